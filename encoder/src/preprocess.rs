@@ -1,0 +1,139 @@
+//! Turns a picture into the model's input: resize, centre crop, normalise.
+//!
+//! The resize rounds as Pillow's bicubic one does, because the reference
+//! embeddings come from it and one step in 255 moves them by more than 1e-3.
+
+use std::ops::Range;
+
+use anyhow::{Result, ensure};
+use image::RgbImage;
+
+/// ImageNet's mean and deviation for red, green and blue.
+const MEAN: [f32; 3] = [0.485, 0.456, 0.406];
+const DEVIATION: [f32; 3] = [0.229, 0.224, 0.225];
+
+/// Pillow's fixed point: 32 bits, less 8 for the sample and 2 for overshoot.
+const FRACTION_BITS: u32 = 22;
+
+/// The model's input for one picture: three planes of `side` by `side` values.
+pub struct Frame {
+    pub side: usize,
+    pub planes: Vec<f32>,
+}
+
+impl Frame {
+    /// Scales the short edge to 256/224 of `side`, and takes the centre.
+    pub fn new(picture: &RgbImage, side: usize) -> Result<Self> {
+        let (width, height) = (picture.width() as usize, picture.height() as usize);
+        ensure!(width > 0 && height > 0 && side > 0, "the picture is empty");
+        let axis = |length: usize| {
+            let scaled = (side * 256 / 224) * length / width.min(height);
+            let margin = (scaled - side) / 2;
+            taps(length, scaled, margin..margin + side)
+        };
+        let (columns, rows) = (axis(width), axis(height));
+
+        // Across first, then down, and only where the crop needs it.
+        let needed = rows[0].first..rows[side - 1].end();
+        let mut narrow = Vec::with_capacity(needed.len() * side * 3);
+        for line in picture.chunks_exact(width * 3).take(needed.end).skip(needed.start) {
+            for tap in &columns {
+                for channel in 0..3 {
+                    narrow.push(tap.apply(|x| line[x * 3 + channel]));
+                }
+            }
+        }
+
+        let mut planes = vec![0.0; 3 * side * side];
+        for (y, tap) in rows.iter().enumerate() {
+            for x in 0..side {
+                for channel in 0..3 {
+                    let value = tap.apply(|row| narrow[((row - needed.start) * side + x) * 3 + channel]);
+                    planes[(channel * side + y) * side + x] =
+                        (f32::from(value) / 255.0 - MEAN[channel]) / DEVIATION[channel];
+                }
+            }
+        }
+        Ok(Self { side, planes })
+    }
+}
+
+/// The weights that make one output sample from neighbouring input samples.
+struct Tap {
+    first: usize,
+    weights: Vec<i32>,
+}
+
+impl Tap {
+    fn end(&self) -> usize {
+        self.first + self.weights.len()
+    }
+
+    fn apply(&self, sample: impl Fn(usize) -> u8) -> u8 {
+        let weighted = (self.first..).zip(&self.weights);
+        round(weighted.map(|(at, weight)| i32::from(sample(at)) * weight).sum())
+    }
+}
+
+fn round(sum: i32) -> u8 {
+    ((sum + (1 << (FRACTION_BITS - 1))) >> FRACTION_BITS).clamp(0, 255) as u8
+}
+
+/// The taps for the `wanted` samples of an axis that is scaled `from` one length `to` another.
+fn taps(from: usize, to: usize, wanted: Range<usize>) -> Vec<Tap> {
+    let scale = from as f64 / to as f64;
+    // When shrinking, the kernel widens so that it averages away aliasing.
+    let width = scale.max(1.0);
+    wanted
+        .map(|index| {
+            let centre = (index as f64 + 0.5) * scale;
+            let first = (centre - 2.0 * width + 0.5).max(0.0) as usize;
+            let end = ((centre + 2.0 * width + 0.5) as usize).min(from);
+            let weight = |at: usize| cubic((at as f64 + 0.5 - centre) / width, -0.5);
+            let total: f64 = (first..end).map(weight).sum();
+            let fixed = |at| (weight(at) / total * f64::from(1 << FRACTION_BITS)).round() as i32;
+            Tap { first, weights: (first..end).map(fixed).collect() }
+        })
+        .collect()
+}
+
+/// Keys' cubic kernel. Pillow sets `a` to −0.5, and PyTorch to −0.75.
+pub(crate) fn cubic(distance: f64, a: f64) -> f64 {
+    match distance.abs() {
+        x if x < 1.0 => ((a + 2.0) * x - (a + 3.0)) * x * x + 1.0,
+        x if x < 2.0 => (((x - 5.0) * x + 8.0) * x - 4.0) * a,
+        _ => 0.0,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use image::Rgb;
+
+    use super::*;
+
+    #[test]
+    fn a_plain_colour_survives_any_shape() {
+        for (width, height) in [(1, 1), (3, 40_000), (700, 257), (256, 256)] {
+            let picture = RgbImage::from_pixel(width, height, Rgb([255, 0, 102]));
+            let frame = Frame::new(&picture, 224).unwrap();
+            assert_eq!(frame.planes.len(), 3 * 224 * 224);
+            for (plane, expected) in frame.planes.chunks(224 * 224).zip([2.2489, -2.0357, -0.0267]) {
+                assert!(plane.iter().all(|value| (value - expected).abs() < 1e-4), "{width}×{height}");
+            }
+        }
+    }
+
+    #[test]
+    fn the_crop_is_centred() {
+        let picture = RgbImage::from_fn(513, 256, |x, y| Rgb([(x / 3) as u8, y as u8, 0]));
+        let frame = Frame::new(&picture, 224).unwrap();
+        let corner = |c: usize| ((frame.planes[c * 224 * 224] * DEVIATION[c] + MEAN[c]) * 255.0).round();
+        assert_eq!((corner(0), corner(1)), (144.0 / 3.0, 16.0));
+    }
+
+    #[test]
+    fn an_empty_picture_is_refused() {
+        assert!(Frame::new(&RgbImage::new(0, 5), 224).is_err());
+    }
+}
