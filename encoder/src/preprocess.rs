@@ -17,8 +17,8 @@ const FRACTION_BITS: u32 = 22;
 
 /// The model's input for one picture: three planes of `side` by `side` values.
 pub struct Frame {
-    pub side: usize,
-    pub planes: Vec<f32>,
+    pub(crate) side: usize,
+    pub(crate) planes: Vec<f32>,
 }
 
 impl Frame {

@@ -1,6 +1,7 @@
 //! The files that arrive on first use, and the cache folder that holds them.
 
 mod cache;
+mod runtime;
 mod weights;
 
 use std::env;
@@ -9,6 +10,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use etcetera::BaseStrategy;
 
+pub(crate) use runtime::runtime;
 pub(crate) use weights::weights;
 
 /// A variable's value. An empty one counts as unset.

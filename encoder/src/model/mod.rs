@@ -24,7 +24,7 @@ const PATCH: usize = 14;
 const MAX_SIDE: usize = 74 * PATCH;
 
 /// The graph's file for frames of `side` by `side` pixels.
-pub fn graph_file(side: usize) -> Result<PathBuf> {
+pub(crate) fn graph_file(side: usize) -> Result<PathBuf> {
     ensure!(
         side.is_multiple_of(PATCH) && (PATCH..=MAX_SIDE).contains(&side),
         "a frame's side must be a multiple of {PATCH} up to {MAX_SIDE}, and {side} is not"
