@@ -1,5 +1,7 @@
 //! The encoder, tested with the real weights and the real ONNX Runtime.
 
+mod command_line;
+mod downloads;
 mod reference;
 
 use std::path::{Path, PathBuf};
