@@ -1,0 +1,73 @@
+//! The report's folder. It replaces and removes files that we wrote, and never another.
+
+use std::collections::BTreeSet;
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+
+use fs_err as fs;
+
+/// Lists our files, one to a line.
+const LIST: &str = ".benchtrail-files";
+
+pub(super) struct Folder<'a> {
+    path: &'a Path,
+    before: BTreeSet<String>,
+    written: BTreeSet<String>,
+}
+
+impl<'a> Folder<'a> {
+    pub(super) fn open(path: &'a Path) -> io::Result<Self> {
+        fs::create_dir_all(path)?;
+        let list = match fs::read_to_string(path.join(LIST)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
+            list => list?,
+        };
+        let is_plain_name = |name: &&str| Path::new(name).file_name().is_some_and(|file| file == *name);
+        let before = list.lines().filter(is_plain_name).map(String::from).collect();
+        let folder = Self { path, before, written: BTreeSet::new() };
+        folder.ensure_ours("index.html")?;
+        Ok(folder)
+    }
+
+    fn ensure_ours(&self, name: &str) -> io::Result<()> {
+        let path = self.path.join(name);
+        if path.exists() && !self.before.contains(name) {
+            let message = format!("benchtrail did not write {}; choose another folder", path.display());
+            return Err(io::Error::new(ErrorKind::AlreadyExists, message));
+        }
+        Ok(())
+    }
+
+    pub(super) fn write(&mut self, name: &str, content: &str) -> io::Result<()> {
+        self.ensure_ours(name)?;
+        if !self.before.contains(name) {
+            // Listed first, so that an interrupted run still knows the file for its own.
+            writeln!(fs::OpenOptions::new().create(true).append(true).open(self.path.join(LIST))?, "{name}")?;
+        }
+        self.written.insert(name.to_owned());
+        fs::write(self.path.join(name), content)
+    }
+
+    pub(super) fn remove_stale(self) -> io::Result<()> {
+        let mut stale = self.before.difference(&self.written).peekable();
+        if stale.peek().is_none() {
+            return Ok(());
+        }
+        for path in stale.map(|name| self.path.join(name)).filter(|path| path.exists()) {
+            fs::remove_file(path)?;
+        }
+        fs::write(
+            self.path.join(LIST),
+            self.written.iter().map(|name| format!("{name}\n")).collect::<String>(),
+        )
+    }
+}
+
+/// A page's file name: readable, short enough for any file system, and unique through a hash.
+pub(super) fn page_name(benchmark: &str, testbed: &str) -> String {
+    let words = benchmark.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let mut readable = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
+    readable.truncate(80);
+    let hash = blake3::hash(format!("{testbed}\0{benchmark}").as_bytes());
+    format!("{readable}-{}.html", &hash.to_hex()[..10])
+}
