@@ -1,0 +1,169 @@
+//! Joins paired ratios into one level for each build, by weighted least squares.
+//!
+//! The ratios form a graph that is nearly a tree. Eliminating the build with the fewest
+//! neighbours first keeps it sparse, so time and memory grow about linearly. Going back
+//! through the eliminations gives the levels, and the covariances between neighbours.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::ratio::Estimate;
+
+pub(super) struct Edge {
+    pub new: usize,
+    pub old: usize,
+    pub ratio: Estimate,
+}
+
+pub(super) struct Levels {
+    /// For each build, the most paired build that it is connected to. That one's level is 0.
+    pub root: Vec<usize>,
+    values: Vec<f64>,
+    covariances: HashMap<(usize, usize), f64>,
+}
+
+impl Levels {
+    /// `compared` names the pairs of builds that [`Levels::difference`] will be asked for.
+    pub(super) fn solve(
+        builds: usize,
+        edges: &[Edge],
+        compared: impl Iterator<Item = (usize, usize)>,
+    ) -> Self {
+        // The normal equations: each build's weights to its neighbours, and its right-hand side.
+        let mut weights = vec![BTreeMap::<usize, f64>::new(); builds];
+        let mut sums = vec![0.0; builds];
+        for Edge { new, old, ratio } in edges.iter().filter(|edge| edge.new != edge.old) {
+            link(&mut weights, *new, *old, 1.0 / ratio.variance);
+            sums[*new] += ratio.value / ratio.variance;
+            sums[*old] -= ratio.value / ratio.variance;
+        }
+        let root = roots(&weights);
+        for (a, b) in compared.filter(|&(a, b)| a != b && root[a] == root[b]) {
+            link(&mut weights, a, b, 0.0);
+        }
+
+        let mut waiting: BTreeSet<_> = (0..builds)
+            .filter(|&build| root[build] != build)
+            .map(|build| (weights[build].len(), build))
+            .collect();
+        let mut eliminated = Vec::new();
+        while let Some((_, build)) = waiting.pop_first() {
+            let neighbours: Vec<_> = std::mem::take(&mut weights[build]).into_iter().collect();
+            let total: f64 = neighbours.iter().map(|(_, weight)| weight).sum();
+            let requeued: Vec<_> = neighbours
+                .iter()
+                .map(|&(other, _)| other)
+                .filter(|&other| waiting.remove(&(weights[other].len(), other)))
+                .collect();
+            for (index, &(a, weight)) in neighbours.iter().enumerate() {
+                weights[a].remove(&build);
+                sums[a] += sums[build] * weight / total;
+                for &(b, other_weight) in &neighbours[..index] {
+                    link(&mut weights, a, b, weight * other_weight / total);
+                }
+            }
+            waiting.extend(requeued.into_iter().map(|other| (weights[other].len(), other)));
+            eliminated.push((build, total, neighbours));
+        }
+
+        let mut levels = Self { root, values: vec![0.0; builds], covariances: HashMap::new() };
+        for (build, total, neighbours) in eliminated.into_iter().rev() {
+            let average = |of: &dyn Fn(usize) -> f64| {
+                neighbours.iter().map(|&(other, weight)| weight * of(other)).sum::<f64>() / total
+            };
+            levels.values[build] = sums[build] / total + average(&|other| levels.values[other]);
+            for &(neighbour, _) in &neighbours {
+                let covariance = average(&|other| levels.covariance(other, neighbour));
+                levels.covariances.insert(ordered(build, neighbour), covariance);
+            }
+            let variance = 1.0 / total + average(&|other| levels.covariance(other, build));
+            levels.covariances.insert((build, build), variance);
+        }
+        levels
+    }
+
+    fn covariance(&self, a: usize, b: usize) -> f64 {
+        self.covariances.get(&ordered(a, b)).copied().unwrap_or(0.0)
+    }
+
+    /// The build over its root.
+    pub(super) fn level(&self, build: usize) -> Estimate {
+        Estimate { value: self.values[build], variance: self.covariance(build, build) }
+    }
+
+    pub(super) fn difference(&self, new: usize, old: usize) -> Estimate {
+        let variance =
+            self.covariance(new, new) + self.covariance(old, old) - 2.0 * self.covariance(new, old);
+        Estimate { value: self.values[new] - self.values[old], variance: variance.max(0.0) }
+    }
+}
+
+fn ordered(a: usize, b: usize) -> (usize, usize) {
+    (a.min(b), a.max(b))
+}
+
+fn link(weights: &mut [BTreeMap<usize, f64>], a: usize, b: usize, weight: f64) {
+    *weights[a].entry(b).or_default() += weight;
+    *weights[b].entry(a).or_default() += weight;
+}
+
+fn roots(weights: &[BTreeMap<usize, f64>]) -> Vec<usize> {
+    let mut most_paired_first: Vec<_> = (0..weights.len()).collect();
+    most_paired_first.sort_by_key(|&build| std::cmp::Reverse(weights[build].len()));
+    let mut roots = vec![None; weights.len()];
+    for root in most_paired_first {
+        let mut pending = vec![root];
+        while let Some(build) = pending.pop() {
+            if roots[build].is_none() {
+                roots[build] = Some(root);
+                pending.extend(weights[build].keys());
+            }
+        }
+    }
+    roots.into_iter().flatten().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn edge(new: usize, old: usize, value: f64, variance: f64) -> Edge {
+        Edge { new, old, ratio: Estimate { value, variance } }
+    }
+
+    #[track_caller]
+    fn assert_is(found: Estimate, value: f64, variance: f64) {
+        assert!((found.value - value).abs() < 1e-9 && (found.variance - variance).abs() < 1e-9, "{found:?}");
+    }
+
+    #[test]
+    fn a_loop_shares_its_disagreement_by_variance() {
+        // Directly, 2 is 0.6 over 0 with variance 1. Through 1 it is 0.3, with variance 2.
+        let edges = [edge(1, 0, 0.1, 1.0), edge(2, 1, 0.2, 1.0), edge(2, 0, 0.6, 1.0)];
+        let levels = Levels::solve(3, &edges, [(2, 1)].into_iter());
+        assert_is(levels.level(2), 0.5, 2.0 / 3.0);
+        assert_is(levels.difference(2, 1), 0.3, 2.0 / 3.0);
+    }
+
+    #[test]
+    fn a_difference_leaves_out_the_error_that_both_share() {
+        let edges = [
+            edge(1, 0, 0.0, 1.0),
+            edge(2, 0, 0.0, 1.0),
+            edge(3, 0, 0.5, 100.0),
+            edge(4, 3, 0.1, 1.0),
+            edge(5, 3, 0.3, 2.0),
+        ];
+        let levels = Levels::solve(8, &edges, [(5, 4), (6, 5)].into_iter());
+        assert_is(levels.level(5), 0.8, 102.0);
+        assert_is(levels.difference(5, 4), 0.2, 3.0);
+        assert_eq!(levels.root, [0, 0, 0, 0, 0, 0, 6, 7]);
+    }
+
+    #[test]
+    fn a_long_walk_stays_sparse() {
+        let edges: Vec<_> = (1..20_000).map(|build| edge(build, 0, build as f64 / 1e4, 1.0)).collect();
+        let levels = Levels::solve(20_000, &edges, (1..20_000).map(|build| (build, build - 1)));
+        assert_is(levels.difference(10_000, 9_999), 1e-4, 2.0);
+        assert!(levels.covariances.len() < 4 * 20_000);
+    }
+}

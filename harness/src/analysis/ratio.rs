@@ -1,0 +1,95 @@
+//! The ratio of two builds, from their paired bursts.
+
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+/// The normal distribution's two-sided 95% point.
+pub(super) const Z_95: f64 = 1.96;
+
+/// divan prints four digits, so even identical readings leave this much doubt.
+const ROUNDING: f64 = 0.0003;
+
+/// A natural logarithm of new over old.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Estimate {
+    pub value: f64,
+    pub variance: f64,
+}
+
+impl Estimate {
+    /// Half the width of the 95% interval.
+    pub(crate) fn margin(self) -> f64 {
+        Z_95 * self.variance.sqrt()
+    }
+
+    /// The 95% interval, as ratios.
+    pub(super) fn interval(self) -> [f64; 2] {
+        [self.value - self.margin(), self.value + self.margin()].map(f64::exp)
+    }
+}
+
+/// The mean of the pairs' log ratios without the lowest and highest quarter, because their
+/// tails are heavy. The variance is Tukey and McLaughlin's, from the winsorised values, and
+/// is widened so that [`Estimate::margin`] gives Student's interval.
+///
+/// It needs four pairs of positive values.
+pub(crate) fn log_ratio(new: &[f64], old: &[f64]) -> Option<Estimate> {
+    let positive = new.iter().zip(old).filter(|(new, old)| **new > 0.0 && **old > 0.0);
+    let mut logs: Vec<_> = positive.map(|(new, old)| new.ln() - old.ln()).collect();
+    if logs.len() < 4 {
+        return None;
+    }
+    logs.sort_by(f64::total_cmp);
+    // Four pairs stay whole: two would leave an interval of 13 standard errors.
+    let cut = if logs.len() > 4 { logs.len() / 4 } else { 0 };
+    let kept = &logs[cut..logs.len() - cut];
+    let winsorised: Vec<_> = logs.iter().map(|log| log.clamp(kept[0], kept[kept.len() - 1])).collect();
+
+    let centre = mean(&winsorised);
+    let squares: f64 = winsorised.iter().map(|log| (log - centre).powi(2)).sum();
+    let freedom = kept.len() as f64 - 1.0;
+    let widening = StudentsT::new(0.0, 1.0, freedom).ok()?.inverse_cdf(0.975) / Z_95;
+    let variance = squares / (kept.len() as f64 * freedom) * widening.powi(2);
+    Some(Estimate { value: mean(kept), variance: variance + ROUNDING.powi(2) })
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+pub(crate) fn median(values: &[f64]) -> Option<f64> {
+    quantile(values, 0.5)
+}
+
+/// Interpolates between the two nearest values.
+pub(super) fn quantile(values: &[f64], share: f64) -> Option<f64> {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    let place = share * sorted.len().checked_sub(1)? as f64;
+    let (below, above) = (sorted[place.floor() as usize], sorted[place.ceil() as usize]);
+    Some(if below == above { below } else { below * (1.0 - place.fract()) + above * place.fract() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stalls_and_changes_of_speed_leave_the_ratio_alone() {
+        let old = [100.0, 100.0, 130.0, 130.0, 130.0, 100.0, 700.0, 100.0];
+        let new = [108.0, 900.0, 140.4, 140.4, 140.4, 108.0, 108.0, 108.0];
+        let ratio = log_ratio(&new, &old).unwrap();
+        assert!((ratio.value.exp() - 1.08).abs() < 1e-9 && ratio.margin() < 0.001);
+    }
+
+    #[test]
+    fn the_interval_is_tukey_and_mclaughlins() {
+        // Winsorised, 1 to 8 is 3 3 3 4 5 6 6 6: squares of 14, over 4 × 3, with t(3) = 3.182.
+        let ratio = log_ratio(&[1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0].map(f64::exp), &[1.0; 8]).unwrap();
+        assert!((ratio.value - 4.5).abs() < 1e-9 && (ratio.margin() - 3.437).abs() < 1e-3);
+    }
+
+    #[test]
+    fn zeros_give_no_ratio() {
+        assert!(log_ratio(&[1.0; 8], &[0.0; 8]).is_none());
+    }
+}

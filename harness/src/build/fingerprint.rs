@@ -1,0 +1,84 @@
+//! A build's fingerprint: its loadable bytes, and all that it can read when it runs.
+
+use anyhow::Result;
+use blake3::Hasher;
+use memchr::memmem;
+use object::{Object, ObjectSection, SectionFlags, elf};
+use walkdir::WalkDir;
+
+use super::Slot;
+use crate::cargo::Executable;
+use crate::git::TrackedFile;
+
+pub(super) fn of(
+    target: &str,
+    bytes: &[u8],
+    executable: &Executable,
+    data: &[&TrackedFile],
+    slot: &Slot,
+) -> Result<String> {
+    let mut hash = Hash { hasher: Hasher::new(), slot: slot.folder().as_os_str().as_encoded_bytes() };
+    hash.part(target.as_bytes());
+    hash.file(bytes);
+    for companion in &executable.companions {
+        for entry in WalkDir::new(companion).sort_by_file_name() {
+            let entry = entry?;
+            // Objects and archives are already inside the executable, and hold dates and paths.
+            let is_linked = entry.path().extension().is_some_and(|kind| kind == "o" || kind == "a");
+            if entry.path().is_file() && !is_linked {
+                hash.part(entry.path().strip_prefix(companion)?.as_os_str().as_encoded_bytes());
+                hash.file(&fs_err::read(entry.path())?);
+            }
+        }
+    }
+    for file in data {
+        hash.part(file.path.as_os_str().as_encoded_bytes());
+        hash.part(file.content.as_bytes());
+    }
+    for (name, value) in &executable.variables {
+        hash.part(name.as_bytes());
+        hash.part(value.as_bytes());
+    }
+    Ok(hash.hasher.finalize().to_hex()[..32].to_owned())
+}
+
+struct Hash<'a> {
+    hasher: Hasher,
+    /// The slot's path, which `env!("CARGO_MANIFEST_DIR")` and the like put in a build.
+    slot: &'a [u8],
+}
+
+impl Hash<'_> {
+    fn part(&mut self, bytes: &[u8]) {
+        self.hasher.update(&bytes.len().to_le_bytes());
+        let mut done = 0;
+        for at in memmem::find_iter(bytes, self.slot) {
+            self.hasher.update(&bytes[done..at]).update(b"<slot>");
+            done = at + self.slot.len();
+        }
+        self.hasher.update(&bytes[done..]);
+    }
+
+    /// Of a linked ELF file, what is loaded, less the build id: symbols and debug information
+    /// change with every comment. Any other file counts whole.
+    fn file(&mut self, bytes: &[u8]) {
+        match loaded_sections(bytes) {
+            Some(sections) if !sections.is_empty() => {
+                for (address, size, bytes) in sections {
+                    self.hasher.update(&address.to_le_bytes()).update(&size.to_le_bytes());
+                    self.part(bytes);
+                }
+            }
+            _ => self.part(bytes),
+        }
+    }
+}
+
+fn loaded_sections(bytes: &[u8]) -> Option<Vec<(u64, u64, &[u8])>> {
+    let file = object::File::parse(bytes).ok()?;
+    file.sections()
+        .filter(|section| matches!(section.flags(), SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(elf::SHF_ALLOC)))
+        .filter(|section| section.name() != Ok(".note.gnu.build-id"))
+        .map(|section| Some((section.address(), section.size(), section.data().ok()?)))
+        .collect()
+}

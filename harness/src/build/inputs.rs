@@ -1,0 +1,195 @@
+//! Decides which tracked files a benchmark can read when it runs. When in doubt, it can.
+
+use std::collections::{BTreeSet, HashSet};
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use crate::config;
+use crate::git::TrackedFile;
+
+/// Where a workspace's packages are, and which of them a benchmark is built from.
+/// Paths are from the top of the repository.
+pub(crate) struct Layout {
+    root: PathBuf,
+    /// Each package's folder and whether it is used, deepest first.
+    packages: Vec<(PathBuf, bool)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Role {
+    /// Rust or cargo's own files. What they do shows in the executable.
+    Source,
+    /// Anything else that a benchmark might open.
+    Data,
+    /// Prose, housekeeping and other packages.
+    Bystander,
+}
+
+impl Layout {
+    pub(crate) fn new(top: &Path, root: &Path, members: &[&Path], used: &BTreeSet<PathBuf>) -> Self {
+        let relative = |folder: &Path| Some(folder.strip_prefix(top).ok()?.to_owned());
+        let folders = members.iter().copied().chain(used.iter().map(PathBuf::as_path));
+        let mut packages: Vec<_> =
+            folders.filter_map(|folder| Some((relative(folder)?, used.contains(folder)))).collect();
+        packages.sort_by(|a, b| b.cmp(a));
+        Self { root: relative(root).unwrap_or_default(), packages }
+    }
+
+    pub(crate) fn role(&self, path: &Path) -> Role {
+        let package = self.packages.iter().find(|(folder, _)| path.starts_with(folder));
+        let inner = path.strip_prefix(package.map_or(&self.root, |(folder, _)| folder)).unwrap_or(path);
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+        let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+        let in_folder = |names: &[&str]| names.iter().any(|name| inner.starts_with(name));
+
+        let is_for_cargo = name.starts_with("rust-toolchain")
+            || path.parent().is_some_and(|folder| folder.ends_with(".cargo"));
+        if is_for_cargo || ["Cargo.toml", "Cargo.lock"].iter().any(|name| path == self.root.join(name)) {
+            return Role::Source;
+        }
+        match package {
+            // A root package's folder also holds the files that its members share.
+            Some((folder, false)) if *folder != self.root || extension == "rs" => Role::Bystander,
+            _ if extension == "rs" || name == "cargo.toml" || name == "cargo.lock" => Role::Source,
+            _ if in_folder(&["benches"]) => Role::Data,
+            _ if ["md", "rst", "adoc"].contains(&extension) || in_folder(&["docs", "doc"]) => Role::Bystander,
+            _ if ["readme", "license", "licence", "copying", "changelog", config::FILE_NAME]
+                .iter()
+                .any(|start| name.starts_with(start)) =>
+            {
+                Role::Bystander
+            }
+            _ if inner.iter().next().is_some_and(is_housekeeping) => Role::Bystander,
+            _ => Role::Data,
+        }
+    }
+}
+
+fn is_housekeeping(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".") && !name.as_encoded_bytes().starts_with(b".env")
+}
+
+/// The Rust code of the used packages, without its comment lines.
+pub(super) struct Sources(String);
+
+impl Sources {
+    pub(super) fn read(checkout: &Path, layout: &Layout, files: &[TrackedFile]) -> Self {
+        let rust = files.iter().filter(|file| {
+            file.path.extension() == Some("rs".as_ref()) && layout.role(&file.path) == Role::Source
+        });
+        let mut code = String::new();
+        for bytes in rust.filter_map(|file| std::fs::read(checkout.join(&file.path)).ok()) {
+            code.extend(
+                String::from_utf8_lossy(&bytes)
+                    .split_inclusive('\n')
+                    .filter(|line| !line.trim_start().starts_with("//")),
+            );
+        }
+        Self(code)
+    }
+
+    pub(super) fn mention(&self, word: &str) -> bool {
+        self.0.contains(word)
+    }
+
+    /// The text between each two quotes, which takes in every string literal however a stray
+    /// quote shifts the count. Included files and attributes are the compiler's business.
+    fn paths(&self) -> impl Iterator<Item = &str> {
+        const COMPILE_TIME: [&str; 6] =
+            ["include!(", "include_str!(", "include_bytes!(", "[path =", "[doc =", "feature ="];
+        let pieces = self.0.split('"');
+        let at_run_time = |before: &str| !COMPILE_TIME.iter().any(|start| before.trim_end().ends_with(start));
+        pieces
+            .clone()
+            .zip(pieces.skip(1))
+            .filter(move |(before, text)| at_run_time(before) && !text.contains('\n'))
+            .map(|(_, text)| text)
+    }
+}
+
+/// The data files, and any other file that the code or a variable names: by its name,
+/// by a folder above it, or by a pattern for its extension.
+pub(super) fn data_files<'a, 'v>(
+    layout: &Layout,
+    files: &'a [TrackedFile],
+    sources: &Sources,
+    variables: impl Iterator<Item = &'v String>,
+) -> Vec<&'a TrackedFile> {
+    let (mut names, mut extensions) = (HashSet::<&OsStr>::new(), HashSet::<&OsStr>::new());
+    let variables: Vec<_> = variables.map(String::as_str).collect();
+    for text in sources.paths().chain(variables) {
+        let is_pattern = |part: &&str| part.contains(['*', '{']);
+        let mut parts = text.rsplit('/').filter(|part| !["", ".", ".."].contains(part));
+        match parts.clone().find(|part| !is_pattern(part)) {
+            Some(name) => names.insert(name.as_ref()),
+            None => parts
+                .next()
+                .and_then(|part| Path::new(part).extension())
+                .is_some_and(|kind| extensions.insert(kind)),
+        };
+    }
+    let is_named = |path: &Path| {
+        path.iter().any(|part| names.contains(part))
+            || path.extension().is_some_and(|kind| extensions.contains(kind))
+    };
+    files.iter().filter(|file| layout.role(&file.path) == Role::Data || is_named(&file.path)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn layout() -> Layout {
+        let members = ["/r", "/r/app", "/r/lib", "/r/tool"].map(Path::new);
+        Layout::new("/r".as_ref(), "/r".as_ref(), &members, &["/r/app".into(), "/r/lib".into()].into())
+    }
+
+    #[test]
+    fn files_have_roles() {
+        for (role, paths) in [
+            (
+                Role::Source,
+                &["Cargo.lock", "app/Cargo.toml", "lib/src/lib.rs", ".cargo/config.toml", "rust-toolchain"][..],
+            ),
+            (Role::Data, &["input.json", "app/benches/spec.md", "lib/tests/a.txt", "assets/big.bin", ".env"]),
+            (
+                Role::Bystander,
+                &[
+                    "README.md",
+                    "app/README.md",
+                    "LICENSE-MIT",
+                    "docs/a.png",
+                    ".github/ci.yml",
+                    "tool/src/main.rs",
+                    "tool/a.txt",
+                    "src/lib.rs",
+                ],
+            ),
+        ] {
+            for path in paths {
+                assert_eq!(layout().role(path.as_ref()), role, "{path}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_bystander_that_the_code_names_is_data() {
+        let paths = ["README.md", "docs/guide.md", "tool/samples/a.txt", "lib/src/lib.rs"];
+        let files = paths.map(|path| TrackedFile { path: path.into(), content: String::new() });
+        for (code, expected) in [
+            (r#"#![doc = include_str!("../README.md")] #[cfg(feature = "docs")]"#, &[][..]),
+            (r#"read(concat!(env!("CARGO_MANIFEST_DIR"), "/../README.md"))"#, &["README.md"]),
+            (r#"f(""); read_dir("../docs/")"#, &["docs/guide.md"]),
+            (r#"read(format!("../tool/samples/{name}.txt"))"#, &["tool/samples/a.txt"]),
+            (r#"glob("**/*.md")"#, &["README.md", "docs/guide.md"]),
+            (r#"split('"'); parse("src/lib.rs")"#, &["lib/src/lib.rs"]),
+        ] {
+            let data = data_files(&layout(), &files, &Sources(code.to_owned()), [].iter());
+            assert_eq!(
+                data.iter().map(|file| file.path.to_str().unwrap()).collect::<Vec<_>>(),
+                expected,
+                "{code}"
+            );
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Builds bench targets, and works out what each executable needs when it runs.
+
+use std::collections::{BTreeSet, HashMap};
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use cargo_metadata::diagnostic::DiagnosticLevel;
+use cargo_metadata::{Artifact, BuildScript, Message, TargetKind};
+
+use super::environment::LIBRARY_PATH;
+use super::{BenchTarget, Cargo, Package};
+use crate::error::Fault;
+use crate::process::Environment;
+
+pub(crate) struct Executable {
+    pub path: PathBuf,
+    /// The working folder and the environment that `cargo bench` would give it.
+    pub folder: PathBuf,
+    pub environment: Environment,
+    /// The folders of the checkout's packages that went into it.
+    pub packages: BTreeSet<PathBuf>,
+    /// Built files and folders that it may load or read: dynamic libraries, the package's
+    /// programs, and what the checkout's build scripts wrote.
+    pub companions: BTreeSet<PathBuf>,
+    /// The values that cargo's config and the package's build script put in its environment.
+    pub variables: Vec<(String, String)>,
+}
+
+/// What one run of cargo said.
+#[derive(Default)]
+struct Messages {
+    artifacts: Vec<Artifact>,
+    scripts: Vec<BuildScript>,
+    /// Compiler errors, with the bench target that each belongs to, if any.
+    errors: Vec<(Option<String>, String)>,
+}
+
+impl Cargo<'_> {
+    /// Builds targets of one package that need the same features. One package at a time,
+    /// so that no other member's features leak into its dependencies.
+    pub(crate) fn compile(
+        &self,
+        package: &Package,
+        targets: &[&BenchTarget],
+        checkout: &Path,
+    ) -> Result<Vec<Result<Executable, Fault>>> {
+        let wanted = self.settings.features.iter().filter_map(|feature| package.feature(feature));
+        let required = targets.iter().flat_map(|target| &target.required_features).map(String::as_str);
+        let features = format!("--features={}", wanted.chain(required).collect::<Vec<_>>().join(","));
+        let profile = format!("--profile={}", self.settings.profile);
+        // A package's name can be ambiguous where its manifest is not.
+        let manifest = format!("--manifest-path={}", package.folder.join("Cargo.toml").display());
+        let names: Vec<_> = targets.iter().map(|target| format!("--bench={}", target.name)).collect();
+        let mut arguments = vec!["build", "--message-format=json", &manifest, &profile, &features];
+        arguments.extend(names.iter().map(String::as_str));
+
+        let done = super::run(&self.root, &arguments, &self.environment, self.settings.build_timeout)?;
+        let messages = Messages::read(&done.stdout);
+        let one = |target: &&BenchTarget| {
+            let is_target = |artifact: &&Artifact| {
+                artifact.target.is_kind(TargetKind::Bench) && artifact.target.name == target.name
+            };
+            if let Some((artifact, Some(path))) =
+                messages.artifacts.iter().find(is_target).map(|artifact| (artifact, &artifact.executable))
+            {
+                return Ok(Ok(self.executable(package, artifact, path.as_ref(), &messages, checkout)?));
+            }
+            let concerns_it =
+                |owner: &Option<String>| owner.as_ref().is_none_or(|owner| *owner == target.name);
+            let errors: String =
+                messages.errors.iter().filter(|error| concerns_it(&error.0)).map(|error| &*error.1).collect();
+            // cargo stops at the first error, so another target's may have cut this one short.
+            if errors.is_empty() && !messages.errors.is_empty() && targets.len() > 1 {
+                return Ok(self.compile(package, &[target], checkout)?.remove(0));
+            }
+            Ok(Err(super::fault(&done, &errors)?))
+        };
+        targets.iter().map(one).collect()
+    }
+
+    fn executable(
+        &self,
+        package: &Package,
+        bench: &Artifact,
+        path: &Path,
+        messages: &Messages,
+        checkout: &Path,
+    ) -> Result<Executable> {
+        let local: HashMap<_, _> = (messages.artifacts.iter())
+            .filter_map(|artifact| {
+                Some((&artifact.package_id, artifact.manifest_path.parent()?.as_std_path()))
+            })
+            .filter(|(_, folder)| folder.starts_with(checkout))
+            .collect();
+        let mut companions = BTreeSet::new();
+        let mut environment = self.environment.clone();
+        for artifact in &messages.artifacts {
+            let is = |kind| artifact.target.is_kind(kind);
+            if is(TargetKind::DyLib) || is(TargetKind::CDyLib) {
+                let libraries = artifact
+                    .filenames
+                    .iter()
+                    .filter(|file| file.extension() == Some(env::consts::DLL_EXTENSION));
+                companions.extend(libraries.map(PathBuf::from));
+            } else if is(TargetKind::Bin)
+                && let Some(program) = &artifact.executable
+            {
+                environment.set(format!("CARGO_BIN_EXE_{}", artifact.target.name), program);
+                companions.insert(program.into());
+            }
+        }
+
+        let mut variables = Vec::new();
+        let mut libraries = Vec::new();
+        for script in &messages.scripts {
+            if local.contains_key(&script.package_id) {
+                companions.insert(script.out_dir.clone().into());
+            }
+            if script.package_id == bench.package_id {
+                variables.extend(script.env.iter().cloned());
+                environment.set("OUT_DIR", &script.out_dir);
+            }
+            // A search path may start with its kind, as in `native=`. Like cargo, we pass on
+            // only those inside the target folder.
+            let searched = script.linked_paths.iter().map(|path| path.as_str()).map(|path| {
+                Path::new(
+                    path.split_once('=')
+                        .filter(|(kind, _)| !kind.contains('/'))
+                        .map_or(path, |(_, path)| path),
+                )
+            });
+            libraries
+                .extend(searched.filter(|path| path.starts_with(&self.target_folder)).map(Path::to_owned));
+        }
+        let configured =
+            self.config.env.iter().filter(|(name, set)| set.force || self.environment.get(name).is_none());
+        variables
+            .extend(configured.map(|(name, set)| (name.clone(), set.value.to_string_lossy().into_owned())));
+        variables.iter().for_each(|(name, value)| environment.set(name, value));
+
+        libraries.extend(path.ancestors().skip(1).take(2).map(Path::to_owned));
+        libraries.push(self.standard_library.clone());
+        libraries.extend(self.environment.get(LIBRARY_PATH).into_iter().flat_map(env::split_paths));
+        environment.set(LIBRARY_PATH, env::join_paths(libraries)?);
+        environment.set("CARGO", "cargo");
+        environment.set("CARGO_MANIFEST_DIR", &package.folder);
+        environment.set("CARGO_MANIFEST_PATH", package.folder.join("Cargo.toml"));
+        package
+            .variables
+            .iter()
+            .for_each(|(name, value)| environment.set(format!("CARGO_PKG_{name}"), value));
+
+        let packages = local.into_values().map(Path::to_owned).collect();
+        Ok(Executable {
+            path: path.to_owned(),
+            folder: package.folder.clone(),
+            environment,
+            packages,
+            companions,
+            variables,
+        })
+    }
+}
+
+impl Messages {
+    fn read(stdout: &str) -> Self {
+        let mut messages = Self::default();
+        for message in Message::parse_stream(stdout.as_bytes()).map_while(Result::ok) {
+            match message {
+                Message::CompilerArtifact(artifact) => messages.artifacts.push(artifact),
+                Message::BuildScriptExecuted(script) => messages.scripts.push(script),
+                Message::CompilerMessage(said)
+                    if matches!(said.message.level, DiagnosticLevel::Error | DiagnosticLevel::Ice) =>
+                {
+                    let owner = said.target.is_kind(TargetKind::Bench).then_some(said.target.name);
+                    messages.errors.push((owner, said.message.rendered.unwrap_or(said.message.message)));
+                }
+                _ => {}
+            }
+        }
+        // They arrive in the order in which parallel jobs finish.
+        messages.scripts.sort_by(|a, b| a.out_dir.cmp(&b.out_dir));
+        messages
+    }
+}

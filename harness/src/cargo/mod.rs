@@ -1,0 +1,122 @@
+//! Runs cargo and rustc in a checkout. Their JSON types stay in this folder.
+
+mod compile;
+mod environment;
+mod lockfile;
+mod workspace;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+
+pub(crate) use self::compile::Executable;
+pub(crate) use self::environment::{users_environment, users_flags};
+pub(crate) use self::lockfile::{locked_dependencies, manifest_without_members};
+pub(crate) use self::workspace::{BenchTarget, Package, Workspace, read_working_tree};
+use crate::config::Settings;
+use crate::error::Fault;
+use crate::process::{self, Ending, Environment, Finished, Placement};
+use crate::record::Stage;
+
+/// What cargo, rustc and the linker print when the machine is at fault, not the commit.
+const PASSING_FAULTS: [&str; 7] = [
+    "No space left on device",
+    "Read-only file system",
+    "(signal: 9, SIGKILL",
+    "failed to download",
+    "spurious network error",
+    "--offline was specified",
+    "you're using offline mode",
+];
+
+/// cargo, set up for one checkout and its private target folder.
+pub(crate) struct Cargo<'a> {
+    settings: &'a Settings,
+    root: PathBuf,
+    target_folder: PathBuf,
+    environment: Environment,
+    /// Its `[env]` table, which cargo also sets for a benchmark.
+    config: cargo_config2::Config,
+    /// Where the standard library's dynamic form is.
+    standard_library: PathBuf,
+    /// The version of the commit's own toolchain.
+    pub rustc: String,
+}
+
+impl<'a> Cargo<'a> {
+    pub(crate) fn new(
+        root: &Path,
+        target_folder: &Path,
+        users: &Environment,
+        settings: &'a Settings,
+    ) -> Result<Self> {
+        let mut environment = users.clone();
+        settings.env.iter().for_each(|(name, value)| environment.set(name, value));
+        // These outrank `build.target-dir` and `build.build-dir` in any config file.
+        environment.set("CARGO_TARGET_DIR", target_folder);
+        environment.set("CARGO_BUILD_BUILD_DIR", target_folder);
+        environment.set("CARGO_TERM_COLOR", "never");
+
+        let rustc = |arguments: &[&str]| {
+            let mut command = environment.command(environment.get("RUSTC").unwrap_or("rustc".as_ref()), root);
+            succeed(process::run(command.args(arguments), settings.build_timeout, Placement::Anywhere)?)
+        };
+        let version = rustc(&["--version", "--verbose"])?;
+        let host =
+            version.lines().find_map(|line| line.strip_prefix("host: ")).context("rustc names no host")?;
+        let standard_library = rustc(&["--print", "target-libdir"])?.trim().into();
+        let options = cargo_config2::ResolveOptions::default().env(environment.iter()).host_triple(host);
+        let config = cargo_config2::Config::load_with_options(root, options)
+            .map_err(|error| Fault::new(Stage::Build, format!("{:#}", anyhow::Error::from(error))))?;
+        Ok(Self {
+            settings,
+            root: root.to_owned(),
+            target_folder: target_folder.to_owned(),
+            environment,
+            config,
+            standard_library,
+            rustc: version.lines().next().unwrap_or_default().to_owned(),
+        })
+    }
+
+    pub(crate) fn workspace(&self) -> Result<Workspace> {
+        workspace::read(&self.root, &self.environment, self.settings.build_timeout)
+    }
+}
+
+fn run(folder: &Path, arguments: &[&str], environment: &Environment, limit: Duration) -> Result<Finished> {
+    process::run(environment.command("cargo", folder).args(arguments), limit, Placement::Anywhere)
+}
+
+fn succeed(done: Finished) -> Result<String> {
+    match done.ending {
+        Ending::Success => Ok(done.stdout),
+        _ => Err(fault(&done, "")?.into()),
+    }
+}
+
+/// The commit's fault, or an error that ends the run where the machine is to blame.
+fn fault(done: &Finished, diagnostics: &str) -> Result<Fault> {
+    let is_error = |line: &&str| line.starts_with("error");
+    let errors: Vec<_> = done.stderr.lines().skip_while(|line| !is_error(line)).collect();
+    let output =
+        format!("{diagnostics}{}", if errors.is_empty() { done.stderr.clone() } else { errors.join("\n") });
+    let was_killed = matches!(done.ending, Ending::Failed(status) if status.code().is_none());
+    // A diagnostic quotes source code, which may hold any words. The linker's are notes.
+    let mut from_tools = errors
+        .iter()
+        .copied()
+        .chain(diagnostics.lines().filter(|line| line.trim_start().starts_with("= note:")));
+    if was_killed || from_tools.any(|line| PASSING_FAULTS.iter().any(|sign| line.contains(sign))) {
+        bail!("cargo {} through no fault of the commit, so nothing is stored for it:\n{output}", done.ending);
+    }
+    let cause = match (&done.ending, output.lines().find(is_error)) {
+        (Ending::TimedOut(_), _) => {
+            format!("the build {}; `build-timeout` in benchtrail.toml raises the limit", done.ending)
+        }
+        (Ending::Failed(_), Some(error)) => error.to_owned(),
+        (ending, _) => format!("cargo {ending}"),
+    };
+    Ok(Fault::new(Stage::Build, cause).with_output(&output))
+}

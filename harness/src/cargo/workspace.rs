@@ -1,0 +1,104 @@
+//! Finds a workspace's packages and bench targets, with `cargo metadata`.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use cargo_metadata::{Metadata, TargetKind};
+
+use crate::error::contain;
+use crate::process::Environment;
+
+pub(crate) struct Workspace {
+    pub root: PathBuf,
+    pub packages: Vec<Package>,
+}
+
+pub(crate) struct Package {
+    pub name: String,
+    pub folder: PathBuf,
+    pub benches: Vec<BenchTarget>,
+    /// The folders of the packages that it depends on by path.
+    pub path_dependencies: Vec<PathBuf>,
+    features: BTreeSet<String>,
+    dependencies: BTreeSet<String>,
+    /// The `CARGO_PKG_*` variables that cargo sets for a benchmark.
+    pub(super) variables: Vec<(&'static str, String)>,
+}
+
+pub(crate) struct BenchTarget {
+    /// `package/target`.
+    pub id: String,
+    pub name: String,
+    pub source: PathBuf,
+    pub required_features: Vec<String>,
+}
+
+impl Package {
+    /// How to ask this package for a feature, if it has it. `other/feature` may name a dependency.
+    pub(crate) fn feature<'a>(&self, wanted: &'a str) -> Option<&'a str> {
+        match wanted.split_once('/') {
+            Some((owner, feature)) if owner == self.name => self.feature(feature),
+            Some((owner, _)) => self.dependencies.contains(owner).then_some(wanted),
+            None => self.features.contains(wanted).then_some(wanted),
+        }
+    }
+}
+
+/// The user's own workspace, unless its manifests are broken. This writes nothing.
+pub(crate) fn read_working_tree(folder: &Path, environment: &Environment) -> Result<Option<Workspace>> {
+    Ok(contain(read(folder, environment, Duration::from_secs(600)))?.ok())
+}
+
+pub(super) fn read(folder: &Path, environment: &Environment, limit: Duration) -> Result<Workspace> {
+    let arguments = ["metadata", "--no-deps", "--format-version=1", "--color=never"];
+    let metadata: Metadata =
+        serde_json::from_str(&super::succeed(super::run(folder, &arguments, environment, limit)?)?)?;
+    Ok(Workspace {
+        root: metadata.workspace_root.into(),
+        packages: metadata.packages.iter().map(package).collect(),
+    })
+}
+
+fn package(package: &cargo_metadata::Package) -> Package {
+    // `bench = false` keeps a target out of a plain `cargo bench`, but metadata doesn't tell.
+    let benches =
+        package.targets.iter().filter(|target| target.is_kind(TargetKind::Bench)).map(|target| BenchTarget {
+            id: format!("{}/{}", package.name, target.name),
+            name: target.name.clone(),
+            source: target.src_path.clone().into(),
+            required_features: target.required_features.clone(),
+        });
+    let text = |field: &Option<String>| field.clone().unwrap_or_default();
+    let version = &package.version;
+    Package {
+        name: package.name.to_string(),
+        folder: package.manifest_path.parent().unwrap_or(&package.manifest_path).into(),
+        benches: benches.collect(),
+        path_dependencies: package
+            .dependencies
+            .iter()
+            .filter_map(|dependency| Some(dependency.path.clone()?.into()))
+            .collect(),
+        features: package.features.keys().cloned().collect(),
+        dependencies: package
+            .dependencies
+            .iter()
+            .map(|dependency| dependency.rename.as_ref().unwrap_or(&dependency.name).clone())
+            .collect(),
+        variables: vec![
+            ("NAME", package.name.to_string()),
+            ("VERSION", version.to_string()),
+            ("VERSION_MAJOR", version.major.to_string()),
+            ("VERSION_MINOR", version.minor.to_string()),
+            ("VERSION_PATCH", version.patch.to_string()),
+            ("VERSION_PRE", version.pre.to_string()),
+            ("AUTHORS", package.authors.join(":")),
+            ("DESCRIPTION", text(&package.description)),
+            ("HOMEPAGE", text(&package.homepage)),
+            ("REPOSITORY", text(&package.repository)),
+            ("LICENSE", text(&package.license)),
+        ],
+    }
+}

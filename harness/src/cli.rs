@@ -1,0 +1,137 @@
+//! The command line's grammar.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use regex::Regex;
+
+use crate::config::parse_duration;
+
+/// Benchmarks a Rust repository over its git history. With no command, `run` is meant.
+#[derive(Parser)]
+#[command(
+    name = "cargo-benchtrail",
+    bin_name = "cargo benchtrail",
+    version,
+    args_conflicts_with_subcommands = true
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    run: Run,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Measure first-parent history, store it, and write the report
+    Run(Run),
+    /// Render stored history, without measuring
+    Report(Report),
+}
+
+#[derive(Args)]
+pub(crate) struct Run {
+    /// Commits in git's syntax, such as v1.0..HEAD [default: the newest 10 that can have changed a benchmark]
+    pub range: Option<String>,
+    /// Only the newest N commits
+    #[arg(long, value_name = "N")]
+    pub last: Option<NonZeroUsize>,
+    /// Every commit
+    #[arg(long, conflicts_with = "last")]
+    pub all: bool,
+    /// Try again what failed or was unavailable before
+    #[arg(long)]
+    pub retry: bool,
+    /// What to print on stdout
+    #[arg(long, value_enum, default_value_t)]
+    pub format: RunFormat,
+    #[command(flatten)]
+    pub scope: Scope,
+    #[command(flatten)]
+    pub measuring: Measuring,
+}
+
+#[derive(Args)]
+pub(crate) struct Report {
+    /// The newest commit of the line to show
+    #[arg(default_value = "HEAD")]
+    pub commit: String,
+    /// Write pages, or print one document on stdout
+    #[arg(long, value_enum, default_value_t)]
+    pub format: ReportFormat,
+    #[command(flatten)]
+    pub scope: Scope,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+pub(crate) enum RunFormat {
+    #[default]
+    Table,
+    Json,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub(crate) enum ReportFormat {
+    #[default]
+    Html,
+    Json,
+    Csv,
+}
+
+/// Which benchmarks are meant, and where things are kept.
+#[derive(Args)]
+pub(crate) struct Scope {
+    /// Only benchmarks whose id, package/target/path, matches
+    #[arg(long, value_name = "REGEX", help_heading = "Selection")]
+    pub filter: Option<Regex>,
+    /// Only this package; repeat it for more
+    #[arg(short, long = "package", value_name = "NAME", help_heading = "Selection")]
+    pub packages: Vec<String>,
+    /// Only this bench target; repeat it for more
+    #[arg(long = "bench", value_name = "NAME", help_heading = "Selection")]
+    pub benches: Vec<String>,
+    /// The Cargo.toml of the workspace or of one package [default: the nearest]
+    #[arg(long, value_name = "FILE", help_heading = "Places")]
+    pub manifest_path: Option<PathBuf>,
+    /// The database [default: .benchtrail/history.db]
+    #[arg(long, value_name = "FILE", help_heading = "Places")]
+    pub db: Option<PathBuf>,
+    /// The report's folder [default: target/benchtrail/report]
+    #[arg(long, value_name = "DIR", help_heading = "Places")]
+    pub out: Option<PathBuf>,
+    /// Where commits are checked out and built [default: benchtrail in the user's cache folder]
+    #[arg(long, value_name = "DIR", help_heading = "Places")]
+    pub cache_dir: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Measuring")]
+pub(crate) struct Measuring {
+    /// Features to turn on, separated by commas or spaces
+    #[arg(short = 'F', long, value_name = "FEATURES")]
+    pub features: Vec<String>,
+    /// The cargo profile [default: bench]
+    #[arg(long, value_name = "NAME")]
+    pub profile: Option<String>,
+    /// Keep results apart under this name, as for another kind of machine
+    #[arg(long, value_name = "TEXT")]
+    pub label: Option<String>,
+    /// Stop refining one benchmark at one commit after this long [default: 15s]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    pub max_time: Option<Duration>,
+    /// Count a benchmark's process as hung after this long [default: 60s]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    pub timeout: Option<Duration>,
+}
+
+pub(crate) fn parse(
+    arguments: impl IntoIterator<Item = impl Into<OsString>>,
+) -> Result<Command, clap::Error> {
+    let program = [OsString::from("cargo-benchtrail")];
+    let cli = Cli::try_parse_from(program.into_iter().chain(arguments.into_iter().map(Into::into)))?;
+    Ok(cli.command.unwrap_or(Command::Run(cli.run)))
+}

@@ -1,0 +1,97 @@
+//! `benchtrail.toml`, and the settings that it makes together with the command line.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use regex::Regex;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+
+use crate::cli::Measuring;
+use crate::error::Usage;
+
+pub(crate) const FILE_NAME: &str = "benchtrail.toml";
+
+/// The file, as the user wrote it. An option on the command line replaces its key.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Config {
+    pub packages: Vec<String>,
+    pub benches: Vec<String>,
+    #[serde(deserialize_with = "regex")]
+    pub filter: Option<Regex>,
+    features: Vec<String>,
+    profile: Option<String>,
+    label: Option<String>,
+    #[serde(deserialize_with = "duration")]
+    max_time: Option<Duration>,
+    #[serde(deserialize_with = "duration")]
+    timeout: Option<Duration>,
+    #[serde(deserialize_with = "duration")]
+    build_timeout: Option<Duration>,
+    env: BTreeMap<String, String>,
+}
+
+/// How to build and measure.
+pub(crate) struct Settings {
+    pub features: BTreeSet<String>,
+    pub profile: String,
+    pub label: String,
+    pub max_time: Duration,
+    pub timeout: Duration,
+    pub build_timeout: Duration,
+    /// Set for builds and for benchmarks.
+    pub env: BTreeMap<String, String>,
+}
+
+impl Config {
+    pub(crate) fn read(folder: &Path) -> Result<Self> {
+        let path = folder.join(FILE_NAME);
+        if !path.exists() {
+            return Ok(Self::default());
+        }
+        let parse = || anyhow::Ok(toml::from_str(&std::fs::read_to_string(&path)?)?);
+        parse().context(Usage(format!("cannot use {}", path.display())))
+    }
+
+    pub(crate) fn settings(&self, options: &Measuring) -> Settings {
+        let features = if options.features.is_empty() { &self.features } else { &options.features };
+        let features =
+            features.iter().flat_map(|list| list.split([',', ' '])).filter(|name| !name.is_empty());
+        Settings {
+            features: features.map(String::from).collect(),
+            profile: options.profile.clone().or(self.profile.clone()).unwrap_or("bench".into()),
+            label: options.label.clone().or(self.label.clone()).unwrap_or_default(),
+            max_time: options.max_time.or(self.max_time).unwrap_or(Duration::from_secs(15)),
+            timeout: options.timeout.or(self.timeout).unwrap_or(Duration::from_secs(60)),
+            build_timeout: self.build_timeout.unwrap_or(Duration::from_secs(3600)),
+            env: self.env.clone(),
+        }
+    }
+}
+
+/// `90s`, `2 min`, `1.5s`, or a bare number of seconds.
+pub(crate) fn parse_duration(text: &str) -> Result<Duration, String> {
+    let duration = match text.trim().parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(text).ok(),
+    };
+    duration
+        .filter(|duration| !duration.is_zero())
+        .ok_or(format!("`{text}` is not a time above zero, such as 90s or 2m"))
+}
+
+fn duration<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {
+    match toml::Value::deserialize(from)? {
+        toml::Value::String(text) => parse_duration(&text),
+        number => parse_duration(&number.to_string()),
+    }
+    .map(Some)
+    .map_err(D::Error::custom)
+}
+
+fn regex<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Regex>, D::Error> {
+    Regex::new(&String::deserialize(from)?).map(Some).map_err(D::Error::custom)
+}

@@ -1,0 +1,66 @@
+//! The kinds of error that are treated apart, and the exit code of each.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use crate::record::Stage;
+
+/// The user must change an argument, the config or an input file.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct Usage(pub String);
+
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted; finished commits are kept, and the next run does the rest")]
+pub(crate) struct Interrupted;
+
+/// Something wrong with a commit rather than with us or the machine. It becomes a row.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub(crate) struct Fault {
+    pub stage: Stage,
+    /// The cause in one line, then what was printed.
+    pub message: String,
+}
+
+impl Fault {
+    pub(crate) fn new(stage: Stage, cause: impl Into<String>) -> Self {
+        Self { stage, message: cause.into() }
+    }
+
+    /// Adds what was printed. Of a long text it keeps both ends, where causes are.
+    pub(crate) fn with_output(mut self, output: &str) -> Self {
+        const END: usize = 3000;
+        let output = output.trim();
+        if output.len() > 2 * END {
+            let (head, tail) =
+                (output.floor_char_boundary(END), output.ceil_char_boundary(output.len() - END));
+            self.message += &format!("\n{}\n[…]\n{}", &output[..head], &output[tail..]);
+        } else if !output.is_empty() {
+            self.message += &format!("\n{output}");
+        }
+        self
+    }
+}
+
+/// Sets a commit's fault apart from the errors that end the run.
+pub(crate) fn contain<T>(result: Result<T>) -> Result<Result<T, Fault>> {
+    match result {
+        Ok(value) => Ok(Ok(value)),
+        Err(error) => error.downcast().map(Err),
+    }
+}
+
+pub(crate) fn exit_code(error: &anyhow::Error) -> ExitCode {
+    const USAGE: u8 = 2;
+    const NOT_MEASURED: u8 = 3;
+    const INTERRUPTED: u8 = 130;
+    ExitCode::from(if error.is::<Interrupted>() {
+        INTERRUPTED
+    } else if error.is::<Usage>() {
+        USAGE
+    } else {
+        NOT_MEASURED
+    })
+}

@@ -1,0 +1,97 @@
+//! Checks a commit out into a folder of ours, with the `git` program for the user's filters.
+//!
+//! The folder is a repository of its own that borrows the user's objects. A linked worktree
+//! would leave records in the user's repository.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use fs_err as fs;
+use git2::FileMode;
+
+use super::Repository;
+use crate::error::Fault;
+use crate::process::{self, Ending, Environment, Placement};
+use crate::record::Stage;
+
+const TIME_LIMIT: Duration = Duration::from_secs(1800);
+
+impl Repository {
+    /// Leaves exactly the commit's files in `folder`. Those that were already right keep
+    /// their dates and the others get new ones, which is what cargo judges freshness by.
+    pub(crate) fn check_out(&self, commit: &str, folder: &Path, environment: &Environment) -> Result<()> {
+        let git = |arguments: &[&str]| -> Result<()> {
+            let mut command = environment.command("git", folder);
+            for setting in ["core.hooksPath=/dev/null", "core.fsmonitor=false", "submodule.recurse=false"] {
+                command.args(["-c", setting]);
+            }
+            let done = process::run(command.args(arguments), TIME_LIMIT, Placement::Anywhere)?;
+            if done.ending != Ending::Success {
+                let cause = done.stderr.lines().next().map_or(done.ending.to_string(), String::from);
+                bail!(
+                    Fault::new(Stage::Checkout, format!("git {} failed: {cause}", arguments[0]))
+                        .with_output(&done.stderr)
+                );
+            }
+            Ok(())
+        };
+
+        let own = folder.join(".git");
+        if !own.join("objects/info").exists() {
+            fs::create_dir_all(folder)?;
+            git(&["init", "--quiet", "--template="])?;
+        }
+        let users = self.git.commondir();
+        fs::write(own.join("objects/info/alternates"), users.join("objects").as_os_str().as_encoded_bytes())?;
+        // The cache's lock is ours, so any lock here was left by a run that was killed.
+        for stale in ["index.lock", "HEAD.lock", "shallow"]
+            .map(|name| own.join(name))
+            .iter()
+            .filter(|path| path.exists())
+        {
+            fs::remove_file(stale)?;
+        }
+        if self.is_shallow() {
+            fs::copy(users.join("shallow"), own.join("shallow"))?;
+        }
+        // Nothing holds the last commit here alive: the user may have rewritten and pruned it.
+        // So HEAD is set by hand, and `reset` never needs the old one.
+        fs::write(own.join("HEAD"), format!("{commit}\n"))?;
+        git(&["reset", "--quiet", "--hard", commit])?;
+        git(&["clean", "--quiet", "-ffdx"])?;
+
+        for delta in
+            self.diff(None, commit)?.deltas().filter(|delta| delta.new_file().mode() == FileMode::Commit)
+        {
+            let Some(path) = delta.new_file().path() else { continue };
+            self.check_out_submodule(
+                path,
+                &delta.new_file().id().to_string(),
+                &folder.join(path),
+                environment,
+            )?;
+        }
+        Ok(())
+    }
+
+    /// A submodule comes from the user's own copy. One that they left empty stays empty.
+    fn check_out_submodule(
+        &self,
+        path: &Path,
+        commit: &str,
+        folder: &Path,
+        environment: &Environment,
+    ) -> Result<()> {
+        let places = [self.folder.join(path), self.git.path().join("modules").join(path)];
+        let Some(git) = places.iter().find_map(|place| git2::Repository::open(place).ok()) else {
+            return Ok(());
+        };
+        if git.find_commit(commit.parse()?).is_err() {
+            let cause =
+                format!("the submodule {} lacks commit {commit}; run `git fetch` in it", path.display());
+            bail!(Fault::new(Stage::Checkout, cause));
+        }
+        Self { git, folder: self.folder.join(path) }.check_out(commit, folder, environment)
+    }
+}

@@ -1,0 +1,155 @@
+//! Reads the user's repository with git2, and never writes to it.
+
+mod checkout;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
+
+use anyhow::{Context, Result, bail};
+use benchtrail_reports::Commit;
+use git2::{Diff, Oid, RevparseMode, Tree};
+
+use crate::error::Usage;
+
+pub(crate) struct Repository {
+    git: git2::Repository,
+    /// The top of the working tree.
+    pub folder: PathBuf,
+}
+
+/// A file, link or submodule in a commit.
+pub(crate) struct TrackedFile {
+    /// From the top of the repository.
+    pub path: PathBuf,
+    /// git's hash of its content.
+    pub content: String,
+}
+
+/// What a range in git's syntax holds along first parents.
+pub(crate) struct Range {
+    pub tip: String,
+    /// Newest first.
+    pub commits: Vec<String>,
+}
+
+impl Repository {
+    pub(crate) fn discover(inside: &Path) -> Result<Self> {
+        let unusable =
+            |cause: &str| Usage(format!("cannot open a git repository at {}: {cause}", inside.display()));
+        let git = git2::Repository::discover(inside).map_err(|error| unusable(error.message()))?;
+        let folder =
+            fs_err::canonicalize(git.workdir().with_context(|| unusable("it has no working tree"))?)?;
+        Ok(Self { git, folder })
+    }
+
+    /// Takes `A..B`, `B` for it and all its ancestors, or `B^!` for it alone.
+    pub(crate) fn range(&self, text: &str) -> Result<Range> {
+        if let Some(single) = text.strip_suffix("^!") {
+            let tip = self.range(single)?.tip;
+            return Ok(Range { commits: vec![tip.clone()], tip });
+        }
+        let unknown = |error: git2::Error| {
+            let hint = match () {
+                () if self.is_shallow() => "; this clone is shallow, so try `git fetch --unshallow`",
+                () if self.git.head().is_err() => "; this branch has no commits yet",
+                () => "",
+            };
+            Usage(format!("git knows no commit or range `{text}`: {}{hint}", error.message()))
+        };
+        let spec = self.git.revparse(text).map_err(unknown)?;
+        if spec.mode().contains(RevparseMode::MERGE_BASE) {
+            bail!(Usage(format!("`{text}` spans two lines of history; use two dots")));
+        }
+        let commit = |end: Option<&git2::Object>| {
+            end.map(|end| end.peel_to_commit().map(|commit| commit.id())).transpose()
+        };
+        let (tip, excluded) =
+            match (commit(spec.from()).map_err(unknown)?, commit(spec.to()).map_err(unknown)?) {
+                (from, Some(to)) => (to, from),
+                (from, None) => (from.context("git parsed an empty range")?, None),
+            };
+
+        // Parents are followed by hand: a revision walk trusts dates, which can run backwards.
+        let mut commits = self.first_parents(tip)?;
+        if let Some(excluded) = excluded {
+            let mut ancestors = HashSet::new();
+            let mut pending = vec![excluded];
+            while let Some(id) = pending.pop() {
+                if ancestors.insert(id) {
+                    pending.extend(self.git.find_commit(id)?.parent_ids());
+                }
+            }
+            commits.retain(|id| !ancestors.contains(id));
+        }
+        Ok(Range { tip: tip.to_string(), commits: commits.iter().map(Oid::to_string).collect() })
+    }
+
+    fn first_parents(&self, tip: Oid) -> Result<Vec<Oid>> {
+        let mut commits = vec![tip];
+        while let Some(parent) = self.git.find_commit(commits[commits.len() - 1])?.parent_ids().next() {
+            commits.push(parent);
+        }
+        Ok(commits)
+    }
+
+    /// The commit and its first-parent ancestors, oldest first.
+    pub(crate) fn line(&self, tip: &str) -> Result<Vec<String>> {
+        Ok(self.first_parents(tip.parse()?)?.iter().rev().map(Oid::to_string).collect())
+    }
+
+    pub(crate) fn is_shallow(&self) -> bool {
+        self.git.is_shallow()
+    }
+
+    pub(crate) fn describe(&self, hash: &str) -> Result<Commit> {
+        let commit = self.git.find_commit(hash.parse()?)?;
+        // RFC 3339 ends with the year 9999.
+        let seconds = commit.time().seconds().clamp(0, 253_402_300_799) as u64;
+        Ok(Commit {
+            commit: hash.to_owned(),
+            subject: String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()).into_owned(),
+            date: humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs(seconds)).to_string(),
+        })
+    }
+
+    fn tree(&self, commit: &str) -> Result<Tree<'_>> {
+        Ok(self.git.find_commit(commit.parse()?)?.tree()?)
+    }
+
+    fn diff(&self, old: Option<&str>, new: &str) -> Result<Diff<'_>> {
+        let old = old.map(|old| self.tree(old)).transpose()?;
+        Ok(self.git.diff_tree_to_tree(old.as_ref(), Some(&self.tree(new)?), None)?)
+    }
+
+    pub(crate) fn files(&self, commit: &str) -> Result<Vec<TrackedFile>> {
+        let diff = self.diff(None, commit)?;
+        let files = diff.deltas().map(|delta| delta.new_file());
+        Ok(files
+            .filter_map(|file| {
+                Some(TrackedFile { path: file.path()?.to_owned(), content: file.id().to_string() })
+            })
+            .collect())
+    }
+
+    pub(crate) fn changed_paths(&self, old: Option<&str>, new: &str) -> Result<Vec<PathBuf>> {
+        Ok(self
+            .diff(old, new)?
+            .deltas()
+            .filter_map(|delta| Some(delta.new_file().path()?.to_owned()))
+            .collect())
+    }
+
+    /// A file's text at a commit, if it is there.
+    pub(crate) fn read(&self, commit: &str, path: &Path) -> Option<String> {
+        let blob = self.git.find_blob(self.tree(commit).ok()?.get_path(path).ok()?.id()).ok()?;
+        Some(String::from_utf8_lossy(blob.content()).into_owned())
+    }
+
+    /// Whether tracked files differ from HEAD.
+    pub(crate) fn has_uncommitted_changes(&self) -> bool {
+        self.git
+            .statuses(Some(git2::StatusOptions::new().exclude_submodules(true)))
+            .is_ok_and(|changes| !changes.is_empty())
+    }
+}

@@ -1,0 +1,11 @@
+//! The measuring engine: it takes a benchmark in two builds, and returns paired samples.
+
+mod burst;
+mod listing;
+mod pairing;
+mod probe;
+mod stopping;
+
+pub(crate) use self::listing::Listing;
+pub(crate) use self::pairing::{Side, measure};
+pub(crate) use self::probe::{Benchmark, probe};

@@ -1,0 +1,161 @@
+//! Child processes. Each leads a process group, runs under a time limit, and ends on Ctrl-C.
+
+mod environment;
+mod system;
+
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use wait4::Wait4;
+
+pub(crate) use self::environment::Environment;
+use crate::error::Interrupted;
+
+/// A child that prints more than this is ended.
+pub(crate) const MAX_OUTPUT: u64 = 64 << 20;
+
+/// The time between asking a group to end and killing it.
+const GRACE: Duration = Duration::from_secs(1);
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// From here on, Ctrl-C, SIGTERM and SIGHUP end the children and unwind the run.
+pub(crate) fn handle_interrupts() -> Result<()> {
+    match ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed)) {
+        Err(ctrlc::Error::MultipleHandlers) => Ok(()),
+        result => Ok(result?),
+    }
+}
+
+pub(crate) fn check_interrupt() -> Result<()> {
+    if INTERRUPTED.load(Ordering::Relaxed) {
+        bail!(Interrupted);
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Placement {
+    Anywhere,
+    /// Anywhere, and watched for threads and children of its own.
+    Watched,
+    /// On one core, the same for every child, where the system allows it.
+    Pinned,
+}
+
+pub(crate) struct Finished {
+    pub ending: Ending,
+    pub stdout: String,
+    pub stderr: String,
+    pub wall: Duration,
+    pub cpu: Duration,
+    /// It was seen to use more than one thread or process.
+    pub threaded: bool,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub(crate) enum Ending {
+    #[error("ended normally")]
+    Success,
+    #[error("ended with {0}")]
+    Failed(std::process::ExitStatus),
+    #[error("timed out after {}", humantime::format_duration(*.0))]
+    TimedOut(Duration),
+    #[error("printed more than {} MiB", MAX_OUTPUT >> 20)]
+    Flooded,
+}
+
+pub(crate) fn run(command: &mut Command, limit: Duration, placement: Placement) -> Result<Finished> {
+    check_interrupt()?;
+    // Files rather than pipes: no thread of ours wakes to read while a benchmark is timed,
+    // and no straggler that holds a pipe open can make us wait.
+    let outputs = [tempfile::tempfile()?, tempfile::tempfile()?];
+    command.stdin(Stdio::null()).stdout(outputs[0].try_clone()?).stderr(outputs[1].try_clone()?);
+    let start = Instant::now();
+    let child = system::spawn_group(command, placement == Placement::Pinned)
+        .with_context(|| format!("cannot start {}", command.get_program().display()))?;
+    let id = child.id();
+    let (sender, exit) = mpsc::channel();
+    thread::spawn(move || sender.send((child.wait4(), start.elapsed())));
+
+    let mut threaded = false;
+    let mut stopped: Option<(Ending, Instant)> = None;
+    let (usage, wall) = loop {
+        let watching = placement == Placement::Watched && !threaded;
+        if let Ok(exit) = exit.recv_timeout(Duration::from_millis(if watching { 1 } else { 50 })) {
+            break exit;
+        }
+        threaded |= watching && system::has_company(id);
+        if let Some((_, asked)) = &stopped {
+            if asked.elapsed() > GRACE {
+                system::kill_group(id);
+            }
+            continue;
+        }
+        let flooded = outputs.iter().any(|file| file.metadata().is_ok_and(|file| file.len() > MAX_OUTPUT));
+        if flooded || start.elapsed() > limit || check_interrupt().is_err() {
+            stopped = Some((if flooded { Ending::Flooded } else { Ending::TimedOut(limit) }, Instant::now()));
+            system::ask_group_to_end(id);
+        }
+    };
+    // Whatever it left behind would disturb the next timing.
+    system::kill_group(id);
+    check_interrupt()?;
+
+    let usage = usage?;
+    let cpu = usage.rusage.utime + usage.rusage.stime;
+    let ending = match stopped {
+        Some((ending, _)) => ending,
+        None if usage.status.success() => Ending::Success,
+        None => Ending::Failed(usage.status),
+    };
+    let [stdout, stderr] = outputs.map(read);
+    threaded |= cpu > wall.mul_f64(1.1);
+    Ok(Finished { ending, stdout: stdout?, stderr: stderr?, wall, cpu, threaded })
+}
+
+fn read(mut file: File) -> Result<String> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.take(MAX_OUTPUT).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    fn shell(script: &str, limit: Duration, placement: Placement) -> Finished {
+        run(Command::new("sh").args(["-c", script]), limit, placement).unwrap()
+    }
+
+    const AMPLE: Duration = Duration::from_secs(600);
+
+    #[test]
+    fn a_child_that_ignores_sigterm_is_killed() {
+        let limit = Duration::from_millis(200);
+        assert_eq!(
+            shell("trap '' TERM; sleep 600", limit, Placement::Anywhere).ending,
+            Ending::TimedOut(limit)
+        );
+    }
+
+    #[test]
+    fn a_flood_of_output_is_ended() {
+        assert_eq!(shell("exec yes", AMPLE, Placement::Anywhere).ending, Ending::Flooded);
+    }
+
+    #[test]
+    fn only_the_pinned_child_is_pinned() {
+        let cores = |placement| shell("nproc", AMPLE, placement).stdout;
+        let before = cores(Placement::Anywhere);
+        assert_eq!(cores(Placement::Pinned), "1\n");
+        assert_eq!(cores(Placement::Anywhere), before);
+    }
+}
