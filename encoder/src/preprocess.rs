@@ -24,38 +24,57 @@ pub struct Frame {
 impl Frame {
     /// Scales the short edge to 256/224 of `side`, and takes the centre.
     pub fn new(picture: &RgbImage, side: usize) -> Result<Self> {
-        let (width, height) = (picture.width() as usize, picture.height() as usize);
-        ensure!(width > 0 && height > 0 && side > 0, "the picture is empty");
-        let axis = |length: usize| {
-            let scaled = (side * 256 / 224) * length / width.min(height);
-            let margin = (scaled - side) / 2;
-            taps(length, scaled, margin..margin + side)
-        };
-        let (columns, rows) = (axis(width), axis(height));
-
-        // Across first, then down, and only where the crop needs it.
-        let needed = rows[0].first..rows[side - 1].end();
-        let mut narrow = Vec::with_capacity(needed.len() * side * 3);
-        for line in picture.chunks_exact(width * 3).take(needed.end).skip(needed.start) {
-            for tap in &columns {
-                for channel in 0..3 {
-                    narrow.push(tap.apply(|x| line[x * 3 + channel]));
-                }
-            }
-        }
-
+        ensure!(picture.width() > 0 && picture.height() > 0 && side > 0, "the picture is empty");
         let mut planes = vec![0.0; 3 * side * side];
-        for (y, tap) in rows.iter().enumerate() {
-            for x in 0..side {
-                for channel in 0..3 {
-                    let value = tap.apply(|row| narrow[((row - needed.start) * side + x) * 3 + channel]);
-                    planes[(channel * side + y) * side + x] =
-                        (f32::from(value) / 255.0 - MEAN[channel]) / DEVIATION[channel];
-                }
-            }
+        for (index, &value) in resized(picture, side).iter().enumerate() {
+            let channel = index % 3;
+            planes[channel * side * side + index / 3] =
+                (f32::from(value) / 255.0 - MEAN[channel]) / DEVIATION[channel];
         }
         Ok(Self { side, planes })
     }
+}
+
+/// The pixels of the centre crop. Only what it needs of the picture is resized.
+fn resized(picture: &RgbImage, side: usize) -> Vec<u8> {
+    let (width, height) = (picture.width() as usize, picture.height() as usize);
+    let scaled = |length: usize| (side * 256 / 224) * length / width.min(height);
+    let [columns, rows] = [width, height].map(|length| {
+        let margin = (scaled(length) - side) / 2;
+        taps(length, scaled(length), margin..margin + side)
+    });
+    let needed = |taps: &[Tap]| taps[0].first..taps[side - 1].end();
+    let (wide, high) = (needed(&columns), needed(&rows));
+    let lines = picture.chunks_exact(width * 3).take(high.end).skip(high.start);
+    let lines: Vec<_> = lines.map(|line| &line[wide.start * 3..wide.end * 3]).collect();
+
+    // Each pass rounds, so their order shows. Pillow 13 goes down first where that axis
+    // shrinks by more than twice as many pixels as the other.
+    if height.saturating_sub(scaled(height)) > 2 * width.saturating_sub(scaled(width)) {
+        across(&down(&lines, &rows).chunks(wide.len() * 3).collect::<Vec<_>>(), &columns)
+    } else {
+        down(&across(&lines, &columns).chunks(side * 3).collect::<Vec<_>>(), &rows)
+    }
+}
+
+/// Each line starts at the first tap's first pixel.
+fn across(lines: &[&[u8]], taps: &[Tap]) -> Vec<u8> {
+    let mut pixels = Vec::with_capacity(lines.len() * taps.len() * 3);
+    for line in lines {
+        for tap in taps {
+            pixels.extend((0..3).map(|channel| tap.apply(|x| line[(x - taps[0].first) * 3 + channel])));
+        }
+    }
+    pixels
+}
+
+/// The lines start at the first tap's first line.
+fn down(lines: &[&[u8]], taps: &[Tap]) -> Vec<u8> {
+    let mut pixels = Vec::with_capacity(lines[0].len() * taps.len());
+    for tap in taps {
+        pixels.extend((0..lines[0].len()).map(|x| tap.apply(|y| lines[y - taps[0].first][x])));
+    }
+    pixels
 }
 
 /// The weights that make one output sample from neighbouring input samples.
@@ -121,6 +140,24 @@ mod tests {
             for (plane, expected) in frame.planes.chunks(224 * 224).zip([2.2489, -2.0357, -0.0267]) {
                 assert!(plane.iter().all(|value| (value - expected).abs() < 1e-4), "{width}×{height}");
             }
+        }
+    }
+
+    /// The sums of squares are of Pillow 13's result. The second and third shapes go down first.
+    #[test]
+    fn the_resize_equals_pillows_to_the_bit() {
+        for (width, height, expected) in [
+            (300, 600, 2_992_783_910),
+            (300, 601, 2_993_303_440),
+            (1080, 2400, 2_703_169_182),
+            (1920, 1080, 2_705_740_260),
+            (100, 150, 2_309_633_349),
+        ] {
+            let picture = RgbImage::from_fn(width, height, |x, y| {
+                Rgb([x * x + y * 31, x * y, x ^ y].map(|value| value as u8))
+            });
+            let squares: u64 = resized(&picture, 224).iter().map(|&value| u64::from(value).pow(2)).sum();
+            assert_eq!(squares, expected, "{width}×{height}");
         }
     }
 
