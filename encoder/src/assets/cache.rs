@@ -2,6 +2,7 @@
 
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 use anyhow::{Result, ensure};
 use fs_err::{self as fs, File};
@@ -29,10 +30,22 @@ pub(super) fn ensure(path: &Path, fetch: impl FnOnce(&mut File) -> Result<String
     Ok(fs::write(beside(path, "receipt"), sha256)?)
 }
 
+/// A stamp keeps the size and date at which the file last matched its receipt, so that it is
+/// hashed again only after a write.
 fn is_sound(path: &Path) -> bool {
     let check = || -> io::Result<bool> {
         let receipt = fs::read_to_string(beside(path, "receipt"))?;
-        Ok(copy_hashed(File::open(path)?, io::sink())? == receipt)
+        let file = fs::metadata(path)?;
+        let stamp = format!("{receipt} {} {:?}", file.len(), file.modified()?.duration_since(UNIX_EPOCH));
+        if fs::read_to_string(beside(path, "stamp")).is_ok_and(|stored| stored == stamp) {
+            return Ok(true);
+        }
+        let matches = copy_hashed(File::open(path)?, io::sink())? == receipt;
+        if matches {
+            // Without a stamp, as in a read-only cache, the next load is only slower.
+            _ = fs::write(beside(path, "stamp"), stamp);
+        }
+        Ok(matches)
     };
     check().unwrap_or(false)
 }
@@ -97,8 +110,9 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("file");
         ensure(&path, whole).unwrap();
+        assert!(is_sound(&path) && beside(&path, "stamp").exists());
         fs::write(&path, "whale").unwrap();
-        File::open(&path).unwrap().file().set_modified(std::time::UNIX_EPOCH).unwrap();
+        File::open(&path).unwrap().file().set_modified(UNIX_EPOCH).unwrap();
         ensure(&path, whole).unwrap();
         assert_eq!(fs::read(&path).unwrap(), b"whole");
     }
