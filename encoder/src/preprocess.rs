@@ -62,7 +62,13 @@ fn across(lines: &[&[u8]], taps: &[Tap]) -> Vec<u8> {
     let mut pixels = Vec::with_capacity(lines.len() * taps.len() * 3);
     for line in lines {
         for tap in taps {
-            pixels.extend((0..3).map(|channel| tap.apply(|x| line[(x - taps[0].first) * 3 + channel])));
+            let mut sums = [0; 3];
+            for (pixel, weight) in
+                line.as_chunks::<3>().0[tap.first - taps[0].first..].iter().zip(&tap.weights)
+            {
+                sums = [0, 1, 2].map(|channel| sums[channel] + i32::from(pixel[channel]) * weight);
+            }
+            pixels.extend(sums.map(round));
         }
     }
     pixels
@@ -71,8 +77,13 @@ fn across(lines: &[&[u8]], taps: &[Tap]) -> Vec<u8> {
 /// The lines start at the first tap's first line.
 fn down(lines: &[&[u8]], taps: &[Tap]) -> Vec<u8> {
     let mut pixels = Vec::with_capacity(lines[0].len() * taps.len());
+    let mut sums = vec![0; lines[0].len()];
     for tap in taps {
-        pixels.extend((0..lines[0].len()).map(|x| tap.apply(|y| lines[y - taps[0].first][x])));
+        sums.fill(0);
+        for (line, weight) in lines[tap.first - taps[0].first..].iter().zip(&tap.weights) {
+            sums.iter_mut().zip(*line).for_each(|(sum, &sample)| *sum += i32::from(sample) * weight);
+        }
+        pixels.extend(sums.iter().copied().map(round));
     }
     pixels
 }
@@ -86,11 +97,6 @@ struct Tap {
 impl Tap {
     fn end(&self) -> usize {
         self.first + self.weights.len()
-    }
-
-    fn apply(&self, sample: impl Fn(usize) -> u8) -> u8 {
-        let weighted = (self.first..).zip(&self.weights);
-        round(weighted.map(|(at, weight)| i32::from(sample(at)) * weight).sum())
     }
 }
 
