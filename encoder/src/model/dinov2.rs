@@ -22,8 +22,7 @@ pub(super) fn graph(checkpoint: &Checkpoint, side: usize) -> Result<Vec<u8>> {
         tokens = attention(&mut b, layer, &tokens)?;
         tokens = mlp(&mut b, layer, &tokens)?;
     }
-    let class = class_token(&mut b, "head/class", &tokens);
-    let class = norm(&mut b, "head/norm", "layernorm", &class)?;
+    let class = norm(&mut b, "head/norm", "layernorm", &tokens)?;
     let embedding = b.reshape("head/embedding", &class, &[1, HIDDEN]);
     Ok(b.finish(&embedding, &[1, HIDDEN]))
 }
@@ -52,13 +51,21 @@ fn attention(b: &mut Builder, layer: usize, tokens: &str) -> Result<String> {
     let core = format!("layer{layer}/attention.core");
 
     let normed = norm(b, &format!("{projection}/norm"), &format!("{weights}.norm1"), tokens)?;
+    // Only the class token leaves the last layer. The others serve it as keys and values.
+    let [asking, kept] = [("query", &*normed), ("residual", tokens)].map(|(role, all)| {
+        if layer + 1 == LAYERS {
+            class_token(b, &format!("{projection}/{role}.class"), all)
+        } else {
+            all.to_owned()
+        }
+    });
     let mut heads = |role: &str, input: &str, order: &[i64]| -> Result<String> {
         let weights = format!("{weights}.attention.attention.{role}");
         let all = linear(b, &format!("{projection}/{role}"), &weights, input)?;
         let split = b.reshape(&format!("{core}/{role}.split"), &all, &[1, -1, HEADS, HEAD_WIDTH]);
         Ok(b.transpose(&format!("{core}/{role}.heads"), &split, order))
     };
-    let query = heads("query", &normed, &[0, 2, 1, 3])?;
+    let query = heads("query", &asking, &[0, 2, 1, 3])?;
     let key = heads("key", &normed, &[0, 2, 3, 1])?;
     let value = heads("value", &normed, &[0, 2, 1, 3])?;
 
@@ -72,7 +79,7 @@ fn attention(b: &mut Builder, layer: usize, tokens: &str) -> Result<String> {
 
     let update =
         linear(b, &format!("{projection}/output"), &format!("{weights}.attention.output.dense"), &mixed)?;
-    residual(b, &projection, &format!("{weights}.layer_scale1"), tokens, &update)
+    residual(b, &projection, &format!("{weights}.layer_scale1"), &kept, &update)
 }
 
 fn mlp(b: &mut Builder, layer: usize, tokens: &str) -> Result<String> {
