@@ -2,10 +2,12 @@
 
 mod burst;
 mod listing;
+mod loaded;
 mod pairing;
 mod probe;
 mod stopping;
 
 pub(crate) use self::listing::Listing;
+pub(crate) use self::loaded::Loaded;
 pub(crate) use self::pairing::{Side, measure};
-pub(crate) use self::probe::{Benchmark, probe};
+pub(crate) use self::probe::Benchmark;

@@ -49,7 +49,7 @@ impl Benchmark {
 }
 
 /// Runs a listed entry, and returns each benchmark in it by id.
-pub(crate) fn probe(
+pub(super) fn probe(
     listing: &Rc<Listing>,
     entry_id: &str,
 ) -> Result<Vec<(String, Result<Benchmark, Fault>)>> {

@@ -6,14 +6,15 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::probe::probe;
+use super::{Benchmark, Listing};
 use crate::build::{Build, Revision};
 use crate::error::{Fault, contain};
 use crate::history::target_of;
-use crate::measure::{self, Benchmark, Listing};
 
 type Probed = Vec<(String, Result<Benchmark, Fault>)>;
 
-pub(super) struct Loaded {
+pub(crate) struct Loaded {
     pub revision: Revision,
     timeout: Duration,
     listings: HashMap<String, Result<Rc<Listing>, Fault>>,
@@ -21,11 +22,11 @@ pub(super) struct Loaded {
 }
 
 impl Loaded {
-    pub(super) fn new(revision: Revision, timeout: Duration) -> Self {
+    pub(crate) fn new(revision: Revision, timeout: Duration) -> Self {
         Self { revision, timeout, listings: HashMap::new(), probes: HashMap::new() }
     }
 
-    pub(super) fn listing(&mut self, build: &Rc<Build>) -> Result<Result<Rc<Listing>, Fault>> {
+    pub(crate) fn listing(&mut self, build: &Rc<Build>) -> Result<Result<Rc<Listing>, Fault>> {
         if !self.listings.contains_key(&build.target) {
             self.listings
                 .insert(build.target.clone(), contain(Listing::new(build, self.timeout).map(Rc::new))?);
@@ -33,15 +34,15 @@ impl Loaded {
         Ok(self.listings[&build.target].clone())
     }
 
-    pub(super) fn probe(&mut self, listing: &Rc<Listing>, entry: &str) -> Result<Probed> {
+    pub(crate) fn probe(&mut self, listing: &Rc<Listing>, entry: &str) -> Result<Probed> {
         if !self.probes.contains_key(entry) {
-            self.probes.insert(entry.to_owned(), measure::probe(listing, entry)?);
+            self.probes.insert(entry.to_owned(), probe(listing, entry)?);
         }
         Ok(self.probes[entry].clone())
     }
 
     /// The benchmark, if this revision has it and it runs.
-    pub(super) fn benchmark(&mut self, id: &str) -> Result<Option<Benchmark>> {
+    pub(crate) fn benchmark(&mut self, id: &str) -> Result<Option<Benchmark>> {
         let Some(build) = self.revision.builds().find(|build| build.target == target_of(id)).cloned() else {
             return Ok(None);
         };
