@@ -1,0 +1,85 @@
+//! What is built, and which builds count as equal.
+
+use std::fs;
+
+use crate::outcome::Outcome;
+use crate::repository::{MANIFEST, Repository};
+
+fn carried(walk: &Outcome, name: &str) -> Vec<bool> {
+    let series = walk.item("series", name, "time");
+    series["points"].as_array().unwrap().iter().map(|point| point["carried"] == true).collect()
+}
+
+#[test]
+fn prose_is_not_measured_and_a_data_file_is() {
+    let repository = Repository::new();
+    let read = r#"std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/cost.txt")).unwrap().parse().unwrap()"#;
+    repository.library(read, "10e3").write("cost.txt", "10e3").commit("Start");
+    repository.write("README.md", "Prose").write("docs/page.html", "More").commit("Explain");
+    repository.write("cost.txt", "14e3").commit("Change the input");
+    let walk = repository.walk(&["--all"]);
+    assert_eq!((walk.trend("a"), carried(&walk, "a")), (vec![100, 100, 140], vec![false, true, false]));
+}
+
+#[test]
+fn targets_are_discovered_at_each_commit() {
+    let repository = Repository::new();
+    repository.git(&["commit", "--quiet", "--allow-empty", "--message=Before any code"]);
+    repository.commit("Start");
+    repository.library("11e3", "10e3").commit("Slow a down");
+    repository.git(&["mv", "benches/suite.rs", "benches/other-name.rs"]);
+    let manifest =
+        MANIFEST.replace("suite", "other-name") + "required-features = ['x']\n[features]\nx = []\n";
+    repository.write("Cargo.toml", &manifest).commit("Rename the target");
+    let walk = repository.walk(&["--all", "--filter=/a$"]);
+    assert_eq!(walk.column("series", "benchmark"), ["app/other-name/a", "app/suite/a"]);
+    assert_eq!((walk.trend("suite/a"), walk.list("failures").len()), (vec![100, 110], 0));
+}
+
+#[test]
+fn features_make_a_testbed_of_their_own() {
+    let repository = Repository::new();
+    repository.write("Cargo.toml", &format!("{MANIFEST}[features]\nfast = []\n"));
+    repository.library(r#"if cfg!(feature = "fast") { 5e3 } else { 10e3 }"#, "10e3").commit("Start");
+    repository.walk(&["--filter=/a$"]);
+    let both = repository.walk(&["--filter=/a$", "--features=fast"]).list("series");
+    assert_eq!([&both[0]["points"][0]["value"], &both[1]["points"][0]["value"]], [10e3, 5e3]);
+    assert!(both[1]["testbed"].as_str().unwrap().ends_with("features[fast]"));
+}
+
+#[test]
+fn a_submodule_matches_each_commit() {
+    let repository = Repository::new();
+    let in_submodule = |arguments: &[&str]| repository.git(&[&["-C", "dep"], arguments].concat());
+    in_submodule(&["init", "--quiet"]);
+    for cost in ["10e3", "17e3"] {
+        repository.dependency(cost);
+        in_submodule(&["add", "--all"]);
+        in_submodule(&["commit", "--quiet", "--message", cost]);
+        repository.commit(cost);
+    }
+    assert!(repository.git(&["ls-tree", "HEAD", "dep"]).starts_with("160000"));
+    assert_eq!(repository.walk(&[]).trend("d"), [100, 170]);
+}
+
+#[test]
+fn a_workspace_in_a_subfolder_is_found() {
+    let repository = Repository::new();
+    fs::rename(repository.folder.join(".git"), repository.beside(".git")).unwrap();
+    repository.commit("Start");
+    repository.library("12e3", "10e3").commit("Slow a down");
+    let cache = tempfile::tempdir().unwrap();
+    assert_eq!(repository.walk(&["--cache-dir", cache.path().to_str().unwrap()]).trend("a"), [100, 120]);
+}
+
+/// It runs under `cargo test`, so it inherits what a child of `cargo xtask` does.
+#[test]
+fn each_commit_gets_its_own_cargo_config_and_none_of_ours() {
+    let repository = Repository::new();
+    let cost = r#"assert_eq!(std::env::var("CARGO_PKG_NAME").unwrap(), "app"); std::env::var("COST").unwrap().parse().unwrap()"#;
+    repository.library(cost, "10e3").write(".cargo/config.toml", "[env]\nCOST = '10e3'").commit("Start");
+    repository.write(".cargo/config.toml", "[env]\nCOST = '16e3'").commit("Raise the cost");
+    let mut command = repository.command(&["--format=json"]);
+    let walk = Outcome::of(command.env("COST", "16e3").env("DIVAN_SAMPLE_COUNT", "1")).expect(0);
+    assert_eq!(walk.trend("a"), [100, 160]);
+}

@@ -1,0 +1,46 @@
+//! Help, the config file, and wrong usage.
+
+use crate::repository::Repository;
+
+#[test]
+fn help() {
+    let repository = Repository::new();
+    let help = |command: &[&str]| {
+        repository.benchtrail(&[&["benchtrail"], command, &["--help"]].concat()).expect(0).stdout
+    };
+    insta::assert_snapshot!([&[][..], &["report"]].map(help).join("\n"));
+}
+
+#[test]
+fn a_mistake_is_named_before_anything_is_built() {
+    let repository = Repository::new();
+    repository.benchtrail(&[]).expect(2).says("no commits yet");
+    repository.commit("Start");
+    for (argument, cause) in [
+        ("--package=ap", "no package `ap`; it has: app, dep"),
+        ("--bench=sweet", "no bench target `sweet`"),
+        ("--features=x", "the feature `x`"),
+        ("--filter=(", "unclosed group"),
+        ("--max-time=0", "not a time above zero"),
+        ("--db=Cargo.toml", "not a database"),
+    ] {
+        repository.benchtrail(&[argument]).expect(2).says(cause);
+    }
+    for (config, cause) in
+        [("pakages = []", "unknown field `pakages`"), ("timeout = 'soon'", "`soon` is not a time")]
+    {
+        repository.write("benchtrail.toml", config).benchtrail(&[]).expect(2).says(cause).says("line 1");
+    }
+    assert_eq!(repository.take_bursts().len(), 0);
+}
+
+#[test]
+fn todays_config_applies_to_older_commits_and_an_option_replaces_its_key() {
+    let repository = Repository::new();
+    repository.library(r#"std::env::var("COST").unwrap().parse().unwrap()"#, "10e3").commit("Start");
+    repository.write("benchtrail.toml", "\u{feff}filter = '/a$'\r\n\r\n[env]\r\nCOST = '7e3'\r\n");
+    let walk = repository.walk(&[]);
+    assert_eq!(walk.column("series", "benchmark"), ["app/suite/a"]);
+    assert_eq!(walk.item("series", "a", "time")["points"][0]["value"], 7e3);
+    assert_eq!(repository.walk(&["--filter=/b$"]).column("series", "benchmark"), ["app/suite/b"]);
+}

@@ -1,0 +1,83 @@
+//! What a command printed, and ways to read it.
+
+use std::process::{Command, Output};
+
+use serde_json::Value;
+
+#[derive(Debug)]
+pub(crate) struct Outcome {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl From<Output> for Outcome {
+    fn from(output: Output) -> Self {
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { code: output.status.code(), stdout, stderr }
+    }
+}
+
+impl Outcome {
+    pub(crate) fn of(command: &mut Command) -> Self {
+        command.output().unwrap().into()
+    }
+
+    #[track_caller]
+    pub(crate) fn expect(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "\n{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn says(self, words: &str) -> Self {
+        let all = format!("{}\n{}", self.stdout, self.stderr);
+        assert!(all.contains(words), "`{words}` is not in:\n{all}");
+        self
+    }
+
+    pub(crate) fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+
+    pub(crate) fn list(&self, field: &str) -> Vec<Value> {
+        self.json()[field].as_array().unwrap().clone()
+    }
+
+    /// The text of one field in each item of a list.
+    pub(crate) fn column(&self, list: &str, field: &str) -> Vec<String> {
+        self.list(list).iter().map(|item| item[field].as_str().unwrap_or_default().to_owned()).collect()
+    }
+
+    /// The item of a list that is about this metric of the benchmark whose id ends with `name`.
+    #[track_caller]
+    pub(crate) fn item(&self, list: &str, name: &str, metric: &str) -> Value {
+        let is_it = |item: &Value| {
+            item["benchmark"].as_str().unwrap().ends_with(&format!("/{name}")) && item["metric"] == metric
+        };
+        self.list(list).into_iter().find(is_it).unwrap_or_else(|| panic!("no {metric} of {name}: {self:#?}"))
+    }
+
+    /// A benchmark's levels as percentages of its first.
+    #[track_caller]
+    pub(crate) fn trend(&self, name: &str) -> Vec<u32> {
+        let series = self.item("series", name, "time");
+        let values: Vec<_> = series["points"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|point| point["value"].as_f64().unwrap())
+            .collect();
+        values.iter().map(|value| (value / values[0] * 100.0).round() as u32).collect()
+    }
+
+    /// The commit and the percentage of each change in a benchmark's time.
+    #[track_caller]
+    pub(crate) fn changes(&self, name: &str) -> Vec<(String, u32)> {
+        let change = |change: &Value| {
+            let percent = (change["ratio"].as_f64().unwrap() * 100.0).round() as u32;
+            (change["commit"].as_str().unwrap().to_owned(), percent)
+        };
+        self.item("series", name, "time")["changes"].as_array().unwrap().iter().map(change).collect()
+    }
+}

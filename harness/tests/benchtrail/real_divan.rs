@@ -1,0 +1,47 @@
+//! Real divan, with unmodified benchmarks. Only what doesn't depend on a clock is asserted.
+
+use crate::repository::{MANIFEST, Repository};
+
+const SUITE: &str = r#"
+#[global_allocator]
+static ALLOCATOR: divan::AllocProfiler = divan::AllocProfiler::system();
+fn main() { divan::main() }
+
+#[divan::bench(args = [1, 2], min_time = 600)]
+fn allocate(times: usize) -> Vec<u8> { Vec::with_capacity(times * app::a() as usize) }
+#[divan::bench(threads = [1, 2], bytes_count = 8u8)]
+fn threaded() -> f64 { println!("42"); app::b() }
+#[divan::bench]
+fn panics() { panic!("on purpose") }
+#[divan::bench(ignore)]
+fn ignored() {}
+"#;
+
+fn walk_with(dependencies: &str) {
+    let repository = Repository::new();
+    repository.write("Cargo.toml", &format!("{MANIFEST}[dev-dependencies]\n{dependencies}"));
+    repository.write("benches/suite.rs", SUITE).library("100.0", "1.0").commit("Start");
+    let grown = repository.library("300.0", "1.0").commit("Allocate more");
+    let walk = repository.walk(&["--max-time=0.1s"]);
+
+    for name in ["allocate::1", "allocate::2", "threaded::t=1", "threaded::t=2"] {
+        assert!(walk.item("series", name, "time")["points"][0]["pairs"].as_u64() >= Some(4), "{name}");
+    }
+    assert_eq!(walk.item("series", "allocate::2", "allocations")["points"][0]["value"], 1.0);
+    let change = &walk.item("series", "allocate::2", "allocated bytes")["changes"][0];
+    assert_eq!([&change["from"], &change["to"]], [200.0, 600.0]);
+    assert_eq!(change["commit"], grown);
+    assert_eq!(walk.item("series", "threaded::t=2", "byte throughput")["better"], "higher");
+    assert_eq!(walk.column("failures", "benchmark"), ["app/suite/panics"; 2]);
+    assert!(!walk.stdout.contains("ignored"));
+}
+
+#[test]
+fn the_newest_divan() {
+    walk_with("divan = '=0.1.21'");
+}
+
+#[test]
+fn a_divan_that_cannot_list_arguments() {
+    walk_with("divan = '=0.1.14'\ndivan-macros = '=0.1.14'");
+}

@@ -1,0 +1,114 @@
+//! Generates a git repository with the package `app`, its path dependency `dep`, and the
+//! bench target `suite`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::outcome::Outcome;
+
+pub(crate) const MANIFEST: &str = "[package]\nname = 'app'\nversion = '0.1.0'\nedition = '2021'\n\
+    [workspace]\n[profile.bench]\nopt-level = 0\n[dependencies]\ndep.path = 'dep'\n\
+    [[bench]]\nname = 'suite'\nharness = false\n";
+
+pub(crate) struct Repository {
+    /// It holds the repository, the cache folder, and what the fake benchmarks log.
+    machine: TempDir,
+    pub folder: PathBuf,
+}
+
+impl Repository {
+    /// With the benchmarks `a`, `b` and `d`, each of 10 µs, and no commit yet.
+    pub(crate) fn new() -> Self {
+        let machine = tempfile::Builder::new().prefix("with space ").tempdir().unwrap();
+        let repository = Self { folder: machine.path().canonicalize().unwrap().join("app"), machine };
+        repository
+            .write("Cargo.toml", MANIFEST)
+            .write(".gitignore", "/target\n")
+            .write("dep/Cargo.toml", "[package]\nname = 'dep'\nversion = '0.1.0'\nedition = '2021'\n")
+            .write("benches/fake/mod.rs", include_str!("../fixtures/fake_divan.rs"))
+            .suite(r#"("a", app::a), ("b", app::b), ("d", dep::d)"#)
+            .library("10e3", "10e3")
+            .dependency("10e3");
+        repository.git(&["init", "--quiet", "--initial-branch=main"]);
+        repository
+    }
+
+    pub(crate) fn beside(&self, name: &str) -> PathBuf {
+        self.folder.with_file_name(name)
+    }
+
+    pub(crate) fn write(&self, path: impl AsRef<Path>, text: &str) -> &Self {
+        let path = self.folder.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+        self
+    }
+
+    /// Takes the bodies of `app::a` and `app::b`, which return nanoseconds.
+    pub(crate) fn library(&self, a: &str, b: &str) -> &Self {
+        self.write("src/lib.rs", &format!("pub fn a() -> f64 {{ {a} }}\npub fn b() -> f64 {{ {b} }}\n"))
+    }
+
+    pub(crate) fn dependency(&self, d: &str) -> &Self {
+        self.write("dep/src/lib.rs", &format!("pub fn d() -> f64 {{ {d} }}\n"))
+    }
+
+    /// Takes pairs of a name and a function.
+    pub(crate) fn suite(&self, benchmarks: &str) -> &Self {
+        self.write("benches/suite.rs", &format!("mod fake;\nfn main() {{ fake::main(&[{benchmarks}]) }}\n"))
+    }
+
+    pub(crate) fn commit(&self, message: &str) -> String {
+        self.git(&["add", "--all"]);
+        self.git(&["commit", "--quiet", "--allow-empty", "--message", message]);
+        self.git(&["rev-parse", "HEAD"])
+    }
+
+    #[track_caller]
+    pub(crate) fn git(&self, arguments: &[&str]) -> String {
+        let mut git = self.program("git");
+        git.args(["-c", "user.name=test", "-c", "user.email=test@example.invalid"]).args(arguments);
+        Outcome::of(&mut git).expect(0).stdout.trim().to_owned()
+    }
+
+    /// A program in the repository's folder, free of the git config and CI variables of whoever tests.
+    pub(crate) fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("GIT") || name == "CI") {
+            command.env_remove(name);
+        }
+        command
+            .current_dir(&self.folder)
+            .env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("XDG_CACHE_HOME", self.beside("cache"))
+            .env("MACHINE", self.machine.path());
+        command
+    }
+
+    pub(crate) fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.program(env!("CARGO_BIN_EXE_cargo-benchtrail"));
+        command.args(arguments);
+        command
+    }
+
+    pub(crate) fn benchtrail(&self, arguments: &[&str]) -> Outcome {
+        Outcome::of(&mut self.command(arguments))
+    }
+
+    /// A walk that must succeed, with its report as JSON.
+    #[track_caller]
+    pub(crate) fn walk(&self, arguments: &[&str]) -> Outcome {
+        self.benchtrail(&[&["run", "--format=json"], arguments].concat()).expect(0)
+    }
+
+    /// The benchmark of each burst since this was last asked.
+    pub(crate) fn take_bursts(&self) -> Vec<String> {
+        let log = fs::read_to_string(self.beside("bursts")).unwrap_or_default();
+        fs::write(self.beside("bursts"), "").unwrap();
+        log.lines().map(String::from).collect()
+    }
+}
