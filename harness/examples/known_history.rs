@@ -132,7 +132,11 @@ fn walk(repository: &Path, name: &str, filter: &str) -> Result<(Value, f64)> {
                     }
                     is_disturbed.store(name == "busy", Ordering::Relaxed);
                     for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
-                        scope.spawn(|| while is_disturbed.load(Ordering::Relaxed) {});
+                        scope.spawn(|| {
+                            while is_disturbed.load(Ordering::Relaxed) {
+                                std::hint::black_box(())
+                            }
+                        });
                     }
                 }
             }

@@ -17,13 +17,15 @@ use crate::framework::divan;
 use crate::project::Project;
 use crate::record::Stage;
 
+pub(crate) type Built = Result<Rc<Build>, Fault>;
+
 /// A commit, checked out and built. It is valid until its slot takes another commit.
 #[derive(Default)]
 pub(crate) struct Revision {
     pub commit: String,
     pub rustc: String,
     /// Every bench target by its `package/target`, with the outcome if it was selected.
-    pub targets: Vec<(String, Option<Result<Rc<Build>, Fault>>)>,
+    pub targets: Vec<(String, Option<Built>)>,
     /// Targets of other frameworks, which are left alone.
     pub foreign: Vec<String>,
 }

@@ -80,7 +80,7 @@ pub(crate) fn read_entries(stdout: &str) -> Vec<Entry> {
     let entry = |text: &str| {
         // What `main` printed comes first, and a name may go on over more lines.
         let starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1));
-        let start = starts.filter(|&start| starts_path(&text[start..])).last()?;
+        let start = starts.rev().find(|&start| starts_path(&text[start..]))?;
         Some(Entry { path: text[start..].to_owned(), padded: false })
     };
     let mut texts: Vec<_> = stdout.split(": benchmark\n").collect();
