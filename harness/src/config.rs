@@ -31,6 +31,7 @@ pub(crate) struct Config {
     timeout: Option<Duration>,
     #[serde(deserialize_with = "duration")]
     build_timeout: Option<Duration>,
+    align_functions: Option<bool>,
     env: BTreeMap<String, String>,
 }
 
@@ -42,6 +43,7 @@ pub(crate) struct Settings {
     pub max_time: Duration,
     pub timeout: Duration,
     pub build_timeout: Duration,
+    pub align_functions: bool,
     /// Set for builds and for benchmarks.
     pub env: BTreeMap<String, String>,
 }
@@ -67,6 +69,7 @@ impl Config {
             max_time: options.max_time.or(self.max_time).unwrap_or(Duration::from_secs(15)),
             timeout: options.timeout.or(self.timeout).unwrap_or(Duration::from_secs(60)),
             build_timeout: self.build_timeout.unwrap_or(Duration::from_secs(3600)),
+            align_functions: self.align_functions.unwrap_or(true),
             env: self.env.clone(),
         }
     }

@@ -77,6 +77,7 @@ pub(crate) fn users_flags(environment: &Environment, settings: &Settings) -> Str
         inherited.filter(|(name, value)| changes_code(name) && !value.is_empty()).chain(configured).collect();
     all.iter()
         .map(|(name, value)| format!("{name}={}", value.replace('\x1f', " ")))
+        .chain((!settings.align_functions).then(|| "unaligned".to_owned()))
         .collect::<Vec<_>>()
         .join(" ")
 }

@@ -30,6 +30,10 @@ const PASSING_FAULTS: [&str; 7] = [
     "you're using offline mode",
 ];
 
+/// Starts each function on a 64-byte line. Otherwise an edit elsewhere shifts a hot loop across
+/// lines, which can change its time by 20%.
+const ALIGN_FUNCTIONS: &str = "-Cllvm-args=-align-all-functions=6";
+
 /// cargo, set up for one checkout and its private target folder.
 pub(crate) struct Cargo<'a> {
     settings: &'a Settings,
@@ -67,8 +71,17 @@ impl<'a> Cargo<'a> {
             version.lines().find_map(|line| line.strip_prefix("host: ")).context("rustc names no host")?;
         let standard_library = rustc(&["--print", "target-libdir"])?.trim().into();
         let options = cargo_config2::ResolveOptions::default().env(environment.iter()).host_triple(host);
-        let config = cargo_config2::Config::load_with_options(root, options)
-            .map_err(|error| Fault::new(Stage::Build, format!("{:#}", anyhow::Error::from(error))))?;
+        let unusable = |error| Fault::new(Stage::Build, format!("{:#}", anyhow::Error::from(error)));
+        let config = cargo_config2::Config::load_with_options(root, options).map_err(unusable)?;
+        if settings.align_functions {
+            // cargo takes flags from one source only, so ours join the ones that it would have taken.
+            let targets = config.build_target_for_config(None::<&str>).map_err(unusable)?;
+            let mut flags = config.rustflags(&targets[0]).map_err(unusable)?.unwrap_or_default();
+            if !flags.flags.iter().any(|flag| flag.contains("align-all-functions")) {
+                flags.push(ALIGN_FUNCTIONS);
+            }
+            environment.set("CARGO_ENCODED_RUSTFLAGS", flags.encode().map_err(unusable)?);
+        }
         Ok(Self {
             settings,
             root: root.to_owned(),

@@ -83,3 +83,22 @@ fn each_commit_gets_its_own_cargo_config_and_none_of_ours() {
     let walk = Outcome::of(command.env("COST", "16e3").env("DIVAN_SAMPLE_COUNT", "1")).expect(0);
     assert_eq!(walk.trend("a"), [100, 160]);
 }
+
+#[test]
+fn functions_are_aligned_and_the_users_own_flags_stay() {
+    let repository = Repository::new();
+    let aligned = "[a, b, dep::d].iter().all(|&function| function as usize % 64 == 0)";
+    repository
+        .library("if cfg!(ours) { 2e3 } else { 1e3 }", &format!("if {aligned} {{ 2e3 }} else {{ 1e3 }}"));
+    repository
+        .write(".cargo/config.toml", "[target.'cfg(unix)']\nrustflags = ['--cfg', 'ours']")
+        .commit("Start");
+    let walk = repository.walk(&[]);
+    assert_eq!(
+        ["a", "b"].map(|name| walk.item("series", name, "time")["points"][0]["value"].clone()),
+        [2e3; 2]
+    );
+
+    let walk = repository.write("benchtrail.toml", "align-functions = false").walk(&[]);
+    assert!(walk.column("testbeds", "name")[1].ends_with("flags[unaligned]"));
+}
