@@ -29,7 +29,7 @@ fn load() -> u64 { std::fs::read_to_string(std::env::var("LOAD_FILE").unwrap()).
 #[divan::bench] fn mix(b: Bencher) { let load = load(); b.bench(|| app::mix(black_box(2 * load))) }
 #[divan::bench] fn hash(b: Bencher) { let (load, data) = (load(), vec![7; 1 << 16]); b.bench(|| dep::hash(black_box(&data), 40 * load)) }
 #[divan::bench] fn sort(b: Bencher) { let load = load(); b.bench(|| app::sort(black_box(load))) }
-#[divan::bench] fn slow(b: Bencher) { let load = load(); b.bench(|| app::mix(black_box(900_000 * load))) }
+#[divan::bench] fn slow(b: Bencher) { let load = load(); b.bench(|| app::mix(black_box(800_000 * load))) }
 #[divan::bench] fn threaded(b: Bencher) {
     let load = load();
     b.bench(|| std::thread::scope(|s| for _ in 0..2 { s.spawn(|| app::sort(black_box(20 * load))); }))
@@ -78,7 +78,7 @@ fn generate(repository: &Path) -> Result<()> {
         write("src/lib.rs", &format!(
             "use std::hint::black_box;
             pub fn unrelated(mut x: u64) -> u64 {{ {filler} black_box(&mut x); x }}
-            pub fn mix(n: u64) -> u64 {{ (0..n * {mix} / 100).fold(1, |x: u64, i| black_box(x.wrapping_mul(31).wrapping_add(i))) }}
+            pub fn mix(n: u64) -> u64 {{ (0..n * {mix} / 100).fold(1, |x: u64, i| (x ^ i).rotate_left(5).wrapping_mul(0x9e3779b97f4a7c15)) }}
             pub fn sort(n: u64) {{
                 for _ in 0..n * {sort} / 100 {{
                     let mut values: Vec<_> = (0..black_box(200u32)).map(|i| i.wrapping_mul(2654435761) >> 7).collect();

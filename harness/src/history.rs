@@ -2,6 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use benchtrail_reports::TIME;
+
+use crate::analysis::log_ratio;
 use crate::project::Selection;
 use crate::record::{Entries, Failure, Measurement, Visit};
 
@@ -37,8 +40,8 @@ pub(crate) struct BuildState {
     /// The benchmarks that have a result, and how many metrics each has.
     pub measured: HashMap<String, usize>,
     pub failures: BTreeMap<String, Failure>,
-    /// How many measurements took this build as their reference.
-    pub references: usize,
+    /// It has been a reference, or departed from its own and so was to be the next.
+    pub is_anchor: bool,
 }
 
 pub(crate) struct Measured {
@@ -50,6 +53,13 @@ pub(crate) struct Measured {
 /// The `package/target` that an id starts with.
 pub(crate) fn target_of(id: &str) -> &str {
     id.match_indices('/').nth(1).map_or(id, |(slash, _)| &id[..slash])
+}
+
+/// Whether the build's time is surely more than 5% from its reference's.
+pub(crate) fn departs(measurement: &Measurement) -> bool {
+    let times = measurement.samples.iter().find(|samples| samples.metric.name == TIME);
+    let ratio = times.and_then(|times| log_ratio(&times.values, &times.reference_values));
+    ratio.is_some_and(|ratio| ratio.value.abs() - ratio.margin() > 0.05)
 }
 
 impl History {
@@ -93,8 +103,9 @@ impl History {
             let build = self.build_mut(&measurement.build);
             build.measured.insert(measurement.benchmark.clone(), measurement.samples.len());
             build.failures.remove(&measurement.benchmark);
+            build.is_anchor |= departs(&measurement);
             if let Some(reference) = &measurement.reference {
-                self.build_mut(reference).references += 1;
+                self.build_mut(reference).is_anchor = true;
             }
             let series = self.measurements.entry(measurement.benchmark.clone()).or_default();
             series.push(Measured { measurement, rustc: visit.rustc.clone(), cpu: visit.cpu.clone() });
@@ -173,7 +184,7 @@ impl BuildState {
         self.measured.extend(later.measured);
         self.failures.extend(later.failures);
         self.failures.retain(|benchmark, _| !self.measured.contains_key(benchmark));
-        self.references += later.references;
+        self.is_anchor |= later.is_anchor;
     }
 
     /// Whether some selected benchmark of the entry still needs an answer.

@@ -133,7 +133,8 @@ impl Progress {
         };
         self.commits.set_message(left.clone());
 
-        let outcome = match (visit.measurements.len(), visit.failures.len()) {
+        let measured: HashSet<_> = visit.measurements.iter().map(|one| &one.benchmark).collect();
+        let outcome = match (measured.len(), visit.failures.len()) {
             (0, 0) if visit.targets.iter().all(|target| target.build.is_none()) => "no benchmarks".to_owned(),
             (0, 0) => "nothing new to measure".to_owned(),
             (measured, 0) => format!("{measured} measured"),

@@ -91,14 +91,14 @@ impl<'a> Walk<'a> {
         progress.skipped_targets(&candidate.revision.foreign);
 
         let wanted = self.survey(&mut candidate, &mut visit)?;
-        self.measure(wanted, &mut visit)?;
-        let outgrew_reference = visit
-            .measurements
-            .iter()
-            .any(|one| self.metrics_of_reference(&one.benchmark) < one.samples.len());
+        self.measure(wanted.clone(), &mut visit)?;
+        let takes_over = self.takes_over(&visit);
+        if takes_over {
+            self.tighten(&wanted, &mut visit)?;
+        }
         progress.end_commit(&visit);
         self.save(visit)?;
-        if outgrew_reference {
+        if takes_over {
             self.slots.swap()?;
             self.reference = Some(candidate);
         }

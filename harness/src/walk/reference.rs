@@ -1,18 +1,26 @@
 //! Chooses the reference build, and pairs a commit's benchmarks with it.
 //!
 //! The reference stays the same for as long as it can, from run to run as well, so that
-//! errors don't add up. It changes only when a commit has a benchmark that it lacks.
+//! errors don't add up. A commit takes its place if it has a benchmark that the reference lacks,
+//! or clearly does other work. Pairing cancels the machine exactly only between equal work: a busy
+//! neighbour slows two different loops by different amounts, which would show as false steps.
+
+use std::cmp::Reverse;
 
 use anyhow::Result;
 
 use super::{Context, Walk};
 use crate::build::Revision;
 use crate::error::contain;
+use crate::history::departs;
 use crate::measure::{self, Benchmark, Loaded, Side};
-use crate::record::{Failure, Target, Visit};
+use crate::record::{Failure, Measurement, Target, Visit};
 
 /// References that are built for one commit. What none of them can run starts a line of its own.
 const MOST_REFERENCES: usize = 4;
+
+/// Further measurements of each benchmark between a reference and the next.
+const EXTRA_LINKS: u32 = 2;
 
 impl Walk<'_> {
     /// Pairs each benchmark with a build that already has a result for it. Only a benchmark
@@ -23,16 +31,14 @@ impl Walk<'_> {
         loop {
             used.extend(self.reference.as_ref().map(|reference| reference.revision.commit.clone()));
             for benchmark in std::mem::take(&mut waiting) {
-                let reference = match (self.metrics_of_reference(benchmark.id()), &mut self.reference) {
-                    (1.., Some(reference)) => reference.benchmark(benchmark.id())?,
-                    _ => None,
-                };
+                let reference = self.in_reference(benchmark.id())?;
                 if reference.is_none() || !self.measure_one(&benchmark, reference.as_ref(), visit)? {
                     waiting.push(benchmark);
                 }
             }
-            let next =
-                (used.len() <= MOST_REFERENCES).then(|| self.best_reference(&waiting, &used)).flatten();
+            let next = (used.len() <= MOST_REFERENCES)
+                .then(|| self.best_reference(&visit.commit, &waiting, &used))
+                .flatten();
             let Some(commit) = next else { break };
             self.load_reference(&commit)?;
             if self.reference.is_none() {
@@ -47,6 +53,40 @@ impl Walk<'_> {
             self.measure_one(benchmark, None, visit)?;
         }
         Ok(())
+    }
+
+    /// Whether the visited commit becomes the reference.
+    pub(super) fn takes_over(&self, visit: &Visit) -> bool {
+        let outgrows = |one: &Measurement| self.metrics_of_reference(&one.benchmark) < one.samples.len();
+        visit.measurements.iter().any(|one| outgrows(one) || departs(one))
+    }
+
+    /// Every later point inherits the error of the link to a new reference. So that link is
+    /// measured again, for each benchmark that has time left.
+    pub(super) fn tighten(&mut self, benchmarks: &[Benchmark], visit: &mut Visit) -> Result<()> {
+        for _ in 0..EXTRA_LINKS {
+            for benchmark in benchmarks {
+                let links = visit
+                    .measurements
+                    .iter()
+                    .filter(|one| one.benchmark == benchmark.id() && one.reference.is_some());
+                // The reference's bursts take about as long as the build's own.
+                let spent: f64 = links.map(|one| 2.0 * one.wall_seconds).sum();
+                let has_time = spent > 0.0 && spent < self.context.settings.max_time.as_secs_f64() / 2.0;
+                if has_time && let Some(reference) = self.in_reference(benchmark.id())? {
+                    self.measure_one(benchmark, Some(&reference), visit)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The benchmark in the reference, if it runs there and has a stored result to join.
+    fn in_reference(&mut self, id: &str) -> Result<Option<Benchmark>> {
+        match (self.metrics_of_reference(id), &mut self.reference) {
+            (1.., Some(reference)) => reference.benchmark(id),
+            _ => Ok(None),
+        }
     }
 
     /// Returns false where the reference failed, which is no fault of this commit.
@@ -79,32 +119,29 @@ impl Walk<'_> {
             .unwrap_or(0)
     }
 
-    pub(super) fn metrics_of_reference(&self, benchmark: &str) -> usize {
+    fn metrics_of_reference(&self, benchmark: &str) -> usize {
         self.reference.as_ref().map_or(0, |reference| self.metrics_at(&reference.revision.commit, benchmark))
     }
 
     /// The commit with results for most of the benchmarks, then for most of their metrics,
-    /// then the one that has been the reference most often, then the newest.
-    fn best_reference(&self, benchmarks: &[Benchmark], used: &[String]) -> Option<String> {
-        let merit = |commit: &String| {
+    /// then one that has been a reference, then the nearest.
+    fn best_reference(&self, visited: &str, benchmarks: &[Benchmark], used: &[String]) -> Option<String> {
+        let line = self.context.line;
+        let here = line.iter().position(|commit| commit == visited).unwrap_or(line.len());
+        let merit = |position: usize| {
             let stored = benchmarks.iter().filter_map(|one| {
-                let build = self.history().build_at(commit, one.id())?;
-                Some((*build.measured.get(one.id())?, build.references))
+                let build = self.history().build_at(&line[position], one.id())?;
+                Some((*build.measured.get(one.id())?, build.is_anchor))
             });
-            stored.fold((0, 0, 0), |sum, (metrics, references)| {
-                (sum.0 + 1, sum.1 + metrics, sum.2 + references)
-            })
+            let sums = stored.fold((0, 0, 0), |sum, (metrics, is_anchor)| {
+                (sum.0 + 1, sum.1 + metrics, sum.2 + usize::from(is_anchor))
+            });
+            (sums.0 > 0).then_some((sums, Reverse(position.abs_diff(here)), position))
         };
-        let usable = self
-            .context
-            .line
-            .iter()
-            .filter(|commit| !used.contains(commit) && !self.unbuildable.contains(*commit));
-        usable
-            .map(|commit| (merit(commit), commit))
-            .filter(|(merit, _)| merit.0 > 0)
-            .max_by_key(|(merit, _)| *merit)
-            .map(|(_, commit)| commit.clone())
+        let is_usable = |&position: &usize| {
+            !used.contains(&line[position]) && !self.unbuildable.contains(&line[position])
+        };
+        (0..line.len()).filter(is_usable).filter_map(merit).max().map(|(.., position)| line[position].clone())
     }
 
     fn load_reference(&mut self, commit: &str) -> Result<()> {

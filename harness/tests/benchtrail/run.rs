@@ -45,9 +45,24 @@ fn known_steps_are_found_stored_and_reported() {
 #[test]
 fn a_machine_that_slows_down_half_way_changes_nothing() {
     let (repository, steps) = three_steps();
-    let walk = Outcome::of(repository.command(&["--format=json"]).env("SLOW_FROM", "130")).expect(0);
-    assert!((200..400).contains(&repository.take_bursts().len()));
+    let walk = Outcome::of(repository.command(&["--format=json"]).env("SLOW_FROM", "300")).expect(0);
+    assert!((450..800).contains(&repository.take_bursts().len()));
     assert_three_steps(&walk, steps);
+}
+
+/// The old code feels the neighbour, and the new code doesn't.
+#[test]
+fn a_neighbour_that_slows_only_the_old_code_makes_no_false_step() {
+    let repository = Repository::new();
+    let bursts =
+        r#"std::fs::read_to_string(std::env::var("MACHINE").unwrap() + "/bursts").unwrap().lines().count()"#;
+    let old = format!("if {bursts} > 120 {{ 26e3 }} else {{ 20e3 }}");
+    for b in ["1.0", "2.0", "3.0", "4.0"] {
+        repository.library(&old, b).commit("Change something else");
+    }
+    let faster = repository.library("10e3", "4.0").commit("Speed a up");
+    assert_eq!(repository.walk(&["--filter=/a$"]).changes("a"), [(faster, 50)]);
+    assert!(repository.take_bursts().len() > 150);
 }
 
 #[test]
