@@ -32,7 +32,7 @@ pub struct Testbed {
     pub cpu: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Commit {
     pub commit: String,
     pub subject: String,

@@ -36,13 +36,23 @@ pub(crate) fn digits(value: f64) -> String {
     if decimals == 0 { text } else { text.trim_end_matches('0').trim_end_matches('.').to_owned() }
 }
 
-/// A ratio of new over old: `+8.2%`, `−25.0%`, or `×35.1` from twice on.
+/// A ratio of new over old: `+8.2%`, `−25.0%`, or `×35.1` from three times on.
 pub fn ratio(ratio: f64) -> String {
-    match (ratio - 1.0) * 100.0 {
-        percent if percent >= 100.0 => format!("×{ratio:.1}"),
+    in_one_notation([ratio]).concat()
+}
+
+/// `+7.9% to +8.5%`.
+pub fn interval(ends: [f64; 2]) -> String {
+    in_one_notation(ends).join(" to ")
+}
+
+fn in_one_notation<const N: usize>(ratios: [f64; N]) -> [String; N] {
+    let are_large = ratios.iter().all(|&ratio| ratio >= 3.0);
+    ratios.map(|ratio| match (ratio - 1.0) * 100.0 {
+        _ if are_large => format!("×{ratio:.1}"),
         percent if percent.abs() < 0.05 => "0.0%".to_owned(),
         percent => format!("{percent:+.1}%").replace('-', "−"),
-    }
+    })
 }
 
 /// Half the width of a point's interval, as `±0.4%`. It is empty for a reference or an exact value.
@@ -92,6 +102,27 @@ pub fn short(commit: &str) -> &str {
 /// `1 commit`, `2 commits`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `a, b, c`, and past eight, `and 3 more`.
+pub fn listed(mut items: impl Iterator<Item = String>) -> String {
+    let first = items.by_ref().take(8).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => first,
+        more => format!("{first} and {more} more"),
+    }
+}
+
+/// Names and subjects can hold line breaks and escape codes, which a terminal would obey.
+pub fn printable(text: &str) -> String {
+    text.chars()
+        .map(|c| if c.is_control() && c != '\t' { c.escape_default().to_string() } else { c.into() })
+        .collect()
+}
+
+/// Cut to `most` characters.
+pub fn shortened(text: &str, most: usize) -> String {
+    if text.chars().nth(most).is_none() { text.to_owned() } else { format!("{text:.*}…", most - 1) }
 }
 
 #[cfg(test)]

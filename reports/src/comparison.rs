@@ -1,0 +1,158 @@
+//! A gate's result. Serialised, it is the JSON document of `compare`.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Commit, text};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Comparison {
+    pub schema: u32,
+    pub verdict: Outcome,
+    pub base: Commit,
+    pub head: Commit,
+    /// Head is that commit with the working tree's changes.
+    pub uncommitted: bool,
+    /// Worst first.
+    pub benchmarks: Vec<Row>,
+    pub failures: Vec<SideFailure>,
+    /// What else differs between the two: toolchain, dependencies, files.
+    pub differences: Vec<String>,
+    pub warnings: Vec<String>,
+    /// A shell command that makes this comparison again.
+    pub reproduce: String,
+}
+
+/// What a row, or the whole comparison, means for the gate. They sort worst first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Fail,
+    #[default]
+    Inconclusive,
+    Pass,
+}
+
+/// They sort worst first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Regressed,
+    Failed,
+    #[default]
+    Inconclusive,
+    Accepted,
+    Redefined,
+    Removed,
+    Improved,
+    Added,
+    Unchanged,
+}
+
+/// One metric of one benchmark.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Row {
+    pub benchmark: String,
+    pub metric: String,
+    pub unit: String,
+    pub verdict: Verdict,
+    pub outcome: Outcome,
+    /// Head over base. It is absent without both, or where only the base is zero.
+    pub ratio: Option<f64>,
+    /// The ratio's 95% interval.
+    pub interval: Option<[f64; 2]>,
+    pub base: Option<f64>,
+    pub head: Option<f64>,
+    pub pairs: usize,
+    /// The time spent on those pairs.
+    pub seconds: f64,
+    pub reasons: Vec<String>,
+}
+
+/// A whole side, or one of its targets, could not be built or listed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SideFailure {
+    pub side: Side,
+    pub stage: String,
+    pub target: Option<String>,
+    /// The cause in one line, then what was printed.
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Side {
+    Base,
+    Head,
+}
+
+/// The word for a value of one of these enums, as in the JSON.
+pub fn word(value: impl std::fmt::Debug) -> String {
+    format!("{value:?}").to_lowercase()
+}
+
+impl Comparison {
+    /// `Fail: 1 regressed, 6 unchanged`. It holds no text of the user's.
+    pub fn headline(&self) -> String {
+        let mut verdicts: Vec<_> = self.benchmarks.iter().map(|row| row.verdict).collect();
+        verdicts.sort();
+        let broken = [Side::Head, Side::Base]
+            .into_iter()
+            .filter(|&side| self.failures.iter().any(|failure| failure.side == side));
+        let counts = verdicts.chunk_by(|a, b| a == b).map(|same| format!("{} {}", same.len(), word(same[0])));
+        let mut parts: Vec<_> =
+            broken.map(|side| format!("{} is broken", word(side))).chain(counts).collect();
+        if !self.has_result() {
+            parts.push("nothing was measured".to_owned());
+        }
+        format!("{:?}: {}", self.verdict, parts.join(", "))
+    }
+
+    /// Whether any benchmark ran at head, or proved to be the base's very build.
+    pub fn has_result(&self) -> bool {
+        self.benchmarks.iter().any(|row| row.head.is_some() || row.ratio.is_some())
+    }
+
+    /// `1a2b3c4 Subject`, for the base and for head.
+    pub fn sides(&self) -> [String; 2] {
+        let [base, head] =
+            [&self.base, &self.head].map(|side| format!("{} {}", text::short(&side.commit), side.subject));
+        [base, if self.uncommitted { format!("the working tree, on {head}") } else { head }]
+    }
+}
+
+impl Row {
+    pub const HEADINGS: [&str; 7] =
+        ["Verdict", "Benchmark", "Base", "Head", "Change", "95% interval", "Pairs"];
+
+    /// The benchmark, with its metric unless that is the time.
+    pub fn name(&self) -> String {
+        if self.metric == crate::TIME {
+            self.benchmark.clone()
+        } else {
+            format!("{} ({})", self.benchmark, self.metric)
+        }
+    }
+
+    /// A cell for each of [`Row::HEADINGS`].
+    pub fn cells(&self) -> [String; 7] {
+        let value =
+            |value: Option<f64>| value.map_or(String::new(), |value| text::quantity(value, &self.unit));
+        [
+            word(self.verdict),
+            self.name(),
+            value(self.base),
+            value(self.head),
+            self.ratio.map_or(String::new(), text::ratio),
+            self.interval.map_or(String::new(), text::interval),
+            if self.pairs > 0 { self.pairs.to_string() } else { String::new() },
+        ]
+    }
+}
+
+impl SideFailure {
+    /// `head, app/suite: build failed`.
+    pub fn title(&self) -> String {
+        let target = self.target.as_ref().map_or(String::new(), |target| format!(", {target}"));
+        format!("{}{target}: {} failed", word(self.side), self.stage)
+    }
+}

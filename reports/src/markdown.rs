@@ -1,0 +1,111 @@
+//! A comparison as GitHub's Markdown.
+//!
+//! It may come from a fork's artifact. So all of its text goes in code spans and blocks, where
+//! nothing is markup, a link or a mention.
+
+use crate::{Comparison, Outcome, Row, Verdict, text};
+
+/// The most characters that are shown of one name, reason or log.
+const LONGEST: usize = 2000;
+
+/// At most `most` bytes. What doesn't fit is left out from the harmless end, and counted.
+pub fn markdown(comparison: &Comparison, most: usize) -> String {
+    let mut shown = comparison.benchmarks.len().max(comparison.failures.len()).max(comparison.warnings.len());
+    loop {
+        let page = page(comparison, shown);
+        if page.len() <= most || shown == 0 {
+            return page;
+        }
+        shown = (shown - 1).min((shown as f64 * most as f64 / page.len() as f64 * 1.1) as usize);
+    }
+}
+
+/// With the first `shown` of each list.
+fn page(comparison: &Comparison, shown: usize) -> String {
+    let [base, head] = comparison.sides().map(|side| span(&side));
+    let mut page = format!(
+        "### {} benchtrail · {}\n\nBase {base}, head {head}.\n\n",
+        sign(comparison.verdict),
+        comparison.headline()
+    );
+    for failure in comparison.failures.iter().take(shown) {
+        page += &format!("{}\n\n{}", span(&failure.title()), block(&cut(&failure.message)));
+    }
+    for warning in comparison.warnings.iter().take(shown) {
+        page += &format!("> ⚠️ {}\n\n", span(warning));
+    }
+
+    let rows = &comparison.benchmarks[..shown.min(comparison.benchmarks.len())];
+    let (quiet, notable): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.verdict == Verdict::Unchanged);
+    page += &rows_with_reasons(&notable);
+    if !quiet.is_empty() {
+        page += &folded(&format!("{} unchanged", quiet.len()), &rows_with_reasons(&quiet));
+    }
+    let lengths = [comparison.benchmarks.len(), comparison.failures.len(), comparison.warnings.len()];
+    let left_out: usize = lengths.iter().map(|length| length.saturating_sub(shown)).sum();
+    if left_out > 0 {
+        page += &format!("{left_out} more did not fit; the worst are above, and the JSON holds all.\n\n");
+    }
+    if !comparison.differences.is_empty() {
+        page += &folded("What else differs", &block(&cut(&comparison.differences.join("\n"))));
+    }
+    page + "To reproduce it:\n\n" + &block(&cut(&comparison.reproduce))
+}
+
+fn sign(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Fail => "❌",
+        Outcome::Inconclusive => "❔",
+        Outcome::Pass => "✅",
+    }
+}
+
+fn rows_with_reasons(rows: &[&Row]) -> String {
+    if rows.is_empty() {
+        return String::new();
+    }
+    let mut table = format!("| {} |\n|---|---|--:|--:|--:|---|--:|\n", Row::HEADINGS.join(" | "));
+    let mut reasons = String::new();
+    for row in rows {
+        let [verdict, name, base, head, rest @ ..] = row.cells();
+        let [name, base, head] = [name, base, head].map(|cell| span(&cell));
+        table += &format!(
+            "| {} {verdict} | {name} | {base} | {head} | {} |\n",
+            sign(row.outcome),
+            rest.join(" | ")
+        );
+        reasons += &format!("{}\n", cut(&text::printable(&row.name())));
+        reasons.extend(
+            row.reasons.iter().take(20).map(|reason| format!("  {}\n", cut(&text::printable(reason)))),
+        );
+    }
+    format!("{table}\n{}", block(reasons.trim_end()))
+}
+
+fn folded(summary: &str, content: &str) -> String {
+    format!("<details><summary>{summary}</summary>\n\n{content}</details>\n\n")
+}
+
+fn cut(text: &str) -> String {
+    text::shortened(text, LONGEST)
+}
+
+fn span(text: &str) -> String {
+    let text = text::shortened(&text::printable(text), 400);
+    if text.is_empty() {
+        return text;
+    }
+    if !text.contains(['`', '|']) {
+        return format!("`{text}`");
+    }
+    // A bar would end a table's cell even in a span. Between tags Markdown still applies, so all signs go.
+    let entity = |c: char| if c.is_ascii_punctuation() { format!("&#{};", c as u8) } else { c.into() };
+    format!("<code>{}</code>", text.chars().map(entity).collect::<String>())
+}
+
+/// Its fence is longer than any run of backticks inside.
+fn block(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}text\n{text}\n{fence}\n\n")
+}
