@@ -8,7 +8,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use regex::Regex;
 
-use crate::config::parse_duration;
+use crate::config::{Percent, parse_duration};
 
 /// Benchmarks a Rust repository over its git history. With no command, `run` is meant.
 #[derive(Parser)]
@@ -31,6 +31,16 @@ pub(crate) enum Command {
     Run(Run),
     /// Render stored history, without measuring
     Report(Report),
+    /// The gate: measure head against its base, and fail on a regression
+    Compare(Compare),
+    /// Exchange history with the remote's data branch
+    Sync(Sync),
+    /// Check the set-up, and measure the smallest change that this machine can resolve
+    Doctor(Doctor),
+    /// Write a config and GitHub workflows, overwriting nothing
+    Init(Init),
+    /// In GitHub Actions, post a comparison on its pull request
+    Comment(Comment),
 }
 
 #[derive(Args)]
@@ -43,6 +53,9 @@ pub(crate) struct Run {
     /// Every commit
     #[arg(long, conflicts_with = "last")]
     pub all: bool,
+    /// Also fill every gap back to the oldest stored commit
+    #[arg(long, conflicts_with_all = ["range", "last", "all"])]
+    pub catch_up: bool,
     /// Try again what failed or was unavailable before
     #[arg(long)]
     pub retry: bool,
@@ -51,6 +64,8 @@ pub(crate) struct Run {
     pub format: RunFormat,
     #[command(flatten)]
     pub scope: Scope,
+    #[command(flatten)]
+    pub pages: Pages,
     #[command(flatten)]
     pub measuring: Measuring,
 }
@@ -65,6 +80,73 @@ pub(crate) struct Report {
     pub format: ReportFormat,
     #[command(flatten)]
     pub scope: Scope,
+    #[command(flatten)]
+    pub pages: Pages,
+}
+
+#[derive(Args)]
+pub(crate) struct Compare {
+    /// A commit, or A..B, or A...B for their merge base [default: the merge base with the default branch]
+    pub base: Option<String>,
+    /// A commit [default: the working tree]
+    pub head: Option<String>,
+    /// The slowdown that fails the gate, where no rule sets another [default: 5%]
+    #[arg(long, value_name = "PERCENT")]
+    pub threshold: Option<Percent>,
+    /// Exit with 4 if the result is inconclusive
+    #[arg(long)]
+    pub strict: bool,
+    /// What to print on stdout. `github` also writes the step's summary and outputs
+    #[arg(long, value_enum, default_value_t)]
+    pub format: CompareFormat,
+    /// Also write the JSON to this file
+    #[arg(long, value_name = "FILE")]
+    pub save_json: Option<PathBuf>,
+    #[command(flatten)]
+    pub scope: Scope,
+    #[command(flatten)]
+    pub measuring: Measuring,
+}
+
+#[derive(Args)]
+pub(crate) struct Sync {
+    /// The git remote
+    #[arg(long, value_name = "NAME", default_value = "origin")]
+    pub remote: String,
+    /// Only take what the remote has
+    #[arg(long)]
+    pub no_push: bool,
+    #[command(flatten)]
+    pub places: Places,
+}
+
+#[derive(Args)]
+pub(crate) struct Doctor {
+    #[command(flatten)]
+    pub scope: Scope,
+    #[command(flatten)]
+    pub measuring: Measuring,
+}
+
+#[derive(Args)]
+pub(crate) struct Init {
+    #[command(flatten)]
+    pub places: Places,
+}
+
+#[derive(Args)]
+pub(crate) struct Comment {
+    /// The JSON of `compare`. If it is missing, an earlier comment is marked as out of date
+    pub file: PathBuf,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub(crate) enum CompareFormat {
+    #[default]
+    Table,
+    Json,
+    Markdown,
+    Github,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
@@ -82,8 +164,8 @@ pub(crate) enum ReportFormat {
     Csv,
 }
 
-/// Which benchmarks are meant, and where things are kept.
-#[derive(Args)]
+// Which benchmarks are meant, and where things are kept.
+#[derive(Args, Default)]
 pub(crate) struct Scope {
     /// Only benchmarks whose id, package/target/path, matches
     #[arg(long, value_name = "REGEX", help_heading = "Selection")]
@@ -94,15 +176,25 @@ pub(crate) struct Scope {
     /// Only this bench target; repeat it for more
     #[arg(long = "bench", value_name = "NAME", help_heading = "Selection")]
     pub benches: Vec<String>,
+    #[command(flatten)]
+    pub places: Places,
+}
+
+#[derive(Args)]
+pub(crate) struct Pages {
+    /// The report's folder [default: target/benchtrail/report]
+    #[arg(long, value_name = "DIR", help_heading = "Places")]
+    pub out: Option<PathBuf>,
+}
+
+#[derive(Args, Clone, Default)]
+pub(crate) struct Places {
     /// The Cargo.toml of the workspace or of one package [default: the nearest]
     #[arg(long, value_name = "FILE", help_heading = "Places")]
     pub manifest_path: Option<PathBuf>,
     /// The database [default: .benchtrail/history.db]
     #[arg(long, value_name = "FILE", help_heading = "Places")]
     pub db: Option<PathBuf>,
-    /// The report's folder [default: target/benchtrail/report]
-    #[arg(long, value_name = "DIR", help_heading = "Places")]
-    pub out: Option<PathBuf>,
     /// Where commits are checked out and built [default: benchtrail in the user's cache folder]
     #[arg(long, value_name = "DIR", help_heading = "Places")]
     pub cache_dir: Option<PathBuf>,
@@ -120,7 +212,7 @@ pub(crate) struct Measuring {
     /// Keep results apart under this name, as for another kind of machine
     #[arg(long, value_name = "TEXT")]
     pub label: Option<String>,
-    /// Stop refining one benchmark at one commit after this long [default: 15s]
+    /// The time for refining one benchmark. `compare` gives unused time to doubtful ones [default: 15s]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     pub max_time: Option<Duration>,
     /// Count a benchmark's process as hung after this long [default: 60s]

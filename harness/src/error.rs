@@ -1,7 +1,5 @@
 //! The kinds of error that are treated apart, and the exit code of each.
 
-use std::process::ExitCode;
-
 use anyhow::Result;
 
 use crate::record::Stage;
@@ -12,7 +10,7 @@ use crate::record::Stage;
 pub(crate) struct Usage(pub String);
 
 #[derive(Debug, thiserror::Error)]
-#[error("interrupted; finished commits are kept, and the next run does the rest")]
+#[error("interrupted; what was stored is kept")]
 pub(crate) struct Interrupted;
 
 /// Something wrong with a commit rather than with us or the machine. It becomes a row.
@@ -29,10 +27,15 @@ impl Fault {
         Self { stage, message: cause.into() }
     }
 
+    pub(crate) fn cause(&self) -> &str {
+        self.message.lines().next().unwrap_or_default()
+    }
+
     /// Adds what was printed. Of a long text it keeps both ends, where causes are.
     pub(crate) fn with_output(mut self, output: &str) -> Self {
         const END: usize = 3000;
         let output = output.trim();
+        let output = output.strip_prefix(&format!("{}\n", self.message)).unwrap_or(output);
         if output.len() > 2 * END {
             let (head, tail) =
                 (output.floor_char_boundary(END), output.ceil_char_boundary(output.len() - END));
@@ -52,15 +55,22 @@ pub(crate) fn contain<T>(result: Result<T>) -> Result<Result<T, Fault>> {
     }
 }
 
-pub(crate) fn exit_code(error: &anyhow::Error) -> ExitCode {
-    const USAGE: u8 = 2;
-    const NOT_MEASURED: u8 = 3;
-    const INTERRUPTED: u8 = 130;
-    ExitCode::from(if error.is::<Interrupted>() {
-        INTERRUPTED
-    } else if error.is::<Usage>() {
-        USAGE
-    } else {
-        NOT_MEASURED
-    })
+#[derive(Clone, Copy)]
+pub(crate) enum Exit {
+    Done = 0,
+    GateFailed = 1,
+    Usage = 2,
+    NotMeasured = 3,
+    Inconclusive = 4,
+    Interrupted = 130,
+}
+
+impl Exit {
+    pub(crate) fn of(error: &anyhow::Error) -> Self {
+        match () {
+            () if error.is::<Interrupted>() => Self::Interrupted,
+            () if error.is::<Usage>() => Self::Usage,
+            () => Self::NotMeasured,
+        }
+    }
 }

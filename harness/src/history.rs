@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use benchtrail_reports::TIME;
 
 use crate::analysis::log_ratio;
-use crate::project::Selection;
 use crate::record::{Entries, Failure, Measurement, Visit};
+use crate::selection::Selection;
 
 #[derive(Default)]
 pub(crate) struct History {

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use etcetera::BaseStrategy;
 use fs_err as fs;
-use regex::Regex;
 
 use crate::cargo::{self, Workspace};
-use crate::cli::Scope;
-use crate::config::Config;
+use crate::cli::{Places, Scope};
+use crate::config::{Config, Settings};
 use crate::error::Usage;
 use crate::git::Repository;
 use crate::process::Environment;
+use crate::selection::Selection;
 
 pub(crate) struct Project {
     pub repository: Repository,
@@ -23,11 +23,12 @@ pub(crate) struct Project {
     pub config: Config,
     pub selection: Selection,
     pub environment: Environment,
+    places: Places,
 }
 
 impl Project {
     pub(crate) fn find(scope: &Scope) -> Result<Self> {
-        let manifest = manifest(scope.manifest_path.as_deref())?;
+        let manifest = manifest(scope.places.manifest_path.as_deref())?;
         let folder = manifest.parent().unwrap_or(&manifest);
         let repository = Repository::discover(folder)?;
         let environment = cargo::users_environment(folder);
@@ -47,9 +48,14 @@ impl Project {
         let selection = Selection {
             packages: first_given(&[&scope.packages, &here, &config.packages]),
             benches: first_given(&[&scope.benches, &config.benches]),
-            filter: scope.filter.clone().or(config.filter.clone()),
+            filter: scope.filter.clone().or(config.filter.clone().map(|pattern| pattern.0)),
         };
-        Ok(Self { repository, root, workspace, config, selection, environment })
+        Ok(Self { repository, root, workspace, config, selection, environment, places: scope.places.clone() })
+    }
+
+    /// For a command that selects no benchmarks.
+    pub(crate) fn at(places: &Places) -> Result<Self> {
+        Self::find(&Scope { places: places.clone(), ..Scope::default() })
     }
 
     /// The workspace's root, from the top of the repository.
@@ -64,23 +70,47 @@ impl Project {
         self.root.strip_prefix(&self.repository.folder).with_context(outside)
     }
 
+    /// Catches a typo before any build. A walk of older history may mean names that are gone today.
+    pub(crate) fn check_names(&self, settings: &Settings) -> Result<()> {
+        let Some(workspace) = &self.workspace else { return Ok(()) };
+        let packages = &workspace.packages;
+        let names: Vec<_> = packages.iter().map(|package| &*package.name).collect();
+        let benches: Vec<_> =
+            packages.iter().flat_map(|package| &package.benches).map(|bench| &*bench.name).collect();
+        for (kind, wanted, known) in
+            [("package", &self.selection.packages, names), ("bench target", &self.selection.benches, benches)]
+        {
+            if let Some(name) = wanted.iter().find(|name| !known.contains(&name.as_str())) {
+                bail!(Usage(format!("the workspace has no {kind} `{name}`; it has: {}", known.join(", "))));
+            }
+        }
+        if let Some(feature) = settings
+            .features
+            .iter()
+            .find(|feature| packages.iter().all(|package| package.feature(feature).is_none()))
+        {
+            bail!(Usage(format!("no package of the workspace has the feature `{feature}`")));
+        }
+        Ok(())
+    }
+
     pub(crate) fn name(&self) -> String {
         self.root.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    pub(crate) fn database(&self, scope: &Scope) -> PathBuf {
-        scope.db.clone().unwrap_or(self.root.join(".benchtrail/history.db"))
+    pub(crate) fn database(&self) -> PathBuf {
+        self.places.db.clone().unwrap_or(self.root.join(".benchtrail/history.db"))
     }
 
-    pub(crate) fn create_database_folder(&self, scope: &Scope) -> Result<()> {
-        match &scope.db {
+    pub(crate) fn create_database_folder(&self) -> Result<()> {
+        match &self.places.db {
             Some(file) => Ok(fs::create_dir_all(std::path::absolute(file)?.with_file_name(""))?),
             None => create_ignored(&self.root.join(".benchtrail")),
         }
     }
 
-    pub(crate) fn report_folder(&self, scope: &Scope) -> Result<PathBuf> {
-        if let Some(folder) = &scope.out {
+    pub(crate) fn report_folder(&self, given: Option<&Path>) -> Result<PathBuf> {
+        if let Some(folder) = given {
             return Ok(std::path::absolute(folder)?);
         }
         let ours = self.root.join("target/benchtrail");
@@ -88,8 +118,8 @@ impl Project {
         Ok(ours.join("report"))
     }
 
-    pub(crate) fn cache_folder(&self, scope: &Scope) -> Result<PathBuf> {
-        let folder = match &scope.cache_dir {
+    pub(crate) fn cache_folder(&self) -> Result<PathBuf> {
+        let folder = match &self.places.cache_dir {
             Some(folder) => std::path::absolute(folder)?,
             None => etcetera::choose_base_strategy()?.cache_dir().join("benchtrail"),
         };
@@ -135,30 +165,4 @@ fn create_ignored(folder: &Path) -> Result<()> {
         fs::write(ignore, "*\n")?;
     }
     Ok(())
-}
-
-/// An empty list selects everything.
-pub(crate) struct Selection {
-    pub packages: Vec<String>,
-    pub benches: Vec<String>,
-    pub filter: Option<Regex>,
-}
-
-impl Selection {
-    /// Takes `package/target`, or an id that starts with it.
-    pub(crate) fn has_target(&self, id: &str) -> bool {
-        let mut lists = [&self.packages, &self.benches].into_iter().zip(id.split('/'));
-        lists.all(|(list, name)| list.is_empty() || list.iter().any(|listed| listed == name))
-    }
-
-    pub(crate) fn has_benchmark(&self, id: &str) -> bool {
-        self.has_target(id) && self.filter.as_ref().is_none_or(|filter| filter.is_match(id))
-    }
-
-    /// Whether a listed entry can yield a selected benchmark. Only a run shows its thread counts.
-    pub(crate) fn may_have_entry(&self, entry: &str) -> bool {
-        let names_threads = self.filter.as_ref().is_some_and(|filter| filter.as_str().contains('='));
-        self.has_benchmark(entry)
-            || names_threads && (1..=256).any(|count| self.has_benchmark(&format!("{entry}::t={count}")))
-    }
 }

@@ -1,13 +1,36 @@
 //! What was observed, as it is stored. Nothing here is a verdict.
+//!
+//! Serialised, a [`Record`] is a file of the data branch, so these names are part of that format.
 
 use std::collections::BTreeMap;
 
-use benchtrail_reports::Better;
+use benchtrail_reports::{Better, TIME};
+use serde::{Deserialize, Serialize};
 
 use crate::error::Fault;
 
+/// A visit, as it is stored and exchanged.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Record {
+    /// 32 hex digits that name it in every database.
+    pub key: String,
+    /// In RFC 3339. Every database reads its records in this order, and so reaches the same result.
+    pub stored_at: String,
+    pub testbed: Testbed,
+    pub visit: Visit,
+}
+
+impl Record {
+    pub(crate) fn new(testbed: Testbed, visit: Visit) -> Self {
+        let stored_at = humantime::format_rfc3339_nanos(std::time::SystemTime::now()).to_string();
+        let key =
+            blake3::hash(format!("{stored_at}{testbed:?}{visit:?}").as_bytes()).to_hex()[..32].to_owned();
+        Self { key, stored_at, testbed, visit }
+    }
+}
+
 /// What must be equal for results to share a series. It is never a host name.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Testbed {
     pub os: String,
     pub arch: String,
@@ -31,7 +54,7 @@ impl Testbed {
 }
 
 /// All that one run learned about one commit. It is stored whole or not at all.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Visit {
     pub commit: String,
     pub rustc: String,
@@ -42,7 +65,7 @@ pub(crate) struct Visit {
     pub failures: Vec<Failure>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Target {
     /// `package/target`.
     pub name: String,
@@ -57,7 +80,7 @@ pub(crate) struct Target {
 pub(crate) type Entries = BTreeMap<String, Vec<String>>;
 
 /// Bursts of one benchmark from one build, in turns with a reference build.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Measurement {
     pub benchmark: String,
     pub build: String,
@@ -73,14 +96,21 @@ pub(crate) struct Measurement {
     pub samples: Vec<Samples>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Metric {
     pub name: String,
     pub unit: String,
     pub better: Better,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+impl Metric {
+    /// Equal readings of a clock are only equal by rounding.
+    pub(crate) fn may_be_exact(&self) -> bool {
+        self.name != TIME && !self.name.ends_with(" throughput")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Samples {
     pub metric: Metric,
     /// One for each burst. It is never empty.
@@ -91,7 +121,7 @@ pub(crate) struct Samples {
     pub distribution: Vec<f64>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Failure {
     /// Absent where the whole commit failed.
     pub target: Option<String>,
@@ -108,7 +138,8 @@ impl Failure {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Stage {
     Checkout,
     Build,

@@ -7,8 +7,8 @@ use benchtrail_reports::{self as reports, Commit, Report};
 
 use super::series::{self, Stop};
 use crate::history::{History, TargetState, target_of};
-use crate::project::Selection;
 use crate::record::{Failure, Testbed};
+use crate::selection::Selection;
 
 /// `line` is oldest first. `describe` looks a commit up.
 pub(crate) fn report(

@@ -11,7 +11,7 @@ use crate::history::{History, Measured};
 use crate::record::{Metric, Samples};
 
 /// Times closer than this are never a change: it is a fraction of a cycle.
-const NEGLIGIBLE_NS: f64 = 0.2;
+pub(crate) const NEGLIGIBLE_NS: f64 = 0.2;
 
 /// A commit of the line, with its build of the benchmark's target.
 #[derive(Clone, Copy)]
@@ -106,8 +106,7 @@ impl<'a> Graph<'a> {
 
         let is_constant =
             |node: &Node| node.values.iter().copied().flatten().all(|&value| value == node.values[0][0]);
-        let is_exact =
-            metric.name != TIME && !metric.name.ends_with(" throughput") && nodes.iter().all(is_constant);
+        let is_exact = metric.may_be_exact() && nodes.iter().all(is_constant);
         let paired = edges.into_iter().filter(|_| !is_exact);
         let edges: Vec<_> = paired
             .filter_map(|(new, old, samples)| {

@@ -42,15 +42,15 @@ impl Layout {
         let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
         let in_folder = |names: &[&str]| names.iter().any(|name| inner.starts_with(name));
 
-        let is_for_cargo = name.starts_with("rust-toolchain")
-            || path.parent().is_some_and(|folder| folder.ends_with(".cargo"));
-        if is_for_cargo || ["Cargo.toml", "Cargo.lock"].iter().any(|name| path == self.root.join(name)) {
+        if configures_cargo(path)
+            || ["Cargo.toml", "Cargo.lock"].iter().any(|name| path == self.root.join(name))
+        {
             return Role::Source;
         }
         match package {
             // A root package's folder also holds the files that its members share.
             Some((folder, false)) if *folder != self.root || extension == "rs" => Role::Bystander,
-            _ if extension == "rs" || name == "cargo.toml" || name == "cargo.lock" => Role::Source,
+            _ if is_for_the_compiler(path) => Role::Source,
             _ if in_folder(&["benches"]) => Role::Data,
             _ if ["md", "rst", "adoc"].contains(&extension) || in_folder(&["docs", "doc"]) => Role::Bystander,
             _ if ["readme", "license", "licence", "copying", "changelog", config::FILE_NAME]
@@ -63,6 +63,19 @@ impl Layout {
             _ => Role::Data,
         }
     }
+}
+
+fn configures_cargo(path: &Path) -> bool {
+    path.file_stem().is_some_and(|name| name == "rust-toolchain")
+        || path.parent().is_some_and(|folder| folder.ends_with(".cargo"))
+}
+
+/// Whether it is Rust, or one of cargo's own files.
+pub(crate) fn is_for_the_compiler(path: &Path) -> bool {
+    configures_cargo(path)
+        || path.extension().is_some_and(|kind| kind == "rs")
+        || path.ends_with("Cargo.toml")
+        || path.ends_with("Cargo.lock")
 }
 
 fn is_housekeeping(name: &OsStr) -> bool {

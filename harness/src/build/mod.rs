@@ -4,16 +4,19 @@ mod fingerprint;
 mod inputs;
 mod slots;
 
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Result, bail};
 
-pub(crate) use self::inputs::{Layout, Role};
+pub(crate) use self::inputs::{Layout, Role, is_for_the_compiler};
 pub(crate) use self::slots::{Slot, Slots};
 use crate::cargo::{BenchTarget, Cargo, Executable};
 use crate::config::Settings;
 use crate::error::Fault;
 use crate::framework::divan;
+use crate::git::TrackedFile;
 use crate::project::Project;
 use crate::record::Stage;
 
@@ -28,6 +31,8 @@ pub(crate) struct Revision {
     pub targets: Vec<(String, Option<Built>)>,
     /// Targets of other frameworks, which are left alone.
     pub foreign: Vec<String>,
+    /// `Cargo.lock` as the build used it, committed or not.
+    pub lockfile: String,
 }
 
 /// One bench target's executable.
@@ -38,6 +43,8 @@ pub(crate) struct Build {
     pub executable: Executable,
     /// Whether it installs divan's allocation counter, which prints nothing for zero.
     pub counts_allocations: bool,
+    /// The tracked files that make up the benchmark itself, as against the code that it measures.
+    pub own_files: BTreeSet<PathBuf>,
 }
 
 impl Revision {
@@ -59,6 +66,7 @@ impl Revision {
         }
         let files = project.repository.files(commit)?;
         let packages: Vec<_> = workspace.packages.iter().map(|package| &*package.folder).collect();
+        let place = Place { slot, root: &root, packages: &packages, files: &files };
 
         for package in &workspace.packages {
             let mut selected = Vec::new();
@@ -74,41 +82,75 @@ impl Revision {
             selected.sort_by_key(|target| &target.required_features);
             for targets in selected.chunk_by(|a, b| a.required_features == b.required_features) {
                 for (target, executable) in targets.iter().zip(cargo.compile(package, targets, &checkout)?) {
+                    let build = |executable| Build::new(target, executable, &place, settings);
                     let outcome = match executable {
-                        Err(fault) => Err(fault),
-                        Ok(executable) => {
-                            let bytes = fs_err::read(&executable.path)?;
-                            if !divan::is_in_executable(&bytes) {
-                                revision.foreign.push(target.id.clone());
-                                continue;
-                            }
-                            let layout = Layout::new(&checkout, &root, &packages, &executable.packages);
-                            let sources = inputs::Sources::read(&checkout, &layout, &files);
-                            let variables = executable
-                                .variables
-                                .iter()
-                                .map(|(_, value)| value)
-                                .chain(settings.env.values());
-                            let data = inputs::data_files(&layout, &files, &sources, variables);
-                            let fingerprint = fingerprint::of(&target.id, &bytes, &executable, &data, slot)?;
-                            let counts_allocations = sources.mention(divan::ALLOCATION_COUNTER);
-                            Ok(Rc::new(Build {
-                                target: target.id.clone(),
-                                fingerprint,
-                                executable,
-                                counts_allocations,
-                            }))
-                        }
+                        Ok(executable) => build(executable)?.map(|build| Ok(Rc::new(build))),
+                        Err(fault) => Some(Err(fault)),
                     };
-                    revision.targets.push((target.id.clone(), Some(outcome)));
+                    match outcome {
+                        Some(_) => revision.targets.push((target.id.clone(), outcome)),
+                        None => revision.foreign.push(target.id.clone()),
+                    }
                 }
             }
         }
+        revision.lockfile = std::fs::read_to_string(root.join("Cargo.lock")).unwrap_or_default();
         Ok(revision)
+    }
+
+    /// The outcome of a selected target.
+    pub(crate) fn target(&self, name: &str) -> Option<Built> {
+        self.targets.iter().find(|(target, _)| target == name)?.1.clone()
     }
 
     pub(crate) fn builds(&self) -> impl Iterator<Item = &Rc<Build>> {
         self.targets.iter().filter_map(|(_, outcome)| outcome.as_ref()?.as_ref().ok())
+    }
+}
+
+/// Where a revision was built, and what it holds.
+struct Place<'a> {
+    slot: &'a Slot,
+    root: &'a Path,
+    packages: &'a [&'a Path],
+    files: &'a [TrackedFile],
+}
+
+impl Build {
+    /// `None` for an executable of another framework.
+    fn new(
+        target: &BenchTarget,
+        executable: Executable,
+        place: &Place,
+        settings: &Settings,
+    ) -> Result<Option<Self>> {
+        let bytes = fs_err::read(&executable.path)?;
+        if !divan::is_in_executable(&bytes) {
+            return Ok(None);
+        }
+        let checkout = place.slot.checkout();
+        let layout = Layout::new(&checkout, place.root, place.packages, &executable.packages);
+        let sources = inputs::Sources::read(&checkout, &layout, place.files);
+        let variables = executable.variables.iter().map(|(_, value)| value).chain(settings.env.values());
+        let data = inputs::data_files(&layout, place.files, &sources, variables);
+
+        // A benchmark may pull a library's source file in as a module, which leaves it the library's.
+        let is_own = |file: &&TrackedFile| {
+            let path = checkout.join(&file.path);
+            let in_benches = path.starts_with(executable.folder.join("benches"));
+            let in_library =
+                path.strip_prefix(place.root).is_ok_and(|inner| inner.iter().any(|part| part == "src"));
+            path == target.source
+                || executable.sources.contains(&path) && (in_benches || !in_library)
+                || in_benches && layout.role(&file.path) == Role::Data
+        };
+        Ok(Some(Self {
+            target: target.id.clone(),
+            fingerprint: fingerprint::of(&target.id, &bytes, &executable, &data, place.slot)?,
+            counts_allocations: sources.mention(divan::ALLOCATION_COUNTER),
+            own_files: place.files.iter().filter(is_own).map(|file| file.path.clone()).collect(),
+            executable,
+        }))
     }
 }
 

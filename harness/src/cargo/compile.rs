@@ -20,6 +20,8 @@ pub(crate) struct Executable {
     pub environment: Environment,
     /// The folders of the checkout's packages that went into it.
     pub packages: BTreeSet<PathBuf>,
+    /// The files that the compiler read for the bench target itself, included ones too.
+    pub sources: BTreeSet<PathBuf>,
     /// Built files and folders that it may load or read: dynamic libraries, the package's
     /// programs, and what the checkout's build scripts wrote.
     pub companions: BTreeSet<PathBuf>,
@@ -152,7 +154,12 @@ impl Cargo<'_> {
             .for_each(|(name, value)| environment.set(format!("CARGO_PKG_{name}"), value));
 
         let packages = local.into_values().map(Path::to_owned).collect();
+        // rustc's dep-info has an empty rule for each file, with spaces escaped.
+        let rules = fs_err::read_to_string(path.with_extension("d"))?;
+        let sources = rules.lines().filter_map(|line| line.strip_suffix(':'));
+        let sources = sources.filter_map(|file| self.root.join(file.replace("\\ ", " ")).canonicalize().ok());
         Ok(Executable {
+            sources: sources.collect(),
             path: path.to_owned(),
             folder: package.folder.clone(),
             environment,

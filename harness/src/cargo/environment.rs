@@ -63,8 +63,11 @@ pub(crate) fn users_environment(working_tree: &Path) -> Environment {
     environment
 }
 
-/// What the user set that changes the code or how it runs, as `NAME=value` words.
-pub(crate) fn users_flags(environment: &Environment, settings: &Settings) -> String {
+/// The variables of the user's shell that change the code.
+pub(crate) fn inherited_flags<'a>(
+    environment: &'a Environment,
+    settings: &Settings,
+) -> Vec<(&'a str, &'a str)> {
     let changes_code = |name: &str| {
         name.ends_with("RUSTFLAGS") && (name == "RUSTFLAGS" || name.starts_with("CARGO_"))
             || name == "CARGO_BUILD_TARGET"
@@ -72,9 +75,14 @@ pub(crate) fn users_flags(environment: &Environment, settings: &Settings) -> Str
             || ["RELEASE", "BENCH", &settings.profile.to_uppercase().replace('-', "_")].iter().any(|profile| name.starts_with(&format!("CARGO_PROFILE_{profile}_")))
     };
     let inherited = environment.iter().filter_map(|(name, value)| Some((name.to_str()?, value.to_str()?)));
+    inherited.filter(|(name, value)| changes_code(name) && !value.is_empty()).collect()
+}
+
+/// What the user set that changes the code or how it runs, as `NAME=value` words.
+pub(crate) fn users_flags(environment: &Environment, settings: &Settings) -> String {
     let configured = settings.env.iter().map(|(name, value)| (&**name, &**value));
     let all: std::collections::BTreeMap<_, _> =
-        inherited.filter(|(name, value)| changes_code(name) && !value.is_empty()).chain(configured).collect();
+        inherited_flags(environment, settings).into_iter().chain(configured).collect();
     all.iter()
         .map(|(name, value)| format!("{name}={}", value.replace('\x1f', " ")))
         .chain((!settings.align_functions).then(|| "unaligned".to_owned()))

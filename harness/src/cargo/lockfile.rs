@@ -38,6 +38,26 @@ pub(crate) fn locked_dependencies(lockfile: &str, roots: &[&str]) -> Option<BTre
     Some(reached)
 }
 
+/// `serde 1.0.1 to 1.0.2`, for each package from outside the workspace that `roots` depend on.
+pub(crate) fn changed_dependencies(old: &str, new: &str, roots: &[&str]) -> Vec<String> {
+    let [old, new] = [old, new].map(|lockfile| locked_dependencies(lockfile, roots).unwrap_or_default());
+    let names: BTreeSet<_> =
+        old.symmetric_difference(&new).filter(|one| one.source.is_some()).map(|one| &one.name).collect();
+    let versions = |all: &BTreeSet<Locked>, name: &str| {
+        let version = |one: &Locked| match one.source.as_ref().and_then(|source| source.rsplit_once('#')) {
+            Some((_, commit)) => format!("{} at {commit:.7}", one.version),
+            None => one.version.clone(),
+        };
+        all.iter().filter(|one| one.name == name).map(version).collect::<Vec<_>>().join(" and ")
+    };
+    let change = |name: &String| match [&old, &new].map(|all| versions(all, name)) {
+        [old, new] if old.is_empty() => format!("{name} {new} added"),
+        [old, new] if new.is_empty() => format!("{name} {old} removed"),
+        [old, new] => format!("{name} {old} to {new}"),
+    };
+    names.into_iter().map(change).collect()
+}
+
 /// A root manifest without its list of members and its profiles for other jobs.
 pub(crate) fn manifest_without_members(manifest: &str, profile: &str) -> Option<toml::Table> {
     let mut manifest: toml::Table = toml::from_str(manifest).ok()?;
@@ -50,4 +70,22 @@ pub(crate) fn manifest_without_members(manifest: &str, profile: &str) -> Option<
         profiles.retain(|key, _| ["bench", "release"].contains(&key));
     }
     Some(manifest)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_the_benchmarked_package_uses_is_named() {
+        let lockfile = |used: &str, version: &str| {
+            let outside = |name| {
+                format!("[[package]]\nname = '{name}'\nversion = '{version}'\nsource = 'registry+x'\n")
+            };
+            format!("[[package]]\nname = 'app'\nversion = '{version}'\ndependencies = ['kept', '{used}']\n")
+                + &["kept", used, "unused"].map(outside).concat()
+        };
+        let changes = changed_dependencies(&lockfile("old", "1.0.0"), &lockfile("new", "1.1.0"), &["app"]);
+        assert_eq!(changes, ["kept 1.0.0 to 1.1.0", "new 1.1.0 added", "old 1.0.0 removed"]);
+    }
 }

@@ -11,8 +11,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 pub(crate) use self::compile::Executable;
-pub(crate) use self::environment::{users_environment, users_flags};
-pub(crate) use self::lockfile::{locked_dependencies, manifest_without_members};
+pub(crate) use self::environment::{inherited_flags, users_environment, users_flags};
+pub(crate) use self::lockfile::{changed_dependencies, locked_dependencies, manifest_without_members};
 pub(crate) use self::workspace::{BenchTarget, Package, Workspace, read_working_tree};
 use crate::config::Settings;
 use crate::error::Fault;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use benchtrail_reports::{Report, text};
 
-use crate::cli::{self, ReportFormat, Scope};
+use crate::cli::{self, Pages, ReportFormat};
 use crate::error::Usage;
 use crate::history::History;
 use crate::project::Project;
@@ -18,17 +18,17 @@ pub(crate) fn report(arguments: &cli::Report) -> Result<()> {
     let scope = &arguments.scope;
     let project = Project::find(scope)?;
     let range = project.repository.range(&arguments.commit)?;
-    let database = project.database(scope);
+    let database = project.database();
     if !database.exists() {
         let message =
             format!("there is no history at {}; `cargo benchtrail run` measures it", database.display());
-        return Err(if scope.db.is_some() { Usage(message).into() } else { anyhow::anyhow!(message) });
+        return Err(if scope.places.db.is_some() { Usage(message).into() } else { anyhow::anyhow!(message) });
     }
     let histories = Store::open(&database)?.histories()?;
     let line: Vec<_> = range.commits.into_iter().rev().collect();
     let report = analyse(&project, &histories, &line)?;
     match arguments.format {
-        ReportFormat::Html => ui::report_path(&write_pages(&project, scope, &report)?, false)?,
+        ReportFormat::Html => ui::report_path(&write_pages(&project, &arguments.pages, &report)?, false)?,
         ReportFormat::Json => ui::json(&report)?,
         ReportFormat::Csv => ui::csv(&report)?,
     }
@@ -53,7 +53,7 @@ pub(super) fn analyse(
     })
 }
 
-pub(super) fn write_pages(project: &Project, scope: &Scope, report: &Report) -> Result<PathBuf> {
-    benchtrail_reports::write_html(report, &project.report_folder(scope)?)
+pub(super) fn write_pages(project: &Project, pages: &Pages, report: &Report) -> Result<PathBuf> {
+    benchtrail_reports::write_html(report, &project.report_folder(pages.out.as_deref())?)
         .context(Usage("cannot write the report".into()))
 }

@@ -7,38 +7,40 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use benchtrail_reports::{Report, text};
 
+use super::lock_slots;
 use super::report::{analyse, write_pages};
-use crate::build::Slots;
+use crate::cargo;
 use crate::cli::{Run, RunFormat};
 use crate::config::Settings;
-use crate::error::Usage;
+use crate::git::SHALLOW_FIX;
 use crate::history::{History, TargetState};
 use crate::project::Project;
 use crate::record::Testbed;
 use crate::store::Store;
 use crate::ui::{self, Progress};
 use crate::walk::{Context, Plan, Walk};
-use crate::{cargo, process};
 
 /// The report is refreshed during the walk, with at most one part in this many of its time.
 const REFRESH_SHARE: u32 = 50;
 
 pub(crate) fn run(arguments: &Run) -> Result<()> {
-    process::handle_interrupts()?;
     let scope = &arguments.scope;
     let project = Project::find(scope)?;
     let settings = project.config.settings(&arguments.measuring);
-    let plan = Plan::new(&project, &settings, arguments)?;
+    let mut plan = Plan::new(&project, &settings, arguments)?;
     if arguments.range.is_none() && !arguments.all {
-        check_names(&project, &settings)?;
+        project.check_names(&settings)?;
     }
     let testbed = testbed(&project, &settings);
 
-    let slots = Slots::lock(&project.cache_folder(scope)?, &project.root, || {
-        ui::note("Waiting for another run, which uses the same cache folder")
-    })?;
-    project.create_database_folder(scope)?;
-    let store = Store::open(&project.database(scope))?;
+    let slots = lock_slots(&project)?;
+    project.create_database_folder()?;
+    let mut store = Store::open(&project.database())?;
+    let mut histories = store.histories()?;
+    let history = histories.entry(testbed.clone()).or_default();
+    if arguments.catch_up {
+        plan.reach_back(&project, &settings, history)?;
+    }
     let progress = Progress::new();
     let context = Context {
         project: &project,
@@ -48,12 +50,10 @@ pub(crate) fn run(arguments: &Run) -> Result<()> {
         retry: arguments.retry,
         progress: &progress,
     };
-    let mut walk = Walk::new(context, store, slots)?;
+    let mut walk = Walk::new(context, store, histories, slots);
 
     if project.repository.is_shallow() && plan.commits.last() == plan.line.first() {
-        ui::warning(
-            "this clone is shallow, so its history ends early; `git fetch --unshallow` brings the rest",
-        );
+        ui::warning(&format!("history ends early, since {SHALLOW_FIX}"));
     }
     if project.repository.has_uncommitted_changes() {
         ui::note("Only commits are measured, not your uncommitted changes");
@@ -63,7 +63,7 @@ pub(crate) fn run(arguments: &Run) -> Result<()> {
 
     let publish = |walk: &Walk| {
         let report = analyse(&project, &walk.histories, &plan.line)?;
-        anyhow::Ok((write_pages(&project, scope, &report)?, report))
+        anyhow::Ok((write_pages(&project, &arguments.pages, &report)?, report))
     };
     let mut refresh = Instant::now();
     let walked = missing.iter().enumerate().try_for_each(|(index, commit)| {
@@ -124,31 +124,6 @@ fn testbed(project: &Project, settings: &Settings) -> Testbed {
         flags: cargo::users_flags(&project.environment, settings),
         label: settings.label.clone(),
     }
-}
-
-/// Catches a typo before any build. A walk of older history may mean names that are gone today.
-fn check_names(project: &Project, settings: &Settings) -> Result<()> {
-    let Some(workspace) = &project.workspace else { return Ok(()) };
-    let packages = &workspace.packages;
-    let names: Vec<_> = packages.iter().map(|package| &*package.name).collect();
-    let benches: Vec<_> =
-        packages.iter().flat_map(|package| &package.benches).map(|bench| &*bench.name).collect();
-    for (kind, wanted, known) in [
-        ("package", &project.selection.packages, names),
-        ("bench target", &project.selection.benches, benches),
-    ] {
-        if let Some(name) = wanted.iter().find(|name| !known.contains(&name.as_str())) {
-            bail!(Usage(format!("the workspace has no {kind} `{name}`; it has: {}", known.join(", "))));
-        }
-    }
-    if let Some(feature) = settings
-        .features
-        .iter()
-        .find(|feature| packages.iter().all(|package| package.feature(feature).is_none()))
-    {
-        bail!(Usage(format!("no package of the workspace has the feature `{feature}`")));
-    }
-    Ok(())
 }
 
 fn why_nothing(project: &Project, history: &History, plan: &Plan, part: &Report) -> String {

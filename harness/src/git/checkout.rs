@@ -11,6 +11,7 @@ use fs_err as fs;
 use git2::FileMode;
 
 use super::Repository;
+use super::scratch::Scratch;
 use crate::error::Fault;
 use crate::process::{self, Ending, Environment, Placement};
 use crate::record::Stage;
@@ -43,7 +44,13 @@ impl Repository {
             git(&["init", "--quiet", "--template="])?;
         }
         let users = self.git.commondir();
-        fs::write(own.join("objects/info/alternates"), users.join("objects").as_os_str().as_encoded_bytes())?;
+        let lenders = [Some(users), self.scratch.get().map(Scratch::folder)];
+        let lenders: Vec<_> = lenders
+            .iter()
+            .flatten()
+            .map(|lender| lender.join("objects").into_os_string().into_encoded_bytes())
+            .collect();
+        fs::write(own.join("objects/info/alternates"), lenders.join(&b'\n'))?;
         // The cache's lock is ours, so any lock here was left by a run that was killed.
         for stale in ["index.lock", "HEAD.lock", "shallow"]
             .map(|name| own.join(name))
@@ -92,6 +99,10 @@ impl Repository {
                 format!("the submodule {} lacks commit {commit}; run `git fetch` in it", path.display());
             bail!(Fault::new(Stage::Checkout, cause));
         }
-        Self { git, folder: self.folder.join(path) }.check_out(commit, folder, environment)
+        Self { git, folder: self.folder.join(path), scratch: Default::default() }.check_out(
+            commit,
+            folder,
+            environment,
+        )
     }
 }

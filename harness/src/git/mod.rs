@@ -1,7 +1,11 @@
-//! Reads the user's repository with git2, and never writes to it.
+//! Reads the user's repository with git2. Only `data_branch` ever writes to it.
 
+mod base;
 mod checkout;
+mod data_branch;
+mod scratch;
 
+use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
@@ -10,12 +14,18 @@ use anyhow::{Context, Result, bail};
 use benchtrail_reports::Commit;
 use git2::{Diff, Oid, RevparseMode, Tree};
 
+pub(crate) use self::data_branch::{DataBranch, Refused};
 use crate::error::Usage;
+
+pub(crate) const SHALLOW_FIX: &str =
+    "this clone is shallow: run `git fetch --unshallow`, or give actions/checkout `fetch-depth: 0`";
 
 pub(crate) struct Repository {
     git: git2::Repository,
     /// The top of the working tree.
     pub folder: PathBuf,
+    /// Where commits of our own making are, once there are any.
+    scratch: OnceCell<scratch::Scratch>,
 }
 
 /// A file, link or submodule in a commit.
@@ -40,7 +50,24 @@ impl Repository {
         let git = git2::Repository::discover(inside).map_err(|error| unusable(error.message()))?;
         let folder =
             fs_err::canonicalize(git.workdir().with_context(|| unusable("it has no working tree"))?)?;
-        Ok(Self { git, folder })
+        Ok(Self { git, folder, scratch: OnceCell::new() })
+    }
+
+    fn unknown(&self, text: &str, error: &git2::Error) -> Usage {
+        let hint = match () {
+            () if self.is_shallow() => format!("; {SHALLOW_FIX}"),
+            () if self.git.head().is_err() => "; this branch has no commits yet".to_owned(),
+            () if self.git.find_reference(&format!("refs/remotes/origin/{text}")).is_ok() => {
+                format!("; try origin/{text}")
+            }
+            () => String::new(),
+        };
+        Usage(format!("git knows no commit or range `{text}`: {}{hint}", error.message()))
+    }
+
+    pub(crate) fn commit(&self, text: &str) -> Result<String> {
+        let commit = self.git.revparse_single(text).and_then(|object| object.peel_to_commit());
+        Ok(commit.map_err(|error| self.unknown(text, &error))?.id().to_string())
     }
 
     /// Takes `A..B`, `B` for it and all its ancestors, or `B^!` for it alone.
@@ -49,14 +76,7 @@ impl Repository {
             let tip = self.range(single)?.tip;
             return Ok(Range { commits: vec![tip.clone()], tip });
         }
-        let unknown = |error: git2::Error| {
-            let hint = match () {
-                () if self.is_shallow() => "; this clone is shallow, so try `git fetch --unshallow`",
-                () if self.git.head().is_err() => "; this branch has no commits yet",
-                () => "",
-            };
-            Usage(format!("git knows no commit or range `{text}`: {}{hint}", error.message()))
-        };
+        let unknown = |error| self.unknown(text, &error);
         let spec = self.git.revparse(text).map_err(unknown)?;
         if spec.mode().contains(RevparseMode::MERGE_BASE) {
             bail!(Usage(format!("`{text}` spans two lines of history; use two dots")));
@@ -73,16 +93,21 @@ impl Repository {
         // Parents are followed by hand: a revision walk trusts dates, which can run backwards.
         let mut commits = self.first_parents(tip)?;
         if let Some(excluded) = excluded {
-            let mut ancestors = HashSet::new();
-            let mut pending = vec![excluded];
-            while let Some(id) = pending.pop() {
-                if ancestors.insert(id) {
-                    pending.extend(self.git.find_commit(id)?.parent_ids());
-                }
-            }
+            let ancestors = self.ancestors(excluded)?;
             commits.retain(|id| !ancestors.contains(id));
         }
         Ok(Range { tip: tip.to_string(), commits: commits.iter().map(Oid::to_string).collect() })
+    }
+
+    /// With the commit itself.
+    fn ancestors(&self, commit: Oid) -> Result<HashSet<Oid>> {
+        let (mut ancestors, mut pending) = (HashSet::new(), vec![commit]);
+        while let Some(id) = pending.pop() {
+            if ancestors.insert(id) {
+                pending.extend(self.git.find_commit(id)?.parent_ids());
+            }
+        }
+        Ok(ancestors)
     }
 
     fn first_parents(&self, tip: Oid) -> Result<Vec<Oid>> {
@@ -152,4 +177,9 @@ impl Repository {
             .statuses(Some(git2::StatusOptions::new().exclude_submodules(true)))
             .is_ok_and(|changes| !changes.is_empty())
     }
+}
+
+/// The author of our own commits, so that git needs no user configured.
+fn signature() -> Result<git2::Signature<'static>> {
+    Ok(git2::Signature::now("benchtrail", "benchtrail@localhost")?)
 }

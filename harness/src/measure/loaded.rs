@@ -12,12 +12,13 @@ use crate::build::{Build, Revision};
 use crate::error::{Fault, contain};
 use crate::history::target_of;
 
+type Listed = Result<Rc<Listing>, Fault>;
 type Probed = Vec<(String, Result<Benchmark, Fault>)>;
 
 pub(crate) struct Loaded {
     pub revision: Revision,
     timeout: Duration,
-    listings: HashMap<String, Result<Rc<Listing>, Fault>>,
+    listings: HashMap<String, Listed>,
     probes: HashMap<String, Probed>,
 }
 
@@ -26,12 +27,23 @@ impl Loaded {
         Self { revision, timeout, listings: HashMap::new(), probes: HashMap::new() }
     }
 
-    pub(crate) fn listing(&mut self, build: &Rc<Build>) -> Result<Result<Rc<Listing>, Fault>> {
+    pub(crate) fn listing(&mut self, build: &Rc<Build>) -> Result<Listed> {
         if !self.listings.contains_key(&build.target) {
             self.listings
                 .insert(build.target.clone(), contain(Listing::new(build, self.timeout).map(Rc::new))?);
         }
         Ok(self.listings[&build.target].clone())
+    }
+
+    /// Each selected target's listing, or why it has none.
+    pub(crate) fn listings(&mut self) -> Result<Vec<(String, Listed)>> {
+        let selected =
+            self.revision.targets.clone().into_iter().filter_map(|(target, built)| Some((target, built?)));
+        selected
+            .map(|(target, built)| {
+                Ok((target, built.map_or_else(|fault| Ok(Err(fault)), |build| self.listing(&build))?))
+            })
+            .collect()
     }
 
     pub(crate) fn probe(&mut self, listing: &Rc<Listing>, entry: &str) -> Result<Probed> {
@@ -41,17 +53,31 @@ impl Loaded {
         Ok(self.probes[entry].clone())
     }
 
-    /// The benchmark, if this revision has it and it runs.
-    pub(crate) fn benchmark(&mut self, id: &str) -> Result<Option<Benchmark>> {
-        let Some(build) = self.revision.builds().find(|build| build.target == target_of(id)).cloned() else {
-            return Ok(None);
+    /// The benchmarks of an entry, if it has been run.
+    pub(crate) fn probed_ids(&self, entry: &str) -> Option<Vec<String>> {
+        Some(self.probes.get(entry)?.iter().map(|(id, _)| id.clone()).collect())
+    }
+
+    pub(crate) fn build(&self, id: &str) -> Option<Rc<Build>> {
+        self.revision.builds().find(|build| build.target == target_of(id)).cloned()
+    }
+
+    /// The benchmark, or why it doesn't run, unless this revision is known to lack it.
+    pub(crate) fn benchmark(&mut self, id: &str) -> Result<Option<Result<Benchmark, Fault>>> {
+        let listing = match self.revision.target(target_of(id)) {
+            None => return Ok(None),
+            Some(Err(fault)) => Err(fault),
+            Some(Ok(build)) => self.listing(&build)?,
         };
-        let Ok(listing) = self.listing(&build)? else { return Ok(None) };
+        let listing = match listing {
+            Ok(listing) => listing,
+            Err(fault) => return Ok(Some(Err(fault))),
+        };
         let Some(entry) = listing.entry_of(id) else { return Ok(None) };
-        Ok(self
-            .probe(&listing, entry)?
-            .into_iter()
-            .find(|(found, _)| found == id)
-            .and_then(|(_, benchmark)| benchmark.ok()))
+        let probed = self.probe(&listing, entry)?;
+        // An entry that fails outright has only its own id.
+        let is_it =
+            |(found, outcome): &(String, Result<_, _>)| found == id || found == entry && outcome.is_err();
+        Ok(probed.into_iter().find(is_it).map(|(_, outcome)| outcome))
     }
 }

@@ -5,9 +5,10 @@ mod listing;
 mod loaded;
 mod pairing;
 mod probe;
+mod runner;
 mod stopping;
 
 pub(crate) use self::listing::Listing;
 pub(crate) use self::loaded::Loaded;
-pub(crate) use self::pairing::{Side, measure};
+pub(crate) use self::pairing::{Pairing, Side, measure};
 pub(crate) use self::probe::Benchmark;

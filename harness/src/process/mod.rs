@@ -15,6 +15,7 @@ use anyhow::{Context, Result, bail};
 use wait4::Wait4;
 
 pub(crate) use self::environment::Environment;
+pub(crate) use self::system::cpu_model;
 use crate::error::Interrupted;
 
 /// A child that prints more than this is ended.
@@ -118,6 +119,14 @@ pub(crate) fn run(command: &mut Command, limit: Duration, placement: Placement) 
     let [stdout, stderr] = outputs.map(read);
     threaded |= cpu > wall.mul_f64(1.1);
     Ok(Finished { ending, stdout: stdout?, stderr: stderr?, wall, cpu, threaded })
+}
+
+/// For a program that may ask for a password. It stays in our process group, where it can
+/// reach the terminal and Ctrl-C reaches it, and has no time limit.
+pub(crate) fn run_attended(command: &mut Command) -> Result<std::process::Output> {
+    let output = command.stdin(Stdio::null()).output();
+    check_interrupt()?;
+    output.with_context(|| format!("cannot start {}", command.get_program().display()))
 }
 
 fn read(mut file: File) -> Result<String> {

@@ -54,3 +54,9 @@ fn signal_group(id: u32, kill: bool) {
 
 #[cfg(not(unix))]
 compile_error!("benchtrail needs Unix process groups");
+
+pub(crate) fn cpu_model() -> String {
+    let Ok(mut system) = sysinfo::System::new() else { return "unknown".to_owned() };
+    system.refresh_cpu_list(sysinfo::CpuRefreshKind::nothing());
+    system.cpus().first().map_or("unknown", |cpu| cpu.brand().trim()).to_owned()
+}

@@ -13,11 +13,12 @@ CREATE TABLE testbed (
 
 CREATE TABLE visit (
     id          INTEGER PRIMARY KEY,
+    key         TEXT NOT NULL UNIQUE,
     testbed     INTEGER NOT NULL REFERENCES testbed,
     commit_hash TEXT NOT NULL,
     rustc       TEXT NOT NULL,
     cpu         TEXT NOT NULL,
-    stored_at   TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ'))
+    stored_at   TEXT NOT NULL
 ) STRICT;
 
 CREATE TABLE target (

@@ -96,8 +96,9 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("history.db");
         let testbed = Testbed { label: "one".into(), ..Testbed::default() };
-        Store::open(&path).unwrap().add(&testbed, &visit()).unwrap();
-        assert_eq!(Store::open(&path).unwrap().visits().unwrap(), [(testbed, visit())]);
+        let record = Record::new(testbed, visit());
+        Store::open(&path).unwrap().add(&[record.clone(), record.clone()]).unwrap();
+        assert_eq!(Store::open(&path).unwrap().records().unwrap(), [record]);
     }
 
     #[test]
@@ -105,8 +106,8 @@ mod tests {
         let mut store = Store::open(":memory:".as_ref()).unwrap();
         let mut broken = visit();
         broken.measurements[0].samples[0].values.clear();
-        assert!(store.add(&Testbed::default(), &broken).is_err());
-        assert_eq!(store.visits().unwrap(), []);
+        assert!(store.add(&[Record::new(Testbed::default(), broken)]).is_err());
+        assert_eq!(store.records().unwrap(), []);
     }
 
     #[test]

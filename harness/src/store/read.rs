@@ -1,4 +1,4 @@
-//! Reads the visits back.
+//! Reads the records back.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -10,20 +10,24 @@ use serde::de::DeserializeOwned;
 use super::Store;
 use crate::error::Usage;
 use crate::history::History;
-use crate::record::{Failure, Measurement, Metric, Samples, Stage, Target, Testbed, Visit};
+use crate::record::{Failure, Measurement, Metric, Record, Samples, Stage, Target, Testbed, Visit};
 
 impl Store {
     pub(crate) fn histories(&mut self) -> Result<BTreeMap<Testbed, History>> {
-        let damaged = Usage(format!("cannot read the database {}", self.0.path().unwrap_or_default()));
         let mut histories = BTreeMap::<_, History>::new();
-        for (testbed, visit) in self.visits().context(damaged)? {
+        for Record { testbed, visit, .. } in self.records()? {
             histories.entry(testbed).or_default().add(visit);
         }
         Ok(histories)
     }
 
-    /// In the order in which they were stored.
-    pub(super) fn visits(&mut self) -> Result<Vec<(Testbed, Visit)>> {
+    /// Oldest first.
+    pub(crate) fn records(&mut self) -> Result<Vec<Record>> {
+        let damaged = Usage(format!("cannot read the database {}", self.0.path().unwrap_or_default()));
+        self.read_records().context(damaged)
+    }
+
+    fn read_records(&mut self) -> Result<Vec<Record>> {
         // One transaction, so that a run that writes meanwhile is seen whole or not at all.
         let sql = self.0.transaction()?;
         let mut targets = children(&sql, "target", "visit", |row| {
@@ -66,8 +70,8 @@ impl Store {
         })?;
 
         let mut query = sql.prepare(
-            "SELECT visit.id, commit_hash, rustc, cpu, os, arch, profile, features, flags, label
-             FROM visit JOIN testbed ON testbed.id = visit.testbed ORDER BY visit.id",
+            "SELECT visit.id, key, stored_at, commit_hash, rustc, cpu, os, arch, profile, features, flags, label
+             FROM visit JOIN testbed ON testbed.id = visit.testbed ORDER BY stored_at, key",
         )?;
         let visits = query.query_and_then([], |row| {
             let testbed = Testbed {
@@ -87,7 +91,7 @@ impl Store {
                 measurements: measurements.remove(&id).unwrap_or_default(),
                 failures: failures.remove(&id).unwrap_or_default(),
             };
-            Ok((testbed, visit))
+            Ok(Record { key: row.get("key")?, stored_at: row.get("stored_at")?, testbed, visit })
         })?;
         visits.collect()
     }

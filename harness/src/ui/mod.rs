@@ -1,6 +1,9 @@
 //! All that is printed. Results go to stdout, and everything else to stderr.
 
+mod comparison;
+mod doctor;
 mod progress;
+mod status;
 mod summary;
 
 use std::io::{self, BufWriter, ErrorKind, Write};
@@ -8,17 +11,21 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use benchtrail_reports::Report;
+use benchtrail_reports::text::{printable, shortened};
+use benchtrail_reports::{Comparison, Report};
+use serde::Serialize;
 
+pub(crate) use self::doctor::{Noise, noise};
 pub(crate) use self::progress::Progress;
+pub(crate) use self::status::Status;
 
 pub(crate) fn note(text: &str) {
     // A closed stderr is no reason to stop measuring.
-    _ = writeln!(io::stderr(), "{text}");
+    _ = writeln!(io::stderr(), "{}", inert(text));
 }
 
 pub(crate) fn warning(text: &str) {
-    note(&format!("warning: {text}"));
+    note(&format!("warning: {}", printable(text)));
 }
 
 pub(crate) fn error(error: &anyhow::Error) {
@@ -33,12 +40,25 @@ pub(crate) fn usage(error: &clap::Error) -> ExitCode {
 }
 
 pub(crate) fn summary(report: &Report) -> Result<()> {
-    to_stdout(|out| write!(out, "{}", summary::tables(report)))
+    print(&summary::tables(report))
 }
 
-pub(crate) fn json(report: &Report) -> Result<()> {
+pub(crate) fn comparison(comparison: &Comparison) -> Result<()> {
+    print(&comparison::text(comparison))
+}
+
+pub(crate) fn print(text: &str) -> Result<()> {
+    verbatim(&inert(text))
+}
+
+/// For a document that is escaped in its own way.
+pub(crate) fn verbatim(text: &str) -> Result<()> {
+    to_stdout(|out| out.write_all(text.as_bytes()))
+}
+
+pub(crate) fn json(document: &impl Serialize) -> Result<()> {
     to_stdout(|out| {
-        serde_json::to_writer(&mut *out, report).map_err(io::Error::from).and_then(|()| writeln!(out))
+        serde_json::to_writer(&mut *out, document).map_err(io::Error::from).and_then(|()| writeln!(out))
     })
 }
 
@@ -66,15 +86,19 @@ fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()>
     }
 }
 
-/// Names and subjects can hold line breaks and escape codes, which a terminal would obey.
-fn printable(text: &str) -> String {
-    text.chars()
-        .map(|c| if c.is_control() && c != '\t' { c.escape_default().to_string() } else { c.into() })
-        .collect()
+/// GitHub's runner obeys a line that starts with `::` after any spaces, or holds `##[` anywhere.
+/// A zero-width space disarms both.
+fn inert(text: &str) -> String {
+    if std::env::var_os("GITHUB_ACTIONS").is_none() {
+        return text.to_owned();
+    }
+    let disarm = |line: &str| {
+        if line.trim_start().starts_with("::") { line.replacen(':', ":\u{200b}", 1) } else { line.to_owned() }
+    };
+    text.replace("##[", "##\u{200b}[").split_inclusive(['\n', '\r']).map(disarm).collect()
 }
 
 /// Printable, and cut to `most` characters.
 fn brief(text: &str, most: usize) -> String {
-    let text = printable(text);
-    if text.chars().count() <= most { text } else { format!("{text:.*}…", most - 1) }
+    shortened(&printable(text), most)
 }

@@ -17,7 +17,7 @@ pub(super) fn tables(report: &Report) -> String {
         + "\n"
 }
 
-fn table<const N: usize>(header: [&str; N]) -> Table {
+pub(super) fn table<const N: usize>(header: [&str; N]) -> Table {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_header(header);
     table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
@@ -71,7 +71,7 @@ fn changes(report: &Report) -> Table {
         let (series, change) = all[0];
         let metric =
             if series.metric == TIME { String::new() } else { format!("{} ", printable(&series.metric)) };
-        let interval = change.interval.map_or("exact".to_owned(), |ends| ends.map(text::ratio).join(" to "));
+        let interval = change.interval.map_or("exact".to_owned(), text::interval);
         table.add_row([
             text::place(change),
             printable(benchmark),

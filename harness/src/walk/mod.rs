@@ -14,8 +14,9 @@ use crate::config::Settings;
 use crate::error::contain;
 use crate::history::History;
 use crate::measure::Loaded;
+use crate::process::cpu_model;
 use crate::project::Project;
-use crate::record::{Failure, Testbed, Visit};
+use crate::record::{Failure, Record, Testbed, Visit};
 use crate::store::Store;
 use crate::ui::Progress;
 
@@ -45,19 +46,15 @@ pub(crate) struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    pub(crate) fn new(context: Context<'a>, mut store: Store, slots: Slots) -> Result<Self> {
-        let mut histories = store.histories()?;
-        histories.entry(context.testbed.clone()).or_default();
-        Ok(Self {
-            context,
-            store,
-            histories,
-            slots,
-            cpu: cpu_model(),
-            reference: None,
-            unbuildable: HashSet::new(),
-            tried: HashSet::new(),
-        })
+    /// `histories` are those of the store, and include the context's testbed.
+    pub(crate) fn new(
+        context: Context<'a>,
+        store: Store,
+        histories: BTreeMap<Testbed, History>,
+        slots: Slots,
+    ) -> Self {
+        let (unbuildable, tried) = Default::default();
+        Self { context, store, histories, slots, cpu: cpu_model(), reference: None, unbuildable, tried }
     }
 
     fn history(&self) -> &History {
@@ -69,7 +66,7 @@ impl<'a> Walk<'a> {
     }
 
     fn save(&mut self, visit: Visit) -> Result<()> {
-        self.store.add(&self.context.testbed, &visit)?;
+        self.store.add(&[Record::new(self.context.testbed.clone(), visit.clone())])?;
         self.histories.entry(self.context.testbed.clone()).or_default().add(visit);
         Ok(())
     }
@@ -104,10 +101,4 @@ impl<'a> Walk<'a> {
         }
         Ok(())
     }
-}
-
-fn cpu_model() -> String {
-    let Ok(mut system) = sysinfo::System::new() else { return "unknown".to_owned() };
-    system.refresh_cpu_list(sysinfo::CpuRefreshKind::nothing());
-    system.cpus().first().map_or("unknown", |cpu| cpu.brand().trim()).to_owned()
 }

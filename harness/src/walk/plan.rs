@@ -10,6 +10,7 @@ use crate::cargo::{self, Workspace};
 use crate::cli::Run;
 use crate::config::Settings;
 use crate::error::Usage;
+use crate::history::History;
 use crate::project::Project;
 
 const DEFAULT_COMMITS: usize = 10;
@@ -35,7 +36,7 @@ impl Plan {
         if let Some(last) = arguments.last {
             commits.truncate(last.get());
         } else if arguments.range.is_none() && !arguments.all {
-            commits = recent(project, settings, &commits)?;
+            commits = recent(project, settings, &commits, 0)?;
         }
 
         // Where the range is HEAD's past, it joins what is stored of newer commits.
@@ -46,14 +47,27 @@ impl Plan {
         };
         Ok(Self { commits, line })
     }
+
+    /// Extends the default choice to the oldest stored commit, which fills what cancelled runs left out.
+    pub(crate) fn reach_back(
+        &mut self,
+        project: &Project,
+        settings: &Settings,
+        history: &History,
+    ) -> Result<()> {
+        let newest_first: Vec<_> = self.line.iter().rev().cloned().collect();
+        let oldest = newest_first.iter().rposition(|commit| history.commit(commit).is_some());
+        self.commits = recent(project, settings, &newest_first, oldest.map_or(0, |index| index + 1))?;
+        Ok(())
+    }
 }
 
 /// The newest commits that can have changed a benchmark. The tip and the parents of those
 /// commits come along, so that each change is pinned to one commit. They cost next to
-/// nothing, since their builds are already known.
-fn recent(project: &Project, settings: &Settings, all: &[String]) -> Result<Vec<String>> {
+/// nothing, since their builds are already known. It looks through `at_least` commits, however many it has.
+fn recent(project: &Project, settings: &Settings, all: &[String], at_least: usize) -> Result<Vec<String>> {
     let Some(workspace) = &project.workspace else {
-        return Ok(all.iter().take(DEFAULT_COMMITS).cloned().collect());
+        return Ok(all.iter().take(DEFAULT_COMMITS.max(at_least)).cloned().collect());
     };
     let relevance = Relevance::new(project, settings, workspace)?;
     let (mut chosen, mut relevant, mut follows_relevant) = (Vec::new(), 0, true);
@@ -64,7 +78,7 @@ fn recent(project: &Project, settings: &Settings, all: &[String]) -> Result<Vec<
         }
         follows_relevant = is_relevant;
         relevant += usize::from(is_relevant);
-        if relevant == DEFAULT_COMMITS {
+        if relevant >= DEFAULT_COMMITS && index + 1 >= at_least {
             break;
         }
     }

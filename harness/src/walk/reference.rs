@@ -84,7 +84,7 @@ impl Walk<'_> {
     /// The benchmark in the reference, if it runs there and has a stored result to join.
     fn in_reference(&mut self, id: &str) -> Result<Option<Benchmark>> {
         match (self.metrics_of_reference(id), &mut self.reference) {
-            (1.., Some(reference)) => reference.benchmark(id),
+            (1.., Some(reference)) => Ok(reference.benchmark(id)?.and_then(Result::ok)),
             _ => Ok(None),
         }
     }

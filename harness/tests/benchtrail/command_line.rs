@@ -8,7 +8,11 @@ fn help() {
     let help = |command: &[&str]| {
         repository.benchtrail(&[&["benchtrail"], command, &["--help"]].concat()).expect(0).stdout
     };
-    insta::assert_snapshot!([&[][..], &["report"]].map(help).join("\n"));
+    insta::assert_snapshot!(
+        [&[][..], &["report"], &["compare"], &["sync"], &["doctor"], &["init"], &["comment"]]
+            .map(help)
+            .join("\n")
+    );
 }
 
 #[test]

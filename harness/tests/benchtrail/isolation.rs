@@ -46,3 +46,21 @@ fn a_cache_inside_the_repository_is_refused() {
     repository.commit("Start");
     repository.benchtrail(&["--cache-dir=target/cache"]).expect(2).says("inside the repository");
 }
+
+#[test]
+fn the_working_tree_is_compared_as_it_stands_and_left_alone() {
+    let repository = Repository::new();
+    repository.write(".gitignore", "").commit("Start");
+    repository.dependency("1e3").git(&["add", "--all"]);
+    repository
+        .dependency("12e3")
+        .write("src/new.rs", "pub const COST: f64 = 15e3;")
+        .write("target/big", "Not ignored");
+    repository.write("src/lib.rs", "mod new;\npub fn a() -> f64 { new::COST }\npub fn b() -> f64 { 10e3 }");
+    let contents =
+        || files(&repository.folder).into_iter().map(|(path, (_, hash))| (path, hash)).collect::<Vec<_>>();
+    let before = contents();
+    let gate = repository.gate(&[], 1).says("files: dep/src/lib.rs, src/lib.rs, src/new.rs\"");
+    assert_eq!(gate.verdicts(), ["a regressed 150", "b unchanged 100", "d regressed 120"]);
+    assert_eq!((gate.json()["uncommitted"].as_bool(), contents()), (Some(true), before));
+}

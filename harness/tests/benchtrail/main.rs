@@ -1,11 +1,19 @@
 //! The command line, tried on generated git repositories whose answers are known.
 
+mod action;
+mod bases;
 mod builds;
 mod command_line;
+mod comment;
+mod compare;
 mod failures;
 mod isolation;
 mod outcome;
 mod ranges;
 mod real_divan;
+mod redefinition;
 mod repository;
+mod rules;
 mod run;
+mod set_up;
+mod sync;

@@ -58,6 +58,20 @@ impl Outcome {
         self.list(list).into_iter().find(is_it).unwrap_or_else(|| panic!("no {metric} of {name}: {self:#?}"))
     }
 
+    /// Each row of a comparison as `a regressed 130`, or `a size failed`, in order of name.
+    pub(crate) fn verdicts(&self) -> Vec<String> {
+        let row = |row: &Value| {
+            let [id, metric, verdict] =
+                ["benchmark", "metric", "verdict"].map(|field| row[field].as_str().unwrap());
+            let percent =
+                row["ratio"].as_f64().map_or(String::new(), |ratio| format!(" {:.0}", ratio * 100.0));
+            format!("{} {metric} {verdict}{percent}", id.rsplit('/').next().unwrap()).replace(" time ", " ")
+        };
+        let mut rows: Vec<_> = self.list("benchmarks").iter().map(row).collect();
+        rows.sort();
+        rows
+    }
+
     /// A benchmark's levels as percentages of its first.
     #[track_caller]
     pub(crate) fn trend(&self, name: &str) -> Vec<u32> {

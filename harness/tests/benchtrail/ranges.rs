@@ -84,3 +84,17 @@ fn a_shallow_clone_says_how_to_get_the_rest() {
     repository.folder = repository.beside("shallow");
     assert_eq!(repository.walk(&[]).says("git fetch --unshallow").trend("a"), [100]);
 }
+
+#[test]
+fn catching_up_fills_what_cancelled_runs_left_out() {
+    let repository = Repository::new();
+    repository.commit("Before history was kept");
+    let mut commits = vec![repository.library("10e3", "1.0").commit("Start")];
+    repository.walk(&["--last=1", "--filter=/a$"]);
+    commits.extend((0..12).map(|number| repository.write("input.txt", &number.to_string()).commit("Change")));
+    let shown = |options: &[&str]| {
+        repository.walk(&[options, &["--filter=/a$"]].concat()).column("commits", "commit")
+    };
+    assert!(!shown(&[]).contains(&commits[1]));
+    assert_eq!(shown(&["--catch-up"]), commits);
+}

@@ -4,6 +4,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::rc::Rc;
 
 use tempfile::TempDir;
 
@@ -15,14 +16,14 @@ pub(crate) const MANIFEST: &str = "[package]\nname = 'app'\nversion = '0.1.0'\ne
 
 pub(crate) struct Repository {
     /// It holds the repository, the cache folder, and what the fake benchmarks log.
-    machine: TempDir,
+    machine: Rc<TempDir>,
     pub folder: PathBuf,
 }
 
 impl Repository {
     /// With the benchmarks `a`, `b` and `d`, each of 10 µs, and no commit yet.
     pub(crate) fn new() -> Self {
-        let machine = tempfile::Builder::new().prefix("with space ").tempdir().unwrap();
+        let machine = Rc::new(tempfile::Builder::new().prefix("with space ").tempdir().unwrap());
         let repository = Self { folder: machine.path().canonicalize().unwrap().join("app"), machine };
         repository
             .write("Cargo.toml", MANIFEST)
@@ -103,6 +104,45 @@ impl Repository {
     #[track_caller]
     pub(crate) fn walk(&self, arguments: &[&str]) -> Outcome {
         self.benchtrail(&[&["run", "--format=json"], arguments].concat()).expect(0)
+    }
+
+    /// A gate with its result as JSON, which must end with this exit code.
+    #[track_caller]
+    pub(crate) fn gate(&self, arguments: &[&str], code: i32) -> Outcome {
+        self.benchtrail(&[&["compare", "--format=json"], arguments].concat()).expect(code)
+    }
+
+    /// Makes a bare repository the remote `origin`, and pushes all branches to it.
+    pub(crate) fn publish(&self) -> &Self {
+        self.git(&["init", "--quiet", "--bare", "--initial-branch=main", "../origin.git"]);
+        self.git(&["remote", "add", "origin", self.beside("origin.git").to_str().unwrap()]);
+        self.git(&["push", "--quiet", "--all", "origin"]);
+        self
+    }
+
+    /// Another repository on the same machine, which has `origin` and has fetched nothing.
+    pub(crate) fn runner(&self, name: &str) -> Self {
+        self.git(&["init", "--quiet", "--initial-branch=unborn", &format!("../{name}")]);
+        let runner = Self { machine: self.machine.clone(), folder: self.beside(name) };
+        runner.git(&["remote", "add", "origin", &format!("file://{}", self.beside("origin.git").display())]);
+        runner
+    }
+
+    /// As actions/checkout does by default: one commit, on no branch.
+    pub(crate) fn shallow_runner(&self, name: &str, reference: &str) -> Self {
+        let runner = self.runner(name);
+        runner.git(&["fetch", "--quiet", "--depth=1", "--refmap=", "origin", reference]);
+        runner.git(&["checkout", "--quiet", "FETCH_HEAD"]);
+        runner
+    }
+
+    /// Merges the current branch into main as GitHub does, and publishes it as `refs/pull/1/merge`.
+    pub(crate) fn open_pull_request(&self) -> String {
+        let head = self.git(&["rev-parse", "HEAD"]);
+        self.git(&["checkout", "--quiet", "--detach", "main"]);
+        self.git(&["merge", "--quiet", "--no-ff", "--no-edit", &head]);
+        self.git(&["push", "--quiet", "origin", "main", "+HEAD:refs/pull/1/merge"]);
+        self.git(&["rev-parse", "HEAD"])
     }
 
     /// The benchmark of each burst since this was last asked.

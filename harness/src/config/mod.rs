@@ -1,14 +1,18 @@
 //! `benchtrail.toml`, and the settings that it makes together with the command line.
 
+mod amounts;
+mod rules;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use regex::Regex;
+use anyhow::{Context, Result, bail};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
+pub(crate) use self::amounts::{Percent, Quantity};
+pub(crate) use self::rules::{Accept, Pattern, Rule};
 use crate::cli::Measuring;
 use crate::error::Usage;
 
@@ -20,8 +24,7 @@ pub(crate) const FILE_NAME: &str = "benchtrail.toml";
 pub(crate) struct Config {
     pub packages: Vec<String>,
     pub benches: Vec<String>,
-    #[serde(deserialize_with = "regex")]
-    pub filter: Option<Regex>,
+    pub filter: Option<Pattern>,
     features: Vec<String>,
     profile: Option<String>,
     label: Option<String>,
@@ -33,6 +36,14 @@ pub(crate) struct Config {
     build_timeout: Option<Duration>,
     align_functions: Option<bool>,
     env: BTreeMap<String, String>,
+    pub threshold: Option<Percent>,
+    #[serde(rename = "rule")]
+    pub rules: Vec<Rule>,
+    #[serde(rename = "accept")]
+    pub accepts: Vec<Accept>,
+    /// All of it, to tell two versions apart.
+    #[serde(skip)]
+    table: toml::Table,
 }
 
 /// How to build and measure.
@@ -54,8 +65,34 @@ impl Config {
         if !path.exists() {
             return Ok(Self::default());
         }
-        let parse = || anyhow::Ok(toml::from_str(&std::fs::read_to_string(&path)?)?);
+        let parse = || Self::parse(&std::fs::read_to_string(&path)?);
         parse().context(Usage(format!("cannot use {}", path.display())))
+    }
+
+    pub(crate) fn parse(text: &str) -> Result<Self> {
+        let config = Self { table: toml::from_str(text)?, ..toml::from_str(text)? };
+        for (index, rule) in config.rules.iter().enumerate() {
+            if let Some(flaw) = rule.flaw() {
+                bail!("[[rule]] number {} {flaw}", index + 1);
+            }
+        }
+        Ok(config)
+    }
+
+    /// The settings that `self` has and `other` lacks, each as `key = value`.
+    pub(crate) fn settings_missing_from(&self, other: &Self) -> Vec<String> {
+        let lines = |config: &Self| -> Vec<_> {
+            let each = config.table.iter().flat_map(|(key, value)| match (key.as_str(), value) {
+                ("accept", _) => Vec::new(),
+                ("rule", toml::Value::Array(rules)) => {
+                    rules.iter().map(|rule| format!("rule = {rule}")).collect()
+                }
+                _ => vec![format!("{key} = {value}")],
+            });
+            each.collect()
+        };
+        let others = lines(other);
+        lines(self).into_iter().filter(|line| !others.contains(line)).collect()
     }
 
     pub(crate) fn settings(&self, options: &Measuring) -> Settings {
@@ -87,14 +124,5 @@ pub(crate) fn parse_duration(text: &str) -> Result<Duration, String> {
 }
 
 fn duration<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {
-    match toml::Value::deserialize(from)? {
-        toml::Value::String(text) => parse_duration(&text),
-        number => parse_duration(&number.to_string()),
-    }
-    .map(Some)
-    .map_err(D::Error::custom)
-}
-
-fn regex<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Regex>, D::Error> {
-    Regex::new(&String::deserialize(from)?).map(Some).map_err(D::Error::custom)
+    parse_duration(&amounts::text_of(toml::Value::deserialize(from)?)).map(Some).map_err(D::Error::custom)
 }

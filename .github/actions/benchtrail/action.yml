@@ -1,0 +1,143 @@
+name: benchtrail
+description: Gates a pull request on its benchmarks, comments on it, or records the history of a branch
+
+inputs:
+  command:
+    description: "`compare`, `comment` or `history`"
+    default: compare
+  arguments:
+    description: More arguments for `compare`, or for history's `run`, one to a line
+    default: ""
+  working-directory:
+    description: The cargo workspace
+    default: .
+  source:
+    description: A git URL to install benchtrail from, with an optional `#COMMIT`. The default is the source beside this action, or else the released crate
+    default: ""
+  token:
+    description: The token for `comment`
+    default: ${{ github.token }}
+
+outputs:
+  verdict:
+    description: "`pass`, `fail` or `inconclusive`"
+    value: ${{ steps.compare.outputs.verdict }}
+  failing:
+    description: The number of results that fail the gate
+    value: ${{ steps.compare.outputs.failing }}
+  json:
+    description: The file that holds the comparison
+    value: ${{ runner.temp }}/benchtrail/comparison.json
+  report:
+    description: The folder that holds history's report
+    value: ${{ runner.temp }}/benchtrail/report
+
+# Inputs reach a shell only as variables, never as part of a script.
+runs:
+  using: composite
+  steps:
+    - id: prepare
+      shell: bash
+      env:
+        COMMAND: ${{ inputs.command }}
+        SOURCE: ${{ inputs.source }}
+      run: |
+        if [[ ! $COMMAND =~ ^(compare|comment|history)$ ]]; then
+          echo "::error::The input 'command' must be compare, comment or history"
+          exit 2
+        fi
+        mkdir -p "$RUNNER_TEMP/benchtrail"
+        top=$GITHUB_ACTION_PATH/../../..
+        beside=("$top/Cargo.lock" "$top/harness" "$top/reports")
+        [[ -z $SOURCE && -f $top/harness/templates/action.yml ]] || beside=()
+        tool=$({ echo "$SOURCE"; find "$GITHUB_ACTION_PATH" "${beside[@]}" -type f | sort | git hash-object --stdin-paths; } | git hash-object --stdin)
+        echo "tool=$tool" >> "$GITHUB_OUTPUT"
+        echo "rustc=$(rustc --version | git hash-object --stdin)" >> "$GITHUB_OUTPUT"
+        echo "$RUNNER_TEMP/benchtrail-tool/bin" >> "$GITHUB_PATH"
+
+    - id: tool
+      uses: actions/cache/restore@v6
+      with:
+        path: ${{ runner.temp }}/benchtrail-tool
+        key: benchtrail-tool-${{ runner.os }}-${{ runner.arch }}-${{ steps.prepare.outputs.tool }}
+
+    - id: install
+      if: steps.tool.outputs.cache-hit != 'true'
+      shell: bash
+      env:
+        SOURCE: ${{ inputs.source }}
+      run: |
+        if [[ $SOURCE == *#* ]]; then
+          from=(--git "${SOURCE%#*}" --rev "${SOURCE##*#}")
+        elif [[ -n $SOURCE ]]; then
+          from=(--git "$SOURCE")
+        elif [[ -f $GITHUB_ACTION_PATH/../../../harness/templates/action.yml ]]; then
+          from=(--path "$GITHUB_ACTION_PATH/../../../harness")
+        else
+          from=(--version 0.1.0)
+        fi
+        cd "$RUNNER_TEMP"
+        cargo install cargo-benchtrail --locked --root benchtrail-tool --target-dir benchtrail-build "${from[@]}"
+
+    # At once, since a cache is otherwise saved only if the gate passes.
+    - if: steps.tool.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v6
+      with:
+        path: ${{ runner.temp }}/benchtrail-tool
+        key: ${{ steps.tool.outputs.cache-primary-key }}
+
+    - if: inputs.command != 'comment'
+      uses: actions/cache@v6
+      with:
+        path: |
+          ~/.cache/benchtrail*
+          ~/.cargo/registry
+          ~/.cargo/git
+        key: benchtrail-builds-${{ runner.os }}-${{ runner.arch }}-${{ steps.prepare.outputs.rustc }}-${{ hashFiles('**/Cargo.lock') }}
+        restore-keys: benchtrail-builds-${{ runner.os }}-${{ runner.arch }}-${{ steps.prepare.outputs.rustc }}-
+
+    - id: deepen
+      if: inputs.command != 'comment'
+      shell: bash
+      run: |
+        if [[ $(git rev-parse --is-shallow-repository) == true ]]; then
+          git fetch --quiet --no-tags --unshallow origin "$(git rev-parse HEAD)" ||
+            echo "::warning::Cannot fetch the history; give actions/checkout 'fetch-depth: 0'"
+        fi
+
+    - id: compare
+      if: inputs.command == 'compare'
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        ARGUMENTS: ${{ inputs.arguments }}
+      run: |
+        mapfile -t more < <(grep . <<< "$ARGUMENTS")
+        cargo-benchtrail compare --format github --save-json "$RUNNER_TEMP/benchtrail/comparison.json" "${more[@]}"
+
+    - id: comment
+      if: inputs.command == 'comment'
+      shell: bash
+      env:
+        GITHUB_TOKEN: ${{ inputs.token }}
+      run: |
+        cargo-benchtrail comment "$RUNNER_TEMP/benchtrail/comparison.json" ||
+          echo "::warning::The comment was not posted. The gate's verdict stands"
+
+    - id: history
+      if: inputs.command == 'history'
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        ARGUMENTS: ${{ inputs.arguments }}
+      run: |
+        mapfile -t more < <(grep . <<< "$ARGUMENTS")
+        cargo-benchtrail sync --no-push
+        exec cargo-benchtrail run --catch-up --out "$RUNNER_TEMP/benchtrail/report" "${more[@]}"
+
+    # Also after a failure or a cancellation: finished commits are never measured twice.
+    - id: store
+      if: always() && inputs.command == 'history' && steps.history.outcome != 'skipped'
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      run: cargo-benchtrail sync

@@ -1,0 +1,205 @@
+//! The gate's rule: whether paired values are over a limit. `docs/gate.md` gives its error rates.
+
+use benchtrail_reports::Better;
+
+use super::evidence::evidence;
+use super::ratio::{log_ratio, median};
+
+/// The chance that a gate wrongly fails, shared among all its tests.
+const FALSE_FAILURE: f64 = 0.01;
+
+/// The chance that one test passes what is over its limit. More tests don't add to it,
+/// since a gate passes only if each one does.
+const FALSE_PASS: f64 = 0.05;
+
+/// The fewest observations that can give those odds of a pass.
+pub(crate) const FEWEST_PAIRS: usize = 6;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Decision {
+    Over,
+    Within,
+    Doubtful,
+    /// Every observation is over, but they are still too few. A handful more will settle it.
+    Suspect,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Limit {
+    /// How much worse new may be, as a share of old.
+    pub share: f64,
+    /// The false-failure rate holds for a change at least this far under the limit.
+    /// Without such a zone, a change near the limit would need endless pairs.
+    pub zone: f64,
+    /// A difference up to this never counts. It alone judges a change from zero.
+    pub tolerance: f64,
+    pub better: Better,
+    /// The number of tests in the gate.
+    pub tests: usize,
+}
+
+/// What paired values say, with no verdict.
+#[derive(Clone, Copy)]
+pub(crate) struct Shift {
+    pub old: f64,
+    /// `old` times the paired ratio, so that it is on the same scale.
+    pub new: f64,
+    /// The 95% interval of `new`.
+    pub ends: [f64; 2],
+    /// Each side always gave one value, and the metric isn't one that a clock rounds.
+    pub is_exact: bool,
+}
+
+impl Shift {
+    pub(crate) fn new(new: &[f64], old: &[f64], may_be_exact: bool) -> Self {
+        let is_exact =
+            may_be_exact && [new, old].iter().all(|side| side.iter().all(|&value| value == side[0]));
+        let [new_median, old_median] = [new, old].map(|side| median(side).unwrap_or_default());
+        let has_ratio = !is_exact && new.iter().chain(old).all(|&value| value > 0.0);
+        let (new, ends) = match log_ratio(new, old).filter(|_| has_ratio) {
+            Some(ratio) => (old_median * ratio.value.exp(), ratio.interval().map(|end| old_median * end)),
+            None => (new_median, [new_median; 2]),
+        };
+        Self { old: old_median, new, ends, is_exact }
+    }
+
+    /// New over old. Zero to zero is 1, and nothing else from zero has a ratio.
+    pub(crate) fn ratio(&self) -> Option<f64> {
+        if self.new == self.old {
+            Some(1.0)
+        } else {
+            Some(self.new / self.old).filter(|ratio| ratio.is_finite() && self.old > 0.0)
+        }
+    }
+
+    pub(crate) fn interval(&self) -> Option<[f64; 2]> {
+        (self.ends[0] < self.ends[1]).then(|| self.ends.map(|end| end / self.old))
+    }
+}
+
+impl Limit {
+    pub(crate) fn is_exceeded(&self, new: f64, old: f64) -> bool {
+        let worsening = if self.better == Better::Lower { new - old } else { old - new };
+        // The last factor keeps binary rounding from putting 100 to 105 over 5%.
+        let allowed = self.share * old.abs();
+        worsening > allowed + allowed.abs() * 1e-9 && (self.tolerance == 0.0 || worsening > self.tolerance)
+    }
+
+    /// The limit less its zone. Most pairs must be over this for a failure.
+    pub(crate) fn lowered(self) -> Self {
+        Self { share: self.share - self.zone, ..self }
+    }
+
+    /// `is_last` says that no more pairs will come.
+    pub(crate) fn decide(&self, new: &[f64], old: &[f64], shift: &Shift, is_last: bool) -> Decision {
+        let is_over = self.is_exceeded(shift.new, shift.old);
+        if shift.is_exact {
+            return if is_over { Decision::Over } else { Decision::Within };
+        }
+        let over = |limit: Self| new.iter().zip(old).map(move |(&new, &old)| limit.is_exceeded(new, old));
+        if !is_over {
+            return within_or_doubtful(over(*self).map(|is_over| !is_over));
+        }
+        // While there is time, the estimate must also be clear of the limit itself.
+        let is_clear = shift.ends.iter().all(|&end| self.is_exceeded(end, shift.old));
+        match over_or_doubtful(over(self.lowered()), 0.5, self.tests) {
+            Decision::Over if !is_last && !is_clear => Decision::Doubtful,
+            decision => decision,
+        }
+    }
+}
+
+fn within_or_doubtful(within: impl Iterator<Item = bool>) -> Decision {
+    if evidence(within, 0.5) >= 1.0 / FALSE_PASS { Decision::Within } else { Decision::Doubtful }
+}
+
+fn over_or_doubtful(mut over: impl Iterator<Item = bool> + Clone, chance: f64, tests: usize) -> Decision {
+    if evidence(over.clone(), chance) >= tests as f64 / FALSE_FAILURE {
+        Decision::Over
+    } else if over.all(|is_over| is_over) {
+        Decision::Suspect
+    } else {
+        Decision::Doubtful
+    }
+}
+
+/// Holds a percentile of all observations to an absolute budget, and returns it with the decision.
+/// A burst counts once, however many observations it has, because one stall can spoil them all.
+pub(crate) fn decide_budget(
+    bursts: &[&[f64]],
+    percentile: Option<f64>,
+    breaks: impl Fn(f64) -> bool,
+    tests: usize,
+) -> (f64, Decision) {
+    let share = percentile.map_or(0.5, |percentile| percentile / 100.0);
+    let of = |values: &[f64]| {
+        let mut sorted = values.to_vec();
+        sorted.sort_by(f64::total_cmp);
+        sorted[((share * sorted.len() as f64).ceil() as usize).max(1) - 1]
+    };
+    let value = of(&bursts.concat());
+    let over: Vec<_> = bursts.iter().map(|burst| breaks(of(burst))).collect();
+    let decision = match (breaks(value), percentile) {
+        // To be sure of a p99 would take hundreds of observations, so the one seen is taken.
+        (false, Some(_)) => Decision::Within,
+        (false, None) => within_or_doubtful(over.iter().map(|is_over| !is_over)),
+        (true, _) => {
+            // How often a burst breaks a budget that just holds. It never exceeds 1 − 1/e.
+            let most = bursts.iter().map(|burst| burst.len()).max().unwrap_or(1);
+            let tail = if breaks(f64::MAX) { 1.0 - share } else { share };
+            over_or_doubtful(over.into_iter(), (most as f64 * tail).min(0.64), tests)
+        }
+    };
+    (value, decision)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FIVE: Limit = Limit { share: 0.05, zone: 0.025, tolerance: 0.0, better: Better::Lower, tests: 1 };
+
+    fn decide(limit: Limit, new: f64, old: f64, pairs: usize, exact: bool) -> Decision {
+        let (new, old) = (vec![new; pairs], vec![old; pairs]);
+        limit.decide(&new, &old, &Shift::new(&new, &old, exact), false)
+    }
+
+    #[test]
+    fn more_tests_need_more_pairs_to_fail_but_not_to_pass() {
+        let needed = |tests, new, wanted| {
+            (4..).find(|&pairs| decide(Limit { tests, ..FIVE }, new, 100.0, pairs, false) == wanted)
+        };
+        assert_eq!([1, 1000].map(|tests| needed(tests, 110.0, Decision::Over)), [Some(9), Some(20)]);
+        assert_eq!([1, 1000].map(|tests| needed(tests, 100.0, Decision::Within)), [Some(FEWEST_PAIRS); 2]);
+    }
+
+    #[test]
+    fn zero_is_judged_absolutely() {
+        let tolerant = Limit { tolerance: 8.0, ..FIVE };
+        for exact in [true, false] {
+            let cases = [(FIVE, 0.0), (FIVE, 1.0), (tolerant, 8.0), (tolerant, 9.0)];
+            let decisions = cases.map(|(limit, new)| decide(limit, new, 0.0, 10, exact));
+            assert_eq!(decisions, [Decision::Within, Decision::Over, Decision::Within, Decision::Over]);
+        }
+        assert_eq!([0.0, 3.0].map(|new| Shift::new(&[new; 6], &[0.0; 6], false).ratio()), [Some(1.0), None]);
+    }
+
+    #[test]
+    fn the_limit_itself_passes_in_either_direction() {
+        let higher = Limit { better: Better::Higher, ..FIVE };
+        let decisions = [(FIVE, 105.0), (FIVE, 106.0), (higher, 95.0), (higher, 94.0)]
+            .map(|(limit, new)| decide(limit, new, 100.0, 6, true));
+        assert_eq!(decisions, [Decision::Within, Decision::Over, Decision::Within, Decision::Over]);
+    }
+
+    #[test]
+    fn one_stalled_burst_does_not_break_a_budget_but_a_heavy_tail_does() {
+        let decide = |slow: usize| {
+            let bursts: Vec<&[f64]> = (0..20)
+                .map(|index| if index < slow { &[900.0, 900.0][..] } else { &[100.0, 100.0] })
+                .collect();
+            decide_budget(&bursts, Some(99.0), |value| value > 200.0, 1).1
+        };
+        assert_eq!([0, 1, 8].map(decide), [Decision::Within, Decision::Doubtful, Decision::Over]);
+    }
+}

@@ -1,0 +1,96 @@
+//! `compare`: the gate.
+
+use anyhow::{Context, Result};
+use benchtrail_reports::{Comparison, Outcome, annotations, markdown};
+
+use super::lock_slots;
+use crate::cli::{Compare, CompareFormat};
+use crate::error::{Exit, Usage};
+use crate::gate::{self, Policy, Sides};
+use crate::project::Project;
+use crate::{cargo, github, ui};
+
+pub(super) fn compare(arguments: &Compare) -> Result<Exit> {
+    let project = Project::find(&arguments.scope)?;
+    let settings = project.config.settings(&arguments.measuring);
+    if arguments.head.is_none() {
+        project.check_names(&settings)?;
+    }
+    // An earlier result must neither count as a change to the working tree, nor outlive a run that fails.
+    if let Some(path) = &arguments.save_json {
+        fs_err::write(path, "")
+            .and_then(|()| fs_err::remove_file(path))
+            .context(Usage("cannot use --save-json".into()))?;
+    }
+    let sides = Sides::choose(&project, arguments.base.as_deref(), arguments.head.as_deref())?;
+    let policy = Policy::new(&project, &sides, arguments.threshold)?;
+    let mut comparison = gate::compare(&project, &settings, &sides, policy, lock_slots(&project)?)?;
+    comparison.reproduce = reproduce(arguments, &project, &sides)?;
+
+    if let Some(path) = &arguments.save_json {
+        fs_err::write(path, serde_json::to_vec(&comparison)?)?;
+    }
+    match arguments.format {
+        CompareFormat::Table => ui::comparison(&comparison)?,
+        CompareFormat::Json => ui::json(&comparison)?,
+        CompareFormat::Markdown => ui::verbatim(&markdown(&comparison, usize::MAX))?,
+        CompareFormat::Github => {
+            ui::comparison(&comparison)?;
+            ui::verbatim(&annotations(&comparison))?;
+            // The verdict never depends on showing it.
+            github::write_step_files(&comparison).unwrap_or_else(|error| ui::warning(&format!("{error:#}")));
+        }
+    }
+    Ok(exit(&comparison, arguments.strict))
+}
+
+fn exit(comparison: &Comparison, strict: bool) -> Exit {
+    match comparison.verdict {
+        Outcome::Fail if comparison.benchmarks.iter().any(|row| row.outcome == Outcome::Fail) => {
+            Exit::GateFailed
+        }
+        Outcome::Fail => Exit::NotMeasured,
+        Outcome::Inconclusive if strict => Exit::Inconclusive,
+        Outcome::Inconclusive | Outcome::Pass => Exit::Done,
+    }
+}
+
+/// For a shell at the top of the repository. It has each option that bears on the result, and none that names a place.
+fn reproduce(arguments: &Compare, project: &Project, sides: &Sides) -> Result<String> {
+    let (selection, measuring) = (&project.selection, &arguments.measuring);
+    let mut words = vec![sides.base.clone()];
+    words.extend((sides.built == sides.head).then(|| sides.head.clone()));
+    let mut option =
+        |name: &str, value: Option<String>| words.extend(value.map(|value| format!("--{name}={value}")));
+    let root = project.relative_root()?;
+    option("manifest-path", (root != "").then(|| root.join("Cargo.toml").display().to_string()));
+    option("threshold", arguments.threshold.map(|threshold| threshold.to_string()));
+    option("filter", arguments.scope.filter.as_ref().map(ToString::to_string));
+    let own_packages =
+        if selection.packages == project.config.packages { &Vec::new() } else { &selection.packages };
+    for (name, values) in
+        [("package", own_packages), ("bench", &arguments.scope.benches), ("features", &measuring.features)]
+    {
+        values.iter().for_each(|value| option(name, Some(value.clone())));
+    }
+    option("profile", measuring.profile.clone());
+    for (name, time) in [("max-time", measuring.max_time), ("timeout", measuring.timeout)] {
+        option(name, time.map(|time| format!("{}s", time.as_secs_f64())));
+    }
+
+    let quoted = |word: &str| anyhow::Ok(shlex::try_quote(word)?.into_owned());
+    let assignment = |word: &str| match word.split_once('=') {
+        Some((name, value)) => Ok(format!("{name}={}", quoted(value)?)),
+        None => quoted(word),
+    };
+    let mut command = Vec::new();
+    command.extend(sides.is_test_merge.then(|| format!("git fetch origin {} &&", sides.head)));
+    for (name, value) in cargo::inherited_flags(&project.environment, &project.config.settings(measuring)) {
+        command.push(format!("{name}={}", quoted(value)?));
+    }
+    command.push("cargo benchtrail compare".to_owned());
+    for word in &words {
+        command.push(assignment(word)?);
+    }
+    Ok(command.join(" "))
+}

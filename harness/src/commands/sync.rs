@@ -1,0 +1,22 @@
+//! `sync`: exchanges history with the remote's data branch.
+
+use anyhow::Result;
+use benchtrail_reports::text;
+
+use crate::git::DataBranch;
+use crate::project::Project;
+use crate::store::Store;
+use crate::sync::{BRANCH, Exchange};
+use crate::{cli, ui};
+
+pub(super) fn sync(arguments: &cli::Sync) -> Result<()> {
+    let project = Project::at(&arguments.places)?;
+    let branch = DataBranch::new(&project.repository, &project.environment, &arguments.remote, BRANCH)?;
+    project.create_database_folder()?;
+    let mut exchange = Exchange::new(branch, Store::open(&project.database())?)?;
+    let result = exchange.run(!arguments.no_push);
+    exchange.skipped.iter().for_each(|cause| ui::warning(cause));
+    let (taken, place) = (text::count(exchange.taken, "record"), format!("{}/{BRANCH}", arguments.remote));
+    ui::print(&format!("Took {taken} from {place}, and gave {}\n", exchange.given))?;
+    result
+}

@@ -1,0 +1,155 @@
+//! Percentages and quantities, as people type them.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::Deserialize;
+
+/// A share: 5% is 0.05.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub(crate) struct Percent(pub f64);
+
+impl FromStr for Percent {
+    type Err = String;
+
+    /// Only a whole number may go without the sign: 0.05 and 1.05 could each mean 5%.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let number = match text.trim().strip_suffix('%') {
+            Some(number) => number.trim().parse::<f64>().ok(),
+            None => text.trim().parse::<u32>().ok().map(f64::from),
+        };
+        let number = number.filter(|number| number.is_finite() && *number >= 0.0);
+        number
+            .map(|number| Self(number / 100.0))
+            .ok_or(format!("`{text}` is not a percentage, such as 5% or 2.5%"))
+    }
+}
+
+impl fmt::Display for Percent {
+    fn fmt(&self, to: &mut fmt::Formatter) -> fmt::Result {
+        write!(to, "{}%", (self.0 * 1e8).round() / 1e6)
+    }
+}
+
+/// A number and a unit, which is matched to a metric's once that is known.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub(crate) struct Quantity {
+    number: f64,
+    unit: String,
+}
+
+impl FromStr for Quantity {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        let split = |end| Some((text.get(..end)?.parse::<f64>().ok()?, text[end..].trim()));
+        match (1..=text.len().min(64)).rev().find_map(split) {
+            Some((number, unit))
+                if number.is_finite()
+                    && !unit.starts_with(|c: char| ",._".contains(c) || c.is_ascii_digit()) =>
+            {
+                Ok(Self { number, unit: unit.to_owned() })
+            }
+            _ => Err(format!("`{text}` is not a plain number and a unit, such as 1500 ms or 23.5 fps")),
+        }
+    }
+}
+
+impl fmt::Display for Quantity {
+    fn fmt(&self, to: &mut fmt::Formatter) -> fmt::Result {
+        to.write_str(format!("{} {}", self.number, self.unit).trim_end())
+    }
+}
+
+impl Quantity {
+    /// The number in `unit`, if that measures the same thing.
+    pub(crate) fn to(&self, unit: &str) -> Option<f64> {
+        let ((factor, base), (wanted_factor, wanted_base)) = (in_base(&self.unit), in_base(unit));
+        (base.eq_ignore_ascii_case(wanted_base) || self.number == 0.0 && base.is_empty())
+            .then(|| self.number * factor / wanted_factor)
+    }
+}
+
+fn in_base(unit: &str) -> (f64, &str) {
+    const TIMES: [(&str, f64); 7] =
+        [("ns", 1.0), ("us", 1e3), ("µs", 1e3), ("μs", 1e3), ("ms", 1e6), ("s", 1e9), ("min", 60e9)];
+    const PREFIXES: [(&str, f64); 7] = [
+        ("Ki", 1024.0),
+        ("Mi", 1_048_576.0),
+        ("Gi", 1_073_741_824.0),
+        ("k", 1e3),
+        ("K", 1e3),
+        ("M", 1e6),
+        ("G", 1e9),
+    ];
+    let prefixed = |&(prefix, factor): &(&str, f64)| {
+        let base = unit.strip_prefix(prefix)?;
+        ["B", "B/s", "item/s", "char/s", "Hz"].contains(&base).then_some((factor, base))
+    };
+    match TIMES.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit)) {
+        Some(&(_, factor)) => (factor, "ns"),
+        None if unit == "count" => (1.0, ""),
+        None => PREFIXES.iter().find_map(prefixed).unwrap_or((1.0, unit)),
+    }
+}
+
+/// A config value may be a bare number or a string.
+pub(super) fn text_of(value: toml::Value) -> String {
+    value.as_str().map_or(value.to_string(), String::from)
+}
+
+impl TryFrom<toml::Value> for Percent {
+    type Error = String;
+
+    fn try_from(value: toml::Value) -> Result<Self, String> {
+        text_of(value).parse()
+    }
+}
+
+impl TryFrom<toml::Value> for Quantity {
+    type Error = String;
+
+    fn try_from(value: toml::Value) -> Result<Self, String> {
+        text_of(value).parse()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_percentage_is_never_guessed() {
+        for text in ["5%", " 5 % ", "5", "+5.0%"] {
+            assert_eq!(text.parse(), Ok(Percent(0.05)));
+        }
+        for text in ["0.05", "1.05", "2,5%", "-5%", "NaN%", "inf%", ""] {
+            assert!(text.parse::<Percent>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_quantity_converts_only_within_its_kind() {
+        for (text, unit, expected) in [
+            ("200 ms", "ns", Some(2e8)),
+            ("1.5s", "ms", Some(1500.0)),
+            ("2e3 US", "ns", Some(2e6)),
+            ("24 FPS", "fps", Some(24.0)),
+            ("2 KiB", "B", Some(2048.0)),
+            ("1 GB/s", "B/s", Some(1e9)),
+            ("3", "count", Some(3.0)),
+            ("0", "B", Some(0.0)),
+            ("200", "ns", None),
+            ("24 fps", "item/s", None),
+            ("1 Mb", "B", None),
+        ] {
+            assert_eq!(text.parse::<Quantity>().unwrap().to(unit), expected, "{text}");
+        }
+        for text in ["1,500 ms", "1 500 ms", "fast", "inf ms"] {
+            assert!(text.parse::<Quantity>().is_err(), "{text}");
+        }
+    }
+}

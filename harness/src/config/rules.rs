@@ -1,0 +1,120 @@
+//! The gate's part of the config: `[[rule]]` and `[[accept]]`.
+
+use std::collections::BTreeMap;
+
+use benchtrail_reports::TIME;
+use regex::Regex;
+use serde::Deserialize;
+
+use super::{Percent, Quantity};
+
+/// A regular expression on benchmark ids. The default matches all.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Pattern(pub Regex);
+
+impl TryFrom<String> for Pattern {
+    type Error = regex::Error;
+
+    fn try_from(text: String) -> Result<Self, regex::Error> {
+        Regex::new(&text).map(Self)
+    }
+}
+
+impl Default for Pattern {
+    fn default() -> Self {
+        Self(Regex::new("").expect("the empty pattern is valid"))
+    }
+}
+
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.as_str() == other.0.as_str()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Rule {
+    pub benchmarks: Pattern,
+    metric: Option<String>,
+    pub threshold: Option<Percent>,
+    /// A difference up to this never counts, whatever its percentage.
+    pub tolerance: Option<Quantity>,
+    pub max: Option<Quantity>,
+    pub min: Option<Quantity>,
+    pub percentile: Option<f64>,
+    /// Put in place of the matched part of an id, it names the benchmark to compare with.
+    pub relative_to: Option<String>,
+    pub max_ratio: Option<f64>,
+    pub facts: BTreeMap<String, toml::Value>,
+}
+
+impl Rule {
+    pub(crate) fn metric(&self) -> &str {
+        self.metric.as_deref().unwrap_or(TIME)
+    }
+
+    pub(crate) fn is_for(&self, benchmark: &str) -> bool {
+        self.benchmarks.0.is_match(benchmark)
+    }
+
+    pub(crate) fn has_budget(&self) -> bool {
+        self.max.is_some() || self.min.is_some()
+    }
+
+    /// Whether it asks something of head alone, whatever the base does.
+    pub(crate) fn has_check(&self) -> bool {
+        self.has_budget() || self.max_ratio.is_some() || !self.facts.is_empty()
+    }
+
+    pub(crate) fn required_facts(&self) -> impl Iterator<Item = (&String, String)> {
+        self.facts.iter().map(|(name, value)| (name, super::amounts::text_of(value.clone())))
+    }
+
+    /// Why the keys make no sense together, if they don't.
+    pub(super) fn flaw(&self) -> Option<&'static str> {
+        let flaws = [
+            (
+                self.relative_to.is_some() != self.max_ratio.is_some(),
+                "needs both `relative-to` and `max-ratio`, or neither",
+            ),
+            (
+                self.max_ratio.is_some_and(|ratio| !(ratio.is_finite() && ratio > 0.0)),
+                "needs a `max-ratio` above zero",
+            ),
+            (self.percentile.is_some() && !self.has_budget(), "has a `percentile` but no `max` or `min`"),
+            (
+                self.percentile.is_some_and(|rank| !(1.0..100.0).contains(&rank)),
+                "needs a `percentile` from 1 to below 100, such as 99",
+            ),
+            (
+                self.percentile.is_some() && self.metric() == TIME,
+                "has a `percentile`, but divan gives no samples of `time`; name a `metric` whose samples the benchmark reports",
+            ),
+            (
+                self.metric() == TIME
+                    && [&self.max, &self.min, &self.tolerance]
+                        .into_iter()
+                        .flatten()
+                        .any(|amount| amount.to("ns").is_none()),
+                "is about `time`, so it needs a unit of time such as ms, or another `metric`",
+            ),
+            (
+                !self.has_check() && self.threshold.is_none() && self.tolerance.is_none(),
+                "asks nothing; give it a `threshold`, `tolerance`, `max`, `min`, `max-ratio` or `facts`",
+            ),
+        ];
+        flaws.into_iter().find(|(is_so, _)| *is_so).map(|(_, flaw)| flaw)
+    }
+}
+
+/// An intended slowdown.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Accept {
+    #[serde(default)]
+    pub benchmarks: Pattern,
+    pub up_to: Percent,
+    pub reason: String,
+}

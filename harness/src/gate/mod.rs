@@ -1,0 +1,175 @@
+//! The gate: builds base and head, measures until each benchmark has an answer, and gives its reasons.
+
+mod checks;
+mod finding;
+mod policy;
+mod redefinition;
+mod roster;
+mod rounds;
+mod sides;
+mod thresholds;
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use benchtrail_reports::{Comparison, Outcome, SCHEMA, Side, SideFailure, Verdict, text};
+
+pub(crate) use self::policy::Policy;
+pub(crate) use self::sides::Sides;
+use crate::build::{Revision, Slot, Slots};
+use crate::cargo;
+use crate::config::Settings;
+use crate::error::{Fault, contain};
+use crate::measure::Loaded;
+use crate::project::Project;
+use crate::ui::Status;
+
+struct Gate<'a> {
+    project: &'a Project,
+    settings: &'a Settings,
+    sides: &'a Sides,
+    policy: Policy<'a>,
+    slots: Slots,
+    status: Status,
+    failures: Vec<SideFailure>,
+    /// Each benchmark that was measured, with each metric that it gave.
+    metrics_seen: BTreeSet<(String, String)>,
+}
+
+/// The result lacks only the command that reproduces it.
+pub(crate) fn compare(
+    project: &Project,
+    settings: &Settings,
+    sides: &Sides,
+    policy: Policy,
+    slots: Slots,
+) -> Result<Comparison> {
+    let mut gate = Gate {
+        project,
+        settings,
+        sides,
+        policy,
+        slots,
+        status: Status::new(),
+        failures: Vec::new(),
+        metrics_seen: BTreeSet::new(),
+    };
+    let (mut benchmarks, mut differences) = (Vec::new(), Vec::new());
+    match gate.load(&gate.slots.candidate()?, &sides.built, "head")? {
+        Err(fault) => gate.note_failure(Side::Head, None, &fault),
+        Ok(mut head) => {
+            let mut base = gate.load(&gate.slots.reference()?, &sides.base, "the base")?;
+            match &base {
+                Ok(base) => differences = gate.differences(&base.revision, &head.revision)?,
+                Err(fault) => gate.note_failure(Side::Base, None, fault),
+            }
+            let roster = gate.roster(&mut base, &mut head)?;
+            if !roster.trials.is_empty() {
+                gate.status.step(&format!("Measuring {}", text::count(roster.trials.len(), "benchmark")));
+            }
+            let mut findings = roster.settled;
+            findings.extend(gate.run_trials(roster.trials)?);
+            gate.warn(&roster.ids, &head.revision);
+            if let Ok(base) = base {
+                gate.separate_redefinitions(base, head, &mut findings)?;
+            }
+            benchmarks = finding::rows(findings);
+        }
+    }
+    for row in benchmarks.iter_mut().filter(|row| row.verdict == Verdict::Regressed) {
+        row.reasons.extend(differences.iter().filter(|line| !line.starts_with(FILES)).cloned());
+    }
+
+    let mut comparison = Comparison {
+        schema: SCHEMA,
+        verdict: benchmarks.iter().map(|row| row.outcome).min().unwrap_or(Outcome::Fail),
+        base: project.repository.describe(&sides.base)?,
+        head: project.repository.describe(&sides.head)?,
+        uncommitted: sides.built != sides.head,
+        benchmarks,
+        failures: gate.failures,
+        differences,
+        warnings: gate.policy.warnings,
+        reproduce: String::new(),
+    };
+    if !comparison.has_result() || comparison.failures.iter().any(|failure| failure.side == Side::Head) {
+        comparison.verdict = Outcome::Fail;
+    }
+    Ok(comparison)
+}
+
+const FILES: &str = "files: ";
+
+impl Gate<'_> {
+    fn load(&self, slot: &Slot, commit: &str, what: &str) -> Result<Result<Loaded, Fault>> {
+        self.status.step(&format!("Building {what}"));
+        let revision = contain(Revision::build(self.project, self.settings, slot, commit))?;
+        Ok(revision.map(|revision| Loaded::new(revision, self.settings.timeout)))
+    }
+
+    fn note_failure(&mut self, side: Side, target: Option<String>, fault: &Fault) {
+        self.failures.push(SideFailure {
+            side,
+            stage: fault.stage.name().to_owned(),
+            target,
+            message: fault.message.clone(),
+        });
+    }
+
+    fn differences(&self, base: &Revision, head: &Revision) -> Result<Vec<String>> {
+        let mut differences = Vec::new();
+        if base.rustc != head.rustc && !base.rustc.is_empty() {
+            differences.push(format!("toolchain: {} to {}", base.rustc, head.rustc));
+        }
+        let packages: Vec<_> = head.builds().filter_map(|build| build.target.split('/').next()).collect();
+        let dependencies = cargo::changed_dependencies(&base.lockfile, &head.lockfile, &packages);
+        if !dependencies.is_empty() && !base.lockfile.is_empty() {
+            differences.push(format!("dependencies: {}", text::listed(dependencies.into_iter())));
+        }
+        let files = self.project.repository.changed_paths(Some(&base.commit), &head.commit)?;
+        if !files.is_empty() {
+            differences.push(format!(
+                "{FILES}{}",
+                text::listed(files.iter().map(|path| path.display().to_string()))
+            ));
+        }
+        Ok(differences)
+    }
+
+    /// Says what the user may think is gated, and isn't.
+    fn warn(&mut self, ids: &[String], head: &Revision) {
+        self.policy.warn_of_idle_patterns(ids);
+        for rule in self.policy.all_rules() {
+            let seen: BTreeSet<_> = self
+                .metrics_seen
+                .iter()
+                .filter(|(id, _)| rule.is_for(id))
+                .map(|(_, metric)| metric.as_str())
+                .collect();
+            if !seen.is_empty() && !seen.contains(rule.metric()) {
+                let (pattern, known) = (&rule.benchmarks.0, text::listed(seen.into_iter().map(String::from)));
+                self.policy.warnings.push(format!(
+                    "no benchmark of the [[rule]] for `{pattern}` reports `{}`; they have {known}",
+                    rule.metric()
+                ));
+            }
+        }
+        let warnings = &mut self.policy.warnings;
+        warnings.extend(
+            head.foreign.iter().map(|target| format!("{target} doesn't use divan, and is not gated")),
+        );
+        if self.sides.base == self.sides.built {
+            warnings
+                .push("base and head are one commit; `compare HEAD~1` judges the newest commit".to_owned());
+        }
+        match (&self.project.selection.filter, ids.first()) {
+            (Some(filter), Some(id)) if !ids.iter().any(|id| self.project.selection.may_have_entry(id)) => {
+                warnings.push(format!("no benchmark matches the filter `{filter}`; ids look like {id}"))
+            }
+            (_, None) if self.failures.is_empty() => {
+                warnings.push("head has no selected divan benchmark".to_owned())
+            }
+            _ => {}
+        }
+    }
+}

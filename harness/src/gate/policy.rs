@@ -1,0 +1,186 @@
+//! What the config, the command line and the commit messages ask of each benchmark.
+
+use anyhow::{Context, Result, anyhow};
+use benchtrail_reports::{TIME, text};
+
+use super::Sides;
+use crate::analysis::NEGLIGIBLE_NS;
+use crate::config::{self, Accept, Config, Pattern, Percent, Quantity, Rule};
+use crate::error::Usage;
+use crate::git::SHALLOW_FIX;
+use crate::project::Project;
+use crate::record::Metric;
+
+const DEFAULT_THRESHOLD: Percent = Percent(0.05);
+const TRAILER: &str = "Benchtrail-Accept";
+
+pub(crate) struct Policy<'a> {
+    config: &'a Config,
+    /// The base's own config, to tell what this change did to its gate.
+    base: Option<Config>,
+    option: Option<Percent>,
+    /// Each one's `reason` says where it comes from.
+    accepts: Vec<Accept>,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Policy<'a> {
+    pub(crate) fn new(project: &'a Project, sides: &Sides, option: Option<Percent>) -> Result<Self> {
+        let (config, repository) = (&project.config, &project.repository);
+        let base = repository.read(&sides.base, &project.relative_root()?.join(config::FILE_NAME));
+        let base = base.map_or(Some(Config::default()), |text| Config::parse(&text).ok());
+        let mut policy = Self { config, base, option, accepts: Vec::new(), warnings: Vec::new() };
+        policy.warn_of_edits();
+
+        for accept in &config.accepts {
+            // Left in force, it would let every later change be that much slower again.
+            if policy.base.as_ref().is_some_and(|base| base.accepts.contains(accept)) {
+                policy.warnings.push(format!(
+                    "the [[accept]] \"{}\" is in the base already, so it is spent; remove it",
+                    accept.reason
+                ));
+            } else {
+                policy.accepts.push(Accept {
+                    reason: format!("{}: {}", config::FILE_NAME, accept.reason),
+                    ..accept.clone()
+                });
+            }
+        }
+        for (commit, message, is_cut) in repository.messages(&sides.base, &sides.head)? {
+            if is_cut {
+                policy.warnings.push(format!(
+                    "trailers before {} are not seen, since {SHALLOW_FIX}",
+                    text::short(&commit)
+                ));
+            }
+            let source = format!("the {TRAILER} trailer of {}", text::short(&commit));
+            // Any line will do, since a squash leaves trailers in the middle.
+            let fields = message.lines().filter_map(|line| line.split_once(':'));
+            for (_, value) in fields.filter(|(key, _)| key.trim().eq_ignore_ascii_case(TRAILER)) {
+                match trailer(value) {
+                    Ok((up_to, benchmarks)) => {
+                        policy.accepts.push(Accept { benchmarks, up_to, reason: source.clone() })
+                    }
+                    Err(cause) => policy
+                        .warnings
+                        .push(format!("{source} is ignored: {cause}. Write `{TRAILER}: 15% PATTERN`")),
+                }
+            }
+        }
+        Ok(policy)
+    }
+
+    fn warn_of_edits(&mut self) {
+        let Some(base) = &self.base else {
+            return self.warnings.push(format!(
+                "the base's {} is unreadable, so edits to it are not shown",
+                config::FILE_NAME
+            ));
+        };
+        let edits = [
+            ("drops", base.settings_missing_from(self.config)),
+            ("sets", self.config.settings_missing_from(base)),
+        ];
+        let edits: Vec<_> = edits
+            .iter()
+            .filter(|(_, lines)| !lines.is_empty())
+            .map(|(verb, lines)| format!("{verb} {}", lines.join(", ")))
+            .collect();
+        if !edits.is_empty() {
+            self.warnings.push(format!(
+                "{} differs from the base's: it {}",
+                config::FILE_NAME,
+                edits.join(", and ")
+            ));
+        }
+    }
+
+    /// Takes the ids of all that head has, whatever the filter.
+    pub(crate) fn warn_of_idle_patterns(&mut self, ids: &[String]) {
+        let rules = self.config.rules.iter().map(|rule| (&rule.benchmarks, "a [[rule]]"));
+        for (pattern, source) in
+            rules.chain(self.accepts.iter().map(|accept| (&accept.benchmarks, &*accept.reason)))
+        {
+            if let Some(example) = ids.first().filter(|_| !ids.iter().any(|id| pattern.0.is_match(id))) {
+                self.warnings.push(format!(
+                    "the pattern `{}` of {source} matches no benchmark; ids look like {example}",
+                    pattern.0
+                ));
+            }
+        }
+    }
+
+    pub(super) fn all_rules(&self) -> &'a [Rule] {
+        &self.config.rules
+    }
+
+    pub(super) fn rules(&self, benchmark: &str) -> impl Iterator<Item = &'a Rule> {
+        self.config.rules.iter().filter(move |rule| rule.is_for(benchmark))
+    }
+
+    /// Whether some check is one that the base never had to pass.
+    pub(super) fn has_new_check(&self, benchmark: &str) -> bool {
+        self.rules(benchmark)
+            .any(|rule| rule.has_check() && self.base.as_ref().is_none_or(|base| !base.rules.contains(rule)))
+    }
+
+    /// Of a time that no rule names.
+    pub(crate) fn usual_threshold(&self) -> Percent {
+        self.option.or(self.config.threshold).unwrap_or(DEFAULT_THRESHOLD)
+    }
+
+    /// `None` for a metric that isn't gated.
+    pub(super) fn threshold(&self, benchmark: &str, metric: &str) -> Option<Percent> {
+        self.threshold_in(self.config, benchmark, metric)
+    }
+
+    pub(super) fn threshold_of_base(&self, benchmark: &str, metric: &str) -> Option<Percent> {
+        self.threshold_in(self.base.as_ref()?, benchmark, metric)
+    }
+
+    fn threshold_in(&self, config: &Config, benchmark: &str, metric: &str) -> Option<Percent> {
+        let usual = self.option.or(config.threshold).unwrap_or(DEFAULT_THRESHOLD);
+        let rules =
+            || config.rules.iter().rev().filter(|rule| rule.is_for(benchmark) && rule.metric() == metric);
+        let is_gated = metric == TIME || rules().any(|rule| rule.tolerance.is_some());
+        rules().find_map(|rule| rule.threshold).or(is_gated.then_some(usual))
+    }
+
+    pub(super) fn tolerance(&self, benchmark: &str, metric: &Metric) -> Result<f64> {
+        match self
+            .rules(benchmark)
+            .filter(|rule| rule.metric() == metric.name)
+            .filter_map(|rule| rule.tolerance.as_ref())
+            .last()
+        {
+            Some(tolerance) => in_unit_of(metric, tolerance),
+            None => Ok(if metric.name == TIME { NEGLIGIBLE_NS } else { 0.0 }),
+        }
+    }
+
+    /// The largest that covers the benchmark.
+    pub(super) fn accept(&self, benchmark: &str) -> Option<&Accept> {
+        self.accepts
+            .iter()
+            .filter(|accept| accept.benchmarks.0.is_match(benchmark))
+            .max_by(|a, b| a.up_to.0.total_cmp(&b.up_to.0))
+    }
+}
+
+pub(super) fn in_unit_of(metric: &Metric, amount: &Quantity) -> Result<f64> {
+    let Metric { name, unit, .. } = metric;
+    amount.to(unit).with_context(|| {
+        Usage(format!(
+            "{}: `{amount}` doesn't fit the metric `{name}`, whose unit is `{unit}`",
+            config::FILE_NAME
+        ))
+    })
+}
+
+/// `15% PATTERN`, or `15%` for all benchmarks.
+fn trailer(value: &str) -> Result<(Percent, Pattern)> {
+    let (size, pattern) = value.split_at(value.find('%').context("it states no percentage")? + 1);
+    let pattern = Pattern::try_from(pattern.trim().to_owned())
+        .map_err(|_| anyhow!("`{}` is no regular expression", pattern.trim()))?;
+    Ok((size.parse().map_err(|cause: String| anyhow!(cause))?, pattern))
+}

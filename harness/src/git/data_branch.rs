@@ -1,0 +1,107 @@
+//! A branch of a remote that holds files. It only grows, and is never checked out.
+
+use anyhow::{Context, Result, anyhow, ensure};
+use git2::build::TreeUpdateBuilder;
+use git2::{FileMode, ObjectType, Oid, TreeWalkMode, TreeWalkResult};
+
+use super::{Repository, TrackedFile};
+use crate::error::Usage;
+use crate::process::{self, Environment};
+
+/// The remote could not be reached, or said no. Another try may succeed.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct Refused(String);
+
+pub(crate) struct DataBranch<'a> {
+    repository: &'a Repository,
+    environment: &'a Environment,
+    remote: &'a str,
+    reference: String,
+    /// As last fetched. A branch that doesn't exist yet has none.
+    tip: Option<Oid>,
+}
+
+impl<'a> DataBranch<'a> {
+    pub(crate) fn new(
+        repository: &'a Repository,
+        environment: &'a Environment,
+        remote: &'a str,
+        name: &str,
+    ) -> Result<Self> {
+        repository.git.find_remote(remote).map_err(|_| {
+            Usage(format!("git has no remote `{remote}`; add it, or name another with --remote"))
+        })?;
+        Ok(Self { repository, environment, remote, reference: format!("refs/heads/{name}"), tip: None })
+    }
+
+    /// The `git` program in the user's repository has the user's credentials.
+    fn git(&self, options: &[&str], refspec: &str) -> Result<String> {
+        let mut command = self.environment.command("git", &self.repository.folder);
+        let done = process::run_attended(command.args(options).args(["--", self.remote, refspec]))?;
+        ensure!(
+            done.status.success(),
+            Refused(format!("git {} failed:\n{}", options[0], String::from_utf8_lossy(&done.stderr).trim()))
+        );
+        Ok(String::from_utf8_lossy(&done.stdout).into_owned())
+    }
+
+    /// Returns whether the branch has moved since the last fetch.
+    pub(crate) fn fetch(&mut self) -> Result<bool> {
+        let listed = self.git(&["ls-remote"], &self.reference)?;
+        let tip = listed.lines().find_map(|line| line.strip_suffix(&self.reference)?.strip_suffix('\t'));
+        let tip = tip.map(str::parse).transpose()?;
+        if tip.is_some() && tip != self.tip {
+            let options = [
+                "fetch",
+                "--quiet",
+                "--no-tags",
+                "--no-write-fetch-head",
+                "--no-recurse-submodules",
+                "--no-auto-gc",
+            ];
+            self.git(&options, &self.reference)?;
+        }
+        Ok(std::mem::replace(&mut self.tip, tip) != tip)
+    }
+
+    pub(crate) fn files(&self) -> Result<Vec<TrackedFile>> {
+        let mut files = Vec::new();
+        if let Some(tip) = self.tip {
+            self.repository.git.find_commit(tip)?.tree()?.walk(TreeWalkMode::PreOrder, |folder, entry| {
+                if entry.kind() == Some(ObjectType::Blob) {
+                    let path = format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes()));
+                    files.push(TrackedFile { path: path.into(), content: entry.id().to_string() });
+                }
+                // Ours are two folders deep, and a small tree can name itself a billion times over.
+                if folder.matches('/').count() < 2 { TreeWalkResult::Ok } else { TreeWalkResult::Skip }
+            })?;
+        }
+        Ok(files)
+    }
+
+    pub(crate) fn read(&self, file: &TrackedFile, most: usize) -> Result<Vec<u8>> {
+        let (git, id) = (&self.repository.git, file.content.parse()?);
+        ensure!(git.odb()?.read_header(id)?.0 <= most, "it is over the limit of {} MiB", most >> 20);
+        Ok(git.find_blob(id)?.content().to_owned())
+    }
+
+    /// Adds files in one commit on the fetched tip. It fails if the branch has moved meanwhile.
+    pub(crate) fn push(&self, files: &[(String, Vec<u8>)], message: &str) -> Result<()> {
+        let git = &self.repository.git;
+        let parent = self.tip.map(|tip| git.find_commit(tip)).transpose()?;
+        let tree =
+            parent.as_ref().map_or_else(|| git.treebuilder(None)?.write(), |parent| Ok(parent.tree_id()))?;
+        let mut update = TreeUpdateBuilder::new();
+        for (path, content) in files {
+            update.upsert(path, git.blob(content)?, FileMode::Blob)?;
+        }
+        let tree =
+            update.create_updated(git, &git.find_tree(tree)?).map_err(|error| anyhow!("{}", error.message()));
+        let (us, tree) =
+            (super::signature()?, git.find_tree(tree.context("cannot add to the data branch")?)?);
+        let commit = git.commit(None, &us, &us, message, &tree, &parent.iter().collect::<Vec<_>>())?;
+        let options = ["push", "--quiet", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"];
+        self.git(&options, &format!("{commit}:{}", self.reference)).map(drop)
+    }
+}

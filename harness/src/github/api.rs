@@ -1,0 +1,83 @@
+//! The few calls to GitHub's REST API that a comment needs.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+use ureq::tls::{RootCerts, TlsConfig};
+
+const PAGE: usize = 100;
+const MOST_PAGES: usize = 100;
+
+pub(super) struct Api {
+    agent: ureq::Agent,
+    /// The repository's own address in the API.
+    base: String,
+    token: String,
+}
+
+impl Api {
+    pub(super) fn new(url: &str, repository: &str, token: &str) -> Self {
+        // The default provider is a large C library that every install would wait for.
+        #[expect(deprecated)]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let tls = TlsConfig::builder()
+            .root_certs(RootCerts::PlatformVerifier)
+            .unversioned_rustls_crypto_provider(provider);
+        let config = ureq::Agent::config_builder().tls_config(tls.build()).http_status_as_error(false);
+        Self {
+            agent: config.timeout_global(Some(Duration::from_secs(60))).build().new_agent(),
+            base: format!("{}/repos/{repository}", url.trim_end_matches('/')),
+            token: token.to_owned(),
+        }
+    }
+
+    fn with_headers<B>(&self, request: ureq::RequestBuilder<B>) -> ureq::RequestBuilder<B> {
+        request
+            .header("Authorization", format!("Bearer {}", self.token))
+            .header("Accept", "application/vnd.github+json")
+    }
+
+    /// The first item of a paged list that is wanted.
+    pub(super) fn find(
+        &self,
+        path: &str,
+        query: &[(&str, &str)],
+        is_wanted: impl Fn(&Value) -> bool,
+    ) -> Result<Option<Value>> {
+        for page in 1..=MOST_PAGES {
+            let request = self
+                .with_headers(self.agent.get(format!("{}/{path}", self.base)))
+                .query_pairs(query.iter().copied());
+            let response = request.query("per_page", PAGE.to_string()).query("page", page.to_string()).call();
+            let items: Vec<Value> =
+                serde_json::from_str(&body(response).with_context(|| format!("cannot list {path}"))?)?;
+            let is_last = items.len() < PAGE;
+            match items.into_iter().find(&is_wanted) {
+                None if !is_last => {}
+                found => return Ok(found),
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn send(&self, method: &str, path: &str, content: &Value) -> Result<()> {
+        let url = format!("{}/{path}", self.base);
+        let request = if method == "PATCH" { self.agent.patch(url) } else { self.agent.post(url) };
+        let response = self.with_headers(request).content_type("application/json").send(content.to_string());
+        body(response).map(drop).context("cannot post the comment")
+    }
+}
+
+fn body(response: Result<ureq::http::Response<ureq::Body>, ureq::Error>) -> Result<String> {
+    let mut response = response?;
+    let (status, text) = (response.status(), response.body_mut().read_to_string()?);
+    let hint = if status == 403 {
+        ". The job needs `pull-requests: write`, which a fork's own run never gets"
+    } else {
+        ""
+    };
+    ensure!(status.is_success(), "GitHub answered {status}: {text:.300}{hint}");
+    Ok(text)
+}

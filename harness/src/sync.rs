@@ -1,0 +1,148 @@
+//! The data branch's format, and the exchange of records with it.
+//!
+//! Each record is a file of its own, named by its key, and no file ever changes. So two
+//! writers never conflict: the one that loses a race adds its files to the new tip.
+
+use std::collections::{BTreeMap, HashSet};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::error::Usage;
+use crate::git::{DataBranch, TrackedFile};
+use crate::process;
+use crate::record::Record;
+use crate::store::Store;
+
+pub(crate) const BRANCH: &str = "benchtrail-data";
+
+/// The file that marks the branch as ours.
+const MARK: (&str, &str) = (
+    "README.md",
+    "# benchtrail history\n\n`cargo benchtrail sync` adds files here. Never edit or rewrite this branch.\n",
+);
+
+/// The folder of this version of the format. A later version gets another.
+const FOLDER: &str = "v1";
+
+/// A record of 2,000 benchmarks takes some 10 MB.
+const LARGEST_FILE: usize = 256 << 20;
+
+/// A lost race means that another writer won, so N writers need at most N tries each.
+const MOST_RACES: u32 = 200;
+
+/// Failures while the branch stood still: a lock held by another push, a flaky network, or no permission.
+const MOST_REFUSALS: u32 = 4;
+
+pub(crate) struct Exchange<'a> {
+    branch: DataBranch<'a>,
+    store: Store,
+    /// Ours that the branch isn't known to have, by path.
+    unsent: BTreeMap<String, Record>,
+    /// Paths that need no reading.
+    known: HashSet<String>,
+    is_new: bool,
+    pub taken: usize,
+    pub given: usize,
+    /// Files that could not be used. They can't be mended, so they must not stop the rest.
+    pub skipped: Vec<String>,
+}
+
+fn path(key: &str) -> String {
+    format!("{FOLDER}/{key:.2}/{key}.json")
+}
+
+impl<'a> Exchange<'a> {
+    pub(crate) fn new(branch: DataBranch<'a>, mut store: Store) -> Result<Self> {
+        let unsent: BTreeMap<_, _> =
+            store.records()?.into_iter().map(|record| (path(&record.key), record)).collect();
+        let known = unsent.keys().cloned().collect();
+        Ok(Self { branch, store, unsent, known, is_new: true, taken: 0, given: 0, skipped: Vec::new() })
+    }
+
+    pub(crate) fn run(&mut self, push: bool) -> Result<()> {
+        let (mut refusals, mut last_error) = (0, None);
+        for race in 0..MOST_RACES {
+            if race > 0 {
+                std::thread::sleep(Duration::from_millis(fastrand::u64(50..300 * u64::from(race.min(10)))));
+                process::check_interrupt()?;
+            }
+            let mut try_once = || -> Result<()> {
+                if self.branch.fetch()? {
+                    refusals = 0;
+                    self.take()?;
+                }
+                if push && !self.unsent.is_empty() { self.give() } else { Ok(()) }
+            };
+            match try_once() {
+                Err(error) if error.is::<crate::git::Refused>() => last_error = Some(error),
+                result => return result,
+            }
+            refusals += 1;
+            if refusals == MOST_REFUSALS {
+                break;
+            }
+        }
+        let error = last_error.context("no attempt was made")?;
+        Err(error.context("cannot sync; the database keeps all that it had. A workflow needs `contents: write`, and --no-push only reads"))
+    }
+
+    fn take(&mut self) -> Result<()> {
+        let files = self.branch.files()?;
+        let is_mark = |file: &TrackedFile| {
+            file.path == *MARK.0
+                && self.branch.read(file, 1 << 20).is_ok_and(|text| text.starts_with(b"# benchtrail history"))
+        };
+        self.is_new = files.is_empty();
+        if !self.is_new && !files.iter().any(is_mark) {
+            bail!(Usage(format!("the remote has a branch {BRANCH} that benchtrail did not make")));
+        }
+        let mut records = Vec::new();
+        for file in &files {
+            let name = file.path.to_string_lossy().into_owned();
+            let version = name.split_once('/').map(|(folder, _)| folder).filter(|folder| {
+                folder.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok())
+            });
+            match version {
+                Some(FOLDER) => _ = self.unsent.remove(&name),
+                Some(newer) => bail!(Usage(format!(
+                    "{BRANCH} has records in format {newer}, which is newer than this benchtrail; upgrade"
+                ))),
+                None => continue,
+            }
+            if self.known.insert(name.clone()) {
+                match self.branch.read(file, LARGEST_FILE).and_then(|bytes| parse(&name, &bytes)) {
+                    Ok(record) => records.push(record),
+                    Err(error) => self.skipped.push(format!("skipped {name} of {BRANCH}: {error:#}")),
+                }
+            }
+        }
+        self.store.add(&records)?;
+        self.taken += records.len();
+        Ok(())
+    }
+
+    fn give(&mut self) -> Result<()> {
+        let file = |(path, record): (&String, &Record)| Ok((path.clone(), serde_json::to_vec(record)?));
+        let mut files: Vec<_> = self.unsent.iter().map(file).collect::<Result<_>>()?;
+        files.extend(self.is_new.then(|| (MARK.0.to_owned(), MARK.1.into())));
+        // The tag keeps other workflows from running on this branch.
+        self.branch.push(
+            &files,
+            &format!("Add {} [skip ci]", benchtrail_reports::text::count(self.unsent.len(), "record")),
+        )?;
+        self.given = self.unsent.len();
+        Ok(())
+    }
+}
+
+fn parse(name: &str, bytes: &[u8]) -> Result<Record> {
+    let record: Record = serde_json::from_slice(bytes)?;
+    ensure!(path(&record.key) == name, "its key differs from its name");
+    let mut samples = record.visit.measurements.iter().flat_map(|measurement| &measurement.samples);
+    let is_whole = |samples: &crate::record::Samples| {
+        !samples.values.is_empty() && [0, samples.values.len()].contains(&samples.reference_values.len())
+    };
+    ensure!(samples.all(is_whole), "it has a measurement with missing values");
+    Ok(record)
+}

@@ -1,0 +1,42 @@
+//! The table of `doctor`'s measurements.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use benchtrail_reports::text;
+
+use super::summary::table;
+use super::{print, printable};
+use crate::config::Percent;
+
+/// One benchmark's build, measured against itself.
+pub(crate) struct Noise {
+    pub benchmark: String,
+    pub time: f64,
+    pub pairs: usize,
+    pub interval: Option<[f64; 2]>,
+    /// The smallest change that is resolved in 1 s, and in all of `max-time`.
+    pub smallest: [Option<Percent>; 2],
+}
+
+pub(crate) fn noise(all: &[Noise], max_time: Duration) -> Result<()> {
+    let longer = format!("In {}", humantime::format_duration(max_time));
+    let mut table = table(["Benchmark", "Time", "Pairs", "Against itself", "Resolves in 1s", &longer]);
+    for one in all {
+        let [quick, full] =
+            one.smallest.map(|change| change.map_or("nothing".to_owned(), |change| change.to_string()));
+        let itself = one.interval.map_or(String::new(), text::interval);
+        table.add_row([
+            printable(&one.benchmark),
+            text::quantity(one.time, "ns"),
+            one.pairs.to_string(),
+            itself,
+            quick,
+            full,
+        ]);
+    }
+    print(&format!(
+        "\n{}\n\nTo resolve a slowdown is to catch it 9 times in 10, under a threshold of half its size.\n",
+        table.trim_fmt()
+    ))
+}

@@ -1,0 +1,1 @@
+../../.github/actions/benchtrail/action.yml

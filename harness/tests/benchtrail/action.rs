@@ -1,0 +1,96 @@
+//! The action's own shell steps, run as GitHub's runner would run them.
+
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+use yaml_rust2::{Yaml, YamlLoader};
+
+use crate::comment::GitHub;
+use crate::outcome::Outcome;
+use crate::repository::Repository;
+
+fn steps() -> Vec<Yaml> {
+    let action = YamlLoader::load_from_str(include_str!("../../templates/action.yml")).unwrap();
+    action[0]["runs"]["steps"].as_vec().unwrap().clone()
+}
+
+fn step(runner: &Repository, id: &str) -> Command {
+    let step = steps().into_iter().find(|step| step["id"].as_str() == Some(id)).unwrap();
+    let ours = Path::new(env!("CARGO_BIN_EXE_cargo-benchtrail")).parent().unwrap();
+    let mut bash = runner.program("bash");
+    bash.args(["--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"].as_str().unwrap()])
+        .env("PATH", format!("{}:{}", ours.display(), env::var("PATH").unwrap()))
+        .env("GITHUB_ACTIONS", "true")
+        .env(
+            "GITHUB_ACTION_PATH",
+            Path::new(env!("CARGO_MANIFEST_DIR")).join("../.github/actions/benchtrail"),
+        )
+        .env("RUNNER_TEMP", runner.beside("temp"))
+        .envs(
+            ["GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STEP_SUMMARY"].map(|name| (name, runner.beside(name))),
+        );
+    bash
+}
+
+#[test]
+fn no_expression_is_part_of_a_script() {
+    let scripts: Vec<_> = steps().iter().filter_map(|step| step["run"].as_str().map(String::from)).collect();
+    assert!(scripts.len() >= 7 && scripts.iter().all(|script| !script.contains("${{")));
+}
+
+#[test]
+fn a_shallow_pull_request_is_gated_and_a_refused_comment_fails_nothing() {
+    let repository = Repository::new();
+    repository.commit("Start");
+    repository.publish().git(&["switch", "--quiet", "--create", "topic"]);
+    repository.library("11e3", "10e3").commit("Validate\n\nBenchtrail-Accept: 15% /a$");
+    repository.library("11e3", "12e3").commit("Slow b down");
+    let merge = repository.open_pull_request();
+    let runner = repository.shallow_runner("runner", "refs/pull/1/merge");
+
+    Outcome::of(step(&runner, "prepare").env("COMMAND", "compar")).expect(2).says("::error::");
+    Outcome::of(step(&runner, "prepare").env("COMMAND", "compare")).expect(0);
+    Outcome::of(&mut step(&runner, "deepen")).expect(0);
+    let mut compare = step(&runner, "compare");
+    compare.env("GITHUB_EVENT_NAME", "pull_request").env("GITHUB_SHA", merge);
+    Outcome::of(compare.env("ARGUMENTS", "--filter=/[ab]$|$(touch x) *\n\n--strict\n"))
+        .expect(1)
+        .says("Fail: 1 regressed, 1 accepted\n::error");
+    let outputs = fs::read_to_string(runner.beside("GITHUB_OUTPUT")).unwrap();
+    assert!(
+        regex::Regex::new("^tool=\\w{40}\nrustc=\\w{40}\nverdict=fail\nfailing=1\n$")
+            .unwrap()
+            .is_match(&outputs),
+        "{outputs}"
+    );
+    assert_eq!(runner.git(&["status", "--short"]), "");
+
+    let github = GitHub::start();
+    let comment = || Outcome::of(github.set_up(&mut step(&runner, "comment"), &runner, "abc")).expect(0);
+    comment().says("Commented on #7");
+    github.state.lock().unwrap().is_read_only = true;
+    comment().says("403").says("::warning::The comment was not posted");
+}
+
+#[test]
+fn a_regression_on_main_is_stored_and_blocks_no_later_push() {
+    let repository = Repository::new();
+    repository.suite(r#"("a", app::a)"#).commit("Start");
+    repository.publish();
+    let push = |name: &str| {
+        repository.git(&["push", "--quiet", "origin", "main"]);
+        let runner = repository.shallow_runner(name, "main");
+        ["deepen", "history", "store"].map(|id| Outcome::of(&mut step(&runner, id)).expect(0))
+    };
+    push("first");
+    repository.library("20e3", "1.0").commit("Slow a down");
+    let [_, history, store] = push("second");
+    history.says("Measuring 1 of 2 commits").says("+100.0%");
+    store.says("gave 1");
+    repository.library("20e3", "2.0").commit("Something else");
+    let [_, history, _] = push("third");
+    history.says("Measuring 1 of 3 commits");
+    repository.gate(&["HEAD~1"], 0);
+    assert!(repository.beside("temp/benchtrail/report/index.html").exists());
+}

@@ -1,0 +1,60 @@
+//! A changed benchmark is told apart from slower code.
+
+use crate::repository::Repository;
+
+fn started() -> Repository {
+    let repository = Repository::new();
+    repository.suite(r#"("a", app::a), ("b", app::b)"#).commit("Start");
+    repository
+}
+
+#[test]
+fn a_heavier_benchmark_is_redefined_and_hides_no_slower_code() {
+    let repository = started();
+    repository.suite(r#"("a", || app::a() * 3.0), ("b", app::b)"#);
+    assert_eq!(
+        repository.gate(&[], 0).says("the code has no part in it").verdicts(),
+        ["a redefined 300", "b unchanged 100"]
+    );
+    assert_eq!(
+        repository.library("10e3", "12e3").gate(&[], 1).verdicts(),
+        ["a redefined 300", "b regressed 120"]
+    );
+
+    // Half the work at twice the cost looks like no change at all.
+    repository.suite(r#"("a", || app::a() / 2.0), ("b", app::b)"#).library("20e3", "10e3");
+    assert_eq!(
+        repository.gate(&[], 1).says("of the code alone").verdicts(),
+        ["a regressed 200", "b unchanged 100"]
+    );
+}
+
+#[test]
+fn an_input_that_the_benchmark_includes_or_keeps_beside_it_is_its_own() {
+    let repository = Repository::new();
+    repository.write("tests/in put.txt", "x").write("benches/input.txt", "x").suite(
+        r#"("a", || app::a() * include_str!("../tests/in put.txt").len() as f64),
+           ("b", || app::b() * std::fs::read("benches/input.txt").unwrap().len() as f64)"#,
+    );
+    repository.commit("Start");
+    repository.write("tests/in put.txt", "xx").write("benches/input.txt", "xxx");
+    assert_eq!(repository.gate(&[], 0).verdicts(), ["a redefined 200", "b redefined 300"]);
+}
+
+#[test]
+fn a_benchmark_for_a_new_function_excuses_no_old_one() {
+    let repository = started();
+    repository
+        .library("12e3", "10e3 } pub fn c() -> f64 { 1e3")
+        .suite(r#"("a", app::a), ("b", || app::b() * 2.0), ("c", app::c)"#);
+    let gate = repository.gate(&[], 1).says("doesn't work with the base's code (error[E0425]");
+    assert_eq!(gate.verdicts(), ["a regressed 120", "b redefined 200", "c added"]);
+}
+
+#[test]
+fn where_neither_compiles_with_the_other_it_says_so() {
+    let repository = started();
+    repository.write("src/lib.rs", "pub fn renamed() -> f64 { 20e3 }").suite(r#"("a", app::renamed)"#);
+    let gate = repository.gate(&["--strict"], 4).says("can't be told from slower code");
+    assert_eq!(gate.verdicts(), ["a inconclusive 200", "b removed"]);
+}

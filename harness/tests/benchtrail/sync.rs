@@ -1,0 +1,110 @@
+//! `sync`, against a bare repository.
+
+use std::process::Stdio;
+
+use crate::outcome::Outcome;
+use crate::repository::Repository;
+
+const RECORDS: [&str; 7] = ["-C", "../origin.git", "ls-tree", "-r", "--name-only", "benchtrail-data", "v1"];
+
+fn measured() -> Repository {
+    let repository = Repository::new();
+    repository.suite(r#"("a", app::a)"#).commit("Start");
+    repository.library("13e3", "1.0").commit("Slow a down");
+    repository.publish().walk(&[]);
+    repository
+}
+
+/// Commits a file to the data branch by hand.
+fn tamper(repository: &Repository, name: &str, path: &str, text: &str) {
+    let runner = repository.runner(name);
+    runner.git(&["pull", "--quiet", "origin", "benchtrail-data"]);
+    runner.write(path, text).commit("By hand");
+    runner.git(&["push", "--quiet", "origin", "HEAD:benchtrail-data"]);
+}
+
+#[test]
+fn history_travels_whole_and_twice_is_the_same_as_once() {
+    let repository = measured();
+    let refs = repository.git(&["for-each-ref", "refs/heads"]);
+    repository.benchtrail(&["sync"]).expect(0).says("Took 0 records from origin/benchtrail-data, and gave 2");
+    repository.benchtrail(&["sync"]).expect(0).says("Took 0 records from origin/benchtrail-data, and gave 0");
+    repository.benchtrail(&["sync", "--db=../other.db"]).expect(0).says("Took 2 records");
+    let report = |database| repository.benchtrail(&["report", "--format=json", database]).expect(0).stdout;
+    assert_eq!(report("--db=../other.db"), report("--db=.benchtrail/history.db"));
+    assert_eq!(
+        (repository.git(&["for-each-ref", "refs/heads"]), repository.git(&["status", "--short"])),
+        (refs, String::new())
+    );
+}
+
+#[test]
+fn twelve_writers_at_once_lose_nothing() {
+    let repository = Repository::new();
+    repository.suite(r#"("a", app::a)"#).commit("Start");
+    repository.publish().git(&["-C", "../origin.git", "config", "receive.denyNonFastForwards", "true"]);
+    let runners = (0..12).map(|number| {
+        let runner = repository.shallow_runner(&format!("runner{number}"), "main");
+        let database = runner.folder.join("own.db");
+        repository.walk(&["--label", &number.to_string(), "--db", database.to_str().unwrap()]);
+        runner
+    });
+    let runners: Vec<_> = runners.collect();
+    let start = |runner: &Repository| {
+        runner
+            .command(&["sync", "--db=own.db"])
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap()
+    };
+    for writer in runners.iter().map(start).collect::<Vec<_>>() {
+        Outcome::from(writer.wait_with_output().unwrap()).expect(0).says("gave 1");
+    }
+    assert_eq!(repository.git(&RECORDS).lines().count(), 12);
+    repository.benchtrail(&["sync"]).expect(0).says("Took 12 records");
+    assert_eq!(repository.benchtrail(&["report", "--format=json"]).list("series").len(), 12);
+}
+
+#[test]
+fn a_refused_push_says_why_and_loses_nothing() {
+    let repository = measured();
+    repository.git(&["-C", "../origin.git", "config", "receive.hideRefs", "refs/heads/benchtrail-data"]);
+    repository.benchtrail(&["sync"]).expect(3).says("contents: write").says("hidden ref");
+    repository.benchtrail(&["sync", "--no-push"]).expect(0);
+    repository.benchtrail(&["sync", "--remote=elsewhere"]).expect(2).says("no remote `elsewhere`");
+    repository.git(&["-C", "../origin.git", "config", "--unset", "receive.hideRefs"]);
+    repository.benchtrail(&["sync"]).expect(0).says("gave 2");
+}
+
+#[test]
+fn a_bad_file_is_skipped_and_a_foreign_or_newer_branch_is_refused() {
+    let repository = measured();
+    repository.git(&["push", "--quiet", "origin", "main:benchtrail-data"]);
+    repository.benchtrail(&["sync"]).expect(2).says("did not make");
+    repository.git(&["push", "--quiet", "origin", ":benchtrail-data"]);
+    repository.benchtrail(&["sync"]).expect(0);
+
+    tamper(&repository, "first", "v1/00/00.json", "{");
+    repository
+        .benchtrail(&["sync", "--db=../other.db"])
+        .expect(0)
+        .says("skipped v1/00/00.json")
+        .says("Took 2 records");
+    tamper(&repository, "second", "v2/00/00.json", "{}");
+    repository.benchtrail(&["sync"]).expect(2).says("format v2, which is newer");
+}
+
+/// The fixture is a file of format 1. It must open in every later version.
+#[test]
+fn a_stored_record_of_format_1_opens() {
+    let repository = measured();
+    repository.benchtrail(&["sync"]).expect(0);
+    let record =
+        include_str!("../fixtures/record-v1.json").replace("COMMIT", &repository.git(&["rev-parse", "HEAD"]));
+    tamper(&repository, "first", "v1/01/0123456789abcdef0123456789abcdef.json", &record);
+    repository.benchtrail(&["sync"]).expect(0).says("Took 1 record");
+    let report = repository.benchtrail(&["report", "--format=json", "--filter=old/"]).expect(0);
+    assert_eq!(report.item("series", "frame", "rate")["points"][0]["value"], 24.5);
+    assert_eq!(report.column("failures", "stage"), ["unavailable"]);
+}
