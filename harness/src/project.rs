@@ -72,6 +72,9 @@ impl Project {
 
     /// Catches a typo before any build. A walk of older history may mean names that are gone today.
     pub(crate) fn check_names(&self, settings: &Settings) -> Result<()> {
+        if let Some(input) = self.config.inputs.iter().find(|input| !self.root.join(input).exists()) {
+            bail!(Usage(format!("the input `{input}` of benchtrail.toml doesn't exist")));
+        }
         let Some(workspace) = &self.workspace else { return Ok(()) };
         let packages = &workspace.packages;
         let names: Vec<_> = packages.iter().map(|package| &*package.name).collect();

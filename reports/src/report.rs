@@ -67,7 +67,7 @@ pub struct Point {
     pub commit: String,
     /// The level: what the paired ratios say, on one scale for the whole series.
     pub value: f64,
-    /// The level's 95% interval, relative to the series' reference build.
+    /// The level's 95% interval, relative to the series' newest point.
     pub interval: [f64; 2],
     /// The median as it was read, which holds the machine's speed at that moment.
     pub raw: f64,

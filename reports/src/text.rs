@@ -55,7 +55,7 @@ fn in_one_notation<const N: usize>(ratios: [f64; N]) -> [String; N] {
     })
 }
 
-/// Half the width of a point's interval, as `±0.4%`. It is empty for a reference or an exact value.
+/// Half the width of a point's interval, as `±0.4%`. It is empty for the newest point or an exact value.
 pub fn margin(point: &Point) -> String {
     match (point.interval[1] - point.interval[0]) / 2.0 / point.value * 100.0 {
         percent if percent > 0.0 => format!("±{percent:.1}%"),
@@ -63,7 +63,7 @@ pub fn margin(point: &Point) -> String {
     }
 }
 
-/// A change's size and direction: `+30.1% slower`.
+/// A change's size and direction: `+30.1%, slower`.
 pub fn change(series: &Series, change: &Change) -> String {
     let direction = match (series.metric == TIME, series.is_regression(change)) {
         (true, true) => "slower",
@@ -71,19 +71,34 @@ pub fn change(series: &Series, change: &Change) -> String {
         (false, true) => "worse",
         (false, false) => "better",
     };
-    format!("{} {direction}", change.ratio.map_or("from zero,".to_owned(), ratio))
+    format!("{}, {direction}", change.ratio.map_or("from zero".to_owned(), ratio))
 }
 
-/// What the series' changes add up to. Movement that is no change doesn't count.
+/// The last point over the first, and the steps found: `−41.0% ±3.2%, 2 steps`.
 pub fn overall(series: &Series) -> String {
-    if series.points.iter().filter(|point| !point.carried).count() < 2 {
-        return "one build so far".to_owned();
-    }
-    let changes = count(series.changes.len(), "change");
-    match series.changes.iter().map(|change| change.ratio).product::<Option<f64>>() {
-        _ if series.changes.is_empty() => "no change found".to_owned(),
-        Some(total) => format!("{} in {changes}", ratio(total)),
-        None => changes,
+    let steps = if series.changes.is_empty() {
+        "no step found".to_owned()
+    } else {
+        count(series.changes.len(), "step")
+    };
+    match &series.points[..] {
+        [first, rest @ ..] if rest.iter().any(|point| !point.carried) => {
+            let last = &rest[rest.len() - 1];
+            if first.value <= 0.0 || rest.iter().any(|point| point.unpaired) {
+                return steps;
+            }
+            let overall = last.value / first.value;
+            let [a, b] =
+                [first, last].map(|point| (point.interval[1] - point.interval[0]) / 2.0 / point.value);
+            let margin = a.hypot(b) * overall * 100.0;
+            format!(
+                "{}{}, {steps}",
+                ratio(overall),
+                if margin > 0.0 { format!(" ±{margin:.1}%") } else { String::new() }
+            )
+        }
+        _ if series.changes.is_empty() => "one build so far".to_owned(),
+        _ => steps,
     }
 }
 

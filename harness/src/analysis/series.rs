@@ -118,7 +118,12 @@ impl<'a> Graph<'a> {
             nodes[node].own.map(|(measured, samples)| (stop, node, measured, samples))
         };
         let line: Vec<_> = stops.iter().filter_map(on_line).collect();
-        let levels = Levels::solve(nodes.len(), &edges, line.windows(2).map(|two| (two[1].1, two[0].1)));
+        let to_newest = line.iter().filter_map(|one| Some((one.1, line.last()?.1)));
+        let levels = Levels::solve(
+            nodes.len(),
+            &edges,
+            line.windows(2).map(|two| (two[1].1, two[0].1)).chain(to_newest),
+        );
 
         // Every reading says what the root would have taken at that moment. Noise mostly makes
         // things worse, so the scale is the better quartile: the machine on a good day.
@@ -151,7 +156,13 @@ impl<'a> Graph<'a> {
         let point = |&(stop, node, measured, samples): &(Stop, usize, &Measured, &Samples)| {
             let before = previous.replace(node);
             let raw = median(&samples.values).unwrap_or_default();
-            let level = self.levels.level(node);
+            // The interval is of the ratio to the newest point, which is what a reader compares with.
+            let mut level = self.levels.level(node);
+            if let Some(newest) =
+                self.line.last().filter(|newest| self.levels.root[newest.1] == self.levels.root[node])
+            {
+                level.variance = self.levels.difference(node, newest.1).variance;
+            }
             let (value, interval) = match self.scale(node) {
                 Some(scale) => (scale * level.value.exp(), level.interval().map(|end| scale * end)),
                 None => (raw, [raw; 2]),

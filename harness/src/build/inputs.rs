@@ -10,6 +10,7 @@ use crate::git::TrackedFile;
 /// Where a workspace's packages are, and which of them a benchmark is built from.
 /// Paths are from the top of the repository.
 pub(crate) struct Layout {
+    top: PathBuf,
     root: PathBuf,
     /// Each package's folder and whether it is used, deepest first.
     packages: Vec<(PathBuf, bool)>,
@@ -32,7 +33,7 @@ impl Layout {
         let mut packages: Vec<_> =
             folders.filter_map(|folder| Some((relative(folder)?, used.contains(folder)))).collect();
         packages.sort_by(|a, b| b.cmp(a));
-        Self { root: relative(root).unwrap_or_default(), packages }
+        Self { top: top.to_owned(), root: relative(root).unwrap_or_default(), packages }
     }
 
     pub(crate) fn role(&self, path: &Path) -> Role {
@@ -101,13 +102,9 @@ impl Sources {
         Self(code)
     }
 
-    pub(super) fn mention(&self, word: &str) -> bool {
-        self.0.contains(word)
-    }
-
     /// The text between each two quotes, which takes in every string literal however a stray
     /// quote shifts the count. Included files and attributes are the compiler's business.
-    fn paths(&self) -> impl Iterator<Item = &str> {
+    pub(super) fn paths(&self) -> impl Iterator<Item = &str> {
         const COMPILE_TIME: [&str; 6] =
             ["include!(", "include_str!(", "include_bytes!(", "[path =", "[doc =", "feature ="];
         let pieces = self.0.split('"');
@@ -120,8 +117,26 @@ impl Sources {
     }
 }
 
+/// The code of one bench target and of the libraries that it uses, without other targets'.
+pub(super) fn linked_code(
+    checkout: &Path,
+    layout: &Layout,
+    files: &[TrackedFile],
+    own: &BTreeSet<PathBuf>,
+) -> String {
+    let is_another_target = |path: &Path| {
+        let inner =
+            layout.packages.iter().find_map(|(folder, _)| path.strip_prefix(folder).ok()).unwrap_or(path);
+        !inner.starts_with("src") || inner.starts_with("src/bin") || inner == "src/main.rs"
+    };
+    let linked = files
+        .iter()
+        .filter(|file| own.contains(&checkout.join(&file.path)) || !is_another_target(&file.path));
+    Sources::read(checkout, layout, &linked.cloned().collect::<Vec<_>>()).0
+}
+
 /// The data files, and any other file that the code or a variable names: by its name,
-/// by a folder above it, or by a pattern for its extension.
+/// by a folder above it, or by its extension. What a link among those points to counts too.
 pub(super) fn data_files<'a, 'v>(
     layout: &Layout,
     files: &'a [TrackedFile],
@@ -131,6 +146,7 @@ pub(super) fn data_files<'a, 'v>(
     let (mut names, mut extensions) = (HashSet::<&OsStr>::new(), HashSet::<&OsStr>::new());
     let variables: Vec<_> = variables.map(String::as_str).collect();
     for text in sources.paths().chain(variables) {
+        extensions.insert(text.trim_start_matches('.').as_ref());
         let is_pattern = |part: &&str| part.contains(['*', '{']);
         let mut parts = text.rsplit('/').filter(|part| !["", ".", ".."].contains(part));
         match parts.clone().find(|part| !is_pattern(part)) {
@@ -145,7 +161,12 @@ pub(super) fn data_files<'a, 'v>(
         path.iter().any(|part| names.contains(part))
             || path.extension().is_some_and(|kind| extensions.contains(kind))
     };
-    files.iter().filter(|file| layout.role(&file.path) == Role::Data || is_named(&file.path)).collect()
+    let is_data = |file: &TrackedFile| layout.role(&file.path) == Role::Data || is_named(&file.path);
+    let links = files.iter().filter(|file| file.is_link && is_data(file));
+    let linked: Vec<_> = links.filter_map(|link| layout.top.join(&link.path).canonicalize().ok()).collect();
+    let is_linked =
+        |file: &TrackedFile| linked.iter().any(|target| layout.top.join(&file.path).starts_with(target));
+    files.iter().filter(|file| is_data(file) || is_linked(file)).collect()
 }
 
 #[cfg(test)]
@@ -188,12 +209,14 @@ mod tests {
     #[test]
     fn a_bystander_that_the_code_names_is_data() {
         let paths = ["README.md", "docs/guide.md", "tool/samples/a.txt", "lib/src/lib.rs"];
-        let files = paths.map(|path| TrackedFile { path: path.into(), content: String::new() });
+        let files =
+            paths.map(|path| TrackedFile { path: path.into(), content: String::new(), is_link: false });
         for (code, expected) in [
             (r#"#![doc = include_str!("../README.md")] #[cfg(feature = "docs")]"#, &[][..]),
             (r#"read(concat!(env!("CARGO_MANIFEST_DIR"), "/../README.md"))"#, &["README.md"]),
             (r#"f(""); read_dir("../docs/")"#, &["docs/guide.md"]),
             (r#"read(format!("../tool/samples/{name}.txt"))"#, &["tool/samples/a.txt"]),
+            (r#"read(name.with_extension("md"))"#, &["README.md", "docs/guide.md"]),
             (r#"glob("**/*.md")"#, &["README.md", "docs/guide.md"]),
             (r#"split('"'); parse("src/lib.rs")"#, &["lib/src/lib.rs"]),
         ] {

@@ -1,8 +1,10 @@
 //! Turns a commit into builds, in one of two slots.
 
 mod fingerprint;
+mod freshness;
 mod inputs;
 mod slots;
+mod untracked;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -30,7 +32,7 @@ pub(crate) struct Revision {
     /// Every bench target by its `package/target`, with the outcome if it was selected.
     pub targets: Vec<(String, Option<Built>)>,
     /// Targets of other frameworks, which are left alone.
-    pub foreign: Vec<String>,
+    foreign: Vec<String>,
     /// `Cargo.lock` as the build used it, committed or not.
     pub lockfile: String,
 }
@@ -45,6 +47,8 @@ pub(crate) struct Build {
     pub counts_allocations: bool,
     /// The tracked files that make up the benchmark itself, as against the code that it measures.
     pub own_files: BTreeSet<PathBuf>,
+    /// Files of the user's that it seems to need and doesn't have.
+    missed: BTreeSet<PathBuf>,
 }
 
 impl Revision {
@@ -52,10 +56,11 @@ impl Revision {
         let checkout = slot.checkout();
         project.repository.check_out(commit, &checkout, &project.environment)?;
         let mut revision = Self { commit: commit.to_owned(), ..Self::default() };
-        let root = checkout.join(project.relative_root()?);
-        if !root.join("Cargo.toml").exists() {
-            return Ok(revision);
-        }
+        let files = project.repository.files(commit)?;
+        let Some(root) = workspace_root(project.relative_root()?, &files) else { return Ok(revision) };
+        let root = checkout.join(root);
+        freshness::touch_after_relinking(slot, &files)?;
+        untracked::link(project, &root)?;
         let cargo = Cargo::new(&root, &slot.target(), &project.environment, settings)?;
         revision.rustc = cargo.rustc.clone();
         let workspace = cargo.workspace()?;
@@ -64,9 +69,9 @@ impl Revision {
         if let Some(feature) = settings.features.iter().find(|feature| !is_known(feature)) {
             bail!(Fault::new(Stage::Build, format!("no package has the feature `{feature}` at this commit")));
         }
-        let files = project.repository.files(commit)?;
         let packages: Vec<_> = workspace.packages.iter().map(|package| &*package.folder).collect();
-        let place = Place { slot, root: &root, packages: &packages, files: &files };
+        let place = Place { project, slot, root: &root, packages: &packages, files: &files };
+        freshness::clean_stale_scripts(&cargo, &place, &settings.profile)?;
 
         for package in &workspace.packages {
             let mut selected = Vec::new();
@@ -98,6 +103,18 @@ impl Revision {
         Ok(revision)
     }
 
+    /// What the user may think is measured, and isn't.
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        let foreign = self.foreign.iter().map(|target| {
+            format!("{target} is skipped, since it calls neither divan::main nor Divan::from_args")
+        });
+        let missed: BTreeSet<_> = self.builds().flat_map(|build| &build.missed).collect();
+        let missed = missed.into_iter().map(|path| {
+            format!("{path:?} is in no commit, so benchmarks run without it. If they need it, put `inputs = [{path:?}]` in benchtrail.toml")
+        });
+        foreign.chain(missed).collect()
+    }
+
     /// The outcome of a selected target.
     pub(crate) fn target(&self, name: &str) -> Option<Built> {
         self.targets.iter().find(|(target, _)| target == name)?.1.clone()
@@ -108,8 +125,17 @@ impl Revision {
     }
 }
 
+/// Today's root or, in a commit from before the workspace moved there, its one outermost manifest.
+fn workspace_root<'a>(todays: &'a Path, files: &'a [TrackedFile]) -> Option<&'a Path> {
+    let manifests = files.iter().filter(|file| file.path.ends_with("Cargo.toml"));
+    let folders: Vec<_> = manifests.filter_map(|file| file.path.parent()).collect();
+    let holds_all = |outer: &&Path| folders.iter().all(|folder| folder.starts_with(outer));
+    if folders.contains(&todays) { Some(todays) } else { folders.iter().copied().find(holds_all) }
+}
+
 /// Where a revision was built, and what it holds.
 struct Place<'a> {
+    project: &'a Project,
     slot: &'a Slot,
     root: &'a Path,
     packages: &'a [&'a Path],
@@ -131,7 +157,9 @@ impl Build {
         let checkout = place.slot.checkout();
         let layout = Layout::new(&checkout, place.root, place.packages, &executable.packages);
         let sources = inputs::Sources::read(&checkout, &layout, place.files);
-        let variables = executable.variables.iter().map(|(_, value)| value).chain(settings.env.values());
+        let declared = &place.project.config.inputs;
+        let variables =
+            executable.variables.iter().map(|(_, value)| value).chain(settings.env.values()).chain(declared);
         let data = inputs::data_files(&layout, place.files, &sources, variables);
 
         // A benchmark may pull a library's source file in as a module, which leaves it the library's.
@@ -147,7 +175,13 @@ impl Build {
         Ok(Some(Self {
             target: target.id.clone(),
             fingerprint: fingerprint::of(&target.id, &bytes, &executable, &data, place.slot)?,
-            counts_allocations: sources.mention(divan::ALLOCATION_COUNTER),
+            counts_allocations: divan::installs_allocation_counter(&inputs::linked_code(
+                &checkout,
+                &layout,
+                place.files,
+                &executable.sources,
+            )),
+            missed: untracked::missed(place.project, place.root, &executable.folder, &sources),
             own_files: place.files.iter().filter(is_own).map(|file| file.path.clone()).collect(),
             executable,
         }))

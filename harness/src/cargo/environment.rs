@@ -85,6 +85,7 @@ pub(crate) fn users_flags(environment: &Environment, settings: &Settings) -> Str
         inherited_flags(environment, settings).into_iter().chain(configured).collect();
     all.iter()
         .map(|(name, value)| format!("{name}={}", value.replace('\x1f', " ")))
+        .chain(settings.inputs.iter().map(|input| format!("input={input}")))
         .chain((!settings.align_functions).then(|| "unaligned".to_owned()))
         .collect::<Vec<_>>()
         .join(" ")

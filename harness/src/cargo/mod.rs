@@ -93,6 +93,14 @@ impl<'a> Cargo<'a> {
         })
     }
 
+    /// A package that is no part of this build has nothing to clean.
+    pub(crate) fn clean(&self, package: &str) -> Result<()> {
+        let arguments =
+            ["clean", &format!("--package={package}"), &format!("--profile={}", self.settings.profile)];
+        let done = run(&self.root, &arguments, &self.environment, self.settings.build_timeout)?;
+        if done.stderr.contains("did not match any packages") { Ok(()) } else { succeed(done).map(drop) }
+    }
+
     pub(crate) fn workspace(&self) -> Result<Workspace> {
         workspace::read(&self.root, &self.environment, self.settings.build_timeout)
     }

@@ -71,9 +71,7 @@ pub(super) fn doctor(arguments: &cli::Doctor) -> Result<()> {
     )?;
     let mut policy = Policy::new(&project, &sides, None)?;
     policy.warn_of_idle_patterns(&ids);
-    policy.warnings.extend(
-        head.revision.foreign.iter().map(|target| format!("{target} doesn't use divan, and is skipped")),
-    );
+    policy.warnings.extend(head.revision.warnings());
     policy.warnings.iter().try_for_each(|warning| say("warning", warning))?;
     problems.iter().try_for_each(|(what, fault)| say("problem", &format!("{what}: {}", fault.cause())))?;
     ensure!(!all.is_empty(), "nothing was measured: no selected divan benchmark runs");

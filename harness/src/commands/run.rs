@@ -127,9 +127,6 @@ fn testbed(project: &Project, settings: &Settings) -> Testbed {
 }
 
 fn why_nothing(project: &Project, history: &History, plan: &Plan, part: &Report) -> String {
-    if let Some(failure) = part.failures.last() {
-        return format!("{} at {}:\n{}", failure.scope(), text::short(&failure.commit), failure.message);
-    }
     let targets: Vec<_> = plan
         .commits
         .iter()
@@ -139,8 +136,13 @@ fn why_nothing(project: &Project, history: &History, plan: &Plan, part: &Report)
     let builds = targets.iter().filter_map(|(_, state)| {
         if let TargetState::Built(build) = state { history.build(build) } else { None }
     });
-    let example = builds.flat_map(|build| build.entries.keys()).find(|id| project.selection.has_target(id));
-    match (&project.selection.filter, example, targets.first()) {
+    let ids: Vec<_> =
+        builds.flat_map(|build| build.entries.keys()).filter(|id| project.selection.has_target(id)).collect();
+    let unmatched = ids.first().filter(|_| !ids.iter().any(|id| project.selection.may_have_entry(id)));
+    if let Some(failure) = part.failures.last().filter(|_| unmatched.is_none()) {
+        return format!("{} at {}:\n{}", failure.scope(), text::short(&failure.commit), failure.message);
+    }
+    match (&project.selection.filter, unmatched, targets.first()) {
         (Some(filter), Some(id), _) => format!("no benchmark matches the filter `{filter}`; ids look like {id}"),
         (_, _, Some((name, _))) if targets.iter().all(|(name, _)| !project.selection.has_target(name)) => {
             format!("no bench target is selected; these commits have others, such as {name}")

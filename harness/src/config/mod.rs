@@ -4,7 +4,7 @@ mod amounts;
 mod rules;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Component, Path};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -25,6 +25,8 @@ pub(crate) struct Config {
     pub packages: Vec<String>,
     pub benches: Vec<String>,
     pub filter: Option<Pattern>,
+    /// Files and folders that benchmarks read, from the workspace's root.
+    pub inputs: Vec<String>,
     features: Vec<String>,
     profile: Option<String>,
     label: Option<String>,
@@ -55,6 +57,7 @@ pub(crate) struct Settings {
     pub timeout: Duration,
     pub build_timeout: Duration,
     pub align_functions: bool,
+    pub inputs: BTreeSet<String>,
     /// Set for builds and for benchmarks.
     pub env: BTreeMap<String, String>,
 }
@@ -71,6 +74,14 @@ impl Config {
 
     pub(crate) fn parse(text: &str) -> Result<Self> {
         let config = Self { table: toml::from_str(text)?, ..toml::from_str(text)? };
+        let leaves = |input: &&String| {
+            Path::new(input)
+                .components()
+                .any(|part| !matches!(part, Component::Normal(_) | Component::CurDir))
+        };
+        if let Some(input) = config.inputs.iter().find(leaves) {
+            bail!("the input `{input}` must be a path inside the workspace, from its root");
+        }
         for (index, rule) in config.rules.iter().enumerate() {
             if let Some(flaw) = rule.flaw() {
                 bail!("[[rule]] number {} {flaw}", index + 1);
@@ -107,6 +118,7 @@ impl Config {
             timeout: options.timeout.or(self.timeout).unwrap_or(Duration::from_secs(60)),
             build_timeout: self.build_timeout.unwrap_or(Duration::from_secs(3600)),
             align_functions: self.align_functions.unwrap_or(true),
+            inputs: self.inputs.iter().cloned().collect(),
             env: self.env.clone(),
         }
     }

@@ -155,9 +155,7 @@ impl Gate<'_> {
             }
         }
         let warnings = &mut self.policy.warnings;
-        warnings.extend(
-            head.foreign.iter().map(|target| format!("{target} doesn't use divan, and is not gated")),
-        );
+        warnings.extend(head.warnings());
         if self.sides.base == self.sides.built {
             warnings
                 .push("base and head are one commit; `compare HEAD~1` judges the newest commit".to_owned());

@@ -22,9 +22,20 @@ impl Repository {
     /// Leaves exactly the commit's files in `folder`. Those that were already right keep
     /// their dates and the others get new ones, which is what cargo judges freshness by.
     pub(crate) fn check_out(&self, commit: &str, folder: &Path, environment: &Environment) -> Result<()> {
+        let mut settings = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "submodule.recurse=false"]
+            .map(String::from)
+            .to_vec();
+        // The repository's own config can decide what a checked-out file holds.
+        self.git
+            .config()?
+            .entries(Some(r"^(filter\.|lfs\.|core\.(autocrlf|eol)$|remote\.origin\.url$)"))?
+            .for_each(|entry| {
+                let value = if entry.has_value() { entry.value_bytes() } else { b"true" };
+                settings.push([entry.name_bytes(), value].map(String::from_utf8_lossy).join("="));
+            })?;
         let git = |arguments: &[&str]| -> Result<()> {
             let mut command = environment.command("git", folder);
-            for setting in ["core.hooksPath=/dev/null", "core.fsmonitor=false", "submodule.recurse=false"] {
+            for setting in &settings {
                 command.args(["-c", setting]);
             }
             let done = process::run(command.args(arguments), TIME_LIMIT, Placement::Anywhere)?;
@@ -51,6 +62,13 @@ impl Repository {
             .map(|lender| lender.join("objects").into_os_string().into_encoded_bytes())
             .collect();
         fs::write(own.join("objects/info/alternates"), lenders.join(&b'\n'))?;
+        // What filters keep in the repository: large files, keys, and attributes.
+        for name in ["lfs", "git-crypt", "info/attributes"] {
+            if users.join(name).exists() && !own.join(name).is_symlink() && !own.join(name).exists() {
+                fs::create_dir_all(own.join("info"))?;
+                fs::os::unix::fs::symlink(users.join(name), own.join(name))?;
+            }
+        }
         // The cache's lock is ours, so any lock here was left by a run that was killed.
         for stale in ["index.lock", "HEAD.lock", "shallow"]
             .map(|name| own.join(name))

@@ -71,7 +71,11 @@ impl<'a> DataBranch<'a> {
             self.repository.git.find_commit(tip)?.tree()?.walk(TreeWalkMode::PreOrder, |folder, entry| {
                 if entry.kind() == Some(ObjectType::Blob) {
                     let path = format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes()));
-                    files.push(TrackedFile { path: path.into(), content: entry.id().to_string() });
+                    files.push(TrackedFile {
+                        path: path.into(),
+                        content: entry.id().to_string(),
+                        is_link: false,
+                    });
                 }
                 // Ours are two folders deep, and a small tree can name itself a billion times over.
                 if folder.matches('/').count() < 2 { TreeWalkResult::Ok } else { TreeWalkResult::Skip }

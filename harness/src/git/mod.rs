@@ -29,11 +29,13 @@ pub(crate) struct Repository {
 }
 
 /// A file, link or submodule in a commit.
+#[derive(Clone)]
 pub(crate) struct TrackedFile {
     /// From the top of the repository.
     pub path: PathBuf,
     /// git's hash of its content.
     pub content: String,
+    pub is_link: bool,
 }
 
 /// What a range in git's syntax holds along first parents.
@@ -152,7 +154,11 @@ impl Repository {
         let files = diff.deltas().map(|delta| delta.new_file());
         Ok(files
             .filter_map(|file| {
-                Some(TrackedFile { path: file.path()?.to_owned(), content: file.id().to_string() })
+                Some(TrackedFile {
+                    path: file.path()?.to_owned(),
+                    content: file.id().to_string(),
+                    is_link: file.mode() == git2::FileMode::Link,
+                })
             })
             .collect())
     }
@@ -169,6 +175,10 @@ impl Repository {
     pub(crate) fn read(&self, commit: &str, path: &Path) -> Option<String> {
         let blob = self.git.find_blob(self.tree(commit).ok()?.get_path(path).ok()?.id()).ok()?;
         Some(String::from_utf8_lossy(blob.content()).into_owned())
+    }
+
+    pub(crate) fn head_has(&self, path: &Path) -> bool {
+        self.git.head().and_then(|head| head.peel_to_tree()?.get_path(path)).is_ok()
     }
 
     /// Whether tracked files differ from HEAD.

@@ -117,16 +117,20 @@ impl Case {
         if let Some(fault) = output.fault() {
             bail!(fault);
         }
-        let mut timed = match output.rows()?.into_iter().nth(self.index).map(|row| row.outcome) {
-            Some(Outcome::Timed(timed)) => timed,
-            Some(Outcome::Untimed) => bail!(
-                Fault::new(Stage::Unavailable, "it returned without timing anything")
-                    .with_output(&output.process.stderr)
-            ),
-            None => bail!(
-                Fault::new(Stage::Run, "divan printed no result for it").with_output(&output.process.stdout)
-            ),
-        };
+        // Thread counts that `main` sets outrank `--threads`, and then all of them run.
+        let is_ours = |row: &Row| self.entry.threads(row).is_none_or(|count| Some(count) == self.threads);
+        let mut timed =
+            match output.rows()?.into_iter().filter(is_ours).nth(self.index).map(|row| row.outcome) {
+                Some(Outcome::Timed(timed)) => timed,
+                Some(Outcome::Untimed) => bail!(
+                    Fault::new(Stage::Unavailable, "it returned without timing anything")
+                        .with_output(&output.process.stderr)
+                ),
+                None => bail!(
+                    Fault::new(Stage::Run, "divan printed no result for it")
+                        .with_output(&output.process.stdout)
+                ),
+            };
         if self.listing.build.counts_allocations {
             let zeros: Vec<_> = divan::zero_allocations()
                 .filter(|zero| timed.readings.iter().all(|read| read.metric != zero.metric))

@@ -93,10 +93,8 @@ impl Progress {
         self.activity(&format!("building the reference, {}", text::short(commit)), true);
     }
 
-    pub(crate) fn skipped_targets(&self, targets: &[String]) {
-        targets
-            .iter()
-            .for_each(|target| self.once(format!("Skipping {}, which doesn't use divan", printable(target))));
+    pub(crate) fn warn(&self, warnings: &[String]) {
+        warnings.iter().for_each(|warning| self.once(format!("warning: {}", printable(warning))));
     }
 
     pub(crate) fn probing(&self, benchmark: &str) {

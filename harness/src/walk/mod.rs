@@ -85,7 +85,7 @@ impl<'a> Walk<'a> {
             settings.timeout,
         );
         visit.rustc = candidate.revision.rustc.clone();
-        progress.skipped_targets(&candidate.revision.foreign);
+        progress.warn(&candidate.revision.warnings());
 
         let wanted = self.survey(&mut candidate, &mut visit)?;
         self.measure(wanted.clone(), &mut visit)?;

@@ -102,3 +102,85 @@ fn functions_are_aligned_and_the_users_own_flags_stay() {
     let walk = repository.write("benchtrail.toml", "align-functions = false").walk(&[]);
     assert!(walk.column("testbeds", "name")[1].ends_with("flags[unaligned]"));
 }
+
+/// As `cc` does.
+#[test]
+fn a_build_script_that_watches_only_variables_is_rerun_when_its_input_changes() {
+    let repository = Repository::new();
+    let script = r#"fn main() {
+        println!("cargo:rerun-if-env-changed=CC");
+        std::fs::copy("src/kernel.c", std::env::var("OUT_DIR").unwrap() + "/kernel").unwrap();
+    }"#;
+    repository.write("dep/build.rs", script).dependency(r#"include!(concat!(env!("OUT_DIR"), "/kernel"))"#);
+    repository.write("unrelated/Cargo.toml", "package = { name = 'unrelated', build = 'b.rs' }");
+    for cost in ["1e3", "2e3", "4e3", "8e3"] {
+        repository.write("dep/src/kernel.c", cost).commit(cost);
+    }
+    assert_eq!(repository.walk(&["--filter=/d$"]).trend("d"), [100, 200, 400, 800]);
+}
+
+#[test]
+fn links_are_followed_for_sources_and_for_data() {
+    let repository = Repository::new();
+    let link = |target: &str, path: &str| {
+        Outcome::of(repository.program("ln").args(["-sf", target, path])).expect(0)
+    };
+    repository.library(
+        r#"include!("cost.rs")"#,
+        r#"std::fs::read_to_string("benches/input").unwrap().parse().unwrap()"#,
+    );
+    repository.write("src/slow.rs", "5e3").write("src/fast.rs", "1e3").write("docs/page.md", "1e3");
+    link("../docs/page.md", "benches/input");
+    for version in ["slow.rs", "fast.rs", "slow.rs", "fast.rs"] {
+        link(version, "src/cost.rs");
+        repository.commit(version);
+    }
+    repository.write("docs/page.md", "3e3").commit("Explain");
+    let walk = repository.walk(&["--all"]);
+    assert_eq!([walk.trend("a"), walk.trend("b")], [[100, 20, 100, 20, 20], [100, 100, 100, 100, 300]]);
+}
+
+#[test]
+fn an_ignored_input_is_named_and_can_be_linked_in() {
+    let repository = Repository::new();
+    let count = r#"std::fs::read_dir("corpus/").map_or(1.0, |files| 1e3 * files.count() as f64)"#;
+    repository
+        .library(count, "1.0")
+        .write(".gitignore", "corpus/")
+        .write("corpus/a", "")
+        .write("corpus/b", "")
+        .commit("Start");
+    repository.walk(&[]).says(r#"put `inputs = ["corpus"]` in benchtrail.toml"#);
+    let walk = repository.write("benchtrail.toml", "inputs = ['corpus/']").walk(&[]);
+    assert_eq!(walk.list("series").last().unwrap()["testbed"], walk.list("testbeds")[1]["name"]);
+    assert!(
+        walk.list("series").iter().any(|series| series["points"][0]["value"] == 2e3)
+            && !walk.stderr.contains("warning")
+    );
+    repository.gate(&[], 0);
+    assert_eq!(fs::read_dir(repository.folder.join("corpus")).unwrap().count(), 2);
+}
+
+#[test]
+fn the_repositorys_own_filters_apply() {
+    let repository = Repository::new();
+    repository.write(".gitattributes", "dep/src/lib.rs filter=triple").commit("Start");
+    repository.git(&["config", "filter.triple.smudge", "sed s/10e3/30e3/"]);
+    assert_eq!(repository.walk(&[]).item("series", "d", "time")["points"][0]["value"], 30e3);
+}
+
+#[test]
+fn a_workspace_that_moved_keeps_its_past() {
+    let repository = Repository::new();
+    repository.commit("Start");
+    repository.library("12e3", "10e3").write("rust/.gitignore", "").git(&[
+        "mv",
+        "Cargo.toml",
+        "src",
+        "benches",
+        "dep",
+        "rust",
+    ]);
+    repository.commit("Move");
+    assert_eq!(repository.walk(&["--manifest-path=rust/Cargo.toml"]).trend("a"), [100, 120]);
+}

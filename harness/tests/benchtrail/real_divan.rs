@@ -17,10 +17,29 @@ fn panics() { panic!("on purpose") }
 fn ignored() {}
 "#;
 
+/// It has no counter, and its thread counts outrank the command line's.
+const PLAIN: &str = r#"
+fn main() { divan::Divan::from_args().threads([1, 2]).main() }
+static CALLS: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
+#[divan::bench]
+fn counted(bencher: divan::Bencher) {
+    let first = CALLS.fetch_add(1, std::sync::atomic::Ordering::Relaxed) == 0;
+    let bencher = if first { bencher.counter(divan::counter::BytesCount::new(1u8)) } else { bencher };
+    bencher.bench(|| vec![1; 100])
+}
+"#;
+
 fn walk_with(dependencies: &str) {
     let repository = Repository::new();
-    repository.write("Cargo.toml", &format!("{MANIFEST}[dev-dependencies]\n{dependencies}"));
-    repository.write("benches/suite.rs", SUITE).library("100.0", "1.0").commit("Start");
+    repository.write(
+        "Cargo.toml",
+        &format!("{MANIFEST}[[bench]]\nname = 'plain'\nharness = false\n[dev-dependencies]\n{dependencies}"),
+    );
+    repository
+        .write("benches/plain.rs", PLAIN)
+        .write("benches/suite.rs", SUITE)
+        .library("100.0", "1.0")
+        .commit("Start");
     let grown = repository.library("300.0", "1.0").commit("Allocate more");
     let walk = repository.walk(&["--max-time=0.1s"]);
 
@@ -33,6 +52,8 @@ fn walk_with(dependencies: &str) {
     assert_eq!(change["commit"], grown);
     assert_eq!(walk.item("series", "threaded::t=2", "byte throughput")["better"], "higher");
     assert_eq!(walk.column("failures", "benchmark"), ["app/suite/panics"; 2]);
+    let metrics = |id: &str| walk.list("series").iter().filter(|series| series["benchmark"] == id).count();
+    assert_eq!(["app/plain/counted::t=1", "app/plain/counted::t=2"].map(metrics), [2, 1]);
     assert!(!walk.stdout.contains("ignored"));
 }
 

@@ -38,7 +38,12 @@ fn known_steps_are_found_stored_and_reported() {
     assert!(csv.lines().last().unwrap().starts_with(&format!("{},app/suite/b,10", steps[2])), "{csv}");
 
     let page = repository.folder.join("target/benchtrail/report/index.html");
-    repository.benchtrail(&[]).expect(0).says("+30.0% slower").says(&format!("Report: {}", page.display()));
+    repository
+        .benchtrail(&[])
+        .expect(0)
+        .says("+30.0%, slower")
+        .says("−25.0% ±0.0%, 1 step")
+        .says(&format!("Report: {}", page.display()));
     assert!(fs::read_to_string(page).unwrap().contains("Speed the dependency up"));
 }
 

@@ -9,8 +9,13 @@ pub(crate) use self::cells::{is_own_metric, is_peak, zero_allocations};
 pub(crate) use self::table::{Outcome, Row, rows};
 use crate::process::Environment;
 
-/// The type that a benchmark installs to have its allocations counted.
-pub(crate) const ALLOCATION_COUNTER: &str = "AllocProfiler";
+/// Whether the code surely makes divan's counter the allocator. Under a `cfg`, it may not.
+pub(crate) fn installs_allocation_counter(code: &str) -> bool {
+    let is_it = |item: &str| {
+        item.contains("#[global_allocator]") && item.contains("AllocProfiler") && !item.contains("cfg")
+    };
+    code.split([';', '}']).any(is_it)
+}
 
 pub(crate) fn is_ruled_out(source: &str) -> bool {
     !source.contains("divan") && ["criterion_main!", "feature(test)"].iter().any(|sign| source.contains(sign))

@@ -1,0 +1,58 @@
+//! Files of the user's working tree that no commit has, such as a downloaded corpus.
+
+use std::collections::BTreeSet;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::Result;
+use fs_err as fs;
+
+use super::inputs::Sources;
+use crate::project::Project;
+
+/// Links the config's `inputs` into a checkout that lacks them.
+pub(super) fn link(project: &Project, root: &Path) -> Result<()> {
+    for input in project.config.inputs.iter().map(|input| PathBuf::from_iter(Path::new(input).components())) {
+        let (users, ours) = (project.root.join(&input), root.join(&input));
+        if users.exists() && !is_tracked(project, &users) && ours.symlink_metadata().is_err() {
+            fs::create_dir_all(ours.parent().unwrap_or(root))?;
+            fs::os::unix::fs::symlink(users, ours)?;
+        }
+    }
+    Ok(())
+}
+
+/// Those that the code names, or that cargo would read, and that the checkout lacks. A benchmark
+/// that lists a missing folder does no work, and gives no error. Paths are from the workspace's root.
+pub(super) fn missed(project: &Project, root: &Path, package: &Path, sources: &Sources) -> BTreeSet<PathBuf> {
+    let package = package.strip_prefix(root).unwrap_or(package);
+    let named = sources.paths().filter(|text| text.len() < 256).map(|text| {
+        let fixed = text
+            .split('/')
+            .take_while(|part| !part.contains(['*', '{', '\0']))
+            .filter(|part| !part.is_empty());
+        fixed.fold(package.to_owned(), |mut path, part| {
+            if part != ".."
+                || !matches!(path.components().next_back(), Some(Component::Normal(_)))
+                || !path.pop()
+            {
+                path.push(part);
+            }
+            path
+        })
+    });
+    let is_missed = |path: &PathBuf| {
+        let is_output =
+            path.iter().any(|part| ["target", ".benchtrail", "Cargo.lock"].iter().any(|name| part == *name));
+        let users = project.root.join(path);
+        let is_inside = users.canonicalize().is_ok_and(|users| users.starts_with(&project.repository.folder))
+            || users.is_symlink();
+        !is_output && is_inside && !root.join(path).exists() && !is_tracked(project, &users)
+    };
+    let candidates: BTreeSet<_> =
+        named.chain([".cargo/config.toml".into()]).map(|path| path.components().collect()).collect();
+    candidates.into_iter().filter(is_missed).collect()
+}
+
+fn is_tracked(project: &Project, path: &Path) -> bool {
+    path.strip_prefix(&project.repository.folder).is_ok_and(|path| project.repository.head_has(path))
+}
