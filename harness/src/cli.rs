@@ -130,6 +130,9 @@ pub(crate) struct Doctor {
 
 #[derive(Args)]
 pub(crate) struct Init {
+    /// The git URL that the workflows install benchtrail from, with an optional #COMMIT
+    #[arg(long, value_name = "URL")]
+    pub source: Option<String>,
     #[command(flatten)]
     pub places: Places,
 }

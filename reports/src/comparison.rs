@@ -142,8 +142,10 @@ impl Row {
             self.name(),
             value(self.base),
             value(self.head),
-            self.ratio.map_or(String::new(), text::ratio),
-            self.interval.map_or(String::new(), text::interval),
+            self.ratio.map_or(String::new(), |ratio| {
+                if self.pairs > 0 { text::ratio(ratio) } else { "same build".to_owned() }
+            }),
+            self.interval.filter(|_| self.pairs > 0).map_or(String::new(), text::interval),
             if self.pairs > 0 { self.pairs.to_string() } else { String::new() },
         ]
     }

@@ -12,8 +12,8 @@ inputs:
     description: The cargo workspace
     default: .
   source:
-    description: A git URL to install benchtrail from, with an optional `#COMMIT`. The default is the source beside this action, or else the released crate
-    default: ""
+    description: A git URL to install benchtrail from, with an optional `#COMMIT`. Without it, the source must be beside this action
+    default: "" # source
   token:
     description: The token for `comment`
     default: ${{ github.token }}
@@ -74,20 +74,22 @@ runs:
         elif [[ -f $GITHUB_ACTION_PATH/../../../harness/templates/action.yml ]]; then
           from=(--path "$GITHUB_ACTION_PATH/../../../harness")
         else
-          from=(--version 0.1.0)
+          echo "::error::Set the input 'source' to the git URL of benchtrail"
+          exit 2
         fi
         cd "$RUNNER_TEMP"
         cargo install cargo-benchtrail --locked --root benchtrail-tool --target-dir benchtrail-build "${from[@]}"
 
-    # At once, since a cache is otherwise saved only if the gate passes.
+    # Both caches are saved by hand, which also happens where the gate fails.
     - if: steps.tool.outputs.cache-hit != 'true'
       uses: actions/cache/save@v6
       with:
         path: ${{ runner.temp }}/benchtrail-tool
         key: ${{ steps.tool.outputs.cache-primary-key }}
 
-    - if: inputs.command != 'comment'
-      uses: actions/cache@v6
+    - id: builds
+      if: inputs.command != 'comment'
+      uses: actions/cache/restore@v6
       with:
         path: |
           ~/.cache/benchtrail*
@@ -141,3 +143,12 @@ runs:
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       run: cargo-benchtrail sync
+
+    - if: ${{ !cancelled() && steps.builds.outcome == 'success' && steps.builds.outputs.cache-hit != 'true' }}
+      uses: actions/cache/save@v6
+      with:
+        path: |
+          ~/.cache/benchtrail*
+          ~/.cargo/registry
+          ~/.cargo/git
+        key: ${{ steps.builds.outputs.cache-primary-key }}

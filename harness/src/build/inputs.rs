@@ -72,7 +72,7 @@ fn configures_cargo(path: &Path) -> bool {
 }
 
 /// Whether it is Rust, or one of cargo's own files.
-pub(crate) fn is_for_the_compiler(path: &Path) -> bool {
+pub(super) fn is_for_the_compiler(path: &Path) -> bool {
     configures_cargo(path)
         || path.extension().is_some_and(|kind| kind == "rs")
         || path.ends_with("Cargo.toml")
@@ -83,16 +83,24 @@ fn is_housekeeping(name: &OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b".") && !name.as_encoded_bytes().starts_with(b".env")
 }
 
-/// The Rust code of the used packages, without its comment lines.
+/// Rust code, without its comment lines.
 pub(super) struct Sources(String);
 
 impl Sources {
+    /// Of the used packages.
     pub(super) fn read(checkout: &Path, layout: &Layout, files: &[TrackedFile]) -> Self {
-        let rust = files.iter().filter(|file| {
-            file.path.extension() == Some("rs".as_ref()) && layout.role(&file.path) == Role::Source
-        });
+        Self::of(
+            files
+                .iter()
+                .filter(|file| layout.role(&file.path) == Role::Source)
+                .map(|file| checkout.join(&file.path)),
+        )
+    }
+
+    pub(super) fn of(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        let rust = paths.into_iter().filter(|path| path.as_ref().extension() == Some("rs".as_ref()));
         let mut code = String::new();
-        for bytes in rust.filter_map(|file| std::fs::read(checkout.join(&file.path)).ok()) {
+        for bytes in rust.filter_map(|path| std::fs::read(path).ok()) {
             code.extend(
                 String::from_utf8_lossy(&bytes)
                     .split_inclusive('\n')
@@ -100,6 +108,10 @@ impl Sources {
             );
         }
         Self(code)
+    }
+
+    pub(super) fn code(&self) -> &str {
+        &self.0
     }
 
     /// The text between each two quotes, which takes in every string literal however a stray
@@ -117,35 +129,10 @@ impl Sources {
     }
 }
 
-/// The code of one bench target and of the libraries that it uses, without other targets'.
-pub(super) fn linked_code(
-    checkout: &Path,
-    layout: &Layout,
-    files: &[TrackedFile],
-    own: &BTreeSet<PathBuf>,
-) -> String {
-    let is_another_target = |path: &Path| {
-        let inner =
-            layout.packages.iter().find_map(|(folder, _)| path.strip_prefix(folder).ok()).unwrap_or(path);
-        !inner.starts_with("src") || inner.starts_with("src/bin") || inner == "src/main.rs"
-    };
-    let linked = files
-        .iter()
-        .filter(|file| own.contains(&checkout.join(&file.path)) || !is_another_target(&file.path));
-    Sources::read(checkout, layout, &linked.cloned().collect::<Vec<_>>()).0
-}
-
-/// The data files, and any other file that the code or a variable names: by its name,
-/// by a folder above it, or by its extension. What a link among those points to counts too.
-pub(super) fn data_files<'a, 'v>(
-    layout: &Layout,
-    files: &'a [TrackedFile],
-    sources: &Sources,
-    variables: impl Iterator<Item = &'v String>,
-) -> Vec<&'a TrackedFile> {
+/// Tells whether one of the texts names a file: by its name, by a folder above it, or by its extension.
+pub(super) fn names<'a>(texts: impl Iterator<Item = &'a str>) -> impl Fn(&Path) -> bool {
     let (mut names, mut extensions) = (HashSet::<&OsStr>::new(), HashSet::<&OsStr>::new());
-    let variables: Vec<_> = variables.map(String::as_str).collect();
-    for text in sources.paths().chain(variables) {
+    for text in texts {
         extensions.insert(text.trim_start_matches('.').as_ref());
         let is_pattern = |part: &&str| part.contains(['*', '{']);
         let mut parts = text.rsplit('/').filter(|part| !["", ".", ".."].contains(part));
@@ -157,10 +144,21 @@ pub(super) fn data_files<'a, 'v>(
                 .is_some_and(|kind| extensions.insert(kind)),
         };
     }
-    let is_named = |path: &Path| {
+    move |path: &Path| {
         path.iter().any(|part| names.contains(part))
             || path.extension().is_some_and(|kind| extensions.contains(kind))
-    };
+    }
+}
+
+/// The data files, any other file that the code or a variable names, and what links among those point to.
+pub(super) fn data_files<'a, 'v>(
+    layout: &Layout,
+    files: &'a [TrackedFile],
+    sources: &Sources,
+    variables: impl Iterator<Item = &'v String>,
+) -> Vec<&'a TrackedFile> {
+    let variables: Vec<_> = variables.map(String::as_str).collect();
+    let is_named = names(sources.paths().chain(variables));
     let is_data = |file: &TrackedFile| layout.role(&file.path) == Role::Data || is_named(&file.path);
     let links = files.iter().filter(|file| file.is_link && is_data(file));
     let linked: Vec<_> = links.filter_map(|link| layout.top.join(&link.path).canonicalize().ok()).collect();

@@ -3,6 +3,7 @@
 mod fingerprint;
 mod freshness;
 mod inputs;
+mod ownership;
 mod slots;
 mod untracked;
 
@@ -12,7 +13,8 @@ use std::rc::Rc;
 
 use anyhow::{Result, bail};
 
-pub(crate) use self::inputs::{Layout, Role, is_for_the_compiler};
+pub(crate) use self::inputs::{Layout, Role};
+use self::ownership::Ownership;
 pub(crate) use self::slots::{Slot, Slots};
 use crate::cargo::{BenchTarget, Cargo, Executable};
 use crate::config::Settings;
@@ -45,8 +47,7 @@ pub(crate) struct Build {
     pub executable: Executable,
     /// Whether it installs divan's allocation counter, which prints nothing for zero.
     pub counts_allocations: bool,
-    /// The tracked files that make up the benchmark itself, as against the code that it measures.
-    pub own_files: BTreeSet<PathBuf>,
+    pub files: Ownership,
     /// Files of the user's that it seems to need and doesn't have.
     missed: BTreeSet<PathBuf>,
 }
@@ -162,27 +163,13 @@ impl Build {
             executable.variables.iter().map(|(_, value)| value).chain(settings.env.values()).chain(declared);
         let data = inputs::data_files(&layout, place.files, &sources, variables);
 
-        // A benchmark may pull a library's source file in as a module, which leaves it the library's.
-        let is_own = |file: &&TrackedFile| {
-            let path = checkout.join(&file.path);
-            let in_benches = path.starts_with(executable.folder.join("benches"));
-            let in_library =
-                path.strip_prefix(place.root).is_ok_and(|inner| inner.iter().any(|part| part == "src"));
-            path == target.source
-                || executable.sources.contains(&path) && (in_benches || !in_library)
-                || in_benches && layout.role(&file.path) == Role::Data
-        };
+        let linked = inputs::Sources::of(executable.sources.union(&executable.library_sources));
         Ok(Some(Self {
             target: target.id.clone(),
             fingerprint: fingerprint::of(&target.id, &bytes, &executable, &data, place.slot)?,
-            counts_allocations: divan::installs_allocation_counter(&inputs::linked_code(
-                &checkout,
-                &layout,
-                place.files,
-                &executable.sources,
-            )),
+            counts_allocations: divan::installs_allocation_counter(linked.code()),
             missed: untracked::missed(place.project, place.root, &executable.folder, &sources),
-            own_files: place.files.iter().filter(is_own).map(|file| file.path.clone()).collect(),
+            files: Ownership::of(&target.source, &executable, place),
             executable,
         }))
     }

@@ -22,6 +22,8 @@ pub(crate) struct Executable {
     pub packages: BTreeSet<PathBuf>,
     /// The files that the compiler read for the bench target itself, included ones too.
     pub sources: BTreeSet<PathBuf>,
+    /// The same for the checkout's libraries that it uses.
+    pub library_sources: BTreeSet<PathBuf>,
     /// Built files and folders that it may load or read: dynamic libraries, the package's
     /// programs, and what the checkout's build scripts wrote.
     pub companions: BTreeSet<PathBuf>,
@@ -79,6 +81,13 @@ impl Cargo<'_> {
             Ok(Err(super::fault(&done, &errors)?))
         };
         targets.iter().map(one).collect()
+    }
+
+    /// Reads rustc's dep-info, which has an empty rule for each file, with spaces escaped.
+    fn sources(&self, dep_info: &Path) -> Result<BTreeSet<PathBuf>> {
+        let rules = fs_err::read_to_string(dep_info)?;
+        let files = rules.lines().filter_map(|line| line.strip_suffix(':'));
+        Ok(files.filter_map(|file| self.root.join(file.replace("\\ ", " ")).canonicalize().ok()).collect())
     }
 
     fn executable(
@@ -153,13 +162,23 @@ impl Cargo<'_> {
             .iter()
             .for_each(|(name, value)| environment.set(format!("CARGO_PKG_{name}"), value));
 
-        let packages = local.into_values().map(Path::to_owned).collect();
-        // rustc's dep-info has an empty rule for each file, with spaces escaped.
-        let rules = fs_err::read_to_string(path.with_extension("d"))?;
-        let sources = rules.lines().filter_map(|line| line.strip_suffix(':'));
-        let sources = sources.filter_map(|file| self.root.join(file.replace("\\ ", " ")).canonicalize().ok());
+        let packages = local.values().copied().map(Path::to_owned).collect();
+        let mut library_sources = BTreeSet::new();
+        for library in messages.artifacts.iter().filter(|artifact| local.contains_key(&artifact.package_id)) {
+            library_sources.extend(
+                library
+                    .filenames
+                    .iter()
+                    .filter_map(|file| {
+                        let name = file.file_stem()?.strip_prefix("lib")?;
+                        self.sources(file.with_file_name(format!("{name}.d")).as_ref()).ok()
+                    })
+                    .flatten(),
+            );
+        }
         Ok(Executable {
-            sources: sources.collect(),
+            sources: self.sources(&path.with_extension("d"))?,
+            library_sources,
             path: path.to_owned(),
             folder: package.folder.clone(),
             environment,

@@ -82,7 +82,7 @@ pub(super) fn doctor(arguments: &cli::Doctor) -> Result<()> {
     ui::print(&match all.iter().filter(is_coarse).count() {
         0 => format!("This machine is quiet enough for the threshold of {threshold}.\n"),
         coarse => format!(
-            "At the threshold of {threshold}, {coarse} of these will often be inconclusive. Raise `max-time`, or their threshold.\n"
+            "At the threshold of {threshold}, {coarse} of these will often be inconclusive. A longer `max-time` helps.\n"
         ),
     })?;
     let broken =

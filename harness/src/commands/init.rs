@@ -28,6 +28,7 @@ pub(super) fn init(arguments: &cli::Init) -> Result<()> {
     let quoted = |text: &str| serde_json::Value::from(text).to_string();
     let adapt = |text: &str| {
         let text = text.replace("branches: [\"main\"]", &format!("branches: [{}]", quoted(&branch)));
+        let text = text.replace("\"\" # source", &quoted(arguments.source.as_deref().unwrap_or_default()));
         let folder = if root == "" { ".".into() } else { root.to_string_lossy() };
         text.replace("working-directory: \".\"", &format!("working-directory: {}", quoted(&folder)))
     };
@@ -43,6 +44,11 @@ pub(super) fn init(arguments: &cli::Init) -> Result<()> {
             result => result.map(|()| "Wrote").context(Usage("cannot set the repository up".into()))?,
         };
         ui::print(&format!("{verb} {}\n", path.strip_prefix(top)?.display()))?;
+    }
+    if arguments.source.is_none() {
+        ui::warning(
+            "the workflows need benchtrail's git URL: make it the default of `source` in the action, as --source does",
+        );
     }
     ui::print(
         "\nCommit these. For the report, set Pages' source to GitHub Actions in the repository's settings.\n",

@@ -14,6 +14,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use benchtrail_reports::{Comparison, Outcome, SCHEMA, Side, SideFailure, Verdict, text};
 
+use self::finding::Finding;
 pub(crate) use self::policy::Policy;
 pub(crate) use self::sides::Sides;
 use crate::build::{Revision, Slot, Slots};
@@ -69,6 +70,7 @@ pub(crate) fn compare(
             }
             let mut findings = roster.settled;
             findings.extend(gate.run_trials(roster.trials)?);
+            findings.extend(gate.missing_metrics());
             gate.warn(&roster.ids, &head.revision);
             if let Ok(base) = base {
                 gate.separate_redefinitions(base, head, &mut findings)?;
@@ -136,24 +138,34 @@ impl Gate<'_> {
         Ok(differences)
     }
 
+    /// Warns of each rule whose metric none of its benchmarks gave. A budget like that is unchecked.
+    fn missing_metrics(&mut self) -> Vec<Finding> {
+        let mut unchecked = Vec::new();
+        for (index, rule) in self.policy.all_rules().iter().enumerate() {
+            let (ids, metrics): (BTreeSet<_>, BTreeSet<_>) =
+                self.metrics_seen.iter().filter(|(id, _)| rule.is_for(id)).cloned().unzip();
+            if ids.is_empty() || metrics.contains(rule.metric()) {
+                continue;
+            }
+            let known = text::listed(metrics.into_iter());
+            let warning = format!(
+                "no benchmark of [[rule]] number {} reports `{}`; they have {known}",
+                index + 1,
+                rule.metric()
+            );
+            unchecked.extend(
+                ids.iter()
+                    .filter(|_| rule.has_budget())
+                    .map(|id| Finding::check(id, Verdict::Inconclusive, &warning)),
+            );
+            self.policy.warnings.push(warning);
+        }
+        unchecked
+    }
+
     /// Says what the user may think is gated, and isn't.
     fn warn(&mut self, ids: &[String], head: &Revision) {
         self.policy.warn_of_idle_patterns(ids);
-        for rule in self.policy.all_rules() {
-            let seen: BTreeSet<_> = self
-                .metrics_seen
-                .iter()
-                .filter(|(id, _)| rule.is_for(id))
-                .map(|(_, metric)| metric.as_str())
-                .collect();
-            if !seen.is_empty() && !seen.contains(rule.metric()) {
-                let (pattern, known) = (&rule.benchmarks.0, text::listed(seen.into_iter().map(String::from)));
-                self.policy.warnings.push(format!(
-                    "no benchmark of the [[rule]] for `{pattern}` reports `{}`; they have {known}",
-                    rule.metric()
-                ));
-            }
-        }
         let warnings = &mut self.policy.warnings;
         warnings.extend(head.warnings());
         if self.sides.base == self.sides.built {

@@ -88,7 +88,7 @@ impl<'a> Policy<'a> {
             .collect();
         if !edits.is_empty() {
             self.warnings.push(format!(
-                "{} differs from the base's: it {}",
+                "the working tree's {} differs from the base's: it {}",
                 config::FILE_NAME,
                 edits.join(", and ")
             ));

@@ -26,7 +26,7 @@ impl Gate<'_> {
         let (mut edited, mut targets) = (BTreeSet::new(), HashSet::new());
         for (old, new) in head.revision.builds().filter_map(|new| Some((base.build(&new.target)?, new))) {
             for path in
-                changed.iter().filter(|path| old.own_files.contains(*path) || new.own_files.contains(*path))
+                changed.iter().filter(|path| old.files.own.contains(*path) || new.files.own.contains(*path))
             {
                 edited.insert(path.clone());
                 targets.insert(new.target.clone());
@@ -40,10 +40,11 @@ impl Gate<'_> {
         }
         let files = text::listed(edited.iter().map(|path| path.display().to_string()));
 
-        // Head's benchmark may read a new input from anywhere, and an extra file does the base no harm.
+        // Head's benchmark may need an input that the base doesn't have yet.
         let known: HashSet<_> = repository.files(&sides.base)?.into_iter().map(|file| file.path).collect();
-        let is_new_input =
-            |path: &&PathBuf| !known.contains(*path) && !crate::build::is_for_the_compiler(path);
+        let is_new_input = |path: &&PathBuf| {
+            !known.contains(*path) && head.revision.builds().any(|build| build.files.named.contains(*path))
+        };
         let forward: BTreeSet<_> =
             edited.iter().chain(changed.iter().filter(is_new_input)).cloned().collect();
         let grafted = repository.graft(&sides.base, &sides.built, &Vec::from_iter(forward))?;
@@ -71,7 +72,9 @@ impl Gate<'_> {
                 "{files} changed, and neither version compiles and runs with the other's code ({cause}), so a changed benchmark can't be told from slower code"
             ));
             if row.verdict == Verdict::Regressed {
-                (row.verdict, row.outcome) = (Verdict::Inconclusive, Outcome::Inconclusive);
+                row.reasons.push(
+                    "if it is the benchmark, accept the change with a Benchtrail-Accept trailer".to_owned(),
+                );
             }
         }
         Ok(())

@@ -54,7 +54,14 @@ impl<'a> Gate<'a> {
             }
         }
         if let Ok(base) = base {
-            roster.settled.extend(self.removed(base, head)?);
+            for removed in self.removed(base, head)? {
+                // A rule that has lost its last benchmark, as to a dropped feature, would pass in silence.
+                let id = &removed.row.benchmark;
+                let orphans =
+                    self.policy.rules(id).filter(|rule| !roster.ids.iter().any(|id| rule.is_for(id)));
+                roster.settled.extend(orphans.flat_map(|rule| checks::unmet(id, rule)));
+                roster.settled.push(removed);
+            }
         }
         Ok(roster)
     }

@@ -8,7 +8,8 @@ use benchtrail_reports::{Better, Row, TIME, Verdict, text};
 use super::Policy;
 use super::finding::{Doubt, Finding};
 use crate::analysis::{Decision, Limit, Shift};
-use crate::measure::Pairing;
+use crate::config::Percent;
+use crate::measure::{Pairing, Runner};
 use crate::record::{Metric, Samples};
 
 /// What a judgement needs besides the pairs.
@@ -33,6 +34,7 @@ pub(super) fn judge(court: Court, pairing: &Pairing, all: &[Samples]) -> Result<
     }
     let Some(base) = &pairing.reference else { return Ok(findings) };
 
+    also.extend(tail(pairing, base));
     let own = pairing.candidate.metrics();
     for lost in
         base.metrics().difference(&own).filter(|metric| court.policy.threshold(id, &metric.name).is_some())
@@ -54,7 +56,7 @@ pub(super) fn judge(court: Court, pairing: &Pairing, all: &[Samples]) -> Result<
     Ok(findings)
 }
 
-pub(super) fn shift(samples: &Samples) -> Shift {
+fn shift(samples: &Samples) -> Shift {
     Shift::new(&samples.values, &samples.reference_values, samples.metric.may_be_exact())
 }
 
@@ -91,7 +93,9 @@ fn judge_metric(court: Court, id: &str, samples: &Samples, shift: &Shift) -> Res
     let of_base = policy.threshold_of_base(id, &metric.name);
     // A change that loosens its own gate is shown as accepting what the base would have refused.
     let (threshold, allowed) = match (policy.threshold(id, &metric.name), of_base) {
-        (None, _) => return Ok(None),
+        (None, of_base) => {
+            return Ok(of_base.and_then(|threshold| no_longer_gated(id, metric, shift, threshold)));
+        }
         (Some(own), Some(of_base)) if of_base < own => {
             (of_base, Some((own, "this change's own benchtrail.toml")))
         }
@@ -115,6 +119,14 @@ fn judge_metric(court: Court, id: &str, samples: &Samples, shift: &Shift) -> Res
     let named = allowed.map_or(format!("the {threshold} threshold"), |(size, source)| {
         format!("the {size} accepted by {source}")
     });
+    let tolerates = limit.tolerance > 0.0
+        && Limit { tolerance: 0.0, ..limit }.is_exceeded(shift.new, shift.old)
+        && !limit.is_exceeded(shift.new, shift.old);
+    let named = if tolerates {
+        format!("the tolerance of {}", text::quantity(limit.tolerance, &metric.unit))
+    } else {
+        named
+    };
     let count =
         |limit: Limit| new.iter().zip(old).filter(|(new, old)| limit.is_exceeded(**new, **old)).count();
     let pairs = new.len();
@@ -132,7 +144,7 @@ fn judge_metric(court: Court, id: &str, samples: &Samples, shift: &Shift) -> Res
             ),
         ),
         Decision::Over => {
-            let lowered = crate::config::Percent(limit.lowered().share);
+            let lowered = Percent(limit.lowered().share);
             let proof = proof(format!(
                 "{} of {pairs} pairs were over {lowered}, too many for chance",
                 count(limit.lowered())
@@ -175,6 +187,26 @@ fn judge_metric(court: Court, id: &str, samples: &Samples, shift: &Shift) -> Res
         }
     };
     Ok(Some(Finding { doubt, ..Finding::new(id, verdict, reason) }))
+}
+
+fn no_longer_gated(id: &str, metric: &Metric, shift: &Shift, threshold: Percent) -> Option<Finding> {
+    let limit = Limit { share: threshold.0, zone: 0.0, tolerance: 0.0, better: metric.better, tests: 1 };
+    let reason = format!(
+        "{} is over the base's threshold of {threshold}, which this change's own benchtrail.toml drops",
+        describe(metric, shift)
+    );
+    limit.is_exceeded(shift.new, shift.old).then(|| Finding::new(id, Verdict::Accepted, reason))
+}
+
+/// Words for a mean that surely moved a fifth further than the median: some calls got slow, and most didn't.
+fn tail(pairing: &Pairing, base: &Runner) -> Option<String> {
+    let [low, high] = Shift::new(&pairing.candidate.skews(), &base.skews(), false)
+        .interval()
+        .filter(|[low, _]| *low > 1.2)?;
+    Some(format!(
+        "the mean, which is not gated, moved {} beyond the median: some calls got much slower",
+        text::interval([low, high])
+    ))
 }
 
 /// `+8.1% (+7.7% to +8.4%)`, or `0 B to 64 B` where that says more.

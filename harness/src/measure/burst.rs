@@ -30,6 +30,8 @@ pub(super) struct Case {
 pub(super) struct Burst {
     /// The first is the time.
     pub readings: Vec<Reading>,
+    /// The mean time of an iteration.
+    pub mean: f64,
     pub facts: BTreeMap<String, String>,
     pub samples: u32,
     pub sample_size: u32,
@@ -141,6 +143,7 @@ impl Case {
         let Finished { wall, cpu, threaded, .. } = output.process;
         Ok(Burst {
             readings: timed.readings,
+            mean: timed.mean,
             facts: reported.facts,
             samples: timed.samples,
             sample_size: timed.sample_size,

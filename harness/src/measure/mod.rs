@@ -12,3 +12,4 @@ pub(crate) use self::listing::Listing;
 pub(crate) use self::loaded::Loaded;
 pub(crate) use self::pairing::{Pairing, Side, measure};
 pub(crate) use self::probe::Benchmark;
+pub(crate) use self::runner::Runner;

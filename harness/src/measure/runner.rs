@@ -62,6 +62,11 @@ impl Runner {
         self.bursts.iter().map(Burst::time).collect()
     }
 
+    /// Each burst's mean time over its median.
+    pub(crate) fn skews(&self) -> Vec<f64> {
+        self.bursts.iter().map(|burst| burst.mean / burst.time()).collect()
+    }
+
     pub(crate) fn metrics(&self) -> BTreeSet<&Metric> {
         self.bursts.iter().flat_map(|burst| &burst.readings).map(|reading| &reading.metric).collect()
     }

@@ -20,11 +20,11 @@ pub(crate) struct Noise {
 }
 
 pub(crate) fn noise(all: &[Noise], max_time: Duration) -> Result<()> {
-    let longer = format!("In {}", humantime::format_duration(max_time));
+    let longer = format!("In max-time, {}", humantime::format_duration(max_time));
     let mut table = table(["Benchmark", "Time", "Pairs", "Against itself", "Resolves in 1s", &longer]);
     for one in all {
         let [quick, full] =
-            one.smallest.map(|change| change.map_or("nothing".to_owned(), |change| change.to_string()));
+            one.smallest.map(|change| change.map_or("too few pairs".to_owned(), |change| change.to_string()));
         let itself = one.interval.map_or(String::new(), text::interval);
         table.add_row([
             printable(&one.benchmark),

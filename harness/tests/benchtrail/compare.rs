@@ -172,3 +172,10 @@ fn no_name_or_subject_becomes_markup_or_a_workflow_command() {
     let row = summary.lines().find(|line| line.starts_with("| ❌")).unwrap();
     assert!(row.matches('|').count() == 8 && !row.contains("<img>") && !row.contains("@all"), "{row}");
 }
+
+#[test]
+fn a_mean_that_leaves_the_median_behind_is_named() {
+    let repository = started();
+    repository.library(r#"std::env::set_var("SKEW", "5"); 10e3"#, "10e3");
+    repository.gate(&["--filter=/a$"], 0).says("the mean, which is not gated, moved ×5.0 to ×5.0");
+}

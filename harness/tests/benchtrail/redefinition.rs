@@ -55,6 +55,30 @@ fn a_benchmark_for_a_new_function_excuses_no_old_one() {
 fn where_neither_compiles_with_the_other_it_says_so() {
     let repository = started();
     repository.write("src/lib.rs", "pub fn renamed() -> f64 { 20e3 }").suite(r#"("a", app::renamed)"#);
-    let gate = repository.gate(&["--strict"], 4).says("can't be told from slower code");
-    assert_eq!(gate.verdicts(), ["a inconclusive 200", "b removed"]);
+    let gate = repository.gate(&[], 1).says("can't be told from slower code");
+    assert_eq!(gate.verdicts(), ["a regressed 200", "b removed"]);
+}
+
+#[test]
+fn what_the_library_compiles_or_reads_is_code_wherever_it_is() {
+    let repository = Repository::new();
+    let tuned = r#"if std::path::Path::new("tuning.json").exists() { 30e3 } else { 10e3 }"#;
+    repository.library(r#"include!("../benches/cost.rs")"#, tuned).write("benches/cost.rs", "10e3");
+    let suite = r#"("a", || app::a() + 0.0 * include!("cost.rs")), ("b", app::b)"#;
+    repository.suite(suite).commit("Start");
+    repository
+        .write("benches/cost.rs", "20e3")
+        .write("tuning.json", "")
+        .suite(&format!("{suite} /* A comment */"));
+    assert_eq!(repository.gate(&[], 1).verdicts(), ["a regressed 200", "b regressed 300"]);
+}
+
+#[test]
+fn a_new_input_that_only_the_benchmark_names_goes_with_it() {
+    let repository = started();
+    repository
+        .write("data/new.txt", "xx")
+        .suite(r#"("a", || app::a() * std::fs::read("data/new.txt").unwrap().len() as f64)"#);
+    let gate = repository.gate(&[], 0).says("head's benchmark was also built against the base's code");
+    assert_eq!(gate.verdicts(), ["a redefined 200", "b removed"]);
 }

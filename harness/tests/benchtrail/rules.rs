@@ -81,6 +81,7 @@ fn a_new_budget_is_checked_though_the_builds_are_equal() {
     repository.write("README.md", "Prose").gate(&[], 0);
     assert_eq!(repository.take_bursts().len(), 0);
     repository.write("benchtrail.toml", "[[rule]]\nmax = '5 us'").gate(&[], 1).says("breaks the budget");
+    repository.library("7e3", "0.0").gate(&[], 1).says("the base doesn't surely keep it either, at 10 µs");
 }
 
 #[test]
@@ -129,6 +130,7 @@ fn a_mistake_in_a_rule_is_said_plainly() {
         ("max = '1 s'\npercentile = 99", 2, "no samples of `time`"),
         ("max-ratio = 2.0", 2, "needs both"),
         ("benchmarks = 'typo'\nthreshold = '1%'", 0, "the pattern `typo` of a [[rule]] matches no benchmark"),
+        ("metric = 'sise'\nmax = 1", 0, "Inconclusive: 1 inconclusive"),
         ("metric = 'sise'\nthreshold = '1%'", 0, "reports `sise`; they have latency, rate, size, time"),
     ] {
         repository
@@ -171,7 +173,34 @@ fn a_change_that_loosens_its_own_gate_is_shown_doing_so() {
     let repository = reporting("threshold = '5%'\n[[rule]]\nmetric = 'size'\nthreshold = '0%'");
     repository.library("13e3", "64.0").write("benchtrail.toml", "threshold = '50%'");
     let gate = repository.gate(&[], 0).says("accepted by this change's own benchtrail.toml");
-    assert_eq!(gate.verdicts(), ["a accepted 130"]);
-    let expected = r#"benchtrail.toml differs from the base's: it drops rule = { metric = "size", threshold = "0%" }, threshold = "5%", and sets threshold = "50%""#;
+    assert_eq!(gate.verdicts(), ["a accepted 130", "a size accepted"]);
+    let expected = r#"the working tree's benchtrail.toml differs from the base's: it drops rule = { metric = "size", threshold = "0%" }, threshold = "5%", and sets threshold = "50%""#;
     assert_eq!(gate.list("warnings"), [expected]);
+}
+
+#[test]
+fn a_rule_that_loses_its_last_benchmark_fails() {
+    let repository = reporting("[[rule]]\nbenchmarks = '/a$'\nfacts = { engine = 'onnxruntime' }");
+    let gate = repository.suite(r#"("d", dep::d)"#).gate(&[], 1).says("the fact engine must be onnxruntime");
+    assert_eq!(gate.verdicts(), ["a failed", "d added"]);
+}
+
+#[test]
+fn a_limit_on_a_rate_counts_how_much_lower_it_is() {
+    let repository = Repository::new();
+    let rated = |name, function| {
+        format!(
+            r##"("{name}", || {{ fake::report("{name}", &format!(r#""metric": "rate", "better": "higher", "value": {{}}"#, {function}())); 1.0 }}),"##
+        )
+    };
+    repository
+        .suite(&(rated("primary", "app::a") + &rated("fallback", "app::b")))
+        .library("100.0", "10.0")
+        .commit("Start");
+    repository.write(
+        "benchtrail.toml",
+        "[[rule]]\nbenchmarks = 'fallback'\nmetric = 'rate'\nrelative-to = 'primary'\nmax-ratio = 2",
+    );
+    repository.gate(&[], 1).says("app/suite/primary is 10.00 times this");
+    repository.library("100.0", "60.0").gate(&[], 0);
 }

@@ -12,14 +12,16 @@ fn init_fits_the_repository_and_overwrites_nothing() {
     repository.git(&["branch", "--move", "trunk"]);
     repository.write(".github/workflows/benchtrail-gate.yml", "mine");
     repository
-        .benchtrail(&["init"])
+        .benchtrail(&["init", "--source=https://example.invalid/b#c"])
         .expect(0)
         .says("Kept  .github/workflows/benchtrail-gate.yml")
         .says("Wrote benchtrail.toml");
     let read = |path| fs::read_to_string(repository.folder.join(path)).unwrap();
     assert_eq!(read(".github/workflows/benchtrail-gate.yml"), "mine");
     assert!(read(".github/workflows/benchtrail-history.yml").contains("branches: [\"trunk\"]"));
-    assert!(read(".github/actions/benchtrail/action.yml").contains("using: composite"));
+    assert!(
+        read(".github/actions/benchtrail/action.yml").contains("default: \"https://example.invalid/b#c\"\n")
+    );
     repository.gate(&[], 0);
 
     let examples = read("benchtrail.toml")

@@ -27,6 +27,8 @@ pub(crate) enum Outcome {
 pub(crate) struct Timed {
     /// Medians. The first is the time.
     pub readings: Vec<Reading>,
+    /// The mean time.
+    pub mean: f64,
     pub samples: u32,
     pub sample_size: u32,
 }
@@ -133,12 +135,17 @@ fn columns(line: &str) -> Option<[&str; 6]> {
     Some(cells)
 }
 
-fn outcome([_, _, median, _, samples, iterations]: [&str; 6]) -> Result<Outcome> {
+fn outcome([_, _, median, mean, samples, iterations]: [&str; 6]) -> Result<Outcome> {
     let (Ok(samples @ 1..), Ok(iterations)) = (samples.parse::<u32>(), iterations.parse::<u64>()) else {
         return Ok(Outcome::Untimed);
     };
     let sample_size = u32::try_from(iterations / u64::from(samples))?.max(1);
-    Ok(Outcome::Timed(Timed { readings: vec![cells::time(median)?], samples, sample_size }))
+    Ok(Outcome::Timed(Timed {
+        readings: vec![cells::time(median)?],
+        mean: cells::time(mean)?.value,
+        samples,
+        sample_size,
+    }))
 }
 
 #[cfg(test)]
