@@ -51,7 +51,8 @@ fn write(repository: &Path, path: &str, text: &str) -> Result<()> {
 
 pub(crate) fn create(repository: &Path) -> Result<()> {
     let package = |name| format!("[package]\nname = '{name}'\nversion = '0.1.0'\nedition = '2021'\n");
-    let rest = "[workspace]\n[dependencies]\ndep.path = 'dep'\n[dev-dependencies]\ndivan = '0.1.21'\n[[bench]]\nname = 'suite'\nharness = false\n";
+    // With several codegen units, filler can change what is inlined, and so the work itself.
+    let rest = "[workspace]\n[profile.bench]\ncodegen-units = 1\n[dependencies]\ndep.path = 'dep'\n[dev-dependencies]\ndivan = '0.1.21'\n[[bench]]\nname = 'suite'\nharness = false\n";
     write(repository, "dep/Cargo.toml", &package("dep"))?;
     write(repository, "Cargo.toml", &(package("app") + rest))?;
     write(repository, "benches/suite.rs", BENCH)?;

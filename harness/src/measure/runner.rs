@@ -15,7 +15,7 @@ use crate::record::Metric;
 
 /// The timed part of a burst. Shorter ones sit closer to their partners, but each process
 /// also spends 10 ms on divan's calibration.
-const BURST_NS: f64 = 20e6;
+const BURST_NS: f64 = 6e6;
 const MOST_SAMPLES: f64 = 5000.0;
 
 /// Builds whose own sample sizes are further apart than this do different work, and one's
