@@ -85,6 +85,7 @@ impl Repository {
             .current_dir(&self.folder)
             .env("GIT_CONFIG_GLOBAL", "/dev/null")
             .env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("COLUMNS", "100")
             .env("XDG_CACHE_HOME", self.beside("cache"))
             .env("MACHINE", self.machine.path());
         command
