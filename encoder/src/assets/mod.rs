@@ -3,6 +3,7 @@
 mod cache;
 mod runtime;
 mod weights;
+mod wheel;
 
 use std::env;
 use std::path::PathBuf;
@@ -10,11 +11,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 use etcetera::BaseStrategy;
 
-pub(crate) use runtime::runtime;
+pub(crate) use runtime::{own_webgpu_plugin, runtime, webgpu_plugin};
 pub(crate) use weights::weights;
 
 /// A variable's value. An empty one counts as unset.
-fn setting(name: &str) -> Option<std::ffi::OsString> {
+pub(crate) fn setting(name: &str) -> Option<std::ffi::OsString> {
     env::var_os(name).filter(|value| !value.is_empty())
 }
 

@@ -1,44 +1,113 @@
-//! Writes the ONNX graph that both engines run, beside the weights that it points into.
+//! A graph on disk, and how to feed it: DINOv2-small, or the user's own.
 
-mod builder;
-mod checkpoint;
 mod dinov2;
-mod positions;
 mod proto;
+mod settings;
+mod signature;
 
-use std::io::Write;
-use std::path::PathBuf;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use sha2::{Digest, Sha256};
+use image::RgbImage;
+use prost::Message;
 
-use self::checkpoint::Checkpoint;
+use self::settings::Settings;
+use crate::preprocess::{Framing, Layout};
+use crate::{Sampling, Tensor};
 
-/// The number of values in an embedding.
-pub const WIDTH: usize = 384;
+/// The arithmetic of DINOv2's matrix products.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Precision {
+    #[default]
+    Fp32,
+}
 
-/// The side of one patch, in pixels.
-const PATCH: usize = 14;
+/// An ONNX model that takes pictures or clips.
+#[derive(Clone, Debug)]
+pub struct Model {
+    pub name: String,
+    /// The rate at which video is sampled by default.
+    pub native_rate: Sampling,
+    pub(crate) graph: PathBuf,
+    pub(crate) output: String,
+    pub(crate) framing: Framing,
+    /// The latent frames to leave off the end of a video.
+    pub(crate) drop_last: usize,
+    pub(crate) suits_gpus: bool,
+}
 
-/// Attention's memory grows with the fourth power of the side: 0.7 GB here.
-const MAX_SIDE: usize = 74 * PATCH;
-
-/// The graph's file for frames of `side` by `side` pixels.
-pub(crate) fn graph_file(side: usize) -> Result<PathBuf> {
-    ensure!(
-        side.is_multiple_of(PATCH) && (PATCH..=MAX_SIDE).contains(&side),
-        "a frame's side must be a multiple of {PATCH} up to {MAX_SIDE}, and {side} is not"
-    );
-    let weights = crate::assets::weights()?;
-    let graph = dinov2::graph(&Checkpoint::open(&weights)?, side)?;
-
-    // Named by content, because a benchmark walk runs several revisions on one cache.
-    let name = format!("{side}-{}.onnx", hex::encode(&Sha256::digest(&graph)[..8]));
-    let path = weights.with_file_name(name);
-    if !std::fs::read(&path).is_ok_and(|stored| stored == graph) {
-        let mut file = tempfile::NamedTempFile::new_in(weights.with_file_name(""))?;
-        file.write_all(&graph)?;
-        file.persist(&path).with_context(|| format!("cannot write {}", path.display()))?;
+impl Model {
+    /// DINOv2-small for frames of `side` by `side` pixels. Its weights are downloaded on first use.
+    pub fn dinov2(side: usize, precision: Precision) -> Result<Self> {
+        let settings = Settings::default();
+        let graph = dinov2::graph_file(side)?;
+        let (short_edge, mean, deviation) = (Some(side * 256 / 224), settings.mean, settings.std);
+        Ok(Self {
+            name: "dinov2-small".into(),
+            native_rate: settings.rate()?,
+            graph,
+            output: dinov2::OUTPUT.into(),
+            framing: Framing {
+                layout: Layout::Nchw,
+                size: [side; 2],
+                frames: 1,
+                short_edge,
+                mean,
+                deviation,
+                tiling: None,
+            },
+            drop_last: 0,
+            suits_gpus: precision == Precision::Fp32,
+        })
     }
-    Ok(path)
+
+    /// A model of the user's. `model.toml` beside `model.onnx` holds its settings.
+    pub fn open(path: &Path) -> Result<Self> {
+        let beside = Self::settings_file(path);
+        let settings = if beside.exists() { Settings::read(&beside) } else { Ok(Settings::default()) };
+        let settings = settings.with_context(|| format!("cannot use {}", beside.display()))?;
+        let (framing, output) =
+            read_graph(path).and_then(|graph| signature::read(&graph, &settings)).with_context(|| {
+                format!("cannot use the model {} (with settings in {})", path.display(), beside.display())
+            })?;
+        Ok(Self {
+            name: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+            native_rate: settings.rate()?,
+            graph: std::path::absolute(path)?,
+            output,
+            framing,
+            drop_last: settings.drop_last,
+            suits_gpus: true,
+        })
+    }
+
+    pub(crate) fn settings_file(model: &Path) -> PathBuf {
+        model.with_extension("toml")
+    }
+
+    /// The model's input for a picture. A clip model gets it in every frame, and a tiled one its first tile.
+    pub fn prepare(&self, picture: &RgbImage) -> Result<Tensor> {
+        Ok(self.framing.tensor(&[self.framing.canvas(picture)?], [0, 0]))
+    }
+
+    /// Each node's name, and the bytes of the stored tensors that it is the first to read.
+    pub(crate) fn weights(&self) -> Result<Vec<(String, u64)>> {
+        let graph = read_graph(&self.graph)?;
+        let mut unread: HashMap<_, _> =
+            graph.initializer.iter().map(|tensor| (&tensor.name, tensor.bytes())).collect();
+        let read = |node: &proto::Node| {
+            (node.name.clone(), node.input.iter().filter_map(|name| unread.remove(name)).sum())
+        };
+        Ok(graph.node.iter().map(read).collect())
+    }
+}
+
+fn read_graph(path: &Path) -> Result<proto::Graph> {
+    let file = std::fs::metadata(path)?;
+    ensure!(file.is_file(), "it is not a regular file");
+    ensure!(file.len() < 1 << 31, "it is over ONNX's limit of 2 GB; keep its weights as external data");
+    let model = proto::Model::decode(prost::bytes::Bytes::from(std::fs::read(path)?));
+    model.ok().and_then(|model| model.graph).context("it is cut short, damaged, or not ONNX")
 }

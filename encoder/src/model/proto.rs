@@ -1,10 +1,12 @@
-//! The messages and fields of `onnx.proto` that our graph needs.
+//! The messages and fields of `onnx.proto` that we write or read.
 
 use prost::Message;
 
 /// Values of `TensorProto.DataType`.
 pub(super) const FLOAT: i32 = 1;
+pub(super) const INT8: i32 = 3;
 pub(super) const INT64: i32 = 7;
+pub(super) const FLOAT16: i32 = 10;
 
 #[derive(Message)]
 pub(super) struct Model {
@@ -89,13 +91,27 @@ pub(super) struct Tensor {
     pub data_type: i32,
     #[prost(string, tag = "8")]
     pub name: String,
-    #[prost(bytes = "vec", tag = "9")]
-    pub raw_data: Vec<u8>,
+    /// Shared with the file's bytes, so that reading a model doesn't copy its weights.
+    #[prost(bytes = "bytes", tag = "9")]
+    pub raw_data: prost::bytes::Bytes,
     #[prost(message, repeated, tag = "13")]
     pub external_data: Vec<Entry>,
     /// 1 where the values are in another file.
     #[prost(int32, tag = "14")]
     pub data_location: i32,
+}
+
+impl Tensor {
+    pub(super) fn bytes(&self) -> u64 {
+        let each = match self.data_type {
+            // Bytes and booleans; then 16-bit integers and floats; then 64-bit ones.
+            2 | INT8 | 9 => 1,
+            4 | 5 | FLOAT16 | 16 => 2,
+            INT64 | 11 | 13 => 8,
+            _ => 4,
+        };
+        self.dims.iter().fold(each, |bytes, &length| bytes.saturating_mul(length as u64))
+    }
 }
 
 #[derive(Message)]
@@ -109,7 +125,7 @@ pub(super) struct Entry {
 #[derive(Message)]
 pub(super) struct ValueInfo {
     #[prost(string, tag = "1")]
-    name: String,
+    pub name: String,
     #[prost(message, optional, tag = "2")]
     kind: Option<Type>,
 }
@@ -119,6 +135,16 @@ impl ValueInfo {
         let dim = shape.iter().map(|&value| Dimension { value }).collect();
         let tensor = TensorType { element: FLOAT, shape: Some(Shape { dim }) };
         Self { name: name.into(), kind: Some(Type { tensor: Some(tensor) }) }
+    }
+
+    /// The element type and the axes' lengths, of which an open one is `None`.
+    pub(super) fn tensor(&self) -> Option<(i32, Vec<Option<usize>>)> {
+        let tensor = self.kind.as_ref()?.tensor.as_ref()?;
+        let axes = tensor.shape.iter().flat_map(|shape| &shape.dim);
+        Some((
+            tensor.element,
+            axes.map(|axis| usize::try_from(axis.value).ok().filter(|&length| length > 0)).collect(),
+        ))
     }
 }
 

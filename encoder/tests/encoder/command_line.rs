@@ -2,39 +2,22 @@
 
 use std::fs;
 
-use assert_cmd::Command;
-use serde_json::Value;
+use serde_json::json;
 
+use crate::run::{Folder, assert_fails_with, encode};
 use crate::{assert_matches_pytorch, data};
-
-pub(crate) fn encode() -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_encoder"));
-    command.arg("encode");
-    command
-}
-
-#[track_caller]
-pub(crate) fn assert_fails_with(command: &mut Command, cause: &str) {
-    let failure = command.assert().code(1);
-    let message = String::from_utf8_lossy(&failure.get_output().stderr);
-    assert!(message.contains(cause), "{message}");
-}
 
 #[test]
 fn saves_one_row_for_each_input_in_order() {
-    let folder = tempfile::tempdir().unwrap();
     let inputs = ["landscape.jpg", "pattern.png"];
-    let mut command = encode();
-    command.current_dir(&folder).args(inputs.map(data)).args(["--json", "--out", "out.npy"]);
-    let summary: Value = serde_json::from_slice(&command.unwrap().stdout).unwrap();
-    assert_eq!(summary["frames"], 2);
-    assert_eq!(summary["path"], "primary");
-    assert_eq!(summary["fallbacks"], serde_json::json!([]));
-
-    let array = npyz::NpyFile::new(fs::File::open(folder.path().join("out.npy")).unwrap()).unwrap();
-    assert_eq!(array.shape(), [2, 384]);
-    for (name, row) in inputs.iter().zip(array.into_vec::<f32>().unwrap().chunks(384)) {
-        assert_matches_pytorch(name, row);
+    let (summary, rows) = Folder::new().embed(encode().args(inputs.map(data)));
+    assert_eq!(
+        (&summary["frames"], &summary["path"], &summary["fallbacks"]),
+        (&json!(2), &json!("primary"), &json!([]))
+    );
+    assert_eq!(rows.len(), 2);
+    for (name, row) in inputs.iter().zip(rows) {
+        assert_matches_pytorch(name, &row);
     }
 }
 
@@ -42,7 +25,7 @@ fn saves_one_row_for_each_input_in_order() {
 fn auto_falls_back_and_says_why() {
     let output =
         encode().arg(data("small.png")).arg("--json").env("ORT_DYLIB_PATH", "/no/such/runtime.so").unwrap();
-    let summary: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let summary: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(summary["path"], "fallback");
     assert_eq!(summary["provider"], "rten");
     assert_eq!(summary["fallbacks"][0]["from"], "onnxruntime/cpu");
@@ -72,7 +55,7 @@ fn a_bad_picture_is_named_and_the_old_output_stays() {
         (half("turned.jpg"), "JPEG is cut short"),
         (half("pattern.png"), "PNG is cut short"),
         (huge, "over the limit"),
-        (Vec::new(), "bad.png: it is neither a PNG nor a JPEG"),
+        (Vec::new(), "bad.png: it is empty"),
     ] {
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join("bad.png"), bytes).unwrap();

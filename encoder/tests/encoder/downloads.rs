@@ -7,8 +7,8 @@ use std::thread;
 
 use assert_cmd::Command;
 
-use crate::command_line::{assert_fails_with, encode};
 use crate::data;
+use crate::run::{assert_fails_with, encode};
 
 fn first_use(cache: &Path) -> Command {
     let mut command = encode();

@@ -2,7 +2,15 @@
 
 mod command_line;
 mod downloads;
+#[cfg(unix)]
+mod faults;
+mod generated;
+mod models;
+mod pictures;
+mod profile;
 mod reference;
+mod run;
+mod video;
 
 use std::path::{Path, PathBuf};
 

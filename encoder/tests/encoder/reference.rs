@@ -1,41 +1,39 @@
 //! Both paths against PyTorch.
 
-use encoder::{Encoder, Frame, Options, PathChoice, read_picture};
+use encoder::{Encoder, Model, Precision, Rung, read_picture};
 
+use crate::run::options;
 use crate::{assert_matches_pytorch, data};
 
 const PICTURES: [&str; 6] =
     ["pattern.png", "small.png", "landscape.jpg", "turned.jpg", "grey.jpg", "cmyk.jpg"];
 
-fn frame(name: &str, side: usize) -> Frame {
-    Frame::new(&read_picture(&data(name)).unwrap(), side).unwrap()
-}
-
-fn check(path: PathChoice, engine: &str) {
-    let mut encoder = Encoder::load(Options { path, ..Options::default() }).unwrap();
-    assert_eq!(encoder.route().engine, engine);
+fn check(rung: Rung) {
+    let [usual, small] = [224, 112].map(|side| Model::dinov2(side, Precision::Fp32).unwrap());
+    let input = |model: &Model, name| model.prepare(&read_picture(&data(name)).unwrap()).unwrap();
+    let mut encoder = Encoder::load(&usual, options(&[rung])).unwrap();
+    assert_eq!(encoder.rung(), rung);
     for name in PICTURES {
-        assert_matches_pytorch(name, &encoder.encode(&frame(name, 224)).unwrap());
+        assert_matches_pytorch(name, &encoder.encode(&input(&usual, name)).unwrap().values);
     }
-    let small = frame("pattern.png", 112);
-    assert!(encoder.encode(&small).unwrap_err().to_string().contains("loaded for 224"));
+    let input = input(&small, "pattern.png");
+    assert!(encoder.encode(&input).unwrap_err().to_string().contains("takes [1, 3, 224, 224]"));
 
-    let mut encoder = Encoder::load(Options { path, side: 112, threads: None }).unwrap();
-    assert_matches_pytorch("pattern.png at 112", &encoder.encode(&small).unwrap());
+    let mut encoder = Encoder::load(&small, options(&[rung])).unwrap();
+    assert_matches_pytorch("pattern.png at 112", &encoder.encode(&input).unwrap().values);
 }
 
 #[test]
 fn the_primary_path_matches_pytorch() {
-    check(PathChoice::Primary, "onnxruntime");
+    check(Rung::Cpu);
 }
 
 #[test]
 fn the_fallback_path_matches_pytorch() {
-    check(PathChoice::Fallback, "rten");
+    check(Rung::Rten);
 }
 
 #[test]
 fn a_side_that_patches_do_not_fill_is_refused() {
-    let error = Encoder::load(Options { side: 100, ..Options::default() }).err().unwrap();
-    assert!(error.to_string().contains("multiple of 14"));
+    assert!(Model::dinov2(100, Precision::Fp32).unwrap_err().to_string().contains("multiple of 14"));
 }

@@ -7,8 +7,8 @@ use anyhow::Result;
 
 use super::builder::Builder;
 use super::checkpoint::Checkpoint;
-use super::proto::Attribute;
 use super::{PATCH, WIDTH, positions};
+use crate::model::proto::Attribute;
 
 const LAYERS: usize = 12;
 const HEADS: i64 = 6;

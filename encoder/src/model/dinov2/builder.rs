@@ -4,7 +4,7 @@ use anyhow::Result;
 use prost::Message;
 
 use super::checkpoint::Checkpoint;
-use super::proto::{self, Attribute, Entry, Graph, Model, Node, OperatorSet, Tensor, ValueInfo};
+use crate::model::proto::{self, Attribute, Entry, Graph, Model, Node, OperatorSet, Tensor, ValueInfo};
 
 /// Each method adds to the graph, and returns the name of the value that it made.
 pub(super) struct Builder<'a> {

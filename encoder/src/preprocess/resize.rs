@@ -1,59 +1,39 @@
-//! Turns a picture into the model's input: resize, centre crop, normalise.
+//! Scales a picture and takes its centre.
 //!
-//! The resize rounds as Pillow's bicubic one does, because the reference
-//! embeddings come from it and one step in 255 moves them by more than 1e-3.
+//! It rounds as Pillow's bicubic resize does, because the reference embeddings come from that,
+//! and one step in 255 moves them by more than 1e-3.
 
 use std::ops::Range;
 
-use anyhow::{Result, ensure};
 use image::RgbImage;
-
-/// ImageNet's mean and deviation for red, green and blue.
-const MEAN: [f32; 3] = [0.485, 0.456, 0.406];
-const DEVIATION: [f32; 3] = [0.229, 0.224, 0.225];
 
 /// Pillow's fixed point: 32 bits, less 8 for the sample and 2 for overshoot.
 const FRACTION_BITS: u32 = 22;
 
-/// The model's input for one picture: three planes of `side` by `side` values.
-pub struct Frame {
-    pub(crate) side: usize,
-    pub(crate) planes: Vec<f32>,
-}
-
-impl Frame {
-    /// Scales the short edge to 256/224 of `side`, and takes the centre.
-    pub fn new(picture: &RgbImage, side: usize) -> Result<Self> {
-        ensure!(picture.width() > 0 && picture.height() > 0 && side > 0, "the picture is empty");
-        let mut planes = vec![0.0; 3 * side * side];
-        for (index, &value) in resized(picture, side).iter().enumerate() {
-            let channel = index % 3;
-            planes[channel * side * side + index / 3] =
-                (f32::from(value) / 255.0 - MEAN[channel]) / DEVIATION[channel];
-        }
-        Ok(Self { side, planes })
-    }
-}
-
-/// The pixels of the centre crop. Only what it needs of the picture is resized.
-fn resized(picture: &RgbImage, side: usize) -> Vec<u8> {
+/// The width and height of a picture whose short edge is scaled to `short_edge`.
+pub(super) fn scaled_size(picture: &RgbImage, short_edge: usize) -> [usize; 2] {
     let (width, height) = (picture.width() as usize, picture.height() as usize);
-    let scaled = |length: usize| (side * 256 / 224) * length / width.min(height);
-    let [columns, rows] = [width, height].map(|length| {
-        let margin = (scaled(length) - side) / 2;
-        taps(length, scaled(length), margin..margin + side)
+    [width, height].map(|length| short_edge * length / width.min(height))
+}
+
+/// The pixels of the centre `crop` of the `scaled` picture. Only what that needs is resized.
+pub(super) fn resized(picture: &RgbImage, scaled: [usize; 2], crop: [usize; 2]) -> Vec<u8> {
+    let (width, height) = (picture.width() as usize, picture.height() as usize);
+    let [columns, rows] = [(width, 0), (height, 1)].map(|(length, axis)| {
+        let margin = (scaled[axis] - crop[axis]) / 2;
+        taps(length, scaled[axis], margin..margin + crop[axis])
     });
-    let needed = |taps: &[Tap]| taps[0].first..taps[side - 1].end();
+    let needed = |taps: &[Tap]| taps[0].first..taps[taps.len() - 1].end();
     let (wide, high) = (needed(&columns), needed(&rows));
     let lines = picture.chunks_exact(width * 3).take(high.end).skip(high.start);
     let lines: Vec<_> = lines.map(|line| &line[wide.start * 3..wide.end * 3]).collect();
 
     // Each pass rounds, so their order shows. Pillow 13 goes down first where that axis
     // shrinks by more than twice as many pixels as the other.
-    if height.saturating_sub(scaled(height)) > 2 * width.saturating_sub(scaled(width)) {
+    if height.saturating_sub(scaled[1]) > 2 * width.saturating_sub(scaled[0]) {
         across(&down(&lines, &rows).chunks(wide.len() * 3).collect::<Vec<_>>(), &columns)
     } else {
-        down(&across(&lines, &columns).chunks(side * 3).collect::<Vec<_>>(), &rows)
+        down(&across(&lines, &columns).chunks(crop[0] * 3).collect::<Vec<_>>(), &rows)
     }
 }
 
@@ -137,18 +117,6 @@ mod tests {
 
     use super::*;
 
-    #[test]
-    fn a_plain_colour_survives_any_shape() {
-        for (width, height) in [(1, 1), (3, 40_000), (700, 257), (256, 256)] {
-            let picture = RgbImage::from_pixel(width, height, Rgb([255, 0, 102]));
-            let frame = Frame::new(&picture, 224).unwrap();
-            assert_eq!(frame.planes.len(), 3 * 224 * 224);
-            for (plane, expected) in frame.planes.chunks(224 * 224).zip([2.2489, -2.0357, -0.0267]) {
-                assert!(plane.iter().all(|value| (value - expected).abs() < 1e-4), "{width}×{height}");
-            }
-        }
-    }
-
     /// The sums of squares are of Pillow 13's result. The second and third shapes go down first.
     #[test]
     fn the_resize_equals_pillows_to_the_bit() {
@@ -162,7 +130,10 @@ mod tests {
             let picture = RgbImage::from_fn(width, height, |x, y| {
                 Rgb([x * x + y * 31, x * y, x ^ y].map(|value| value as u8))
             });
-            let squares: u64 = resized(&picture, 224).iter().map(|&value| u64::from(value).pow(2)).sum();
+            let squares: u64 = resized(&picture, scaled_size(&picture, 256), [224; 2])
+                .iter()
+                .map(|&value| u64::from(value).pow(2))
+                .sum();
             assert_eq!(squares, expected, "{width}×{height}");
         }
     }
@@ -170,13 +141,6 @@ mod tests {
     #[test]
     fn the_crop_is_centred() {
         let picture = RgbImage::from_fn(513, 256, |x, y| Rgb([(x / 3) as u8, y as u8, 0]));
-        let frame = Frame::new(&picture, 224).unwrap();
-        let corner = |c: usize| ((frame.planes[c * 224 * 224] * DEVIATION[c] + MEAN[c]) * 255.0).round();
-        assert_eq!((corner(0), corner(1)), (144.0 / 3.0, 16.0));
-    }
-
-    #[test]
-    fn an_empty_picture_is_refused() {
-        assert!(Frame::new(&RgbImage::new(0, 5), 224).is_err());
+        assert_eq!(resized(&picture, [513, 256], [224; 2])[..2], [144 / 3, 16]);
     }
 }

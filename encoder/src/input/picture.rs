@@ -1,17 +1,22 @@
-//! Decodes a PNG or JPEG file to upright 8-bit RGB, with the pixels that Pillow gives.
+//! Decodes a PNG, JPEG or WebP file to upright 8-bit RGB, with the pixels that Pillow gives.
 
-use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use image::codecs::png::PngDecoder;
+use image::codecs::webp::WebPDecoder;
 use image::metadata::Orientation;
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, RgbImage};
+use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, RgbImage};
 use mozjpeg::{ColorSpace, Decompress, Marker};
 
 /// The largest picture that is decoded. Cameras stop near 200 million pixels.
 const MAX_PIXELS: u64 = 256_000_000;
+
+pub(super) fn is_picture(start: &[u8]) -> bool {
+    matches!(image::guess_format(start), Ok(ImageFormat::Png | ImageFormat::Jpeg | ImageFormat::WebP))
+}
 
 /// Reads a picture. Its content decides the format, whatever its name says.
 pub fn read_picture(path: &Path) -> Result<RgbImage> {
@@ -22,7 +27,10 @@ fn decode(path: &Path) -> Result<RgbImage> {
     let reader = ImageReader::new(BufReader::new(std::fs::File::open(path)?));
     let reader = reader.with_guessed_format()?;
     let (mut picture, orientation) = match reader.format() {
-        Some(ImageFormat::Png) => png(reader.into_inner())?,
+        Some(ImageFormat::Png) => {
+            PngDecoder::new(reader.into_inner()).map_err(damaged("PNG")).and_then(|png| plain(png, "PNG"))?
+        }
+        Some(ImageFormat::WebP) => webp(reader.into_inner())?,
         // libjpeg reports an error by unwinding, with its message as the payload.
         Some(ImageFormat::Jpeg) => {
             catch_unwind(AssertUnwindSafe(|| jpeg(reader.into_inner()))).map_err(|payload| {
@@ -30,7 +38,7 @@ fn decode(path: &Path) -> Result<RgbImage> {
                 anyhow!("the JPEG is cut short or damaged ({cause})")
             })??
         }
-        _ => bail!("it is neither a PNG nor a JPEG"),
+        _ => bail!("it is not PNG, JPEG or WebP"),
     };
     picture.apply_orientation(orientation);
     Ok(picture.into_rgb8())
@@ -45,12 +53,25 @@ fn check_size(width: u32, height: u32) -> Result<()> {
     Ok(())
 }
 
-fn png(file: impl BufRead + Seek) -> Result<(DynamicImage, Orientation)> {
-    let mut decoder = PngDecoder::new(file)?;
+fn damaged(format: &str) -> impl Fn(ImageError) -> anyhow::Error {
+    move |error| anyhow!("the {format} is cut short or damaged ({error})")
+}
+
+/// The lossy decoder fills in for missing bytes, so the length in the header is checked first.
+fn webp(mut file: impl BufRead + Seek) -> Result<(DynamicImage, Orientation)> {
+    let mut header = [[0; 4]; 2];
+    file.read_exact(header.as_flattened_mut())?;
+    let promised = 8 + u64::from(u32::from_le_bytes(header[1]));
+    ensure!(file.seek(SeekFrom::End(0))? >= promised, "the WebP is cut short");
+    file.rewind()?;
+    plain(WebPDecoder::new(file).map_err(damaged("WebP"))?, "WebP")
+}
+
+fn plain(mut decoder: impl ImageDecoder, format: &str) -> Result<(DynamicImage, Orientation)> {
     let (width, height) = decoder.dimensions();
     check_size(width, height)?;
     let orientation = decoder.orientation()?;
-    let picture = DynamicImage::from_decoder(decoder).context("the PNG is cut short or damaged")?;
+    let picture = DynamicImage::from_decoder(decoder).map_err(damaged(format))?;
     if picture.as_flat_samples_u16().is_none() {
         return Ok((picture, orientation));
     }

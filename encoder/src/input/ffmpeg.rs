@@ -1,0 +1,126 @@
+//! Reads any other video through the `ffprobe` and `ffmpeg` programs.
+
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::thread::{self, JoinHandle};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use image::RgbImage;
+use serde_json::Value;
+
+use super::rate::{self, EARLY_MICROSECONDS, Rate};
+use super::{Frames, Video};
+
+/// The first video stream that is no cover picture.
+const STREAM: &str = "V:0";
+
+/// A name stays a file's name, and a playlist can't send ffmpeg to the network.
+fn command(program: &str, options: &[&str], path: &Path) -> Command {
+    let mut input = OsString::from("file:");
+    input.push(path);
+    let mut command = Command::new(program);
+    command.args(["-v", "error", "-protocol_whitelist", "file"]).args(options).arg("-i").arg(input);
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+}
+
+fn spawn(command: &mut Command) -> Result<Child> {
+    let program = command.get_program().display().to_string();
+    command.spawn().map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => anyhow!("it is not PNG, JPEG, WebP or Y4M, and other formats need {program}, which is not on the PATH; install ffmpeg"),
+        _ => anyhow!("cannot start {program}: {error}"),
+    })
+}
+
+/// A log's first line, without its `[h264 @ 0x…]`.
+fn complaint(log: &[u8]) -> Option<String> {
+    let log = String::from_utf8_lossy(log);
+    let line = log.lines().find(|line| !line.trim().is_empty())?;
+    Some(line.rsplit_once("] ").map_or(line, |(_, message)| message).to_owned())
+}
+
+pub(super) fn survey(path: &Path) -> Result<Video> {
+    let mut ffprobe = command(
+        "ffprobe",
+        &["-of", "json", "-show_format", "-show_streams", "-select_streams", STREAM],
+        path,
+    );
+    let output = spawn(&mut ffprobe)?.wait_with_output()?;
+    let cause = complaint(&output.stderr).unwrap_or_default();
+    ensure!(output.status.success(), "it is cut short, damaged, or no picture or video (ffprobe: {cause})");
+    let found: Value = serde_json::from_slice(&output.stdout).context("ffprobe printed no JSON")?;
+    let stream = &found["streams"][0];
+    // ffmpeg would play a text file as a video of a terminal.
+    ensure!(stream.is_object() && found["format"]["format_name"] != "tty", "it holds no video");
+    let side = |name| stream[name].as_u64().unwrap_or_default();
+    super::check_frame_size(side("width"), side("height"))?;
+    let rate = ["avg_frame_rate", "r_frame_rate"].iter().find_map(|name| rate::parse(stream[name].as_str()?));
+    let seconds = [stream, &found["format"]].iter().find_map(|part| part["duration"].as_str()?.parse().ok());
+    Ok(Video { rate, seconds })
+}
+
+pub(super) fn frames(path: &Path, rate: Option<Rate>) -> Result<Frames> {
+    let mut ffmpeg = command("ffmpeg", &["-nostdin", "-xerror"], path);
+    // Rounding timestamps up makes each sample the frame that is on screen when it is due.
+    let filter = match rate {
+        Some(rate) => format!("settb=AVTB,setpts=PTS-STARTPTS-{EARLY_MICROSECONDS},fps={rate}:round=up"),
+        // Fresh timestamps, because the muxer complains of two that round to one.
+        None => "settb=1,setpts=N".to_owned(),
+    };
+    // `-vsync` is gone from new releases and `-fps_mode` missing from old ones. With neither, a
+    // format without timestamps would repeat frames to fill gaps, so none are left: see `-r`.
+    let output_rate = rate.map_or("1".into(), |rate| rate.to_string());
+    ffmpeg.args(["-map", &format!("0:{STREAM}"), "-vf", &filter, "-r", &output_rate]);
+    ffmpeg.args(["-f", "image2pipe", "-c:v", "ppm", "-pix_fmt", "rgb24", "-"]);
+    let mut child = spawn(&mut ffmpeg)?;
+    let (stdout, mut stderr) = child.stdout.take().zip(child.stderr.take()).context("ffmpeg has no pipes")?;
+    let log = thread::spawn(move || {
+        let mut start = Vec::new();
+        _ = stderr.by_ref().take(4096).read_to_end(&mut start);
+        _ = io::copy(&mut stderr, &mut io::sink());
+        start
+    });
+    let mut decoder = Decoder { child, pictures: BufReader::new(stdout), log: Some(log) };
+    Ok(Box::new(std::iter::from_fn(move || decoder.next().transpose())))
+}
+
+struct Decoder {
+    child: Child,
+    pictures: BufReader<ChildStdout>,
+    log: Option<JoinHandle<Vec<u8>>>,
+}
+
+impl Decoder {
+    fn next(&mut self) -> Result<Option<RgbImage>> {
+        // PPM carries its size, which rotation may have changed: "P6\nWIDTH HEIGHT\n255\n".
+        let mut header = String::new();
+        for _ in 0..3 {
+            self.pictures.read_line(&mut header)?;
+        }
+        if let [width, height, 255] = header.split_whitespace().flat_map(str::parse).collect::<Vec<u32>>()[..]
+        {
+            super::check_frame_size(width.into(), height.into())?;
+            let mut picture = RgbImage::new(width, height);
+            if self.pictures.read_exact(&mut picture).is_ok() {
+                return Ok(Some(picture));
+            }
+        }
+        ensure!(self.pictures.fill_buf()?.is_empty(), "ffmpeg wrote something other than pictures");
+        let status = self.child.wait()?;
+        // On a file that is cut short ffmpeg may complain and still exit with 0.
+        match self.log.take().and_then(|log| complaint(&log.join().ok()?)) {
+            Some(cause) => bail!("it is cut short or damaged (ffmpeg: {cause})"),
+            None => ensure!(status.success(), "ffmpeg ended with {status}"),
+        }
+        Ok(None)
+    }
+}
+
+impl Drop for Decoder {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}

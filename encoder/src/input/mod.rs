@@ -1,0 +1,114 @@
+//! The files to encode: what each one is, and its frames.
+
+mod ffmpeg;
+mod folder;
+mod picture;
+pub(crate) mod rate;
+mod y4m;
+mod yuv;
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use image::RgbImage;
+
+pub(crate) use self::folder::{expand, is_media};
+pub use self::picture::read_picture;
+use self::rate::Rate;
+pub use self::rate::Sampling;
+use self::y4m::Y4m;
+
+/// 8K is 35 million. A clip model holds a whole clip of frames.
+const MAX_FRAME_PIXELS: u64 = 70_000_000;
+
+/// A few bytes can claim that one frame lasts for years.
+const MAX_HOURS: f64 = 24.0;
+
+type Frames = Box<dyn Iterator<Item = Result<RgbImage>>>;
+
+/// What a video says of itself.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Video {
+    pub rate: Option<Rate>,
+    pub seconds: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Kind {
+    Picture,
+    Y4m(Video),
+    Ffmpeg(Video),
+}
+
+/// A picture or a video.
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub(crate) path: PathBuf,
+    kind: Kind,
+}
+
+impl Input {
+    /// Looks at a file without decoding it. Its content decides the format, whatever its name says.
+    pub fn open(path: &Path) -> Result<Self> {
+        let kind = kind(path).with_context(|| format!("cannot read {}", path.display()))?;
+        Ok(Self { path: path.into(), kind })
+    }
+
+    pub(crate) fn video(&self) -> Option<Video> {
+        match self.kind {
+            Kind::Picture => None,
+            Kind::Y4m(video) | Kind::Ffmpeg(video) => Some(video),
+        }
+    }
+
+    /// The rate at which a video's frames will be encoded.
+    pub(crate) fn rate(&self, sampling: Sampling) -> Option<Rate> {
+        self.video().and_then(|video| sampling.0.or(video.rate))
+    }
+
+    pub(crate) fn estimated_frames(&self, sampling: Sampling) -> Option<usize> {
+        let Some(video) = self.video() else { return Some(1) };
+        Some(((video.seconds? * rate::per_second(self.rate(sampling)?)).round() as usize).max(1))
+    }
+
+    pub(crate) fn frames(&self, sampling: Sampling) -> Result<Frames> {
+        let name = self.path.display().to_string();
+        let frames = match self.kind {
+            Kind::Picture => return Ok(Box::new([read_picture(&self.path)].into_iter())),
+            Kind::Y4m(_) => {
+                Y4m::open(&self.path).and_then(|file| Ok(file.context("it has changed")?.frames(sampling.0)))
+            }
+            Kind::Ffmpeg(_) => ffmpeg::frames(&self.path, sampling.0),
+        };
+        let context = move || format!("cannot read {name}");
+        Ok(Box::new(frames.with_context(&context)?.map(move |frame| frame.with_context(&context))))
+    }
+}
+
+fn kind(path: &Path) -> Result<Kind> {
+    ensure!(std::fs::metadata(path)?.is_file(), "it is not a regular file");
+    let mut start = Vec::new();
+    std::fs::File::open(path)?.take(32).read_to_end(&mut start)?;
+    ensure!(!start.is_empty(), "it is empty");
+    if picture::is_picture(&start) {
+        return Ok(Kind::Picture);
+    }
+    let y4m = if start.starts_with(y4m::MAGIC) { Y4m::open(path)? } else { None };
+    let (video, kind): (_, fn(Video) -> Kind) = match y4m {
+        Some(file) => (file.survey()?, Kind::Y4m),
+        None => (ffmpeg::survey(path)?, Kind::Ffmpeg),
+    };
+    let hours = video.seconds.unwrap_or_default() / 3600.0;
+    ensure!(hours <= MAX_HOURS, "it lasts {hours:.0} hours, over the limit of {MAX_HOURS}");
+    Ok(kind(video))
+}
+
+pub(crate) fn check_frame_size(width: u64, height: u64) -> Result<()> {
+    let millions = MAX_FRAME_PIXELS / 1_000_000;
+    ensure!(
+        width.saturating_mul(height) <= MAX_FRAME_PIXELS,
+        "a frame of {width}×{height} is over the limit of {millions} million pixels"
+    );
+    Ok(())
+}

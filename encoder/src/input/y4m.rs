@@ -1,0 +1,99 @@
+//! Reads YUV4MPEG2: a line of parameters, and then raw frames that each follow a `FRAME` line.
+//!
+//! The `y4m` crate can't seek, and takes a file that ends inside a frame for a whole one.
+
+use std::io::{BufRead, BufReader, Read, Seek};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use fs_err::File;
+use image::RgbImage;
+
+use super::rate::{self, Rate};
+use super::yuv::Format;
+use super::{Frames, Video};
+
+pub(super) const MAGIC: &[u8] = b"YUV4MPEG2 ";
+
+pub(super) struct Y4m {
+    file: BufReader<File>,
+    format: Format,
+    rate: Rate,
+    planes: Vec<u8>,
+    /// The number of frames that have been read or skipped.
+    position: u64,
+}
+
+impl Y4m {
+    /// `None` for a colour format that only ffmpeg reads.
+    pub(super) fn open(path: &Path) -> Result<Option<Self>> {
+        let mut file = BufReader::new(File::open(path)?);
+        let header = line(&mut file)?;
+        ensure!(header.ends_with('\n'), "the Y4M header is cut short");
+        let field = |tag: &str| header.split_whitespace().skip(1).find_map(|field| field.strip_prefix(tag));
+        let side = |tag| {
+            let side = field(tag).and_then(|side| side.parse::<u64>().ok()).filter(|&side| side > 0);
+            side.with_context(|| format!("the Y4M header has no usable {tag}"))
+        };
+        let (width, height) = (side("W")?, side("H")?);
+        super::check_frame_size(width, height)?;
+        let rate = field("F").and_then(rate::parse).context("the Y4M header has no usable frame rate")?;
+        let is_full_range = field("XCOLORRANGE=").map(|range| range == "FULL");
+        let format = Format::new(width as usize, height as usize, field("C").unwrap_or("420"), is_full_range);
+        Ok(format.map(|format| Self { file, format, rate, planes: Vec::new(), position: 0 }))
+    }
+
+    /// Steps through the whole file, so that damage is found before any frame is encoded.
+    pub(super) fn survey(mut self) -> Result<Video> {
+        let length = self.file.get_ref().metadata()?.len();
+        while self.enter_frame()? {
+            self.file.seek_relative(self.format.bytes() as i64)?;
+            ensure!(
+                self.file.stream_position()? <= length,
+                "it is cut short inside frame {}",
+                self.position - 1
+            );
+        }
+        ensure!(self.position > 0, "it holds no frames");
+        let seconds = self.position as f64 / rate::per_second(self.rate);
+        Ok(Video { rate: Some(self.rate), seconds: Some(seconds) })
+    }
+
+    /// Passes a `FRAME` line, or finds the end.
+    fn enter_frame(&mut self) -> Result<bool> {
+        let line = line(&mut self.file)?;
+        let is_whole = line.starts_with("FRAME") && line.ends_with('\n');
+        ensure!(is_whole || line.is_empty(), "it is cut short or damaged at frame {}", self.position);
+        self.position += u64::from(is_whole);
+        Ok(is_whole)
+    }
+
+    fn picture(&mut self, frame: u64) -> Result<Option<RgbImage>> {
+        while self.position <= frame {
+            if !self.enter_frame()? {
+                return Ok(None);
+            } else if self.position <= frame {
+                self.file.seek_relative(self.format.bytes() as i64)?;
+            } else {
+                self.planes.resize(self.format.bytes(), 0);
+                self.file
+                    .read_exact(&mut self.planes)
+                    .with_context(|| format!("it is cut short inside frame {frame}"))?;
+            }
+        }
+        Ok(Some(self.format.to_rgb(&self.planes)))
+    }
+
+    pub(super) fn frames(mut self, rate: Option<Rate>) -> Frames {
+        let source = self.rate;
+        let frame =
+            move |index| rate.filter(|_| index > 0).map_or(index, |rate| rate::frame_at(index, rate, source));
+        Box::new((0..).map_while(move |index| self.picture(frame(index)).transpose()))
+    }
+}
+
+fn line(file: &mut impl BufRead) -> Result<String> {
+    let mut line = Vec::new();
+    file.take(4096).read_until(b'\n', &mut line)?;
+    Ok(String::from_utf8_lossy(&line).into_owned())
+}

@@ -1,0 +1,90 @@
+//! Finds out which rungs are open, and starts a worker on one.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow, ensure};
+
+use super::{Options, Rung, hardware};
+use crate::engine::Setup;
+use crate::worker::{Request, Worker};
+use crate::{Model, assets};
+
+/// An ONNX Runtime library that has loaded.
+pub(crate) struct Runtime {
+    pub library: PathBuf,
+    pub offered: Vec<Rung>,
+}
+
+pub(crate) struct Launcher {
+    pub model: Model,
+    pub options: Options,
+    /// Looked at once, so that a library which hangs costs one wait for all its rungs.
+    runtime: Option<Result<Runtime>>,
+    /// The worker that looked, which has the library loaded already.
+    spare: Option<Worker>,
+}
+
+impl Launcher {
+    pub(crate) fn new(model: &Model, options: Options) -> Self {
+        Self { model: model.clone(), options, runtime: None, spare: None }
+    }
+
+    pub(crate) fn runtime(&mut self) -> Result<&Runtime> {
+        let look = || {
+            let library = assets::runtime()?;
+            let mut worker = Worker::spawn(&self.options.worker, false)?;
+            let offered = worker.ask(&Request::Offer(library.clone()), self.options.load_limit())?;
+            self.spare = Some(worker);
+            Ok(Runtime { library, offered })
+        };
+        self.runtime.get_or_insert_with(look).as_ref().map_err(|error| anyhow!("{error:#}"))
+    }
+
+    /// The rungs to try, in order.
+    pub(crate) fn ladder(&mut self) -> Vec<Rung> {
+        if !self.options.ladder.is_empty() {
+            return self.options.ladder.clone();
+        }
+        let suits_gpus = self.model.suits_gpus;
+        let mut rungs = match self.runtime() {
+            Ok(runtime) if suits_gpus => {
+                hardware::route(&hardware::gpus(), &runtime.offered, assets::own_webgpu_plugin().is_some())
+            }
+            _ => Vec::new(),
+        };
+        rungs.push(Rung::Cpu);
+        rungs.extend((!self.options.is_primary_only).then_some(Rung::Rten));
+        rungs
+    }
+
+    pub(crate) fn start(&mut self, rung: Rung, is_traced: bool) -> Result<Worker> {
+        let (mut library, mut plugin, mut spare) = (None, None, None);
+        if rung != Rung::Rten {
+            let runtime = self.runtime()?;
+            if rung.is_gpu() && !runtime.offered.contains(&rung) {
+                let (provider, library) = (rung.provider(), runtime.library.display());
+                ensure!(rung == Rung::Webgpu, "the {provider} provider is not built into {library}");
+                plugin = Some(assets::webgpu_plugin()?);
+            }
+            library = Some(runtime.library.clone());
+            spare = self.spare.take();
+        }
+        let mut worker = match spare {
+            Some(worker) => worker,
+            None => Worker::spawn(&self.options.worker, is_traced)?,
+        };
+        // A second thread on one core adds nothing to a matrix product.
+        let cores = || num_cpus::get().min(num_cpus::get_physical());
+        let setup = Setup {
+            rung,
+            graph: self.model.graph.clone(),
+            output: self.model.output.clone(),
+            threads: self.options.threads.map_or_else(cores, usize::from),
+            runtime: library,
+            plugin,
+            is_traced,
+        };
+        worker.ask::<()>(&Request::Load(setup), self.options.load_limit())?;
+        Ok(worker)
+    }
+}

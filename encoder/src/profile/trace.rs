@@ -1,0 +1,49 @@
+//! A profile as Chrome's trace events, which Perfetto opens.
+
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use super::{Breakdown, labels};
+use crate::Span;
+
+const TRACKS: [&str; 5] = ["decoding", "encoding", "layers", "kinds", "nodes"];
+
+/// The pipeline's stages, and after them the traced runs.
+pub(crate) fn trace(spans: &[Span], breakdown: &Breakdown) -> Value {
+    let name = |(track, name)| json!({"ph": "M", "name": "thread_name", "pid": 1, "tid": track + 1, "args": {"name": name}});
+    let mut events: Vec<_> = TRACKS.iter().enumerate().map(name).collect();
+    // Perfetto drops a slice that overlaps its neighbour, as rounding can make one do.
+    let mut ends = [0; TRACKS.len()];
+    let mut slice = |track: usize, name: &str, from: f64, to: f64, args: Value| {
+        let from = ends[track].max(from as u64);
+        ends[track] = from.max(to as u64);
+        events.push(json!({"ph": "X", "name": name, "pid": 1, "tid": track + 1, "ts": from, "dur": ends[track] - from, "args": args}));
+    };
+
+    let origin = spans.iter().map(|span| span.start).min().unwrap_or_else(Instant::now);
+    let mut clock = 0.0;
+    for span in spans {
+        let [from, to] =
+            [span.start, span.start + span.duration].map(|time| (time - origin).as_secs_f64() * 1e6);
+        slice(usize::from(!span.stage.is_feeding()), span.stage.name(), from, to, json!({}));
+        clock = to.max(clock);
+    }
+    for nodes in &breakdown.runs {
+        let from = |index: usize| clock + nodes[index].start_us;
+        let to = |index: usize| from(index) + nodes[index].duration_us;
+        let labels: Vec<_> = labels::labels(nodes).into_iter().enumerate().collect();
+        for layer in labels.chunk_by(|a, b| a.1.layer == b.1.layer) {
+            slice(2, &layer[0].1.layer, from(layer[0].0), to(layer[layer.len() - 1].0), json!({}));
+            for kind in layer.chunk_by(|a, b| a.1.kind == b.1.kind) {
+                slice(3, kind[0].1.kind, from(kind[0].0), to(kind[kind.len() - 1].0), json!({}));
+            }
+        }
+        for (index, node) in nodes.iter().enumerate() {
+            let args = json!({"operator": node.operator, "output bytes": node.output_bytes, "on the CPU": node.is_on_cpu});
+            slice(4, &node.name, from(index), to(index), args);
+        }
+        clock = (0..nodes.len()).map(to).fold(clock, f64::max);
+    }
+    json!({"traceEvents": events, "displayTimeUnit": "ms"})
+}

@@ -1,0 +1,85 @@
+//! `encoder profile` and `encoder doctor`, on the real model.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::data;
+use crate::run::{Folder, command, json};
+
+fn names(parts: &Value) -> Vec<&str> {
+    parts.as_array().unwrap().iter().map(|part| part["name"].as_str().unwrap()).collect()
+}
+
+fn check(path: &str) -> Value {
+    let trace = Folder::new();
+    let mut profile = command("profile");
+    profile
+        .arg(data("small.png"))
+        .args(["--frames=2", "--path", path, "--trace"])
+        .arg(trace.path("trace.json"));
+    let profile = json(&mut profile);
+    assert_eq!((&profile["path"], &profile["warm_runs"]), (&path.into(), &2.into()));
+    assert_eq!(
+        names(&profile["stages"]),
+        ["decode", "resize", "normalise", "wait", "transfer", "inference", "write"]
+    );
+
+    let inference = &profile["inference"];
+    let mut kinds = names(&inference["kinds"]);
+    kinds.sort_unstable();
+    assert_eq!(kinds, ["MLP", "attention core", "attention projections", "convolution", "other"]);
+    let layers = ["embed".into()]
+        .into_iter()
+        .chain((0..12).map(|layer| format!("layer{layer}")))
+        .chain(["head".into()]);
+    assert_eq!(names(&inference["layers"]), layers.collect::<Vec<_>>());
+    // The MLP's 1,536 floats for each of 257 tokens, and a little over twelve matrices of 384 by 384.
+    let layer = &inference["layers"][3];
+    assert!(layer["largest_output_bytes"].as_u64().unwrap() >= 257 * 1536 * 4);
+    assert_eq!(layer["weight_bytes"].as_u64().unwrap() / (384 * 384 * 4), 12);
+
+    let trace: Value = serde_json::from_slice(&fs::read(trace.path("trace.json")).unwrap()).unwrap();
+    assert!(
+        ["decode", "inference", "layer11", "MLP"]
+            .iter()
+            .all(|name| names(&trace["traceEvents"]).contains(name))
+    );
+    layer.clone()
+}
+
+#[test]
+fn the_primary_path_tells_its_layers_kinds_and_allocator() {
+    assert!(check("primary")["peak_bytes"].as_u64().unwrap() >= 257 * 1536 * 4);
+}
+
+#[test]
+fn the_fallback_path_tells_its_layers_and_kinds() {
+    assert!(check("fallback")["peak_bytes"].is_null());
+}
+
+#[test]
+fn doctor_explains_each_rung_and_the_route_of_a_gfx1151() {
+    let folder = Folder::new();
+    let model = crate::generated::Graph::mean(&[]).save(&folder, "");
+    folder.write("sys/class/kfd/kfd/topology/nodes/1/properties", "gfx_target_version 110501\n");
+    let mut doctor = command("doctor");
+    doctor
+        .arg("--model")
+        .arg(model)
+        .env("ENCODER_SYSFS", folder.path("sys"))
+        .env("ENCODER_WEBGPU_PLUGIN", folder.path("gone.so"));
+    let found = json(&mut doctor);
+    assert_eq!(
+        (&found["gpus"][0]["name"], &found["chosen"]),
+        (&"AMD gfx1151".into(), &"onnxruntime/cpu".into())
+    );
+    assert!(found["gpus"][0]["route"].as_str().unwrap().starts_with("WebGPU"));
+    let rungs = found["rungs"].as_array().unwrap();
+    assert_eq!(
+        rungs.iter().map(|rung| rung["works"] == true).collect::<Vec<_>>(),
+        [false, false, false, true, true]
+    );
+    assert!(rungs[2]["reason"].as_str().unwrap().contains("gone.so"));
+    assert!(rungs[4]["run_ms"].is_number());
+}
