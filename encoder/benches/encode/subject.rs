@@ -20,7 +20,9 @@ impl Choice {
     pub(crate) fn all() -> Vec<Self> {
         match env::var_os("ENCODER_MODEL").filter(|path| !path.is_empty()) {
             Some(path) => vec![Self::Own(path.into())],
-            None => vec![Self::Dinov2(112, Precision::Fp32), Self::Dinov2(224, Precision::Fp32)],
+            None => [(112, Precision::Fp32), (224, Precision::Fp32), (224, Precision::Int8)]
+                .map(|(side, precision)| Self::Dinov2(side, precision))
+                .into(),
         }
     }
 
@@ -36,7 +38,8 @@ impl Choice {
 impl fmt::Display for Choice {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Dinov2(side, _) => write!(formatter, "{side}"),
+            Self::Dinov2(side, Precision::Fp32) => write!(formatter, "{side}"),
+            Self::Dinov2(side, _) => write!(formatter, "{side}-int8"),
             Self::Own(path) => write!(formatter, "{}", path.file_stem().unwrap_or_default().display()),
         }
     }

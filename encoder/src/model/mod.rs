@@ -22,6 +22,8 @@ use crate::{Sampling, Tensor};
 pub enum Precision {
     #[default]
     Fp32,
+    /// Faster on a CPU with int8 dot products, and a little less exact
+    Int8,
 }
 
 /// An ONNX model that takes pictures or clips.
@@ -42,7 +44,7 @@ impl Model {
     /// DINOv2-small for frames of `side` by `side` pixels. Its weights are downloaded on first use.
     pub fn dinov2(side: usize, precision: Precision) -> Result<Self> {
         let settings = Settings::default();
-        let graph = dinov2::graph_file(side)?;
+        let graph = dinov2::graph_file(side, precision)?;
         let (short_edge, mean, deviation) = (Some(side * 256 / 224), settings.mean, settings.std);
         Ok(Self {
             name: "dinov2-small".into(),

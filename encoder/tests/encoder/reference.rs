@@ -34,6 +34,21 @@ fn the_fallback_path_matches_pytorch() {
 }
 
 #[test]
+fn int8_stays_close_and_no_frame_depends_on_another() {
+    let [exact, rounded] =
+        [Precision::Fp32, Precision::Int8].map(|precision| Model::dinov2(112, precision).unwrap());
+    let [picture, other] = ["landscape.jpg", "pattern.png"]
+        .map(|name| exact.prepare(&read_picture(&data(name)).unwrap()).unwrap());
+    let expected = Encoder::load(&exact, options(&[Rung::Cpu])).unwrap().encode(&picture).unwrap();
+    for rung in [Rung::Cpu, Rung::Rten] {
+        let mut encoder = Encoder::load(&rounded, options(&[rung])).unwrap();
+        let [first, _, again] = [&picture, &other, &picture].map(|input| encoder.encode(input).unwrap());
+        assert_eq!(first, again);
+        assert!((0.99..0.999_99).contains(&first.cosine(&expected)), "{rung}: {}", first.cosine(&expected));
+    }
+}
+
+#[test]
 fn a_side_that_patches_do_not_fill_is_refused() {
     assert!(Model::dinov2(100, Precision::Fp32).unwrap_err().to_string().contains("multiple of 14"));
 }

@@ -50,6 +50,18 @@ impl<'a> Builder<'a> {
         self.constant(name, Tensor { dims, data_type: proto::INT64, raw_data, ..Tensor::default() })
     }
 
+    pub(super) fn bytes(&mut self, name: &str, shape: &[i64], signed: Vec<u8>) -> String {
+        self.constant(
+            name,
+            Tensor {
+                dims: shape.into(),
+                data_type: proto::INT8,
+                raw_data: signed.into(),
+                ..Tensor::default()
+            },
+        )
+    }
+
     fn constant(&mut self, name: &str, tensor: Tensor) -> String {
         self.graph.initializer.push(Tensor { name: name.into(), ..tensor });
         name.into()
@@ -66,15 +78,31 @@ impl<'a> Builder<'a> {
         inputs: &[&str],
         attributes: impl Into<Vec<Attribute>>,
     ) -> String {
-        let output = format!("{name}:0");
+        let [output] = self.node_with_outputs(name, operator, inputs, attributes);
+        output
+    }
+
+    pub(super) fn node_with_outputs<const N: usize>(
+        &mut self,
+        name: &str,
+        operator: &str,
+        inputs: &[&str],
+        attributes: impl Into<Vec<Attribute>>,
+    ) -> [String; N] {
+        let outputs = std::array::from_fn(|index| format!("{name}:{index}"));
         self.graph.node.push(Node {
             name: name.into(),
             op_type: operator.into(),
             input: inputs.iter().map(|&input| input.into()).collect(),
-            output: vec![output.clone()],
+            output: outputs.to_vec(),
             attribute: attributes.into(),
         });
-        output
+        outputs
+    }
+
+    pub(super) fn norm(&mut self, name: &str, inputs: &[&str]) -> String {
+        let attributes = [Attribute::int("axis", -1), Attribute::float("epsilon", 1e-6)];
+        self.node_with(name, "LayerNormalization", inputs, attributes)
     }
 
     pub(super) fn reshape(&mut self, name: &str, input: &str, shape: &[i64]) -> String {

@@ -2,6 +2,7 @@
 
 mod builder;
 mod checkpoint;
+mod int8;
 mod network;
 mod positions;
 
@@ -26,13 +27,13 @@ const PATCH: usize = 14;
 const MAX_SIDE: usize = 74 * PATCH;
 
 /// The graph's file for frames of `side` by `side` pixels.
-pub(super) fn graph_file(side: usize) -> Result<PathBuf> {
+pub(super) fn graph_file(side: usize, precision: crate::Precision) -> Result<PathBuf> {
     ensure!(
         side.is_multiple_of(PATCH) && (PATCH..=MAX_SIDE).contains(&side),
         "a frame's side must be a multiple of {PATCH} up to {MAX_SIDE}, and {side} is not"
     );
     let weights = crate::assets::weights()?;
-    let graph = network::graph(&Checkpoint::open(&weights)?, side)?;
+    let graph = network::graph(&Checkpoint::open(&weights)?, side, precision)?;
 
     // Named by content, because a benchmark walk runs several revisions on one cache.
     let name = format!("{side}-{}.onnx", hex::encode(&Sha256::digest(&graph)[..8]));

@@ -7,7 +7,9 @@ use anyhow::Result;
 
 use super::builder::Builder;
 use super::checkpoint::Checkpoint;
+use super::int8::Rounded;
 use super::{PATCH, WIDTH, positions};
+use crate::Precision;
 use crate::model::proto::Attribute;
 
 const LAYERS: usize = 12;
@@ -15,12 +17,14 @@ const HEADS: i64 = 6;
 const HIDDEN: i64 = WIDTH as i64;
 const HEAD_WIDTH: i64 = HIDDEN / HEADS;
 
-pub(super) fn graph(checkpoint: &Checkpoint, side: usize) -> Result<Vec<u8>> {
+pub(super) fn graph(checkpoint: &Checkpoint, side: usize, precision: Precision) -> Result<Vec<u8>> {
     let mut b = Builder::new("dinov2-small", checkpoint);
     let mut tokens = embed(&mut b, side)?;
     for layer in 0..LAYERS {
-        tokens = attention(&mut b, layer, &tokens)?;
-        tokens = mlp(&mut b, layer, &tokens)?;
+        // The last layer is mostly one token's work, so rounding it would cost accuracy for nothing.
+        let is_int8 = precision == Precision::Int8 && layer + 1 < LAYERS;
+        tokens = attention(&mut b, layer, &tokens, is_int8)?;
+        tokens = mlp(&mut b, layer, &tokens, is_int8)?;
     }
     let class = norm(&mut b, "head/norm", "layernorm", &tokens)?;
     let embedding = b.reshape("head/embedding", &class, &[1, HIDDEN]);
@@ -45,27 +49,28 @@ fn embed(b: &mut Builder, side: usize) -> Result<String> {
     Ok(b.node("embed/positions", "Add", &[&tokens, &positions]))
 }
 
-fn attention(b: &mut Builder, layer: usize, tokens: &str) -> Result<String> {
+fn attention(b: &mut Builder, layer: usize, tokens: &str, is_int8: bool) -> Result<String> {
     let weights = format!("encoder.layer.{layer}");
     let projection = format!("layer{layer}/attention.projection");
     let core = format!("layer{layer}/attention.core");
 
-    let normed = norm(b, &format!("{projection}/norm"), &format!("{weights}.norm1"), tokens)?;
+    let normed =
+        Operand::normed(b, &format!("{projection}/norm"), &format!("{weights}.norm1"), tokens, is_int8)?;
     // Only the class token leaves the last layer. The others serve it as keys and values.
-    let [asking, kept] = [("query", &*normed), ("residual", tokens)].map(|(role, all)| {
-        if layer + 1 == LAYERS {
-            class_token(b, &format!("{projection}/{role}.class"), all)
-        } else {
-            all.to_owned()
-        }
-    });
-    let mut heads = |role: &str, input: &str, order: &[i64]| -> Result<String> {
+    let (asking, kept) = match &normed {
+        Operand::Floats(all) if layer + 1 == LAYERS => (
+            Some(Operand::Floats(class_token(b, &format!("{projection}/query.class"), all))),
+            class_token(b, &format!("{projection}/residual.class"), tokens),
+        ),
+        _ => (None, tokens.to_owned()),
+    };
+    let mut heads = |role: &str, input: &Operand, order: &[i64]| -> Result<String> {
         let weights = format!("{weights}.attention.attention.{role}");
         let all = linear(b, &format!("{projection}/{role}"), &weights, input)?;
         let split = b.reshape(&format!("{core}/{role}.split"), &all, &[1, -1, HEADS, HEAD_WIDTH]);
         Ok(b.transpose(&format!("{core}/{role}.heads"), &split, order))
     };
-    let query = heads("query", &asking, &[0, 2, 1, 3])?;
+    let query = heads("query", asking.as_ref().unwrap_or(&normed), &[0, 2, 1, 3])?;
     let key = heads("key", &normed, &[0, 2, 3, 1])?;
     let value = heads("value", &normed, &[0, 2, 1, 3])?;
 
@@ -76,18 +81,28 @@ fn attention(b: &mut Builder, layer: usize, tokens: &str) -> Result<String> {
     let mixed = b.node(&format!("{core}/mix"), "MatMul", &[&shares, &value]);
     let mixed = b.transpose(&format!("{core}/tokens"), &mixed, &[0, 2, 1, 3]);
     let mixed = b.reshape(&format!("{core}/join"), &mixed, &[1, -1, HIDDEN]);
+    let mixed = if is_int8 {
+        Operand::Bytes(Rounded::of(b, &format!("{projection}/output"), &mixed))
+    } else {
+        Operand::Floats(mixed)
+    };
 
     let update =
         linear(b, &format!("{projection}/output"), &format!("{weights}.attention.output.dense"), &mixed)?;
     residual(b, &projection, &format!("{weights}.layer_scale1"), &kept, &update)
 }
 
-fn mlp(b: &mut Builder, layer: usize, tokens: &str) -> Result<String> {
+fn mlp(b: &mut Builder, layer: usize, tokens: &str, is_int8: bool) -> Result<String> {
     let weights = format!("encoder.layer.{layer}");
     let name = format!("layer{layer}/mlp");
-    let normed = norm(b, &format!("{name}/norm"), &format!("{weights}.norm2"), tokens)?;
+    let normed = Operand::normed(b, &format!("{name}/norm"), &format!("{weights}.norm2"), tokens, is_int8)?;
     let wide = linear(b, &format!("{name}/up"), &format!("{weights}.mlp.fc1"), &normed)?;
     let wide = b.node(&format!("{name}/gelu"), "Gelu", &[&wide]);
+    let wide = if is_int8 {
+        Operand::Bytes(Rounded::by_token(b, &format!("{name}/down"), &wide))
+    } else {
+        Operand::Floats(wide)
+    };
     let update = linear(b, &format!("{name}/down"), &format!("{weights}.mlp.fc2"), &wide)?;
     residual(b, &name, &format!("{weights}.layer_scale2"), tokens, &update)
 }
@@ -100,12 +115,31 @@ fn class_token(b: &mut Builder, name: &str, tokens: &str) -> String {
 fn norm(b: &mut Builder, name: &str, weights: &str, input: &str) -> Result<String> {
     let scale = b.weight(&format!("{weights}.weight"))?;
     let bias = b.weight(&format!("{weights}.bias"))?;
-    let attributes = [Attribute::int("axis", -1), Attribute::float("epsilon", 1e-6)];
-    Ok(b.node_with(name, "LayerNormalization", &[input, &scale, &bias], attributes))
+    Ok(b.norm(name, &[input, &scale, &bias]))
+}
+
+/// What a matrix product reads.
+enum Operand {
+    Floats(String),
+    Bytes(Rounded),
+}
+
+impl Operand {
+    fn normed(b: &mut Builder, name: &str, weights: &str, input: &str, is_int8: bool) -> Result<Self> {
+        Ok(if is_int8 {
+            Self::Bytes(Rounded::of_norm(b, name, weights, input)?)
+        } else {
+            Self::Floats(norm(b, name, weights, input)?)
+        })
+    }
 }
 
 /// PyTorch stores a matrix as outputs by inputs. Both engines fold its transpose at load.
-fn linear(b: &mut Builder, name: &str, weights: &str, input: &str) -> Result<String> {
+fn linear(b: &mut Builder, name: &str, weights: &str, input: &Operand) -> Result<String> {
+    let input = match input {
+        Operand::Floats(input) => input,
+        Operand::Bytes(rounded) => return rounded.linear(b, name, weights),
+    };
     let matrix = b.weight(&format!("{weights}.weight"))?;
     let matrix = b.transpose(&format!("{name}.matrix"), &matrix, &[1, 0]);
     let product = b.node(name, "MatMul", &[input, &matrix]);
