@@ -8,7 +8,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use regex::Regex;
 
-use crate::config::{Percent, parse_duration};
+use crate::config::{Counting, Percent, parse_duration};
 
 /// Benchmarks a Rust repository over its git history. With no command, `run` is meant.
 #[derive(Parser)]
@@ -29,7 +29,9 @@ struct Cli {
 pub(crate) enum Command {
     /// Measure first-parent history, store it, and write the report
     Run(Run),
-    /// Render stored history, without measuring
+    /// Find and confirm the commits between two that changed the benchmarks
+    Bisect(Bisect),
+    /// Render stored history, or another tool's numbers, without measuring
     Report(Report),
     /// The gate: measure head against its base, and fail on a regression
     Compare(Compare),
@@ -56,6 +58,35 @@ pub(crate) struct Run {
     /// Also fill every gap back to the oldest stored commit
     #[arg(long, conflicts_with_all = ["range", "last", "all"])]
     pub catch_up: bool,
+    /// Only N commits, evenly spread; alone, over all of history
+    #[arg(long, value_name = "N", conflicts_with = "catch_up", value_parser = clap::value_parser!(u32).range(2..))]
+    pub steps: Option<u32>,
+    /// Narrow each change to its commit, by measuring those that were left out
+    #[arg(long)]
+    pub bisect: bool,
+    #[command(flatten)]
+    pub walking: Walking,
+}
+
+#[derive(Args)]
+pub(crate) struct Bisect {
+    /// The commit before the changes
+    pub good: String,
+    /// The commit after them
+    pub bad: String,
+    #[command(flatten)]
+    pub walking: Walking,
+}
+
+// What `run` and `bisect` share.
+#[derive(Args)]
+pub(crate) struct Walking {
+    /// In narrowing, stop at a merge, and don't follow it into its branch
+    #[arg(long)]
+    pub first_parent: bool,
+    /// Build this commit's benchmarks against each commit's code
+    #[arg(long, value_name = "COMMIT")]
+    pub benches_from: Option<String>,
     /// Try again what failed or was unavailable before
     #[arg(long)]
     pub retry: bool,
@@ -75,6 +106,9 @@ pub(crate) struct Report {
     /// The newest commit of the line to show
     #[arg(default_value = "HEAD")]
     pub commit: String,
+    /// Analyse a CSV or a github-action-benchmark data.js alone, with no repository
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["commit", "db", "manifest_path"])]
+    pub from: Option<PathBuf>,
     /// Write pages, or print one document on stdout
     #[arg(long, value_enum, default_value_t)]
     pub format: ReportFormat,
@@ -185,8 +219,11 @@ pub(crate) struct Scope {
 
 #[derive(Args)]
 pub(crate) struct Pages {
+    /// The smallest change worth reporting [default: 3%, and 1.5% in another tool's file]
+    #[arg(long, value_name = "PERCENT", help_heading = "Report")]
+    pub smallest_change: Option<Percent>,
     /// The report's folder [default: target/benchtrail/report]
-    #[arg(long, value_name = "DIR", help_heading = "Places")]
+    #[arg(long, value_name = "DIR", help_heading = "Report")]
     pub out: Option<PathBuf>,
 }
 
@@ -221,6 +258,9 @@ pub(crate) struct Measuring {
     /// Count a benchmark's process as hung after this long [default: 60s]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     pub timeout: Option<Duration>,
+    /// When valgrind counts instructions: to explain changes, or always, as a metric [default: changes]
+    #[arg(long, value_enum, value_name = "WHEN", env = "BENCHTRAIL_INSTRUCTIONS", hide_env_values = true)]
+    pub instructions: Option<Counting>,
 }
 
 pub(crate) fn parse(

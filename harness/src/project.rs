@@ -112,15 +112,6 @@ impl Project {
         }
     }
 
-    pub(crate) fn report_folder(&self, given: Option<&Path>) -> Result<PathBuf> {
-        if let Some(folder) = given {
-            return Ok(std::path::absolute(folder)?);
-        }
-        let ours = self.root.join("target/benchtrail");
-        create_ignored(&ours)?;
-        Ok(ours.join("report"))
-    }
-
     pub(crate) fn cache_folder(&self) -> Result<PathBuf> {
         let folder = match &self.places.cache_dir {
             Some(folder) => std::path::absolute(folder)?,
@@ -138,6 +129,15 @@ impl Project {
         fs::create_dir_all(&folder)?;
         Ok(fs::canonicalize(folder)?)
     }
+}
+
+pub(crate) fn report_folder(root: &Path, given: Option<&Path>) -> Result<PathBuf> {
+    if let Some(folder) = given {
+        return Ok(std::path::absolute(folder)?);
+    }
+    let ours = root.join("target/benchtrail");
+    create_ignored(&ours)?;
+    Ok(ours.join("report"))
 }
 
 fn manifest(given: Option<&Path>) -> Result<PathBuf> {

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use benchtrail_reports::{Better, TIME};
+use benchtrail_reports::{Better, Instructions, TIME};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Fault;
@@ -94,6 +94,26 @@ pub(crate) struct Measurement {
     pub cpu_seconds: f64,
     pub facts: BTreeMap<String, String>,
     pub samples: Vec<Samples>,
+    /// Present where the two builds were paired to confirm a suspected change between them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inquiry: Option<Inquiry>,
+}
+
+/// What was seen while both sides of a change were built.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Inquiry {
+    /// The old and the new compiler, if they differ.
+    pub toolchain: Option<[String; 2]>,
+    /// As the builds resolved them, which a repository without a lockfile can't tell later.
+    pub dependencies: Vec<String>,
+    /// The benchmark's own files that changed.
+    pub edited: Vec<String>,
+    /// One version of the benchmark on both codes. It is empty where those builds were equal.
+    pub code_alone: Option<Vec<Samples>>,
+    /// Of the code alone, where that was built.
+    pub instructions: Option<Instructions>,
+    /// Why one of these is missing.
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -101,6 +121,13 @@ pub(crate) struct Metric {
     pub name: String,
     pub unit: String,
     pub better: Better,
+}
+
+impl Samples {
+    /// Whether it has values, and either none of the reference's or one beside each.
+    pub(crate) fn is_whole(&self) -> bool {
+        !self.values.is_empty() && [0, self.values.len()].contains(&self.reference_values.len())
+    }
 }
 
 impl Metric {

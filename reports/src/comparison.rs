@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Commit, text};
+use crate::{Commit, Instructions, text};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Comparison {
@@ -66,6 +66,9 @@ pub struct Row {
     /// The time spent on those pairs.
     pub seconds: f64,
     pub reasons: Vec<String>,
+    /// Counted for a time that moved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<Instructions>,
 }
 
 /// A whole side, or one of its targets, could not be built or listed.

@@ -4,44 +4,57 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::{Cause, Change};
+
 /// The version of the JSON document. Adding a field doesn't change it.
 pub const SCHEMA: u32 = 1;
+
+/// The instructions of one iteration, as valgrind counts them.
+pub const INSTRUCTIONS: &str = "instructions";
 
 /// The main metric, in nanoseconds for one iteration.
 pub const TIME: &str = "time";
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Report {
     pub schema: u32,
-    /// The name of the repository's folder.
+    /// The name of the repository's folder, or of the file that was read.
     pub project: String,
+    /// A commit's page on the forge is this, then its hash.
+    pub commit_url: Option<String>,
     pub testbeds: Vec<Testbed>,
     /// Each commit with a point or a failure, oldest first by first-parent ancestry.
     pub commits: Vec<Commit>,
     /// Stored commits that are not on this line, as after a force push.
     pub commits_off_line: usize,
     pub series: Vec<Series>,
+    /// Each commit or range that has a step, oldest first.
+    pub causes: Vec<Cause>,
     pub failures: Vec<Failure>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Testbed {
     pub name: String,
+    /// Another tool measured it, so its values are lone timings.
+    pub imported: bool,
     /// The compilers and processors that it has been measured with.
     pub rustc: Vec<String>,
     pub cpu: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Commit {
     pub commit: String,
     pub subject: String,
     /// When it was committed, in RFC 3339.
     pub date: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
 }
 
 /// One metric of one benchmark on one testbed, over history.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Series {
     pub benchmark: String,
     pub metric: String,
@@ -52,6 +65,9 @@ pub struct Series {
     pub points: Vec<Point>,
     pub changes: Vec<Change>,
     pub marks: Vec<Mark>,
+    /// Evenly spaced quantiles of the samples that the benchmark reported itself, at the newest point.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub distribution: Vec<f64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -91,29 +107,6 @@ pub struct Percentiles {
     pub p99: f64,
 }
 
-#[derive(Clone, Debug, Serialize)]
-pub struct Change {
-    /// The first commit after the change.
-    pub commit: String,
-    /// The last measured commit before it.
-    pub previous: String,
-    /// The number of commits between those two. Any of them may be the cause.
-    pub unmeasured: usize,
-    pub kind: ChangeKind,
-    /// New over old. It is absent where the old value is zero.
-    pub ratio: Option<f64>,
-    /// The ratio's 95% interval. It is absent for an exact metric.
-    pub interval: Option<[f64; 2]>,
-    pub from: f64,
-    pub to: f64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum ChangeKind {
-    Step,
-}
-
 /// Something other than the value that differs from the point before.
 #[derive(Clone, Debug, Serialize)]
 pub struct Mark {
@@ -140,9 +133,20 @@ pub struct Failure {
 }
 
 impl Series {
-    /// Whether the change went the wrong way.
+    /// Whether the code made it worse. What a changed benchmark added doesn't count.
     pub fn is_regression(&self, change: &Change) -> bool {
-        (change.to > change.from) == (self.better == Better::Lower)
+        let rose = change.code_ratio.map_or(change.to > change.from, |ratio| ratio > 1.0);
+        !change.is_only_redefined() && rose == (self.better == Better::Lower)
+    }
+
+    /// Whether it is a regression that is neither undone nor accepted.
+    pub fn is_open(&self, change: &Change) -> bool {
+        self.is_regression(change) && change.recovered_at.is_none() && change.accepted.is_none()
+    }
+
+    /// Whether it only details another metric: a part such as `time by stage/decode`, or a throughput.
+    pub fn is_detail(&self) -> bool {
+        self.metric.contains('/') || self.metric.ends_with(" throughput")
     }
 }
 

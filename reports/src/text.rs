@@ -1,6 +1,6 @@
 //! How numbers and commits are written for people, in pages and in the terminal alike.
 
-use crate::{Change, Point, Series, TIME};
+use crate::{Change, ChangeKind, Function, Instructions, Label, Point, Series, TIME, word};
 
 /// A value with its unit, to four digits: `1.234 µs`, `12.23 GB/s`.
 pub fn quantity(value: f64, unit: &str) -> String {
@@ -65,22 +65,56 @@ pub fn margin(point: &Point) -> String {
 
 /// A change's size and direction: `+30.1%, slower`.
 pub fn change(series: &Series, change: &Change) -> String {
+    let size = change.ratio.map_or("from zero".to_owned(), ratio);
     let direction = match (series.metric == TIME, series.is_regression(change)) {
+        _ if change.is_only_redefined() => return format!("{size}, redefined"),
         (true, true) => "slower",
         (true, false) => "faster",
         (false, true) => "worse",
         (false, false) => "better",
     };
-    format!("{}, {direction}", change.ratio.map_or("from zero".to_owned(), ratio))
+    match change.code_ratio {
+        Some(code) => format!("{}, {direction} ({size} with the redefined benchmark)", ratio(code)),
+        None => format!("{size}, {direction}"),
+    }
 }
 
-/// The last point over the first, and the steps found: `−41.0% ±3.2%, 2 steps`.
-pub fn overall(series: &Series) -> String {
-    let steps = if series.changes.is_empty() {
-        "no step found".to_owned()
-    } else {
-        count(series.changes.len(), "step")
+/// Where a change stands, and its labels: `in force`, `confirmed`, `toolchain changed`.
+pub fn standing(change: &Change) -> Vec<String> {
+    let state = change
+        .recovered_at
+        .as_ref()
+        .map_or("in force".to_owned(), |at| format!("recovered at {}", short(at)));
+    let label = |label: &Label| match label {
+        Label::Redefined => "benchmark redefined".to_owned(),
+        Label::Accepted => "accepted".to_owned(),
+        other => format!("{} changed", word(other)),
     };
+    let confirmed = (change.confirmed && change.interval.is_some()).then(|| "confirmed".to_owned());
+    [state].into_iter().chain(confirmed).chain(change.labels.iter().map(label)).collect()
+}
+
+/// The total, and then a line for each function that moved.
+pub fn instructions(counts: &Instructions) -> Vec<String> {
+    let total = format!("instructions {}: {} to {}", ratio(counts.to / counts.from), counts.from, counts.to);
+    let function = |one: &Function| format!("  {} in {}", difference(one), shortened(&one.name, 160));
+    [total].into_iter().chain(counts.functions.iter().map(function)).collect()
+}
+
+/// `+340`, `−12`.
+pub fn difference(function: &Function) -> String {
+    format!("{:+}", function.to - function.from).replace('-', "−")
+}
+
+/// The last point over the first, and the changes found: `−41.0% ±3.2%, 2 steps`.
+pub fn overall(series: &Series) -> String {
+    let of_kind = |kind| {
+        let number = series.changes.iter().filter(|change| change.kind == kind).count();
+        (number > 0).then(|| count(number, &word(kind)))
+    };
+    let steps =
+        [ChangeKind::Step, ChangeKind::Drift].into_iter().filter_map(of_kind).reduce(|a, b| a + ", " + &b);
+    let steps = steps.unwrap_or("no change found".to_owned());
     match &series.points[..] {
         [first, rest @ ..] if rest.iter().any(|point| !point.carried) => {
             let last = &rest[rest.len() - 1];
@@ -102,16 +136,22 @@ pub fn overall(series: &Series) -> String {
     }
 }
 
-/// Where a change happened: its commit, or the range if some commits in it are unmeasured.
+/// Where a change happened: its commit, or a range for a drift or where commits are unmeasured.
 pub fn place(change: &Change) -> String {
-    match change.unmeasured {
-        0 => short(&change.commit).to_owned(),
-        _ => format!("{}..{}", short(&change.previous), short(&change.commit)),
+    match &change.until {
+        Some(until) => format!("{}..{}", short(&change.previous), short(until)),
+        None => range(&change.previous, &change.commit, change.unmeasured),
     }
 }
 
+pub fn range(previous: &str, commit: &str, unmeasured: usize) -> String {
+    if unmeasured == 0 { short(commit).to_owned() } else { format!("{}..{}", short(previous), short(commit)) }
+}
+
+/// Seven digits of a hash. An imported file may name its commits otherwise, and those stay whole.
 pub fn short(commit: &str) -> &str {
-    commit.get(..7).unwrap_or(commit)
+    let is_hash = commit.len() >= 32 && commit.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if is_hash { &commit[..7] } else { commit }
 }
 
 /// `1 commit`, `2 commits`.

@@ -21,8 +21,7 @@ fn series(benchmark: &str, values: &[f64]) -> Series {
         better: Better::Lower,
         testbed: "testbed".to_owned(),
         points: values.iter().enumerate().map(point).collect(),
-        changes: Vec::new(),
-        marks: Vec::new(),
+        ..Series::default()
     }
 }
 
@@ -31,15 +30,14 @@ fn report(series: Vec<Series>) -> Report {
         commit: hash(index),
         subject: HOSTILE.to_owned(),
         date: "2026-01-01T00:00:00Z".to_owned(),
+        tags: Vec::new(),
     };
     Report {
         schema: SCHEMA,
         project: HOSTILE.to_owned(),
-        testbeds: Vec::new(),
         commits: (0..3).map(commit).collect(),
-        commits_off_line: 0,
         series,
-        failures: Vec::new(),
+        ..Report::default()
     }
 }
 

@@ -3,14 +3,23 @@
 mod changes;
 mod decision;
 mod evidence;
+mod findings;
+mod graph;
+mod imported;
 mod levels;
 mod ratio;
+mod recovery;
 mod report;
 mod resolution;
 mod series;
+mod work;
 
+pub(crate) use self::changes::{Support, support};
 pub(crate) use self::decision::{Decision, FEWEST_PAIRS, Limit, Shift, decide_budget};
-pub(crate) use self::ratio::{log_ratio, median};
+pub(crate) use self::findings::NEGLIGIBLE_NS;
+pub(crate) use self::imported::imported;
+pub(crate) use self::ratio::{Estimate, log_ratio, median, quantile};
 pub(crate) use self::report::report;
 pub(crate) use self::resolution::smallest_change;
-pub(crate) use self::series::NEGLIGIBLE_NS;
+pub(crate) use self::series::{Line, Suspect};
+pub(crate) use self::work::unexplained_by_work;

@@ -1,5 +1,8 @@
 //! The ratio of two builds, from their paired bursts.
 
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 /// The normal distribution's two-sided 95% point.
@@ -19,6 +22,13 @@ impl Estimate {
     /// Half the width of the 95% interval.
     pub(crate) fn margin(self) -> f64 {
         Z_95 * self.variance.sqrt()
+    }
+
+    /// Independent estimates of one thing, each weighted by its precision.
+    pub(crate) fn pooled(all: impl Iterator<Item = Self>) -> Option<Self> {
+        let terms = all.map(|one| (one.value / one.variance, 1.0 / one.variance));
+        let (sum, weight) = terms.reduce(|a, b| (a.0 + b.0, a.1 + b.1))?;
+        Some(Self { value: sum / weight, variance: 1.0 / weight })
     }
 
     /// The 95% interval, as ratios.
@@ -47,9 +57,16 @@ pub(crate) fn log_ratio(new: &[f64], old: &[f64]) -> Option<Estimate> {
     let centre = mean(&winsorised);
     let squares: f64 = winsorised.iter().map(|log| (log - centre).powi(2)).sum();
     let freedom = kept.len() as f64 - 1.0;
-    let widening = StudentsT::new(0.0, 1.0, freedom).ok()?.inverse_cdf(0.975) / Z_95;
-    let variance = squares / (kept.len() as f64 * freedom) * widening.powi(2);
+    let variance = squares / (kept.len() as f64 * freedom) * widening(kept.len() - 1).powi(2);
     Some(Estimate { value: mean(kept), variance: variance + ROUNDING.powi(2) })
+}
+
+/// Student's 95% point over the normal one. Each takes a search, and a history needs millions.
+fn widening(freedom: usize) -> f64 {
+    static KNOWN: [OnceLock<f64>; 256] = [const { OnceLock::new() }; 256];
+    let freedom = freedom.min(KNOWN.len() - 1);
+    let student = || StudentsT::new(0.0, 1.0, freedom as f64).expect("there are at least three values");
+    *KNOWN[freedom].get_or_init(|| student().inverse_cdf(0.975) / Z_95)
 }
 
 fn mean(values: &[f64]) -> f64 {
@@ -61,9 +78,11 @@ pub(crate) fn median(values: &[f64]) -> Option<f64> {
 }
 
 /// Interpolates between the two nearest values.
-pub(super) fn quantile(values: &[f64], share: f64) -> Option<f64> {
-    let mut sorted = values.to_vec();
-    sorted.sort_by(f64::total_cmp);
+pub(crate) fn quantile(values: &[f64], share: f64) -> Option<f64> {
+    let mut sorted = Cow::from(values);
+    if !values.is_sorted() {
+        sorted.to_mut().sort_unstable_by(f64::total_cmp);
+    }
     let place = share * sorted.len().checked_sub(1)? as f64;
     let (below, above) = (sorted[place.floor() as usize], sorted[place.ceil() as usize]);
     Some(if below == above { below } else { below * (1.0 - place.fract()) + above * place.fract() })

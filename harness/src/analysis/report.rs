@@ -1,90 +1,67 @@
 //! Lays stored history along one first-parent line.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
-use benchtrail_reports::{self as reports, Commit, Report};
+use benchtrail_reports::{self as reports, Report, Series};
 
-use super::series::{self, Stop};
-use crate::history::{History, TargetState, target_of};
+use super::Line;
+use crate::history::{CommitState, History, Measured, TargetState};
 use crate::record::{Failure, Testbed};
 use crate::selection::Selection;
 
-/// `line` is oldest first. `describe` looks a commit up.
+/// `line` is oldest first. The result lacks all that only git knows.
 pub(crate) fn report(
-    project: String,
     histories: &BTreeMap<Testbed, History>,
     line: &[String],
     selection: &Selection,
-    describe: impl Fn(&str) -> Result<Commit>,
-) -> Result<Report> {
-    let (mut testbeds, mut all_series, mut failures) = (Vec::new(), Vec::new(), Vec::new());
+    smallest: f64,
+) -> Report {
+    let mut report = Report { schema: reports::SCHEMA, ..Report::default() };
     for (testbed, history) in histories {
         let name = testbed.name();
-        let before = (all_series.len(), failures.len());
-        let mut stops = HashMap::<&str, Vec<Stop>>::new();
-        for (position, commit) in line.iter().enumerate() {
-            let Some(state) = history.commit(commit) else { continue };
-            let mut failed: Vec<&Failure> = state.failure.iter().collect();
-            for (target, outcome) in state.targets.iter().filter(|(target, _)| selection.has_target(target)) {
-                match outcome {
-                    TargetState::Untried => {}
-                    TargetState::Failed(failure) => failed.push(failure),
-                    TargetState::Built(build) => {
-                        stops.entry(target).or_default().push(Stop {
-                            position,
-                            commit,
-                            build: history.canonical(build),
-                        });
-                        let of_build = history.build(build).into_iter().flat_map(|build| &build.failures);
-                        failed.extend(
-                            of_build
-                                .filter(|(id, _)| selection.may_have_entry(id))
-                                .map(|(_, failure)| failure),
-                        );
-                    }
+        let before = (report.series.len(), report.failures.len());
+        for (commit, state) in line.iter().filter_map(|commit| Some((commit, history.commit(commit)?))) {
+            report.failures.extend(failures(history, state, selection).into_iter().map(|failure| {
+                reports::Failure {
+                    commit: commit.clone(),
+                    stage: failure.stage.name().to_owned(),
+                    message: failure.message.clone(),
+                    testbed: name.clone(),
+                    target: failure.target.clone(),
+                    benchmark: failure.benchmark.clone(),
                 }
-            }
-            failures.extend(failed.into_iter().map(|failure| reports::Failure {
-                commit: commit.clone(),
-                stage: failure.stage.name().to_owned(),
-                message: failure.message.clone(),
-                testbed: name.clone(),
-                target: failure.target.clone(),
-                benchmark: failure.benchmark.clone(),
             }));
         }
-        for benchmark in history.measurements.keys().filter(|id| selection.has_benchmark(id)) {
-            let stops = stops.get(target_of(benchmark)).map_or(&[][..], Vec::as_slice);
-            all_series.extend(series::of_benchmark(benchmark, &name, history, stops));
-        }
-        if before != (all_series.len(), failures.len()) {
-            let measured = || history.measurements.values().flatten();
-            let distinct = |values: BTreeSet<&String>| values.into_iter().cloned().collect();
-            let (rustc, cpu) =
-                (measured().map(|one| &one.rustc).collect(), measured().map(|one| &one.cpu).collect());
-            testbeds.push(reports::Testbed { name, rustc: distinct(rustc), cpu: distinct(cpu) });
+        let laid = Line::new(history, line);
+        let selected = history.measurements.keys().filter(|id| selection.has_benchmark(id));
+        let series = selected.flat_map(|benchmark| laid.series(benchmark, smallest));
+        report.series.extend(series.map(|series| Series { testbed: name.clone(), ..series }));
+        if before != (report.series.len(), report.failures.len()) {
+            let distinct = |of: fn(&Measured) -> &str| {
+                let mut seen = BTreeSet::new();
+                history.measurements.values().flatten().for_each(|one| _ = seen.insert(of(one)));
+                seen.into_iter().map(String::from).collect()
+            };
+            let (rustc, cpu) = (distinct(|one| &one.rustc), distinct(|one| &one.cpu));
+            report.testbeds.push(reports::Testbed { name, imported: false, rustc, cpu });
         }
     }
+    report
+}
 
-    let points = all_series.iter().flat_map(|series| &series.points);
-    let shown: HashSet<_> =
-        points.map(|point| &point.commit).chain(failures.iter().map(|failure| &failure.commit)).collect();
-    let commits = line
-        .iter()
-        .filter(|commit| shown.contains(commit))
-        .map(|commit| describe(commit))
-        .collect::<Result<_>>()?;
-    let on_line: HashSet<_> = line.iter().map(String::as_str).collect();
-    let off_line: HashSet<_> =
-        histories.values().flat_map(History::commits).filter(|commit| !on_line.contains(commit)).collect();
-    Ok(Report {
-        schema: reports::SCHEMA,
-        project,
-        testbeds,
-        commits,
-        commits_off_line: off_line.len(),
-        series: all_series,
-        failures,
-    })
+fn failures<'a>(history: &'a History, commit: &'a CommitState, selection: &Selection) -> Vec<&'a Failure> {
+    let mut failed: Vec<_> = commit.failure.iter().collect();
+    for (_, outcome) in commit.targets.iter().filter(|(target, _)| selection.has_target(target)) {
+        match outcome {
+            TargetState::Untried => {}
+            TargetState::Failed(failure) => failed.push(failure),
+            TargetState::Built(build) => {
+                let of_build = history.build(build).into_iter().flat_map(|build| &build.failures);
+                failed.extend(
+                    of_build.filter(|(id, _)| selection.may_have_entry(id)).map(|(_, failure)| failure),
+                );
+            }
+        }
+    }
+    failed
 }

@@ -1,10 +1,12 @@
 //! Turns a commit into builds, in one of two slots.
 
+mod edits;
 mod fingerprint;
 mod freshness;
 mod inputs;
 mod ownership;
 mod slots;
+mod transplant;
 mod untracked;
 
 use std::collections::BTreeSet;
@@ -13,10 +15,12 @@ use std::rc::Rc;
 
 use anyhow::{Result, bail};
 
+pub(crate) use self::edits::Edits;
 pub(crate) use self::inputs::{Layout, Role};
 use self::ownership::Ownership;
 pub(crate) use self::slots::{Slot, Slots};
-use crate::cargo::{BenchTarget, Cargo, Executable};
+pub(crate) use self::transplant::Transplant;
+use crate::cargo::{self, BenchTarget, Cargo, Executable};
 use crate::config::Settings;
 use crate::error::Fault;
 use crate::framework::divan;
@@ -29,6 +33,7 @@ pub(crate) type Built = Result<Rc<Build>, Fault>;
 /// A commit, checked out and built. It is valid until its slot takes another commit.
 #[derive(Default)]
 pub(crate) struct Revision {
+    /// What was checked out. It may be a commit of our own making.
     pub commit: String,
     pub rustc: String,
     /// Every bench target by its `package/target`, with the outcome if it was selected.
@@ -36,7 +41,7 @@ pub(crate) struct Revision {
     /// Targets of other frameworks, which are left alone.
     foreign: Vec<String>,
     /// `Cargo.lock` as the build used it, committed or not.
-    pub lockfile: String,
+    lockfile: String,
 }
 
 /// One bench target's executable.
@@ -47,7 +52,7 @@ pub(crate) struct Build {
     pub executable: Executable,
     /// Whether it installs divan's allocation counter, which prints nothing for zero.
     pub counts_allocations: bool,
-    pub files: Ownership,
+    files: Ownership,
     /// Files of the user's that it seems to need and doesn't have.
     missed: BTreeSet<PathBuf>,
 }
@@ -114,6 +119,16 @@ impl Revision {
             format!("{path:?} is in no commit, so benchmarks run without it. If they need it, put `inputs = [{path:?}]` in benchtrail.toml")
         });
         foreign.chain(missed).collect()
+    }
+
+    /// The old and the new compiler, if they differ.
+    pub(crate) fn toolchain_since(&self, old: &Self) -> Option<[String; 2]> {
+        (old.rustc != self.rustc && !old.rustc.is_empty()).then(|| [old.rustc.clone(), self.rustc.clone()])
+    }
+
+    /// Those of these packages whose versions differ.
+    pub(crate) fn dependencies_since(&self, old: &Self, packages: &[&str]) -> Vec<String> {
+        cargo::changed_dependencies(&old.lockfile, &self.lockfile, packages)
     }
 
     /// The outcome of a selected target.

@@ -10,7 +10,10 @@ use crate::cargo::Executable;
 
 /// Tracked files, from the top of the repository.
 #[derive(Default)]
-pub(crate) struct Ownership {
+pub(super) struct Ownership {
+    /// Its first source file, and its package's folder.
+    pub root: PathBuf,
+    pub package: PathBuf,
     /// Its sources, what they include, and the data beside them.
     pub own: BTreeSet<PathBuf>,
     /// Data elsewhere that only the benchmark names.
@@ -23,7 +26,8 @@ impl Ownership {
         let [own_code, library_code] = [&executable.sources, &executable.library_sources].map(Sources::of);
         let (benchmark_names, library_names) =
             (inputs::names(own_code.paths()), inputs::names(library_code.paths()));
-        let mut ownership = Self::default();
+        let inner = |path: &Path| path.strip_prefix(place.slot.checkout()).unwrap_or(path).to_owned();
+        let mut ownership = Self { root: inner(root), package: inner(&executable.folder), ..Self::default() };
         for file in place.files.iter().map(|file| &file.path) {
             let path = place.slot.checkout().join(file);
             let is_data = !is_for_the_compiler(file);

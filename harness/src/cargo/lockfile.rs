@@ -40,7 +40,9 @@ pub(crate) fn locked_dependencies(lockfile: &str, roots: &[&str]) -> Option<BTre
 
 /// `serde 1.0.1 to 1.0.2`, for each package from outside the workspace that `roots` depend on.
 pub(crate) fn changed_dependencies(old: &str, new: &str, roots: &[&str]) -> Vec<String> {
-    let [old, new] = [old, new].map(|lockfile| locked_dependencies(lockfile, roots).unwrap_or_default());
+    let [Some(old), Some(new)] = [old, new].map(|lockfile| locked_dependencies(lockfile, roots)) else {
+        return Vec::new();
+    };
     let names: BTreeSet<_> =
         old.symmetric_difference(&new).filter(|one| one.source.is_some()).map(|one| &one.name).collect();
     let versions = |all: &BTreeSet<Locked>, name: &str| {

@@ -36,7 +36,7 @@ pub(super) fn doctor(arguments: &cli::Doctor) -> Result<()> {
     status.step("Building the working tree");
     let revision = Revision::build(&project, &settings, &slots.candidate()?, &sides.built)
         .context("cannot build the working tree")?;
-    let mut head = Loaded::new(revision, settings.timeout);
+    let mut head = Loaded::new(revision, &settings);
     let (mut ids, mut problems) = (Vec::new(), Vec::<(String, Fault)>::new());
     let mut entries = Vec::new();
     for (target, listed) in head.listings()? {

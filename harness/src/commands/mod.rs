@@ -1,5 +1,6 @@
 //! One file for each command. They wire the other modules together.
 
+mod bisect;
 mod comment;
 mod compare;
 mod doctor;
@@ -7,6 +8,7 @@ mod init;
 mod report;
 mod run;
 mod sync;
+mod walking;
 
 use anyhow::Result;
 
@@ -21,6 +23,7 @@ pub(crate) fn execute(command: &Command) -> Result<Exit> {
     match command {
         Command::Compare(arguments) => return compare::compare(arguments),
         Command::Run(arguments) => run::run(arguments)?,
+        Command::Bisect(arguments) => bisect::bisect(arguments)?,
         Command::Report(arguments) => report::report(arguments)?,
         Command::Sync(arguments) => sync::sync(arguments)?,
         Command::Doctor(arguments) => doctor::doctor(arguments)?,

@@ -1,20 +1,25 @@
-//! `report`: renders stored history.
+//! `report`: renders stored history, or another tool's file.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use benchtrail_reports::{Report, text};
 
 use crate::cli::{self, Pages, ReportFormat};
 use crate::error::Usage;
-use crate::history::History;
-use crate::project::Project;
-use crate::record::Testbed;
+use crate::project::{self, Project};
+use crate::selection::Selection;
 use crate::store::Store;
-use crate::{analysis, ui};
+use crate::{explain, import, ui};
 
-pub(crate) fn report(arguments: &cli::Report) -> Result<()> {
+/// Half of a walk's. A step here must last four commits, which a change of code layout seldom does.
+const SMALLEST_IN_FILE: f64 = 0.015;
+
+pub(super) fn report(arguments: &cli::Report) -> Result<()> {
+    arguments.from.as_ref().map_or_else(|| of_database(arguments), |file| of_file(file, arguments))
+}
+
+fn of_database(arguments: &cli::Report) -> Result<()> {
     let scope = &arguments.scope;
     let project = Project::find(scope)?;
     let range = project.repository.range(&arguments.commit)?;
@@ -24,14 +29,10 @@ pub(crate) fn report(arguments: &cli::Report) -> Result<()> {
             format!("there is no history at {}; `cargo benchtrail run` measures it", database.display());
         return Err(if scope.places.db.is_some() { Usage(message).into() } else { anyhow::anyhow!(message) });
     }
-    let histories = Store::open(&database)?.histories()?;
     let line: Vec<_> = range.commits.into_iter().rev().collect();
-    let report = analyse(&project, &histories, &line)?;
-    match arguments.format {
-        ReportFormat::Html => ui::report_path(&write_pages(&project, &arguments.pages, &report)?, false)?,
-        ReportFormat::Json => ui::json(&report)?,
-        ReportFormat::Csv => ui::csv(&report)?,
-    }
+    let smallest = project.config.smallest_change(arguments.pages.smallest_change);
+    let report = explain::report(&project, &Store::open(&database)?.histories()?, &line, smallest)?;
+    show(&report, &project.root, arguments)?;
     if report.series.is_empty() && report.commits_off_line > 0 {
         bail!(
             "no selected benchmark has a result on the first-parent line of {}; {} off it, and `report COMMIT` shows another line",
@@ -43,17 +44,37 @@ pub(crate) fn report(arguments: &cli::Report) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn analyse(
-    project: &Project,
-    histories: &BTreeMap<Testbed, History>,
-    line: &[String],
-) -> Result<Report> {
-    analysis::report(project.name(), histories, line, &project.selection, |commit| {
-        project.repository.describe(commit)
-    })
+fn of_file(file: &Path, arguments: &cli::Report) -> Result<()> {
+    let cli::Scope { filter, packages, benches, .. } = &arguments.scope;
+    let selection =
+        Selection { packages: packages.clone(), benches: benches.clone(), filter: filter.clone() };
+    let table = import::read(file).context(Usage(format!("cannot use {}", file.display())))?;
+    table.warnings.iter().for_each(|warning| ui::warning(warning));
+    let mut report = table
+        .report(&selection, arguments.pages.smallest_change.map_or(SMALLEST_IN_FILE, |percent| percent.0));
+    ensure!(!report.series.is_empty(), "{} has no selected benchmark", file.display());
+    report.causes = explain::causes(&report);
+    show(&report, &std::env::current_dir()?, arguments)
 }
 
-pub(super) fn write_pages(project: &Project, pages: &Pages, report: &Report) -> Result<PathBuf> {
-    benchtrail_reports::write_html(report, &project.report_folder(pages.out.as_deref())?)
-        .context(Usage("cannot write the report".into()))
+fn show(report: &Report, root: &Path, arguments: &cli::Report) -> Result<()> {
+    match arguments.format {
+        ReportFormat::Html => {
+            let path = write_pages(root, &arguments.pages, report)?;
+            ui::open_regressions(report)?;
+            ui::report_path(&path, false)
+        }
+        ReportFormat::Json => ui::json(report),
+        ReportFormat::Csv => ui::csv(report),
+    }
+}
+
+pub(super) fn write_pages(root: &Path, pages: &Pages, report: &Report) -> Result<PathBuf> {
+    let write = || {
+        anyhow::Ok(benchtrail_reports::write_html(
+            report,
+            &project::report_folder(root, pages.out.as_deref())?,
+        )?)
+    };
+    write().context(Usage("cannot write the report".into()))
 }

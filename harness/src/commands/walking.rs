@@ -1,53 +1,69 @@
-//! `run`: measures first-parent history, stores it, and writes the report.
+//! What `run` and `bisect` share: they measure a plan, look into its changes, and write the report.
 
 use std::collections::HashSet;
 use std::env::consts::{ARCH, OS};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use benchtrail_reports::{Report, text};
+use benchtrail_reports::{INSTRUCTIONS, Report, text};
 
 use super::lock_slots;
-use super::report::{analyse, write_pages};
-use crate::cargo;
-use crate::cli::{Run, RunFormat};
+use super::report::write_pages;
+use crate::cli::{RunFormat, Walking};
 use crate::config::Settings;
 use crate::git::SHALLOW_FIX;
 use crate::history::{History, TargetState};
+use crate::measure::{Counter, UNCOUNTED_FACT};
 use crate::project::Project;
 use crate::record::Testbed;
 use crate::store::Store;
 use crate::ui::{self, Progress};
-use crate::walk::{Context, Plan, Walk};
+use crate::walk::{Context, Depth, Plan, Walk};
+use crate::{cargo, explain};
 
 /// The report is refreshed during the walk, with at most one part in this many of its time.
 const REFRESH_SHARE: u32 = 50;
 
-pub(crate) fn run(arguments: &Run) -> Result<()> {
-    let scope = &arguments.scope;
-    let project = Project::find(scope)?;
-    let settings = project.config.settings(&arguments.measuring);
-    let mut plan = Plan::new(&project, &settings, arguments)?;
-    if arguments.range.is_none() && !arguments.all {
-        project.check_names(&settings)?;
-    }
-    let testbed = testbed(&project, &settings);
+pub(super) struct Job<'a> {
+    pub project: &'a Project,
+    pub settings: &'a Settings,
+    pub arguments: &'a Walking,
+    pub plan: Plan,
+    pub catches_up: bool,
+    pub narrows: bool,
+    /// The JSON holds only the planned commits, and not all that is stored.
+    pub prints_part: bool,
+}
 
-    let slots = lock_slots(&project)?;
+pub(super) fn walk(job: Job) -> Result<()> {
+    let Job { project, settings, arguments, mut plan, .. } = job;
+    let donor = arguments.benches_from.as_ref().map(|text| project.repository.commit(text)).transpose()?;
+    let (testbed, counter) = (testbed(project, settings, donor.as_deref()), Counter::new(settings));
+    let smallest = project.config.smallest_change(arguments.pages.smallest_change);
+    counter.check()?;
+
+    let slots = lock_slots(project)?;
     project.create_database_folder()?;
     let mut store = Store::open(&project.database())?;
     let mut histories = store.histories()?;
     let history = histories.entry(testbed.clone()).or_default();
-    if arguments.catch_up {
-        plan.reach_back(&project, &settings, history)?;
+    history.reopen(
+        |id| counter.tracks(id),
+        |one| one.summary(INSTRUCTIONS).is_some() || one.facts.contains_key(UNCOUNTED_FACT),
+    );
+    if job.catches_up {
+        plan.reach_back(project, settings, history)?;
     }
+    plan.thin(|commit| history.is_complete(commit, &project.selection, arguments.retry));
     let progress = Progress::new();
     let context = Context {
-        project: &project,
-        settings: &settings,
+        project,
+        settings,
         testbed: testbed.clone(),
         line: &plan.line,
         retry: arguments.retry,
+        benches_from: donor.as_deref(),
+        smallest,
         progress: &progress,
     };
     let mut walk = Walk::new(context, store, histories, slots);
@@ -62,8 +78,8 @@ pub(crate) fn run(arguments: &Run) -> Result<()> {
     progress.begin(plan.commits.len(), missing.len());
 
     let publish = |walk: &Walk| {
-        let report = analyse(&project, &walk.histories, &plan.line)?;
-        anyhow::Ok((write_pages(&project, &arguments.pages, &report)?, report))
+        let report = explain::report(project, &walk.histories, &plan.line, smallest)?;
+        anyhow::Ok((write_pages(&project.root, &arguments.pages, &report)?, report))
     };
     let mut refresh = Instant::now();
     let walked = missing.iter().enumerate().try_for_each(|(index, commit)| {
@@ -80,48 +96,72 @@ pub(crate) fn run(arguments: &Run) -> Result<()> {
         }
         anyhow::Ok(())
     });
+    let depth = match (job.narrows, arguments.first_parent) {
+        (false, _) => Depth::Confirm,
+        (true, true) => Depth::Narrow,
+        (true, false) => Depth::FollowMerges,
+    };
+    let walked = walked.and_then(|()| walk.investigate(&plan, depth));
     progress.finish();
     // Also after an error or Ctrl-C: the report shows what is finished.
     let published = publish(&walk);
     walked?;
-    let (path, report) = published?;
+    let (path, mut report) = published?;
 
-    let part = asked_part(&report, &testbed.name(), &plan.commits);
-    match arguments.format {
-        RunFormat::Table => ui::summary(&part)?,
-        RunFormat::Json => ui::json(&report)?,
+    let is_json = arguments.format == RunFormat::Json;
+    if is_json && !job.prints_part {
+        ui::json(&report)?;
     }
-    if !part.failures.is_empty() {
+    keep_asked_part(&mut report, &testbed.name(), &plan);
+    match (is_json, job.prints_part) {
+        (true, true) => ui::json(&report)?,
+        (true, false) => {}
+        (false, _) => ui::summary(&report)?,
+    }
+    if job.narrows {
+        ui::narrowed(&report, &plan.line[plan.span()], walk.visited.len(), smallest);
+    }
+    if !report.failures.is_empty() {
         ui::note("Failures are remembered; --retry tries them again");
     }
-    ui::report_path(&path, arguments.format == RunFormat::Json)?;
-    if part.series.is_empty() {
-        bail!("nothing was measured: {}", why_nothing(&project, &walk.histories[&testbed], &plan, &part));
+    ui::report_path(&path, is_json)?;
+    if report.series.is_empty() {
+        bail!("nothing was measured: {}", why_nothing(project, &walk.histories[&testbed], &plan, &report));
+    }
+    if job.prints_part && report.series.iter().all(|series| series.points.len() < 2) {
+        bail!(
+            "only one commit has results, so nothing was compared; --benches-from runs its benchmarks on the others"
+        );
     }
     Ok(())
 }
 
-/// The part of a report that a walk was asked for.
-fn asked_part(report: &Report, testbed: &str, commits: &[String]) -> Report {
-    let commits: HashSet<_> = commits.iter().collect();
-    let mut part = report.clone();
-    part.commits.retain(|commit| commits.contains(&commit.commit));
-    part.failures.retain(|failure| failure.testbed == testbed && commits.contains(&failure.commit));
-    part.series.retain_mut(|series| {
-        series.points.retain(|point| commits.contains(&point.commit));
-        series.changes.retain(|change| commits.contains(&change.commit));
+fn keep_asked_part(report: &mut Report, testbed: &str, plan: &Plan) {
+    let [span, focus] =
+        [plan.span(), plan.focus()].map(|part| plan.line[part].iter().collect::<HashSet<_>>());
+    report.testbeds.retain(|one| one.name == testbed);
+    report.commits.retain(|commit| span.contains(&commit.commit));
+    report.failures.retain(|failure| failure.testbed == testbed && span.contains(&failure.commit));
+    report.series.retain_mut(|series| {
+        series.points.retain(|point| span.contains(&point.commit));
+        series.marks.retain(|mark| focus.contains(&mark.commit));
+        series.changes.retain(|change| {
+            focus.contains(change.until.as_ref().unwrap_or(&change.commit)) || focus.contains(&change.commit)
+        });
         series.testbed == testbed && !series.points.is_empty()
     });
-    part
+    let stepped: HashSet<_> = report.changes().map(|(_, change)| change.commit.clone()).collect();
+    report.causes.retain(|cause| stepped.contains(&cause.commit));
 }
 
-fn testbed(project: &Project, settings: &Settings) -> Testbed {
+fn testbed(project: &Project, settings: &Settings, benches_from: Option<&str>) -> Testbed {
+    let donor = benches_from.map_or(String::new(), |commit| format!(" benches-from={commit:.12}"));
     Testbed {
         os: OS.to_owned(),
         arch: ARCH.to_owned(),
         profile: settings.profile.clone(),
         features: settings.features.iter().cloned().collect::<Vec<_>>().join(","),
-        flags: cargo::users_flags(&project.environment, settings),
+        flags: (cargo::users_flags(&project.environment, settings) + &donor).trim_start().to_owned(),
         label: settings.label.clone(),
     }
 }

@@ -73,7 +73,8 @@ impl Quantity {
     }
 }
 
-fn in_base(unit: &str) -> (f64, &str) {
+/// The factor to a unit's base, which is `ns` for a time and has no prefix.
+pub(crate) fn in_base(unit: &str) -> (f64, &str) {
     const TIMES: [(&str, f64); 7] =
         [("ns", 1.0), ("us", 1e3), ("µs", 1e3), ("μs", 1e3), ("ms", 1e6), ("s", 1e9), ("min", 60e9)];
     const PREFIXES: [(&str, f64); 7] = [

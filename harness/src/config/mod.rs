@@ -1,5 +1,6 @@
 //! `benchtrail.toml`, and the settings that it makes together with the command line.
 
+mod accept;
 mod amounts;
 mod rules;
 
@@ -8,11 +9,13 @@ use std::path::{Component, Path};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use benchtrail_reports::INSTRUCTIONS;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-pub(crate) use self::amounts::{Percent, Quantity};
-pub(crate) use self::rules::{Accept, Pattern, Rule};
+pub(crate) use self::accept::Accept;
+pub(crate) use self::amounts::{Percent, Quantity, in_base};
+pub(crate) use self::rules::{Pattern, Rule};
 use crate::cli::Measuring;
 use crate::error::Usage;
 
@@ -38,6 +41,8 @@ pub(crate) struct Config {
     build_timeout: Option<Duration>,
     align_functions: Option<bool>,
     env: BTreeMap<String, String>,
+    instructions: Option<Counting>,
+    smallest_change: Option<Percent>,
     pub threshold: Option<Percent>,
     #[serde(rename = "rule")]
     pub rules: Vec<Rule>,
@@ -46,6 +51,16 @@ pub(crate) struct Config {
     /// All of it, to tell two versions apart.
     #[serde(skip)]
     table: toml::Table,
+}
+
+/// When valgrind counts instructions.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Counting {
+    Never,
+    #[default]
+    Changes,
+    Always,
 }
 
 /// How to build and measure.
@@ -60,6 +75,9 @@ pub(crate) struct Settings {
     pub inputs: BTreeSet<String>,
     /// Set for builds and for benchmarks.
     pub env: BTreeMap<String, String>,
+    pub instructions: Counting,
+    /// The benchmarks whose instructions a rule gates.
+    pub counted: Vec<regex::Regex>,
 }
 
 impl Config {
@@ -110,6 +128,7 @@ impl Config {
         let features = if options.features.is_empty() { &self.features } else { &options.features };
         let features =
             features.iter().flat_map(|list| list.split([',', ' '])).filter(|name| !name.is_empty());
+        let gated = self.rules.iter().filter(|rule| rule.metric() == INSTRUCTIONS);
         Settings {
             features: features.map(String::from).collect(),
             profile: options.profile.clone().or(self.profile.clone()).unwrap_or("bench".into()),
@@ -120,7 +139,14 @@ impl Config {
             align_functions: self.align_functions.unwrap_or(true),
             inputs: self.inputs.iter().cloned().collect(),
             env: self.env.clone(),
+            instructions: options.instructions.or(self.instructions).unwrap_or_default(),
+            counted: gated.map(|rule| rule.benchmarks.0.clone()).collect(),
         }
+    }
+
+    /// As a share. Relinking alone can move a micro-benchmark by nearly the default.
+    pub(crate) fn smallest_change(&self, option: Option<Percent>) -> f64 {
+        option.or(self.smallest_change).map_or(0.03, |percent| percent.0)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The gate's part of the config: `[[rule]]` and `[[accept]]`.
+//! The gate's part of the config: `[[rule]]`.
 
 use std::collections::BTreeMap;
 
@@ -107,14 +107,4 @@ impl Rule {
         ];
         flaws.into_iter().find(|(is_so, _)| *is_so).map(|(_, flaw)| flaw)
     }
-}
-
-/// An intended slowdown.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub(crate) struct Accept {
-    #[serde(default)]
-    pub benchmarks: Pattern,
-    pub up_to: Percent,
-    pub reason: String,
 }

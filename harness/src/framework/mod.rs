@@ -1,5 +1,6 @@
 //! What benchmarks print and write, and how to ask for it. Nothing here spawns or stores.
 
+pub(crate) mod callgrind;
 pub(crate) mod divan;
 pub(crate) mod self_reported;
 
@@ -17,7 +18,7 @@ pub(crate) struct Reading {
 }
 
 impl Reading {
-    fn new(name: &str, unit: &str, better: Better, value: f64) -> Self {
+    pub(crate) fn new(name: &str, unit: &str, better: Better, value: f64) -> Self {
         Self {
             metric: Metric { name: name.to_owned(), unit: unit.to_owned(), better },
             value,

@@ -8,6 +8,7 @@ mod roster;
 mod rounds;
 mod sides;
 mod thresholds;
+mod work;
 
 use std::collections::BTreeSet;
 
@@ -18,10 +19,9 @@ use self::finding::Finding;
 pub(crate) use self::policy::Policy;
 pub(crate) use self::sides::Sides;
 use crate::build::{Revision, Slot, Slots};
-use crate::cargo;
 use crate::config::Settings;
 use crate::error::{Fault, contain};
-use crate::measure::Loaded;
+use crate::measure::{Counter, Loaded};
 use crate::project::Project;
 use crate::ui::Status;
 
@@ -45,6 +45,7 @@ pub(crate) fn compare(
     policy: Policy,
     slots: Slots,
 ) -> Result<Comparison> {
+    Counter::new(settings).check()?;
     let mut gate = Gate {
         project,
         settings,
@@ -76,6 +77,7 @@ pub(crate) fn compare(
                 gate.separate_redefinitions(base, head, &mut findings)?;
             }
             benchmarks = finding::rows(findings);
+            benchmarks.iter_mut().for_each(work::describe);
         }
     }
     for row in benchmarks.iter_mut().filter(|row| row.verdict == Verdict::Regressed) {
@@ -106,7 +108,7 @@ impl Gate<'_> {
     fn load(&self, slot: &Slot, commit: &str, what: &str) -> Result<Result<Loaded, Fault>> {
         self.status.step(&format!("Building {what}"));
         let revision = contain(Revision::build(self.project, self.settings, slot, commit))?;
-        Ok(revision.map(|revision| Loaded::new(revision, self.settings.timeout)))
+        Ok(revision.map(|revision| Loaded::new(revision, self.settings)))
     }
 
     fn note_failure(&mut self, side: Side, target: Option<String>, fault: &Fault) {
@@ -120,12 +122,10 @@ impl Gate<'_> {
 
     fn differences(&self, base: &Revision, head: &Revision) -> Result<Vec<String>> {
         let mut differences = Vec::new();
-        if base.rustc != head.rustc && !base.rustc.is_empty() {
-            differences.push(format!("toolchain: {} to {}", base.rustc, head.rustc));
-        }
+        differences.extend(head.toolchain_since(base).map(|[old, new]| format!("toolchain: {old} to {new}")));
         let packages: Vec<_> = head.builds().filter_map(|build| build.target.split('/').next()).collect();
-        let dependencies = cargo::changed_dependencies(&base.lockfile, &head.lockfile, &packages);
-        if !dependencies.is_empty() && !base.lockfile.is_empty() {
+        let dependencies = head.dependencies_since(base, &packages);
+        if !dependencies.is_empty() {
             differences.push(format!("dependencies: {}", text::listed(dependencies.into_iter())));
         }
         let files = self.project.repository.changed_paths(Some(&base.commit), &head.commit)?;

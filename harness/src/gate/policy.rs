@@ -1,18 +1,17 @@
 //! What the config, the command line and the commit messages ask of each benchmark.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use benchtrail_reports::{TIME, text};
 
 use super::Sides;
 use crate::analysis::NEGLIGIBLE_NS;
-use crate::config::{self, Accept, Config, Pattern, Percent, Quantity, Rule};
+use crate::config::{self, Accept, Config, Percent, Quantity, Rule};
 use crate::error::Usage;
 use crate::git::SHALLOW_FIX;
 use crate::project::Project;
 use crate::record::Metric;
 
 const DEFAULT_THRESHOLD: Percent = Percent(0.05);
-const TRAILER: &str = "Benchtrail-Accept";
 
 pub(crate) struct Policy<'a> {
     config: &'a Config,
@@ -32,7 +31,7 @@ impl<'a> Policy<'a> {
         let mut policy = Self { config, base, option, accepts: Vec::new(), warnings: Vec::new() };
         policy.warn_of_edits();
 
-        for accept in &config.accepts {
+        for accept in config.accepts.iter().filter(|accept| accept.commit.is_none()) {
             // Left in force, it would let every later change be that much slower again.
             if policy.base.as_ref().is_some_and(|base| base.accepts.contains(accept)) {
                 policy.warnings.push(format!(
@@ -40,10 +39,7 @@ impl<'a> Policy<'a> {
                     accept.reason
                 ));
             } else {
-                policy.accepts.push(Accept {
-                    reason: format!("{}: {}", config::FILE_NAME, accept.reason),
-                    ..accept.clone()
-                });
+                policy.accepts.push(accept.sourced());
             }
         }
         for (commit, message, is_cut) in repository.messages(&sides.base, &sides.head)? {
@@ -53,17 +49,10 @@ impl<'a> Policy<'a> {
                     text::short(&commit)
                 ));
             }
-            let source = format!("the {TRAILER} trailer of {}", text::short(&commit));
-            // Any line will do, since a squash leaves trailers in the middle.
-            let fields = message.lines().filter_map(|line| line.split_once(':'));
-            for (_, value) in fields.filter(|(key, _)| key.trim().eq_ignore_ascii_case(TRAILER)) {
-                match trailer(value) {
-                    Ok((up_to, benchmarks)) => {
-                        policy.accepts.push(Accept { benchmarks, up_to, reason: source.clone() })
-                    }
-                    Err(cause) => policy
-                        .warnings
-                        .push(format!("{source} is ignored: {cause}. Write `{TRAILER}: 15% PATTERN`")),
+            for trailer in Accept::in_message(&commit, &message) {
+                match trailer {
+                    Ok(accept) => policy.accepts.push(accept),
+                    Err(warning) => policy.warnings.push(warning),
                 }
             }
         }
@@ -175,12 +164,4 @@ pub(super) fn in_unit_of(metric: &Metric, amount: &Quantity) -> Result<f64> {
             config::FILE_NAME
         ))
     })
-}
-
-/// `15% PATTERN`, or `15%` for all benchmarks.
-fn trailer(value: &str) -> Result<(Percent, Pattern)> {
-    let (size, pattern) = value.split_at(value.find('%').context("it states no percentage")? + 1);
-    let pattern = Pattern::try_from(pattern.trim().to_owned())
-        .map_err(|_| anyhow!("`{}` is no regular expression", pattern.trim()))?;
-    Ok((size.parse().map_err(|cause: String| anyhow!(cause))?, pattern))
 }

@@ -1,7 +1,6 @@
 //! Tells a changed benchmark from slower code, by building one benchmark against both codes.
 
 use std::collections::{BTreeSet, HashSet};
-use std::path::PathBuf;
 
 use anyhow::Result;
 use benchtrail_reports::{Outcome, Verdict, text};
@@ -9,8 +8,8 @@ use benchtrail_reports::{Outcome, Verdict, text};
 use super::Gate;
 use super::finding::Finding;
 use super::rounds::{Question, Trial};
+use crate::build::Edits;
 use crate::error::Fault;
-use crate::history::target_of;
 use crate::measure::Loaded;
 
 impl Gate<'_> {
@@ -22,39 +21,23 @@ impl Gate<'_> {
         findings: &mut Vec<Finding>,
     ) -> Result<()> {
         let (repository, sides) = (&self.project.repository, self.sides);
-        let changed = repository.changed_paths(Some(&sides.base), &sides.built)?;
-        let (mut edited, mut targets) = (BTreeSet::new(), HashSet::new());
-        for (old, new) in head.revision.builds().filter_map(|new| Some((base.build(&new.target)?, new))) {
-            for path in
-                changed.iter().filter(|path| old.files.own.contains(*path) || new.files.own.contains(*path))
-            {
-                edited.insert(path.clone());
-                targets.insert(new.target.clone());
-            }
-        }
+        let edits = Edits::between(repository, &base.revision, &head.revision)?;
         let is_compared = |finding: &&Finding| !finding.is_check && finding.row.pairs > 0;
         let ids = findings.iter().filter(is_compared).map(|finding| finding.row.benchmark.clone());
-        let mut pending: BTreeSet<_> = ids.filter(|id| targets.contains(target_of(id))).collect();
+        let mut pending: BTreeSet<_> = ids.filter(|id| !edits.of(id).is_empty()).collect();
         if pending.is_empty() {
             return Ok(());
         }
-        let files = text::listed(edited.iter().map(|path| path.display().to_string()));
+        let files = text::listed(edits.all().iter().map(|path| path.display().to_string()));
 
-        // Head's benchmark may need an input that the base doesn't have yet.
-        let known: HashSet<_> = repository.files(&sides.base)?.into_iter().map(|file| file.path).collect();
-        let is_new_input = |path: &&PathBuf| {
-            !known.contains(*path) && head.revision.builds().any(|build| build.files.named.contains(*path))
-        };
-        let forward: BTreeSet<_> =
-            edited.iter().chain(changed.iter().filter(is_new_input)).cloned().collect();
-        let grafted = repository.graft(&sides.base, &sides.built, &Vec::from_iter(forward))?;
+        let grafted = edits.on_old_code(repository)?;
         let old = self.load(&self.slots.reference()?, &grafted, "head's benchmarks on the base's code")?;
         let how = format!("{files} changed, so head's benchmark was also built against the base's code");
         let cause = self.isolate(old, Ok(head), &how, &mut pending, findings)?;
 
         // A new benchmark for a new function doesn't compile that way, but the old ones still do the other way.
         if !pending.is_empty() {
-            let grafted = repository.graft(&sides.built, &sides.base, &Vec::from_iter(edited))?;
+            let grafted = edits.on_new_code(repository)?;
             let new =
                 self.load(&self.slots.candidate()?, &grafted, "the base's benchmarks on head's code")?;
             let old = self.load(&self.slots.reference()?, &sides.base, "the base again")?;
@@ -141,6 +124,7 @@ fn combine(whole: &mut Finding, code: Option<Finding>, how: &str) {
             if row.verdict != Verdict::Unchanged {
                 (row.verdict, row.outcome) = (Verdict::Redefined, Outcome::Pass);
                 row.reasons[0] = format!("the benchmark itself changed, by {together}");
+                row.instructions = None;
             }
             row.reasons.insert(1, format!("{how}. {alone}"));
         }

@@ -135,6 +135,13 @@ impl Gate<'_> {
             self.metrics_seen
                 .extend(metrics.iter().map(|metric| (trial.id().to_owned(), metric.name.clone())));
         }
+        let rows = trials.iter_mut().flat_map(|Trial { findings, pairing, .. }| {
+            findings
+                .iter_mut()
+                .filter(|finding| !finding.is_check)
+                .map(|finding| (&mut finding.row, &*pairing))
+        });
+        self.count_work(rows.collect())?;
         Ok(trials.into_iter().flat_map(|trial| trial.findings).collect())
     }
 }

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use benchtrail_reports::{Better, Row, TIME, Verdict, text};
+use benchtrail_reports::{Better, INSTRUCTIONS, Row, TIME, Verdict, text};
 
 use super::Policy;
 use super::finding::{Doubt, Finding};
 use crate::analysis::{Decision, Limit, Shift};
 use crate::config::Percent;
-use crate::measure::{Pairing, Runner};
+use crate::measure::{JITTER, Pairing, Runner};
 use crate::record::{Metric, Samples};
 
 /// What a judgement needs besides the pairs.
@@ -108,10 +108,11 @@ fn judge_metric(court: Court, id: &str, samples: &Samples, shift: &Shift) -> Res
         .filter(|(size, _)| *size > threshold)
         .max_by(|a, b| a.0.0.total_cmp(&b.0.0));
 
+    let jitter = if metric.name == INSTRUCTIONS { JITTER * shift.old } else { 0.0 };
     let usual = Limit {
         share: threshold.0,
         zone: threshold.0 / 2.0,
-        tolerance: policy.tolerance(id, metric)?,
+        tolerance: policy.tolerance(id, metric)?.max(jitter),
         better: metric.better,
         tests: court.tests,
     };

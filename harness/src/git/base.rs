@@ -73,16 +73,14 @@ impl Repository {
     /// The hash and message of each commit that `head` has and `base` lacks, on any branch,
     /// and whether a shallow clone ends there.
     pub(crate) fn messages(&self, base: &str, head: &str) -> Result<Vec<(String, String, bool)>> {
-        let mut seen = self.ancestors(base.parse()?)?;
-        let (mut pending, mut messages) = (vec![head.parse()?], Vec::new());
-        while let Some(id) = pending.pop() {
-            if seen.insert(id) {
-                let commit = self.git.find_commit(id)?;
-                let message = String::from_utf8_lossy(commit.message_bytes()).into_owned();
-                messages.push((id.to_string(), message, commit.parent_count() == 0 && self.is_shallow()));
-                pending.extend(commit.parent_ids());
-            }
-        }
-        Ok(messages)
+        let mut walk = self.git.revwalk()?;
+        walk.push(head.parse()?)?;
+        walk.hide(base.parse()?)?;
+        let message = |id: Result<Oid, git2::Error>| {
+            let commit = self.git.find_commit(id?)?;
+            let message = String::from_utf8_lossy(commit.message_bytes()).into_owned();
+            Ok((commit.id().to_string(), message, commit.parent_count() == 0 && self.is_shallow()))
+        };
+        walk.map(message).collect()
     }
 }

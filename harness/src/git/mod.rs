@@ -1,8 +1,10 @@
 //! Reads the user's repository with git2. Only `data_branch` ever writes to it.
 
 mod base;
+mod branches;
 mod checkout;
 mod data_branch;
+mod forge;
 mod scratch;
 
 use std::cell::OnceCell;
@@ -15,6 +17,7 @@ use benchtrail_reports::Commit;
 use git2::{Diff, Oid, RevparseMode, Tree};
 
 pub(crate) use self::data_branch::{DataBranch, Refused};
+pub(crate) use self::forge::commit_url;
 use crate::error::Usage;
 
 pub(crate) const SHALLOW_FIX: &str =
@@ -137,6 +140,7 @@ impl Repository {
             commit: hash.to_owned(),
             subject: String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()).into_owned(),
             date: humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs(seconds)).to_string(),
+            tags: Vec::new(),
         })
     }
 

@@ -92,11 +92,20 @@ impl Repository {
         scratch.commit(&self.commit("HEAD")?, git(&["write-tree"])?.trim().parse()?)
     }
 
-    /// `stock`, with these paths as they are in `scion`.
-    pub(crate) fn graft(&self, stock: &str, scion: &str, paths: &[PathBuf]) -> Result<String> {
+    /// `stock`, with these paths as they are in `scion`, and with these texts.
+    pub(crate) fn graft(
+        &self,
+        stock: &str,
+        scion: &str,
+        paths: &[PathBuf],
+        texts: &[(PathBuf, String)],
+    ) -> Result<String> {
         let scratch = self.scratch()?;
         let (stock_tree, scion_tree) = (self.tree(stock)?, self.tree(scion)?);
         let mut update = TreeUpdateBuilder::new();
+        for (path, text) in texts {
+            update.upsert(path, scratch.git.blob(text.as_bytes())?, FileMode::Blob)?;
+        }
         for path in paths {
             match scion_tree.get_path(path) {
                 Ok(entry) => {

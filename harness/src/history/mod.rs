@@ -1,11 +1,13 @@
 //! What one testbed's visits add up to: the state of each commit and of each build.
 
-use std::collections::{BTreeMap, HashMap};
+mod measured;
 
-use benchtrail_reports::TIME;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::rc::Rc;
 
-use crate::analysis::log_ratio;
-use crate::record::{Entries, Failure, Measurement, Visit};
+use self::measured::Shared;
+pub(crate) use self::measured::{Measured, Side, Summary, departs};
+use crate::record::{Entries, Failure, Inquiry, Visit};
 use crate::selection::Selection;
 
 #[derive(Default)]
@@ -16,7 +18,8 @@ pub(crate) struct History {
     /// fingerprint. The two count as one build, which is what joins old results to new ones.
     aliases: HashMap<String, String>,
     /// By benchmark, oldest first.
-    pub measurements: BTreeMap<String, Vec<Measured>>,
+    pub measurements: BTreeMap<Rc<str>, Vec<Measured>>,
+    shared: Shared,
 }
 
 #[derive(Default)]
@@ -36,30 +39,17 @@ pub(crate) enum TargetState {
 
 #[derive(Default)]
 pub(crate) struct BuildState {
-    pub entries: Entries,
+    pub entries: Rc<Entries>,
     /// The benchmarks that have a result, and how many metrics each has.
-    pub measured: HashMap<String, usize>,
+    pub measured: HashMap<Rc<str>, usize>,
     pub failures: BTreeMap<String, Failure>,
     /// It has been a reference, or departed from its own and so was to be the next.
     pub is_anchor: bool,
 }
 
-pub(crate) struct Measured {
-    pub measurement: Measurement,
-    pub rustc: String,
-    pub cpu: String,
-}
-
 /// The `package/target` that an id starts with.
 pub(crate) fn target_of(id: &str) -> &str {
     id.match_indices('/').nth(1).map_or(id, |(slash, _)| &id[..slash])
-}
-
-/// Whether the build's time is surely more than 5% from its reference's.
-pub(crate) fn departs(measurement: &Measurement) -> bool {
-    let times = measurement.samples.iter().find(|samples| samples.metric.name == TIME);
-    let ratio = times.and_then(|times| log_ratio(&times.values, &times.reference_values));
-    ratio.is_some_and(|ratio| ratio.value.abs() - ratio.margin() > 0.05)
 }
 
 impl History {
@@ -86,7 +76,7 @@ impl History {
                     let failures =
                         failures.filter_map(|failure| Some((failure.benchmark.clone()?, failure.clone())));
                     let learned = BuildState {
-                        entries: target.entries,
+                        entries: self.shared.entries(target.entries),
                         failures: failures.collect(),
                         ..BuildState::default()
                     };
@@ -99,16 +89,33 @@ impl History {
         }
         self.commits.insert(visit.commit, commit);
 
+        let [rustc, cpu] = [visit.rustc, visit.cpu].map(|text| self.shared.text(&text));
         for measurement in visit.measurements {
-            let build = self.build_mut(&measurement.build);
-            build.measured.insert(measurement.benchmark.clone(), measurement.samples.len());
-            build.failures.remove(&measurement.benchmark);
-            build.is_anchor |= departs(&measurement);
-            if let Some(reference) = &measurement.reference {
+            let benchmark = self.shared.text(&measurement.benchmark);
+            let measured = self.shared.measured(measurement, rustc.clone(), cpu.clone());
+            let build = self.build_mut(&measured.build);
+            build.measured.insert(benchmark.clone(), measured.summaries.len());
+            build.failures.remove(&*benchmark);
+            // An inquiry's pair is two neighbours, and says nothing of which one serves as a reference.
+            if let Some(reference) = measured.reference.as_ref().filter(|_| measured.inquiry.is_none()) {
+                build.is_anchor |= measured.departs();
                 self.build_mut(reference).is_anchor = true;
             }
-            let series = self.measurements.entry(measurement.benchmark.clone()).or_default();
-            series.push(Measured { measurement, rustc: visit.rustc.clone(), cpu: visit.cpu.clone() });
+            self.measurements.entry(benchmark).or_default().push(measured);
+        }
+    }
+
+    /// Makes these benchmarks count as unmeasured in each build that has no measurement that suffices.
+    pub(crate) fn reopen(&mut self, is_meant: impl Fn(&str) -> bool, suffices: impl Fn(&Measured) -> bool) {
+        let mut lacking = Vec::new();
+        for (benchmark, all) in self.measurements.iter().filter(|(benchmark, _)| is_meant(benchmark)) {
+            let done = all.iter().filter(|one| suffices(one));
+            let done: HashSet<_> = done.map(|one| self.canonical(&one.build)).collect();
+            let others = all.iter().filter(|one| !done.contains(self.canonical(&one.build)));
+            lacking.extend(others.map(|one| (one.build.clone(), benchmark.clone())));
+        }
+        for (build, benchmark) in lacking {
+            self.build_mut(&build).measured.remove(&benchmark);
         }
     }
 
@@ -153,6 +160,18 @@ impl History {
         }
     }
 
+    /// What was found when a benchmark was last measured between these two commits to confirm a change.
+    pub(crate) fn inquiry(&self, benchmark: &str, commits: [&String; 2]) -> Option<&Inquiry> {
+        let [old, new] = commits.map(|commit| self.build_at(commit, benchmark));
+        let is = |build: &str, state: Option<&BuildState>| {
+            self.build(build).zip(state).is_some_and(|(a, b)| std::ptr::eq(a, b))
+        };
+        self.measurements.get(benchmark)?.iter().rev().find_map(|one| {
+            let inquiry = one.inquiry.as_deref()?;
+            (is(&one.build, new) && is(one.reference.as_ref()?, old)).then_some(inquiry)
+        })
+    }
+
     /// Whether the commit needs no visit. With `retry`, a failure is no answer.
     pub(crate) fn is_complete(&self, commit: &str, selection: &Selection, retry: bool) -> bool {
         let Some(commit) = self.commit(commit) else { return false };
@@ -171,19 +190,23 @@ impl History {
 
 impl BuildState {
     fn absorb(&mut self, later: Self) {
-        for (entry, benchmarks) in later.entries {
-            let known = self.entries.entry(entry).or_default();
-            if !benchmarks.is_empty() {
-                // An entry that failed outright may prove to hold other ids when it is retried.
-                for gone in known.iter().filter(|id| !benchmarks.contains(id)) {
-                    self.failures.remove(gone);
-                }
-                *known = benchmarks;
+        if self.entries.is_empty() {
+            self.entries = later.entries.clone();
+        }
+        for (entry, benchmarks) in later.entries.iter() {
+            if self.entries.get(entry).is_some_and(|known| known == benchmarks || benchmarks.is_empty()) {
+                continue;
             }
+            let known = Rc::make_mut(&mut self.entries).entry(entry.clone()).or_default();
+            // An entry that failed outright may prove to hold other ids when it is retried.
+            for gone in known.iter().filter(|id| !benchmarks.contains(id)) {
+                self.failures.remove(gone);
+            }
+            known.clone_from(benchmarks);
         }
         self.measured.extend(later.measured);
         self.failures.extend(later.failures);
-        self.failures.retain(|benchmark, _| !self.measured.contains_key(benchmark));
+        self.failures.retain(|benchmark, _| !self.measured.contains_key(benchmark.as_str()));
         self.is_anchor |= later.is_anchor;
     }
 

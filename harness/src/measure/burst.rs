@@ -1,6 +1,7 @@
 //! A burst: one process that takes some samples of one benchmark. A panic costs no other.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::io::Read;
 use std::rc::Rc;
 use std::time::Duration;
@@ -60,13 +61,30 @@ pub(super) fn invoke(
     limit: Duration,
     placement: Placement,
 ) -> Result<Output> {
+    invoke_under(&[], build, arguments, variables, limit, placement)
+}
+
+/// `wrapper` is a program, with its options, that runs the executable.
+pub(super) fn invoke_under(
+    wrapper: &[OsString],
+    build: &Build,
+    arguments: &[String],
+    variables: &[(&str, &str)],
+    limit: Duration,
+    placement: Placement,
+) -> Result<Output> {
     let executable = &build.executable;
     // A new file each time, so that old output is never read.
     let file = tempfile::NamedTempFile::new()?;
     let mut environment = executable.environment.clone();
     divan::clean(&mut environment);
-    let mut command = environment.command(&executable.path, &executable.folder);
-    command.args(arguments).env(self_reported::VARIABLE, file.path()).envs(variables.iter().copied());
+    let words = [wrapper, &[executable.path.clone().into()]].concat();
+    let mut command = environment.command(&words[0], &executable.folder);
+    command
+        .args(&words[1..])
+        .args(arguments)
+        .env(self_reported::VARIABLE, file.path())
+        .envs(variables.iter().copied());
     let mut process = process::run(&mut command, limit, placement)?;
 
     let mut bytes = Vec::new();

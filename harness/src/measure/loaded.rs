@@ -7,8 +7,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::probe::probe;
-use super::{Benchmark, Listing};
+use super::{Benchmark, Counter, Listing};
 use crate::build::{Build, Revision};
+use crate::config::Settings;
 use crate::error::{Fault, contain};
 use crate::history::target_of;
 
@@ -18,13 +19,15 @@ type Probed = Vec<(String, Result<Benchmark, Fault>)>;
 pub(crate) struct Loaded {
     pub revision: Revision,
     timeout: Duration,
+    counter: Counter,
     listings: HashMap<String, Listed>,
     probes: HashMap<String, Probed>,
 }
 
 impl Loaded {
-    pub(crate) fn new(revision: Revision, timeout: Duration) -> Self {
-        Self { revision, timeout, listings: HashMap::new(), probes: HashMap::new() }
+    pub(crate) fn new(revision: Revision, settings: &Settings) -> Self {
+        let (timeout, counter) = (settings.timeout, Counter::new(settings));
+        Self { revision, timeout, counter, listings: HashMap::new(), probes: HashMap::new() }
     }
 
     pub(crate) fn listing(&mut self, build: &Rc<Build>) -> Result<Listed> {
@@ -48,7 +51,9 @@ impl Loaded {
 
     pub(crate) fn probe(&mut self, listing: &Rc<Listing>, entry: &str) -> Result<Probed> {
         if !self.probes.contains_key(entry) {
-            self.probes.insert(entry.to_owned(), probe(listing, entry)?);
+            let mut probed = probe(listing, entry)?;
+            probed.iter_mut().flat_map(|(_, outcome)| outcome).try_for_each(|one| self.counter.track(one))?;
+            self.probes.insert(entry.to_owned(), probed);
         }
         Ok(self.probes[entry].clone())
     }

@@ -1,6 +1,7 @@
 //! The measuring engine: it takes a benchmark in two builds, and returns paired samples.
 
 mod burst;
+mod instructions;
 mod listing;
 mod loaded;
 mod pairing;
@@ -8,6 +9,7 @@ mod probe;
 mod runner;
 mod stopping;
 
+pub(crate) use self::instructions::{Counter, JITTER, MOST_EXPLAINED, UNCOUNTED_FACT};
 pub(crate) use self::listing::Listing;
 pub(crate) use self::loaded::Loaded;
 pub(crate) use self::pairing::{Pairing, Side, measure};

@@ -121,6 +121,7 @@ impl Pairing {
             cpu_seconds: own.bursts.iter().map(|burst| burst.cpu.as_secs_f64()).sum(),
             facts: own.facts(),
             samples: self.samples(),
+            inquiry: None,
         }
     }
 }

@@ -35,7 +35,9 @@ pub(crate) struct Benchmark {
     /// Of the probing process, with all its set-up.
     pub(super) wall: Duration,
     pub(super) threaded: bool,
-    pub(super) peaks: Vec<Reading>,
+    /// What was read once, and holds for every burst.
+    pub(super) constants: Vec<Reading>,
+    pub(super) facts: Vec<(String, String)>,
 }
 
 impl Benchmark {
@@ -115,5 +117,5 @@ fn calibrate(case: Case, first: &Burst) -> Result<Benchmark> {
         peaks = peaks_of(&with_size(1)?);
     }
     let threaded = first.threaded || case.threads.is_some_and(|count| count > 1);
-    Ok(Benchmark { case, sample_size, time, wall: first.wall, threaded, peaks })
+    Ok(Benchmark { case, sample_size, time, wall: first.wall, threaded, constants: peaks, facts: Vec::new() })
 }

@@ -52,8 +52,12 @@ impl Runner {
             // A stall or a cold call used up the time limit.
             burst = case.run(Sampling { count: fewest, max_time: None, ..self.sampling }, self.placement)?;
         }
-        burst.readings.retain(|reading| !divan::is_peak(reading));
-        burst.readings.extend(self.benchmark.peaks.iter().cloned());
+        let Benchmark { constants, facts, .. } = &self.benchmark;
+        let is_replaced =
+            |reading: &Reading| constants.iter().any(|one| one.metric.name == reading.metric.name);
+        burst.readings.retain(|reading| !divan::is_peak(reading) && !is_replaced(reading));
+        burst.readings.extend(constants.iter().cloned());
+        burst.facts.extend(facts.iter().cloned());
         self.bursts.push(burst);
         Ok(())
     }

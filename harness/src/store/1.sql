@@ -1,4 +1,4 @@
--- Rows are only ever added. Lists of numbers and facts are JSON.
+-- Rows are only ever added. Lists of numbers, facts and inquiries are JSON.
 
 CREATE TABLE testbed (
     id       INTEGER PRIMARY KEY,
@@ -38,7 +38,8 @@ CREATE TABLE measurement (
     pinned       INTEGER NOT NULL,
     wall_seconds REAL NOT NULL,
     cpu_seconds  REAL NOT NULL,
-    facts        TEXT NOT NULL
+    facts        TEXT NOT NULL,
+    inquiry      TEXT
 ) STRICT;
 
 CREATE TABLE samples (
@@ -58,6 +59,11 @@ CREATE TABLE failure (
     stage     TEXT NOT NULL,
     message   TEXT NOT NULL
 ) STRICT;
+
+CREATE INDEX target_of_visit ON target (visit);
+CREATE INDEX measurement_of_visit ON measurement (visit);
+CREATE INDEX samples_of_measurement ON samples (measurement);
+CREATE INDEX failure_of_visit ON failure (visit);
 
 -- "btrl", which tells our databases from others.
 PRAGMA application_id = 0x6274726c;

@@ -80,6 +80,7 @@ mod tests {
                 wall_seconds: 2.0,
                 cpu_seconds: 1.0,
                 facts: [("engine".into(), name.clone())].into(),
+                inquiry: Some(Inquiry { code_alone: Some(vec![samples.clone()]), ..Inquiry::default() }),
                 samples: vec![samples],
             }],
             failures: vec![Failure {

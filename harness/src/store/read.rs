@@ -1,6 +1,6 @@
-//! Reads the records back.
+//! Reads the records back, one at a time, so that a long history is never in memory whole.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use benchtrail_reports::Better;
@@ -15,104 +15,115 @@ use crate::record::{Failure, Measurement, Metric, Record, Samples, Stage, Target
 impl Store {
     pub(crate) fn histories(&mut self) -> Result<BTreeMap<Testbed, History>> {
         let mut histories = BTreeMap::<_, History>::new();
-        for Record { testbed, visit, .. } in self.records()? {
-            histories.entry(testbed).or_default().add(visit);
-        }
+        self.each_record(|record| histories.entry(record.testbed).or_default().add(record.visit))?;
         Ok(histories)
     }
 
     /// Oldest first.
     pub(crate) fn records(&mut self) -> Result<Vec<Record>> {
+        let mut records = Vec::new();
+        self.each_record(|record| records.push(record))?;
+        Ok(records)
+    }
+
+    fn each_record(&mut self, mut take: impl FnMut(Record)) -> Result<()> {
         let damaged = Usage(format!("cannot read the database {}", self.0.path().unwrap_or_default()));
-        self.read_records().context(damaged)
-    }
-
-    fn read_records(&mut self) -> Result<Vec<Record>> {
-        // One transaction, so that a run that writes meanwhile is seen whole or not at all.
-        let sql = self.0.transaction()?;
-        let mut targets = children(&sql, "target", "visit", |row| {
-            Ok(Target { name: row.get("name")?, build: row.get("build")?, entries: json(row, "entries")? })
-        })?;
-        let mut failures = children(&sql, "failure", "visit", |row| {
-            let name: String = row.get("stage")?;
-            let stage = Stage::ALL
-                .into_iter()
-                .find(|stage| stage.name() == name)
-                .with_context(|| format!("unknown stage {name}"))?;
-            Ok(Failure {
-                target: row.get("target")?,
-                benchmark: row.get("benchmark")?,
-                stage,
-                message: row.get("message")?,
-            })
-        })?;
-        let mut samples = children(&sql, "samples", "measurement", |row| {
-            let better = if row.get("higher_is_better")? { Better::Higher } else { Better::Lower };
-            Ok(Samples {
-                metric: Metric { name: row.get("metric")?, unit: row.get("unit")?, better },
-                values: json(row, "build_values")?,
-                reference_values: json(row, "reference_values")?,
-                distribution: json(row, "distribution")?,
-            })
-        })?;
-        let mut measurements = children(&sql, "measurement", "visit", |row| {
-            Ok(Measurement {
-                benchmark: row.get("benchmark")?,
-                build: row.get("build")?,
-                reference: row.get("reference")?,
-                sample_size: row.get("sample_size")?,
-                pinned: row.get("pinned")?,
-                wall_seconds: row.get("wall_seconds")?,
-                cpu_seconds: row.get("cpu_seconds")?,
-                facts: json(row, "facts")?,
-                samples: samples.remove(&row.get("id")?).unwrap_or_default(),
-            })
-        })?;
-
-        let mut query = sql.prepare(
-            "SELECT visit.id, key, stored_at, commit_hash, rustc, cpu, os, arch, profile, features, flags, label
-             FROM visit JOIN testbed ON testbed.id = visit.testbed ORDER BY stored_at, key",
-        )?;
-        let visits = query.query_and_then([], |row| {
-            let testbed = Testbed {
-                os: row.get("os")?,
-                arch: row.get("arch")?,
-                profile: row.get("profile")?,
-                features: row.get("features")?,
-                flags: row.get("flags")?,
-                label: row.get("label")?,
-            };
-            let id = row.get("id")?;
-            let visit = Visit {
-                commit: row.get("commit_hash")?,
-                rustc: row.get("rustc")?,
-                cpu: row.get("cpu")?,
-                targets: targets.remove(&id).unwrap_or_default(),
-                measurements: measurements.remove(&id).unwrap_or_default(),
-                failures: failures.remove(&id).unwrap_or_default(),
-            };
-            Ok(Record { key: row.get("key")?, stored_at: row.get("stored_at")?, testbed, visit })
-        })?;
-        visits.collect()
+        let mut read = || {
+            // One transaction, so that a run that writes meanwhile is seen whole or not at all.
+            let sql = self.0.transaction()?;
+            let mut query = sql.prepare(
+                "SELECT visit.id, key, stored_at, commit_hash, rustc, cpu, os, arch, profile, features, flags, label
+                 FROM visit JOIN testbed ON testbed.id = visit.testbed ORDER BY stored_at, key",
+            )?;
+            for record in query.query_and_then([], |row| record(&sql, row))? {
+                take(record?);
+            }
+            anyhow::Ok(())
+        };
+        read().context(damaged)
     }
 }
 
-/// A table's rows, grouped by the id in its `parent` column.
-fn children<T>(
-    sql: &Connection,
-    table: &str,
-    parent: &str,
-    mut read: impl FnMut(&Row) -> Result<T>,
-) -> Result<HashMap<i64, Vec<T>>> {
-    let mut query = sql.prepare(&format!("SELECT * FROM {table} ORDER BY rowid"))?;
-    let mut rows = query.query([])?;
-    let mut groups = HashMap::<_, Vec<_>>::new();
-    while let Some(row) = rows.next()? {
-        groups.entry(row.get(parent)?).or_default().push(read(row)?);
-    }
-    Ok(groups)
+fn record(sql: &Connection, row: &Row) -> Result<Record> {
+    let testbed = Testbed {
+        os: row.get("os")?,
+        arch: row.get("arch")?,
+        profile: row.get("profile")?,
+        features: row.get("features")?,
+        flags: row.get("flags")?,
+        label: row.get("label")?,
+    };
+    let id = row.get("id")?;
+    let visit = Visit {
+        commit: row.get("commit_hash")?,
+        rustc: row.get("rustc")?,
+        cpu: row.get("cpu")?,
+        targets: targets(sql, id)?,
+        measurements: measurements(sql, id)?,
+        failures: failures(sql, id)?,
+    };
+    Ok(Record { key: row.get("key")?, stored_at: row.get("stored_at")?, testbed, visit })
 }
 
-fn json<T: DeserializeOwned>(row: &Row, column: &str) -> Result<T> {
+fn targets(sql: &Connection, visit: i64) -> Result<Vec<Target>> {
+    let mut query =
+        sql.prepare_cached("SELECT name, build, entries FROM target WHERE visit = ? ORDER BY rowid")?;
+    let target = |row: &Row| Ok(Target { name: row.get(0)?, build: row.get(1)?, entries: json(row, 2)? });
+    query.query_and_then([visit], target)?.collect()
+}
+
+fn failures(sql: &Connection, visit: i64) -> Result<Vec<Failure>> {
+    let mut query = sql.prepare_cached(
+        "SELECT target, benchmark, stage, message FROM failure WHERE visit = ? ORDER BY rowid",
+    )?;
+    let failure = |row: &Row| {
+        let name: String = row.get(2)?;
+        let stage = Stage::ALL.into_iter().find(|stage| stage.name() == name);
+        let stage = stage.with_context(|| format!("unknown stage {name}"))?;
+        Ok(Failure { target: row.get(0)?, benchmark: row.get(1)?, stage, message: row.get(3)? })
+    };
+    query.query_and_then([visit], failure)?.collect()
+}
+
+fn measurements(sql: &Connection, visit: i64) -> Result<Vec<Measurement>> {
+    let mut query = sql.prepare_cached(
+        "SELECT id, benchmark, build, reference, sample_size, pinned, wall_seconds, cpu_seconds, facts,
+                coalesce(inquiry, 'null')
+         FROM measurement WHERE visit = ? ORDER BY id",
+    )?;
+    let mut of_measurement = sql.prepare_cached(
+        "SELECT metric, unit, higher_is_better, build_values, reference_values, distribution
+         FROM samples WHERE measurement = ? ORDER BY rowid",
+    )?;
+    let samples = |row: &Row| {
+        let better = if row.get(2)? { Better::Higher } else { Better::Lower };
+        let metric = Metric { name: row.get(0)?, unit: row.get(1)?, better };
+        Ok(Samples {
+            metric,
+            values: json(row, 3)?,
+            reference_values: json(row, 4)?,
+            distribution: json(row, 5)?,
+        })
+    };
+    let measurement = |row: &Row| {
+        Ok(Measurement {
+            benchmark: row.get(1)?,
+            build: row.get(2)?,
+            reference: row.get(3)?,
+            sample_size: row.get(4)?,
+            pinned: row.get(5)?,
+            wall_seconds: row.get(6)?,
+            cpu_seconds: row.get(7)?,
+            facts: json(row, 8)?,
+            inquiry: json(row, 9)?,
+            samples: of_measurement
+                .query_and_then([row.get::<_, i64>(0)?], samples)?
+                .collect::<Result<_>>()?,
+        })
+    };
+    query.query_and_then([visit], measurement)?.collect()
+}
+
+fn json<T: DeserializeOwned>(row: &Row, column: usize) -> Result<T> {
     Ok(serde_json::from_str(row.get_ref(column)?.as_str()?)?)
 }

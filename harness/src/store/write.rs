@@ -6,7 +6,7 @@ use rusqlite::{Connection, TransactionBehavior, params};
 use serde_json::json;
 
 use super::Store;
-use crate::record::{Record, Testbed};
+use crate::record::{Measurement, Record, Testbed};
 
 impl Store {
     /// All or none. One that is there already is passed over.
@@ -25,56 +25,61 @@ fn insert(sql: &Connection, Record { key, stored_at, testbed, visit }: &Record) 
     // The update changes nothing. It makes RETURNING answer for a row that exists.
     let testbed: i64 = sql.query_row(
         "INSERT INTO testbed (os, arch, profile, features, flags, label) VALUES (?, ?, ?, ?, ?, ?)
-             ON CONFLICT DO UPDATE SET os = os RETURNING id",
+         ON CONFLICT DO UPDATE SET os = os RETURNING id",
         [os, arch, profile, features, flags, label],
         |row| row.get(0),
     )?;
-    let id = sql
-        .prepare(
-            "INSERT INTO visit (key, stored_at, testbed, commit_hash, rustc, cpu) VALUES (?, ?, ?, ?, ?, ?)",
-        )?
-        .insert(params![key, stored_at, testbed, visit.commit, visit.rustc, visit.cpu])?;
+    let add =
+        "INSERT INTO visit (key, stored_at, testbed, commit_hash, rustc, cpu) VALUES (?, ?, ?, ?, ?, ?)";
+    let id =
+        sql.prepare(add)?.insert(params![key, stored_at, testbed, visit.commit, visit.rustc, visit.cpu])?;
 
     for target in &visit.targets {
-        sql.prepare_cached("INSERT INTO target (visit, name, build, entries) VALUES (?, ?, ?, ?)")?
-            .execute(params![id, target.name, target.build, json!(target.entries)])?;
+        let add = "INSERT INTO target (visit, name, build, entries) VALUES (?, ?, ?, ?)";
+        sql.prepare_cached(add)?.execute(params![id, target.name, target.build, json!(target.entries)])?;
     }
-    for failure in &visit.failures {
-        sql.prepare_cached(
-            "INSERT INTO failure (visit, target, benchmark, stage, message) VALUES (?, ?, ?, ?, ?)",
-        )?
-        .execute(params![
+    for one in &visit.failures {
+        let add = "INSERT INTO failure (visit, target, benchmark, stage, message) VALUES (?, ?, ?, ?, ?)";
+        sql.prepare_cached(add)?.execute(params![
             id,
-            failure.target,
-            failure.benchmark,
-            failure.stage.name(),
-            failure.message
+            one.target,
+            one.benchmark,
+            one.stage.name(),
+            one.message
         ])?;
     }
-    for one in &visit.measurements {
-        let measurement = sql
-                .prepare_cached(
-                    "INSERT INTO measurement
-                     (visit, benchmark, build, reference, sample_size, pinned, wall_seconds, cpu_seconds, facts)
-                     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                )?
-                .insert(params![id, one.benchmark, one.build, one.reference, one.sample_size, one.pinned, one.wall_seconds, one.cpu_seconds, json!(one.facts)])?;
-        for samples in &one.samples {
-            sql.prepare_cached(
-                    "INSERT INTO samples
-                     (measurement, metric, unit, higher_is_better, build_values, reference_values, distribution)
-                     VALUES (?, ?, ?, ?, ?, ?, ?)",
-                )?
-                .execute(params![
-                    measurement,
-                    samples.metric.name,
-                    samples.metric.unit,
-                    samples.metric.better == Better::Higher,
-                    json!(samples.values),
-                    json!(samples.reference_values),
-                    json!(samples.distribution),
-                ])?;
-        }
+    visit.measurements.iter().try_for_each(|measurement| insert_measurement(sql, id, measurement))
+}
+
+fn insert_measurement(sql: &Connection, visit: i64, one: &Measurement) -> Result<()> {
+    let add = "INSERT INTO measurement
+        (visit, benchmark, build, reference, sample_size, pinned, wall_seconds, cpu_seconds, facts, inquiry)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    let id = sql.prepare_cached(add)?.insert(params![
+        visit,
+        one.benchmark,
+        one.build,
+        one.reference,
+        one.sample_size,
+        one.pinned,
+        one.wall_seconds,
+        one.cpu_seconds,
+        json!(one.facts),
+        json!(one.inquiry),
+    ])?;
+    for samples in &one.samples {
+        let add = "INSERT INTO samples
+            (measurement, metric, unit, higher_is_better, build_values, reference_values, distribution)
+            VALUES (?, ?, ?, ?, ?, ?, ?)";
+        sql.prepare_cached(add)?.execute(params![
+            id,
+            samples.metric.name,
+            samples.metric.unit,
+            samples.metric.better == Better::Higher,
+            json!(samples.values),
+            json!(samples.reference_values),
+            json!(samples.distribution),
+        ])?;
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! All that is printed. Results go to stdout, and everything else to stderr.
 
+mod changes;
 mod comparison;
 mod doctor;
 mod progress;
@@ -11,7 +12,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use benchtrail_reports::text::{printable, shortened};
+use benchtrail_reports::text::{self, printable, shortened};
 use benchtrail_reports::{Comparison, Report};
 use serde::Serialize;
 
@@ -41,6 +42,30 @@ pub(crate) fn usage(error: &clap::Error) -> ExitCode {
 
 pub(crate) fn summary(report: &Report) -> Result<()> {
     print(&summary::tables(report))
+}
+
+pub(crate) fn open_regressions(report: &Report) -> Result<()> {
+    print(&changes::open(report))
+}
+
+/// Closes a bisection of `span`, which is oldest first. Finding nothing is an answer too.
+pub(crate) fn narrowed(report: &Report, span: &[String], built: usize, smallest: f64) {
+    let has_point = |commit: &&String| {
+        report.series.iter().flat_map(|one| &one.points).any(|point| point.commit == **commit)
+    };
+    let measured: Vec<_> = report.commits.iter().map(|commit| &commit.commit).filter(has_point).collect();
+    let [first, .., last] = measured[..] else { return };
+    let covered = format!("{}..{}", text::short(first), text::short(last));
+    if [Some(first), Some(last)] != [span.first(), span.last()] {
+        warning(&format!(
+            "only {covered} was searched, since the commits beyond have no benchmark that runs"
+        ));
+    }
+    let found = match report.changes().next() {
+        None => format!("No change of {} or more in {covered}. ", crate::config::Percent(smallest)),
+        Some(_) => String::new(),
+    };
+    note(&format!("{found}Built {built} of {}", text::count(span.len(), "commit")));
 }
 
 pub(crate) fn comparison(comparison: &Comparison) -> Result<()> {

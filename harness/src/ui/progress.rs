@@ -70,10 +70,14 @@ impl Progress {
         });
         self.commits.set_length(missing as u64);
         if missing > 0 {
-            [&self.commits, &self.activity]
-                .iter()
-                .for_each(|bar| bar.enable_steady_tick(Duration::from_millis(250)));
+            self.tick();
         }
+    }
+
+    fn tick(&self) {
+        [&self.commits, &self.activity]
+            .iter()
+            .for_each(|bar| bar.enable_steady_tick(Duration::from_millis(250)));
     }
 
     pub(crate) fn begin_commit(&self, commit: &Commit) {
@@ -87,6 +91,30 @@ impl Progress {
         self.activity.set_length(1);
         self.activity.set_position(0);
         self.activity(&format!("building: {subject}"), true);
+    }
+
+    /// Narrowing needs one more than was planned.
+    pub(crate) fn add_commit(&self) {
+        self.commits.inc_length(1);
+        self.tick();
+    }
+
+    pub(crate) fn confirming(&self, previous: &str, commit: &str, benchmarks: usize) {
+        self.state.borrow_mut().heading = format!("[confirm] {}", text::short(commit));
+        self.tick();
+        let (previous, benchmarks) = (text::short(previous), text::count(benchmarks, "benchmark"));
+        self.line(&format!(
+            "{} measuring {benchmarks} again, against {previous}",
+            self.state.borrow().heading
+        ));
+    }
+
+    pub(crate) fn separating(&self) {
+        self.activity("the benchmarks were edited too, so building one version on both codes", true);
+    }
+
+    pub(crate) fn counting(&self, benchmark: &str) {
+        self.activity(&format!("counting the instructions of {}", printable(benchmark)), false);
     }
 
     pub(crate) fn building_reference(&self, commit: &str) {

@@ -1,20 +1,14 @@
 //! The tables that close a walk: where each benchmark stands, what changed, and what failed.
 
-use std::collections::{BTreeMap, HashMap};
-
-use benchtrail_reports::{Change, Report, Series, TIME, text};
+use benchtrail_reports::{Report, TIME, text};
 use comfy_table::{CellAlignment, Table, presets};
 
-use super::{brief, printable};
+use super::{brief, changes, printable};
 
 pub(super) fn tables(report: &Report) -> String {
-    let sections = [benchmarks(report), changes(report), failures(report)];
-    sections
-        .into_iter()
-        .filter(|table| !table.is_empty())
-        .map(|table| format!("\n{}\n", table.trim_fmt()))
-        .collect::<String>()
-        + "\n"
+    let text =
+        |table: Table| if table.is_empty() { String::new() } else { format!("\n{}\n", table.trim_fmt()) };
+    [text(benchmarks(report)), text(failures(report)), changes::all(report), "\n".to_owned()].concat()
 }
 
 pub(super) fn table<const N: usize>(header: [&str; N]) -> Table {
@@ -53,33 +47,6 @@ fn benchmarks(report: &Report) -> Table {
         .skip(1)
         .take(2)
         .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
-    table
-}
-
-/// One row for each benchmark that a commit moved: its time, or else its first metric that moved.
-fn changes(report: &Report) -> Table {
-    let place: HashMap<_, _> =
-        report.commits.iter().enumerate().map(|(index, commit)| (&commit.commit, index)).collect();
-    let mut moved = BTreeMap::<_, Vec<(&Series, &Change)>>::new();
-    for series in &report.series {
-        for change in &series.changes {
-            moved.entry((place[&change.commit], &series.benchmark)).or_default().push((series, change));
-        }
-    }
-    let mut table = table(["Commit", "Benchmark", "Change", "95% interval", "Subject"]);
-    for ((index, benchmark), all) in moved {
-        let (series, change) = all[0];
-        let metric =
-            if series.metric == TIME { String::new() } else { format!("{} ", printable(&series.metric)) };
-        let interval = change.interval.map_or("exact".to_owned(), text::interval);
-        table.add_row([
-            text::place(change),
-            printable(benchmark),
-            metric + &text::change(series, change),
-            interval,
-            brief(&report.commits[index].subject, 50),
-        ]);
-    }
     table
 }
 

@@ -1,19 +1,25 @@
 //! The walk: builds each commit, measures what it lacks, and stores that in one piece.
+//! Then it narrows and confirms the changes that show.
 
+mod inquiry;
+mod narrow;
 mod plan;
 mod reference;
+mod relevance;
 mod survey;
 
 use std::collections::{BTreeMap, HashSet};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use benchtrail_reports::text;
 
+pub(crate) use self::narrow::Depth;
 pub(crate) use self::plan::Plan;
-use crate::build::{Revision, Slots};
+use crate::build::{Revision, Slots, Transplant};
 use crate::config::Settings;
-use crate::error::contain;
+use crate::error::{Fault, Usage, contain};
 use crate::history::History;
-use crate::measure::Loaded;
+use crate::measure::{Loaded, Side};
 use crate::process::cpu_model;
 use crate::project::Project;
 use crate::record::{Failure, Record, Testbed, Visit};
@@ -28,6 +34,10 @@ pub(crate) struct Context<'a> {
     /// The commits that may serve as a reference, oldest first.
     pub line: &'a [String],
     pub retry: bool,
+    /// The commit whose benchmarks are built against every commit's code.
+    pub benches_from: Option<&'a str>,
+    /// The smallest change worth reporting, as a share.
+    pub smallest: f64,
     pub progress: &'a Progress,
 }
 
@@ -38,11 +48,22 @@ pub(crate) struct Walk<'a> {
     pub histories: BTreeMap<Testbed, History>,
     slots: Slots,
     cpu: String,
-    reference: Option<Loaded>,
+    reference: Option<Held>,
+    /// The last visited commit, while its slot still has it.
+    candidate: Option<Held>,
+    transplant: Option<Transplant>,
     /// Commits that were built once and no longer do.
     unbuildable: HashSet<String>,
     /// Builds that this walk has run, whose failures need no second retry.
     tried: HashSet<String>,
+    /// The commits that this walk has built to measure them.
+    pub visited: HashSet<String>,
+}
+
+/// A commit in a slot.
+struct Held {
+    commit: String,
+    loaded: Loaded,
 }
 
 impl<'a> Walk<'a> {
@@ -53,8 +74,21 @@ impl<'a> Walk<'a> {
         histories: BTreeMap<Testbed, History>,
         slots: Slots,
     ) -> Self {
-        let (unbuildable, tried) = Default::default();
-        Self { context, store, histories, slots, cpu: cpu_model(), reference: None, unbuildable, tried }
+        let (reference, candidate, transplant, unbuildable, tried, visited) = Default::default();
+        let cpu = cpu_model();
+        Self {
+            context,
+            store,
+            histories,
+            slots,
+            cpu,
+            reference,
+            candidate,
+            transplant,
+            unbuildable,
+            tried,
+            visited,
+        }
     }
 
     fn history(&self) -> &History {
@@ -62,7 +96,8 @@ impl<'a> Walk<'a> {
     }
 
     pub(crate) fn is_complete(&self, commit: &str) -> bool {
-        self.history().is_complete(commit, &self.context.project.selection, self.context.retry)
+        self.visited.contains(commit)
+            || self.history().is_complete(commit, &self.context.project.selection, self.context.retry)
     }
 
     fn save(&mut self, visit: Visit) -> Result<()> {
@@ -71,23 +106,55 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
+    /// Builds exactly this commit in one side's slot, which loses what it held.
+    fn build(&mut self, side: Side, source: &str) -> Result<Result<Loaded, Fault>> {
+        let Context { project, settings, .. } = self.context;
+        let (held, slot) = match side {
+            Side::Candidate => (&mut self.candidate, self.slots.candidate()?),
+            Side::Reference => (&mut self.reference, self.slots.reference()?),
+        };
+        *held = None;
+        Ok(contain(Revision::build(project, settings, &slot, source))?
+            .map(|built| Loaded::new(built, settings)))
+    }
+
+    /// Builds a commit with the benchmarks that this walk is about.
+    fn load(&mut self, side: Side, commit: &str) -> Result<Result<Loaded, Fault>> {
+        let Context { project, benches_from, .. } = self.context;
+        if let Some(donor) = benches_from.filter(|_| self.transplant.is_none()) {
+            let cause = match self.build(side, donor)? {
+                Ok(Loaded { revision, .. }) if revision.builds().next().is_some() => {
+                    self.transplant = Some(Transplant::of(&revision, project.relative_root()?));
+                    return self.load(side, commit);
+                }
+                Ok(loaded) => loaded.revision.targets.into_iter().find_map(|(_, built)| built?.err()),
+                Err(fault) => Some(fault),
+            };
+            let cause = cause.map_or("it has no selected divan benchmark".to_owned(), |fault| fault.message);
+            bail!(Usage(format!("cannot take the benchmarks from {}: {cause}", text::short(donor))));
+        }
+        let source = self.transplant.as_ref().map(|transplant| transplant.apply(&project.repository, commit));
+        self.build(side, source.transpose()?.as_deref().unwrap_or(commit))
+    }
+
+    fn swap_sides(&mut self) -> Result<()> {
+        std::mem::swap(&mut self.reference, &mut self.candidate);
+        self.slots.swap()
+    }
+
     /// Measures what the commit lacks, and stores it in one piece.
     pub(crate) fn visit(&mut self, commit: &str) -> Result<()> {
         let Context { project, settings, progress, .. } = self.context;
         progress.begin_commit(&project.repository.describe(commit)?);
         let mut visit = Visit { commit: commit.to_owned(), cpu: self.cpu.clone(), ..Visit::default() };
-        let revision = contain(Revision::build(project, settings, &self.slots.candidate()?, commit))?;
-        let mut candidate = Loaded::new(
-            revision.unwrap_or_else(|fault| {
-                visit.failures.push(Failure::new(fault, None, None));
-                Revision::default()
-            }),
-            settings.timeout,
-        );
-        visit.rustc = candidate.revision.rustc.clone();
-        progress.warn(&candidate.revision.warnings());
+        let mut loaded = self.load(Side::Candidate, commit)?.unwrap_or_else(|fault| {
+            visit.failures.push(Failure::new(fault, None, None));
+            Loaded::new(Revision::default(), settings)
+        });
+        visit.rustc = loaded.revision.rustc.clone();
+        progress.warn(&loaded.revision.warnings());
 
-        let wanted = self.survey(&mut candidate, &mut visit)?;
+        let wanted = self.survey(&mut loaded, &mut visit)?;
         self.measure(wanted.clone(), &mut visit)?;
         let takes_over = self.takes_over(&visit);
         if takes_over {
@@ -95,10 +162,8 @@ impl<'a> Walk<'a> {
         }
         progress.end_commit(&visit);
         self.save(visit)?;
-        if takes_over {
-            self.slots.swap()?;
-            self.reference = Some(candidate);
-        }
-        Ok(())
+        self.visited.insert(commit.to_owned());
+        self.candidate = Some(Held { commit: commit.to_owned(), loaded });
+        if takes_over { self.swap_sides() } else { Ok(()) }
     }
 }

@@ -1,25 +1,29 @@
 //! Chooses the commits of a walk, without building anything.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::collections::HashSet;
+use std::ops::Range;
 
 use anyhow::{Result, bail};
 
-use crate::build::{self, Layout, Role};
-use crate::cargo::{self, Workspace};
+use super::relevance::recent;
 use crate::cli::Run;
 use crate::config::Settings;
 use crate::error::Usage;
 use crate::history::History;
 use crate::project::Project;
 
-const DEFAULT_COMMITS: usize = 10;
+/// What a bisection starts from. Changes that cancel between two of these are missed.
+const FIRST_SAMPLES: u32 = 9;
 
 pub(crate) struct Plan {
     /// Newest first, so that the first report is about today.
     pub commits: Vec<String>,
-    /// The first-parent line that holds them, oldest first.
+    /// The line that holds them, oldest first.
     pub line: Vec<String>,
+    /// Only so many of the commits are to be measured.
+    steps: Option<u32>,
+    /// The oldest commit is only there to be compared with, so a change that it made is not asked for.
+    has_baseline: bool,
 }
 
 impl Plan {
@@ -35,17 +39,18 @@ impl Plan {
         }
         if let Some(last) = arguments.last {
             commits.truncate(last.get());
-        } else if arguments.range.is_none() && !arguments.all {
+        } else if arguments.range.is_none() && !arguments.all && arguments.steps.is_none() {
             commits = recent(project, settings, &commits, 0)?;
         }
+        let line = heads_line(project, &commits).map_or_else(|| repository.line(&range.tip), Ok)?;
+        Ok(Self { commits, line, steps: arguments.steps, has_baseline: false })
+    }
 
-        // Where the range is HEAD's past, it joins what is stored of newer commits.
-        let heads = repository.range("HEAD").and_then(|head| repository.line(&head.tip)).ok();
-        let line = match heads.filter(|line| line.contains(&range.tip)) {
-            Some(line) => line,
-            None => repository.line(&range.tip)?,
-        };
-        Ok(Self { commits, line })
+    pub(crate) fn between(project: &Project, good: &str, bad: &str) -> Result<Self> {
+        let path = project.repository.path(good, bad)?;
+        let commits: Vec<_> = path.iter().rev().cloned().collect();
+        let line = heads_line(project, &commits).unwrap_or(path);
+        Ok(Self { commits, line, steps: Some(FIRST_SAMPLES), has_baseline: true })
     }
 
     /// Extends the default choice to the oldest stored commit, which fills what cancelled runs left out.
@@ -60,92 +65,39 @@ impl Plan {
         self.commits = recent(project, settings, &newest_first, oldest.map_or(0, |index| index + 1))?;
         Ok(())
     }
-}
 
-/// The newest commits that can have changed a benchmark. The tip and the parents of those
-/// commits come along, so that each change is pinned to one commit. They cost next to
-/// nothing, since their builds are already known. It looks through `at_least` commits, however many it has.
-fn recent(project: &Project, settings: &Settings, all: &[String], at_least: usize) -> Result<Vec<String>> {
-    let Some(workspace) = &project.workspace else {
-        return Ok(all.iter().take(DEFAULT_COMMITS.max(at_least)).cloned().collect());
-    };
-    let relevance = Relevance::new(project, settings, workspace)?;
-    let (mut chosen, mut relevant, mut follows_relevant) = (Vec::new(), 0, true);
-    for (index, commit) in all.iter().enumerate() {
-        let is_relevant = relevance.can_have_changed(all.get(index + 1).map(String::as_str), commit)?;
-        if is_relevant || follows_relevant {
-            chosen.push(commit.clone());
-        }
-        follows_relevant = is_relevant;
-        relevant += usize::from(is_relevant);
-        if relevant >= DEFAULT_COMMITS && index + 1 >= at_least {
-            break;
-        }
-    }
-    Ok(chosen)
-}
-
-/// Judges by paths, from today's layout. It only chooses commits: fingerprints decide what is equal.
-struct Relevance<'a> {
-    project: &'a Project,
-    profile: &'a str,
-    root: &'a Path,
-    layout: Layout,
-    benchmarked: Vec<&'a str>,
-    /// The tests and examples of each package.
-    side_folders: Vec<PathBuf>,
-}
-
-impl<'a> Relevance<'a> {
-    fn new(project: &'a Project, settings: &'a Settings, workspace: &'a Workspace) -> Result<Self> {
-        let is_tracked = |target: &cargo::BenchTarget| {
-            project.selection.has_target(&target.id) && !build::is_foreign(target)
+    /// Keeps both ends, and commits evenly spread between. A stored commit nearby takes a sample's place.
+    pub(crate) fn thin(&mut self, is_stored: impl Fn(&str) -> bool) {
+        let last = self.commits.len() - 1;
+        let Some(gaps) = self.steps.map(|steps| steps as usize - 1).filter(|&gaps| gaps < last) else {
+            return;
         };
-        let benchmarked: Vec<_> =
-            workspace.packages.iter().filter(|package| package.benches.iter().any(is_tracked)).collect();
-        let mut pending: Vec<_> = benchmarked.iter().map(|package| &package.folder).collect();
-        let mut used = BTreeSet::new();
-        while let Some(folder) = pending.pop() {
-            if used.insert(folder.clone()) {
-                let package = workspace.packages.iter().find(|package| package.folder == *folder);
-                pending.extend(package.iter().flat_map(|package| &package.path_dependencies));
-            }
-        }
-        let top = &project.repository.folder;
-        let members: Vec<_> = workspace.packages.iter().map(|package| &*package.folder).collect();
-        let folders = members.iter().filter_map(|folder| folder.strip_prefix(top).ok());
-        Ok(Self {
-            project,
-            profile: &settings.profile,
-            root: project.relative_root()?,
-            layout: Layout::new(top, &workspace.root, &members, &used),
-            benchmarked: benchmarked.iter().map(|package| &*package.name).collect(),
-            side_folders: folders
-                .flat_map(|folder| [folder.join("tests"), folder.join("examples")])
-                .collect(),
-        })
+        let sample = |step: usize| {
+            let (even, reach) =
+                (step * last / gaps, if step.is_multiple_of(gaps) { 0 } else { last / gaps / 2 });
+            let stored = (even - reach..=even + reach).filter(|&index| is_stored(&self.commits[index]));
+            self.commits[stored.min_by_key(|index| index.abs_diff(even)).unwrap_or(even)].clone()
+        };
+        self.commits = (0..=gaps).map(sample).collect();
+        self.commits.dedup();
     }
 
-    fn can_have_changed(&self, parent: Option<&str>, commit: &str) -> Result<bool> {
-        let repository = &self.project.repository;
-        let matters = |path: &PathBuf| {
-            let texts = || [parent, Some(commit)].map(|commit| repository.read(commit?, path));
-            match self.layout.role(path) {
-                Role::Bystander => false,
-                Role::Data => true,
-                Role::Source if *path == self.root.join("Cargo.lock") => {
-                    let [old, new] =
-                        texts().map(|text| cargo::locked_dependencies(&text?, &self.benchmarked));
-                    old != new
-                }
-                Role::Source if *path == self.root.join("Cargo.toml") => {
-                    let [old, new] =
-                        texts().map(|text| cargo::manifest_without_members(&text?, self.profile));
-                    old != new
-                }
-                Role::Source => !self.side_folders.iter().any(|folder| path.starts_with(folder)),
-            }
-        };
-        Ok(repository.changed_paths(parent, commit)?.iter().any(matters))
+    /// The positions on the line from the oldest planned commit to the newest.
+    pub(crate) fn span(&self) -> Range<usize> {
+        let position = |commit| self.line.iter().position(|one| Some(one) == commit).unwrap_or(0);
+        position(self.commits.last())..position(self.commits.first()) + 1
     }
+
+    /// The positions of the commits whose changes are asked for.
+    pub(crate) fn focus(&self) -> Range<usize> {
+        let span = self.span();
+        span.start + usize::from(self.has_baseline)..span.end
+    }
+}
+
+/// Where the commits are HEAD's past, they join what is stored of newer ones.
+fn heads_line(project: &Project, commits: &[String]) -> Option<Vec<String>> {
+    let line = project.repository.commit("HEAD").and_then(|head| project.repository.line(&head)).ok()?;
+    let known: HashSet<_> = line.iter().collect();
+    commits.iter().all(|commit| known.contains(commit)).then_some(line)
 }

@@ -9,11 +9,9 @@ use std::cmp::Reverse;
 
 use anyhow::Result;
 
-use super::{Context, Walk};
-use crate::build::Revision;
-use crate::error::contain;
+use super::{Held, Walk};
 use crate::history::departs;
-use crate::measure::{self, Benchmark, Loaded, Side};
+use crate::measure::{self, Benchmark, Side};
 use crate::record::{Failure, Measurement, Target, Visit};
 
 /// References that are built for one commit. What none of them can run starts a line of its own.
@@ -29,7 +27,7 @@ impl Walk<'_> {
         self.context.progress.begin_measuring(waiting.len());
         let mut used = vec![visit.commit.clone()];
         loop {
-            used.extend(self.reference.as_ref().map(|reference| reference.revision.commit.clone()));
+            used.extend(self.reference.as_ref().map(|reference| reference.commit.clone()));
             for benchmark in std::mem::take(&mut waiting) {
                 let reference = self.in_reference(benchmark.id())?;
                 if reference.is_none() || !self.measure_one(&benchmark, reference.as_ref(), visit)? {
@@ -84,7 +82,7 @@ impl Walk<'_> {
     /// The benchmark in the reference, if it runs there and has a stored result to join.
     fn in_reference(&mut self, id: &str) -> Result<Option<Benchmark>> {
         match (self.metrics_of_reference(id), &mut self.reference) {
-            (1.., Some(reference)) => Ok(reference.benchmark(id)?.and_then(Result::ok)),
+            (1.., Some(reference)) => Ok(reference.loaded.benchmark(id)?.and_then(Result::ok)),
             _ => Ok(None),
         }
     }
@@ -98,9 +96,7 @@ impl Walk<'_> {
     ) -> Result<bool> {
         let id = benchmark.id();
         self.context.progress.measuring(id, visit.measurements.len());
-        let stored = self.history().measurements.get(id).and_then(|all| all.last());
-        let stored_size = stored.map(|stored| stored.measurement.sample_size);
-        match measure::measure(benchmark, reference, stored_size, self.context.settings.max_time)? {
+        match measure::measure(benchmark, reference, self.stored_size(id), self.context.settings.max_time)? {
             Ok(measurement) => visit.measurements.push(measurement),
             Err((Side::Candidate, fault)) => {
                 visit.failures.push(Failure::new(fault, Some(&benchmark.build().target), Some(id)))
@@ -120,7 +116,7 @@ impl Walk<'_> {
     }
 
     fn metrics_of_reference(&self, benchmark: &str) -> usize {
-        self.reference.as_ref().map_or(0, |reference| self.metrics_at(&reference.revision.commit, benchmark))
+        self.reference.as_ref().map_or(0, |reference| self.metrics_at(&reference.commit, benchmark))
     }
 
     /// The commit with results for most of the benchmarks, then for most of their metrics,
@@ -144,15 +140,19 @@ impl Walk<'_> {
         (0..line.len()).filter(is_usable).filter_map(merit).max().map(|(.., position)| line[position].clone())
     }
 
-    fn load_reference(&mut self, commit: &str) -> Result<()> {
-        let Context { project, settings, progress, .. } = self.context;
-        progress.building_reference(commit);
-        self.reference = None;
-        let revision = contain(Revision::build(project, settings, &self.slots.reference()?, commit))?;
-        let Some(revision) = revision.ok().filter(|revision| revision.builds().next().is_some()) else {
+    /// The sample size that the series has used so far.
+    pub(super) fn stored_size(&self, benchmark: &str) -> Option<u32> {
+        Some(self.history().measurements.get(benchmark)?.last()?.sample_size)
+    }
+
+    pub(super) fn load_reference(&mut self, commit: &str) -> Result<()> {
+        self.context.progress.building_reference(commit);
+        let loaded = self.load(Side::Reference, commit)?;
+        let Some(loaded) = loaded.ok().filter(|loaded| loaded.revision.builds().next().is_some()) else {
             self.unbuildable.insert(commit.to_owned());
             return Ok(());
         };
+        let revision = &loaded.revision;
         // A new fingerprint must be tied to this commit, or pairings with it would join nothing.
         let is_new = |target: &Target| {
             let stored = self.history().build_at(commit, &target.name);
@@ -174,7 +174,7 @@ impl Walk<'_> {
                 ..Visit::default()
             })?;
         }
-        self.reference = Some(Loaded::new(revision, settings.timeout));
+        self.reference = Some(Held { commit: commit.to_owned(), loaded });
         Ok(())
     }
 }

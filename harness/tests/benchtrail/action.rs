@@ -87,7 +87,7 @@ fn a_regression_on_main_is_stored_and_blocks_no_later_push() {
     repository.library("20e3", "1.0").commit("Slow a down");
     let [_, history, store] = push("second");
     history.says("Measuring 1 of 2 commits").says("+100.0%");
-    store.says("gave 1");
+    store.says("gave 2");
     repository.library("20e3", "2.0").commit("Something else");
     let [_, history, _] = push("third");
     history.says("Measuring 1 of 3 commits");

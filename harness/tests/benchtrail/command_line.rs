@@ -9,7 +9,7 @@ fn help() {
         repository.benchtrail(&[&["benchtrail"], command, &["--help"]].concat()).expect(0).stdout
     };
     insta::assert_snapshot!(
-        [&[][..], &["report"], &["compare"], &["sync"], &["doctor"], &["init"], &["comment"]]
+        [&[][..], &["bisect"], &["report"], &["compare"], &["sync"], &["doctor"], &["init"], &["comment"]]
             .map(help)
             .join("\n")
     );

@@ -2,11 +2,15 @@
 
 mod action;
 mod bases;
+mod bisect;
 mod builds;
+mod causes;
 mod command_line;
 mod comment;
 mod compare;
 mod failures;
+mod imports;
+mod instructions;
 mod isolation;
 mod outcome;
 mod ranges;

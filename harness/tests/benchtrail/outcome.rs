@@ -85,6 +85,12 @@ impl Outcome {
         values.iter().map(|value| (value / values[0] * 100.0).round() as u32).collect()
     }
 
+    /// Each change in a benchmark's time, whole.
+    #[track_caller]
+    pub(crate) fn steps(&self, name: &str) -> Vec<Value> {
+        self.item("series", name, "time")["changes"].as_array().unwrap().clone()
+    }
+
     /// The commit and the percentage of each change in a benchmark's time.
     #[track_caller]
     pub(crate) fn changes(&self, name: &str) -> Vec<(String, u32)> {
@@ -92,6 +98,6 @@ impl Outcome {
             let percent = (change["ratio"].as_f64().unwrap() * 100.0).round() as u32;
             (change["commit"].as_str().unwrap().to_owned(), percent)
         };
-        self.item("series", name, "time")["changes"].as_array().unwrap().iter().map(change).collect()
+        self.steps(name).iter().map(change).collect()
     }
 }

@@ -86,6 +86,7 @@ impl Repository {
             .env("GIT_CONFIG_GLOBAL", "/dev/null")
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("COLUMNS", "100")
+            .env("BENCHTRAIL_INSTRUCTIONS", "never")
             .env("XDG_CACHE_HOME", self.beside("cache"))
             .env("MACHINE", self.machine.path());
         command
@@ -105,6 +106,18 @@ impl Repository {
     #[track_caller]
     pub(crate) fn walk(&self, arguments: &[&str]) -> Outcome {
         self.benchtrail(&[&["run", "--format=json"], arguments].concat()).expect(0)
+    }
+
+    /// A bisection that must succeed, with its report as JSON.
+    #[track_caller]
+    pub(crate) fn bisect(&self, arguments: &[&str]) -> Outcome {
+        self.benchtrail(&[&["bisect", "--format=json"], arguments].concat()).expect(0)
+    }
+
+    /// Commits that change nothing but prose.
+    pub(crate) fn idle(&self, commits: usize) -> &Self {
+        (0..commits).for_each(|_| _ = self.commit("Explain"));
+        self
     }
 
     /// A gate with its result as JSON, which must end with this exit code.

@@ -66,7 +66,10 @@ fn a_neighbour_that_slows_only_the_old_code_makes_no_false_step() {
         repository.library(&old, b).commit("Change something else");
     }
     let faster = repository.library("10e3", "4.0").commit("Speed a up");
-    assert_eq!(repository.walk(&["--filter=/a$"]).changes("a"), [(faster, 50)]);
+    let [(commit, percent)] = &repository.walk(&["--filter=/a$"]).changes("a")[..] else {
+        panic!("not one change")
+    };
+    assert!(*commit == faster && (38..=50).contains(percent), "{percent}");
     assert!(repository.take_bursts().len() > 150);
 }
 

@@ -27,9 +27,9 @@ fn tamper(repository: &Repository, name: &str, path: &str, text: &str) {
 fn history_travels_whole_and_twice_is_the_same_as_once() {
     let repository = measured();
     let refs = repository.git(&["for-each-ref", "refs/heads"]);
-    repository.benchtrail(&["sync"]).expect(0).says("Took 0 records from origin/benchtrail-data, and gave 2");
+    repository.benchtrail(&["sync"]).expect(0).says("Took 0 records from origin/benchtrail-data, and gave 3");
     repository.benchtrail(&["sync"]).expect(0).says("Took 0 records from origin/benchtrail-data, and gave 0");
-    repository.benchtrail(&["sync", "--db=../other.db"]).expect(0).says("Took 2 records");
+    repository.benchtrail(&["sync", "--db=../other.db"]).expect(0).says("Took 3 records");
     let report = |database| repository.benchtrail(&["report", "--format=json", database]).expect(0).stdout;
     assert_eq!(report("--db=../other.db"), report("--db=.benchtrail/history.db"));
     assert_eq!(
@@ -74,7 +74,7 @@ fn a_refused_push_says_why_and_loses_nothing() {
     repository.benchtrail(&["sync", "--no-push"]).expect(0);
     repository.benchtrail(&["sync", "--remote=elsewhere"]).expect(2).says("no remote `elsewhere`");
     repository.git(&["-C", "../origin.git", "config", "--unset", "receive.hideRefs"]);
-    repository.benchtrail(&["sync"]).expect(0).says("gave 2");
+    repository.benchtrail(&["sync"]).expect(0).says("gave 3");
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn a_bad_file_is_skipped_and_a_foreign_or_newer_branch_is_refused() {
         .benchtrail(&["sync", "--db=../other.db"])
         .expect(0)
         .says("skipped v1/00/00.json")
-        .says("Took 2 records");
+        .says("Took 3 records");
     tamper(&repository, "second", "v2/00/00.json", "{}");
     repository.benchtrail(&["sync"]).expect(2).says("format v2, which is newer");
 }

@@ -1,0 +1,176 @@
+//! The changes of a measured series, each with what its inquiry found.
+
+use benchtrail_reports::{Change, ChangeKind, INSTRUCTIONS, Label, TIME, text};
+
+use super::changes::{Found, Observation, Rules, Support, paired, support};
+use super::decision::Shift;
+use super::graph::{Graph, Visited, differences};
+use super::ratio::Estimate;
+use super::work::unexplained_by_work;
+use crate::record::Inquiry;
+
+/// Times closer than this are never a change: it is a fraction of a cycle.
+pub(crate) const NEGLIGIBLE_NS: f64 = 0.2;
+
+#[derive(Clone, Copy)]
+pub(super) struct Sensitivity {
+    /// The smallest change worth reporting, as a share.
+    pub smallest: f64,
+    /// Whether one build that stands apart counts before it has been measured again.
+    pub keeps_outliers: bool,
+}
+
+impl Graph<'_> {
+    fn rules(&self, Sensitivity { smallest, keeps_outliers }: Sensitivity) -> Rules {
+        match self.metric.name == INSTRUCTIONS {
+            true => Rules { smallest: smallest.min(0.01).ln_1p(), scatter: 0.001, keeps_outliers: true },
+            // Relinking alone moves a timing by about this much.
+            false => Rules { smallest: smallest.ln_1p(), scatter: 0.005, keeps_outliers },
+        }
+    }
+
+    /// Each with the positions of the two commits that it starts between.
+    pub(super) fn changes(&self, sensitivity: Sensitivity) -> Vec<([usize; 2], Change)> {
+        let rules = self.rules(sensitivity);
+        let found = if self.is_exact { self.exact_changes() } else { self.paired_changes(rules) };
+        let finish = |(index, mut change): (usize, Change)| {
+            let (old, new) = (&self.line[index - 1], &self.line[index]);
+            (change.previous, change.commit) = (old.stop.commit.to_owned(), new.stop.commit.to_owned());
+            change.unmeasured = new.stop.position - old.stop.position - 1;
+            if change.kind == ChangeKind::Step {
+                self.explain(&mut change, old, new, rules.smallest);
+            }
+            ([old.stop.position, new.stop.position], change)
+        };
+        found.into_iter().map(finish).collect()
+    }
+
+    fn exact_changes(&self) -> Vec<(usize, Change)> {
+        let values: Vec<_> = self.line.iter().map(|one| one.summary.own.median).collect();
+        exact(&values).collect()
+    }
+
+    fn paired_changes(&self, rules: Rules) -> Vec<(usize, Change)> {
+        // Commits that share a build are one observation.
+        let node = |index: usize| self.line[index].node;
+        let firsts: Vec<_> = (0..self.line.len()).filter(|&at| at == 0 || node(at) != node(at - 1)).collect();
+        let mut changes = Vec::new();
+        for run in firsts.chunk_by(|&a, &b| self.are_linked(node(a), node(b))) {
+            let Some(scale) = self.scale(node(run[0])) else { continue };
+            let observe = |place: usize| {
+                let (new, old) = (node(run[place]), node(run[place.saturating_sub(1)]));
+                Observation {
+                    position: self.line[run[place]].stop.position,
+                    level: self.levels.level(new),
+                    jump: self.levels.difference(new, old),
+                    again: self.again(new, old),
+                }
+            };
+            let observations: Vec<_> = (0..run.len()).map(observe).collect();
+            for found in paired(&observations, rules) {
+                let mut change = estimated(found, scale, self.line[run[found.end]].stop.commit);
+                let again = observations[found.start].again.filter(|_| found.kind == ChangeKind::Step);
+                change.confirmed =
+                    again.is_some_and(|again| support(found.size.value, again) == Support::Confirmed);
+                if self.metric.name != TIME || (change.to - change.from).abs() >= NEGLIGIBLE_NS {
+                    changes.push((run[found.start], change));
+                }
+            }
+        }
+        changes
+    }
+
+    fn again(&self, new: usize, old: usize) -> Option<Estimate> {
+        Estimate::pooled(self.repeats.get(&(new, old))?.iter().filter_map(|(_, summary)| summary.ratio))
+    }
+
+    fn explain(&self, change: &mut Change, old: &Visited, new: &Visited, smallest: f64) {
+        let repeats = self.repeats.get(&(new.node, old.node));
+        let inquiry = repeats.and_then(|repeats| repeats.last()?.0.inquiry.as_deref());
+        for (name, [from, to]) in differences(old.measured, new.measured) {
+            match name {
+                // An inquiry had both commits on one machine, each with its own toolchain.
+                "rustc" | "cpu" if inquiry.is_some() => continue,
+                "rustc" => change.label(Label::Toolchain),
+                "cpu" => change.label(Label::Machine),
+                _ => {}
+            }
+            change.notes.push(format!("{name} went from {from} to {to}"));
+        }
+        let Some(inquiry) = inquiry else { return };
+        if let Some([from, to]) = &inquiry.toolchain {
+            change.label(Label::Toolchain);
+            change.notes.push(format!("the toolchain went from {from} to {to}"));
+        }
+        if !inquiry.dependencies.is_empty() {
+            change.label(Label::Dependencies);
+        }
+        self.separate(change, inquiry, smallest);
+        if !change.is_only_redefined() && [TIME, INSTRUCTIONS].contains(&&*self.metric.name) {
+            change.instructions = inquiry.instructions.clone();
+            change.notes.extend(inquiry.notes.iter().cloned());
+        }
+        if let Some(counts) = change.instructions.as_ref().filter(|_| self.metric.name == TIME) {
+            let ratio = change.code_ratio.or(change.ratio).unwrap_or(1.0);
+            change.notes.extend(unexplained_by_work([change.to / ratio, change.to], counts));
+        }
+    }
+
+    /// Divides a change between the code and the benchmark's own edited files.
+    fn separate(&self, change: &mut Change, inquiry: &Inquiry, smallest: f64) {
+        let files = text::listed(inquiry.edited.iter().cloned());
+        let Some(all) = &inquiry.code_alone else {
+            let note =
+                format!("{files} changed too, and a changed benchmark could not be told from changed code");
+            return change.notes.extend((!inquiry.edited.is_empty()).then_some(note));
+        };
+        let samples = all.iter().find(|one| one.metric == *self.metric && !one.reference_values.is_empty());
+        let (code, [low, high]) = match samples {
+            Some(samples) => {
+                let shift =
+                    Shift::new(&samples.values, &samples.reference_values, self.metric.may_be_exact());
+                let Some(ratio) = shift.ratio() else { return };
+                (ratio, shift.interval().unwrap_or([ratio; 2]))
+            }
+            None if all.is_empty() => (1.0, [1.0; 2]),
+            None => return,
+        };
+        let slack = if self.is_exact { 1.0 + 1e-9 } else { smallest.exp() };
+        let [least, most] = change.interval.or(change.ratio.map(|ratio| [ratio; 2])).unwrap_or([f64::MAX; 2]);
+        let has_no_part = (1.0 / slack..slack).contains(&code);
+        let falls_short = least > high * slack || most < low / slack;
+        if falls_short || has_no_part && !(low..=high).contains(&change.ratio.unwrap_or(f64::MAX)) {
+            change.label(Label::Redefined);
+            change.code_ratio = Some(if has_no_part { 1.0 } else { code });
+            let alone = if all.is_empty() {
+                "the builds are equal".to_owned()
+            } else {
+                format!("it is {}", text::ratio(code))
+            };
+            change.notes.push(format!("{files} changed; with one version of that on both codes, {alone}"));
+        }
+    }
+}
+
+/// Any difference between neighbours, with the index of the newer one.
+pub(super) fn exact(values: &[f64]) -> impl Iterator<Item = (usize, Change)> {
+    (1..values.len()).filter(|&index| values[index] != values[index - 1]).map(|index| {
+        let (from, to) = (values[index - 1], values[index]);
+        let ratio = Some(to / from).filter(|ratio| ratio.is_finite() && from > 0.0);
+        (index, Change { ratio, from, to, confirmed: true, ..Change::default() })
+    })
+}
+
+/// `scale` turns a level into a value, and `end` is the commit at which the new level is reached.
+pub(super) fn estimated(found: Found, scale: f64, end: &str) -> Change {
+    let (from, ratio) = (scale * found.from.exp(), found.size.value.exp());
+    Change {
+        kind: found.kind,
+        until: (found.kind == ChangeKind::Drift).then(|| end.to_owned()),
+        ratio: Some(ratio),
+        interval: Some(found.size.interval()),
+        from,
+        to: from * ratio,
+        ..Change::default()
+    }
+}

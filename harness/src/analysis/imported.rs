@@ -1,0 +1,66 @@
+//! Makes series of the lone values that another tool recorded.
+
+use benchtrail_reports::{Change, Commit, Point, Series};
+
+use super::changes::{Trace, unpaired};
+use super::findings::{estimated, exact};
+use super::ratio::median;
+use super::recovery::mark_recovered;
+use crate::import::Column;
+
+/// A commit that was measured more than once gets the median.
+pub(crate) fn imported(columns: Vec<Column>, commits: &[Commit], smallest: f64) -> Vec<Series> {
+    let medians = |column: &Column| -> Vec<_> {
+        column.values.iter().filter_map(|(&position, all)| Some((position, median(all)?))).collect()
+    };
+    let all: Vec<_> = columns.iter().map(medians).collect();
+    let trace = |(column, points): (&Column, &Vec<(usize, f64)>)| {
+        let usable = points.iter().filter(|(_, value)| *value > 0.0);
+        let (positions, values) = usable.map(|&(position, value)| (position, value.ln())).unzip();
+        if is_exact(column, points) { Trace::default() } else { Trace { positions, values } }
+    };
+    let traces: Vec<_> = columns.iter().zip(&all).map(trace).collect();
+    let found = unpaired(&traces, smallest.ln_1p());
+
+    let name = |position: usize| commits[position].commit.clone();
+    let placed = |change: Change, [previous, commit]: [usize; 2]| Change {
+        previous: name(previous),
+        commit: name(commit),
+        unmeasured: commit - previous - 1,
+        ..change
+    };
+    let series = |(index, column): (usize, Column)| {
+        let (points, at) = (&all[index], &traces[index].positions);
+        let mut changes: Vec<_> = if is_exact(&column, points) {
+            let values: Vec<_> = points.iter().map(|&(_, value)| value).collect();
+            exact(&values).map(|(at, change)| placed(change, [points[at - 1].0, points[at].0])).collect()
+        } else {
+            let found = found[index].iter();
+            found
+                .map(|&one| {
+                    placed(estimated(one, 1.0, &name(at[one.end])), [at[one.start - 1], at[one.start]])
+                })
+                .collect()
+        };
+        mark_recovered(&mut changes);
+        let point = |&(position, value): &(usize, f64)| Point {
+            commit: name(position),
+            value,
+            interval: [value; 2],
+            raw: value,
+            ..Point::default()
+        };
+        Series { points: points.iter().map(point).collect(), changes, ..column.series }
+    };
+    columns.into_iter().enumerate().map(series).collect()
+}
+
+/// A count or a size whose repeats agree, and that mostly stays as it was. A rounded time does that too, by chance.
+fn is_exact(column: &Column, points: &[(usize, f64)]) -> bool {
+    let Series { unit, .. } = &column.series;
+    let stays = points.windows(2).filter(|two| two[0].1 == two[1].1).count();
+    unit != "ns"
+        && !crate::import::is_rate(unit)
+        && column.values.values().all(|all| all.iter().all(|&value| value == all[0]))
+        && 2 * stays + 1 >= points.len()
+}

@@ -1,0 +1,55 @@
+//! What changed in the benchmarks' own files between two revisions, and the commits that leave it out.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::Revision;
+use crate::git::Repository;
+use crate::history::target_of;
+
+pub(crate) struct Edits {
+    old: String,
+    new: String,
+    by_target: BTreeMap<String, Vec<PathBuf>>,
+    /// What the new benchmarks read, and the old commit doesn't have yet.
+    new_inputs: Vec<PathBuf>,
+}
+
+impl Edits {
+    pub(crate) fn between(repository: &Repository, old: &Revision, new: &Revision) -> Result<Self> {
+        let changed = repository.changed_paths(Some(&old.commit), &new.commit)?;
+        let mut by_target = BTreeMap::new();
+        for (old, new) in new.builds().filter_map(|new| Some((old.target(&new.target)?.ok()?, new))) {
+            let is_own = |path: &&PathBuf| old.files.own.contains(*path) || new.files.own.contains(*path);
+            by_target.insert(new.target.clone(), changed.iter().filter(is_own).cloned().collect());
+        }
+        let known: HashSet<_> = repository.files(&old.commit)?.into_iter().map(|file| file.path).collect();
+        let is_new_input = |path: &PathBuf| {
+            !known.contains(path) && new.builds().any(|build| build.files.named.contains(path))
+        };
+        let new_inputs = changed.into_iter().filter(is_new_input).collect();
+        Ok(Self { old: old.commit.clone(), new: new.commit.clone(), by_target, new_inputs })
+    }
+
+    /// The edited files of one benchmark.
+    pub(crate) fn of(&self, benchmark: &str) -> Vec<String> {
+        let files = self.by_target.get(target_of(benchmark)).into_iter().flatten();
+        files.map(|path| path.display().to_string()).collect()
+    }
+
+    pub(crate) fn all(&self) -> Vec<PathBuf> {
+        Vec::from_iter(self.by_target.values().flatten().cloned().collect::<BTreeSet<_>>())
+    }
+
+    /// A commit with the new benchmarks and the old code.
+    pub(crate) fn on_old_code(&self, repository: &Repository) -> Result<String> {
+        repository.graft(&self.old, &self.new, &[self.all(), self.new_inputs.clone()].concat(), &[])
+    }
+
+    /// A commit with the old benchmarks and the new code.
+    pub(crate) fn on_new_code(&self, repository: &Repository) -> Result<String> {
+        repository.graft(&self.new, &self.old, &self.all(), &[])
+    }
+}

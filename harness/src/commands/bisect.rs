@@ -1,0 +1,15 @@
+//! `bisect`: finds and confirms the commits between two that changed the benchmarks.
+
+use anyhow::Result;
+
+use super::walking::{Job, walk};
+use crate::cli::Bisect;
+use crate::project::Project;
+use crate::walk::Plan;
+
+pub(super) fn bisect(Bisect { good, bad, walking: arguments }: &Bisect) -> Result<()> {
+    let project = &Project::find(&arguments.scope)?;
+    let settings = &project.config.settings(&arguments.measuring);
+    let plan = Plan::between(project, good, bad)?;
+    walk(Job { project, settings, arguments, plan, catches_up: false, narrows: true, prints_part: true })
+}

@@ -1,0 +1,78 @@
+//! Looks for a merge's change among the measured commits of its branch.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use benchtrail_reports::{Change, ChangeKind, Place, Report, Series};
+
+use crate::analysis::Line;
+use crate::git::Repository;
+use crate::history::History;
+use crate::record::Testbed;
+
+pub(super) fn follow(
+    report: &mut Report,
+    repository: &Repository,
+    histories: &BTreeMap<Testbed, History>,
+    smallest: f64,
+) -> Result<()> {
+    for (testbed, history) in histories {
+        let name = testbed.name();
+        for series in report.series.iter_mut().filter(|series| series.testbed == name) {
+            let mut changes = std::mem::take(&mut series.changes);
+            for change in &mut changes {
+                let search = Search { repository, history, series, smallest, main: change.previous.clone() };
+                search.place(change)?;
+            }
+            series.changes = changes;
+        }
+    }
+    Ok(())
+}
+
+struct Search<'a> {
+    repository: &'a Repository,
+    history: &'a History,
+    series: &'a Series,
+    smallest: f64,
+    /// The commit that the outermost merge went into.
+    main: String,
+}
+
+impl Search<'_> {
+    /// Gives a merge's step the largest one in its branch that goes the same way.
+    fn place(&self, merge: &mut Change) -> Result<()> {
+        if merge.kind != ChangeKind::Step || merge.unmeasured > 0 {
+            return Ok(());
+        }
+        let branch = self.repository.merged_branch(&merge.commit, &merge.previous)?;
+        let Some(tip) = branch.last().filter(|tip| self.history.commit(tip).is_some()) else { return Ok(()) };
+        if self.repository.has_ancestor(&self.main, tip)? {
+            return Ok(());
+        }
+        let all = Line::new(self.history, &branch).series(&self.series.benchmark, self.smallest);
+        let Some(series) = all.into_iter().find(|series| series.metric == self.series.metric) else {
+            return Ok(());
+        };
+        let is_alike =
+            |step: &Change| step.kind == ChangeKind::Step && (step.to > step.from) == (merge.to > merge.from);
+        let mut alike: Vec<_> =
+            series.changes.into_iter().filter(|step| is_alike(step) && step.recovered_at.is_none()).collect();
+        alike.sort_by(|a, b| a.magnitude().total_cmp(&b.magnitude()));
+        let Some(mut step) = alike.pop() else {
+            let is_covered = series.points.len() > 1 && series.points[0].commit == branch[0];
+            merge.notes.extend(
+                is_covered.then(|| "the merged branch doesn't show it, so it comes from merging".to_owned()),
+            );
+            return Ok(());
+        };
+        merge.notes.extend(alike.iter().map(|other| {
+            let size = benchtrail_reports::text::change(self.series, other);
+            format!("in the branch, {} also did {size}", benchtrail_reports::text::place(other))
+        }));
+        self.place(&mut step)?;
+        let (commit, previous) = (self.repository.describe(&step.commit)?, step.previous);
+        merge.in_branch = step.in_branch.or(Some(Place { commit, previous, unmeasured: step.unmeasured }));
+        Ok(())
+    }
+}

@@ -1,0 +1,48 @@
+//! Finishes a report with what git knows: the commits themselves, and what each step's commits changed.
+
+mod causes;
+mod merges;
+
+use std::collections::{BTreeMap, HashSet};
+
+use anyhow::Result;
+use benchtrail_reports::{Commit, Report};
+
+pub(crate) use self::causes::list as causes;
+use crate::analysis;
+use crate::history::History;
+use crate::project::Project;
+use crate::record::Testbed;
+
+/// `line` is oldest first, and `smallest` is the smallest change worth reporting.
+pub(crate) fn report(
+    project: &Project,
+    histories: &BTreeMap<Testbed, History>,
+    line: &[String],
+    smallest: f64,
+) -> Result<Report> {
+    let repository = &project.repository;
+    let mut report = analysis::report(histories, line, &project.selection, smallest);
+    (report.project, report.commit_url) = (project.name(), repository.commit_url());
+
+    let mut shown: HashSet<_> = report.failures.iter().map(|failure| &failure.commit).collect();
+    report.series.iter().flat_map(|series| &series.points).for_each(|point| _ = shown.insert(&point.commit));
+    let shown = line.iter().filter(|commit| shown.contains(commit));
+    let mut tags = repository.tags()?;
+    let tagged = |commit: &String| {
+        Ok(Commit { tags: tags.remove(commit).unwrap_or_default(), ..repository.describe(commit)? })
+    };
+    report.commits = shown.map(tagged).collect::<Result<_>>()?;
+
+    let on_line: HashSet<_> = line.iter().map(String::as_str).collect();
+    let stored: HashSet<_> = histories.values().flat_map(History::commits).collect();
+    let off_line: Vec<_> = stored.difference(&on_line).copied().collect();
+    report.commits_off_line =
+        line.last().map_or(Ok(off_line.len()), |tip| repository.count_outside(tip, &off_line))?;
+    // The others are in merged branches.
+    if report.commits_off_line < off_line.len() {
+        merges::follow(&mut report, repository, histories, smallest)?;
+    }
+    causes::explain(&mut report, project, histories)?;
+    Ok(report)
+}

@@ -1,0 +1,64 @@
+//! The ways through history other than one first-parent line.
+
+use anyhow::{Result, bail};
+use git2::Oid;
+
+use super::Repository;
+use crate::error::Usage;
+
+impl Repository {
+    pub(crate) fn has_ancestor(&self, commit: &str, ancestor: &str) -> Result<bool> {
+        self.reaches(commit.parse()?, ancestor.parse()?)
+    }
+
+    fn reaches(&self, commit: Oid, ancestor: Oid) -> Result<bool> {
+        Ok(commit == ancestor || self.git.graph_descendant_of(commit, ancestor)?)
+    }
+
+    /// The commits from the older of the two to the newer, by first parents wherever those lead there.
+    pub(crate) fn path(&self, a: &str, b: &str) -> Result<Vec<String>> {
+        let ids = [self.commit(a)?.parse()?, self.commit(b)?.parse()?];
+        let (old, new) = match ids {
+            [old, new] if old == new => bail!(Usage(format!("`{a}` and `{b}` are one commit"))),
+            [old, new] if self.reaches(new, old)? => (old, new),
+            [new, old] if self.reaches(new, old)? => (old, new),
+            _ => bail!(Usage(format!(
+                "neither of `{a}` and `{b}` is an ancestor of the other; start from their merge base, or use `compare`"
+            ))),
+        };
+        let mut path = vec![new];
+        while let Some(&last) = path.last().filter(|&&last| last != old) {
+            let mut parents: Vec<_> = self.git.find_commit(last)?.parent_ids().collect();
+            while parents.len() > 1 && !self.reaches(parents[0], old)? {
+                parents.remove(0);
+            }
+            path.push(parents[0]);
+        }
+        Ok(path.iter().rev().map(Oid::to_string).collect())
+    }
+
+    /// What a merge brought in, oldest first, after the commit that its branch began at. It is
+    /// empty for any other commit, and for a merge that only brought in ancestors of `known`.
+    pub(crate) fn merged_branch(&self, merge: &str, known: &str) -> Result<Vec<String>> {
+        let Some(tip) = self.git.find_commit(merge.parse()?)?.parent_ids().nth(1) else {
+            return Ok(Vec::new());
+        };
+        let (mut branch, known) = (vec![tip], known.parse()?);
+        while !self.reaches(known, branch[branch.len() - 1])? {
+            let Some(parent) = self.git.find_commit(branch[branch.len() - 1])?.parent_ids().next() else {
+                break;
+            };
+            branch.push(parent);
+        }
+        Ok(if branch.len() > 1 { branch.iter().rev().map(Oid::to_string).collect() } else { Vec::new() })
+    }
+
+    /// How many of the commits are not in the history of `tip`.
+    pub(crate) fn count_outside(&self, tip: &str, commits: &[&str]) -> Result<usize> {
+        if commits.is_empty() {
+            return Ok(0);
+        }
+        let ancestors = self.ancestors(tip.parse()?)?;
+        Ok(commits.iter().filter(|commit| !commit.parse().is_ok_and(|id| ancestors.contains(&id))).count())
+    }
+}

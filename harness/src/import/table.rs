@@ -1,0 +1,115 @@
+//! Values from any format, gathered by series and by commit.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use anyhow::{Result, ensure};
+use benchtrail_reports::{Better, Commit, Report, SCHEMA, Series, TIME, Testbed};
+
+use super::{order, units};
+use crate::analysis;
+use crate::selection::Selection;
+
+/// One value. A text is empty where the file doesn't say.
+#[derive(Default)]
+pub(super) struct Entry<'a> {
+    pub commit: &'a str,
+    pub subject: &'a str,
+    pub date: &'a str,
+    pub benchmark: &'a str,
+    pub metric: &'a str,
+    pub unit: &'a str,
+    pub testbed: &'a str,
+    pub better: Option<Better>,
+    pub value: f64,
+}
+
+pub(crate) struct Column {
+    /// With no points yet.
+    pub series: Series,
+    /// Each commit's values, by its number.
+    pub values: BTreeMap<usize, Vec<f64>>,
+    /// The commits in the order of their first values.
+    order: Vec<usize>,
+    states_unit: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Table {
+    pub(super) name: String,
+    pub(super) commit_url: Option<String>,
+    pub warnings: Vec<String>,
+    commits: Vec<Commit>,
+    numbers: HashMap<String, usize>,
+    /// By testbed, benchmark, whether the metric is another than time, metric and unit.
+    columns: BTreeMap<(String, String, bool, String, String), Column>,
+}
+
+impl Table {
+    pub(super) fn named(name: &str) -> Self {
+        Self { name: name.to_owned(), ..Self::default() }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.columns.is_empty()
+    }
+
+    pub(super) fn add(&mut self, entry: Entry) -> Result<()> {
+        let is_hash = entry.commit.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let commit = if is_hash { entry.commit.to_ascii_lowercase() } else { entry.commit.to_owned() };
+        let number = *self.numbers.entry(commit).or_insert_with_key(|commit| {
+            let (subject, date) = (entry.subject.to_owned(), entry.date.to_owned());
+            self.commits.push(Commit { commit: commit.clone(), subject, date, tags: Vec::new() });
+            self.commits.len() - 1
+        });
+
+        let (metric, factor) = units::metric(entry.metric, entry.unit, entry.better);
+        let (value, states_unit) = (entry.value * factor, !entry.unit.is_empty());
+        ensure!(value.is_finite(), "the value of `{}` is not finite", entry.benchmark);
+        ensure!(value >= 0.0 || metric.unit != "ns", "the time of `{}` is negative", entry.benchmark);
+        let testbed = if entry.testbed.is_empty() { "imported" } else { entry.testbed };
+        let key =
+            (testbed.to_owned(), entry.benchmark.to_owned(), metric.name != TIME, metric.name, metric.unit);
+        let column = self.columns.entry(key).or_insert_with_key(|key| {
+            let (testbed, benchmark, _, name, unit) = key.clone();
+            let series =
+                Series { benchmark, metric: name, unit, better: metric.better, testbed, ..Series::default() };
+            Column { series, values: BTreeMap::new(), order: Vec::new(), states_unit }
+        });
+        ensure!(
+            column.states_unit == states_unit,
+            "`{}` has a unit in some rows and none in others",
+            entry.benchmark
+        );
+        ensure!(
+            column.series.better == metric.better,
+            "`{}` is better both higher and lower",
+            entry.benchmark
+        );
+        let values = column.values.entry(number).or_default();
+        column.order.extend(values.is_empty().then_some(number));
+        values.push(value);
+        Ok(())
+    }
+
+    /// It lacks its causes.
+    pub(crate) fn report(mut self, selection: &Selection, smallest: f64) -> Report {
+        let order = order::merged(self.commits.len(), self.columns.values().map(|column| &*column.order));
+        let mut positions = vec![0; order.len()];
+        order.iter().enumerate().for_each(|(position, &number)| positions[number] = position);
+        let commits: Vec<_> = order.iter().map(|&number| std::mem::take(&mut self.commits[number])).collect();
+
+        let placed = |column: Column| {
+            let values =
+                column.values.into_iter().map(|(number, values)| (positions[number], values)).collect();
+            Column { values, ..column }
+        };
+        let selected =
+            self.columns.into_values().filter(|column| selection.has_benchmark(&column.series.benchmark));
+        let series = analysis::imported(selected.map(placed).collect(), &commits, smallest);
+        let testbeds: BTreeSet<_> = series.iter().map(|series| &series.testbed).collect();
+        let testbed = |name: &String| Testbed { name: name.clone(), imported: true, ..Testbed::default() };
+        let testbeds = testbeds.into_iter().map(testbed).collect();
+        let (project, commit_url) = (self.name, self.commit_url);
+        Report { schema: SCHEMA, project, commit_url, testbeds, commits, series, ..Report::default() }
+    }
+}

@@ -1,0 +1,197 @@
+//! Counts the instructions of one iteration, by function, in the unmodified executable.
+//!
+//! Two runs that differ only in their number of iterations leave just those iterations when they
+//! are subtracted. A third run repeats one, to show that the count is steady.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use benchtrail_reports::{Better, Function, INSTRUCTIONS, Instructions};
+
+use super::Benchmark;
+use super::burst::invoke_under;
+use crate::config::{Counting, Settings};
+use crate::error::{Fault, Usage, contain};
+use crate::framework::divan::{self, Sampling};
+use crate::framework::{Reading, callgrind};
+use crate::process::{self, Ending, Placement};
+use crate::record::Stage;
+
+/// The fact that says why a tracked benchmark has no count.
+pub(crate) const UNCOUNTED_FACT: &str = "instructions not counted";
+
+/// How far two counts of one build may differ, as a share, and still be tracked as exact.
+pub(crate) const JITTER: f64 = 0.002;
+
+/// The same, to explain a change.
+const USABLE_JITTER: f64 = 0.02;
+
+/// The most instructions by which printing its result makes a whole run vary.
+const NOISE: f64 = 3000.0;
+
+/// The most benchmarks that are counted to explain one commit, and functions that are named for each.
+pub(crate) const MOST_EXPLAINED: usize = 10;
+const MOST_FUNCTIONS: usize = 8;
+
+/// About how much slower a program runs under callgrind.
+const SLOWDOWN: u32 = 25;
+
+/// Of one iteration, by function.
+type Counts = BTreeMap<String, f64>;
+
+#[derive(Clone)]
+pub(crate) struct Counter {
+    counting: Counting,
+    tracked: Vec<regex::Regex>,
+    /// The longest that one run may be expected to take.
+    patience: Duration,
+}
+
+impl Counter {
+    pub(crate) fn new(settings: &Settings) -> Self {
+        Self {
+            counting: settings.instructions,
+            tracked: settings.counted.clone(),
+            patience: settings.max_time.max(Duration::from_secs(10)),
+        }
+    }
+
+    /// Refuses before any build, where counts are asked for and can't be had.
+    pub(crate) fn check(&self) -> Result<()> {
+        if (self.counting == Counting::Always || !self.tracked.is_empty()) && !is_installed() {
+            bail!(Usage("instructions are to be tracked, and valgrind doesn't run; install it".into()));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn tracks(&self, benchmark: &str) -> bool {
+        self.counting == Counting::Always || self.tracked.iter().any(|pattern| pattern.is_match(benchmark))
+    }
+
+    /// Gives a tracked benchmark its count as a metric, or the reason as a fact.
+    pub(super) fn track(&self, benchmark: &mut Benchmark) -> Result<()> {
+        if self.tracks(benchmark.id()) {
+            match contain(self.count(benchmark, iterations(benchmark), JITTER, 0.0))? {
+                Ok(counts) => benchmark.constants.push(Reading::new(
+                    INSTRUCTIONS,
+                    "count",
+                    Better::Lower,
+                    total(&counts),
+                )),
+                Err(fault) => benchmark.facts.push((UNCOUNTED_FACT.to_owned(), fault.cause().to_owned())),
+            }
+        }
+        Ok(())
+    }
+
+    /// Where the work went, or a note on why that isn't known.
+    pub(crate) fn compare(
+        &self,
+        old: &Benchmark,
+        new: &Benchmark,
+    ) -> Result<Result<Instructions, Option<String>>> {
+        if self.counting == Counting::Never {
+            return Ok(Err(None));
+        }
+        if !is_installed() {
+            return Ok(Err(Some("install valgrind to see the functions that moved".to_owned())));
+        }
+        let size = iterations(old).min(iterations(new));
+        let both = || {
+            Ok([self.count(old, size, USABLE_JITTER, NOISE)?, self.count(new, size, USABLE_JITTER, NOISE)?])
+        };
+        let fewest = (10.0 * NOISE / f64::from(size)).ceil();
+        Ok(match contain(both())? {
+            Ok([old, new]) if total(&old).max(total(&new)) < fewest => Err(Some(format!(
+                "an iteration has under {fewest} instructions on both sides, too few to explain its time, which points to code layout, cache or I/O"
+            ))),
+            Ok([old, new]) => Ok(difference(&old, &new, NOISE / f64::from(size))),
+            Err(fault) => Err(Some(format!("{UNCOUNTED_FACT}: {}", fault.cause()))),
+        })
+    }
+
+    /// Two equal runs may differ by the share `jitter`, or by the number `slack`.
+    fn count(&self, benchmark: &Benchmark, size: u32, jitter: f64, slack: f64) -> Result<Counts> {
+        if benchmark.wall * SLOWDOWN > self.patience {
+            bail!(decline("under valgrind, a run would take longer than `max-time`"));
+        }
+        let (few, many) = (self.run(benchmark, size)?, self.run(benchmark, 2 * size)?);
+        let allowed = (jitter * (total(&many) - total(&few))).max(slack);
+        if allowed < NOISE / 100.0 || (total(&self.run(benchmark, 2 * size)?) - total(&many)).abs() > allowed
+        {
+            bail!(decline("the count differs from run to run"));
+        }
+        let iterations = f64::from(size * benchmark.case.threads.unwrap_or(1));
+        let each = |(name, count): (String, f64)| {
+            let before = few.get(&name).unwrap_or(&0.0);
+            (name, ((count - before) / iterations).round())
+        };
+        Ok(many.into_iter().map(each).filter(|&(_, count)| count > 0.0).collect())
+    }
+
+    /// The counts of a whole process that takes one sample.
+    fn run(&self, Benchmark { case, .. }: &Benchmark, size: u32) -> Result<Counts> {
+        let folder = tempfile::tempdir()?;
+        let sampling = Sampling { size: Some(size), count: 1, ..Sampling::default() };
+        let arguments = divan::run_entry(&case.entry, case.threads, sampling);
+        let (wrapper, limit) = (callgrind::command(folder.path()), self.patience.saturating_mul(4));
+        let output =
+            invoke_under(&wrapper, &case.listing.build, &arguments, &[], limit, Placement::Anywhere)?;
+        if output.process.ending != Ending::Success {
+            bail!(decline(&format!("under valgrind, it {}", output.process.ending)));
+        }
+        case.read(&output)?;
+        if output.rows()?.len() > 1 {
+            bail!(decline("it can't be run apart from others"));
+        }
+        let mut counts = Counts::new();
+        for file in fs_err::read_dir(folder.path())? {
+            if callgrind::read(&String::from_utf8_lossy(&fs_err::read(file?.path())?), &mut counts).is_none()
+            {
+                bail!(decline("a process that it started did not end normally"));
+            }
+        }
+        Ok(counts)
+    }
+}
+
+fn decline(cause: &str) -> Fault {
+    Fault::new(Stage::Run, cause)
+}
+
+fn is_installed() -> bool {
+    let version = process::run(
+        Command::new(callgrind::PROGRAM).arg("--version"),
+        Duration::from_secs(60),
+        Placement::Anywhere,
+    );
+    version.is_ok_and(|done| done.ending == Ending::Success)
+}
+
+/// Enough to drown the noise, in coarse
+/// steps so that noise in the timing seldom changes it. Costly inputs keep the sample size low.
+fn iterations(benchmark: &Benchmark) -> u32 {
+    let fitting = [32_768, 1024, 32].into_iter().find(|&size| f64::from(size) * benchmark.time <= 20e6);
+    fitting.unwrap_or(1).min(benchmark.sample_size.next_power_of_two().saturating_mul(64))
+}
+
+fn total(counts: &Counts) -> f64 {
+    counts.values().sum()
+}
+
+fn difference(old: &Counts, new: &Counts, noise: f64) -> Instructions {
+    let function = |name: &String| {
+        let [from, to] = [old, new].map(|counts| counts.get(name).copied().unwrap_or(0.0));
+        Function { name: name.clone(), from, to }
+    };
+    let mut functions: Vec<_> =
+        old.keys().chain(new.keys()).collect::<BTreeSet<_>>().into_iter().map(function).collect();
+    let (from, to) = (total(old), total(new));
+    let moved = |function: &Function| (function.to - function.from).abs();
+    functions.retain(|function| moved(function) > noise.max(JITTER * from.min(to)));
+    functions.sort_by(|a, b| moved(b).total_cmp(&moved(a)));
+    functions.truncate(MOST_FUNCTIONS);
+    Instructions { from, to, functions }
+}

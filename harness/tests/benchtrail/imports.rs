@@ -1,0 +1,104 @@
+//! `report --from`: other tools' numbers, with no repository.
+
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::outcome::Outcome;
+
+fn read(content: impl AsRef<[u8]>, format: &str) -> Outcome {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("history"), content).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-benchtrail"));
+    Outcome::of(command.args(["report", "--from=history", "--format", format]).current_dir(&folder))
+}
+
+/// A step of +25% at `c6`, in milliseconds.
+fn rows(row: impl Fn(usize, f64) -> String) -> String {
+    (0..12)
+        .map(|index| row(index, if index < 6 { 1200.0 } else { 1500.0 } + index as f64 % 3.0 * 1.5))
+        .collect()
+}
+
+fn clean() -> String {
+    "commit,benchmark,value,unit\n".to_owned() + &rows(|index, value| format!("c{index},t/é,{value},ms\n"))
+}
+
+#[test]
+fn a_csv_reads_the_same_however_it_was_saved() {
+    let expected = read(clean(), "json").expect(0);
+    assert_eq!(expected.changes("é"), [("c6".to_owned(), 125)]);
+    assert_eq!(expected.list("series")[0]["points"][0]["value"], 1.2e9);
+    let german = |index, value: f64| {
+        format!("ms;1.{};\" t/é\";c{index};\r\n;;;;\r\n", format!("{:.1}", value - 1000.0).replace('.', ","))
+    };
+    let utf16 =
+        format!("\u{feff}{}", clean().replace(',', "\t")).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let forms: [Vec<u8>; 5] = [
+        format!("\u{feff}sep=;\r\nOur benchmarks\r\n\r\nUnit; VALUE;Benchmark;Commit;\r\n{}", rows(german))
+            .into(),
+        clean().replace("c0,t/é,1200,ms", "c0,t/é,1.2,s").into(),
+        (clean() + &clean()).replace('\n', "\r").into(),
+        read(clean(), "csv").stdout.into(),
+        utf16,
+    ];
+    for form in forms {
+        assert_eq!(
+            read(&form, "json").expect(0).json(),
+            expected.json(),
+            "{}",
+            String::from_utf8_lossy(&form)
+        );
+    }
+    read(clean(), "html").expect(0).says("t/é: +25.0%, slower").says("Report: ");
+}
+
+#[test]
+fn what_cannot_be_read_is_named_with_its_row() {
+    for (from, to, cause) in [
+        ("1201.5,", "fast,", "row 3: the value `fast` is not a number"),
+        ("c1,t/é,1201.5", "\n\nc1,t/é,1201,5", "row 5: it has more cells than the header"),
+        ("1201.5,ms", "1201.5,", "row 3: `t/é` has a unit in some rows and none in others"),
+        ("1201.5,", "-1,", "row 3: the time of `t/é` is negative"),
+        ("c1,", "1.23E+45,", "row 3: a spreadsheet made the commit"),
+        ("c1,", ",", "row 3: it has no commit"),
+        ("value", "time", "no column `value`"),
+    ] {
+        read(clean().replacen(from, to, 1), "json").expect(2).says(cause);
+    }
+    read("commit;benchmark;value\na;b;1,234", "json").expect(2).says("row 2: `1,234` may have");
+    read(b"commit,benchmark,value\na,\xe9,1", "json").expect(2).says("not UTF-8");
+    read("commit,benchmark,value", "json").expect(2).says("no values");
+    read(clean().replacen("1201.5", "", 1), "json").expect(0).says("no value, and are left out: 3");
+}
+
+#[test]
+fn a_count_needs_no_statistics() {
+    let csv = "commit,benchmark,metric,value\na,t/f,allocations,0\nb,t/f,allocations,0\nc,t/f,allocations,2";
+    let step = &read(csv, "json").expect(0).item("series", "f", "allocations")["changes"][0];
+    assert_eq!([&step["commit"], &step["to"], &step["interval"]], [&json!("c"), &json!(2.0), &json!(null)]);
+}
+
+#[test]
+fn a_data_js_with_repeats_and_mixed_units() {
+    let run = |(index, factor): (usize, f64)| {
+        let (value, unit) = if index < 6 { (900.0, "ns/iter") } else { (1.8, "us/iter") };
+        json!({
+            "commit": {"id": format!("{index:040x}"), "message": "Subject\n\nBody", "timestamp": "2024-01-02T03:04:05-08:00"},
+            "tool": "cargo",
+            "benches": [
+                {"name": "parse", "value": value * factor, "unit": unit},
+                {"name": "serve", "value": if index < 6 { "2000" } else { "1000" }, "unit": "QPS"},
+            ],
+        })
+    };
+    let runs: Vec<_> =
+        (0..12).flat_map(|index| [1.0, 9.0, 1.0].map(|factor| (index, factor))).map(run).collect();
+    let document = json!({"repoUrl": "https://forge.example/a/b", "entries": {"suite": runs}});
+    let report = read(format!("window.BENCHMARK_DATA = {document:#};\n"), "json").expect(0);
+    assert_eq!(report.changes("parse"), [(format!("{:040x}", 6), 200)]);
+    assert_eq!(report.item("series", "serve", "throughput")["better"], "higher");
+    assert_eq!(report.column("commits", "subject"), ["Subject"; 12]);
+    assert_eq!(report.json()["commit_url"], "https://forge.example/a/b/commit/");
+    read("window.BENCHMARK_DATA = {\"entries\": {", "json").expect(2).says("line 1");
+}

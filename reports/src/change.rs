@@ -1,0 +1,149 @@
+//! A change in a series, and what is known of its cause.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Commit, Report, Series};
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Change {
+    /// The first commit after a step, or the first of a drift.
+    pub commit: String,
+    /// The last measured commit before it.
+    pub previous: String,
+    /// The number of commits between those two. Any of them may be the cause.
+    pub unmeasured: usize,
+    pub kind: ChangeKind,
+    /// A drift's last commit.
+    pub until: Option<String>,
+    /// New over old. It is absent where the old value is zero.
+    pub ratio: Option<f64>,
+    /// The ratio's 95% interval. It is absent for an exact metric.
+    pub interval: Option<[f64; 2]>,
+    pub from: f64,
+    pub to: f64,
+    /// It is exact, or showed again when the two commits were measured against each other.
+    pub confirmed: bool,
+    /// The commit by which it was undone. Without one, it is still in force.
+    pub recovered_at: Option<String>,
+    pub labels: Vec<Label>,
+    /// Why it was accepted.
+    pub accepted: Option<String>,
+    /// Of a redefined benchmark, what the code alone did. It is 1 where the code had no part.
+    pub code_ratio: Option<f64>,
+    /// Where `commit` is a merge, the place in its branch that has the change.
+    pub in_branch: Option<Place>,
+    pub instructions: Option<Instructions>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ChangeKind {
+    #[default]
+    Step,
+    Drift,
+}
+
+/// What changed together with the value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Label {
+    Redefined,
+    Toolchain,
+    Dependencies,
+    Machine,
+    Accepted,
+}
+
+/// A commit, with the range before it that could not be narrowed.
+#[derive(Clone, Debug, Serialize)]
+pub struct Place {
+    #[serde(flatten)]
+    pub commit: Commit,
+    pub previous: String,
+    pub unmeasured: usize,
+}
+
+/// The instructions of one iteration, before and after. This is also a stored format.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Instructions {
+    pub from: f64,
+    pub to: f64,
+    /// Those that gained or lost the most, largest first.
+    pub functions: Vec<Function>,
+}
+
+/// A function's own instructions, with those of what was inlined into it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Function {
+    pub name: String,
+    pub from: f64,
+    pub to: f64,
+}
+
+/// What differs between two commits that have a step between them.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Cause {
+    pub commit: String,
+    pub previous: String,
+    pub unmeasured: usize,
+    /// The benchmarks that moved.
+    pub benchmarks: Vec<String>,
+    pub files: Vec<String>,
+    /// Such as `serde 1.0.1 to 1.0.2`.
+    pub dependencies: Vec<String>,
+}
+
+impl Change {
+    /// Whether the benchmark itself changed, and the code had no part.
+    pub fn is_only_redefined(&self) -> bool {
+        self.code_ratio == Some(1.0)
+    }
+
+    /// How far the code moved it, for sorting. From or to zero is furthest.
+    pub fn magnitude(&self) -> f64 {
+        self.code_ratio.or(self.ratio).filter(|&ratio| ratio > 0.0).map_or(f64::MAX, |ratio| ratio.ln().abs())
+    }
+
+    pub fn label(&mut self, label: Label) {
+        if let Err(place) = self.labels.binary_search(&label) {
+            self.labels.insert(place, label);
+        }
+    }
+}
+
+/// One benchmark's changes at one place. The first is its time, or else its main metric that moved.
+pub type Moved<'a> = Vec<(&'a Series, &'a Change)>;
+
+impl Report {
+    pub fn changes(&self) -> impl Iterator<Item = (&Series, &Change)> {
+        self.series.iter().flat_map(|series| series.changes.iter().map(move |change| (series, change)))
+    }
+
+    /// Each cause, oldest first, with the benchmarks that it moved, furthest first.
+    pub fn steps_by_cause(&self) -> Vec<(&Cause, Vec<Moved<'_>>)> {
+        let mut steps = HashMap::<_, Vec<_>>::new();
+        for (series, step) in self.changes().filter(|(_, change)| change.kind == ChangeKind::Step) {
+            steps.entry((&step.previous, &step.commit)).or_default().push((series, step));
+        }
+        let causes = self.causes.iter();
+        causes
+            .filter_map(|cause| Some((cause, by_benchmark(steps.remove(&(&cause.previous, &cause.commit))?))))
+            .collect()
+    }
+
+    /// Those of main metrics.
+    pub fn drifts(&self) -> impl Iterator<Item = (&Series, &Change)> {
+        self.changes().filter(|(series, change)| change.kind == ChangeKind::Drift && !series.is_detail())
+    }
+}
+
+fn by_benchmark(steps: Moved) -> Vec<Moved> {
+    let same = steps.chunk_by(|(a, _), (b, _)| (&a.benchmark, &a.testbed) == (&b.benchmark, &b.testbed));
+    let mut all: Vec<_> = same.map(<[_]>::to_vec).collect();
+    all.iter_mut().for_each(|moved| moved.sort_by_key(|(series, _)| series.is_detail()));
+    all.sort_by(|a, b| b[0].1.magnitude().total_cmp(&a[0].1.magnitude()));
+    all
+}
