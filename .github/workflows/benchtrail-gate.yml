@@ -27,5 +27,5 @@ jobs:
         uses: actions/upload-artifact@v7
         with:
           name: benchtrail-comparison
-          path: ${{ runner.temp }}/benchtrail/comparison.json
+          path: ${{ runner.temp }}/benchtrail/comparison.*
           overwrite: true

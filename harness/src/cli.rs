@@ -136,6 +136,9 @@ pub(crate) struct Compare {
     /// Also write the JSON to this file
     #[arg(long, value_name = "FILE")]
     pub save_json: Option<PathBuf>,
+    /// Also write the result as one HTML page
+    #[arg(long, value_name = "FILE")]
+    pub save_html: Option<PathBuf>,
     #[command(flatten)]
     pub scope: Scope,
     #[command(flatten)]
@@ -225,6 +228,9 @@ pub(crate) struct Pages {
     /// The report's folder [default: target/benchtrail/report]
     #[arg(long, value_name = "DIR", help_heading = "Report")]
     pub out: Option<PathBuf>,
+    /// Open the report in a browser
+    #[arg(long, help_heading = "Report")]
+    pub open: bool,
 }
 
 #[derive(Args, Clone, Default)]

@@ -60,12 +60,18 @@ pub struct Row {
     pub ratio: Option<f64>,
     /// The ratio's 95% interval.
     pub interval: Option<[f64; 2]>,
+    /// The ratio past which it fails.
+    #[serde(default)]
+    pub limit: Option<f64>,
     pub base: Option<f64>,
     pub head: Option<f64>,
     pub pairs: usize,
     /// The time spent on those pairs.
     pub seconds: f64,
     pub reasons: Vec<String>,
+    /// Evenly spaced quantiles at the base and at head: of the benchmark's own samples, or else of its bursts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub distributions: Option<[Vec<f64>; 2]>,
     /// Counted for a time that moved.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub instructions: Option<Instructions>,

@@ -65,6 +65,9 @@ pub struct Series {
     pub points: Vec<Point>,
     pub changes: Vec<Change>,
     pub marks: Vec<Mark>,
+    /// The benchmark that the config holds this one against.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub relative_to: Option<String>,
     /// Evenly spaced quantiles of the samples that the benchmark reported itself, at the newest point.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub distribution: Vec<f64>,
@@ -132,6 +135,20 @@ pub struct Failure {
     pub benchmark: Option<String>,
 }
 
+impl Report {
+    /// Whether the series has no point in the newest ten commits, so that its benchmark seems to be gone.
+    pub fn has_ended(&self, series: &Series) -> bool {
+        let mut recent = self.commits.iter().rev().take(10);
+        series.points.last().is_none_or(|last| !recent.any(|commit| commit.commit == last.commit))
+    }
+
+    /// Whether a change is a regression of a main metric that is neither undone nor accepted, nor gone with its benchmark.
+    pub fn is_open(&self, series: &Series, change: &Change) -> bool {
+        let stands = change.recovered_at.is_none() && change.accepted.is_none();
+        series.is_regression(change) && stands && !series.is_detail() && !self.has_ended(series)
+    }
+}
+
 impl Series {
     /// Whether the code made it worse. What a changed benchmark added doesn't count.
     pub fn is_regression(&self, change: &Change) -> bool {
@@ -139,9 +156,22 @@ impl Series {
         !change.is_only_redefined() && rose == (self.better == Better::Lower)
     }
 
-    /// Whether it is a regression that is neither undone nor accepted.
-    pub fn is_open(&self, change: &Change) -> bool {
-        self.is_regression(change) && change.recovered_at.is_none() && change.accepted.is_none()
+    /// The last level over the first, less what redefinitions did. `None` where nothing links the two.
+    pub fn overall_ratio(&self) -> Option<f64> {
+        let (first, last) = self.points.first().zip(self.points.last())?;
+        let redefined = self.changes.iter().filter_map(|change| Some(change.ratio? / change.code_ratio?));
+        let is_linked = first.value > 0.0 && self.points[1..].iter().all(|point| !point.unpaired);
+        is_linked
+            .then(|| last.value / first.value / redefined.product::<f64>())
+            .filter(|ratio| ratio.is_finite())
+    }
+
+    /// What all its changes come to, less those of the benchmark itself. `None` from or to zero.
+    pub fn net_ratio(&self) -> Option<f64> {
+        self.changes
+            .iter()
+            .map(|change| change.code_ratio.or(change.ratio).filter(|&ratio| ratio > 0.0))
+            .product()
     }
 
     /// Whether it only details another metric: a part such as `time by stage/decode`, or a throughput.

@@ -8,23 +8,31 @@ pub fn quantity(value: f64, unit: &str) -> String {
     format!("{} {unit}", digits(value / divisor)).trim_end().to_owned()
 }
 
-/// The divisor and the unit that suit values near `value`.
-pub(crate) fn scale(value: f64, unit: &str) -> (f64, String) {
-    let names: Vec<String> = match unit {
+/// The unit's names, each a thousand times the one before.
+pub(crate) fn unit_names(unit: &str) -> Vec<String> {
+    match unit {
         "ns" => ["ns", "µs", "ms", "s"].map(String::from).into(),
         "B" | "B/s" | "item/s" | "char/s" | "Hz" => {
             ["", "k", "M", "G", "T"].map(|prefix| format!("{prefix}{unit}")).into()
         }
         "count" => vec![String::new()],
+        "QPS" | "ops/s" | "ops/sec" | "iter/sec" => {
+            ["", "k ", "M ", "G "].map(|prefix| format!("{prefix}{unit}")).into()
+        }
         _ => vec![unit.to_owned()],
-    };
+    }
+}
+
+/// The divisor and the unit that suit values near `value`.
+fn scale(value: f64, unit: &str) -> (f64, String) {
+    let mut names = unit_names(unit);
     // From 999.95 on, four digits round to 1000.
     let reached = |&step: &usize| value.abs() >= 0.999_95 * 1e3_f64.powi(step as i32);
     let step = (1..names.len()).take_while(reached).count();
-    (1e3_f64.powi(step as i32), names[step].clone())
+    (1e3_f64.powi(step as i32), names.swap_remove(step))
 }
 
-pub(crate) fn digits(value: f64) -> String {
+fn digits(value: f64) -> String {
     if value == 0.0 {
         return "0".to_owned();
     }
@@ -49,6 +57,7 @@ pub fn interval(ends: [f64; 2]) -> String {
 fn in_one_notation<const N: usize>(ratios: [f64; N]) -> [String; N] {
     let are_large = ratios.iter().all(|&ratio| ratio >= 3.0);
     ratios.map(|ratio| match (ratio - 1.0) * 100.0 {
+        _ if are_large && ratio >= 100.0 => format!("×{}", digits(ratio)),
         _ if are_large => format!("×{ratio:.1}"),
         percent if percent.abs() < 0.05 => "0.0%".to_owned(),
         percent => format!("{percent:+.1}%").replace('-', "−"),
@@ -96,14 +105,25 @@ pub fn standing(change: &Change) -> Vec<String> {
 
 /// The total, and then a line for each function that moved.
 pub fn instructions(counts: &Instructions) -> Vec<String> {
-    let total = format!("instructions {}: {} to {}", ratio(counts.to / counts.from), counts.from, counts.to);
+    let size = if counts.from > 0.0 { ratio(counts.to / counts.from) } else { "from zero".to_owned() };
+    let total = format!("instructions {size}: {} to {}", grouped(counts.from), grouped(counts.to));
     let function = |one: &Function| format!("  {} in {}", difference(one), shortened(&one.name, 160));
     [total].into_iter().chain(counts.functions.iter().map(function)).collect()
 }
 
-/// `+340`, `−12`.
+/// `+3,400`, `−12`.
 pub fn difference(function: &Function) -> String {
-    format!("{:+}", function.to - function.from).replace('-', "−")
+    format!(
+        "{}{}",
+        if function.to < function.from { '−' } else { '+' },
+        grouped((function.to - function.from).abs())
+    )
+}
+
+/// A count with its thousands marked.
+pub(crate) fn grouped(count: f64) -> String {
+    let digits = format!("{count:.0}");
+    digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect::<Vec<_>>().join(",")
 }
 
 /// The last point over the first, and the changes found: `−41.0% ±3.2%, 2 steps`.
@@ -118,10 +138,7 @@ pub fn overall(series: &Series) -> String {
     match &series.points[..] {
         [first, rest @ ..] if rest.iter().any(|point| !point.carried) => {
             let last = &rest[rest.len() - 1];
-            if first.value <= 0.0 || rest.iter().any(|point| point.unpaired) {
-                return steps;
-            }
-            let overall = last.value / first.value;
+            let Some(overall) = series.overall_ratio() else { return steps };
             let [a, b] =
                 [first, last].map(|point| (point.interval[1] - point.interval[0]) / 2.0 / point.value);
             let margin = a.hypot(b) * overall * 100.0;

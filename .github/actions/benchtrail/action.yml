@@ -115,7 +115,8 @@ runs:
         ARGUMENTS: ${{ inputs.arguments }}
       run: |
         mapfile -t more < <(grep . <<< "$ARGUMENTS")
-        cargo-benchtrail compare --format github --save-json "$RUNNER_TEMP/benchtrail/comparison.json" "${more[@]}"
+        cargo-benchtrail compare --format github --save-json "$RUNNER_TEMP/benchtrail/comparison.json" \
+          --save-html "$RUNNER_TEMP/benchtrail/comparison.html" "${more[@]}"
 
     - id: comment
       if: inputs.command == 'comment'

@@ -3,7 +3,9 @@
 //!
 //! `cargo run -p cargo-benchtrail --example calibrate -- EXPERIMENT...`
 
+mod bisect;
 mod gate;
+mod scale;
 mod subject;
 mod walk;
 
@@ -19,7 +21,7 @@ fn main() -> Result<ExitCode> {
     if arguments.first().is_some_and(|first| first == "benchtrail") {
         return Ok(cargo_benchtrail::main(&arguments[1..]));
     }
-    let known = [&WALKS[..], &GATES].concat();
+    let known = [&WALKS[..], &GATES, &["bisect", "scale"]].concat();
     ensure!(
         !arguments.is_empty() && arguments.iter().all(|name| known.contains(&&**name)),
         "name some of: {}",
@@ -29,10 +31,11 @@ fn main() -> Result<ExitCode> {
         let folder = tempfile::tempdir()?;
         let repository = folder.path().join("repository");
         subject::create(&repository)?;
-        if WALKS.contains(&&**name) {
-            walk::calibrate(&repository, name)?
-        } else {
-            gate::calibrate(&repository, name)?
+        match &**name {
+            "bisect" => bisect::calibrate(&repository)?,
+            "scale" => scale::calibrate(&repository)?,
+            name if WALKS.contains(&name) => walk::calibrate(&repository, name)?,
+            name => gate::calibrate(&repository, name)?,
         }
     }
     Ok(ExitCode::SUCCESS)

@@ -60,6 +60,9 @@ impl<'a> Line<'a> {
         let series = |graph: Graph| {
             let found = graph.changes(Sensitivity { smallest, keeps_outliers: false });
             let mut changes: Vec<_> = found.into_iter().map(|(_, change)| change).collect();
+            // A part starts no inquiry, and a benchmark has so many that some would step by chance.
+            let is_detail = heading(benchmark, &graph).is_detail();
+            changes.retain(|change| !is_detail || change.confirmed || change.kind == ChangeKind::Drift);
             mark_recovered(&mut changes);
             Series {
                 changes,

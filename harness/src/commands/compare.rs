@@ -1,7 +1,7 @@
 //! `compare`: the gate.
 
 use anyhow::{Context, Result};
-use benchtrail_reports::{Comparison, Outcome, annotations, markdown};
+use benchtrail_reports::{Comparison, Outcome, annotations, comparison_html, markdown};
 
 use super::lock_slots;
 use crate::cli::{Compare, CompareFormat};
@@ -17,10 +17,10 @@ pub(super) fn compare(arguments: &Compare) -> Result<Exit> {
         project.check_names(&settings)?;
     }
     // An earlier result must neither count as a change to the working tree, nor outlive a run that fails.
-    if let Some(path) = &arguments.save_json {
+    for path in arguments.save_json.iter().chain(&arguments.save_html) {
         fs_err::write(path, "")
             .and_then(|()| fs_err::remove_file(path))
-            .context(Usage("cannot use --save-json".into()))?;
+            .context(Usage("cannot save the result".into()))?;
     }
     let sides = Sides::choose(&project, arguments.base.as_deref(), arguments.head.as_deref())?;
     let policy = Policy::new(&project, &sides, arguments.threshold)?;
@@ -29,6 +29,9 @@ pub(super) fn compare(arguments: &Compare) -> Result<Exit> {
 
     if let Some(path) = &arguments.save_json {
         fs_err::write(path, serde_json::to_vec(&comparison)?)?;
+    }
+    if let Some(path) = &arguments.save_html {
+        fs_err::write(path, comparison_html(&comparison)?)?;
     }
     match arguments.format {
         CompareFormat::Table => ui::comparison(&comparison)?,

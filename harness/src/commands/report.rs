@@ -62,6 +62,9 @@ fn show(report: &Report, root: &Path, arguments: &cli::Report) -> Result<()> {
         ReportFormat::Html => {
             let path = write_pages(root, &arguments.pages, report)?;
             ui::open_regressions(report)?;
+            if arguments.pages.open {
+                ui::open(&path);
+            }
             ui::report_path(&path, false)
         }
         ReportFormat::Json => ui::json(report),

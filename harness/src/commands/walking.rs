@@ -125,6 +125,9 @@ pub(super) fn walk(job: Job) -> Result<()> {
         ui::note("Failures are remembered; --retry tries them again");
     }
     ui::report_path(&path, is_json)?;
+    if arguments.pages.open {
+        ui::open(&path);
+    }
     if report.series.is_empty() {
         bail!("nothing was measured: {}", why_nothing(project, &walk.histories[&testbed], &plan, &report));
     }

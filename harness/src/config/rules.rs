@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use benchtrail_reports::TIME;
-use regex::Regex;
+use regex::{NoExpand, Regex};
 use serde::Deserialize;
 
 use super::{Percent, Quantity};
@@ -45,7 +45,7 @@ pub(crate) struct Rule {
     pub min: Option<Quantity>,
     pub percentile: Option<f64>,
     /// Put in place of the matched part of an id, it names the benchmark to compare with.
-    pub relative_to: Option<String>,
+    relative_to: Option<String>,
     pub max_ratio: Option<f64>,
     pub facts: BTreeMap<String, toml::Value>,
 }
@@ -57,6 +57,12 @@ impl Rule {
 
     pub(crate) fn is_for(&self, benchmark: &str) -> bool {
         self.benchmarks.0.is_match(benchmark)
+    }
+
+    /// The id of the benchmark that `relative-to` holds this one against.
+    pub(crate) fn counterpart(&self, benchmark: &str) -> Option<String> {
+        let words = self.relative_to.as_ref().filter(|_| self.is_for(benchmark))?;
+        Some(self.benchmarks.0.replace(benchmark, NoExpand(words)).into_owned())
     }
 
     pub(crate) fn has_budget(&self) -> bool {

@@ -25,6 +25,10 @@ pub(crate) fn report(
     let mut report = analysis::report(histories, line, &project.selection, smallest);
     (report.project, report.commit_url) = (project.name(), repository.commit_url());
 
+    for series in &mut report.series {
+        series.relative_to = project.config.rules.iter().find_map(|rule| rule.counterpart(&series.benchmark));
+    }
+
     let mut shown: HashSet<_> = report.failures.iter().map(|failure| &failure.commit).collect();
     report.series.iter().flat_map(|series| &series.points).for_each(|point| _ = shown.insert(&point.commit));
     let shown = line.iter().filter(|commit| shown.contains(commit));

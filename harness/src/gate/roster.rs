@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use benchtrail_reports::{Outcome, Side, Verdict};
-use regex::NoExpand;
 
 use super::finding::Finding;
 use super::rounds::{Question, Trial};
@@ -93,9 +92,7 @@ impl<'a> Gate<'a> {
             None => Some(Finding::new(id, Verdict::Added, "the base doesn't have it")),
         });
 
-        for (rule, words) in self.policy.rules(id).filter_map(|rule| Some((rule, rule.relative_to.as_ref()?)))
-        {
-            let other = rule.benchmarks.0.replace(id, NoExpand(words));
+        for (rule, other) in self.policy.rules(id).filter_map(|rule| Some((rule, rule.counterpart(id)?))) {
             let (verdict, state) = match head.benchmark(&other)? {
                 Some(Ok(beside)) => {
                     roster.trials.push(Trial::new(&new, Some(&beside), Question::Ratio(rule)));

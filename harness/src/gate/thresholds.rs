@@ -7,7 +7,7 @@ use benchtrail_reports::{Better, INSTRUCTIONS, Row, TIME, Verdict, text};
 
 use super::Policy;
 use super::finding::{Doubt, Finding};
-use crate::analysis::{Decision, Limit, Shift};
+use crate::analysis::{Decision, Limit, Shift, quantile};
 use crate::config::Percent;
 use crate::measure::{JITTER, Pairing, Runner};
 use crate::record::{Metric, Samples};
@@ -74,9 +74,25 @@ fn with_numbers(finding: Finding, metric: &Metric, shift: &Shift, pairing: &Pair
         head: Some(shift.new),
         pairs: pairing.pairs(),
         seconds: pairing.spent.as_secs_f64(),
+        distributions: pairing
+            .reference
+            .as_ref()
+            .map(|base| [base, &pairing.candidate].map(|side| quantiles(side, metric))),
         ..finding.row
     };
     Finding { row, ..finding }
+}
+
+/// At most 101, of the samples that the benchmark reports itself, or else of its bursts.
+fn quantiles(side: &Runner, metric: &Metric) -> Vec<f64> {
+    let mut all = Vec::<f64>::new();
+    for reading in side.readings(metric).into_iter().flatten() {
+        all.extend(&reading.distribution);
+        all.extend(reading.distribution.is_empty().then_some(reading.value));
+    }
+    all.sort_by(f64::total_cmp);
+    let last = all.len().clamp(2, 101) - 1;
+    (0..=last).filter_map(|rank| quantile(&all, rank as f64 / last as f64)).collect()
 }
 
 pub(super) fn doubt(decision: Decision) -> Doubt {
@@ -187,7 +203,10 @@ fn judge_metric(court: Court, id: &str, samples: &Samples, shift: &Shift) -> Res
             }
         }
     };
-    Ok(Some(Finding { doubt, ..Finding::new(id, verdict, reason) }))
+    let mut finding = Finding { doubt, ..Finding::new(id, verdict, reason) };
+    finding.row.limit =
+        Some(if metric.better == Better::Lower { 1.0 + limit.share } else { 1.0 - limit.share });
+    Ok(Some(finding))
 }
 
 fn no_longer_gated(id: &str, metric: &Metric, shift: &Shift, threshold: Percent) -> Option<Finding> {

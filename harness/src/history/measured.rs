@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use benchtrail_reports::TIME;
 
-use crate::analysis::{Estimate, log_ratio, median, quantile};
+use crate::analysis::{Estimate, log_ratio, median};
 use crate::record::{Entries, Inquiry, Measurement, Metric, Samples};
 
 pub(crate) struct Measured {
@@ -103,7 +103,10 @@ impl Shared {
     }
 
     fn summary(&mut self, samples: Samples) -> Option<Summary> {
-        let percentile = |rank| quantile(&samples.distribution, f64::from(rank) / 100.0);
+        // Each is a value that was seen: interpolating between a few samples would draw a shape that isn't there.
+        let sorted = &samples.distribution;
+        let percentile =
+            |rank: usize| sorted.get((rank * sorted.len()).div_ceil(100).saturating_sub(1)).copied();
         Some(Summary {
             own: Side::of(&samples.values)?,
             reference: Side::of(&samples.reference_values),

@@ -136,7 +136,7 @@ impl Counter {
         let folder = tempfile::tempdir()?;
         let sampling = Sampling { size: Some(size), count: 1, ..Sampling::default() };
         let arguments = divan::run_entry(&case.entry, case.threads, sampling);
-        let (wrapper, limit) = (callgrind::command(folder.path()), self.patience.saturating_mul(4));
+        let (wrapper, limit) = (callgrind::command(folder.path()), self.patience.saturating_mul(2));
         let output =
             invoke_under(&wrapper, &case.listing.build, &arguments, &[], limit, Placement::Anywhere)?;
         if output.process.ending != Ending::Success {

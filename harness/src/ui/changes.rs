@@ -17,13 +17,13 @@ pub(super) fn all(report: &Report) -> String {
 pub(super) fn open(report: &Report) -> String {
     let mut causes = report.steps_by_cause();
     causes.retain_mut(|(_, all)| {
-        all.retain(|moved| moved.iter().any(|(series, step)| !series.is_detail() && series.is_open(step)));
+        all.retain(|moved| moved.iter().any(|(series, step)| report.is_open(series, step)));
         !all.is_empty()
     });
     causes.sort_by(|(_, a), (_, b)| a[0][0].1.magnitude().total_cmp(&b[0][0].1.magnitude()));
     let hidden = causes.len().saturating_sub(MOST_OPEN);
     let steps = causes[hidden..].iter().map(|(cause, moved)| of_cause(report, cause, moved));
-    let slopes = drifts(report.drifts().filter(|(series, drift)| series.is_open(drift)));
+    let slopes = drifts(report.drifts().filter(|(series, drift)| report.is_open(series, drift)));
     let text: String = slopes.into_iter().chain(steps).map(paragraph).collect();
     let counts = [
         (report.series.len(), "series"),

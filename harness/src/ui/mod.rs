@@ -89,8 +89,15 @@ pub(crate) fn json(document: &impl Serialize) -> Result<()> {
 
 pub(crate) fn csv(report: &Report) -> Result<()> {
     let mut text = Vec::new();
-    benchtrail_reports::write_csv(report, &mut text)?;
+    benchtrail_reports::write_csv(&report.series, &mut text)?;
     to_stdout(|out| out.write_all(&text))
+}
+
+/// A machine with no browser is no error.
+pub(crate) fn open(path: &Path) {
+    if let Err(error) = opener::open_browser(path) {
+        warning(&format!("cannot open a browser: {:#}", anyhow::Error::from(error)));
+    }
 }
 
 pub(crate) fn report_path(path: &Path, stdout_is_taken: bool) -> Result<()> {

@@ -10,6 +10,25 @@ fn started() -> Repository {
 }
 
 #[test]
+fn the_result_is_saved_as_one_page() {
+    let repository = Repository::new();
+    repository.commit("Start");
+    repository.library("13e3", "10e3").gate(&["HEAD", "--save-html=../result.html"], 1);
+    let page = std::fs::read_to_string(repository.beside("result.html")).unwrap();
+    for words in [
+        "Fail: 1 regressed",
+        "+30.0%",
+        "<span>+5.0%</span>",
+        "p50 10 µs",
+        "p50 13 µs",
+        "is over the 5% threshold",
+    ] {
+        assert!(page.contains(words), "{words}");
+    }
+    assert!(!page.contains("src=") && !page.contains(".css"));
+}
+
+#[test]
 fn each_verdict_has_its_reasons_in_every_format() {
     let repository = started();
     repository.library("11e3", "5e3").dependency("10.2e3").commit("Trade a for b");

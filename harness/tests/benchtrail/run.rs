@@ -48,6 +48,21 @@ fn known_steps_are_found_stored_and_reported() {
 }
 
 #[test]
+fn the_report_has_tags_and_the_forge_and_opens_in_the_browser() {
+    let repository = Repository::new();
+    let start = repository.commit("Start");
+    repository.git(&["tag", "--message=First", "v1"]);
+    repository.git(&["remote", "add", "origin", "https://me:secret@forge.example/a/b.git"]);
+    assert_eq!(repository.walk(&[]).list("commits")[0]["tags"][0], "v1");
+    let page = repository.folder.join(format!("target/benchtrail/report/commit-{start}.html"));
+    let page = fs::read_to_string(page).unwrap();
+    assert!(page.contains("forge.example") && !page.contains("secret"));
+    Outcome::of(repository.command(&["report", "--open"]).env("BROWSER", "/no/browser"))
+        .expect(0)
+        .says("cannot open a browser");
+}
+
+#[test]
 fn a_machine_that_slows_down_half_way_changes_nothing() {
     let (repository, steps) = three_steps();
     let walk = Outcome::of(repository.command(&["--format=json"]).env("SLOW_FROM", "300")).expect(0);

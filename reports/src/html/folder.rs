@@ -38,7 +38,7 @@ impl<'a> Folder<'a> {
         Ok(())
     }
 
-    pub(super) fn write(&mut self, name: &str, content: &str) -> io::Result<()> {
+    pub(super) fn write(&mut self, name: &str, content: impl AsRef<[u8]>) -> io::Result<()> {
         self.ensure_ours(name)?;
         if !self.before.contains(name) {
             // Listed first, so that an interrupted run still knows the file for its own.
@@ -63,11 +63,11 @@ impl<'a> Folder<'a> {
     }
 }
 
-/// A page's file name: readable, short enough for any file system, and unique through a hash.
-pub(super) fn page_name(benchmark: &str, testbed: &str) -> String {
-    let words = benchmark.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    let mut readable = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
-    readable.truncate(80);
-    let hash = blake3::hash(format!("{testbed}\0{benchmark}").as_bytes());
-    format!("{readable}-{}.html", &hash.to_hex()[..10])
+/// A file's name before its dot: readable, short enough for any file system, and unique through a hash.
+pub(super) fn stem(name: &str, distinction: &str) -> String {
+    let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let readable = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
+    let hash = blake3::hash(format!("{distinction}\0{name}").as_bytes());
+    let end = readable[readable.len().saturating_sub(40)..].trim_start_matches('-');
+    format!("{}-{}", if end.is_empty() { "page" } else { end }, &hash.to_hex()[..10])
 }

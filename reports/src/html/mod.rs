@@ -1,9 +1,15 @@
-//! The report as static pages that need no network and no script.
+//! The report as static pages. They need no network, and the script only adds to them.
 
+mod benchmark;
+mod changes;
 mod chart;
+mod commit;
+mod comparison;
 mod folder;
-mod pages;
+mod overview;
+mod plots;
 mod related;
+mod site;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -13,34 +19,78 @@ use minijinja::value::Serde;
 use serde::Serialize;
 
 use self::folder::Folder;
-use self::pages::Site;
-use crate::Report;
+use self::site::Site;
+use crate::{Comparison, Report, write_csv};
 
 /// All are named `.html`, because minijinja escapes by file name.
-const TEMPLATES: [(&str, &str); 4] = [
+const TEMPLATES: [(&str, &str); 9] = [
     ("page.html", include_str!("../../templates/page.html")),
     ("parts.html", include_str!("../../templates/parts.html")),
+    ("charts.html", include_str!("../../templates/charts.html")),
+    ("changes.html", include_str!("../../templates/changes.html")),
     ("overview.html", include_str!("../../templates/overview.html")),
     ("benchmark.html", include_str!("../../templates/benchmark.html")),
+    ("commit.html", include_str!("../../templates/commit.html")),
+    ("commits.html", include_str!("../../templates/commits.html")),
+    ("comparison.html", include_str!("../../templates/comparison.html")),
 ];
+
+const STYLE: &str = concat!(include_str!("../../assets/page.css"), include_str!("../../assets/chart.css"));
+
+/// Not modules, which a browser won't load from `file://`.
+const SCRIPT: &str = concat!(
+    include_str!("../../assets/address.js"),
+    include_str!("../../assets/drawing.js"),
+    include_str!("../../assets/chart.js"),
+    include_str!("../../assets/table.js"),
+);
 
 /// Writes the pages into `folder`, and returns the path of the overview.
 pub fn write_html(report: &Report, folder: &Path) -> io::Result<PathBuf> {
-    let mut templates = Environment::new();
-    for (name, source) in TEMPLATES {
-        templates.add_template(name, source).map_err(io::Error::other)?;
-    }
-    let site = Site::new(report);
+    let (templates, site) = (Templates::new()?, Site::new(report));
     let mut out = Folder::open(folder)?;
-    out.write("style.css", include_str!("../../templates/style.css"))?;
-    for benchmark in &site.benchmarks {
-        out.write(&benchmark.file, &render(&templates, "benchmark.html", &site.benchmark_page(benchmark)?)?)?;
+    out.write("style.css", STYLE)?;
+    out.write("report.js", SCRIPT)?;
+    out.write("commits.js", site.commits_script())?;
+
+    let groups = related::groups(&site)?;
+    for group in &groups {
+        out.write(&group.script_file, chart::script(&group.charts))?;
     }
-    out.write("index.html", &render(&templates, "overview.html", &site.overview()?)?)?;
+    for benchmark in &site.benchmarks {
+        let (page, charts) = benchmark::page(&site, benchmark, &groups)?;
+        let mut csv = Vec::new();
+        write_csv(benchmark.series.iter().copied(), &mut csv)?;
+        out.write(&format!("{}.csv", benchmark.stem), csv)?;
+        out.write(&format!("{}.js", benchmark.stem), chart::script(&charts))?;
+        out.write(&benchmark.file, templates.render("benchmark.html", &page)?)?;
+    }
+    for (file, page) in commit::pages(&site) {
+        out.write(file, templates.render("commit.html", &page)?)?;
+    }
+    out.write("commits.html", templates.render("commits.html", &commit::list(&site))?)?;
+    out.write("index.html", templates.render("overview.html", &overview::page(&site, &groups)?)?)?;
     out.remove_stale()?;
     Ok(folder.join("index.html"))
 }
 
-fn render(templates: &Environment, name: &str, page: &impl Serialize) -> io::Result<String> {
-    templates.get_template(name).and_then(|template| template.render(Serde(page))).map_err(io::Error::other)
+/// One file that needs no other.
+pub fn comparison_html(comparison: &Comparison) -> io::Result<String> {
+    Templates::new()?.render("comparison.html", &comparison::page(comparison, STYLE)?)
+}
+
+struct Templates(Environment<'static>);
+
+impl Templates {
+    fn new() -> io::Result<Self> {
+        let mut templates = Environment::new();
+        for (name, source) in TEMPLATES {
+            templates.add_template(name, source).map_err(io::Error::other)?;
+        }
+        Ok(Self(templates))
+    }
+
+    fn render(&self, name: &str, page: &impl Serialize) -> io::Result<String> {
+        self.0.get_template(name).and_then(|template| template.render(Serde(page))).map_err(io::Error::other)
+    }
 }

@@ -1,0 +1,48 @@
+
+// Searches, filters and sorts the overview's tree of benchmarks.
+
+/** @param {HTMLFormElement} form @param {HTMLTableElement} table */
+function steerTable(form, table) {
+  const rows = [...table.tBodies[0].rows];
+  const isLevel = (/** @type {HTMLElement} */ row) => row.classList.contains("level");
+  const leaves = rows.filter((row) => !isLevel(row));
+  const fields = /** @type {HTMLInputElement[]} */ ([...form.querySelectorAll("[name]")]);
+
+  address.follow(() => {
+    for (const field of fields) field.value = address.get(field.name);
+    const [find, show, sort] = fields.map((field) => field.value);
+    const words = find.toLowerCase().split(/\s+/);
+    for (const row of leaves) {
+      const id = row.querySelector("a")?.textContent?.toLowerCase() ?? "";
+      row.hidden = !words.every((word) => id.includes(word)) || !row.dataset.states?.includes(show);
+    }
+    // A level shows if a row under it does. Going upwards, `needed` is the depth of the last row that showed.
+    let needed = 0;
+    for (const row of [...rows].reverse()) {
+      const depth = Number(row.style.getPropertyValue("--depth"));
+      if (isLevel(row)) row.hidden = sort !== "" || depth >= needed;
+      if (!row.hidden) needed = depth;
+    }
+    const key = (/** @type {HTMLElement} */ row) => (sort === "best" ? -Number(row.dataset.worst) : Number(row.dataset[sort]));
+    table.classList.toggle("flat", sort !== "");
+    table.tBodies[0].append(...(sort ? [...leaves].sort((a, b) => key(b) - key(a)) : rows));
+    const shown = leaves.filter((row) => !row.hidden).length;
+    form.querySelector("output")?.replaceChildren(shown ? `${shown} of ${leaves.length}` : "No benchmark matches");
+  });
+
+  form.hidden = false;
+  form.addEventListener("submit", (event) => event.preventDefault());
+  form.addEventListener("input", () => address.set(Object.fromEntries(fields.map((field) => [field.name, field.value]))));
+  addEventListener("keydown", (event) => {
+    if (event.key === "/" && !(event.target instanceof HTMLInputElement)) {
+      event.preventDefault();
+      fields[0].focus();
+    }
+  });
+  if (fields.some((field) => field.value)) form.scrollIntoView();
+}
+
+addEventListener("DOMContentLoaded", () => {
+  const [form, table] = [document.querySelector("form"), document.querySelector("table.tree")];
+  if (form && table instanceof HTMLTableElement) steerTable(form, table);
+});

@@ -1,0 +1,177 @@
+//! Turns series into what a chart draws.
+
+use super::chart::{Dot, Pin, Plot, Trace};
+use super::folder::stem;
+use super::site::{Benchmark, Site};
+use super::{changes, related};
+use crate::{Percentiles, Point, Series, text, word};
+
+/// The line breaks at a failure, and where nothing links two points.
+pub(super) fn dots(site: &Site, benchmark: &Benchmark, series: &Series) -> Vec<Dot> {
+    let failed: Vec<_> =
+        benchmark.failures.iter().filter_map(|failure| site.own_x(&failure.commit)).collect();
+    let mut dots = Vec::<Dot>::new();
+    for &Point { ref commit, value, interval, raw, unpaired, .. } in &series.points {
+        let Some(x) = site.own_x(commit) else { continue };
+        let failures_before = |x| failed.partition_point(|&failure| failure < x);
+        let is_apart =
+            dots.last().is_some_and(|last| unpaired || failures_before(last.x + 1) < failures_before(x));
+        dots.push(Dot { x, value, interval, raw, is_apart });
+    }
+    dots
+}
+
+/// One metric, with all that happened to it.
+pub(super) fn trend(site: &Site, benchmark: &Benchmark, series: &Series) -> Plot {
+    let own = Trace { label: series.metric.clone(), dots: dots(site, benchmark, series), ..Trace::default() };
+    let has_steps = series.changes.iter().any(|change| change.interval.is_some());
+    let traces = match site.is_imported(series) && has_steps {
+        true => vec![
+            found_level(site, series, &own.dots),
+            Trace { is_faint: true, label: "as recorded".into(), ..own },
+        ],
+        false => vec![own],
+    };
+    let pins = pins(site, benchmark, series, &traces[0].dots);
+    Plot {
+        id: stem(&series.metric, &series.unit),
+        title: series.metric.clone(),
+        caption: format!("{} is better", word(series.better)),
+        unit: series.unit.clone(),
+        traces,
+        pins,
+        is_stacked: false,
+    }
+}
+
+/// The steps and slopes that the analysis found in lone timings.
+fn found_level(site: &Site, series: &Series, dots: &[Dot]) -> Trace {
+    let x = |commit: &str| site.place(commit).map_or(0, |place| place.x);
+    let corners = series.changes.iter().flat_map(|change| {
+        [(x(&change.previous), change.from), (x(change.until.as_ref().unwrap_or(&change.commit)), change.to)]
+    });
+    let corners: Vec<_> = corners.collect();
+    let level = |dot: &Dot| {
+        let next = corners.partition_point(|corner| corner.0 < dot.x);
+        let ((x0, y0), (x1, y1)) = (corners[next.saturating_sub(1)], corners[next.min(corners.len() - 1)]);
+        Dot::plain(
+            dot.x,
+            if x1 > x0 { y0 * (y1 / y0).powf((dot.x - x0) as f64 / (x1 - x0) as f64) } else { y1 },
+        )
+    };
+    Trace { label: "level".into(), dots: dots.iter().map(level).collect(), ..Trace::default() }
+}
+
+fn pins(site: &Site, benchmark: &Benchmark, series: &Series, dots: &[Dot]) -> Vec<Pin> {
+    let x = |commit: &str| Some(site.place(commit)?.x);
+    let mut largest_first: Vec<_> = series.changes.iter().collect();
+    largest_first.sort_by(|a, b| b.magnitude().total_cmp(&a.magnitude()));
+    let mut pins = Vec::new();
+    for change in largest_first {
+        let (Some(start), Some(at)) =
+            (x(&change.previous), x(change.until.as_ref().unwrap_or(&change.commit)))
+        else {
+            continue;
+        };
+        let value = dots.binary_search_by_key(&at, |dot| dot.x).map_or(change.to, |index| dots[index].value);
+        let label = match change.code_ratio.or(change.ratio) {
+            _ if change.is_only_redefined() => "redefined".to_owned(),
+            ratio => ratio.map_or("from zero".to_owned(), text::ratio),
+        };
+        let note = format!(
+            "{}: {}; {}",
+            word(change.kind),
+            text::change(series, change),
+            text::standing(change).join(", ")
+        );
+        if change.until.is_some() || change.unmeasured > 0 && at > start + 1 {
+            pins.push(Pin { kind: "span", x: start, until: Some(at), ..Pin::default() });
+        }
+        pins.push(Pin {
+            kind: changes::tone(series, change),
+            x: at,
+            until: None,
+            value: Some(value),
+            label,
+            note,
+        });
+    }
+
+    let mut edge = |kind, commit: &str, label: &str, note: String| {
+        pins.extend(x(commit).map(|x| Pin {
+            kind,
+            x,
+            label: text::shortened(label, 12),
+            note,
+            ..Pin::default()
+        }))
+    };
+    for failure in &benchmark.failures {
+        edge(
+            "failure",
+            &failure.commit,
+            "",
+            format!("{}: {}", failure.stage, text::shortened(failure.cause(), 160)),
+        );
+    }
+    for mark in &series.marks {
+        edge(
+            "mark",
+            &mark.commit,
+            &mark.name,
+            format!("{} went from {} to {}", mark.name, mark.from, mark.to),
+        );
+    }
+    for commit in site.report.commits.iter().rev().filter(|commit| !commit.tags.is_empty()) {
+        edge("release", &commit.commit, &commit.tags[0], format!("tagged {}", commit.tags.join(", ")));
+    }
+    pins
+}
+
+pub(super) fn percentiles(site: &Site, series: &Series) -> Option<Plot> {
+    let trace = |label: &str, of: fn(Percentiles) -> f64| {
+        let dot = |point: &Point| Some(Dot::plain(site.own_x(&point.commit)?, of(point.percentiles?)));
+        Trace {
+            label: label.to_owned(),
+            dots: series.points.iter().filter_map(dot).collect(),
+            ..Trace::default()
+        }
+    };
+    let traces = vec![trace("p50", |at| at.p50), trace("p95", |at| at.p95), trace("p99", |at| at.p99)];
+    (!traces[0].dots.is_empty()).then(|| Plot {
+        id: stem(&series.metric, "percentiles"),
+        title: format!("{} percentiles", series.metric),
+        caption: "as read, so they hold the machine's speed".to_owned(),
+        unit: series.unit.clone(),
+        traces,
+        ..Plot::default()
+    })
+}
+
+/// Metrics named `whole/part`. A part that a commit doesn't report counts as nothing there.
+pub(super) fn stack(site: &Site, benchmark: &Benchmark, parts: &[&Series]) -> Plot {
+    let all: Vec<_> = parts.iter().map(|part| dots(site, benchmark, part)).collect();
+    let mut places: Vec<_> = all.iter().flatten().map(|dot| dot.x).collect();
+    places.sort_unstable();
+    places.dedup();
+    let trace = |(part, dots): (&&Series, &Vec<Dot>)| {
+        let value =
+            |x| dots.binary_search_by_key(&x, |dot| dot.x).map_or(0.0, |index| dots[index].value.max(0.0));
+        let dots = places.iter().map(|&x| Dot::plain(x, value(x))).collect();
+        Trace {
+            label: related::whole_and_part(part).map_or("", |names| names.1).to_owned(),
+            dots,
+            ..Trace::default()
+        }
+    };
+    let whole = related::whole_and_part(parts[0]).map_or("", |names| names.0);
+    Plot {
+        id: stem(whole, &format!("stack {}", parts[0].unit)),
+        title: whole.to_owned(),
+        caption: "stacked".to_owned(),
+        unit: parts[0].unit.clone(),
+        traces: parts.iter().zip(&all).map(trace).collect(),
+        pins: Vec::new(),
+        is_stacked: true,
+    }
+}

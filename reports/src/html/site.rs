@@ -1,0 +1,150 @@
+//! What all pages look up: the benchmarks, the commits, their files, and their places on the charts.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use serde_json::{Value, json};
+
+use super::folder::stem;
+use super::related::natural;
+use crate::{Commit, Failure, Point, Report, Series, TIME, text};
+
+pub(super) struct Site<'a> {
+    pub report: &'a Report,
+    /// In the order of their tree.
+    pub benchmarks: Vec<Benchmark<'a>>,
+    /// The commits along the charts, oldest first. One that changed no build would only stretch the lines.
+    pub axis: Vec<&'a Commit>,
+    places: HashMap<&'a str, Place<'a>>,
+    by_id: HashMap<(&'a str, &'a str), usize>,
+}
+
+pub(super) struct Place<'a> {
+    pub commit: &'a Commit,
+    pub file: String,
+    /// Its place on the axis, or that of the commit whose builds it shares.
+    pub x: usize,
+}
+
+pub(super) struct Benchmark<'a> {
+    pub stem: String,
+    pub file: String,
+    /// Its metrics, with the main one first. Each has a point.
+    pub series: Vec<&'a Series>,
+    pub failures: Vec<&'a Failure>,
+}
+
+impl<'a> Benchmark<'a> {
+    pub(super) fn main(&self) -> &'a Series {
+        self.series[0]
+    }
+}
+
+pub(super) fn newest(series: &Series) -> &Point {
+    &series.points[series.points.len() - 1]
+}
+
+impl<'a> Site<'a> {
+    pub(super) fn new(report: &'a Report) -> Self {
+        let mut by_benchmark = BTreeMap::<_, Vec<_>>::new();
+        for series in report.series.iter().filter(|series| !series.points.is_empty()) {
+            by_benchmark
+                .entry((&series.testbed, natural(&series.benchmark), &series.benchmark))
+                .or_default()
+                .push(series);
+        }
+        let benchmark = |mut series: Vec<&'a Series>| {
+            series.sort_by_cached_key(|series| {
+                (series.metric != TIME, series.is_detail(), natural(&series.metric))
+            });
+            let stem = stem(&series[0].benchmark, &series[0].testbed);
+            let failures = report.failures.iter().filter(|failure| failure.affects(series[0])).collect();
+            Benchmark { file: format!("{stem}.html"), stem, series, failures }
+        };
+        let benchmarks: Vec<_> = by_benchmark.into_values().map(benchmark).collect();
+        let ids = benchmarks.iter().map(|one| (&*one.main().benchmark, &*one.main().testbed));
+        let by_id = ids.zip(0..).collect();
+
+        let mut shown: HashSet<_> = report.failures.iter().map(|failure| &failure.commit).collect();
+        let points = report.series.iter().flat_map(|series| &series.points);
+        points.filter(|point| !point.carried).for_each(|point| _ = shown.insert(&point.commit));
+        let (mut axis, mut places) = (Vec::new(), HashMap::new());
+        for (index, commit) in report.commits.iter().enumerate() {
+            let is_end = index == 0 || index + 1 == report.commits.len();
+            axis.extend((is_end || shown.contains(&commit.commit)).then_some(commit));
+            let is_hash = text::short(&commit.commit) != commit.commit && commit.commit.len() <= 64;
+            let name = if is_hash { commit.commit.clone() } else { stem(&commit.commit, "") };
+            places.insert(
+                &*commit.commit,
+                Place { commit, file: format!("commit-{name}.html"), x: axis.len() - 1 },
+            );
+        }
+        Self { report, benchmarks, axis, places, by_id }
+    }
+
+    pub(super) fn place(&self, commit: &str) -> Option<&Place<'a>> {
+        self.places.get(commit)
+    }
+
+    /// Its place, if it has one of its own.
+    pub(super) fn own_x(&self, commit: &str) -> Option<usize> {
+        self.place(commit).filter(|place| std::ptr::eq(self.axis[place.x], place.commit)).map(|place| place.x)
+    }
+
+    pub(super) fn benchmark(&self, id: &str, testbed: &str) -> Option<&Benchmark<'a>> {
+        // The map's keys outlive the arguments, so it is looked at with their lifetime.
+        let by_id: &HashMap<(&str, &str), usize> = &self.by_id;
+        Some(&self.benchmarks[*by_id.get(&(id, testbed))?])
+    }
+
+    pub(super) fn is_imported(&self, series: &Series) -> bool {
+        self.report.testbeds.iter().any(|testbed| testbed.imported && testbed.name == series.testbed)
+    }
+
+    /// The testbed's name, where the report has several.
+    pub(super) fn testbed<'t>(&self, name: &'t str) -> Option<&'t str> {
+        (self.report.testbeds.len() > 1).then_some(name)
+    }
+
+    /// What `parts.commit` shows.
+    pub(super) fn commit(&self, hash: &str) -> Value {
+        match self.place(hash) {
+            Some(place) => self.described(place.commit),
+            None => json!({ "hash": hash, "short": text::short(hash), "url": self.forge(hash) }),
+        }
+    }
+
+    pub(super) fn described(&self, commit: &Commit) -> Value {
+        json!({
+            "hash": commit.commit,
+            "short": text::short(&commit.commit),
+            "subject": commit.subject,
+            "date": day(commit),
+            "tags": commit.tags,
+            "file": self.place(&commit.commit).map(|place| &place.file),
+            "url": self.forge(&commit.commit),
+        })
+    }
+
+    fn forge(&self, hash: &str) -> Option<String> {
+        let start = self
+            .report
+            .commit_url
+            .as_ref()
+            .filter(|url| url.starts_with("https://") || url.starts_with("http://"))?;
+        hash.bytes().all(|byte| byte.is_ascii_alphanumeric()).then(|| format!("{start}{hash}"))
+    }
+
+    /// The axis, for the script.
+    pub(super) fn commits_script(&self) -> String {
+        let one = |commit: &&Commit| {
+            let file = &self.places[&*commit.commit].file;
+            json!([text::short(&commit.commit), text::shortened(&commit.subject, 100), day(commit), file])
+        };
+        format!("benchtrail.commits = {};\n", self.axis.iter().map(one).collect::<Value>())
+    }
+}
+
+/// A date in RFC 3339 without its time. An imported one of another form stays whole.
+pub(super) fn day(commit: &Commit) -> &str {
+    commit.date.get(..10).filter(|day| day.as_bytes()[4] == b'-').unwrap_or(&commit.date)
+}

@@ -1,0 +1,163 @@
+//! Drives headless Chromium over its DevTools pipe.
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+pub(crate) struct Chromium {
+    child: Child,
+    answers: BufReader<ChildStdout>,
+    session: Option<Value>,
+    sent: u64,
+    loads: usize,
+    /// Each console error, exception, dialog, and request for anything but a file.
+    pub complaints: Vec<Value>,
+    _profile: TempDir,
+}
+
+impl Chromium {
+    /// `CHROMIUM` names the program, where it has another name.
+    pub(crate) fn start(width: u32) -> Self {
+        let profile = tempfile::tempdir().unwrap();
+        // It reads commands from descriptor 3, and answers on 4. The resolver rule keeps it off the network.
+        // As root it starts only without its sandbox.
+        let script = r#"exec "${CHROMIUM:-chromium}" --headless --disable-gpu --no-first-run \
+            $([ "$(id -u)" = 0 ] && echo --no-sandbox) --disable-component-update --disable-sync --disable-quic \
+            --disable-background-networking --host-resolver-rules="MAP * ~NOTFOUND" \
+            --remote-debugging-pipe --user-data-dir="$0" 3<&0 4>&1 </dev/null >/dev/null 2>&1"#;
+        let mut command = Command::new("sh");
+        let mut child = command
+            .args(["-c", script])
+            .arg(profile.path())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let answers = BufReader::new(child.stdout.take().unwrap());
+        let mut browser = Self {
+            child,
+            answers,
+            session: None,
+            sent: 0,
+            loads: 0,
+            complaints: Vec::new(),
+            _profile: profile,
+        };
+        let target = browser.call("Target.createTarget", json!({"url": "about:blank"}))["targetId"].take();
+        browser.session = Some(
+            browser.call("Target.attachToTarget", json!({"targetId": target, "flatten": true}))["sessionId"]
+                .take(),
+        );
+        ["Page", "Runtime", "Log", "Network"]
+            .iter()
+            .for_each(|domain| _ = browser.call(&format!("{domain}.enable"), json!({})));
+        let screen = json!({"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false});
+        browser.call("Emulation.setDeviceMetricsOverride", screen);
+        browser
+    }
+
+    pub(crate) fn call(&mut self, method: &str, params: Value) -> Value {
+        self.sent += 1;
+        let mut message = json!({"id": self.sent, "method": method, "params": params});
+        self.session.iter().for_each(|session| message["sessionId"] = session.clone());
+        write!(self.child.stdin.as_ref().unwrap(), "{message}\0").unwrap();
+        loop {
+            let mut answer = self.next();
+            if answer["id"] == self.sent {
+                assert!(answer["error"].is_null(), "{method}: {answer}");
+                return answer["result"].take();
+            }
+        }
+    }
+
+    fn next(&mut self) -> Value {
+        let mut bytes = Vec::new();
+        self.answers.read_until(0, &mut bytes).unwrap();
+        assert_eq!(bytes.pop(), Some(0), "Chromium ended; is it installed?");
+        let message: Value = serde_json::from_slice(&bytes).unwrap();
+        let url = message["params"]["request"]["url"].as_str().unwrap_or_default();
+        match message["method"].as_str().unwrap_or_default() {
+            "Page.loadEventFired" => self.loads += 1,
+            "Network.requestWillBeSent" if url.starts_with("file:") || url.starts_with("data:") => {}
+            "Page.javascriptDialogOpening" => panic!("a name ran as a script"),
+            "Network.requestWillBeSent"
+            | "Runtime.exceptionThrown"
+            | "Runtime.consoleAPICalled"
+            | "Log.entryAdded" => self.complaints.push(message.clone()),
+            _ => {}
+        }
+        message
+    }
+
+    /// Does something that loads a page, and waits for that.
+    pub(crate) fn navigate(&mut self, act: impl FnOnce(&mut Self)) {
+        let before = self.loads;
+        act(self);
+        while self.loads == before {
+            self.next();
+        }
+    }
+
+    pub(crate) fn open(&mut self, file: &Path) {
+        self.navigate(|browser| {
+            _ = browser.call("Page.navigate", json!({"url": format!("file://{}", file.display())}))
+        });
+    }
+
+    pub(crate) fn reload(&mut self) {
+        self.navigate(|browser| _ = browser.call("Page.reload", json!({})));
+    }
+
+    pub(crate) fn run(&mut self, script: &str) -> Value {
+        let mut outcome = self.call("Runtime.evaluate", json!({"expression": script, "returnByValue": true}));
+        assert!(outcome["exceptionDetails"].is_null(), "{script}: {outcome}");
+        outcome["result"]["value"].take()
+    }
+
+    /// The text of each matching element that shows.
+    pub(crate) fn texts(&mut self, selector: &str) -> Vec<String> {
+        let all = format!("[...document.querySelectorAll({})]", json!(selector));
+        serde_json::from_value(
+            self.run(&format!("{all}.filter(one => one.checkVisibility()).map(one => one.innerText)")),
+        )
+        .unwrap()
+    }
+
+    /// Sends a mouse event at this share of an element's width.
+    pub(crate) fn mouse(&mut self, kind: &str, selector: &str, share: f64) {
+        let script = format!(
+            "{{ const one = document.querySelector({}); one.scrollIntoView({{block: 'nearest'}});
+            const box = one.getBoundingClientRect(); [box.x + box.width * {share}, box.y + box.height / 2] }}",
+            json!(selector)
+        );
+        let (at, button) = (self.run(&script), if kind == "mouseMoved" { "none" } else { "left" });
+        self.call(
+            "Input.dispatchMouseEvent",
+            json!({"type": kind, "x": at[0], "y": at[1], "button": button, "clickCount": 1}),
+        );
+    }
+
+    pub(crate) fn click(&mut self, selector: &str, share: f64) {
+        ["mouseMoved", "mousePressed", "mouseReleased"]
+            .iter()
+            .for_each(|kind| self.mouse(kind, selector, share));
+    }
+
+    pub(crate) fn press(&mut self, key: &str) {
+        self.call(
+            "Input.dispatchKeyEvent",
+            json!({"type": "keyDown", "key": key, "text": if key.len() == 1 { key } else { "" }}),
+        );
+    }
+}
+
+impl Drop for Chromium {
+    /// It ends when its pipe closes.
+    fn drop(&mut self) {
+        drop(self.child.stdin.take());
+        _ = self.child.wait();
+    }
+}

@@ -1,0 +1,6 @@
+//! The renderers, on reports made by hand.
+
+mod browser;
+mod chromium;
+mod pages;
+mod sample;
