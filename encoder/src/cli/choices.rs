@@ -62,6 +62,11 @@ fn seconds(text: &str) -> Result<Duration> {
 }
 
 impl Choices {
+    /// The files that the model is read from.
+    pub(super) fn files(&self) -> impl Iterator<Item = PathBuf> {
+        self.model.iter().flat_map(|model| [model.clone(), Model::settings_file(model)])
+    }
+
     pub(super) fn model(&self) -> Result<Model> {
         let Some(path) = &self.model else { return Model::dinov2(224, self.precision) };
         let (model, settings) = (Model::open(path)?, Model::settings_file(path));

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::choices::Choices;
@@ -32,16 +32,8 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: &Arguments) -> Result<()> {
     // What can be refused is refused first, before any download or inference.
     let files = input::expand(&arguments.inputs, warn)?;
-    let read = files.iter().chain(&arguments.choices.model);
+    let read = files.iter().cloned().chain(arguments.choices.files());
     let mut output = arguments.out.as_deref().map(|path| Output::begin(path, read)).transpose()?;
-    if let Some(path) = arguments.out.as_deref().filter(|path| path.exists()) {
-        // `--out *.png` would otherwise cost the first picture.
-        ensure!(
-            !input::is_media(path),
-            "--out would overwrite {}, which is named as a picture or video",
-            path.display()
-        );
-    }
     let inputs: Vec<_> = files.iter().map(|file| Input::open(file)).collect::<Result<_>>()?;
     let model = arguments.choices.model()?;
     let sampling = arguments.fps.unwrap_or(model.native_rate);
@@ -97,7 +89,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
         .map(|factor| format!(": {}", super::real_time(factor)))
         .unwrap_or_default();
     super::print(format!(
-        "Median latency {:.0} ms, {:.1} frames a second{pace}.",
+        "Median latency {:.1} ms, {:.1} frames a second{pace}.",
         latency.p50,
         summary.frames_per_second()
     ))?;

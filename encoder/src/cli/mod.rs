@@ -49,7 +49,10 @@ pub fn main() -> ExitCode {
 }
 
 fn print(text: impl std::fmt::Display) -> Result<()> {
-    Ok(writeln!(io::stdout(), "{text}")?)
+    match writeln!(io::stdout(), "{text}") {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => Ok(outcome?),
+    }
 }
 
 /// Adds to a JSON summary what really ran.

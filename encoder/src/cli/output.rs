@@ -17,12 +17,18 @@ pub(super) struct Output {
 
 impl Output {
     /// Fails now if the file couldn't be written later, or would replace what is being `read`.
-    pub(super) fn begin<'a>(path: &Path, read: impl IntoIterator<Item = &'a PathBuf>) -> Result<Self> {
+    pub(super) fn begin(path: &Path, read: impl IntoIterator<Item = PathBuf>) -> Result<Self> {
         if let Ok(existing) = path.canonicalize() {
             ensure!(existing.is_file(), "cannot write {}: it is not a regular file", path.display());
             let is_read =
                 read.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing));
             ensure!(!is_read, "the output would overwrite the input {}", path.display());
+            // `--out *.png` would otherwise cost the first picture.
+            ensure!(
+                !crate::input::is_media(path),
+                "the output would overwrite {}, which is named as a picture or video",
+                path.display()
+            );
         }
         let folder = std::path::absolute(path)?.with_file_name("");
         let rows =

@@ -32,7 +32,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<()> {
-    let read = [&arguments.input].into_iter().chain(&arguments.choices.model);
+    let read = arguments.choices.files().chain([arguments.input.clone()]);
     let trace = arguments.trace.as_deref().map(|path| Output::begin(path, read)).transpose()?;
     let input = Input::open(&arguments.input)?;
     let model = arguments.choices.model()?;

@@ -136,6 +136,9 @@ fn read_trace(json: &[u8]) -> Result<Vec<Vec<NodeRun>>> {
 /// A process can hold one environment.
 fn environment(library: &Path) -> Result<&'static Environment> {
     static ENVIRONMENT: OnceLock<Result<Environment>> = OnceLock::new();
+    // A bare name is for the system's loader to find.
+    let is_bare = library.parent() == Some(Path::new(""));
+    ensure!(is_bare || library.exists(), "the library {} doesn't exist", library.display());
     let attempt = ENVIRONMENT.get_or_init(|| Ok(ort::init_from(library)?.with_telemetry(false).build()?));
     attempt.as_ref().map_err(|error| anyhow!("{error:#}"))
 }

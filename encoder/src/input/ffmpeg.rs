@@ -1,7 +1,8 @@
 //! Reads any other video through the `ffprobe` and `ffmpeg` programs.
 
 use std::ffi::OsString;
-use std::io::{self, BufRead, BufReader, Read};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::thread::{self, JoinHandle};
@@ -41,10 +42,21 @@ fn complaint(log: &[u8]) -> Option<String> {
     Some(line.rsplit_once("] ").map_or(line, |(_, message)| message).to_owned())
 }
 
-pub(super) fn survey(path: &Path) -> Result<Video> {
+/// `None` for a single picture.
+pub(super) fn survey(path: &Path) -> Result<Option<Video>> {
     let mut ffprobe = command(
         "ffprobe",
-        &["-of", "json", "-show_format", "-show_streams", "-select_streams", STREAM],
+        &[
+            "-of",
+            "json",
+            "-show_format",
+            "-show_streams",
+            "-select_streams",
+            STREAM,
+            "-count_packets",
+            "-read_intervals",
+            "%+#2",
+        ],
         path,
     );
     let output = spawn(&mut ffprobe)?.wait_with_output()?;
@@ -58,16 +70,29 @@ pub(super) fn survey(path: &Path) -> Result<Video> {
     super::check_frame_size(side("width"), side("height"))?;
     let rate = ["avg_frame_rate", "r_frame_rate"].iter().find_map(|name| rate::parse(stream[name].as_str()?));
     let seconds = [stream, &found["format"]].iter().find_map(|part| part["duration"].as_str()?.parse().ok());
-    Ok(Video { rate, seconds })
+    ensure!(found["format"]["format_name"] != "gif" || has_gif_trailer(path)?, "the GIF is cut short");
+    Ok((stream["nb_read_packets"] != "1").then_some(Video { rate, seconds }))
+}
+
+/// ffmpeg plays what there is of a GIF without a word.
+fn has_gif_trailer(path: &Path) -> io::Result<bool> {
+    let (mut file, mut last) = (File::open(path)?, [0; 2]);
+    file.seek(SeekFrom::End(-2))?;
+    file.read_exact(&mut last)?;
+    Ok(last == *b"\0;")
 }
 
 pub(super) fn frames(path: &Path, rate: Option<Rate>) -> Result<Frames> {
-    let mut ffmpeg = command("ffmpeg", &["-nostdin", "-xerror"], path);
+    // Where the frames change size, ffmpeg would start its filters afresh and lose their clock.
+    // Told not to, it leaves the change to `scale`, which must then come first.
+    let mut ffmpeg = command("ffmpeg", &["-nostdin", "-xerror", "-reinit_filter", "0"], path);
     // Rounding timestamps up makes each sample the frame that is on screen when it is due.
     let filter = match rate {
-        Some(rate) => format!("settb=AVTB,setpts=PTS-STARTPTS-{EARLY_MICROSECONDS},fps={rate}:round=up"),
+        Some(rate) => {
+            format!("scale,settb=AVTB,setpts=PTS-STARTPTS-{EARLY_MICROSECONDS},fps={rate}:round=up")
+        }
         // Fresh timestamps, because the muxer complains of two that round to one.
-        None => "settb=1,setpts=N".to_owned(),
+        None => "scale,settb=1,setpts=N".to_owned(),
     };
     // `-vsync` is gone from new releases and `-fps_mode` missing from old ones. With neither, a
     // format without timestamps would repeat frames to fill gaps, so none are left: see `-r`.

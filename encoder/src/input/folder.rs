@@ -1,16 +1,17 @@
 //! Replaces each folder by the pictures and videos in it.
 
+use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
-const EXTENSIONS: [&str; 25] = [
+const EXTENSIONS: [&str; 28] = [
     "png", "jpg", "jpeg", "jfif", "webp", "y4m", "mp4", "m4v", "mov", "mkv", "webm", "avi", "mpg", "mpeg",
-    "mts", "m2ts", "wmv", "flv", "ogv", "3gp", "gif", "bmp", "tif", "tiff", "avif",
+    "mts", "m2ts", "wmv", "flv", "ogv", "3gp", "gif", "bmp", "tif", "tiff", "avif", "apng", "mjpeg", "mjpg",
 ];
 
-/// In order of name, with subfolders and without hidden files. `warn` hears of other files left out.
+/// In order of name, 2 before 10, with subfolders and without hidden files. `warn` hears of other files left out.
 pub(crate) fn expand(paths: &[PathBuf], warn: impl Fn(&str)) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for path in paths {
@@ -18,7 +19,7 @@ pub(crate) fn expand(paths: &[PathBuf], warn: impl Fn(&str)) -> Result<Vec<PathB
             files.push(path.clone());
             continue;
         }
-        let entries = WalkDir::new(path).follow_links(true).min_depth(1).sort_by_file_name().into_iter();
+        let entries = WalkDir::new(path).follow_links(true).min_depth(1).sort_by(by_name).into_iter();
         let (before, mut others) = (files.len(), Vec::new());
         for entry in entries.filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
             let entry = entry?;
@@ -36,7 +37,14 @@ pub(crate) fn expand(paths: &[PathBuf], warn: impl Fn(&str)) -> Result<Vec<PathB
     Ok(files)
 }
 
+fn by_name(a: &DirEntry, b: &DirEntry) -> Ordering {
+    natord::compare(&a.file_name().to_string_lossy(), &b.file_name().to_string_lossy())
+}
+
 pub(crate) fn is_media(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|extension| EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+    has_extension(path, &EXTENSIONS)
+}
+
+pub(super) fn has_extension(path: &Path, known: &[&str]) -> bool {
+    path.extension().is_some_and(|extension| known.iter().any(|known| extension.eq_ignore_ascii_case(known)))
 }

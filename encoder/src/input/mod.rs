@@ -2,6 +2,7 @@
 
 mod ffmpeg;
 mod folder;
+mod jpeg;
 mod picture;
 pub(crate) mod rate;
 mod y4m;
@@ -39,6 +40,8 @@ enum Kind {
     Picture,
     Y4m(Video),
     Ffmpeg(Video),
+    /// AVIF, TIFF and the like.
+    FfmpegPicture,
 }
 
 /// A picture or a video.
@@ -57,7 +60,7 @@ impl Input {
 
     pub(crate) fn video(&self) -> Option<Video> {
         match self.kind {
-            Kind::Picture => None,
+            Kind::Picture | Kind::FfmpegPicture => None,
             Kind::Y4m(video) | Kind::Ffmpeg(video) => Some(video),
         }
     }
@@ -76,10 +79,9 @@ impl Input {
         let name = self.path.display().to_string();
         let frames = match self.kind {
             Kind::Picture => return Ok(Box::new([read_picture(&self.path)].into_iter())),
-            Kind::Y4m(_) => {
-                Y4m::open(&self.path).and_then(|file| Ok(file.context("it has changed")?.frames(sampling.0)))
-            }
+            Kind::Y4m(_) => Y4m::open(&self.path).map(|file| file.frames(sampling.0)),
             Kind::Ffmpeg(_) => ffmpeg::frames(&self.path, sampling.0),
+            Kind::FfmpegPicture => ffmpeg::frames(&self.path, None),
         };
         let context = move || format!("cannot read {name}");
         Ok(Box::new(frames.with_context(&context)?.map(move |frame| frame.with_context(&context))))
@@ -91,13 +93,14 @@ fn kind(path: &Path) -> Result<Kind> {
     let mut start = Vec::new();
     std::fs::File::open(path)?.take(32).read_to_end(&mut start)?;
     ensure!(!start.is_empty(), "it is empty");
-    if picture::is_picture(&start) {
+    if picture::is_picture(path, &start)? {
         return Ok(Kind::Picture);
     }
-    let y4m = if start.starts_with(y4m::MAGIC) { Y4m::open(path)? } else { None };
-    let (video, kind): (_, fn(Video) -> Kind) = match y4m {
-        Some(file) => (file.survey()?, Kind::Y4m),
-        None => (ffmpeg::survey(path)?, Kind::Ffmpeg),
+    let (video, kind): (_, fn(Video) -> Kind) = if start.starts_with(y4m::MAGIC) {
+        (Y4m::open(path)?.survey()?, Kind::Y4m)
+    } else {
+        let Some(video) = ffmpeg::survey(path)? else { return Ok(Kind::FfmpegPicture) };
+        (video, Kind::Ffmpeg)
     };
     let hours = video.seconds.unwrap_or_default() / 3600.0;
     ensure!(hours <= MAX_HOURS, "it lasts {hours:.0} hours, over the limit of {MAX_HOURS}");

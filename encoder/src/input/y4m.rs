@@ -25,8 +25,7 @@ pub(super) struct Y4m {
 }
 
 impl Y4m {
-    /// `None` for a colour format that only ffmpeg reads.
-    pub(super) fn open(path: &Path) -> Result<Option<Self>> {
+    pub(super) fn open(path: &Path) -> Result<Self> {
         let mut file = BufReader::new(File::open(path)?);
         let header = line(&mut file)?;
         ensure!(header.ends_with('\n'), "the Y4M header is cut short");
@@ -39,8 +38,10 @@ impl Y4m {
         super::check_frame_size(width, height)?;
         let rate = field("F").and_then(rate::parse).context("the Y4M header has no usable frame rate")?;
         let is_full_range = field("XCOLORRANGE=").map(|range| range == "FULL");
-        let format = Format::new(width as usize, height as usize, field("C").unwrap_or("420"), is_full_range);
-        Ok(format.map(|format| Self { file, format, rate, planes: Vec::new(), position: 0 }))
+        let colours = field("C").unwrap_or("420");
+        let format = Format::new(width as usize, height as usize, colours, is_full_range)
+            .with_context(|| format!("the Y4M colour format `{colours}` is unknown"))?;
+        Ok(Self { file, format, rate, planes: Vec::new(), position: 0 })
     }
 
     /// Steps through the whole file, so that damage is found before any frame is encoded.

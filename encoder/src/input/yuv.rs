@@ -9,16 +9,23 @@ pub(super) struct Format {
     halvings: Option<(u32, u32)>,
     bits: u32,
     is_full_range: bool,
+    has_alpha: bool,
 }
 
 impl Format {
     /// `name` is Y4M's: `420jpeg`, `422p10`, `mono` and the like.
     pub(super) fn new(width: usize, height: usize, name: &str, is_full_range: Option<bool>) -> Option<Self> {
-        let layouts = [("420", Some((1, 1))), ("422", Some((1, 0))), ("444", Some((0, 0))), ("mono", None)];
+        let layouts = [
+            ("420", Some((1, 1))),
+            ("422", Some((1, 0))),
+            ("411", Some((2, 0))),
+            ("444", Some((0, 0))),
+            ("mono", None),
+        ];
         let (halvings, rest) =
             layouts.iter().find_map(|&(start, halvings)| Some((halvings, name.strip_prefix(start)?)))?;
         let bits = match rest {
-            "" | "jpeg" | "mpeg2" | "paldv" => 8,
+            "" | "jpeg" | "mpeg2" | "paldv" | "alpha" => 8,
             _ => rest.trim_start_matches('p').parse().ok().filter(|bits| (9..=16).contains(bits))?,
         };
         Some(Self {
@@ -27,6 +34,7 @@ impl Format {
             halvings,
             bits,
             is_full_range: is_full_range.unwrap_or(halvings.is_none()),
+            has_alpha: rest == "alpha",
         })
     }
 
@@ -38,7 +46,8 @@ impl Format {
 
     pub(super) fn bytes(&self) -> usize {
         let (width, height) = self.chroma_size();
-        (self.width * self.height + 2 * width * height) * self.bits.div_ceil(8) as usize
+        ((1 + usize::from(self.has_alpha)) * self.width * self.height + 2 * width * height)
+            * self.bits.div_ceil(8) as usize
     }
 
     pub(super) fn to_rgb(&self, planes: &[u8]) -> RgbImage {
@@ -112,6 +121,8 @@ mod tests {
             [0, 0, 255]
         );
         assert_eq!(pixels(1, "mono16", None, &[255, 255]), [255; 3]);
-        assert!(Format::new(1, 1, "444alpha", None).is_none());
+        assert_eq!(pixels(1, "444alpha", None, &[235, 128, 128, 7]), [255; 3]);
+        assert_eq!(pixels(4, "411", None, &[81, 81, 81, 81, 90, 240]), [254, 0, 0].repeat(4));
+        assert!(Format::new(1, 1, "410", None).is_none());
     }
 }

@@ -35,8 +35,8 @@ pub struct Model {
     pub(crate) graph: PathBuf,
     pub(crate) output: String,
     pub(crate) framing: Framing,
-    /// The latent frames to leave off the end of a video.
-    pub(crate) drop_last: usize,
+    /// The most latent frames to leave off a video's padded last clip.
+    drop_last: usize,
     pub(crate) suits_gpus: bool,
 }
 
@@ -83,6 +83,13 @@ impl Model {
             drop_last: settings.drop_last,
             suits_gpus: true,
         })
+    }
+
+    /// How many of a clip's `latents` to keep, where its first `frames` are real and the rest repeat.
+    /// The first latent stands for the first frame, and the others share the rest evenly.
+    pub(crate) fn kept(&self, latents: usize, frames: usize) -> usize {
+        let real = 1 + ((frames - 1) * latents.saturating_sub(1)).div_ceil((self.framing.frames - 1).max(1));
+        real.max(latents.saturating_sub(self.drop_last))
     }
 
     pub(crate) fn settings_file(model: &Path) -> PathBuf {

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use serde::Deserialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 
 use crate::Sampling;
 
@@ -11,7 +12,9 @@ use crate::Sampling;
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(super) struct Settings {
     fps: toml::Value,
+    #[serde(deserialize_with = "channels")]
     pub mean: [f32; 3],
+    #[serde(deserialize_with = "channels")]
     pub std: [f32; 3],
     pub short_edge: Option<u16>,
     pub width: Option<usize>,
@@ -22,6 +25,12 @@ pub(super) struct Settings {
     pub latent_cell: Option<usize>,
     pub multiple_of: Option<usize>,
     pub drop_last: usize,
+}
+
+/// serde would take the first three of a longer list.
+fn channels<'de, D: Deserializer<'de>>(list: D) -> Result<[f32; 3], D::Error> {
+    let wrong = |list: Vec<_>| D::Error::invalid_length(list.len(), &"three numbers: red, green and blue");
+    Vec::deserialize(list)?.try_into().map_err(wrong)
 }
 
 impl Default for Settings {
@@ -50,7 +59,7 @@ impl Settings {
         ensure!(settings.std.iter().all(|std| std.is_normal() && *std > 0.0), "`std` must be above 0");
         // On the scale of 0 to 255 it would give finite, wrong embeddings.
         ensure!(
-            settings.mean.iter().all(|mean| mean.abs() <= 1.0),
+            settings.mean.iter().all(|mean| mean.abs() <= 1.0) && settings.std.iter().all(|std| *std <= 10.0),
             "`mean` and `std` are on a scale of 0 to 1; divide them by 255"
         );
         settings.rate()?;

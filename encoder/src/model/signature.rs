@@ -73,9 +73,11 @@ pub(super) fn read(graph: &Graph, settings: &Settings) -> Result<(Framing, Strin
         || settings.drop_last > 0;
     ensure!(
         tiling.is_some() || !has_tile_keys,
-        "its settings are for tiles, which need a graph from [N,3,T,H,W] to [N,C,t,h,w]"
+        "its settings are for tiles, which need a graph that declares its shapes, from [N,3,T,H,W] to [N,C,t,h,w]"
     );
     let (short_edge, mean, deviation) = (settings.short_edge.map(usize::from), settings.mean, settings.std);
+    let side = size[0].min(size[1]);
+    ensure!(short_edge.is_none_or(|edge| edge >= side), "`short-edge` must be at least the input's, {side}");
     Ok((Framing { layout, size, frames, short_edge, mean, deviation, tiling }, output.name.clone()))
 }
 

@@ -3,7 +3,6 @@
 mod feed;
 mod summary;
 
-use std::collections::VecDeque;
 use std::ops::ControlFlow;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
@@ -86,8 +85,7 @@ impl<F: FnMut(Event) -> Result<ControlFlow<()>>> Drain<'_, F> {
     }
 
     fn input(&mut self, is_video: bool, done: &mut InputSummary, work: &Receiver<Work>) -> Result<Ending> {
-        let (mut outputs, mut held) = (Vec::new(), VecDeque::new());
-        let drop_last = if is_video { self.encoder.model().drop_last } else { 0 };
+        let mut outputs = Vec::new();
         loop {
             let start = Instant::now();
             let Ok(next) = work.recv() else { return Ok(Ending::HungUp) };
@@ -100,11 +98,12 @@ impl<F: FnMut(Event) -> Result<ControlFlow<()>>> Drain<'_, F> {
                 }
                 Work::EndOfClip { grid, end } => {
                     let (start, tiles) = (Instant::now(), std::mem::take(&mut outputs));
-                    held.extend(if let Some(grid) = grid { grid.stitch(&tiles)? } else { tiles });
+                    let rows = if let Some(grid) = grid { grid.stitch(&tiles)? } else { tiles };
                     // A causal model's later latent frames would only describe a picture's repeats.
-                    held.truncate(if is_video { usize::MAX } else { 1 });
-                    for row in held.drain(..held.len().saturating_sub(drop_last)) {
-                        self.write(&row, done)?;
+                    let kept =
+                        if is_video { self.encoder.model().kept(rows.len(), end - done.frames) } else { 1 };
+                    for row in rows.iter().take(kept) {
+                        self.write(row, done)?;
                     }
                     self.note(Span::until_now(Stage::Write, start))?;
                     done.frames = end;
@@ -112,10 +111,7 @@ impl<F: FnMut(Event) -> Result<ControlFlow<()>>> Drain<'_, F> {
                         return Ok(Ending::Early);
                     }
                 }
-                Work::EndOfInput => {
-                    ensure!(done.rows > 0, "`drop-last` leaves nothing of {}", done.file);
-                    return Ok(Ending::Whole);
-                }
+                Work::EndOfInput => return Ok(Ending::Whole),
             }
         }
     }

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::run::{Folder, assert_fails_with, encode};
+use crate::run::{Folder, assert_fails_with, command, encode};
 use crate::{assert_matches_pytorch, data};
 
 #[test]
@@ -50,7 +50,11 @@ fn a_bad_picture_is_named_and_the_old_output_stays() {
     let frame_header = huge.windows(2).position(|marker| marker == [0xff, 0xc0]).unwrap();
     huge[frame_header + 5..][..4].fill(0xf0);
 
+    let mut gap = fs::read(data("landscape.jpg")).unwrap();
+    gap.drain(gap.len() * 3 / 5..gap.len() * 4 / 5);
+
     for (bytes, cause) in [
+        (gap, "damaged"),
         (half("landscape.jpg"), "JPEG is cut short"),
         (half("turned.jpg"), "JPEG is cut short"),
         (half("pattern.png"), "PNG is cut short"),
@@ -71,4 +75,10 @@ fn the_output_never_replaces_an_input() {
     let folder = tempfile::tempdir().unwrap();
     fs::copy(data("small.png"), folder.path().join("a.png")).unwrap();
     assert_fails_with(encode().current_dir(&folder).args(["a.png", "--out", "./a.png"]), "would overwrite");
+    fs::write(folder.path().join("m.toml"), "").unwrap();
+    let arguments = ["a.png", "--model", "m.onnx", "--out", "m.toml"];
+    assert_fails_with(encode().current_dir(&folder).args(arguments), "would overwrite");
+    let mut profile = command("profile");
+    profile.current_dir(&folder).arg(data("small.png")).args(["--trace", "a.png"]);
+    assert_fails_with(&mut profile, "would overwrite");
 }

@@ -19,6 +19,12 @@ fn a_clip_model_with_h3s_signature_is_tiled_and_cut_into_clips() {
         assert_eq!(value.round() as usize, 4 + at % 28 + 10 * (at / 28 % 18), "at {at}");
     }
 
+    for (frames, expected) in [(17, &[0, 4, 8, 12, 16][..]), (7, &[0, 4, 6])] {
+        folder.write("in.y4m", video([256, 256], "24:1", frames, |frame, _, _| frame));
+        let (_, rows) = folder.embed(encode().args(["in.y4m", "--model"]).arg(&model));
+        assert_eq!(levels(&rows), expected, "no real frame of {frames} is dropped");
+    }
+
     let (summary, _) = folder.embed(encode().arg(crate::data("small.png")).arg("--model").arg(&model));
     assert_eq!(summary["rows"], 1);
 }
@@ -48,6 +54,9 @@ fn a_model_that_cannot_be_fed_says_why() {
         (Graph::mean(&[]), "width = 9", "its graph takes 16"),
         (Graph::mean(&[]), "fsp = 9", "unknown field `fsp`"),
         (Graph::mean(&[]), "mean = [124, 116, 104]", "divide them by 255"),
+        (Graph::mean(&[]), "std = [58, 57, 57]", "divide them by 255"),
+        (Graph::mean(&[]), "mean = [0, 0, 0, 0]", "three numbers"),
+        (Graph::mean(&[]), "short-edge = 2", "at least the input's"),
         (Graph::mean(&[]), "output = 'pooled'", "out of: mean"),
         (Graph::h3(), "tile-overlap = 7", "multiple of 16"),
     ] {

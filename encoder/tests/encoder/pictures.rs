@@ -38,13 +38,14 @@ fn a_folder_gives_its_pictures_and_videos_in_order_of_name() {
     let folder = Folder::new();
     let model = Graph::mean(&[]).save(&folder, LEVELS);
     let grey = |level| saved(&RgbImage::from_pixel(4, 4, Rgb([level; 3])).into(), ImageFormat::Png);
-    folder.write("in/c/deep.png", grey(30));
+    folder.write("in/c/10.png", grey(30));
+    folder.write("in/c/2.png", grey(20));
     folder.write("in/a.PNG", grey(10));
     folder.write("in/b.y4m", counting("24:1", 2));
     folder.write("in/._a.PNG", "a resource fork");
     folder.write("in/notes.txt", "text");
     let (summary, rows) = folder.embed(encode().args(["in", "--model"]).arg(&model));
-    assert_eq!(levels(&rows), [10, 0, 1, 30]);
+    assert_eq!(levels(&rows), [10, 0, 1, 20, 30]);
     assert_eq!(summary["inputs"][2]["first_row"], 3);
 
     folder.write("other/notes.txt", "text");

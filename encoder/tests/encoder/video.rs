@@ -102,6 +102,39 @@ fn a_variable_rate_is_sampled_by_timestamp() {
 
 #[test]
 #[ignore = "needs ffmpeg"]
+fn a_change_of_size_loses_no_frame() {
+    let folder = folder();
+    folder.write("in.y4m", counting("25:1", 50));
+    ffmpeg(&folder, "-vf trim=end_frame=25,scale=32:32 -q:v 1 a.mjpeg");
+    ffmpeg(&folder, "-vf trim=start_frame=25,setpts=PTS-STARTPTS,scale=64:48 -q:v 1 b.mjpeg");
+    folder.write(
+        "both.mjpeg",
+        ["a.mjpeg", "b.mjpeg"].map(|name| fs::read(folder.path(name)).unwrap()).concat(),
+    );
+    for fps in ["source", "7"] {
+        let [found, expected] =
+            ["both.mjpeg", "in.y4m"].map(|name| sampled(&folder, &[name, "--fps", fps]).1);
+        assert_eq!(found.len(), expected.len());
+        assert!(found.iter().zip(&expected).all(|(a, b)| a.abs_diff(*b) <= 1), "{found:?} at {fps}");
+    }
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn one_frame_is_a_picture_and_an_animation_is_a_video() {
+    let folder = folder();
+    folder.write("in.y4m", counting("1:1", 3));
+    for name in ["one.gif", "one.bmp", "one.tif"] {
+        ffmpeg(&folder, &format!("-frames:v 1 {name}"));
+        let (summary, frames) = sampled(&folder, &[name]);
+        assert_eq!((frames, &summary["fps"]), (vec![0], &Value::Null), "{name}");
+    }
+    ffmpeg(&folder, "-f apng -pix_fmt rgb24 moving.png");
+    assert_eq!(sampled(&folder, &["moving.png", "--fps", "source"]).1, [0, 1, 2]);
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
 fn a_container_that_is_cut_short_is_refused() {
     let folder = folder();
     folder.write("in.y4m", counting("24:1", 200));
@@ -114,6 +147,10 @@ fn a_container_that_is_cut_short_is_refused() {
         folder.write(name, &whole[..whole.len() / 2]);
         folder.assert_refuses(&mut command(&[name]), "cut short");
     }
+    ffmpeg(&folder, "f.gif");
+    let whole = fs::read(folder.path("f.gif")).unwrap();
+    folder.write("f.gif", &whole[..whole.len() / 2]);
+    folder.assert_refuses(&mut command(&["f.gif"]), "cut short");
     folder.write("notes.txt", "no video\n".repeat(999));
     folder.assert_refuses(&mut command(&["notes.txt"]), "video");
 }
