@@ -118,7 +118,7 @@ const drawing = {
       const bottom = pin.value === null ? "" : `bottom:${Math.max(0, Math.min(100, height(pin.value)))}%`;
       const element = this.add(layers, "a", `pin ${pin.kind}`, `left:${left}%;width:${right - left}%;${bottom}`);
       const isNear = (/** @type {Pin} */ other) =>
-        (other.value === null) === (pin.value === null) && Math.abs(this.across(other.x, span) - left) < 9;
+        (other.value === null) === (pin.value === null) && Math.abs(this.across(other.x, span) - left) < 7.5;
       if (pin.label && !labelled.some(isNear)) {
         labelled.push(pin);
         this.add(element, "span", "", "", pin.label);

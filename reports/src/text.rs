@@ -57,6 +57,8 @@ pub fn interval(ends: [f64; 2]) -> String {
 fn in_one_notation<const N: usize>(ratios: [f64; N]) -> [String; N] {
     let are_large = ratios.iter().all(|&ratio| ratio >= 3.0);
     ratios.map(|ratio| match (ratio - 1.0) * 100.0 {
+        _ if ratio.is_infinite() => "×∞".to_owned(),
+        _ if ratio >= 1e6 => format!("×{}", digits(ratio)),
         _ if are_large && ratio >= 100.0 => format!("×{}", digits(ratio)),
         _ if are_large => format!("×{ratio:.1}"),
         percent if percent.abs() < 0.05 => "0.0%".to_owned(),
@@ -89,11 +91,10 @@ pub fn change(series: &Series, change: &Change) -> String {
 }
 
 /// Where a change stands, and its labels: `in force`, `confirmed`, `toolchain changed`.
-pub fn standing(change: &Change) -> Vec<String> {
-    let state = change
-        .recovered_at
-        .as_ref()
-        .map_or("in force".to_owned(), |at| format!("recovered at {}", short(at)));
+pub fn standing(series: &Series, change: &Change) -> Vec<String> {
+    let ended = if series.is_regression(change) { "recovered" } else { "undone" };
+    let state =
+        change.recovered_at.as_ref().map_or("in force".to_owned(), |at| format!("{ended} at {}", short(at)));
     let label = |label: &Label| match label {
         Label::Redefined => "benchmark redefined".to_owned(),
         Label::Accepted => "accepted".to_owned(),

@@ -70,7 +70,7 @@ fn headline(series: &Series, change: &Change) -> String {
     let metric = if series.metric == TIME { String::new() } else { format!(" {}", series.metric) };
     let interval = change.interval.filter(|_| change.code_ratio.is_none());
     let interval = interval.map_or(String::new(), |ends| format!(" ({})", text::interval(ends)));
-    let (size, standing) = (text::change(series, change), text::standing(change).join(", "));
+    let (size, standing) = (text::change(series, change), text::standing(series, change).join(", "));
     format!("  {}{metric}: {size}{interval}; {standing}", series.benchmark)
 }
 

@@ -44,7 +44,7 @@ pub(super) fn row(site: &Site, moved: &Moved) -> Value {
         "interval": change.interval.filter(|_| change.code_ratio.is_none()).map(text::interval),
         "values": values(series, change),
         "recovered": change.recovered_at.as_ref().map(|commit| site.commit(commit)),
-        "labels": text::standing(change)[1..],
+        "labels": text::standing(series, change)[1..],
         "accepted": change.accepted,
         "in_branch": in_branch.map(|place| json!({ "commit": site.described(&place.commit), "candidates": place.unmeasured + 1 })),
         "also": others.map(other).collect::<Value>(),

@@ -82,7 +82,7 @@ fn pins(site: &Site, benchmark: &Benchmark, series: &Series, dots: &[Dot]) -> Ve
             "{}: {}; {}",
             word(change.kind),
             text::change(series, change),
-            text::standing(change).join(", ")
+            text::standing(series, change).join(", ")
         );
         if change.until.is_some() || change.unmeasured > 0 && at > start + 1 {
             pins.push(Pin { kind: "span", x: start, until: Some(at), ..Pin::default() });

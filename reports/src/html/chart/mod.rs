@@ -25,7 +25,7 @@ pub(super) const MOST_LINES: usize = 6;
 
 /// Pins of one kind stand at least a chart's width over this apart, and their labels over the second.
 const PIN_SLOTS: usize = 90;
-const LABEL_SLOTS: usize = 11;
+const LABEL_SLOTS: usize = 13;
 
 #[derive(Default)]
 pub(super) struct Plot {
