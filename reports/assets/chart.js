@@ -55,6 +55,7 @@ class Chart {
     this.span = { first, last };
     const layers = isZoomed || withRaw ? drawing.redraw(this.original, this.data, this.dots, this.span, withRaw) : this.original;
     this.plot.children[0].replaceWith(layers);
+    this.plot.parentElement?.querySelector(".logarithmic")?.toggleAttribute("hidden", !layers.classList.contains("is-log"));
     if (this.raw) this.raw.checked = withRaw;
     if (this.reset) this.reset.hidden = !isZoomed;
     if (this.x === null) this.rest();
@@ -102,7 +103,7 @@ class Chart {
       const [dot, before] = [dots[index], dots[index - 1]];
       const percent = before?.own > 0 && !dot.apart ? (dot.own / before.own - 1) * 100 : null;
       const margin = dot.margin ? ` ±${dot.margin}%` : "";
-      const change = percent === null ? "" : ` (${percent < 0 ? "−" : "+"}${Math.abs(percent).toFixed(1)}% on the commit before)`;
+      const change = percent === null ? "" : ` (${percent < 0 ? "−" : "+"}${Math.abs(percent).toFixed(1)}% since ${benchtrail.commits[before.x][0]})`;
       const raw = dot.raw !== null && this.raw?.checked ? `, read as ${amount(dot.raw)}` : "";
       return [`${this.data.traces[trace].label}: ${amount(dot.own)}${margin}${change}${raw}`];
     });

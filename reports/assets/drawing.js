@@ -3,7 +3,7 @@
 
 /**
  * @typedef {[name: string, subject: string, date: string, file: string]} Commit
- * @typedef {{kind: string, x: number, until: number?, value: number?, label: string, note: string}} Pin
+ * @typedef {{kind: string, way: string, x: number, until: number?, value: number?, label: string, note: string}} Pin
  * @typedef {{label: string, steps: number[], values: number[], margins: number[]?, raw: number[]?, apart: number[]}} Trace
  * @typedef {{units: string[], stacked: boolean, span: Span, traces: Trace[], pins: Pin[]}} ChartData
  * @typedef {{x: number, own: number, value: number, low: number, high: number, margin: number, raw: number?, apart: boolean}} Dot
@@ -52,6 +52,7 @@ const drawing = {
     const step = isLog ? Math.ceil(rough) : decade * ([1, 2, 5].find((factor) => factor * decade >= rough) ?? 10);
     const ticks = [0, 1, 2, 3, 4, 5, 6].map((index) => (Math.ceil(low / step) + index) * step).filter((tick) => tick <= high);
     return {
+      isLog,
       ticks: isLog ? ticks.map((tick) => 10 ** tick) : ticks,
       /** In percent. @param {number} value */
       height: (value) => (100 * ((isLog ? Math.log10(Math.max(value, 1e-300)) : value) - low)) / (high - low),
@@ -80,6 +81,11 @@ const drawing = {
     const isIn = (/** @type {{x: number}} */ { x }) => x >= span.first && x <= span.last;
     const shown = all.flat().filter(isIn);
     const scale = this.scale(shown.flatMap((dot) => [dot.value, (withRaw && dot.raw) || dot.value]), data.stacked);
+    layers.classList.toggle("is-log", scale.isLog);
+    if (shown.length === 0) {
+      this.add(layers, "span", "part", "bottom:50%", "No results in this range");
+      return layers;
+    }
     const at = (/** @type {number} */ x, /** @type {number} */ value) =>
       `${(20 * this.across(x, span)).toFixed(1)},${(2000 - 20 * scale.height(value)).toFixed(1)}`;
 
@@ -116,7 +122,7 @@ const drawing = {
     for (const pin of pins.filter((pin) => (pin.until ?? pin.x) >= span.first && pin.x <= span.last)) {
       const [left, right] = [pin.x, pin.until ?? pin.x].map((x) => Math.max(0, Math.min(100, this.across(x, span))));
       const bottom = pin.value === null ? "" : `bottom:${Math.max(0, Math.min(100, height(pin.value)))}%`;
-      const element = this.add(layers, "a", `pin ${pin.kind}`, `left:${left}%;width:${right - left}%;${bottom}`);
+      const element = this.add(layers, "a", `pin ${pin.kind} ${pin.way}`, `left:${left}%;width:${right - left}%;${bottom}`);
       const isNear = (/** @type {Pin} */ other) =>
         (other.value === null) === (pin.value === null) && Math.abs(this.across(other.x, span) - left) < 7.5;
       if (pin.label && !labelled.some(isNear)) {

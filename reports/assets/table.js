@@ -23,7 +23,7 @@ function steerTable(form, table) {
       if (isLevel(row)) row.hidden = sort !== "" || depth >= needed;
       if (!row.hidden) needed = depth;
     }
-    const key = (/** @type {HTMLElement} */ row) => (sort === "best" ? -Number(row.dataset.worst) : Number(row.dataset[sort]));
+    const key = (/** @type {HTMLElement} */ row) => Number(row.dataset[sort]);
     table.classList.toggle("flat", sort !== "");
     table.tBodies[0].append(...(sort ? [...leaves].sort((a, b) => key(b) - key(a)) : rows));
     const shown = leaves.filter((row) => !row.hidden).length;

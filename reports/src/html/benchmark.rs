@@ -55,6 +55,7 @@ pub(super) fn page(site: &Site, benchmark: &Benchmark, groups: &[Group]) -> io::
         "value": text::quantity(newest(main).value, &main.unit),
         "newest": site.commit(&newest(main).commit),
         "overall": (!site.is_imported(main)).then(|| text::overall(main)),
+        "is_failing": site.is_failing(benchmark),
         "facts": newest(main).facts,
         "trend": charts[0].view,
         "changes": changes(site, benchmark),

@@ -19,6 +19,15 @@ pub(super) fn tone(series: &Series, change: &Change) -> &'static str {
     }
 }
 
+/// The class that turns an arrow downwards.
+pub(super) fn way(has_fallen: bool) -> &'static str {
+    if has_fallen { "down" } else { "up" }
+}
+
+pub(super) fn has_fallen(change: &Change) -> bool {
+    change.code_ratio.map_or(change.to < change.from, |ratio| ratio < 1.0)
+}
+
 /// One benchmark's changes at one place.
 pub(super) fn row(site: &Site, moved: &Moved) -> Value {
     let (series, change) = moved[0];
@@ -41,6 +50,7 @@ pub(super) fn row(site: &Site, moved: &Moved) -> Value {
         "candidates": change.unmeasured + 1,
         "change": text::change(series, change),
         "tone": tone(series, change),
+        "way": way(has_fallen(change)),
         "interval": change.interval.filter(|_| change.code_ratio.is_none()).map(text::interval),
         "values": values(series, change),
         "recovered": change.recovered_at.as_ref().map(|commit| site.commit(commit)),
@@ -96,6 +106,7 @@ pub(super) fn failures<'a>(site: &Site, all: impl DoubleEndedIterator<Item = &'a
         let mut scopes: Vec<_> = same.iter().map(|failure| failure.scope()).collect();
         scopes.sort_unstable();
         scopes.dedup();
+        let is_one = scopes.len() == 1;
         json!({
             "commit": site.commit(&newest.commit),
             "since": (oldest.commit != newest.commit).then(|| site.commit(&oldest.commit)),
@@ -103,6 +114,7 @@ pub(super) fn failures<'a>(site: &Site, all: impl DoubleEndedIterator<Item = &'a
             "is_current": site.report.commits.last().is_some_and(|last| last.commit == newest.commit),
             "stage": newest.stage,
             "scope": text::listed(scopes.into_iter().map(String::from)),
+            "file": newest.benchmark.as_ref().filter(|_| is_one).and_then(|id| Some(&site.benchmark(id, &newest.testbed)?.file)),
             "testbed": site.testbed(&newest.testbed),
             "cause": newest.cause(),
             "output": newest.message[newest.cause().len()..].trim(),

@@ -1,6 +1,7 @@
 //! A commit's page: what it did to each benchmark, and why.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -21,7 +22,13 @@ pub(super) struct Page<'a> {
 pub(super) fn pages<'s>(site: &'s Site) -> impl Iterator<Item = (&'s str, Page<'s>)> {
     let report = site.report;
     let mut causes = HashMap::<_, Vec<_>>::new();
+    let mut suspected = HashMap::<_, Vec<_>>::new();
+    let indexes: HashMap<_, _> = report.commits.iter().map(|commit| &commit.commit).zip(0..).collect();
     for (cause, moved) in report.steps_by_cause() {
+        if let (Some(&previous), Some(&last)) = (indexes.get(&cause.previous), indexes.get(&cause.commit)) {
+            let view = (previous + 1 < last).then(|| Rc::new(changes::cause(site, cause, &moved, 5)));
+            (previous + 1..last).for_each(|index| suspected.entry(index).or_default().extend(view.clone()));
+        }
         causes.entry(&cause.commit).or_default().push((cause, moved));
     }
     let failures = by_commit(report.failures.iter().map(|failure| (&failure.commit, failure)));
@@ -59,6 +66,7 @@ pub(super) fn pages<'s>(site: &'s Site) -> impl Iterator<Item = (&'s str, Page<'
             "older": neighbour(index.wrapping_sub(1)),
             "newer": neighbour(index + 1),
             "causes": causes.get(hash).into_iter().flatten().map(|(cause, all)| changes::cause(site, cause, all, usize::MAX)).collect::<Value>(),
+            "suspected": suspected.get(&index).into_iter().flatten().take(5).map(|view| Value::clone(view)).collect::<Value>(),
             "drifting": text::listed(covering.map(|(series, _)| series.benchmark.clone())),
             "failures": changes::failures(site, failures.get(hash).into_iter().flatten().copied()),
             "facts": facts,

@@ -16,6 +16,9 @@ const MOST_ROWS: usize = 5;
 const MOST_OTHERS: usize = 30;
 const MOST_GROUPS: usize = 4;
 
+/// A log ratio that sorts beyond all others.
+const FURTHEST: f64 = 100.0;
+
 type Test = fn(&Report, &Series, &Change) -> bool;
 
 const IS_OPEN: Test = Report::is_open;
@@ -46,6 +49,7 @@ pub(super) fn page(site: &Site, groups: &[Group]) -> io::Result<Value> {
         "newest": report.commits.last().map(|commit| site.described(commit)),
         "off_line": (report.commits_off_line > 0).then(|| text::count(report.commits_off_line, "stored commit")),
         "is_compared": report.series.iter().any(|series| series.points.len() > 1),
+        "is_lone": report.testbeds.iter().any(|testbed| testbed.imported),
         "regressed": site.benchmarks.iter().filter(has_open).count(),
         "worst": worst.map(|worst| changes::row(site, &vec![worst])),
         "open": section(site, &steps, IS_OPEN),
@@ -97,8 +101,9 @@ fn section(site: &Site, steps: &[(&Cause, Vec<Moved>)], test: Test) -> Value {
 /// Where a benchmark's line ends early, or has parts that can't be compared.
 fn gap(site: &Site, benchmark: &Benchmark) -> Option<Value> {
     let series = benchmark.main();
+    let is_behind = site.report.commits.last().is_some_and(|last| last.commit != newest(series).commit);
     let (what, point) = match series.points.iter().rfind(|point| point.unpaired) {
-        _ if is_stale(site, series) => ("has no result after", newest(series)),
+        _ if is_behind && !site.is_failing(benchmark) => ("has no result after", newest(series)),
         Some(point) => ("can't be compared with its past before", point),
         None => return None,
     };
@@ -106,10 +111,6 @@ fn gap(site: &Site, benchmark: &Benchmark) -> Option<Value> {
     Some(
         json!({ "benchmark": series.benchmark, "file": benchmark.file, "testbed": testbed, "what": what, "commit": commit }),
     )
-}
-
-fn is_stale(site: &Site, series: &Series) -> bool {
-    site.report.commits.last().is_some_and(|last| last.commit != newest(series).commit)
 }
 
 /// A row for each benchmark, under a row for each level of its id that is new.
@@ -131,16 +132,25 @@ fn tree(site: &Site) -> io::Result<Vec<Value>> {
             .overall_ratio()
             .filter(|&ratio| ratio > 0.0 && !site.is_imported(series))
             .or(series.net_ratio());
-        let net = net.filter(|_| series.changes.iter().any(|change| !change.is_only_redefined()));
-        let worsening =
-            net.map_or(0.0, |net| if series.better == Better::Lower { net.ln() } else { -net.ln() });
-        let fails = benchmark.failures.last().is_some_and(|last| {
-            site.report.commits.last().is_some_and(|newest| newest.commit == last.commit)
-        });
+        let last = series.changes.iter().rfind(|change| !change.is_only_redefined());
+        let ends = series.changes.first().zip(last).map(|(first, last)| [first.from, last.to]);
+        let (net, rise) = match (ends, net) {
+            (Some([0.0, to]), _) if to != 0.0 => (Some("from zero".to_owned()), FURTHEST),
+            (Some([from, 0.0]), _) if from != 0.0 => (Some("to zero".to_owned()), -FURTHEST),
+            (Some(_), Some(net)) => (Some(text::ratio(net)), net.ln().clamp(-FURTHEST, FURTHEST)),
+            _ => (None, 0.0),
+        };
+        let worsening = if series.better == Better::Lower { rise } else { -rise };
+        let all = benchmark.series.iter().flat_map(|one| one.changes.iter().map(move |change| (one, change)));
+        let open = all.filter(|(one, change)| site.report.is_open(one, change)).map(|(_, change)| change);
+        let open = open.max_by(|a, b| a.magnitude().total_cmp(&b.magnitude()));
+        let has_ended = site.report.has_ended(series);
+        // Open regressions come first, and what has ended comes last.
+        let rank = open.map_or(worsening, |open| 2.0 * FURTHEST + open.magnitude().min(FURTHEST));
         let states = [
             (has(site, benchmark, IS_OPEN), "regressed"),
             (has(site, benchmark, IS_GAIN), "improved"),
-            (fails, "failing"),
+            (site.is_failing(benchmark), "failing"),
         ];
         let latest = series.changes.last().map(|change| change.until.as_ref().unwrap_or(&change.commit));
         rows.push(json!({
@@ -152,8 +162,12 @@ fn tree(site: &Site) -> io::Result<Vec<Value>> {
             "sparkline": sparkline(&plots::dots(site, benchmark, series), site.axis.len())?,
             "value": text::quantity(newest(series).value, &series.unit),
             "number": newest(series).value,
-            "is_stale": is_stale(site, series),
-            "net": net.map(text::ratio),
+            "has_ended": has_ended,
+            "open": open.map(|open| open.code_ratio.or(open.ratio).map_or("from zero".to_owned(), text::ratio)),
+            "net": net,
+            "way": changes::way(rise < 0.0),
+            "worst": if has_ended { -3.0 * FURTHEST } else { crate::csv::rounded(rank, 7) },
+            "best": if has_ended { -3.0 * FURTHEST } else { crate::csv::rounded(-worsening, 4) },
             "worsening": crate::csv::rounded(worsening, 4),
             "states": states.iter().filter(|state| state.0).map(|state| state.1).collect::<Value>(),
             "latest": latest.map(|commit| site.commit(commit)),

@@ -6,7 +6,10 @@ use super::site::{Benchmark, Site};
 use super::{changes, related};
 use crate::{Percentiles, Point, Series, text, word};
 
-/// The line breaks at a failure, and where nothing links two points.
+/// A gap of more than this many of a series' usual ones is no line to draw.
+const WIDE_GAP: usize = 4;
+
+/// The line breaks at a failure, at a wide gap, and where nothing links two points.
 pub(super) fn dots(site: &Site, benchmark: &Benchmark, series: &Series) -> Vec<Dot> {
     let failed: Vec<_> =
         benchmark.failures.iter().filter_map(|failure| site.own_x(&failure.commit)).collect();
@@ -17,6 +20,11 @@ pub(super) fn dots(site: &Site, benchmark: &Benchmark, series: &Series) -> Vec<D
         let is_apart =
             dots.last().is_some_and(|last| unpaired || failures_before(last.x + 1) < failures_before(x));
         dots.push(Dot { x, value, interval, raw, is_apart });
+    }
+    let gaps: Vec<_> = dots.windows(2).map(|two| two[1].x - two[0].x).collect();
+    let usual = (!gaps.is_empty()).then(|| *gaps.clone().select_nth_unstable((gaps.len() - 1) / 2).1);
+    for (dot, gap) in dots.iter_mut().skip(1).zip(gaps) {
+        dot.is_apart |= usual.is_some_and(|usual| gap > WIDE_GAP * usual);
     }
     dots
 }
@@ -54,10 +62,15 @@ fn found_level(site: &Site, series: &Series, dots: &[Dot]) -> Trace {
     let level = |dot: &Dot| {
         let next = corners.partition_point(|corner| corner.0 < dot.x);
         let ((x0, y0), (x1, y1)) = (corners[next.saturating_sub(1)], corners[next.min(corners.len() - 1)]);
-        Dot::plain(
-            dot.x,
-            if x1 > x0 { y0 * (y1 / y0).powf((dot.x - x0) as f64 / (x1 - x0) as f64) } else { y1 },
-        )
+        let is_between = (x0..x1).contains(&dot.x);
+        let value = match () {
+            () if is_between && y0 > 0.0 && y1 > 0.0 => {
+                y0 * (y1 / y0).powf((dot.x - x0) as f64 / (x1 - x0) as f64)
+            }
+            () if is_between => y0,
+            () => y1,
+        };
+        Dot { is_apart: dot.is_apart, ..Dot::plain(dot.x, value) }
     };
     Trace { label: "level".into(), dots: dots.iter().map(level).collect(), ..Trace::default() }
 }
@@ -89,6 +102,7 @@ fn pins(site: &Site, benchmark: &Benchmark, series: &Series, dots: &[Dot]) -> Ve
         }
         pins.push(Pin {
             kind: changes::tone(series, change),
+            way: changes::way(changes::has_fallen(change)),
             x: at,
             until: None,
             value: Some(value),

@@ -96,6 +96,11 @@ impl<'a> Site<'a> {
         Some(&self.benchmarks[*by_id.get(&(id, testbed))?])
     }
 
+    pub(super) fn is_failing(&self, benchmark: &Benchmark) -> bool {
+        let both = benchmark.failures.last().zip(self.report.commits.last());
+        both.is_some_and(|(failure, newest)| failure.commit == newest.commit)
+    }
+
     pub(super) fn is_imported(&self, series: &Series) -> bool {
         self.report.testbeds.iter().any(|testbed| testbed.imported && testbed.name == series.testbed)
     }

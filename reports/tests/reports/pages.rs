@@ -104,7 +104,7 @@ fn odd_series_are_drawn_with_finite_numbers() {
         let page = site.page(&format!("p-t-{index}"));
         assert!(page.contains("<polyline") && page.contains(r#"class="value""#), "{page}");
         assert!(!page.contains("NaN") && !page.contains("inf") && !page.contains("none%"), "{page}");
-        assert_eq!(page.contains("logarithmic"), [4, 6].contains(&index));
+        assert_eq!(page.contains(r#""logarithmic">"#), [4, 6].contains(&index));
     }
     assert!(Site::of(&report(Vec::new())).page("index").contains("cargo benchtrail run"));
 }

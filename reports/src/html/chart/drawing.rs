@@ -70,12 +70,17 @@ pub(super) fn trend(dots: &[Dot], span: &Range<usize>, scale: &Scale, lines: usi
 }
 
 pub(in crate::html) fn sparkline(dots: &[Dot], length: usize) -> io::Result<String> {
-    let plain: Vec<_> = dots.iter().map(|dot| Dot::plain(dot.x, dot.value)).collect();
+    let plain: Vec<_> =
+        dots.iter().map(|dot| Dot { is_apart: dot.is_apart, ..Dot::plain(dot.x, dot.value) }).collect();
     let scale = Scale::fit(plain.iter(), false);
     let at = |dot: &Dot| ((dot.x as f64 + 0.5) / length as f64, scale.height(dot.value));
     shapes(|canvas| {
-        canvas
-            .draw(&PathElement::new(thinned(&plain, length, 60).iter().map(at).collect::<Vec<_>>(), BLACK))?;
+        // Only a break that is wide enough to see, so that the overview stays small.
+        let is_joined = |a: &Dot, b: &Dot| !b.is_apart || (b.x - a.x) * 60 < length;
+        for run in plain.chunk_by(is_joined) {
+            let path: Vec<_> = thinned(run, length, 60).iter().map(at).collect();
+            canvas.draw(&PathElement::new([&path[..1], &path].concat(), BLACK))?;
+        }
         plain.last().map_or(Ok(()), |last| dot(canvas, at(last)))
     })
 }

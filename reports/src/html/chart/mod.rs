@@ -70,6 +70,8 @@ impl Dot {
 pub(super) struct Pin {
     /// Its class in the style sheet.
     pub kind: &'static str,
+    /// `down` for a value that fell.
+    pub way: &'static str,
     pub x: usize,
     /// The end of a span.
     pub until: Option<usize>,
