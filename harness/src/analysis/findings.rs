@@ -59,8 +59,13 @@ impl Graph<'_> {
             let Some(scale) = self.scale(node(run[0])) else { continue };
             let observe = |place: usize| {
                 let (new, old) = (node(run[place]), node(run[place.saturating_sub(1)]));
+                let position = |index: usize| self.line[index].stop.position;
+                let is_adjacent = position(run[place]) <= position(run[place].saturating_sub(1)) + 1;
+                let follows_flat = run[place] > run[place.saturating_sub(1)] + 1;
                 Observation {
-                    position: self.line[run[place]].stop.position,
+                    position: position(run[place]),
+                    // Even samples of a staircase look like a slope, so a search must look between them.
+                    stands_alone: if is_adjacent { follows_flat } else { rules.keeps_outliers },
                     level: self.levels.level(new),
                     jump: self.levels.difference(new, old),
                     again: self.again(new, old),

@@ -31,17 +31,21 @@ pub(crate) fn imported(columns: Vec<Column>, commits: &[Commit], smallest: f64) 
     };
     let series = |(index, column): (usize, Column)| {
         let (points, at) = (&all[index], &traces[index].positions);
-        let mut changes: Vec<_> = if is_exact(&column, points) {
-            let values: Vec<_> = points.iter().map(|&(_, value)| value).collect();
-            exact(&values).map(|(at, change)| placed(change, [points[at - 1].0, points[at].0])).collect()
-        } else {
-            let found = found[index].iter();
-            found
-                .map(|&one| {
-                    placed(estimated(one, 1.0, &name(at[one.end])), [at[one.start - 1], at[one.start]])
-                })
-                .collect()
+        let values: Vec<_> = points.iter().map(|&(_, value)| value).collect();
+        let between = |(at, change): (usize, Change)| ([points[at - 1].0, points[at].0], change);
+        let mut changes: Vec<_> = match is_exact(&column, points) {
+            true => exact(&values).map(between).collect(),
+            false => through_zero(&values).into_iter().map(between).collect(),
         };
+        let crossings: Vec<_> = changes.iter().map(|([_, commit], _)| *commit).collect();
+        for &one in &found[index] {
+            let [previous, commit] = [at[one.start - 1], at[one.start]];
+            let is_apart = crossings.iter().any(|crossing| (previous + 1..=commit).contains(crossing));
+            changes
+                .extend((!is_apart).then(|| ([previous, commit], estimated(one, 1.0, &name(at[one.end])))));
+        }
+        changes.sort_by_key(|(place, _)| *place);
+        let mut changes: Vec<_> = changes.into_iter().map(|(place, change)| placed(change, place)).collect();
         mark_recovered(&mut changes);
         let point = |&(position, value): &(usize, f64)| Point {
             commit: name(position),
@@ -53,6 +57,22 @@ pub(crate) fn imported(columns: Vec<Column>, commits: &[Commit], smallest: f64) 
         Series { points: points.iter().map(point).collect(), changes, ..column.series }
     };
     columns.into_iter().enumerate().map(series).collect()
+}
+
+/// Where values fall to zero or leave it, which their logarithms can't show. One value alone is an outlier.
+fn through_zero(values: &[f64]) -> Vec<(usize, Change)> {
+    let (mut changes, mut start, mut before) = (Vec::new(), 0, None::<&[f64]>);
+    for run in values.chunk_by(|a, b| (*a == 0.0) == (*b == 0.0)) {
+        if run.len() > 1
+            && let Some(old) = before.replace(run).filter(|old| (old[0] == 0.0) != (run[0] == 0.0))
+        {
+            let sides = [&old[old.len().saturating_sub(4)..], &run[..run.len().min(4)]];
+            let levels = sides.map(|side| median(side).unwrap_or_default());
+            changes.extend(exact(&levels).map(|(_, change)| (start, Change { confirmed: false, ..change })));
+        }
+        start += run.len();
+    }
+    changes
 }
 
 /// A count or a size whose repeats agree, and that mostly stays as it was. A rounded time does that too, by chance.

@@ -70,6 +70,11 @@ impl Search<'_> {
             let size = benchtrail_reports::text::change(self.series, other);
             format!("in the branch, {} also did {size}", benchtrail_reports::text::place(other))
         }));
+        let whole = alike.iter().map(Change::magnitude).sum::<f64>() + step.magnitude();
+        if merge.magnitude() - whole > self.smallest.max(whole / 4.0) {
+            let size = benchtrail_reports::text::change(self.series, &step);
+            merge.notes.push(format!("in the branch it is only {size}, so the rest comes from merging"));
+        }
         self.place(&mut step)?;
         let (commit, previous) = (self.repository.describe(&step.commit)?, step.previous);
         merge.in_branch = step.in_branch.or(Some(Place { commit, previous, unmeasured: step.unmeasured }));

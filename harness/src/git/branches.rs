@@ -40,10 +40,11 @@ impl Repository {
     /// What a merge brought in, oldest first, after the commit that its branch began at. It is
     /// empty for any other commit, and for a merge that only brought in ancestors of `known`.
     pub(crate) fn merged_branch(&self, merge: &str, known: &str) -> Result<Vec<String>> {
-        let Some(tip) = self.git.find_commit(merge.parse()?)?.parent_ids().nth(1) else {
-            return Ok(Vec::new());
-        };
-        let (mut branch, known) = (vec![tip], known.parse()?);
+        let (merge, known) = (self.git.find_commit(merge.parse()?)?, known.parse()?);
+        // A line that comes up a branch meets the merge at its second parent.
+        let other = merge.parent_ids().find(|&parent| parent != known);
+        let Some(tip) = other.filter(|_| merge.parent_count() > 1) else { return Ok(Vec::new()) };
+        let mut branch = vec![tip];
         while !self.reaches(known, branch[branch.len() - 1])? {
             let Some(parent) = self.git.find_commit(branch[branch.len() - 1])?.parent_ids().next() else {
                 break;

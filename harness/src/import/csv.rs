@@ -36,7 +36,20 @@ struct Sheet<'a> {
 pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
     let sheet = Sheet::find(text)?;
     let mut notation = Notation::default();
-    sheet.each_row(|[_, _, value, ..], row| notation.learn(value, row))?;
+    // Beside 900, a spreadsheet's 1.085 is likelier to be 1085.
+    let mut has_hundreds = false;
+    sheet.each_row(|[_, _, value, ..], row| {
+        has_hundreds |= value.len() == 3 && value.bytes().all(|byte| byte.is_ascii_digit());
+        notation.learn(value, row)
+    })?;
+    let point_is_usual = sheet.separator == b',' || sheet.separator != b';' && !has_hundreds;
+    let is_known = |cell: &str| cell.is_empty() || COLUMNS.iter().any(|name| cell.eq_ignore_ascii_case(name));
+    let unknown = text::listed(sheet.header.iter().filter(|cell| !is_known(cell)).map(String::from));
+    table.warnings.extend(
+        (!unknown.is_empty()).then(|| {
+            format!("these columns are ignored: {unknown}; the known ones are {}", COLUMNS.join(", "))
+        }),
+    );
 
     let (mut valueless, mut dates) = (Vec::new(), Vec::new());
     sheet.each_row(|[commit, benchmark, value, metric, unit, testbed, better, subject, date], row| {
@@ -56,11 +69,11 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
             "higher" => Some(Better::Higher),
             _ => bail!("`better` must be lower or higher, not `{better}`"),
         };
-        if let Some(day) = date.get(..10).filter(|day| day.as_bytes()[4] == b'-') {
+        if !date.is_empty() {
             dates.truncate(1);
-            dates.push(day.to_owned());
+            dates.push(date.to_owned());
         }
-        let value = notation.read(value, sheet.separator != b';')?;
+        let value = notation.read(value, point_is_usual)?;
         table.add(Entry { commit, subject, date, benchmark, metric, unit, testbed, better, value })
     })?;
     if !valueless.is_empty() {
@@ -69,12 +82,24 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
             text::listed(valueless.into_iter())
         ));
     }
-    if dates.first() > dates.last() {
-        table
-            .warnings
-            .push("the first row is dated after the last, and rows are taken as oldest first".to_owned());
+    if matches!(&dates[..], [first, last] if is_later(first, last)) {
+        table.warnings.push(
+            "the first row seems to be dated after the last, and rows are taken as oldest first".to_owned(),
+        );
     }
     Ok(())
+}
+
+/// Whether `a` is later in every order of day, month and year that both dates allow.
+fn is_later(a: &str, b: &str) -> bool {
+    let read = |date: &str, [year, month, day]: [usize; 3]| {
+        let parts = date.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok());
+        let parts: Vec<u32> = parts.collect();
+        let [year, month, day] = [*parts.get(year)?, *parts.get(month)?, *parts.get(day)?];
+        (month <= 12 && day <= 31).then(|| [&[year, month, day], &parts[3..]].concat())
+    };
+    let orders = [[0, 1, 2], [2, 0, 1], [2, 1, 0]].into_iter();
+    orders.filter_map(|order| Some(read(a, order)? > read(b, order)?)).reduce(|a, b| a && b) == Some(true)
 }
 
 impl<'a> Sheet<'a> {

@@ -44,5 +44,6 @@ pub(crate) fn read(path: &Path) -> Result<Table> {
         .find(|(recognises, _)| recognises(&text))
         .map_or(Ok(()), |(_, read)| read(&text, &mut table))?;
     ensure!(!table.is_empty(), "it holds no values");
+    table.warn_of_splits();
     Ok(table)
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::{Result, ensure};
-use benchtrail_reports::{Better, Commit, Report, SCHEMA, Series, TIME, Testbed};
+use benchtrail_reports::{Better, Commit, Report, SCHEMA, Series, TIME, Testbed, text};
 
 use super::{order, units};
 use crate::analysis;
@@ -89,6 +89,17 @@ impl Table {
         column.order.extend(values.is_empty().then_some(number));
         values.push(value);
         Ok(())
+    }
+
+    /// Units that can't be converted make two series, and a change between them goes unseen.
+    pub(super) fn warn_of_splits(&mut self) {
+        let keys: Vec<_> = self.columns.keys().collect();
+        let splits = keys
+            .windows(2)
+            .filter(|two| (&two[0].0, &two[0].1, &two[0].3) == (&two[1].0, &two[1].1, &two[1].3));
+        let splits = text::listed(splits.map(|two| format!("{} ({} and {})", two[0].1, two[0].4, two[1].4)));
+        self.warnings
+            .extend((!splits.is_empty()).then(|| format!("these have a series for each unit: {splits}")));
     }
 
     /// It lacks its causes.

@@ -10,8 +10,10 @@ const TIME_WORDS: [(&str, &str); 5] =
 
 pub(crate) fn is_rate(unit: &str) -> bool {
     let unit = unit.to_lowercase();
-    ["/s", "/sec", "/second", "/ms", "/us", "/min", " per second"].iter().any(|end| unit.ends_with(end))
-        || ["qps", "rps", "tps", "fps", "ops", "iops", "hz"].contains(&&*unit)
+    ["/s", "/sec", "/second", "/ms", "/us", "/ns", "/min", " per second", "ops", "bps", "hz"]
+        .iter()
+        .any(|end| unit.ends_with(end))
+        || ["qps", "rps", "tps", "fps"].contains(&&*unit)
 }
 
 /// The metric, and the factor that takes a value to its unit. With no name and no unit, it is a time in ns.
@@ -25,6 +27,7 @@ pub(super) fn metric(name: &str, unit: &str, better: Option<Better>) -> (Metric,
         _ if unit.is_empty() && is_time => (1.0, "ns"),
         _ if lowered == "count" => (1.0, "count"),
         _ if lowered == "bytes" => (1.0, "B"),
+        _ if unit.ends_with("elem/s") => (in_base(&unit.replace("elem", "item")).0, "item/s"),
         _ => in_base(unit),
     };
     let name = match () {
@@ -33,7 +36,8 @@ pub(super) fn metric(name: &str, unit: &str, better: Option<Better>) -> (Metric,
         () if is_rate(unit) => "throughput",
         () => "value",
     };
-    let better = better.unwrap_or(if is_rate(unit) { Better::Higher } else { Better::Lower });
+    let is_throughput = is_rate(unit) || name.to_lowercase().contains("throughput");
+    let better = better.unwrap_or(if is_throughput { Better::Higher } else { Better::Lower });
     (Metric { name: name.to_owned(), unit: unit.to_owned(), better }, factor)
 }
 
@@ -51,6 +55,9 @@ mod tests {
             ("", "MB/s", "throughput B/s Higher 1000000"),
             ("latency", "ms/op", "latency ns Lower 1000000"),
             ("", "KiB", "value B Lower 1024"),
+            ("", "Kelem/s", "throughput item/s Higher 1000"),
+            ("", "GFLOPS", "throughput GFLOPS Higher 1"),
+            ("Throughput", "", "Throughput  Higher 1"),
             ("size", "", "size  Lower 1"),
         ] {
             let (Metric { name, unit, better }, factor) = metric(name, unit, None);

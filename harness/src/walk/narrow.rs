@@ -7,7 +7,6 @@ use anyhow::Result;
 
 use super::{Plan, Walk};
 use crate::analysis::{Line, Suspect};
-use crate::history::TargetState;
 
 /// After this many commits of one gap gave no result, those between them are left alone.
 const MOST_BROKEN: usize = 24;
@@ -38,7 +37,10 @@ impl Walk<'_> {
     ) -> Result<()> {
         let Search { line, depth, .. } = *search;
         if depth >= Depth::Narrow {
-            self.find_working_ends(&line[search.span.clone()])?;
+            let known = self.history().measurements.keys().filter(|id| is_wanted(id));
+            for benchmark in known.cloned().collect::<Vec<_>>() {
+                self.find_working_ends(&benchmark, &line[search.span.clone()])?;
+            }
         }
         let mut asked = BTreeSet::new();
         let settled = loop {
@@ -102,10 +104,10 @@ impl Walk<'_> {
         gaps
     }
 
-    /// Where the oldest or the newest commits don't run, finds the furthest that do.
-    fn find_working_ends(&mut self, span: &[String]) -> Result<()> {
+    /// Where the oldest or the newest commits don't run the benchmark, finds the furthest that do.
+    fn find_working_ends(&mut self, benchmark: &str, span: &[String]) -> Result<()> {
         loop {
-            let works = |commit: &String| self.has_result(commit);
+            let works = |commit: &String| self.metrics_at(commit, benchmark) > 0;
             let Some((first, last)) = span.iter().position(works).zip(span.iter().rposition(works)) else {
                 return Ok(());
             };
@@ -118,17 +120,6 @@ impl Walk<'_> {
                 _ => self.visit_another(&span[first - older.div_ceil(2)])?,
             }
         }
-    }
-
-    fn has_result(&self, commit: &str) -> bool {
-        let mut targets =
-            self.history().commit(commit).into_iter().flat_map(|commit| commit.targets.values());
-        targets.any(|target| {
-            let TargetState::Built(build) = target else { return false };
-            let mut measured =
-                self.history().build(build).into_iter().flat_map(|build| build.measured.keys());
-            measured.any(|id| self.context.project.selection.has_benchmark(id))
-        })
     }
 
     fn next_in<'c>(&self, gap: &'c [String]) -> Option<&'c String> {

@@ -107,7 +107,7 @@ impl Walk<'_> {
     }
 
     /// How many metrics of the benchmark are stored for a commit.
-    fn metrics_at(&self, commit: &str, benchmark: &str) -> usize {
+    pub(super) fn metrics_at(&self, commit: &str, benchmark: &str) -> usize {
         self.history()
             .build_at(commit, benchmark)
             .and_then(|build| build.measured.get(benchmark))

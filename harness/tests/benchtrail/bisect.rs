@@ -60,6 +60,39 @@ fn broken_commits_are_stepped_around() {
 }
 
 #[test]
+fn an_even_staircase_is_no_drift() {
+    let repository = Repository::new();
+    let start = repository.suite(r#"("a", app::a)"#).commit("Start");
+    let stair =
+        |number| repository.idle(3).library(&format!("10e3 * 1.15_f64.powi({number})"), "1.0").commit("Slow");
+    let stairs: Vec<_> = (1..=8).map(|number| (stair(number), 115)).collect();
+    assert_eq!(repository.bisect(&[&start, "HEAD"]).changes("a"), stairs);
+}
+
+#[test]
+fn a_benchmark_that_fails_at_the_start_is_searched_from_where_it_runs() {
+    let repository = Repository::new();
+    let start = repository.library("panic!()", "10e3").commit("Start");
+    repository.library("10e3", "10e3").commit("Mend a");
+    let slower = repository.library("20e3", "10e3").commit("Slow a down");
+    assert_eq!(repository.idle(36).bisect(&[&start, "HEAD"]).changes("a"), [(slower, 200)]);
+}
+
+#[test]
+fn a_merge_is_followed_up_its_main_line_and_keeps_its_own_part() {
+    let repository = Repository::new();
+    let start = repository.commit("Start");
+    let on_main = repository.dependency("15e3").commit("Slow d down");
+    repository.git(&["checkout", "--quiet", "-b", "topic", &start]);
+    let on_branch = repository.library("10.5e3", "10e3").commit("Slow a down a little");
+    repository.git(&["checkout", "--quiet", "main"]);
+    repository.git(&["merge", "--quiet", "--no-commit", "topic"]);
+    repository.library("21e3", "10e3").commit("Merge");
+    repository.bisect(&[&start, "HEAD"]).says("only +5.0%, slower, so the rest comes from merging");
+    assert_eq!(repository.bisect(&[&on_branch, "HEAD"]).steps("d")[0]["in_branch"]["commit"], on_main);
+}
+
+#[test]
 fn a_merge_is_followed_into_its_branch() {
     let repository = Repository::new();
     let start = repository.commit("Start");

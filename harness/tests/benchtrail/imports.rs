@@ -73,6 +73,30 @@ fn what_cannot_be_read_is_named_with_its_row() {
 }
 
 #[test]
+fn what_may_have_been_misread_is_named() {
+    read("commit\tbenchmark\tvalue\na\tf\t900\nb\tf\t1.085", "json").expect(2).says("`1.085` may have");
+    for (csv, warning) in [
+        ("commit,benchmark,value,units\na,f,1,us", "columns are ignored: units"),
+        ("commit,benchmark,value,date\na,f,1,2/13/2024\nb,f,1,1/5/2024", "dated after the last"),
+        (
+            "commit,benchmark,value,date\na,f,1,2024-01-01T10:00\nb,f,1,2024-01-01T09:00",
+            "dated after the last",
+        ),
+        ("commit,benchmark,value,unit\na,f,1,rps\nb,f,1,QPS", "a series for each unit: f (QPS and rps)"),
+    ] {
+        read(csv, "json").expect(0).says(warning);
+    }
+}
+
+#[test]
+fn a_noisy_series_can_leave_zero() {
+    let rows = (0..20).map(|index| format!("c{index},t/f,{}\n", if index < 8 { 0 } else { 100 + index % 3 }));
+    let steps =
+        read(format!("commit,benchmark,value\n{}", rows.collect::<String>()), "json").expect(0).steps("f");
+    assert_eq!((steps.len(), &steps[0]["commit"], &steps[0]["from"]), (1, &json!("c8"), &json!(0.0)));
+}
+
+#[test]
 fn a_count_needs_no_statistics() {
     let csv = "commit,benchmark,metric,value\na,t/f,allocations,0\nb,t/f,allocations,0\nc,t/f,allocations,2";
     let step = &read(csv, "json").expect(0).item("series", "f", "allocations")["changes"][0];

@@ -7,6 +7,7 @@
 mod drift;
 mod paired;
 mod shared_noise;
+mod short_stairs;
 mod staircase;
 mod track;
 mod unpaired;

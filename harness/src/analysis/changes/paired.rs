@@ -27,6 +27,8 @@ pub(in crate::analysis) struct Observation {
     pub jump: Estimate,
     /// The same from a later look at just these two, which played no part in suspecting them.
     pub again: Option<Estimate>,
+    /// A step here is never part of a slope, whatever its neighbours do.
+    pub stands_alone: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -69,9 +71,10 @@ pub(in crate::analysis) fn paired(run: &[Observation], rules: Rules) -> Vec<Foun
         (one.position, search.scattered(&run[index - usize::from(outliers.contains(&index))]))
     }));
     let fitter = Fitter { track: &track, price: step_price(run.len()) };
-    let borders = fitter.true_steps(&steps.iter().map(|step| step.start).collect::<Vec<_>>());
-    steps.retain(|step| borders.binary_search(&step.start).is_ok());
-    for mut drift in fitter.drifts(&borders, rules.smallest) {
+    let starts = |steps: &[Found]| steps.iter().map(|step| step.start).collect::<Vec<_>>();
+    let borders = fitter.true_steps(&starts(&steps));
+    steps.retain(|step| run[step.start].stands_alone || borders.binary_search(&step.start).is_ok());
+    for mut drift in fitter.drifts(&starts(&steps), rules.smallest) {
         // Each change of reference adds an error that all later levels share, and no fit averages out.
         drift.size.variance += (run[drift.end].level.variance - run[drift.start - 1].level.variance).abs();
         steps.extend((drift.size.value.abs() >= CONVINCING * drift.size.variance.sqrt()).then_some(drift));
@@ -180,6 +183,7 @@ pub(super) mod tests {
                 variance: 2.0 * error * error,
             },
             again: None,
+            stands_alone: false,
         };
         (0..logs.len()).map(observation).collect()
     }

@@ -3,7 +3,7 @@
 use super::drift::{Fitter, step_price};
 use super::staircase::{self, SHORTEST, Staircase};
 use super::track::Track;
-use super::{Found, segments, shared_noise};
+use super::{Found, segments, shared_noise, short_stairs};
 use crate::analysis::ratio::{Estimate, median};
 
 #[derive(Default)]
@@ -15,13 +15,36 @@ pub(in crate::analysis) struct Trace {
 
 /// The changes of each trace. They come together because they share their runners' noise.
 pub(in crate::analysis) fn unpaired(traces: &[Trace], smallest: f64) -> Vec<Vec<Found>> {
+    let cut = |Trace { positions, values }: &Trace| {
+        let end = short_stairs::tail(values, smallest).unwrap_or(values.len());
+        let body = Trace { positions: positions[..end].into(), values: values[..end].into() };
+        (body, newest_step(values, end))
+    };
+    let (bodies, newest): (Vec<_>, Vec<_>) = traces.iter().map(cut).unzip();
+    let joined = |(found, newest): (Vec<_>, Option<_>)| found.into_iter().chain(newest).collect();
+    settled(&bodies, smallest).into_iter().zip(newest).map(joined).collect()
+}
+
+fn newest_step(values: &[f64], at: usize) -> Option<Found> {
+    let level = |side: &[f64]| {
+        let value = median(side)?;
+        let squares: f64 = side.iter().map(|one| (one - value).powi(2)).sum();
+        Some(Estimate { value, variance: squares / (side.len() - 1) as f64 })
+    };
+    let (new, old) = (level(&values[at..])?, level(&values[at.saturating_sub(SHORTEST)..at])?);
+    let size = Estimate { value: new.value - old.value, variance: old.variance + new.variance };
+    Some(Found::step(at, old.value, size))
+}
+
+fn settled(traces: &[Trace], smallest: f64) -> Vec<Vec<Found>> {
     let fit = |trace: &Trace| (trace.values.len() >= 2 * SHORTEST).then(|| staircase::fit(&trace.values));
     let fits: Vec<_> = traces.iter().map(fit).collect();
     let residuals = |(trace, fit): (_, &Option<_>)| Some(shared_noise::residuals(trace, fit.as_ref()?));
     let all: Vec<_> = traces.iter().zip(&fits).map(|both| residuals(both).unwrap_or_default()).collect();
     let one = |index: usize| {
         let (trace, fit) = (&traces[index], fits[index].as_ref()?);
-        Some(changes(trace, fit, &shared_noise::place(index, trace, fit, &all), smallest))
+        let borders = shared_noise::place(index, trace, fit, &all);
+        Some(changes(trace, fit, &short_stairs::with_landings(&trace.values, fit, &borders), smallest))
     };
     (0..traces.len()).map(|index| one(index).unwrap_or_default()).collect()
 }
@@ -72,6 +95,18 @@ mod tests {
     fn a_short_history_shows_a_clear_step() {
         let found = unpaired(&[trace(noisy(10, 0.01, 1, |index| if index < 5 { 1.0 } else { 1.3 }))], 0.03);
         assert_eq!(found[0].iter().map(|step| step.start).collect::<Vec<_>>(), [5]);
+    }
+
+    #[test]
+    fn plain_steps_are_found_at_the_newest_commits_and_close_together() {
+        for (length, steps) in [(40, &[37][..]), (40, &[38]), (7, &[4]), (40, &[20, 22]), (40, &[20, 21])] {
+            let shape = |index| 1.3_f64.powi(steps.partition_point(|&at| at <= index) as i32);
+            for seed in 0..20 {
+                let found = unpaired(&[trace(noisy(length, 0.005, seed, shape))], 0.015).remove(0);
+                assert_eq!(found.iter().map(|step| step.start).collect::<Vec<_>>(), steps, "{seed}");
+                assert!(found.iter().all(|step| (step.size.value.exp() - 1.3).abs() < 0.04), "{found:?}");
+            }
+        }
     }
 
     #[test]
