@@ -26,3 +26,23 @@ jobs:
           key: ci-${{ runner.os }}-${{ hashFiles('Cargo.lock') }}
           restore-keys: ci-${{ runner.os }}-
       - run: .ci/run
+
+  # The integration tests use Unix tools, so these systems get the unit tests and one real walk.
+  portable:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 20
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - run: git config --global core.autocrlf false
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - run: cargo clippy -p cargo-benchtrail -p benchtrail-reports --locked -- --deny warnings
+      - run: cargo test -p cargo-benchtrail -p benchtrail-reports --lib
+      - run: cargo test -p cargo-benchtrail --test benchtrail the_newest_divan

@@ -5,10 +5,17 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use clap_complete::Shell;
 use regex::Regex;
 
-use crate::config::{Counting, Percent, parse_duration};
+use crate::config::{Counting, Percent, Size, parse_duration};
+use crate::walk::Shard;
+
+/// The end of a command's help.
+macro_rules! examples {
+    ($($arguments:literal),+) => { concat!("Examples:", $("\n  cargo benchtrail ", $arguments),+) };
+}
 
 /// Benchmarks a Rust repository over its git history. With no command, `run` is meant.
 #[derive(Parser)]
@@ -16,7 +23,8 @@ use crate::config::{Counting, Percent, parse_duration};
     name = "cargo-benchtrail",
     bin_name = "cargo benchtrail",
     version,
-    args_conflicts_with_subcommands = true
+    args_conflicts_with_subcommands = true,
+    after_help = examples!("--open", "v1.0..HEAD --filter parse", "compare", "bisect v1.0 HEAD")
 )]
 struct Cli {
     #[command(subcommand)]
@@ -28,13 +36,20 @@ struct Cli {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Measure first-parent history, store it, and write the report
+    #[command(after_help = examples!("run --last 30 -p parser", "run --all --steps 20 --bisect", "run --all --shard 2/4 --db shard2.db"))]
     Run(Run),
     /// Find and confirm the commits between two that changed the benchmarks
+    #[command(after_help = examples!("bisect v1.0 HEAD --filter parse", "bisect v0.1 HEAD --benches-from HEAD"))]
     Bisect(Bisect),
     /// Render stored history, or another tool's numbers, without measuring
+    #[command(after_help = examples!("report --open", "report --from data.js", "report --format csv"))]
     Report(Report),
     /// The gate: measure head against its base, and fail on a regression
+    #[command(after_help = examples!("compare", "compare v1.0 v1.1 --threshold 2%", "compare --format markdown"))]
     Compare(Compare),
+    /// Add other databases, CSV, data.js or Bencher JSON to the history, all or nothing
+    #[command(after_help = examples!("import shard*.db", "import data.js", "import results.json --commit v1.0"))]
+    Import(Import),
     /// Exchange history with the remote's data branch
     Sync(Sync),
     /// Check the set-up, and measure the smallest change that this machine can resolve
@@ -43,6 +58,11 @@ pub(crate) enum Command {
     Init(Init),
     /// In GitHub Actions, post a comparison on its pull request
     Comment(Comment),
+    /// Show what the cache of builds holds, or clear it
+    Cache(Cache),
+    /// Print a shell's completions for cargo-benchtrail
+    #[command(after_help = examples!("completions zsh > ~/.zfunc/_cargo-benchtrail"))]
+    Completions { shell: Shell },
 }
 
 #[derive(Args)]
@@ -64,6 +84,9 @@ pub(crate) struct Run {
     /// Narrow each change to its commit, by measuring those that were left out
     #[arg(long)]
     pub bisect: bool,
+    /// Only the Ith of N parts of the commits. `import` joins the parts' databases
+    #[arg(long, value_name = "I/N", conflicts_with = "catch_up")]
+    pub shard: Option<Shard>,
     #[command(flatten)]
     pub walking: Walking,
 }
@@ -143,6 +166,30 @@ pub(crate) struct Compare {
     pub scope: Scope,
     #[command(flatten)]
     pub measuring: Measuring,
+}
+
+#[derive(Args)]
+pub(crate) struct Import {
+    /// Each one's content decides its format
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// The commit that Bencher JSON was measured at
+    #[arg(long, default_value = "HEAD")]
+    pub commit: String,
+    /// Keep another tool's values apart under this name, as for one machine
+    #[arg(long, value_name = "TEXT")]
+    pub label: Option<String>,
+    #[command(flatten)]
+    pub places: Places,
+}
+
+#[derive(Args)]
+pub(crate) struct Cache {
+    /// Remove every workspace's checkouts and builds
+    #[arg(long)]
+    pub clear: bool,
+    #[command(flatten)]
+    pub options: CacheOptions,
 }
 
 #[derive(Args)]
@@ -241,9 +288,25 @@ pub(crate) struct Places {
     /// The database [default: .benchtrail/history.db]
     #[arg(long, value_name = "FILE", help_heading = "Places")]
     pub db: Option<PathBuf>,
+    #[command(flatten)]
+    pub cache: CacheOptions,
+}
+
+#[derive(Args, Clone, Default)]
+pub(crate) struct CacheOptions {
     /// Where commits are checked out and built [default: benchtrail in the user's cache folder]
     #[arg(long, value_name = "DIR", help_heading = "Places")]
     pub cache_dir: Option<PathBuf>,
+    /// The most that is left there after a run
+    #[arg(
+        long,
+        value_name = "SIZE",
+        default_value = "20GB",
+        env = "BENCHTRAIL_CACHE_LIMIT",
+        hide_env_values = true,
+        help_heading = "Places"
+    )]
+    pub cache_limit: Size,
 }
 
 #[derive(Args)]
@@ -252,6 +315,9 @@ pub(crate) struct Measuring {
     /// Features to turn on, separated by commas or spaces
     #[arg(short = 'F', long, value_name = "FEATURES")]
     pub features: Vec<String>,
+    /// Only this variant of the config; repeat it for more
+    #[arg(long = "variant", value_name = "NAME")]
+    pub variants: Vec<String>,
     /// The cargo profile [default: bench]
     #[arg(long, value_name = "NAME")]
     pub profile: Option<String>,
@@ -267,6 +333,12 @@ pub(crate) struct Measuring {
     /// When valgrind counts instructions: to explain changes, or always, as a metric [default: changes]
     #[arg(long, value_enum, value_name = "WHEN", env = "BENCHTRAIL_INSTRUCTIONS", hide_env_values = true)]
     pub instructions: Option<Counting>,
+}
+
+pub(crate) fn completions(shell: Shell) -> String {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "cargo-benchtrail", &mut script);
+    String::from_utf8_lossy(&script).into_owned()
 }
 
 pub(crate) fn parse(

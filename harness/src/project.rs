@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use etcetera::BaseStrategy;
 use fs_err as fs;
 
+use crate::build::Cache;
 use crate::cargo::{self, Workspace};
 use crate::cli::{Places, Scope};
-use crate::config::{Config, Settings};
+use crate::config::{COMMANDS, Command, Config, Settings};
 use crate::error::Usage;
 use crate::git::Repository;
 use crate::process::Environment;
@@ -49,6 +49,8 @@ impl Project {
             packages: first_given(&[&scope.packages, &here, &config.packages]),
             benches: first_given(&[&scope.benches, &config.benches]),
             filter: scope.filter.clone().or(config.filter.clone().map(|pattern| pattern.0)),
+            commands: config.commands.iter().map(Command::target).collect(),
+            aliases: config.aliases.clone(),
         };
         Ok(Self { repository, root, workspace, config, selection, environment, places: scope.places.clone() })
     }
@@ -77,9 +79,18 @@ impl Project {
         }
         let Some(workspace) = &self.workspace else { return Ok(()) };
         let packages = &workspace.packages;
-        let names: Vec<_> = packages.iter().map(|package| &*package.name).collect();
-        let benches: Vec<_> =
-            packages.iter().flat_map(|package| &package.benches).map(|bench| &*bench.name).collect();
+        let commands = self.config.commands.iter().map(|command| &*command.name);
+        let names: Vec<_> = packages
+            .iter()
+            .map(|package| &*package.name)
+            .chain(commands.clone().take(1).map(|_| COMMANDS))
+            .collect();
+        let benches: Vec<_> = packages
+            .iter()
+            .flat_map(|package| &package.benches)
+            .map(|bench| &*bench.name)
+            .chain(commands)
+            .collect();
         for (kind, wanted, known) in
             [("package", &self.selection.packages, names), ("bench target", &self.selection.benches, benches)]
         {
@@ -94,7 +105,23 @@ impl Project {
         {
             bail!(Usage(format!("no package of the workspace has the feature `{feature}`")));
         }
-        Ok(())
+        cargo::check_profile(&self.root, &self.environment, &settings.profile)
+    }
+
+    /// A note for each command that the config's own `packages` or `benches` leave out.
+    pub(crate) fn unselected_commands(&self) -> Vec<String> {
+        let Selection { packages, benches, .. } = &self.selection;
+        let is_configured = (packages, benches) == (&self.config.packages, &self.config.benches);
+        let left_out =
+            self.config.commands.iter().filter(|one| is_configured && !self.selection.has_place(&one.id()));
+        left_out
+            .map(|one| {
+                format!(
+                    "{} is not among the config's `packages` and `benches`; `-p {COMMANDS}` selects it",
+                    one.id()
+                )
+            })
+            .collect()
     }
 
     pub(crate) fn name(&self) -> String {
@@ -112,12 +139,9 @@ impl Project {
         }
     }
 
-    pub(crate) fn cache_folder(&self) -> Result<PathBuf> {
-        let folder = match &self.places.cache_dir {
-            Some(folder) => std::path::absolute(folder)?,
-            None => etcetera::choose_base_strategy()?.cache_dir().join("benchtrail"),
-        };
-        let existing = folder.ancestors().find_map(|above| Some((above, above.canonicalize().ok()?)));
+    pub(crate) fn cache(&self) -> Result<Cache> {
+        let Cache { folder, limit } = Cache::new(&self.places.cache)?;
+        let existing = folder.ancestors().find_map(|above| Some((above, dunce::canonicalize(above).ok()?)));
         let (above, resolved) = existing.context("no part of the cache folder's path exists")?;
         let folder = resolved.join(folder.strip_prefix(above)?);
         if folder.starts_with(&self.root) || folder.starts_with(&self.repository.folder) {
@@ -127,7 +151,7 @@ impl Project {
             )));
         }
         fs::create_dir_all(&folder)?;
-        Ok(fs::canonicalize(folder)?)
+        Ok(Cache { folder: dunce::canonicalize(folder)?, limit })
     }
 }
 
@@ -157,7 +181,7 @@ fn manifest(given: Option<&Path>) -> Result<PathBuf> {
             )?
         }
     };
-    path.canonicalize().context(Usage(format!("cannot read {}", path.display())))
+    dunce::canonicalize(&path).context(Usage(format!("cannot read {}", path.display())))
 }
 
 /// A folder that git ignores without any change to the user's own ignore files.

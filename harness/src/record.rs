@@ -4,10 +4,14 @@
 
 use std::collections::BTreeMap;
 
-use benchtrail_reports::{Better, Instructions, TIME};
+use anyhow::{Result, ensure};
+use benchtrail_reports::{Better, Instructions, Series, TIME};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Fault;
+
+/// In place of a testbed's OS, for values that another tool measured.
+pub(crate) const IMPORTED: &str = "imported";
 
 /// A visit, as it is stored and exchanged.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,6 +31,37 @@ impl Record {
             blake3::hash(format!("{stored_at}{testbed:?}{visit:?}").as_bytes()).to_hex()[..32].to_owned();
         Self { key, stored_at, testbed, visit }
     }
+
+    /// Another tool's values. They are named by their content, so that importing them again adds nothing.
+    pub(crate) fn imported(label: &str, commit: &str, measurements: Vec<Measurement>) -> Self {
+        let values: Vec<_> = measurements
+            .iter()
+            .flat_map(|one| {
+                one.samples.iter().map(|samples| (&one.benchmark, &samples.metric, &samples.values))
+            })
+            .collect();
+        let key = blake3::hash(serde_json::json!([label, commit, values]).to_string().as_bytes()).to_hex()
+            [..32]
+            .to_owned();
+        let testbed = Testbed { os: IMPORTED.to_owned(), label: label.to_owned(), ..Testbed::default() };
+        Self {
+            key,
+            ..Self::new(testbed, Visit { commit: commit.to_owned(), measurements, ..Visit::default() })
+        }
+    }
+
+    /// For one that comes from elsewhere. Its key will name a file.
+    pub(crate) fn check(&self) -> Result<()> {
+        ensure!(
+            self.key.len() == 32 && self.key.bytes().all(|byte| byte.is_ascii_hexdigit()),
+            "a record's key is not 32 hex digits"
+        );
+        let measurements = || self.visit.measurements.iter();
+        let of_code = measurements().filter_map(|one| one.inquiry.as_ref()?.code_alone.as_ref());
+        let mut samples = measurements().map(|one| &one.samples).chain(of_code).flatten();
+        ensure!(samples.all(Samples::is_whole), "it has a measurement with missing values");
+        Ok(())
+    }
 }
 
 /// What must be equal for results to share a series. It is never a host name.
@@ -42,7 +77,14 @@ pub(crate) struct Testbed {
 }
 
 impl Testbed {
+    pub(crate) fn is_imported(&self) -> bool {
+        self.os == IMPORTED
+    }
+
     pub(crate) fn name(&self) -> String {
+        if self.is_imported() {
+            return format!("{IMPORTED} {}", self.label).trim_end().to_owned();
+        }
         let mut name = format!("{}-{} {}", self.os, self.arch, self.profile);
         for (key, value) in [("features", &self.features), ("flags", &self.flags), ("label", &self.label)] {
             if !value.is_empty() {
@@ -63,6 +105,22 @@ pub(crate) struct Visit {
     pub targets: Vec<Target>,
     pub measurements: Vec<Measurement>,
     pub failures: Vec<Failure>,
+}
+
+impl Visit {
+    /// With other ids for its benchmarks. Targets keep their names.
+    pub(crate) fn renamed(mut self, rename: impl Fn(&str) -> String) -> Self {
+        for target in &mut self.targets {
+            let entry =
+                |(id, ids): (&String, &Vec<String>)| (rename(id), ids.iter().map(|id| rename(id)).collect());
+            target.entries = target.entries.iter().map(entry).collect();
+        }
+        let failed = self.failures.iter_mut().flat_map(|failure| &mut failure.benchmark);
+        for id in self.measurements.iter_mut().map(|one| &mut one.benchmark).chain(failed) {
+            *id = rename(id);
+        }
+        self
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -125,12 +183,18 @@ pub(crate) struct Metric {
 
 impl Samples {
     /// Whether it has values, and either none of the reference's or one beside each.
-    pub(crate) fn is_whole(&self) -> bool {
+    fn is_whole(&self) -> bool {
         !self.values.is_empty() && [0, self.values.len()].contains(&self.reference_values.len())
     }
 }
 
 impl Metric {
+    /// With no points and no testbed yet.
+    pub(crate) fn series(&self, benchmark: &str) -> Series {
+        let (benchmark, metric, unit) = (benchmark.to_owned(), self.name.clone(), self.unit.clone());
+        Series { benchmark, metric, unit, better: self.better, ..Series::default() }
+    }
+
     /// Equal readings of a clock are only equal by rounding.
     pub(crate) fn may_be_exact(&self) -> bool {
         self.name != TIME && !self.name.ends_with(" throughput")

@@ -2,22 +2,38 @@
 
 use regex::Regex;
 
+use crate::config::Aliases;
+
 /// An empty list selects everything.
+#[derive(Default)]
 pub(crate) struct Selection {
     pub packages: Vec<String>,
     pub benches: Vec<String>,
     pub filter: Option<Regex>,
+    /// The targets of all of the config's commands.
+    pub commands: Vec<String>,
+    pub aliases: Aliases,
 }
 
 impl Selection {
-    /// Takes `package/target`, or an id that starts with it.
-    pub(crate) fn has_target(&self, id: &str) -> bool {
+    /// Takes `package/target`, as some commit calls it.
+    pub(crate) fn has_target(&self, target: &str) -> bool {
+        self.aliases.heirs(target).any(|name| self.has_place(&name))
+    }
+
+    /// Whether the package and the target at the start of an id are selected.
+    pub(crate) fn has_place(&self, id: &str) -> bool {
         let mut lists = [&self.packages, &self.benches].into_iter().zip(id.split('/'));
         lists.all(|(list, name)| list.is_empty() || list.iter().any(|listed| listed == name))
     }
 
     pub(crate) fn has_benchmark(&self, id: &str) -> bool {
-        self.has_target(id) && self.filter.as_ref().is_none_or(|filter| filter.is_match(id))
+        self.has_place(id) && self.matches(id)
+    }
+
+    /// By the filter alone, for another tool's ids.
+    pub(crate) fn matches(&self, id: &str) -> bool {
+        self.filter.as_ref().is_none_or(|filter| filter.is_match(id))
     }
 
     /// Whether a listed entry can yield a selected benchmark. Only a run shows its thread counts.

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::error::Usage;
 use crate::git::{DataBranch, TrackedFile};
 use crate::process;
-use crate::record::{Record, Samples};
+use crate::record::Record;
 use crate::store::Store;
 
 pub(crate) const BRANCH: &str = "benchtrail-data";
@@ -139,9 +139,6 @@ impl<'a> Exchange<'a> {
 fn parse(name: &str, bytes: &[u8]) -> Result<Record> {
     let record: Record = serde_json::from_slice(bytes)?;
     ensure!(path(&record.key) == name, "its key differs from its name");
-    let measurements = || record.visit.measurements.iter();
-    let of_code = measurements().filter_map(|one| one.inquiry.as_ref()?.code_alone.as_ref());
-    let mut samples = measurements().map(|one| &one.samples).chain(of_code).flatten();
-    ensure!(samples.all(Samples::is_whole), "it has a measurement with missing values");
+    record.check()?;
     Ok(record)
 }

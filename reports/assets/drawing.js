@@ -119,7 +119,7 @@ const drawing = {
   addPins(layers, pins, span, height) {
     /** @type {Pin[]} */
     const labelled = [];
-    for (const pin of pins.filter((pin) => (pin.until ?? pin.x) >= span.first && pin.x <= span.last)) {
+    for (const pin of pins.filter(({ x, until }) => (until ?? x) >= span.first && x <= span.last)) {
       const [left, right] = [pin.x, pin.until ?? pin.x].map((x) => Math.max(0, Math.min(100, this.across(x, span))));
       const bottom = pin.value === null ? "" : `bottom:${Math.max(0, Math.min(100, height(pin.value)))}%`;
       const element = this.add(layers, "a", `pin ${pin.kind} ${pin.way}`, `left:${left}%;width:${right - left}%;${bottom}`);

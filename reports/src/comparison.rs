@@ -52,6 +52,9 @@ pub enum Verdict {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Row {
     pub benchmark: String,
+    /// Where the config has variants.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub variant: Option<String>,
     pub metric: String,
     pub unit: String,
     pub verdict: Verdict,
@@ -133,13 +136,11 @@ impl Row {
     pub const HEADINGS: [&str; 7] =
         ["Verdict", "Benchmark", "Base", "Head", "Change", "95% interval", "Pairs"];
 
-    /// The benchmark, with its metric unless that is the time.
+    /// The benchmark, with its variant, and with its metric unless that is the time.
     pub fn name(&self) -> String {
-        if self.metric == crate::TIME {
-            self.benchmark.clone()
-        } else {
-            format!("{} ({})", self.benchmark, self.metric)
-        }
+        let variant = self.variant.as_ref().map_or(String::new(), |name| format!(" [{name}]"));
+        let metric = if self.metric == crate::TIME { String::new() } else { format!(" ({})", self.metric) };
+        format!("{}{variant}{metric}", self.benchmark)
     }
 
     /// A cell for each of [`Row::HEADINGS`].

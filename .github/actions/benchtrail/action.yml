@@ -3,10 +3,10 @@ description: Gates a pull request on its benchmarks, comments on it, or records 
 
 inputs:
   command:
-    description: "`compare`, `comment` or `history`"
+    description: "`compare`, `comment` or `history`; or `shard` and then `merge`"
     default: compare
   arguments:
-    description: More arguments for `compare`, or for history's `run`, one to a line
+    description: More arguments for `compare`, or for the `run` of history or a shard, one to a line
     default: ""
   working-directory:
     description: The cargo workspace
@@ -42,8 +42,8 @@ runs:
         COMMAND: ${{ inputs.command }}
         SOURCE: ${{ inputs.source }}
       run: |
-        if [[ ! $COMMAND =~ ^(compare|comment|history)$ ]]; then
-          echo "::error::The input 'command' must be compare, comment or history"
+        if [[ ! $COMMAND =~ ^(compare|comment|history|shard|merge)$ ]]; then
+          echo "::error::The input 'command' must be compare, comment, history, shard or merge"
           exit 2
         fi
         mkdir -p "$RUNNER_TEMP/benchtrail"
@@ -88,7 +88,7 @@ runs:
         key: ${{ steps.tool.outputs.cache-primary-key }}
 
     - id: builds
-      if: inputs.command != 'comment'
+      if: inputs.command != 'comment' && inputs.command != 'merge'
       uses: actions/cache/restore@v6
       with:
         path: |
@@ -137,6 +137,29 @@ runs:
         mapfile -t more < <(grep . <<< "$ARGUMENTS")
         cargo-benchtrail sync --no-push
         exec cargo-benchtrail run --catch-up --out "$RUNNER_TEMP/benchtrail/report" "${more[@]}"
+
+    - id: shard
+      if: inputs.command == 'shard'
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        ARGUMENTS: ${{ inputs.arguments }}
+      run: |
+        mapfile -t more < <(grep . <<< "$ARGUMENTS")
+        cargo-benchtrail sync --no-push --db "$RUNNER_TEMP/benchtrail/shard.db"
+        exec cargo-benchtrail run --db "$RUNNER_TEMP/benchtrail/shard.db" "${more[@]}"
+
+    # One by one, so that a damaged shard loses no other.
+    - id: merge
+      if: inputs.command == 'merge'
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      run: |
+        while IFS= read -r -d '' shard; do
+          cargo-benchtrail import "$shard" || echo "::warning::A shard is lost. The next backfill measures its commits"
+        done < <(find "$RUNNER_TEMP/benchtrail/shards" -name shard.db -print0)
+        cargo-benchtrail sync
+        cargo-benchtrail report --out "$RUNNER_TEMP/benchtrail/report"
 
     # Also after a failure or a cancellation: finished commits are never measured twice.
     - id: store

@@ -1,17 +1,45 @@
 //! Makes series of the lone values that another tool recorded.
 
-use benchtrail_reports::{Change, Commit, Point, Series};
+use std::collections::BTreeMap;
+
+use benchtrail_reports::{Change, Point, Series, TIME};
 
 use super::changes::{Trace, unpaired};
 use super::findings::{estimated, exact};
 use super::ratio::median;
 use super::recovery::mark_recovered;
-use crate::import::Column;
+use crate::history::{History, Side};
+
+/// One series, with no points yet.
+pub(crate) struct Column {
+    pub series: Series,
+    /// Each commit's values, by its place on the line.
+    pub values: BTreeMap<usize, Side>,
+}
+
+/// What was imported of the commits on a line. A later import replaces a commit's earlier values.
+pub(super) fn columns(history: &History, line: &[String], is_wanted: impl Fn(&str) -> bool) -> Vec<Column> {
+    let positions: BTreeMap<_, _> = line.iter().map(String::as_str).zip(0..).collect();
+    let mut all = BTreeMap::<_, BTreeMap<_, _>>::new();
+    for (benchmark, measurements) in history.measurements.iter().filter(|(id, _)| is_wanted(id)) {
+        for (one, &position) in measurements.iter().filter_map(|one| Some((one, positions.get(&*one.build)?)))
+        {
+            for summary in &one.summaries {
+                all.entry((benchmark, summary.metric.name != TIME, &summary.metric))
+                    .or_default()
+                    .insert(position, summary.own);
+            }
+        }
+    }
+    all.into_iter()
+        .map(|((benchmark, _, metric), values)| Column { series: metric.series(benchmark), values })
+        .collect()
+}
 
 /// A commit that was measured more than once gets the median.
-pub(crate) fn imported(columns: Vec<Column>, commits: &[Commit], smallest: f64) -> Vec<Series> {
+pub(crate) fn imported(columns: Vec<Column>, commits: &[String], smallest: f64) -> Vec<Series> {
     let medians = |column: &Column| -> Vec<_> {
-        column.values.iter().filter_map(|(&position, all)| Some((position, median(all)?))).collect()
+        column.values.iter().map(|(&position, side)| (position, side.median)).collect()
     };
     let all: Vec<_> = columns.iter().map(medians).collect();
     let trace = |(column, points): (&Column, &Vec<(usize, f64)>)| {
@@ -22,7 +50,7 @@ pub(crate) fn imported(columns: Vec<Column>, commits: &[Commit], smallest: f64) 
     let traces: Vec<_> = columns.iter().zip(&all).map(trace).collect();
     let found = unpaired(&traces, smallest.ln_1p());
 
-    let name = |position: usize| commits[position].commit.clone();
+    let name = |position: usize| commits[position].clone();
     let placed = |change: Change, [previous, commit]: [usize; 2]| Change {
         previous: name(previous),
         commit: name(commit),
@@ -81,6 +109,6 @@ fn is_exact(column: &Column, points: &[(usize, f64)]) -> bool {
     let stays = points.windows(2).filter(|two| two[0].1 == two[1].1).count();
     unit != "ns"
         && !crate::import::is_rate(unit)
-        && column.values.values().all(|all| all.iter().all(|&value| value == all[0]))
+        && column.values.values().all(|side| side.is_constant)
         && 2 * stays + 1 >= points.len()
 }

@@ -17,7 +17,7 @@ mod work;
 pub(crate) use self::changes::{Support, support};
 pub(crate) use self::decision::{Decision, FEWEST_PAIRS, Limit, Shift, decide_budget};
 pub(crate) use self::findings::NEGLIGIBLE_NS;
-pub(crate) use self::imported::imported;
+pub(crate) use self::imported::{Column, imported};
 pub(crate) use self::ratio::{Estimate, log_ratio, median, quantile};
 pub(crate) use self::report::report;
 pub(crate) use self::resolution::smallest_change;

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use benchtrail_reports::{self as reports, Report, Series};
 
 use super::Line;
+use super::imported::{columns, imported};
 use crate::history::{CommitState, History, Measured, TargetState};
 use crate::record::{Failure, Testbed};
 use crate::selection::Selection;
@@ -27,23 +28,26 @@ pub(crate) fn report(
                     stage: failure.stage.name().to_owned(),
                     message: failure.message.clone(),
                     testbed: name.clone(),
-                    target: failure.target.clone(),
+                    target: failure.target.as_ref().map(|target| selection.aliases.current(target)),
                     benchmark: failure.benchmark.clone(),
                 }
             }));
         }
         let laid = Line::new(history, line);
         let selected = history.measurements.keys().filter(|id| selection.has_benchmark(id));
-        let series = selected.flat_map(|benchmark| laid.series(benchmark, smallest));
-        report.series.extend(series.map(|series| Series { testbed: name.clone(), ..series }));
+        let series = match testbed.is_imported() {
+            true => imported(columns(history, line, |id| selection.matches(id)), line, smallest),
+            false => selected.flat_map(|benchmark| laid.series(benchmark, smallest)).collect(),
+        };
+        report.series.extend(series.into_iter().map(|series| Series { testbed: name.clone(), ..series }));
         if before != (report.series.len(), report.failures.len()) {
             let distinct = |of: fn(&Measured) -> &str| {
                 let mut seen = BTreeSet::new();
                 history.measurements.values().flatten().for_each(|one| _ = seen.insert(of(one)));
-                seen.into_iter().map(String::from).collect()
+                seen.into_iter().filter(|text| !text.is_empty()).map(String::from).collect()
             };
             let (rustc, cpu) = (distinct(|one| &one.rustc), distinct(|one| &one.cpu));
-            report.testbeds.push(reports::Testbed { name, imported: false, rustc, cpu });
+            report.testbeds.push(reports::Testbed { name, imported: testbed.is_imported(), rustc, cpu });
         }
     }
     report

@@ -1,5 +1,6 @@
 //! Lays one testbed's history along a line of commits, and makes its series.
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 
 use benchtrail_reports::{ChangeKind, Series, TIME};
@@ -12,6 +13,7 @@ use crate::history::{History, TargetState, target_of};
 
 pub(crate) struct Line<'a> {
     history: &'a History,
+    commits: &'a [String],
     /// The commits that have a build, by target.
     stops: HashMap<&'a str, Vec<Stop<'a>>>,
 }
@@ -43,15 +45,25 @@ impl<'a> Line<'a> {
                 }
             }
         }
-        Self { history, stops }
+        Self { history, commits, stops }
     }
 
     fn graphs(&self, benchmark: &str) -> impl Iterator<Item = Graph<'a>> {
         let all = self.history.measurements.get(benchmark).map_or(&[][..], Vec::as_slice);
-        let stops = self.stops.get(target_of(benchmark)).map_or(&[][..], Vec::as_slice);
+        let stop = |(position, commit): (usize, &'a String)| {
+            Some(Stop {
+                position,
+                commit,
+                build: self.history.canonical(self.history.fingerprint_at(commit, benchmark)?),
+            })
+        };
+        let stops: Cow<[_]> = match self.history.has_moved(benchmark) {
+            true => self.commits.iter().enumerate().filter_map(stop).collect(),
+            false => self.stops.get(target_of(benchmark)).map_or(&[][..], Vec::as_slice).into(),
+        };
         let metrics: BTreeSet<_> =
             all.iter().flat_map(|one| &one.summaries).map(|one| &*one.metric).collect();
-        let graphs = metrics.into_iter().map(move |metric| Graph::new(metric, all, self.history, stops));
+        let graphs = metrics.into_iter().map(move |metric| Graph::new(metric, all, self.history, &stops));
         graphs.filter(|graph| !graph.line.is_empty())
     }
 
@@ -61,7 +73,7 @@ impl<'a> Line<'a> {
             let found = graph.changes(Sensitivity { smallest, keeps_outliers: false });
             let mut changes: Vec<_> = found.into_iter().map(|(_, change)| change).collect();
             // A part starts no inquiry, and a benchmark has so many that some would step by chance.
-            let is_detail = heading(benchmark, &graph).is_detail();
+            let is_detail = graph.metric.series(benchmark).is_detail();
             changes.retain(|change| !is_detail || change.confirmed || change.kind == ChangeKind::Drift);
             mark_recovered(&mut changes);
             Series {
@@ -69,7 +81,7 @@ impl<'a> Line<'a> {
                 points: graph.points(),
                 marks: graph.marks(),
                 distribution: graph.line[graph.line.len() - 1].summary.percentiles.to_vec(),
-                ..heading(benchmark, &graph)
+                ..graph.metric.series(benchmark)
             }
         };
         // divan has ten allocation metrics. Of those that stay zero, the first says it all.
@@ -86,7 +98,16 @@ impl<'a> Line<'a> {
 
     pub(crate) fn suspects(&self, benchmark: &str, smallest: f64) -> Vec<Suspect> {
         let mut suspects = Vec::new();
-        for graph in self.graphs(benchmark).filter(|graph| !heading(benchmark, graph).is_detail()) {
+        for graph in self.graphs(benchmark).filter(|graph| !graph.metric.series(benchmark).is_detail()) {
+            // Nothing links the two sides of a new alias, or of two databases, until they are paired.
+            let breaks = graph.line.windows(2).filter(|two| !graph.are_linked(two[0].node, two[1].node));
+            suspects.extend(breaks.filter(|_| graph.metric.name == TIME).map(|two| Suspect {
+                benchmark: benchmark.to_owned(),
+                metric: TIME.to_owned(),
+                between: [two[0].stop.position, two[1].stop.position],
+                size: (two[1].summary.own.median / two[0].summary.own.median).ln(),
+                is_inquired: false,
+            }));
             for (between, change) in graph.changes(Sensitivity { smallest, keeps_outliers: true }) {
                 // A size in bytes may move a little at every commit.
                 let matters = !graph.is_exact || change.magnitude() >= smallest.ln_1p();
@@ -104,9 +125,4 @@ impl<'a> Line<'a> {
         }
         suspects
     }
-}
-
-fn heading(benchmark: &str, Graph { metric, .. }: &Graph) -> Series {
-    let (benchmark, unit) = (benchmark.to_owned(), metric.unit.clone());
-    Series { benchmark, metric: metric.name.clone(), unit, better: metric.better, ..Series::default() }
 }

@@ -42,6 +42,15 @@ pub(super) fn of(
     Ok(hash.hasher.finalize().to_hex()[..32].to_owned())
 }
 
+pub(super) fn of_files<'a>(target: &str, files: impl Iterator<Item = &'a TrackedFile>) -> String {
+    let mut hasher = Hasher::new();
+    hasher.update(target.as_bytes());
+    for file in files {
+        hasher.update(b"\0").update(file.path.as_os_str().as_encoded_bytes()).update(file.content.as_bytes());
+    }
+    hasher.finalize().to_hex()[..32].to_owned()
+}
+
 struct Hash<'a> {
     hasher: Hasher,
     /// The slot's path, which `env!("CARGO_MANIFEST_DIR")` and the like put in a build.

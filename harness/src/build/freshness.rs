@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 use fs_err as fs;
+use walkdir::WalkDir;
 
 use super::inputs::{self, Layout, Sources};
 use super::{Place, Slot};
@@ -18,7 +19,7 @@ pub(super) fn touch_after_relinking(slot: &Slot, files: &[TrackedFile]) -> Resul
         let paths = files.iter().filter(|file| !file.is_link).map(|file| slot.checkout().join(&file.path));
         paths
             .filter(|path| path.is_file())
-            .try_for_each(|path| Ok(std::fs::File::open(path)?.set_modified(SystemTime::now())?))
+            .try_for_each(|path| Ok(filetime::set_file_mtime(path, SystemTime::now().into())?))
     })
 }
 
@@ -37,8 +38,7 @@ fn when_changed<'a>(
     if !fs::read_to_string(&stamp).is_ok_and(|stored| stored == hash) {
         mend()?;
         fs::create_dir_all(slot.target())?;
-        // It keeps backups out. cargo writes it only in a folder that it made itself.
-        fs::write(slot.target().join("CACHEDIR.TAG"), "Signature: 8a477f597d28d172789f06886806bc55\n")?;
+        super::mark_as_cache(&slot.target())?;
         fs::write(stamp, hash)?;
     }
     Ok(())
@@ -64,7 +64,17 @@ pub(super) fn clean_stale_scripts(cargo: &Cargo, place: &Place, profile: &str) -
     let inputs =
         inputs::data_files(&layout, place.files, &Sources::read(&checkout, &layout, place.files), [].iter());
     when_changed(place.slot, &format!("script-inputs-{profile}"), inputs, || {
-        scripted.iter().try_for_each(|package| cargo.clean(package))
+        let clean = |folder: &Path, profile: &str| {
+            scripted.iter().try_for_each(|package| cargo.clean(package, folder, profile))
+        };
+        // Only its folder tells which profile a command's build step takes.
+        for built in WalkDir::new(place.slot.commands()).min_depth(2).max_depth(2).into_iter().flatten() {
+            let name = built.file_name().to_string_lossy();
+            if built.path().join("deps").exists() {
+                clean(&built.path().with_file_name(""), if name == "debug" { "dev" } else { &name })?;
+            }
+        }
+        clean(&place.slot.target(), profile)
     })
 }
 

@@ -161,7 +161,8 @@ pub(super) fn data_files<'a, 'v>(
     let is_named = names(sources.paths().chain(variables));
     let is_data = |file: &TrackedFile| layout.role(&file.path) == Role::Data || is_named(&file.path);
     let links = files.iter().filter(|file| file.is_link && is_data(file));
-    let linked: Vec<_> = links.filter_map(|link| layout.top.join(&link.path).canonicalize().ok()).collect();
+    let linked: Vec<_> =
+        links.filter_map(|link| dunce::canonicalize(layout.top.join(&link.path)).ok()).collect();
     let is_linked =
         |file: &TrackedFile| linked.iter().any(|target| layout.top.join(&file.path).starts_with(target));
     files.iter().filter(|file| is_data(file) || is_linked(file)).collect()

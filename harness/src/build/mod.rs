@@ -1,5 +1,8 @@
 //! Turns a commit into builds, in one of two slots.
 
+mod absent;
+mod cache;
+mod commands;
 mod edits;
 mod fingerprint;
 mod freshness;
@@ -15,6 +18,8 @@ use std::rc::Rc;
 
 use anyhow::{Result, bail};
 
+use self::absent::Absent;
+pub(crate) use self::cache::Cache;
 pub(crate) use self::edits::Edits;
 pub(crate) use self::inputs::{Layout, Role};
 use self::ownership::Ownership;
@@ -22,8 +27,8 @@ pub(crate) use self::slots::{Slot, Slots};
 pub(crate) use self::transplant::Transplant;
 use crate::cargo::{self, BenchTarget, Cargo, Executable};
 use crate::config::Settings;
-use crate::error::Fault;
-use crate::framework::divan;
+use crate::error::{Fault, contain};
+use crate::framework::{self, Evidence, Framework};
 use crate::git::TrackedFile;
 use crate::project::Project;
 use crate::record::Stage;
@@ -40,6 +45,7 @@ pub(crate) struct Revision {
     pub targets: Vec<(String, Option<Built>)>,
     /// Targets of other frameworks, which are left alone.
     foreign: Vec<String>,
+    absent: Vec<Absent>,
     /// `Cargo.lock` as the build used it, committed or not.
     lockfile: String,
 }
@@ -50,8 +56,9 @@ pub(crate) struct Build {
     pub target: String,
     pub fingerprint: String,
     pub executable: Executable,
-    /// Whether it installs divan's allocation counter, which prints nothing for zero.
-    pub counts_allocations: bool,
+    pub framework: Rc<dyn Framework>,
+    /// Of a command, the target folder of its build step.
+    own_target: Option<PathBuf>,
     files: Ownership,
     /// Files of the user's that it seems to need and doesn't have.
     missed: BTreeSet<PathBuf>,
@@ -63,40 +70,46 @@ impl Revision {
         project.repository.check_out(commit, &checkout, &project.environment)?;
         let mut revision = Self { commit: commit.to_owned(), ..Self::default() };
         let files = project.repository.files(commit)?;
-        let Some(root) = workspace_root(project.relative_root()?, &files) else { return Ok(revision) };
+        let Some(root) = workspace_root(project.relative_root()?, &files) else {
+            let missing = || Some(Err(Fault::new(Stage::Build, "this commit has no Cargo.toml")));
+            let commands =
+                project.selection.commands.iter().filter(|target| project.selection.has_target(target));
+            revision.targets.extend(commands.map(|target| (target.clone(), missing())));
+            return Ok(revision);
+        };
         let root = checkout.join(root);
         freshness::touch_after_relinking(slot, &files)?;
         untracked::link(project, &root)?;
-        let cargo = Cargo::new(&root, &slot.target(), &project.environment, settings)?;
+        let mut cargo = Cargo::new(&root, &slot.target(), &project.environment, settings)?;
         revision.rustc = cargo.rustc.clone();
-        let workspace = cargo.workspace()?;
+        let absent = absent::find(&checkout, &files);
+        let workspace = contain(cargo.workspace())?.map_err(|fault| absent::blame(&absent, fault))?;
         let is_known =
             |feature: &&String| workspace.packages.iter().any(|package| package.feature(feature).is_some());
         if let Some(feature) = settings.features.iter().find(|feature| !is_known(feature)) {
             bail!(Fault::new(Stage::Build, format!("no package has the feature `{feature}` at this commit")));
         }
         let packages: Vec<_> = workspace.packages.iter().map(|package| &*package.folder).collect();
-        let place = Place { project, slot, root: &root, packages: &packages, files: &files };
+        let place = Place { project, slot, root: &root, packages: &packages, files: &files, absent: &absent };
         freshness::clean_stale_scripts(&cargo, &place, &settings.profile)?;
 
         for package in &workspace.packages {
             let mut selected = Vec::new();
             for target in &package.benches {
-                if is_foreign(target) {
-                    revision.foreign.push(target.id.clone());
-                } else if project.selection.has_target(&target.id) {
+                if project.selection.has_target(&target.id) {
                     selected.push(target);
                 } else {
                     revision.targets.push((target.id.clone(), None));
                 }
             }
-            selected.sort_by_key(|target| &target.required_features);
-            for targets in selected.chunk_by(|a, b| a.required_features == b.required_features) {
+            let kind = |target: &&BenchTarget| (target.is_library, target.required_features.clone());
+            selected.sort_by_key(kind);
+            for targets in selected.chunk_by(|a, b| kind(a) == kind(b)) {
                 for (target, executable) in targets.iter().zip(cargo.compile(package, targets, &checkout)?) {
                     let build = |executable| Build::new(target, executable, &place, settings);
                     let outcome = match executable {
-                        Ok(executable) => build(executable)?.map(|build| Ok(Rc::new(build))),
-                        Err(fault) => Some(Err(fault)),
+                        Ok(executable) => build(executable)?,
+                        Err(fault) => Some(Err(absent::blame(&absent, fault))),
                     };
                     match outcome {
                         Some(_) => revision.targets.push((target.id.clone(), outcome)),
@@ -105,6 +118,8 @@ impl Revision {
                 }
             }
         }
+        revision.targets.extend(commands::build(&cargo, &place, settings)?);
+        revision.absent = absent;
         revision.lockfile = std::fs::read_to_string(root.join("Cargo.lock")).unwrap_or_default();
         Ok(revision)
     }
@@ -112,13 +127,16 @@ impl Revision {
     /// What the user may think is measured, and isn't.
     pub(crate) fn warnings(&self) -> Vec<String> {
         let foreign = self.foreign.iter().map(|target| {
-            format!("{target} is skipped, since it calls neither divan::main nor Divan::from_args")
+            format!(
+                "{target} is skipped, since it takes its options from none of {}; a [[command]] can time it",
+                framework::NAMES
+            )
         });
         let missed: BTreeSet<_> = self.builds().flat_map(|build| &build.missed).collect();
         let missed = missed.into_iter().map(|path| {
             format!("{path:?} is in no commit, so benchmarks run without it. If they need it, put `inputs = [{path:?}]` in benchtrail.toml")
         });
-        foreign.chain(missed).collect()
+        foreign.chain(missed).chain(self.absent.iter().take(3).map(Absent::advice)).collect()
     }
 
     /// The old and the new compiler, if they differ.
@@ -156,6 +174,7 @@ struct Place<'a> {
     root: &'a Path,
     packages: &'a [&'a Path],
     files: &'a [TrackedFile],
+    absent: &'a [Absent],
 }
 
 impl Build {
@@ -165,11 +184,14 @@ impl Build {
         executable: Executable,
         place: &Place,
         settings: &Settings,
-    ) -> Result<Option<Self>> {
+    ) -> Result<Option<Built>> {
         let bytes = fs_err::read(&executable.path)?;
-        if !divan::is_in_executable(&bytes) {
+        let compiled: BTreeSet<_> = executable.sources.union(&executable.library_sources).collect();
+        let linked = inputs::Sources::of(&compiled);
+        let Some(framework) = framework::recognise(&Evidence { executable: &bytes, code: linked.code() })
+        else {
             return Ok(None);
-        }
+        };
         let checkout = place.slot.checkout();
         let layout = Layout::new(&checkout, place.root, place.packages, &executable.packages);
         let sources = inputs::Sources::read(&checkout, &layout, place.files);
@@ -178,19 +200,44 @@ impl Build {
             executable.variables.iter().map(|(_, value)| value).chain(settings.env.values()).chain(declared);
         let data = inputs::data_files(&layout, place.files, &sources, variables);
 
-        let linked = inputs::Sources::of(executable.sources.union(&executable.library_sources));
-        Ok(Some(Self {
+        let is_named = inputs::names(linked.paths().chain(declared.iter().map(String::as_str)));
+        let is_needed = |one: &&Absent| {
+            let path = checkout.join(&one.path);
+            // A submodule is named by the start of a path.
+            let is_above =
+                linked.paths().any(|text| Path::new(text).iter().any(|part| one.path.ends_with(part)));
+            is_named(&one.path)
+                || is_above
+                || compiled.contains(&path)
+                || path.starts_with(executable.folder.join("benches"))
+        };
+        if let Some(absent) = place.absent.iter().find(is_needed) {
+            return Ok(Some(Err(absent.fault())));
+        }
+        Ok(Some(Ok(Rc::new(Self {
             target: target.id.clone(),
             fingerprint: fingerprint::of(&target.id, &bytes, &executable, &data, place.slot)?,
-            counts_allocations: divan::installs_allocation_counter(linked.code()),
+            framework,
+            own_target: None,
             missed: untracked::missed(place.project, place.root, &executable.folder, &sources),
-            files: Ownership::of(&target.source, &executable, place),
+            files: if target.is_library {
+                Ownership::default()
+            } else {
+                Ownership::of(&target.source, &executable, place)
+            },
             executable,
-        }))
+        }))))
+    }
+
+    /// Readies its checkout for one run.
+    pub(crate) fn prepare(&self) -> Result<()> {
+        self.own_target
+            .as_ref()
+            .map_or(Ok(()), |folder| commands::link_target(&self.executable.folder, folder))
     }
 }
 
-/// Whether the source plainly belongs to another framework, so that it needn't be built.
-pub(crate) fn is_foreign(target: &BenchTarget) -> bool {
-    std::fs::read_to_string(&target.source).is_ok_and(|source| divan::is_ruled_out(&source))
+/// It keeps backups out, and cargo cleans no folder without it. cargo writes it only in a folder that it made itself.
+fn mark_as_cache(folder: &Path) -> Result<()> {
+    Ok(fs_err::write(folder.join("CACHEDIR.TAG"), "Signature: 8a477f597d28d172789f06886806bc55\n")?)
 }

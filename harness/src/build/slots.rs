@@ -3,15 +3,19 @@
 //! They are two because a benchmark often needs its checkout at the path where it was built.
 //! Their paths have equal length, so that both sides get equally large environments.
 
-use std::fs::TryLockError;
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::Result;
 use fs_err::{self as fs, File};
 use walkdir::WalkDir;
 
+use super::cache::{self, Cache};
 use crate::process;
+
+/// The cache's size is looked at before every so many builds, and at the end. A limit that is too
+/// low then costs one cold build in that many.
+const BUILDS_BETWEEN_TRIMS: usize = 25;
 
 const NAMES: [&str; 2] = ["a", "b"];
 
@@ -29,40 +33,39 @@ impl Slot {
     pub(super) fn target(&self) -> PathBuf {
         self.0.join("target")
     }
+
+    /// It holds the target folders of commands.
+    pub(super) fn commands(&self) -> PathBuf {
+        self.target().join("benchtrail-commands")
+    }
 }
 
 pub(crate) struct Slots {
     folder: PathBuf,
     /// The index of the reference's slot. It outlives the run, so that its build stays warm.
     reference: usize,
+    cache: Cache,
+    builds: Cell<usize>,
     _lock: File,
 }
 
 impl Slots {
-    /// Takes the whole cache for this run: two runs at once would disturb each other's timings.
-    pub(crate) fn lock(cache: &Path, workspace: &Path, on_wait: impl FnOnce()) -> Result<Self> {
-        let lock = File::create(cache.join("lock"))?;
-        let mut on_wait = Some(on_wait);
-        loop {
-            match lock.file().try_lock() {
-                Ok(()) => break,
-                Err(TryLockError::Error(error)) => return Err(error.into()),
-                Err(TryLockError::WouldBlock) => on_wait.take().into_iter().for_each(|say| say()),
-            }
-            process::check_interrupt()?;
-            std::thread::sleep(Duration::from_millis(200));
-        }
-        let name = workspace
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        let hash = blake3::hash(workspace.as_os_str().as_encoded_bytes());
-        let folder = cache.join(format!("{name:.40}-{}", &hash.to_hex()[..12]));
-        fs::create_dir_all(&folder)?;
+    /// Takes the whole cache for this run.
+    pub(crate) fn lock(cache: Cache, workspace: &Path, on_wait: impl FnOnce()) -> Result<Self> {
+        let lock = cache.lock(on_wait)?;
+        let folder = cache.enter(workspace)?;
         let reference =
             usize::from(fs::read_to_string(folder.join("reference")).is_ok_and(|name| name == NAMES[1]));
-        Ok(Self { folder, reference, _lock: lock })
+        Ok(Self { folder, reference, cache, builds: Cell::new(0), _lock: lock })
+    }
+
+    /// Brings the cache under its limit. It returns false where this workspace's own builds had to go.
+    pub(crate) fn release(self) -> Result<bool> {
+        let fits = self.builds.get() == 0 || self.cache.trim(&self.folder)?;
+        if !fits {
+            cache::remove(&self.folder)?;
+        }
+        Ok(fits)
     }
 
     pub(crate) fn reference(&self) -> Result<Slot> {
@@ -84,6 +87,11 @@ impl Slots {
     /// the copy, and cargo builds the repository's own packages afresh.
     fn prepare(&self, index: usize) -> Result<Slot> {
         let [slot, other] = [index, 1 - index].map(|index| Slot(self.folder.join(NAMES[index])));
+        self.builds.set(self.builds.get() + 1);
+        let is_due = self.builds.get().is_multiple_of(BUILDS_BETWEEN_TRIMS);
+        if is_due && slot.target().exists() && !self.cache.trim(&self.folder)? {
+            cache::empty(&slot.target())?;
+        }
         if !slot.target().exists() && other.target().exists() {
             if slot.folder().exists() {
                 fs::remove_dir_all(slot.folder())?;
@@ -104,10 +112,10 @@ fn copy_with_dates(from: &Path, to: &Path) -> Result<()> {
         if entry.file_type().is_dir() {
             fs::create_dir_all(copy)?;
         } else if entry.path_is_symlink() {
-            fs::os::unix::fs::symlink(fs::read_link(entry.path())?, copy)?;
+            process::link(&fs::read_link(entry.path())?, &copy)?;
         } else if entry.file_type().is_file() {
             fs::copy(entry.path(), &copy)?;
-            File::open(copy)?.file().set_modified(entry.metadata()?.modified()?)?;
+            filetime::set_file_mtime(copy, entry.metadata()?.modified()?.into())?;
         }
     }
     Ok(())

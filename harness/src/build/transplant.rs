@@ -21,7 +21,8 @@ pub(crate) struct Transplant {
 impl Transplant {
     pub(crate) fn of(donor: &Revision, root: &Path) -> Self {
         let (mut packages, mut files) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
-        for build in donor.builds() {
+        // A command, or a benchmark inside the library, has no files of its own.
+        for build in donor.builds().filter(|build| !build.files.own.is_empty()) {
             let (name, own) = (build.target.rsplit('/').next().unwrap_or_default(), &build.files);
             let source = own.root.strip_prefix(&own.package).unwrap_or(&own.root).to_owned();
             packages.entry(own.package.clone()).or_default().push((name.to_owned(), source));

@@ -15,7 +15,7 @@ pub(super) fn link(project: &Project, root: &Path) -> Result<()> {
         let (users, ours) = (project.root.join(&input), root.join(&input));
         if users.exists() && !is_tracked(project, &users) && ours.symlink_metadata().is_err() {
             fs::create_dir_all(ours.parent().unwrap_or(root))?;
-            fs::os::unix::fs::symlink(users, ours)?;
+            crate::process::link(&users, &ours)?;
         }
     }
     Ok(())
@@ -44,7 +44,8 @@ pub(super) fn missed(project: &Project, root: &Path, package: &Path, sources: &S
         let is_output =
             path.iter().any(|part| ["target", ".benchtrail", "Cargo.lock"].iter().any(|name| part == *name));
         let users = project.root.join(path);
-        let is_inside = users.canonicalize().is_ok_and(|users| users.starts_with(&project.repository.folder))
+        let is_inside = dunce::canonicalize(&users)
+            .is_ok_and(|users| users.starts_with(&project.repository.folder))
             || users.is_symlink();
         !is_output && is_inside && !root.join(path).exists() && !is_tracked(project, &users)
     };

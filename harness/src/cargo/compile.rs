@@ -8,11 +8,11 @@ use anyhow::Result;
 use cargo_metadata::diagnostic::DiagnosticLevel;
 use cargo_metadata::{Artifact, BuildScript, Message, TargetKind};
 
-use super::environment::LIBRARY_PATH;
 use super::{BenchTarget, Cargo, Package};
 use crate::error::Fault;
-use crate::process::Environment;
+use crate::process::{Environment, LIBRARY_PATH};
 
+#[derive(Default)]
 pub(crate) struct Executable {
     pub path: PathBuf,
     /// The working folder and the environment that `cargo bench` would give it.
@@ -41,7 +41,7 @@ struct Messages {
 }
 
 impl Cargo<'_> {
-    /// Builds targets of one package that need the same features. One package at a time,
+    /// Builds targets of one package that need the same features, or its library alone. One package at a time,
     /// so that no other member's features leak into its dependencies.
     pub(crate) fn compile(
         &self,
@@ -55,15 +55,22 @@ impl Cargo<'_> {
         let profile = format!("--profile={}", self.settings.profile);
         // A package's name can be ambiguous where its manifest is not.
         let manifest = format!("--manifest-path={}", package.folder.join("Cargo.toml").display());
-        let names: Vec<_> = targets.iter().map(|target| format!("--bench={}", target.name)).collect();
-        let mut arguments = vec!["build", "--message-format=json", &manifest, &profile, &features];
+        let is_library = targets[0].is_library;
+        let name = |target: &&BenchTarget| {
+            if is_library { "--lib".to_owned() } else { format!("--bench={}", target.name) }
+        };
+        let names: Vec<_> = targets.iter().map(name).collect();
+        let mut arguments = if is_library { vec!["test", "--no-run"] } else { vec!["build"] };
+        arguments.extend(["--message-format=json", &manifest, &profile, &features]);
+        arguments.extend((!self.settings.default_features).then_some("--no-default-features"));
         arguments.extend(names.iter().map(String::as_str));
 
         let done = super::run(&self.root, &arguments, &self.environment, self.settings.build_timeout)?;
         let messages = Messages::read(&done.stdout);
         let one = |target: &&BenchTarget| {
-            let is_target = |artifact: &&Artifact| {
-                artifact.target.is_kind(TargetKind::Bench) && artifact.target.name == target.name
+            let is_target = |artifact: &&Artifact| match is_library {
+                true => artifact.profile.test,
+                false => artifact.target.is_kind(TargetKind::Bench) && artifact.target.name == target.name,
             };
             if let Some((artifact, Some(path))) =
                 messages.artifacts.iter().find(is_target).map(|artifact| (artifact, &artifact.executable))
@@ -78,7 +85,7 @@ impl Cargo<'_> {
             if errors.is_empty() && !messages.errors.is_empty() && targets.len() > 1 {
                 return Ok(self.compile(package, &[target], checkout)?.remove(0));
             }
-            Ok(Err(super::fault(&done, &errors)?))
+            Ok(Err(super::fault("cargo", &done, &errors)?))
         };
         targets.iter().map(one).collect()
     }
@@ -87,7 +94,9 @@ impl Cargo<'_> {
     fn sources(&self, dep_info: &Path) -> Result<BTreeSet<PathBuf>> {
         let rules = fs_err::read_to_string(dep_info)?;
         let files = rules.lines().filter_map(|line| line.strip_suffix(':'));
-        Ok(files.filter_map(|file| self.root.join(file.replace("\\ ", " ")).canonicalize().ok()).collect())
+        Ok(files
+            .filter_map(|file| dunce::canonicalize(self.root.join(file.replace("\\ ", " "))).ok())
+            .collect())
     }
 
     fn executable(

@@ -4,10 +4,7 @@ use std::env;
 use std::path::Path;
 
 use crate::config::Settings;
-use crate::process::Environment;
-
-pub(super) const LIBRARY_PATH: &str =
-    if cfg!(target_os = "macos") { "DYLD_FALLBACK_LIBRARY_PATH" } else { "LD_LIBRARY_PATH" };
+use crate::process::{Environment, LIBRARY_PATH};
 
 /// Set by cargo or rustup for this program, so they would be false for another.
 const ABOUT_US: [&str; 8] = [
@@ -85,6 +82,8 @@ pub(crate) fn users_flags(environment: &Environment, settings: &Settings) -> Str
         inherited_flags(environment, settings).into_iter().chain(configured).collect();
     all.iter()
         .map(|(name, value)| format!("{name}={}", value.replace('\x1f', " ")))
+        .chain(settings.rustflags.iter().cloned())
+        .chain((!settings.default_features).then(|| "no-default-features".to_owned()))
         .chain(settings.inputs.iter().map(|input| format!("input={input}")))
         .chain((!settings.align_functions).then(|| "unaligned".to_owned()))
         .collect::<Vec<_>>()

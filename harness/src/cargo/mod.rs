@@ -15,7 +15,7 @@ pub(crate) use self::environment::{inherited_flags, users_environment, users_fla
 pub(crate) use self::lockfile::{changed_dependencies, locked_dependencies, manifest_without_members};
 pub(crate) use self::workspace::{BenchTarget, Package, Workspace, read_working_tree};
 use crate::config::Settings;
-use crate::error::Fault;
+use crate::error::{Fault, Usage};
 use crate::process::{self, Ending, Environment, Finished, Placement};
 use crate::record::Stage;
 
@@ -33,6 +33,9 @@ const PASSING_FAULTS: [&str; 7] = [
 /// Starts each function on a 64-byte line. Otherwise an edit elsewhere shifts a hot loop across
 /// lines, which can change its time by 20%.
 const ALIGN_FUNCTIONS: &str = "-Cllvm-args=-align-all-functions=6";
+
+/// These outrank `build.target-dir` and `build.build-dir` in any config file.
+const TARGET_VARIABLES: [&str; 2] = ["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"];
 
 /// cargo, set up for one checkout and its private target folder.
 pub(crate) struct Cargo<'a> {
@@ -57,9 +60,7 @@ impl<'a> Cargo<'a> {
     ) -> Result<Self> {
         let mut environment = users.clone();
         settings.env.iter().for_each(|(name, value)| environment.set(name, value));
-        // These outrank `build.target-dir` and `build.build-dir` in any config file.
-        environment.set("CARGO_TARGET_DIR", target_folder);
-        environment.set("CARGO_BUILD_BUILD_DIR", target_folder);
+        TARGET_VARIABLES.iter().for_each(|name| environment.set(name, target_folder));
         environment.set("CARGO_TERM_COLOR", "never");
 
         let rustc = |arguments: &[&str]| {
@@ -73,11 +74,14 @@ impl<'a> Cargo<'a> {
         let options = cargo_config2::ResolveOptions::default().env(environment.iter()).host_triple(host);
         let unusable = |error| Fault::new(Stage::Build, format!("{:#}", anyhow::Error::from(error)));
         let config = cargo_config2::Config::load_with_options(root, options).map_err(unusable)?;
-        if settings.align_functions {
+        if settings.align_functions || !settings.rustflags.is_empty() {
             // cargo takes flags from one source only, so ours join the ones that it would have taken.
             let targets = config.build_target_for_config(None::<&str>).map_err(unusable)?;
             let mut flags = config.rustflags(&targets[0]).map_err(unusable)?.unwrap_or_default();
-            if !flags.flags.iter().any(|flag| flag.contains("align-all-functions")) {
+            flags.flags.extend(settings.rustflags.iter().cloned());
+            if settings.align_functions
+                && !flags.flags.iter().any(|flag| flag.contains("align-all-functions"))
+            {
                 flags.push(ALIGN_FUNCTIONS);
             }
             environment.set("CARGO_ENCODED_RUSTFLAGS", flags.encode().map_err(unusable)?);
@@ -93,16 +97,48 @@ impl<'a> Cargo<'a> {
         })
     }
 
-    /// A package that is no part of this build has nothing to clean.
-    pub(crate) fn clean(&self, package: &str) -> Result<()> {
-        let arguments =
-            ["clean", &format!("--package={package}"), &format!("--profile={}", self.settings.profile)];
-        let done = run(&self.root, &arguments, &self.environment, self.settings.build_timeout)?;
-        if done.stderr.contains("did not match any packages") { Ok(()) } else { succeed(done).map(drop) }
+    /// For a build of the user's own, into another target folder.
+    pub(crate) fn environment_in(&self, target_folder: &Path) -> Environment {
+        let mut environment = self.environment.clone();
+        TARGET_VARIABLES.iter().for_each(|name| environment.set(name, target_folder));
+        environment
     }
 
-    pub(crate) fn workspace(&self) -> Result<Workspace> {
-        workspace::read(&self.root, &self.environment, self.settings.build_timeout)
+    /// A package that is no part of this build has nothing to clean, nor has a profile that is gone.
+    pub(crate) fn clean(&self, package: &str, target_folder: &Path, profile: &str) -> Result<()> {
+        let arguments = ["clean", &format!("--package={package}"), &format!("--profile={profile}")];
+        let done =
+            run(&self.root, &arguments, &self.environment_in(target_folder), self.settings.build_timeout)?;
+        let is_void =
+            ["did not match any packages", "error: profile"].iter().any(|sign| done.stderr.contains(sign));
+        if is_void { Ok(()) } else { succeed(done).map(drop) }
+    }
+
+    /// From here on, those of its crates that use `#[bench]` build on stable Rust.
+    pub(crate) fn workspace(&mut self) -> Result<Workspace> {
+        let workspace = workspace::read(&self.root, &self.environment, self.settings.build_timeout)?;
+        let crates: Vec<_> =
+            workspace.packages.iter().flat_map(|package| package.nightly_crates.clone()).collect();
+        // Only these crates, or a dependency would take the compiler for a nightly one, and build other code.
+        if !crates.is_empty() && self.environment.get("RUSTC_BOOTSTRAP").is_none() {
+            self.environment.set("RUSTC_BOOTSTRAP", crates.join(","));
+        }
+        Ok(workspace)
+    }
+}
+
+/// Refuses a profile that the user's workspace lacks. Cleaning nothing is cargo's only way to tell.
+pub(crate) fn check_profile(root: &Path, users: &Environment, profile: &str) -> Result<()> {
+    if ["bench", "release", "dev", "test"].contains(&profile) {
+        return Ok(());
+    }
+    let (empty, mut environment) = (tempfile::tempdir()?, users.clone());
+    TARGET_VARIABLES.iter().for_each(|name| environment.set(name, empty.path().join("none")));
+    let arguments = ["clean", "--dry-run", "--color=never", &format!("--profile={profile}")];
+    let done = run(root, &arguments, &environment, Duration::from_secs(600))?;
+    match done.stderr.lines().find(|line| line.starts_with("error") && line.contains("profile")) {
+        Some(line) => bail!(Usage(line.trim_start_matches("error: ").to_owned())),
+        None => Ok(()),
     }
 }
 
@@ -113,12 +149,12 @@ fn run(folder: &Path, arguments: &[&str], environment: &Environment, limit: Dura
 fn succeed(done: Finished) -> Result<String> {
     match done.ending {
         Ending::Success => Ok(done.stdout),
-        _ => Err(fault(&done, "")?.into()),
+        _ => Err(fault("cargo", &done, "")?.into()),
     }
 }
 
 /// The commit's fault, or an error that ends the run where the machine is to blame.
-fn fault(done: &Finished, diagnostics: &str) -> Result<Fault> {
+pub(crate) fn fault(program: &str, done: &Finished, diagnostics: &str) -> Result<Fault> {
     let is_error = |line: &&str| line.starts_with("error");
     let errors: Vec<_> = done.stderr.lines().skip_while(|line| !is_error(line)).collect();
     let output =
@@ -130,14 +166,17 @@ fn fault(done: &Finished, diagnostics: &str) -> Result<Fault> {
         .copied()
         .chain(diagnostics.lines().filter(|line| line.trim_start().starts_with("= note:")));
     if was_killed || from_tools.any(|line| PASSING_FAULTS.iter().any(|sign| line.contains(sign))) {
-        bail!("cargo {} through no fault of the commit, so nothing is stored for it:\n{output}", done.ending);
+        bail!(
+            "{program} {} through no fault of the commit, so nothing is stored for it:\n{output}",
+            done.ending
+        );
     }
     let cause = match (&done.ending, output.lines().find(is_error)) {
         (Ending::TimedOut(_), _) => {
             format!("the build {}; `build-timeout` in benchtrail.toml raises the limit", done.ending)
         }
         (Ending::Failed(_), Some(error)) => error.to_owned(),
-        (ending, _) => format!("cargo {ending}"),
+        (ending, _) => format!("{program} {ending}"),
     };
     Ok(Fault::new(Stage::Build, cause).with_output(&output))
 }

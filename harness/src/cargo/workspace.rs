@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use cargo_metadata::{Metadata, TargetKind};
+use walkdir::{DirEntry, WalkDir};
 
 use crate::error::contain;
+use crate::framework::libtest;
 use crate::process::Environment;
 
 pub(crate) struct Workspace {
@@ -21,6 +23,8 @@ pub(crate) struct Package {
     pub benches: Vec<BenchTarget>,
     /// The folders of the packages that it depends on by path.
     pub path_dependencies: Vec<PathBuf>,
+    /// Its crates that use libtest's benchmarks, which stable Rust refuses.
+    pub(super) nightly_crates: Vec<String>,
     features: BTreeSet<String>,
     dependencies: BTreeSet<String>,
     /// The `CARGO_PKG_*` variables that cargo sets for a benchmark.
@@ -33,6 +37,8 @@ pub(crate) struct BenchTarget {
     pub name: String,
     pub source: PathBuf,
     pub required_features: Vec<String>,
+    /// It is the library itself, which has a `#[bench]` among its tests.
+    pub is_library: bool,
 }
 
 impl Package {
@@ -61,6 +67,20 @@ pub(super) fn read(folder: &Path, environment: &Environment, limit: Duration) ->
     })
 }
 
+/// Whether the library's sources have a `#[bench]`. They may lie beside the manifest, and so beside all else.
+fn has_benchmark(root: &Path) -> bool {
+    let folder = root.with_file_name("");
+    let others = ["benches", "tests", "examples", "target"].map(|name| folder.join(name));
+    let is_other = |entry: &DirEntry| {
+        let is_beside = !folder.ends_with("src") && others.iter().any(|other| other == entry.path());
+        is_beside || entry.depth() > 0 && entry.path().join("Cargo.toml").exists()
+    };
+    let files = WalkDir::new(&folder).into_iter().filter_entry(|entry| !is_other(entry)).flatten();
+    files
+        .filter(|file| file.path().extension() == Some("rs".as_ref()))
+        .any(|file| std::fs::read_to_string(file.path()).is_ok_and(|code| libtest::is_in(&code)))
+}
+
 fn package(package: &cargo_metadata::Package) -> Package {
     // `bench = false` keeps a target out of a plain `cargo bench`, but metadata doesn't tell.
     let benches =
@@ -69,13 +89,37 @@ fn package(package: &cargo_metadata::Package) -> Package {
             name: target.name.clone(),
             source: target.src_path.clone().into(),
             required_features: target.required_features.clone(),
+            is_library: false,
         });
+    let library = package
+        .targets
+        .iter()
+        .filter(|target| target.is_kind(TargetKind::Lib) || target.is_kind(TargetKind::RLib));
+    let library = library.filter(|target| has_benchmark(target.src_path.as_ref())).map(|target| {
+        let name = if benches.clone().any(|bench| bench.name == "lib") { "lib.rs" } else { "lib" };
+        BenchTarget {
+            id: format!("{}/{name}", package.name),
+            name: name.to_owned(),
+            source: target.src_path.clone().into(),
+            required_features: Vec::new(),
+            is_library: true,
+        }
+    });
+    let needs_nightly = |target: &&cargo_metadata::Target| {
+        std::fs::read_to_string(&target.src_path).is_ok_and(|code| libtest::needs_nightly(&code))
+    };
     let text = |field: &Option<String>| field.clone().unwrap_or_default();
     let version = &package.version;
     Package {
         name: package.name.to_string(),
         folder: package.manifest_path.parent().unwrap_or(&package.manifest_path).into(),
-        benches: benches.collect(),
+        benches: benches.clone().chain(library).collect(),
+        nightly_crates: package
+            .targets
+            .iter()
+            .filter(needs_nightly)
+            .map(|target| target.name.replace('-', "_"))
+            .collect(),
         path_dependencies: package
             .dependencies
             .iter()

@@ -9,7 +9,7 @@ use crate::walk::Plan;
 
 pub(super) fn bisect(Bisect { good, bad, walking: arguments }: &Bisect) -> Result<()> {
     let project = &Project::find(&arguments.scope)?;
-    let settings = &project.config.settings(&arguments.measuring);
+    let variants = &project.config.variants(&arguments.measuring)?;
     let plan = Plan::between(project, good, bad)?;
-    walk(Job { project, settings, arguments, plan, catches_up: false, narrows: true, prints_part: true })
+    walk(Job { project, variants, arguments, plan, catches_up: false, narrows: true, prints_part: true })
 }

@@ -3,8 +3,9 @@
 use anyhow::{Context, Result};
 use benchtrail_reports::{Comparison, Outcome, annotations, comparison_html, markdown};
 
-use super::lock_slots;
+use super::with_slots;
 use crate::cli::{Compare, CompareFormat};
+use crate::config::Settings;
 use crate::error::{Exit, Usage};
 use crate::gate::{self, Policy, Sides};
 use crate::project::Project;
@@ -12,9 +13,9 @@ use crate::{cargo, github, ui};
 
 pub(super) fn compare(arguments: &Compare) -> Result<Exit> {
     let project = Project::find(&arguments.scope)?;
-    let settings = project.config.settings(&arguments.measuring);
+    let variants = project.config.variants(&arguments.measuring)?;
     if arguments.head.is_none() {
-        project.check_names(&settings)?;
+        variants.iter().try_for_each(|settings| project.check_names(settings))?;
     }
     // An earlier result must neither count as a change to the working tree, nor outlive a run that fails.
     for path in arguments.save_json.iter().chain(&arguments.save_html) {
@@ -23,9 +24,20 @@ pub(super) fn compare(arguments: &Compare) -> Result<Exit> {
             .context(Usage("cannot save the result".into()))?;
     }
     let sides = Sides::choose(&project, arguments.base.as_deref(), arguments.head.as_deref())?;
-    let policy = Policy::new(&project, &sides, arguments.threshold)?;
-    let mut comparison = gate::compare(&project, &settings, &sides, policy, lock_slots(&project)?)?;
-    comparison.reproduce = reproduce(arguments, &project, &sides)?;
+    let all = with_slots(&project, |slots| {
+        let one = |settings| {
+            gate::compare(
+                &project,
+                settings,
+                &sides,
+                Policy::new(&project, &sides, arguments.threshold)?,
+                slots,
+            )
+        };
+        variants.iter().map(one).collect::<Result<Vec<_>>>()
+    })?;
+    let mut comparison = all.into_iter().reduce(gate::joined).context("no variant is selected")?;
+    comparison.reproduce = reproduce(arguments, &project, &sides, &variants[0])?;
 
     if let Some(path) = &arguments.save_json {
         fs_err::write(path, serde_json::to_vec(&comparison)?)?;
@@ -59,7 +71,7 @@ fn exit(comparison: &Comparison, strict: bool) -> Exit {
 }
 
 /// For a shell at the top of the repository. It has each option that bears on the result, and none that names a place.
-fn reproduce(arguments: &Compare, project: &Project, sides: &Sides) -> Result<String> {
+fn reproduce(arguments: &Compare, project: &Project, sides: &Sides, settings: &Settings) -> Result<String> {
     let (selection, measuring) = (&project.selection, &arguments.measuring);
     let mut words = vec![sides.base.clone()];
     words.extend((sides.built == sides.head).then(|| sides.head.clone()));
@@ -71,9 +83,12 @@ fn reproduce(arguments: &Compare, project: &Project, sides: &Sides) -> Result<St
     option("filter", arguments.scope.filter.as_ref().map(ToString::to_string));
     let own_packages =
         if selection.packages == project.config.packages { &Vec::new() } else { &selection.packages };
-    for (name, values) in
-        [("package", own_packages), ("bench", &arguments.scope.benches), ("features", &measuring.features)]
-    {
+    for (name, values) in [
+        ("package", own_packages),
+        ("bench", &arguments.scope.benches),
+        ("features", &measuring.features),
+        ("variant", &measuring.variants),
+    ] {
         values.iter().for_each(|value| option(name, Some(value.clone())));
     }
     option("profile", measuring.profile.clone());
@@ -88,7 +103,7 @@ fn reproduce(arguments: &Compare, project: &Project, sides: &Sides) -> Result<St
     };
     let mut command = Vec::new();
     command.extend(sides.is_test_merge.then(|| format!("git fetch origin {} &&", sides.head)));
-    for (name, value) in cargo::inherited_flags(&project.environment, &project.config.settings(measuring)) {
+    for (name, value) in cargo::inherited_flags(&project.environment, settings) {
         command.push(format!("{name}={}", quoted(value)?));
     }
     command.push("cargo benchtrail compare".to_owned());

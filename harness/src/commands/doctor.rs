@@ -5,10 +5,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use benchtrail_reports::{TIME, text};
 
-use super::lock_slots;
+use super::with_slots;
 use crate::analysis::{FEWEST_PAIRS, Shift, smallest_change};
-use crate::build::Revision;
-use crate::config::{self, Percent};
+use crate::build::{Revision, Slots};
+use crate::config::{self, Percent, Settings};
 use crate::error::Fault;
 use crate::gate::{Policy, Sides};
 use crate::git::SHALLOW_FIX;
@@ -26,17 +26,23 @@ const PAIRS: usize = 60;
 
 pub(super) fn doctor(arguments: &cli::Doctor) -> Result<()> {
     let project = Project::find(&arguments.scope)?;
-    let settings = project.config.settings(&arguments.measuring);
-    project.check_names(&settings)?;
+    let variants = project.config.variants(&arguments.measuring)?;
+    variants.iter().try_for_each(|settings| project.check_names(settings))?;
     say_set_up(&project)?;
+    with_slots(&project, |slots| variants.iter().try_for_each(|settings| examine(&project, settings, slots)))
+}
 
-    let slots = lock_slots(&project)?;
-    let sides = Sides::choose(&project, Some("HEAD"), None)?;
+fn examine(project: &Project, settings: &Settings, slots: &Slots) -> Result<()> {
+    settings
+        .variant
+        .iter()
+        .try_for_each(|name| ui::print(&format!("\nVariant {}\n", text::printable(name))))?;
+    let sides = Sides::choose(project, Some("HEAD"), None)?;
     let status = Status::new();
     status.step("Building the working tree");
-    let revision = Revision::build(&project, &settings, &slots.candidate()?, &sides.built)
+    let revision = Revision::build(project, settings, &slots.candidate()?, &sides.built)
         .context("cannot build the working tree")?;
-    let mut head = Loaded::new(revision, &settings);
+    let mut head = Loaded::new(revision, settings);
     let (mut ids, mut problems) = (Vec::new(), Vec::<(String, Fault)>::new());
     let mut entries = Vec::new();
     for (target, listed) in head.listings()? {
@@ -69,12 +75,12 @@ pub(super) fn doctor(arguments: &cli::Doctor) -> Result<()> {
         "ok",
         &format!("{} built {}", head.revision.rustc, text::count(entries.len(), "selected benchmark")),
     )?;
-    let mut policy = Policy::new(&project, &sides, None)?;
+    let mut policy = Policy::new(project, &sides, None)?;
     policy.warn_of_idle_patterns(&ids);
     policy.warnings.extend(head.revision.warnings());
     policy.warnings.iter().try_for_each(|warning| say("warning", warning))?;
     problems.iter().try_for_each(|(what, fault)| say("problem", &format!("{what}: {}", fault.cause())))?;
-    ensure!(!all.is_empty(), "nothing was measured: no selected divan benchmark runs");
+    ensure!(!all.is_empty(), "nothing was measured: no selected benchmark runs");
     ui::noise(&all, settings.max_time)?;
 
     let threshold = policy.usual_threshold();
@@ -113,7 +119,7 @@ fn say_set_up(project: &Project) -> Result<()> {
         let records = Store::open(&database)?.records()?.len();
         say("ok", &format!("{} holds {}", database.display(), text::count(records, "record")))?;
     }
-    say("ok", &format!("builds go to {}", project.cache_folder()?.display()))
+    say("ok", &format!("builds go to {}", project.cache()?.folder.display()))
 }
 
 fn noise(benchmark: &Benchmark, max_time: Duration, tests: usize) -> Result<Result<Noise, Fault>> {

@@ -2,7 +2,7 @@
 
 use std::io::{ErrorKind, Write};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use fs_err as fs;
 
 use crate::error::Usage;
@@ -12,15 +12,20 @@ use crate::{cli, config, ui};
 const CONFIG: &str = include_str!("../../templates/benchtrail.toml");
 
 /// The templates are links to this repository's own files, so what users get is what is linted and used here.
-const GITHUB: [(&str, &str); 4] = [
+const GITHUB: [(&str, &str); 5] = [
     ("actions/benchtrail/action.yml", include_str!("../../templates/action.yml")),
     ("workflows/benchtrail-gate.yml", include_str!("../../templates/benchtrail-gate.yml")),
     ("workflows/benchtrail-comment.yml", include_str!("../../templates/benchtrail-comment.yml")),
     ("workflows/benchtrail-history.yml", include_str!("../../templates/benchtrail-history.yml")),
+    ("workflows/benchtrail-backfill.yml", include_str!("../../templates/benchtrail-backfill.yml")),
 ];
 
 pub(super) fn init(arguments: &cli::Init) -> Result<()> {
     let project = Project::at(&arguments.places)?;
+    ensure!(
+        GITHUB.iter().all(|(_, text)| text.contains('\n')),
+        "this benchtrail was built from a checkout without symbolic links, so it lacks its templates; set git's core.symlinks"
+    );
     let top = &project.repository.folder;
     let branch = project.repository.default_branch().unwrap_or("main".to_owned());
     let root = project.relative_root()?;

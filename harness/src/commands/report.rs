@@ -31,7 +31,12 @@ fn of_database(arguments: &cli::Report) -> Result<()> {
     }
     let line: Vec<_> = range.commits.into_iter().rev().collect();
     let smallest = project.config.smallest_change(arguments.pages.smallest_change);
-    let report = explain::report(&project, &Store::open(&database)?.histories()?, &line, smallest)?;
+    let report = explain::report(
+        &project,
+        &Store::open(&database)?.histories(&project.config.aliases)?,
+        &line,
+        smallest,
+    )?;
     show(&report, &project.root, arguments)?;
     if report.series.is_empty() && report.commits_off_line > 0 {
         bail!(
@@ -46,9 +51,13 @@ fn of_database(arguments: &cli::Report) -> Result<()> {
 
 fn of_file(file: &Path, arguments: &cli::Report) -> Result<()> {
     let cli::Scope { filter, packages, benches, .. } = &arguments.scope;
-    let selection =
-        Selection { packages: packages.clone(), benches: benches.clone(), filter: filter.clone() };
-    let table = import::read(file).context(Usage(format!("cannot use {}", file.display())))?;
+    let selection = Selection {
+        packages: packages.clone(),
+        benches: benches.clone(),
+        filter: filter.clone(),
+        ..Selection::default()
+    };
+    let table = import::read(file, "HEAD").context(Usage(format!("cannot use {}", file.display())))?;
     table.warnings.iter().for_each(|warning| ui::warning(warning));
     let mut report = table
         .report(&selection, arguments.pages.smallest_change.map_or(SMALLEST_IN_FILE, |percent| percent.0));

@@ -9,14 +9,17 @@ use crate::walk::Plan;
 
 pub(super) fn run(run: &Run) -> Result<()> {
     let (project, arguments) = (&Project::find(&run.walking.scope)?, &run.walking);
-    let settings = &project.config.settings(&arguments.measuring);
-    let plan = Plan::new(project, settings, run)?;
+    let variants = &project.config.variants(&arguments.measuring)?;
+    let mut plan = Plan::new(project, &variants[0], run)?;
     if run.range.is_none() && !run.all {
-        project.check_names(settings)?;
+        variants.iter().try_for_each(|settings| project.check_names(settings))?;
+    }
+    if run.shard.is_some_and(|shard| !plan.keep_shard(shard)) {
+        crate::ui::note("There are more shards than commits, so this one has only the newest");
     }
     walk(Job {
         project,
-        settings,
+        variants,
         arguments,
         plan,
         catches_up: run.catch_up,

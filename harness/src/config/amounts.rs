@@ -73,6 +73,22 @@ impl Quantity {
     }
 }
 
+/// In bytes.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Size(pub u64);
+
+impl FromStr for Size {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let spelled = text.to_uppercase().replace('I', "i").trim_end().trim_end_matches('B').to_owned() + "B";
+        let bytes = spelled.parse::<Quantity>().ok().and_then(|amount| amount.to("B"));
+        // A bare 20 would mean bytes, and empty the cache at every run.
+        let bytes = bytes.filter(|&bytes| bytes >= 0.0 && text.contains(char::is_alphabetic));
+        bytes.map(|bytes| Self(bytes as u64)).ok_or(format!("`{text}` is not a size, such as 20GB"))
+    }
+}
+
 /// The factor to a unit's base, which is `ns` for a time and has no prefix.
 pub(crate) fn in_base(unit: &str) -> (f64, &str) {
     const TIMES: [(&str, f64); 7] =

@@ -1,22 +1,28 @@
-//! `benchtrail.toml`, and the settings that it makes together with the command line.
+//! `benchtrail.toml`.
 
 mod accept;
+mod aliases;
 mod amounts;
+mod commands;
 mod rules;
+mod settings;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use benchtrail_reports::INSTRUCTIONS;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
 pub(crate) use self::accept::Accept;
-pub(crate) use self::amounts::{Percent, Quantity, in_base};
+use self::aliases::Alias;
+pub(crate) use self::aliases::Aliases;
+pub(crate) use self::amounts::{Percent, Quantity, Size, in_base};
+pub(crate) use self::commands::{COMMANDS, Command, digest};
 pub(crate) use self::rules::{Pattern, Rule};
-use crate::cli::Measuring;
+pub(crate) use self::settings::Settings;
+use self::settings::Variant;
 use crate::error::Usage;
 
 pub(crate) const FILE_NAME: &str = "benchtrail.toml";
@@ -31,6 +37,8 @@ pub(crate) struct Config {
     /// Files and folders that benchmarks read, from the workspace's root.
     pub inputs: Vec<String>,
     features: Vec<String>,
+    default_features: Option<bool>,
+    rustflags: Vec<String>,
     profile: Option<String>,
     label: Option<String>,
     #[serde(deserialize_with = "duration")]
@@ -48,6 +56,14 @@ pub(crate) struct Config {
     pub rules: Vec<Rule>,
     #[serde(rename = "accept")]
     pub accepts: Vec<Accept>,
+    #[serde(rename = "command")]
+    pub commands: Vec<Command>,
+    #[serde(rename = "variant")]
+    variants: Vec<Variant>,
+    alias: Vec<Alias>,
+    /// Those, and each command's id for the name that it is stored under.
+    #[serde(skip)]
+    pub aliases: Aliases,
     /// All of it, to tell two versions apart.
     #[serde(skip)]
     table: toml::Table,
@@ -63,23 +79,6 @@ pub(crate) enum Counting {
     Always,
 }
 
-/// How to build and measure.
-pub(crate) struct Settings {
-    pub features: BTreeSet<String>,
-    pub profile: String,
-    pub label: String,
-    pub max_time: Duration,
-    pub timeout: Duration,
-    pub build_timeout: Duration,
-    pub align_functions: bool,
-    pub inputs: BTreeSet<String>,
-    /// Set for builds and for benchmarks.
-    pub env: BTreeMap<String, String>,
-    pub instructions: Counting,
-    /// The benchmarks whose instructions a rule gates.
-    pub counted: Vec<regex::Regex>,
-}
-
 impl Config {
     pub(crate) fn read(folder: &Path) -> Result<Self> {
         let path = folder.join(FILE_NAME);
@@ -91,7 +90,7 @@ impl Config {
     }
 
     pub(crate) fn parse(text: &str) -> Result<Self> {
-        let config = Self { table: toml::from_str(text)?, ..toml::from_str(text)? };
+        let mut config = Self { table: toml::from_str(text)?, ..toml::from_str(text)? };
         let leaves = |input: &&String| {
             Path::new(input)
                 .components()
@@ -105,6 +104,18 @@ impl Config {
                 bail!("[[rule]] number {} {flaw}", index + 1);
             }
         }
+        if let Some((name, flaw)) = config.commands.iter().find_map(|one| Some((&one.name, one.flaw()?))) {
+            bail!("the [[command]] `{name}` {flaw}");
+        }
+        let commands = config.commands.iter().map(|one| ("command", &one.name));
+        let mut seen = BTreeSet::new();
+        for (kind, name) in commands.chain(config.variants.iter().map(|one| ("variant", &one.name))) {
+            if name.is_empty() || !seen.insert((kind, name)) {
+                bail!("each [[{kind}]] needs a name of its own, and `{name}` is none");
+            }
+        }
+        let of_commands = config.commands.iter().map(|one| Alias { from: one.target(), to: one.id() });
+        config.aliases = Aliases::new(config.alias.iter().cloned().chain(of_commands))?;
         Ok(config)
     }
 
@@ -122,26 +133,6 @@ impl Config {
         };
         let others = lines(other);
         lines(self).into_iter().filter(|line| !others.contains(line)).collect()
-    }
-
-    pub(crate) fn settings(&self, options: &Measuring) -> Settings {
-        let features = if options.features.is_empty() { &self.features } else { &options.features };
-        let features =
-            features.iter().flat_map(|list| list.split([',', ' '])).filter(|name| !name.is_empty());
-        let gated = self.rules.iter().filter(|rule| rule.metric() == INSTRUCTIONS);
-        Settings {
-            features: features.map(String::from).collect(),
-            profile: options.profile.clone().or(self.profile.clone()).unwrap_or("bench".into()),
-            label: options.label.clone().or(self.label.clone()).unwrap_or_default(),
-            max_time: options.max_time.or(self.max_time).unwrap_or(Duration::from_secs(15)),
-            timeout: options.timeout.or(self.timeout).unwrap_or(Duration::from_secs(60)),
-            build_timeout: self.build_timeout.unwrap_or(Duration::from_secs(3600)),
-            align_functions: self.align_functions.unwrap_or(true),
-            inputs: self.inputs.iter().cloned().collect(),
-            env: self.env.clone(),
-            instructions: options.instructions.or(self.instructions).unwrap_or_default(),
-            counted: gated.map(|rule| rule.benchmarks.0.clone()).collect(),
-        }
     }
 
     /// As a share. Relinking alone can move a micro-benchmark by nearly the default.

@@ -96,7 +96,7 @@ impl Rule {
             ),
             (
                 self.percentile.is_some() && self.metric() == TIME,
-                "has a `percentile`, but divan gives no samples of `time`; name a `metric` whose samples the benchmark reports",
+                "has a `percentile`, but a burst has no samples of `time`; name a `metric` whose samples the benchmark reports",
             ),
             (
                 self.metric() == TIME

@@ -1,28 +1,106 @@
 //! What benchmarks print and write, and how to ask for it. Nothing here spawns or stores.
+//!
+//! A framework is one file here, and one line in `FRAMEWORKS`.
 
+mod bencher;
 pub(crate) mod callgrind;
+pub(crate) mod command;
+mod criterion;
 pub(crate) mod divan;
+pub(crate) mod libtest;
+mod output;
 pub(crate) mod self_reported;
+mod terms;
 
-use benchtrail_reports::Better;
+use std::rc::Rc;
+use std::time::Duration;
 
-use crate::record::Metric;
+use anyhow::Result;
 
-/// One metric's value in one burst.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Reading {
-    pub metric: Metric,
-    pub value: f64,
-    /// The single observations behind the value, where the benchmark gives them.
-    pub distribution: Vec<f64>,
+pub(crate) use self::output::Output;
+use self::terms::FEWEST_SAMPLES;
+pub(crate) use self::terms::{Counted, Entry, Reading, Row, Sampling, Timed, Tuning};
+
+/// The first that recognises an executable runs it. `cargo metadata` doesn't tell frameworks
+/// apart, and running an unknown one is not safe.
+const FRAMEWORKS: [Recognise; 4] =
+    [divan::recognise, criterion::recognise, bencher::recognise, libtest::recognise];
+
+pub(crate) const NAMES: &str = "divan, criterion, libtest or bencher";
+
+/// The timed part of a burst. Shorter ones sit closer to their partners, but each process takes 10 ms to start.
+const BURST: Duration = Duration::from_millis(6);
+
+type Recognise = fn(&Evidence) -> Option<Rc<dyn Framework>>;
+
+pub(crate) struct Evidence<'a> {
+    pub executable: &'a [u8],
+    /// The repository's own code that went into it.
+    pub code: &'a str,
 }
 
-impl Reading {
-    pub(crate) fn new(name: &str, unit: &str, better: Better, value: f64) -> Self {
-        Self {
-            metric: Metric { name: name.to_owned(), unit: unit.to_owned(), better },
-            value,
-            distribution: Vec::new(),
-        }
+impl Evidence<'_> {
+    fn has(&self, text: &str) -> bool {
+        memchr::memmem::find(self.executable, text.as_bytes()).is_some()
     }
+}
+
+pub(crate) fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
+    FRAMEWORKS.iter().find_map(|recognise| recognise(evidence))
+}
+
+/// Whether an inherited variable would change how some framework samples, lists or reports.
+pub(crate) fn is_setting(variable: &str) -> bool {
+    let starts = ["DIVAN_", "CRITERION_", "CARGO_CRITERION_", "CODSPEED_", "RUST_TEST_"];
+    variable == "NEXTEST" || starts.iter().any(|start| variable.starts_with(start))
+}
+
+/// Runs the executable with these arguments and variables.
+pub(crate) type Run<'a> = &'a dyn Fn(&[String], &[(&str, &str)]) -> Result<Output>;
+
+/// Takes a burst, unless that lasts longer than the limit.
+pub(crate) type Try<'a> = &'a dyn Fn(Sampling, Duration) -> Result<Option<Timed>>;
+
+pub(crate) trait Framework {
+    fn list(&self, run: Run) -> Result<Vec<Entry>>;
+
+    /// For a burst or, with no sampling, for a first look.
+    fn arguments(&self, entry: &Entry, threads: Option<u32>, sampling: Option<Sampling>) -> Vec<String>;
+
+    /// One for each benchmark that the entry proved to hold.
+    fn rows(&self, entry: &Entry, output: &Output) -> Result<Vec<Row>>;
+
+    /// Two runs that differ by a known number of iterations, if it has such. `wanted` is a hint.
+    fn counted(&self, _entry: &Entry, _threads: Option<u32>, _wanted: u32) -> Option<Counted> {
+        None
+    }
+
+    /// The entry's id in `package/target`.
+    fn id(&self, entry: &Entry, target: &str) -> String {
+        format!("{target}/{}", entry.path)
+    }
+
+    /// The variables that name the empty folder which each run gets.
+    fn folder_variables(&self) -> &[&str] {
+        &[]
+    }
+
+    /// Whether a benchmark has threads or children, if its process had some for so many milliseconds.
+    fn is_threaded(&self, company: u32) -> bool {
+        company > 0
+    }
+
+    /// Learns how a benchmark must be sampled, where that can be chosen.
+    fn tune(&self, first: &Timed, _burst: Try) -> Result<Tuning> {
+        Ok(Tuning::of(first))
+    }
+
+    /// For a burst of `own` beside `other`. `stored_size` is the sample size that the series has used so far.
+    fn sampling(&self, _own: &Tuning, _other: &Tuning, _stored_size: Option<u32>) -> Sampling {
+        Sampling::default()
+    }
+}
+
+fn words<const N: usize>(words: [&str; N]) -> Vec<String> {
+    words.map(String::from).into()
 }

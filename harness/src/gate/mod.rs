@@ -30,7 +30,7 @@ struct Gate<'a> {
     settings: &'a Settings,
     sides: &'a Sides,
     policy: Policy<'a>,
-    slots: Slots,
+    slots: &'a Slots,
     status: Status,
     failures: Vec<SideFailure>,
     /// Each benchmark that was measured, with each metric that it gave.
@@ -43,7 +43,7 @@ pub(crate) fn compare(
     settings: &Settings,
     sides: &Sides,
     policy: Policy,
-    slots: Slots,
+    slots: &Slots,
 ) -> Result<Comparison> {
     Counter::new(settings).check()?;
     let mut gate = Gate {
@@ -80,6 +80,7 @@ pub(crate) fn compare(
             benchmarks.iter_mut().for_each(work::describe);
         }
     }
+    benchmarks.iter_mut().for_each(|row| row.variant.clone_from(&settings.variant));
     for row in benchmarks.iter_mut().filter(|row| row.verdict == Verdict::Regressed) {
         row.reasons.extend(differences.iter().filter(|line| !line.starts_with(FILES)).cloned());
     }
@@ -102,21 +103,38 @@ pub(crate) fn compare(
     Ok(comparison)
 }
 
+/// One comparison for all variants.
+pub(crate) fn joined(mut all: Comparison, other: Comparison) -> Comparison {
+    all.verdict = all.verdict.min(other.verdict);
+    all.benchmarks.extend(other.benchmarks);
+    all.benchmarks.sort_by_key(|row| (row.outcome, row.verdict));
+    all.failures.extend(other.failures);
+    for (known, lines) in [(&mut all.differences, other.differences), (&mut all.warnings, other.warnings)] {
+        known.extend(lines.into_iter().filter(|line| !known.contains(line)).collect::<Vec<_>>());
+    }
+    all
+}
+
 const FILES: &str = "files: ";
 
 impl Gate<'_> {
     fn load(&self, slot: &Slot, commit: &str, what: &str) -> Result<Result<Loaded, Fault>> {
-        self.status.step(&format!("Building {what}"));
+        let variant =
+            self.settings.variant.as_ref().map_or(String::new(), |name| format!(", variant {name}"));
+        self.status.step(&format!("Building {what}{variant}"));
         let revision = contain(Revision::build(self.project, self.settings, slot, commit))?;
         Ok(revision.map(|revision| Loaded::new(revision, self.settings)))
     }
 
     fn note_failure(&mut self, side: Side, target: Option<String>, fault: &Fault) {
+        let target = target.map(|target| self.settings.aliases.current(&target));
+        let variant =
+            self.settings.variant.as_ref().map_or(String::new(), |name| format!("in the variant {name}: "));
         self.failures.push(SideFailure {
             side,
             stage: fault.stage.name().to_owned(),
             target,
-            message: fault.message.clone(),
+            message: variant + &fault.message,
         });
     }
 
@@ -168,6 +186,7 @@ impl Gate<'_> {
         self.policy.warn_of_idle_patterns(ids);
         let warnings = &mut self.policy.warnings;
         warnings.extend(head.warnings());
+        warnings.extend(self.project.unselected_commands());
         if self.sides.base == self.sides.built {
             warnings
                 .push("base and head are one commit; `compare HEAD~1` judges the newest commit".to_owned());
@@ -177,7 +196,7 @@ impl Gate<'_> {
                 warnings.push(format!("no benchmark matches the filter `{filter}`; ids look like {id}"))
             }
             (_, None) if self.failures.is_empty() => {
-                warnings.push("head has no selected divan benchmark".to_owned())
+                warnings.push("head has no selected benchmark".to_owned())
             }
             _ => {}
         }

@@ -49,6 +49,10 @@ impl Repository {
             Ok(())
         };
 
+        let everything = self.diff(None, commit)?;
+        let files = || everything.deltas().map(|delta| delta.new_file());
+        self.fetch_missing(files().filter(|file| file.mode() != FileMode::Commit).map(|file| file.id()))?;
+
         let own = folder.join(".git");
         if !own.join("objects/info").exists() {
             fs::create_dir_all(folder)?;
@@ -66,7 +70,7 @@ impl Repository {
         for name in ["lfs", "git-crypt", "info/attributes"] {
             if users.join(name).exists() && !own.join(name).is_symlink() && !own.join(name).exists() {
                 fs::create_dir_all(own.join("info"))?;
-                fs::os::unix::fs::symlink(users.join(name), own.join(name))?;
+                process::link(&users.join(name), &own.join(name))?;
             }
         }
         // The cache's lock is ours, so any lock here was left by a run that was killed.
@@ -86,16 +90,9 @@ impl Repository {
         git(&["reset", "--quiet", "--hard", commit])?;
         git(&["clean", "--quiet", "-ffdx"])?;
 
-        for delta in
-            self.diff(None, commit)?.deltas().filter(|delta| delta.new_file().mode() == FileMode::Commit)
-        {
-            let Some(path) = delta.new_file().path() else { continue };
-            self.check_out_submodule(
-                path,
-                &delta.new_file().id().to_string(),
-                &folder.join(path),
-                environment,
-            )?;
+        for file in files().filter(|file| file.mode() == FileMode::Commit) {
+            let Some(path) = file.path() else { continue };
+            self.check_out_submodule(path, &file.id().to_string(), &folder.join(path), environment)?;
         }
         Ok(())
     }

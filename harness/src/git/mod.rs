@@ -1,10 +1,11 @@
-//! Reads the user's repository with git2. Only `data_branch` ever writes to it.
+//! Reads the user's repository with git2. Only `data_branch` and `partial` ever add to it.
 
 mod base;
 mod branches;
 mod checkout;
 mod data_branch;
 mod forge;
+mod partial;
 mod scratch;
 
 use std::cell::OnceCell;
@@ -52,9 +53,13 @@ impl Repository {
     pub(crate) fn discover(inside: &Path) -> Result<Self> {
         let unusable =
             |cause: &str| Usage(format!("cannot open a git repository at {}: {cause}", inside.display()));
-        let git = git2::Repository::discover(inside).map_err(|error| unusable(error.message()))?;
-        let folder =
-            fs_err::canonicalize(git.workdir().with_context(|| unusable("it has no working tree"))?)?;
+        let git = git2::Repository::discover(inside).map_err(|error| match error.message() {
+            cause if cause.contains("extension") => {
+                unusable(&format!("{cause}; a copy made by `git clone --ref-format=files` has none"))
+            }
+            cause => unusable(cause),
+        })?;
+        let folder = dunce::canonicalize(git.workdir().with_context(|| unusable("it has no working tree"))?)?;
         Ok(Self { git, folder, scratch: OnceCell::new() })
     }
 
@@ -149,8 +154,16 @@ impl Repository {
     }
 
     fn diff(&self, old: Option<&str>, new: &str) -> Result<Diff<'_>> {
-        let old = old.map(|old| self.tree(old)).transpose()?;
-        Ok(self.git.diff_tree_to_tree(old.as_ref(), Some(&self.tree(new)?), None)?)
+        let diff = || {
+            let old = old.map(|old| self.tree(old)).transpose()?;
+            Ok(self.git.diff_tree_to_tree(old.as_ref(), Some(&self.tree(new)?), None)?)
+        };
+        diff().map_err(|error: anyhow::Error| match self.promisor() {
+            Some(remote) => error.context(Usage(format!(
+                "this clone lacks its trees; run `git fetch --refetch --filter=blob:none {remote}`"
+            ))),
+            None => error,
+        })
     }
 
     pub(crate) fn files(&self, commit: &str) -> Result<Vec<TrackedFile>> {
@@ -177,7 +190,9 @@ impl Repository {
 
     /// A file's text at a commit, if it is there.
     pub(crate) fn read(&self, commit: &str, path: &Path) -> Option<String> {
-        let blob = self.git.find_blob(self.tree(commit).ok()?.get_path(path).ok()?.id()).ok()?;
+        let id = self.tree(commit).ok()?.get_path(path).ok()?.id();
+        self.fetch_missing([id].into_iter()).ok()?;
+        let blob = self.git.find_blob(id).ok()?;
         Some(String::from_utf8_lossy(blob.content()).into_owned())
     }
 

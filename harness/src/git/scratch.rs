@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use fs_err as fs;
 use git2::build::TreeUpdateBuilder;
 use git2::{FileMode, Oid, SubmoduleIgnore, SubmoduleStatus};
@@ -55,7 +55,11 @@ impl Repository {
 
     /// What `git add --all` would commit, less the workspace's target folder. It is HEAD if nothing changed.
     pub(crate) fn snapshot(&self, workspace: &Path, environment: &Environment) -> Result<String> {
-        for submodule in self.git.submodules()? {
+        // libgit2 can't read a sparse index, and needs it only for this.
+        let submodules = self.folder.join(".gitmodules").exists().then(|| self.git.submodules()).transpose();
+        let fix =
+            "cannot read git's index; if it is sparse, run `git sparse-checkout reapply --no-sparse-index`";
+        for submodule in submodules.context(fix)?.unwrap_or_default() {
             let edited = SubmoduleStatus::WD_INDEX_MODIFIED | SubmoduleStatus::WD_WD_MODIFIED;
             let name = String::from_utf8_lossy(submodule.name_bytes());
             if self.git.submodule_status(&name, SubmoduleIgnore::Untracked)?.intersects(edited) {
@@ -69,7 +73,7 @@ impl Repository {
         if users.exists() {
             // git tells a file that changed in the index's own second by the index's date.
             fs::copy(&users, &index)?;
-            std::fs::File::open(&index)?.set_modified(users.metadata()?.modified()?)?;
+            filetime::set_file_mtime(&index, users.metadata()?.modified()?.into())?;
         }
         let git = |arguments: &[&str]| {
             let mut command = environment.command("git", &self.folder);

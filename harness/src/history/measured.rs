@@ -38,7 +38,7 @@ pub(crate) struct Side {
 }
 
 impl Side {
-    fn of(values: &[f64]) -> Option<Self> {
+    pub(crate) fn of(values: &[f64]) -> Option<Self> {
         Some(Self { median: median(values)?, is_constant: values.iter().all(|&value| value == values[0]) })
     }
 }

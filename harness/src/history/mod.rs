@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use self::measured::Shared;
 pub(crate) use self::measured::{Measured, Side, Summary, departs};
+use crate::config::Command;
 use crate::record::{Entries, Failure, Inquiry, Visit};
 use crate::selection::Selection;
 
@@ -19,6 +20,8 @@ pub(crate) struct History {
     aliases: HashMap<String, String>,
     /// By benchmark, oldest first.
     pub measurements: BTreeMap<Rc<str>, Vec<Measured>>,
+    /// Benchmarks that some commit has in another target than their id says.
+    moved: HashSet<String>,
     shared: Shared,
 }
 
@@ -65,6 +68,8 @@ impl History {
         // A later fault never takes away what an earlier visit achieved.
         commit.failure = failure_of(None).filter(|_| commit.targets.is_empty());
         for target in visit.targets {
+            let ids = target.entries.values().flatten();
+            self.moved.extend(ids.filter(|id| target_of(id) != target.name).cloned());
             let state = commit.targets.entry(target.name.clone()).or_default();
             match (&*state, target.build, failure_of(Some(&target.name))) {
                 (_, Some(build), _) => {
@@ -154,10 +159,19 @@ impl History {
 
     /// The build that holds `id` at `commit`. It takes a benchmark's id or a target's name.
     pub(crate) fn build_at(&self, commit: &str, id: &str) -> Option<&BuildState> {
-        match self.commit(commit)?.targets.get(target_of(id))? {
-            TargetState::Built(build) => self.build(build),
-            _ => None,
-        }
+        self.build(self.fingerprint_at(commit, id)?)
+    }
+
+    pub(crate) fn fingerprint_at(&self, commit: &str, id: &str) -> Option<&str> {
+        let targets = &self.commit(commit)?.targets;
+        let has_it = |build: &&str| self.build(build).is_some_and(|build| build.measured.contains_key(id));
+        let elsewhere =
+            targets.values().take_while(|_| self.has_moved(id)).filter_map(TargetState::build).find(has_it);
+        elsewhere.or(targets.get(target_of(id)).and_then(TargetState::build))
+    }
+
+    pub(crate) fn has_moved(&self, id: &str) -> bool {
+        self.moved.contains(id)
     }
 
     /// What was found when a benchmark was last measured between these two commits to confirm a change.
@@ -178,13 +192,22 @@ impl History {
         if commit.failure.is_some() {
             return !retry;
         }
-        commit.targets.iter().filter(|(name, _)| selection.has_target(name)).all(|(_, target)| match target {
+        // Commands come from today's config.
+        let names = commit.targets.keys().filter(|name| !Command::is_target(name)).chain(&selection.commands);
+        let mut states = names.filter(|name| selection.has_target(name)).map(|name| commit.targets.get(name));
+        states.all(|target| match target.unwrap_or(&TargetState::Untried) {
             TargetState::Untried => false,
             TargetState::Failed(_) => !retry,
             TargetState::Built(build) => self.build(build).is_some_and(|build| {
                 build.entries.keys().all(|entry| !build.lacks_entry(entry, selection, retry))
             }),
         })
+    }
+}
+
+impl TargetState {
+    pub(crate) fn build(&self) -> Option<&str> {
+        if let Self::Built(build) = self { Some(build) } else { None }
     }
 }
 

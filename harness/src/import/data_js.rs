@@ -42,7 +42,8 @@ struct Bench {
 }
 
 pub(super) fn recognises(text: &str) -> bool {
-    ["window.BENCHMARK_DATA", "{"].iter().any(|start| text.trim_start().starts_with(start))
+    let text = text.trim_start();
+    text.starts_with("window.BENCHMARK_DATA") || text.starts_with('{') && text.contains("\"benches\"")
 }
 
 pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {

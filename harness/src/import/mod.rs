@@ -1,5 +1,6 @@
 //! Reads other tools' numbers. A format is one file here, and one line in `FORMATS`.
 
+mod bencher;
 mod csv;
 mod data_js;
 mod numbers;
@@ -12,7 +13,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-pub(crate) use self::table::{Column, Table};
+pub(crate) use self::table::Table;
 pub(crate) use self::units::is_rate;
 
 /// 200 benchmarks over 2,000 commits take some 40 MB.
@@ -22,9 +23,11 @@ type Recognise = fn(&str) -> bool;
 type Parse = fn(&str, &mut Table) -> Result<()>;
 
 /// The first that recognises a text reads it.
-const FORMATS: [(Recognise, Parse); 2] = [(data_js::recognises, data_js::read), (|_| true, csv::read)];
+const FORMATS: [(Recognise, Parse); 3] =
+    [(data_js::recognises, data_js::read), (bencher::recognises, bencher::read), (|_| true, csv::read)];
 
-pub(crate) fn read(path: &Path) -> Result<Table> {
+/// `commit` is for a format that names none.
+pub(crate) fn read(path: &Path, commit: &str) -> Result<Table> {
     let (file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
     let is_small = file.metadata()?.len() <= LARGEST_FILE;
     ensure!(
@@ -38,7 +41,7 @@ pub(crate) fn read(path: &Path) -> Result<Table> {
         "it is not UTF-8 text; in a spreadsheet, save it as CSV UTF-8"
     );
 
-    let mut table = Table::named(&path.file_stem().unwrap_or_default().to_string_lossy());
+    let mut table = Table::new(&path.file_stem().unwrap_or_default().to_string_lossy(), commit);
     FORMATS
         .iter()
         .find(|(recognises, _)| recognises(&text))

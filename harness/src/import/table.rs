@@ -7,6 +7,8 @@ use benchtrail_reports::{Better, Commit, Report, SCHEMA, Series, TIME, Testbed, 
 
 use super::{order, units};
 use crate::analysis;
+use crate::history::Side;
+use crate::record::{IMPORTED, Measurement, Metric, Record, Samples};
 use crate::selection::Selection;
 
 /// One value. A text is empty where the file doesn't say.
@@ -23,11 +25,10 @@ pub(super) struct Entry<'a> {
     pub value: f64,
 }
 
-pub(crate) struct Column {
-    /// With no points yet.
-    pub series: Series,
+struct Column {
+    better: Better,
     /// Each commit's values, by its number.
-    pub values: BTreeMap<usize, Vec<f64>>,
+    values: BTreeMap<usize, Vec<f64>>,
     /// The commits in the order of their first values.
     order: Vec<usize>,
     states_unit: bool,
@@ -36,6 +37,8 @@ pub(crate) struct Column {
 #[derive(Default)]
 pub(crate) struct Table {
     pub(super) name: String,
+    /// The commit that values are for, where their format names none.
+    pub(super) default_commit: String,
     pub(super) commit_url: Option<String>,
     pub warnings: Vec<String>,
     commits: Vec<Commit>,
@@ -45,8 +48,8 @@ pub(crate) struct Table {
 }
 
 impl Table {
-    pub(super) fn named(name: &str) -> Self {
-        Self { name: name.to_owned(), ..Self::default() }
+    pub(super) fn new(name: &str, default_commit: &str) -> Self {
+        Self { name: name.to_owned(), default_commit: default_commit.to_owned(), ..Self::default() }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -66,25 +69,25 @@ impl Table {
         let (value, states_unit) = (entry.value * factor, !entry.unit.is_empty());
         ensure!(value.is_finite(), "the value of `{}` is not finite", entry.benchmark);
         ensure!(value >= 0.0 || metric.unit != "ns", "the time of `{}` is negative", entry.benchmark);
-        let testbed = if entry.testbed.is_empty() { "imported" } else { entry.testbed };
-        let key =
-            (testbed.to_owned(), entry.benchmark.to_owned(), metric.name != TIME, metric.name, metric.unit);
-        let column = self.columns.entry(key).or_insert_with_key(|key| {
-            let (testbed, benchmark, _, name, unit) = key.clone();
-            let series =
-                Series { benchmark, metric: name, unit, better: metric.better, testbed, ..Series::default() };
-            Column { series, values: BTreeMap::new(), order: Vec::new(), states_unit }
+        let key = (
+            entry.testbed.to_owned(),
+            entry.benchmark.to_owned(),
+            metric.name != TIME,
+            metric.name,
+            metric.unit,
+        );
+        let column = self.columns.entry(key).or_insert_with(|| Column {
+            better: metric.better,
+            values: BTreeMap::new(),
+            order: Vec::new(),
+            states_unit,
         });
         ensure!(
             column.states_unit == states_unit,
             "`{}` has a unit in some rows and none in others",
             entry.benchmark
         );
-        ensure!(
-            column.series.better == metric.better,
-            "`{}` is better both higher and lower",
-            entry.benchmark
-        );
+        ensure!(column.better == metric.better, "`{}` is better both higher and lower", entry.benchmark);
         let values = column.values.entry(number).or_default();
         column.order.extend(values.is_empty().then_some(number));
         values.push(value);
@@ -102,6 +105,45 @@ impl Table {
             .extend((!splits.is_empty()).then(|| format!("these have a series for each unit: {splits}")));
     }
 
+    /// One for each commit and testbed. `resolve` gives a commit's full hash.
+    pub(crate) fn records(
+        self,
+        label: &str,
+        resolve: impl Fn(&str) -> Result<String>,
+    ) -> Result<Vec<Record>> {
+        let hashes = self.commits.iter().map(|one| resolve(&one.commit)).collect::<Result<Vec<_>>>()?;
+        let mut all = BTreeMap::<_, BTreeMap<_, BTreeMap<_, Vec<f64>>>>::new();
+        for ((testbed, benchmark, _, name, unit), column) in self.columns {
+            let metric = Metric { name, unit, better: column.better };
+            let testbed = format!("{label} {testbed}").trim().to_owned();
+            for (number, values) in column.values {
+                let of_commit = all.entry((testbed.clone(), &hashes[number])).or_default();
+                of_commit
+                    .entry(benchmark.clone())
+                    .or_default()
+                    .entry(metric.clone())
+                    .or_default()
+                    .extend(values);
+            }
+        }
+        let samples = |(metric, values)| Samples {
+            metric,
+            values,
+            reference_values: Vec::new(),
+            distribution: Vec::new(),
+        };
+        let record = |((testbed, commit), benchmarks): ((String, &String), BTreeMap<_, BTreeMap<_, _>>)| {
+            let measurement = |(benchmark, metrics): (_, BTreeMap<_, _>)| Measurement {
+                benchmark,
+                build: commit.clone(),
+                samples: metrics.into_iter().map(samples).collect(),
+                ..Measurement::default()
+            };
+            Record::imported(&testbed, commit, benchmarks.into_iter().map(measurement).collect())
+        };
+        Ok(all.into_iter().map(record).collect())
+    }
+
     /// It lacks its causes.
     pub(crate) fn report(mut self, selection: &Selection, smallest: f64) -> Report {
         let order = order::merged(self.commits.len(), self.columns.values().map(|column| &*column.order));
@@ -109,14 +151,19 @@ impl Table {
         order.iter().enumerate().for_each(|(position, &number)| positions[number] = position);
         let commits: Vec<_> = order.iter().map(|&number| std::mem::take(&mut self.commits[number])).collect();
 
-        let placed = |column: Column| {
-            let values =
-                column.values.into_iter().map(|(number, values)| (positions[number], values)).collect();
-            Column { values, ..column }
-        };
-        let selected =
-            self.columns.into_values().filter(|column| selection.has_benchmark(&column.series.benchmark));
-        let series = analysis::imported(selected.map(placed).collect(), &commits, smallest);
+        let mut columns = Vec::new();
+        for ((testbed, benchmark, _, name, unit), Column { better, values, .. }) in self.columns {
+            let testbed = if testbed.is_empty() { IMPORTED.to_owned() } else { testbed };
+            let series = Series { testbed, ..Metric { name, unit, better }.series(&benchmark) };
+            let values = values
+                .iter()
+                .filter_map(|(&number, all)| Some((positions[number], Side::of(all)?)))
+                .collect();
+            columns
+                .extend(selection.has_benchmark(&benchmark).then_some(analysis::Column { series, values }));
+        }
+        let line: Vec<_> = commits.iter().map(|one| one.commit.clone()).collect();
+        let series = analysis::imported(columns, &line, smallest);
         let testbeds: BTreeSet<_> = series.iter().map(|series| &series.testbed).collect();
         let testbed = |name: &String| Testbed { name: name.clone(), imported: true, ..Testbed::default() };
         let testbeds = testbeds.into_iter().map(testbed).collect();

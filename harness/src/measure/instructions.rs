@@ -11,11 +11,10 @@ use anyhow::{Result, bail};
 use benchtrail_reports::{Better, Function, INSTRUCTIONS, Instructions};
 
 use super::Benchmark;
-use super::burst::invoke_under;
+use super::burst::Invocation;
 use crate::config::{Counting, Settings};
 use crate::error::{Fault, Usage, contain};
-use crate::framework::divan::{self, Sampling};
-use crate::framework::{Reading, callgrind};
+use crate::framework::{Counted, Reading, callgrind};
 use crate::process::{self, Ending, Placement};
 use crate::record::Stage;
 
@@ -37,6 +36,9 @@ const MOST_FUNCTIONS: usize = 8;
 
 /// About how much slower a program runs under callgrind.
 const SLOWDOWN: u32 = 25;
+
+/// More than any processor does in a nanosecond. A cold call with more is mostly its set-up.
+const MOST_IN_A_NANOSECOND: f64 = 30.0;
 
 /// Of one iteration, by function.
 type Counts = BTreeMap<String, f64>;
@@ -74,7 +76,7 @@ impl Counter {
     pub(super) fn track(&self, benchmark: &mut Benchmark) -> Result<()> {
         if self.tracks(benchmark.id()) {
             match contain(self.count(benchmark, iterations(benchmark), JITTER, 0.0))? {
-                Ok(counts) => benchmark.constants.push(Reading::new(
+                Ok(counts) => benchmark.tuning.constants.push(Reading::new(
                     INSTRUCTIONS,
                     "count",
                     Better::Lower,
@@ -102,28 +104,46 @@ impl Counter {
         let both = || {
             Ok([self.count(old, size, USABLE_JITTER, NOISE)?, self.count(new, size, USABLE_JITTER, NOISE)?])
         };
-        let fewest = (10.0 * NOISE / f64::from(size)).ceil();
+        let noise = NOISE / f64::from(counted(new, size).map_or(1, |counted| counted.iterations));
+        let fewest = (10.0 * noise).ceil();
         Ok(match contain(both())? {
+            Ok(both)
+                if both.iter().all(|side| total(side) < fewest)
+                    && counted(new, size).is_some_and(|runs| runs.is_cold) =>
+            {
+                Err(Some(format!(
+                    "{UNCOUNTED_FACT}: its framework runs it only once, and that is too short to count"
+                )))
+            }
             Ok([old, new]) if total(&old).max(total(&new)) < fewest => Err(Some(format!(
                 "an iteration has under {fewest} instructions on both sides, too few to explain its time, which points to code layout, cache or I/O"
             ))),
-            Ok([old, new]) => Ok(difference(&old, &new, NOISE / f64::from(size))),
+            Ok([old, new]) => Ok(difference(&old, &new, noise)),
             Err(fault) => Err(Some(format!("{UNCOUNTED_FACT}: {}", fault.cause()))),
         })
     }
 
     /// Two equal runs may differ by the share `jitter`, or by the number `slack`.
     fn count(&self, benchmark: &Benchmark, size: u32, jitter: f64, slack: f64) -> Result<Counts> {
-        if benchmark.wall * SLOWDOWN > self.patience {
+        let Some(runs) = counted(benchmark, size) else {
+            bail!(decline("its framework can't fix the number of iterations"))
+        };
+        let Benchmark { tuning, .. } = benchmark;
+        let wall = if runs.is_cold { Duration::from_nanos(tuning.time as u64) } else { tuning.wall };
+        if wall * SLOWDOWN > self.patience {
             bail!(decline("under valgrind, a run would take longer than `max-time`"));
         }
-        let (few, many) = (self.run(benchmark, size)?, self.run(benchmark, 2 * size)?);
-        let allowed = (jitter * (total(&many) - total(&few))).max(slack);
-        if allowed < NOISE / 100.0 || (total(&self.run(benchmark, 2 * size)?) - total(&many)).abs() > allowed
-        {
+        let run = |arguments| self.run(benchmark, arguments, runs.is_cold);
+        let (few, many) = (run(&runs.few)?, run(&runs.many)?);
+        let more = total(&many) - total(&few);
+        let allowed = (jitter * more).max(slack);
+        if allowed < NOISE / 100.0 || (total(&run(&runs.many)?) - total(&many)).abs() > allowed {
             bail!(decline("the count differs from run to run"));
         }
-        let iterations = f64::from(size * benchmark.case.threads.unwrap_or(1));
+        if runs.is_cold && !benchmark.threaded && more > MOST_IN_A_NANOSECOND * tuning.time {
+            bail!(decline("its framework runs it only once, and the set-up outweighs that"));
+        }
+        let iterations = f64::from(runs.iterations);
         let each = |(name, count): (String, f64)| {
             let before = few.get(&name).unwrap_or(&0.0);
             (name, ((count - before) / iterations).round())
@@ -131,19 +151,18 @@ impl Counter {
         Ok(many.into_iter().map(each).filter(|&(_, count)| count > 0.0).collect())
     }
 
-    /// The counts of a whole process that takes one sample.
-    fn run(&self, Benchmark { case, .. }: &Benchmark, size: u32) -> Result<Counts> {
+    /// The counts of a whole process. A cold run prints no result.
+    fn run(&self, Benchmark { case, .. }: &Benchmark, arguments: &[String], is_cold: bool) -> Result<Counts> {
         let folder = tempfile::tempdir()?;
-        let sampling = Sampling { size: Some(size), count: 1, ..Sampling::default() };
-        let arguments = divan::run_entry(&case.entry, case.threads, sampling);
-        let (wrapper, limit) = (callgrind::command(folder.path()), self.patience.saturating_mul(2));
-        let output =
-            invoke_under(&wrapper, &case.listing.build, &arguments, &[], limit, Placement::Anywhere)?;
+        let (wrapper, limit) = (&callgrind::command(folder.path()), self.patience.saturating_mul(2));
+        let output = Invocation { wrapper, limit, ..case.listing.invocation() }.run(arguments)?;
         if output.process.ending != Ending::Success {
             bail!(decline(&format!("under valgrind, it {}", output.process.ending)));
         }
-        case.read(&output)?;
-        if output.rows()?.len() > 1 {
+        if !is_cold {
+            case.read(&output)?;
+        }
+        if case.index > 0 || !is_cold && case.framework().rows(&case.entry, &output)?.len() > 1 {
             bail!(decline("it can't be run apart from others"));
         }
         let mut counts = Counts::new();
@@ -155,6 +174,10 @@ impl Counter {
         }
         Ok(counts)
     }
+}
+
+fn counted(Benchmark { case, .. }: &Benchmark, size: u32) -> Option<Counted> {
+    case.framework().counted(&case.entry, case.threads, size)
 }
 
 fn decline(cause: &str) -> Fault {
@@ -173,8 +196,9 @@ fn is_installed() -> bool {
 /// Enough to drown the noise, in coarse
 /// steps so that noise in the timing seldom changes it. Costly inputs keep the sample size low.
 fn iterations(benchmark: &Benchmark) -> u32 {
-    let fitting = [32_768, 1024, 32].into_iter().find(|&size| f64::from(size) * benchmark.time <= 20e6);
-    fitting.unwrap_or(1).min(benchmark.sample_size.next_power_of_two().saturating_mul(64))
+    let fitting =
+        [32_768, 1024, 32].into_iter().find(|&size| f64::from(size) * benchmark.tuning.time <= 20e6);
+    fitting.unwrap_or(1).min(benchmark.tuning.sample_size.next_power_of_two().saturating_mul(64))
 }
 
 fn total(counts: &Counts) -> f64 {

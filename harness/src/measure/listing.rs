@@ -6,63 +6,60 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::burst::{Output, invoke};
+use super::burst::Invocation;
 use crate::build::Build;
-use crate::framework::divan::{self, Entry};
-use crate::process::{Ending, Placement};
+use crate::config::Aliases;
+use crate::framework::Entry;
+use crate::process::Placement;
+use crate::record::Visit;
 
 pub(crate) struct Listing {
     pub build: Rc<Build>,
-    /// By id.
+    /// By today's id.
     pub entries: BTreeMap<String, Entry>,
+    pub(super) aliases: Aliases,
     /// The time limit of each of the build's processes.
-    pub(super) timeout: Duration,
+    timeout: Duration,
+}
+
+/// What one revision calls its benchmarks.
+#[derive(Default)]
+pub(crate) struct Names(pub(super) Vec<Rc<Listing>>);
+
+impl Names {
+    pub(crate) fn as_observed(&self, visit: Visit) -> Visit {
+        visit.renamed(|id| self.0.iter().find_map(|listing| listing.own_id(id)).unwrap_or(id.to_owned()))
+    }
 }
 
 impl Listing {
-    pub(crate) fn new(build: &Rc<Build>, timeout: Duration) -> Result<Self> {
-        let mut listing = Self { build: build.clone(), entries: BTreeMap::new(), timeout };
-        let arguments = divan::LIST_ENTRIES.map(String::from);
-        let terse = invoke(build, &arguments, &[divan::LIST_ENTRIES_VARIABLE], timeout, Placement::Anywhere)?;
-        let entries = match terse.process.ending {
-            // clap's code for an unknown option: this divan is too old for the terse form.
-            Ending::Failed(status) if status.code() == Some(2) => listing.entries_of_older_divan()?,
-            _ => divan::read_entries(&succeeded(terse)?),
-        };
-        listing.entries = entries.into_iter().map(|entry| (entry.id(&build.target), entry)).collect();
+    pub(super) fn new(build: &Rc<Build>, aliases: &Aliases, timeout: Duration) -> Result<Self> {
+        let mut listing =
+            Self { build: build.clone(), entries: BTreeMap::new(), aliases: aliases.clone(), timeout };
+        let entries = build
+            .framework
+            .list(&|arguments, variables| Invocation { variables, ..listing.invocation() }.run(arguments))?;
+        let by_id: BTreeMap<_, _> =
+            entries.into_iter().map(|entry| (build.framework.id(&entry, &build.target), entry)).collect();
+        aliases.check(by_id.keys())?;
+        listing.entries = by_id.into_iter().map(|(id, entry)| (aliases.current(&id), entry)).collect();
         Ok(listing)
     }
 
-    fn invoke(&self, arguments: &[String]) -> Result<Output> {
-        invoke(&self.build, arguments, &[], self.timeout, Placement::Anywhere)
+    pub(super) fn invocation(&self) -> Invocation<'_> {
+        Invocation {
+            build: &self.build,
+            wrapper: &[],
+            variables: &[],
+            limit: self.timeout,
+            placement: Placement::Anywhere,
+        }
     }
 
-    /// It names a function's arguments only by running them. After one that fails,
-    /// the next process goes on with the rest.
-    fn entries_of_older_divan(&self) -> Result<Vec<Entry>> {
-        let list =
-            |arguments: Vec<String>| anyhow::Ok(divan::read_functions(&succeeded(self.invoke(&arguments)?)?));
-        let functions = list(divan::list_functions())?;
-        let with_arguments = list(divan::list_functions_with_arguments(&functions))?;
-        let mut entries = Vec::new();
-        for function in functions {
-            let mut found = Vec::new();
-            while with_arguments.contains(&function) {
-                let output = self.invoke(&divan::run_arguments(&function, &found))?;
-                let before = found.len();
-                for row in output.rows()? {
-                    let entry = function.with_argument(&row);
-                    if !found.contains(&entry) {
-                        found.push(entry);
-                    }
-                }
-                if output.fault().is_none() || found.len() == before {
-                    break;
-                }
-            }
-            entries.extend(if found.is_empty() { vec![function] } else { found });
-        }
-        Ok(entries)
+    /// A benchmark's id as this build has it, whatever the aliases.
+    pub(super) fn own_id(&self, benchmark: &str) -> Option<String> {
+        let entry = self.entry_of(benchmark)?;
+        Some(self.build.framework.id(&self.entries[entry], &self.build.target) + &benchmark[entry.len()..])
     }
 
     /// The id of the entry that holds a benchmark: its own, less a thread count and a number.
@@ -76,12 +73,5 @@ impl Listing {
         [benchmark, unthreaded, without(unthreaded, "#")]
             .into_iter()
             .find(|id| self.entries.contains_key(*id))
-    }
-}
-
-fn succeeded(output: Output) -> Result<String> {
-    match output.fault() {
-        Some(fault) => Err(fault.into()),
-        None => Ok(output.process.stdout),
     }
 }

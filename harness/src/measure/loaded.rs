@@ -7,9 +7,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::probe::probe;
-use super::{Benchmark, Counter, Listing};
+use super::{Benchmark, Counter, Listing, Names};
 use crate::build::{Build, Revision};
-use crate::config::Settings;
+use crate::config::{Aliases, Settings};
 use crate::error::{Fault, contain};
 use crate::history::target_of;
 
@@ -20,6 +20,7 @@ pub(crate) struct Loaded {
     pub revision: Revision,
     timeout: Duration,
     counter: Counter,
+    aliases: Aliases,
     listings: HashMap<String, Listed>,
     probes: HashMap<String, Probed>,
 }
@@ -27,13 +28,26 @@ pub(crate) struct Loaded {
 impl Loaded {
     pub(crate) fn new(revision: Revision, settings: &Settings) -> Self {
         let (timeout, counter) = (settings.timeout, Counter::new(settings));
-        Self { revision, timeout, counter, listings: HashMap::new(), probes: HashMap::new() }
+        Self {
+            revision,
+            timeout,
+            counter,
+            aliases: settings.aliases.clone(),
+            listings: HashMap::new(),
+            probes: HashMap::new(),
+        }
     }
 
     pub(crate) fn listing(&mut self, build: &Rc<Build>) -> Result<Listed> {
         if !self.listings.contains_key(&build.target) {
-            self.listings
-                .insert(build.target.clone(), contain(Listing::new(build, self.timeout).map(Rc::new))?);
+            self.listings.insert(
+                build.target.clone(),
+                contain(Listing::new(build, &self.aliases, self.timeout).map(Rc::new))?,
+            );
+            let listings = self.listings.values().flatten();
+            let ids: Vec<_> =
+                listings.flat_map(|one| one.entries.keys().filter_map(|id| one.own_id(id))).collect();
+            self.aliases.check(ids.iter())?;
         }
         Ok(self.listings[&build.target].clone())
     }
@@ -67,16 +81,33 @@ impl Loaded {
         self.revision.builds().find(|build| build.target == target_of(id)).cloned()
     }
 
+    pub(crate) fn names(&self) -> Names {
+        Names(self.listings.values().flatten().cloned().collect())
+    }
+
+    /// The listing that has a benchmark, under any of its names, or why that isn't known.
+    fn home(&mut self, id: &str) -> Result<Option<Listed>> {
+        let mut broken = None;
+        for name in self.aliases.all_names(id) {
+            let listed = match self.revision.target(target_of(&name)) {
+                None => continue,
+                Some(Err(fault)) => Err(fault),
+                Some(Ok(build)) => self.listing(&build)?,
+            };
+            match listed {
+                Ok(listing) if listing.entry_of(id).is_none() => {}
+                Ok(_) => return Ok(Some(listed)),
+                Err(_) => broken = Some(listed),
+            }
+        }
+        Ok(broken)
+    }
+
     /// The benchmark, or why it doesn't run, unless this revision is known to lack it.
     pub(crate) fn benchmark(&mut self, id: &str) -> Result<Option<Result<Benchmark, Fault>>> {
-        let listing = match self.revision.target(target_of(id)) {
-            None => return Ok(None),
-            Some(Err(fault)) => Err(fault),
-            Some(Ok(build)) => self.listing(&build)?,
-        };
-        let listing = match listing {
-            Ok(listing) => listing,
-            Err(fault) => return Ok(Some(Err(fault))),
+        let listing = match self.home(id)? {
+            Some(Ok(listing)) => listing,
+            other => return Ok(other.and_then(Result::err).map(Err)),
         };
         let Some(entry) = listing.entry_of(id) else { return Ok(None) };
         let probed = self.probe(&listing, entry)?;

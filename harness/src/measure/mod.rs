@@ -10,7 +10,7 @@ mod runner;
 mod stopping;
 
 pub(crate) use self::instructions::{Counter, JITTER, MOST_EXPLAINED, UNCOUNTED_FACT};
-pub(crate) use self::listing::Listing;
+pub(crate) use self::listing::{Listing, Names};
 pub(crate) use self::loaded::Loaded;
 pub(crate) use self::pairing::{Pairing, Side, measure};
 pub(crate) use self::probe::Benchmark;

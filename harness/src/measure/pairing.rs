@@ -115,9 +115,9 @@ impl Pairing {
                 .reference
                 .as_ref()
                 .map(|reference| reference.benchmark.build().fingerprint.clone()),
-            sample_size: own.bursts[0].sample_size,
+            sample_size: own.bursts[0].timed.sample_size,
             pinned: own.placement == Placement::Pinned,
-            wall_seconds: own.bursts.iter().map(|burst| burst.wall.as_secs_f64()).sum(),
+            wall_seconds: own.bursts.iter().map(|burst| burst.timed.wall.as_secs_f64()).sum(),
             cpu_seconds: own.bursts.iter().map(|burst| burst.cpu.as_secs_f64()).sum(),
             facts: own.facts(),
             samples: self.samples(),

@@ -7,36 +7,18 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::Listing;
-use super::burst::{Burst, Case, invoke};
+use super::burst::{Burst, Case, Invocation};
 use crate::build::Build;
 use crate::error::{Fault, contain};
-use crate::framework::Reading;
-use crate::framework::divan::{self, Sampling};
-use crate::process::Placement;
-
-/// The fewest samples in a burst. Their median leaves out a cold first call.
-pub(super) const FEWEST_SAMPLES: u32 = 3;
-
-/// Long enough to catch sight of a second thread. The sample size is the source's or divan's.
-const FIRST_LOOK: Sampling =
-    Sampling { size: None, count: FEWEST_SAMPLES, min_time: Duration::from_millis(30), max_time: None };
-
-/// Reading the clock costs some 25 ns, which dilutes the ratio of samples much shorter than
-/// this. divan's own tuning aims just above it.
-const SHORTEST_SAMPLE_NS: f64 = 2000.0;
+use crate::framework::Tuning;
+use crate::process::{Ending, Placement};
 
 /// A benchmark that is known to run in its build.
 #[derive(Clone)]
 pub(crate) struct Benchmark {
     pub(super) case: Case,
-    pub(super) sample_size: u32,
-    /// Of one iteration, in nanoseconds.
-    pub(super) time: f64,
-    /// Of the probing process, with all its set-up.
-    pub(super) wall: Duration,
+    pub(super) tuning: Tuning,
     pub(super) threaded: bool,
-    /// What was read once, and holds for every burst.
-    pub(super) constants: Vec<Reading>,
     pub(super) facts: Vec<(String, String)>,
 }
 
@@ -56,15 +38,11 @@ pub(super) fn probe(
     entry_id: &str,
 ) -> Result<Vec<(String, Result<Benchmark, Fault>)>> {
     let entry = &listing.entries[entry_id];
-    let output = invoke(
-        &listing.build,
-        &divan::run_entry(entry, None, FIRST_LOOK),
-        &[],
-        listing.timeout,
-        Placement::Watched,
-    )?;
+    let (framework, watched) =
+        (&listing.build.framework, Invocation { placement: Placement::Watched, ..listing.invocation() });
+    let output = watched.run(&framework.arguments(entry, None, None))?;
     let mut threads: Vec<_> =
-        output.rows().unwrap_or_default().iter().map(|row| entry.threads(row)).collect();
+        framework.rows(entry, &output).unwrap_or_default().iter().map(|row| row.threads).collect();
     if threads.is_empty() {
         threads.push(None);
     }
@@ -78,44 +56,23 @@ pub(super) fn probe(
             Case { listing: listing.clone(), id: id.clone(), entry: entry.clone(), threads: count, index };
         // Each thread count gets a process of its own, to be judged alone.
         let first = if count.is_some() && threads.len() > 1 {
-            case.run(FIRST_LOOK, Placement::Watched)
+            case.run(None, Placement::Watched)
         } else {
             case.read(&output)
         };
-        Ok((id, contain(first.and_then(|first| calibrate(case, &first)))?))
+        Ok((id, contain(first.and_then(|first| tune(case, &first)))?))
     };
     threads.iter().map(one).collect()
 }
 
-/// A slow first call makes divan settle on one iteration a sample, however short the rest are.
-/// So a sample is lengthened in steps, for as long as making its inputs stays cheap.
-fn calibrate(case: Case, first: &Burst) -> Result<Benchmark> {
-    let with_size = |size| {
-        case.run(
-            Sampling { size: Some(size), count: FEWEST_SAMPLES, ..Sampling::default() },
-            Placement::Anywhere,
-        )
+fn tune(case: Case, first: &Burst) -> Result<Benchmark> {
+    let usual = case.listing.invocation();
+    let trial = |sampling, limit: Duration| {
+        let output = case.start(Some(sampling), Invocation { limit: limit.min(usual.limit), ..usual })?;
+        let is_over = limit < usual.limit && matches!(output.process.ending, Ending::TimedOut(_));
+        (!is_over).then(|| Ok(case.read(&output)?.timed)).transpose()
     };
-    let (mut sample_size, mut time) = (first.sample_size, first.time());
-    let affordable = first.wall.mul_f64(1.5) + Duration::from_millis(100);
-    // divan subtracts the loop's own half a nanosecond, but the sample does last that long.
-    while f64::from(sample_size) * time.max(0.5) < SHORTEST_SAMPLE_NS {
-        let longer = with_size(sample_size * 4)?;
-        if longer.wall > affordable {
-            break;
-        }
-        (sample_size, time) = (sample_size * 4, longer.time());
-    }
-
-    let peaks_of = |burst: &Burst| {
-        burst.readings.iter().filter(|reading| divan::is_peak(reading)).cloned().collect::<Vec<_>>()
-    };
-    let mut peaks = peaks_of(first);
-    if first.sample_size > 1
-        && first.readings.iter().any(|reading| divan::is_peak(reading) && reading.value > 0.0)
-    {
-        peaks = peaks_of(&with_size(1)?);
-    }
+    let tuning = case.framework().tune(&first.timed, &trial)?;
     let threaded = first.threaded || case.threads.is_some_and(|count| count > 1);
-    Ok(Benchmark { case, sample_size, time, wall: first.wall, threaded, constants: peaks, facts: Vec::new() })
+    Ok(Benchmark { case, tuning, threaded, facts: Vec::new() })
 }

@@ -5,20 +5,22 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::Command;
 
+use super::system::variable;
+
 #[derive(Clone, Default)]
 pub(crate) struct Environment(BTreeMap<OsString, OsString>);
 
 impl Environment {
     pub(crate) fn inherited() -> Self {
-        Self(std::env::vars_os().collect())
+        Self(std::env::vars_os().map(|(name, value)| (variable(name), value)).collect())
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&OsStr> {
-        self.0.get(OsStr::new(name)).map(OsString::as_os_str)
+        self.0.get(&variable(name.into())).map(OsString::as_os_str)
     }
 
     pub(crate) fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {
-        self.0.insert(name.into(), value.into());
+        self.0.insert(variable(name.into()), value.into());
     }
 
     pub(crate) fn remove(&mut self, unwanted: impl Fn(&str) -> bool) {

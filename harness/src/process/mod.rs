@@ -1,6 +1,7 @@
 //! Child processes. Each leads a process group, runs under a time limit, and ends on Ctrl-C.
 
 mod environment;
+pub(crate) mod launcher;
 mod system;
 
 use std::fs::File;
@@ -15,7 +16,8 @@ use anyhow::{Context, Result, bail};
 use wait4::Wait4;
 
 pub(crate) use self::environment::Environment;
-pub(crate) use self::system::cpu_model;
+use self::system::Group;
+pub(crate) use self::system::{LIBRARY_PATH, SHELL, cpu_model, link};
 use crate::error::Interrupted;
 
 /// A child that prints more than this is ended.
@@ -23,6 +25,9 @@ pub(crate) const MAX_OUTPUT: u64 = 64 << 20;
 
 /// The time between asking a group to end and killing it.
 const GRACE: Duration = Duration::from_secs(1);
+
+/// Past this, a process is watched no longer.
+const ENOUGH_COMPANY: u32 = 50;
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
@@ -56,8 +61,8 @@ pub(crate) struct Finished {
     pub stderr: String,
     pub wall: Duration,
     pub cpu: Duration,
-    /// It was seen to use more than one thread or process.
-    pub threaded: bool,
+    /// For about how many milliseconds it was seen with another thread or process.
+    pub company: u32,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -73,40 +78,49 @@ pub(crate) enum Ending {
 }
 
 pub(crate) fn run(command: &mut Command, limit: Duration, placement: Placement) -> Result<Finished> {
+    run_watched(command, limit, placement, &|| true)
+}
+
+/// Company counts only while `counts` says so.
+pub(crate) fn run_watched(
+    command: &mut Command,
+    limit: Duration,
+    placement: Placement,
+    counts: &dyn Fn() -> bool,
+) -> Result<Finished> {
     check_interrupt()?;
     // Files rather than pipes: no thread of ours wakes to read while a benchmark is timed,
     // and no straggler that holds a pipe open can make us wait.
     let outputs = [tempfile::tempfile()?, tempfile::tempfile()?];
     command.stdin(Stdio::null()).stdout(outputs[0].try_clone()?).stderr(outputs[1].try_clone()?);
     let start = Instant::now();
-    let child = system::spawn_group(command, placement == Placement::Pinned)
+    let (mut group, child) = Group::spawn(command, placement == Placement::Pinned)
         .with_context(|| format!("cannot start {}", command.get_program().display()))?;
-    let id = child.id();
     let (sender, exit) = mpsc::channel();
     thread::spawn(move || sender.send((child.wait4(), start.elapsed())));
 
-    let mut threaded = false;
+    let mut company = 0;
     let mut stopped: Option<(Ending, Instant)> = None;
     let (usage, wall) = loop {
-        let watching = placement == Placement::Watched && !threaded;
-        if let Ok(exit) = exit.recv_timeout(Duration::from_millis(if watching { 1 } else { 50 })) {
+        let watching = placement == Placement::Watched && company < ENOUGH_COMPANY;
+        if let Ok(exit) = exit.recv_timeout(Duration::from_millis(if watching { 1 } else { 25 })) {
             break exit;
         }
-        threaded |= watching && system::has_company(id);
+        company += u32::from(watching && group.has_company() && counts());
         if let Some((_, asked)) = &stopped {
             if asked.elapsed() > GRACE {
-                system::kill_group(id);
+                group.kill();
             }
             continue;
         }
         let flooded = outputs.iter().any(|file| file.metadata().is_ok_and(|file| file.len() > MAX_OUTPUT));
         if flooded || start.elapsed() > limit || check_interrupt().is_err() {
             stopped = Some((if flooded { Ending::Flooded } else { Ending::TimedOut(limit) }, Instant::now()));
-            system::ask_group_to_end(id);
+            group.ask_to_end();
         }
     };
     // Whatever it left behind would disturb the next timing.
-    system::kill_group(id);
+    group.kill();
     check_interrupt()?;
 
     let usage = usage?;
@@ -117,8 +131,7 @@ pub(crate) fn run(command: &mut Command, limit: Duration, placement: Placement) 
         None => Ending::Failed(usage.status),
     };
     let [stdout, stderr] = outputs.map(read);
-    threaded |= cpu > wall.mul_f64(1.1);
-    Ok(Finished { ending, stdout: stdout?, stderr: stderr?, wall, cpu, threaded })
+    Ok(Finished { ending, stdout: stdout?, stderr: stderr?, wall, cpu, company })
 }
 
 /// For a program that may ask for a password. It stays in our process group, where it can

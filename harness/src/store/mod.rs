@@ -3,13 +3,17 @@
 mod read;
 mod write;
 
+use std::io::Read;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use rusqlite::Connection;
+use rusqlite::backup::Backup;
+use rusqlite::{Connection, OpenFlags};
 use rusqlite_migration::{M, Migrations};
 
 use crate::error::Usage;
+use crate::record::Record;
 
 /// Append only: a released migration is never edited.
 const MIGRATIONS: &[M] = &[M::up(include_str!("1.sql"))];
@@ -21,25 +25,48 @@ pub(crate) struct Store(Connection);
 impl Store {
     /// Opens or creates the database. One that isn't ours, or is newer, is left untouched.
     pub(crate) fn open(path: &Path) -> Result<Self> {
-        let open = || {
-            let mut connection = Connection::open(path)?;
-            connection.busy_timeout(std::time::Duration::from_secs(60))?;
-            let number = |query| connection.query_row(query, [], |row| row.get::<_, i32>(0));
-            let is_empty = number("SELECT count(*) FROM sqlite_schema")? == 0;
-            ensure!(
-                is_empty || number("PRAGMA application_id")? == APPLICATION_ID,
-                "it belongs to another program"
-            );
-            let version = number("PRAGMA user_version")?;
-            ensure!(
-                version as usize <= MIGRATIONS.len(),
-                "its format, {version}, is newer than this benchtrail; upgrade"
-            );
-            connection.pragma_update(None, "foreign_keys", true)?;
-            Migrations::from_slice(MIGRATIONS).to_latest(&mut connection)?;
-            Ok(Self(connection))
-        };
+        let open = || Self::migrated(Connection::open(path)?);
         open().context(Usage(format!("cannot use the database {}", path.display())))
+    }
+
+    /// Another database's records. It is read through a copy, since opening may migrate it.
+    pub(crate) fn records_of(path: &Path) -> Result<Vec<Record>> {
+        let mut copy = Connection::open_in_memory()?;
+        let original = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        Backup::new(&original, &mut copy)?.run_to_completion(i32::MAX, Duration::from_millis(50), None)?;
+        // Another's database must not get to run code of its own choosing.
+        copy.pragma_update(None, "trusted_schema", false)?;
+        let has_code =
+            copy.prepare("SELECT 1 FROM sqlite_schema WHERE type IN ('view', 'trigger')")?.exists([])?;
+        ensure!(!has_code, "it belongs to another program");
+        let records = Self::migrated(copy)?.records()?;
+        records.iter().try_for_each(Record::check)?;
+        Ok(records)
+    }
+
+    /// Whether a file starts as SQLite's do.
+    pub(crate) fn is_database(path: &Path) -> bool {
+        let mut start = [0; 16];
+        std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+            && start == *b"SQLite format 3\0"
+    }
+
+    fn migrated(mut connection: Connection) -> Result<Self> {
+        connection.busy_timeout(Duration::from_secs(60))?;
+        let number = |query| connection.query_row(query, [], |row| row.get::<_, i32>(0));
+        let is_empty = number("SELECT count(*) FROM sqlite_schema")? == 0;
+        ensure!(
+            is_empty || number("PRAGMA application_id")? == APPLICATION_ID,
+            "it belongs to another program"
+        );
+        let version = number("PRAGMA user_version")?;
+        ensure!(
+            version as usize <= MIGRATIONS.len(),
+            "its format, {version}, is newer than this benchtrail; upgrade"
+        );
+        connection.pragma_update(None, "foreign_keys", true)?;
+        Migrations::from_slice(MIGRATIONS).to_latest(&mut connection)?;
+        Ok(Self(connection))
     }
 }
 

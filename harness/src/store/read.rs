@@ -8,15 +8,23 @@ use rusqlite::{Connection, Row};
 use serde::de::DeserializeOwned;
 
 use super::Store;
+use crate::config::Aliases;
 use crate::error::Usage;
 use crate::history::History;
 use crate::record::{Failure, Measurement, Metric, Record, Samples, Stage, Target, Testbed, Visit};
 
 impl Store {
-    pub(crate) fn histories(&mut self) -> Result<BTreeMap<Testbed, History>> {
-        let mut histories = BTreeMap::<_, History>::new();
-        self.each_record(|record| histories.entry(record.testbed).or_default().add(record.visit))?;
-        Ok(histories)
+    /// With today's names.
+    pub(crate) fn histories(&mut self, aliases: &Aliases) -> Result<BTreeMap<Testbed, History>> {
+        let (mut histories, mut checked) = (BTreeMap::<_, History>::new(), Ok(()));
+        self.each_record(|Record { testbed, visit, .. }| {
+            if checked.is_ok() {
+                checked = aliases.check(visit.targets.iter().flat_map(|target| target.entries.keys()));
+            }
+            let visit = if aliases.is_empty() { visit } else { visit.renamed(|id| aliases.current(id)) };
+            histories.entry(testbed).or_default().add(visit);
+        })?;
+        checked.map(|()| histories)
     }
 
     /// Oldest first.

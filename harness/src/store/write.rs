@@ -9,18 +9,22 @@ use super::Store;
 use crate::record::{Measurement, Record, Testbed};
 
 impl Store {
-    /// All or none. One that is there already is passed over.
-    pub(crate) fn add(&mut self, records: &[Record]) -> Result<()> {
+    /// All or none. It returns how many were new: one that is there already is passed over.
+    pub(crate) fn add(&mut self, records: &[Record]) -> Result<usize> {
         let sql = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        records.iter().try_for_each(|record| insert(&sql, record))?;
-        Ok(sql.commit()?)
+        let mut added = 0;
+        for record in records {
+            if !sql.prepare_cached("SELECT 1 FROM visit WHERE key = ?")?.exists([&record.key])? {
+                insert(&sql, record)?;
+                added += 1;
+            }
+        }
+        sql.commit()?;
+        Ok(added)
     }
 }
 
 fn insert(sql: &Connection, Record { key, stored_at, testbed, visit }: &Record) -> Result<()> {
-    if sql.prepare_cached("SELECT 1 FROM visit WHERE key = ?")?.exists([key])? {
-        return Ok(());
-    }
     let Testbed { os, arch, profile, features, flags, label } = testbed;
     // The update changes nothing. It makes RETURNING answer for a row that exists.
     let testbed: i64 = sql.query_row(

@@ -10,7 +10,7 @@ const MOST_OPEN: usize = 10;
 /// Oldest first, so that the newest is where the eye is.
 pub(super) fn all(report: &Report) -> String {
     let steps = report.steps_by_cause().into_iter().map(|(cause, moved)| of_cause(report, cause, &moved));
-    steps.chain(drifts(report.drifts())).map(paragraph).collect()
+    steps.chain(drifts(report, report.drifts())).map(paragraph).collect()
 }
 
 /// The regressions that are neither undone nor accepted, worst last.
@@ -23,7 +23,7 @@ pub(super) fn open(report: &Report) -> String {
     causes.sort_by(|(_, a), (_, b)| a[0][0].1.magnitude().total_cmp(&b[0][0].1.magnitude()));
     let hidden = causes.len().saturating_sub(MOST_OPEN);
     let steps = causes[hidden..].iter().map(|(cause, moved)| of_cause(report, cause, moved));
-    let slopes = drifts(report.drifts().filter(|(series, drift)| report.is_open(series, drift)));
+    let slopes = drifts(report, report.drifts().filter(|(series, drift)| report.is_open(series, drift)));
     let text: String = slopes.into_iter().chain(steps).map(paragraph).collect();
     let counts = [
         (report.series.len(), "series"),
@@ -54,24 +54,26 @@ fn of_cause(report: &Report, cause: &Cause, all: &[Moved]) -> Vec<String> {
     }
     for moved in all {
         let (series, step) = moved[0];
-        lines.push(headline(series, step));
+        lines.push(headline(report, series, step));
         lines.extend(details(moved).into_iter().map(|line| format!("    {line}")));
     }
     lines
 }
 
-fn drifts<'a>(all: impl Iterator<Item = (&'a Series, &'a Change)>) -> Option<Vec<String>> {
-    let lines: Vec<_> =
-        all.map(|(series, drift)| format!("  {}{}", text::place(drift), headline(series, drift))).collect();
+fn drifts<'a>(report: &Report, all: impl Iterator<Item = (&'a Series, &'a Change)>) -> Option<Vec<String>> {
+    let lines: Vec<_> = all
+        .map(|(series, drift)| format!("  {}{}", text::place(drift), headline(report, series, drift)))
+        .collect();
     (!lines.is_empty()).then(|| [vec!["Drift, which no one commit explains".to_owned()], lines].concat())
 }
 
-fn headline(series: &Series, change: &Change) -> String {
+fn headline(report: &Report, series: &Series, change: &Change) -> String {
     let metric = if series.metric == TIME { String::new() } else { format!(" {}", series.metric) };
     let interval = change.interval.filter(|_| change.code_ratio.is_none());
     let interval = interval.map_or(String::new(), |ends| format!(" ({})", text::interval(ends)));
     let (size, standing) = (text::change(series, change), text::standing(series, change).join(", "));
-    format!("  {}{metric}: {size}{interval}; {standing}", series.benchmark)
+    let testbed = if report.testbeds.len() > 1 { format!(" on {}", series.testbed) } else { String::new() };
+    format!("  {}{testbed}{metric}: {size}{interval}; {standing}", series.benchmark)
 }
 
 fn details(moved: &Moved) -> Vec<String> {

@@ -36,7 +36,10 @@ fn benchmarks(report: &Report) -> Table {
         paired.sort_by(|a, b| (a.interval[1] / a.value).total_cmp(&(b.interval[1] / b.value)));
         let margin = paired.get(paired.len() / 2).map_or(String::new(), |point| text::margin(point));
         table.add_row([
-            printable(&series.benchmark),
+            printable(&match report.testbeds.len() {
+                1 => series.benchmark.clone(),
+                _ => format!("{} on {}", series.benchmark, series.testbed),
+            }),
             text::quantity(last.value, &series.unit),
             margin,
             text::overall(series) + &since,

@@ -72,13 +72,14 @@ impl Walk<'_> {
                 self.count_work(lead, both, &mut visit)?;
             }
         }
+        let names = new.names();
         if edited.is_empty() {
             self.reference = Some(Held { commit: previous.to_owned(), loaded: old });
             self.candidate = Some(Held { commit: commit.to_owned(), loaded: new });
         } else {
             self.separate(&edits, [old, new], &mut edited, &mut visit)?;
         }
-        self.save(visit)
+        self.save(visit, &names)
     }
 
     /// Takes both out of the walk's hands, and builds only what the slots don't have.

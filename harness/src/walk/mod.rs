@@ -14,12 +14,12 @@ use anyhow::{Result, bail};
 use benchtrail_reports::text;
 
 pub(crate) use self::narrow::Depth;
-pub(crate) use self::plan::Plan;
+pub(crate) use self::plan::{Plan, Shard};
 use crate::build::{Revision, Slots, Transplant};
 use crate::config::Settings;
 use crate::error::{Fault, Usage, contain};
 use crate::history::History;
-use crate::measure::{Loaded, Side};
+use crate::measure::{Loaded, Names, Side};
 use crate::process::cpu_model;
 use crate::project::Project;
 use crate::record::{Failure, Record, Testbed, Visit};
@@ -43,10 +43,10 @@ pub(crate) struct Context<'a> {
 
 pub(crate) struct Walk<'a> {
     context: Context<'a>,
-    store: Store,
+    store: &'a mut Store,
     /// Every testbed's, with all that has been stored so far.
-    pub histories: BTreeMap<Testbed, History>,
-    slots: Slots,
+    pub histories: &'a mut BTreeMap<Testbed, History>,
+    slots: &'a mut Slots,
     cpu: String,
     reference: Option<Held>,
     /// The last visited commit, while its slot still has it.
@@ -70,9 +70,9 @@ impl<'a> Walk<'a> {
     /// `histories` are those of the store, and include the context's testbed.
     pub(crate) fn new(
         context: Context<'a>,
-        store: Store,
-        histories: BTreeMap<Testbed, History>,
-        slots: Slots,
+        store: &'a mut Store,
+        histories: &'a mut BTreeMap<Testbed, History>,
+        slots: &'a mut Slots,
     ) -> Self {
         let (reference, candidate, transplant, unbuildable, tried, visited) = Default::default();
         let cpu = cpu_model();
@@ -100,8 +100,9 @@ impl<'a> Walk<'a> {
             || self.history().is_complete(commit, &self.context.project.selection, self.context.retry)
     }
 
-    fn save(&mut self, visit: Visit) -> Result<()> {
-        self.store.add(&[Record::new(self.context.testbed.clone(), visit.clone())])?;
+    /// It is stored with the commit's own names, so that an alias can be taken back.
+    fn save(&mut self, visit: Visit, names: &Names) -> Result<()> {
+        self.store.add(&[Record::new(self.context.testbed.clone(), names.as_observed(visit.clone()))])?;
         self.histories.entry(self.context.testbed.clone()).or_default().add(visit);
         Ok(())
     }
@@ -130,7 +131,7 @@ impl<'a> Walk<'a> {
                 Ok(loaded) => loaded.revision.targets.into_iter().find_map(|(_, built)| built?.err()),
                 Err(fault) => Some(fault),
             };
-            let cause = cause.map_or("it has no selected divan benchmark".to_owned(), |fault| fault.message);
+            let cause = cause.map_or("it has no selected benchmark".to_owned(), |fault| fault.message);
             bail!(Usage(format!("cannot take the benchmarks from {}: {cause}", text::short(donor))));
         }
         let source = self.transplant.as_ref().map(|transplant| transplant.apply(&project.repository, commit));
@@ -161,7 +162,7 @@ impl<'a> Walk<'a> {
             self.tighten(&wanted, &mut visit)?;
         }
         progress.end_commit(&visit);
-        self.save(visit)?;
+        self.save(visit, &loaded.names())?;
         self.visited.insert(commit.to_owned());
         self.candidate = Some(Held { commit: commit.to_owned(), loaded });
         if takes_over { self.swap_sides() } else { Ok(()) }

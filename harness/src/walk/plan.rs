@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::ops::Range;
+use std::str::FromStr;
 
 use anyhow::{Result, bail};
 
@@ -9,13 +10,36 @@ use super::relevance::recent;
 use crate::cli::Run;
 use crate::config::Settings;
 use crate::error::Usage;
-use crate::history::History;
 use crate::project::Project;
 
 /// What a bisection starts from. Changes that cancel between two of these are missed.
 const FIRST_SAMPLES: u32 = 9;
 
+/// One of several walks that share out a plan: `2/4` is the second of four.
+#[derive(Clone, Copy)]
+pub(crate) struct Shard {
+    index: usize,
+    count: usize,
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let numbers = text
+            .split_once('/')
+            .and_then(|(a, b)| a.trim().parse::<u16>().ok().zip(b.trim().parse::<u16>().ok()));
+        let (number, count) = numbers
+            .filter(|&(number, count)| (1..=count).contains(&number))
+            .ok_or("it must be I/N, with I from 1 to N")?;
+        Ok(Self { index: usize::from(number) - 1, count: count.into() })
+    }
+}
+
+#[derive(Clone)]
 pub(crate) struct Plan {
+    /// Of a shard, the whole plan's newest commit. Every shard starts with it as the reference.
+    pub shared: Option<String>,
     /// Newest first, so that the first report is about today.
     pub commits: Vec<String>,
     /// The line that holds them, oldest first.
@@ -43,14 +67,14 @@ impl Plan {
             commits = recent(project, settings, &commits, 0)?;
         }
         let line = heads_line(project, &commits).map_or_else(|| repository.line(&range.tip), Ok)?;
-        Ok(Self { commits, line, steps: arguments.steps, has_baseline: false })
+        Ok(Self { shared: None, commits, line, steps: arguments.steps, has_baseline: false })
     }
 
     pub(crate) fn between(project: &Project, good: &str, bad: &str) -> Result<Self> {
         let path = project.repository.path(good, bad)?;
         let commits: Vec<_> = path.iter().rev().cloned().collect();
         let line = heads_line(project, &commits).unwrap_or(path);
-        Ok(Self { commits, line, steps: Some(FIRST_SAMPLES), has_baseline: true })
+        Ok(Self { shared: None, commits, line, steps: Some(FIRST_SAMPLES), has_baseline: true })
     }
 
     /// Extends the default choice to the oldest stored commit, which fills what cancelled runs left out.
@@ -58,10 +82,10 @@ impl Plan {
         &mut self,
         project: &Project,
         settings: &Settings,
-        history: &History,
+        is_stored: impl Fn(&str) -> bool,
     ) -> Result<()> {
         let newest_first: Vec<_> = self.line.iter().rev().cloned().collect();
-        let oldest = newest_first.iter().rposition(|commit| history.commit(commit).is_some());
+        let oldest = newest_first.iter().rposition(|commit| is_stored(commit));
         self.commits = recent(project, settings, &newest_first, oldest.map_or(0, |index| index + 1))?;
         Ok(())
     }
@@ -80,6 +104,22 @@ impl Plan {
         };
         self.commits = (0..=gaps).map(sample).collect();
         self.commits.dedup();
+    }
+
+    /// Keeps a run of neighbours, and the next shard's first commit, so that a change at the border is seen whole.
+    /// What is stored has no say, since shards may not agree on that. It returns false if none falls to it.
+    pub(crate) fn keep_shard(&mut self, Shard { index, count }: Shard) -> bool {
+        self.thin(|_| false);
+        let (length, shared) = (self.commits.len(), self.commits[0].clone());
+        let [start, end] = [index, index + 1].map(|index| (index * length).div_ceil(count));
+        self.commits = self.commits[if start < end { start..length.min(end + 1) } else { 0..1 }].into();
+        (self.shared, self.steps, self.has_baseline) = (Some(shared), None, end < length);
+        start < end
+    }
+
+    /// In the order of the walk.
+    pub(crate) fn visits(&self) -> impl Iterator<Item = &String> {
+        self.shared.iter().filter(|shared| !self.commits.contains(shared)).chain(&self.commits)
     }
 
     /// The positions on the line from the oldest planned commit to the newest.

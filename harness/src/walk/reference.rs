@@ -11,7 +11,7 @@ use anyhow::Result;
 
 use super::{Held, Walk};
 use crate::history::departs;
-use crate::measure::{self, Benchmark, Side};
+use crate::measure::{self, Benchmark, Names, Side};
 use crate::record::{Failure, Measurement, Target, Visit};
 
 /// References that are built for one commit. What none of them can run starts a line of its own.
@@ -166,13 +166,16 @@ impl Walk<'_> {
         });
         let targets: Vec<_> = built.filter(is_new).collect();
         if !targets.is_empty() {
-            self.save(Visit {
-                commit: commit.to_owned(),
-                rustc: revision.rustc.clone(),
-                cpu: self.cpu.clone(),
-                targets,
-                ..Visit::default()
-            })?;
+            self.save(
+                Visit {
+                    commit: commit.to_owned(),
+                    rustc: revision.rustc.clone(),
+                    cpu: self.cpu.clone(),
+                    targets,
+                    ..Visit::default()
+                },
+                &Names::default(),
+            )?;
         }
         self.reference = Some(Held { commit: commit.to_owned(), loaded });
         Ok(())

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::build::{self, Layout, Role};
+use crate::build::{Layout, Role};
 use crate::cargo::{self, Workspace};
 use crate::config::Settings;
 use crate::project::Project;
@@ -53,11 +53,14 @@ struct Relevance<'a> {
 
 impl<'a> Relevance<'a> {
     fn new(project: &'a Project, settings: &'a Settings, workspace: &'a Workspace) -> Result<Self> {
-        let is_tracked = |target: &cargo::BenchTarget| {
-            project.selection.has_target(&target.id) && !build::is_foreign(target)
-        };
-        let benchmarked: Vec<_> =
-            workspace.packages.iter().filter(|package| package.benches.iter().any(is_tracked)).collect();
+        let is_tracked = |target: &cargo::BenchTarget| project.selection.has_target(&target.id);
+        let has_command =
+            project.selection.commands.iter().any(|target| project.selection.has_target(target));
+        let benchmarked: Vec<_> = workspace
+            .packages
+            .iter()
+            .filter(|package| has_command || package.benches.iter().any(is_tracked))
+            .collect();
         let mut pending: Vec<_> = benchmarked.iter().map(|package| &package.folder).collect();
         let mut used = BTreeSet::new();
         while let Some(folder) = pending.pop() {
@@ -86,17 +89,26 @@ impl<'a> Relevance<'a> {
         let matters = |path: &PathBuf| {
             let texts = || [parent, Some(commit)].map(|commit| repository.read(commit?, path));
             match self.layout.role(path) {
+                _ if self
+                    .project
+                    .config
+                    .inputs
+                    .iter()
+                    .any(|input| path.starts_with(self.root.join(input))) =>
+                {
+                    true
+                }
                 Role::Bystander => false,
                 Role::Data => true,
                 Role::Source if *path == self.root.join("Cargo.lock") => {
                     let [old, new] =
                         texts().map(|text| cargo::locked_dependencies(&text?, &self.benchmarked));
-                    old != new
+                    old.is_none() || old != new
                 }
                 Role::Source if *path == self.root.join("Cargo.toml") => {
                     let [old, new] =
                         texts().map(|text| cargo::manifest_without_members(&text?, self.profile));
-                    old != new
+                    old.is_none() || old != new
                 }
                 Role::Source => !self.side_folders.iter().any(|folder| path.starts_with(folder)),
             }

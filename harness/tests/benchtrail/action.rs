@@ -74,6 +74,27 @@ fn a_shallow_pull_request_is_gated_and_a_refused_comment_fails_nothing() {
 }
 
 #[test]
+fn a_backfill_merges_what_its_shards_finished() {
+    let repository = Repository::new();
+    repository.suite(r#"("a", app::a)"#);
+    ["10e3", "13e3", "13.1e3"].iter().for_each(|cost| _ = repository.library(cost, "1.0").commit("Work"));
+    repository.publish();
+    let (made, shards) =
+        (repository.beside("temp/benchtrail/shard.db"), repository.beside("temp/benchtrail/shards"));
+    for number in ["1", "2", "3"] {
+        let runner = repository.shallow_runner(number, "main");
+        Outcome::of(&mut step(&runner, "deepen")).expect(0);
+        Outcome::of(step(&runner, "shard").env("ARGUMENTS", format!("--shard={number}/3\n--all\n")))
+            .expect(0);
+        fs::create_dir_all(shards.join(number)).unwrap();
+        fs::rename(&made, shards.join(number).join("shard.db")).unwrap();
+    }
+    fs::write(shards.join("1/shard.db"), "SQLite format 3\0 and no more").unwrap();
+    Outcome::of(&mut step(&repository, "merge")).expect(0).says("::warning::A shard is lost").says("+30.");
+    repository.shallow_runner("later", "main").benchtrail(&["sync"]).expect(0).says("Took 6 records");
+}
+
+#[test]
 fn a_regression_on_main_is_stored_and_blocks_no_later_push() {
     let repository = Repository::new();
     repository.suite(r#"("a", app::a)"#).commit("Start");

@@ -129,5 +129,5 @@ fn todays_benchmarks_run_on_code_from_before_they_were_written() {
     let found = repository.bisect(&[&start, "HEAD", "--benches-from=HEAD"]);
     assert_eq!((found.trend("a"), found.changes("a")), (vec![100, 130, 130], vec![(slower, 130)]));
     assert!(found.column("testbeds", "name")[0].contains("benches-from="));
-    repository.benchtrail(&["--all", "--benches-from", &start]).expect(2).says("no selected divan benchmark");
+    repository.benchtrail(&["--all", "--benches-from", &start]).expect(2).says("no selected benchmark");
 }

@@ -1,5 +1,6 @@
 //! Help, the config file, and wrong usage.
 
+use crate::outcome::Outcome;
 use crate::repository::Repository;
 
 #[test]
@@ -9,10 +10,41 @@ fn help() {
         repository.benchtrail(&[&["benchtrail"], command, &["--help"]].concat()).expect(0).stdout
     };
     insta::assert_snapshot!(
-        [&[][..], &["bisect"], &["report"], &["compare"], &["sync"], &["doctor"], &["init"], &["comment"]]
-            .map(help)
-            .join("\n")
+        [
+            &[][..],
+            &["run"],
+            &["bisect"],
+            &["report"],
+            &["compare"],
+            &["import"],
+            &["sync"],
+            &["doctor"],
+            &["init"],
+            &["comment"],
+            &["cache"],
+            &["completions"]
+        ]
+        .map(help)
+        .join("\n")
     );
+}
+
+#[test]
+fn completions_name_the_options() {
+    for shell in ["bash", "zsh", "fish"] {
+        Repository::new().benchtrail(&["completions", shell]).expect(0).says("benches-from");
+    }
+}
+
+#[test]
+fn colour_obeys_no_color() {
+    let repository = Repository::new();
+    let help = |variables: &[(&str, &str)]| {
+        Outcome::of(repository.command(&["--help"]).env_remove("NO_COLOR").envs(variables.iter().copied()))
+            .stdout
+    };
+    assert!(help(&[("CLICOLOR_FORCE", "1")]).contains('\x1b'));
+    assert!(!help(&[("CLICOLOR_FORCE", "1"), ("NO_COLOR", "1")]).contains('\x1b'));
 }
 
 #[test]
@@ -26,6 +58,10 @@ fn a_mistake_is_named_before_anything_is_built() {
         ("--features=x", "the feature `x`"),
         ("--filter=(", "unclosed group"),
         ("--max-time=0", "not a time above zero"),
+        ("--profile=fast", "profile `fast` is not defined"),
+        ("--variant=x", "no variant `x`"),
+        ("--shard=5/4", "I from 1 to N"),
+        ("--cache-limit=20", "not a size"),
         ("--db=Cargo.toml", "not a database"),
     ] {
         repository.benchtrail(&[argument]).expect(2).says(cause);

@@ -1,23 +1,32 @@
 //! The command line, tried on generated git repositories whose answers are known.
 
 mod action;
+mod aliases;
 mod bases;
 mod bisect;
 mod builds;
+mod cache;
 mod causes;
+mod clones;
 mod command_line;
+mod commands;
 mod comment;
 mod compare;
 mod failures;
+mod importing;
 mod imports;
 mod instructions;
 mod isolation;
 mod outcome;
 mod ranges;
+mod real_criterion;
 mod real_divan;
+mod real_libtest;
 mod redefinition;
 mod repository;
 mod rules;
 mod run;
 mod set_up;
+mod shards;
 mod sync;
+mod variants;

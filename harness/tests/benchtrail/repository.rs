@@ -134,10 +134,15 @@ impl Repository {
         self
     }
 
+    /// Whatever is in another folder of the same machine.
+    pub(crate) fn at(&self, name: &str) -> Self {
+        Self { machine: self.machine.clone(), folder: self.beside(name) }
+    }
+
     /// Another repository on the same machine, which has `origin` and has fetched nothing.
     pub(crate) fn runner(&self, name: &str) -> Self {
         self.git(&["init", "--quiet", "--initial-branch=unborn", &format!("../{name}")]);
-        let runner = Self { machine: self.machine.clone(), folder: self.beside(name) };
+        let runner = self.at(name);
         runner.git(&["remote", "add", "origin", &format!("file://{}", self.beside("origin.git").display())]);
         runner
     }

@@ -113,7 +113,9 @@ fn the_next_run_does_only_what_is_missing() {
     assert_eq!(repository.walk(&[]).json(), whole.json());
     assert_eq!(repository.take_bursts().len(), 0);
     assert!(
-        walkdir::WalkDir::new(repository.beside("cache")).into_iter().all(|entry| entry.unwrap().depth() < 3)
+        walkdir::WalkDir::new(repository.beside("cache"))
+            .into_iter()
+            .all(|entry| !entry.unwrap().path().ends_with("checkout"))
     );
 }
 

@@ -15,6 +15,7 @@ fn init_fits_the_repository_and_overwrites_nothing() {
         .benchtrail(&["init", "--source=https://example.invalid/b#c"])
         .expect(0)
         .says("Kept  .github/workflows/benchtrail-gate.yml")
+        .says("Wrote .github/workflows/benchtrail-backfill.yml")
         .says("Wrote benchtrail.toml");
     let read = |path| fs::read_to_string(repository.folder.join(path)).unwrap();
     assert_eq!(read(".github/workflows/benchtrail-gate.yml"), "mine");

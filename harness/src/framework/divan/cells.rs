@@ -31,13 +31,13 @@ pub(crate) fn is_own_metric(name: &str) -> bool {
 }
 
 /// divan divides a peak by the sample size, so it is true only at size 1.
-pub(crate) fn is_peak(reading: &Reading) -> bool {
+pub(super) fn is_peak(reading: &Reading) -> bool {
     let (_, count, bytes) = ALLOCATIONS[4];
     reading.metric.name == count || reading.metric.name == bytes
 }
 
 /// divan leaves out a block that is all zero.
-pub(crate) fn zero_allocations() -> impl Iterator<Item = Reading> {
+pub(super) fn zero_allocations() -> impl Iterator<Item = Reading> {
     let zero = |name, unit| Reading::new(name, unit, Better::Lower, 0.0);
     ALLOCATIONS.into_iter().flat_map(move |(_, count, bytes)| [zero(count, "count"), zero(bytes, "B")])
 }

@@ -1,147 +1,102 @@
-//! divan 0.1: how to recognise it, list its benchmarks, and ask for one burst.
+//! divan 0.1, and CodSpeed's stand-in for it.
 
 mod cells;
+mod listing;
+mod sampling;
 mod table;
 
-use std::time::Duration;
+use std::rc::Rc;
 
-pub(crate) use self::cells::{is_own_metric, is_peak, zero_allocations};
-pub(crate) use self::table::{Outcome, Row, rows};
-use crate::process::Environment;
+use anyhow::Result;
 
-/// Whether the code surely makes divan's counter the allocator. Under a `cfg`, it may not.
-pub(crate) fn installs_allocation_counter(code: &str) -> bool {
-    let is_it = |item: &str| {
+pub(crate) use self::cells::is_own_metric;
+use super::{Counted, Entry, Evidence, Framework, Output, Row, Run, Sampling, Timed, Try, Tuning};
+use crate::error::Fault;
+use crate::record::Stage;
+
+struct Divan {
+    /// Whether it installs divan's allocation counter, which prints nothing for zero.
+    counts_allocations: bool,
+}
+
+pub(super) fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
+    // Under a `cfg`, the counter may not be the allocator.
+    let installs = |item: &str| {
         item.contains("#[global_allocator]") && item.contains("AllocProfiler") && !item.contains("cfg")
     };
-    code.split([';', '}']).any(is_it)
+    let divan = || Divan { counts_allocations: evidence.code.split([';', '}']).any(installs) };
+    evidence.has("DIVAN_SAMPLE_COUNT").then(|| Rc::new(divan()) as _)
 }
 
-pub(crate) fn is_ruled_out(source: &str) -> bool {
-    !source.contains("divan") && ["criterion_main!", "feature(test)"].iter().any(|sign| source.contains(sign))
-}
-
-/// `cargo metadata` doesn't tell frameworks apart, and running an unknown one is not safe.
-pub(crate) fn is_in_executable(bytes: &[u8]) -> bool {
-    memchr::memmem::find(bytes, b"DIVAN_SAMPLE_COUNT").is_some()
-}
-
-/// Removes the variables that would change sampling or listing.
-pub(crate) fn clean(environment: &mut Environment) {
-    environment.remove(|name| name.starts_with("DIVAN_") || name == "NEXTEST");
-}
-
-/// One line of a listing: a function with one choice of type, constant and argument.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Entry {
-    /// As divan knows it, from the crate's name on.
-    path: String,
-    /// It was read from a table, whose padding hides a name's own trailing spaces.
-    padded: bool,
-}
-
-impl Entry {
-    /// The id in `target`. The crate's name is left out where it only repeats the target's.
-    pub(crate) fn id(&self, target: &str) -> String {
-        let crate_name = format!("{}::", target.rsplit('/').next().unwrap_or(target).replace('-', "_"));
-        format!("{target}/{}", self.path.strip_prefix(&crate_name).unwrap_or(&self.path))
+impl Framework for Divan {
+    fn list(&self, run: Run) -> Result<Vec<Entry>> {
+        listing::list(run)
     }
 
-    /// This function's entry for one of its rows. A last `t=N` there is a thread count,
-    /// unless it is the argument itself.
-    pub(crate) fn with_argument(&self, row: &Row) -> Self {
-        let above = row.path[..row.path.len() - 1].join("::");
-        let is_thread_count = row.thread_count().is_some() && above != self.path;
-        Self { path: if is_thread_count { above } else { row.path.join("::") }, padded: true }
+    fn arguments(&self, entry: &Entry, threads: Option<u32>, sampling: Option<Sampling>) -> Vec<String> {
+        [sampling::arguments(sampling, threads), vec![pattern(entry, "$")]].concat()
     }
 
-    /// The thread count in a row of this entry. divan adds one level for it, but only where
-    /// there are several.
-    pub(crate) fn threads(&self, row: &Row) -> Option<u32> {
-        row.thread_count().filter(|_| row.path.join("::") != self.path.trim_end_matches(' '))
-    }
-
-    /// A pattern rather than `--exact`, because a name can hold a NUL.
-    fn pattern(&self, end: &str) -> String {
-        let escape = |c: char| {
-            if c.is_ascii() && !c.is_ascii_alphanumeric() { format!("\\x{:02x}", c as u8) } else { c.into() }
+    fn rows(&self, entry: &Entry, output: &Output) -> Result<Vec<Row>> {
+        let row = |row: table::Row| {
+            // divan adds one level for a thread count, but only where there are several.
+            let threads =
+                row.thread_count().filter(|_| row.path.join("::") != entry.path.trim_end_matches(' '));
+            Row { threads, timed: row.timed.map(|timed| self.completed(timed)) }
         };
-        format!(
-            "^{}{}{end}",
-            self.path.chars().map(escape).collect::<String>(),
-            if self.padded { " *" } else { "" }
-        )
+        Ok(rows(output)?.into_iter().map(row).collect())
+    }
+
+    fn counted(&self, entry: &Entry, threads: Option<u32>, wanted: u32) -> Option<Counted> {
+        let one_sample = |size| self.arguments(entry, threads, Some(sampling::fixed(size, 1)));
+        let [few, many] = [wanted, 2 * wanted].map(one_sample);
+        Some(Counted { few, many, iterations: wanted * threads.unwrap_or(1), is_cold: false })
+    }
+
+    /// The crate's name is left out where it only repeats the target's.
+    fn id(&self, entry: &Entry, target: &str) -> String {
+        let crate_name = format!("{}::", target.rsplit('/').next().unwrap_or(target).replace('-', "_"));
+        format!("{target}/{}", entry.path.strip_prefix(&crate_name).unwrap_or(&entry.path))
+    }
+
+    fn tune(&self, first: &Timed, burst: Try) -> Result<Tuning> {
+        sampling::tune(first, burst)
+    }
+
+    fn sampling(&self, own: &Tuning, other: &Tuning, stored_size: Option<u32>) -> Sampling {
+        sampling::beside(own, other, stored_size)
     }
 }
 
-/// Recent versions list every entry, without running any, if they take us for nextest.
-pub(crate) const LIST_ENTRIES: [&str; 3] = ["--list", "--format", "terse"];
-pub(crate) const LIST_ENTRIES_VARIABLE: (&str, &str) = ("NEXTEST", "1");
-
-pub(crate) fn read_entries(stdout: &str) -> Vec<Entry> {
-    let starts_path = |line: &str| {
-        line.split_once("::").is_some_and(|(root, _)| root.chars().all(|c| c.is_alphanumeric() || c == '_'))
-    };
-    let entry = |text: &str| {
-        // What `main` printed comes first, and a name may go on over more lines.
-        let starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1));
-        let start = starts.rev().find(|&start| starts_path(&text[start..]))?;
-        Some(Entry { path: text[start..].to_owned(), padded: false })
-    };
-    let mut texts: Vec<_> = stdout.split(": benchmark\n").collect();
-    texts.pop();
-    texts.into_iter().filter_map(entry).collect()
-}
-
-/// Older versions list functions, and leave out their arguments.
-pub(crate) fn list_functions() -> Vec<String> {
-    vec!["--list".into()]
-}
-
-/// Lists those of the functions that have arguments.
-pub(crate) fn list_functions_with_arguments(functions: &[Entry]) -> Vec<String> {
-    list_functions().into_iter().chain(functions.iter().map(|function| function.pattern("::"))).collect()
-}
-
-pub(crate) fn read_functions(stdout: &str) -> Vec<Entry> {
-    table::listed(stdout).into_iter().map(|path| Entry { path: path.join("::"), padded: true }).collect()
-}
-
-/// Runs a function once with each argument but the `known` ones, to learn their names.
-pub(crate) fn run_arguments(function: &Entry, known: &[Entry]) -> Vec<String> {
-    let once = Sampling { size: Some(1), count: 1, ..Sampling::default() };
-    let skipped = known.iter().map(|entry| format!("--skip={}", entry.pattern("$")));
-    once.arguments().into_iter().chain(skipped).chain([function.pattern("::")]).collect()
-}
-
-/// Overrides every sampling option in the benchmark's source.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Sampling {
-    /// Iterations in a sample. `None` leaves it to the source, or to divan's tuning.
-    pub size: Option<u32>,
-    pub count: u32,
-    pub min_time: Duration,
-    pub max_time: Option<Duration>,
-}
-
-impl Sampling {
-    fn arguments(&self) -> Vec<String> {
-        const UNLIMITED: Duration = Duration::from_secs(1_000_000);
-        let mut arguments = vec![
-            "--bench".to_owned(),
-            "--skip-ext-time=false".to_owned(),
-            format!("--sample-count={}", self.count),
-            format!("--min-time={}", self.min_time.as_secs_f64()),
-            format!("--max-time={}", self.max_time.unwrap_or(UNLIMITED).as_secs_f64()),
-        ];
-        arguments.extend(self.size.map(|size| format!("--sample-size={size}")));
-        arguments
+impl Divan {
+    /// With the zeros that divan leaves out, and without the peaks that it gets wrong.
+    fn completed(&self, mut timed: Timed) -> Timed {
+        let is_missing = |zero: &super::Reading| timed.readings.iter().all(|read| read.metric != zero.metric);
+        let zeros: Vec<_> =
+            cells::zero_allocations().filter(|zero| self.counts_allocations && is_missing(zero)).collect();
+        timed.readings.extend(zeros);
+        timed.readings.retain(|one| !cells::is_peak(one) || timed.sample_size == 1 || one.value == 0.0);
+        timed
     }
 }
 
-pub(crate) fn run_entry(entry: &Entry, threads: Option<u32>, sampling: Sampling) -> Vec<String> {
-    let threads = threads.map(|count| format!("--threads={count}"));
-    sampling.arguments().into_iter().chain(threads).chain([entry.pattern("$")]).collect()
+fn rows(output: &Output) -> Result<Vec<table::Row>, Fault> {
+    table::rows(&output.process.stdout).map_err(|error| {
+        Fault::new(Stage::Run, format!("divan's table is unreadable: {error}"))
+            .with_output(&output.process.stdout)
+    })
+}
+
+/// A pattern rather than `--exact`, because a name can hold a NUL.
+fn pattern(entry: &Entry, end: &str) -> String {
+    let escape = |c: char| {
+        if c.is_ascii() && !c.is_ascii_alphanumeric() { format!("\\x{:02x}", c as u8) } else { c.into() }
+    };
+    format!(
+        "^{}{}{end}",
+        entry.path.chars().map(escape).collect::<String>(),
+        if entry.padded { " *" } else { "" }
+    )
 }
 
 #[cfg(test)]
@@ -150,17 +105,18 @@ mod tests {
 
     #[test]
     fn a_listing_survives_a_banner_and_odd_names() {
-        let entries = read_entries(
+        let entries = listing::read_entries(
             "see a::b\nmy_bench::f:: x : benchmark\nmy_bench::f::line\nbreak: benchmark\nlib::g: benchmark\nbye\n",
         );
-        let ids: Vec<_> = entries.iter().map(|entry| entry.id("p/my-bench")).collect();
+        let divan = Divan { counts_allocations: false };
+        let ids: Vec<_> = entries.iter().map(|entry| divan.id(entry, "p/my-bench")).collect();
         assert_eq!(ids, ["p/my-bench/f:: x ", "p/my-bench/f::line\nbreak", "p/my-bench/lib::g"]);
     }
 
     #[test]
     fn a_pattern_selects_its_entry_alone() {
-        let entry = Entry { path: "c::a.*(\0日".into(), padded: false };
-        let pattern = regex::Regex::new(&entry.pattern("$")).unwrap();
+        let entry = Entry::new("c::a.*(\0日");
+        let pattern = regex::Regex::new(&pattern(&entry, "$")).unwrap();
         assert!(pattern.is_match(&entry.path));
         assert!(!pattern.is_match("c::ab*(\0日") && !pattern.is_match("c::a.*(\0日::1"));
     }

@@ -7,40 +7,24 @@
 use anyhow::Result;
 
 use super::cells;
-use crate::framework::Reading;
+use crate::framework::Timed;
 
 #[derive(Debug)]
-pub(crate) struct Row {
+pub(super) struct Row {
     /// From the crate's name down.
     pub path: Vec<String>,
-    pub outcome: Outcome,
-}
-
-#[derive(Debug)]
-pub(crate) enum Outcome {
-    Timed(Timed),
-    /// It has no numbers: it gave the bencher nothing to time, or the process ended in it.
-    Untimed,
-}
-
-#[derive(Debug)]
-pub(crate) struct Timed {
-    /// Medians. The first is the time.
-    pub readings: Vec<Reading>,
-    /// The mean time.
-    pub mean: f64,
-    pub samples: u32,
-    pub sample_size: u32,
+    /// Absent where it gave the bencher nothing to time, or the process ended in it.
+    pub timed: Option<Timed>,
 }
 
 impl Row {
-    pub(crate) fn thread_count(&self) -> Option<u32> {
+    pub(super) fn thread_count(&self) -> Option<u32> {
         self.path.last()?.strip_prefix("t=")?.parse().ok()
     }
 }
 
 /// The rows of a benchmark run, less those that are ignored.
-pub(crate) fn rows(stdout: &str) -> Result<Vec<Row>> {
+pub(super) fn rows(stdout: &str) -> Result<Vec<Row>> {
     let mut rows = Vec::<Row>::new();
     let mut parents = Vec::<String>::new();
     let mut width = 0;
@@ -48,7 +32,7 @@ pub(crate) fn rows(stdout: &str) -> Result<Vec<Row>> {
     let mut rest = stdout;
     while !rest.is_empty() {
         let mut line = first_line(rest);
-        let awaits_numbers = matches!(rows.last(), Some(Row { outcome: Outcome::Untimed, .. }));
+        let awaits_numbers = matches!(rows.last(), Some(Row { timed: None, .. }));
         if let Some((root, _)) =
             line.rsplit_once("  fastest ").filter(|_| columns(line).is_some_and(|cells| cells[5] == "iters"))
         {
@@ -67,15 +51,15 @@ pub(crate) fn rows(stdout: &str) -> Result<Vec<Row>> {
                 Some(["(ignored)", "", "", "", "", ""]) => {}
                 cells => {
                     heading = None;
-                    let outcome = cells.map_or(Ok(Outcome::Untimed), outcome)?;
-                    rows.push(Row { path: parents.iter().cloned().chain([name]).collect(), outcome });
+                    let timed = cells.map_or(Ok(None), timed)?;
+                    rows.push(Row { path: parents.iter().cloned().chain([name]).collect(), timed });
                 }
             }
         } else if let (Some(row), Some(cells)) = (rows.last_mut(), columns(line)) {
-            match (&mut row.outcome, cells) {
-                (Outcome::Untimed, cells) => row.outcome = outcome(cells)?,
-                (Outcome::Timed(_), [first, "", "", "", "", ""]) => heading = Some(first),
-                (Outcome::Timed(timed), [_, _, median, _, "", ""]) => {
+            match (&mut row.timed, cells) {
+                (None, cells) => row.timed = timed(cells)?,
+                (Some(_), [first, "", "", "", "", ""]) => heading = Some(first),
+                (Some(timed), [_, _, median, _, "", ""]) => {
                     timed.readings.extend(cells::detail(median, heading)?)
                 }
                 _ => {}
@@ -135,16 +119,17 @@ fn columns(line: &str) -> Option<[&str; 6]> {
     Some(cells)
 }
 
-fn outcome([_, _, median, mean, samples, iterations]: [&str; 6]) -> Result<Outcome> {
+fn timed([_, _, median, mean, samples, iterations]: [&str; 6]) -> Result<Option<Timed>> {
     let (Ok(samples @ 1..), Ok(iterations)) = (samples.parse::<u32>(), iterations.parse::<u64>()) else {
-        return Ok(Outcome::Untimed);
+        return Ok(None);
     };
     let sample_size = u32::try_from(iterations / u64::from(samples))?.max(1);
-    Ok(Outcome::Timed(Timed {
+    Ok(Some(Timed {
         readings: vec![cells::time(median)?],
         mean: cells::time(mean)?.value,
         samples,
         sample_size,
+        ..Timed::default()
     }))
 }
 
@@ -160,11 +145,9 @@ mod tests {
     /// The readings of each row with that path.
     fn find(name: &str, path: &str) -> Vec<Vec<(String, f64)>> {
         let rows = rows(&fixture(name)).unwrap().into_iter().filter(|row| row.path[1..].join("::") == path);
-        rows.map(|row| match row.outcome {
-            Outcome::Timed(timed) => {
-                timed.readings.into_iter().map(|one| (one.metric.name, one.value)).collect()
-            }
-            Outcome::Untimed => Vec::new(),
+        rows.map(|row| match row.timed {
+            Some(timed) => timed.readings.into_iter().map(|one| (one.metric.name, one.value)).collect(),
+            None => Vec::new(),
         })
         .collect()
     }
@@ -210,10 +193,7 @@ mod tests {
         assert_eq!(times("0.1.21-nasty", "prints_loop"), [1546.0]);
         let tree = "c     fastest │ slowest │ median │ mean │ samples │ iters\n╰─ f  root\n├─ leaf\n1 ns │ 3 ns │ 2 ns │ 2 ns │ 4 │ 8\n";
         let rows = rows(tree).unwrap();
-        assert!(matches!(
-            &rows[..],
-            [Row { outcome: Outcome::Timed(Timed { samples: 4, sample_size: 2, .. }), .. }]
-        ));
+        assert!(matches!(&rows[..], [Row { timed: Some(Timed { samples: 4, sample_size: 2, .. }), .. }]));
     }
 
     #[test]

@@ -1,0 +1,121 @@
+//! The cache folder: a folder of slots for each workspace, under one lock and one size limit.
+
+use std::fs::TryLockError;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+use etcetera::BaseStrategy;
+use fs_err::{self as fs, File};
+use walkdir::WalkDir;
+
+use crate::cli::CacheOptions;
+use crate::process;
+
+/// The file that marks a folder as ours. It holds the workspace's path, and is dated by the last use.
+const MARK: &str = "benchtrail-workspace";
+
+pub(crate) struct Cache {
+    pub folder: PathBuf,
+    /// In bytes.
+    pub limit: u64,
+}
+
+/// One workspace's part of the cache.
+pub(crate) struct Share {
+    pub folder: PathBuf,
+    pub workspace: String,
+    pub used: SystemTime,
+    pub bytes: u64,
+}
+
+impl Cache {
+    pub(crate) fn new(options: &CacheOptions) -> Result<Self> {
+        let folder = match &options.cache_dir {
+            Some(folder) => std::path::absolute(folder)?,
+            None => etcetera::choose_base_strategy()?.cache_dir().join("benchtrail"),
+        };
+        Ok(Self { folder, limit: options.cache_limit.0 })
+    }
+
+    /// Takes the whole cache: two runs at once would disturb each other's timings.
+    pub(crate) fn lock(&self, on_wait: impl FnOnce()) -> Result<File> {
+        let lock = File::create(self.folder.join("lock"))?;
+        let mut on_wait = Some(on_wait);
+        loop {
+            match lock.file().try_lock() {
+                Ok(()) => return Ok(lock),
+                Err(TryLockError::Error(error)) => return Err(error.into()),
+                Err(TryLockError::WouldBlock) => on_wait.take().into_iter().for_each(|say| say()),
+            }
+            process::check_interrupt()?;
+            std::thread::sleep(Duration::from_millis(200));
+        }
+    }
+
+    /// The workspace's own folder.
+    pub(super) fn enter(&self, workspace: &Path) -> Result<PathBuf> {
+        let name = workspace.file_name().unwrap_or_default().to_string_lossy();
+        let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let path = workspace.as_os_str().as_encoded_bytes();
+        let folder = self.folder.join(format!("{name:.40}-{}", &blake3::hash(path).to_hex()[..12]));
+        fs::create_dir_all(&folder)?;
+        fs::write(folder.join(MARK), path)?;
+        Ok(folder)
+    }
+
+    /// The most recently used comes first.
+    pub(crate) fn shares(&self) -> Vec<Share> {
+        let share = |folder: PathBuf| {
+            let mark = folder.join(MARK);
+            let workspace = String::from_utf8_lossy(&std::fs::read(&mark).ok()?).into_owned();
+            let files = WalkDir::new(&folder).into_iter().filter_map(|entry| entry.ok()?.metadata().ok());
+            let bytes = files.map(|file| file.len()).sum();
+            Some(Share { used: mark.metadata().ok()?.modified().ok()?, folder, workspace, bytes })
+        };
+        let folders = self.folder.read_dir().into_iter().flatten().flatten();
+        let mut shares: Vec<_> = folders.filter_map(|entry| share(entry.path())).collect();
+        shares.sort_by_key(|share| std::cmp::Reverse(share.used));
+        shares
+    }
+
+    /// Removes other workspaces' shares, the longest unused first. It returns whether all then fits.
+    pub(super) fn trim(&self, kept: &Path) -> Result<bool> {
+        let shares = self.shares();
+        let mut total: u64 = shares.iter().map(|share| share.bytes).sum();
+        for share in shares.iter().rev().filter(|share| share.folder != kept) {
+            if total > self.limit {
+                remove(&share.folder)?;
+                total -= share.bytes;
+            }
+        }
+        Ok(total <= self.limit)
+    }
+}
+
+impl Share {
+    pub(crate) fn remove(&self) -> Result<()> {
+        remove(&self.folder)
+    }
+}
+
+/// Half a target folder would pass for a whole one, so what goes is first moved out of the way.
+pub(super) fn empty(folder: &Path) -> Result<()> {
+    let aside = folder.with_extension("removed");
+    if aside.exists() {
+        fs::remove_dir_all(&aside)?;
+    }
+    fs::rename(folder, &aside)?;
+    fs::create_dir(folder)?;
+    Ok(fs::remove_dir_all(aside)?)
+}
+
+/// The mark goes last, so that a removal that is cut short is finished later.
+pub(super) fn remove(share: &Path) -> Result<()> {
+    for entry in fs::read_dir(share)?.collect::<Result<Vec<_>, _>>()? {
+        if entry.file_type()?.is_dir() && entry.path().extension().is_none() {
+            empty(&entry.path())?;
+        }
+    }
+    Ok(fs::remove_dir_all(share)?)
+}

@@ -1,0 +1,266 @@
+//! criterion 0.3 to 0.8, and CodSpeed's stand-in for it.
+//!
+//! Its flags make a burst short, but what the source sets on a group outranks them. Only `--quick`
+//! outranks that, and takes some 150 ms. 0.3 lacks it and takes whole seconds.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use benchtrail_reports::Better;
+use regex::Regex;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use walkdir::WalkDir;
+
+use super::{
+    BURST, Counted, Entry, Evidence, Framework, Output, Reading, Row, Run, Sampling, Timed, Try, Tuning,
+    words,
+};
+use crate::analysis::median;
+use crate::error::Fault;
+use crate::record::Stage;
+
+/// From here on, criterion's ten samples last longer than the three iterations of `--quick`.
+const SLOW_NS: f64 = 15e6;
+
+/// A sample that is shorter is mostly the reading of the clock, and a cold call's after-effects.
+const SHORTEST_SAMPLE_NS: f64 = 50e3;
+
+/// criterion sizes its samples from the warm-up, so that must outlast a slow first call.
+const WARM_UPS: [Duration; 4] =
+    [Duration::from_millis(1), Duration::from_millis(16), Duration::from_millis(256), Duration::from_secs(4)];
+
+/// A listing cuts a name within four bytes of this length, and adds three dots.
+const LONGEST_TITLE: usize = 100;
+
+/// The unit in a result's line. A custom measurement has another than time's, and no file names it.
+static UNIT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"time: +\[\S+ ([^\s\]]+)").expect("it is valid"));
+
+struct Criterion {
+    /// From 0.4 on.
+    has_quick: bool,
+    /// From 0.3.3 on.
+    has_home: bool,
+    /// From 0.3.1 on. Before, a filter is a part of the name.
+    takes_patterns: bool,
+}
+
+/// By the text of `--help`, which is not linked where the benchmarks ignore the command line.
+pub(super) fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
+    let criterion = || Criterion {
+        has_quick: evidence.has("Benchmark only until the significance level"),
+        has_home: evidence.has("CARGO_CRITERION_PORT"),
+        takes_patterns: evidence.has("plotting-backend"),
+    };
+    evidence.has("This executable is a Criterion.rs benchmark").then(|| Rc::new(criterion()) as _)
+}
+
+impl Framework for Criterion {
+    fn list(&self, run: Run) -> Result<Vec<Entry>> {
+        // Without `--bench`, 0.3 would run them all.
+        let listing = run(&words(["--bench", "--list"]), &[])?.succeeded()?.process.stdout;
+        let titles = listing
+            .lines()
+            .filter_map(|line| line.strip_suffix(": benchmark").or(line.strip_suffix(": bench")));
+        let (mut seen, mut entries) = (HashSet::new(), Vec::new());
+        for title in titles {
+            // A repeated title gets ` #2`.
+            let repeated = title
+                .rsplit_once(" #")
+                .filter(|(first, number)| number.parse::<u32>().is_ok() && seen.contains(first));
+            if repeated.is_some() || !seen.insert(title) {
+                continue;
+            }
+            let mut whole = Vec::new();
+            if let Some(start) = title.strip_suffix("...").filter(|start| start.len() + 4 > LONGEST_TITLE) {
+                let output = run(&[self.options(None), self.filter(start, "")].concat(), &[])?;
+                whole.extend(results(&output)?.iter().map(|(about, _)| Entry::new(&about.full_id)));
+            }
+            entries.extend(if whole.is_empty() { vec![Entry::new(title)] } else { whole });
+        }
+        Ok(entries)
+    }
+
+    fn arguments(&self, entry: &Entry, _: Option<u32>, sampling: Option<Sampling>) -> Vec<String> {
+        [self.options(sampling.and_then(|sampling| sampling.warm_up)), self.filter(&entry.path, "$")].concat()
+    }
+
+    fn rows(&self, entry: &Entry, output: &Output) -> Result<Vec<Row>> {
+        let own = results(output)?.into_iter().filter(|(about, _)| about.full_id == entry.path);
+        let units = UNIT.captures_iter(&output.process.stdout).map(|found| found.extract::<1>().1[0]);
+        if let Some(unit) = units.last().filter(|unit| !["ps", "ns", "us", "µs", "ms", "s"].contains(unit)) {
+            bail!(Fault::new(Stage::Unavailable, format!("it measures `{unit}`, which is no time")));
+        }
+        own.map(|(about, samples)| Ok(Row { threads: None, timed: timed(&about, &samples)? })).collect()
+    }
+
+    fn counted(&self, entry: &Entry, _: Option<u32>, _: u32) -> Option<Counted> {
+        Counted::cold(
+            ["--list", "--test"]
+                .map(|mode| [words(["--bench", mode]), self.filter(&entry.path, "$")].concat()),
+        )
+    }
+
+    fn folder_variables(&self) -> &[&str] {
+        if self.has_home { &["CRITERION_HOME"] } else { &["CARGO_TARGET_DIR"] }
+    }
+
+    /// criterion itself starts gnuplot, to ask its version.
+    fn is_threaded(&self, company: u32) -> bool {
+        company > 20
+    }
+
+    fn tune(&self, first: &Timed, burst: Try) -> Result<Tuning> {
+        let is_long_enough =
+            |timed: &Timed| timed.time() * f64::from(timed.sample_size) >= SHORTEST_SAMPLE_NS;
+        // With a single iteration, it may have timed only a cold call.
+        let is_usable = first.sample_size > 1 && is_long_enough(first);
+        if !self.has_quick || is_usable && first.time() >= SLOW_NS {
+            return Ok(Tuning::of(first));
+        }
+        for warm_up in WARM_UPS {
+            let limit = if is_usable { first.wall + warm_up * 2 } else { Duration::MAX };
+            let Some(short) = burst(Sampling { warm_up: Some(warm_up), ..Sampling::default() }, limit)?
+            else {
+                break;
+            };
+            if is_long_enough(&short) {
+                return Ok(Tuning { warm_up: Some(warm_up), ..Tuning::of(&short) });
+            }
+        }
+        Ok(Tuning::of(first))
+    }
+
+    /// Both sides are sampled in one way, the slower of their two.
+    fn sampling(&self, own: &Tuning, other: &Tuning, _: Option<u32>) -> Sampling {
+        Sampling { warm_up: own.warm_up.zip(other.warm_up).map(|(a, b)| a.max(b)), ..Sampling::default() }
+    }
+}
+
+impl Criterion {
+    fn options(&self, warm_up: Option<Duration>) -> Vec<String> {
+        let sampling = match warm_up {
+            _ if !self.has_quick => "--warm-up-time=1 --measurement-time=1 --sample-size=20".to_owned(),
+            // At this level it ends at its first chance.
+            None => "--quick --significance-level=0.999 --measurement-time=3600".to_owned(),
+            Some(time) => format!(
+                "--warm-up-time={} --measurement-time={} --sample-size=10",
+                time.as_secs_f64(),
+                BURST.as_secs_f64()
+            ),
+        };
+        format!("--bench --noplot --color=never --nresamples=10 {sampling}")
+            .split(' ')
+            .map(String::from)
+            .collect()
+    }
+
+    fn filter(&self, name: &str, end: &str) -> Vec<String> {
+        let filter =
+            if self.takes_patterns { format!("^{}{end}", regex::escape(name)) } else { name.to_owned() };
+        vec!["--".to_owned(), filter]
+    }
+}
+
+#[derive(Deserialize)]
+struct About {
+    /// Folder names are cut and sanitised, and this is not.
+    full_id: String,
+    throughput: Option<Value>,
+}
+
+/// Before 0.3.3 it is a list of these two.
+#[derive(Deserialize)]
+struct Samples {
+    iters: Vec<f64>,
+    /// Each is the total of its iterations, in nanoseconds.
+    times: Vec<f64>,
+}
+
+fn results(output: &Output) -> Result<Vec<(About, Samples)>> {
+    let mut results = Vec::new();
+    for entry in WalkDir::new(&output.folder).sort_by_file_name() {
+        let path = entry?.into_path();
+        if path.ends_with("change/estimates.json") {
+            bail!(Fault::new(
+                Stage::Run,
+                "two `criterion_group!`s have a benchmark of this name; rename one"
+            ));
+        } else if path.ends_with("new/benchmark.json") {
+            results.push((read(&path)?, read(&path.with_file_name("sample.json"))?));
+        }
+    }
+    Ok(results)
+}
+
+fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Fault> {
+    let read = || anyhow::Ok(serde_json::from_slice(&std::fs::read(path)?)?);
+    read().map_err(|error| Fault::new(Stage::Run, format!("criterion's result is unreadable: {error}")))
+}
+
+/// The median of the samples. Under load, criterion's own slope can be ten times too high.
+fn timed(about: &About, Samples { iters, times }: &Samples) -> Result<Option<Timed>> {
+    // This is what 0.4 makes up where `--quick` runs out of time.
+    if *iters == [1.0; 2] && times[0] == 1e6 {
+        bail!(Fault::new(Stage::Run, "one iteration outlasts its group's `measurement_time`; raise that"));
+    }
+    let each: Vec<_> = times.iter().zip(iters).map(|(time, count)| time / count).collect();
+    let Some(time) = median(&each).filter(|time| time.is_normal() && *time > 0.0) else { return Ok(None) };
+    let mut timed = Timed {
+        mean: times.iter().sum::<f64>() / iters.iter().sum::<f64>(),
+        samples: each.len() as u32,
+        sample_size: iters[iters.len() / 2] as u32,
+        ..Timed::once(time)
+    };
+    let amount = |paths: &[(&str, f64)]| {
+        let found = |&(path, factor): &(&str, f64)| {
+            Some(about.throughput.as_ref()?.pointer(path)?.as_f64()? * factor)
+        };
+        paths.iter().find_map(found).map(|amount| amount * 1e9 / time)
+    };
+    let bytes = amount(&[
+        ("/Bytes", 1.0),
+        ("/BytesDecimal", 1.0),
+        ("/Bits", 0.125),
+        ("/ElementsAndBytes/bytes", 1.0),
+    ]);
+    let items = amount(&[("/Elements", 1.0), ("/ElementsAndBytes/elements", 1.0)]);
+    for (name, unit, rate) in [("byte throughput", "B/s", bytes), ("item throughput", "item/s", items)] {
+        timed.readings.extend(rate.map(|rate| Reading::new(name, unit, Better::Higher, rate)));
+    }
+    Ok(Some(timed))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn timed_from(samples: &str) -> Result<Option<Timed>> {
+        let about =
+            serde_json::from_str(r#"{"function_id": null, "full_id": "a", "throughput": {"Bits": 80}}"#)?;
+        timed(&about, &serde_json::from_str(samples)?)
+    }
+
+    #[test]
+    fn a_stall_leaves_the_median_alone_in_both_formats() {
+        for samples in [
+            r#"{"sampling_mode": "Linear", "iters": [1, 2, 3], "times": [5, 9000, 15]}"#,
+            "[[1, 2, 3], [5, 9000, 15]]",
+        ] {
+            let values: Vec<_> =
+                timed_from(samples).unwrap().unwrap().readings.iter().map(|one| one.value).collect();
+            assert_eq!(values, [5.0, 2e9]);
+        }
+    }
+
+    #[test]
+    fn a_made_up_time_is_no_result() {
+        assert!(timed_from("[[1, 1], [1e6, 1e6]]").is_err());
+        assert!(timed_from("[[], []]").unwrap().is_none());
+    }
+}

@@ -1,0 +1,91 @@
+//! The standard library's `#[bench]`. It has no option to sample less, so a burst takes 0.3 to 4 s,
+//! and at least 300 iterations.
+
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use benchtrail_reports::Better;
+use regex::Regex;
+
+use super::{Counted, Entry, Evidence, Framework, Output, Reading, Row, Run, Sampling, Timed, words};
+
+static RESULT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"bench: +([\d,.]+) ns/iter \(\+/- [\d,.]+\)(?: = (\d+) MB/s)?").expect("it is valid")
+});
+
+struct Libtest;
+
+pub(super) fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
+    evidence.has("Run benchmarks instead of tests").then(|| Rc::new(Libtest) as _)
+}
+
+/// Whether the code holds such a benchmark.
+pub(crate) fn is_in(code: &str) -> bool {
+    code.lines().any(|line| line.trim_start().starts_with("#[bench]"))
+}
+
+/// Whether a crate that starts with this code asks for the unstable `test`.
+pub(crate) fn needs_nightly(code: &str) -> bool {
+    static FEATURE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"feature\([\w\s,]*\btest\b").expect("it is valid"));
+    FEATURE.is_match(code)
+}
+
+impl Framework for Libtest {
+    fn list(&self, run: Run) -> Result<Vec<Entry>> {
+        let listed = |arguments: Vec<String>| {
+            let listing = run(&arguments, &[])?.succeeded()?.process.stdout;
+            let names = listing
+                .lines()
+                .filter_map(|line| line.strip_suffix(": benchmark").or(line.strip_suffix(": bench")));
+            anyhow::Ok(names.map(Entry::new).collect::<Vec<_>>())
+        };
+        let (mut all, ignored) = (listed(words(["--list"]))?, listed(words(["--list", "--ignored"]))?);
+        all.retain(|entry| !ignored.contains(entry));
+        Ok(all)
+    }
+
+    /// Uncaptured, a panic's message goes where it is looked for.
+    fn arguments(&self, entry: &Entry, _: Option<u32>, _: Option<Sampling>) -> Vec<String> {
+        words(["--bench", "--nocapture", "--color=never", "--exact", &entry.path])
+    }
+
+    fn rows(&self, _: &Entry, output: &Output) -> Result<Vec<Row>> {
+        Ok(row(&output.process.stdout).into_iter().collect())
+    }
+
+    /// As a test, it iterates once.
+    fn counted(&self, entry: &Entry, _: Option<u32>, _: u32) -> Option<Counted> {
+        Counted::cold(["", &entry.path].map(|name| words(["--test-threads=1", "--exact", name])))
+    }
+}
+
+/// The last result in the text. One that never iterated prints a time of zero.
+pub(super) fn row(text: &str) -> Option<Row> {
+    let found = RESULT.captures_iter(text).last()?;
+    let number = |index| found.get(index)?.as_str().replace(',', "").parse::<f64>().ok();
+    let timed = number(1).filter(|&time| time > 0.0).map(|time| {
+        let mut timed = Timed::once(time);
+        let rate = |megabytes| Reading::new("byte throughput", "B/s", Better::Higher, megabytes * 1e6);
+        timed.readings.extend(number(2).map(rate));
+        timed
+    });
+    Some(Row { threads: None, timed })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn commas_fractions_and_a_benchmarks_own_output_are_read() {
+        let values = |text| Some(row(text)?.timed?.readings.iter().map(|one| one.value).collect::<Vec<_>>());
+        assert_eq!(
+            values("test a ... 42bench:   43,824.02 ns/iter (+/- 9,718.93) = 22 MB/s"),
+            Some(vec![43_824.02, 22e6])
+        );
+        assert_eq!(values("test a ... bench:       1,439 ns/iter (+/- 847)"), Some(vec![1439.0]));
+        assert_eq!(values("test a ... bench:        0.00 ns/iter (+/- 0.00)"), None);
+    }
+}

@@ -1,0 +1,36 @@
+//! What one run of a bench executable left.
+
+use tempfile::TempDir;
+
+use crate::error::Fault;
+use crate::process::{Ending, Finished};
+use crate::record::Stage;
+
+pub(crate) struct Output {
+    pub process: Finished,
+    /// It was empty before the run, so old output is never read.
+    pub folder: TempDir,
+    pub self_reported: String,
+}
+
+impl Output {
+    /// Why the process failed, if it did.
+    pub(crate) fn fault(&self) -> Option<Fault> {
+        let Finished { ending, stderr, .. } = &self.process;
+        let mut panic = stderr.lines().skip_while(|line| !line.contains(" panicked at "));
+        let cause = match (ending, panic.next().and_then(|line| line.split_once(" panicked at "))) {
+            (Ending::Success, _) => return None,
+            (Ending::TimedOut(_), _) => format!("{ending}; --timeout raises the limit"),
+            (Ending::Failed(_), Some((_, place))) => {
+                format!("panicked at {place} {:.300}", panic.next().unwrap_or_default())
+            }
+            _ => ending.to_string(),
+        };
+        let said: Vec<_> = stderr.lines().filter(|line| !line.starts_with("Timer precision:")).collect();
+        Some(Fault::new(Stage::Run, cause).with_output(&said.join("\n")))
+    }
+
+    pub(super) fn succeeded(self) -> anyhow::Result<Self> {
+        self.fault().map_or(Ok(self), |fault| Err(fault.into()))
+    }
+}

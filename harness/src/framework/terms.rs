@@ -1,0 +1,137 @@
+//! The terms in which any framework is asked, and answers.
+
+use std::time::Duration;
+
+use benchtrail_reports::{Better, TIME};
+
+use crate::record::Metric;
+
+/// One line of a listing.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Entry {
+    /// As the framework knows it.
+    pub(super) path: String,
+    /// It was read from a table, whose padding hides a name's own trailing spaces.
+    pub(super) padded: bool,
+}
+
+impl Entry {
+    pub(super) fn new(path: &str) -> Self {
+        Self { path: path.to_owned(), padded: false }
+    }
+}
+
+pub(crate) struct Row {
+    /// Where the entry has several thread counts.
+    pub threads: Option<u32>,
+    /// Absent where it gave the bencher nothing to time, or the process ended in it.
+    pub timed: Option<Timed>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Timed {
+    /// Medians. The first is the time.
+    pub readings: Vec<Reading>,
+    /// The mean time.
+    pub mean: f64,
+    pub samples: u32,
+    /// Iterations in a sample.
+    pub sample_size: u32,
+    /// Of the whole process, with all its set-up.
+    pub wall: Duration,
+}
+
+impl Timed {
+    /// Where a framework tells only one time.
+    pub(super) fn once(time: f64) -> Self {
+        let readings = vec![Reading::new(TIME, "ns", Better::Lower, time)];
+        Self { readings, mean: time, samples: 1, sample_size: 1, wall: Duration::ZERO }
+    }
+
+    /// Adds readings, in place of any that have their names.
+    pub(crate) fn replace(&mut self, readings: Vec<Reading>) {
+        self.readings.retain(|old| readings.iter().all(|new| new.metric.name != old.metric.name));
+        self.readings.extend(readings);
+    }
+
+    /// The median time of an iteration, in nanoseconds.
+    pub(crate) fn time(&self) -> f64 {
+        self.readings[0].value
+    }
+}
+
+/// What a first look and some trials showed.
+#[derive(Clone, Default)]
+pub(crate) struct Tuning {
+    pub sample_size: u32,
+    /// Of one iteration, in nanoseconds.
+    pub time: f64,
+    /// Of the first look.
+    pub wall: Duration,
+    pub(super) warm_up: Option<Duration>,
+    /// What was read once, and holds for every burst.
+    pub constants: Vec<Reading>,
+}
+
+impl Tuning {
+    pub(super) fn of(first: &Timed) -> Self {
+        Self { sample_size: first.sample_size, time: first.time(), wall: first.wall, ..Self::default() }
+    }
+}
+
+/// Each framework takes the parts that it can set.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Sampling {
+    /// Iterations in a sample.
+    pub(super) size: Option<u32>,
+    /// Samples on each thread.
+    pub(super) count: u32,
+    pub(super) warm_up: Option<Duration>,
+    pub(super) max_time: Option<Duration>,
+}
+
+impl Sampling {
+    /// The sampling to try instead, where a stall or a cold call used up the time limit.
+    pub(crate) fn again(self, timed: &Timed, threads: Option<u32>) -> Option<Self> {
+        let is_cut = self.max_time.is_some() && timed.samples < FEWEST_SAMPLES * threads.unwrap_or(1);
+        is_cut.then_some(Self { count: FEWEST_SAMPLES, max_time: None, ..self })
+    }
+}
+
+/// Runs whose instructions are subtracted.
+pub(crate) struct Counted {
+    pub few: Vec<String>,
+    pub many: Vec<String>,
+    /// How many more the second has.
+    pub iterations: u32,
+    /// The first has none, so the difference is a cold call with all its set-up.
+    pub is_cold: bool,
+}
+
+impl Counted {
+    pub(super) fn cold([few, many]: [Vec<String>; 2]) -> Option<Self> {
+        Some(Self { few, many, iterations: 1, is_cold: true })
+    }
+}
+
+/// The fewest samples in a burst. Their median leaves out a cold first call.
+pub(super) const FEWEST_SAMPLES: u32 = 3;
+
+/// One metric's value in one burst.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Reading {
+    pub metric: Metric,
+    pub value: f64,
+    /// The single observations behind the value, where the benchmark gives them.
+    pub distribution: Vec<f64>,
+}
+
+impl Reading {
+    pub(crate) fn new(name: &str, unit: &str, better: Better, value: f64) -> Self {
+        Self {
+            metric: Metric { name: name.to_owned(), unit: unit.to_owned(), better },
+            value,
+            distribution: Vec::new(),
+        }
+    }
+}

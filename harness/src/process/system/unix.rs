@@ -1,0 +1,78 @@
+//! Linux and macOS. Only Linux pins a process, and tells of its threads.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command};
+
+use rustix::process::{Pid, Signal, getgid, kill_process_group};
+
+/// Where dynamic libraries are looked for.
+pub(crate) const LIBRARY_PATH: &str =
+    if cfg!(target_os = "macos") { "DYLD_FALLBACK_LIBRARY_PATH" } else { "LD_LIBRARY_PATH" };
+
+/// What goes before a command line.
+pub(crate) const SHELL: [&str; 2] = ["sh", "-c"];
+
+/// A child and all that it starts.
+pub(crate) struct Group(Pid);
+
+impl Group {
+    pub(crate) fn spawn(command: &mut Command, pinned: bool) -> io::Result<(Self, Child)> {
+        command.process_group(0);
+        let child = if pinned { spawn_pinned(command) } else { command.spawn() }?;
+        Ok((Self(Pid::from_child(&child)), child))
+    }
+
+    /// Whether the child has a second thread or a child right now.
+    pub(crate) fn has_company(&self) -> bool {
+        let id = self.0.as_raw_nonzero();
+        std::fs::read_dir(format!("/proc/{id}/task")).is_ok_and(|threads| threads.count() > 1)
+            || std::fs::read(format!("/proc/{id}/task/{id}/children"))
+                .is_ok_and(|children| !children.is_empty())
+    }
+
+    pub(crate) fn ask_to_end(&mut self) {
+        // The only error is that the group has already ended.
+        _ = kill_process_group(self.0, Signal::TERM);
+    }
+
+    pub(crate) fn kill(&mut self) {
+        _ = kill_process_group(self.0, Signal::KILL);
+    }
+}
+
+/// A child inherits its parent thread's cores. The last core handles the fewest interrupts.
+#[cfg(target_os = "linux")]
+fn spawn_pinned(command: &mut Command) -> io::Result<Child> {
+    use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+
+    let allowed = sched_getaffinity(None)?;
+    let mut last = CpuSet::new();
+    last.set((0..CpuSet::MAX_CPU).rfind(|&core| allowed.is_set(core)).unwrap_or(0));
+    sched_setaffinity(None, &last)?;
+    let child = command.spawn();
+    sched_setaffinity(None, &allowed)?;
+    child
+}
+
+#[cfg(not(target_os = "linux"))]
+fn spawn_pinned(command: &mut Command) -> io::Result<Child> {
+    command.spawn()
+}
+
+/// Naming a group makes the standard library fork. The child then starts from our few written pages,
+/// and not from all that we have mapped.
+pub(crate) fn start_small(command: &mut Command) {
+    command.gid(getgid().as_raw());
+}
+
+pub(crate) fn link(original: &Path, link: &Path) -> io::Result<()> {
+    fs_err::os::unix::fs::symlink(original, link)
+}
+
+/// One spelling of a variable's name.
+pub(crate) fn variable(name: OsString) -> OsString {
+    name
+}

@@ -1,0 +1,59 @@
+//! Windows, where a job object stands in for a process group.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::windows::io::AsRawHandle;
+use std::path::Path;
+use std::process::{Child, Command};
+
+use fs_err::os::windows::fs::{symlink_dir, symlink_file};
+use win32job::{ExtendedLimitInfo, Job};
+
+/// Where dynamic libraries are looked for.
+pub(crate) const LIBRARY_PATH: &str = "PATH";
+
+/// What goes before a command line.
+pub(crate) const SHELL: [&str; 2] = ["cmd", "/C"];
+
+/// A child and all that it starts. They end when the job is closed.
+pub(crate) struct Group(Option<Job>);
+
+impl Group {
+    pub(crate) fn spawn(command: &mut Command, _pinned: bool) -> io::Result<(Self, Child)> {
+        let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())?;
+        let mut child = command.spawn()?;
+        // One that has ended already can't join.
+        match job.assign_process(child.as_raw_handle() as isize) {
+            Err(error) if child.try_wait()?.is_none() => child.kill().and(Err(error.into())),
+            _ => Ok((Self(Some(job)), child)),
+        }
+    }
+
+    pub(crate) fn has_company(&self) -> bool {
+        false
+    }
+
+    pub(crate) fn ask_to_end(&mut self) {
+        self.kill();
+    }
+
+    pub(crate) fn kill(&mut self) {
+        drop(self.0.take());
+    }
+}
+
+pub(crate) fn start_small(_: &mut Command) {}
+
+/// It needs Developer Mode.
+pub(crate) fn link(original: &Path, link: &Path) -> io::Result<()> {
+    if link.with_file_name("").join(original).is_dir() {
+        symlink_dir(original, link)
+    } else {
+        symlink_file(original, link)
+    }
+}
+
+/// One spelling of a variable's name.
+pub(crate) fn variable(name: OsString) -> OsString {
+    name.to_ascii_uppercase()
+}

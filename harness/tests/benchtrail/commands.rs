@@ -1,0 +1,81 @@
+//! `[[command]]`. Its own time depends on a clock, so these tests read what it reports.
+
+use crate::repository::Repository;
+
+const PROGRAM: &str = r##"fn main() {
+    let megabytes: usize = std::env::args().nth(1).unwrap().parse().unwrap();
+    std::hint::black_box(vec![1u8; megabytes << 20]);
+    let cost = app::a() * if cfg!(feature = "double") { 2.0 } else { 1.0 };
+    let line = format!(r#"{{"benchmark": "{}", "metric": "cost", "value": {cost}}}"#, std::env::args().nth(2).unwrap());
+    std::fs::write(std::env::var("BENCHTRAIL_METRICS").unwrap(), line).unwrap();
+}"##;
+
+const CONFIG: &str = "max-time = '0.1s'
+[[command]]
+name = 'small'
+build = 'cargo build'
+run = 'target/debug/app 0 small'
+[[command]]
+name = 'large'
+build = ['cargo', 'build', '--features=double']
+run = ['target/debug/app', '100', 'command/large']
+";
+
+fn values(walk: &crate::outcome::Outcome, name: &str, metric: &str) -> Vec<f64> {
+    let points = walk.item("series", name, metric)["points"].as_array().unwrap().clone();
+    points.iter().map(|point| point["raw"].as_f64().unwrap()).collect()
+}
+
+#[test]
+fn commands_are_built_apart_tracked_and_gated() {
+    let repository = Repository::new();
+    let manifest = format!("{}[features]\ndouble = []", crate::repository::MANIFEST);
+    repository.write("Cargo.toml", &manifest).write("src/main.rs", PROGRAM).commit("Start");
+    repository.library("13e3", "10e3").commit("Slow a down");
+    repository.write("README.md", "Prose").commit("Explain");
+    repository.walk(&["--filter=/a$"]);
+
+    // Commits that are stored already get a command that is added later.
+    let walk = repository.write("benchtrail.toml", CONFIG).walk(&["-p", "command"]);
+    assert_eq!(values(&walk, "small", "cost"), [10e3, 13e3, 13e3]);
+    assert_eq!(values(&walk, "large", "cost"), [20e3, 26e3, 26e3]);
+    assert_eq!(walk.item("series", "small", "time")["points"][2]["carried"], true);
+    assert!((100e6..120e6).contains(&values(&walk, "large", "peak memory")[0]));
+    assert!(values(&walk, "small", "peak memory")[0] < 6e6, "benchtrail's own memory is counted");
+    assert!(values(&walk, "large", "CPU time")[0] > 0.0);
+    repository.benchtrail(&["-p", "command"]).expect(0).says("Nothing is missing");
+
+    // An edited command shares no result with its former self.
+    let edited =
+        repository.write("benchtrail.toml", &CONFIG.replace("app 0", "app 50")).walk(&["--bench=small"]);
+    assert!(values(&edited, "small", "peak memory").iter().all(|&bytes| bytes > 50e6));
+
+    let rule = "[[rule]]\nbenchmarks = 'command/small$'\nmetric = 'cost'\nthreshold = '1%'";
+    repository
+        .write("benchtrail.toml", &format!("threshold = '9000%'\n{CONFIG}{rule}"))
+        .library("26e3", "10e3");
+    assert!(
+        repository
+            .gate(&["HEAD", "--bench=small"], 1)
+            .verdicts()
+            .contains(&"small cost regressed 200".to_owned())
+    );
+}
+
+#[test]
+fn a_command_that_fails_is_a_row_and_a_wrong_one_is_refused() {
+    let repository = Repository::new();
+    repository.commit("Start");
+    let walk = |keys: &str| {
+        repository.write("benchtrail.toml", &format!("[[command]]\n{keys}")).benchtrail(&["-p", "command"])
+    };
+    walk("name = 'x'\nrun = 'echo no cheese >&2; exit 7'").expect(3).says("exit status: 7").says("no cheese");
+    walk("name = 'x'\nrun = ['./missing']").expect(3).says("cannot start ./missing");
+    walk("name = 'x'\nbuild = 'false'\nrun = 'true'")
+        .expect(3)
+        .says("command/x at")
+        .says("the build step ended");
+    walk("name = 'a/b'\nrun = 'true'").expect(2).says("a name without `/`");
+    walk("name = 'x'\nrun = []").expect(2).says("an empty `run`");
+    walk("name = 'x'\nrun = 5").expect(2).says("a line for the shell");
+}

@@ -1,0 +1,73 @@
+//! `import`.
+
+use serde_json::json;
+
+use crate::repository::Repository;
+
+fn with_history() -> (Repository, Vec<String>) {
+    let repository = Repository::new();
+    let commits: Vec<_> = (0..10).map(|_| repository.commit("Work")).collect();
+    let row = |(index, commit): (usize, &String)| {
+        format!("{commit:.9},old/parse,{}\n", if index < 5 { 100 } else { 150 })
+    };
+    repository.write(
+        "old.csv",
+        &format!("commit,benchmark,value\n{}", commits.iter().enumerate().map(row).collect::<String>()),
+    );
+    (repository, commits)
+}
+
+#[test]
+fn other_tools_values_are_kept_as_such_and_twice_is_the_same_as_once() {
+    let (repository, commits) = with_history();
+    let run = json!({"commit": {"id": "f".repeat(40)}, "benches": [{"name": "x", "value": 1, "unit": "ns"}]});
+    repository.write("data.js", &format!("window.BENCHMARK_DATA = {}", json!({"entries": {"suite": [run]}})));
+    repository.write(
+        "bmf.json",
+        r#"{"t/sort": {"latency": {"value": 7.5, "lower_value": 1}, "throughput": {"value": 3}}}"#,
+    );
+    let import =
+        || repository.benchtrail(&["import", "old.csv", "data.js", "bmf.json", "--commit=HEAD~1"]).expect(0);
+    import().says("Added 12 records").says("1 of 11 commits are not among HEAD's first parents");
+    let report = || repository.benchtrail(&["report", "--format=json"]).expect(0);
+    let first = report();
+    import().says("Added 0 records");
+    assert_eq!(report().json(), first.json());
+
+    assert_eq!(first.changes("parse"), [(commits[5].clone(), 150)]);
+    assert_eq!(first.item("series", "sort", "time")["points"][0]["commit"], commits[8]);
+    assert_eq!(first.item("series", "sort", "throughput")["better"], "higher");
+    assert_eq!(
+        [&first.list("testbeds")[0]["imported"], &first.json()["commits_off_line"]],
+        [&json!(true), &json!(1)]
+    );
+    let walk = repository.walk(&["--last=1"]).says("Measuring 1 commit");
+    assert_eq!(walk.list("testbeds").len(), 2);
+
+    let runner = repository.publish().shallow_runner("runner", "main");
+    repository.benchtrail(&["sync"]).expect(0);
+    runner.benchtrail(&["sync"]).expect(0).says("Took 13 records");
+}
+
+#[test]
+fn one_bad_file_leaves_the_database_as_it_was() {
+    let (repository, _) = with_history();
+    repository.write("named.csv", "commit,benchmark,value\nnightly-7,f,1").write("bad.json", r#"{"f": 1}"#);
+    rusqlite::Connection::open(repository.folder.join("other.db"))
+        .unwrap()
+        .execute_batch("CREATE TABLE t (x)")
+        .unwrap();
+    for (file, cause) in [
+        ("named.csv", "git knows no commit `nightly-7`"),
+        ("bad.json", "neither in the Bencher Metric Format"),
+        ("other.db", "another program"),
+        ("missing.db", "No such file"),
+    ] {
+        repository
+            .benchtrail(&["import", "old.csv", file])
+            .expect(2)
+            .says(cause)
+            .says("nothing was imported");
+    }
+    assert!(!repository.folder.join(".benchtrail").exists());
+}

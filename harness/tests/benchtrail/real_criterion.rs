@@ -1,0 +1,73 @@
+//! Real criterion. Its benchmarks return chosen times, so nothing depends on a clock.
+
+use crate::repository::{MANIFEST, Repository};
+
+const START: &str = r#"
+use criterion::*;
+use std::time::Duration;
+fn takes(nanoseconds: f64) -> impl FnMut(&mut Bencher) {
+    move |bencher| bencher.iter_custom(|iterations| {
+        let time = Duration::from_nanos(iterations * nanoseconds as u64);
+        std::thread::sleep(time);
+        time
+    })
+}
+criterion_main!(all);
+"#;
+
+const SUITE: &str = r#"
+fn main_part(c: &mut Criterion) {
+    c.bench_function("-plain (a)", takes(app::a()));
+    c.bench_function("-plain (a) too", takes(app::b()));
+    c.bench_function("panics", |b| b.iter(|| panic!("on purpose")));
+    let mut group = c.benchmark_group("insists");
+    group.measurement_time(Duration::from_secs(600)).throughput(Throughput::Bytes(10));
+    group.bench_function(BenchmarkId::new("f", 10), takes(app::a()));
+    group.finish();
+    c.bench_function(&format!("{}1", "long".repeat(30)), takes(1e4));
+    c.bench_function(&format!("{}2", "long".repeat(30)), takes(2e4));
+}
+criterion_group!(all, main_part);
+"#;
+
+fn with(dependency: &str, suite: &str) -> Repository {
+    let repository = Repository::new();
+    repository.write("Cargo.toml", &format!("{MANIFEST}[dev-dependencies]\ncriterion = {dependency}"));
+    repository.write("benches/suite.rs", &format!("{START}{suite}"));
+    repository
+}
+
+#[test]
+fn the_newest_criterion_is_walked_and_gated() {
+    let repository = with("{ version = '=0.8.2', default-features = false }", SUITE);
+    repository.commit("Start");
+    let slower = repository.library("13e3", "10e3").commit("Slow a down");
+    let walk = repository.walk(&["--max-time=0.1s"]);
+    for name in ["-plain (a)", "insists/f/10"] {
+        assert_eq!(walk.changes(name), [(slower.clone(), 130)]);
+    }
+    assert_eq!(walk.trend("-plain (a) too"), [100, 100]);
+    assert_eq!(walk.item("series", "insists/f/10", "byte throughput")["points"][0]["raw"], 1e6);
+    let long =
+        |end| walk.item("series", &format!("{}{end}", "long".repeat(30)), "time")["points"][0]["raw"].clone();
+    assert_eq!([long(1), long(2)], [1e4, 2e4]);
+    assert_eq!(walk.column("failures", "benchmark"), ["app/suite/panics"; 2]);
+
+    // The results of the walk's own runs must not stand in for a benchmark that is gone.
+    let without = SUITE.replace(r#"c.bench_function("-plain (a) too", takes(app::b()));"#, "");
+    repository.write("benches/suite.rs", &format!("{START}{without}")).library("15e3", "10e3");
+    let gate = repository.gate(&["HEAD", "--filter=plain"], 1);
+    assert_eq!(gate.verdicts(), ["-plain (a) regressed 115", "-plain (a) too removed"]);
+}
+
+#[test]
+fn criterion_0_3_takes_whole_seconds_and_no_exact_name() {
+    let suite = r#"
+        fn part(c: &mut Criterion) { c.bench_function("a", takes(1e4)).bench_function("aa", takes(2e4)); }
+        criterion_group!(all, part);"#;
+    let repository = with("{ version = '=0.3.6', default-features = false }", suite);
+    repository.commit("Start");
+    let walk = repository.walk(&["--max-time=0.1s", "--filter=/a$"]);
+    assert_eq!(walk.column("series", "benchmark"), ["app/suite/a"]);
+    assert_eq!(walk.item("series", "a", "time")["points"][0]["value"], 1e4);
+}

@@ -1,0 +1,41 @@
+//! Real `#[bench]` on stable Rust, and the `bencher` crate. Only what doesn't depend on a clock is asserted.
+
+use crate::repository::{MANIFEST, Repository};
+
+const WORK: &str = "b.bytes = 1_000_000; b.iter(|| std::thread::sleep(std::time::Duration::from_millis(1)))";
+
+#[test]
+fn benchmarks_in_a_target_and_in_the_library_are_found() {
+    let repository = Repository::new();
+    let start = "#![feature(test)]\nextern crate test;\n";
+    let suite = format!(
+        "{start}#[bench]\nfn work(b: &mut test::Bencher) {{ {WORK} }}
+        #[bench] fn work_not(_: &mut test::Bencher) {{}}
+        #[bench] fn panics(_: &mut test::Bencher) {{ panic!(\"on purpose\") }}
+        #[bench] #[ignore] fn ignored(_: &mut test::Bencher) {{}}
+        #[test] fn a_test() {{ panic!() }}"
+    );
+    repository
+        .write("Cargo.toml", &MANIFEST.replace("harness = false", ""))
+        .write("benches/suite.rs", &suite);
+    repository.write("src/lib.rs", &format!("{start}#[bench]\nfn inner(b: &mut test::Bencher) {{ {WORK} }}"));
+    repository.commit("Start");
+    let walk = repository.walk(&["--max-time=0.1s"]).says("panicked at benches/suite.rs");
+    for name in ["lib/inner", "suite/work"] {
+        assert!(walk.item("series", name, "time")["points"][0]["value"].as_f64() >= Some(1e6));
+    }
+    assert_eq!(walk.item("series", "work", "byte throughput")["unit"], "B/s");
+    assert_eq!(walk.column("failures", "benchmark"), ["app/suite/panics", "app/suite/work_not"]);
+}
+
+#[test]
+fn bencher_is_told_apart_from_libtest() {
+    let repository = Repository::new();
+    let suite = format!(
+        "use bencher::*;\nfn work(b: &mut Bencher) {{ {WORK} }}\nbenchmark_group!(all, work);\nbenchmark_main!(all);"
+    );
+    repository.write("Cargo.toml", &format!("{MANIFEST}[dev-dependencies]\nbencher = '=0.1.5'"));
+    repository.write("benches/suite.rs", &suite).commit("Start");
+    let walk = repository.walk(&["--max-time=0.1s"]);
+    assert!(walk.item("series", "work", "time")["points"][0]["value"].as_f64() >= Some(1e6));
+}
