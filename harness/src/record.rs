@@ -32,24 +32,6 @@ impl Record {
         Self { key, stored_at, testbed, visit }
     }
 
-    /// Another tool's values. They are named by their content, so that importing them again adds nothing.
-    pub(crate) fn imported(label: &str, commit: &str, measurements: Vec<Measurement>) -> Self {
-        let values: Vec<_> = measurements
-            .iter()
-            .flat_map(|one| {
-                one.samples.iter().map(|samples| (&one.benchmark, &samples.metric, &samples.values))
-            })
-            .collect();
-        let key = blake3::hash(serde_json::json!([label, commit, values]).to_string().as_bytes()).to_hex()
-            [..32]
-            .to_owned();
-        let testbed = Testbed { os: IMPORTED.to_owned(), label: label.to_owned(), ..Testbed::default() };
-        Self {
-            key,
-            ..Self::new(testbed, Visit { commit: commit.to_owned(), measurements, ..Visit::default() })
-        }
-    }
-
     /// For one that comes from elsewhere. Its key will name a file.
     pub(crate) fn check(&self) -> Result<()> {
         ensure!(

@@ -16,9 +16,7 @@ const STEPS: [(usize, [f64; 3]); 3] =
 
 pub(crate) fn calibrate(repository: &Path) -> Result<()> {
     for commit in 0..COMMITS {
-        let work = [0, 1, 2]
-            .map(|kind| STEPS.iter().filter(|step| step.0 <= commit).map(|step| step.1[kind]).product());
-        subject::set(repository, work, commit)?;
+        subject::set(repository, subject::work(&STEPS, commit), commit)?;
         subject::commit(repository, &commit.to_string())?;
     }
     let start = Instant::now();
@@ -27,13 +25,20 @@ pub(crate) fn calibrate(repository: &Path) -> Result<()> {
         .output()?;
     let report: Value = serde_json::from_slice(&output.stdout)
         .with_context(|| String::from_utf8_lossy(&output.stderr).into_owned())?;
-    let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
-    let commits = list(&report["commits"]);
     println!(
         "bisect: {} commits built in {:.0} s; planted {STEPS:?}",
-        commits.len(),
+        list(&report["commits"]).len(),
         start.elapsed().as_secs_f64()
     );
+    print_changes(&report)
+}
+
+fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub(crate) fn print_changes(report: &Value) -> Result<()> {
+    let commits = list(&report["commits"]);
     for series in list(&report["series"]) {
         for change in list(&series["changes"]) {
             let commit = commits

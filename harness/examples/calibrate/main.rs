@@ -4,8 +4,10 @@
 //! `cargo run -p cargo-benchtrail --example calibrate -- EXPERIMENT...`
 
 mod bisect;
+mod criterion;
 mod gate;
 mod scale;
+mod shards;
 mod subject;
 mod walk;
 
@@ -21,7 +23,7 @@ fn main() -> Result<ExitCode> {
     if arguments.first().is_some_and(|first| first == "benchtrail") {
         return Ok(cargo_benchtrail::main(&arguments[1..]));
     }
-    let known = [&WALKS[..], &GATES, &["bisect", "scale"]].concat();
+    let known = [&WALKS[..], &GATES, &["bisect", "scale", "criterion", "shards"]].concat();
     ensure!(
         !arguments.is_empty() && arguments.iter().all(|name| known.contains(&&**name)),
         "name some of: {}",
@@ -33,6 +35,8 @@ fn main() -> Result<ExitCode> {
         subject::create(&repository)?;
         match &**name {
             "bisect" => bisect::calibrate(&repository)?,
+            "criterion" => criterion::calibrate(&repository)?,
+            "shards" => shards::calibrate(&repository)?,
             "scale" => scale::calibrate(&repository)?,
             name if WALKS.contains(&name) => walk::calibrate(&repository, name)?,
             name => gate::calibrate(&repository, name)?,

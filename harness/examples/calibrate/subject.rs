@@ -44,7 +44,7 @@ pub(crate) fn benchtrail(repository: &Path, cache: &Path) -> Result<Command> {
     Ok(command)
 }
 
-fn write(repository: &Path, path: &str, text: &str) -> Result<()> {
+pub(crate) fn write(repository: &Path, path: &str, text: &str) -> Result<()> {
     fs::create_dir_all(repository.join(path).with_file_name(""))?;
     Ok(fs::write(repository.join(path), text)?)
 }
@@ -60,6 +60,11 @@ pub(crate) fn create(repository: &Path) -> Result<()> {
     set(repository, [1.0; 3], 0)?;
     run(repository, "cargo", &["generate-lockfile"])?;
     run(repository, "git", &["init", "--quiet"])
+}
+
+/// The factors of `mix`, `hash` and `sort` at a commit, from the steps up to it.
+pub(crate) fn work(steps: &[(usize, [f64; 3])], commit: usize) -> [f64; 3] {
+    [0, 1, 2].map(|kind| steps.iter().filter(|step| step.0 <= commit).map(|step| step.1[kind]).product())
 }
 
 /// Sets the work of `mix`, `hash` and `sort`. `filler` moves the code about, and adds no work.

@@ -25,7 +25,7 @@ fn planted(work: &str, commit: usize) -> f64 {
 }
 
 /// Two commits in three move the code about without changing its work. The third is prose.
-fn generate(repository: &Path) -> Result<()> {
+pub(crate) fn generate(repository: &Path) -> Result<()> {
     for commit in 0..COMMITS {
         subject::set(
             repository,
@@ -74,7 +74,7 @@ fn walk(repository: &Path, name: &str, filter: &str) -> Result<(Value, f64)> {
     Ok((serde_json::from_slice(&output.stdout)?, start.elapsed().as_secs_f64()))
 }
 
-fn judge(report: &Value) -> Option<()> {
+pub(crate) fn judge(report: &Value) -> Option<()> {
     let commits = report["commits"].as_array()?;
     for series in report["series"].as_array()? {
         let (name, work) =

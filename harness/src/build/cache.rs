@@ -40,7 +40,8 @@ impl Cache {
 
     /// Takes the whole cache: two runs at once would disturb each other's timings.
     pub(crate) fn lock(&self, on_wait: impl FnOnce()) -> Result<File> {
-        let lock = File::create(self.folder.join("lock"))?;
+        let lock =
+            fs::OpenOptions::new().create(true).append(true).read(true).open(self.folder.join("lock"))?;
         let mut on_wait = Some(on_wait);
         loop {
             match lock.file().try_lock() {

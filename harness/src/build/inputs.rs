@@ -39,8 +39,7 @@ impl Layout {
     pub(crate) fn role(&self, path: &Path) -> Role {
         let package = self.packages.iter().find(|(folder, _)| path.starts_with(folder));
         let inner = path.strip_prefix(package.map_or(&self.root, |(folder, _)| folder)).unwrap_or(path);
-        let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-        let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+        let is_rust = path.extension() == Some("rs".as_ref());
         let in_folder = |names: &[&str]| names.iter().any(|name| inner.starts_with(name));
 
         if configures_cargo(path)
@@ -50,20 +49,23 @@ impl Layout {
         }
         match package {
             // A root package's folder also holds the files that its members share.
-            Some((folder, false)) if *folder != self.root || extension == "rs" => Role::Bystander,
+            Some((folder, false)) if *folder != self.root || is_rust => Role::Bystander,
             _ if is_for_the_compiler(path) => Role::Source,
             _ if in_folder(&["benches"]) => Role::Data,
-            _ if ["md", "rst", "adoc"].contains(&extension) || in_folder(&["docs", "doc"]) => Role::Bystander,
-            _ if ["readme", "license", "licence", "copying", "changelog", config::FILE_NAME]
-                .iter()
-                .any(|start| name.starts_with(start)) =>
-            {
-                Role::Bystander
-            }
+            _ if is_prose(path) || in_folder(&["docs", "doc"]) => Role::Bystander,
             _ if inner.iter().next().is_some_and(is_housekeeping) => Role::Bystander,
             _ => Role::Data,
         }
     }
+}
+
+/// By its name. Our own config counts, since it is read from the working tree alone.
+pub(super) fn is_prose(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, "txt"));
+    let is_notice =
+        ["readme", "license", "licence", "copying", "changelog"].iter().any(|start| stem.starts_with(start));
+    ["md", "rst", "adoc"].contains(&extension) || is_notice && extension == "txt" || name == config::FILE_NAME
 }
 
 fn configures_cargo(path: &Path) -> bool {

@@ -15,11 +15,13 @@ mod untracked;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 
 use self::absent::Absent;
 pub(crate) use self::cache::Cache;
+pub(crate) use self::commands::commands_may_read;
 pub(crate) use self::edits::Edits;
 pub(crate) use self::inputs::{Layout, Role};
 use self::ownership::Ownership;
@@ -57,8 +59,8 @@ pub(crate) struct Build {
     pub fingerprint: String,
     pub executable: Executable,
     pub framework: Rc<dyn Framework>,
-    /// Of a command, the target folder of its build step.
-    own_target: Option<PathBuf>,
+    /// Of a command.
+    setup: Option<commands::Setup>,
     files: Ownership,
     /// Files of the user's that it seems to need and doesn't have.
     missed: BTreeSet<PathBuf>,
@@ -218,7 +220,7 @@ impl Build {
             target: target.id.clone(),
             fingerprint: fingerprint::of(&target.id, &bytes, &executable, &data, place.slot)?,
             framework,
-            own_target: None,
+            setup: None,
             missed: untracked::missed(place.project, place.root, &executable.folder, &sources),
             files: if target.is_library {
                 Ownership::default()
@@ -230,10 +232,8 @@ impl Build {
     }
 
     /// Readies its checkout for one run.
-    pub(crate) fn prepare(&self) -> Result<()> {
-        self.own_target
-            .as_ref()
-            .map_or(Ok(()), |folder| commands::link_target(&self.executable.folder, folder))
+    pub(crate) fn prepare(&self, limit: Duration) -> Result<()> {
+        self.setup.as_ref().map_or(Ok(()), |setup| setup.before_run(limit))
     }
 }
 

@@ -7,43 +7,58 @@ use anyhow::{Context, Result, bail};
 use benchtrail_reports::text;
 
 use crate::error::Usage;
+use crate::import::Values;
 use crate::project::Project;
-use crate::record::Record;
 use crate::store::Store;
 use crate::{cli, import, ui};
 
 pub(super) fn import(arguments: &cli::Import) -> Result<()> {
     let project = Project::at(&arguments.places)?;
-    let mut records = Vec::new();
+    let (mut records, mut values) = (Vec::new(), Values::default());
     for file in &arguments.files {
-        let context = Usage(format!("cannot use {}, so nothing was imported", file.display()));
-        records.extend(read(file, arguments, &project).context(context)?);
+        let mut read = || {
+            match Store::is_database(file) {
+                true if arguments.label.is_some() => {
+                    bail!("a database keeps its own labels; leave out --label")
+                }
+                true => records.extend(Store::records_of(file)?),
+                false => values.replace(values_of(file, arguments, &project)?),
+            }
+            Ok(())
+        };
+        read().context(Usage(format!("cannot use {}, so nothing was imported", file.display())))?;
     }
+    let commits: HashSet<_> =
+        records.iter().map(|record| &record.visit.commit).chain(values.commits()).cloned().collect();
+
     project.create_database_folder()?;
-    let added = Store::open(&project.database())?.add(&records)?;
-    ui::print(&format!("Added {}; {} there already\n", text::count(added, "record"), records.len() - added))?;
+    let (mut store, mut in_force) = (Store::open(&project.database())?, Values::default());
+    store.each_record(|record| in_force.take(record))?;
+    records.extend(values.records(&in_force));
+    let added = store.add(&records)?;
+    ui::print(&format!(
+        "Added {}, from files about {}\n",
+        text::count(added, "record"),
+        text::count(commits.len(), "commit")
+    ))?;
 
     let repository = &project.repository;
     let line: HashSet<_> =
         repository.commit("HEAD").and_then(|head| repository.line(&head)).into_iter().flatten().collect();
-    let commits: HashSet<_> = records.iter().map(|record| &record.visit.commit).collect();
-    match commits.iter().filter(|commit| !line.contains(**commit)).count() {
+    match commits.iter().filter(|commit| !line.contains(*commit)).count() {
         0 => {}
         off => ui::warning(&format!(
-            "{off} of {} are not among HEAD's first parents, so they are kept and not shown; `report --from FILE` shows a whole file",
+            "{off} of {} are not among HEAD's first parents, so they are kept and not shown; `report COMMIT` shows another line",
             text::count(commits.len(), "commit")
         )),
     }
     Ok(())
 }
 
-fn read(file: &Path, arguments: &cli::Import, project: &Project) -> Result<Vec<Record>> {
-    if Store::is_database(file) {
-        return Store::records_of(file);
-    }
+fn values_of(file: &Path, arguments: &cli::Import, project: &Project) -> Result<Values> {
     let table = import::read(file, &arguments.commit)?;
     table.warnings.iter().for_each(|warning| ui::warning(&format!("{}: {warning}", file.display())));
-    table.records(arguments.label.as_deref().unwrap_or_default(), |name| match project.repository.commit(name) {
+    table.values(arguments.label.as_deref().unwrap_or_default(), |name| match project.repository.commit(name) {
         Ok(hash) => Ok(hash),
         // A pull request's commit, or one that was pushed away, may be fetched later.
         Err(_) if text::short(name) != name => Ok(name.to_owned()),

@@ -57,6 +57,10 @@ fn of_file(file: &Path, arguments: &cli::Report) -> Result<()> {
         filter: filter.clone(),
         ..Selection::default()
     };
+    ensure!(
+        !Store::is_database(file),
+        Usage(format!("{} is a database; give it to --db, or import it", file.display()))
+    );
     let table = import::read(file, "HEAD").context(Usage(format!("cannot use {}", file.display())))?;
     table.warnings.iter().for_each(|warning| ui::warning(warning));
     let mut report = table

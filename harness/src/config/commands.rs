@@ -12,6 +12,8 @@ pub(crate) const COMMANDS: &str = "command";
 pub(crate) struct Command {
     pub name: String,
     pub build: Option<Words>,
+    /// It runs before each run, untimed.
+    pub prepare: Option<Words>,
     pub run: Words,
 }
 
@@ -30,14 +32,21 @@ impl Words {
         }
     }
 
+    pub(crate) fn as_written(&self) -> &[String] {
+        match self {
+            Self::Line(line) => std::slice::from_ref(line),
+            Self::List(words) => words,
+        }
+    }
+
     fn is_empty(&self) -> bool {
-        self.to_vec().iter().all(|word| word.trim().is_empty() || SHELL.contains(&&**word))
+        self.as_written().iter().all(|word| word.trim().is_empty())
     }
 }
 
 /// It is stored, so it must stay the same in every release.
 pub(crate) fn digest(steps: &[Option<&Words>]) -> String {
-    let steps: Vec<_> = steps.iter().map(|step| step.map(Words::to_vec)).collect();
+    let steps: Vec<_> = steps.iter().map(|step| step.map(Words::as_written)).collect();
     blake3::hash(serde_json::json!(steps).to_string().as_bytes()).to_hex()[..8].to_owned()
 }
 
@@ -48,7 +57,7 @@ impl Command {
 
     /// The name that it is stored under. An edited command is another benchmark, and keeps its id.
     pub(crate) fn target(&self) -> String {
-        format!("{}@{}", self.id(), digest(&[self.build.as_ref(), Some(&self.run)]))
+        format!("{}@{}", self.id(), digest(&[self.build.as_ref(), self.prepare.as_ref(), Some(&self.run)]))
     }
 
     pub(crate) fn is_target(name: &str) -> bool {
@@ -60,8 +69,8 @@ impl Command {
             () if self.name.is_empty() || self.name.contains(['/', '@']) => {
                 Some("needs a name without `/` or `@`")
             }
-            () if self.build.iter().chain([&self.run]).any(Words::is_empty) => {
-                Some("has an empty `run` or `build`")
+            () if self.build.iter().chain(&self.prepare).chain([&self.run]).any(Words::is_empty) => {
+                Some("has an empty step")
             }
             () => None,
         }

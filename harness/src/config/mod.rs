@@ -19,7 +19,7 @@ pub(crate) use self::accept::Accept;
 use self::aliases::Alias;
 pub(crate) use self::aliases::Aliases;
 pub(crate) use self::amounts::{Percent, Quantity, Size, in_base};
-pub(crate) use self::commands::{COMMANDS, Command, digest};
+pub(crate) use self::commands::{COMMANDS, Command, Words, digest};
 pub(crate) use self::rules::{Pattern, Rule};
 pub(crate) use self::settings::Settings;
 use self::settings::Variant;

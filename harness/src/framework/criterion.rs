@@ -31,6 +31,10 @@ const SLOW_NS: f64 = 15e6;
 /// A sample that is shorter is mostly the reading of the clock, and a cold call's after-effects.
 const SHORTEST_SAMPLE_NS: f64 = 50e3;
 
+/// Each sample starts the benchmark's closure anew, so short ones never reach a flush or a rehash that
+/// comes every so many iterations. Where long ones take this many times more, bursts stay long.
+const MISSED_WORK: f64 = 1.3;
+
 /// criterion sizes its samples from the warm-up, so that must outlast a slow first call.
 const WARM_UPS: [Duration; 4] =
     [Duration::from_millis(1), Duration::from_millis(16), Duration::from_millis(256), Duration::from_secs(4)];
@@ -129,7 +133,9 @@ impl Framework for Criterion {
             else {
                 break;
             };
-            if is_long_enough(&short) {
+            if is_usable && first.time() > MISSED_WORK * short.time() {
+                break;
+            } else if is_long_enough(&short) {
                 return Ok(Tuning { warm_up: Some(warm_up), ..Tuning::of(&short) });
             }
         }

@@ -13,7 +13,7 @@ mod work;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use benchtrail_reports::{Comparison, Outcome, SCHEMA, Side, SideFailure, Verdict, text};
+use benchtrail_reports::{Comparison, Outcome, Row, SCHEMA, Side, SideFailure, Verdict, text};
 
 use self::finding::Finding;
 pub(crate) use self::policy::Policy;
@@ -78,6 +78,7 @@ pub(crate) fn compare(
             }
             benchmarks = finding::rows(findings);
             benchmarks.iter_mut().for_each(work::describe);
+            gate.warn_of_renames(&benchmarks);
         }
     }
     benchmarks.iter_mut().for_each(|row| row.variant.clone_from(&settings.variant));
@@ -179,6 +180,15 @@ impl Gate<'_> {
             self.policy.warnings.push(warning);
         }
         unchecked
+    }
+
+    /// A rename, or a mistake in its alias, lets any slowdown through.
+    fn warn_of_renames(&mut self, rows: &[Row]) {
+        let first = |verdict| rows.iter().find(|row| row.verdict == verdict).map(|row| &row.benchmark);
+        if let Some((gone, new)) = first(Verdict::Removed).zip(first(Verdict::Added)) {
+            let advice = "no [[alias]] joins them, so if one became the other, they were not compared";
+            self.policy.warnings.push(format!("{gone} is gone and {new} is new; {advice}"));
+        }
     }
 
     /// Says what the user may think is gated, and isn't.

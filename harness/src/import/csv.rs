@@ -51,7 +51,7 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
         }),
     );
 
-    let (mut valueless, mut dates) = (Vec::new(), Vec::new());
+    let mut valueless = Vec::new();
     sheet.each_row(|[commit, benchmark, value, metric, unit, testbed, better, subject, date], row| {
         if value.is_empty() {
             valueless.push(row.to_string());
@@ -69,10 +69,6 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
             "higher" => Some(Better::Higher),
             _ => bail!("`better` must be lower or higher, not `{better}`"),
         };
-        if !date.is_empty() {
-            dates.truncate(1);
-            dates.push(date.to_owned());
-        }
         let value = notation.read(value, point_is_usual)?;
         table.add(Entry { commit, subject, date, benchmark, metric, unit, testbed, better, value })
     })?;
@@ -82,24 +78,7 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
             text::listed(valueless.into_iter())
         ));
     }
-    if matches!(&dates[..], [first, last] if is_later(first, last)) {
-        table.warnings.push(
-            "the first row seems to be dated after the last, and rows are taken as oldest first".to_owned(),
-        );
-    }
     Ok(())
-}
-
-/// Whether `a` is later in every order of day, month and year that both dates allow.
-fn is_later(a: &str, b: &str) -> bool {
-    let read = |date: &str, [year, month, day]: [usize; 3]| {
-        let parts = date.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok());
-        let parts: Vec<u32> = parts.collect();
-        let [year, month, day] = [*parts.get(year)?, *parts.get(month)?, *parts.get(day)?];
-        (month <= 12 && day <= 31).then(|| [&[year, month, day], &parts[3..]].concat())
-    };
-    let orders = [[0, 1, 2], [2, 0, 1], [2, 1, 0]].into_iter();
-    orders.filter_map(|order| Some(read(a, order)? > read(b, order)?)).reduce(|a, b| a && b) == Some(true)
 }
 
 impl<'a> Sheet<'a> {

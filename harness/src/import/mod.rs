@@ -7,6 +7,7 @@ mod numbers;
 mod order;
 mod table;
 mod units;
+mod values;
 
 use std::io::Read;
 use std::path::Path;
@@ -15,6 +16,7 @@ use anyhow::{Result, ensure};
 
 pub(crate) use self::table::Table;
 pub(crate) use self::units::is_rate;
+pub(crate) use self::values::Values;
 
 /// 200 benchmarks over 2,000 commits take some 40 MB.
 const LARGEST_FILE: u64 = 256 << 20;
@@ -48,5 +50,6 @@ pub(crate) fn read(path: &Path, commit: &str) -> Result<Table> {
         .map_or(Ok(()), |(_, read)| read(&text, &mut table))?;
     ensure!(!table.is_empty(), "it holds no values");
     table.warn_of_splits();
+    table.settle_order();
     Ok(table)
 }

@@ -24,6 +24,18 @@ pub(super) fn merged<'a>(commits: usize, series: impl Iterator<Item = &'a [usize
     order
 }
 
+/// Whether `a` is later in every order of day, month and year that both dates allow.
+pub(super) fn is_later(a: &str, b: &str) -> bool {
+    let read = |date: &str, [year, month, day]: [usize; 3]| {
+        let parts = date.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok());
+        let parts: Vec<u32> = parts.collect();
+        let [year, month, day] = [*parts.get(year)?, *parts.get(month)?, *parts.get(day)?];
+        (month <= 12 && day <= 31).then(|| [&[year, month, day], &parts[3..]].concat())
+    };
+    let orders = [[0, 1, 2], [2, 0, 1], [2, 1, 0]].into_iter();
+    orders.filter_map(|order| Some(read(a, order)? > read(b, order)?)).reduce(|a, b| a && b) == Some(true)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use anyhow::{Result, ensure};
 use benchtrail_reports::{Better, Commit, Report, SCHEMA, Series, TIME, Testbed, text};
 
-use super::{order, units};
+use super::{Values, order, units};
 use crate::analysis;
 use crate::history::Side;
-use crate::record::{IMPORTED, Measurement, Metric, Record, Samples};
+use crate::record::{IMPORTED, Metric};
 use crate::selection::Selection;
 
 /// One value. A text is empty where the file doesn't say.
@@ -42,6 +42,8 @@ pub(crate) struct Table {
     pub(super) commit_url: Option<String>,
     pub warnings: Vec<String>,
     commits: Vec<Commit>,
+    /// Their numbers, oldest first.
+    order: Vec<usize>,
     numbers: HashMap<String, usize>,
     /// By testbed, benchmark, whether the metric is another than time, metric and unit.
     columns: BTreeMap<(String, String, bool, String, String), Column>,
@@ -105,48 +107,42 @@ impl Table {
             .extend((!splits.is_empty()).then(|| format!("these have a series for each unit: {splits}")));
     }
 
-    /// One for each commit and testbed. `resolve` gives a commit's full hash.
-    pub(crate) fn records(
-        self,
-        label: &str,
-        resolve: impl Fn(&str) -> Result<String>,
-    ) -> Result<Vec<Record>> {
+    /// `resolve` gives a commit's full hash.
+    pub(crate) fn values(self, label: &str, resolve: impl Fn(&str) -> Result<String>) -> Result<Values> {
         let hashes = self.commits.iter().map(|one| resolve(&one.commit)).collect::<Result<Vec<_>>>()?;
-        let mut all = BTreeMap::<_, BTreeMap<_, BTreeMap<_, Vec<f64>>>>::new();
+        let mut all = Values::default();
         for ((testbed, benchmark, _, name, unit), column) in self.columns {
             let metric = Metric { name, unit, better: column.better };
-            let testbed = format!("{label} {testbed}").trim().to_owned();
+            let label = format!("{label} {testbed}").trim().to_owned();
             for (number, values) in column.values {
-                let of_commit = all.entry((testbed.clone(), &hashes[number])).or_default();
-                of_commit
-                    .entry(benchmark.clone())
-                    .or_default()
-                    .entry(metric.clone())
-                    .or_default()
-                    .extend(values);
+                let key = (label.clone(), hashes[number].clone(), benchmark.clone(), metric.clone());
+                all.0.entry(key).or_default().extend(values);
             }
         }
-        let samples = |(metric, values)| Samples {
-            metric,
-            values,
-            reference_values: Vec::new(),
-            distribution: Vec::new(),
+        Ok(all)
+    }
+
+    /// Puts the commits in one order, oldest first.
+    pub(super) fn settle_order(&mut self) {
+        self.order = order::merged(self.commits.len(), self.columns.values().map(|column| &*column.order));
+        let dates: Vec<_> = self.order.iter().map(|&number| &*self.commits[number].date).collect();
+        let Some((first, last)) =
+            dates.first().zip(dates.last()).filter(|(first, last)| order::is_later(first, last))
+        else {
+            return;
         };
-        let record = |((testbed, commit), benchmarks): ((String, &String), BTreeMap<_, BTreeMap<_, _>>)| {
-            let measurement = |(benchmark, metrics): (_, BTreeMap<_, _>)| Measurement {
-                benchmark,
-                build: commit.clone(),
-                samples: metrics.into_iter().map(samples).collect(),
-                ..Measurement::default()
-            };
-            Record::imported(&testbed, commit, benchmarks.into_iter().map(measurement).collect())
-        };
-        Ok(all.into_iter().map(record).collect())
+        if dates.windows(2).any(|two| order::is_later(two[1], two[0])) {
+            self.warnings.push(format!(
+                "commits are taken as oldest first, but the first is dated {first}, and the last {last}"
+            ));
+        } else {
+            self.order.reverse();
+        }
     }
 
     /// It lacks its causes.
     pub(crate) fn report(mut self, selection: &Selection, smallest: f64) -> Report {
-        let order = order::merged(self.commits.len(), self.columns.values().map(|column| &*column.order));
+        let order = self.order;
         let mut positions = vec![0; order.len()];
         order.iter().enumerate().for_each(|(position, &number)| positions[number] = position);
         let commits: Vec<_> = order.iter().map(|&number| std::mem::take(&mut self.commits[number])).collect();

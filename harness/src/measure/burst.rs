@@ -48,7 +48,7 @@ pub(super) struct Invocation<'a> {
 impl Invocation<'_> {
     pub(super) fn run(self, arguments: &[String]) -> Result<Output> {
         let Build { executable, framework, .. } = self.build;
-        self.build.prepare()?;
+        self.build.prepare(self.limit)?;
         let (file, folder) = (tempfile::NamedTempFile::new()?, tempfile::tempdir()?);
         let mut environment = executable.environment.clone();
         environment.remove(framework::is_setting);

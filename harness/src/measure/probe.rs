@@ -40,7 +40,10 @@ pub(super) fn probe(
     let entry = &listing.entries[entry_id];
     let (framework, watched) =
         (&listing.build.framework, Invocation { placement: Placement::Watched, ..listing.invocation() });
-    let output = watched.run(&framework.arguments(entry, None, None))?;
+    let output = match contain(watched.run(&framework.arguments(entry, None, None)))? {
+        Ok(output) => output,
+        Err(fault) => return Ok(vec![(entry_id.to_owned(), Err(fault))]),
+    };
     let mut threads: Vec<_> =
         framework.rows(entry, &output).unwrap_or_default().iter().map(|row| row.threads).collect();
     if threads.is_empty() {

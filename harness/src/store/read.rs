@@ -34,7 +34,7 @@ impl Store {
         Ok(records)
     }
 
-    fn each_record(&mut self, mut take: impl FnMut(Record)) -> Result<()> {
+    pub(crate) fn each_record(&mut self, mut take: impl FnMut(Record)) -> Result<()> {
         let damaged = Usage(format!("cannot read the database {}", self.0.path().unwrap_or_default()));
         let mut read = || {
             // One transaction, so that a run that writes meanwhile is seen whole or not at all.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::build::{Layout, Role};
+use crate::build::{Layout, Role, commands_may_read};
 use crate::cargo::{self, Workspace};
 use crate::config::Settings;
 use crate::project::Project;
@@ -43,6 +43,7 @@ pub(super) fn recent(
 /// Judges by paths, from today's layout. It only chooses commits: fingerprints decide what is equal.
 struct Relevance<'a> {
     project: &'a Project,
+    has_command: bool,
     profile: &'a str,
     root: &'a Path,
     layout: Layout,
@@ -56,11 +57,8 @@ impl<'a> Relevance<'a> {
         let is_tracked = |target: &cargo::BenchTarget| project.selection.has_target(&target.id);
         let has_command =
             project.selection.commands.iter().any(|target| project.selection.has_target(target));
-        let benchmarked: Vec<_> = workspace
-            .packages
-            .iter()
-            .filter(|package| has_command || package.benches.iter().any(is_tracked))
-            .collect();
+        let benchmarked: Vec<_> =
+            workspace.packages.iter().filter(|package| package.benches.iter().any(is_tracked)).collect();
         let mut pending: Vec<_> = benchmarked.iter().map(|package| &package.folder).collect();
         let mut used = BTreeSet::new();
         while let Some(folder) = pending.pop() {
@@ -74,6 +72,7 @@ impl<'a> Relevance<'a> {
         let folders = members.iter().filter_map(|folder| folder.strip_prefix(top).ok());
         Ok(Self {
             project,
+            has_command,
             profile: &settings.profile,
             root: project.relative_root()?,
             layout: Layout::new(top, &workspace.root, &members, &used),
@@ -86,6 +85,7 @@ impl<'a> Relevance<'a> {
 
     fn can_have_changed(&self, parent: Option<&str>, commit: &str) -> Result<bool> {
         let repository = &self.project.repository;
+        let may_read = commands_may_read(self.project);
         let matters = |path: &PathBuf| {
             let texts = || [parent, Some(commit)].map(|commit| repository.read(commit?, path));
             match self.layout.role(path) {
@@ -98,6 +98,7 @@ impl<'a> Relevance<'a> {
                 {
                     true
                 }
+                _ if self.has_command && may_read(path) => true,
                 Role::Bystander => false,
                 Role::Data => true,
                 Role::Source if *path == self.root.join("Cargo.lock") => {

@@ -13,6 +13,7 @@ fn a_renamed_benchmark_is_joined_to_its_past_afterwards_and_can_be_parted_again(
     repository.library("12e3", "1.0").commit("Slow it down");
     repository.suite(r#"("new", app::a)"#).library("18e3", "1.0").commit("Rename, and slow it down");
     assert_eq!(repository.walk(&[]).trend("new"), [100]);
+    repository.gate(&["HEAD~1", "HEAD"], 0).says("no [[alias]] joins them");
 
     let walk =
         repository.write("benchtrail.toml", &alias("app/suite/old", "app/suite/new")).walk(&["--filter=new"]);

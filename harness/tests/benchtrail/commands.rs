@@ -63,6 +63,24 @@ fn commands_are_built_apart_tracked_and_gated() {
 }
 
 #[test]
+fn a_command_sees_only_its_own_commit_and_all_of_it() {
+    let repository = Repository::new();
+    let config =
+        "max-time = '0.1s'\n[[command]]\nname = 'x'\nbuild = 'cargo build'\nrun = 'target/debug/app 0 x'";
+    let before = repository.write("benchtrail.toml", config).commit("Start");
+    repository.write("src/main.rs", PROGRAM).commit("Add the program");
+    repository.write(".ci/helper", "").commit("Add what a script may call");
+    repository.write("examples/one.rs", "fn main() {}").commit("Add an example");
+    let walk = repository.idle(2).walk(&["-p", "command"]);
+    assert_eq!(walk.column("failures", "commit"), [before]);
+    let points = walk.item("series", "x", "time")["points"].as_array().unwrap().clone();
+    assert_eq!(
+        points.iter().map(|point| point["carried"] == true).collect::<Vec<_>>(),
+        [false, false, false, true]
+    );
+}
+
+#[test]
 fn a_command_that_fails_is_a_row_and_a_wrong_one_is_refused() {
     let repository = Repository::new();
     repository.commit("Start");
@@ -75,7 +93,10 @@ fn a_command_that_fails_is_a_row_and_a_wrong_one_is_refused() {
         .expect(3)
         .says("command/x at")
         .says("the build step ended");
+    walk("name = 'x'\nrun = './missing | cat'").expect(3).says("exit status: 127");
+    walk("name = 'x'\nprepare = 'false'\nrun = 'true'").expect(3).says("its `prepare` ended");
+    walk("name = 'x'\nprepare = 'rm -f out'\nrun = 'mkfifo out'").expect(0);
     walk("name = 'a/b'\nrun = 'true'").expect(2).says("a name without `/`");
-    walk("name = 'x'\nrun = []").expect(2).says("an empty `run`");
+    walk("name = 'x'\nrun = []").expect(2).says("an empty step");
     walk("name = 'x'\nrun = 5").expect(2).says("a line for the shell");
 }

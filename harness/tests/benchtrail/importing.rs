@@ -33,6 +33,10 @@ fn other_tools_values_are_kept_as_such_and_twice_is_the_same_as_once() {
     let first = report();
     import().says("Added 0 records");
     assert_eq!(report().json(), first.json());
+    repository.write("wrong.csv", &format!("commit,benchmark,value\n{},old/parse,1", commits[0]));
+    repository.benchtrail(&["import", "wrong.csv"]).expect(0);
+    import().says("Added 1 record,");
+    assert_eq!(report().json(), first.json());
 
     assert_eq!(first.changes("parse"), [(commits[5].clone(), 150)]);
     assert_eq!(first.item("series", "sort", "time")["points"][0]["commit"], commits[8]);
@@ -46,7 +50,7 @@ fn other_tools_values_are_kept_as_such_and_twice_is_the_same_as_once() {
 
     let runner = repository.publish().shallow_runner("runner", "main");
     repository.benchtrail(&["sync"]).expect(0);
-    runner.benchtrail(&["sync"]).expect(0).says("Took 13 records");
+    runner.benchtrail(&["sync"]).expect(0).says("Took 15 records");
 }
 
 #[test]

@@ -77,15 +77,20 @@ fn what_may_have_been_misread_is_named() {
     read("commit\tbenchmark\tvalue\na\tf\t900\nb\tf\t1.085", "json").expect(2).says("`1.085` may have");
     for (csv, warning) in [
         ("commit,benchmark,value,units\na,f,1,us", "columns are ignored: units"),
-        ("commit,benchmark,value,date\na,f,1,2/13/2024\nb,f,1,1/5/2024", "dated after the last"),
         (
-            "commit,benchmark,value,date\na,f,1,2024-01-01T10:00\nb,f,1,2024-01-01T09:00",
-            "dated after the last",
+            "commit,benchmark,value,date\na,f,1,2/13/2024\nb,f,1,2/14/2024\nc,f,1,1/5/2024",
+            "first is dated 2/13",
         ),
         ("commit,benchmark,value,unit\na,f,1,rps\nb,f,1,QPS", "a series for each unit: f (QPS and rps)"),
     ] {
         read(csv, "json").expect(0).says(warning);
     }
+}
+
+#[test]
+fn dates_that_only_descend_mean_newest_first() {
+    let csv = "commit,benchmark,value,date\nb,f,1,2024-01-01T10:00\na,f,1,2024-01-01T09:00";
+    assert_eq!(read(csv, "json").expect(0).column("commits", "commit"), ["a", "b"]);
 }
 
 #[test]

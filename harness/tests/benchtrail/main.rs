@@ -15,6 +15,7 @@ mod compare;
 mod failures;
 mod importing;
 mod imports;
+#[cfg(unix)]
 mod instructions;
 mod isolation;
 mod outcome;

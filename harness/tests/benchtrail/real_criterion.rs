@@ -20,6 +20,12 @@ fn main_part(c: &mut Criterion) {
     c.bench_function("-plain (a)", takes(app::a()));
     c.bench_function("-plain (a) too", takes(app::b()));
     c.bench_function("panics", |b| b.iter(|| panic!("on purpose")));
+    // Every 200th iteration of a sample costs ten times the others together.
+    c.bench_function("flushes", |b| b.iter_custom(|iterations| {
+        let time = Duration::from_micros(10 * iterations + 20_000 * (iterations / 200));
+        std::thread::sleep(time);
+        time
+    }));
     let mut group = c.benchmark_group("insists");
     group.measurement_time(Duration::from_secs(600)).throughput(Throughput::Bytes(10));
     group.bench_function(BenchmarkId::new("f", 10), takes(app::a()));
@@ -46,6 +52,7 @@ fn the_newest_criterion_is_walked_and_gated() {
     for name in ["-plain (a)", "insists/f/10"] {
         assert_eq!(walk.changes(name), [(slower.clone(), 130)]);
     }
+    assert!(walk.item("series", "flushes", "time")["points"][0]["raw"].as_f64() > Some(50e3));
     assert_eq!(walk.trend("-plain (a) too"), [100, 100]);
     assert_eq!(walk.item("series", "insists/f/10", "byte throughput")["points"][0]["raw"], 1e6);
     let long =

@@ -12,8 +12,8 @@ use rustix::process::{Pid, Signal, getgid, kill_process_group};
 pub(crate) const LIBRARY_PATH: &str =
     if cfg!(target_os = "macos") { "DYLD_FALLBACK_LIBRARY_PATH" } else { "LD_LIBRARY_PATH" };
 
-/// What goes before a command line.
-pub(crate) const SHELL: [&str; 2] = ["sh", "-c"];
+/// What goes before a command line. With `sh`, a pipeline whose first program is missing would succeed.
+pub(crate) const SHELL: [&str; 4] = ["bash", "-o", "pipefail", "-c"];
 
 /// A child and all that it starts.
 pub(crate) struct Group(Pid);
