@@ -6,6 +6,7 @@ use benchtrail_reports::{self as reports, Report, Series};
 
 use super::Line;
 use super::imported::{columns, imported};
+use crate::config::Command;
 use crate::history::{CommitState, History, Measured, TargetState};
 use crate::record::{Failure, Testbed};
 use crate::selection::Selection;
@@ -55,7 +56,9 @@ pub(crate) fn report(
 
 fn failures<'a>(history: &'a History, commit: &'a CommitState, selection: &Selection) -> Vec<&'a Failure> {
     let mut failed: Vec<_> = commit.failure.iter().collect();
-    for (_, outcome) in commit.targets.iter().filter(|(target, _)| selection.has_target(target)) {
+    // The failures of a command that has since been edited are nobody's.
+    let is_current = |target: &String| !Command::is_target(target) || selection.commands.contains(target);
+    for (_, outcome) in commit.targets.iter().filter(|(target, _)| selection.has_target(target) && is_current(target)) {
         match outcome {
             TargetState::Untried => {}
             TargetState::Failed(failure) => failed.push(failure),

@@ -17,6 +17,7 @@ impl Output {
     /// Why the process failed, if it did.
     pub(crate) fn fault(&self) -> Option<Fault> {
         let Finished { ending, stderr, .. } = &self.process;
+        let said: Vec<_> = stderr.trim().lines().filter(|line| !line.starts_with("Timer precision:")).collect();
         let mut panic = stderr.lines().skip_while(|line| !line.contains(" panicked at "));
         let cause = match (ending, panic.next().and_then(|line| line.split_once(" panicked at "))) {
             (Ending::Success, _) => return None,
@@ -24,9 +25,8 @@ impl Output {
             (Ending::Failed(_), Some((_, place))) => {
                 format!("panicked at {place} {:.300}", panic.next().unwrap_or_default())
             }
-            _ => ending.to_string(),
+            _ => said.last().map_or(ending.to_string(), |line| format!("{ending} ({line:.300})")),
         };
-        let said: Vec<_> = stderr.lines().filter(|line| !line.starts_with("Timer precision:")).collect();
         Some(Fault::new(Stage::Run, cause).with_output(&said.join("\n")))
     }
 

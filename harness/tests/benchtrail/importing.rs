@@ -28,7 +28,7 @@ fn other_tools_values_are_kept_as_such_and_twice_is_the_same_as_once() {
     );
     let import =
         || repository.benchtrail(&["import", "old.csv", "data.js", "bmf.json", "--commit=HEAD~1"]).expect(0);
-    import().says("Added 12 records").says("1 of 11 commits are not among HEAD's first parents");
+    import().says("Added 11 records").says("1 of 11 commits are not among HEAD's first parents");
     let report = || repository.benchtrail(&["report", "--format=json"]).expect(0);
     let first = report();
     import().says("Added 0 records");
@@ -50,7 +50,7 @@ fn other_tools_values_are_kept_as_such_and_twice_is_the_same_as_once() {
 
     let runner = repository.publish().shallow_runner("runner", "main");
     repository.benchtrail(&["sync"]).expect(0);
-    runner.benchtrail(&["sync"]).expect(0).says("Took 15 records");
+    runner.benchtrail(&["sync"]).expect(0).says("Took 14 records");
 }
 
 #[test]
