@@ -58,7 +58,9 @@ fn failures<'a>(history: &'a History, commit: &'a CommitState, selection: &Selec
     let mut failed: Vec<_> = commit.failure.iter().collect();
     // The failures of a command that has since been edited are nobody's.
     let is_current = |target: &String| !Command::is_target(target) || selection.commands.contains(target);
-    for (_, outcome) in commit.targets.iter().filter(|(target, _)| selection.has_target(target) && is_current(target)) {
+    for (_, outcome) in
+        commit.targets.iter().filter(|(target, _)| selection.has_target(target) && is_current(target))
+    {
         match outcome {
             TargetState::Untried => {}
             TargetState::Failed(failure) => failed.push(failure),

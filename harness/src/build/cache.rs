@@ -1,16 +1,14 @@
 //! The cache folder: a folder of slots for each workspace, under one lock and one size limit.
 
-use std::fs::TryLockError;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use anyhow::Result;
 use etcetera::BaseStrategy;
-use fs_err::{self as fs, File};
+use fs_err as fs;
 use walkdir::WalkDir;
 
 use crate::cli::CacheOptions;
-use crate::process;
 
 /// The file that marks a folder as ours. It holds the workspace's path, and is dated by the last use.
 const MARK: &str = "benchtrail-workspace";
@@ -36,22 +34,6 @@ impl Cache {
             None => etcetera::choose_base_strategy()?.cache_dir().join("benchtrail"),
         };
         Ok(Self { folder, limit: options.cache_limit.0 })
-    }
-
-    /// Takes the whole cache: two runs at once would disturb each other's timings.
-    pub(crate) fn lock(&self, on_wait: impl FnOnce()) -> Result<File> {
-        let lock =
-            fs::OpenOptions::new().create(true).append(true).read(true).open(self.folder.join("lock"))?;
-        let mut on_wait = Some(on_wait);
-        loop {
-            match lock.file().try_lock() {
-                Ok(()) => return Ok(lock),
-                Err(TryLockError::Error(error)) => return Err(error.into()),
-                Err(TryLockError::WouldBlock) => on_wait.take().into_iter().for_each(|say| say()),
-            }
-            process::check_interrupt()?;
-            std::thread::sleep(Duration::from_millis(200));
-        }
     }
 
     /// The workspace's own folder.

@@ -108,6 +108,7 @@ fn finished(command: &Command, setup: Setup, place: &Place) -> Result<Built> {
             words: command.run.to_vec(),
         }),
         setup: Some(setup),
+        surroundings: place.surroundings.clone(),
         files: Default::default(),
         missed: BTreeSet::new(),
     })))

@@ -9,6 +9,7 @@ mod freshness;
 mod inputs;
 mod ownership;
 mod slots;
+mod surroundings;
 mod transplant;
 mod untracked;
 
@@ -26,12 +27,14 @@ pub(crate) use self::edits::Edits;
 pub(crate) use self::inputs::{Layout, Role};
 use self::ownership::Ownership;
 pub(crate) use self::slots::{Slot, Slots};
+use self::surroundings::Surroundings;
 pub(crate) use self::transplant::Transplant;
 use crate::cargo::{self, BenchTarget, Cargo, Executable};
 use crate::config::Settings;
 use crate::error::{Fault, contain};
 use crate::framework::{self, Evidence, Framework};
 use crate::git::TrackedFile;
+use crate::process::{Environment, strays};
 use crate::project::Project;
 use crate::record::Stage;
 
@@ -59,6 +62,7 @@ pub(crate) struct Build {
     pub fingerprint: String,
     pub executable: Executable,
     pub framework: Rc<dyn Framework>,
+    pub surroundings: Rc<Surroundings>,
     /// Of a command.
     setup: Option<commands::Setup>,
     files: Ownership,
@@ -69,7 +73,12 @@ pub(crate) struct Build {
 impl Revision {
     pub(crate) fn build(project: &Project, settings: &Settings, slot: &Slot, commit: &str) -> Result<Self> {
         let checkout = slot.checkout();
-        project.repository.check_out(commit, &checkout, &project.environment)?;
+        let marked = |mut environment: Environment| {
+            environment.set(strays::IN_CACHE, slot.cache());
+            environment
+        };
+        let tree = project.repository.check_out(commit, &checkout, &marked(project.environment.clone()))?;
+        let environment = marked(project.environment.without_secrets(&project.config.pass_env));
         let mut revision = Self { commit: commit.to_owned(), ..Self::default() };
         let files = project.repository.files(commit)?;
         let Some(root) = workspace_root(project.relative_root()?, &files) else {
@@ -82,7 +91,7 @@ impl Revision {
         let root = checkout.join(root);
         freshness::touch_after_relinking(slot, &files)?;
         untracked::link(project, &root)?;
-        let mut cargo = Cargo::new(&root, &slot.target(), &project.environment, settings)?;
+        let mut cargo = Cargo::new(&root, &slot.target(), &environment, settings)?;
         revision.rustc = cargo.rustc.clone();
         let absent = absent::find(&checkout, &files);
         let workspace = contain(cargo.workspace())?.map_err(|fault| absent::blame(&absent, fault))?;
@@ -92,7 +101,16 @@ impl Revision {
             bail!(Fault::new(Stage::Build, format!("no package has the feature `{feature}` at this commit")));
         }
         let packages: Vec<_> = workspace.packages.iter().map(|package| &*package.folder).collect();
-        let place = Place { project, slot, root: &root, packages: &packages, files: &files, absent: &absent };
+        let surroundings = Rc::new(Surroundings::new(tree, slot, &files));
+        let place = Place {
+            project,
+            slot,
+            root: &root,
+            packages: &packages,
+            files: &files,
+            absent: &absent,
+            surroundings: &surroundings,
+        };
         freshness::clean_stale_scripts(&cargo, &place, &settings.profile)?;
 
         for package in &workspace.packages {
@@ -121,6 +139,7 @@ impl Revision {
             }
         }
         revision.targets.extend(commands::build(&cargo, &place, settings)?);
+        surroundings.accept();
         revision.absent = absent;
         revision.lockfile = std::fs::read_to_string(root.join("Cargo.lock")).unwrap_or_default();
         Ok(revision)
@@ -177,6 +196,7 @@ struct Place<'a> {
     packages: &'a [&'a Path],
     files: &'a [TrackedFile],
     absent: &'a [Absent],
+    surroundings: &'a Rc<Surroundings>,
 }
 
 impl Build {
@@ -221,6 +241,7 @@ impl Build {
             fingerprint: fingerprint::of(&target.id, &bytes, &executable, &data, place.slot)?,
             framework,
             setup: None,
+            surroundings: place.surroundings.clone(),
             missed: untracked::missed(place.project, place.root, &executable.folder, &sources),
             files: if target.is_library {
                 Ownership::default()

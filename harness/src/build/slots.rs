@@ -26,6 +26,11 @@ impl Slot {
         &self.0
     }
 
+    /// The cache that holds it.
+    pub(super) fn cache(&self) -> &Path {
+        self.0.ancestors().nth(2).unwrap_or(&self.0)
+    }
+
     pub(super) fn checkout(&self) -> PathBuf {
         self.0.join("checkout")
     }
@@ -52,7 +57,8 @@ pub(crate) struct Slots {
 impl Slots {
     /// Takes the whole cache for this run.
     pub(crate) fn lock(cache: Cache, workspace: &Path, on_wait: impl FnOnce()) -> Result<Self> {
-        let lock = cache.lock(on_wait)?;
+        let lock = process::lock(&cache.folder.join("lock"), on_wait)?;
+        process::strays::end(process::strays::IN_CACHE, &cache.folder)?;
         let folder = cache.enter(workspace)?;
         let reference =
             usize::from(fs::read_to_string(folder.join("reference")).is_ok_and(|name| name == NAMES[1]));

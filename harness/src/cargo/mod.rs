@@ -15,20 +15,9 @@ pub(crate) use self::environment::{inherited_flags, users_environment, users_fla
 pub(crate) use self::lockfile::{changed_dependencies, locked_dependencies, manifest_without_members};
 pub(crate) use self::workspace::{BenchTarget, Package, Workspace, read_working_tree};
 use crate::config::Settings;
-use crate::error::{Fault, Usage};
+use crate::error::{Fault, Usage, check_machine};
 use crate::process::{self, Ending, Environment, Finished, Placement};
 use crate::record::Stage;
-
-/// What cargo, rustc and the linker print when the machine is at fault, not the commit.
-const PASSING_FAULTS: [&str; 7] = [
-    "No space left on device",
-    "Read-only file system",
-    "(signal: 9, SIGKILL",
-    "failed to download",
-    "spurious network error",
-    "--offline was specified",
-    "you're using offline mode",
-];
 
 /// Starts each function on a 64-byte line. Otherwise an edit elsewhere shifts a hot loop across
 /// lines, which can change its time by 20%.
@@ -159,18 +148,12 @@ pub(crate) fn fault(program: &str, done: &Finished, diagnostics: &str) -> Result
     let errors: Vec<_> = done.stderr.lines().skip_while(|line| !is_error(line)).collect();
     let output =
         format!("{diagnostics}{}", if errors.is_empty() { done.stderr.clone() } else { errors.join("\n") });
-    let was_killed = matches!(done.ending, Ending::Failed(status) if status.code().is_none());
     // A diagnostic quotes source code, which may hold any words. The linker's are notes.
-    let mut from_tools = errors
+    let from_tools = errors
         .iter()
         .copied()
         .chain(diagnostics.lines().filter(|line| line.trim_start().starts_with("= note:")));
-    if was_killed || from_tools.any(|line| PASSING_FAULTS.iter().any(|sign| line.contains(sign))) {
-        bail!(
-            "{program} {} through no fault of the commit, so nothing is stored for it:\n{output}",
-            done.ending
-        );
-    }
+    check_machine(program, done, from_tools)?;
     let cause = match (&done.ending, output.lines().find(is_error)) {
         (Ending::TimedOut(_), _) => {
             format!("the build {}; `build-timeout` in benchtrail.toml raises the limit", done.ending)

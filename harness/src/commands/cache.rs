@@ -4,12 +4,13 @@ use anyhow::Result;
 use benchtrail_reports::text;
 
 use crate::build::Cache;
-use crate::{cli, ui};
+use crate::{cli, process, ui};
 
 pub(super) fn cache(arguments: &cli::Cache) -> Result<()> {
     let cache = Cache::new(&arguments.options)?;
-    let _lock =
-        (arguments.clear && cache.folder.exists()).then(|| cache.lock(super::say_waiting)).transpose()?;
+    let _lock = (arguments.clear && cache.folder.exists())
+        .then(|| process::lock(&cache.folder.join("lock"), || super::say_waiting("cache folder")))
+        .transpose()?;
     let (shares, size) = (cache.shares(), |bytes: u64| text::quantity(bytes as f64, "B"));
     let (total, folder) = (size(shares.iter().map(|share| share.bytes).sum()), cache.folder.display());
     if arguments.clear {

@@ -39,13 +39,13 @@ pub(crate) fn execute(command: &Command) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn say_waiting() {
-    ui::note("Waiting for another run, which uses the same cache folder");
+fn say_waiting(shared: &str) {
+    ui::note(&format!("Waiting for another run, which uses the same {shared}"));
 }
 
 /// Holds the cache for the job, and leaves it under its limit.
 fn with_slots<T>(project: &Project, job: impl FnOnce(&mut Slots) -> Result<T>) -> Result<T> {
-    let mut slots = Slots::lock(project.cache()?, &project.root, say_waiting)?;
+    let mut slots = Slots::lock(project.cache()?, &project.root, || say_waiting("cache folder"))?;
     let done = job(&mut slots)?;
     match slots.release() {
         Ok(true) => {}

@@ -22,7 +22,7 @@ use crate::record::Testbed;
 use crate::store::Store;
 use crate::ui::{self, Progress};
 use crate::walk::{Context, Depth, Plan, Walk};
-use crate::{cargo, explain};
+use crate::{cargo, explain, process};
 
 /// The report is refreshed during the walk, with at most one part in this many of its time.
 const REFRESH_SHARE: u32 = 50;
@@ -46,6 +46,9 @@ pub(super) fn walk(mut job: Job) -> Result<()> {
     Counter::new(&variants[0]).check()?;
     with_slots(project, |slots| {
         project.create_database_folder()?;
+        let _turn = process::lock(&project.database().with_added_extension("lock"), || {
+            super::say_waiting("database")
+        })?;
         let mut store = Store::open(&project.database())?;
         let mut histories = store.histories(&project.config.aliases)?;
         let testbeds: Vec<_> =

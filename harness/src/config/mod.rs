@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
@@ -26,6 +26,8 @@ use self::settings::Variant;
 use crate::error::Usage;
 
 pub(crate) const FILE_NAME: &str = "benchtrail.toml";
+
+const LARGEST_FILE: u64 = 1 << 20;
 
 /// The file, as the user wrote it. An option on the command line replaces its key.
 #[derive(Default, Deserialize)]
@@ -49,6 +51,8 @@ pub(crate) struct Config {
     build_timeout: Option<Duration>,
     align_functions: Option<bool>,
     env: BTreeMap<String, String>,
+    /// Secrets that builds and benchmarks may inherit.
+    pub pass_env: Vec<String>,
     instructions: Option<Counting>,
     smallest_change: Option<Percent>,
     pub threshold: Option<Percent>,
@@ -85,7 +89,14 @@ impl Config {
         if !path.exists() {
             return Ok(Self::default());
         }
-        let parse = || Self::parse(&std::fs::read_to_string(&path)?);
+        let parse = || {
+            ensure!(
+                path.metadata()?.len() <= LARGEST_FILE,
+                "it is over the limit of {} MiB",
+                LARGEST_FILE >> 20
+            );
+            Self::parse(&std::fs::read_to_string(&path)?)
+        };
         parse().context(Usage(format!("cannot use {}", path.display())))
     }
 

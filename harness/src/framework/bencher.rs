@@ -1,23 +1,30 @@
 //! The `bencher` crate, which is libtest's old code for stable Rust. Its one option is a part of a name.
 
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 use anyhow::Result;
+use regex::Regex;
 
 use super::{Entry, Evidence, Framework, Output, Row, Run, Sampling, libtest, words};
 
-struct Bencher;
+/// The crate can list only by running, so the names come from the source. A group's first word is its own.
+static GROUP: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"benchmark_group!\s*[({\[][^,]*,([\w\s:,]*)").expect("it is valid"));
+
+struct Bencher(Vec<Entry>);
 
 /// By the path that its panics name.
 pub(super) fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
-    (evidence.has("bencher-0.1.") && evidence.has(" ns/iter (+/- ")).then(|| Rc::new(Bencher) as _)
+    let groups = GROUP.captures_iter(evidence.code).map(|group| group.extract::<1>().1[0]);
+    let names = groups.flat_map(|list| list.split(',')).map(str::trim).filter(|name| !name.is_empty());
+    let is_it = evidence.has("bencher-0.1.") && evidence.has(" ns/iter (+/- ");
+    is_it.then(|| Rc::new(Bencher(names.map(Entry::new).collect())) as _)
 }
 
 impl Framework for Bencher {
-    /// It lists only by running, and a panic ends the list.
-    fn list(&self, run: Run) -> Result<Vec<Entry>> {
-        let output = run(&[], &[])?.succeeded()?;
-        Ok(results(&output).map(|(name, _)| Entry::new(name)).collect())
+    fn list(&self, _: Run) -> Result<Vec<Entry>> {
+        Ok(self.0.clone())
     }
 
     fn arguments(&self, entry: &Entry, _: Option<u32>, _: Option<Sampling>) -> Vec<String> {

@@ -1,5 +1,7 @@
 //! What one run of a bench executable left.
 
+use std::path::PathBuf;
+
 use tempfile::TempDir;
 
 use crate::error::Fault;
@@ -11,13 +13,16 @@ pub(crate) struct Output {
     /// It was empty before the run, so old output is never read.
     pub folder: TempDir,
     pub self_reported: String,
+    /// A tracked file that it changed, and that was put back.
+    pub edited: Option<PathBuf>,
 }
 
 impl Output {
     /// Why the process failed, if it did.
     pub(crate) fn fault(&self) -> Option<Fault> {
         let Finished { ending, stderr, .. } = &self.process;
-        let said: Vec<_> = stderr.trim().lines().filter(|line| !line.starts_with("Timer precision:")).collect();
+        let said: Vec<_> =
+            stderr.trim().lines().filter(|line| !line.starts_with("Timer precision:")).collect();
         let mut panic = stderr.lines().skip_while(|line| !line.contains(" panicked at "));
         let cause = match (ending, panic.next().and_then(|line| line.split_once(" panicked at "))) {
             (Ending::Success, _) => return None,

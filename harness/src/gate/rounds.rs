@@ -115,6 +115,7 @@ impl Gate<'_> {
             if open == 0 {
                 break;
             }
+            trials[0].pairing.candidate.benchmark.build().surroundings.end_strays()?;
             let all = trials.len();
             for trial in trials.iter_mut().filter(|trial| goes_on(trial)) {
                 self.status.passing(&format!(

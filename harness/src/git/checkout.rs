@@ -3,7 +3,8 @@
 //! The folder is a repository of its own that borrows the user's objects. A linked worktree
 //! would leave records in the user's repository.
 
-use std::path::Path;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -12,16 +13,48 @@ use git2::FileMode;
 
 use super::Repository;
 use super::scratch::Scratch;
-use crate::error::Fault;
+use crate::error::{Fault, check_machine};
 use crate::process::{self, Ending, Environment, Placement};
 use crate::record::Stage;
 
 const TIME_LIMIT: Duration = Duration::from_secs(1800);
 
+pub(crate) struct Checkout {
+    pub folder: PathBuf,
+    settings: Vec<String>,
+    environment: Environment,
+}
+
+impl Checkout {
+    fn git(&self, arguments: &[impl AsRef<OsStr>]) -> Result<()> {
+        let mut command = self.environment.command("git", &self.folder);
+        command.arg("--literal-pathspecs").args(self.settings.iter().flat_map(|setting| ["-c", setting]));
+        let done = process::run(command.args(arguments), TIME_LIMIT, Placement::Anywhere)?;
+        if done.ending != Ending::Success {
+            check_machine("git", &done, done.stderr.lines())?;
+            let cause = done.stderr.lines().next().map_or(done.ending.to_string(), String::from);
+            let cause = format!("git {} failed: {cause}", arguments[0].as_ref().display());
+            bail!(Fault::new(Stage::Checkout, cause).with_output(&done.stderr));
+        }
+        Ok(())
+    }
+
+    /// Puts the commit's version of these files back.
+    pub(crate) fn restore(&self, paths: &[PathBuf]) -> Result<()> {
+        let start = ["checkout", "--quiet", "HEAD", "--"].map(PathBuf::from);
+        paths.chunks(100).try_for_each(|some| self.git(&[&start, some].concat()))
+    }
+}
+
 impl Repository {
     /// Leaves exactly the commit's files in `folder`. Those that were already right keep
     /// their dates and the others get new ones, which is what cargo judges freshness by.
-    pub(crate) fn check_out(&self, commit: &str, folder: &Path, environment: &Environment) -> Result<()> {
+    pub(crate) fn check_out(
+        &self,
+        commit: &str,
+        folder: &Path,
+        environment: &Environment,
+    ) -> Result<Checkout> {
         let mut settings = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "submodule.recurse=false"]
             .map(String::from)
             .to_vec();
@@ -33,21 +66,8 @@ impl Repository {
                 let value = if entry.has_value() { entry.value_bytes() } else { b"true" };
                 settings.push([entry.name_bytes(), value].map(String::from_utf8_lossy).join("="));
             })?;
-        let git = |arguments: &[&str]| -> Result<()> {
-            let mut command = environment.command("git", folder);
-            for setting in &settings {
-                command.args(["-c", setting]);
-            }
-            let done = process::run(command.args(arguments), TIME_LIMIT, Placement::Anywhere)?;
-            if done.ending != Ending::Success {
-                let cause = done.stderr.lines().next().map_or(done.ending.to_string(), String::from);
-                bail!(
-                    Fault::new(Stage::Checkout, format!("git {} failed: {cause}", arguments[0]))
-                        .with_output(&done.stderr)
-                );
-            }
-            Ok(())
-        };
+        let checkout = Checkout { folder: folder.to_owned(), settings, environment: environment.clone() };
+        let git = |arguments: &[&str]| checkout.git(arguments);
 
         let everything = self.diff(None, commit)?;
         let files = || everything.deltas().map(|delta| delta.new_file());
@@ -94,7 +114,7 @@ impl Repository {
             let Some(path) = file.path() else { continue };
             self.check_out_submodule(path, &file.id().to_string(), &folder.join(path), environment)?;
         }
-        Ok(())
+        Ok(checkout)
     }
 
     /// A submodule comes from the user's own copy. One that they left empty stays empty.
@@ -114,10 +134,8 @@ impl Repository {
                 format!("the submodule {} lacks commit {commit}; run `git fetch` in it", path.display());
             bail!(Fault::new(Stage::Checkout, cause));
         }
-        Self { git, folder: self.folder.join(path), scratch: Default::default() }.check_out(
-            commit,
-            folder,
-            environment,
-        )
+        Self { git, folder: self.folder.join(path), scratch: Default::default() }
+            .check_out(commit, folder, environment)
+            .map(drop)
     }
 }

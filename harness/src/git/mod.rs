@@ -17,6 +17,7 @@ use anyhow::{Context, Result, bail};
 use benchtrail_reports::Commit;
 use git2::{Diff, Oid, RevparseMode, Tree};
 
+pub(crate) use self::checkout::Checkout;
 pub(crate) use self::data_branch::{DataBranch, Refused};
 pub(crate) use self::forge::commit_url;
 use crate::error::Usage;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::Read;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use crate::build::Build;
 use crate::error::Fault;
 use crate::framework::self_reported::{self, Named};
 use crate::framework::{self, Entry, Framework, Output, Row, Sampling, Timed};
-use crate::process::{self, Ending, Finished, MAX_OUTPUT, Placement};
+use crate::process::{self, Ending, Finished, MAX_OUTPUT, Placement, strays};
 use crate::record::Stage;
 
 /// One benchmark of one build.
@@ -25,6 +26,8 @@ pub(super) struct Case {
     pub threads: Option<u32>,
     /// Its place among the rows of the same name, which can only be run together.
     pub index: usize,
+    /// A tracked file that its first run changed.
+    pub edits: Option<PathBuf>,
 }
 
 pub(super) struct Burst {
@@ -43,11 +46,13 @@ pub(super) struct Invocation<'a> {
     pub variables: &'a [(&'a str, &'a str)],
     pub limit: Duration,
     pub placement: Placement,
+    /// Whether tracked files are looked at afterwards, and put back.
+    pub restores: bool,
 }
 
 impl Invocation<'_> {
     pub(super) fn run(self, arguments: &[String]) -> Result<Output> {
-        let Build { executable, framework, .. } = self.build;
+        let Build { executable, framework, surroundings, .. } = self.build;
         self.build.prepare(self.limit)?;
         let (file, folder) = (tempfile::NamedTempFile::new()?, tempfile::tempdir()?);
         let mut environment = executable.environment.clone();
@@ -58,11 +63,13 @@ impl Invocation<'_> {
             .args(&words[1..])
             .args(arguments)
             .env(self_reported::VARIABLE, file.path())
+            .env(strays::IN_BENCHMARK, &surroundings.cache)
             .envs(framework.folder_variables().iter().map(|name| (name, folder.path())))
             .envs(self.variables.iter().copied());
         // Once a framework writes its results, any threads are those of its own analysis.
         let is_measuring = || folder.path().read_dir().is_ok_and(|mut files| files.next().is_none());
         let mut process = process::run_watched(&mut command, self.limit, self.placement, &is_measuring)?;
+        let edited = if self.restores { surroundings.restore()? } else { None };
 
         let mut bytes = Vec::new();
         if let Ok(file) = std::fs::File::open(file.path())
@@ -70,7 +77,7 @@ impl Invocation<'_> {
         {
             process.ending = Ending::Flooded;
         }
-        Ok(Output { process, folder, self_reported: String::from_utf8_lossy(&bytes).into_owned() })
+        Ok(Output { process, folder, edited, self_reported: String::from_utf8_lossy(&bytes).into_owned() })
     }
 }
 
@@ -85,7 +92,10 @@ impl Case {
     }
 
     pub(super) fn run(&self, sampling: Option<Sampling>, placement: Placement) -> Result<Burst> {
-        self.read(&self.start(sampling, Invocation { placement, ..self.listing.invocation() })?)
+        self.read(&self.start(
+            sampling,
+            Invocation { placement, restores: self.edits.is_some(), ..self.listing.invocation() },
+        )?)
     }
 
     pub(super) fn read(&self, output: &Output) -> Result<Burst> {

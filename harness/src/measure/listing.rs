@@ -53,6 +53,7 @@ impl Listing {
             variables: &[],
             limit: self.timeout,
             placement: Placement::Anywhere,
+            restores: true,
         }
     }
 

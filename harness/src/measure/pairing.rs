@@ -41,6 +41,7 @@ pub(crate) fn measure(
             None => pairing.pairs() >= LONE_BURSTS || pairing.spent >= max_time,
         };
         if is_enough {
+            candidate.build().surroundings.end_strays()?;
             return Ok(Ok(pairing.measurement()));
         }
     }

@@ -55,8 +55,14 @@ pub(super) fn probe(
         let index = *seen.entry(count).and_modify(|index| *index += 1).or_insert(0);
         let number = if index == 0 { String::new() } else { format!("#{}", index + 1) };
         let id = format!("{entry_id}{number}{}", count.map_or(String::new(), |count| format!("::t={count}")));
-        let case =
-            Case { listing: listing.clone(), id: id.clone(), entry: entry.clone(), threads: count, index };
+        let case = Case {
+            listing: listing.clone(),
+            id: id.clone(),
+            entry: entry.clone(),
+            threads: count,
+            index,
+            edits: output.edited.clone(),
+        };
         // Each thread count gets a process of its own, to be judged alone.
         let first = if count.is_some() && threads.len() > 1 {
             case.run(None, Placement::Watched)
@@ -65,7 +71,9 @@ pub(super) fn probe(
         };
         Ok((id, contain(first.and_then(|first| tune(case, &first)))?))
     };
-    threads.iter().map(one).collect()
+    let probed = threads.iter().map(one).collect();
+    listing.build.surroundings.end_strays()?;
+    probed
 }
 
 fn tune(case: Case, first: &Burst) -> Result<Benchmark> {
@@ -77,5 +85,7 @@ fn tune(case: Case, first: &Burst) -> Result<Benchmark> {
     };
     let tuning = case.framework().tune(&first.timed, &trial)?;
     let threaded = first.threaded || case.threads.is_some_and(|count| count > 1);
-    Ok(Benchmark { case, tuning, threaded, facts: Vec::new() })
+    let facts =
+        case.edits.iter().map(|path| ("edits its checkout".to_owned(), path.display().to_string())).collect();
+    Ok(Benchmark { case, tuning, threaded, facts })
 }

@@ -2,6 +2,8 @@
 
 mod environment;
 pub(crate) mod launcher;
+mod lock;
+pub(crate) mod strays;
 mod system;
 
 use std::fs::File;
@@ -16,6 +18,7 @@ use anyhow::{Context, Result, bail};
 use wait4::Wait4;
 
 pub(crate) use self::environment::Environment;
+pub(crate) use self::lock::lock;
 use self::system::Group;
 pub(crate) use self::system::{LIBRARY_PATH, SHELL, cpu_model, link};
 use crate::error::Interrupted;

@@ -17,7 +17,7 @@ pub(crate) use self::narrow::Depth;
 pub(crate) use self::plan::{Plan, Shard};
 use crate::build::{Revision, Slots, Transplant};
 use crate::config::Settings;
-use crate::error::{Fault, Usage, contain};
+use crate::error::{Fault, Usage, check_room, contain};
 use crate::history::History;
 use crate::measure::{Loaded, Names, Side};
 use crate::process::cpu_model;
@@ -160,6 +160,11 @@ impl<'a> Walk<'a> {
         let takes_over = self.takes_over(&visit);
         if takes_over {
             self.tighten(&wanted, &mut visit)?;
+        }
+        if !visit.failures.is_empty() {
+            [std::env::temp_dir(), project.cache()?.folder]
+                .iter()
+                .try_for_each(|folder| check_room(folder))?;
         }
         progress.end_commit(&visit);
         self.save(visit, &loaded.names())?;

@@ -13,6 +13,8 @@ mod commands;
 mod comment;
 mod compare;
 mod failures;
+#[cfg(target_os = "linux")]
+mod faults;
 mod importing;
 mod imports;
 #[cfg(unix)]

@@ -1,0 +1,162 @@
+//! Kills, faults of the machine, and benchmarks that misbehave.
+
+use std::io::{BufRead, BufReader};
+use std::os::unix::fs::PermissionsExt;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use crate::outcome::Outcome;
+use crate::repository::{MANIFEST, Repository};
+
+fn start(command: &mut Command) -> Child {
+    command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap()
+}
+
+fn is_alive(id: &str) -> bool {
+    fs::read(format!("/proc/{}/cmdline", id.trim())).is_ok_and(|words| !words.is_empty())
+}
+
+/// A run that hangs in its benchmark, with that one's process id.
+fn hanging(repository: &Repository) -> (Child, String) {
+    let suite = r#"("a", || if std::env::var("HANG").is_ok() { fake::hang() } else { app::a() })"#;
+    repository.suite(suite).commit("Start");
+    let mut run = start(repository.command(&["--timeout=1h"]).env("HANG", "1"));
+    loop {
+        match fs::read_to_string(repository.beside("hung")) {
+            Ok(id) if id.ends_with('\n') => return (run, id),
+            _ => assert!(run.try_wait().unwrap().is_none()),
+        }
+        thread::sleep(Duration::from_millis(20));
+    }
+}
+
+#[test]
+fn a_second_run_waits_and_then_ends_the_orphans_of_a_killed_one() {
+    let repository = Repository::new();
+    let (mut first, hung) = hanging(&repository);
+    let waiting =
+        [("--last=1", "cache folder"), ("--cache-dir=../other", "database")].map(|(option, shared)| {
+            let mut run = start(&mut repository.command(&[option]));
+            let line = BufReader::new(run.stderr.take().unwrap()).lines().next().unwrap().unwrap();
+            assert_eq!(line, format!("Waiting for another run, which uses the same {shared}"));
+            run
+        });
+    assert!(is_alive(&hung));
+    first.kill().and_then(|()| first.wait()).unwrap();
+    assert!(waiting.map(|mut run| run.wait().unwrap()).iter().all(|status| status.success()));
+    assert!(!is_alive(&hung));
+}
+
+/// `KILLS` asks for more than a few.
+#[test]
+fn a_kill_at_any_moment_loses_nothing() {
+    let repository = Repository::new();
+    repository.suite(r#"("a", app::a)"#).commit("Start");
+    repository.library("13e3", "1.0").commit("Slow a down");
+    repository.publish();
+    let timed = |arguments: &[&str]| {
+        let start = Instant::now();
+        repository.benchtrail(arguments).expect(0);
+        start.elapsed()
+    };
+    let jobs = [
+        &["run", "--db=../whole.db"][..],
+        &["import", "../whole.db", "--db=../a.db"],
+        &["sync", "--db=../a.db"],
+    ];
+    let lengths = jobs.map(timed);
+
+    let mut random = fastrand::Rng::with_seed(1);
+    for kill in 0..std::env::var("KILLS").map_or(6, |kills| kills.parse().unwrap()) {
+        // Each database is new, so its migration can be hit too.
+        let database = format!("--db=../{kill}.db");
+        let job = [&jobs[kill % 3][..jobs[kill % 3].len() - 1], &[&database]].concat();
+        let mut killed = start(&mut repository.command(&job));
+        thread::sleep(lengths[kill % 3].mul_f64(random.f64()));
+        killed.kill().and_then(|()| killed.wait()).unwrap();
+        repository.benchtrail(&job).expect(0);
+        let report = repository.benchtrail(&["report", "--format=json", &database]).expect(0);
+        assert_eq!((report.trend("a"), report.list("failures").len()), (vec![100, 130], 0), "{job:?}");
+        let sql = rusqlite::Connection::open(repository.beside(&format!("{kill}.db"))).unwrap();
+        assert_eq!(sql.query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0)).unwrap(), "ok");
+    }
+}
+
+#[test]
+fn a_fault_of_the_machine_is_not_remembered() {
+    let repository = Repository::new();
+    repository.suite(r#"("a", app::a)"#).commit("Start");
+    let wrapper = repository.beside("wrapper");
+    for (script, cause) in
+        [("kill -9 $$", "SIGKILL"), ("echo 'error: No space left on device' >&2; exit 1", "No space left")]
+    {
+        fs::write(&wrapper, format!("#!/bin/sh\ncase \"$*\" in *src/lib.rs*) {script};; esac\nexec \"$@\""))
+            .unwrap();
+        fs::set_permissions(&wrapper, fs::Permissions::from_mode(0o755)).unwrap();
+        Outcome::of(repository.command(&[]).env("RUSTC_WRAPPER", &wrapper))
+            .expect(3)
+            .says("no fault of the commit")
+            .says(cause);
+    }
+    assert_eq!(repository.walk(&[]).list("failures").len(), 0);
+
+    repository
+        .write("Cargo.toml", &format!("{MANIFEST}[dev-dependencies]\nnever-fetched = '1'"))
+        .commit("Depend");
+    for _ in 0..2 {
+        Outcome::of(repository.command(&[]).env("CARGO_NET_OFFLINE", "true"))
+            .expect(3)
+            .says("no fault of the commit");
+    }
+}
+
+#[test]
+fn a_damaged_database_is_refused_untouched() {
+    let repository = Repository::new();
+    repository.commit("Start");
+    repository
+        .write("one.csv", "commit,benchmark,value\nHEAD,f,1")
+        .benchtrail(&["import", "one.csv"])
+        .expect(0);
+    let path = repository.folder.join(".benchtrail/history.db");
+    let mut bytes = fs::read(&path).unwrap();
+    bytes[4096..].fill(0xAA);
+    fs::write(&path, &bytes).unwrap();
+    for command in [&["run"][..], &["report"], &["import", "one.csv"]] {
+        repository.benchtrail(command).expect(2).says("malformed");
+    }
+    assert_eq!(fs::read(path).unwrap(), bytes);
+}
+
+#[test]
+fn what_a_benchmark_leaves_behind_is_undone() {
+    let repository = Repository::new();
+    let suite = r#"("reads", || std::fs::read_to_string("cost").unwrap().parse().unwrap()),
+        ("edits", || { let old = std::fs::read("cost").unwrap(); std::fs::write("cost", [&old[..], b"0"].concat()).unwrap(); 1e3 * old.len() as f64 }),
+        ("daemon", || { std::process::Command::new("setsid").args(["sh", "-c", "sleep 600 & echo $! >> \"$MACHINE/daemons\""]).status().unwrap(); 1e4 })"#;
+    repository.write("cost", "7000").suite(suite).commit("Start");
+    let walk = repository.walk(&[]);
+    let [reads, edits] =
+        ["reads", "edits"].map(|name| walk.item("series", name, "time")["points"][0].clone());
+    assert_eq!([&reads["value"], &edits["value"]], [7e3, 4e3]);
+    assert_eq!(edits["facts"]["edits its checkout"], "cost");
+    assert_eq!(
+        fs::read_to_string(repository.beside("daemons")).unwrap().lines().map(is_alive).collect::<Vec<_>>(),
+        [false; 4]
+    );
+}
+
+#[test]
+fn builds_and_benchmarks_inherit_no_secret() {
+    let repository = Repository::new();
+    let count = r#"["GITHUB_TOKEN", "aws_secret", "GITHUB_ENV", "HF_TOKEN", "TOKENIZERS"].iter().filter(|name| std::env::var(name).is_ok()).count()"#;
+    repository.write("build.rs", &format!("fn main() {{ assert_eq!({count}, 2) }}"));
+    repository
+        .write("benchtrail.toml", "pass-env = ['HF_TOKEN']")
+        .library(&format!("1e4 * {count} as f64"), "1e4")
+        .commit("Start");
+    let mut walk = repository.command(&["--format=json"]);
+    walk.envs(["GITHUB_TOKEN", "aws_secret", "GITHUB_ENV", "HF_TOKEN", "TOKENIZERS"].map(|name| (name, "x")));
+    assert_eq!(Outcome::of(&mut walk).expect(0).item("series", "a", "time")["points"][0]["value"], 2e4);
+}
