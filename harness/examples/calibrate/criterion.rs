@@ -19,6 +19,7 @@ use std::hint::black_box;
 fn all(c: &mut criterion::Criterion) {
     black_box(app::unrelated(black_box(3)));
     let data = vec![7; 1 << 16];
+    let mut c = c.benchmark_group("all");
     c.bench_function("mix", |b| b.iter(|| app::mix(black_box(200))));
     c.bench_function("hash", |b| b.iter(|| dep::hash(black_box(&data), 4000)));
     c.bench_function("sort", |b| b.iter(|| app::sort(black_box(100))));

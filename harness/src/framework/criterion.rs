@@ -120,26 +120,27 @@ impl Framework for Criterion {
     }
 
     fn tune(&self, first: &Timed, burst: Try) -> Result<Tuning> {
-        let is_long_enough =
-            |timed: &Timed| timed.time() * f64::from(timed.sample_size) >= SHORTEST_SAMPLE_NS;
         // With a single iteration, it may have timed only a cold call.
         let is_usable = first.sample_size > 1 && is_long_enough(first);
         if !self.has_quick || is_usable && first.time() >= SLOW_NS {
             return Ok(Tuning::of(first));
         }
-        for warm_up in WARM_UPS {
-            let limit = if is_usable { first.wall + warm_up * 2 } else { Duration::MAX };
-            let Some(short) = burst(Sampling { warm_up: Some(warm_up), ..Sampling::default() }, limit)?
-            else {
-                break;
-            };
-            if is_usable && first.time() > MISSED_WORK * short.time() {
-                break;
-            } else if is_long_enough(&short) {
-                return Ok(Tuning { warm_up: Some(warm_up), ..Tuning::of(&short) });
+        let Some((warm_up, short)) = short_burst(first, is_usable, burst)? else {
+            return Ok(Tuning::of(first));
+        };
+        let misses_work = |long: &Timed| is_usable && long.time() > MISSED_WORK * short.time();
+        // A busy moment looks the same, so it must show again, and again.
+        let mut long = Some(first.clone());
+        for _ in 0..2 {
+            long = long.filter(misses_work);
+            if long.is_some() {
+                long = burst(Sampling::default(), Duration::MAX)?;
             }
         }
-        Ok(Tuning::of(first))
+        Ok(match long.filter(misses_work) {
+            Some(_) => Tuning::of(first),
+            None => Tuning { warm_up: Some(warm_up), ..Tuning::of(&short) },
+        })
     }
 
     /// Both sides are sampled in one way, the slower of their two.
@@ -171,6 +172,23 @@ impl Criterion {
             if self.takes_patterns { format!("^{}{end}", regex::escape(name)) } else { name.to_owned() };
         vec!["--".to_owned(), filter]
     }
+}
+
+fn is_long_enough(timed: &Timed) -> bool {
+    timed.time() * f64::from(timed.sample_size) >= SHORTEST_SAMPLE_NS
+}
+
+/// The shortest warm-up that gives usable samples, unless the source insists on long bursts.
+fn short_burst(first: &Timed, is_usable: bool, burst: Try) -> Result<Option<(Duration, Timed)>> {
+    for warm_up in WARM_UPS {
+        let limit = if is_usable { (first.wall + warm_up) * 2 } else { Duration::MAX };
+        match burst(Sampling { warm_up: Some(warm_up), ..Sampling::default() }, limit)? {
+            Some(short) if is_long_enough(&short) => return Ok(Some((warm_up, short))),
+            Some(_) => {}
+            None => break,
+        }
+    }
+    Ok(None)
 }
 
 #[derive(Deserialize)]

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
 use fs_err as fs;
 
@@ -12,7 +13,7 @@ const LIST: &str = ".benchtrail-files";
 pub(super) struct Folder<'a> {
     path: &'a Path,
     before: BTreeSet<String>,
-    written: BTreeSet<String>,
+    written: Mutex<BTreeSet<String>>,
 }
 
 impl<'a> Folder<'a> {
@@ -24,7 +25,7 @@ impl<'a> Folder<'a> {
         };
         let is_plain_name = |name: &&str| Path::new(name).file_name().is_some_and(|file| file == *name);
         let before = list.lines().filter(is_plain_name).map(String::from).collect();
-        let folder = Self { path, before, written: BTreeSet::new() };
+        let folder = Self { path, before, written: Mutex::default() };
         folder.ensure_ours("index.html")?;
         Ok(folder)
     }
@@ -38,28 +39,28 @@ impl<'a> Folder<'a> {
         Ok(())
     }
 
-    pub(super) fn write(&mut self, name: &str, content: impl AsRef<[u8]>) -> io::Result<()> {
+    pub(super) fn write(&self, name: &str, content: impl AsRef<[u8]>) -> io::Result<()> {
         self.ensure_ours(name)?;
+        let mut written = self.written.lock().unwrap_or_else(PoisonError::into_inner);
         if !self.before.contains(name) {
             // Listed first, so that an interrupted run still knows the file for its own.
             writeln!(fs::OpenOptions::new().create(true).append(true).open(self.path.join(LIST))?, "{name}")?;
         }
-        self.written.insert(name.to_owned());
+        written.insert(name.to_owned());
+        drop(written);
         fs::write(self.path.join(name), content)
     }
 
     pub(super) fn remove_stale(self) -> io::Result<()> {
-        let mut stale = self.before.difference(&self.written).peekable();
+        let written = self.written.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let mut stale = self.before.difference(&written).peekable();
         if stale.peek().is_none() {
             return Ok(());
         }
         for path in stale.map(|name| self.path.join(name)).filter(|path| path.exists()) {
             fs::remove_file(path)?;
         }
-        fs::write(
-            self.path.join(LIST),
-            self.written.iter().map(|name| format!("{name}\n")).collect::<String>(),
-        )
+        fs::write(self.path.join(LIST), written.iter().map(|name| format!("{name}\n")).collect::<String>())
     }
 }
 

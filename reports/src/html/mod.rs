@@ -13,6 +13,7 @@ mod site;
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::thread;
 
 use minijinja::Environment;
 use minijinja::value::Serde;
@@ -48,30 +49,40 @@ const SCRIPT: &str = concat!(
 /// Writes the pages into `folder`, and returns the path of the overview.
 pub fn write_html(report: &Report, folder: &Path) -> io::Result<PathBuf> {
     let (templates, site) = (Templates::new()?, Site::new(report));
-    let mut out = Folder::open(folder)?;
+    let out = Folder::open(folder)?;
     out.write("style.css", STYLE)?;
     out.write("report.js", SCRIPT)?;
     out.write("commits.js", site.commits_script())?;
 
-    let groups = related::groups(&site)?;
+    let groups = thread::scope(|scope| {
+        // The two kinds of page take about equally long.
+        let commits = scope.spawn(|| {
+            commit::pages(&site)
+                .try_for_each(|(file, page)| out.write(file, templates.render("commit.html", &page)?))
+        });
+        let groups = write_benchmarks(&site, &templates, &out);
+        commits.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(groups)
+    })?;
+    out.write("commits.html", templates.render("commits.html", &commit::list(&site))?)?;
+    out.write("index.html", templates.render("overview.html", &overview::page(&site, &groups)?)?)?;
+    out.remove_stale()?;
+    Ok(folder.join("index.html"))
+}
+
+fn write_benchmarks(site: &Site, templates: &Templates, out: &Folder) -> io::Result<Vec<related::Group>> {
+    let groups = related::groups(site)?;
     for group in &groups {
         out.write(&group.script_file, chart::script(&group.charts))?;
     }
     for benchmark in &site.benchmarks {
-        let (page, charts) = benchmark::page(&site, benchmark, &groups)?;
+        let (page, charts) = benchmark::page(site, benchmark, &groups)?;
         let mut csv = Vec::new();
         write_csv(benchmark.series.iter().copied(), &mut csv)?;
         out.write(&format!("{}.csv", benchmark.stem), csv)?;
         out.write(&format!("{}.js", benchmark.stem), chart::script(&charts))?;
         out.write(&benchmark.file, templates.render("benchmark.html", &page)?)?;
     }
-    for (file, page) in commit::pages(&site) {
-        out.write(file, templates.render("commit.html", &page)?)?;
-    }
-    out.write("commits.html", templates.render("commits.html", &commit::list(&site))?)?;
-    out.write("index.html", templates.render("overview.html", &overview::page(&site, &groups)?)?)?;
-    out.remove_stale()?;
-    Ok(folder.join("index.html"))
+    Ok(groups)
 }
 
 /// One file that needs no other.
@@ -91,6 +102,8 @@ impl Templates {
     }
 
     fn render(&self, name: &str, page: &impl Serialize) -> io::Result<String> {
-        self.0.get_template(name).and_then(|template| template.render(Serde(page))).map_err(io::Error::other)
+        let page = self.0.get_template(name).and_then(|template| template.render(Serde(page)));
+        // minijinja also escapes slashes, which HTML doesn't need, and every id has two.
+        Ok(page.map_err(io::Error::other)?.replace("&#x2f;", "/"))
     }
 }
