@@ -3,14 +3,14 @@
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::str::FromStr;
 use std::time::Duration;
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 use regex::Regex;
 
-use crate::config::{Counting, Percent, Size, parse_duration};
-use crate::walk::Shard;
+use crate::amounts::{Percent, Size, parse_duration};
 
 /// The end of a command's help.
 macro_rules! examples {
@@ -333,6 +333,37 @@ pub(crate) struct Measuring {
     /// When valgrind counts instructions: to explain changes, or always, as a metric [default: changes]
     #[arg(long, value_enum, value_name = "WHEN", env = "BENCHTRAIL_INSTRUCTIONS", hide_env_values = true)]
     pub instructions: Option<Counting>,
+}
+
+/// When valgrind counts instructions.
+#[derive(Clone, Copy, Default, PartialEq, serde::Deserialize, ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Counting {
+    Never,
+    #[default]
+    Changes,
+    Always,
+}
+
+/// One of several walks that share out a plan: `2/4` is the second of four.
+#[derive(Clone, Copy)]
+pub(crate) struct Shard {
+    pub index: usize,
+    pub count: usize,
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let numbers = text
+            .split_once('/')
+            .and_then(|(a, b)| a.trim().parse::<u16>().ok().zip(b.trim().parse::<u16>().ok()));
+        let (number, count) = numbers
+            .filter(|&(number, count)| (1..=count).contains(&number))
+            .ok_or("it must be I/N, with I from 1 to N")?;
+        Ok(Self { index: usize::from(number) - 1, count: count.into() })
+    }
 }
 
 pub(crate) fn completions(shell: Shell) -> String {

@@ -1,12 +1,8 @@
 //! The kinds of error that are treated apart, and the exit code of each.
 
-use std::io::Write;
-use std::path::Path;
+use anyhow::Result;
 
-use anyhow::{Context, Result, bail};
-
-use crate::process::{Ending, Finished};
-use crate::record::Stage;
+use crate::record::{Failure, Stage};
 
 /// The user must change an argument, the config or an input file.
 #[derive(Debug, thiserror::Error)]
@@ -35,6 +31,12 @@ impl Fault {
         self.message.lines().next().unwrap_or_default()
     }
 
+    /// As it is stored: of the whole commit, of a target, or of one of its benchmarks.
+    pub(crate) fn of(self, target: Option<&str>, benchmark: Option<&str>) -> Failure {
+        let (target, benchmark) = (target.map(String::from), benchmark.map(String::from));
+        Failure { target, benchmark, stage: self.stage, message: self.message }
+    }
+
     /// Adds what was printed. Of a long text it keeps both ends, where causes are.
     pub(crate) fn with_output(mut self, output: &str) -> Self {
         const END: usize = 3000;
@@ -49,45 +51,6 @@ impl Fault {
         }
         self
     }
-}
-
-/// What tools print when the machine is at fault, not the commit.
-const PASSING_FAULTS: [&str; 9] = [
-    "No space left on device",
-    "Disk quota exceeded",
-    "Read-only file system",
-    "(signal: 9, SIGKILL",
-    "failed to download",
-    "spurious network error",
-    "--offline was specified",
-    "you're using offline mode",
-    "could not download file from",
-];
-
-/// For a tool that failed, with the lines that are its own words. An error here ends the run.
-pub(crate) fn check_machine<'a>(
-    program: &str,
-    done: &Finished,
-    mut said: impl Iterator<Item = &'a str>,
-) -> Result<()> {
-    let was_killed = matches!(done.ending, Ending::Failed(status) if status.code().is_none());
-    let sign = said.find(|line| PASSING_FAULTS.iter().any(|sign| line.contains(sign)));
-    if was_killed || sign.is_some() {
-        bail!(
-            "{program} {} through no fault of the commit, so nothing is stored for it:\n{}",
-            done.ending,
-            sign.unwrap_or_default().trim()
-        );
-    }
-    Ok(())
-}
-
-/// On a full or read-only disk anything can fail, and may not even get to say why.
-pub(crate) fn check_room(folder: &Path) -> Result<()> {
-    let write = || tempfile::tempfile_in(folder)?.write_all(&vec![1; 1 << 20]);
-    write().with_context(|| {
-        format!("cannot write in {}, so this commit's failures are not stored", folder.display())
-    })
 }
 
 /// Sets a commit's fault apart from the errors that end the run.

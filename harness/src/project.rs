@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use fs_err as fs;
 
-use crate::build::Cache;
+use crate::cache::Cache;
 use crate::cargo::{self, Workspace};
 use crate::cli::{Places, Scope};
 use crate::config::{COMMANDS, Command, Config, Settings};

@@ -8,10 +8,13 @@ use anyhow::{Result, ensure};
 use benchtrail_reports::{Better, Instructions, Series, TIME};
 use serde::{Deserialize, Serialize};
 
-use crate::error::Fault;
-
 /// In place of a testbed's OS, for values that another tool measured.
 pub(crate) const IMPORTED: &str = "imported";
+
+/// The `package/target` that an id starts with.
+pub(crate) fn target_of(id: &str) -> &str {
+    id.match_indices('/').nth(1).map_or(id, |(slash, _)| &id[..slash])
+}
 
 /// A visit, as it is stored and exchanged.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -202,13 +205,6 @@ pub(crate) struct Failure {
     pub benchmark: Option<String>,
     pub stage: Stage,
     pub message: String,
-}
-
-impl Failure {
-    pub(crate) fn new(fault: Fault, target: Option<&str>, benchmark: Option<&str>) -> Self {
-        let (target, benchmark) = (target.map(String::from), benchmark.map(String::from));
-        Self { target, benchmark, stage: fault.stage, message: fault.message }
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -6,6 +6,9 @@
 mod bisect;
 mod criterion;
 mod gate;
+#[path = "../../benches/own/generated.rs"]
+mod generated;
+mod overhead;
 mod scale;
 mod shards;
 mod subject;
@@ -23,7 +26,13 @@ fn main() -> Result<ExitCode> {
     if arguments.first().is_some_and(|first| first == "benchtrail") {
         return Ok(cargo_benchtrail::main(&arguments[1..]));
     }
-    let known = [&WALKS[..], &GATES, &["bisect", "scale", "criterion", "shards"]].concat();
+    let known = [
+        &WALKS[..],
+        &GATES,
+        &scale::SIZES.map(|size| size.0),
+        &["bisect", "criterion", "shards", "overhead"],
+    ]
+    .concat();
     ensure!(
         !arguments.is_empty() && arguments.iter().all(|name| known.contains(&&**name)),
         "name some of: {}",
@@ -32,12 +41,16 @@ fn main() -> Result<ExitCode> {
     for name in &arguments {
         let folder = tempfile::tempdir()?;
         let repository = folder.path().join("repository");
+        if let Some(&(_, benchmarks, commits)) = scale::SIZES.iter().find(|size| size.0 == name) {
+            scale::calibrate(&repository, name, benchmarks, commits)?;
+            continue;
+        }
         subject::create(&repository)?;
         match &**name {
             "bisect" => bisect::calibrate(&repository)?,
             "criterion" => criterion::calibrate(&repository)?,
             "shards" => shards::calibrate(&repository)?,
-            "scale" => scale::calibrate(&repository)?,
+            "overhead" => overhead::calibrate(&repository)?,
             name if WALKS.contains(&name) => walk::calibrate(&repository, name)?,
             name => gate::calibrate(&repository, name)?,
         }

@@ -3,7 +3,7 @@
 use benchtrail_reports::Better;
 
 use super::evidence::evidence;
-use super::ratio::{log_ratio, median};
+use crate::statistics::{log_ratio, median};
 
 /// The chance that a gate wrongly fails, shared among all its tests.
 const FALSE_FAILURE: f64 = 0.01;

@@ -5,9 +5,9 @@ use benchtrail_reports::{Change, ChangeKind, INSTRUCTIONS, Label, TIME, text};
 use super::changes::{Found, Observation, Rules, Support, paired, support};
 use super::decision::Shift;
 use super::graph::{Graph, Visited, differences};
-use super::ratio::Estimate;
 use super::work::unexplained_by_work;
 use crate::record::Inquiry;
+use crate::statistics::Estimate;
 
 /// Times closer than this are never a change: it is a fraction of a cycle.
 pub(crate) const NEGLIGIBLE_NS: f64 = 0.2;

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use benchtrail_reports::{Better, INSTRUCTIONS, Mark, Percentiles, Point, TIME};
 
 use super::levels::{Edge, Levels};
-use super::ratio::quantile;
 use crate::history::{History, Measured, Side, Summary};
 use crate::record::Metric;
+use crate::statistics::quantile;
 
 /// A commit of the line, with its build of the benchmark's target.
 #[derive(Clone, Copy)]

@@ -6,9 +6,9 @@ use benchtrail_reports::{Change, Point, Series, TIME};
 
 use super::changes::{Trace, unpaired};
 use super::findings::{estimated, exact};
-use super::ratio::median;
 use super::recovery::mark_recovered;
 use crate::history::{History, Side};
+use crate::statistics::median;
 
 /// One series, with no points yet.
 pub(crate) struct Column {
@@ -108,7 +108,7 @@ fn is_exact(column: &Column, points: &[(usize, f64)]) -> bool {
     let Series { unit, .. } = &column.series;
     let stays = points.windows(2).filter(|two| two[0].1 == two[1].1).count();
     unit != "ns"
-        && !crate::import::is_rate(unit)
+        && !crate::amounts::is_rate(unit)
         && column.values.values().all(|side| side.is_constant)
         && 2 * stays + 1 >= points.len()
 }

@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::ratio::Estimate;
+use crate::statistics::Estimate;
 
 pub(super) struct Edge {
     pub new: usize,

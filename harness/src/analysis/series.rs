@@ -9,7 +9,8 @@ use super::findings::Sensitivity;
 use super::graph::{Graph, Stop};
 use super::recovery::mark_recovered;
 use crate::framework::divan;
-use crate::history::{History, TargetState, target_of};
+use crate::history::{History, TargetState};
+use crate::record::target_of;
 
 pub(crate) struct Line<'a> {
     history: &'a History,

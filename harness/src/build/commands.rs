@@ -3,6 +3,7 @@
 //! Each build step has a target folder of its own, so that none replaces another's programs. While
 //! a command builds or runs, `target` in the workspace is a link to that folder.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -18,6 +19,7 @@ use crate::cargo::{self, Cargo, Executable};
 use crate::config::{self, Command, Settings, Words};
 use crate::error::Fault;
 use crate::framework::command;
+use crate::git::TrackedFile;
 use crate::process::{self, Ending, Environment, Finished, Placement, launcher};
 use crate::project::Project;
 use crate::record::Stage;
@@ -28,7 +30,7 @@ pub(super) fn build(
     place: &Place,
     settings: &Settings,
 ) -> Result<Vec<(String, Option<Built>)>> {
-    let mut steps = HashMap::new();
+    let (mut steps, read) = (HashMap::new(), LazyCell::new(|| readable_files(place)));
     let one = |command: &Command| {
         if !place.project.selection.has_target(&command.target()) {
             return Ok((command.target(), None));
@@ -41,7 +43,7 @@ pub(super) fn build(
         }
         let built = match &steps[&setup.folder] {
             Some(fault) => Err(fault.clone()),
-            None => finished(command, setup, place)?,
+            None => finished(command, setup, place, &read)?,
         };
         Ok((command.target(), Some(built)))
     };
@@ -85,18 +87,23 @@ pub(crate) fn commands_may_read(project: &Project) -> impl Fn(&Path) -> bool {
     move |path| !inputs::is_prose(path) || is_named(path)
 }
 
-fn finished(command: &Command, setup: Setup, place: &Place) -> Result<Built> {
-    let (is_named, may_read) = (names(place.project), commands_may_read(place.project));
-    if let Some(absent) = place.absent.iter().find(|one| is_named(&one.path)) {
-        return Ok(Err(absent.fault()));
-    }
+/// All that a command may read, with the prose that some code names.
+fn readable_files<'a>(place: &Place<'a>) -> Vec<&'a TrackedFile> {
+    let may_read = commands_may_read(place.project);
     let sources = Sources::of(place.files.iter().map(|file| place.slot.checkout().join(&file.path)));
     let is_in_code =
         |path: &Path| path.file_name().is_some_and(|name| sources.code().contains(&*name.to_string_lossy()));
-    let read = place.files.iter().filter(|file| may_read(&file.path) || is_in_code(&file.path));
+    place.files.iter().filter(|file| may_read(&file.path) || is_in_code(&file.path)).collect()
+}
+
+fn finished(command: &Command, setup: Setup, place: &Place, read: &[&TrackedFile]) -> Result<Built> {
+    let is_named = names(place.project);
+    if let Some(absent) = place.absent.iter().find(|one| is_named(&one.path)) {
+        return Ok(Err(absent.fault()));
+    }
     Ok(Ok(Rc::new(Build {
         target: command.target(),
-        fingerprint: super::fingerprint::of_files(&command.target(), read),
+        fingerprint: super::fingerprint::of_files(&command.target(), read.iter().copied()),
         executable: Executable {
             path: std::env::current_exe()?,
             folder: setup.root.clone(),

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::Revision;
 use crate::git::Repository;
-use crate::history::target_of;
+use crate::record::target_of;
 
 pub(crate) struct Edits {
     old: String,

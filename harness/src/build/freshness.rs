@@ -30,11 +30,8 @@ fn when_changed<'a>(
     files: impl IntoIterator<Item = &'a TrackedFile>,
     mend: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    let mut hasher = blake3::Hasher::new();
-    for file in files {
-        hasher.update(file.path.as_os_str().as_encoded_bytes()).update(file.content.as_bytes());
-    }
-    let (stamp, hash) = (slot.target().join(format!("benchtrail-{name}")), hasher.finalize().to_string());
+    let stamp = slot.target().join(format!("benchtrail-{name}"));
+    let hash = super::fingerprint::of_files(name, files.into_iter());
     if !fs::read_to_string(&stamp).is_ok_and(|stored| stored == hash) {
         mend()?;
         fs::create_dir_all(slot.target())?;

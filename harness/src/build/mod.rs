@@ -1,7 +1,6 @@
 //! Turns a commit into builds, in one of two slots.
 
 mod absent;
-mod cache;
 mod commands;
 mod edits;
 mod fingerprint;
@@ -21,7 +20,6 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use self::absent::Absent;
-pub(crate) use self::cache::Cache;
 pub(crate) use self::commands::commands_may_read;
 pub(crate) use self::edits::Edits;
 pub(crate) use self::inputs::{Layout, Role};

@@ -10,7 +10,7 @@ use anyhow::Result;
 use fs_err::{self as fs, File};
 use walkdir::WalkDir;
 
-use super::cache::{self, Cache};
+use crate::cache::{self, Cache};
 use crate::process;
 
 /// The cache's size is looked at before every so many builds, and at the end. A limit that is too
@@ -57,8 +57,7 @@ pub(crate) struct Slots {
 impl Slots {
     /// Takes the whole cache for this run.
     pub(crate) fn lock(cache: Cache, workspace: &Path, on_wait: impl FnOnce()) -> Result<Self> {
-        let lock = process::lock(&cache.folder.join("lock"), on_wait)?;
-        process::strays::end(process::strays::IN_CACHE, &cache.folder)?;
+        let lock = cache.lock(on_wait)?;
         let folder = cache.enter(workspace)?;
         let reference =
             usize::from(fs::read_to_string(folder.join("reference")).is_ok_and(|name| name == NAMES[1]));

@@ -34,19 +34,23 @@ impl Transplant {
     /// A commit of our own making. A package that `commit` lacks is left out.
     pub(crate) fn apply(&self, repository: &Repository, commit: &str) -> Result<String> {
         let read = |commit, folder: &Path| {
-            repository.read(commit, &folder.join("Cargo.toml"))?.parse::<Table>().ok()
+            anyhow::Ok(
+                repository
+                    .read(commit, &folder.join("Cargo.toml"))?
+                    .and_then(|text| text.parse::<Table>().ok()),
+            )
         };
         let mut manifests = BTreeMap::new();
         for (folder, targets) in &self.packages {
-            if let Some((mut manifest, donor)) = read(commit, folder).zip(read(&self.donor, folder)) {
+            if let Some((mut manifest, donor)) = read(commit, folder)?.zip(read(&self.donor, folder)?) {
                 declare(&mut manifest, &donor, targets);
                 manifests.insert(folder, manifest);
             }
         }
         // A dev-dependency may take its version from the workspace.
-        let shared = read(&self.donor, &self.root)
+        let shared = read(&self.donor, &self.root)?
             .and_then(|mut donor| donor.get_mut("workspace")?.as_table_mut()?.remove("dependencies"));
-        if let (Some(Value::Table(shared)), Some(root)) = (shared, read(commit, &self.root)) {
+        if let (Some(Value::Table(shared)), Some(root)) = (shared, read(commit, &self.root)?) {
             let known =
                 section(section(manifests.entry(&self.root).or_insert(root), "workspace"), "dependencies");
             shared.into_iter().for_each(|(name, value)| _ = known.entry(name).or_insert(value));

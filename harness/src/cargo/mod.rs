@@ -15,16 +15,13 @@ pub(crate) use self::environment::{inherited_flags, users_environment, users_fla
 pub(crate) use self::lockfile::{changed_dependencies, locked_dependencies, manifest_without_members};
 pub(crate) use self::workspace::{BenchTarget, Package, Workspace, read_working_tree};
 use crate::config::Settings;
-use crate::error::{Fault, Usage, check_machine};
-use crate::process::{self, Ending, Environment, Finished, Placement};
+use crate::error::{Fault, Usage};
+use crate::process::{self, Ending, Environment, Finished, Placement, check_machine};
 use crate::record::Stage;
 
 /// Starts each function on a 64-byte line. Otherwise an edit elsewhere shifts a hot loop across
 /// lines, which can change its time by 20%.
 const ALIGN_FUNCTIONS: &str = "-Cllvm-args=-align-all-functions=6";
-
-/// These outrank `build.target-dir` and `build.build-dir` in any config file.
-const TARGET_VARIABLES: [&str; 2] = ["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"];
 
 /// cargo, set up for one checkout and its private target folder.
 pub(crate) struct Cargo<'a> {
@@ -49,7 +46,7 @@ impl<'a> Cargo<'a> {
     ) -> Result<Self> {
         let mut environment = users.clone();
         settings.env.iter().for_each(|(name, value)| environment.set(name, value));
-        TARGET_VARIABLES.iter().for_each(|name| environment.set(name, target_folder));
+        let mut environment = building_in(target_folder, environment);
         environment.set("CARGO_TERM_COLOR", "never");
 
         let rustc = |arguments: &[&str]| {
@@ -88,9 +85,7 @@ impl<'a> Cargo<'a> {
 
     /// For a build of the user's own, into another target folder.
     pub(crate) fn environment_in(&self, target_folder: &Path) -> Environment {
-        let mut environment = self.environment.clone();
-        TARGET_VARIABLES.iter().for_each(|name| environment.set(name, target_folder));
-        environment
+        building_in(target_folder, self.environment.clone())
     }
 
     /// A package that is no part of this build has nothing to clean, nor has a profile that is gone.
@@ -121,14 +116,20 @@ pub(crate) fn check_profile(root: &Path, users: &Environment, profile: &str) -> 
     if ["bench", "release", "dev", "test"].contains(&profile) {
         return Ok(());
     }
-    let (empty, mut environment) = (tempfile::tempdir()?, users.clone());
-    TARGET_VARIABLES.iter().for_each(|name| environment.set(name, empty.path().join("none")));
+    let empty = tempfile::tempdir()?;
+    let environment = building_in(&empty.path().join("none"), users.clone());
     let arguments = ["clean", "--dry-run", "--color=never", &format!("--profile={profile}")];
     let done = run(root, &arguments, &environment, Duration::from_secs(600))?;
     match done.stderr.lines().find(|line| line.starts_with("error") && line.contains("profile")) {
         Some(line) => bail!(Usage(line.trim_start_matches("error: ").to_owned())),
         None => Ok(()),
     }
+}
+
+/// These variables outrank `build.target-dir` and `build.build-dir` in any config file.
+fn building_in(folder: &Path, mut environment: Environment) -> Environment {
+    ["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"].iter().for_each(|name| environment.set(name, folder));
+    environment
 }
 
 fn run(folder: &Path, arguments: &[&str], environment: &Environment, limit: Duration) -> Result<Finished> {

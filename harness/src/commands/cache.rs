@@ -3,13 +3,13 @@
 use anyhow::Result;
 use benchtrail_reports::text;
 
-use crate::build::Cache;
-use crate::{cli, process, ui};
+use crate::cache::Cache;
+use crate::{cli, ui};
 
 pub(super) fn cache(arguments: &cli::Cache) -> Result<()> {
     let cache = Cache::new(&arguments.options)?;
     let _lock = (arguments.clear && cache.folder.exists())
-        .then(|| process::lock(&cache.folder.join("lock"), || super::say_waiting("cache folder")))
+        .then(|| cache.lock(|| super::say_waiting("cache folder")))
         .transpose()?;
     let (shares, size) = (cache.shares(), |bytes: u64| text::quantity(bytes as f64, "B"));
     let (total, folder) = (size(shares.iter().map(|share| share.bytes).sum()), cache.folder.display());

@@ -6,9 +6,10 @@ use anyhow::{Context, Result, ensure};
 use benchtrail_reports::{TIME, text};
 
 use super::with_slots;
+use crate::amounts::Percent;
 use crate::analysis::{FEWEST_PAIRS, Shift, smallest_change};
 use crate::build::{Revision, Slots};
-use crate::config::{self, Percent, Settings};
+use crate::config::{self, Settings};
 use crate::error::Fault;
 use crate::gate::{Policy, Sides};
 use crate::git::SHALLOW_FIX;

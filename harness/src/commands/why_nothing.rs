@@ -51,7 +51,7 @@ fn other_workspace(project: &Project, commit: &str) -> Option<String> {
         .collect();
     let has_benchmarks = |path: &&Path| {
         path.parent().is_some_and(|folder| with_benches.contains(folder))
-            || repository.read(commit, path).is_some_and(|text| text.contains("[[bench]]"))
+            || repository.read(commit, path).ok().flatten().is_some_and(|text| text.contains("[[bench]]"))
     };
     let manifests = files.iter().map(|file| &*file.path).filter(|path| path.ends_with("Cargo.toml"));
     let mut manifests = manifests.filter(has_benchmarks).map(|path| repository.folder.join(path));

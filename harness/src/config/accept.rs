@@ -4,7 +4,8 @@ use anyhow::{Context, Result, anyhow};
 use benchtrail_reports::text;
 use serde::Deserialize;
 
-use super::{FILE_NAME, Pattern, Percent};
+use super::{FILE_NAME, Pattern};
+use crate::amounts::Percent;
 
 const TRAILER: &str = "Benchtrail-Accept";
 

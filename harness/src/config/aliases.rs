@@ -88,10 +88,11 @@ impl Aliases {
     }
 
     /// Takes one commit's ids. Two benchmarks under one name would be taken for a change.
-    pub(crate) fn check<'a>(&self, ids: impl Iterator<Item = &'a String>) -> Result<()> {
+    pub(crate) fn check(&self, ids: impl Iterator<Item = impl AsRef<str>>) -> Result<()> {
         let mut seen = HashMap::new();
-        for id in ids.filter(|_| !self.0.is_empty()) {
-            if let Some(other) = seen.insert(self.current(id), id).filter(|other| *other != id) {
+        for id in ids.take_while(|_| !self.is_empty()) {
+            let id = id.as_ref();
+            if let Some(other) = seen.insert(self.current(id), id.to_owned()).filter(|other| other != id) {
                 bail!(Usage(format!(
                     "an [[alias]] joins {other} and {id}, and one commit has both; remove or narrow it"
                 )));

@@ -2,7 +2,6 @@
 
 mod accept;
 mod aliases;
-mod amounts;
 mod commands;
 mod rules;
 mod settings;
@@ -18,11 +17,12 @@ use serde::{Deserialize, Deserializer};
 pub(crate) use self::accept::Accept;
 use self::aliases::Alias;
 pub(crate) use self::aliases::Aliases;
-pub(crate) use self::amounts::{Percent, Quantity, Size, in_base};
 pub(crate) use self::commands::{COMMANDS, Command, Words, digest};
 pub(crate) use self::rules::{Pattern, Rule};
 pub(crate) use self::settings::Settings;
 use self::settings::Variant;
+use crate::amounts::{Percent, parse_duration, text_of};
+use crate::cli::Counting;
 use crate::error::Usage;
 
 pub(crate) const FILE_NAME: &str = "benchtrail.toml";
@@ -71,16 +71,6 @@ pub(crate) struct Config {
     /// All of it, to tell two versions apart.
     #[serde(skip)]
     table: toml::Table,
-}
-
-/// When valgrind counts instructions.
-#[derive(Clone, Copy, Default, PartialEq, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Counting {
-    Never,
-    #[default]
-    Changes,
-    Always,
 }
 
 impl Config {
@@ -152,17 +142,6 @@ impl Config {
     }
 }
 
-/// `90s`, `2 min`, `1.5s`, or a bare number of seconds.
-pub(crate) fn parse_duration(text: &str) -> Result<Duration, String> {
-    let duration = match text.trim().parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => humantime::parse_duration(text).ok(),
-    };
-    duration
-        .filter(|duration| !duration.is_zero())
-        .ok_or(format!("`{text}` is not a time above zero, such as 90s or 2m"))
-}
-
 fn duration<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {
-    parse_duration(&amounts::text_of(toml::Value::deserialize(from)?)).map(Some).map_err(D::Error::custom)
+    parse_duration(&text_of(toml::Value::deserialize(from)?)).map(Some).map_err(D::Error::custom)
 }

@@ -6,7 +6,7 @@ use benchtrail_reports::TIME;
 use regex::{NoExpand, Regex};
 use serde::Deserialize;
 
-use super::{Percent, Quantity};
+use crate::amounts::{Percent, Quantity, text_of};
 
 /// A regular expression on benchmark ids. The default matches all.
 #[derive(Clone, Debug, Deserialize)]
@@ -75,7 +75,7 @@ impl Rule {
     }
 
     pub(crate) fn required_facts(&self) -> impl Iterator<Item = (&String, String)> {
-        self.facts.iter().map(|(name, value)| (name, super::amounts::text_of(value.clone())))
+        self.facts.iter().map(|(name, value)| (name, text_of(value.clone())))
     }
 
     /// Why the keys make no sense together, if they don't.

@@ -7,8 +7,8 @@ use anyhow::{Result, bail};
 use benchtrail_reports::{INSTRUCTIONS, text};
 use serde::Deserialize;
 
-use super::{Aliases, Config, Counting};
-use crate::cli::Measuring;
+use super::{Aliases, Config};
+use crate::cli::{Counting, Measuring};
 use crate::error::Usage;
 
 /// It adds to the config's own features, flags and variables.

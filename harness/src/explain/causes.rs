@@ -42,13 +42,13 @@ pub(super) fn explain(
     for cause in &mut causes {
         let paths = repository.changed_paths(Some(&cause.previous), &cause.commit)?;
         let both = |name: &str| {
-            let path = paths.iter().find(|&path| *path == root.join(name))?;
-            Some(
-                [&cause.previous, &cause.commit]
-                    .map(|commit| repository.read(commit, path).unwrap_or_default()),
-            )
+            let read = |path| {
+                let [old, new] = [&cause.previous, &cause.commit].map(|commit| repository.read(commit, path));
+                anyhow::Ok([old?.unwrap_or_default(), new?.unwrap_or_default()])
+            };
+            paths.iter().find(|&path| *path == root.join(name)).map(|path| read(path)).transpose()
         };
-        let lockfiles = both("Cargo.lock");
+        let lockfiles = both("Cargo.lock")?;
         let mut by_package = BTreeMap::new();
         for package in cause.benchmarks.iter().map(|id| package_of(id)) {
             let changed =
@@ -57,7 +57,7 @@ pub(super) fn explain(
         }
         let all: BTreeSet<_> =
             by_package.values().flatten().chain(resolved(cause, histories)).cloned().collect();
-        let accepts = accepts(project, cause, both(config::FILE_NAME))?;
+        let accepts = accepts(project, cause, both(config::FILE_NAME)?)?;
         cause.dependencies = all.into_iter().collect();
         cause.files = paths.iter().map(|path| Path::display(path).to_string()).collect();
         found.insert((cause.previous.clone(), cause.commit.clone()), (by_package, accepts));

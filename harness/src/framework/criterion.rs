@@ -21,9 +21,9 @@ use super::{
     BURST, Counted, Entry, Evidence, Framework, Output, Reading, Row, Run, Sampling, Timed, Try, Tuning,
     words,
 };
-use crate::analysis::median;
 use crate::error::Fault;
 use crate::record::Stage;
+use crate::statistics::median;
 
 /// From here on, criterion's ten samples last longer than the three iterations of `--quick`.
 const SLOW_NS: f64 = 15e6;

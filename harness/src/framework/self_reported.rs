@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Reading, divan};
-use crate::analysis::median;
 use crate::record::Metric;
+use crate::statistics::median;
 
 pub(crate) const VARIABLE: &str = "BENCHTRAIL_METRICS";
 

@@ -4,8 +4,9 @@ use anyhow::{Context, Result};
 use benchtrail_reports::{TIME, text};
 
 use super::Sides;
+use crate::amounts::{Percent, Quantity};
 use crate::analysis::NEGLIGIBLE_NS;
-use crate::config::{self, Accept, Config, Percent, Quantity, Rule};
+use crate::config::{self, Accept, Config, Rule};
 use crate::error::Usage;
 use crate::git::SHALLOW_FIX;
 use crate::project::Project;
@@ -26,7 +27,7 @@ pub(crate) struct Policy<'a> {
 impl<'a> Policy<'a> {
     pub(crate) fn new(project: &'a Project, sides: &Sides, option: Option<Percent>) -> Result<Self> {
         let (config, repository) = (&project.config, &project.repository);
-        let base = repository.read(&sides.base, &project.relative_root()?.join(config::FILE_NAME));
+        let base = repository.read(&sides.base, &project.relative_root()?.join(config::FILE_NAME))?;
         let base = base.map_or(Some(Config::default()), |text| Config::parse(&text).ok());
         let mut policy = Self { config, base, option, accepts: Vec::new(), warnings: Vec::new() };
         policy.warn_of_edits();

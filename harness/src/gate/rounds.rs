@@ -10,9 +10,10 @@ use benchtrail_reports::{TIME, Verdict};
 use super::finding::{Doubt, Finding};
 use super::thresholds::Court;
 use super::{Gate, checks, roster, thresholds};
-use crate::analysis::{FEWEST_PAIRS, median};
+use crate::analysis::FEWEST_PAIRS;
 use crate::config::Rule;
 use crate::measure::{Benchmark, Pairing, Side};
+use crate::statistics::median;
 
 /// The most that one benchmark may take of the time that others left, in multiples of its own.
 const LARGEST_SHARE: u32 = 4;

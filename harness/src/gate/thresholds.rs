@@ -7,10 +7,11 @@ use benchtrail_reports::{Better, INSTRUCTIONS, Row, TIME, Verdict, text};
 
 use super::Policy;
 use super::finding::{Doubt, Finding};
-use crate::analysis::{Decision, Limit, Shift, quantile};
-use crate::config::Percent;
+use crate::amounts::Percent;
+use crate::analysis::{Decision, Limit, Shift};
 use crate::measure::{JITTER, Pairing, Runner};
 use crate::record::{Metric, Samples};
+use crate::statistics::quantile;
 
 /// What a judgement needs besides the pairs.
 #[derive(Clone, Copy)]

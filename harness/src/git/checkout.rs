@@ -13,8 +13,8 @@ use git2::FileMode;
 
 use super::Repository;
 use super::scratch::Scratch;
-use crate::error::{Fault, check_machine};
-use crate::process::{self, Ending, Environment, Placement};
+use crate::error::Fault;
+use crate::process::{self, Ending, Environment, Placement, check_machine};
 use crate::record::Stage;
 
 const TIME_LIMIT: Duration = Duration::from_secs(1800);

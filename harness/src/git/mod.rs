@@ -190,11 +190,15 @@ impl Repository {
     }
 
     /// A file's text at a commit, if it is there.
-    pub(crate) fn read(&self, commit: &str, path: &Path) -> Option<String> {
-        let id = self.tree(commit).ok()?.get_path(path).ok()?.id();
-        self.fetch_missing([id].into_iter()).ok()?;
-        let blob = self.git.find_blob(id).ok()?;
-        Some(String::from_utf8_lossy(blob.content()).into_owned())
+    pub(crate) fn read(&self, commit: &str, path: &Path) -> Result<Option<String>> {
+        let Ok(entry) = self.tree(commit)?.get_path(path) else { return Ok(None) };
+        if entry.kind() != Some(git2::ObjectType::Blob) {
+            return Ok(None);
+        }
+        if !self.git.odb()?.exists(entry.id()) {
+            self.fetch_missing([entry.id()].into_iter())?;
+        }
+        Ok(Some(String::from_utf8_lossy(self.git.find_blob(entry.id())?.content()).into_owned()))
     }
 
     pub(crate) fn head_has(&self, path: &Path) -> bool {

@@ -6,8 +6,8 @@ use std::rc::Rc;
 
 use benchtrail_reports::TIME;
 
-use crate::analysis::{Estimate, log_ratio, median};
 use crate::record::{Entries, Inquiry, Measurement, Metric, Samples};
+use crate::statistics::{Estimate, log_ratio, median};
 
 pub(crate) struct Measured {
     pub build: Rc<str>,

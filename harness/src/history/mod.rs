@@ -8,7 +8,7 @@ use std::rc::Rc;
 use self::measured::Shared;
 pub(crate) use self::measured::{Measured, Side, Summary, departs};
 use crate::config::Command;
-use crate::record::{Entries, Failure, Inquiry, Visit};
+use crate::record::{Entries, Failure, Inquiry, Visit, target_of};
 use crate::selection::Selection;
 
 #[derive(Default)]
@@ -48,11 +48,6 @@ pub(crate) struct BuildState {
     pub failures: BTreeMap<String, Failure>,
     /// It has been a reference, or departed from its own and so was to be the next.
     pub is_anchor: bool,
-}
-
-/// The `package/target` that an id starts with.
-pub(crate) fn target_of(id: &str) -> &str {
-    id.match_indices('/').nth(1).map_or(id, |(slash, _)| &id[..slash])
 }
 
 impl History {

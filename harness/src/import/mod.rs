@@ -15,7 +15,6 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 pub(crate) use self::table::Table;
-pub(crate) use self::units::is_rate;
 pub(crate) use self::values::Values;
 
 /// 200 benchmarks over 2,000 commits take some 40 MB.

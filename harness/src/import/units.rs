@@ -2,19 +2,11 @@
 
 use benchtrail_reports::{Better, TIME};
 
-use crate::config::in_base;
+use crate::amounts::{in_base, is_rate};
 use crate::record::Metric;
 
 const TIME_WORDS: [(&str, &str); 5] =
     [("nanosecond", "ns"), ("microsecond", "us"), ("millisecond", "ms"), ("second", "s"), ("sec", "s")];
-
-pub(crate) fn is_rate(unit: &str) -> bool {
-    let unit = unit.to_lowercase();
-    ["/s", "/sec", "/second", "/ms", "/us", "/ns", "/min", " per second", "ops", "bps", "hz"]
-        .iter()
-        .any(|end| unit.ends_with(end))
-        || ["qps", "rps", "tps", "fps"].contains(&&*unit)
-}
 
 /// The metric, and the factor that takes a value to its unit. With no name and no unit, it is a time in ns.
 pub(super) fn metric(name: &str, unit: &str, better: Option<Better>) -> (Metric, f64) {

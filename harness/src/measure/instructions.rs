@@ -12,7 +12,8 @@ use benchtrail_reports::{Better, Function, INSTRUCTIONS, Instructions};
 
 use super::Benchmark;
 use super::burst::Invocation;
-use crate::config::{Counting, Settings};
+use crate::cli::Counting;
+use crate::config::Settings;
 use crate::error::{Fault, Usage, contain};
 use crate::framework::{Counted, Reading, callgrind};
 use crate::process::{self, Ending, Placement};

@@ -11,7 +11,7 @@ use super::{Benchmark, Counter, Listing, Names};
 use crate::build::{Build, Revision};
 use crate::config::{Aliases, Settings};
 use crate::error::{Fault, contain};
-use crate::history::target_of;
+use crate::record::target_of;
 
 type Listed = Result<Rc<Listing>, Fault>;
 type Probed = Vec<(String, Result<Benchmark, Fault>)>;
@@ -45,9 +45,8 @@ impl Loaded {
                 contain(Listing::new(build, &self.aliases, self.timeout).map(Rc::new))?,
             );
             let listings = self.listings.values().flatten();
-            let ids: Vec<_> =
-                listings.flat_map(|one| one.entries.keys().filter_map(|id| one.own_id(id))).collect();
-            self.aliases.check(ids.iter())?;
+            self.aliases
+                .check(listings.flat_map(|one| one.entries.keys().filter_map(|id| one.own_id(id))))?;
         }
         Ok(self.listings[&build.target].clone())
     }
@@ -66,6 +65,7 @@ impl Loaded {
     pub(crate) fn probe(&mut self, listing: &Rc<Listing>, entry: &str) -> Result<Probed> {
         if !self.probes.contains_key(entry) {
             let mut probed = probe(listing, entry)?;
+            listing.build.surroundings.end_strays()?;
             probed.iter_mut().flat_map(|(_, outcome)| outcome).try_for_each(|one| self.counter.track(one))?;
             self.probes.insert(entry.to_owned(), probed);
         }

@@ -71,9 +71,7 @@ pub(super) fn probe(
         };
         Ok((id, contain(first.and_then(|first| tune(case, &first)))?))
     };
-    let probed = threads.iter().map(one).collect();
-    listing.build.surroundings.end_strays()?;
-    probed
+    threads.iter().map(one).collect()
 }
 
 fn tune(case: Case, first: &Burst) -> Result<Benchmark> {

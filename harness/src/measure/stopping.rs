@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::analysis::log_ratio;
+use crate::statistics::log_ratio;
 
 /// With fewer pairs the trimmed mean has too few values left to judge its own spread.
 const USUAL_LEAST: usize = 12;

@@ -3,6 +3,7 @@
 mod environment;
 pub(crate) mod launcher;
 mod lock;
+mod machine;
 pub(crate) mod strays;
 mod system;
 
@@ -19,6 +20,7 @@ use wait4::Wait4;
 
 pub(crate) use self::environment::Environment;
 pub(crate) use self::lock::lock;
+pub(crate) use self::machine::{check_machine, check_room};
 use self::system::Group;
 pub(crate) use self::system::{LIBRARY_PATH, SHELL, cpu_model, link};
 use crate::error::Interrupted;

@@ -7,7 +7,7 @@ use benchtrail_reports::text;
 
 use super::summary::table;
 use super::{print, printable};
-use crate::config::Percent;
+use crate::amounts::Percent;
 
 /// One benchmark's build, measured against itself.
 pub(crate) struct Noise {

@@ -62,7 +62,7 @@ pub(crate) fn narrowed(report: &Report, span: &[String], built: usize, smallest:
         ));
     }
     let found = match report.changes().next() {
-        None => format!("No change of {} or more in {covered}. ", crate::config::Percent(smallest)),
+        None => format!("No change of {} or more in {covered}. ", crate::amounts::Percent(smallest)),
         Some(_) => String::new(),
     };
     note(&format!("{found}Built {built} of {}", text::count(span.len(), "commit")));

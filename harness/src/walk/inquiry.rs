@@ -6,10 +6,11 @@ use anyhow::Result;
 use benchtrail_reports::{INSTRUCTIONS, TIME};
 
 use super::{Context, Held, Walk};
-use crate::analysis::{Estimate, Support, Suspect, log_ratio, support};
+use crate::analysis::{Support, Suspect, support};
 use crate::build::Edits;
 use crate::measure::{self, Benchmark, Counter, Loaded, MOST_EXPLAINED, Side};
 use crate::record::{Inquiry, Measurement, Target, Visit};
+use crate::statistics::{Estimate, log_ratio};
 
 /// The most times that one benchmark is measured while its change is neither confirmed nor refuted.
 const MOST_LOOKS: usize = 3;

@@ -14,15 +14,15 @@ use anyhow::{Result, bail};
 use benchtrail_reports::text;
 
 pub(crate) use self::narrow::Depth;
-pub(crate) use self::plan::{Plan, Shard};
+pub(crate) use self::plan::Plan;
 use crate::build::{Revision, Slots, Transplant};
 use crate::config::Settings;
-use crate::error::{Fault, Usage, check_room, contain};
+use crate::error::{Fault, Usage, contain};
 use crate::history::History;
 use crate::measure::{Loaded, Names, Side};
-use crate::process::cpu_model;
+use crate::process::{check_room, cpu_model};
 use crate::project::Project;
-use crate::record::{Failure, Record, Testbed, Visit};
+use crate::record::{Record, Testbed, Visit};
 use crate::store::Store;
 use crate::ui::Progress;
 
@@ -149,7 +149,7 @@ impl<'a> Walk<'a> {
         progress.begin_commit(&project.repository.describe(commit)?);
         let mut visit = Visit { commit: commit.to_owned(), cpu: self.cpu.clone(), ..Visit::default() };
         let mut loaded = self.load(Side::Candidate, commit)?.unwrap_or_else(|fault| {
-            visit.failures.push(Failure::new(fault, None, None));
+            visit.failures.push(fault.of(None, None));
             Loaded::new(Revision::default(), settings)
         });
         visit.rustc = loaded.revision.rustc.clone();

@@ -2,12 +2,11 @@
 
 use std::collections::HashSet;
 use std::ops::Range;
-use std::str::FromStr;
 
 use anyhow::{Result, bail};
 
 use super::relevance::recent;
-use crate::cli::Run;
+use crate::cli::{Run, Shard};
 use crate::config::Settings;
 use crate::error::Usage;
 use crate::project::Project;
@@ -15,28 +14,6 @@ use crate::project::Project;
 /// What a bisection starts from. Changes that cancel between two of these are missed.
 const FIRST_SAMPLES: u32 = 9;
 
-/// One of several walks that share out a plan: `2/4` is the second of four.
-#[derive(Clone, Copy)]
-pub(crate) struct Shard {
-    index: usize,
-    count: usize,
-}
-
-impl FromStr for Shard {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let numbers = text
-            .split_once('/')
-            .and_then(|(a, b)| a.trim().parse::<u16>().ok().zip(b.trim().parse::<u16>().ok()));
-        let (number, count) = numbers
-            .filter(|&(number, count)| (1..=count).contains(&number))
-            .ok_or("it must be I/N, with I from 1 to N")?;
-        Ok(Self { index: usize::from(number) - 1, count: count.into() })
-    }
-}
-
-#[derive(Clone)]
 pub(crate) struct Plan {
     /// Of a shard, the whole plan's newest commit. Every shard starts with it as the reference.
     pub shared: Option<String>,

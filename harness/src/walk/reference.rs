@@ -12,7 +12,7 @@ use anyhow::Result;
 use super::{Held, Walk};
 use crate::history::departs;
 use crate::measure::{self, Benchmark, Names, Side};
-use crate::record::{Failure, Measurement, Target, Visit};
+use crate::record::{Measurement, Target, Visit};
 
 /// References that are built for one commit. What none of them can run starts a line of its own.
 const MOST_REFERENCES: usize = 4;
@@ -99,7 +99,7 @@ impl Walk<'_> {
         match measure::measure(benchmark, reference, self.stored_size(id), self.context.settings.max_time)? {
             Ok(measurement) => visit.measurements.push(measurement),
             Err((Side::Candidate, fault)) => {
-                visit.failures.push(Failure::new(fault, Some(&benchmark.build().target), Some(id)))
+                visit.failures.push(fault.of(Some(&benchmark.build().target), Some(id)))
             }
             Err((Side::Reference, _)) => return Ok(false),
         }

@@ -84,36 +84,35 @@ impl<'a> Relevance<'a> {
     }
 
     fn can_have_changed(&self, parent: Option<&str>, commit: &str) -> Result<bool> {
-        let repository = &self.project.repository;
-        let may_read = commands_may_read(self.project);
-        let matters = |path: &PathBuf| {
-            let texts = || [parent, Some(commit)].map(|commit| repository.read(commit?, path));
-            match self.layout.role(path) {
-                _ if self
-                    .project
-                    .config
-                    .inputs
-                    .iter()
-                    .any(|input| path.starts_with(self.root.join(input))) =>
-                {
-                    true
-                }
-                _ if self.has_command && may_read(path) => true,
-                Role::Bystander => false,
-                Role::Data => true,
-                Role::Source if *path == self.root.join("Cargo.lock") => {
-                    let [old, new] =
-                        texts().map(|text| cargo::locked_dependencies(&text?, &self.benchmarked));
-                    old.is_none() || old != new
-                }
-                Role::Source if *path == self.root.join("Cargo.toml") => {
-                    let [old, new] =
-                        texts().map(|text| cargo::manifest_without_members(&text?, self.profile));
-                    old.is_none() || old != new
-                }
-                Role::Source => !self.side_folders.iter().any(|folder| path.starts_with(folder)),
+        for path in self.project.repository.changed_paths(parent, commit)? {
+            if self.matters(&path, [parent, Some(commit)])? {
+                return Ok(true);
             }
+        }
+        Ok(false)
+    }
+
+    fn matters(&self, path: &Path, commits: [Option<&str>; 2]) -> Result<bool> {
+        let Project { repository, config, .. } = self.project;
+        let texts = || {
+            let [old, new] =
+                commits.map(|commit| commit.map_or(Ok(None), |commit| repository.read(commit, path)));
+            anyhow::Ok([old?, new?])
         };
-        Ok(repository.changed_paths(parent, commit)?.iter().any(matters))
+        Ok(match self.layout.role(path) {
+            _ if config.inputs.iter().any(|input| path.starts_with(self.root.join(input))) => true,
+            _ if self.has_command && commands_may_read(self.project)(path) => true,
+            Role::Bystander => false,
+            Role::Data => true,
+            Role::Source if path == self.root.join("Cargo.lock") => {
+                let [old, new] = texts()?.map(|text| cargo::locked_dependencies(&text?, &self.benchmarked));
+                old.is_none() || old != new
+            }
+            Role::Source if path == self.root.join("Cargo.toml") => {
+                let [old, new] = texts()?.map(|text| cargo::manifest_without_members(&text?, self.profile));
+                old.is_none() || old != new
+            }
+            Role::Source => !self.side_folders.iter().any(|folder| path.starts_with(folder)),
+        })
     }
 }

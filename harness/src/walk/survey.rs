@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Walk;
 use crate::build::Build;
 use crate::measure::{Benchmark, Loaded};
-use crate::record::{Failure, Target, Visit};
+use crate::record::{Target, Visit};
 
 impl Walk<'_> {
     /// Records each target's state, and returns the benchmarks that run and have no result yet.
@@ -17,7 +17,7 @@ impl Walk<'_> {
             let mut target = Target { name, ..Target::default() };
             match outcome {
                 None => {}
-                Some(Err(fault)) => visit.failures.push(Failure::new(fault, Some(&target.name), None)),
+                Some(Err(fault)) => visit.failures.push(fault.of(Some(&target.name), None)),
                 Some(Ok(build)) => wanted.extend(self.survey_build(candidate, &build, &mut target, visit)?),
             }
             visit.targets.push(target);
@@ -48,7 +48,7 @@ impl Walk<'_> {
             Ok(listing) => listing,
             Err(fault) => {
                 target.build = None;
-                visit.failures.push(Failure::new(fault, Some(&target.name), None));
+                visit.failures.push(fault.of(Some(&target.name), None));
                 return Ok(wanted);
             }
         };
@@ -63,7 +63,7 @@ impl Walk<'_> {
                     _ if known.is_some_and(|known| !known.lacks(&id, retry)) => {}
                     Ok(benchmark) if selection.has_benchmark(&id) => wanted.push(benchmark),
                     Ok(_) => {}
-                    Err(fault) => visit.failures.push(Failure::new(fault, Some(&target.name), Some(&id))),
+                    Err(fault) => visit.failures.push(fault.of(Some(&target.name), Some(&id))),
                 }
                 ids.push(id);
             }

@@ -20,6 +20,7 @@ mod imports;
 #[cfg(unix)]
 mod instructions;
 mod isolation;
+mod layers;
 mod outcome;
 mod ranges;
 mod real_criterion;

@@ -6,7 +6,7 @@ use benchtrail_reports::ChangeKind;
 
 use super::track::{Ramp, Track};
 use super::{Found, segments};
-use crate::analysis::ratio::Estimate;
+use crate::statistics::Estimate;
 
 /// A ramp's price, in steps. It has two corners to choose where a step has one.
 const RAMP_PRICE: f64 = 1.5;

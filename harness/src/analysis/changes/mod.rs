@@ -17,7 +17,7 @@ use benchtrail_reports::ChangeKind;
 pub(super) use self::paired::{Observation, Rules, paired};
 pub(crate) use self::paired::{Support, support};
 pub(super) use self::unpaired::{Trace, unpaired};
-use super::ratio::Estimate;
+use crate::statistics::Estimate;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Found {

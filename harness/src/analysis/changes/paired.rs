@@ -6,7 +6,7 @@ use std::f64::consts::SQRT_2;
 use super::Found;
 use super::drift::{Fitter, step_price};
 use super::track::Track;
-use crate::analysis::ratio::{Estimate, median};
+use crate::statistics::{Estimate, median};
 
 /// Standard errors that a change must reach: chance does so once in 1,000 times.
 const CONVINCING: f64 = 3.3;

@@ -1,7 +1,7 @@
 //! Stairs that are too short for the staircase, and too plain to be noise: at the newest commits, and between two steps.
 
 use super::staircase::{SHORTEST, Staircase};
-use crate::analysis::ratio::median;
+use crate::statistics::median;
 
 /// In deviations of the noise.
 const PLAINLY_APART: f64 = 8.0;

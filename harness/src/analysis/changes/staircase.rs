@@ -1,7 +1,7 @@
 //! The best staircase through values that have no interval, so that their noise must be learned from them.
 
 use super::segments;
-use crate::analysis::ratio::{median, quantile};
+use crate::statistics::{median, quantile};
 
 /// The fewest values on a stair. Fewer are outliers.
 pub(super) const SHORTEST: usize = 4;

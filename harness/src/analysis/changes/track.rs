@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::analysis::ratio::Estimate;
+use crate::statistics::Estimate;
 
 /// The places on each axis that the search for a ramp starts from.
 const GRID: usize = 16;

@@ -4,7 +4,7 @@ use super::drift::{Fitter, step_price};
 use super::staircase::{self, SHORTEST, Staircase};
 use super::track::Track;
 use super::{Found, segments, shared_noise, short_stairs};
-use crate::analysis::ratio::{Estimate, median};
+use crate::statistics::{Estimate, median};
 
 #[derive(Default)]
 pub(in crate::analysis) struct Trace {

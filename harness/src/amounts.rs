@@ -1,7 +1,8 @@
-//! Percentages and quantities, as people type them.
+//! Percentages, quantities, times and units, as people type them.
 
 use std::fmt;
 use std::str::FromStr;
+use std::time::Duration;
 
 use serde::Deserialize;
 
@@ -113,8 +114,27 @@ pub(crate) fn in_base(unit: &str) -> (f64, &str) {
     }
 }
 
+pub(crate) fn is_rate(unit: &str) -> bool {
+    let unit = unit.to_lowercase();
+    ["/s", "/sec", "/second", "/ms", "/us", "/ns", "/min", " per second", "ops", "bps", "hz"]
+        .iter()
+        .any(|end| unit.ends_with(end))
+        || ["qps", "rps", "tps", "fps"].contains(&&*unit)
+}
+
+/// `90s`, `2 min`, `1.5s`, or a bare number of seconds.
+pub(crate) fn parse_duration(text: &str) -> Result<Duration, String> {
+    let duration = match text.trim().parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(text).ok(),
+    };
+    duration
+        .filter(|duration| !duration.is_zero())
+        .ok_or(format!("`{text}` is not a time above zero, such as 90s or 2m"))
+}
+
 /// A config value may be a bare number or a string.
-pub(super) fn text_of(value: toml::Value) -> String {
+pub(crate) fn text_of(value: toml::Value) -> String {
     value.as_str().map_or(value.to_string(), String::from)
 }
 

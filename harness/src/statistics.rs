@@ -1,4 +1,4 @@
-//! The ratio of two builds, from their paired bursts.
+//! Quantiles, and the ratio of two builds from their paired bursts.
 
 use std::borrow::Cow;
 use std::sync::OnceLock;
@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 /// The normal distribution's two-sided 95% point.
-pub(super) const Z_95: f64 = 1.96;
+const Z_95: f64 = 1.96;
 
 /// divan prints four digits, so even identical readings leave this much doubt.
 const ROUNDING: f64 = 0.0003;
@@ -32,7 +32,7 @@ impl Estimate {
     }
 
     /// The 95% interval, as ratios.
-    pub(super) fn interval(self) -> [f64; 2] {
+    pub(crate) fn interval(self) -> [f64; 2] {
         [self.value - self.margin(), self.value + self.margin()].map(f64::exp)
     }
 }

@@ -9,9 +9,13 @@ use fs_err as fs;
 use walkdir::WalkDir;
 
 use crate::cli::CacheOptions;
+use crate::process::{self, strays};
 
 /// The file that marks a folder as ours. It holds the workspace's path, and is dated by the last use.
 const MARK: &str = "benchtrail-workspace";
+
+/// The folder for what a benchmark writes in one run.
+pub(crate) const TEMPORARY: &str = "benchtrail-bursts";
 
 pub(crate) struct Cache {
     pub folder: PathBuf,
@@ -36,8 +40,20 @@ impl Cache {
         Ok(Self { folder, limit: options.cache_limit.0 })
     }
 
+    /// Takes the whole cache, and ends and removes what a killed run left in it.
+    pub(crate) fn lock(&self, on_wait: impl FnOnce()) -> Result<fs::File> {
+        let lock = process::lock(&self.folder.join("lock"), on_wait)?;
+        strays::end(strays::IN_CACHE, &self.folder)?;
+        let temporary = self.folder.join(TEMPORARY);
+        if temporary.exists() {
+            fs::remove_dir_all(&temporary)?;
+        }
+        fs::create_dir(temporary)?;
+        Ok(lock)
+    }
+
     /// The workspace's own folder.
-    pub(super) fn enter(&self, workspace: &Path) -> Result<PathBuf> {
+    pub(crate) fn enter(&self, workspace: &Path) -> Result<PathBuf> {
         let name = workspace.file_name().unwrap_or_default().to_string_lossy();
         let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         let path = workspace.as_os_str().as_encoded_bytes();
@@ -63,7 +79,7 @@ impl Cache {
     }
 
     /// Removes other workspaces' shares, the longest unused first. It returns whether all then fits.
-    pub(super) fn trim(&self, kept: &Path) -> Result<bool> {
+    pub(crate) fn trim(&self, kept: &Path) -> Result<bool> {
         let shares = self.shares();
         let mut total: u64 = shares.iter().map(|share| share.bytes).sum();
         for share in shares.iter().rev().filter(|share| share.folder != kept) {
@@ -83,7 +99,7 @@ impl Share {
 }
 
 /// Half a target folder would pass for a whole one, so what goes is first moved out of the way.
-pub(super) fn empty(folder: &Path) -> Result<()> {
+pub(crate) fn empty(folder: &Path) -> Result<()> {
     let aside = folder.with_extension("removed");
     if aside.exists() {
         fs::remove_dir_all(&aside)?;
@@ -93,8 +109,8 @@ pub(super) fn empty(folder: &Path) -> Result<()> {
     Ok(fs::remove_dir_all(aside)?)
 }
 
-/// The mark goes last, so that a removal that is cut short is finished later.
-pub(super) fn remove(share: &Path) -> Result<()> {
+/// The slots are emptied first, so that a removal that is cut short leaves no half of one.
+pub(crate) fn remove(share: &Path) -> Result<()> {
     for entry in fs::read_dir(share)?.collect::<Result<Vec<_>, _>>()? {
         if entry.file_type()?.is_dir() && entry.path().extension().is_none() {
             empty(&entry.path())?;

@@ -1,0 +1,48 @@
+//! Looks at a walk every few milliseconds, and prints what its wall time went to. It needs Linux.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use anyhow::{Result, ensure};
+
+use crate::{subject, walk};
+
+pub(crate) fn calibrate(repository: &Path) -> Result<()> {
+    walk::generate(repository)?;
+    let mut command = subject::benchtrail(repository, &repository.with_file_name("cache"))?;
+    command.args(["run", "--all", "--filter=mix|hash|sort"]).stdout(Stdio::null()).stderr(Stdio::null());
+    let (start, mut child) = (Instant::now(), command.spawn()?);
+    let (mut spent, mut since) = (BTreeMap::<_, Duration>::new(), start);
+    while child.try_wait()?.is_none() {
+        thread::sleep(Duration::from_micros(fastrand::u64(1000..9000)));
+        let last = std::mem::replace(&mut since, Instant::now());
+        *spent.entry(activity(child.id())?).or_default() += since - last;
+    }
+    ensure!(child.wait()?.success(), "the walk failed");
+    println!("overhead: a walk of {:.0} s", (since - start).as_secs_f64());
+    for (activity, time) in spent {
+        println!("  {activity}: {:.1}%", 100.0 * time.div_duration_f64(since - start));
+    }
+    Ok(())
+}
+
+/// It runs one child at a time.
+fn activity(id: u32) -> Result<&'static str> {
+    let children = fs::read_to_string(format!("/proc/{id}/task/{id}/children"))?;
+    let child =
+        children.split_whitespace().next().and_then(|child| fs::read(format!("/proc/{child}/cmdline")).ok());
+    let line = String::from_utf8_lossy(&child.unwrap_or_default()).into_owned();
+    let mut words = line.split('\0').map(|word| word.rsplit('/').next().unwrap_or(word));
+    Ok(match (words.next().unwrap_or_default(), words.next()) {
+        ("cargo", Some("build")) => "building",
+        (program, _) if program.starts_with("suite-") => "benchmarks",
+        (program, _) if program.starts_with("valgrind") || program.starts_with("callgrind") => {
+            "counting instructions"
+        }
+        ("cargo" | "rustc" | "git", _) => "ours: checkouts, and questions to cargo and rustc",
+        _ => "ours: benchtrail's own process",
+    })
+}
