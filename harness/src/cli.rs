@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
+use benchtrail_reports::{self as reports, Document};
+use clap::builder::PossibleValuesParser;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 use regex::Regex;
@@ -114,8 +116,8 @@ pub(crate) struct Walking {
     #[arg(long)]
     pub retry: bool,
     /// What to print on stdout
-    #[arg(long, value_enum, default_value_t)]
-    pub format: RunFormat,
+    #[arg(long, default_value = "table", value_parser = formats::<reports::Report>(&["table"]))]
+    pub format: String,
     #[command(flatten)]
     pub scope: Scope,
     #[command(flatten)]
@@ -133,8 +135,8 @@ pub(crate) struct Report {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["commit", "db", "manifest_path"])]
     pub from: Option<PathBuf>,
     /// Write pages, or print one document on stdout
-    #[arg(long, value_enum, default_value_t)]
-    pub format: ReportFormat,
+    #[arg(long, default_value = "html", value_parser = formats::<reports::Report>(&["html"]))]
+    pub format: String,
     #[command(flatten)]
     pub scope: Scope,
     #[command(flatten)]
@@ -154,8 +156,8 @@ pub(crate) struct Compare {
     #[arg(long)]
     pub strict: bool,
     /// What to print on stdout. `github` also writes the step's summary and outputs
-    #[arg(long, value_enum, default_value_t)]
-    pub format: CompareFormat,
+    #[arg(long, default_value = "table", value_parser = formats::<reports::Comparison>(&["table", "github"]))]
+    pub format: String,
     /// Also write the JSON to this file
     #[arg(long, value_name = "FILE")]
     pub save_json: Option<PathBuf>,
@@ -227,28 +229,9 @@ pub(crate) struct Comment {
     pub file: PathBuf,
 }
 
-#[derive(Clone, Copy, Default, ValueEnum)]
-pub(crate) enum CompareFormat {
-    #[default]
-    Table,
-    Json,
-    Markdown,
-    Github,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
-pub(crate) enum RunFormat {
-    #[default]
-    Table,
-    Json,
-}
-
-#[derive(Clone, Copy, Default, ValueEnum)]
-pub(crate) enum ReportFormat {
-    #[default]
-    Html,
-    Json,
-    Csv,
+/// A command's own ways to show its result, and then its document's formats.
+fn formats<T: Document>(own: &[&'static str]) -> PossibleValuesParser {
+    PossibleValuesParser::new(own.iter().copied().chain(T::FORMATS.iter().map(|format| format.0)))
 }
 
 // Which benchmarks are meant, and where things are kept.

@@ -35,7 +35,7 @@ impl Record {
         Self { key, stored_at, testbed, visit }
     }
 
-    /// For one that comes from elsewhere. Its key will name a file.
+    /// Nothing else is stored or read. Its key will name a file.
     pub(crate) fn check(&self) -> Result<()> {
         ensure!(
             self.key.len() == 32 && self.key.bytes().all(|byte| byte.is_ascii_hexdigit()),
@@ -44,7 +44,7 @@ impl Record {
         let measurements = || self.visit.measurements.iter();
         let of_code = measurements().filter_map(|one| one.inquiry.as_ref()?.code_alone.as_ref());
         let mut samples = measurements().map(|one| &one.samples).chain(of_code).flatten();
-        ensure!(samples.all(Samples::is_whole), "it has a measurement with missing values");
+        ensure!(samples.all(Samples::is_whole), "a record has a measurement with missing or infinite values");
         Ok(())
     }
 }
@@ -167,9 +167,12 @@ pub(crate) struct Metric {
 }
 
 impl Samples {
-    /// Whether it has values, and either none of the reference's or one beside each.
+    /// Whether it has finite values, and either none of the reference's or one beside each.
     fn is_whole(&self) -> bool {
-        !self.values.is_empty() && [0, self.values.len()].contains(&self.reference_values.len())
+        let mut all = self.values.iter().chain(&self.reference_values).chain(&self.distribution);
+        !self.values.is_empty()
+            && [0, self.values.len()].contains(&self.reference_values.len())
+            && all.all(|value| value.is_finite())
     }
 }
 

@@ -1,8 +1,8 @@
 //! Quantiles, and the ratio of two builds from their paired bursts.
 
-use std::borrow::Cow;
 use std::sync::OnceLock;
 
+use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 /// The normal distribution's two-sided 95% point.
@@ -12,7 +12,7 @@ const Z_95: f64 = 1.96;
 const ROUNDING: f64 = 0.0003;
 
 /// A natural logarithm of new over old.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Estimate {
     pub value: f64,
     pub variance: f64,
@@ -79,12 +79,14 @@ pub(crate) fn median(values: &[f64]) -> Option<f64> {
 
 /// Interpolates between the two nearest values.
 pub(crate) fn quantile(values: &[f64], share: f64) -> Option<f64> {
-    let mut sorted = Cow::from(values);
-    if !values.is_sorted() {
-        sorted.to_mut().sort_unstable_by(f64::total_cmp);
-    }
-    let place = share * sorted.len().checked_sub(1)? as f64;
-    let (below, above) = (sorted[place.floor() as usize], sorted[place.ceil() as usize]);
+    let place = share * values.len().checked_sub(1)? as f64;
+    let (below, above) = if values.is_sorted() {
+        (values[place.floor() as usize], values[place.ceil() as usize])
+    } else {
+        let mut values = values.to_vec();
+        let (lower, &mut above, _) = values.select_nth_unstable_by(place.ceil() as usize, f64::total_cmp);
+        (if place.fract() == 0.0 { above } else { lower.iter().copied().fold(f64::MIN, f64::max) }, above)
+    };
     Some(if below == above { below } else { below * (1.0 - place.fract()) + above * place.fract() })
 }
 

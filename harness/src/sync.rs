@@ -3,7 +3,8 @@
 //! Each record is a file of its own, named by its key, and no file ever changes. So two
 //! writers never conflict: the one that loses a race adds its files to the new tip.
 
-use std::collections::{BTreeMap, HashSet};
+use std::cell::Cell;
+use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -28,6 +29,9 @@ const FOLDER: &str = "v1";
 /// A record of 2,000 benchmarks takes some 10 MB.
 const LARGEST_FILE: usize = 256 << 20;
 
+/// The bytes of records after which a commit is pushed, since GitHub refuses a push of 2 GiB.
+const LARGEST_PUSH: usize = 256 << 20;
+
 /// A lost race means that another writer won, so N writers need at most N tries each.
 const MOST_RACES: u32 = 200;
 
@@ -38,7 +42,7 @@ pub(crate) struct Exchange<'a> {
     branch: DataBranch<'a>,
     store: Store,
     /// Ours that the branch isn't known to have, by path.
-    unsent: BTreeMap<String, Record>,
+    unsent: HashSet<String>,
     /// Paths that need no reading.
     known: HashSet<String>,
     is_new: bool,
@@ -53,10 +57,9 @@ fn path(key: &str) -> String {
 }
 
 impl<'a> Exchange<'a> {
-    pub(crate) fn new(branch: DataBranch<'a>, mut store: Store) -> Result<Self> {
-        let unsent: BTreeMap<_, _> =
-            store.records()?.into_iter().map(|record| (path(&record.key), record)).collect();
-        let known = unsent.keys().cloned().collect();
+    pub(crate) fn new(branch: DataBranch<'a>, store: Store) -> Result<Self> {
+        let unsent: HashSet<_> = store.keys()?.iter().map(|key| path(key)).collect();
+        let known = unsent.clone();
         Ok(Self { branch, store, unsent, known, is_new: true, taken: 0, given: 0, skipped: Vec::new() })
     }
 
@@ -72,7 +75,10 @@ impl<'a> Exchange<'a> {
                     refusals = 0;
                     self.take()?;
                 }
-                if push && !self.unsent.is_empty() { self.give() } else { Ok(()) }
+                while push && !self.unsent.is_empty() {
+                    self.give()?;
+                }
+                Ok(())
             };
             match try_once() {
                 Err(error) if error.is::<crate::git::Refused>() => last_error = Some(error),
@@ -97,7 +103,7 @@ impl<'a> Exchange<'a> {
         if !self.is_new && !files.iter().any(is_mark) {
             bail!(Usage(format!("the remote has a branch {BRANCH} that benchtrail did not make")));
         }
-        let mut records = Vec::new();
+        let mut new = Vec::new();
         for file in &files {
             let name = file.path.to_string_lossy().into_owned();
             let version = name.split_once('/').map(|(folder, _)| folder).filter(|folder| {
@@ -110,28 +116,42 @@ impl<'a> Exchange<'a> {
                 ))),
                 None => continue,
             }
-            if self.known.insert(name.clone()) {
+            new.extend(self.known.insert(name.clone()).then_some((name, file)));
+        }
+        self.taken += self.store.add_from(|add| {
+            for (name, file) in new {
+                process::check_interrupt()?;
                 match self.branch.read(file, LARGEST_FILE).and_then(|bytes| parse(&name, &bytes)) {
-                    Ok(record) => records.push(record),
+                    Ok(record) => add(&record)?,
                     Err(error) => self.skipped.push(format!("skipped {name} of {BRANCH}: {error:#}")),
                 }
             }
-        }
-        self.store.add(&records)?;
-        self.taken += records.len();
+            Ok(())
+        })?;
         Ok(())
     }
 
+    /// Pushes one commit, with the oldest records that the branch lacks.
     fn give(&mut self) -> Result<()> {
-        let file = |(path, record): (&String, &Record)| Ok((path.clone(), serde_json::to_vec(record)?));
-        let mut files: Vec<_> = self.unsent.iter().map(file).collect::<Result<_>>()?;
-        files.extend(self.is_new.then(|| (MARK.0.to_owned(), MARK.1.into())));
+        let (mut files, bytes) = (Vec::new(), Cell::new(0));
+        let write = |record: Record| {
+            let content = serde_json::to_vec(&record)?;
+            bytes.set(bytes.get() + content.len());
+            files.push(self.branch.write(&path(&record.key), &content)?);
+            Ok(())
+        };
+        let fits = |record: &Record| bytes.get() < LARGEST_PUSH && self.unsent.contains(&path(&record.key));
+        self.store.each_record(fits, write)?;
+        let records = files.len();
+        ensure!(records > 0, "records left the database while it was synced");
+        if self.is_new {
+            files.push(self.branch.write(MARK.0, MARK.1.as_bytes())?);
+        }
         // The tag keeps other workflows from running on this branch.
-        self.branch.push(
-            &files,
-            &format!("Add {} [skip ci]", benchtrail_reports::text::count(self.unsent.len(), "record")),
-        )?;
-        self.given = self.unsent.len();
+        self.branch
+            .push(&files, &format!("Add {} [skip ci]", benchtrail_reports::text::count(records, "record")))?;
+        files.iter().for_each(|file| _ = self.unsent.remove(&*file.path.to_string_lossy()));
+        (self.given, self.is_new) = (self.given + records, false);
         Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! The finished report. Serialised, it is the JSON document of `run` and `report`.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -81,9 +82,10 @@ pub enum Better {
     Higher,
 }
 
+/// A long history has millions, so they share what they can.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Point {
-    pub commit: String,
+    pub commit: Arc<str>,
     /// The level: what the paired ratios say, on one scale for the whole series.
     pub value: f64,
     /// The level's 95% interval, relative to the series' newest point.
@@ -96,11 +98,11 @@ pub struct Point {
     pub carried: bool,
     /// No pairing links this point to the one before, so they can't be compared.
     pub unpaired: bool,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub facts: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub facts: Option<Arc<BTreeMap<String, String>>>,
     /// Of the samples that the benchmark reported itself, as they were read.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub percentiles: Option<Percentiles>,
+    pub percentiles: Option<Box<Percentiles>>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -139,13 +141,20 @@ impl Report {
     /// Whether the series has no point in the newest ten commits, so that its benchmark seems to be gone.
     pub fn has_ended(&self, series: &Series) -> bool {
         let mut recent = self.commits.iter().rev().take(10);
-        series.points.last().is_none_or(|last| !recent.any(|commit| commit.commit == last.commit))
+        series.points.last().is_none_or(|last| !recent.any(|commit| commit.commit == *last.commit))
     }
 
     /// Whether a change is a regression of a main metric that is neither undone nor accepted, nor gone with its benchmark.
     pub fn is_open(&self, series: &Series, change: &Change) -> bool {
         let stands = change.recovered_at.is_none() && change.accepted.is_none();
         series.is_regression(change) && stands && !series.is_detail() && !self.has_ended(series)
+    }
+}
+
+impl Point {
+    /// Half the width of its interval, as a share of its value.
+    pub fn margin(&self) -> f64 {
+        (self.interval[1] - self.interval[0]) / 2.0 / self.value
     }
 }
 
@@ -181,19 +190,6 @@ impl Series {
 }
 
 impl Failure {
-    /// Whether this failure cost the series its point.
-    pub fn affects(&self, series: &Series) -> bool {
-        let within = |scope: &str, separator: &str| {
-            series
-                .benchmark
-                .strip_prefix(scope)
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with(separator))
-        };
-        self.testbed == series.testbed
-            && self.target.as_ref().is_none_or(|target| within(target, "/"))
-            && self.benchmark.as_ref().is_none_or(|benchmark| within(benchmark, "::t="))
-    }
-
     /// What failed: a benchmark, a target, or all of them.
     pub fn scope(&self) -> &str {
         self.benchmark.as_deref().or(self.target.as_deref()).unwrap_or("all benchmarks")

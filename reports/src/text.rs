@@ -44,6 +44,15 @@ fn digits(value: f64) -> String {
     if decimals == 0 { text } else { text.trim_end_matches('0').trim_end_matches('.').to_owned() }
 }
 
+/// To so many significant digits.
+pub(crate) fn rounded(value: f64, digits: i32) -> f64 {
+    let decimals = digits - 1 - value.abs().log10().floor().clamp(-300.0, 300.0) as i32;
+    let factor = 10_f64.powi(decimals.abs());
+    let rounded =
+        if decimals >= 0 { (value * factor).round() / factor } else { (value / factor).round() * factor };
+    if rounded.is_finite() { rounded } else { value }
+}
+
 /// A ratio of new over old: `+8.2%`, `−25.0%`, or `×35.1` from three times on.
 pub fn ratio(ratio: f64) -> String {
     in_one_notation([ratio]).concat()
@@ -66,9 +75,9 @@ fn in_one_notation<const N: usize>(ratios: [f64; N]) -> [String; N] {
     })
 }
 
-/// Half the width of a point's interval, as `±0.4%`. It is empty for the newest point or an exact value.
-pub fn margin(point: &Point) -> String {
-    match (point.interval[1] - point.interval[0]) / 2.0 / point.value * 100.0 {
+/// `±0.4%`, or nothing for none.
+pub fn margin(share: f64) -> String {
+    match share * 100.0 {
         percent if percent > 0.0 => format!("±{percent:.1}%"),
         _ => String::new(),
     }
@@ -140,14 +149,8 @@ pub fn overall(series: &Series) -> String {
         [first, rest @ ..] if rest.iter().any(|point| !point.carried) => {
             let last = &rest[rest.len() - 1];
             let Some(overall) = series.overall_ratio() else { return steps };
-            let [a, b] =
-                [first, last].map(|point| (point.interval[1] - point.interval[0]) / 2.0 / point.value);
-            let margin = a.hypot(b) * overall * 100.0;
-            format!(
-                "{}{}, {steps}",
-                ratio(overall),
-                if margin > 0.0 { format!(" ±{margin:.1}%") } else { String::new() }
-            )
+            let [a, b] = [first, last].map(Point::margin);
+            format!("{}, {steps}", format!("{} {}", ratio(overall), margin(a.hypot(b) * overall)).trim_end())
         }
         _ if series.changes.is_empty() => "one build so far".to_owned(),
         _ => steps,
@@ -178,8 +181,8 @@ pub fn count(number: usize, noun: &str) -> String {
 }
 
 /// `a, b, c`, and past eight, `and 3 more`.
-pub fn listed(mut items: impl Iterator<Item = String>) -> String {
-    let first = items.by_ref().take(8).collect::<Vec<_>>().join(", ");
+pub fn listed(mut items: impl Iterator<Item = impl ToString>) -> String {
+    let first = items.by_ref().take(8).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
     match items.count() {
         0 => first,
         more => format!("{first} and {more} more"),

@@ -4,7 +4,7 @@ use benchtrail_reports::{Change, ChangeKind, INSTRUCTIONS, Label, TIME, text};
 
 use super::changes::{Found, Observation, Rules, Support, paired, support};
 use super::decision::Shift;
-use super::graph::{Graph, Visited, differences};
+use super::graph::{Graph, Visited};
 use super::work::unexplained_by_work;
 use crate::record::Inquiry;
 use crate::statistics::Estimate;
@@ -35,18 +35,18 @@ impl Graph<'_> {
         let found = if self.is_exact { self.exact_changes() } else { self.paired_changes(rules) };
         let finish = |(index, mut change): (usize, Change)| {
             let (old, new) = (&self.line[index - 1], &self.line[index]);
-            (change.previous, change.commit) = (old.stop.commit.to_owned(), new.stop.commit.to_owned());
-            change.unmeasured = new.stop.position - old.stop.position - 1;
+            (change.previous, change.commit) = (old.commit.to_string(), new.commit.to_string());
+            change.unmeasured = new.position - old.position - 1;
             if change.kind == ChangeKind::Step {
                 self.explain(&mut change, old, new, rules.smallest);
             }
-            ([old.stop.position, new.stop.position], change)
+            ([old.position, new.position], change)
         };
         found.into_iter().map(finish).collect()
     }
 
     fn exact_changes(&self) -> Vec<(usize, Change)> {
-        let values: Vec<_> = self.line.iter().map(|one| one.summary.own.median).collect();
+        let values: Vec<_> = self.line.iter().map(|one| one.measured.own.median).collect();
         exact(&values).collect()
     }
 
@@ -59,7 +59,7 @@ impl Graph<'_> {
             let Some(scale) = self.scale(node(run[0])) else { continue };
             let observe = |place: usize| {
                 let (new, old) = (node(run[place]), node(run[place.saturating_sub(1)]));
-                let position = |index: usize| self.line[index].stop.position;
+                let position = |index: usize| self.line[index].position;
                 let is_adjacent = position(run[place]) <= position(run[place].saturating_sub(1)) + 1;
                 let follows_flat = run[place] > run[place.saturating_sub(1)] + 1;
                 Observation {
@@ -73,7 +73,7 @@ impl Graph<'_> {
             };
             let observations: Vec<_> = (0..run.len()).map(observe).collect();
             for found in paired(&observations, rules) {
-                let mut change = estimated(found, scale, self.line[run[found.end]].stop.commit);
+                let mut change = estimated(found, scale, self.line[run[found.end]].commit);
                 let again = observations[found.start].again.filter(|_| found.kind == ChangeKind::Step);
                 change.confirmed =
                     again.is_some_and(|again| support(found.size.value, again) == Support::Confirmed);
@@ -86,13 +86,13 @@ impl Graph<'_> {
     }
 
     fn again(&self, new: usize, old: usize) -> Option<Estimate> {
-        Estimate::pooled(self.repeats.get(&(new, old))?.iter().filter_map(|(_, summary)| summary.ratio))
+        Estimate::pooled(self.repeats.get(&(new, old))?.iter().filter_map(|measured| measured.ratio))
     }
 
     fn explain(&self, change: &mut Change, old: &Visited, new: &Visited, smallest: f64) {
         let repeats = self.repeats.get(&(new.node, old.node));
-        let inquiry = repeats.and_then(|repeats| repeats.last()?.0.inquiry.as_deref());
-        for (name, [from, to]) in differences(old.measured, new.measured) {
+        let inquiry = repeats.and_then(|repeats| Some(&self.results.inquiries[repeats.last()?.inquiry()?].1));
+        for (name, [from, to]) in self.differences(old, new) {
             match name {
                 // An inquiry had both commits on one machine, each with its own toolchain.
                 "rustc" | "cpu" if inquiry.is_some() => continue,

@@ -1,8 +1,10 @@
 //! Makes series of the lone values that another tool recorded.
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use benchtrail_reports::{Change, Point, Series, TIME};
+use foldhash::HashMap;
+use rayon::prelude::*;
 
 use super::changes::{Trace, unpaired};
 use super::findings::{estimated, exact};
@@ -13,33 +15,35 @@ use crate::statistics::median;
 /// One series, with no points yet.
 pub(crate) struct Column {
     pub series: Series,
-    /// Each commit's values, by its place on the line.
-    pub values: BTreeMap<usize, Side>,
+    /// Each commit's place on the line, rising, with its values.
+    pub values: Vec<(usize, Side)>,
 }
 
 /// What was imported of the commits on a line. A later import replaces a commit's earlier values.
-pub(super) fn columns(history: &History, line: &[String], is_wanted: impl Fn(&str) -> bool) -> Vec<Column> {
-    let positions: BTreeMap<_, _> = line.iter().map(String::as_str).zip(0..).collect();
-    let mut all = BTreeMap::<_, BTreeMap<_, _>>::new();
-    for (benchmark, measurements) in history.measurements.iter().filter(|(id, _)| is_wanted(id)) {
-        for (one, &position) in measurements.iter().filter_map(|one| Some((one, positions.get(&*one.build)?)))
-        {
-            for summary in &one.summaries {
-                all.entry((benchmark, summary.metric.name != TIME, &summary.metric))
-                    .or_default()
-                    .insert(position, summary.own);
-            }
+pub(super) fn columns(history: &History, line: &[String], benchmarks: &[&str]) -> Vec<Column> {
+    // An imported value has its commit in place of a fingerprint.
+    let builds =
+        line.iter().zip(0..).filter_map(|(commit, position)| Some((history.build(commit)?.number, position)));
+    let (positions, mut columns) = (builds.collect::<HashMap<_, usize>>(), Vec::new());
+    for (benchmark, results) in benchmarks.iter().filter_map(|id| Some((id, history.results(id)?))) {
+        let start = columns.len();
+        for (metric, all) in &results.metrics {
+            let newest_first =
+                all.iter().rev().filter_map(|one| Some((*positions.get(&one.build)?, one.own)));
+            let mut values: Vec<_> = newest_first.collect();
+            values.sort_by_key(|&(position, _)| position);
+            values.dedup_by_key(|&mut (position, _)| position);
+            columns.extend((!values.is_empty()).then(|| Column { series: metric.series(benchmark), values }));
         }
+        columns[start..].sort_by_key(|column| column.series.metric != TIME);
     }
-    all.into_iter()
-        .map(|((benchmark, _, metric), values)| Column { series: metric.series(benchmark), values })
-        .collect()
+    columns
 }
 
 /// A commit that was measured more than once gets the median.
 pub(crate) fn imported(columns: Vec<Column>, commits: &[String], smallest: f64) -> Vec<Series> {
     let medians = |column: &Column| -> Vec<_> {
-        column.values.iter().map(|(&position, side)| (position, side.median)).collect()
+        column.values.iter().map(|&(position, side)| (position, side.median)).collect()
     };
     let all: Vec<_> = columns.iter().map(medians).collect();
     let trace = |(column, points): (&Column, &Vec<(usize, f64)>)| {
@@ -47,9 +51,10 @@ pub(crate) fn imported(columns: Vec<Column>, commits: &[String], smallest: f64) 
         let (positions, values) = usable.map(|&(position, value)| (position, value.ln())).unzip();
         if is_exact(column, points) { Trace::default() } else { Trace { positions, values } }
     };
-    let traces: Vec<_> = columns.iter().zip(&all).map(trace).collect();
+    let traces: Vec<_> = columns.par_iter().zip(&all).map(trace).collect();
     let found = unpaired(&traces, smallest.ln_1p());
 
+    let shared: Vec<Arc<str>> = commits.iter().map(|commit| commit.as_str().into()).collect();
     let name = |position: usize| commits[position].clone();
     let placed = |change: Change, [previous, commit]: [usize; 2]| Change {
         previous: name(previous),
@@ -68,7 +73,9 @@ pub(crate) fn imported(columns: Vec<Column>, commits: &[String], smallest: f64) 
         let crossings: Vec<_> = changes.iter().map(|([_, commit], _)| *commit).collect();
         for &one in &found[index] {
             let [previous, commit] = [at[one.start - 1], at[one.start]];
-            let is_apart = crossings.iter().any(|crossing| (previous + 1..=commit).contains(crossing));
+            let is_apart = crossings
+                .get(crossings.partition_point(|&at| at <= previous))
+                .is_some_and(|&at| at <= commit);
             changes
                 .extend((!is_apart).then(|| ([previous, commit], estimated(one, 1.0, &name(at[one.end])))));
         }
@@ -76,7 +83,7 @@ pub(crate) fn imported(columns: Vec<Column>, commits: &[String], smallest: f64) 
         let mut changes: Vec<_> = changes.into_iter().map(|(place, change)| placed(change, place)).collect();
         mark_recovered(&mut changes);
         let point = |&(position, value): &(usize, f64)| Point {
-            commit: name(position),
+            commit: shared[position].clone(),
             value,
             interval: [value; 2],
             raw: value,
@@ -84,7 +91,7 @@ pub(crate) fn imported(columns: Vec<Column>, commits: &[String], smallest: f64) 
         };
         Series { points: points.iter().map(point).collect(), changes, ..column.series }
     };
-    columns.into_iter().enumerate().map(series).collect()
+    columns.into_par_iter().enumerate().map(series).collect()
 }
 
 /// Where values fall to zero or leave it, which their logarithms can't show. One value alone is an outlier.
@@ -109,6 +116,6 @@ fn is_exact(column: &Column, points: &[(usize, f64)]) -> bool {
     let stays = points.windows(2).filter(|two| two[0].1 == two[1].1).count();
     unit != "ns"
         && !crate::amounts::is_rate(unit)
-        && column.values.values().all(|side| side.is_constant)
+        && column.values.iter().all(|(_, side)| side.is_constant)
         && 2 * stays + 1 >= points.len()
 }

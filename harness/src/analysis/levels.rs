@@ -1,10 +1,13 @@
 //! Joins paired ratios into one level for each build, by weighted least squares.
 //!
-//! The ratios form a graph that is nearly a tree. Eliminating the build with the fewest
-//! neighbours first keeps it sparse, so time and memory grow about linearly. Going back
+//! The ratios form a graph that is nearly a tree. Most builds are leaves, which were paired with one
+//! reference alone and just hang from it. Of the rest, eliminating the build with the fewest
+//! neighbours first keeps the graph sparse, so time and memory grow about linearly. Going back
 //! through the eliminations gives the levels, and the covariances between neighbours.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
 
 use crate::statistics::Estimate;
 
@@ -17,7 +20,10 @@ pub(super) struct Edge {
 pub(super) struct Levels {
     /// For each build, the most paired build that it is connected to. That one's level is 0.
     pub root: Vec<usize>,
-    values: Vec<f64>,
+    levels: Vec<Estimate>,
+    /// The build that each hangs from, which is itself unless it is a leaf.
+    stem: Vec<usize>,
+    /// Between stems.
     covariances: HashMap<(usize, usize), f64>,
 }
 
@@ -28,21 +34,31 @@ impl Levels {
         edges: &[Edge],
         compared: impl Iterator<Item = (usize, usize)>,
     ) -> Self {
+        let edges = edges.iter().filter(|edge| edge.new != edge.old);
+        let stem = stems(builds, edges.clone());
         // The normal equations: each build's weights to its neighbours, and its right-hand side.
         let mut weights = vec![BTreeMap::<usize, f64>::new(); builds];
-        let mut sums = vec![0.0; builds];
-        for Edge { new, old, ratio } in edges.iter().filter(|edge| edge.new != edge.old) {
-            link(&mut weights, *new, *old, 1.0 / ratio.variance);
-            sums[*new] += ratio.value / ratio.variance;
-            sums[*old] -= ratio.value / ratio.variance;
+        let (mut sums, mut to_stem) = (vec![0.0; builds], vec![0.0; builds]);
+        for &Edge { new, old, ratio } in edges {
+            let (weight, sum) = (1.0 / ratio.variance, ratio.value / ratio.variance);
+            if stem[new] == new && stem[old] == old {
+                link(&mut weights, new, old, weight);
+                sums[new] += sum;
+                sums[old] -= sum;
+            } else {
+                let (leaf, sum) = if stem[new] == old { (new, sum) } else { (old, -sum) };
+                to_stem[leaf] += weight;
+                sums[leaf] += sum;
+            }
         }
-        let root = roots(&weights);
-        for (a, b) in compared.filter(|&(a, b)| a != b && root[a] == root[b]) {
+        let root = roots(&weights, &stem);
+        for (a, b) in compared.map(|(a, b)| (stem[a], stem[b])).filter(|&(a, b)| a != b && root[a] == root[b])
+        {
             link(&mut weights, a, b, 0.0);
         }
 
         let mut waiting: BTreeSet<_> = (0..builds)
-            .filter(|&build| root[build] != build)
+            .filter(|&build| root[build] != build && stem[build] == build)
             .map(|build| (weights[build].len(), build))
             .collect();
         let mut eliminated = Vec::new();
@@ -65,36 +81,58 @@ impl Levels {
             eliminated.push((build, total, neighbours));
         }
 
-        let mut levels = Self { root, values: vec![0.0; builds], covariances: HashMap::new() };
+        let mut solved =
+            Self { root, levels: vec![Estimate::default(); builds], stem, covariances: HashMap::default() };
         for (build, total, neighbours) in eliminated.into_iter().rev() {
             let average = |of: &dyn Fn(usize) -> f64| {
                 neighbours.iter().map(|&(other, weight)| weight * of(other)).sum::<f64>() / total
             };
-            levels.values[build] = sums[build] / total + average(&|other| levels.values[other]);
             for &(neighbour, _) in &neighbours {
-                let covariance = average(&|other| levels.covariance(other, neighbour));
-                levels.covariances.insert(ordered(build, neighbour), covariance);
+                let covariance = average(&|other| solved.covariance(other, neighbour));
+                solved.covariances.insert(ordered(build, neighbour), covariance);
             }
-            let variance = 1.0 / total + average(&|other| levels.covariance(other, build));
-            levels.covariances.insert((build, build), variance);
+            solved.levels[build] = Estimate {
+                value: sums[build] / total + average(&|other| solved.levels[other].value),
+                variance: 1.0 / total + average(&|other| solved.covariance(other, build)),
+            };
         }
-        levels
+        for (leaf, weight) in to_stem.into_iter().enumerate().filter(|&(_, weight)| weight > 0.0) {
+            let Estimate { value, variance } = solved.levels[solved.stem[leaf]];
+            solved.levels[leaf] =
+                Estimate { value: value + sums[leaf] / weight, variance: variance + 1.0 / weight };
+        }
+        solved
     }
 
     fn covariance(&self, a: usize, b: usize) -> f64 {
-        self.covariances.get(&ordered(a, b)).copied().unwrap_or(0.0)
+        match (self.stem[a], self.stem[b]) {
+            _ if a == b => self.levels[a].variance,
+            (a, b) if a == b => self.levels[a].variance,
+            (a, b) => self.covariances.get(&ordered(a, b)).copied().unwrap_or(0.0),
+        }
     }
 
     /// The build over its root.
     pub(super) fn level(&self, build: usize) -> Estimate {
-        Estimate { value: self.values[build], variance: self.covariance(build, build) }
+        self.levels[build]
     }
 
     pub(super) fn difference(&self, new: usize, old: usize) -> Estimate {
-        let variance =
-            self.covariance(new, new) + self.covariance(old, old) - 2.0 * self.covariance(new, old);
-        Estimate { value: self.values[new] - self.values[old], variance: variance.max(0.0) }
+        let (a, b) = (self.levels[new], self.levels[old]);
+        let variance = a.variance + b.variance - 2.0 * self.covariance(new, old);
+        Estimate { value: a.value - b.value, variance: variance.max(0.0) }
     }
+}
+
+/// A leaf has one neighbour, which has more.
+fn stems<'a>(builds: usize, edges: impl Iterator<Item = &'a Edge>) -> Vec<usize> {
+    let (mut first, mut has_more) = (vec![None; builds], vec![false; builds]);
+    for (own, other) in edges.flat_map(|edge| [(edge.new, edge.old), (edge.old, edge.new)]) {
+        has_more[own] |= *first[own].get_or_insert(other) != other;
+    }
+    (0..builds)
+        .map(|own| first[own].filter(|&other| has_more[other] && !has_more[own]).unwrap_or(own))
+        .collect()
 }
 
 fn ordered(a: usize, b: usize) -> (usize, usize) {
@@ -106,9 +144,11 @@ fn link(weights: &mut [BTreeMap<usize, f64>], a: usize, b: usize, weight: f64) {
     *weights[b].entry(a).or_default() += weight;
 }
 
-fn roots(weights: &[BTreeMap<usize, f64>]) -> Vec<usize> {
-    let mut most_paired_first: Vec<_> = (0..weights.len()).collect();
-    most_paired_first.sort_by_key(|&build| std::cmp::Reverse(weights[build].len()));
+fn roots(weights: &[BTreeMap<usize, f64>], stems: &[usize]) -> Vec<usize> {
+    let mut paired: Vec<_> = weights.iter().map(BTreeMap::len).collect();
+    stems.iter().for_each(|&stem| paired[stem] += 1);
+    let mut most_paired_first: Vec<_> = (0..weights.len()).filter(|&build| stems[build] == build).collect();
+    most_paired_first.sort_by_key(|&build| std::cmp::Reverse(paired[build]));
     let mut roots = vec![None; weights.len()];
     for root in most_paired_first {
         let mut pending = vec![root];
@@ -119,7 +159,7 @@ fn roots(weights: &[BTreeMap<usize, f64>]) -> Vec<usize> {
             }
         }
     }
-    roots.into_iter().flatten().collect()
+    stems.iter().filter_map(|&stem| roots[stem]).collect()
 }
 
 #[cfg(test)]

@@ -1,23 +1,19 @@
 //! Lays stored history along one first-parent line.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use benchtrail_reports::{self as reports, Report, Series};
+use rayon::prelude::*;
 
 use super::Line;
 use super::imported::{columns, imported};
 use crate::config::Command;
-use crate::history::{CommitState, History, Measured, TargetState};
-use crate::record::{Failure, Testbed};
+use crate::history::{CommitState, Conditions, Histories, History, TargetState};
+use crate::record::Failure;
 use crate::selection::Selection;
 
 /// `line` is oldest first. The result lacks all that only git knows.
-pub(crate) fn report(
-    histories: &BTreeMap<Testbed, History>,
-    line: &[String],
-    selection: &Selection,
-    smallest: f64,
-) -> Report {
+pub(crate) fn report(histories: &Histories, line: &[String], selection: &Selection, smallest: f64) -> Report {
     let mut report = Report { schema: reports::SCHEMA, ..Report::default() };
     for (testbed, history) in histories {
         let name = testbed.name();
@@ -34,17 +30,19 @@ pub(crate) fn report(
                 }
             }));
         }
-        let laid = Line::new(history, line);
-        let selected = history.measurements.keys().filter(|id| selection.has_benchmark(id));
-        let series = match testbed.is_imported() {
-            true => imported(columns(history, line, |id| selection.matches(id)), line, smallest),
-            false => selected.flat_map(|benchmark| laid.series(benchmark, smallest)).collect(),
+        let mut selected = history.benchmarks();
+        let series = if testbed.is_imported() {
+            selected.retain(|id| selection.matches(id));
+            imported(columns(history, line, &selected), line, smallest)
+        } else {
+            selected.retain(|id| selection.has_benchmark(id));
+            let laid = Line::new(history, line);
+            selected.par_iter().flat_map_iter(|benchmark| laid.series(benchmark, smallest)).collect()
         };
         report.series.extend(series.into_iter().map(|series| Series { testbed: name.clone(), ..series }));
         if before != (report.series.len(), report.failures.len()) {
-            let distinct = |of: fn(&Measured) -> &str| {
-                let mut seen = BTreeSet::new();
-                history.measurements.values().flatten().for_each(|one| _ = seen.insert(of(one)));
+            let distinct = |of: fn(&Conditions) -> &str| {
+                let seen: BTreeSet<_> = history.all_conditions().map(of).collect();
                 seen.into_iter().filter(|text| !text.is_empty()).map(String::from).collect()
             };
             let (rustc, cpu) = (distinct(|one| &one.rustc), distinct(|one| &one.cpu));
@@ -65,7 +63,7 @@ fn failures<'a>(history: &'a History, commit: &'a CommitState, selection: &Selec
             TargetState::Untried => {}
             TargetState::Failed(failure) => failed.push(failure),
             TargetState::Built(build) => {
-                let of_build = history.build(build).into_iter().flat_map(|build| &build.failures);
+                let of_build = history.known(*build).failures().iter();
                 failed.extend(
                     of_build.filter(|(id, _)| selection.may_have_entry(id)).map(|(_, failure)| failure),
                 );

@@ -1,7 +1,8 @@
 //! Lays one testbed's history along a line of commits, and makes its series.
 
 use std::borrow::Cow;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use benchtrail_reports::{ChangeKind, Series, TIME};
 
@@ -9,14 +10,14 @@ use super::findings::Sensitivity;
 use super::graph::{Graph, Stop};
 use super::recovery::mark_recovered;
 use crate::framework::divan;
-use crate::history::{History, TargetState};
+use crate::history::History;
 use crate::record::target_of;
 
 pub(crate) struct Line<'a> {
     history: &'a History,
-    commits: &'a [String],
+    commits: Vec<Arc<str>>,
     /// The commits that have a build, by target.
-    stops: HashMap<&'a str, Vec<Stop<'a>>>,
+    stops: HashMap<&'a str, Vec<Stop>>,
 }
 
 /// A step that is worth narrowing and confirming.
@@ -33,38 +34,35 @@ pub(crate) struct Suspect {
 
 impl<'a> Line<'a> {
     /// `commits` are oldest first.
-    pub(crate) fn new(history: &'a History, commits: &'a [String]) -> Self {
+    pub(crate) fn new(history: &'a History, commits: &[String]) -> Self {
         let mut stops = HashMap::<_, Vec<_>>::new();
         for (position, commit) in commits.iter().enumerate() {
             for (target, state) in history.commit(commit).into_iter().flat_map(|state| &state.targets) {
-                if let TargetState::Built(build) = state {
-                    stops.entry(&**target).or_default().push(Stop {
-                        position,
-                        commit,
-                        build: history.canonical(build),
-                    });
+                if let Some(build) = state.build() {
+                    stops
+                        .entry(&**target)
+                        .or_default()
+                        .push(Stop { position, build: history.known(build).number });
                 }
             }
         }
-        Self { history, commits, stops }
+        Self { history, commits: commits.iter().map(|commit| commit.as_str().into()).collect(), stops }
     }
 
-    fn graphs(&self, benchmark: &str) -> impl Iterator<Item = Graph<'a>> {
-        let all = self.history.measurements.get(benchmark).map_or(&[][..], Vec::as_slice);
-        let stop = |(position, commit): (usize, &'a String)| {
-            Some(Stop {
-                position,
-                commit,
-                build: self.history.canonical(self.history.fingerprint_at(commit, benchmark)?),
-            })
+    fn graphs(&self, benchmark: &str) -> impl Iterator<Item = Graph<'_>> {
+        let results = self.history.results(benchmark);
+        let stop = |(position, commit): (usize, &Arc<str>)| {
+            Some(Stop { position, build: self.history.build_at(commit, benchmark)?.number })
         };
-        let stops: Cow<[_]> = match self.history.has_moved(benchmark) {
+        let stops: Cow<[_]> = match results.is_some_and(|results| results.has_moved) {
             true => self.commits.iter().enumerate().filter_map(stop).collect(),
             false => self.stops.get(target_of(benchmark)).map_or(&[][..], Vec::as_slice).into(),
         };
-        let metrics: BTreeSet<_> =
-            all.iter().flat_map(|one| &one.summaries).map(|one| &*one.metric).collect();
-        let graphs = metrics.into_iter().map(move |metric| Graph::new(metric, all, self.history, &stops));
+        let metrics = results
+            .into_iter()
+            .flat_map(|results| results.metrics.keys().map(move |metric| (results, metric)));
+        let graphs = metrics
+            .map(move |(results, metric)| Graph::new(self.history, results, metric, &self.commits, &stops));
         graphs.filter(|graph| !graph.line.is_empty())
     }
 
@@ -81,7 +79,7 @@ impl<'a> Line<'a> {
                 changes,
                 points: graph.points(),
                 marks: graph.marks(),
-                distribution: graph.line[graph.line.len() - 1].summary.percentiles.to_vec(),
+                distribution: graph.line[graph.line.len() - 1].measured.percentiles().to_vec(),
                 ..graph.metric.series(benchmark)
             }
         };
@@ -105,16 +103,15 @@ impl<'a> Line<'a> {
             suspects.extend(breaks.filter(|_| graph.metric.name == TIME).map(|two| Suspect {
                 benchmark: benchmark.to_owned(),
                 metric: TIME.to_owned(),
-                between: [two[0].stop.position, two[1].stop.position],
-                size: (two[1].summary.own.median / two[0].summary.own.median).ln(),
+                between: [two[0].position, two[1].position],
+                size: (two[1].measured.own.median / two[0].measured.own.median).ln(),
                 is_inquired: false,
             }));
             for (between, change) in graph.changes(Sensitivity { smallest, keeps_outliers: true }) {
                 // A size in bytes may move a little at every commit.
                 let matters = !graph.is_exact || change.magnitude() >= smallest.ln_1p();
-                let node = |position| {
-                    graph.line[graph.line.partition_point(|one| one.stop.position < position)].node
-                };
+                let node =
+                    |position| graph.line[graph.line.partition_point(|one| one.position < position)].node;
                 suspects.extend((change.kind == ChangeKind::Step && matters).then(|| Suspect {
                     benchmark: benchmark.to_owned(),
                     metric: graph.metric.name.clone(),

@@ -1,10 +1,10 @@
 //! `compare`: the gate.
 
 use anyhow::{Context, Result};
-use benchtrail_reports::{Comparison, Outcome, annotations, comparison_html, markdown};
+use benchtrail_reports::{Comparison, Outcome, annotations, comparison_html};
 
 use super::with_slots;
-use crate::cli::{Compare, CompareFormat};
+use crate::cli::Compare;
 use crate::config::Settings;
 use crate::error::{Exit, Usage};
 use crate::gate::{self, Policy, Sides};
@@ -45,16 +45,13 @@ pub(super) fn compare(arguments: &Compare) -> Result<Exit> {
     if let Some(path) = &arguments.save_html {
         fs_err::write(path, comparison_html(&comparison)?)?;
     }
-    match arguments.format {
-        CompareFormat::Table => ui::comparison(&comparison)?,
-        CompareFormat::Json => ui::json(&comparison)?,
-        CompareFormat::Markdown => ui::verbatim(&markdown(&comparison, usize::MAX))?,
-        CompareFormat::Github => {
-            ui::comparison(&comparison)?;
-            ui::verbatim(&annotations(&comparison))?;
-            // The verdict never depends on showing it.
-            github::write_step_files(&comparison).unwrap_or_else(|error| ui::warning(&format!("{error:#}")));
-        }
+    if !ui::document(&comparison, &arguments.format)? {
+        ui::comparison(&comparison)?;
+    }
+    if arguments.format == "github" {
+        ui::verbatim(&annotations(&comparison))?;
+        // The verdict never depends on showing it.
+        github::write_step_files(&comparison).unwrap_or_else(|error| ui::warning(&format!("{error:#}")));
     }
     Ok(exit(&comparison, arguments.strict))
 }

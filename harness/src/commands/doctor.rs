@@ -117,7 +117,7 @@ fn say_set_up(project: &Project) -> Result<()> {
     }
     let database = project.database();
     if database.exists() {
-        let records = Store::open(&database)?.records()?.len();
+        let records = Store::open(&database)?.keys()?.len();
         say("ok", &format!("{} holds {}", database.display(), text::count(records, "record")))?;
     }
     say("ok", &format!("builds go to {}", project.cache()?.folder.display()))

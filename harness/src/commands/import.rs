@@ -9,33 +9,42 @@ use benchtrail_reports::text;
 use crate::error::Usage;
 use crate::import::Values;
 use crate::project::Project;
+use crate::record::Record;
 use crate::store::Store;
 use crate::{cli, import, ui};
 
 pub(super) fn import(arguments: &cli::Import) -> Result<()> {
     let project = Project::at(&arguments.places)?;
-    let (mut records, mut values) = (Vec::new(), Values::default());
+    let unusable = |file: &Path| Usage(format!("cannot use {}, so nothing was imported", file.display()));
+    let (mut databases, mut values, mut commits) = (Vec::new(), Values::default(), HashSet::new());
     for file in &arguments.files {
         let mut read = || {
             match Store::is_database(file) {
                 true if arguments.label.is_some() => {
                     bail!("a database keeps its own labels; leave out --label")
                 }
-                true => records.extend(Store::records_of(file)?),
+                true => databases.push(Store::copy_of(file)?),
                 false => values.replace(values_of(file, arguments, &project)?),
             }
             Ok(())
         };
-        read().context(Usage(format!("cannot use {}, so nothing was imported", file.display())))?;
+        read().context(unusable(file))?;
     }
-    let commits: HashSet<_> =
-        records.iter().map(|record| &record.visit.commit).chain(values.commits()).cloned().collect();
+    commits.extend(values.commits().map(String::from));
 
     project.create_database_folder()?;
-    let (mut store, mut in_force) = (Store::open(&project.database())?, Values::default());
-    store.each_record(|record| in_force.take(record))?;
-    records.extend(values.records(&in_force));
-    let added = store.add(&records)?;
+    let mut store = Store::open(&project.database())?;
+    values.keep_changed(&store)?;
+    let known: HashSet<_> = store.keys()?.into_iter().collect();
+    let added = store.add_from(|add| {
+        let mut is_new = |record: &Record| {
+            commits.insert(record.visit.commit.clone());
+            !known.contains(&record.key)
+        };
+        databases.iter().try_for_each(|other| other.each_record(&mut is_new, |record| add(&record)))?;
+        values.records().try_for_each(|record| add(&record))
+    });
+    let added = added.context("nothing was imported")?;
     ui::print(&format!(
         "Added {}, from files about {}\n",
         text::count(added, "record"),

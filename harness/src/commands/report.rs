@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use benchtrail_reports::{Report, text};
 
-use crate::cli::{self, Pages, ReportFormat};
+use crate::cli::{self, Pages};
 use crate::error::Usage;
 use crate::project::{self, Project};
 use crate::selection::Selection;
 use crate::store::Store;
-use crate::{explain, import, ui};
+use crate::{explain, history, import, ui};
 
 /// Half of a walk's. A step here must last four commits, which a change of code layout seldom does.
 const SMALLEST_IN_FILE: f64 = 0.015;
@@ -33,7 +33,7 @@ fn of_database(arguments: &cli::Report) -> Result<()> {
     let smallest = project.config.smallest_change(arguments.pages.smallest_change);
     let report = explain::report(
         &project,
-        &Store::open(&database)?.histories(&project.config.aliases)?,
+        &history::load(&Store::open(&database)?, &project.config.aliases)?,
         &line,
         smallest,
     )?;
@@ -71,18 +71,15 @@ fn of_file(file: &Path, arguments: &cli::Report) -> Result<()> {
 }
 
 fn show(report: &Report, root: &Path, arguments: &cli::Report) -> Result<()> {
-    match arguments.format {
-        ReportFormat::Html => {
-            let path = write_pages(root, &arguments.pages, report)?;
-            ui::open_regressions(report)?;
-            if arguments.pages.open {
-                ui::open(&path);
-            }
-            ui::report_path(&path, false)
-        }
-        ReportFormat::Json => ui::json(report),
-        ReportFormat::Csv => ui::csv(report),
+    if ui::document(report, &arguments.format)? {
+        return Ok(());
     }
+    let path = write_pages(root, &arguments.pages, report)?;
+    ui::open_regressions(report)?;
+    if arguments.pages.open {
+        ui::open(&path);
+    }
+    ui::report_path(&path, false)
 }
 
 pub(super) fn write_pages(root: &Path, pages: &Pages, report: &Report) -> Result<PathBuf> {

@@ -1,6 +1,6 @@
 //! What `run` and `bisect` share: they measure a plan, look into its changes, and write the report.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::env::consts::{ARCH, OS};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -12,10 +12,10 @@ use super::report::write_pages;
 use super::why_nothing::why_nothing;
 use super::with_slots;
 use crate::build::Slots;
-use crate::cli::{RunFormat, Walking};
+use crate::cli::Walking;
 use crate::config::Settings;
 use crate::git::SHALLOW_FIX;
-use crate::history::History;
+use crate::history::{self, Histories};
 use crate::measure::{Counter, UNCOUNTED_FACT};
 use crate::project::Project;
 use crate::record::Testbed;
@@ -34,11 +34,9 @@ pub(super) struct Job<'a> {
     pub plan: Plan,
     pub catches_up: bool,
     pub narrows: bool,
-    /// The JSON holds only the planned commits, and not all that is stored.
+    /// A document holds only the planned commits, and not all that is stored.
     pub prints_part: bool,
 }
-
-type Histories = BTreeMap<Testbed, History>;
 
 pub(super) fn walk(mut job: Job) -> Result<()> {
     let Job { project, variants, arguments, .. } = job;
@@ -50,7 +48,7 @@ pub(super) fn walk(mut job: Job) -> Result<()> {
             super::say_waiting("database")
         })?;
         let mut store = Store::open(&project.database())?;
-        let mut histories = store.histories(&project.config.aliases)?;
+        let mut histories = history::load(&store, &project.config.aliases)?;
         let testbeds: Vec<_> =
             variants.iter().map(|settings| testbed(project, settings, donor.as_deref())).collect();
         testbeds.iter().for_each(|testbed| _ = histories.entry(testbed.clone()).or_default());
@@ -103,7 +101,7 @@ impl Job<'_> {
         let (testbed, counter) = (testbed(project, settings, benches_from), Counter::new(settings));
         histories.entry(testbed.clone()).or_default().reopen(
             |id| counter.tracks(id),
-            |one| one.summary(INSTRUCTIONS).is_some() || one.facts.contains_key(UNCOUNTED_FACT),
+            |metric, conditions| metric.name == INSTRUCTIONS || conditions.facts.contains_key(UNCOUNTED_FACT),
         );
         settings.variant.iter().for_each(|name| ui::note(&format!("Variant {name}: {}", testbed.name())));
         let (progress, retry, smallest) = (&Progress::new(), arguments.retry, self.smallest());
@@ -153,15 +151,11 @@ impl Job<'_> {
         let Self { project, arguments, plan, .. } = self;
         // A shard's own commits may be from before the first benchmark.
         let is_useful_shard = plan.shared.is_some() && !report.series.is_empty();
-        let is_json = arguments.format == RunFormat::Json;
-        if is_json && !self.prints_part {
-            ui::json(&report)?;
-        }
+        let mut is_printed = !self.prints_part && ui::document(&report, &arguments.format)?;
         keep_asked_part(&mut report, &testbeds.iter().map(Testbed::name).collect::<Vec<_>>(), plan);
-        match (is_json, self.prints_part) {
-            (true, true) => ui::json(&report)?,
-            (true, false) => {}
-            (false, _) => ui::summary(&report)?,
+        is_printed = is_printed || ui::document(&report, &arguments.format)?;
+        if !is_printed {
+            ui::summary(&report)?;
         }
         if self.narrows {
             ui::narrowed(&report, &plan.line[plan.span()], built, self.smallest());
@@ -169,7 +163,7 @@ impl Job<'_> {
         if !report.failures.is_empty() {
             ui::note("Failures are remembered; --retry tries them again");
         }
-        ui::report_path(&path, is_json)?;
+        ui::report_path(&path, is_printed)?;
         if arguments.pages.open {
             ui::open(&path);
         }
@@ -190,16 +184,17 @@ impl Job<'_> {
 }
 
 fn keep_asked_part(report: &mut Report, testbeds: &[String], plan: &Plan) {
-    let [span, focus] =
-        [plan.span(), plan.focus()].map(|part| plan.line[part].iter().collect::<HashSet<_>>());
+    let [span, focus] = [plan.span(), plan.focus()]
+        .map(|part| plan.line[part].iter().map(String::as_str).collect::<foldhash::HashSet<_>>());
     report.testbeds.retain(|one| testbeds.contains(&one.name));
-    report.commits.retain(|commit| span.contains(&commit.commit));
-    report.failures.retain(|failure| testbeds.contains(&failure.testbed) && span.contains(&failure.commit));
+    report.commits.retain(|commit| span.contains(&*commit.commit));
+    report.failures.retain(|failure| testbeds.contains(&failure.testbed) && span.contains(&*failure.commit));
     report.series.retain_mut(|series| {
-        series.points.retain(|point| span.contains(&point.commit));
-        series.marks.retain(|mark| focus.contains(&mark.commit));
+        series.points.retain(|point| span.contains(&*point.commit));
+        series.marks.retain(|mark| focus.contains(&*mark.commit));
         series.changes.retain(|change| {
-            focus.contains(change.until.as_ref().unwrap_or(&change.commit)) || focus.contains(&change.commit)
+            focus.contains(change.until.as_deref().unwrap_or(&change.commit))
+                || focus.contains(&*change.commit)
         });
         testbeds.contains(&series.testbed) && !series.points.is_empty()
     });

@@ -17,9 +17,11 @@ pub(super) fn why_nothing(project: &Project, history: &History, plan: &Plan, par
         .filter_map(|commit| history.commit(commit))
         .flat_map(|commit| &commit.targets)
         .collect();
-    let builds = targets.iter().filter_map(|(_, state)| history.build(state.build()?));
-    let ids: Vec<_> =
-        builds.flat_map(|build| build.entries.keys()).filter(|id| project.selection.has_place(id)).collect();
+    let builds = targets.iter().filter_map(|(_, state)| Some(history.known(state.build()?)));
+    let ids: Vec<_> = builds
+        .flat_map(|build| build.entries().keys())
+        .filter(|id| project.selection.has_place(id))
+        .collect();
     let unmatched = ids.first().filter(|_| !ids.iter().any(|id| project.selection.may_have_entry(id)));
     if let Some(failure) = part.failures.last().filter(|_| unmatched.is_none()) {
         return format!("{} at {}:\n{}", failure.scope(), text::short(&failure.commit), failure.message);

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use crate::error::Usage;
 
 /// Each side is a whole id, or its start up to a `/` or `::`.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Alias {
     pub from: String,
@@ -29,7 +29,7 @@ fn rest<'a>(id: &'a str, start: &str) -> Option<&'a str> {
         .filter(|rest| rest.is_empty() || ["/", "::", "#"].iter().any(|mark| rest.starts_with(mark)))
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Aliases(Rc<[Alias]>);
 
 impl Aliases {

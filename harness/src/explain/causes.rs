@@ -1,6 +1,6 @@
 //! Groups steps by their commits, and says what those changed and accepted.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::Result;
@@ -8,15 +8,14 @@ use benchtrail_reports::{Cause, Change, ChangeKind, Label, Report, Series};
 
 use crate::cargo;
 use crate::config::{self, Accept, Config};
-use crate::history::History;
+use crate::history::{Histories, History};
 use crate::project::Project;
-use crate::record::Testbed;
 
 /// One for each commit or range with a step, oldest first, with nothing from git.
 pub(crate) fn list(report: &Report) -> Vec<Cause> {
     let place: HashMap<_, _> =
         report.commits.iter().enumerate().map(|(index, one)| (&one.commit, index)).collect();
-    let mut causes = BTreeMap::new();
+    let (mut causes, mut named) = (BTreeMap::new(), HashSet::new());
     for (series, step) in report.changes().filter(|(_, change)| change.kind == ChangeKind::Step) {
         let cause = causes.entry((place[&step.commit], place[&step.previous])).or_insert_with(|| Cause {
             commit: step.commit.clone(),
@@ -24,18 +23,14 @@ pub(crate) fn list(report: &Report) -> Vec<Cause> {
             unmeasured: step.unmeasured,
             ..Cause::default()
         });
-        if !cause.benchmarks.contains(&series.benchmark) {
+        if named.insert((&step.commit, &step.previous, &series.benchmark)) {
             cause.benchmarks.push(series.benchmark.clone());
         }
     }
     causes.into_values().collect()
 }
 
-pub(super) fn explain(
-    report: &mut Report,
-    project: &Project,
-    histories: &BTreeMap<Testbed, History>,
-) -> Result<()> {
+pub(super) fn explain(report: &mut Report, project: &Project, histories: &Histories) -> Result<()> {
     let (repository, root) = (&project.repository, project.relative_root()?);
     let mut causes = list(report);
     let mut found = HashMap::new();
@@ -86,10 +81,7 @@ fn package_of(benchmark: &str) -> &str {
 }
 
 /// The dependencies that differed when both commits were built, which covers a repository with no lockfile.
-fn resolved<'a>(
-    cause: &'a Cause,
-    histories: &'a BTreeMap<Testbed, History>,
-) -> impl Iterator<Item = &'a String> {
+fn resolved<'a>(cause: &'a Cause, histories: &'a Histories) -> impl Iterator<Item = &'a String> {
     let of_history = |history: &'a History| {
         cause.benchmarks.iter().filter_map(|id| history.inquiry(id, [&cause.previous, &cause.commit]))
     };

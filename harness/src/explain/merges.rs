@@ -1,19 +1,16 @@
 //! Looks for a merge's change among the measured commits of its branch.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use benchtrail_reports::{Change, ChangeKind, Place, Report, Series};
 
 use crate::analysis::Line;
 use crate::git::Repository;
-use crate::history::History;
-use crate::record::Testbed;
+use crate::history::{Histories, History};
 
 pub(super) fn follow(
     report: &mut Report,
     repository: &Repository,
-    histories: &BTreeMap<Testbed, History>,
+    histories: &Histories,
     smallest: f64,
 ) -> Result<()> {
     for (testbed, history) in histories {
@@ -60,7 +57,7 @@ impl Search<'_> {
             series.changes.into_iter().filter(|step| is_alike(step) && step.recovered_at.is_none()).collect();
         alike.sort_by(|a, b| a.magnitude().total_cmp(&b.magnitude()));
         let Some(mut step) = alike.pop() else {
-            let is_covered = series.points.len() > 1 && series.points[0].commit == branch[0];
+            let is_covered = series.points.len() > 1 && *series.points[0].commit == branch[0];
             merge.notes.extend(
                 is_covered.then(|| "the merged branch doesn't show it, so it comes from merging".to_owned()),
             );

@@ -3,21 +3,19 @@
 mod causes;
 mod merges;
 
-use std::collections::{BTreeMap, HashSet};
-
 use anyhow::Result;
 use benchtrail_reports::{Commit, Report};
+use foldhash::HashSet;
 
 pub(crate) use self::causes::list as causes;
 use crate::analysis;
-use crate::history::History;
+use crate::history::{Histories, History};
 use crate::project::Project;
-use crate::record::Testbed;
 
 /// `line` is oldest first, and `smallest` is the smallest change worth reporting.
 pub(crate) fn report(
     project: &Project,
-    histories: &BTreeMap<Testbed, History>,
+    histories: &Histories,
     line: &[String],
     smallest: f64,
 ) -> Result<Report> {
@@ -29,9 +27,9 @@ pub(crate) fn report(
         series.relative_to = project.config.rules.iter().find_map(|rule| rule.counterpart(&series.benchmark));
     }
 
-    let mut shown: HashSet<_> = report.failures.iter().map(|failure| &failure.commit).collect();
-    report.series.iter().flat_map(|series| &series.points).for_each(|point| _ = shown.insert(&point.commit));
-    let shown = line.iter().filter(|commit| shown.contains(commit));
+    let mut shown: HashSet<_> = report.failures.iter().map(|failure| &*failure.commit).collect();
+    report.series.iter().flat_map(|series| &series.points).for_each(|point| _ = shown.insert(&*point.commit));
+    let shown = line.iter().filter(|commit| shown.contains(commit.as_str()));
     let mut tags = repository.tags()?;
     let tagged = |commit: &String| {
         Ok(Commit { tags: tags.remove(commit).unwrap_or_default(), ..repository.describe(commit)? })

@@ -38,6 +38,8 @@ impl<'a> DataBranch<'a> {
     /// The `git` program in the user's repository has the user's credentials.
     fn git(&self, options: &[&str], refspec: &str) -> Result<String> {
         let mut command = self.environment.command("git", &self.repository.folder);
+        // Records are mostly noise, so a search for deltas or for better compression takes long, and saves little.
+        command.args(["-c", "pack.window=0", "-c", "pack.compression=1"]);
         let done = process::run_attended(command.args(options).args(["--", self.remote, refspec]))?;
         ensure!(
             done.status.success(),
@@ -90,15 +92,24 @@ impl<'a> DataBranch<'a> {
         Ok(git.find_blob(id)?.content().to_owned())
     }
 
+    /// Readies a file for `push`.
+    pub(crate) fn write(&self, path: &str, content: &[u8]) -> Result<TrackedFile> {
+        Ok(TrackedFile {
+            path: path.into(),
+            content: self.repository.git.blob(content)?.to_string(),
+            is_link: false,
+        })
+    }
+
     /// Adds files in one commit on the fetched tip. It fails if the branch has moved meanwhile.
-    pub(crate) fn push(&self, files: &[(String, Vec<u8>)], message: &str) -> Result<()> {
+    pub(crate) fn push(&mut self, files: &[TrackedFile], message: &str) -> Result<()> {
         let git = &self.repository.git;
         let parent = self.tip.map(|tip| git.find_commit(tip)).transpose()?;
         let tree =
             parent.as_ref().map_or_else(|| git.treebuilder(None)?.write(), |parent| Ok(parent.tree_id()))?;
         let mut update = TreeUpdateBuilder::new();
-        for (path, content) in files {
-            update.upsert(path, git.blob(content)?, FileMode::Blob)?;
+        for file in files {
+            update.upsert(&file.path, file.content.parse()?, FileMode::Blob)?;
         }
         let tree =
             update.create_updated(git, &git.find_tree(tree)?).map_err(|error| anyhow!("{}", error.message()));
@@ -106,6 +117,8 @@ impl<'a> DataBranch<'a> {
             (super::signature()?, git.find_tree(tree.context("cannot add to the data branch")?)?);
         let commit = git.commit(None, &us, &us, message, &tree, &parent.iter().collect::<Vec<_>>())?;
         let options = ["push", "--quiet", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"];
-        self.git(&options, &format!("{commit}:{}", self.reference)).map(drop)
+        self.git(&options, &format!("{commit}:{}", self.reference))?;
+        self.tip = Some(commit);
+        Ok(())
     }
 }

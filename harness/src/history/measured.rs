@@ -1,40 +1,63 @@
-//! A measurement, reduced to what analysis needs. A long history has millions, so they share their texts.
+//! A measurement, reduced to what analysis needs. A long history has millions, so they name things by number.
 
-use std::borrow::Borrow;
-use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use benchtrail_reports::TIME;
+use serde::{Deserialize, Serialize};
 
-use crate::record::{Entries, Inquiry, Measurement, Metric, Samples};
+use super::BuildNumber;
+use crate::record::{Inquiry, Metric, Samples};
 use crate::statistics::{Estimate, log_ratio, median};
 
-pub(crate) struct Measured {
-    pub build: Rc<str>,
-    pub reference: Option<Rc<str>>,
-    pub rustc: Rc<str>,
-    pub cpu: Rc<str>,
+/// All that was measured of one benchmark.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Results {
+    /// Each oldest first.
+    pub metrics: BTreeMap<Metric, Vec<Measured>>,
+    /// Oldest first, each with its old and its new build.
+    pub inquiries: Vec<([BuildNumber; 2], Inquiry)>,
+    /// That of the newest measurement.
     pub sample_size: u32,
-    pub facts: Rc<BTreeMap<String, String>>,
-    pub summaries: Box<[Summary]>,
-    pub inquiry: Option<Box<Inquiry>>,
+    /// Some commit has it in another target than its id says.
+    pub has_moved: bool,
 }
 
 /// One metric's samples.
-pub(crate) struct Summary {
-    pub metric: Rc<Metric>,
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Measured {
+    pub build: BuildNumber,
+    pub(super) conditions: u32,
     pub own: Side,
-    pub reference: Option<Side>,
-    pub pairs: usize,
+    pub reference: Option<Reference>,
     pub ratio: Option<Estimate>,
-    /// Percentiles 0 to 100 of what the benchmark reported itself, or nothing.
-    pub percentiles: Box<[f64]>,
+    rare: Option<Box<Rare>>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Reference {
+    pub build: BuildNumber,
+    pub pairs: u32,
+    pub side: Side,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Rare {
+    percentiles: Vec<f64>,
+    inquiry: Option<usize>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Side {
     pub median: f64,
     pub is_constant: bool,
+}
+
+/// What a measurement was taken with.
+#[derive(PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Conditions {
+    pub rustc: String,
+    pub cpu: String,
+    pub facts: Arc<BTreeMap<String, String>>,
 }
 
 impl Side {
@@ -44,76 +67,45 @@ impl Side {
 }
 
 impl Measured {
-    pub(crate) fn summary(&self, metric: &str) -> Option<&Summary> {
-        self.summaries.iter().find(|summary| summary.metric.name == metric)
-    }
-
-    pub(super) fn departs(&self) -> bool {
-        is_departure(self.summary(TIME).and_then(|times| times.ratio))
-    }
-}
-
-/// Whether the build's time is surely more than 5% from its reference's.
-pub(crate) fn departs(measurement: &Measurement) -> bool {
-    let times = measurement.samples.iter().find(|samples| samples.metric.name == TIME);
-    is_departure(times.and_then(|times| log_ratio(&times.values, &times.reference_values)))
-}
-
-fn is_departure(ratio: Option<Estimate>) -> bool {
-    ratio.is_some_and(|ratio| ratio.value.abs() - ratio.margin() > 0.05)
-}
-
-/// One copy of each value that repeats.
-#[derive(Default)]
-pub(super) struct Shared {
-    texts: BTreeSet<Rc<str>>,
-    metrics: BTreeSet<Rc<Metric>>,
-    facts: BTreeSet<Rc<BTreeMap<String, String>>>,
-    entries: BTreeSet<Rc<Entries>>,
-}
-
-fn share<T: Ord + ?Sized>(known: &mut BTreeSet<Rc<T>>, value: impl Borrow<T> + Into<Rc<T>>) -> Rc<T> {
-    known.get(value.borrow()).cloned().unwrap_or_else(|| {
-        let new = value.into();
-        known.insert(new.clone());
-        new
-    })
-}
-
-impl Shared {
-    pub(super) fn text(&mut self, text: &str) -> Rc<str> {
-        share(&mut self.texts, text)
-    }
-
-    pub(super) fn entries(&mut self, entries: Entries) -> Rc<Entries> {
-        share(&mut self.entries, entries)
-    }
-
-    pub(super) fn measured(&mut self, measurement: Measurement, rustc: Rc<str>, cpu: Rc<str>) -> Measured {
-        Measured {
-            build: self.text(&measurement.build),
-            reference: measurement.reference.map(|reference| self.text(&reference)),
-            rustc,
-            cpu,
-            sample_size: measurement.sample_size,
-            facts: share(&mut self.facts, measurement.facts),
-            summaries: measurement.samples.into_iter().filter_map(|samples| self.summary(samples)).collect(),
-            inquiry: measurement.inquiry.map(Box::new),
-        }
-    }
-
-    fn summary(&mut self, samples: Samples) -> Option<Summary> {
+    pub(super) fn new(
+        samples: &Samples,
+        (build, reference): (BuildNumber, Option<BuildNumber>),
+        conditions: u32,
+        inquiry: Option<usize>,
+    ) -> Option<Self> {
         // Each is a value that was seen: interpolating between a few samples would draw a shape that isn't there.
         let sorted = &samples.distribution;
         let percentile =
             |rank: usize| sorted.get((rank * sorted.len()).div_ceil(100).saturating_sub(1)).copied();
-        Some(Summary {
+        let rare = || Box::new(Rare { percentiles: (0..=100).map_while(percentile).collect(), inquiry });
+        let pairs = samples.reference_values.len() as u32;
+        let beside = reference.zip(Side::of(&samples.reference_values));
+        Some(Self {
+            build,
+            conditions,
             own: Side::of(&samples.values)?,
-            reference: Side::of(&samples.reference_values),
-            pairs: samples.reference_values.len(),
+            reference: beside.map(|(build, side)| Reference { build, pairs, side }),
             ratio: log_ratio(&samples.values, &samples.reference_values),
-            percentiles: (0..=100).map_while(percentile).collect(),
-            metric: share(&mut self.metrics, samples.metric),
+            rare: (!sorted.is_empty() || inquiry.is_some()).then(rare),
         })
     }
+
+    /// Percentiles 0 to 100 of what the benchmark reported itself, or nothing.
+    pub(crate) fn percentiles(&self) -> &[f64] {
+        self.rare.as_ref().map_or(&[], |rare| &rare.percentiles)
+    }
+
+    /// Its place among the benchmark's inquiries, if it was taken to confirm a change.
+    pub(crate) fn inquiry(&self) -> Option<usize> {
+        self.rare.as_ref()?.inquiry
+    }
+
+    pub(crate) fn has_conditions_of(&self, other: &Self) -> bool {
+        self.conditions == other.conditions
+    }
+}
+
+/// Whether a build's time is surely more than 5% from its reference's.
+pub(crate) fn departs(ratio: Option<Estimate>) -> bool {
+    ratio.is_some_and(|ratio| ratio.value.abs() - ratio.margin() > 0.05)
 }

@@ -18,7 +18,7 @@ pub(crate) use self::table::Table;
 pub(crate) use self::values::Values;
 
 /// 200 benchmarks over 2,000 commits take some 40 MB.
-const LARGEST_FILE: u64 = 256 << 20;
+const LARGEST_FILE: u64 = 512 << 20;
 
 type Recognise = fn(&str) -> bool;
 type Parse = fn(&str, &mut Table) -> Result<()>;

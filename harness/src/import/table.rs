@@ -1,6 +1,7 @@
 //! Values from any format, gathered by series and by commit.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 use benchtrail_reports::{Better, Commit, Report, SCHEMA, Series, TIME, Testbed, text};
@@ -112,11 +113,11 @@ impl Table {
         let hashes = self.commits.iter().map(|one| resolve(&one.commit)).collect::<Result<Vec<_>>>()?;
         let mut all = Values::default();
         for ((testbed, benchmark, _, name, unit), column) in self.columns {
-            let metric = Metric { name, unit, better: column.better };
+            let name = Rc::new((benchmark, Metric { name, unit, better: column.better }));
             let label = format!("{label} {testbed}").trim().to_owned();
             for (number, values) in column.values {
-                let key = (label.clone(), hashes[number].clone(), benchmark.clone(), metric.clone());
-                all.0.entry(key).or_default().extend(values);
+                let of_commit = all.0.entry((label.clone(), hashes[number].clone())).or_default();
+                of_commit.entry(name.clone()).or_default().extend(values);
             }
         }
         Ok(all)
@@ -151,10 +152,11 @@ impl Table {
         for ((testbed, benchmark, _, name, unit), Column { better, values, .. }) in self.columns {
             let testbed = if testbed.is_empty() { IMPORTED.to_owned() } else { testbed };
             let series = Series { testbed, ..Metric { name, unit, better }.series(&benchmark) };
-            let values = values
+            let mut values: Vec<_> = values
                 .iter()
                 .filter_map(|(&number, all)| Some((positions[number], Side::of(all)?)))
                 .collect();
+            values.sort_unstable_by_key(|&(position, _)| position);
             columns
                 .extend(selection.has_benchmark(&benchmark).then_some(analysis::Column { series, values }));
         }

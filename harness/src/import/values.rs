@@ -1,49 +1,73 @@
 //! Other tools' values on their way into the database. The newest import of each is in force.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::rc::Rc;
+
+use anyhow::Result;
 
 use crate::record::{IMPORTED, Measurement, Metric, Record, Samples, Testbed, Visit};
+use crate::store::Store;
 
-/// By label, commit, benchmark and metric.
+/// A benchmark and its metric.
+pub(super) type Name = Rc<(String, Metric)>;
+
+/// By label and commit.
 #[derive(Default)]
-pub(crate) struct Values(pub(super) BTreeMap<(String, String, String, Metric), Vec<f64>>);
+pub(crate) struct Values(pub(super) BTreeMap<(String, String), BTreeMap<Name, Vec<f64>>>);
 
 impl Values {
-    pub(crate) fn commits(&self) -> impl Iterator<Item = &String> {
-        self.0.keys().map(|(_, commit, ..)| commit)
+    pub(crate) fn commits(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(|(_, commit)| &**commit)
     }
 
     pub(crate) fn replace(&mut self, later: Self) {
-        self.0.extend(later.0);
+        later
+            .0
+            .into_iter()
+            .for_each(|(place, mut values)| self.0.entry(place).or_default().append(&mut values));
     }
 
-    /// Takes stored records, oldest first.
-    pub(crate) fn take(&mut self, Record { testbed, visit, .. }: Record) {
-        for Measurement { benchmark, samples, .. } in
-            visit.measurements.into_iter().filter(|_| testbed.is_imported())
-        {
-            let entry = |one: Samples| {
-                ((testbed.label.clone(), visit.commit.clone(), benchmark.clone(), one.metric), one.values)
+    /// Drops those that are in force already.
+    pub(crate) fn keep_changed(&mut self, store: &Store) -> Result<()> {
+        let place = |record: &Record| (record.testbed.label.clone(), record.visit.commit.clone());
+        let mut equal = BTreeMap::<_, HashSet<_>>::new();
+        let compare = |record: Record| {
+            let (new, equal) = (&self.0[&place(&record)], equal.entry(place(&record)).or_default());
+            for Measurement { benchmark, samples, .. } in record.visit.measurements {
+                for Samples { metric, values, .. } in samples {
+                    if let Some((name, new)) = new.get_key_value(&(benchmark.clone(), metric)) {
+                        _ = if *new == values {
+                            equal.insert(Rc::as_ptr(name))
+                        } else {
+                            equal.remove(&Rc::as_ptr(name))
+                        };
+                    }
+                }
+            }
+            Ok(())
+        };
+        store.each_record(
+            |record| record.testbed.is_imported() && self.0.contains_key(&place(record)),
+            compare,
+        )?;
+        for (place, equal) in equal {
+            self.0.entry(place).or_default().retain(|name, _| !equal.contains(&Rc::as_ptr(name)));
+        }
+        Ok(())
+    }
+
+    /// One for each label and commit.
+    pub(crate) fn records(self) -> impl Iterator<Item = Record> {
+        self.0.into_iter().filter(|(_, all)| !all.is_empty()).map(|((label, commit), all)| {
+            let measurement = |(name, values): (Name, _)| {
+                let (benchmark, metric) = Rc::unwrap_or_clone(name);
+                let samples =
+                    vec![Samples { metric, values, reference_values: Vec::new(), distribution: Vec::new() }];
+                Measurement { benchmark, build: commit.clone(), samples, ..Measurement::default() }
             };
-            self.0.extend(samples.into_iter().map(entry));
-        }
-    }
-
-    /// A record for each commit and label that has other values than those in force.
-    pub(crate) fn records(self, in_force: &Self) -> Vec<Record> {
-        let mut visits = BTreeMap::<_, Vec<_>>::new();
-        for (key, values) in self.0.into_iter().filter(|(key, values)| in_force.0.get(key) != Some(values)) {
-            let (label, commit, benchmark, metric) = key;
-            let samples =
-                vec![Samples { metric, values, reference_values: Vec::new(), distribution: Vec::new() }];
-            let measurement =
-                Measurement { benchmark, build: commit.clone(), samples, ..Measurement::default() };
-            visits.entry((label, commit)).or_default().push(measurement);
-        }
-        let record = |((label, commit), measurements)| {
+            let measurements = all.into_iter().map(measurement).collect();
             let testbed = Testbed { os: IMPORTED.to_owned(), label, ..Testbed::default() };
             Record::new(testbed, Visit { commit, measurements, ..Visit::default() })
-        };
-        visits.into_iter().map(record).collect()
+        })
     }
 }

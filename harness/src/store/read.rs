@@ -1,58 +1,61 @@
 //! Reads the records back, one at a time, so that a long history is never in memory whole.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Context, Result};
 use benchtrail_reports::Better;
 use rusqlite::{Connection, Row};
 use serde::de::DeserializeOwned;
 
 use super::Store;
-use crate::config::Aliases;
-use crate::error::Usage;
-use crate::history::History;
+use crate::process::check_interrupt;
 use crate::record::{Failure, Measurement, Metric, Record, Samples, Stage, Target, Testbed, Visit};
 
 impl Store {
-    /// With today's names.
-    pub(crate) fn histories(&mut self, aliases: &Aliases) -> Result<BTreeMap<Testbed, History>> {
-        let (mut histories, mut checked) = (BTreeMap::<_, History>::new(), Ok(()));
-        self.each_record(|Record { testbed, visit, .. }| {
-            if checked.is_ok() {
-                checked = aliases.check(visit.targets.iter().flat_map(|target| target.entries.keys()));
-            }
-            let visit = if aliases.is_empty() { visit } else { visit.renamed(|id| aliases.current(id)) };
-            histories.entry(testbed).or_default().add(visit);
-        })?;
-        checked.map(|()| histories)
-    }
-
-    /// Oldest first.
-    pub(crate) fn records(&mut self) -> Result<Vec<Record>> {
-        let mut records = Vec::new();
-        self.each_record(|record| records.push(record))?;
-        Ok(records)
-    }
-
-    pub(crate) fn each_record(&mut self, mut take: impl FnMut(Record)) -> Result<()> {
-        let damaged = Usage(format!("cannot read the database {}", self.0.path().unwrap_or_default()));
-        let mut read = || {
-            // One transaction, so that a run that writes meanwhile is seen whole or not at all.
-            let sql = self.0.transaction()?;
-            let mut query = sql.prepare(
-                "SELECT visit.id, key, stored_at, commit_hash, rustc, cpu, os, arch, profile, features, flags, label
-                 FROM visit JOIN testbed ON testbed.id = visit.testbed ORDER BY stored_at, key",
-            )?;
-            for record in query.query_and_then([], |row| record(&sql, row))? {
-                take(record?);
-            }
-            anyhow::Ok(())
+    /// Those of all records, oldest first.
+    pub(crate) fn keys(&self) -> Result<Vec<String>> {
+        let mut keys = Vec::new();
+        let note = |record: &Record| {
+            keys.push(record.key.clone());
+            false
         };
-        read().context(damaged)
+        self.each_record(note, |_| Ok(()))?;
+        Ok(keys)
+    }
+
+    /// Oldest first. `is_wanted` sees each record without its targets, measurements and failures.
+    ///
+    /// A record never changes, so each is read by itself, and a writer never waits for long.
+    pub(crate) fn each_record(
+        &self,
+        mut is_wanted: impl FnMut(&Record) -> bool,
+        mut take: impl FnMut(Record) -> Result<()>,
+    ) -> Result<()> {
+        let headings = || -> Result<Vec<_>> {
+            let mut query = self.sql.prepare(
+"SELECT visit.id, key, stored_at, commit_hash, rustc, cpu, os, arch, profile, features, flags, label
+                 FROM visit JOIN testbed ON testbed.id = visit.testbed ORDER BY stored_at, key",
+)?;
+            query.query_and_then([], heading)?.collect()
+        };
+        for (id, record) in headings().map_err(|error| self.failed("read", error))? {
+            if is_wanted(&record) {
+                check_interrupt()?;
+                take(completed(&self.sql, id, record).map_err(|error| self.failed("read", error))?)?;
+            }
+        }
+        Ok(())
     }
 }
 
-fn record(sql: &Connection, row: &Row) -> Result<Record> {
+fn completed(sql: &Connection, id: i64, mut record: Record) -> Result<Record> {
+    let sql = sql.unchecked_transaction()?;
+    record.visit.targets = targets(&sql, id)?;
+    record.visit.measurements = measurements(&sql, id)?;
+    record.visit.failures = failures(&sql, id)?;
+    record.check()?;
+    Ok(record)
+}
+
+fn heading(row: &Row) -> Result<(i64, Record)> {
     let testbed = Testbed {
         os: row.get("os")?,
         arch: row.get("arch")?,
@@ -61,16 +64,14 @@ fn record(sql: &Connection, row: &Row) -> Result<Record> {
         flags: row.get("flags")?,
         label: row.get("label")?,
     };
-    let id = row.get("id")?;
+
     let visit = Visit {
         commit: row.get("commit_hash")?,
         rustc: row.get("rustc")?,
         cpu: row.get("cpu")?,
-        targets: targets(sql, id)?,
-        measurements: measurements(sql, id)?,
-        failures: failures(sql, id)?,
+        ..Visit::default()
     };
-    Ok(Record { key: row.get("key")?, stored_at: row.get("stored_at")?, testbed, visit })
+    Ok((row.get("id")?, Record { key: row.get("key")?, stored_at: row.get("stored_at")?, testbed, visit }))
 }
 
 fn targets(sql: &Connection, visit: i64) -> Result<Vec<Target>> {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use benchtrail_reports::Better;
-use rusqlite::{Connection, TransactionBehavior, params};
+use rusqlite::{Connection, Transaction, TransactionBehavior, params};
 use serde_json::json;
 
 use super::Store;
@@ -11,20 +11,32 @@ use crate::record::{Measurement, Record, Testbed};
 impl Store {
     /// All or none. It returns how many were new: one that is there already is passed over.
     pub(crate) fn add(&mut self, records: &[Record]) -> Result<usize> {
-        let sql = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        self.add_from(|add| records.iter().try_for_each(add))
+    }
+
+    /// The same for records that `source` hands over one at a time.
+    pub(crate) fn add_from(
+        &mut self,
+        source: impl FnOnce(&mut dyn FnMut(&Record) -> Result<()>) -> Result<()>,
+    ) -> Result<usize> {
+        let failed = |error: rusqlite::Error| self.failed("write to", error.into());
+        let sql = Transaction::new_unchecked(&self.sql, TransactionBehavior::Immediate).map_err(failed)?;
         let mut added = 0;
-        for record in records {
-            if !sql.prepare_cached("SELECT 1 FROM visit WHERE key = ?")?.exists([&record.key])? {
-                insert(&sql, record)?;
-                added += 1;
-            }
-        }
-        sql.commit()?;
+        source(&mut |record| {
+            record.check()?;
+            added += usize::from(insert(&sql, record).map_err(failed)?);
+            Ok(())
+        })?;
+        sql.commit().map_err(failed)?;
         Ok(added)
     }
 }
 
-fn insert(sql: &Connection, Record { key, stored_at, testbed, visit }: &Record) -> Result<()> {
+/// It returns whether the record was new.
+fn insert(sql: &Connection, Record { key, stored_at, testbed, visit }: &Record) -> rusqlite::Result<bool> {
+    if sql.prepare_cached("SELECT 1 FROM visit WHERE key = ?")?.exists([key])? {
+        return Ok(false);
+    }
     let Testbed { os, arch, profile, features, flags, label } = testbed;
     // The update changes nothing. It makes RETURNING answer for a row that exists.
     let testbed: i64 = sql.query_row(
@@ -52,10 +64,11 @@ fn insert(sql: &Connection, Record { key, stored_at, testbed, visit }: &Record) 
             one.message
         ])?;
     }
-    visit.measurements.iter().try_for_each(|measurement| insert_measurement(sql, id, measurement))
+    visit.measurements.iter().try_for_each(|measurement| insert_measurement(sql, id, measurement))?;
+    Ok(true)
 }
 
-fn insert_measurement(sql: &Connection, visit: i64, one: &Measurement) -> Result<()> {
+fn insert_measurement(sql: &Connection, visit: i64, one: &Measurement) -> rusqlite::Result<()> {
     let add = "INSERT INTO measurement
         (visit, benchmark, build, reference, sample_size, pinned, wall_seconds, cpu_seconds, facts, inquiry)
         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";

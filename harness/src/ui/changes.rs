@@ -1,5 +1,7 @@
 //! Changes for the terminal, grouped by the commit that made them.
 
+use std::collections::HashMap;
+
 use benchtrail_reports::{Cause, Change, Moved, Report, Series, TIME, text};
 
 use super::{brief, printable};
@@ -9,7 +11,9 @@ const MOST_OPEN: usize = 10;
 
 /// Oldest first, so that the newest is where the eye is.
 pub(super) fn all(report: &Report) -> String {
-    let steps = report.steps_by_cause().into_iter().map(|(cause, moved)| of_cause(report, cause, &moved));
+    let subjects = subjects(report);
+    let steps =
+        report.steps_by_cause().into_iter().map(|(cause, moved)| of_cause(report, &subjects, cause, &moved));
     steps.chain(drifts(report, report.drifts())).map(paragraph).collect()
 }
 
@@ -22,7 +26,8 @@ pub(super) fn open(report: &Report) -> String {
     });
     causes.sort_by(|(_, a), (_, b)| a[0][0].1.magnitude().total_cmp(&b[0][0].1.magnitude()));
     let hidden = causes.len().saturating_sub(MOST_OPEN);
-    let steps = causes[hidden..].iter().map(|(cause, moved)| of_cause(report, cause, moved));
+    let subjects = subjects(report);
+    let steps = causes[hidden..].iter().map(|(cause, moved)| of_cause(report, &subjects, cause, moved));
     let slopes = drifts(report, report.drifts().filter(|(series, drift)| report.is_open(series, drift)));
     let text: String = slopes.into_iter().chain(steps).map(paragraph).collect();
     let counts = [
@@ -43,9 +48,13 @@ fn paragraph(lines: Vec<String>) -> String {
     lines.iter().fold("\n".to_owned(), |text, line| text + &printable(line) + "\n")
 }
 
-fn of_cause(report: &Report, cause: &Cause, all: &[Moved]) -> Vec<String> {
-    let what = match report.commits.iter().find(|commit| commit.commit == cause.commit) {
-        Some(commit) if cause.unmeasured == 0 => brief(&commit.subject, 90),
+fn subjects(report: &Report) -> HashMap<&String, &str> {
+    report.commits.iter().map(|one| (&one.commit, &*one.subject)).collect()
+}
+
+fn of_cause(report: &Report, subjects: &HashMap<&String, &str>, cause: &Cause, all: &[Moved]) -> Vec<String> {
+    let what = match subjects.get(&cause.commit) {
+        Some(subject) if cause.unmeasured == 0 => brief(subject, 90),
         _ => format!("(one of {} commits)", cause.unmeasured + 1),
     };
     let mut lines = vec![format!("{} {what}", text::range(&cause.previous, &cause.commit, cause.unmeasured))];

@@ -7,14 +7,14 @@ mod progress;
 mod status;
 mod summary;
 
+use std::collections::HashSet;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use benchtrail_reports::text::{self, printable, shortened};
-use benchtrail_reports::{Comparison, Report};
-use serde::Serialize;
+use benchtrail_reports::{Comparison, Document, Point, Report};
 
 pub(crate) use self::doctor::{Noise, noise};
 pub(crate) use self::progress::Progress;
@@ -50,11 +50,13 @@ pub(crate) fn open_regressions(report: &Report) -> Result<()> {
 
 /// Closes a bisection of `span`, which is oldest first. Finding nothing is an answer too.
 pub(crate) fn narrowed(report: &Report, span: &[String], built: usize, smallest: f64) {
-    let has_point = |commit: &&String| {
-        report.series.iter().flat_map(|one| &one.points).any(|point| point.commit == **commit)
+    let ends = |end: fn(&[Point]) -> Option<&Point>| -> HashSet<_> {
+        report.series.iter().filter_map(|one| Some(&*end(&one.points)?.commit)).collect()
     };
-    let measured: Vec<_> = report.commits.iter().map(|commit| &commit.commit).filter(has_point).collect();
-    let [first, .., last] = measured[..] else { return };
+    let (firsts, lasts) = (ends(<[_]>::first), ends(<[_]>::last));
+    let first = span.iter().find(|commit| firsts.contains(commit.as_str()));
+    let last = span.iter().rfind(|commit| lasts.contains(commit.as_str()));
+    let Some((first, last)) = first.zip(last).filter(|(first, last)| first != last) else { return };
     let covered = format!("{}..{}", text::short(first), text::short(last));
     if [Some(first), Some(last)] != [span.first(), span.last()] {
         warning(&format!(
@@ -81,16 +83,10 @@ pub(crate) fn verbatim(text: &str) -> Result<()> {
     to_stdout(|out| out.write_all(text.as_bytes()))
 }
 
-pub(crate) fn json(document: &impl Serialize) -> Result<()> {
-    to_stdout(|out| {
-        serde_json::to_writer(&mut *out, document).map_err(io::Error::from).and_then(|()| writeln!(out))
-    })
-}
-
-pub(crate) fn csv(report: &Report) -> Result<()> {
-    let mut text = Vec::new();
-    benchtrail_reports::write_csv(&report.series, &mut text)?;
-    to_stdout(|out| out.write_all(&text))
+/// Prints it in the format of this name. It returns false if it has none such.
+pub(crate) fn document<T: Document>(document: &T, format: &str) -> Result<bool> {
+    let Some((_, write)) = T::FORMATS.iter().find(|known| known.0 == format) else { return Ok(false) };
+    to_stdout(|out| write(document, out)).map(|()| true)
 }
 
 /// A machine with no browser is no error.

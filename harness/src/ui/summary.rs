@@ -1,9 +1,11 @@
 //! The tables that close a walk: where each benchmark stands, what changed, and what failed.
 
-use benchtrail_reports::{Report, TIME, text};
+use benchtrail_reports::{Point, Report, TIME, text};
 use comfy_table::{CellAlignment, Table, presets};
+use indexmap::IndexMap;
 
 use super::{brief, changes, printable};
+use crate::statistics::median;
 
 pub(super) fn tables(report: &Report) -> String {
     let text =
@@ -22,19 +24,16 @@ fn benchmarks(report: &Report) -> Table {
     let mut table = table(["Benchmark", "Newest", "Typical ±", "Over these commits"]);
     for series in report.series.iter().filter(|series| series.metric == TIME) {
         let Some(last) = series.points.last() else { continue };
-        let is_current = report.commits.last().is_none_or(|newest| newest.commit == last.commit);
+        let is_current = report.commits.last().is_none_or(|newest| newest.commit == *last.commit);
         let since = if is_current {
             String::new()
         } else {
             format!("; last measured at {}", text::short(&last.commit))
         };
-        let mut paired: Vec<_> = series
-            .points
-            .iter()
-            .filter(|point| !point.carried && point.interval[0] < point.interval[1])
-            .collect();
-        paired.sort_by(|a, b| (a.interval[1] / a.value).total_cmp(&(b.interval[1] / b.value)));
-        let margin = paired.get(paired.len() / 2).map_or(String::new(), |point| text::margin(point));
+        let paired =
+            series.points.iter().filter(|point| !point.carried && point.interval[0] < point.interval[1]);
+        let widths: Vec<_> = paired.map(Point::margin).collect();
+        let margin = median(&widths).map_or(String::new(), text::margin);
         table.add_row([
             printable(&match report.testbeds.len() {
                 1 => series.benchmark.clone(),
@@ -55,13 +54,10 @@ fn benchmarks(report: &Report) -> Table {
 
 /// A failure that lasts over many commits takes one row.
 fn failures(report: &Report) -> Table {
-    let mut rows = Vec::<(_, Vec<&str>)>::new();
+    let mut rows = IndexMap::<_, Vec<&str>>::new();
     for failure in &report.failures {
         let key = (failure.scope(), &failure.stage, failure.cause());
-        match rows.iter_mut().find(|(known, _)| *known == key) {
-            Some((_, commits)) => commits.push(&failure.commit),
-            None => rows.push((key, vec![&failure.commit])),
-        }
+        rows.entry(key).or_default().push(&failure.commit);
     }
     let mut table = table(["Failed at", "What", "Stage", "Cause"]);
     for ((scope, stage, cause), commits) in rows {

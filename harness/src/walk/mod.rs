@@ -8,7 +8,7 @@ mod reference;
 mod relevance;
 mod survey;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use anyhow::{Result, bail};
 use benchtrail_reports::text;
@@ -18,7 +18,7 @@ pub(crate) use self::plan::Plan;
 use crate::build::{Revision, Slots, Transplant};
 use crate::config::Settings;
 use crate::error::{Fault, Usage, contain};
-use crate::history::History;
+use crate::history::{Histories, History};
 use crate::measure::{Loaded, Names, Side};
 use crate::process::{check_room, cpu_model};
 use crate::project::Project;
@@ -45,7 +45,7 @@ pub(crate) struct Walk<'a> {
     context: Context<'a>,
     store: &'a mut Store,
     /// Every testbed's, with all that has been stored so far.
-    pub histories: &'a mut BTreeMap<Testbed, History>,
+    pub histories: &'a mut Histories,
     slots: &'a mut Slots,
     cpu: String,
     reference: Option<Held>,
@@ -71,7 +71,7 @@ impl<'a> Walk<'a> {
     pub(crate) fn new(
         context: Context<'a>,
         store: &'a mut Store,
-        histories: &'a mut BTreeMap<Testbed, History>,
+        histories: &'a mut Histories,
         slots: &'a mut Slots,
     ) -> Self {
         let (reference, candidate, transplant, unbuildable, tried, visited) = Default::default();

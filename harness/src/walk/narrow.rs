@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::{Plan, Walk};
 use crate::analysis::{Line, Suspect};
@@ -37,8 +38,8 @@ impl Walk<'_> {
     ) -> Result<()> {
         let Search { line, depth, .. } = *search;
         if depth >= Depth::Narrow {
-            let known = self.history().measurements.keys().filter(|id| is_wanted(id));
-            for benchmark in known.cloned().collect::<Vec<_>>() {
+            let known = self.history().benchmarks().into_iter().filter(|id| is_wanted(id));
+            for benchmark in known.map(String::from).collect::<Vec<_>>() {
                 self.find_working_ends(&benchmark, &line[search.span.clone()])?;
             }
         }
@@ -95,11 +96,11 @@ impl Walk<'_> {
         is_wanted: &dyn Fn(&str) -> bool,
     ) -> BTreeMap<[usize; 2], Vec<Suspect>> {
         let (line, mut gaps) = (Line::new(self.history(), search.line), BTreeMap::<_, Vec<_>>::new());
-        for benchmark in self.history().measurements.keys().filter(|id| is_wanted(id)) {
-            let suspects = line.suspects(benchmark, self.context.smallest).into_iter();
-            for suspect in suspects.filter(|suspect| search.focus.contains(&suspect.between[1])) {
-                gaps.entry(suspect.between).or_default().push(suspect);
-            }
+        let (mut benchmarks, smallest) = (self.history().benchmarks(), self.context.smallest);
+        benchmarks.retain(|id| is_wanted(id));
+        let all: Vec<_> = benchmarks.par_iter().flat_map_iter(|id| line.suspects(id, smallest)).collect();
+        for suspect in all.into_iter().filter(|suspect| search.focus.contains(&suspect.between[1])) {
+            gaps.entry(suspect.between).or_default().push(suspect);
         }
         gaps
     }

@@ -8,11 +8,13 @@
 use std::cmp::Reverse;
 
 use anyhow::Result;
+use benchtrail_reports::TIME;
 
 use super::{Held, Walk};
 use crate::history::departs;
 use crate::measure::{self, Benchmark, Names, Side};
 use crate::record::{Measurement, Target, Visit};
+use crate::statistics::log_ratio;
 
 /// References that are built for one commit. What none of them can run starts a line of its own.
 const MOST_REFERENCES: usize = 4;
@@ -55,8 +57,12 @@ impl Walk<'_> {
 
     /// Whether the visited commit becomes the reference.
     pub(super) fn takes_over(&self, visit: &Visit) -> bool {
+        let ratio = |one: &Measurement| {
+            let times = one.samples.iter().find(|samples| samples.metric.name == TIME)?;
+            log_ratio(&times.values, &times.reference_values)
+        };
         let outgrows = |one: &Measurement| self.metrics_of_reference(&one.benchmark) < one.samples.len();
-        visit.measurements.iter().any(|one| outgrows(one) || departs(one))
+        visit.measurements.iter().any(|one| outgrows(one) || departs(ratio(one)))
     }
 
     /// Every later point inherits the error of the link to a new reference. So that link is
@@ -108,11 +114,7 @@ impl Walk<'_> {
 
     /// How many metrics of the benchmark are stored for a commit.
     pub(super) fn metrics_at(&self, commit: &str, benchmark: &str) -> usize {
-        self.history()
-            .build_at(commit, benchmark)
-            .and_then(|build| build.measured.get(benchmark))
-            .copied()
-            .unwrap_or(0)
+        self.history().build_at(commit, benchmark).map_or(0, |build| build.metrics(benchmark))
     }
 
     fn metrics_of_reference(&self, benchmark: &str) -> usize {
@@ -127,7 +129,7 @@ impl Walk<'_> {
         let merit = |position: usize| {
             let stored = benchmarks.iter().filter_map(|one| {
                 let build = self.history().build_at(&line[position], one.id())?;
-                Some((*build.measured.get(one.id())?, build.is_anchor))
+                Some((build.metrics(one.id()), build.is_anchor())).filter(|&(metrics, _)| metrics > 0)
             });
             let sums = stored.fold((0, 0, 0), |sum, (metrics, is_anchor)| {
                 (sum.0 + 1, sum.1 + metrics, sum.2 + usize::from(is_anchor))
@@ -142,7 +144,7 @@ impl Walk<'_> {
 
     /// The sample size that the series has used so far.
     pub(super) fn stored_size(&self, benchmark: &str) -> Option<u32> {
-        Some(self.history().measurements.get(benchmark)?.last()?.sample_size)
+        Some(self.history().results(benchmark)?.sample_size).filter(|&size| size > 0)
     }
 
     pub(super) fn load_reference(&mut self, commit: &str) -> Result<()> {
@@ -157,7 +159,7 @@ impl Walk<'_> {
         let is_new = |target: &Target| {
             let stored = self.history().build_at(commit, &target.name);
             let same = stored.zip(target.build.as_ref().and_then(|build| self.history().build(build)));
-            stored.is_some() && !same.is_some_and(|(a, b)| std::ptr::eq(a, b))
+            stored.is_some() && !same.is_some_and(|(a, b)| a.number == b.number)
         };
         let built = revision.builds().map(|build| Target {
             name: build.target.clone(),

@@ -41,7 +41,7 @@ impl Walk<'_> {
         };
         let mut wanted = Vec::new();
         target.build = Some(build.fingerprint.clone());
-        if known.is_some_and(|known| !known.entries.keys().any(|entry| lacks(entry))) {
+        if known.is_some_and(|known| !known.lacks_any(selection, retry)) {
             return Ok(wanted);
         }
         let listing = match candidate.listing(build)? {

@@ -61,13 +61,14 @@ pub(super) fn page(site: &Site, benchmark: &Benchmark, groups: &[Group]) -> io::
         "changes": changes(site, benchmark),
         "marks": main.marks.iter().rev().take(MOST_CHANGES).map(|mark| json!([site.commit(&mark.commit), mark])).collect::<Value>(),
         "failures": changes::failures(site, benchmark.failures.iter().copied()).into_iter().take(MOST_CHANGES).collect::<Value>(),
-        "groups": shared.iter().map(|group| views(&group.charts)).collect::<Vec<_>>(),
+        "groups": shared.iter().map(|group| &group.views).collect::<Vec<_>>(),
         "metrics": views(&charts[1..metrics_end]),
         "now": others.iter().map(now).collect::<Value>(),
         "distributions": sampled.map(distribution).collect::<io::Result<Value>>()?,
         "percentiles": views(&charts[metrics_end..]),
         "points": main.points.iter().rev().take(MOST_POINTS).filter_map(|point| numbers(site, main, point)).collect::<Value>(),
         "point_count": main.points.len(),
+        "listed": (site.first_listed > 0).then(|| text::count(site.report.commits.len() - site.first_listed, "commit")),
         "csv": format!("{}.csv", benchmark.stem),
         "scripts": shared.iter().map(|group| &group.script_file).chain([&own_script]).collect::<Vec<_>>(),
     });
@@ -108,7 +109,7 @@ fn numbers(site: &Site, series: &Series, point: &Point) -> Option<Value> {
         day(place.commit),
         remark,
         value,
-        text::margin(point),
+        text::margin(point.margin()),
         raw,
         point.pairs
     ]))

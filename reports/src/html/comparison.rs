@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::changes;
 use super::chart::{histograms, interval_bar};
-use crate::csv::rounded;
+use crate::text::rounded;
 use crate::{Comparison, Row, Verdict, text, word};
 
 pub(super) fn page(comparison: &Comparison, style: &str) -> io::Result<Value> {

@@ -23,6 +23,8 @@ impl<'a> Folder<'a> {
             Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
             list => list?,
         };
+        // What is added to it must not follow a link.
+        replace(&path.join(LIST), list.as_bytes())?;
         let is_plain_name = |name: &&str| Path::new(name).file_name().is_some_and(|file| file == *name);
         let before = list.lines().filter(is_plain_name).map(String::from).collect();
         let folder = Self { path, before, written: Mutex::default() };
@@ -32,7 +34,7 @@ impl<'a> Folder<'a> {
 
     fn ensure_ours(&self, name: &str) -> io::Result<()> {
         let path = self.path.join(name);
-        if path.exists() && !self.before.contains(name) {
+        if !self.before.contains(name) && path.symlink_metadata().is_ok() {
             let message = format!("benchtrail did not write {}; choose another folder", path.display());
             return Err(io::Error::new(ErrorKind::AlreadyExists, message));
         }
@@ -48,7 +50,7 @@ impl<'a> Folder<'a> {
         }
         written.insert(name.to_owned());
         drop(written);
-        fs::write(self.path.join(name), content)
+        replace(&self.path.join(name), content.as_ref())
     }
 
     pub(super) fn remove_stale(self) -> io::Result<()> {
@@ -60,8 +62,23 @@ impl<'a> Folder<'a> {
         for path in stale.map(|name| self.path.join(name)).filter(|path| path.exists()) {
             fs::remove_file(path)?;
         }
-        fs::write(self.path.join(LIST), written.iter().map(|name| format!("{name}\n")).collect::<String>())
+        replace(
+            &self.path.join(LIST),
+            written.iter().map(|name| format!("{name}\n")).collect::<String>().as_bytes(),
+        )
     }
+}
+
+/// It never writes through a link. A file that is right already keeps its date, so only what changed is published again.
+fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Ok(old) if old.is_file() && old.len() == content.len() as u64 && fs::read(path)? == content => {
+            return Ok(());
+        }
+        Ok(_) => fs::remove_file(path)?,
+        Err(_) => {}
+    }
+    fs::write(path, content)
 }
 
 /// A file's name before its dot: readable, short enough for any file system, and unique through a hash.

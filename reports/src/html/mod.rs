@@ -13,15 +13,16 @@ mod site;
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::thread;
 
 use minijinja::Environment;
 use minijinja::value::Serde;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use self::folder::Folder;
 use self::site::Site;
-use crate::{Comparison, Report, write_csv};
+use crate::formats::csv::write_points;
+use crate::{Comparison, Report};
 
 /// All are named `.html`, because minijinja escapes by file name.
 const TEMPLATES: [(&str, &str); 9] = [
@@ -54,35 +55,24 @@ pub fn write_html(report: &Report, folder: &Path) -> io::Result<PathBuf> {
     out.write("report.js", SCRIPT)?;
     out.write("commits.js", site.commits_script())?;
 
-    let groups = thread::scope(|scope| {
-        // The two kinds of page take about equally long.
-        let commits = scope.spawn(|| {
-            commit::pages(&site)
-                .try_for_each(|(file, page)| out.write(file, templates.render("commit.html", &page)?))
-        });
-        let groups = write_benchmarks(&site, &templates, &out);
-        commits.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(groups)
+    let events = commit::events(&site);
+    report.commits.par_iter().filter_map(|commit| site.place(&commit.commit)).try_for_each(|place| {
+        let page = commit::page(&site, place.index, &events[place.index]);
+        out.write(&place.file, templates.render("commit.html", &page)?)
     })?;
-    out.write("commits.html", templates.render("commits.html", &commit::list(&site))?)?;
+    out.write("commits.html", templates.render("commits.html", &commit::list(&site, &events))?)?;
+    let groups = related::groups(&site, &out)?;
+    site.benchmarks.par_iter().try_for_each(|benchmark| {
+        let (page, charts) = benchmark::page(&site, benchmark, &groups)?;
+        let (listed, mut csv) = (benchmark.series.iter(), Vec::new());
+        write_points(listed.map(|&series| (series, site.points_from(series, site.first_listed))), &mut csv)?;
+        out.write(&format!("{}.csv", benchmark.stem), csv)?;
+        out.write(&format!("{}.js", benchmark.stem), chart::script(&charts))?;
+        out.write(&benchmark.file, templates.render("benchmark.html", &page)?)
+    })?;
     out.write("index.html", templates.render("overview.html", &overview::page(&site, &groups)?)?)?;
     out.remove_stale()?;
     Ok(folder.join("index.html"))
-}
-
-fn write_benchmarks(site: &Site, templates: &Templates, out: &Folder) -> io::Result<Vec<related::Group>> {
-    let groups = related::groups(site)?;
-    for group in &groups {
-        out.write(&group.script_file, chart::script(&group.charts))?;
-    }
-    for benchmark in &site.benchmarks {
-        let (page, charts) = benchmark::page(site, benchmark, &groups)?;
-        let mut csv = Vec::new();
-        write_csv(benchmark.series.iter().copied(), &mut csv)?;
-        out.write(&format!("{}.csv", benchmark.stem), csv)?;
-        out.write(&format!("{}.js", benchmark.stem), chart::script(&charts))?;
-        out.write(&benchmark.file, templates.render("benchmark.html", &page)?)?;
-    }
-    Ok(groups)
 }
 
 /// One file that needs no other.

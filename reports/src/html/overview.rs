@@ -2,6 +2,7 @@
 
 use std::io;
 
+use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::chart::sparkline;
@@ -61,7 +62,7 @@ pub(super) fn page(site: &Site, groups: &[Group]) -> io::Result<Value> {
         "gaps": gaps[..gaps.len().min(MOST_OTHERS)],
         "gap_count": gaps.len(),
         "tree": tree(site)?,
-        "groups": shared.iter().map(|group| group.charts.iter().map(|chart| &chart.view).collect()).collect::<Vec<Vec<_>>>(),
+        "groups": shared.iter().map(|group| &group.views).collect::<Vec<_>>(),
         "scripts": shared.iter().map(|group| &group.script_file).collect::<Vec<_>>(),
     }))
 }
@@ -101,7 +102,7 @@ fn section(site: &Site, steps: &[(&Cause, Vec<Moved>)], test: Test) -> Value {
 /// Where a benchmark's line ends early, or has parts that can't be compared.
 fn gap(site: &Site, benchmark: &Benchmark) -> Option<Value> {
     let series = benchmark.main();
-    let is_behind = site.report.commits.last().is_some_and(|last| last.commit != newest(series).commit);
+    let is_behind = site.report.commits.last().is_some_and(|last| last.commit != *newest(series).commit);
     let (what, point) = match series.points.iter().rfind(|point| point.unpaired) {
         _ if is_behind && !site.is_failing(benchmark) => ("has no result after", newest(series)),
         Some(point) => ("can't be compared with its past before", point),
@@ -115,8 +116,10 @@ fn gap(site: &Site, benchmark: &Benchmark) -> Option<Value> {
 
 /// A row for each benchmark, under a row for each level of its id that is new.
 fn tree(site: &Site) -> io::Result<Vec<Value>> {
+    let draw = |one: &Benchmark| sparkline(&plots::dots(site, one, one.main()), site.axis.len());
+    let sparklines: Vec<_> = site.benchmarks.par_iter().map(draw).collect::<io::Result<_>>()?;
     let (mut rows, mut above) = (Vec::new(), Vec::new());
-    for benchmark in &site.benchmarks {
+    for (benchmark, sparkline) in site.benchmarks.iter().zip(sparklines) {
         let series = benchmark.main();
         let mut levels: Vec<_> =
             site.testbed(&series.testbed).into_iter().chain(segments(&series.benchmark)).collect();
@@ -159,16 +162,16 @@ fn tree(site: &Site) -> io::Result<Vec<Value>> {
             "above": series.benchmark.strip_suffix(leaf),
             "testbed": site.testbed(&series.testbed),
             "file": benchmark.file,
-            "sparkline": sparkline(&plots::dots(site, benchmark, series), site.axis.len())?,
+            "sparkline": sparkline,
             "value": text::quantity(newest(series).value, &series.unit),
             "number": newest(series).value,
             "has_ended": has_ended,
             "open": open.map(|open| open.code_ratio.or(open.ratio).map_or("from zero".to_owned(), text::ratio)),
             "net": net,
             "way": changes::way(rise < 0.0),
-            "worst": if has_ended { -3.0 * FURTHEST } else { crate::csv::rounded(rank, 7) },
-            "best": if has_ended { -3.0 * FURTHEST } else { crate::csv::rounded(-worsening, 4) },
-            "worsening": crate::csv::rounded(worsening, 4),
+            "worst": if has_ended { -3.0 * FURTHEST } else { text::rounded(rank, 7) },
+            "best": if has_ended { -3.0 * FURTHEST } else { text::rounded(-worsening, 4) },
+            "worsening": text::rounded(worsening, 4),
             "states": states.iter().filter(|state| state.0).map(|state| state.1).collect::<Value>(),
             "latest": latest.map(|commit| site.commit(commit)),
             "latest_x": latest.and_then(|commit| site.place(commit)).map_or(0, |place| place.x),

@@ -144,7 +144,8 @@ fn pins(site: &Site, benchmark: &Benchmark, series: &Series, dots: &[Dot]) -> Ve
 
 pub(super) fn percentiles(site: &Site, series: &Series) -> Option<Plot> {
     let trace = |label: &str, of: fn(Percentiles) -> f64| {
-        let dot = |point: &Point| Some(Dot::plain(site.own_x(&point.commit)?, of(point.percentiles?)));
+        let dot =
+            |point: &Point| Some(Dot::plain(site.own_x(&point.commit)?, of(*point.percentiles.as_deref()?)));
         Trace {
             label: label.to_owned(),
             dots: series.points.iter().filter_map(dot).collect(),

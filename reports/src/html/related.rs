@@ -1,10 +1,13 @@
 //! Finds the series that belong on one chart, from their ids and the config alone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io;
 
-use super::chart::{Chart, Dot, MOST_LINES, Plot, Trace};
-use super::folder::stem;
+use rayon::prelude::*;
+use serde_json::Value;
+
+use super::chart::{self, Chart, Dot, MOST_LINES, Plot, Trace};
+use super::folder::{Folder, stem};
 use super::plots;
 use super::site::{Benchmark, Site, newest};
 use crate::Series;
@@ -25,13 +28,15 @@ pub(super) struct Group {
     pub kinship: Kinship,
     /// The members' pages.
     pub files: Vec<String>,
-    pub charts: Vec<Chart>,
+    /// Of its charts.
+    pub views: Vec<Value>,
     pub script_file: String,
 }
 
 type Member<'s, 'a> = (String, &'s Benchmark<'a>);
 
-pub(super) fn groups(site: &Site) -> io::Result<Vec<Group>> {
+/// It writes their scripts.
+pub(super) fn groups(site: &Site, out: &Folder) -> io::Result<Vec<Group>> {
     let mut found = BTreeMap::<_, Vec<Member>>::new();
     for benchmark in &site.benchmarks {
         let Series { benchmark: id, testbed, metric, unit, relative_to, .. } = benchmark.main();
@@ -55,29 +60,29 @@ pub(super) fn groups(site: &Site) -> io::Result<Vec<Group>> {
         }
     }
 
-    let mut groups = Vec::<Group>::new();
-    for ((kinship, title, testbed, ..), members) in found.into_iter().filter(|(_, members)| members.len() > 1)
-    {
+    let (mut chosen, mut configured) = (Vec::new(), HashSet::new());
+    for ((kinship, title, testbed, ..), members) in found.iter().filter(|(_, members)| members.len() > 1) {
         for members in members.chunks(members.len().div_ceil(members.len().div_ceil(MOST_LINES))) {
             let mut files: Vec<_> = members.iter().map(|(_, benchmark)| benchmark.file.clone()).collect();
             files.sort();
-            if groups
-                .iter()
-                .take_while(|group| group.kinship == Kinship::Configured)
-                .all(|group| group.files != files)
-            {
-                let id = stem(&title, &files.concat());
-                let title = site
-                    .testbed(&testbed)
-                    .filter(|name| !name.is_empty())
-                    .map_or(title.clone(), |name| format!("{title} on {name}"));
-                let charts =
-                    charts(site, kinship, Plot { id: id.clone(), title, ..Plot::default() }, members)?;
-                groups.push(Group { kinship, files, charts, script_file: format!("{id}.js") });
+            if !configured.contains(&files) {
+                configured.extend((*kinship == Kinship::Configured).then(|| files.clone()));
+                let testbed = site.testbed(testbed).filter(|name| !name.is_empty());
+                let (id, title) = (
+                    stem(title, &files.concat()),
+                    testbed.map_or(title.clone(), |name| format!("{title} on {name}")),
+                );
+                chosen.push((*kinship, files, Plot { id, title, ..Plot::default() }, members));
             }
         }
     }
-    Ok(groups)
+    let draw = |(kinship, files, named, members): (_, _, Plot, _)| {
+        let script_file = format!("{}.js", named.id);
+        let charts = charts(site, kinship, named, members)?;
+        out.write(&script_file, chart::script(&charts))?;
+        Ok(Group { kinship, files, views: charts.into_iter().map(|chart| chart.view).collect(), script_file })
+    };
+    chosen.into_par_iter().map(draw).collect()
 }
 
 fn charts(site: &Site, kinship: Kinship, named: Plot, members: &[Member]) -> io::Result<Vec<Chart>> {

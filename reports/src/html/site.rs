@@ -1,12 +1,16 @@
 //! What all pages look up: the benchmarks, the commits, their files, and their places on the charts.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
+use foldhash::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::folder::stem;
 use super::related::natural;
 use crate::{Commit, Failure, Point, Report, Series, TIME, text};
+
+/// The most results that commits' pages and CSV files list, newest first. A host such as GitHub Pages takes 1 GB.
+const MOST_LISTED: usize = 400_000;
 
 pub(super) struct Site<'a> {
     pub report: &'a Report,
@@ -14,6 +18,8 @@ pub(super) struct Site<'a> {
     pub benchmarks: Vec<Benchmark<'a>>,
     /// The commits along the charts, oldest first. One that changed no build would only stretch the lines.
     pub axis: Vec<&'a Commit>,
+    /// The index of the oldest commit whose results are listed. Charts and changes go all the way back.
+    pub first_listed: usize,
     places: HashMap<&'a str, Place<'a>>,
     by_id: HashMap<(&'a str, &'a str), usize>,
 }
@@ -21,6 +27,8 @@ pub(super) struct Site<'a> {
 pub(super) struct Place<'a> {
     pub commit: &'a Commit,
     pub file: String,
+    /// Among the report's commits.
+    pub index: usize,
     /// Its place on the axis, or that of the commit whose builds it shares.
     pub x: usize,
 }
@@ -52,37 +60,45 @@ impl<'a> Site<'a> {
                 .or_default()
                 .push(series);
         }
+        let failures = Failures::new(&report.failures);
         let benchmark = |mut series: Vec<&'a Series>| {
             series.sort_by_cached_key(|series| {
                 (series.metric != TIME, series.is_detail(), natural(&series.metric))
             });
             let stem = stem(&series[0].benchmark, &series[0].testbed);
-            let failures = report.failures.iter().filter(|failure| failure.affects(series[0])).collect();
+            let failures = failures.of(series[0]);
             Benchmark { file: format!("{stem}.html"), stem, series, failures }
         };
         let benchmarks: Vec<_> = by_benchmark.into_values().map(benchmark).collect();
         let ids = benchmarks.iter().map(|one| (&*one.main().benchmark, &*one.main().testbed));
         let by_id = ids.zip(0..).collect();
 
-        let mut shown: HashSet<_> = report.failures.iter().map(|failure| &failure.commit).collect();
+        let mut shown: HashSet<_> = report.failures.iter().map(|failure| &*failure.commit).collect();
         let points = report.series.iter().flat_map(|series| &series.points);
         points.filter(|point| !point.carried).for_each(|point| _ = shown.insert(&point.commit));
-        let (mut axis, mut places) = (Vec::new(), HashMap::new());
+        let (mut axis, mut places) = (Vec::new(), HashMap::default());
         for (index, commit) in report.commits.iter().enumerate() {
             let is_end = index == 0 || index + 1 == report.commits.len();
-            axis.extend((is_end || shown.contains(&commit.commit)).then_some(commit));
+            axis.extend((is_end || shown.contains(&*commit.commit)).then_some(commit));
             let is_hash = text::short(&commit.commit) != commit.commit && commit.commit.len() <= 64;
             let name = if is_hash { commit.commit.clone() } else { stem(&commit.commit, "") };
             places.insert(
                 &*commit.commit,
-                Place { commit, file: format!("commit-{name}.html"), x: axis.len() - 1 },
+                Place { commit, file: format!("commit-{name}.html"), index, x: axis.len() - 1 },
             );
         }
-        Self { report, benchmarks, axis, places, by_id }
+        let first_listed = report.commits.len().saturating_sub(MOST_LISTED.div_ceil(benchmarks.len().max(1)));
+        Self { report, benchmarks, axis, first_listed, places, by_id }
     }
 
     pub(super) fn place(&self, commit: &str) -> Option<&Place<'a>> {
         self.places.get(commit)
+    }
+
+    /// A series' points from the commit with this index on.
+    pub(super) fn points_from<'s>(&self, series: &'s Series, index: usize) -> &'s [Point] {
+        let is_older = |point: &Point| self.place(&point.commit).is_some_and(|place| place.index < index);
+        &series.points[series.points.partition_point(is_older)..]
     }
 
     /// Its place, if it has one of its own.
@@ -146,6 +162,38 @@ impl<'a> Site<'a> {
             json!([text::short(&commit.commit), text::shortened(&commit.subject, 100), day(commit), file])
         };
         format!("benchtrail.commits = {};\n", self.axis.iter().map(one).collect::<Value>())
+    }
+}
+
+/// Finds the failures that cost a series a point.
+struct Failures<'a> {
+    all: &'a [Failure],
+    /// Their indexes, by testbed and by the benchmark or target that failed.
+    by_scope: HashMap<(&'a str, Option<&'a str>), Vec<usize>>,
+}
+
+impl<'a> Failures<'a> {
+    fn new(all: &'a [Failure]) -> Self {
+        let mut by_scope = HashMap::<_, Vec<_>>::default();
+        for (index, one) in all.iter().enumerate() {
+            by_scope
+                .entry((&*one.testbed, one.benchmark.as_deref().or(one.target.as_deref())))
+                .or_default()
+                .push(index);
+        }
+        Self { all, by_scope }
+    }
+
+    /// Oldest first: its own, its entry's whatever the thread count, its target's, and the whole commit's.
+    fn of(&self, series: &'a Series) -> Vec<&'a Failure> {
+        let id = &*series.benchmark;
+        let (entry, target) = (id.rfind("::t="), id.match_indices('/').nth(1).map(|(slash, _)| slash));
+        let scopes =
+            [Some(id.len()), entry, target].into_iter().flatten().map(|end| Some(&id[..end])).chain([None]);
+        let mut indexes: Vec<_> =
+            scopes.filter_map(|scope| self.by_scope.get(&(&*series.testbed, scope))).flatten().collect();
+        indexes.sort();
+        indexes.into_iter().map(|&index| &self.all[index]).collect()
     }
 }
 

@@ -82,7 +82,8 @@ fn any_name_gets_its_own_page_and_stays_text() {
     let names = [HOSTILE, "../../up", "A", "a", "日本", "中国", &format!("1{long}"), &format!("2{long}")];
     let mut report = report(names.map(|name| series(&format!("p/t/f::{name}"), &[1.0, 2.0])).into());
     report.series[0].unit = HOSTILE.to_owned();
-    report.series[0].points[1].facts.insert(HOSTILE.to_owned(), HOSTILE.to_owned());
+    report.series[0].points[1].facts =
+        Some(std::sync::Arc::new([(HOSTILE.to_owned(), HOSTILE.to_owned())].into()));
     report.series[0].changes[0].notes.push(HOSTILE.to_owned());
     report.commits.push(Commit { commit: format!("../{HOSTILE}"), ..Commit::default() });
     report.failures.push(failure(1));
@@ -120,7 +121,7 @@ fn related_series_share_a_chart() {
         vec![one("p/t/fast::sort::9", 2.0), one("p/t/fast::sort::10", 2.0), one("p/t/safe::sort::9", 5.0)];
     all.extend([part("attention"), part("MLP"), configured]);
     all[0].distribution = vec![1.0, 2.0, 3.0];
-    all[0].points[1].percentiles = Some(Percentiles { p50: 2.0, p95: 3.0, p99: 3.0 });
+    all[0].points[1].percentiles = Some(Percentiles { p50: 2.0, p95: 3.0, p99: 3.0 }.into());
     let page = Site::of(&report(all.clone())).page("p-t-fast-sort-9");
     let expected = [
         "*::sort::9",
@@ -157,10 +158,12 @@ fn only_our_own_files_are_removed_or_replaced() {
 
 #[test]
 fn csv_quotes_names_and_defuses_formulas() {
-    let mut one = Series { metric: "=1+1".to_owned(), ..series("p/t/a,\"b\"", &[100.0]) };
-    one.points[0].commit = "@x".to_owned();
+    let one = Series { metric: "=1+1".to_owned(), ..series("p/t/a,\"b\"", &[100.0]) };
+    let mut report = report(vec![one]);
+    report.series[0].points[0].commit = "@x".into();
     let mut csv = Vec::new();
-    write_csv([&one], &mut csv).unwrap();
+    let (_, write) = Report::FORMATS.iter().find(|format| format.0 == "csv").unwrap();
+    write(&report, &mut csv).unwrap();
     let row = r#"'@x,"p/t/a,""b""",100.0,'=1+1,ns,99.0,101.0,lower,testbed"#;
     assert_eq!(
         String::from_utf8(csv).unwrap(),

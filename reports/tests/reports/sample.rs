@@ -15,7 +15,7 @@ pub(crate) fn hash(index: usize) -> String {
 /// With a step wherever a value is over a tenth from the one before.
 pub(crate) fn series(benchmark: &str, values: &[f64]) -> Series {
     let point = |(index, &value): (usize, &f64)| Point {
-        commit: hash(index),
+        commit: hash(index).into(),
         value,
         interval: [value * 0.99, value * 1.01],
         raw: value * 1.2,

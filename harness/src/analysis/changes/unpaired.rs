@@ -1,5 +1,7 @@
 //! Changes in lone values, as other tools record them.
 
+use rayon::prelude::*;
+
 use super::drift::{Fitter, step_price};
 use super::staircase::{self, SHORTEST, Staircase};
 use super::track::Track;
@@ -20,7 +22,7 @@ pub(in crate::analysis) fn unpaired(traces: &[Trace], smallest: f64) -> Vec<Vec<
         let body = Trace { positions: positions[..end].into(), values: values[..end].into() };
         (body, newest_step(values, end))
     };
-    let (bodies, newest): (Vec<_>, Vec<_>) = traces.iter().map(cut).unzip();
+    let (bodies, newest): (Vec<_>, Vec<_>) = traces.par_iter().map(cut).unzip();
     let joined = |(found, newest): (Vec<_>, Option<_>)| found.into_iter().chain(newest).collect();
     settled(&bodies, smallest).into_iter().zip(newest).map(joined).collect()
 }
@@ -38,7 +40,7 @@ fn newest_step(values: &[f64], at: usize) -> Option<Found> {
 
 fn settled(traces: &[Trace], smallest: f64) -> Vec<Vec<Found>> {
     let fit = |trace: &Trace| (trace.values.len() >= 2 * SHORTEST).then(|| staircase::fit(&trace.values));
-    let fits: Vec<_> = traces.iter().map(fit).collect();
+    let fits: Vec<_> = traces.par_iter().map(fit).collect();
     let residuals = |(trace, fit): (_, &Option<_>)| Some(shared_noise::residuals(trace, fit.as_ref()?));
     let all: Vec<_> = traces.iter().zip(&fits).map(|both| residuals(both).unwrap_or_default()).collect();
     let one = |index: usize| {
@@ -46,7 +48,7 @@ fn settled(traces: &[Trace], smallest: f64) -> Vec<Vec<Found>> {
         let borders = shared_noise::place(index, trace, fit, &all);
         Some(changes(trace, fit, &short_stairs::with_landings(&trace.values, fit, &borders), smallest))
     };
-    (0..traces.len()).map(|index| one(index).unwrap_or_default()).collect()
+    (0..traces.len()).into_par_iter().map(|index| one(index).unwrap_or_default()).collect()
 }
 
 fn changes(trace: &Trace, fit: &Staircase, borders: &[usize], smallest: f64) -> Vec<Found> {

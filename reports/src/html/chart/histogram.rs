@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::drawing::shapes;
 use super::scale::Scale;
-use crate::csv::rounded;
 use crate::text;
+use crate::text::rounded;
 
 const BINS: usize = 40;
 

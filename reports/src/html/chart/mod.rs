@@ -2,10 +2,12 @@
 //!
 //! No text of the user's goes into a drawing.
 
+mod data;
 mod drawing;
 mod histogram;
 mod scale;
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 use std::io;
 use std::ops::Range;
@@ -13,12 +15,13 @@ use std::ops::Range;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use self::data::has_raw;
 pub(super) use self::drawing::{interval_bar, sparkline};
 pub(super) use self::histogram::histograms;
 use self::scale::Scale;
 use super::site::{Site, day};
-use crate::csv::rounded;
 use crate::text;
+use crate::text::rounded;
 
 /// The most lines that colours and dashes tell apart.
 pub(super) const MOST_LINES: usize = 6;
@@ -85,7 +88,8 @@ pub(super) struct Chart {
     id: String,
     /// What `charts.chart` lays out.
     pub view: Value,
-    data: Value,
+    /// In JSON.
+    data: String,
 }
 
 /// The charts' numbers, for the script.
@@ -97,7 +101,7 @@ impl Plot {
     pub(super) fn draw(self, site: &Site) -> io::Result<Chart> {
         let (span, layers) = (self.span(), self.layers());
         let (first, length) = (span.start, span.len());
-        let scale = Scale::fit(layers.iter().flatten(), self.is_stacked);
+        let scale = Scale::fit(layers.iter().flat_map(|dots| dots.iter()), self.is_stacked);
         let across = |x: f64| rounded((x - first as f64 + 0.5) / length as f64 * 100.0, 5);
         let up = |value: f64| rounded(scale.height(value) * 100.0, 4);
 
@@ -137,7 +141,7 @@ impl Plot {
             "values": scale.ticks().into_iter().map(|tick| json!([up(tick), text::quantity(tick, &self.unit)])).collect::<Value>(),
             "commits": (first + stride / 2..span.end).step_by(stride).map(commit).collect::<Value>(),
         });
-        Ok(Chart { data: self.data(), id: self.id, view })
+        Ok(Chart { data: serde_json::to_string(&data::of(&self, span))?, id: self.id, view })
     }
 
     /// From the first dot to the last, or to a later failure.
@@ -148,50 +152,17 @@ impl Plot {
     }
 
     /// Each trace as it is drawn. A stacked one's interval is its layer.
-    fn layers(&self) -> Vec<Vec<Dot>> {
+    fn layers(&self) -> Vec<Cow<'_, [Dot]>> {
+        if !self.is_stacked {
+            return self.traces.iter().map(|trace| Cow::from(&trace.dots)).collect();
+        }
         let mut floors = BTreeMap::new();
         let mut lift = |&dot: &Dot| {
             let floor: &mut f64 = floors.entry(dot.x).or_default();
             let interval = [std::mem::replace(floor, *floor + dot.value), *floor];
-            if self.is_stacked { Dot { value: interval[1], interval, ..dot } } else { dot }
+            Dot { value: interval[1], interval, ..dot }
         };
         self.traces.iter().map(|trace| trace.dots.iter().map(&mut lift).collect()).collect()
-    }
-
-    fn data(&self) -> Value {
-        let trace = |trace: &Trace| {
-            let list =
-                |of: fn(&Dot) -> f64| trace.dots.iter().map(|dot| short_number(of(dot))).collect::<Value>();
-            let has_interval = trace.dots.iter().any(|dot| dot.interval[0] < dot.interval[1]);
-            let steps =
-                trace.dots.iter().scan(0, |before, dot| Some(dot.x - std::mem::replace(before, dot.x)));
-            json!({
-                "label": trace.label,
-                "steps": steps.collect::<Value>(),
-                "values": list(|dot| dot.value),
-                "margins": has_interval.then(|| list(|dot| rounded((dot.interval[1] / dot.value - 1.0) * 100.0, 2))),
-                "raw": has_raw(trace).then(|| list(|dot| dot.raw)),
-                "apart": trace.dots.iter().filter(|dot| dot.is_apart).map(|dot| dot.x).collect::<Value>(),
-            })
-        };
-        json!({
-            "units": text::unit_names(&self.unit),
-            "stacked": self.is_stacked,
-            "span": { "first": self.span().start, "last": self.span().end - 1 },
-            "traces": self.traces.iter().map(trace).collect::<Value>(),
-            "pins": self.pins,
-        })
-    }
-}
-
-fn has_raw(trace: &Trace) -> bool {
-    trace.dots.iter().any(|dot| dot.raw != dot.value)
-}
-
-fn short_number(value: f64) -> Value {
-    match rounded(value, 5) {
-        value if value.fract() == 0.0 && value.abs() < 1e15 => json!(value as i64),
-        value => json!(value),
     }
 }
 

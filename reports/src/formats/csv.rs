@@ -2,9 +2,17 @@
 
 use std::io::{self, Write};
 
-use crate::Series;
+use crate::text::rounded;
+use crate::{Point, Report, Series};
 
-pub fn write_csv<'a>(all: impl IntoIterator<Item = &'a Series>, to: impl Write) -> io::Result<()> {
+pub(super) fn write(report: &Report, to: &mut dyn Write) -> io::Result<()> {
+    write_points(report.series.iter().map(|series| (series, &series.points[..])), to)
+}
+
+pub(crate) fn write_points<'a>(
+    all: impl Iterator<Item = (&'a Series, &'a [Point])>,
+    to: impl Write,
+) -> io::Result<()> {
     let mut rows = csv::Writer::from_writer(to);
     rows.write_record([
         "commit",
@@ -17,10 +25,10 @@ pub fn write_csv<'a>(all: impl IntoIterator<Item = &'a Series>, to: impl Write) 
         "better",
         "testbed",
     ])?;
-    for series in all {
+    for (series, points) in all {
         let [benchmark, metric, unit, testbed] =
             [&series.benchmark, &series.metric, &series.unit, &series.testbed].map(|text| inert(text));
-        for point in &series.points {
+        for point in points {
             // An estimate's digits past the sixth are noise, and would be a third of the file.
             let shown =
                 |value| if point.pairs > 0 && point.value != point.raw { rounded(value, 6) } else { value };
@@ -35,19 +43,19 @@ pub fn write_csv<'a>(all: impl IntoIterator<Item = &'a Series>, to: impl Write) 
                 high,
                 series.better,
                 &testbed,
-            ))?;
+            ))
+            .map_err(of_writer)?;
         }
     }
     rows.flush()
 }
 
-/// To so many significant digits.
-pub(crate) fn rounded(value: f64, digits: i32) -> f64 {
-    let decimals = digits - 1 - value.abs().log10().floor().clamp(-300.0, 300.0) as i32;
-    let factor = 10_f64.powi(decimals.abs());
-    let rounded =
-        if decimals >= 0 { (value * factor).round() / factor } else { (value / factor).round() * factor };
-    if rounded.is_finite() { rounded } else { value }
+/// With its kind, since a closed pipe is no fault.
+fn of_writer(error: csv::Error) -> io::Error {
+    match error.kind() {
+        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+        _ => error.into(),
+    }
 }
 
 /// A spreadsheet runs a cell that starts like a formula, unless an apostrophe leads.

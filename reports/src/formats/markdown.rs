@@ -3,10 +3,16 @@
 //! It may come from a fork's artifact. So all of its text goes in code spans and blocks, where
 //! nothing is markup, a link or a mention.
 
+use std::io::{self, Write};
+
 use crate::{Comparison, Outcome, Row, Verdict, text};
 
 /// The most characters that are shown of one name, reason or log.
 const LONGEST: usize = 2000;
+
+pub(super) fn write(comparison: &Comparison, to: &mut dyn Write) -> io::Result<()> {
+    to.write_all(markdown(comparison, usize::MAX).as_bytes())
+}
 
 /// At most `most` bytes. What doesn't fit is left out from the harmless end, and counted.
 pub fn markdown(comparison: &Comparison, most: usize) -> String {

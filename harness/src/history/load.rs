@@ -1,0 +1,68 @@
+//! Adds the stored records up. For a long history the sum so far is kept beside the database, and only newer records are read.
+//!
+//! That file is no stored format. It counts only for the same executable, aliases and records, and can be deleted.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::History;
+use crate::config::Aliases;
+use crate::record::{Record, Testbed};
+use crate::store::Store;
+
+pub(crate) type Histories = BTreeMap<Testbed, History>;
+
+/// The sum is written again once this many measurements had to be read, which takes a third of a second.
+const WORTH_KEEPING: usize = 50_000;
+
+/// With today's names.
+pub(crate) fn load(store: &Store, aliases: &Aliases) -> Result<Histories> {
+    load_keeping(store, aliases, WORTH_KEEPING)
+}
+
+fn load_keeping(store: &Store, aliases: &Aliases, worth_keeping: usize) -> Result<Histories> {
+    let (keys, path) = (store.keys()?, store.path.with_added_extension("summary"));
+    let (done, mut histories) = recall(&path, aliases, &keys).unwrap_or_default();
+    let (newer, mut read) = (keys[done..].iter().collect::<HashSet<_>>(), 0);
+    let take = |Record { testbed, visit, .. }| {
+        aliases.check(visit.targets.iter().flat_map(|target| target.entries.keys()))?;
+        read += visit.measurements.len();
+        let visit = if aliases.is_empty() { visit } else { visit.renamed(|id| aliases.current(id)) };
+        histories.entry(testbed).or_default().add(visit);
+        Ok(())
+    };
+    store.each_record(|record| newer.contains(&record.key), take)?;
+    // Without it, the next run is only slower.
+    if read >= worth_keeping && keep(&path, aliases, &keys, &histories).is_err() {
+        _ = fs::remove_file(path);
+    }
+    Ok(histories)
+}
+
+/// The number of records that the file covers, and their sum.
+fn recall(path: &Path, aliases: &Aliases, keys: &[String]) -> Option<(usize, Histories)> {
+    let bytes = path.is_file().then(|| fs::read(path))?.ok()?;
+    let (stored, content) = bytes.split_first_chunk::<32>()?;
+    let (done, rest) = postcard::take_from_bytes::<usize>(content).ok()?;
+    let is_valid = seal(aliases, keys.get(..done)?, content).ok()? == *stored;
+    Some((done, is_valid.then(|| postcard::from_bytes(rest))?.ok()?))
+}
+
+fn keep(path: &Path, aliases: &Aliases, keys: &[String], histories: &Histories) -> Result<()> {
+    let content = postcard::to_stdvec(&(keys.len(), histories))?;
+    _ = fs::remove_file(path);
+    let mut file = fs::File::create_new(path)?;
+    file.write_all(seal(aliases, keys, &content)?.as_bytes())?;
+    Ok(file.write_all(&content)?)
+}
+
+fn seal(aliases: &Aliases, keys: &[String], content: &[u8]) -> Result<blake3::Hash> {
+    let mut hasher = blake3::Hasher::new();
+    hasher.update_reader(fs::File::open(std::env::current_exe()?)?)?;
+    write!(hasher, "{aliases:?}{}", keys.concat())?;
+    Ok(hasher.update(content).finalize())
+}

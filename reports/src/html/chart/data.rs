@@ -1,0 +1,63 @@
+//! A chart's numbers, as `assets/chart.js` reads them. A long history has millions, so they are short.
+
+use std::ops::Range;
+
+use serde::Serialize;
+use serde_json::{Number, Value, json};
+
+use super::{Dot, Pin, Plot, Trace};
+use crate::text::{rounded, unit_names};
+
+#[derive(Serialize)]
+pub(super) struct Data<'a> {
+    units: Vec<String>,
+    stacked: bool,
+    span: Value,
+    traces: Vec<Numbers<'a>>,
+    pins: &'a [Pin],
+}
+
+#[derive(Serialize)]
+struct Numbers<'a> {
+    label: &'a str,
+    /// Each dot's place, less that of the dot before.
+    steps: Vec<usize>,
+    values: Vec<Option<Number>>,
+    /// In percent.
+    margins: Option<Vec<Option<Number>>>,
+    raw: Option<Vec<Option<Number>>>,
+    apart: Vec<usize>,
+}
+
+pub(super) fn of(plot: &Plot, span: Range<usize>) -> Data<'_> {
+    Data {
+        units: unit_names(&plot.unit),
+        stacked: plot.is_stacked,
+        span: json!({ "first": span.start, "last": span.end - 1 }),
+        traces: plot.traces.iter().map(numbers).collect(),
+        pins: &plot.pins,
+    }
+}
+
+fn numbers(trace: &Trace) -> Numbers<'_> {
+    let dots = || trace.dots.iter();
+    let list = |of: fn(&Dot) -> f64, digits| dots().map(|dot| short(rounded(of(dot), digits))).collect();
+    let has_interval = dots().any(|dot| dot.interval[0] < dot.interval[1]);
+    Numbers {
+        label: &trace.label,
+        steps: dots().scan(0, |before, dot| Some(dot.x - std::mem::replace(before, dot.x))).collect(),
+        values: list(|dot| dot.value, 5),
+        margins: has_interval.then(|| list(|dot| (dot.interval[1] / dot.value - 1.0) * 100.0, 2)),
+        raw: has_raw(trace).then(|| list(|dot| dot.raw, 5)),
+        apart: dots().filter(|dot| dot.is_apart).map(|dot| dot.x).collect(),
+    }
+}
+
+pub(super) fn has_raw(trace: &Trace) -> bool {
+    trace.dots.iter().any(|dot| dot.raw != dot.value)
+}
+
+fn short(value: f64) -> Option<Number> {
+    let whole = value as i64;
+    if whole as f64 == value && value.abs() < 1e15 { Some(whole.into()) } else { Number::from_f64(value) }
+}
