@@ -30,6 +30,7 @@ jobs:
       - uses: actions/checkout@v7
         with:
           fetch-depth: 0
+          persist-credentials: false
       - uses: ./.github/actions/benchtrail
         timeout-minutes: 330
         with:
@@ -52,10 +53,14 @@ jobs:
     timeout-minutes: 30
     permissions:
       contents: write
+    # Pages refuses two artifacts of one name, which a second attempt would leave.
+    outputs:
+      pages: github-pages-${{ github.run_attempt }}
     steps:
       - uses: actions/checkout@v7
         with:
           fetch-depth: 0
+          persist-credentials: false
       - uses: actions/download-artifact@v8
         with:
           pattern: benchtrail-shard-*
@@ -67,6 +72,7 @@ jobs:
           working-directory: "."
       - uses: actions/upload-pages-artifact@v5
         with:
+          name: github-pages-${{ github.run_attempt }}
           path: ${{ steps.benchtrail.outputs.report }}
 
   # This replaces the repository's Pages site. Remove it if you have another.
@@ -84,3 +90,5 @@ jobs:
     steps:
       - id: deploy
         uses: actions/deploy-pages@v5
+        with:
+          artifact_name: ${{ needs.merge.outputs.pages }}

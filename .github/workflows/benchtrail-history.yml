@@ -19,10 +19,14 @@ jobs:
     timeout-minutes: 120
     permissions:
       contents: write
+    # Pages refuses two artifacts of one name, which a second attempt would leave.
+    outputs:
+      pages: github-pages-${{ github.run_attempt }}
     steps:
       - uses: actions/checkout@v7
         with:
           fetch-depth: 0
+          persist-credentials: false
       - id: benchtrail
         uses: ./.github/actions/benchtrail
         with:
@@ -30,6 +34,7 @@ jobs:
           working-directory: "."
       - uses: actions/upload-pages-artifact@v5
         with:
+          name: github-pages-${{ github.run_attempt }}
           path: ${{ steps.benchtrail.outputs.report }}
 
   # This replaces the repository's Pages site. Remove it if you have another.
@@ -46,3 +51,5 @@ jobs:
     steps:
       - id: deploy
         uses: actions/deploy-pages@v5
+        with:
+          artifact_name: ${{ needs.measure.outputs.pages }}

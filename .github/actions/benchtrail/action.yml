@@ -15,7 +15,7 @@ inputs:
     description: A git URL to install benchtrail from, with an optional `#COMMIT`. Without it, the source must be beside this action
     default: "" # source
   token:
-    description: The token for `comment`
+    description: The job's or an App's token, for the comment and the data branch. No build or benchmark gets it
     default: ${{ github.token }}
 
 outputs:
@@ -50,7 +50,9 @@ runs:
         top=$GITHUB_ACTION_PATH/../../..
         beside=("$top/Cargo.lock" "$top/harness" "$top/reports")
         [[ -z $SOURCE && -f $top/harness/templates/action.yml ]] || beside=()
-        tool=$({ echo "$SOURCE"; find "$GITHUB_ACTION_PATH" "${beside[@]}" -type f | sort | git hash-object --stdin-paths; } | git hash-object --stdin)
+        # Without a commit, the source means whatever is newest there.
+        [[ -z $SOURCE || $SOURCE == *#* ]] || SOURCE+=$(git ls-remote -- "$SOURCE" HEAD || true)
+        tool=$({ echo "$SOURCE ${ImageOS-}"; find "$GITHUB_ACTION_PATH" "${beside[@]}" -type f | sort | git hash-object --stdin-paths; } | git hash-object --stdin)
         echo "tool=$tool" >> "$GITHUB_OUTPUT"
         echo "rustc=$(rustc --version | git hash-object --stdin)" >> "$GITHUB_OUTPUT"
         echo "$RUNNER_TEMP/benchtrail-tool/bin" >> "$GITHUB_PATH"
@@ -80,8 +82,8 @@ runs:
         cd "$RUNNER_TEMP"
         cargo install cargo-benchtrail --locked --root benchtrail-tool --target-dir benchtrail-build "${from[@]}"
 
-    # Both caches are saved by hand, which also happens where the gate fails.
-    - if: steps.tool.outputs.cache-hit != 'true'
+    # Caches are saved by hand, which also happens where the gate fails. A `workflow_run` may only read them.
+    - if: steps.tool.outputs.cache-hit != 'true' && github.event_name != 'workflow_run'
       uses: actions/cache/save@v6
       with:
         path: ${{ runner.temp }}/benchtrail-tool
@@ -101,6 +103,11 @@ runs:
     - id: deepen
       if: inputs.command != 'comment'
       shell: bash
+      env:
+        GIT_CONFIG_COUNT: 1
+        GIT_CONFIG_KEY_0: credential.${{ github.server_url }}.helper
+        GIT_CONFIG_VALUE_0: '!f() { echo username=x-access-token; echo "password=$GIT_TOKEN"; }; f'
+        GIT_TOKEN: ${{ inputs.token }}
       run: |
         if [[ $(git rev-parse --is-shallow-repository) == true ]]; then
           git fetch --quiet --no-tags --unshallow origin "$(git rev-parse HEAD)" ||
@@ -127,6 +134,29 @@ runs:
         cargo-benchtrail comment "$RUNNER_TEMP/benchtrail/comparison.json" ||
           echo "::warning::The comment was not posted. The gate's verdict stands"
 
+    # It only spares reading the whole data branch again.
+    - id: database
+      if: inputs.command == 'history'
+      uses: actions/cache/restore@v6
+      with:
+        path: ${{ inputs.working-directory }}/.benchtrail
+        key: benchtrail-database-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: benchtrail-database-
+
+    - id: take
+      if: inputs.command == 'history' || inputs.command == 'shard'
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        GIT_CONFIG_COUNT: 1
+        GIT_CONFIG_KEY_0: credential.${{ github.server_url }}.helper
+        GIT_CONFIG_VALUE_0: '!f() { echo username=x-access-token; echo "password=$GIT_TOKEN"; }; f'
+        GIT_TOKEN: ${{ inputs.token }}
+        COMMAND: ${{ inputs.command }}
+      run: |
+        [[ $COMMAND == shard ]] && database=(--db "$RUNNER_TEMP/benchtrail/shard.db")
+        cargo-benchtrail sync --no-push "${database[@]}"
+
     - id: history
       if: inputs.command == 'history'
       shell: bash
@@ -135,7 +165,6 @@ runs:
         ARGUMENTS: ${{ inputs.arguments }}
       run: |
         mapfile -t more < <(grep . <<< "$ARGUMENTS")
-        cargo-benchtrail sync --no-push
         exec cargo-benchtrail run --catch-up --out "$RUNNER_TEMP/benchtrail/report" "${more[@]}"
 
     - id: shard
@@ -146,7 +175,6 @@ runs:
         ARGUMENTS: ${{ inputs.arguments }}
       run: |
         mapfile -t more < <(grep . <<< "$ARGUMENTS")
-        cargo-benchtrail sync --no-push --db "$RUNNER_TEMP/benchtrail/shard.db"
         exec cargo-benchtrail run --db "$RUNNER_TEMP/benchtrail/shard.db" "${more[@]}"
 
     # One by one, so that a damaged shard loses no other.
@@ -154,6 +182,11 @@ runs:
       if: inputs.command == 'merge'
       shell: bash
       working-directory: ${{ inputs.working-directory }}
+      env:
+        GIT_CONFIG_COUNT: 1
+        GIT_CONFIG_KEY_0: credential.${{ github.server_url }}.helper
+        GIT_CONFIG_VALUE_0: '!f() { echo username=x-access-token; echo "password=$GIT_TOKEN"; }; f'
+        GIT_TOKEN: ${{ inputs.token }}
       run: |
         while IFS= read -r -d '' shard; do
           cargo-benchtrail import "$shard" || echo "::warning::A shard is lost. The next backfill measures its commits"
@@ -166,9 +199,21 @@ runs:
       if: always() && inputs.command == 'history' && steps.history.outcome != 'skipped'
       shell: bash
       working-directory: ${{ inputs.working-directory }}
+      env:
+        GIT_CONFIG_COUNT: 1
+        GIT_CONFIG_KEY_0: credential.${{ github.server_url }}.helper
+        GIT_CONFIG_VALUE_0: '!f() { echo username=x-access-token; echo "password=$GIT_TOKEN"; }; f'
+        GIT_TOKEN: ${{ inputs.token }}
       run: cargo-benchtrail sync
 
-    - if: ${{ !cancelled() && steps.builds.outcome == 'success' && steps.builds.outputs.cache-hit != 'true' }}
+    - if: ${{ !cancelled() && steps.store.outcome == 'success' }}
+      uses: actions/cache/save@v6
+      with:
+        path: ${{ inputs.working-directory }}/.benchtrail
+        key: ${{ steps.database.outputs.cache-primary-key }}
+
+    # A shard has run old code, and a job that may write would restore what that left.
+    - if: ${{ !cancelled() && inputs.command != 'shard' && steps.builds.outcome == 'success' && steps.builds.outputs.cache-hit != 'true' }}
       uses: actions/cache/save@v6
       with:
         path: |

@@ -40,6 +40,19 @@ fn no_expression_is_part_of_a_script() {
 }
 
 #[test]
+fn git_gets_the_token_from_no_file_and_in_no_step_that_builds() {
+    let (repository, mut asked) = (Repository::new(), Vec::new());
+    for step in steps().iter().filter(|step| !step["env"]["GIT_TOKEN"].is_badvalue()) {
+        let helper = format!("credential.helper={}", step["env"]["GIT_CONFIG_VALUE_0"].as_str().unwrap());
+        let ask = "printf 'protocol=https\\nhost=forge.example\\n' | git -c \"$0\" credential fill";
+        Outcome::of(repository.program("sh").args(["-c", ask, &helper]).env("GIT_TOKEN", "a b"))
+            .says("password=a b\n");
+        asked.push(step["id"].as_str().unwrap().to_owned());
+    }
+    assert_eq!(asked, ["deepen", "take", "merge", "store"]);
+}
+
+#[test]
 fn a_shallow_pull_request_is_gated_and_a_refused_comment_fails_nothing() {
     let repository = Repository::new();
     repository.commit("Start");
@@ -84,6 +97,7 @@ fn a_backfill_merges_what_its_shards_finished() {
     for number in ["1", "2", "3"] {
         let runner = repository.shallow_runner(number, "main");
         Outcome::of(&mut step(&runner, "deepen")).expect(0);
+        Outcome::of(step(&runner, "take").env("COMMAND", "shard")).expect(0);
         Outcome::of(step(&runner, "shard").env("ARGUMENTS", format!("--shard={number}/3\n--all\n")))
             .expect(0);
         fs::create_dir_all(shards.join(number)).unwrap();
@@ -102,15 +116,15 @@ fn a_regression_on_main_is_stored_and_blocks_no_later_push() {
     let push = |name: &str| {
         repository.git(&["push", "--quiet", "origin", "main"]);
         let runner = repository.shallow_runner(name, "main");
-        ["deepen", "history", "store"].map(|id| Outcome::of(&mut step(&runner, id)).expect(0))
+        ["deepen", "take", "history", "store"].map(|id| Outcome::of(&mut step(&runner, id)).expect(0))
     };
     push("first");
     repository.library("20e3", "1.0").commit("Slow a down");
-    let [_, history, store] = push("second");
+    let [.., history, store] = push("second");
     history.says("Measuring 1 of 2 commits").says("+100.0%");
     store.says("gave 2");
     repository.library("20e3", "2.0").commit("Something else");
-    let [_, history, _] = push("third");
+    let [.., history, _] = push("third");
     history.says("Measuring 1 of 3 commits");
     repository.gate(&["HEAD~1"], 0);
     assert!(repository.beside("temp/benchtrail/report/index.html").exists());
