@@ -75,7 +75,7 @@ impl Quantity {
 }
 
 /// In bytes.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(crate) struct Size(pub u64);
 
 impl FromStr for Size {

@@ -8,7 +8,8 @@ use etcetera::BaseStrategy;
 use fs_err as fs;
 use walkdir::WalkDir;
 
-use crate::cli::CacheOptions;
+use crate::amounts::Size;
+use crate::cli::CacheFolder;
 use crate::process::{self, strays};
 
 /// The file that marks a folder as ours. It holds the workspace's path, and is dated by the last use.
@@ -19,8 +20,6 @@ pub(crate) const TEMPORARY: &str = "benchtrail-bursts";
 
 pub(crate) struct Cache {
     pub folder: PathBuf,
-    /// In bytes.
-    pub limit: u64,
 }
 
 /// One workspace's part of the cache.
@@ -32,12 +31,12 @@ pub(crate) struct Share {
 }
 
 impl Cache {
-    pub(crate) fn new(options: &CacheOptions) -> Result<Self> {
+    pub(crate) fn new(options: &CacheFolder) -> Result<Self> {
         let folder = match &options.cache_dir {
             Some(folder) => std::path::absolute(folder)?,
             None => etcetera::choose_base_strategy()?.cache_dir().join("benchtrail"),
         };
-        Ok(Self { folder, limit: options.cache_limit.0 })
+        Ok(Self { folder })
     }
 
     /// Takes the whole cache, and ends and removes what a killed run left in it.
@@ -79,16 +78,16 @@ impl Cache {
     }
 
     /// Removes other workspaces' shares, the longest unused first. It returns whether all then fits.
-    pub(crate) fn trim(&self, kept: &Path) -> Result<bool> {
+    pub(crate) fn trim(&self, kept: &Path, limit: Size) -> Result<bool> {
         let shares = self.shares();
         let mut total: u64 = shares.iter().map(|share| share.bytes).sum();
         for share in shares.iter().rev().filter(|share| share.folder != kept) {
-            if total > self.limit {
+            if total > limit.0 {
                 remove(&share.folder)?;
                 total -= share.bytes;
             }
         }
-        Ok(total <= self.limit)
+        Ok(total <= limit.0)
     }
 }
 

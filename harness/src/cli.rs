@@ -191,7 +191,9 @@ pub(crate) struct Cache {
     #[arg(long)]
     pub clear: bool,
     #[command(flatten)]
-    pub options: CacheOptions,
+    pub folder: CacheFolder,
+    #[command(flatten)]
+    pub limit: CacheLimit,
 }
 
 #[derive(Args)]
@@ -272,15 +274,19 @@ pub(crate) struct Places {
     #[arg(long, value_name = "FILE", help_heading = "Places")]
     pub db: Option<PathBuf>,
     #[command(flatten)]
-    pub cache: CacheOptions,
+    pub cache: CacheFolder,
 }
 
 #[derive(Args, Clone, Default)]
-pub(crate) struct CacheOptions {
+pub(crate) struct CacheFolder {
     /// Where commits are checked out and built [default: benchtrail in the user's cache folder]
     #[arg(long, value_name = "DIR", help_heading = "Places")]
     pub cache_dir: Option<PathBuf>,
-    /// The most that is left there after a run
+}
+
+#[derive(Args)]
+pub(crate) struct CacheLimit {
+    /// The most that is left in the cache after a run
     #[arg(
         long,
         value_name = "SIZE",
@@ -316,6 +322,8 @@ pub(crate) struct Measuring {
     /// When valgrind counts instructions: to explain changes, or always, as a metric [default: changes]
     #[arg(long, value_enum, value_name = "WHEN", env = "BENCHTRAIL_INSTRUCTIONS", hide_env_values = true)]
     pub instructions: Option<Counting>,
+    #[command(flatten)]
+    pub limit: CacheLimit,
 }
 
 /// When valgrind counts instructions.

@@ -108,12 +108,18 @@ impl Project {
         cargo::check_profile(&self.root, &self.environment, &settings.profile)
     }
 
+    /// Whether the packages and targets are those of the config.
+    pub(crate) fn has_usual_targets(&self) -> bool {
+        (&self.selection.packages, &self.selection.benches) == (&self.config.packages, &self.config.benches)
+    }
+
     /// A note for each command that the config's own `packages` or `benches` leave out.
     pub(crate) fn unselected_commands(&self) -> Vec<String> {
-        let Selection { packages, benches, .. } = &self.selection;
-        let is_configured = (packages, benches) == (&self.config.packages, &self.config.benches);
-        let left_out =
-            self.config.commands.iter().filter(|one| is_configured && !self.selection.has_place(&one.id()));
+        let left_out = self
+            .config
+            .commands
+            .iter()
+            .filter(|one| self.has_usual_targets() && !self.selection.has_place(&one.id()));
         left_out
             .map(|one| {
                 format!(
@@ -140,7 +146,7 @@ impl Project {
     }
 
     pub(crate) fn cache(&self) -> Result<Cache> {
-        let Cache { folder, limit } = Cache::new(&self.places.cache)?;
+        let Cache { folder } = Cache::new(&self.places.cache)?;
         let existing = folder.ancestors().find_map(|above| Some((above, dunce::canonicalize(above).ok()?)));
         let (above, resolved) = existing.context("no part of the cache folder's path exists")?;
         let folder = resolved.join(folder.strip_prefix(above)?);
@@ -151,7 +157,7 @@ impl Project {
             )));
         }
         fs::create_dir_all(&folder)?;
-        Ok(Cache { folder: dunce::canonicalize(folder)?, limit })
+        Ok(Cache { folder: dunce::canonicalize(folder)? })
     }
 }
 

@@ -32,6 +32,8 @@ const LARGEST_FILE: usize = 256 << 20;
 /// The bytes of records after which a commit is pushed, since GitHub refuses a push of 2 GiB.
 const LARGEST_PUSH: usize = 256 << 20;
 
+const MOST_SKIPPED: usize = 100;
+
 /// A lost race means that another writer won, so N writers need at most N tries each.
 const MOST_RACES: u32 = 200;
 
@@ -123,8 +125,14 @@ impl<'a> Exchange<'a> {
                 process::check_interrupt()?;
                 match self.branch.read(file, LARGEST_FILE).and_then(|bytes| parse(&name, &bytes)) {
                     Ok(record) => add(&record)?,
-                    Err(error) => self.skipped.push(format!("skipped {name} of {BRANCH}: {error:#}")),
+                    Err(error) => self
+                        .skipped
+                        .push(format!("skipped {name} of {BRANCH}: {:.200}", format!("{error:#}"))),
                 }
+                ensure!(
+                    self.skipped.len() <= MOST_SKIPPED,
+                    Usage(format!("{BRANCH} has over {MOST_SKIPPED} files that are no records"))
+                );
             }
             Ok(())
         })?;

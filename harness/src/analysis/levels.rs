@@ -199,6 +199,51 @@ mod tests {
         assert_eq!(levels.root, [0, 0, 0, 0, 0, 0, 6, 7]);
     }
 
+    /// The inverse of the whole matrix of the normal equations, with the roots held at zero.
+    fn dense_covariances(edges: &[Edge], root: &[usize]) -> Vec<Vec<f64>> {
+        let size = root.len();
+        let mut rows: Vec<Vec<_>> = (0..size)
+            .map(|row| (0..2 * size).map(|at| f64::from(at == size + row && root[row] != row)).collect())
+            .collect();
+        for (own, other, edge) in
+            edges.iter().flat_map(|edge| [(edge.new, edge.old, edge), (edge.old, edge.new, edge)])
+        {
+            rows[own][own] += 1.0 / edge.ratio.variance;
+            rows[own][other] -= f64::from(root[own] != own) / edge.ratio.variance;
+        }
+        for pivot in (0..size).filter(|&pivot| root[pivot] != pivot) {
+            let scaled: Vec<_> = rows[pivot].iter().map(|cell| cell / rows[pivot][pivot]).collect();
+            for row in &mut rows {
+                let factor = row[pivot];
+                row.iter_mut().zip(&scaled).for_each(|(cell, by)| *cell -= factor * by);
+            }
+            rows[pivot] = scaled;
+        }
+        rows.into_iter().map(|row| row[size..].to_vec()).collect()
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::properties::config(256))]
+
+        #[test]
+        fn any_graph_gets_the_least_squares_solution(
+            edges in proptest::collection::vec((0..12_usize, 0..12_usize, -1.0..1.0, 0.01..9.0), 0..24),
+        ) {
+            let edges: Vec<_> = edges.into_iter().map(|(new, old, value, variance)| edge(new, old, value, variance)).collect();
+            let levels = Levels::solve(12, &edges, (1..12).map(|build| (build, build - 1)));
+            let inverse = dense_covariances(&edges, &levels.root);
+            let pull = |own: usize, edge: &Edge| inverse[own][edge.new] - inverse[own][edge.old];
+            let value = |own| edges.iter().map(|edge| pull(own, edge) * edge.ratio.value / edge.ratio.variance).sum::<f64>();
+            for own in 0..12 {
+                assert_is(levels.level(own), value(own), inverse[own][own]);
+                if let Some(old) = own.checked_sub(1).filter(|&old| levels.root[old] == levels.root[own]) {
+                    let variance = inverse[own][own] + inverse[old][old] - 2.0 * inverse[own][old];
+                    assert_is(levels.difference(own, old), value(own) - value(old), variance);
+                }
+            }
+        }
+    }
+
     #[test]
     fn a_long_walk_stays_sparse() {
         let edges: Vec<_> = (1..20_000).map(|build| edge(build, 0, build as f64 / 1e4, 1.0)).collect();

@@ -1,4 +1,4 @@
-//! Mends the two cases in which cargo takes a moved checkout's old output for fresh.
+//! Mends the cases in which cargo takes a moved checkout's old output for fresh.
 
 use std::path::Path;
 use std::time::SystemTime;
@@ -8,32 +8,36 @@ use fs_err as fs;
 use walkdir::WalkDir;
 
 use super::inputs::{self, Layout, Sources};
-use super::{Place, Slot};
+use super::{Place, Slot, fingerprint};
 use crate::cargo::Cargo;
 use crate::git::TrackedFile;
 
 /// cargo watches what a link pointed to, so it misses a link that git has repointed. Then every
 /// file gets a new date.
 pub(super) fn touch_after_relinking(slot: &Slot, files: &[TrackedFile]) -> Result<()> {
-    when_changed(slot, "links", files.iter().filter(|file| file.is_link), || {
-        let paths = files.iter().filter(|file| !file.is_link).map(|file| slot.checkout().join(&file.path));
-        paths
-            .filter(|path| path.is_file())
-            .try_for_each(|path| Ok(filetime::set_file_mtime(path, SystemTime::now().into())?))
-    })
+    when_changed(slot, "links", files.iter().filter(|file| file.is_link), |_| touch(slot, files.iter()))
+}
+
+fn touch<'a>(slot: &Slot, files: impl Iterator<Item = &'a TrackedFile>) -> Result<()> {
+    let paths = files.filter(|file| !file.is_link).map(|file| slot.checkout().join(&file.path));
+    paths
+        .filter(|path| path.is_file())
+        .try_for_each(|path| Ok(filetime::set_file_mtime(path, SystemTime::now().into())?))
 }
 
 /// The record of what the files were is in the target folder, and goes wherever that is copied.
+/// `mend` is told whether there was one.
 fn when_changed<'a>(
     slot: &Slot,
     name: &str,
-    files: impl IntoIterator<Item = &'a TrackedFile>,
-    mend: impl FnOnce() -> Result<()>,
+    files: impl Iterator<Item = &'a TrackedFile>,
+    mend: impl FnOnce(bool) -> Result<()>,
 ) -> Result<()> {
-    let stamp = slot.target().join(format!("benchtrail-{name}"));
-    let hash = super::fingerprint::of_files(name, files.into_iter());
-    if !fs::read_to_string(&stamp).is_ok_and(|stored| stored == hash) {
-        mend()?;
+    let (stamp, hash) =
+        (slot.target().join(format!("benchtrail-{name}")), fingerprint::of_files(name, files));
+    let stored = fs::read_to_string(&stamp).ok();
+    if stored.as_ref() != Some(&hash) {
+        mend(stored.is_some())?;
         fs::create_dir_all(slot.target())?;
         super::mark_as_cache(&slot.target())?;
         fs::write(stamp, hash)?;
@@ -41,47 +45,62 @@ fn when_changed<'a>(
     Ok(())
 }
 
-/// A build script that prints any `rerun-if` line is rerun for nothing else, and `cc` prints
-/// only those for variables. So when a file that a script might read has changed, the
-/// repository's own packages that have one are cleaned.
-pub(super) fn clean_stale_scripts(cargo: &Cargo, place: &Place, profile: &str) -> Result<()> {
-    let checkout = place.slot.checkout();
-    let manifests = place.files.iter().filter(|file| file.path.ends_with("Cargo.toml"));
-    let scripted: Vec<_> =
-        manifests.filter_map(|file| package_with_script(&checkout.join(&file.path))).collect();
-    if scripted.is_empty() {
-        return Ok(());
-    }
-    let layout = Layout::new(
-        &checkout,
-        place.root,
-        &[],
-        &place.packages.iter().map(|folder| folder.to_path_buf()).collect(),
-    );
-    let inputs =
-        inputs::data_files(&layout, place.files, &Sources::read(&checkout, &layout, place.files), [].iter());
-    when_changed(place.slot, &format!("script-inputs-{profile}"), inputs, || {
-        let clean = |folder: &Path, profile: &str| {
-            scripted.iter().try_for_each(|package| cargo.clean(package, folder, profile))
-        };
-        // Only its folder tells which profile a command's build step takes.
-        for built in WalkDir::new(place.slot.commands()).min_depth(2).max_depth(2).into_iter().flatten() {
-            let name = built.file_name().to_string_lossy();
-            if built.path().join("deps").exists() {
-                clean(&built.path().with_file_name(""), if name == "debug" { "dev" } else { &name })?;
-            }
+/// cargo doesn't know what a macro reads. A build script that prints any `rerun-if` line is rerun for nothing
+/// else, and `cc` prints only those for variables. So when a file that either might read has changed, all Rust
+/// gets a new date, and packages with a script are cleaned. A vendored crate is cleaned when it is edited,
+/// since cargo looks only at its version.
+pub(super) fn rebuild_stale(cargo: &Cargo, place: &Place, profile: &str) -> Result<()> {
+    let (slot, checkout) = (place.slot, place.slot.checkout());
+    let mut scripted = Vec::new();
+    for manifest in place.files.iter().map(|file| &file.path).filter(|path| path.ends_with("Cargo.toml")) {
+        let Some((name, has_script)) = package(&checkout.join(manifest)) else { continue };
+        if checkout.join(manifest).with_file_name(".cargo-checksum.json").exists() {
+            let folder = manifest.with_file_name("");
+            let stamp = format!(
+                "vendored-{profile}-{:.16}",
+                blake3::hash(folder.as_os_str().as_encoded_bytes()).to_hex()
+            );
+            let own = place.files.iter().filter(|file| {
+                file.path.as_os_str().as_encoded_bytes().starts_with(folder.as_os_str().as_encoded_bytes())
+            });
+            when_changed(slot, &stamp, own, |was_seen| {
+                if was_seen { clean(cargo, slot, &name, profile) } else { Ok(()) }
+            })?;
+        } else if has_script {
+            scripted.push(name);
         }
-        clean(&place.slot.target(), profile)
+    }
+    let packages = place.packages.iter().map(|folder| folder.to_path_buf()).collect();
+    let layout = Layout::new(&checkout, place.root, &[], &packages);
+    let data =
+        inputs::data_files(&layout, place.files, &Sources::read(&checkout, &layout, place.files), [].iter());
+    when_changed(slot, &format!("data-{profile}"), data.into_iter(), |_| {
+        touch(slot, place.files.iter().filter(|file| file.path.extension() == Some("rs".as_ref())))?;
+        scripted.iter().try_for_each(|package| clean(cargo, slot, package, profile))
     })
 }
 
-/// A vendored crate changes only with its version, which cargo sees.
-fn package_with_script(manifest: &Path) -> Option<String> {
+fn clean(cargo: &Cargo, slot: &Slot, package: &str, profile: &str) -> Result<()> {
+    // Only its folder tells which profile a command's build step takes.
+    for built in WalkDir::new(slot.commands()).min_depth(2).max_depth(2).into_iter().flatten() {
+        let name = built.file_name().to_string_lossy();
+        if built.path().join("deps").exists() {
+            cargo.clean(
+                package,
+                &built.path().with_file_name(""),
+                if name == "debug" { "dev" } else { &name },
+            )?;
+        }
+    }
+    cargo.clean(package, &slot.target(), profile)
+}
+
+/// Its name, and whether it has a build script.
+fn package(manifest: &Path) -> Option<(String, bool)> {
     let table: toml::Table = toml::from_str(&std::fs::read_to_string(manifest).ok()?).ok()?;
     let package = table.get("package")?;
     let has_script = package
         .get("build")
         .map_or(manifest.with_file_name("build.rs").exists(), |build| build.as_bool() != Some(false));
-    let name = package.get("name")?.as_str()?;
-    (has_script && !manifest.with_file_name(".cargo-checksum.json").exists()).then(|| name.to_owned())
+    Some((package.get("name")?.as_str()?.to_owned(), has_script))
 }

@@ -109,7 +109,7 @@ impl Revision {
             absent: &absent,
             surroundings: &surroundings,
         };
-        freshness::clean_stale_scripts(&cargo, &place, &settings.profile)?;
+        freshness::rebuild_stale(&cargo, &place, &settings.profile)?;
 
         for package in &workspace.packages {
             let mut selected = Vec::new();

@@ -10,6 +10,7 @@ use anyhow::Result;
 use fs_err::{self as fs, File};
 use walkdir::WalkDir;
 
+use crate::amounts::Size;
 use crate::cache::{self, Cache};
 use crate::process;
 
@@ -50,23 +51,24 @@ pub(crate) struct Slots {
     /// The index of the reference's slot. It outlives the run, so that its build stays warm.
     reference: usize,
     cache: Cache,
+    limit: Size,
     builds: Cell<usize>,
     _lock: File,
 }
 
 impl Slots {
     /// Takes the whole cache for this run.
-    pub(crate) fn lock(cache: Cache, workspace: &Path, on_wait: impl FnOnce()) -> Result<Self> {
+    pub(crate) fn lock(cache: Cache, limit: Size, workspace: &Path, on_wait: impl FnOnce()) -> Result<Self> {
         let lock = cache.lock(on_wait)?;
         let folder = cache.enter(workspace)?;
         let reference =
             usize::from(fs::read_to_string(folder.join("reference")).is_ok_and(|name| name == NAMES[1]));
-        Ok(Self { folder, reference, cache, builds: Cell::new(0), _lock: lock })
+        Ok(Self { folder, reference, cache, limit, builds: Cell::new(0), _lock: lock })
     }
 
     /// Brings the cache under its limit. It returns false where this workspace's own builds had to go.
     pub(crate) fn release(self) -> Result<bool> {
-        let fits = self.builds.get() == 0 || self.cache.trim(&self.folder)?;
+        let fits = self.builds.get() == 0 || self.cache.trim(&self.folder, self.limit)?;
         if !fits {
             cache::remove(&self.folder)?;
         }
@@ -94,7 +96,7 @@ impl Slots {
         let [slot, other] = [index, 1 - index].map(|index| Slot(self.folder.join(NAMES[index])));
         self.builds.set(self.builds.get() + 1);
         let is_due = self.builds.get().is_multiple_of(BUILDS_BETWEEN_TRIMS);
-        if is_due && slot.target().exists() && !self.cache.trim(&self.folder)? {
+        if is_due && slot.target().exists() && !self.cache.trim(&self.folder, self.limit)? {
             cache::empty(&slot.target())?;
         }
         if !slot.target().exists() && other.target().exists() {

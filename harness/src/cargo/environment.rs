@@ -33,9 +33,9 @@ pub(crate) fn users_environment(working_tree: &Path) -> Environment {
     });
 
     // rustup pins its children to today's toolchain, which would outrank a commit's own
-    // toolchain file. Only the user's explicit choice stays, such as `cargo +nightly`.
+    // toolchain file. Only the user's explicit choice stays, such as `cargo +nightly` or `rustup override`.
     let is_explicit = match inherited.get("RUSTUP_TOOLCHAIN_SOURCE") {
-        Some(source) => source == "cli" || source == "env",
+        Some(source) => ["cli", "env", "path-override"].iter().any(|explicit| source == *explicit),
         None => inherited.get("RUST_RECURSION_COUNT").is_none(),
     };
     environment.remove(|name| name == "RUSTUP_TOOLCHAIN" && !is_explicit);
@@ -72,7 +72,11 @@ pub(crate) fn inherited_flags<'a>(
             || ["RELEASE", "BENCH", &settings.profile.to_uppercase().replace('-', "_")].iter().any(|profile| name.starts_with(&format!("CARGO_PROFILE_{profile}_")))
     };
     let inherited = environment.iter().filter_map(|(name, value)| Some((name.to_str()?, value.to_str()?)));
-    inherited.filter(|(name, value)| changes_code(name) && !value.is_empty()).collect()
+    inherited
+        .filter(|(name, value)| {
+            changes_code(name) && !value.is_empty() || (*name, *value) == ("CARGO_INCREMENTAL", "1")
+        })
+        .collect()
 }
 
 /// What the user set that changes the code or how it runs, as `NAME=value` words.

@@ -51,12 +51,16 @@ impl<'a> Cargo<'a> {
 
         let rustc = |arguments: &[&str]| {
             let mut command = environment.command(environment.get("RUSTC").unwrap_or("rustc".as_ref()), root);
-            succeed(process::run(command.args(arguments), settings.build_timeout, Placement::Anywhere)?)
+            succeed(
+                "rustc",
+                process::run(command.args(arguments), settings.build_timeout, Placement::Anywhere)?,
+            )
         };
         let version = rustc(&["--version", "--verbose"])?;
         let host =
             version.lines().find_map(|line| line.strip_prefix("host: ")).context("rustc names no host")?;
         let standard_library = rustc(&["--print", "target-libdir"])?.trim().into();
+        refuse_included_settings(root)?;
         let options = cargo_config2::ResolveOptions::default().env(environment.iter()).host_triple(host);
         let unusable = |error| Fault::new(Stage::Build, format!("{:#}", anyhow::Error::from(error)));
         let config = cargo_config2::Config::load_with_options(root, options).map_err(unusable)?;
@@ -95,7 +99,7 @@ impl<'a> Cargo<'a> {
             run(&self.root, &arguments, &self.environment_in(target_folder), self.settings.build_timeout)?;
         let is_void =
             ["did not match any packages", "error: profile"].iter().any(|sign| done.stderr.contains(sign));
-        if is_void { Ok(()) } else { succeed(done).map(drop) }
+        if is_void { Ok(()) } else { succeed("cargo", done).map(drop) }
     }
 
     /// From here on, those of its crates that use `#[bench]` build on stable Rust.
@@ -126,6 +130,27 @@ pub(crate) fn check_profile(root: &Path, users: &Environment, profile: &str) -> 
     }
 }
 
+/// The library that reads cargo's config doesn't follow `include`, so flags and variables from there would be lost.
+fn refuse_included_settings(root: &Path) -> Result<(), Fault> {
+    let read = |path: &Path| std::fs::read_to_string(path).ok()?.parse::<toml::Table>().ok();
+    for config in cargo_config2::Walk::new(root) {
+        let included =
+            read(&config).and_then(|mut table| table.remove("include")?.try_into::<Vec<toml::Value>>().ok());
+        for name in included.iter().flatten().filter_map(|one| one.get("path").unwrap_or(one).as_str()) {
+            let table = read(&config.with_file_name(name)).unwrap_or_default();
+            if ["env", "include"].iter().any(|key| table.contains_key(*key))
+                || table.to_string().contains("rustflags")
+            {
+                let cause = format!(
+                    "cargo's config includes {name}, whose `rustflags`, `env` or `include` can't be followed; move them to config.toml"
+                );
+                return Err(Fault::new(Stage::Build, cause));
+            }
+        }
+    }
+    Ok(())
+}
+
 /// These variables outrank `build.target-dir` and `build.build-dir` in any config file.
 fn building_in(folder: &Path, mut environment: Environment) -> Environment {
     ["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"].iter().for_each(|name| environment.set(name, folder));
@@ -136,10 +161,10 @@ fn run(folder: &Path, arguments: &[&str], environment: &Environment, limit: Dura
     process::run(environment.command("cargo", folder).args(arguments), limit, Placement::Anywhere)
 }
 
-fn succeed(done: Finished) -> Result<String> {
+fn succeed(program: &str, done: Finished) -> Result<String> {
     match done.ending {
         Ending::Success => Ok(done.stdout),
-        _ => Err(fault("cargo", &done, "")?.into()),
+        _ => Err(fault(program, &done, "")?.into()),
     }
 }
 
@@ -150,10 +175,10 @@ pub(crate) fn fault(program: &str, done: &Finished, diagnostics: &str) -> Result
     let output =
         format!("{diagnostics}{}", if errors.is_empty() { done.stderr.clone() } else { errors.join("\n") });
     // A diagnostic quotes source code, which may hold any words. The linker's are notes.
-    let from_tools = errors
-        .iter()
-        .copied()
-        .chain(diagnostics.lines().filter(|line| line.trim_start().starts_with("= note:")));
+    let from_tools =
+        errors.iter().copied().chain(diagnostics.lines().filter(|line| {
+            line.trim_start().starts_with("= note:") || line.starts_with("error: linking with")
+        }));
     check_machine(program, done, from_tools)?;
     let cause = match (&done.ending, output.lines().find(is_error)) {
         (Ending::TimedOut(_), _) => {
@@ -163,4 +188,52 @@ pub(crate) fn fault(program: &str, done: &Finished, diagnostics: &str) -> Result
         (ending, _) => format!("{program} {ending}"),
     };
     Ok(Fault::new(Stage::Build, cause).with_output(&output))
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::process::ExitStatusExt;
+
+    use super::*;
+
+    /// The words are those of cargo 1.95, rustup 1.29 and GCC.
+    #[test]
+    fn only_a_fault_that_passes_ends_the_run() {
+        for (passes, stderr, diagnostics) in [
+            (
+                true,
+                "error: no `a`\n  failed to get successful HTTP response from `http://x/config.json` (1.2.3.4), got 503",
+                "",
+            ),
+            (
+                false,
+                "error: no `a`\n  failed to get successful HTTP response from `http://x/a` (1.2.3.4), got 403",
+                "",
+            ),
+            (true, "error: failed to clone into: x\n  network failure seems to have happened", ""),
+            (true, "", "error: linking with `cc` failed: signal: 9 (SIGKILL)\n"),
+            (
+                true,
+                "",
+                "error: linking with `cc` failed\n  = note: collect2: fatal error: ld terminated with signal 9 [Killed]",
+            ),
+            (
+                false,
+                "warning: spurious network error\nerror: could not compile",
+                "error: x\n1 | \"No space left on device\"",
+            ),
+            (false, "error: failed to download `a v1.0.0`\n  failed to parse manifest at `a/Cargo.toml`", ""),
+            (
+                false,
+                "error: could not download nonexistent rust version `1.60.7`: could not download file from",
+                "",
+            ),
+        ] {
+            let (ending, [wall, cpu]) =
+                (Ending::Failed(ExitStatusExt::from_raw(101 << 8)), [Duration::ZERO; 2]);
+            let done =
+                Finished { ending, stdout: String::new(), stderr: stderr.to_owned(), wall, cpu, company: 0 };
+            assert_eq!(fault("cargo", &done, diagnostics).is_err(), passes, "{stderr}{diagnostics}");
+        }
+    }
 }

@@ -60,7 +60,7 @@ pub(crate) fn read_working_tree(folder: &Path, environment: &Environment) -> Res
 pub(super) fn read(folder: &Path, environment: &Environment, limit: Duration) -> Result<Workspace> {
     let arguments = ["metadata", "--no-deps", "--format-version=1", "--color=never"];
     let metadata: Metadata =
-        serde_json::from_str(&super::succeed(super::run(folder, &arguments, environment, limit)?)?)?;
+        serde_json::from_str(&super::succeed("cargo", super::run(folder, &arguments, environment, limit)?)?)?;
     Ok(Workspace {
         root: metadata.workspace_root.into(),
         packages: metadata.packages.iter().map(package).collect(),
@@ -143,6 +143,8 @@ fn package(package: &cargo_metadata::Package) -> Package {
             ("HOMEPAGE", text(&package.homepage)),
             ("REPOSITORY", text(&package.repository)),
             ("LICENSE", text(&package.license)),
+            ("LICENSE_FILE", package.license_file.as_ref().map_or(String::new(), ToString::to_string)),
+            ("README", package.readme.as_ref().map_or(String::new(), ToString::to_string)),
         ],
     }
 }

@@ -7,7 +7,7 @@ use crate::cache::Cache;
 use crate::{cli, ui};
 
 pub(super) fn cache(arguments: &cli::Cache) -> Result<()> {
-    let cache = Cache::new(&arguments.options)?;
+    let cache = Cache::new(&arguments.folder)?;
     let _lock = (arguments.clear && cache.folder.exists())
         .then(|| cache.lock(|| super::say_waiting("cache folder")))
         .transpose()?;
@@ -25,5 +25,5 @@ pub(super) fn cache(arguments: &cli::Cache) -> Result<()> {
             text::printable(&share.workspace)
         ))?;
     }
-    ui::print(&format!("{total:>9}  in {folder}, whose limit is {}\n", size(cache.limit)))
+    ui::print(&format!("{total:>9}  in {folder}, whose limit is {}\n", size(arguments.limit.cache_limit.0)))
 }

@@ -24,7 +24,7 @@ pub(super) fn compare(arguments: &Compare) -> Result<Exit> {
             .context(Usage("cannot save the result".into()))?;
     }
     let sides = Sides::choose(&project, arguments.base.as_deref(), arguments.head.as_deref())?;
-    let all = with_slots(&project, |slots| {
+    let all = with_slots(&project, &arguments.measuring, |slots| {
         let one = |settings| {
             gate::compare(
                 &project,

@@ -30,7 +30,9 @@ pub(super) fn doctor(arguments: &cli::Doctor) -> Result<()> {
     let variants = project.config.variants(&arguments.measuring)?;
     variants.iter().try_for_each(|settings| project.check_names(settings))?;
     say_set_up(&project)?;
-    with_slots(&project, |slots| variants.iter().try_for_each(|settings| examine(&project, settings, slots)))
+    with_slots(&project, &arguments.measuring, |slots| {
+        variants.iter().try_for_each(|settings| examine(&project, settings, slots))
+    })
 }
 
 fn examine(project: &Project, settings: &Settings, slots: &Slots) -> Result<()> {

@@ -16,7 +16,7 @@ mod why_nothing;
 use anyhow::Result;
 
 use crate::build::Slots;
-use crate::cli::{self, Command};
+use crate::cli::{self, Command, Measuring};
 use crate::error::Exit;
 use crate::project::Project;
 use crate::{process, ui};
@@ -44,8 +44,14 @@ fn say_waiting(shared: &str) {
 }
 
 /// Holds the cache for the job, and leaves it under its limit.
-fn with_slots<T>(project: &Project, job: impl FnOnce(&mut Slots) -> Result<T>) -> Result<T> {
-    let mut slots = Slots::lock(project.cache()?, &project.root, || say_waiting("cache folder"))?;
+fn with_slots<T>(
+    project: &Project,
+    options: &Measuring,
+    job: impl FnOnce(&mut Slots) -> Result<T>,
+) -> Result<T> {
+    let mut slots = Slots::lock(project.cache()?, options.limit.cache_limit, &project.root, || {
+        say_waiting("cache folder")
+    })?;
     let done = job(&mut slots)?;
     match slots.release() {
         Ok(true) => {}

@@ -42,12 +42,11 @@ pub(super) fn walk(mut job: Job) -> Result<()> {
     let Job { project, variants, arguments, .. } = job;
     let donor = arguments.benches_from.as_ref().map(|text| project.repository.commit(text)).transpose()?;
     Counter::new(&variants[0]).check()?;
-    with_slots(project, |slots| {
+    with_slots(project, &arguments.measuring, |slots| {
         project.create_database_folder()?;
-        let _turn = process::lock(&project.database().with_added_extension("lock"), || {
-            super::say_waiting("database")
-        })?;
         let mut store = Store::open(&project.database())?;
+        let lock = dunce::canonicalize(&store.path)?.with_added_extension("lock");
+        let _turn = process::lock(&lock, || super::say_waiting("database"))?;
         let mut histories = history::load(&store, &project.config.aliases)?;
         let testbeds: Vec<_> =
             variants.iter().map(|settings| testbed(project, settings, donor.as_deref())).collect();

@@ -9,17 +9,32 @@ use regex::Regex;
 use super::{Entry, Evidence, Framework, Output, Row, Run, Sampling, libtest, words};
 
 /// The crate can list only by running, so the names come from the source. A group's first word is its own.
-static GROUP: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"benchmark_group!\s*[({\[][^,]*,([\w\s:,]*)").expect("it is valid"));
+static GROUP: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"benchmark_group!\s*[({\[]((?:[\w\s:,]|//.*|/\*(?s:.*?)\*/)*)").expect("it is valid")
+});
+
+static COMMENT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"//.*|/\*(?s:.*?)\*/").expect("it is valid"));
 
 struct Bencher(Vec<Entry>);
 
 /// By the path that its panics name.
 pub(super) fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
-    let groups = GROUP.captures_iter(evidence.code).map(|group| group.extract::<1>().1[0]);
-    let names = groups.flat_map(|list| list.split(',')).map(str::trim).filter(|name| !name.is_empty());
     let is_it = evidence.has("bencher-0.1.") && evidence.has(" ns/iter (+/- ");
-    is_it.then(|| Rc::new(Bencher(names.map(Entry::new).collect())) as _)
+    is_it.then(|| Rc::new(Bencher(entries(evidence.code))) as _)
+}
+
+fn entries(code: &str) -> Vec<Entry> {
+    let groups = GROUP.captures_iter(code).map(|group| group.extract::<1>().1[0]);
+    let lists = groups.map(|list| COMMENT.replace_all(list, "").into_owned());
+    let names = |list: String| {
+        list.split(',')
+            .skip(1)
+            .map(str::trim)
+            .filter(|name| !name.is_empty())
+            .map(Entry::new)
+            .collect::<Vec<_>>()
+    };
+    lists.flat_map(names).collect()
 }
 
 impl Framework for Bencher {
@@ -42,4 +57,15 @@ impl Framework for Bencher {
 fn results(output: &Output) -> impl Iterator<Item = (&str, &str)> {
     let tests = output.process.stdout.split("\ntest ").filter_map(|test| test.split_once(" ... "));
     tests.map(|(name, rest)| (name.trim_end(), rest))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_comment_hides_no_name() {
+        let code = "benchmark_group!(all, a, // small (a, b)\n m::b, /* c, */ d,); benchmark_main!(all);";
+        assert_eq!(entries(code), ["a", "m::b", "d"].map(Entry::new));
+    }
 }

@@ -6,24 +6,19 @@ use std::path::Path;
 
 pub(crate) const PROGRAM: &str = "valgrind";
 
-/// Parts of the names of what divan runs to calibrate its clock, a varying number of times.
-/// The calibration itself is inlined into the closure of a `Once`.
-const CALIBRATION: [&str; 6] = [
-    "std::sync::once",
-    "divan::time::",
-    "std::time::Instant",
-    "::time::Timespec",
-    "::time::Instant",
-    "clock_gettime",
-];
-
-/// What goes before the executable. Each process writes a file into `folder`.
+/// What goes before the executable. Each process writes files into `folder`.
 pub(crate) fn command(folder: &Path) -> Vec<OsString> {
     let out = format!("--callgrind-out-file={}/%p", folder.display().to_string().replace('%', "%%"));
     // valgrind's own demangler knows Rust's names only in part, and differs by version.
     let options = ["--demangle=no", "--separate-recs=1", "--compress-strings=no", "--compress-pos=no"];
+    // A child starts with a copy of its parent's counts, and an exec drops them. A dump starts them from zero.
+    let dumps =
+        ["--dump-before=fork", "--dump-before=vfork", "--dump-before=posix_spawn*", "--dump-before=execve"];
     let words =
-        [PROGRAM, "--quiet", "--tool=callgrind", "--trace-children=yes", &out].into_iter().chain(options);
+        [PROGRAM, "--command-line-only=yes", "--quiet", "--tool=callgrind", "--trace-children=yes", &out]
+            .into_iter()
+            .chain(options)
+            .chain(dumps);
     words.map(OsString::from).collect()
 }
 
@@ -32,18 +27,30 @@ pub(crate) fn read(text: &str, counts: &mut BTreeMap<String, f64>) -> Option<()>
     let (mut function, mut is_call) = (None, false);
     for line in text.lines() {
         if let Some(symbol) = line.strip_prefix("fn=") {
-            function = Some(name(symbol)).filter(|name| !CALIBRATION.iter().any(|part| name.contains(part)));
+            function = Some(name(symbol)).filter(|name| !is_calibration(name));
         } else if line.starts_with("calls=") {
             is_call = true;
         } else if line.starts_with(|first: char| first.is_ascii_digit()) {
             // A source line and its cost. After `calls=`, that is the callee's.
-            let cost = line.split(' ').nth(1).map_or(Some(0.0), |cost| cost.parse::<f64>().ok())?;
+            let cost =
+                line.split(' ').nth(1).map_or(Some(0.0), |cost| Some(cost.parse::<u64>().ok()? as f64))?;
             if let (false, Some(function)) = (std::mem::take(&mut is_call), &function) {
                 *counts.entry(function.clone()).or_default() += cost;
             }
         }
     }
     text.contains("\ntotals:").then_some(())
+}
+
+/// What divan runs to calibrate its clock, a varying number of times. The calibration itself is
+/// inlined into the closure of a `Once`.
+fn is_calibration(function: &str) -> bool {
+    let path = function.trim_start_matches('<').split(['<', ' ']).next().unwrap_or_default();
+    match path.split_once("::") {
+        Some(("std" | "divan", rest)) => rest.starts_with("sync::once") || rest.contains("time::"),
+        Some(_) => false,
+        None => path.contains("clock_gettime"),
+    }
 }
 
 /// Without its hash, so that it is the same in two builds. An address never is.
@@ -68,5 +75,11 @@ mod tests {
         read(text, &mut counts).unwrap();
         assert_eq!(counts, [("app::parse".into(), 115.0), ("(no symbol)".into(), 1.0)].into());
         assert_eq!(read("", &mut counts), None);
+        let names = [
+            "<std::time::Instant as core::ops::Sub>::sub",
+            "app::time::Instant::now",
+            "<std::Map<std::time::Instant>>::get",
+        ];
+        assert_eq!(names.map(is_calibration), [true, false, false]);
     }
 }

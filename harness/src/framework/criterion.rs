@@ -43,7 +43,8 @@ const WARM_UPS: [Duration; 4] =
 const LONGEST_TITLE: usize = 100;
 
 /// The unit in a result's line. A custom measurement has another than time's, and no file names it.
-static UNIT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"time: +\[\S+ ([^\s\]]+)").expect("it is valid"));
+static UNIT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"time: +\[ *\S+ ([^\s\]]*)").expect("it is valid"));
 
 struct Criterion {
     /// From 0.4 on.
@@ -84,6 +85,8 @@ impl Framework for Criterion {
             if let Some(start) = title.strip_suffix("...").filter(|start| start.len() + 4 > LONGEST_TITLE) {
                 let output = run(&[self.options(None), self.filter(start, "")].concat(), &[])?;
                 whole.extend(results(&output)?.iter().map(|(about, _)| Entry::new(&about.full_id)));
+                // Those after a panic have no name yet, so the cut one stays, and fails in their place.
+                whole.extend(output.fault().map(|_| Entry::new(title)));
             }
             entries.extend(if whole.is_empty() { vec![Entry::new(title)] } else { whole });
         }
@@ -153,8 +156,8 @@ impl Criterion {
     fn options(&self, warm_up: Option<Duration>) -> Vec<String> {
         let sampling = match warm_up {
             _ if !self.has_quick => "--warm-up-time=1 --measurement-time=1 --sample-size=20".to_owned(),
-            // At this level it ends at its first chance.
-            None => "--quick --significance-level=0.999 --measurement-time=3600".to_owned(),
+            // At this level it ends at its first chance. The time is for a group that sets another level.
+            None => "--quick --significance-level=0.999 --measurement-time=15".to_owned(),
             Some(time) => format!(
                 "--warm-up-time={} --measurement-time={} --sample-size=10",
                 time.as_secs_f64(),
@@ -230,9 +233,15 @@ fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Fault> {
 /// The median of the samples. Under load, criterion's own slope can be ten times too high.
 fn timed(about: &About, Samples { iters, times }: &Samples) -> Result<Option<Timed>> {
     // This is what 0.4 makes up where `--quick` runs out of time.
-    if *iters == [1.0; 2] && times[0] == 1e6 {
-        bail!(Fault::new(Stage::Run, "one iteration outlasts its group's `measurement_time`; raise that"));
+    if *iters == [1.0; 2] && times.first() == Some(&1e6) {
+        bail!(Fault::new(Stage::Run, "one iteration outlasts the `measurement_time`; raise its group's"));
     }
+    // With just these two samples, the first is the cold call, and no median would leave it out.
+    let (iters, times) = if *iters == [1.0, 2.0] && times.len() == 2 {
+        (&iters[1..], &times[1..])
+    } else {
+        (&iters[..], &times[..])
+    };
     let each: Vec<_> = times.iter().zip(iters).map(|(time, count)| time / count).collect();
     let Some(time) = median(&each).filter(|time| time.is_normal() && *time > 0.0) else { return Ok(None) };
     let mut timed = Timed {
@@ -279,6 +288,20 @@ mod tests {
             let values: Vec<_> =
                 timed_from(samples).unwrap().unwrap().readings.iter().map(|one| one.value).collect();
             assert_eq!(values, [5.0, 2e9]);
+        }
+    }
+
+    #[test]
+    fn a_cold_call_is_left_out() {
+        assert_eq!(timed_from("[[1, 2], [9e7, 8e7]]").unwrap().unwrap().time(), 4e7);
+    }
+
+    #[test]
+    fn another_unit_is_seen_however_it_is_padded() {
+        for (line, unit) in
+            [("time:   [1.2345 ns", "ns"), ("time:   [ 12345 cycles", "cycles"), ("time:   [7.0  7.1", "")]
+        {
+            assert_eq!(&UNIT.captures(line).unwrap()[1], unit);
         }
     }
 

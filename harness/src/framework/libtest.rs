@@ -67,8 +67,12 @@ pub(super) fn row(text: &str) -> Option<Row> {
     let number = |index| found.get(index)?.as_str().replace(',', "").parse::<f64>().ok();
     let timed = number(1).filter(|&time| time > 0.0).map(|time| {
         let mut timed = Timed::once(time);
-        let rate = |megabytes| Reading::new("byte throughput", "B/s", Better::Higher, megabytes * 1e6);
-        timed.readings.extend(number(2).map(rate));
+        // It divides by whole nanoseconds, and cuts the result to whole megabytes, which is too coarse under 100.
+        let rate = |megabytes| megabytes * 1e6 * time.floor().max(1.0) / time;
+        let fine = number(2).filter(|&megabytes| megabytes >= 100.0);
+        timed.readings.extend(
+            fine.map(|megabytes| Reading::new("byte throughput", "B/s", Better::Higher, rate(megabytes))),
+        );
         timed
     });
     Some(Row { threads: None, timed })
@@ -83,8 +87,9 @@ mod tests {
         let values = |text| Some(row(text)?.timed?.readings.iter().map(|one| one.value).collect::<Vec<_>>());
         assert_eq!(
             values("test a ... 42bench:   43,824.02 ns/iter (+/- 9,718.93) = 22 MB/s"),
-            Some(vec![43_824.02, 22e6])
+            Some(vec![43_824.02])
         );
+        assert_eq!(values("test a ... bench:  1.60 ns/iter (+/- 0.01) = 8000 MB/s"), Some(vec![1.6, 5e9]));
         assert_eq!(values("test a ... bench:       1,439 ns/iter (+/- 847)"), Some(vec![1439.0]));
         assert_eq!(values("test a ... bench:        0.00 ns/iter (+/- 0.00)"), None);
     }

@@ -17,6 +17,12 @@ pub(crate) const VARIABLE: &str = "BENCHTRAIL_METRICS";
 /// such a line costs only itself, and the report says so.
 pub(crate) const IGNORED_FACT: &str = "ignored metrics";
 
+/// Of metrics, of facts, and of the bytes in a name or a fact. Each is stored again at every commit.
+const MOST: usize = 1000;
+
+/// Room for a million samples.
+const LONGEST_LINE: usize = 16 << 20;
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Line {
@@ -49,10 +55,11 @@ pub(crate) enum Named {
 
 pub(crate) fn read(text: &str, named: impl Fn(&str) -> Named) -> SelfReported {
     let mut reported = SelfReported::default();
-    // Each metric's values, and its samples.
-    let mut metrics = BTreeMap::<Metric, (Vec<f64>, Vec<f64>)>::new();
+    // Each metric with its values, and its samples.
+    let mut metrics = BTreeMap::<String, (Metric, Vec<f64>, Vec<f64>)>::new();
     for text in text.lines().filter(|line| !line.trim().is_empty()) {
         let mut take = || -> Result<()> {
+            ensure!(text.len() <= LONGEST_LINE, "a line is over the limit of {} MiB", LONGEST_LINE >> 20);
             let line: Line = serde_json::from_str(text)?;
             match named(&line.benchmark) {
                 Named::This => {}
@@ -63,7 +70,16 @@ pub(crate) fn read(text: &str, named: impl Fn(&str) -> Named) -> SelfReported {
             let has_more = line.facts.is_some() || line.unavailable.is_some();
             reported.unavailable = line.unavailable.or(reported.unavailable.take());
             for (name, value) in line.facts.unwrap_or_default() {
-                reported.facts.insert(name, value.as_str().map_or(value.to_string(), String::from));
+                let value = value.as_str().map_or(value.to_string(), String::from);
+                ensure!(
+                    name.len().max(value.len()) <= MOST,
+                    "the fact `{name}` is over the limit of {MOST} bytes"
+                );
+                ensure!(
+                    reported.facts.len() < MOST || reported.facts.contains_key(&name),
+                    "it reports over {MOST} facts"
+                );
+                reported.facts.insert(name, value);
             }
             let Some(name) = line.metric else {
                 ensure!(has_more && !has_numbers, "a line for `{}` names no `metric`", line.benchmark);
@@ -71,10 +87,15 @@ pub(crate) fn read(text: &str, named: impl Fn(&str) -> Named) -> SelfReported {
             };
             ensure!(has_numbers, "`{name}` has no finite `value` and no `samples`");
             ensure!(!divan::is_own_metric(&name), "`{name}` is one of benchtrail's own metrics");
-            let metric = Metric { name, unit: line.unit, better: line.better };
-            let differs = |known: &Metric| known.name == metric.name && *known != metric;
-            ensure!(!metrics.keys().any(differs), "`{}` has two units or directions", metric.name);
-            let (values, samples) = metrics.entry(metric).or_default();
+            ensure!(
+                name.len().max(line.unit.len()) <= MOST,
+                "a metric's name is over the limit of {MOST} bytes"
+            );
+            ensure!(metrics.len() < MOST || metrics.contains_key(&name), "it reports over {MOST} metrics");
+            let metric = Metric { name: name.clone(), unit: line.unit, better: line.better };
+            let (known, values, samples) =
+                metrics.entry(name).or_insert((metric.clone(), Vec::new(), Vec::new()));
+            ensure!(*known == metric, "`{}` has two units or directions", metric.name);
             values.extend(line.value);
             samples.extend(line.samples.unwrap_or_default());
             Ok(())
@@ -83,7 +104,7 @@ pub(crate) fn read(text: &str, named: impl Fn(&str) -> Named) -> SelfReported {
             reported.facts.entry(IGNORED_FACT.to_owned()).or_insert(format!("{:.200}", error.to_string()));
         }
     }
-    for (metric, (values, distribution)) in metrics {
+    for (metric, values, distribution) in metrics.into_values() {
         if let Some(value) = median(&values).or(median(&distribution)) {
             reported.readings.push(Reading { metric, value, distribution });
         }
@@ -133,6 +154,10 @@ mod tests {
             (r#"{"benchmark": "a", "metric": "x", "value": 1, "beter": "higher"}"#, "unknown field `beter`"),
             (r#"{"benchmark": "a", "metric": "time", "value": 1}"#, "own metrics"),
             (r#"{"benchmark": "a", "metric": "good", "unit": "ms", "value": 1}"#, "two units"),
+            (
+                &format!(r#"{{"benchmark": "a", "facts": {{"log": "{}"}}}}"#, "x".repeat(1001)),
+                "limit of 1000 bytes",
+            ),
             (r#"{"benchmark": "a", "value": 1}"#, "names no `metric`"),
             (r#"{"benchmark": "typo", "metric": "x", "value": 1}"#, "no benchmark is named `typo`"),
         ] {

@@ -39,13 +39,20 @@ pub(crate) struct Timed {
     pub sample_size: u32,
     /// Of the whole process, with all its set-up.
     pub wall: Duration,
+    /// It had threads, and was given no thread count.
+    pub has_own_threads: bool,
 }
 
 impl Timed {
     /// Where a framework tells only one time.
     pub(super) fn once(time: f64) -> Self {
         let readings = vec![Reading::new(TIME, "ns", Better::Lower, time)];
-        Self { readings, mean: time, samples: 1, sample_size: 1, wall: Duration::ZERO }
+        Self { readings, mean: time, samples: 1, sample_size: 1, ..Self::default() }
+    }
+
+    /// Nothing else can be stored.
+    pub(crate) fn is_finite(&self) -> bool {
+        self.readings.iter().map(|reading| reading.value).chain([self.mean]).all(f64::is_finite)
     }
 
     /// Adds readings, in place of any that have their names.
@@ -69,6 +76,8 @@ pub(crate) struct Tuning {
     /// Of the first look.
     pub wall: Duration,
     pub(super) warm_up: Option<Duration>,
+    /// The threads that each take a sample at once, where the listing doesn't tell.
+    pub(super) threads: Option<u32>,
     /// What was read once, and holds for every burst.
     pub constants: Vec<Reading>,
 }
@@ -102,7 +111,7 @@ impl Sampling {
 pub(crate) struct Counted {
     pub few: Vec<String>,
     pub many: Vec<String>,
-    /// How many more the second has.
+    /// How many more the second is asked for.
     pub iterations: u32,
     /// The first has none, so the difference is a cold call with all its set-up.
     pub is_cold: bool,

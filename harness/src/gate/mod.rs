@@ -22,6 +22,7 @@ use crate::build::{Revision, Slot, Slots};
 use crate::config::Settings;
 use crate::error::{Fault, contain};
 use crate::measure::{Counter, Loaded};
+use crate::process::check_room;
 use crate::project::Project;
 use crate::ui::Status;
 
@@ -100,6 +101,11 @@ pub(crate) fn compare(
     };
     if !comparison.has_result() || comparison.failures.iter().any(|failure| failure.side == Side::Head) {
         comparison.verdict = Outcome::Fail;
+    }
+    if !comparison.failures.is_empty()
+        || comparison.benchmarks.iter().any(|row| row.verdict == Verdict::Failed)
+    {
+        check_room(&project.cache()?.folder)?;
     }
     Ok(comparison)
 }

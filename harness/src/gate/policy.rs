@@ -19,6 +19,8 @@ pub(crate) struct Policy<'a> {
     /// The base's own config, to tell what this change did to its gate.
     base: Option<Config>,
     option: Option<Percent>,
+    /// Otherwise a rule may be for a target that is left out.
+    has_usual_targets: bool,
     /// Each one's `reason` says where it comes from.
     accepts: Vec<Accept>,
     pub warnings: Vec<String>,
@@ -29,7 +31,14 @@ impl<'a> Policy<'a> {
         let (config, repository) = (&project.config, &project.repository);
         let base = repository.read(&sides.base, &project.relative_root()?.join(config::FILE_NAME))?;
         let base = base.map_or(Some(Config::default()), |text| Config::parse(&text).ok());
-        let mut policy = Self { config, base, option, accepts: Vec::new(), warnings: Vec::new() };
+        let mut policy = Self {
+            config,
+            base,
+            option,
+            has_usual_targets: project.has_usual_targets(),
+            accepts: Vec::new(),
+            warnings: Vec::new(),
+        };
         policy.warn_of_edits();
 
         for accept in config.accepts.iter().filter(|accept| accept.commit.is_none()) {
@@ -87,7 +96,12 @@ impl<'a> Policy<'a> {
 
     /// Takes the ids of all that head has, whatever the filter.
     pub(crate) fn warn_of_idle_patterns(&mut self, ids: &[String]) {
-        let rules = self.config.rules.iter().map(|rule| (&rule.benchmarks, "a [[rule]]"));
+        let rules = self
+            .config
+            .rules
+            .iter()
+            .filter(|_| self.has_usual_targets)
+            .map(|rule| (&rule.benchmarks, "a [[rule]]"));
         for (pattern, source) in
             rules.chain(self.accepts.iter().map(|accept| (&accept.benchmarks, &*accept.reason)))
         {

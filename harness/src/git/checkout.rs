@@ -66,7 +66,10 @@ impl Repository {
                 let value = if entry.has_value() { entry.value_bytes() } else { b"true" };
                 settings.push([entry.name_bytes(), value].map(String::from_utf8_lossy).join("="));
             })?;
-        let checkout = Checkout { folder: folder.to_owned(), settings, environment: environment.clone() };
+        let mut checkout = Checkout { folder: folder.to_owned(), settings, environment: environment.clone() };
+        // Whatever the user's defaults: it borrows objects that libgit2 could read, and its HEAD is written by hand.
+        checkout.environment.set("GIT_DEFAULT_HASH", "sha1");
+        checkout.environment.set("GIT_DEFAULT_REF_FORMAT", "files");
         let git = |arguments: &[&str]| checkout.git(arguments);
 
         let everything = self.diff(None, commit)?;

@@ -8,6 +8,9 @@ use super::{Repository, TrackedFile};
 use crate::error::Usage;
 use crate::process::{self, Environment};
 
+/// A record is one commit on one testbed.
+const MOST_FILES: usize = 1_000_000;
+
 /// The remote could not be reached, or said no. Another try may succeed.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -68,7 +71,7 @@ impl<'a> DataBranch<'a> {
     }
 
     pub(crate) fn files(&self) -> Result<Vec<TrackedFile>> {
-        let mut files = Vec::new();
+        let (mut files, mut entries) = (Vec::new(), 0);
         if let Some(tip) = self.tip {
             self.repository.git.find_commit(tip)?.tree()?.walk(TreeWalkMode::PreOrder, |folder, entry| {
                 if entry.kind() == Some(ObjectType::Blob) {
@@ -79,10 +82,16 @@ impl<'a> DataBranch<'a> {
                         is_link: false,
                     });
                 }
-                // Ours are two folders deep, and a small tree can name itself a billion times over.
-                if folder.matches('/').count() < 2 { TreeWalkResult::Ok } else { TreeWalkResult::Skip }
-            })?;
+                // Ours are two folders deep, and a small tree can name another a billion times over.
+entries += 1;
+match folder.matches('/').count() {
+_ if entries > MOST_FILES || entry.name_bytes().len() > 255 => TreeWalkResult::Abort,
+0 | 1 => TreeWalkResult::Ok,
+_ => TreeWalkResult::Skip,
+}
+}).context(Usage(format!("the data branch is damaged, or over the limit of {MOST_FILES} files or of 255 bytes in a name")))?;
         }
+        self.repository.fetch_missing(files.iter().filter_map(|file| file.content.parse().ok()))?;
         Ok(files)
     }
 

@@ -4,10 +4,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::Result;
+use blake3::Hasher;
 
 use super::History;
 use crate::config::Aliases;
@@ -24,7 +26,7 @@ pub(crate) fn load(store: &Store, aliases: &Aliases) -> Result<Histories> {
     load_keeping(store, aliases, WORTH_KEEPING)
 }
 
-fn load_keeping(store: &Store, aliases: &Aliases, worth_keeping: usize) -> Result<Histories> {
+pub(crate) fn load_keeping(store: &Store, aliases: &Aliases, worth_keeping: usize) -> Result<Histories> {
     let (keys, path) = (store.keys()?, store.path.with_added_extension("summary"));
     let (done, mut histories) = recall(&path, aliases, &keys).unwrap_or_default();
     let (newer, mut read) = (keys[done..].iter().collect::<HashSet<_>>(), 0);
@@ -61,8 +63,9 @@ fn keep(path: &Path, aliases: &Aliases, keys: &[String], histories: &Histories) 
 }
 
 fn seal(aliases: &Aliases, keys: &[String], content: &[u8]) -> Result<blake3::Hash> {
-    let mut hasher = blake3::Hasher::new();
-    hasher.update_reader(fs::File::open(std::env::current_exe()?)?)?;
+    static EXECUTABLE: LazyLock<io::Result<Hasher>> =
+        LazyLock::new(|| Ok(Hasher::new().update_reader(fs::File::open(std::env::current_exe()?)?)?.clone()));
+    let mut hasher = EXECUTABLE.as_ref()?.clone();
     write!(hasher, "{aliases:?}{}", keys.concat())?;
     Ok(hasher.update(content).finalize())
 }

@@ -14,6 +14,8 @@ use serde::{Deserialize, Serialize};
 
 use self::builds::BuildState;
 pub(crate) use self::builds::{BuildNumber, Known};
+#[cfg(test)]
+pub(crate) use self::load::load_keeping;
 pub(crate) use self::load::{Histories, load};
 pub(crate) use self::measured::{Conditions, Measured, Results, Side, departs};
 use crate::config::Command;

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::io::Read;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
@@ -11,10 +10,11 @@ use anyhow::{Result, bail};
 
 use super::Listing;
 use crate::build::Build;
+use crate::cache;
 use crate::error::Fault;
 use crate::framework::self_reported::{self, Named};
 use crate::framework::{self, Entry, Framework, Output, Row, Sampling, Timed};
-use crate::process::{self, Ending, Finished, MAX_OUTPUT, Placement, strays};
+use crate::process::{self, Finished, Placement, Watch, strays};
 use crate::record::Stage;
 
 /// One benchmark of one build.
@@ -54,7 +54,9 @@ impl Invocation<'_> {
     pub(super) fn run(self, arguments: &[String]) -> Result<Output> {
         let Build { executable, framework, surroundings, .. } = self.build;
         self.build.prepare(self.limit)?;
-        let (file, folder) = (tempfile::NamedTempFile::new()?, tempfile::tempdir()?);
+        let temporary = surroundings.cache.join(cache::TEMPORARY);
+        let (file, folder) =
+            (tempfile::NamedTempFile::new_in(&temporary)?, tempfile::tempdir_in(&temporary)?);
         let mut environment = executable.environment.clone();
         environment.remove(framework::is_setting);
         let words = [self.wrapper, &[executable.path.clone().into()]].concat();
@@ -68,16 +70,11 @@ impl Invocation<'_> {
             .envs(self.variables.iter().copied());
         // Once a framework writes its results, any threads are those of its own analysis.
         let is_measuring = || folder.path().read_dir().is_ok_and(|mut files| files.next().is_none());
-        let mut process = process::run_watched(&mut command, self.limit, self.placement, &is_measuring)?;
+        let watch = Watch { counts_company: &is_measuring, file: Some(file.as_file()) };
+        let process = process::run_watched(&mut command, self.limit, self.placement, watch)?;
         let edited = if self.restores { surroundings.restore()? } else { None };
 
-        let mut bytes = Vec::new();
-        if let Ok(file) = std::fs::File::open(file.path())
-            && file.take(MAX_OUTPUT + 1).read_to_end(&mut bytes)? as u64 > MAX_OUTPUT
-        {
-            process.ending = Ending::Flooded;
-        }
-        Ok(Output { process, folder, edited, self_reported: String::from_utf8_lossy(&bytes).into_owned() })
+        Ok(Output { process, folder, edited, self_reported: process::read(file.as_file())? })
     }
 }
 
@@ -108,11 +105,17 @@ impl Case {
             bail!(fault);
         }
         let Finished { wall, cpu, company, ref stdout, ref stderr, .. } = output.process;
+        let threaded = self.framework().is_threaded(company) || cpu > wall.mul_f64(1.1);
         // Thread counts that `main` sets outrank the command line's, and then all of them run.
         let is_ours = |row: &Row| row.threads.is_none_or(|count| Some(count) == self.threads);
         let row = self.framework().rows(&self.entry, output)?.into_iter().filter(is_ours).nth(self.index);
         let mut timed = match row.map(|row| row.timed) {
-            Some(Some(timed)) => Timed { wall, ..timed },
+            Some(Some(timed)) if timed.is_finite() => {
+                Timed { wall, has_own_threads: threaded && self.threads.is_none(), ..timed }
+            }
+            Some(Some(_)) => {
+                bail!(Fault::new(Stage::Run, "its result is no finite number").with_output(stdout))
+            }
             Some(None) => bail!(
                 Fault::new(Stage::Unavailable, "it returned without timing anything").with_output(stderr)
             ),
@@ -122,7 +125,6 @@ impl Case {
             ),
         };
         timed.replace(reported.readings);
-        let threaded = self.framework().is_threaded(company) || cpu > wall.mul_f64(1.1);
         Ok(Burst { timed, facts: reported.facts, cpu, threaded })
     }
 

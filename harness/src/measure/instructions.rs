@@ -12,10 +12,11 @@ use benchtrail_reports::{Better, Function, INSTRUCTIONS, Instructions};
 
 use super::Benchmark;
 use super::burst::Invocation;
+use crate::cache;
 use crate::cli::Counting;
 use crate::config::Settings;
 use crate::error::{Fault, Usage, contain};
-use crate::framework::{Counted, Reading, callgrind};
+use crate::framework::{Counted, Reading, Timed, callgrind};
 use crate::process::{self, Ending, Placement};
 use crate::record::Stage;
 
@@ -135,16 +136,20 @@ impl Counter {
             bail!(decline("under valgrind, a run would take longer than `max-time`"));
         }
         let run = |arguments| self.run(benchmark, arguments, runs.is_cold);
-        let (few, many) = (run(&runs.few)?, run(&runs.many)?);
+        let ((few, fewer), (many, most)) = (run(&runs.few)?, run(&runs.many)?);
+        // The source may outrank the command line, and threads multiply it.
+        let iterations = if runs.is_cold { 1.0 } else { most - fewer };
+        if iterations <= 0.0 {
+            bail!(decline("its `main` fixes the number of iterations"));
+        }
         let more = total(&many) - total(&few);
         let allowed = (jitter * more).max(slack);
-        if allowed < NOISE / 100.0 || (total(&run(&runs.many)?) - total(&many)).abs() > allowed {
+        if allowed < NOISE / 100.0 || (total(&run(&runs.many)?.0) - total(&many)).abs() > allowed {
             bail!(decline("the count differs from run to run"));
         }
         if runs.is_cold && !benchmark.threaded && more > MOST_IN_A_NANOSECOND * tuning.time {
             bail!(decline("its framework runs it only once, and the set-up outweighs that"));
         }
-        let iterations = f64::from(runs.iterations);
         let each = |(name, count): (String, f64)| {
             let before = few.get(&name).unwrap_or(&0.0);
             (name, ((count - before) / iterations).round())
@@ -152,17 +157,20 @@ impl Counter {
         Ok(many.into_iter().map(each).filter(|&(_, count)| count > 0.0).collect())
     }
 
-    /// The counts of a whole process. A cold run prints no result.
-    fn run(&self, Benchmark { case, .. }: &Benchmark, arguments: &[String], is_cold: bool) -> Result<Counts> {
-        let folder = tempfile::tempdir()?;
+    /// The counts of a whole process, and its iterations. A cold run prints no result, and so none of those.
+    fn run(
+        &self,
+        Benchmark { case, .. }: &Benchmark,
+        arguments: &[String],
+        is_cold: bool,
+    ) -> Result<(Counts, f64)> {
+        let folder = tempfile::tempdir_in(case.listing.build.surroundings.cache.join(cache::TEMPORARY))?;
         let (wrapper, limit) = (&callgrind::command(folder.path()), self.patience.saturating_mul(2));
         let output = Invocation { wrapper, limit, ..case.listing.invocation() }.run(arguments)?;
         if output.process.ending != Ending::Success {
             bail!(decline(&format!("under valgrind, it {}", output.process.ending)));
         }
-        if !is_cold {
-            case.read(&output)?;
-        }
+        let timed = if is_cold { Timed::default() } else { case.read(&output)?.timed };
         if case.index > 0 || !is_cold && case.framework().rows(&case.entry, &output)?.len() > 1 {
             bail!(decline("it can't be run apart from others"));
         }
@@ -173,7 +181,7 @@ impl Counter {
                 bail!(decline("a process that it started did not end normally"));
             }
         }
-        Ok(counts)
+        Ok((counts, f64::from(timed.samples) * f64::from(timed.sample_size)))
     }
 }
 

@@ -2,32 +2,38 @@
 
 use std::io::Write;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail};
+use regex::RegexSet;
 
 use super::{Ending, Finished};
 
 /// What tools print when the machine is at fault, not the commit.
-const PASSING_FAULTS: [&str; 9] = [
-    "No space left on device",
-    "Disk quota exceeded",
-    "Read-only file system",
-    "(signal: 9, SIGKILL",
-    "failed to download",
-    "spurious network error",
-    "--offline was specified",
-    "you're using offline mode",
-    "could not download file from",
-];
+static PASSING: LazyLock<RegexSet> = LazyLock::new(|| {
+    let signs = [
+        "No space left on device|Disk quota exceeded|Read-only file system|Cannot allocate memory",
+        // The compiler, the linker or a C compiler was killed, as for want of memory.
+        r"signal:? 9\b|Killed signal terminated program|unable to execute command: Killed",
+        "failed to download|network failure seems to have happened|could not download file from|Smudge error",
+        r"failed to get successful HTTP response from .* got (5\d\d|429)",
+        "--offline was specified|you're using offline mode",
+    ];
+    RegexSet::new(signs).expect("they are valid")
+});
+
+/// Causes that stay, though they come under one of those headings.
+const LASTING: [&str; 3] = ["failed to parse manifest", "nonexistent rust version", "status code: 404"];
 
 /// For a tool that failed, with the lines that are its own words. An error here ends the run.
 pub(crate) fn check_machine<'a>(
     program: &str,
     done: &Finished,
-    mut said: impl Iterator<Item = &'a str>,
+    said: impl Iterator<Item = &'a str> + Clone,
 ) -> Result<()> {
     let was_killed = matches!(done.ending, Ending::Failed(status) if status.code().is_none());
-    let sign = said.find(|line| PASSING_FAULTS.iter().any(|sign| line.contains(sign)));
+    let lasts = said.clone().any(|line| LASTING.iter().any(|cause| line.contains(cause)));
+    let sign = said.filter(|_| !lasts).find(|line| PASSING.is_match(line));
     if was_killed || sign.is_some() {
         bail!(
             "{program} {} through no fault of the commit, so nothing is stored for it:\n{}",
@@ -39,9 +45,21 @@ pub(crate) fn check_machine<'a>(
 }
 
 /// On a full or read-only disk anything can fail, and may not even get to say why.
-pub(crate) fn check_room(folder: &Path) -> Result<()> {
+pub(crate) fn check_room(cache: &Path) -> Result<()> {
+    try_writing(cache)
+        .and_then(|()| try_writing(&std::env::temp_dir()))
+        .context("what failed is not held against the commit")
+}
+
+/// All that children print goes through the temporary folder, so any error may come from there.
+pub(crate) fn name_full_disk(error: anyhow::Error) -> anyhow::Error {
+    match try_writing(&std::env::temp_dir()) {
+        Err(full) if !format!("{error:#}").contains(&full.to_string()) => error.context(format!("{full:#}")),
+        _ => error,
+    }
+}
+
+fn try_writing(folder: &Path) -> Result<()> {
     let write = || tempfile::tempfile_in(folder)?.write_all(&vec![1; 1 << 20]);
-    write().with_context(|| {
-        format!("cannot write in {}, so this commit's failures are not stored", folder.display())
-    })
+    write().with_context(|| format!("cannot write in {}", folder.display()))
 }

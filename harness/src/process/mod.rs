@@ -20,13 +20,13 @@ use wait4::Wait4;
 
 pub(crate) use self::environment::Environment;
 pub(crate) use self::lock::lock;
-pub(crate) use self::machine::{check_machine, check_room};
+pub(crate) use self::machine::{check_machine, check_room, name_full_disk};
 use self::system::Group;
 pub(crate) use self::system::{LIBRARY_PATH, SHELL, cpu_model, link};
 use crate::error::Interrupted;
 
 /// A child that prints more than this is ended.
-pub(crate) const MAX_OUTPUT: u64 = 64 << 20;
+const MAX_OUTPUT: u64 = 64 << 20;
 
 /// The time between asking a group to end and killing it.
 const GRACE: Duration = Duration::from_secs(1);
@@ -83,15 +83,21 @@ pub(crate) enum Ending {
 }
 
 pub(crate) fn run(command: &mut Command, limit: Duration, placement: Placement) -> Result<Finished> {
-    run_watched(command, limit, placement, &|| true)
+    run_watched(command, limit, placement, Watch { counts_company: &|| true, file: None })
 }
 
-/// Company counts only while `counts` says so.
+pub(crate) struct Watch<'a> {
+    /// Whether another thread or process counts as company right now.
+    pub counts_company: &'a dyn Fn() -> bool,
+    /// Another output of the child's, under the same limit.
+    pub file: Option<&'a File>,
+}
+
 pub(crate) fn run_watched(
     command: &mut Command,
     limit: Duration,
     placement: Placement,
-    counts: &dyn Fn() -> bool,
+    watch: Watch,
 ) -> Result<Finished> {
     check_interrupt()?;
     // Files rather than pipes: no thread of ours wakes to read while a benchmark is timed,
@@ -104,6 +110,9 @@ pub(crate) fn run_watched(
     let (sender, exit) = mpsc::channel();
     thread::spawn(move || sender.send((child.wait4(), start.elapsed())));
 
+    let has_flooded = || {
+        outputs.iter().chain(watch.file).any(|file| file.metadata().is_ok_and(|file| file.len() > MAX_OUTPUT))
+    };
     let mut company = 0;
     let mut stopped: Option<(Ending, Instant)> = None;
     let (usage, wall) = loop {
@@ -111,14 +120,14 @@ pub(crate) fn run_watched(
         if let Ok(exit) = exit.recv_timeout(Duration::from_millis(if watching { 1 } else { 25 })) {
             break exit;
         }
-        company += u32::from(watching && group.has_company() && counts());
+        company += u32::from(watching && group.has_company() && (watch.counts_company)());
         if let Some((_, asked)) = &stopped {
             if asked.elapsed() > GRACE {
                 group.kill();
             }
             continue;
         }
-        let flooded = outputs.iter().any(|file| file.metadata().is_ok_and(|file| file.len() > MAX_OUTPUT));
+        let flooded = has_flooded();
         if flooded || start.elapsed() > limit || check_interrupt().is_err() {
             stopped = Some((if flooded { Ending::Flooded } else { Ending::TimedOut(limit) }, Instant::now()));
             group.ask_to_end();
@@ -132,10 +141,11 @@ pub(crate) fn run_watched(
     let cpu = usage.rusage.utime + usage.rusage.stime;
     let ending = match stopped {
         Some((ending, _)) => ending,
+        None if has_flooded() => Ending::Flooded,
         None if usage.status.success() => Ending::Success,
         None => Ending::Failed(usage.status),
     };
-    let [stdout, stderr] = outputs.map(read);
+    let [stdout, stderr] = outputs.each_ref().map(read);
     Ok(Finished { ending, stdout: stdout?, stderr: stderr?, wall, cpu, company })
 }
 
@@ -147,10 +157,12 @@ pub(crate) fn run_attended(command: &mut Command) -> Result<std::process::Output
     output.with_context(|| format!("cannot start {}", command.get_program().display()))
 }
 
-fn read(mut file: File) -> Result<String> {
+/// Of a flood, only the start, which may say what began it.
+pub(crate) fn read(mut file: &File) -> Result<String> {
     let mut bytes = Vec::new();
     file.rewind()?;
-    file.take(MAX_OUTPUT).read_to_end(&mut bytes)?;
+    file.take(if file.metadata()?.len() > MAX_OUTPUT { 1 << 16 } else { MAX_OUTPUT })
+        .read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 

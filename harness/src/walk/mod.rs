@@ -162,9 +162,7 @@ impl<'a> Walk<'a> {
             self.tighten(&wanted, &mut visit)?;
         }
         if !visit.failures.is_empty() {
-            [std::env::temp_dir(), project.cache()?.folder]
-                .iter()
-                .try_for_each(|folder| check_room(folder))?;
+            check_room(&project.cache()?.folder)?;
         }
         progress.end_commit(&visit);
         self.save(visit, &loaded.names())?;

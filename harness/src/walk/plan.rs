@@ -41,7 +41,7 @@ impl Plan {
         if let Some(last) = arguments.last {
             commits.truncate(last.get());
         } else if arguments.range.is_none() && !arguments.all && arguments.steps.is_none() {
-            commits = recent(project, settings, &commits, 0)?;
+            commits = recent(project, settings, &commits, &|_| false)?;
         }
         let line = heads_line(project, &commits).map_or_else(|| repository.line(&range.tip), Ok)?;
         Ok(Self { shared: None, commits, line, steps: arguments.steps, has_baseline: false })
@@ -62,8 +62,7 @@ impl Plan {
         is_stored: impl Fn(&str) -> bool,
     ) -> Result<()> {
         let newest_first: Vec<_> = self.line.iter().rev().cloned().collect();
-        let oldest = newest_first.iter().rposition(|commit| is_stored(commit));
-        self.commits = recent(project, settings, &newest_first, oldest.map_or(0, |index| index + 1))?;
+        self.commits = recent(project, settings, &newest_first, &is_stored)?;
         Ok(())
     }
 

@@ -9,6 +9,7 @@ use std::cmp::Reverse;
 
 use anyhow::Result;
 use benchtrail_reports::TIME;
+use rayon::prelude::*;
 
 use super::{Held, Walk};
 use crate::history::departs;
@@ -126,10 +127,12 @@ impl Walk<'_> {
     fn best_reference(&self, visited: &str, benchmarks: &[Benchmark], used: &[String]) -> Option<String> {
         let line = self.context.line;
         let here = line.iter().position(|commit| commit == visited).unwrap_or(line.len());
+        let (history, benchmarks) =
+            (self.history(), benchmarks.iter().map(Benchmark::id).collect::<Vec<_>>());
         let merit = |position: usize| {
-            let stored = benchmarks.iter().filter_map(|one| {
-                let build = self.history().build_at(&line[position], one.id())?;
-                Some((build.metrics(one.id()), build.is_anchor())).filter(|&(metrics, _)| metrics > 0)
+            let stored = benchmarks.iter().filter_map(|id| {
+                let build = history.build_at(&line[position], id)?;
+                Some((build.metrics(id), build.is_anchor())).filter(|&(metrics, _)| metrics > 0)
             });
             let sums = stored.fold((0, 0, 0), |sum, (metrics, is_anchor)| {
                 (sum.0 + 1, sum.1 + metrics, sum.2 + usize::from(is_anchor))
@@ -139,7 +142,8 @@ impl Walk<'_> {
         let is_usable = |&position: &usize| {
             !used.contains(&line[position]) && !self.unbuildable.contains(&line[position])
         };
-        (0..line.len()).filter(is_usable).filter_map(merit).max().map(|(.., position)| line[position].clone())
+        let usable: Vec<_> = (0..line.len()).filter(is_usable).collect();
+        usable.into_par_iter().filter_map(merit).max().map(|(.., position)| line[position].clone())
     }
 
     /// The sample size that the series has used so far.

@@ -14,20 +14,24 @@ const DEFAULT_COMMITS: usize = 10;
 
 /// The newest commits that can have changed a benchmark. The tip and the parents of those
 /// commits come along, so that each change is pinned to one commit. They cost next to
-/// nothing, since their builds are already known. It looks through `at_least` commits, however many it has.
+/// nothing, since their builds are already known. It goes on to the oldest stored commit, and
+/// takes those that are stored beside their parents without a look.
 pub(super) fn recent(
     project: &Project,
     settings: &Settings,
     all: &[String],
-    at_least: usize,
+    is_stored: &dyn Fn(&str) -> bool,
 ) -> Result<Vec<String>> {
+    let at_least = all.iter().rposition(|commit| is_stored(commit)).map_or(0, |index| index + 1);
     let Some(workspace) = &project.workspace else {
         return Ok(all.iter().take(DEFAULT_COMMITS.max(at_least)).cloned().collect());
     };
     let relevance = Relevance::new(project, settings, workspace)?;
     let (mut chosen, mut relevant, mut follows_relevant) = (Vec::new(), 0, true);
     for (index, commit) in all.iter().enumerate() {
-        let is_relevant = relevance.can_have_changed(all.get(index + 1).map(String::as_str), commit)?;
+        let parent = all.get(index + 1).map(String::as_str);
+        let is_settled = relevant >= DEFAULT_COMMITS && is_stored(commit) && parent.is_some_and(is_stored);
+        let is_relevant = is_settled || relevance.can_have_changed(parent, commit)?;
         if is_relevant || follows_relevant {
             chosen.push(commit.clone());
         }

@@ -120,6 +120,43 @@ fn a_build_script_that_watches_only_variables_is_rerun_when_its_input_changes() 
 }
 
 #[test]
+fn what_a_macro_reads_and_an_edited_vendored_crate_are_built_again() {
+    let repository = Repository::new();
+    let expand = r#"#[proc_macro] pub fn cost(_: proc_macro::TokenStream) -> proc_macro::TokenStream {
+        std::fs::read_to_string("cost").unwrap().parse().unwrap()
+    }"#;
+    repository
+        .write("Cargo.toml", &MANIFEST.replace("dep.path", "reads.path = 'reads'\nkept = '1'\ndep.path"))
+        .write("reads/Cargo.toml", "package = { name = 'reads', edition = '2021' }\nlib.proc-macro = true")
+        .write("reads/src/lib.rs", expand)
+        .write("vendor/kept/Cargo.toml", "package = { name = 'kept', version = '1.0.0' }")
+        .write("vendor/kept/.cargo-checksum.json", r#"{"files": {}}"#)
+        .write(
+            ".cargo/config.toml",
+            "source = { crates-io.replace-with = 'here', here.directory = 'vendor' }",
+        )
+        .library("reads::cost!()", "kept::COST");
+    for (read, kept) in [("1e3", "1e3"), ("1e3", "2e3"), ("2e3", "2e3"), ("4e3", "2e3")] {
+        repository
+            .write("cost", read)
+            .write("vendor/kept/src/lib.rs", &format!("pub const COST: f64 = {kept};"))
+            .commit("Edit");
+    }
+    let walk = repository.walk(&["--all", "--filter=/[ab]$"]);
+    assert_eq!([walk.trend("a"), walk.trend("b")], [[100, 100, 200, 400], [100, 200, 200, 200]]);
+}
+
+#[test]
+fn flags_that_an_included_config_sets_are_never_dropped_in_silence() {
+    let repository = Repository::new();
+    repository
+        .write(".cargo/config.toml", "include = ['flags.toml']")
+        .write(".cargo/flags.toml", "build.rustflags = ['--cfg=fast']")
+        .commit("Start");
+    repository.benchtrail(&[]).expect(3).says("includes flags.toml");
+}
+
+#[test]
 fn links_are_followed_for_sources_and_for_data() {
     let repository = Repository::new();
     let link = |target: &str, path: &str| {

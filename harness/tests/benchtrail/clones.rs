@@ -23,12 +23,15 @@ fn clone(repository: &Repository, name: &str, options: &[&str]) -> Repository {
 #[test]
 fn blobless_sparse_and_linked_checkouts_work() {
     let repository = with_a_step();
+    repository.benchtrail(&["import", "--db=../fixture.db", crate::stored::DATABASE]).expect(0);
+    repository.benchtrail(&["sync", "--db=../fixture.db"]).expect(0);
     repository.git(&["worktree", "add", "--quiet", "../linked", "--detach"]);
     let sparse = clone(&repository, "sparse", &["--filter=blob:none", "--sparse"]);
     sparse.git(&["sparse-checkout", "set", "--sparse-index", "src"]);
     for one in [clone(&repository, "blobless", &["--filter=blob:none"]), sparse, repository.at("linked")] {
         assert_eq!(one.walk(&[]).trend("a"), [100, 130], "{:?}", one.folder);
         one.gate(&["HEAD~1"], 1);
+        one.benchtrail(&["sync", "--no-push"]).expect(0).says("Took 5 records");
         assert_eq!(one.git(&["status", "--short"]), "");
     }
 }

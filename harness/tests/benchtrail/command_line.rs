@@ -84,3 +84,14 @@ fn todays_config_applies_to_older_commits_and_an_option_replaces_its_key() {
     assert_eq!(walk.item("series", "a", "time")["points"][0]["value"], 7e3);
     assert_eq!(repository.walk(&["--filter=/b$"]).column("series", "benchmark"), ["app/suite/b"]);
 }
+
+#[test]
+fn the_json_of_run_and_bisect() {
+    let repository = Repository::new();
+    repository.suite(r#"("a", app::a)"#).commit("Start");
+    repository.idle(1).library("13e3", "1.0").commit("Slow a down");
+    let shown = [repository.walk(&["--all"]), repository.bisect(&["HEAD~1", "HEAD"])]
+        .map(|run| run.steady())
+        .concat();
+    insta::assert_snapshot!(shown);
+}

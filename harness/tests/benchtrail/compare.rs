@@ -35,24 +35,13 @@ fn each_verdict_has_its_reasons_in_every_format() {
     let gate = repository.gate(&["HEAD~1", "HEAD"], 1);
     assert_eq!(gate.verdicts(), ["a regressed 110", "b improved 50", "d unchanged 102"]);
 
-    let mut shown = Vec::new();
-    for format in ["table", "markdown", "json"] {
-        shown.push(
-            repository
-                .benchtrail(&["compare", "HEAD~1..HEAD", "--filter=/[abd]$", "--format", format])
-                .expect(1)
-                .stdout,
-        );
-    }
-    let mut shown = shown.join("\n");
-    for (varying, fixed) in [
-        (r"\b[0-9a-f]{40}\b", "HASH"),
-        (r"\b[0-9a-f]{7} ", "SHORT "),
-        (r#"("date"|"seconds"):[^,}]+"#, "$1:_"),
-        (r"(\.\d{4})\d+", "$1"),
-    ] {
-        shown = regex::Regex::new(varying).unwrap().replace_all(&shown, fixed).into_owned();
-    }
+    let shown = |format| {
+        repository
+            .benchtrail(&["compare", "HEAD~1..HEAD", "--filter=/[abd]$", "--format", format])
+            .expect(1)
+            .steady()
+    };
+    let shown = ["table", "markdown", "json"].map(shown).join("\n");
     insta::assert_snapshot!(shown);
 }
 

@@ -25,15 +25,6 @@ fn a_broken_commit_is_a_row_and_the_walk_goes_on() {
 }
 
 #[test]
-fn a_hang_is_a_failure_and_never_a_point() {
-    let repository = Repository::new();
-    repository.suite(r#"("a", app::a), ("hangs", fake::hang)"#).commit("Start");
-    let walk = repository.walk(&["--timeout=5s"]);
-    assert_eq!(walk.column("series", "benchmark"), ["app/suite/a"]);
-    assert!(walk.column("failures", "message")[0].starts_with("timed out after 5s"));
-}
-
-#[test]
 fn what_is_unavailable_is_never_timed_until_a_retry_finds_it() {
     let repository = Repository::new();
     let suite = r##"("a", app::a), ("gpu", || {

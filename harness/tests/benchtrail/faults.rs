@@ -55,29 +55,34 @@ fn a_kill_at_any_moment_loses_nothing() {
     repository.suite(r#"("a", app::a)"#).commit("Start");
     repository.library("13e3", "1.0").commit("Slow a down");
     repository.publish();
-    let timed = |arguments: &[&str]| {
+    let jobs = [&["run"][..], &["import", "../0.db"], &["sync"], &["sync"]];
+    let with = |job: usize, database: &str| repository.command(&[jobs[job], &[database]].concat());
+    let timed = |job, database| {
         let start = Instant::now();
-        repository.benchtrail(arguments).expect(0);
+        Outcome::of(&mut with(job, database)).expect(0);
         start.elapsed()
     };
-    let jobs = [
-        &["run", "--db=../whole.db"][..],
-        &["import", "../whole.db", "--db=../a.db"],
-        &["sync", "--db=../a.db"],
+    let lengths = [
+        timed(0, "--db=../0.db"),
+        timed(1, "--db=../a.db"),
+        timed(2, "--db=../a.db"),
+        timed(3, "--db=../b.db"),
     ];
-    let lengths = jobs.map(timed);
 
     let mut random = fastrand::Rng::with_seed(1);
-    for kill in 0..std::env::var("KILLS").map_or(6, |kills| kills.parse().unwrap()) {
-        // Each database is new, so its migration can be hit too.
-        let database = format!("--db=../{kill}.db");
-        let job = [&jobs[kill % 3][..jobs[kill % 3].len() - 1], &[&database]].concat();
-        let mut killed = start(&mut repository.command(&job));
-        thread::sleep(lengths[kill % 3].mul_f64(random.f64()));
+    for kill in 1..=std::env::var("KILLS").map_or(8, |kills| kills.parse().unwrap()) {
+        // Each database is new, so its migration can be hit too. The first `sync` gives, and the second takes.
+        let (job, database) = (kill % 4, format!("--db=../{kill}.db"));
+        if job == 2 {
+            Outcome::of(&mut with(1, &database)).expect(0);
+            repository.git(&["push", "--quiet", "origin", ":benchtrail-data"]);
+        }
+        let mut killed = start(&mut with(job, &database));
+        thread::sleep(lengths[job].mul_f64(random.f64()));
         killed.kill().and_then(|()| killed.wait()).unwrap();
-        repository.benchtrail(&job).expect(0);
+        Outcome::of(&mut with(job, &database)).expect(0);
         let report = repository.benchtrail(&["report", "--format=json", &database]).expect(0);
-        assert_eq!((report.trend("a"), report.list("failures").len()), (vec![100, 130], 0), "{job:?}");
+        assert_eq!((report.trend("a"), report.list("failures").len()), (vec![100, 130], 0), "{kill}");
         let sql = rusqlite::Connection::open(repository.beside(&format!("{kill}.db"))).unwrap();
         assert_eq!(sql.query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0)).unwrap(), "ok");
     }
@@ -127,6 +132,52 @@ fn a_damaged_database_is_refused_untouched() {
         repository.benchtrail(command).expect(2).says("malformed");
     }
     assert_eq!(fs::read(path).unwrap(), bytes);
+}
+
+/// A limit on the size of files stands in for a full disk, which takes root to make.
+#[test]
+fn a_disk_that_takes_no_more_is_named_and_loses_nothing() {
+    let repository = Repository::new();
+    repository.suite(r#"("a", app::a)"#).commit("Start");
+    let before = repository.walk(&[]).stdout;
+    let rows: String = (0..5000).map(|number| format!("HEAD,f{number},1\n")).collect();
+    repository.write("many.csv", &format!("commit,benchmark,value\n{rows}"));
+    repository.limited("-f 200", &["import", "many.csv"]).expect(3).says("cannot write to the database");
+    repository.limited("-f 2", &["report"]).expect(3).says("cannot write in");
+    repository.limited("-f 8", &["report", "--out=../site"]).expect(3).says("cannot write the report");
+    repository.benchtrail(&["report", "--out=/proc/site"]).says("cannot write the report");
+    assert_eq!(repository.walk(&[]).stdout, before);
+
+    repository.library("13e3", "1.0").commit("Slow a down");
+    repository.limited("-f 200", &["run"]).expect(3);
+    assert_eq!(repository.walk(&[]).trend("a"), [100, 130]);
+}
+
+#[test]
+fn a_benchmark_that_misbehaves_is_a_failure_and_the_rest_go_on() {
+    let repository = Repository::new();
+    let suite = r##"("a", app::a), ("nan", || f64::NAN), ("infinite", || f64::INFINITY),
+        ("deaf", || fake::exec("trap '' TERM; sleep 600")),
+        ("floods", || fake::exec("yes")),
+        ("reports", || fake::exec("yes >> \"$BENCHTRAIL_METRICS\"")),
+        ("junk", || fake::exec("printf '\\377\\0 │ 1 │ 2\\n╰─ '")),
+        ("nonsense", || { fake::report("nonsense", r#""metric": "x", "value": NaN"#); app::b() })"##;
+    repository.suite(suite).commit("Start");
+    let walk = repository.walk(&["--timeout=5s"]).says("ignored a line that app/suite/nonsense wrote");
+    assert_eq!(walk.column("series", "benchmark"), ["app/suite/a", "app/suite/nonsense"]);
+    let causes = [
+        "timed out after 5s",
+        "printed more than 64 MiB",
+        "`inf µs` is not a time",
+        "without timing anything",
+        "`NaN µs` is not a time",
+        "printed more than 64 MiB",
+    ];
+    let found = walk.column("failures", "message");
+    assert!(
+        found.len() == 6 && found.iter().zip(causes).all(|(found, cause)| found.contains(cause)),
+        "{found:#?}"
+    );
 }
 
 #[test]

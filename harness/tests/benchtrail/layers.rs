@@ -7,7 +7,7 @@ use walkdir::WalkDir;
 
 /// A module may use only those before it.
 const ORDER: &str = "statistics amounts record error process cli config selection cache git framework cargo \
-    project build measure store history analysis import explain sync github ui gate walk commands";
+    project build measure store history analysis import explain sync github ui gate walk commands properties";
 
 #[test]
 fn no_module_uses_a_later_one() {
@@ -22,7 +22,8 @@ fn no_module_uses_a_later_one() {
             continue;
         }
         assert!(place(module).is_some(), "{module} has no place in the order");
-        for found in used.captures_iter(&std::fs::read_to_string(&file).unwrap()) {
+        let code = std::fs::read_to_string(&file).unwrap();
+        for found in used.captures_iter(code.split("mod tests {").next().unwrap()) {
             for other in found[1].split([' ', ',', '{']) {
                 assert!(place(other) <= place(module), "{} uses {other}", inner.display());
             }

@@ -15,6 +15,8 @@ mod compare;
 mod failures;
 #[cfg(target_os = "linux")]
 mod faults;
+#[cfg(target_os = "linux")]
+mod hostile;
 mod importing;
 mod imports;
 #[cfg(unix)]
@@ -32,5 +34,6 @@ mod rules;
 mod run;
 mod set_up;
 mod shards;
+mod stored;
 mod sync;
 mod variants;

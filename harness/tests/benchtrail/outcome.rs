@@ -2,6 +2,7 @@
 
 use std::process::{Command, Output};
 
+use regex::{Captures, Regex};
 use serde_json::Value;
 
 #[derive(Debug)]
@@ -38,6 +39,25 @@ impl Outcome {
 
     pub(crate) fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap()
+    }
+
+    /// Its stdout for a snapshot: JSON with an item to a line, and without what differs between runs and machines.
+    pub(crate) fn steady(&self) -> String {
+        let varying = [
+            (r"\b[0-9a-f]{40}\b", "HASH"),
+            (r"\b[0-9a-f]{7} ", "SHORT "),
+            (r#"("date"|"seconds"):[^,}]+"#, "$1:_"),
+            (r#"("rustc"|"cpu"):\[[^\]]*\]"#, "$1:_"),
+            (r#""\w+-\w+ bench"#, r#""SYSTEM bench"#),
+            (r"\[\{|\},\{", "$0\n"),
+        ];
+        let rounded = Regex::new(r"\d+\.\d{5,}").unwrap();
+        let rounded = rounded.replace_all(&self.stdout, |found: &Captures| {
+            format!("{:?}", (found[0].parse::<f64>().unwrap() * 1e4).round() / 1e4)
+        });
+        varying.into_iter().fold(rounded.into_owned(), |text, (pattern, fixed)| {
+            Regex::new(pattern).unwrap().replace_all(&text, fixed).into_owned()
+        })
     }
 
     pub(crate) fn list(&self, field: &str) -> Vec<Value> {

@@ -1,5 +1,6 @@
 //! Real divan, with unmodified benchmarks. Only what doesn't depend on a clock is asserted.
 
+use crate::outcome::Outcome;
 use crate::repository::{MANIFEST, Repository};
 
 const SUITE: &str = r#"
@@ -29,7 +30,7 @@ fn counted(bencher: divan::Bencher) {
 }
 "#;
 
-fn walk_with(dependencies: &str) {
+fn walk_with(dependencies: &str) -> Outcome {
     let repository = Repository::new();
     repository.write(
         "Cargo.toml",
@@ -55,14 +56,17 @@ fn walk_with(dependencies: &str) {
     let metrics = |id: &str| walk.list("series").iter().filter(|series| series["benchmark"] == id).count();
     assert_eq!(["app/plain/counted::t=1", "app/plain/counted::t=2"].map(metrics), [2, 1]);
     assert!(!walk.stdout.contains("ignored"));
+    walk
 }
 
 #[test]
 fn the_newest_divan() {
-    walk_with("divan = '=0.1.21'");
+    let walk = walk_with("divan = '=0.1.21'");
+    assert_eq!(walk.item("series", "allocate::2", "peak bytes")["points"][0]["value"], 200.0);
 }
 
 #[test]
 fn a_divan_that_cannot_list_arguments() {
-    walk_with("divan = '=0.1.14'\ndivan-macros = '=0.1.14'");
+    let walk = walk_with("divan = '=0.1.14'\ndivan-macros = '=0.1.14'");
+    assert!(!walk.stdout.contains("peak bytes"));
 }

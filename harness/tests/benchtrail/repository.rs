@@ -102,6 +102,26 @@ impl Repository {
         Outcome::of(&mut self.command(arguments))
     }
 
+    /// Under these options of `ulimit`.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn limited(&self, limit: &str, arguments: &[&str]) -> Outcome {
+        let script = format!("trap '' XFSZ; ulimit {limit}; exec \"$0\" \"$@\"");
+        Outcome::of(
+            self.program("bash")
+                .args(["-c", &script, env!("CARGO_BIN_EXE_cargo-benchtrail")])
+                .args(arguments),
+        )
+    }
+
+    /// Commits an edit to the data branch by hand, from a new clone of this name.
+    pub(crate) fn tamper(&self, name: &str, edit: impl FnOnce(&Self)) {
+        let runner = self.runner(name);
+        runner.git(&["pull", "--quiet", "origin", "benchtrail-data"]);
+        edit(&runner);
+        runner.commit("By hand");
+        runner.git(&["push", "--quiet", "origin", "HEAD:benchtrail-data"]);
+    }
+
     /// A walk that must succeed, with its report as JSON.
     #[track_caller]
     pub(crate) fn walk(&self, arguments: &[&str]) -> Outcome {

@@ -33,7 +33,7 @@ fn init_fits_the_repository_and_overwrites_nothing() {
         .join("\n");
     repository
         .write("benchtrail.toml", &examples)
-        .benchtrail(&["doctor", "--package=app", "--filter=/a$", "--max-time=1ns"])
+        .benchtrail(&["doctor", "--filter=/a$", "--max-time=1ns"])
         .expect(0)
         .says("has 4 rules")
         .says("the pattern `frame`");

@@ -15,14 +15,6 @@ fn measured() -> Repository {
     repository
 }
 
-/// Commits a file to the data branch by hand.
-fn tamper(repository: &Repository, name: &str, path: &str, text: &str) {
-    let runner = repository.runner(name);
-    runner.git(&["pull", "--quiet", "origin", "benchtrail-data"]);
-    runner.write(path, text).commit("By hand");
-    runner.git(&["push", "--quiet", "origin", "HEAD:benchtrail-data"]);
-}
-
 #[test]
 fn history_travels_whole_and_twice_is_the_same_as_once() {
     let repository = measured();
@@ -85,26 +77,12 @@ fn a_bad_file_is_skipped_and_a_foreign_or_newer_branch_is_refused() {
     repository.git(&["push", "--quiet", "origin", ":benchtrail-data"]);
     repository.benchtrail(&["sync"]).expect(0);
 
-    tamper(&repository, "first", "v1/00/00.json", "{");
+    repository.tamper("first", |clone| _ = clone.write("v1/00/00.json", "{"));
     repository
         .benchtrail(&["sync", "--db=../other.db"])
         .expect(0)
         .says("skipped v1/00/00.json")
         .says("Took 3 records");
-    tamper(&repository, "second", "v2/00/00.json", "{}");
+    repository.tamper("second", |clone| _ = clone.write("v2/00/00.json", "{}"));
     repository.benchtrail(&["sync"]).expect(2).says("format v2, which is newer");
-}
-
-/// The fixture is a file of format 1. It must open in every later version.
-#[test]
-fn a_stored_record_of_format_1_opens() {
-    let repository = measured();
-    repository.benchtrail(&["sync"]).expect(0);
-    let record =
-        include_str!("../fixtures/record-v1.json").replace("COMMIT", &repository.git(&["rev-parse", "HEAD"]));
-    tamper(&repository, "first", "v1/01/0123456789abcdef0123456789abcdef.json", &record);
-    repository.benchtrail(&["sync"]).expect(0).says("Took 1 record");
-    let report = repository.benchtrail(&["report", "--format=json", "--filter=old/"]).expect(0);
-    assert_eq!(report.item("series", "frame", "rate")["points"][0]["value"], 24.5);
-    assert_eq!(report.column("failures", "stage"), ["unavailable"]);
 }

@@ -35,7 +35,7 @@ pub(super) fn page(site: &Site, benchmark: &Benchmark, groups: &[Group]) -> io::
             .map(|one| plots::trend(site, benchmark, one)),
     );
     let metrics_end = plots.len();
-    plots.extend(benchmark.series.iter().filter_map(|series| plots::percentiles(site, series)));
+    plots.extend(benchmark.series.iter().filter_map(|series| plots::percentiles(site, benchmark, series)));
     let charts: Vec<_> = plots.into_iter().map(|plot| plot.draw(site)).collect::<io::Result<_>>()?;
 
     let distribution = |series: &&Series| {

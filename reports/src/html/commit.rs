@@ -65,7 +65,7 @@ pub(super) fn page<'s>(site: &'s Site, index: usize, events: &Events) -> Page<'s
     let commit = &report.commits[index];
     let (mut results, mut carried) = (Vec::new(), 0);
     for benchmark in site.benchmarks.iter().take_while(|_| is_listed) {
-        let (all, rest) = (&benchmark.main().points, site.points_from(benchmark.main(), index));
+        let (all, rest) = (&benchmark.main().points, benchmark.points_from(benchmark.main(), index));
         if let Some(point) = rest.first().filter(|point| *point.commit == commit.commit) {
             carried += usize::from(point.carried);
             results.extend((!point.carried).then(|| result(site, benchmark, all.len() - rest.len())));

@@ -65,7 +65,10 @@ pub fn write_html(report: &Report, folder: &Path) -> io::Result<PathBuf> {
     site.benchmarks.par_iter().try_for_each(|benchmark| {
         let (page, charts) = benchmark::page(&site, benchmark, &groups)?;
         let (listed, mut csv) = (benchmark.series.iter(), Vec::new());
-        write_points(listed.map(|&series| (series, site.points_from(series, site.first_listed))), &mut csv)?;
+        write_points(
+            listed.map(|&series| (series, benchmark.points_from(series, site.first_listed))),
+            &mut csv,
+        )?;
         out.write(&format!("{}.csv", benchmark.stem), csv)?;
         out.write(&format!("{}.js", benchmark.stem), chart::script(&charts))?;
         out.write(&benchmark.file, templates.render("benchmark.html", &page)?)

@@ -13,9 +13,8 @@ const WIDE_GAP: usize = 4;
 pub(super) fn dots(site: &Site, benchmark: &Benchmark, series: &Series) -> Vec<Dot> {
     let failed: Vec<_> =
         benchmark.failures.iter().filter_map(|failure| site.own_x(&failure.commit)).collect();
-    let mut dots = Vec::<Dot>::new();
-    for &Point { ref commit, value, interval, raw, unpaired, .. } in &series.points {
-        let Some(x) = site.own_x(commit) else { continue };
+    let mut dots = Vec::<Dot>::with_capacity(series.points.len());
+    for (x, &Point { value, interval, raw, unpaired, .. }) in site.placed(benchmark, series) {
         let failures_before = |x| failed.partition_point(|&failure| failure < x);
         let is_apart =
             dots.last().is_some_and(|last| unpaired || failures_before(last.x + 1) < failures_before(x));
@@ -142,13 +141,12 @@ fn pins(site: &Site, benchmark: &Benchmark, series: &Series, dots: &[Dot]) -> Ve
     pins
 }
 
-pub(super) fn percentiles(site: &Site, series: &Series) -> Option<Plot> {
+pub(super) fn percentiles(site: &Site, benchmark: &Benchmark, series: &Series) -> Option<Plot> {
     let trace = |label: &str, of: fn(Percentiles) -> f64| {
-        let dot =
-            |point: &Point| Some(Dot::plain(site.own_x(&point.commit)?, of(*point.percentiles.as_deref()?)));
+        let dot = |(x, point): (_, &Point)| Some(Dot::plain(x, of(*point.percentiles.as_deref()?)));
         Trace {
             label: label.to_owned(),
-            dots: series.points.iter().filter_map(dot).collect(),
+            dots: site.placed(benchmark, series).filter_map(dot).collect(),
             ..Trace::default()
         }
     };

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
+use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::folder::stem;
@@ -20,6 +21,8 @@ pub(super) struct Site<'a> {
     pub axis: Vec<&'a Commit>,
     /// The index of the oldest commit whose results are listed. Charts and changes go all the way back.
     pub first_listed: usize,
+    /// Each commit's place on the axis, if it has one of its own.
+    own_xs: Vec<Option<usize>>,
     places: HashMap<&'a str, Place<'a>>,
     by_id: HashMap<(&'a str, &'a str), usize>,
 }
@@ -39,9 +42,23 @@ pub(super) struct Benchmark<'a> {
     /// Its metrics, with the main one first. Each has a point.
     pub series: Vec<&'a Series>,
     pub failures: Vec<&'a Failure>,
+    /// For each series, the index of each point's commit.
+    indexes: Vec<Vec<u32>>,
 }
 
 impl<'a> Benchmark<'a> {
+    fn indexes(&self, series: &Series) -> &[u32] {
+        self.series
+            .iter()
+            .position(|own| std::ptr::eq(*own, series))
+            .map_or(&[], |place| &self.indexes[place])
+    }
+
+    /// The points of one of its series, from the commit with this index on.
+    pub(super) fn points_from<'s>(&self, series: &'s Series, index: usize) -> &'s [Point] {
+        &series.points[self.indexes(series).partition_point(|&own| (own as usize) < index)..]
+    }
+
     pub(super) fn main(&self) -> &'a Series {
         self.series[0]
     }
@@ -60,6 +77,7 @@ impl<'a> Site<'a> {
                 .or_default()
                 .push(series);
         }
+        let index_of: HashMap<_, u32> = report.commits.iter().map(|one| &*one.commit).zip(0..).collect();
         let failures = Failures::new(&report.failures);
         let benchmark = |mut series: Vec<&'a Series>| {
             series.sort_by_cached_key(|series| {
@@ -67,19 +85,34 @@ impl<'a> Site<'a> {
             });
             let stem = stem(&series[0].benchmark, &series[0].testbed);
             let failures = failures.of(series[0]);
-            Benchmark { file: format!("{stem}.html"), stem, series, failures }
+            let index = |point: &Point| index_of.get(&*point.commit).copied().unwrap_or(u32::MAX);
+            let indexes = series.iter().map(|series| series.points.iter().map(index).collect()).collect();
+            Benchmark { file: format!("{stem}.html"), stem, series, failures, indexes }
         };
-        let benchmarks: Vec<_> = by_benchmark.into_values().map(benchmark).collect();
+        let benchmarks: Vec<_> = by_benchmark.into_par_iter().map(|(_, series)| benchmark(series)).collect();
         let ids = benchmarks.iter().map(|one| (&*one.main().benchmark, &*one.main().testbed));
         let by_id = ids.zip(0..).collect();
 
-        let mut shown: HashSet<_> = report.failures.iter().map(|failure| &*failure.commit).collect();
-        let points = report.series.iter().flat_map(|series| &series.points);
-        points.filter(|point| !point.carried).for_each(|point| _ = shown.insert(&point.commit));
+        let mut own_xs = vec![None; report.commits.len()];
+        let mut show = |index: u32| own_xs.get_mut(index as usize).into_iter().for_each(|x| *x = Some(0));
+        report
+            .failures
+            .iter()
+            .filter_map(|failure| index_of.get(&*failure.commit))
+            .for_each(|&index| show(index));
+        for (series, indexes) in benchmarks.iter().flat_map(|one| one.series.iter().zip(&one.indexes)) {
+            series
+                .points
+                .iter()
+                .zip(indexes)
+                .filter(|(point, _)| !point.carried)
+                .for_each(|(_, &index)| show(index));
+        }
         let (mut axis, mut places) = (Vec::new(), HashMap::default());
         for (index, commit) in report.commits.iter().enumerate() {
             let is_end = index == 0 || index + 1 == report.commits.len();
-            axis.extend((is_end || shown.contains(&*commit.commit)).then_some(commit));
+            own_xs[index] = (is_end || own_xs[index].is_some()).then_some(axis.len());
+            axis.extend(own_xs[index].map(|_| commit));
             let is_hash = text::short(&commit.commit) != commit.commit && commit.commit.len() <= 64;
             let name = if is_hash { commit.commit.clone() } else { stem(&commit.commit, "") };
             places.insert(
@@ -88,22 +121,26 @@ impl<'a> Site<'a> {
             );
         }
         let first_listed = report.commits.len().saturating_sub(MOST_LISTED.div_ceil(benchmarks.len().max(1)));
-        Self { report, benchmarks, axis, first_listed, places, by_id }
+        Self { report, benchmarks, axis, first_listed, own_xs, places, by_id }
     }
 
     pub(super) fn place(&self, commit: &str) -> Option<&Place<'a>> {
         self.places.get(commit)
     }
 
-    /// A series' points from the commit with this index on.
-    pub(super) fn points_from<'s>(&self, series: &'s Series, index: usize) -> &'s [Point] {
-        let is_older = |point: &Point| self.place(&point.commit).is_some_and(|place| place.index < index);
-        &series.points[series.points.partition_point(is_older)..]
+    /// Those of a series' points that have a place of their own on the axis.
+    pub(super) fn placed<'s>(
+        &self,
+        benchmark: &Benchmark,
+        series: &'s Series,
+    ) -> impl Iterator<Item = (usize, &'s Point)> {
+        let points = benchmark.indexes(series).iter().zip(&series.points);
+        points.filter_map(|(&index, point)| Some(((*self.own_xs.get(index as usize)?)?, point)))
     }
 
     /// Its place, if it has one of its own.
     pub(super) fn own_x(&self, commit: &str) -> Option<usize> {
-        self.place(commit).filter(|place| std::ptr::eq(self.axis[place.x], place.commit)).map(|place| place.x)
+        self.own_xs[self.place(commit)?.index]
     }
 
     pub(super) fn benchmark(&self, id: &str, testbed: &str) -> Option<&Benchmark<'a>> {

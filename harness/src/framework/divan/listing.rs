@@ -17,14 +17,14 @@ pub(super) fn list(run: Run) -> Result<Vec<Entry>> {
 }
 
 pub(super) fn read_entries(stdout: &str) -> Vec<Entry> {
-    let starts_path = |line: &str| {
-        line.split_once("::").is_some_and(|(root, _)| root.chars().all(|c| c.is_alphanumeric() || c == '_'))
-    };
+    let is_word = |c: char| c.is_alphanumeric() || c == '_';
     let entry = |text: &str| {
-        // What `main` printed comes first, and a name may go on over more lines.
-        let starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1));
-        let start = starts.rev().find(|&start| starts_path(&text[start..]))?;
-        Some(Entry::new(&text[start..]))
+        // What `main` printed comes first, even on the same line, and a name may go on over more lines.
+        let mut starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).rev();
+        let last = starts.clone().next()?;
+        let after_banner = || Some(text[..last + text[last..].find("::")?].trim_end_matches(is_word).len());
+        let start = starts.find(|&start| text[start..].trim_start_matches(is_word).starts_with("::"));
+        Some(Entry::new(&text[start.or_else(after_banner)?..]))
     };
     let mut texts: Vec<_> = stdout.split(": benchmark\n").collect();
     texts.pop();

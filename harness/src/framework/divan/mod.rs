@@ -17,6 +17,8 @@ use crate::record::Stage;
 struct Divan {
     /// Whether it installs divan's allocation counter, which prints nothing for zero.
     counts_allocations: bool,
+    /// From 0.1.3 on. Before, all of a benchmark's thread counts run together.
+    takes_threads: bool,
 }
 
 pub(super) fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
@@ -24,7 +26,10 @@ pub(super) fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
     let installs = |item: &str| {
         item.contains("#[global_allocator]") && item.contains("AllocProfiler") && !item.contains("cfg")
     };
-    let divan = || Divan { counts_allocations: evidence.code.split([';', '}']).any(installs) };
+    let divan = || Divan {
+        counts_allocations: evidence.code.split([';', '}']).any(installs),
+        takes_threads: evidence.has("DIVAN_THREADS"),
+    };
     evidence.has("DIVAN_SAMPLE_COUNT").then(|| Rc::new(divan()) as _)
 }
 
@@ -34,7 +39,12 @@ impl Framework for Divan {
     }
 
     fn arguments(&self, entry: &Entry, threads: Option<u32>, sampling: Option<Sampling>) -> Vec<String> {
-        [sampling::arguments(sampling, threads), vec![pattern(entry, "$")]].concat()
+        let chosen = threads.filter(|_| self.takes_threads).map(|count| format!("--threads={count}"));
+        sampling::arguments(sampling, threads)
+            .into_iter()
+            .chain(chosen)
+            .chain([pattern(entry, "$")])
+            .collect()
     }
 
     fn rows(&self, entry: &Entry, output: &Output) -> Result<Vec<Row>> {
@@ -72,8 +82,12 @@ impl Divan {
     /// With the zeros that divan leaves out, and without the peaks that it gets wrong.
     fn completed(&self, mut timed: Timed) -> Timed {
         let is_missing = |zero: &super::Reading| timed.readings.iter().all(|read| read.metric != zero.metric);
-        let zeros: Vec<_> =
-            cells::zero_allocations().filter(|zero| self.counts_allocations && is_missing(zero)).collect();
+        // Before 0.1.16 it leaves out peaks that are not zero.
+        let allocates = timed.readings.iter().any(|read| read.metric.unit == "B" && read.value > 0.0);
+        let is_zero = |zero: &super::Reading| {
+            self.counts_allocations && is_missing(zero) && !(allocates && cells::is_peak(zero))
+        };
+        let zeros: Vec<_> = cells::zero_allocations().filter(is_zero).collect();
         timed.readings.extend(zeros);
         timed.readings.retain(|one| !cells::is_peak(one) || timed.sample_size == 1 || one.value == 0.0);
         timed
@@ -106,9 +120,9 @@ mod tests {
     #[test]
     fn a_listing_survives_a_banner_and_odd_names() {
         let entries = listing::read_entries(
-            "see a::b\nmy_bench::f:: x : benchmark\nmy_bench::f::line\nbreak: benchmark\nlib::g: benchmark\nbye\n",
+            "see a::b\nloading… my_bench::f:: x : benchmark\nmy_bench::f::line\nbreak: benchmark\nlib::g: benchmark\nbye\n",
         );
-        let divan = Divan { counts_allocations: false };
+        let divan = Divan { counts_allocations: false, takes_threads: true };
         let ids: Vec<_> = entries.iter().map(|entry| divan.id(entry, "p/my-bench")).collect();
         assert_eq!(ids, ["p/my-bench/f:: x ", "p/my-bench/f::line\nbreak", "p/my-bench/lib::g"]);
     }

@@ -38,7 +38,6 @@ pub(super) fn arguments(sampling: Option<Sampling>, threads: Option<u32>) -> Vec
         format!("--max-time={}", sampling.max_time.unwrap_or(UNLIMITED).as_secs_f64()),
     ];
     arguments.extend(sampling.size.map(|size| format!("--sample-size={size}")));
-    arguments.extend(threads.map(|count| format!("--threads={count}")));
     arguments
 }
 
@@ -52,6 +51,10 @@ pub(super) fn tune(first: &Timed, burst: Try) -> Result<Tuning> {
         && let Some(longer) = with_size(tuning.sample_size * 4)?.filter(|longer| longer.wall <= affordable)
     {
         (tuning.sample_size, tuning.time) = (tuning.sample_size * 4, longer.time());
+    }
+    // divan shares the sample count out among threads, so with too few, each has only its cold call.
+    if first.has_own_threads && first.samples != FEWEST_SAMPLES {
+        tuning.threads = burst(fixed(tuning.sample_size, 1), Duration::MAX)?.map(|round| round.samples);
     }
     let allocates = first.readings.iter().any(|one| one.metric.unit == "B" && one.value > 0.0);
     let single = if first.sample_size > 1 && allocates { with_size(1)? } else { None };
@@ -76,5 +79,5 @@ pub(super) fn beside(own: &Tuning, other: &Tuning, stored_size: Option<u32>) -> 
     let fitting = (BURST.as_nanos() as f64 / (time * f64::from(size))).min(MOST_SAMPLES) as u32;
     // Making inputs can take far longer than the timed part, and only a limit can tell.
     let max_time = (fitting > FEWEST_SAMPLES).then(|| own.wall.max(other.wall) + Duration::from_millis(50));
-    Sampling { max_time, ..fixed(size, fitting.max(FEWEST_SAMPLES)) }
+    Sampling { max_time, ..fixed(size, fitting.max(FEWEST_SAMPLES * own.threads.unwrap_or(1).min(1024))) }
 }
