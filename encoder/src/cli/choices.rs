@@ -50,7 +50,7 @@ pub(super) struct Choices {
     /// Give a rung up if it takes longer to load [default: 120]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     load_timeout: Option<Duration>,
-    /// Give a rung up if a frame takes longer [default: 20 times its slowest so far, at least 10]
+    /// Give a rung up if a frame after its first takes longer [default: 20 times its slowest so far, at least 10]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     frame_timeout: Option<Duration>,
 }

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use clap::ValueEnum;
 use image::{Rgb, RgbImage};
 use serde::Serialize;
 use serde_json::json;
@@ -43,23 +44,24 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let (model, options) = (arguments.choices.model()?, arguments.choices.options(|_| ())?);
     let mut launcher = Launcher::new(&model, options.clone());
     let ladder = launcher.ladder();
-    let (library, offered) = launcher
-        .runtime()
-        .map(|runtime| (runtime.library.display().to_string(), runtime.offered.clone()))
-        .ok()
-        .unzip();
+    let runtime = (options.ladder != [Rung::Rten]).then(|| launcher.runtime().ok()).flatten();
+    let (library, offered) =
+        runtime.map(|runtime| (runtime.library.display().to_string(), runtime.offered.clone())).unzip();
     drop(launcher);
 
     let is_chosen = !options.ladder.is_empty() || options.is_primary_only;
-    let left_out = Rung::ALL.into_iter().filter(|rung| !is_chosen && !ladder.contains(rung)).map(|rung| {
-        let reason = match rung {
-            _ if library.is_none() => "ONNX Runtime cannot load",
-            _ if !model.suits_gpus => "int8 runs on the CPU",
-            Rung::Webgpu => "not built into this ONNX Runtime; --ladder webgpu fetches its plug-in",
-            _ => "not built into this ONNX Runtime",
-        };
-        Finding { rung: rung.to_string(), reason: Some(reason.into()), ..Finding::default() }
-    });
+    let left_out =
+        Rung::value_variants().iter().copied().filter(|rung| !is_chosen && !ladder.contains(rung)).map(
+            |rung| {
+                let reason = match rung {
+                    _ if library.is_none() => "ONNX Runtime cannot load",
+                    _ if !model.suits_gpus => "int8 runs on the CPU",
+                    Rung::Webgpu => "not built into this ONNX Runtime; --ladder webgpu fetches its plug-in",
+                    _ => "not built into this ONNX Runtime",
+                };
+                Finding { rung: rung.to_string(), reason: Some(reason.into()), ..Finding::default() }
+            },
+        );
     let mut tried: Vec<_> = ladder.iter().map(|&rung| try_rung(&model, &options, rung)).collect();
     compare(&ladder, &mut tried);
     let chosen = tried.iter().find(|finding| finding.output.is_some()).map(|finding| finding.rung.clone());
@@ -70,13 +72,14 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
         .map(|gpu| (gpu.to_string(), gpu.advice(offered.as_deref().unwrap_or_default())))
         .collect();
     if arguments.json {
-        let gpus: Vec<_> = gpus.iter().map(|(name, route)| json!({"name": name, "route": route})).collect();
+        let gpus: Vec<_> =
+            gpus.iter().map(|(name, advice)| json!({"name": name, "advice": advice})).collect();
         super::print(
             json!({"model": model.name, "runtime": library, "gpus": gpus, "rungs": findings, "chosen": chosen}),
         )?;
     } else {
         super::print(format!("Model    {}\nRuntime  {}", model.name, library.as_deref().unwrap_or("none")))?;
-        gpus.iter().try_for_each(|(name, route)| super::print(format!("GPU      {name}: {route}")))?;
+        gpus.iter().try_for_each(|(name, advice)| super::print(format!("GPU      {name}: {advice}")))?;
         super::print(if gpus.is_empty() { "GPU      none from AMD or NVIDIA was found\n" } else { "" })?;
         findings
             .iter()

@@ -65,7 +65,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
             "inputs": summary.inputs,
             "latency_ms": latency,
             "frames_per_second": summary.frames_per_second(),
-            "real_time_factor": summary.real_time_factor(),
+            "times_real_time": summary.times_real_time(),
             "peak_memory_bytes": encoder.usage().peak_bytes,
         });
         return super::print(super::with_route(fields, &encoder));
@@ -84,10 +84,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
             switch.from, switch.to, switch.lost_ms
         ))?;
     }
-    let pace = summary
-        .real_time_factor()
-        .map(|factor| format!(": {}", super::real_time(factor)))
-        .unwrap_or_default();
+    let pace =
+        summary.times_real_time().map(|factor| format!(": {}", super::real_time(factor))).unwrap_or_default();
     super::print(format!(
         "Median latency {:.1} ms, {:.1} frames a second{pace}.",
         latency.p50,

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::choices::Choices;
 use super::output::Output;
-use super::terminal::{Progress, table};
+use super::terminal::{Progress, table, warn};
 use crate::profile::{self, Profile};
 use crate::{Input, Part, Sampling};
 
@@ -43,6 +43,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let (profile, encoder) =
         profile::measure(&model, options, (&input, sampling), frames, |done| progress.set(done))?;
     drop(progress);
+    if encoder.rung().is_gpu() {
+        warn("a GPU runs its nodes later than it is asked to, so their times may be only those of asking");
+    }
     if let Some(trace) = trace {
         trace.save_json(&profile::trace(&profile.spans, &profile.inference))?;
     }
@@ -79,7 +82,7 @@ fn speed(profile: &Profile) -> Result<String> {
     )?;
     writeln!(text, "; variance {:.1} ms² over {} runs", warm.variance, profile.warm_runs)?;
     let pace =
-        profile.real_time_factor.map(|factor| format!(": {}", super::real_time(factor))).unwrap_or_default();
+        profile.times_real_time.map(|factor| format!(": {}", super::real_time(factor))).unwrap_or_default();
     writeln!(text, "Speed   {:.1} frames a second{pace}", profile.frames_per_second)?;
     writeln!(
         text,

@@ -8,7 +8,7 @@ use half::f16;
 use ort::environment::Environment;
 use ort::ep::{self, ExecutionProvider};
 use ort::session::Session;
-use ort::session::builder::SessionBuilder;
+use ort::session::builder::{AutoDevicePolicy, SessionBuilder};
 use ort::value::{TensorElementType, TensorRef};
 use serde::Deserialize;
 use serde_json::Value;
@@ -66,7 +66,8 @@ fn with_provider(
         Rung::Cuda => ep::CUDA::default().with_tf32(false).build(),
         Rung::Migraphx => ep::MIGraphX::default().build(),
         Rung::Webgpu => ep::WebGPU::default().build(),
-        Rung::Cpu | Rung::Rten => return Ok(builder),
+        // With no provider, ort asks for the most efficient device, which may be an NPU.
+        Rung::Cpu | Rung::Rten => return builder.with_auto_device(AutoDevicePolicy::PreferCPU).map_err(text),
     };
     // By default a provider that fails to register leaves the CPU to run under its name.
     builder.with_execution_providers([provider.error_on_failure()]).map_err(text)

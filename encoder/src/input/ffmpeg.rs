@@ -12,7 +12,7 @@ use image::RgbImage;
 use serde_json::Value;
 
 use super::rate::{self, EARLY_MICROSECONDS, Rate};
-use super::{Frames, Video};
+use super::{Frames, Kind, Video};
 
 /// The first video stream that is no cover picture.
 const STREAM: &str = "V:0";
@@ -42,11 +42,12 @@ fn complaint(log: &[u8]) -> Option<String> {
     Some(line.rsplit_once("] ").map_or(line, |(_, message)| message).to_owned())
 }
 
-/// `None` for a single picture.
-pub(super) fn survey(path: &Path) -> Result<Option<Video>> {
+pub(super) fn survey(path: &Path) -> Result<Kind> {
     let mut ffprobe = command(
         "ffprobe",
         &[
+            "-pattern_type",
+            "none",
             "-of",
             "json",
             "-show_format",
@@ -71,21 +72,29 @@ pub(super) fn survey(path: &Path) -> Result<Option<Video>> {
     let rate = ["avg_frame_rate", "r_frame_rate"].iter().find_map(|name| rate::parse(stream[name].as_str()?));
     let seconds = [stream, &found["format"]].iter().find_map(|part| part["duration"].as_str()?.parse().ok());
     ensure!(found["format"]["format_name"] != "gif" || has_gif_trailer(path)?, "the GIF is cut short");
-    Ok((stream["nb_read_packets"] != "1").then_some(Video { rate, seconds }))
+    if stream["nb_read_packets"] != "1" {
+        return Ok(Kind::Ffmpeg(Video { rate, seconds }));
+    }
+    // Each tile is a stream, so the first would pass for the picture.
+    ensure!(stream["disposition"]["dependent"] != 1, "it is stored in tiles; convert it to PNG or JPEG");
+    let is_pattern = found["format"]["format_name"] == "image2";
+    Ok(Kind::FfmpegPicture(if is_pattern { &["-f", "image2", "-pattern_type", "none"] } else { &[] }))
 }
 
 /// ffmpeg plays what there is of a GIF without a word.
 fn has_gif_trailer(path: &Path) -> io::Result<bool> {
-    let (mut file, mut last) = (File::open(path)?, [0; 2]);
-    file.seek(SeekFrom::End(-2))?;
-    file.read_exact(&mut last)?;
-    Ok(last == *b"\0;")
+    let (mut file, mut end) = (File::open(path)?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(4096)))?;
+    file.read_to_end(&mut end)?;
+    // Some writers pad the file with zeros.
+    Ok(end[..end.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)].ends_with(b"\0;"))
 }
 
-pub(super) fn frames(path: &Path, rate: Option<Rate>) -> Result<Frames> {
+pub(super) fn frames(path: &Path, rate: Option<Rate>, options: &[&str]) -> Result<Frames> {
     // Where the frames change size, ffmpeg would start its filters afresh and lose their clock.
     // Told not to, it leaves the change to `scale`, which must then come first.
-    let mut ffmpeg = command("ffmpeg", &["-nostdin", "-xerror", "-reinit_filter", "0"], path);
+    let mut ffmpeg =
+        command("ffmpeg", &[&["-nostdin", "-xerror", "-reinit_filter", "0"], options].concat(), path);
     // Rounding timestamps up makes each sample the frame that is on screen when it is due.
     let filter = match rate {
         Some(rate) => {

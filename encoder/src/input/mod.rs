@@ -40,8 +40,8 @@ enum Kind {
     Picture,
     Y4m(Video),
     Ffmpeg(Video),
-    /// AVIF, TIFF and the like.
-    FfmpegPicture,
+    /// AVIF, TIFF and the like, with the options that keep a `%d` in its name from meaning other files.
+    FfmpegPicture(&'static [&'static str]),
 }
 
 /// A picture or a video.
@@ -60,7 +60,7 @@ impl Input {
 
     pub(crate) fn video(&self) -> Option<Video> {
         match self.kind {
-            Kind::Picture | Kind::FfmpegPicture => None,
+            Kind::Picture | Kind::FfmpegPicture(_) => None,
             Kind::Y4m(video) | Kind::Ffmpeg(video) => Some(video),
         }
     }
@@ -80,11 +80,22 @@ impl Input {
         let frames = match self.kind {
             Kind::Picture => return Ok(Box::new([read_picture(&self.path)].into_iter())),
             Kind::Y4m(_) => Y4m::open(&self.path).map(|file| file.frames(sampling.0)),
-            Kind::Ffmpeg(_) => ffmpeg::frames(&self.path, sampling.0),
-            Kind::FfmpegPicture => ffmpeg::frames(&self.path, None),
+            Kind::Ffmpeg(_) => ffmpeg::frames(&self.path, sampling.0, &[]),
+            Kind::FfmpegPicture(options) => ffmpeg::frames(&self.path, None, options),
         };
         let context = move || format!("cannot read {name}");
-        Ok(Box::new(frames.with_context(&context)?.map(move |frame| frame.with_context(&context))))
+        // A container may state no duration, or a false one.
+        let most = sampling.0.map_or(f64::MAX, |rate| MAX_HOURS * 3600.0 * rate::per_second(rate) + 1.0);
+        let checked = move |(index, frame): (usize, Result<_>)| {
+            ensure!(index as f64 <= most, "it lasts over the limit of {MAX_HOURS} hours");
+            frame
+        };
+        Ok(Box::new(
+            frames
+                .with_context(&context)?
+                .enumerate()
+                .map(move |frame| checked(frame).with_context(&context)),
+        ))
     }
 }
 
@@ -96,15 +107,16 @@ fn kind(path: &Path) -> Result<Kind> {
     if picture::is_picture(path, &start)? {
         return Ok(Kind::Picture);
     }
-    let (video, kind): (_, fn(Video) -> Kind) = if start.starts_with(y4m::MAGIC) {
-        (Y4m::open(path)?.survey()?, Kind::Y4m)
+    let kind = if start.starts_with(y4m::MAGIC) {
+        Kind::Y4m(Y4m::open(path)?.survey()?)
     } else {
-        let Some(video) = ffmpeg::survey(path)? else { return Ok(Kind::FfmpegPicture) };
-        (video, Kind::Ffmpeg)
+        ffmpeg::survey(path)?
     };
-    let hours = video.seconds.unwrap_or_default() / 3600.0;
-    ensure!(hours <= MAX_HOURS, "it lasts {hours:.0} hours, over the limit of {MAX_HOURS}");
-    Ok(kind(video))
+    if let Kind::Y4m(video) | Kind::Ffmpeg(video) = kind {
+        let hours = video.seconds.unwrap_or_default() / 3600.0;
+        ensure!(hours <= MAX_HOURS, "it lasts {hours:.0} hours, over the limit of {MAX_HOURS}");
+    }
+    Ok(kind)
 }
 
 pub(crate) fn check_frame_size(width: u64, height: u64) -> Result<()> {

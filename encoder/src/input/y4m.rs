@@ -98,3 +98,58 @@ fn line(file: &mut impl BufRead) -> Result<String> {
     file.take(4096).read_until(b'\n', &mut line)?;
     Ok(String::from_utf8_lossy(&line).into_owned())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `FUZZ` asks for more cases.
+    #[test]
+    fn a_mutated_file_is_read_whole_or_refused() {
+        let words = [
+            "W",
+            "H",
+            "F",
+            "C",
+            " ",
+            "\n",
+            ":",
+            "0",
+            "1",
+            "3",
+            "4294967295",
+            "FRAME\n",
+            "C444",
+            "Cmono",
+            "C422p10",
+            "C420p16",
+            "XCOLORRANGE=FULL",
+        ];
+        let (file, mut read) = (tempfile::NamedTempFile::new().unwrap(), 0);
+        for seed in 0..std::env::var("FUZZ").map_or(3000, |cases| cases.parse().unwrap()) {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let header = format!(
+                "YUV4MPEG2 W{} H{} F24:1 {}\n",
+                random.u8(1..4),
+                random.u8(1..4),
+                random.choice(words).unwrap()
+            );
+            let mut bytes =
+                (header + &format!("FRAME\n{}", "x".repeat(random.usize(..20))).repeat(2)).into_bytes();
+            for _ in 0..random.u8(..3) {
+                let at = random.usize(MAGIC.len()..bytes.len());
+                bytes.splice(at..at + random.usize(..2), random.choice(words).unwrap().bytes());
+            }
+            std::fs::write(&file, &bytes).unwrap();
+            let Ok(video) = Y4m::open(file.path()).and_then(Y4m::survey) else { continue };
+            let frames = Y4m::open(file.path()).unwrap().frames(None).collect::<Result<Vec<_>>>().unwrap();
+            assert_eq!(
+                frames.len() as f64,
+                (video.seconds.unwrap() * rate::per_second(video.rate.unwrap())).round(),
+                "{seed}"
+            );
+            read += 1;
+        }
+        assert!(read > 10);
+    }
+}

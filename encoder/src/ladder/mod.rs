@@ -107,6 +107,10 @@ impl Encoder {
             "the input has the shape {:?}, and the model takes {expected:?}",
             input.shape
         );
+        ensure!(
+            input.values.len() == expected.iter().product::<usize>(),
+            "the input's values don't fill its shape"
+        );
         ensure!(self.worker.is_some(), "every rung has failed");
         loop {
             let start = Instant::now();

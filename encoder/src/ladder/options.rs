@@ -17,7 +17,7 @@ pub struct Options {
     pub threads: Option<NonZeroUsize>,
     /// The wait for a rung to load.
     pub load_timeout: Duration,
-    /// The wait for a frame. `None` adapts to the rung's own speed.
+    /// The wait for each frame after the first. `None` adapts to the rung's own speed.
     pub frame_timeout: Option<Duration>,
     pub(crate) worker: PathBuf,
     pub(crate) is_primary_only: bool,
@@ -45,7 +45,7 @@ impl Options {
     /// A GPU compiles its kernels in the first run, so that one is part of loading. Later, a
     /// busy machine has been seen to slow a run five times, and twenty is taken for a hang.
     pub(super) fn run_limit(&self, slowest: Option<Duration>) -> Limit {
-        let adapted = slowest.map(|slowest| (slowest * 20).max(Duration::from_secs(10)));
-        self.frame_timeout.or(adapted).map_or(self.load_limit(), |limit| Limit(limit, "--frame-timeout"))
+        let Some(slowest) = slowest else { return self.load_limit() };
+        Limit(self.frame_timeout.unwrap_or((slowest * 20).max(Duration::from_secs(10))), "--frame-timeout")
     }
 }

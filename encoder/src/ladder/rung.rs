@@ -9,16 +9,19 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Rung {
+    #[value(alias = "onnxruntime/cuda")]
     Cuda,
+    #[value(alias = "onnxruntime/migraphx")]
     Migraphx,
+    #[value(alias = "onnxruntime/webgpu")]
     Webgpu,
+    #[value(alias = "onnxruntime/cpu")]
     Cpu,
+
     Rten,
 }
 
 impl Rung {
-    pub(crate) const ALL: [Self; 5] = [Self::Cuda, Self::Migraphx, Self::Webgpu, Self::Cpu, Self::Rten];
-
     /// `primary` or `fallback`.
     pub fn path(self) -> &'static str {
         if self == Self::Rten { "fallback" } else { "primary" }

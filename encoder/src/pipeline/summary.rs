@@ -81,7 +81,7 @@ impl Summary {
     }
 
     /// Seconds of video encoded in a second. From 1 up, it keeps up with real time.
-    pub fn real_time_factor(&self) -> Option<f64> {
+    pub fn times_real_time(&self) -> Option<f64> {
         let seconds = self.inputs.iter().filter_map(|input| Some(input.frames as f64 / input.fps?));
         Some(seconds.reduce(|a, b| a + b)? / self.video_elapsed.as_secs_f64())
     }

@@ -134,7 +134,9 @@ fn webgpu_on_a_software_driver_is_right_and_stalls_for_real() {
     // A frame takes this driver seconds.
     let folder = Folder::new();
     let mut command = encode();
-    command.arg(data("pattern.png")).args(["--ladder=webgpu", "--frame-timeout=0.05"]);
+    command
+        .args(["pattern.png", "small.png"].map(data))
+        .args(["--ladder=onnxruntime/webgpu", "--frame-timeout=0.05"]);
     folder.assert_refuses(
         command.env("ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER", "1"),
         "(onnxruntime/webgpu): it stalled",

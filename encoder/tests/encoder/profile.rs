@@ -74,7 +74,7 @@ fn doctor_explains_each_rung_and_the_route_of_a_gfx1151() {
         (&found["gpus"][0]["name"], &found["chosen"]),
         (&"AMD gfx1151".into(), &"onnxruntime/cpu".into())
     );
-    assert!(found["gpus"][0]["route"].as_str().unwrap().starts_with("WebGPU"));
+    assert!(found["gpus"][0]["advice"].as_str().unwrap().starts_with("WebGPU"));
     let rungs = found["rungs"].as_array().unwrap();
     assert_eq!(
         rungs.iter().map(|rung| rung["works"] == true).collect::<Vec<_>>(),

@@ -40,7 +40,7 @@ fn one_second_at_60_fps_gives_24_frames() {
     let (summary, frames) = sampled(&folder, &["in.y4m"]);
     assert_eq!(frames, (0..24).map(|sample| sample * 60 / 24).collect::<Vec<_>>());
     assert_eq!((summary["frames"].as_u64(), summary["fps"].as_f64()), (Some(24), Some(24.0)));
-    assert!(summary["real_time_factor"].as_f64().unwrap() > 0.0);
+    assert!(summary["times_real_time"].as_f64().unwrap() > 0.0);
 
     assert_eq!(sampled(&folder, &["in.y4m", "--fps", "source"]).1, (0..60).collect::<Vec<_>>());
     assert_eq!(sampled(&folder, &["in.y4m", "--fps", "5/2"]).1, [0, 24, 48]);
@@ -98,6 +98,8 @@ fn a_variable_rate_is_sampled_by_timestamp() {
     ffmpeg(&folder, "-vf select=lt(n\\,3)+gt(n\\,7) -c:v png -pix_fmt rgb24 in.mkv");
     assert_eq!(sampled(&folder, &["in.mkv", "--fps", "5"]).1, [0, 2, 2, 2, 8, 10]);
     assert_eq!(sampled(&folder, &["in.mkv", "--fps", "source"]).1, [0, 1, 2, 8, 9, 10, 11]);
+    ffmpeg(&folder, "-vf setpts=N*100000/TB -c:v png -pix_fmt rgb24 -live 1 endless.mkv");
+    folder.assert_refuses(&mut command(&["endless.mkv", "--fps", "1/10000"]), "limit of 24");
 }
 
 #[test]
@@ -129,6 +131,10 @@ fn one_frame_is_a_picture_and_an_animation_is_a_video() {
         let (summary, frames) = sampled(&folder, &[name]);
         assert_eq!((frames, &summary["fps"]), (vec![0], &Value::Null), "{name}");
     }
+    ffmpeg(&folder, "one%d.tif");
+    fs::copy(folder.path("one3.tif"), folder.path("one%d.tif")).unwrap();
+    assert_eq!(sampled(&folder, &["one%d.tif"]).1, [2]);
+    folder.assert_refuses(command(&[]).arg(crate::data("tiled.avif")), "cannot read");
     ffmpeg(&folder, "-f apng -pix_fmt rgb24 moving.png");
     assert_eq!(sampled(&folder, &["moving.png", "--fps", "source"]).1, [0, 1, 2]);
 }
@@ -149,6 +155,8 @@ fn a_container_that_is_cut_short_is_refused() {
     }
     ffmpeg(&folder, "f.gif");
     let whole = fs::read(folder.path("f.gif")).unwrap();
+    folder.write("f.gif", [&whole[..], &[0; 9]].concat());
+    assert!(!sampled(&folder, &["f.gif"]).1.is_empty());
     folder.write("f.gif", &whole[..whole.len() / 2]);
     folder.assert_refuses(&mut command(&["f.gif"]), "cut short");
     folder.write("notes.txt", "no video\n".repeat(999));
