@@ -33,8 +33,13 @@ impl Estimate {
 
     /// The 95% interval, as ratios.
     pub(crate) fn interval(self) -> [f64; 2] {
-        [self.value - self.margin(), self.value + self.margin()].map(f64::exp)
+        [self.value - self.margin(), self.value + self.margin()].map(exp)
     }
+}
+
+/// It stays finite and above zero, which a chain of absurd ratios would not.
+pub(crate) fn exp(log: f64) -> f64 {
+    log.clamp(-700.0, 700.0).exp()
 }
 
 /// The mean of the pairs' log ratios without the lowest and highest quarter, because their
@@ -107,6 +112,11 @@ mod tests {
         // Winsorised, 1 to 8 is 3 3 3 4 5 6 6 6: squares of 14, over 4 × 3, with t(3) = 3.182.
         let ratio = log_ratio(&[1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0].map(f64::exp), &[1.0; 8]).unwrap();
         assert!((ratio.value - 4.5).abs() < 1e-9 && (ratio.margin() - 3.437).abs() < 1e-3);
+    }
+
+    #[test]
+    fn an_absurd_ratio_is_still_a_number() {
+        assert!(log_ratio(&[1e300; 4], &[1e-300; 4]).unwrap().interval().iter().all(|end| end.is_finite()));
     }
 
     #[test]

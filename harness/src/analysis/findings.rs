@@ -7,7 +7,7 @@ use super::decision::Shift;
 use super::graph::{Graph, Visited};
 use super::work::unexplained_by_work;
 use crate::record::Inquiry;
-use crate::statistics::Estimate;
+use crate::statistics::{Estimate, exp};
 
 /// Times closer than this are never a change: it is a fraction of a cycle.
 pub(crate) const NEGLIGIBLE_NS: f64 = 0.2;
@@ -166,16 +166,16 @@ pub(super) fn exact(values: &[f64]) -> impl Iterator<Item = (usize, Change)> {
     })
 }
 
-/// `scale` turns a level into a value, and `end` is the commit at which the new level is reached.
+/// `scale` turns a level into a value's logarithm, and `end` is the commit at which the new level is reached.
 pub(super) fn estimated(found: Found, scale: f64, end: &str) -> Change {
-    let (from, ratio) = (scale * found.from.exp(), found.size.value.exp());
+    let from = scale + found.from;
     Change {
         kind: found.kind,
         until: (found.kind == ChangeKind::Drift).then(|| end.to_owned()),
-        ratio: Some(ratio),
+        ratio: Some(exp(found.size.value)),
         interval: Some(found.size.interval()),
-        from,
-        to: from * ratio,
+        from: exp(from),
+        to: exp(from + found.size.value),
         ..Change::default()
     }
 }

@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashMapExt};
 use super::levels::{Edge, Levels};
 use crate::history::{BuildNumber, History, Measured, Results, Side};
 use crate::record::Metric;
-use crate::statistics::quantile;
+use crate::statistics::{Estimate, exp, quantile};
 
 /// A commit of the line, with its build of the benchmark's target.
 #[derive(Clone, Copy)]
@@ -44,7 +44,7 @@ pub(super) struct Graph<'a> {
     /// Each build always gave the same value, so the machine has no part in it.
     pub is_exact: bool,
     pub levels: Levels,
-    /// Each root's value. Absent where nothing was paired with it.
+    /// The logarithm of each root's value. Absent where nothing was paired with it.
     scales: HashMap<usize, f64>,
     /// The measurements that were taken to confirm a change, by their new and their old node.
     pub repeats: HashMap<(usize, usize), Vec<&'a Measured>>,
@@ -102,7 +102,7 @@ impl<'a> Graph<'a> {
         Self { history, results, metric, nodes, line, is_exact, levels, scales, repeats }
     }
 
-    /// Turns a node's log level into its value.
+    /// Added to a node's level, it gives the logarithm of its value.
     pub(super) fn scale(&self, node: usize) -> Option<f64> {
         self.scales.get(&self.levels.root[node]).copied()
     }
@@ -122,7 +122,9 @@ impl<'a> Graph<'a> {
                 level.variance = self.levels.difference(node, newest.node).variance;
             }
             let (value, interval) = match self.scale(node) {
-                Some(scale) => (scale * level.value.exp(), level.interval().map(|end| scale * end)),
+                Some(scale) => {
+                    (exp(scale + level.value), Estimate { value: scale + level.value, ..level }.interval())
+                }
                 None => (raw, [raw; 2]),
             };
             let (at, facts) = (measured.percentiles(), &self.history.conditions(measured).facts);
@@ -185,5 +187,5 @@ fn scales(
         implied.entry(levels.root[node]).and_modify(|logs| logs.push(median.ln() - levels.level(node).value));
     }
     let share = if metric.better == Better::Lower { 0.25 } else { 0.75 };
-    implied.into_iter().filter_map(|(root, logs)| Some((root, quantile(&logs, share)?.exp()))).collect()
+    implied.into_iter().filter_map(|(root, logs)| Some((root, quantile(&logs, share)?))).collect()
 }

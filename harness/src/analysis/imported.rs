@@ -77,7 +77,7 @@ pub(crate) fn imported(columns: Vec<Column>, commits: &[String], smallest: f64) 
                 .get(crossings.partition_point(|&at| at <= previous))
                 .is_some_and(|&at| at <= commit);
             changes
-                .extend((!is_apart).then(|| ([previous, commit], estimated(one, 1.0, &name(at[one.end])))));
+                .extend((!is_apart).then(|| ([previous, commit], estimated(one, 0.0, &name(at[one.end])))));
         }
         changes.sort_by_key(|(place, _)| *place);
         let mut changes: Vec<_> = changes.into_iter().map(|(place, change)| placed(change, place)).collect();

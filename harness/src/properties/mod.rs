@@ -10,7 +10,13 @@ use proptest::test_runner::{Config, RngSeed};
 
 /// The same few cases in every run, unless the variables say otherwise.
 pub(crate) fn config(cases: u32) -> Config {
-    let quick = Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    let quick = Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 300,
+        ..Config::default()
+    };
     proptest::test_runner::contextualize_config(quick)
 }
 
