@@ -32,17 +32,14 @@ pub(crate) fn calibrate(repository: &Path) -> Result<()> {
 /// It runs one child at a time.
 fn activity(id: u32) -> Result<&'static str> {
     let children = fs::read_to_string(format!("/proc/{id}/task/{id}/children"))?;
-    let child =
-        children.split_whitespace().next().and_then(|child| fs::read(format!("/proc/{child}/cmdline")).ok());
-    let line = String::from_utf8_lossy(&child.unwrap_or_default()).into_owned();
-    let mut words = line.split('\0').map(|word| word.rsplit('/').next().unwrap_or(word));
-    Ok(match (words.next().unwrap_or_default(), words.next()) {
-        ("cargo", Some("build")) => "building",
-        (program, _) if program.starts_with("suite-") => "benchmarks",
-        (program, _) if program.starts_with("valgrind") || program.starts_with("callgrind") => {
-            "counting instructions"
-        }
-        ("cargo" | "rustc" | "git", _) => "ours: checkouts, and questions to cargo and rustc",
-        _ => "ours: benchtrail's own process",
+    let read = |name| fs::read_to_string(format!("/proc/{}/{name}", children.split(' ').next()?)).ok();
+    let [state, words] = ["stat", "cmdline"].map(|name| read(name).unwrap_or_default());
+    let is = |program: &str| state.contains(&format!("({program}")) && !state.contains(") Z ");
+    Ok(match () {
+        () if is("cargo") && words.contains("\0build\0") => "building",
+        () if is("suite-") => "benchmarks",
+        () if is("valgrind") || is("callgrind") => "counting instructions",
+        () if is("cargo") || is("rustc") || is("git") => "ours: checkouts, and questions to cargo and rustc",
+        () => "ours: benchtrail's own process",
     })
 }

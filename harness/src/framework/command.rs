@@ -24,7 +24,7 @@ impl Framework for Command {
     }
 
     fn rows(&self, _: &Entry, output: &Output) -> Result<Vec<Row>> {
-        Ok(vec![Row { threads: None, timed: timed(output.folder.path()) }])
+        Ok(vec![Row { threads: None, timed: output.folder.as_ref().and_then(|folder| timed(folder.path())) }])
     }
 
     fn counted(&self, entry: &Entry, _: Option<u32>, _: u32) -> Option<Counted> {
@@ -35,8 +35,8 @@ impl Framework for Command {
         target.to_owned()
     }
 
-    fn folder_variables(&self) -> &[&str] {
-        &[launcher::FOLDER_VARIABLE]
+    fn folder_variable(&self) -> Option<&str> {
+        Some(launcher::FOLDER_VARIABLE)
     }
 
     /// A pipeline gets every core.

@@ -113,8 +113,8 @@ impl Framework for Criterion {
         )
     }
 
-    fn folder_variables(&self) -> &[&str] {
-        if self.has_home { &["CRITERION_HOME"] } else { &["CARGO_TARGET_DIR"] }
+    fn folder_variable(&self) -> Option<&str> {
+        Some(if self.has_home { "CRITERION_HOME" } else { "CARGO_TARGET_DIR" })
     }
 
     /// criterion itself starts gnuplot, to ask its version.
@@ -211,7 +211,7 @@ struct Samples {
 
 fn results(output: &Output) -> Result<Vec<(About, Samples)>> {
     let mut results = Vec::new();
-    for entry in WalkDir::new(&output.folder).sort_by_file_name() {
+    for entry in output.folder.iter().flat_map(|folder| WalkDir::new(folder).sort_by_file_name()) {
         let path = entry?.into_path();
         if path.ends_with("change/estimates.json") {
             bail!(Fault::new(

@@ -80,9 +80,9 @@ pub(crate) trait Framework {
         format!("{target}/{}", entry.path)
     }
 
-    /// The variables that name the empty folder which each run gets.
-    fn folder_variables(&self) -> &[&str] {
-        &[]
+    /// The variable that names an empty folder for each run, if it needs one.
+    fn folder_variable(&self) -> Option<&str> {
+        None
     }
 
     /// Whether a benchmark has threads or children, if its process had some for so many milliseconds.

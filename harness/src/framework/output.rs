@@ -11,7 +11,7 @@ use crate::record::Stage;
 pub(crate) struct Output {
     pub process: Finished,
     /// It was empty before the run, so old output is never read.
-    pub folder: TempDir,
+    pub folder: Option<TempDir>,
     pub self_reported: String,
     /// A tracked file that it changed, and that was put back.
     pub edited: Option<PathBuf>,

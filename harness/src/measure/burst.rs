@@ -7,6 +7,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use tempfile::TempDir;
 
 use super::Listing;
 use crate::build::Build;
@@ -55,8 +56,8 @@ impl Invocation<'_> {
         let Build { executable, framework, surroundings, .. } = self.build;
         self.build.prepare(self.limit)?;
         let temporary = surroundings.cache.join(cache::TEMPORARY);
-        let (file, folder) =
-            (tempfile::NamedTempFile::new_in(&temporary)?, tempfile::tempdir_in(&temporary)?);
+        let file = tempfile::NamedTempFile::new_in(&temporary)?;
+        let folder = framework.folder_variable().map(|_| tempfile::tempdir_in(&temporary)).transpose()?;
         let mut environment = executable.environment.clone();
         environment.remove(framework::is_setting);
         let words = [self.wrapper, &[executable.path.clone().into()]].concat();
@@ -66,10 +67,12 @@ impl Invocation<'_> {
             .args(arguments)
             .env(self_reported::VARIABLE, file.path())
             .env(strays::IN_BENCHMARK, &surroundings.cache)
-            .envs(framework.folder_variables().iter().map(|name| (name, folder.path())))
+            .envs(framework.folder_variable().zip(folder.as_ref().map(TempDir::path)))
             .envs(self.variables.iter().copied());
         // Once a framework writes its results, any threads are those of its own analysis.
-        let is_measuring = || folder.path().read_dir().is_ok_and(|mut files| files.next().is_none());
+        let is_measuring = || {
+            folder.iter().all(|folder| folder.path().read_dir().is_ok_and(|mut files| files.next().is_none()))
+        };
         let watch = Watch { counts_company: &is_measuring, file: Some(file.as_file()) };
         let process = process::run_watched(&mut command, self.limit, self.placement, watch)?;
         let edited = if self.restores { surroundings.restore()? } else { None };

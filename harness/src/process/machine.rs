@@ -51,7 +51,7 @@ pub(crate) fn check_room(cache: &Path) -> Result<()> {
         .context("what failed is not held against the commit")
 }
 
-/// All that children print goes through the temporary folder, so any error may come from there.
+/// Children work in the temporary folder, and may fail there without saying why.
 pub(crate) fn name_full_disk(error: anyhow::Error) -> anyhow::Error {
     match try_writing(&std::env::temp_dir()) {
         Err(full) if !format!("{error:#}").contains(&full.to_string()) => error.context(format!("{full:#}")),

@@ -102,7 +102,7 @@ pub(crate) fn run_watched(
     check_interrupt()?;
     // Files rather than pipes: no thread of ours wakes to read while a benchmark is timed,
     // and no straggler that holds a pipe open can make us wait.
-    let outputs = [tempfile::tempfile()?, tempfile::tempfile()?];
+    let outputs = [system::nameless_file()?, system::nameless_file()?];
     command.stdin(Stdio::null()).stdout(outputs[0].try_clone()?).stderr(outputs[1].try_clone()?);
     let start = Instant::now();
     let (mut group, child) = Group::spawn(command, placement == Placement::Pinned)
@@ -122,7 +122,7 @@ pub(crate) fn run_watched(
         }
         company += u32::from(watching && group.has_company() && (watch.counts_company)());
         if let Some((_, asked)) = &stopped {
-            if asked.elapsed() > GRACE {
+            if asked.elapsed() > GRACE || has_flooded() {
                 group.kill();
             }
             continue;

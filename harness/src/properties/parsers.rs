@@ -66,7 +66,7 @@ fn output(text: &str) -> Output {
         std::fs::write(folder.path().join("new").join(name), content).unwrap();
     }
     let process = Finished { ending, stdout, stderr: String::new(), wall, cpu, company: 0 };
-    Output { process, folder, self_reported: String::new(), edited: None }
+    Output { process, folder: Some(folder), self_reported: String::new(), edited: None }
 }
 
 /// Lists, reads and tunes as a walk would, with `text` as all that the executable ever gives.
