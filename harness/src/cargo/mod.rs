@@ -5,7 +5,9 @@ mod environment;
 mod lockfile;
 mod workspace;
 
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -59,7 +61,13 @@ impl<'a> Cargo<'a> {
         let version = rustc(&["--version", "--verbose"])?;
         let host =
             version.lines().find_map(|line| line.strip_prefix("host: ")).context("rustc names no host")?;
-        let standard_library = rustc(&["--print", "target-libdir"])?.trim().into();
+        // Through rustup, each question takes as long as four bursts.
+        static LIBRARIES: Mutex<BTreeMap<String, PathBuf>> = Mutex::new(BTreeMap::new());
+        let standard_library =
+            match LIBRARIES.lock().unwrap_or_else(PoisonError::into_inner).entry(version.clone()) {
+                Entry::Occupied(known) => known.get().clone(),
+                Entry::Vacant(new) => new.insert(rustc(&["--print", "target-libdir"])?.trim().into()).clone(),
+            };
         refuse_included_settings(root)?;
         let options = cargo_config2::ResolveOptions::default().env(environment.iter()).host_triple(host);
         let unusable = |error| Fault::new(Stage::Build, format!("{:#}", anyhow::Error::from(error)));
