@@ -16,8 +16,8 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v7
+        # The action fetches the history that it needs. `fetch-depth: 0` would also fetch the data branch.
         with:
-          fetch-depth: 0
           persist-credentials: false
       - uses: ./.github/actions/benchtrail
         with:

@@ -22,7 +22,7 @@ jobs:
       contents: read
     steps:
       - uses: actions/checkout@v7
-        with: { fetch-depth: 0, persist-credentials: false }
+        with: { persist-credentials: false }
       - uses: ./.github/actions/benchtrail
         with:
           arguments: --package=cargo-benchtrail

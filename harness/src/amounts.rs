@@ -23,7 +23,7 @@ impl FromStr for Percent {
         let number = number.filter(|number| number.is_finite() && *number >= 0.0);
         number
             .map(|number| Self(number / 100.0))
-            .ok_or(format!("`{text}` is not a percentage, such as 5% or 2.5%"))
+            .ok_or(format!("`{text}` is not a percentage with its sign, such as 5% or 0.5%"))
     }
 }
 

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use benchtrail_reports::{Better, Instructions, Series, TIME};
+use benchtrail_reports::{Better, Instructions, Series, THROUGHPUTS, TIME};
 use serde::{Deserialize, Serialize};
 
 /// In place of a testbed's OS, for values that another tool measured.
@@ -183,9 +183,14 @@ impl Metric {
         Series { benchmark, metric, unit, better: self.better, ..Series::default() }
     }
 
+    /// With the other direction.
+    pub(crate) fn turned(&self) -> Self {
+        Self { better: self.better.opposite(), ..self.clone() }
+    }
+
     /// Equal readings of a clock are only equal by rounding.
     pub(crate) fn may_be_exact(&self) -> bool {
-        self.name != TIME && !self.name.ends_with(" throughput")
+        self.name != TIME && !THROUGHPUTS.contains(&&*self.name)
     }
 }
 

@@ -72,12 +72,18 @@ pub struct Row {
     /// The time spent on those pairs.
     pub seconds: f64,
     pub reasons: Vec<String>,
-    /// Evenly spaced quantiles at the base and at head: of the benchmark's own samples, or else of its bursts.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub distributions: Option<[Vec<f64>; 2]>,
+    pub distributions: Option<Distributions>,
     /// Counted for a time that moved.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub instructions: Option<Instructions>,
+}
+
+/// Evenly spaced quantiles: of the benchmark's own samples, or else of its bursts.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Distributions {
+    pub base: Vec<f64>,
+    pub head: Vec<f64>,
 }
 
 /// A whole side, or one of its targets, could not be built or listed.

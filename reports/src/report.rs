@@ -16,6 +16,10 @@ pub const INSTRUCTIONS: &str = "instructions";
 /// The main metric, in nanoseconds for one iteration.
 pub const TIME: &str = "time";
 
+/// The metrics that frameworks work out from the time.
+pub const THROUGHPUTS: [&str; 4] =
+    ["byte throughput", "char throughput", "item throughput", "cycle throughput"];
+
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Report {
     pub schema: u32,
@@ -151,6 +155,12 @@ impl Report {
     }
 }
 
+impl Better {
+    pub fn opposite(self) -> Self {
+        if self == Self::Lower { Self::Higher } else { Self::Lower }
+    }
+}
+
 impl Point {
     /// Half the width of its interval, as a share of its value.
     pub fn margin(&self) -> f64 {
@@ -185,7 +195,19 @@ impl Series {
 
     /// Whether it only details another metric: a part such as `time by stage/decode`, or a throughput.
     pub fn is_detail(&self) -> bool {
-        self.metric.contains('/') || self.metric.ends_with(" throughput")
+        self.whole_and_part().is_some() || self.mirrors_time()
+    }
+
+    pub fn mirrors_time(&self) -> bool {
+        THROUGHPUTS.contains(&&*self.metric)
+    }
+
+    /// `time by stage` and `decode`, of `time by stage/decode`. A rate such as `req/s` is no part.
+    pub(crate) fn whole_and_part(&self) -> Option<(&str, &str)> {
+        const PER: [&str; 9] = ["s", "sec", "second", "min", "ms", "us", "ns", "op", "iter"];
+        self.metric
+            .split_once('/')
+            .filter(|(_, part)| !PER.iter().any(|unit| part.trim().eq_ignore_ascii_case(unit)))
     }
 }
 

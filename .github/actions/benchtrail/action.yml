@@ -113,6 +113,7 @@ runs:
           git fetch --quiet --no-tags --unshallow origin "$(git rev-parse HEAD)" ||
             echo "::warning::Cannot fetch the history; give actions/checkout 'fetch-depth: 0'"
         fi
+        echo "data=$(git rev-list --max-parents=0 --max-count=1 --remotes='origin/benchtrail-dat[a]')" >> "$GITHUB_OUTPUT"
 
     - id: compare
       if: inputs.command == 'compare'
@@ -134,14 +135,14 @@ runs:
         cargo-benchtrail comment "$RUNNER_TEMP/benchtrail/comparison.json" ||
           echo "::warning::The comment was not posted. The gate's verdict stands"
 
-    # It only spares reading the whole data branch again.
+    # It spares reading the whole data branch again. The key has that branch's first commit, so that a deleted one stays deleted.
     - id: database
-      if: inputs.command == 'history'
+      if: inputs.command == 'history' && steps.deepen.outputs.data != ''
       uses: actions/cache/restore@v6
       with:
         path: ${{ inputs.working-directory }}/.benchtrail
-        key: benchtrail-database-${{ github.run_id }}-${{ github.run_attempt }}
-        restore-keys: benchtrail-database-
+        key: benchtrail-database-${{ steps.deepen.outputs.data }}-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: benchtrail-database-${{ steps.deepen.outputs.data }}-
 
     - id: take
       if: inputs.command == 'history' || inputs.command == 'shard'
@@ -206,7 +207,7 @@ runs:
         GIT_TOKEN: ${{ inputs.token }}
       run: cargo-benchtrail sync
 
-    - if: ${{ !cancelled() && steps.store.outcome == 'success' }}
+    - if: ${{ !cancelled() && steps.store.outcome == 'success' && steps.database.outcome == 'success' }}
       uses: actions/cache/save@v6
       with:
         path: ${{ inputs.working-directory }}/.benchtrail

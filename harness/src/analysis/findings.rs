@@ -46,8 +46,10 @@ impl Graph<'_> {
     }
 
     fn exact_changes(&self) -> Vec<(usize, Change)> {
-        let values: Vec<_> = self.line.iter().map(|one| one.measured.own.median).collect();
-        exact(&values).collect()
+        let step = |(two, index): (&[Visited], usize)| {
+            Some((index, exact(&[self.before(&two[0], &two[1]), two[1].measured.own.median]).next()?.1))
+        };
+        self.line.windows(2).zip(1..).filter(|(two, _)| two[0].node != two[1].node).filter_map(step).collect()
     }
 
     fn paired_changes(&self, rules: Rules) -> Vec<(usize, Change)> {

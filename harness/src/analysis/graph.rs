@@ -7,7 +7,7 @@ use benchtrail_reports::{Better, INSTRUCTIONS, Mark, Percentiles, Point, TIME};
 use foldhash::{HashMap, HashMapExt};
 
 use super::levels::{Edge, Levels};
-use crate::history::{BuildNumber, History, Measured, Results, Side};
+use crate::history::{BuildNumber, History, Measured, Results, Summary};
 use crate::record::Metric;
 use crate::statistics::{Estimate, exp, quantile};
 
@@ -31,7 +31,6 @@ pub(super) struct Visited<'a> {
 struct Node<'a> {
     /// Its newest measurement of its own, as against being another's reference.
     own: Option<&'a Measured>,
-    first: f64,
     pairs: usize,
 }
 
@@ -62,19 +61,18 @@ impl<'a> Graph<'a> {
         let (mut index, mut nodes) =
             (HashMap::with_capacity(all.len()), Vec::<Node>::with_capacity(all.len()));
         let (mut edges, mut readings) = (Vec::with_capacity(all.len()), Vec::with_capacity(2 * all.len()));
-        let mut repeats = HashMap::<_, Vec<_>>::new();
+        let (mut repeats, mut firsts) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
         // Instruction counts differ between processors, so they are joined by their ratios like times.
         let mut is_exact = metric.may_be_exact() && metric.name != INSTRUCTIONS;
         for measured in all {
-            let mut add = |build, side: Side| {
+            let mut add = |build, side: Summary| {
                 let node = *index.entry(history.known(build).number).or_insert(nodes.len());
-                nodes.extend((node == nodes.len()).then_some(Node {
-                    own: None,
-                    first: side.median,
-                    pairs: 0,
-                }));
+                nodes.extend((node == nodes.len()).then_some(Node { own: None, pairs: 0 }));
                 nodes[node].pairs += measured.reference.map_or(0, |reference| reference.pairs as usize);
-                is_exact &= side.is_constant && side.median == nodes[node].first;
+                // By fingerprint, since another compiler may give a commit another count.
+                is_exact = is_exact
+                    && side.is_constant
+                    && side.median == *firsts.entry(build).or_insert(side.median);
                 readings.push((node, side.median));
                 node
             };
@@ -105,6 +103,13 @@ impl<'a> Graph<'a> {
     /// Added to a node's level, it gives the logarithm of its value.
     pub(super) fn scale(&self, node: usize) -> Option<f64> {
         self.scales.get(&self.levels.root[node]).copied()
+    }
+
+    /// What the older commit gave beside the newer one, and so with the same compiler, or else by itself.
+    pub(super) fn before(&self, old: &Visited, new: &Visited) -> f64 {
+        let is_old =
+            |build| self.history.known(build).number == self.history.known(old.measured.build).number;
+        new.measured.reference.filter(|one| is_old(one.build)).map_or(old.measured.own, |one| one.side).median
     }
 
     pub(super) fn are_linked(&self, a: usize, b: usize) -> bool {

@@ -9,14 +9,14 @@ use rayon::prelude::*;
 use super::changes::{Trace, unpaired};
 use super::findings::{estimated, exact};
 use super::recovery::mark_recovered;
-use crate::history::{History, Side};
+use crate::history::{History, Summary};
 use crate::statistics::median;
 
 /// One series, with no points yet.
 pub(crate) struct Column {
     pub series: Series,
     /// Each commit's place on the line, rising, with its values.
-    pub values: Vec<(usize, Side)>,
+    pub values: Vec<(usize, Summary)>,
 }
 
 /// What was imported of the commits on a line. A later import replaces a commit's earlier values.

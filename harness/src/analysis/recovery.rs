@@ -14,14 +14,14 @@ pub(super) fn mark_recovered(changes: &mut [Change]) {
         _ => change.to - change.from,
     };
     let sizes: Vec<_> = changes.iter().map(size).collect();
-    // The rises and the falls that are in force, each with the level that would undo it.
+    // The rises and the falls that are in force, each with the level that would undo it. The nearest is last.
     let (mut level, mut waiting) = (0.0, [Vec::<(f64, usize)>::new(), Vec::new()]);
     for (index, size) in sizes.into_iter().enumerate().filter(|&(_, size)| size != 0.0) {
         let (own, goal) = (usize::from(size < 0.0), level + LEFT * size);
         level += size;
-        let end = changes[index].until.as_ref().unwrap_or(&changes[index].commit).clone();
-        for (_, undone) in waiting[1 - own].extract_if(.., |&mut (goal, _)| (level - goal) * size >= 0.0) {
-            changes[undone].recovered_at = Some(end.clone());
+        while let Some((_, undone)) = waiting[1 - own].pop_if(|&mut (goal, _)| (level - goal) * size >= 0.0) {
+            changes[undone].recovered_at =
+                Some(changes[index].until.as_ref().unwrap_or(&changes[index].commit).clone());
         }
         waiting[own].push((goal, index));
     }

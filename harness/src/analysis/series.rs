@@ -78,7 +78,7 @@ impl<'a> Line<'a> {
             Series {
                 changes,
                 points: graph.points(),
-                marks: graph.marks(),
+                marks: if graph.metric.name == TIME { graph.marks() } else { Vec::new() },
                 distribution: graph.line[graph.line.len() - 1].measured.percentiles().to_vec(),
                 ..graph.metric.series(benchmark)
             }
@@ -122,5 +122,54 @@ impl<'a> Line<'a> {
             }
         }
         suspects
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use benchtrail_reports::Better;
+
+    use super::*;
+    use crate::record::{Measurement, Metric, Samples, Target, Visit};
+
+    #[test]
+    fn a_count_stays_exact_where_another_compiler_gives_a_commit_another() {
+        let mut history = History::default();
+        // Commit b is built again as b2, to be c's reference.
+        for (commit, build, counts) in [
+            ("a", "a", Some((0.0, None))),
+            ("b", "b", Some((100.0, Some(("a", 0.0))))),
+            ("b", "b2", None),
+            ("c", "c", Some((90.0, Some(("b2", 90.0))))),
+            ("d", "d", Some((91.0, Some(("c", 90.0))))),
+        ] {
+            let measurement = |(own, other): (f64, Option<(&str, f64)>)| Measurement {
+                benchmark: "p/t/f".into(),
+                build: build.into(),
+                reference: other.map(|other| other.0.into()),
+                samples: vec![Samples {
+                    metric: Metric {
+                        name: "allocations".into(),
+                        unit: "count".into(),
+                        better: Better::Lower,
+                    },
+                    values: vec![own; 4],
+                    reference_values: other.map_or(Vec::new(), |other| vec![other.1; 4]),
+                    distribution: Vec::new(),
+                }],
+                ..Measurement::default()
+            };
+            let targets = vec![Target { name: "p/t".into(), build: Some(build.into()), ..Target::default() }];
+            history.add(Visit {
+                commit: commit.into(),
+                targets,
+                measurements: Vec::from_iter(counts.map(measurement)),
+                ..Visit::default()
+            });
+        }
+        let series =
+            Line::new(&history, &["a", "b", "c", "d"].map(String::from)).series("p/t/f", 0.03).remove(0);
+        let steps: Vec<_> = series.changes.iter().map(|step| (&*step.commit, step.from, step.to)).collect();
+        assert_eq!(steps, [("b", 0.0, 100.0), ("d", 90.0, 91.0)]);
     }
 }

@@ -1,28 +1,35 @@
 //! Mends the cases in which cargo takes a moved checkout's old output for fresh.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Result;
 use fs_err as fs;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::inputs::{self, Layout, Sources};
 use super::{Place, Slot, fingerprint};
 use crate::cargo::Cargo;
+use crate::config::Settings;
 use crate::git::TrackedFile;
 
 /// cargo watches what a link pointed to, so it misses a link that git has repointed. Then every
 /// file gets a new date.
 pub(super) fn touch_after_relinking(slot: &Slot, files: &[TrackedFile]) -> Result<()> {
-    when_changed(slot, "links", files.iter().filter(|file| file.is_link), |_| touch(slot, files.iter()))
+    when_changed(slot, "links", files.iter().filter(|file| file.is_link), |_| touch(paths(slot, files)))
 }
 
-fn touch<'a>(slot: &Slot, files: impl Iterator<Item = &'a TrackedFile>) -> Result<()> {
-    let paths = files.filter(|file| !file.is_link).map(|file| slot.checkout().join(&file.path));
-    paths
-        .filter(|path| path.is_file())
-        .try_for_each(|path| Ok(filetime::set_file_mtime(path, SystemTime::now().into())?))
+/// Each plain file in the checkout, with those inside submodules.
+fn paths(slot: &Slot, files: &[TrackedFile]) -> impl Iterator<Item = PathBuf> {
+    let walks =
+        files.iter().filter(|file| !file.is_link).map(|file| WalkDir::new(slot.checkout().join(&file.path)));
+    let entries =
+        walks.flat_map(|walk| walk.into_iter().filter_entry(|entry| entry.file_name() != ".git")).flatten();
+    entries.filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path)
+}
+
+fn touch(mut paths: impl Iterator<Item = PathBuf>) -> Result<()> {
+    paths.try_for_each(|path| Ok(filetime::set_file_mtime(path, SystemTime::now().into())?))
 }
 
 /// The record of what the files were is in the target folder, and goes wherever that is copied.
@@ -49,13 +56,13 @@ fn when_changed<'a>(
 /// else, and `cc` prints only those for variables. So when a file that either might read has changed, all Rust
 /// gets a new date, and packages with a script are cleaned. A vendored crate is cleaned when it is edited,
 /// since cargo looks only at its version.
-pub(super) fn rebuild_stale(cargo: &Cargo, place: &Place, profile: &str) -> Result<()> {
-    let (slot, checkout) = (place.slot, place.slot.checkout());
+pub(super) fn rebuild_stale(cargo: &Cargo, place: &Place, settings: &Settings) -> Result<()> {
+    let (slot, checkout, profile) = (place.slot, place.slot.checkout(), &settings.profile);
     let mut scripted = Vec::new();
-    for manifest in place.files.iter().map(|file| &file.path).filter(|path| path.ends_with("Cargo.toml")) {
-        let Some((name, has_script)) = package(&checkout.join(manifest)) else { continue };
-        if checkout.join(manifest).with_file_name(".cargo-checksum.json").exists() {
-            let folder = manifest.with_file_name("");
+    for manifest in paths(slot, place.files).filter(|path| path.ends_with("Cargo.toml")) {
+        let Some((name, has_script)) = package(&manifest) else { continue };
+        if manifest.with_file_name(".cargo-checksum.json").exists() {
+            let folder = manifest.strip_prefix(&checkout)?.with_file_name("");
             let stamp = format!(
                 "vendored-{profile}-{:.16}",
                 blake3::hash(folder.as_os_str().as_encoded_bytes()).to_hex()
@@ -72,10 +79,14 @@ pub(super) fn rebuild_stale(cargo: &Cargo, place: &Place, profile: &str) -> Resu
     }
     let packages = place.packages.iter().map(|folder| folder.to_path_buf()).collect();
     let layout = Layout::new(&checkout, place.root, &[], &packages);
-    let data =
-        inputs::data_files(&layout, place.files, &Sources::read(&checkout, &layout, place.files), [].iter());
+    let data = inputs::data_files(
+        &layout,
+        place.files,
+        &Sources::read(&checkout, &layout, place.files),
+        settings.env.values().chain(&settings.inputs),
+    );
     when_changed(slot, &format!("data-{profile}"), data.into_iter(), |_| {
-        touch(slot, place.files.iter().filter(|file| file.path.extension() == Some("rs".as_ref())))?;
+        touch(paths(slot, place.files).filter(|path| path.extension() == Some("rs".as_ref())))?;
         scripted.iter().try_for_each(|package| clean(cargo, slot, package, profile))
     })
 }

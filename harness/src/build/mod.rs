@@ -109,7 +109,7 @@ impl Revision {
             absent: &absent,
             surroundings: &surroundings,
         };
-        freshness::rebuild_stale(&cargo, &place, &settings.profile)?;
+        freshness::rebuild_stale(&cargo, &place, settings)?;
 
         for package in &workspace.packages {
             let mut selected = Vec::new();
@@ -148,7 +148,7 @@ impl Revision {
         let foreign = self.foreign.iter().map(|target| {
             format!(
                 "{target} is skipped, since it takes its options from none of {}; a [[command]] can time it",
-                framework::NAMES
+                framework::names()
             )
         });
         let missed: BTreeSet<_> = self.builds().flat_map(|build| &build.missed).collect();
@@ -248,6 +248,13 @@ impl Build {
             },
             executable,
         }))))
+    }
+
+    /// Undoes one run, and returns a file that it edited. Only a `thorough` look sees all files.
+    pub(crate) fn restore(&self, thorough: bool) -> Result<Option<PathBuf>> {
+        // A command has `prepare` for what it writes.
+        let growing = if self.setup.is_none() { self.surroundings.remove_growing(thorough)? } else { None };
+        Ok(if thorough { self.surroundings.restore()? } else { None }.or(growing))
     }
 
     /// Readies its checkout for one run.

@@ -119,7 +119,12 @@ fn say_set_up(project: &Project) -> Result<()> {
     }
     let database = project.database();
     if database.exists() {
-        let records = Store::open(&database)?.keys()?.len();
+        let mut records = 0;
+        let count = |_| {
+            records += 1;
+            Ok(())
+        };
+        Store::open(&database)?.each_record(|_| true, count)?;
         say("ok", &format!("{} holds {}", database.display(), text::count(records, "record")))?;
     }
     say("ok", &format!("builds go to {}", project.cache()?.folder.display()))

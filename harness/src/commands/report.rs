@@ -26,14 +26,13 @@ pub(super) fn report(arguments: &cli::Report) -> Result<()> {
 fn of_database(arguments: &cli::Report) -> Result<()> {
     let scope = &arguments.scope;
     let project = Project::find(scope)?;
-    let range = project.repository.range(&arguments.commit)?;
+    let line = project.repository.line(&project.repository.commit(&arguments.commit)?)?;
     let database = project.database();
     if !database.exists() {
         let message =
             format!("there is no history at {}; `cargo benchtrail run` measures it", database.display());
         return Err(if scope.places.db.is_some() { Usage(message).into() } else { anyhow::anyhow!(message) });
     }
-    let line: Vec<_> = range.commits.into_iter().rev().collect();
     let smallest = project.config.smallest_change(arguments.pages.smallest_change);
     let report = explain::report(
         &project,
@@ -79,7 +78,9 @@ fn show(report: &Report, root: &Path, arguments: &cli::Report) -> Result<()> {
         return Ok(());
     }
     let path = write_pages(root, &arguments.pages, report)?;
-    ui::open_regressions(report)?;
+    if !report.series.is_empty() {
+        ui::open_regressions(report)?;
+    }
     if arguments.pages.open {
         ui::open(&path);
     }

@@ -52,7 +52,9 @@ pub(super) fn walk(mut job: Job) -> Result<()> {
             variants.iter().map(|settings| testbed(project, settings, donor.as_deref())).collect();
         testbeds.iter().for_each(|testbed| _ = histories.entry(testbed.clone()).or_default());
         if job.catches_up {
-            let is_stored = |commit: &str| testbeds.iter().any(|one| histories[one].commit(commit).is_some());
+            let is_stored = |commit: &str| {
+                testbeds.iter().any(|one| histories[one].has_tried(commit, &project.selection))
+            };
             job.plan.reach_back(project, &variants[0], is_stored)?;
         }
         job.plan

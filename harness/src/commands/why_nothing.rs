@@ -37,8 +37,8 @@ pub(super) fn why_nothing(project: &Project, history: &History, plan: &Plan, par
             format!("this workspace has no benchmark; try `--manifest-path {manifest}`")
         }
         _ => format!(
-            "these commits have no benchmark of {}. Its [[bench]] may need `harness = false`, or it may be behind a feature, which --features turns on",
-            framework::NAMES
+            "these commits have no benchmark of any of {}. Its [[bench]] may need `harness = false`, or it may be behind a feature, which --features turns on",
+            framework::names()
         ),
     }
 }

@@ -1,5 +1,8 @@
 //! Looks for a merge's change among the measured commits of its branch.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
 use anyhow::Result;
 use benchtrail_reports::{Change, ChangeKind, Place, Report, Series};
 
@@ -14,11 +17,12 @@ pub(super) fn follow(
     smallest: f64,
 ) -> Result<()> {
     for (testbed, history) in histories {
-        let name = testbed.name();
+        let (name, branches) = (testbed.name(), &RefCell::default());
         for series in report.series.iter_mut().filter(|series| series.testbed == name) {
             let mut changes = std::mem::take(&mut series.changes);
             for change in &mut changes {
-                let search = Search { repository, history, series, smallest, main: change.previous.clone() };
+                let search =
+                    Search { repository, history, branches, series, smallest, main: change.previous.clone() };
                 search.place(change)?;
             }
             series.changes = changes;
@@ -30,6 +34,8 @@ pub(super) fn follow(
 struct Search<'a> {
     repository: &'a Repository,
     history: &'a History,
+    /// By merge, and by the commits before it and before the outermost one. Many benchmarks ask for each.
+    branches: &'a RefCell<HashMap<[String; 3], Vec<String>>>,
     series: &'a Series,
     smallest: f64,
     /// The commit that the outermost merge went into.
@@ -37,14 +43,32 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
+    /// What the merge brought in, if that is measured and is no part of the main line.
+    fn branch(&self, merge: &Change) -> Result<Vec<String>> {
+        let key = [&merge.commit, &merge.previous, &self.main].map(String::clone);
+        if let Some(known) = self.branches.borrow().get(&key) {
+            return Ok(known.clone());
+        }
+        let mut branch = self.repository.merged_branch(&merge.commit, &merge.previous)?;
+        if let Some(tip) = branch.last()
+            && (self.history.commit(tip).is_none() || self.repository.has_ancestor(&self.main, tip)?)
+        {
+            branch.clear();
+        }
+        self.branches.borrow_mut().insert(key, branch.clone());
+        Ok(branch)
+    }
+
     /// Gives a merge's step the largest one in its branch that goes the same way.
     fn place(&self, merge: &mut Change) -> Result<()> {
-        if merge.kind != ChangeKind::Step || merge.unmeasured > 0 {
+        if merge.kind != ChangeKind::Step
+            || merge.unmeasured > 0
+            || merge.magnitude() < self.smallest.min(0.01).ln_1p()
+        {
             return Ok(());
         }
-        let branch = self.repository.merged_branch(&merge.commit, &merge.previous)?;
-        let Some(tip) = branch.last().filter(|tip| self.history.commit(tip).is_some()) else { return Ok(()) };
-        if self.repository.has_ancestor(&self.main, tip)? {
+        let branch = self.branch(merge)?;
+        if branch.is_empty() {
             return Ok(());
         }
         let all = Line::new(self.history, &branch).series(&self.series.benchmark, self.smallest);

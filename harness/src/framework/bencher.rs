@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::Regex;
 
-use super::{Entry, Evidence, Framework, Output, Row, Run, Sampling, libtest, words};
+use super::{Entry, Evidence, Framework, Kind, Output, Row, Run, Sampling, libtest, words};
 
 /// The crate can list only by running, so the names come from the source. A group's first word is its own.
 static GROUP: LazyLock<Regex> = LazyLock::new(|| {
@@ -15,10 +15,12 @@ static GROUP: LazyLock<Regex> = LazyLock::new(|| {
 
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"//.*|/\*(?s:.*?)\*/").expect("it is valid"));
 
+pub(super) const KIND: Kind = Kind { name: "bencher", settings: &[], recognise };
+
 struct Bencher(Vec<Entry>);
 
 /// By the path that its panics name.
-pub(super) fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
+fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
     let is_it = evidence.has("bencher-0.1.") && evidence.has(" ns/iter (+/- ");
     is_it.then(|| Rc::new(Bencher(entries(evidence.code))) as _)
 }

@@ -18,8 +18,8 @@ use serde_json::Value;
 use walkdir::WalkDir;
 
 use super::{
-    BURST, Counted, Entry, Evidence, Framework, Output, Reading, Row, Run, Sampling, Timed, Try, Tuning,
-    words,
+    BURST, Counted, Entry, Evidence, Framework, Kind, Output, Reading, Row, Run, Sampling, Timed, Try,
+    Tuning, words,
 };
 use crate::error::Fault;
 use crate::record::Stage;
@@ -46,6 +46,12 @@ const LONGEST_TITLE: usize = 100;
 static UNIT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"time: +\[ *\S+ ([^\s\]]*)").expect("it is valid"));
 
+pub(super) const KIND: Kind = Kind {
+    name: "criterion",
+    settings: &["CRITERION_", "CARGO_CRITERION_", "NEXTEST", "CODSPEED_"],
+    recognise,
+};
+
 struct Criterion {
     /// From 0.4 on.
     has_quick: bool,
@@ -56,7 +62,7 @@ struct Criterion {
 }
 
 /// By the text of `--help`, which is not linked where the benchmarks ignore the command line.
-pub(super) fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
+fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
     let criterion = || Criterion {
         has_quick: evidence.has("Benchmark only until the significance level"),
         has_home: evidence.has("CARGO_CRITERION_PORT"),

@@ -8,15 +8,17 @@ use anyhow::Result;
 use benchtrail_reports::Better;
 use regex::Regex;
 
-use super::{Counted, Entry, Evidence, Framework, Output, Reading, Row, Run, Sampling, Timed, words};
+use super::{Counted, Entry, Evidence, Framework, Kind, Output, Reading, Row, Run, Sampling, Timed, words};
 
 static RESULT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"bench: +([\d,.]+) ns/iter \(\+/- [\d,.]+\)(?: = (\d+) MB/s)?").expect("it is valid")
 });
 
+pub(super) const KIND: Kind = Kind { name: "libtest", settings: &["RUST_TEST_"], recognise };
+
 struct Libtest;
 
-pub(super) fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
+fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
     evidence.has("Run benchmarks instead of tests").then(|| Rc::new(Libtest) as _)
 }
 

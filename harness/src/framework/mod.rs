@@ -23,15 +23,17 @@ pub(crate) use self::terms::{Counted, Entry, Reading, Row, Sampling, Timed, Tuni
 
 /// The first that recognises an executable runs it. `cargo metadata` doesn't tell frameworks
 /// apart, and running an unknown one is not safe.
-const FRAMEWORKS: [Recognise; 4] =
-    [divan::recognise, criterion::recognise, bencher::recognise, libtest::recognise];
-
-pub(crate) const NAMES: &str = "divan, criterion, libtest or bencher";
+const FRAMEWORKS: &[Kind] = &[divan::KIND, criterion::KIND, bencher::KIND, libtest::KIND];
 
 /// The timed part of a burst. Shorter ones sit closer to their partners, but each process takes 10 ms to start.
 const BURST: Duration = Duration::from_millis(6);
 
-type Recognise = fn(&Evidence) -> Option<Rc<dyn Framework>>;
+struct Kind {
+    name: &'static str,
+    /// How the variables start that change how it samples, lists or reports.
+    settings: &'static [&'static str],
+    recognise: fn(&Evidence) -> Option<Rc<dyn Framework>>,
+}
 
 pub(crate) struct Evidence<'a> {
     pub executable: &'a [u8],
@@ -46,13 +48,16 @@ impl Evidence<'_> {
 }
 
 pub(crate) fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
-    FRAMEWORKS.iter().find_map(|recognise| recognise(evidence))
+    FRAMEWORKS.iter().find_map(|kind| (kind.recognise)(evidence))
+}
+
+pub(crate) fn names() -> String {
+    FRAMEWORKS.iter().map(|kind| kind.name).collect::<Vec<_>>().join(", ")
 }
 
 /// Whether an inherited variable would change how some framework samples, lists or reports.
 pub(crate) fn is_setting(variable: &str) -> bool {
-    let starts = ["DIVAN_", "CRITERION_", "CARGO_CRITERION_", "CODSPEED_", "RUST_TEST_"];
-    variable == "NEXTEST" || starts.iter().any(|start| variable.starts_with(start))
+    FRAMEWORKS.iter().flat_map(|kind| kind.settings).any(|start| variable.starts_with(start))
 }
 
 /// Runs the executable with these arguments and variables.

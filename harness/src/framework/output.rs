@@ -13,7 +13,7 @@ pub(crate) struct Output {
     /// It was empty before the run, so old output is never read.
     pub folder: Option<TempDir>,
     pub self_reported: String,
-    /// A tracked file that it changed, and that was put back.
+    /// A file of the checkout that it changed, and that was put back or removed.
     pub edited: Option<PathBuf>,
 }
 

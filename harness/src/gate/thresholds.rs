@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use benchtrail_reports::{Better, INSTRUCTIONS, Row, TIME, Verdict, text};
+use benchtrail_reports::{Better, Distributions, INSTRUCTIONS, Row, TIME, Verdict, text};
 
 use super::Policy;
 use super::finding::{Doubt, Finding};
@@ -75,10 +75,10 @@ fn with_numbers(finding: Finding, metric: &Metric, shift: &Shift, pairing: &Pair
         head: Some(shift.new),
         pairs: pairing.pairs(),
         seconds: pairing.spent.as_secs_f64(),
-        distributions: pairing
-            .reference
-            .as_ref()
-            .map(|base| [base, &pairing.candidate].map(|side| quantiles(side, metric))),
+        distributions: pairing.reference.as_ref().map(|base| Distributions {
+            base: quantiles(base, metric),
+            head: quantiles(&pairing.candidate, metric),
+        }),
         ..finding.row
     };
     Finding { row, ..finding }
@@ -184,10 +184,7 @@ fn judge_metric(court: Court, id: &str, samples: &Samples, shift: &Shift) -> Res
                 "{} of {pairs} pairs were within it, too many for chance",
                 pairs - count(limit)
             ));
-            let reversed = Limit {
-                better: if metric.better == Better::Lower { Better::Higher } else { Better::Lower },
-                ..usual
-            };
+            let reversed = Limit { better: metric.better.opposite(), ..usual };
             let seems_better = reversed.is_exceeded(shift.new, shift.old);
             if usual.is_exceeded(shift.new, shift.old) {
                 (

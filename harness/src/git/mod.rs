@@ -66,6 +66,9 @@ impl Repository {
 
     fn unknown(&self, text: &str, error: &git2::Error) -> Usage {
         let hint = match () {
+            () if error.code() == git2::ErrorCode::InvalidSpec && text.contains("..") => {
+                "; one commit is wanted here".to_owned()
+            }
             () if self.is_shallow() => format!("; {SHALLOW_FIX}"),
             () if self.git.head().is_err() => "; this branch has no commits yet".to_owned(),
             () if self.git.find_reference(&format!("refs/remotes/origin/{text}")).is_ok() => {

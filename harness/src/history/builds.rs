@@ -1,11 +1,12 @@
 //! What is known of each build: the benchmarks that it lists, and those that have a result or have failed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::History;
+use crate::process::may_pass;
 use crate::record::{Entries, Failure};
 use crate::selection::Selection;
 
@@ -23,6 +24,8 @@ pub(super) struct BuildState {
     /// How many metrics each benchmark has a result for, by the benchmark's place in the history.
     pub measured: HashMap<u32, u32>,
     pub failures: BTreeMap<String, Failure>,
+    /// Failures that may be the machine's, and have been seen only once.
+    doubtful: BTreeSet<String>,
     pub is_anchor: bool,
 }
 
@@ -83,7 +86,16 @@ impl History {
                 *known = benchmarks;
             }
         }
-        failures.extend(failed);
+        for (benchmark, failure) in failed {
+            let doubtful = &mut self.state_mut(build).doubtful;
+            if !doubtful.remove(&benchmark)
+                && !failures.contains_key(&benchmark)
+                && may_pass(&failure.message)
+            {
+                doubtful.insert(benchmark.clone());
+            }
+            failures.insert(benchmark, failure);
+        }
         failures.retain(|benchmark, _| self.known(build).metrics(benchmark) == 0);
         let listing = Some(self.listings.insert_full(entries).0);
         let state = self.state_mut(build);
@@ -115,7 +127,10 @@ impl<'a> Known<'a> {
 
     /// With `retry`, a failure is no answer.
     pub(crate) fn lacks(self, benchmark: &str, retry: bool) -> bool {
-        self.metrics(benchmark) == 0 && (retry || !self.state.failures.contains_key(benchmark))
+        self.metrics(benchmark) == 0
+            && (retry
+                || !self.state.failures.contains_key(benchmark)
+                || self.state.doubtful.contains(benchmark))
     }
 
     /// Whether some selected benchmark of the entry still needs an answer.

@@ -27,7 +27,7 @@ pub(crate) struct Results {
 pub(crate) struct Measured {
     pub build: BuildNumber,
     pub(super) conditions: u32,
-    pub own: Side,
+    pub own: Summary,
     pub reference: Option<Reference>,
     pub ratio: Option<Estimate>,
     rare: Option<Box<Rare>>,
@@ -37,7 +37,7 @@ pub(crate) struct Measured {
 pub(crate) struct Reference {
     pub build: BuildNumber,
     pub pairs: u32,
-    pub side: Side,
+    pub side: Summary,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -46,8 +46,9 @@ struct Rare {
     inquiry: Option<usize>,
 }
 
+/// Of one side's values.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Side {
+pub(crate) struct Summary {
     pub median: f64,
     pub is_constant: bool,
 }
@@ -60,7 +61,16 @@ pub(crate) struct Conditions {
     pub facts: Arc<BTreeMap<String, String>>,
 }
 
-impl Side {
+impl Results {
+    /// A metric that was given the other direction before takes this one.
+    pub(super) fn of(&mut self, metric: Metric) -> &mut Vec<Measured> {
+        let turned =
+            (!self.metrics.contains_key(&metric)).then(|| self.metrics.remove(&metric.turned())).flatten();
+        self.metrics.entry(metric).or_insert(turned.unwrap_or_default())
+    }
+}
+
+impl Summary {
     pub(crate) fn of(values: &[f64]) -> Option<Self> {
         Some(Self { median: median(values)?, is_constant: values.iter().all(|&value| value == values[0]) })
     }
@@ -79,11 +89,11 @@ impl Measured {
             |rank: usize| sorted.get((rank * sorted.len()).div_ceil(100).saturating_sub(1)).copied();
         let rare = || Box::new(Rare { percentiles: (0..=100).map_while(percentile).collect(), inquiry });
         let pairs = samples.reference_values.len() as u32;
-        let beside = reference.zip(Side::of(&samples.reference_values));
+        let beside = reference.zip(Summary::of(&samples.reference_values));
         Some(Self {
             build,
             conditions,
-            own: Side::of(&samples.values)?,
+            own: Summary::of(&samples.values)?,
             reference: beside.map(|(build, side)| Reference { build, pairs, side }),
             ratio: log_ratio(&samples.values, &samples.reference_values),
             rare: (!sorted.is_empty() || inquiry.is_some()).then(rare),

@@ -17,7 +17,7 @@ pub(crate) use self::builds::{BuildNumber, Known};
 #[cfg(test)]
 pub(crate) use self::load::load_keeping;
 pub(crate) use self::load::{Histories, load};
-pub(crate) use self::measured::{Conditions, Measured, Results, Side, departs};
+pub(crate) use self::measured::{Conditions, Measured, Results, Summary, departs};
 use crate::config::Command;
 use crate::record::{Entries, Failure, Inquiry, Measurement, Metric, Target, Visit, target_of};
 use crate::selection::Selection;
@@ -109,7 +109,7 @@ impl History {
                 continue;
             };
             has_departed |= samples.metric.name == TIME && departs(measured.ratio);
-            results.metrics.entry(samples.metric).or_default().push(measured);
+            results.of(samples.metric).push(measured);
             metrics += 1;
         }
         self.state_mut(build).measured.insert(place, metrics);
@@ -183,6 +183,12 @@ impl History {
         let wanted = commits.map(|commit| Some(self.build_at(commit, benchmark)?.number));
         let mut newest_first = self.results(benchmark)?.inquiries.iter().rev();
         Some(&newest_first.find(|(builds, _)| builds.map(|one| Some(self.known(one).number)) == wanted)?.1)
+    }
+
+    /// Whether some selected target was built there, or failed.
+    pub(crate) fn has_tried(&self, commit: &str, selection: &Selection) -> bool {
+        let mut targets = self.commit(commit).into_iter().flat_map(|commit| &commit.targets);
+        targets.any(|(name, state)| !matches!(state, TargetState::Untried) && selection.has_target(name))
     }
 
     /// Whether the commit needs no visit. With `retry`, a failure is no answer.

@@ -43,7 +43,9 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
         notation.learn(value, row)
     })?;
     let point_is_usual = sheet.separator == b',' || sheet.separator != b';' && !has_hundreds;
-    let is_known = |cell: &str| cell.is_empty() || COLUMNS.iter().any(|name| cell.eq_ignore_ascii_case(name));
+    let is_known = |cell: &str| {
+        ["", "low", "high"].contains(&cell) || COLUMNS.iter().any(|name| cell.eq_ignore_ascii_case(name))
+    };
     let unknown = text::listed(sheet.header.iter().filter(|cell| !is_known(cell)).map(String::from));
     table.warnings.extend(
         (!unknown.is_empty()).then(|| {
@@ -102,7 +104,9 @@ impl<'a> Sheet<'a> {
         match &missing(&sheet)[..] {
             [] => {}
             [_, _, _] => {
-                bail!("it is no data.js, and no row is a header with the columns commit, benchmark and value")
+                bail!(
+                    "it doesn't start as JSON or a data.js does, and no row is a header with the columns commit, benchmark and value"
+                )
             }
             names => bail!("its header has no column `{}`", names.join("` or `")),
         }

@@ -24,8 +24,8 @@ type Recognise = fn(&str) -> bool;
 type Parse = fn(&str, &mut Table) -> Result<()>;
 
 /// The first that recognises a text reads it.
-const FORMATS: [(Recognise, Parse); 3] =
-    [(data_js::recognises, data_js::read), (bencher::recognises, bencher::read), (|_| true, csv::read)];
+const FORMATS: &[(Recognise, Parse)] =
+    &[(data_js::recognises, data_js::read), (bencher::recognises, bencher::read), (|_| true, csv::read)];
 
 /// `commit` is for a format that names none.
 pub(crate) fn read(path: &Path, commit: &str) -> Result<Table> {

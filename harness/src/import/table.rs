@@ -8,7 +8,7 @@ use benchtrail_reports::{Better, Commit, Report, SCHEMA, Series, TIME, Testbed, 
 
 use super::{Values, order, units};
 use crate::analysis;
-use crate::history::Side;
+use crate::history::Summary;
 use crate::record::{IMPORTED, Metric};
 use crate::selection::Selection;
 
@@ -154,7 +154,7 @@ impl Table {
             let series = Series { testbed, ..Metric { name, unit, better }.series(&benchmark) };
             let mut values: Vec<_> = values
                 .iter()
-                .filter_map(|(&number, all)| Some((positions[number], Side::of(all)?)))
+                .filter_map(|(&number, all)| Some((positions[number], Summary::of(all)?)))
                 .collect();
             values.sort_unstable_by_key(|&(position, _)| position);
             columns

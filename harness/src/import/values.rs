@@ -35,6 +35,9 @@ impl Values {
             let (new, equal) = (&self.0[&place(&record)], equal.entry(place(&record)).or_default());
             for Measurement { benchmark, samples, .. } in record.visit.measurements {
                 for Samples { metric, values, .. } in samples {
+                    if let Some((name, _)) = new.get_key_value(&(benchmark.clone(), metric.turned())) {
+                        equal.remove(&Rc::as_ptr(name));
+                    }
                     if let Some((name, new)) = new.get_key_value(&(benchmark.clone(), metric)) {
                         _ = if *new == values {
                             equal.insert(Rc::as_ptr(name))

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -27,8 +26,8 @@ pub(super) struct Case {
     pub threads: Option<u32>,
     /// Its place among the rows of the same name, which can only be run together.
     pub index: usize,
-    /// A tracked file that its first run changed.
-    pub edits: Option<PathBuf>,
+    /// Its first run changed a tracked file.
+    pub edits: bool,
 }
 
 pub(super) struct Burst {
@@ -75,7 +74,7 @@ impl Invocation<'_> {
         };
         let watch = Watch { counts_company: &is_measuring, file: Some(file.as_file()) };
         let process = process::run_watched(&mut command, self.limit, self.placement, watch)?;
-        let edited = if self.restores { surroundings.restore()? } else { None };
+        let edited = self.build.restore(self.restores)?;
 
         Ok(Output { process, folder, edited, self_reported: process::read(file.as_file())? })
     }
@@ -92,10 +91,12 @@ impl Case {
     }
 
     pub(super) fn run(&self, sampling: Option<Sampling>, placement: Placement) -> Result<Burst> {
-        self.read(&self.start(
-            sampling,
-            Invocation { placement, restores: self.edits.is_some(), ..self.listing.invocation() },
-        )?)
+        self.read(
+            &self.start(
+                sampling,
+                Invocation { placement, restores: self.edits, ..self.listing.invocation() },
+            )?,
+        )
     }
 
     pub(super) fn read(&self, output: &Output) -> Result<Burst> {
@@ -128,7 +129,11 @@ impl Case {
             ),
         };
         timed.replace(reported.readings);
-        Ok(Burst { timed, facts: reported.facts, cpu, threaded })
+        let mut facts = reported.facts;
+        facts.extend(
+            output.edited.iter().map(|path| ("edits its checkout".to_owned(), path.display().to_string())),
+        );
+        Ok(Burst { timed, facts, cpu, threaded })
     }
 
     /// A benchmark names itself as its source does: by its whole id, or by that less its first one or two parts.

@@ -61,7 +61,7 @@ pub(super) fn probe(
             entry: entry.clone(),
             threads: count,
             index,
-            edits: output.edited.clone(),
+            edits: output.edited.is_some(),
         };
         // Each thread count gets a process of its own, to be judged alone.
         let first = if count.is_some() && threads.len() > 1 {
@@ -83,7 +83,5 @@ fn tune(case: Case, first: &Burst) -> Result<Benchmark> {
     };
     let tuning = case.framework().tune(&first.timed, &trial)?;
     let threaded = first.threaded || case.threads.is_some_and(|count| count > 1);
-    let facts =
-        case.edits.iter().map(|path| ("edits its checkout".to_owned(), path.display().to_string())).collect();
-    Ok(Benchmark { case, tuning, threaded, facts })
+    Ok(Benchmark { case, tuning, threaded, facts: Vec::new() })
 }

@@ -25,6 +25,11 @@ static PASSING: LazyLock<RegexSet> = LazyLock::new(|| {
 /// Causes that stay, though they come under one of those headings.
 const LASTING: [&str; 3] = ["failed to parse manifest", "nonexistent rust version", "status code: 404"];
 
+/// Whether a benchmark's failure may be the machine's, such as a kill for want of memory. It may as well be its own.
+pub(crate) fn may_pass(message: &str) -> bool {
+    PASSING.is_match(message)
+}
+
 /// For a tool that failed, with the lines that are its own words. An error here ends the run.
 pub(crate) fn check_machine<'a>(
     program: &str,

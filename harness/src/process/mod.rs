@@ -20,7 +20,7 @@ use wait4::Wait4;
 
 pub(crate) use self::environment::Environment;
 pub(crate) use self::lock::lock;
-pub(crate) use self::machine::{check_machine, check_room, name_full_disk};
+pub(crate) use self::machine::{check_machine, check_room, may_pass, name_full_disk};
 use self::system::Group;
 pub(crate) use self::system::{LIBRARY_PATH, SHELL, cpu_model, link};
 use crate::error::Interrupted;

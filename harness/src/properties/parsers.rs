@@ -33,7 +33,7 @@ const COMPARISON: &str = r#"{"schema": 1, "verdict": "fail", "uncommitted": fals
 "base": {"commit": "a", "subject": "s", "date": ""}, "head": {"commit": "b", "subject": "s", "date": ""},
 "differences": [], "warnings": ["w"], "benchmarks": [{"benchmark": "p/t/a", "metric": "time", "unit": "ns",
 "verdict": "regressed", "outcome": "fail", "ratio": 1.3, "interval": [1.2, 1.4], "limit": 1.05, "base": 10, "head": 13,
-"pairs": 9, "seconds": 1, "reasons": ["r"], "distributions": [[9, 10, 11], [12, 13, 14]],
+"pairs": 9, "seconds": 1, "reasons": ["r"], "distributions": {"base": [9, 10, 11], "head": [12, 13, 14]},
 "instructions": {"from": 5, "to": 7, "functions": [{"name": "f", "from": 1, "to": 3}]}}]}"#;
 
 fn imports() -> [String; 4] {

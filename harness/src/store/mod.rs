@@ -1,24 +1,20 @@
 //! The SQLite database: a log of visits. All SQL is in this folder.
 
+mod open;
 mod read;
 mod write;
 
-use std::collections::HashSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use rusqlite::backup::Backup;
-use rusqlite::{Connection, ErrorCode, OpenFlags, Row, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode};
 
+use self::open::{Owner, checked, migrated};
 use crate::error::Usage;
 use crate::process::check_interrupt;
-
-/// Append only: a released migration is never edited. Each has a database among the tests' fixtures.
-const MIGRATIONS: &[&str] = &[include_str!("1.sql")];
-
-const APPLICATION_ID: i32 = i32::from_be_bytes(*b"btrl");
 
 pub(crate) struct Store {
     sql: Connection,
@@ -28,7 +24,7 @@ pub(crate) struct Store {
 impl Store {
     /// Opens or creates the database. One that isn't ours, or is newer, is left untouched.
     pub(crate) fn open(path: &Path) -> Result<Self> {
-        let open = || migrated(connect(path, OpenFlags::default())?);
+        let open = || migrated(checked(path, Owner::User)?);
         let sql =
             open().map_err(|error| blame(format!("cannot use the database {}", path.display()), error))?;
         Ok(Self { sql, path: path.to_owned() })
@@ -38,16 +34,9 @@ impl Store {
     /// take back the half transaction of a killed run.
     pub(crate) fn copy_of(path: &Path) -> Result<Self> {
         // With no name, SQLite makes a temporary file that no kill leaves behind.
-        let (original, mut copy) = (connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?, Connection::open("")?);
-        version(&original)?;
+        let (original, mut copy) = (checked(path, Owner::Another)?, Connection::open("")?);
         Backup::new(&original, &mut copy)?.run_to_completion(i32::MAX, Duration::from_millis(50), None)?;
-        let store = Self { sql: migrated(copy)?, path: path.to_owned() };
-        // It must not get to run code of its own choosing, as through a view or a computed column.
-        ensure!(
-            schema(&store.sql)?.is_subset(&schema(&migrated(Connection::open_in_memory()?)?)?),
-            "its tables are not benchtrail's"
-        );
-        Ok(store)
+        Ok(Self { sql: migrated(copy)?, path: path.to_owned() })
     }
 
     /// Whether a file starts as SQLite's do.
@@ -74,47 +63,6 @@ fn blame(what: String, error: anyhow::Error) -> anyhow::Error {
         Some(DatabaseBusy | DiskFull | SystemIoFailure) => error.context(what),
         _ => error.context(Usage(what)),
     }
-}
-
-fn connect(path: &Path, flags: OpenFlags) -> Result<Connection> {
-    // To SQLite, a relative name such as `:memory:` or `file:a` is no file.
-    let mut connection = Connection::open_with_flags(std::path::absolute(path)?, flags)?;
-    // Another process may take minutes to import a long history.
-    connection.busy_handler(Some(|tries| {
-        std::thread::sleep(Duration::from_millis(20));
-        tries < 90_000 && check_interrupt().is_ok()
-    }))?;
-    Ok(connection)
-}
-
-fn version(connection: &Connection) -> Result<usize> {
-    let query = "SELECT count(*), (SELECT * FROM pragma_application_id), (SELECT * FROM pragma_user_version) FROM sqlite_schema";
-    let (items, owner, version): (u32, i32, i32) = connection.query_row(query, [], |row| row.try_into())?;
-    ensure!(owner == APPLICATION_ID || (items, owner, version) == (0, 0, 0), "it belongs to another program");
-    ensure!(
-        version as usize <= MIGRATIONS.len(),
-        "its format, {version}, is newer than this benchtrail; upgrade"
-    );
-    Ok(version as usize)
-}
-
-fn migrated(mut connection: Connection) -> Result<Connection> {
-    connection.pragma_update(None, "foreign_keys", true)?;
-    if version(&connection)? < MIGRATIONS.len() {
-        let sql = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        // Another process may have been first.
-        MIGRATIONS[version(&sql)?..].iter().try_for_each(|migration| sql.execute_batch(migration))?;
-        sql.pragma_update(None, "user_version", MIGRATIONS.len() as i32)?;
-        sql.commit()?;
-    }
-    Ok(connection)
-}
-
-/// What the tables and views are made of. Reading runs no trigger and no index's expression.
-fn schema(connection: &Connection) -> Result<HashSet<Vec<String>>> {
-    let query = "SELECT sql FROM sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'";
-    let words = |row: &Row| Ok(row.get_ref(0)?.as_str()?.split_whitespace().map(String::from).collect());
-    connection.prepare(query)?.query_and_then([], words)?.collect()
 }
 
 #[cfg(test)]
@@ -198,18 +146,5 @@ mod tests {
         broken.measurements[0].samples[0].values.clear();
         assert!(store.add(&[visit(), broken].map(|visit| Record::new(Testbed::default(), visit))).is_err());
         assert_eq!(records(&store), []);
-    }
-
-    #[test]
-    fn a_foreign_or_newer_database_is_refused_untouched() {
-        let ours =
-            format!("CREATE TABLE t (x); PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = 99");
-        for (sql, cause) in [("CREATE TABLE visit (x)", "another program"), (&ours, "newer")] {
-            let file = tempfile::NamedTempFile::new().unwrap();
-            Connection::open(&file).unwrap().execute_batch(sql).unwrap();
-            let before = std::fs::read(&file).unwrap();
-            assert!(format!("{:#}", Store::open(file.path()).err().unwrap()).contains(cause));
-            assert_eq!(std::fs::read(&file).unwrap(), before);
-        }
     }
 }

@@ -92,7 +92,7 @@ fn details(moved: &Moved) -> Vec<String> {
         format!("in the merged branch: {range} {}", brief(&place.commit.subject, 70))
     }));
     lines.extend(step.accepted.iter().map(|reason| format!("accepted by {reason}")));
-    let others = moved[1..].iter().filter(|(series, _)| !series.metric.ends_with(" throughput"));
+    let others = moved[1..].iter().filter(|(series, _)| !series.mirrors_time());
     let others = text::listed(others.map(|(series, step)| {
         let [from, to] = [step.from, step.to].map(|value| text::quantity(value, &series.unit));
         format!("{} {from} to {to}", series.metric)

@@ -72,7 +72,7 @@ fn a_shallow_pull_request_is_gated_and_a_refused_comment_fails_nothing() {
         .says("Fail: 1 regressed, 1 accepted\n::error");
     let outputs = fs::read_to_string(runner.beside("GITHUB_OUTPUT")).unwrap();
     assert!(
-        regex::Regex::new("^tool=\\w{40}\nrustc=\\w{40}\nverdict=fail\nfailing=1\n$")
+        regex::Regex::new("^tool=\\w{40}\nrustc=\\w{40}\ndata=\nverdict=fail\nfailing=1\n$")
             .unwrap()
             .is_match(&outputs),
         "{outputs}"
@@ -128,4 +128,10 @@ fn a_regression_on_main_is_stored_and_blocks_no_later_push() {
     history.says("Measuring 1 of 3 commits");
     repository.gate(&["HEAD~1"], 0);
     assert!(repository.beside("temp/benchtrail/report/index.html").exists());
+    repository.git(&["fetch", "--quiet", "origin"]);
+    Outcome::of(&mut step(&repository, "deepen")).expect(0);
+    let first = repository.git(&["rev-parse", "origin/benchtrail-data~2"]);
+    assert!(
+        fs::read_to_string(repository.beside("GITHUB_OUTPUT")).unwrap().ends_with(&format!("data={first}\n"))
+    );
 }

@@ -55,7 +55,7 @@ fn a_walk_that_measures_nothing_says_why() {
     repository.benchtrail(&["--last=1"]).expect(3).says("nothing was measured").says("delimiter");
     repository.benchtrail(&["--filter=typo"]).expect(3).says("no benchmark matches");
     repository.library("1.0", "1.0").write("benches/suite.rs", "fn main() { panic!() }").commit("Drop divan");
-    repository.benchtrail(&["--last=1"]).expect(3).says("no benchmark of divan");
+    repository.benchtrail(&["--last=1"]).expect(3).says("no benchmark of any of divan");
 }
 
 #[test]

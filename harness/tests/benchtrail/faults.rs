@@ -125,13 +125,31 @@ fn a_damaged_database_is_refused_untouched() {
         .benchtrail(&["import", "one.csv"])
         .expect(0);
     let path = repository.folder.join(".benchtrail/history.db");
-    let mut bytes = fs::read(&path).unwrap();
-    bytes[4096..].fill(0xAA);
-    fs::write(&path, &bytes).unwrap();
-    for command in [&["run"][..], &["report"], &["import", "one.csv"]] {
-        repository.benchtrail(command).expect(2).says("malformed");
+    let whole = fs::read(&path).unwrap();
+    let zeroed = |page: usize| [&whole[..page * 4096], &[0; 4096], &whole[(page + 1) * 4096..]].concat();
+    for (bytes, cause) in [
+        (zeroed(2), "malformed"),
+        (zeroed(8), "malformed"),
+        (whole[..whole.len() - 9].to_vec(), "cut short"),
+        (b"x".to_vec(), "not a database"),
+    ] {
+        fs::write(&path, &bytes).unwrap();
+        for command in [&["run"][..], &["report"], &["doctor"], &["import", "one.csv"]] {
+            repository.benchtrail(command).expect(2).says(cause);
+        }
+        assert_eq!(fs::read(&path).unwrap(), bytes);
     }
-    assert_eq!(fs::read(path).unwrap(), bytes);
+}
+
+#[test]
+fn a_killed_benchmark_gets_a_second_chance_and_no_third() {
+    let repository = Repository::new();
+    let suite = r#"("always", || fake::exec("kill -9 $$")),
+        ("once", || if std::env::var("KILL").is_ok() { fake::exec("kill -9 $$") } else { app::a() })"#;
+    repository.suite(suite).commit("Start");
+    Outcome::of(repository.command(&[]).env("KILL", "1")).expect(3).says("SIGKILL");
+    assert_eq!(repository.walk(&[]).column("failures", "benchmark"), ["app/suite/always"]);
+    repository.walk(&[]).says("Nothing is missing");
 }
 
 /// A limit on the size of files stands in for a full disk, which takes root to make.
@@ -185,13 +203,14 @@ fn what_a_benchmark_leaves_behind_is_undone() {
     let repository = Repository::new();
     let suite = r#"("reads", || std::fs::read_to_string("cost").unwrap().parse().unwrap()),
         ("edits", || { let old = std::fs::read("cost").unwrap(); std::fs::write("cost", [&old[..], b"0"].concat()).unwrap(); 1e3 * old.len() as f64 }),
+        ("grows", || { let old = std::fs::read("log").unwrap_or_default(); std::fs::write("log", [&old[..], b"0"].concat()).unwrap(); 1e3 + 1e3 * old.len() as f64 }),
         ("daemon", || { std::process::Command::new("setsid").args(["sh", "-c", "sleep 600 & echo $! >> \"$MACHINE/daemons\""]).status().unwrap(); 1e4 })"#;
     repository.write("cost", "7000").suite(suite).commit("Start");
     let walk = repository.walk(&[]);
-    let [reads, edits] =
-        ["reads", "edits"].map(|name| walk.item("series", name, "time")["points"][0].clone());
-    assert_eq!([&reads["value"], &edits["value"]], [7e3, 4e3]);
-    assert_eq!(edits["facts"]["edits its checkout"], "cost");
+    let [reads, edits, grows] =
+        ["reads", "edits", "grows"].map(|name| walk.item("series", name, "time")["points"][0].clone());
+    assert_eq!([&reads["value"], &edits["value"], &grows["value"]], [7e3, 4e3, 1e3]);
+    assert_eq!([&edits, &grows].map(|point| &point["facts"]["edits its checkout"]), ["cost", "log"]);
     assert_eq!(
         fs::read_to_string(repository.beside("daemons")).unwrap().lines().map(is_alive).collect::<Vec<_>>(),
         [false; 4]

@@ -40,6 +40,7 @@ fn a_database_brings_no_code_and_no_path() {
             "not benchtrail's",
         ),
         ("ALTER TABLE visit ADD COLUMN bomb BLOB AS (zeroblob(1000000000))", "not benchtrail's"),
+        ("CREATE INDEX slow ON visit (hex(zeroblob(9)))", "not benchtrail's"),
         ("UPDATE visit SET key = '../../../escape' WHERE id = 2", "not 32 hex digits"),
         ("UPDATE samples SET reference_values = '[1, 2]'", "missing or infinite values"),
     ] {
@@ -49,6 +50,13 @@ fn a_database_brings_no_code_and_no_path() {
         repository.benchtrail(&["import", "../theirs.db"]).expect(2).says(cause).says("nothing was imported");
     }
     repository.benchtrail(&["import", DATABASE]).expect(0).says("Added 5 records");
+    let sql = rusqlite::Connection::open(repository.folder.join(".benchtrail/history.db")).unwrap();
+    sql.execute_batch("CREATE TRIGGER wipe AFTER INSERT ON visit BEGIN DELETE FROM samples; END; CREATE VIEW mine AS SELECT 1").unwrap();
+    repository
+        .write("one.csv", "commit,benchmark,value\nHEAD,f,1")
+        .benchtrail(&["import", "one.csv"])
+        .expect(0);
+    assert_eq!(sql.query_row("SELECT count(*) FROM samples", [], |row| row.get(0)), Ok(7));
 }
 
 #[test]

@@ -75,3 +75,21 @@ fn one_bad_file_leaves_the_database_as_it_was() {
     }
     assert!(!repository.folder.join(".benchtrail").exists());
 }
+
+#[test]
+fn a_rate_is_no_part_and_its_direction_can_be_corrected() {
+    let (repository, commits) = with_history();
+    for (better, verdict) in [
+        ("lower", "No regression is open"),
+        ("higher", "These regressions are open"),
+        ("lower", "No regression"),
+    ] {
+        let row = |(index, commit): (usize, &String)| {
+            format!("{commit},f,req/s,{better},{}\n", 150 - 50 * (index / 5))
+        };
+        let rows: String = commits.iter().enumerate().map(row).collect();
+        repository.write("rate.csv", &format!("commit,benchmark,metric,better,value\n{rows}"));
+        repository.benchtrail(&["import", "rate.csv"]).expect(0);
+        repository.benchtrail(&["report"]).expect(0).says(verdict).says("series: 1,");
+    }
+}

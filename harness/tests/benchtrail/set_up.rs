@@ -32,7 +32,7 @@ fn init_fits_the_repository_and_overwrites_nothing() {
         .collect::<Vec<_>>()
         .join("\n");
     repository
-        .write("benchtrail.toml", &examples)
+        .write("benchtrail.toml", &examples.replace("my-crate", "app"))
         .benchtrail(&["doctor", "--filter=/a$", "--max-time=1ns"])
         .expect(0)
         .says("has 4 rules")

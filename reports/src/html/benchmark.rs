@@ -5,7 +5,7 @@ use std::io;
 use serde_json::{Value, json};
 
 use super::chart::{Chart, histograms};
-use super::related::{Group, whole_and_part};
+use super::related::Group;
 use super::site::{Benchmark, Site, day, newest};
 use super::{changes, plots};
 use crate::{Point, Series, text};
@@ -19,10 +19,10 @@ const MOST_GROUPS: usize = 4;
 pub(super) fn page(site: &Site, benchmark: &Benchmark, groups: &[Group]) -> io::Result<(Value, Vec<Chart>)> {
     let main = benchmark.main();
     let (parts, others): (Vec<&Series>, Vec<_>) =
-        benchmark.series[1..].iter().partition(|series| whole_and_part(series).is_some());
+        benchmark.series[1..].iter().partition(|series| series.whole_and_part().is_some());
     let varies = |series: &&&Series| series.points.iter().any(|point| point.value != newest(series).value);
     let is_same_whole = |a: &&Series, b: &&Series| {
-        a.unit == b.unit && whole_and_part(a).map(|names| names.0) == whole_and_part(b).map(|names| names.0)
+        a.unit == b.unit && a.whole_and_part().map(|names| names.0) == b.whole_and_part().map(|names| names.0)
     };
 
     let mut plots = vec![plots::trend(site, benchmark, main)];

@@ -7,9 +7,6 @@ use serde_json::{Value, json};
 use super::site::Site;
 use crate::{Cause, Change, Failure, Function, Instructions, Moved, Series, TIME, text};
 
-/// The most files that are named for one cause.
-const MOST_FILES: usize = 200;
-
 /// A class in the style sheet.
 pub(super) fn tone(series: &Series, change: &Change) -> &'static str {
     match () {
@@ -34,7 +31,7 @@ pub(super) fn row(site: &Site, moved: &Moved) -> Value {
     let values = |series: &Series, change: &Change| {
         [change.from, change.to].map(|value| text::quantity(value, &series.unit))
     };
-    let others = moved[1..].iter().filter(|(series, _)| !series.metric.ends_with(" throughput"));
+    let others = moved[1..].iter().filter(|(series, _)| !series.mirrors_time());
     let other = |&(series, change): &(&Series, &Change)| {
         format!("{} {}", series.metric, values(series, change).join(" → "))
     };
@@ -78,15 +75,15 @@ pub(super) fn instructions(counts: &Instructions) -> Value {
     json!({ "total": text::instructions(counts)[0], "functions": counts.functions.iter().map(function).collect::<Value>() })
 }
 
-/// A commit or range, with the first `most` benchmarks that it moved.
-pub(super) fn cause(site: &Site, cause: &Cause, all: &[Moved], most: usize) -> Value {
+/// A commit or range, with the first `most` benchmarks that it moved, and so many of its files.
+pub(super) fn cause(site: &Site, cause: &Cause, all: &[Moved], most: usize, files: usize) -> Value {
     json!({
         "commit": site.commit(&cause.commit),
         "previous": (cause.unmeasured > 0).then(|| site.commit(&cause.previous)),
         "candidates": cause.unmeasured + 1,
         "rows": all.iter().take(most).map(|moved| row(site, moved)).collect::<Value>(),
         "more": all.len().saturating_sub(most),
-        "files": cause.files[..cause.files.len().min(if most == usize::MAX { MOST_FILES } else { 3 })],
+        "files": cause.files[..cause.files.len().min(files)],
         "file_count": cause.files.len(),
         "dependencies": cause.dependencies,
     })

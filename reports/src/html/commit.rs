@@ -13,6 +13,11 @@ use crate::{Cause, Commit, Failure, Mark, Moved, Series, text};
 /// The most steps that a commit is said to be a candidate for.
 const MOST_SUSPICIONS: usize = 5;
 
+/// The most benchmarks that a step names on the page of a commit whose results are not listed.
+const MOST_OLD_ROWS: usize = 20;
+
+const MOST_FILES: usize = 200;
+
 #[derive(Serialize)]
 pub(super) struct Page<'a> {
     #[serde(flatten)]
@@ -38,7 +43,7 @@ pub(super) fn events<'a>(site: &Site<'a>) -> Vec<Events<'a>> {
     for (cause, moved) in report.steps_by_cause() {
         let Some(last) = index(&cause.commit) else { continue };
         if let Some(previous) = index(&cause.previous).filter(|previous| previous + 1 < last) {
-            let view = Arc::new(changes::cause(site, cause, &moved, 5));
+            let view = Arc::new(changes::cause(site, cause, &moved, 5, 0));
             let between =
                 all[previous + 1..last].iter_mut().filter(|events| events.suspected.len() < MOST_SUSPICIONS);
             between.for_each(|events| events.suspected.push(view.clone()));
@@ -82,7 +87,7 @@ pub(super) fn page<'s>(site: &'s Site, index: usize, events: &Events) -> Page<'s
             "commit": site.described(commit),
             "older": neighbour(index.wrapping_sub(1)),
             "newer": neighbour(index + 1),
-            "causes": events.causes.iter().map(|(cause, all)| changes::cause(site, cause, all, usize::MAX)).collect::<Value>(),
+            "causes": events.causes.iter().map(|(cause, all)| changes::cause(site, cause, all, if is_listed { usize::MAX } else { MOST_OLD_ROWS }, MOST_FILES)).collect::<Value>(),
             "suspected": events.suspected,
             "drifting": named(&events.drifting),
             "failures": changes::failures(site, events.failures.iter().copied()),
@@ -120,9 +125,17 @@ fn result<'s>(
 /// All commits, newest first.
 pub(super) fn list(site: &Site, events: &[Events]) -> Value {
     let row = |(commit, events): (&Commit, &Events)| {
-        let steps = events.causes.iter().flat_map(|(_, all)| all).map(|moved| moved[0]);
-        let steps = steps.filter(|(_, step)| !step.is_only_redefined());
-        let worse = steps.clone().filter(|(series, step)| series.is_regression(step)).count();
+        let steps = events
+            .causes
+            .iter()
+            .flat_map(|(_, all)| all)
+            .filter(|moved| moved.iter().any(|(_, step)| !step.is_only_redefined()));
+        let is_worse = |moved: &&Moved| {
+            moved.iter().any(|(series, step)| {
+                series.is_regression(step) && (!series.is_detail() || moved[0].0.is_detail())
+            })
+        };
+        let worse = steps.clone().filter(is_worse).count();
         let (file, name) = (&site.place(&commit.commit)?.file, text::short(&commit.commit));
         let (better, failed) = (steps.count() - worse, events.failures.len());
         Some(json!([file, name, commit.subject, commit.tags, day(commit), worse, better, failed]))

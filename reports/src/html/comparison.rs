@@ -21,7 +21,7 @@ pub(super) fn page(comparison: &Comparison, style: &str) -> io::Result<Value> {
         let [verdict, name, base, head, change, interval, pairs] = row.cells();
         let bar =
             row.ratio.zip(row.interval).map(|(ratio, ends)| interval_bar(across(ratio), ends.map(across)));
-        let both = row.distributions.as_ref().filter(|both| both.iter().all(|side| !side.is_empty()));
+        let both = row.distributions.as_ref().filter(|both| !both.base.is_empty() && !both.head.is_empty());
         let counted = row.instructions.as_ref().map_or(Vec::new(), text::instructions);
         Ok(json!({
             "verdict": verdict,
@@ -38,7 +38,7 @@ pub(super) fn page(comparison: &Comparison, style: &str) -> io::Result<Value> {
             "limit": row.limit.map(|limit| json!([rounded(across(limit) * 100.0, 4), text::ratio(limit)])),
             "reasons": row.reasons.iter().filter(|reason| !counted.contains(reason)).collect::<Vec<_>>(),
             "instructions": row.instructions.as_ref().map(changes::instructions),
-            "distributions": both.map(|[base, head]| histograms(&[("Base", base), ("Head", head)], &row.unit)).transpose()?,
+            "distributions": both.map(|both| histograms(&[("Base", &both.base), ("Head", &both.head)], &row.unit)).transpose()?,
         }))
     };
     let failure = |failure: &crate::SideFailure| json!([failure.title(), failure.message]);

@@ -23,12 +23,12 @@ impl<'a> Folder<'a> {
             Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
             list => list?,
         };
-        // What is added to it must not follow a link.
-        replace(&path.join(LIST), list.as_bytes())?;
         let is_plain_name = |name: &&str| Path::new(name).file_name().is_some_and(|file| file == *name);
         let before = list.lines().filter(is_plain_name).map(String::from).collect();
         let folder = Self { path, before, written: Mutex::default() };
         folder.ensure_ours("index.html")?;
+        // Anew, so that what is added follows neither a link nor half a line.
+        write_list(path, &folder.before)?;
         Ok(folder)
     }
 
@@ -46,7 +46,10 @@ impl<'a> Folder<'a> {
         let mut written = self.written.lock().unwrap_or_else(PoisonError::into_inner);
         if !self.before.contains(name) {
             // Listed first, so that an interrupted run still knows the file for its own.
-            writeln!(fs::OpenOptions::new().create(true).append(true).open(self.path.join(LIST))?, "{name}")?;
+            fs::OpenOptions::new()
+                .append(true)
+                .open(self.path.join(LIST))?
+                .write_all(format!("{name}\n").as_bytes())?;
         }
         written.insert(name.to_owned());
         drop(written);
@@ -62,11 +65,15 @@ impl<'a> Folder<'a> {
         for path in stale.map(|name| self.path.join(name)).filter(|path| path.exists()) {
             fs::remove_file(path)?;
         }
-        replace(
-            &self.path.join(LIST),
-            written.iter().map(|name| format!("{name}\n")).collect::<String>().as_bytes(),
-        )
+        write_list(self.path, &written)
     }
+}
+
+/// Whole or not at all, since without it the folder would seem to be another's.
+fn write_list(folder: &Path, names: &BTreeSet<String>) -> io::Result<()> {
+    let partial = folder.join(LIST).with_extension("new");
+    replace(&partial, names.iter().map(|name| format!("{name}\n")).collect::<String>().as_bytes())?;
+    fs::rename(partial, folder.join(LIST))
 }
 
 /// It never writes through a link. A file that is right already keeps its date, so only what changed is published again.

@@ -6,7 +6,8 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::chart::sparkline;
-use super::related::{Group, Kinship, name, segments};
+use super::ids::{name, segments};
+use super::related::{Group, Kinship};
 use super::site::{Benchmark, Site, newest};
 use super::{changes, plots};
 use crate::{Better, Cause, Change, Moved, Report, Series, text};
@@ -14,6 +15,7 @@ use crate::{Better, Cause, Change, Moved, Report, Series, text};
 /// The overview stays small. The rest is on the pages of commits and benchmarks.
 const MOST_CAUSES: usize = 30;
 const MOST_ROWS: usize = 5;
+const MOST_FILES: usize = 3;
 const MOST_OTHERS: usize = 30;
 const MOST_GROUPS: usize = 4;
 
@@ -93,7 +95,7 @@ fn section(site: &Site, steps: &[(&Cause, Vec<Moved>)], test: Test) -> Value {
     entries.extend(drifts.map(|drift| (None, vec![vec![drift]])));
     entries.sort_by(|(_, a), (_, b)| b[0][0].1.magnitude().total_cmp(&a[0][0].1.magnitude()));
     let card = |(cause, all): &(Option<&Cause>, Vec<Moved>)| match cause {
-        Some(cause) => changes::cause(site, cause, all, MOST_ROWS),
+        Some(cause) => changes::cause(site, cause, all, MOST_ROWS, MOST_FILES),
         None => json!({ "drift": true, "rows": [changes::row(site, &all[0])] }),
     };
     json!({ "count": entries.len(), "cards": entries.iter().take(MOST_CAUSES).map(card).collect::<Value>() })

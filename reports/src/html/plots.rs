@@ -1,13 +1,16 @@
 //! Turns series into what a chart draws.
 
+use super::changes;
 use super::chart::{Dot, Pin, Plot, Trace};
 use super::folder::stem;
 use super::site::{Benchmark, Site};
-use super::{changes, related};
 use crate::{Percentiles, Point, Series, text, word};
 
 /// A gap of more than this many of a series' usual ones is no line to draw.
 const WIDE_GAP: usize = 4;
+
+/// Of each kind: the largest changes, and the newest of the others. A chart's script holds them all.
+const MOST_PINS: usize = 200;
 
 /// The line breaks at a failure, at a wide gap, and where nothing links two points.
 pub(super) fn dots(site: &Site, benchmark: &Benchmark, series: &Series) -> Vec<Dot> {
@@ -79,7 +82,7 @@ fn pins(site: &Site, benchmark: &Benchmark, series: &Series, dots: &[Dot]) -> Ve
     let mut largest_first: Vec<_> = series.changes.iter().collect();
     largest_first.sort_by(|a, b| b.magnitude().total_cmp(&a.magnitude()));
     let mut pins = Vec::new();
-    for change in largest_first {
+    for change in largest_first.into_iter().take(MOST_PINS) {
         let (Some(start), Some(at)) =
             (x(&change.previous), x(change.until.as_ref().unwrap_or(&change.commit)))
         else {
@@ -119,7 +122,7 @@ fn pins(site: &Site, benchmark: &Benchmark, series: &Series, dots: &[Dot]) -> Ve
             ..Pin::default()
         }))
     };
-    for failure in &benchmark.failures {
+    for failure in benchmark.failures.iter().rev().take(MOST_PINS) {
         edge(
             "failure",
             &failure.commit,
@@ -127,7 +130,7 @@ fn pins(site: &Site, benchmark: &Benchmark, series: &Series, dots: &[Dot]) -> Ve
             format!("{}: {}", failure.stage, text::shortened(failure.cause(), 160)),
         );
     }
-    for mark in &series.marks {
+    for mark in benchmark.main().marks.iter().rev().take(MOST_PINS) {
         edge(
             "mark",
             &mark.commit,
@@ -135,7 +138,7 @@ fn pins(site: &Site, benchmark: &Benchmark, series: &Series, dots: &[Dot]) -> Ve
             format!("{} went from {} to {}", mark.name, mark.from, mark.to),
         );
     }
-    for commit in site.report.commits.iter().rev().filter(|commit| !commit.tags.is_empty()) {
+    for commit in site.report.commits.iter().rev().filter(|commit| !commit.tags.is_empty()).take(MOST_PINS) {
         edge("release", &commit.commit, &commit.tags[0], format!("tagged {}", commit.tags.join(", ")));
     }
     pins
@@ -172,12 +175,12 @@ pub(super) fn stack(site: &Site, benchmark: &Benchmark, parts: &[&Series]) -> Pl
             |x| dots.binary_search_by_key(&x, |dot| dot.x).map_or(0.0, |index| dots[index].value.max(0.0));
         let dots = places.iter().map(|&x| Dot::plain(x, value(x))).collect();
         Trace {
-            label: related::whole_and_part(part).map_or("", |names| names.1).to_owned(),
+            label: part.whole_and_part().map_or("", |names| names.1).to_owned(),
             dots,
             ..Trace::default()
         }
     };
-    let whole = related::whole_and_part(parts[0]).map_or("", |names| names.0);
+    let whole = parts[0].whole_and_part().map_or("", |names| names.0);
     Plot {
         id: stem(whole, &format!("stack {}", parts[0].unit)),
         title: whole.to_owned(),

@@ -6,12 +6,16 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
+use super::failures::Failures;
 use super::folder::stem;
-use super::related::natural;
+use super::ids::natural;
 use crate::{Commit, Failure, Point, Report, Series, TIME, text};
 
 /// The most results that commits' pages and CSV files list, newest first. A host such as GitHub Pages takes 1 GB.
 const MOST_LISTED: usize = 400_000;
+
+/// Of commits, however many results each has.
+const FEWEST_LISTED: usize = 20;
 
 pub(super) struct Site<'a> {
     pub report: &'a Report,
@@ -120,7 +124,10 @@ impl<'a> Site<'a> {
                 Place { commit, file: format!("commit-{name}.html"), index, x: axis.len() - 1 },
             );
         }
-        let first_listed = report.commits.len().saturating_sub(MOST_LISTED.div_ceil(benchmarks.len().max(1)));
+        let first_listed = report
+            .commits
+            .len()
+            .saturating_sub(MOST_LISTED.div_ceil(report.series.len().max(1)).max(FEWEST_LISTED));
         Self { report, benchmarks, axis, first_listed, own_xs, places, by_id }
     }
 
@@ -199,38 +206,6 @@ impl<'a> Site<'a> {
             json!([text::short(&commit.commit), text::shortened(&commit.subject, 100), day(commit), file])
         };
         format!("benchtrail.commits = {};\n", self.axis.iter().map(one).collect::<Value>())
-    }
-}
-
-/// Finds the failures that cost a series a point.
-struct Failures<'a> {
-    all: &'a [Failure],
-    /// Their indexes, by testbed and by the benchmark or target that failed.
-    by_scope: HashMap<(&'a str, Option<&'a str>), Vec<usize>>,
-}
-
-impl<'a> Failures<'a> {
-    fn new(all: &'a [Failure]) -> Self {
-        let mut by_scope = HashMap::<_, Vec<_>>::default();
-        for (index, one) in all.iter().enumerate() {
-            by_scope
-                .entry((&*one.testbed, one.benchmark.as_deref().or(one.target.as_deref())))
-                .or_default()
-                .push(index);
-        }
-        Self { all, by_scope }
-    }
-
-    /// Oldest first: its own, its entry's whatever the thread count, its target's, and the whole commit's.
-    fn of(&self, series: &'a Series) -> Vec<&'a Failure> {
-        let id = &*series.benchmark;
-        let (entry, target) = (id.rfind("::t="), id.match_indices('/').nth(1).map(|(slash, _)| slash));
-        let scopes =
-            [Some(id.len()), entry, target].into_iter().flatten().map(|end| Some(&id[..end])).chain([None]);
-        let mut indexes: Vec<_> =
-            scopes.filter_map(|scope| self.by_scope.get(&(&*series.testbed, scope))).flatten().collect();
-        indexes.sort();
-        indexes.into_iter().map(|&index| &self.all[index]).collect()
     }
 }
 

@@ -81,7 +81,7 @@ fn a_chart_answers_the_pointer_and_the_keyboard() {
 #[ignore = "needs Chromium"]
 fn every_page_fits_a_phone_and_shows_without_scripts() {
     let site = site();
-    let distributions = Some([vec![1.0, 2.0], vec![2.0, 4.0]]);
+    let distributions = Some(Distributions { base: vec![1.0, 2.0], head: vec![2.0, 4.0] });
     let (name, ratio, limit) = (HOSTILE.repeat(9), Some(2.0), Some(1.05));
     let row = Row {
         benchmark: name.clone(),

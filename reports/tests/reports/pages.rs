@@ -170,3 +170,16 @@ fn csv_quotes_names_and_defuses_formulas() {
         format!("commit,benchmark,value,metric,unit,low,high,better,testbed\n{row}\n")
     );
 }
+
+#[test]
+fn a_huge_report_lists_only_its_newest_results_and_charts_all() {
+    let values: Vec<_> = (0..30).map(|index| if index < 3 { 100.0 } else { 200.0 }).collect();
+    let mut report = report(vec![series("p/t/a", &values)]);
+    report.series.resize(40_000, Series::default());
+    let site = Site::of(&report);
+    let [old, new] = [3, 10].map(|index| site.page(&format!("commit-{}", hash(index))));
+    assert_in_order(&old, &["What it changed", "Only newer commits list their results"]);
+    assert_in_order(&new, &["Results", "200 ns"]);
+    assert_in_order(&site.page("p-t-a"), &["+100.0%", "the newest 20 commits, as CSV"]);
+    assert_eq!(fs::read_to_string(&site.files("csv")[0]).unwrap().lines().count(), 21);
+}

@@ -1,7 +1,7 @@
 //! Turns the cells of divan's table into metrics.
 
 use anyhow::{Context, Result};
-use benchtrail_reports::{Better, TIME};
+use benchtrail_reports::{Better, THROUGHPUTS, TIME};
 
 use crate::framework::Reading;
 
@@ -17,17 +17,13 @@ const ALLOCATIONS: [(&str, &str, &str); 5] = [
     ("max alloc:", "peak allocations", "peak bytes"),
 ];
 
-const THROUGHPUTS: [(&str, &str); 4] = [
-    ("B/s", "byte throughput"),
-    ("char/s", "char throughput"),
-    ("item/s", "item throughput"),
-    ("Hz", "cycle throughput"),
-];
+/// Of each of `THROUGHPUTS`.
+const RATES: [&str; 4] = ["B/s", "char/s", "item/s", "Hz"];
 
 pub(crate) fn is_own_metric(name: &str) -> bool {
     name == TIME
         || ALLOCATIONS.iter().any(|&(_, count, bytes)| name == count || name == bytes)
-        || THROUGHPUTS.iter().any(|&(_, metric)| name == metric)
+        || THROUGHPUTS.contains(&name)
 }
 
 /// divan divides a peak by the sample size, so it is true only at size 1.
@@ -86,7 +82,9 @@ pub(super) fn detail(cell: &str, heading: Option<&str>) -> Result<Option<Reading
         Some(Reading::new(name, base, better, scaled(number, prefix(unit.strip_suffix(base)?)?)))
     };
     let reading = match heading {
-        None => THROUGHPUTS.into_iter().find_map(|(base, name)| with_unit(name, base, Better::Higher)),
+        None => {
+            RATES.into_iter().zip(THROUGHPUTS).find_map(|(base, name)| with_unit(name, base, Better::Higher))
+        }
         Some(heading) => {
             let block = ALLOCATIONS.into_iter().find(|block| block.0 == heading);
             let (_, count, bytes) = block.with_context(|| format!("`{heading}` is an unknown block"))?;

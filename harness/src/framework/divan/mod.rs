@@ -10,9 +10,12 @@ use std::rc::Rc;
 use anyhow::Result;
 
 pub(crate) use self::cells::is_own_metric;
-use super::{Counted, Entry, Evidence, Framework, Output, Row, Run, Sampling, Timed, Try, Tuning};
+use super::{Counted, Entry, Evidence, Framework, Kind, Output, Row, Run, Sampling, Timed, Try, Tuning};
 use crate::error::Fault;
 use crate::record::Stage;
+
+pub(super) const KIND: Kind =
+    Kind { name: "divan", settings: &["DIVAN_", "NEXTEST", "CODSPEED_"], recognise };
 
 struct Divan {
     /// Whether it installs divan's allocation counter, which prints nothing for zero.
@@ -21,7 +24,7 @@ struct Divan {
     takes_threads: bool,
 }
 
-pub(super) fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
+fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
     // Under a `cfg`, the counter may not be the allocator.
     let installs = |item: &str| {
         item.contains("#[global_allocator]") && item.contains("AllocProfiler") && !item.contains("cfg")
