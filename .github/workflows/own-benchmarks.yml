@@ -25,7 +25,9 @@ jobs:
         with: { persist-credentials: false }
       - uses: ./.github/actions/benchtrail
         with:
-          arguments: --package=cargo-benchtrail
+          arguments: |
+            --package=cargo-benchtrail
+            --max-time=45s
 
   history:
     if: github.event_name == 'push'
@@ -40,7 +42,9 @@ jobs:
         uses: ./.github/actions/benchtrail
         with:
           command: history
-          arguments: --package=cargo-benchtrail
+          arguments: |
+            --package=cargo-benchtrail
+            --max-time=45s
       - uses: actions/upload-artifact@v7
         with:
           name: own-report
