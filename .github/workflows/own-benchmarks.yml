@@ -28,6 +28,7 @@ jobs:
           arguments: |
             --package=cargo-benchtrail
             --max-time=45s
+            --threshold=10%
 
   history:
     if: github.event_name == 'push'

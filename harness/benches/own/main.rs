@@ -1,4 +1,4 @@
-//! What users wait for, through the command line, on generated histories. Each runs on one thread.
+//! What users wait for, through the command line, on generated histories. Each runs on one core.
 
 mod generated;
 
@@ -9,6 +9,14 @@ use divan::Bencher;
 use tempfile::TempDir;
 
 fn main() {
+    // benchtrail pins no benchmark that has a child, but these only wait for theirs.
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+        let (allowed, mut last) = (sched_getaffinity(None).unwrap(), CpuSet::new());
+        last.set((0..CpuSet::MAX_CPU).rfind(|&core| allowed.is_set(core)).unwrap());
+        sched_setaffinity(None, &last).unwrap();
+    }
     divan::main()
 }
 
