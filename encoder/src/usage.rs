@@ -16,7 +16,10 @@ pub struct Usage {
 
 impl Usage {
     pub(crate) fn of_this_process() -> Self {
-        Self { cpu: cpu(), peak_bytes: peak_bytes() }
+        Self {
+            cpu: cpu(),
+            peak_bytes: peak_bytes(),
+        }
     }
 
     /// The CPU time used since an earlier reading.
@@ -43,7 +46,9 @@ fn cpu() -> Option<Duration> {
 
     let used = |who| {
         let usage = getrusage(who).ok()?;
-        Some(Duration::from_micros((usage.user_time() + usage.system_time()).num_microseconds() as u64))
+        Some(Duration::from_micros(
+            (usage.user_time() + usage.system_time()).num_microseconds() as u64,
+        ))
     };
     Some(used(UsageWho::RUSAGE_SELF)? + used(UsageWho::RUSAGE_CHILDREN)?)
 }
@@ -56,6 +61,8 @@ fn cpu() -> Option<Duration> {
 /// Not `ru_maxrss`, which a child inherits from its parent.
 fn peak_bytes() -> Option<u64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"))?;
+    let kibibytes = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"))?;
     Some(kibibytes.trim().parse::<u64>().ok()? * 1024)
 }

@@ -23,14 +23,16 @@ pub struct Change {
     pub interval: Option<[f64; 2]>,
     pub from: f64,
     pub to: f64,
-    /// It is exact, or showed again when the two commits were measured against each other.
+    /// It is exact, or showed again when the two commits were measured against each
+    /// other.
     pub confirmed: bool,
     /// The commit by which it was undone. Without one, it is still in force.
     pub recovered_at: Option<String>,
     pub labels: Vec<Label>,
     /// Why it was accepted.
     pub accepted: Option<String>,
-    /// Of a redefined benchmark, what the code alone did. It is 1 where the code had no part.
+    /// Of a redefined benchmark, what the code alone did. It is 1 where the code had no
+    /// part.
     pub code_ratio: Option<f64>,
     /// Where `commit` is a merge, the place in its branch that has the change.
     pub in_branch: Option<Place>,
@@ -104,7 +106,10 @@ impl Change {
 
     /// How far the code moved it, for sorting. From or to zero is furthest.
     pub fn magnitude(&self) -> f64 {
-        self.code_ratio.or(self.ratio).filter(|&ratio| ratio > 0.0).map_or(f64::MAX, |ratio| ratio.ln().abs())
+        self.code_ratio
+            .or(self.ratio)
+            .filter(|&ratio| ratio > 0.0)
+            .map_or(f64::MAX, |ratio| ratio.ln().abs())
     }
 
     pub fn label(&mut self, label: Label) {
@@ -114,36 +119,53 @@ impl Change {
     }
 }
 
-/// One benchmark's changes at one place. The first is its time, or else its main metric that moved.
+/// One benchmark's changes at one place. The first is its time, or else its main metric
+/// that moved.
 pub type Moved<'a> = Vec<(&'a Series, &'a Change)>;
 
 impl Report {
     pub fn changes(&self) -> impl Iterator<Item = (&Series, &Change)> {
-        self.series.iter().flat_map(|series| series.changes.iter().map(move |change| (series, change)))
+        self.series
+            .iter()
+            .flat_map(|series| series.changes.iter().map(move |change| (series, change)))
     }
 
     /// Each cause, oldest first, with the benchmarks that it moved, furthest first.
     pub fn steps_by_cause(&self) -> Vec<(&Cause, Vec<Moved<'_>>)> {
         let mut steps = HashMap::<_, Vec<_>>::new();
-        for (series, step) in self.changes().filter(|(_, change)| change.kind == ChangeKind::Step) {
-            steps.entry((&step.previous, &step.commit)).or_default().push((series, step));
+        for (series, step) in self
+            .changes()
+            .filter(|(_, change)| change.kind == ChangeKind::Step)
+        {
+            steps
+                .entry((&step.previous, &step.commit))
+                .or_default()
+                .push((series, step));
         }
         let causes = self.causes.iter();
         causes
-            .filter_map(|cause| Some((cause, by_benchmark(steps.remove(&(&cause.previous, &cause.commit))?))))
+            .filter_map(|cause| {
+                Some((
+                    cause,
+                    by_benchmark(steps.remove(&(&cause.previous, &cause.commit))?),
+                ))
+            })
             .collect()
     }
 
     /// Those of main metrics.
     pub fn drifts(&self) -> impl Iterator<Item = (&Series, &Change)> {
-        self.changes().filter(|(series, change)| change.kind == ChangeKind::Drift && !series.is_detail())
+        self.changes()
+            .filter(|(series, change)| change.kind == ChangeKind::Drift && !series.is_detail())
     }
 }
 
 fn by_benchmark(steps: Moved) -> Vec<Moved> {
-    let same = steps.chunk_by(|(a, _), (b, _)| (&a.benchmark, &a.testbed) == (&b.benchmark, &b.testbed));
+    let same =
+        steps.chunk_by(|(a, _), (b, _)| (&a.benchmark, &a.testbed) == (&b.benchmark, &b.testbed));
     let mut all: Vec<_> = same.map(<[_]>::to_vec).collect();
-    all.iter_mut().for_each(|moved| moved.sort_by_key(|(series, _)| series.is_detail()));
+    all.iter_mut()
+        .for_each(|moved| moved.sort_by_key(|(series, _)| series.is_detail()));
     all.sort_by(|a, b| b[0].1.magnitude().total_cmp(&a[0].1.magnitude()));
     all
 }

@@ -116,9 +116,13 @@ impl Comparison {
         let broken = [Side::Head, Side::Base]
             .into_iter()
             .filter(|&side| self.failures.iter().any(|failure| failure.side == side));
-        let counts = verdicts.chunk_by(|a, b| a == b).map(|same| format!("{} {}", same.len(), word(same[0])));
-        let mut parts: Vec<_> =
-            broken.map(|side| format!("{} is broken", word(side))).chain(counts).collect();
+        let counts = verdicts
+            .chunk_by(|a, b| a == b)
+            .map(|same| format!("{} {}", same.len(), word(same[0])));
+        let mut parts: Vec<_> = broken
+            .map(|side| format!("{} is broken", word(side)))
+            .chain(counts)
+            .collect();
         if !self.has_result() {
             parts.push("nothing was measured".to_owned());
         }
@@ -127,42 +131,76 @@ impl Comparison {
 
     /// Whether any benchmark ran at head, or proved to be the base's very build.
     pub fn has_result(&self) -> bool {
-        self.benchmarks.iter().any(|row| row.head.is_some() || row.ratio.is_some())
+        self.benchmarks
+            .iter()
+            .any(|row| row.head.is_some() || row.ratio.is_some())
     }
 
     /// `1a2b3c4 Subject`, for the base and for head.
     pub fn sides(&self) -> [String; 2] {
-        let [base, head] =
-            [&self.base, &self.head].map(|side| format!("{} {}", text::short(&side.commit), side.subject));
-        [base, if self.uncommitted { format!("the working tree, on {head}") } else { head }]
+        let [base, head] = [&self.base, &self.head]
+            .map(|side| format!("{} {}", text::short(&side.commit), side.subject));
+        [
+            base,
+            if self.uncommitted {
+                format!("the working tree, on {head}")
+            } else {
+                head
+            },
+        ]
     }
 }
 
 impl Row {
-    pub const HEADINGS: [&str; 7] =
-        ["Verdict", "Benchmark", "Base", "Head", "Change", "95% interval", "Pairs"];
+    pub const HEADINGS: [&str; 7] = [
+        "Verdict",
+        "Benchmark",
+        "Base",
+        "Head",
+        "Change",
+        "95% interval",
+        "Pairs",
+    ];
 
     /// The benchmark, with its variant, and with its metric unless that is the time.
     pub fn name(&self) -> String {
-        let variant = self.variant.as_ref().map_or(String::new(), |name| format!(" [{name}]"));
-        let metric = if self.metric == crate::TIME { String::new() } else { format!(" ({})", self.metric) };
+        let variant = self
+            .variant
+            .as_ref()
+            .map_or(String::new(), |name| format!(" [{name}]"));
+        let metric = if self.metric == crate::TIME {
+            String::new()
+        } else {
+            format!(" ({})", self.metric)
+        };
         format!("{}{variant}{metric}", self.benchmark)
     }
 
     /// A cell for each of [`Row::HEADINGS`].
     pub fn cells(&self) -> [String; 7] {
-        let value =
-            |value: Option<f64>| value.map_or(String::new(), |value| text::quantity(value, &self.unit));
+        let value = |value: Option<f64>| {
+            value.map_or(String::new(), |value| text::quantity(value, &self.unit))
+        };
         [
             word(self.verdict),
             self.name(),
             value(self.base),
             value(self.head),
             self.ratio.map_or(String::new(), |ratio| {
-                if self.pairs > 0 { text::ratio(ratio) } else { "same build".to_owned() }
+                if self.pairs > 0 {
+                    text::ratio(ratio)
+                } else {
+                    "same build".to_owned()
+                }
             }),
-            self.interval.filter(|_| self.pairs > 0).map_or(String::new(), text::interval),
-            if self.pairs > 0 { self.pairs.to_string() } else { String::new() },
+            self.interval
+                .filter(|_| self.pairs > 0)
+                .map_or(String::new(), text::interval),
+            if self.pairs > 0 {
+                self.pairs.to_string()
+            } else {
+                String::new()
+            },
         ]
     }
 }
@@ -170,7 +208,10 @@ impl Row {
 impl SideFailure {
     /// `head, app/suite: build failed`.
     pub fn title(&self) -> String {
-        let target = self.target.as_ref().map_or(String::new(), |target| format!(", {target}"));
+        let target = self
+            .target
+            .as_ref()
+            .map_or(String::new(), |target| format!(", {target}"));
         format!("{}{target}: {} failed", word(self.side), self.stage)
     }
 }

@@ -17,8 +17,12 @@ pub const INSTRUCTIONS: &str = "instructions";
 pub const TIME: &str = "time";
 
 /// The metrics that frameworks work out from the time.
-pub const THROUGHPUTS: [&str; 4] =
-    ["byte throughput", "char throughput", "item throughput", "cycle throughput"];
+pub const THROUGHPUTS: [&str; 4] = [
+    "byte throughput",
+    "char throughput",
+    "item throughput",
+    "cycle throughput",
+];
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Report {
@@ -73,7 +77,8 @@ pub struct Series {
     /// The benchmark that the config holds this one against.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub relative_to: Option<String>,
-    /// Evenly spaced quantiles of the samples that the benchmark reported itself, at the newest point.
+    /// Evenly spaced quantiles of the samples that the benchmark reported itself, at
+    /// the newest point.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub distribution: Vec<f64>,
 }
@@ -142,13 +147,18 @@ pub struct Failure {
 }
 
 impl Report {
-    /// Whether the series has no point in the newest ten commits, so that its benchmark seems to be gone.
+    /// Whether the series has no point in the newest ten commits, so that its benchmark
+    /// seems to be gone.
     pub fn has_ended(&self, series: &Series) -> bool {
         let mut recent = self.commits.iter().rev().take(10);
-        series.points.last().is_none_or(|last| !recent.any(|commit| commit.commit == *last.commit))
+        series
+            .points
+            .last()
+            .is_none_or(|last| !recent.any(|commit| commit.commit == *last.commit))
     }
 
-    /// Whether a change is a regression of a main metric that is neither undone nor accepted, nor gone with its benchmark.
+    /// Whether a change is a regression of a main metric that is neither undone nor
+    /// accepted, nor gone with its benchmark.
     pub fn is_open(&self, series: &Series, change: &Change) -> bool {
         let stands = change.recovered_at.is_none() && change.accepted.is_none();
         series.is_regression(change) && stands && !series.is_detail() && !self.has_ended(series)
@@ -157,7 +167,11 @@ impl Report {
 
 impl Better {
     pub fn opposite(self) -> Self {
-        if self == Self::Lower { Self::Higher } else { Self::Lower }
+        if self == Self::Lower {
+            Self::Higher
+        } else {
+            Self::Lower
+        }
     }
 }
 
@@ -171,29 +185,42 @@ impl Point {
 impl Series {
     /// Whether the code made it worse. What a changed benchmark added doesn't count.
     pub fn is_regression(&self, change: &Change) -> bool {
-        let rose = change.code_ratio.map_or(change.to > change.from, |ratio| ratio > 1.0);
+        let rose = change
+            .code_ratio
+            .map_or(change.to > change.from, |ratio| ratio > 1.0);
         !change.is_only_redefined() && rose == (self.better == Better::Lower)
     }
 
-    /// The last level over the first, less what redefinitions did. `None` where nothing links the two.
+    /// The last level over the first, less what redefinitions did. `None` where nothing
+    /// links the two.
     pub fn overall_ratio(&self) -> Option<f64> {
         let (first, last) = self.points.first().zip(self.points.last())?;
-        let redefined = self.changes.iter().filter_map(|change| Some(change.ratio? / change.code_ratio?));
+        let redefined = self
+            .changes
+            .iter()
+            .filter_map(|change| Some(change.ratio? / change.code_ratio?));
         let is_linked = first.value > 0.0 && self.points[1..].iter().all(|point| !point.unpaired);
         is_linked
             .then(|| last.value / first.value / redefined.product::<f64>())
             .filter(|ratio| ratio.is_finite())
     }
 
-    /// What all its changes come to, less those of the benchmark itself. `None` from or to zero.
+    /// What all its changes come to, less those of the benchmark itself. `None` from or
+    /// to zero.
     pub fn net_ratio(&self) -> Option<f64> {
         self.changes
             .iter()
-            .map(|change| change.code_ratio.or(change.ratio).filter(|&ratio| ratio > 0.0))
+            .map(|change| {
+                change
+                    .code_ratio
+                    .or(change.ratio)
+                    .filter(|&ratio| ratio > 0.0)
+            })
             .product()
     }
 
-    /// Whether it only details another metric: a part such as `time by stage/decode`, or a throughput.
+    /// Whether it only details another metric: a part such as `time by stage/decode`,
+    /// or a throughput.
     pub fn is_detail(&self) -> bool {
         self.whole_and_part().is_some() || self.mirrors_time()
     }
@@ -202,19 +229,24 @@ impl Series {
         THROUGHPUTS.contains(&&*self.metric)
     }
 
-    /// `time by stage` and `decode`, of `time by stage/decode`. A rate such as `req/s` is no part.
+    /// `time by stage` and `decode`, of `time by stage/decode`. A rate such as `req/s`
+    /// is no part.
     pub(crate) fn whole_and_part(&self) -> Option<(&str, &str)> {
         const PER: [&str; 9] = ["s", "sec", "second", "min", "ms", "us", "ns", "op", "iter"];
-        self.metric
-            .split_once('/')
-            .filter(|(_, part)| !PER.iter().any(|unit| part.trim().eq_ignore_ascii_case(unit)))
+        self.metric.split_once('/').filter(|(_, part)| {
+            !PER.iter()
+                .any(|unit| part.trim().eq_ignore_ascii_case(unit))
+        })
     }
 }
 
 impl Failure {
     /// What failed: a benchmark, a target, or all of them.
     pub fn scope(&self) -> &str {
-        self.benchmark.as_deref().or(self.target.as_deref()).unwrap_or("all benchmarks")
+        self.benchmark
+            .as_deref()
+            .or(self.target.as_deref())
+            .unwrap_or("all benchmarks")
     }
 
     pub fn cause(&self) -> &str {

@@ -5,20 +5,22 @@ use crate::{Change, ChangeKind, Function, Instructions, Label, Point, Series, TI
 /// A value with its unit, to four digits: `1.234 µs`, `12.23 GB/s`.
 pub fn quantity(value: f64, unit: &str) -> String {
     let (divisor, unit) = scale(value, unit);
-    format!("{} {unit}", digits(value / divisor)).trim_end().to_owned()
+    format!("{} {unit}", digits(value / divisor))
+        .trim_end()
+        .to_owned()
 }
 
 /// The unit's names, each a thousand times the one before.
 pub(crate) fn unit_names(unit: &str) -> Vec<String> {
     match unit {
         "ns" => ["ns", "µs", "ms", "s"].map(String::from).into(),
-        "B" | "B/s" | "item/s" | "char/s" | "Hz" => {
-            ["", "k", "M", "G", "T"].map(|prefix| format!("{prefix}{unit}")).into()
-        }
+        "B" | "B/s" | "item/s" | "char/s" | "Hz" => ["", "k", "M", "G", "T"]
+            .map(|prefix| format!("{prefix}{unit}"))
+            .into(),
         "count" => vec![String::new()],
-        "QPS" | "ops/s" | "ops/sec" | "iter/sec" => {
-            ["", "k ", "M ", "G "].map(|prefix| format!("{prefix}{unit}")).into()
-        }
+        "QPS" | "ops/s" | "ops/sec" | "iter/sec" => ["", "k ", "M ", "G "]
+            .map(|prefix| format!("{prefix}{unit}"))
+            .into(),
         _ => vec![unit.to_owned()],
     }
 }
@@ -41,15 +43,22 @@ fn digits(value: f64) -> String {
     }
     let decimals = (3.0 - value.abs().log10().floor()).max(0.0) as usize;
     let text = format!("{value:.decimals$}");
-    if decimals == 0 { text } else { text.trim_end_matches('0').trim_end_matches('.').to_owned() }
+    if decimals == 0 {
+        text
+    } else {
+        text.trim_end_matches('0').trim_end_matches('.').to_owned()
+    }
 }
 
 /// To so many significant digits.
 pub(crate) fn rounded(value: f64, digits: i32) -> f64 {
     let decimals = digits - 1 - value.abs().log10().floor().clamp(-300.0, 300.0) as i32;
     let factor = 10_f64.powi(decimals.abs());
-    let rounded =
-        if decimals >= 0 { (value * factor).round() / factor } else { (value / factor).round() * factor };
+    let rounded = if decimals >= 0 {
+        (value * factor).round() / factor
+    } else {
+        (value / factor).round() * factor
+    };
     if rounded.is_finite() { rounded } else { value }
 }
 
@@ -94,38 +103,69 @@ pub fn change(series: &Series, change: &Change) -> String {
         (false, false) => "better",
     };
     match change.code_ratio {
-        Some(code) => format!("{}, {direction} ({size} with the redefined benchmark)", ratio(code)),
+        Some(code) => format!(
+            "{}, {direction} ({size} with the redefined benchmark)",
+            ratio(code)
+        ),
         None => format!("{size}, {direction}"),
     }
 }
 
 /// Where a change stands, and its labels: `in force`, `confirmed`, `toolchain changed`.
 pub fn standing(series: &Series, change: &Change) -> Vec<String> {
-    let ended = if series.is_regression(change) { "recovered" } else { "undone" };
-    let state =
-        change.recovered_at.as_ref().map_or("in force".to_owned(), |at| format!("{ended} at {}", short(at)));
+    let ended = if series.is_regression(change) {
+        "recovered"
+    } else {
+        "undone"
+    };
+    let state = change
+        .recovered_at
+        .as_ref()
+        .map_or("in force".to_owned(), |at| {
+            format!("{ended} at {}", short(at))
+        });
     let label = |label: &Label| match label {
         Label::Redefined => "benchmark redefined".to_owned(),
         Label::Accepted => "accepted".to_owned(),
         other => format!("{} changed", word(other)),
     };
     let confirmed = (change.confirmed && change.interval.is_some()).then(|| "confirmed".to_owned());
-    [state].into_iter().chain(confirmed).chain(change.labels.iter().map(label)).collect()
+    [state]
+        .into_iter()
+        .chain(confirmed)
+        .chain(change.labels.iter().map(label))
+        .collect()
 }
 
 /// The total, and then a line for each function that moved.
 pub fn instructions(counts: &Instructions) -> Vec<String> {
-    let size = if counts.from > 0.0 { ratio(counts.to / counts.from) } else { "from zero".to_owned() };
-    let total = format!("instructions {size}: {} to {}", grouped(counts.from), grouped(counts.to));
-    let function = |one: &Function| format!("  {} in {}", difference(one), shortened(&one.name, 160));
-    [total].into_iter().chain(counts.functions.iter().map(function)).collect()
+    let size = if counts.from > 0.0 {
+        ratio(counts.to / counts.from)
+    } else {
+        "from zero".to_owned()
+    };
+    let total = format!(
+        "instructions {size}: {} to {}",
+        grouped(counts.from),
+        grouped(counts.to)
+    );
+    let function =
+        |one: &Function| format!("  {} in {}", difference(one), shortened(&one.name, 160));
+    [total]
+        .into_iter()
+        .chain(counts.functions.iter().map(function))
+        .collect()
 }
 
 /// `+3,400`, `−12`.
 pub fn difference(function: &Function) -> String {
     format!(
         "{}{}",
-        if function.to < function.from { '−' } else { '+' },
+        if function.to < function.from {
+            '−'
+        } else {
+            '+'
+        },
         grouped((function.to - function.from).abs())
     )
 }
@@ -133,31 +173,49 @@ pub fn difference(function: &Function) -> String {
 /// A count with its thousands marked.
 pub(crate) fn grouped(count: f64) -> String {
     let digits = format!("{count:.0}");
-    digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect::<Vec<_>>().join(",")
+    digits
+        .as_bytes()
+        .rchunks(3)
+        .rev()
+        .map(String::from_utf8_lossy)
+        .collect::<Vec<_>>()
+        .join(",")
 }
 
 /// The last point over the first, and the changes found: `−41.0% ±3.2%, 2 steps`.
 pub fn overall(series: &Series) -> String {
     let of_kind = |kind| {
-        let number = series.changes.iter().filter(|change| change.kind == kind).count();
+        let number = series
+            .changes
+            .iter()
+            .filter(|change| change.kind == kind)
+            .count();
         (number > 0).then(|| count(number, &word(kind)))
     };
-    let steps =
-        [ChangeKind::Step, ChangeKind::Drift].into_iter().filter_map(of_kind).reduce(|a, b| a + ", " + &b);
+    let steps = [ChangeKind::Step, ChangeKind::Drift]
+        .into_iter()
+        .filter_map(of_kind)
+        .reduce(|a, b| a + ", " + &b);
     let steps = steps.unwrap_or("no change found".to_owned());
     match &series.points[..] {
         [first, rest @ ..] if rest.iter().any(|point| !point.carried) => {
             let last = &rest[rest.len() - 1];
-            let Some(overall) = series.overall_ratio() else { return steps };
+            let Some(overall) = series.overall_ratio() else {
+                return steps;
+            };
             let [a, b] = [first, last].map(Point::margin);
-            format!("{}, {steps}", format!("{} {}", ratio(overall), margin(a.hypot(b) * overall)).trim_end())
+            format!(
+                "{}, {steps}",
+                format!("{} {}", ratio(overall), margin(a.hypot(b) * overall)).trim_end()
+            )
         }
         _ if series.changes.is_empty() => "one build so far".to_owned(),
         _ => steps,
     }
 }
 
-/// Where a change happened: its commit, or a range for a drift or where commits are unmeasured.
+/// Where a change happened: its commit, or a range for a drift or where commits are
+/// unmeasured.
 pub fn place(change: &Change) -> String {
     match &change.until {
         Some(until) => format!("{}..{}", short(&change.previous), short(until)),
@@ -166,10 +224,15 @@ pub fn place(change: &Change) -> String {
 }
 
 pub fn range(previous: &str, commit: &str, unmeasured: usize) -> String {
-    if unmeasured == 0 { short(commit).to_owned() } else { format!("{}..{}", short(previous), short(commit)) }
+    if unmeasured == 0 {
+        short(commit).to_owned()
+    } else {
+        format!("{}..{}", short(previous), short(commit))
+    }
 }
 
-/// Seven digits of a hash. An imported file may name its commits otherwise, and those stay whole.
+/// Seven digits of a hash. An imported file may name its commits otherwise, and those
+/// stay whole.
 pub fn short(commit: &str) -> &str {
     let is_hash = commit.len() >= 32 && commit.bytes().all(|byte| byte.is_ascii_hexdigit());
     if is_hash { &commit[..7] } else { commit }
@@ -182,7 +245,12 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// `a, b, c`, and past eight, `and 3 more`.
 pub fn listed(mut items: impl Iterator<Item = impl ToString>) -> String {
-    let first = items.by_ref().take(8).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    let first = items
+        .by_ref()
+        .take(8)
+        .map(|item| item.to_string())
+        .collect::<Vec<_>>()
+        .join(", ");
     match items.count() {
         0 => first,
         more => format!("{first} and {more} more"),
@@ -192,13 +260,23 @@ pub fn listed(mut items: impl Iterator<Item = impl ToString>) -> String {
 /// Names and subjects can hold line breaks and escape codes, which a terminal would obey.
 pub fn printable(text: &str) -> String {
     text.chars()
-        .map(|c| if c.is_control() && c != '\t' { c.escape_default().to_string() } else { c.into() })
+        .map(|c| {
+            if c.is_control() && c != '\t' {
+                c.escape_default().to_string()
+            } else {
+                c.into()
+            }
+        })
         .collect()
 }
 
 /// Cut to `most` characters.
 pub fn shortened(text: &str, most: usize) -> String {
-    if text.chars().nth(most).is_none() { text.to_owned() } else { format!("{text:.*}…", most - 1) }
+    if text.chars().nth(most).is_none() {
+        text.to_owned()
+    } else {
+        format!("{text:.*}…", most - 1)
+    }
 }
 
 #[cfg(test)]
@@ -223,6 +301,9 @@ mod tests {
 
     #[test]
     fn ratios_read_as_percent_or_factor() {
-        assert_eq!([1.082, 0.75, 0.9999, 35.12].map(ratio), ["+8.2%", "−25.0%", "0.0%", "×35.1"]);
+        assert_eq!(
+            [1.082, 0.75, 0.9999, 35.12].map(ratio),
+            ["+8.2%", "−25.0%", "0.0%", "×35.1"]
+        );
     }
 }

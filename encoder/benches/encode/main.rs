@@ -1,4 +1,5 @@
-//! The encoder's benchmarks. `ENCODER_MODEL` names an ONNX file to time in place of DINOv2.
+//! The encoder's benchmarks. `ENCODER_MODEL` names an ONNX file to time in place of
+//! DINOv2.
 
 mod metrics;
 mod subject;
@@ -45,14 +46,19 @@ macro_rules! path {
 path!(primary, Rung::Cpu);
 path!(fallback, Rung::Rten);
 
-/// From the death of the primary path's process to that frame's embedding from the fallback.
+/// From the death of the primary path's process to that frame's embedding from the
+/// fallback.
 #[cfg(unix)]
 #[divan::bench(sample_count = 3)]
 fn failover(bencher: Bencher) {
-    work::failover(bencher, &Subject::new("failover", &Choice::smallest(), &[Rung::Cpu, Rung::Rten]));
+    work::failover(
+        bencher,
+        &Subject::new("failover", &Choice::smallest(), &[Rung::Cpu, Rung::Rten]),
+    );
 }
 
-/// A 1080p picture to the model's input. Both paths share this step, and it uses neither engine.
+/// A 1080p picture to the model's input. Both paths share this step, and it uses
+/// neither engine.
 #[divan::bench]
 fn preprocess(bencher: Bencher) {
     work::preprocess(bencher, &Subject::new("preprocess", &Choice::usual(), &[]));

@@ -1,4 +1,5 @@
-//! Tells benchtrail what divan can't see, through the file that `BENCHTRAIL_METRICS` names.
+//! Tells benchtrail what divan can't see, through the file that `BENCHTRAIL_METRICS`
+//! names.
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -13,7 +14,10 @@ pub(crate) struct Metrics {
 
 impl Metrics {
     pub(crate) fn of(benchmark: &str) -> Self {
-        Self { benchmark: benchmark.into(), file: std::env::var_os("BENCHTRAIL_METRICS").map(PathBuf::from) }
+        Self {
+            benchmark: benchmark.into(),
+            file: std::env::var_os("BENCHTRAIL_METRICS").map(PathBuf::from),
+        }
     }
 
     pub(crate) fn are_wanted(&self) -> bool {
@@ -50,7 +54,11 @@ impl Metrics {
     fn write(&self, mut line: Value) {
         let Some(path) = &self.file else { return };
         line["benchmark"] = json!(self.benchmark);
-        let mut file = fs_err::OpenOptions::new().create(true).append(true).open(path).unwrap();
+        let mut file = fs_err::OpenOptions::new()
+            .create(true)
+            .append(true)
+            .open(path)
+            .unwrap();
         file.write_all(format!("{line}\n").as_bytes()).unwrap();
     }
 }

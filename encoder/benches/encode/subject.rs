@@ -20,9 +20,13 @@ impl Choice {
     pub(crate) fn all() -> Vec<Self> {
         match env::var_os("ENCODER_MODEL").filter(|path| !path.is_empty()) {
             Some(path) => vec![Self::Own(path.into())],
-            None => [(112, Precision::Fp32), (224, Precision::Fp32), (224, Precision::Int8)]
-                .map(|(side, precision)| Self::Dinov2(side, precision))
-                .into(),
+            None => [
+                (112, Precision::Fp32),
+                (224, Precision::Fp32),
+                (224, Precision::Int8),
+            ]
+            .map(|(side, precision)| Self::Dinov2(side, precision))
+            .into(),
         }
     }
 
@@ -40,7 +44,11 @@ impl fmt::Display for Choice {
         match self {
             Self::Dinov2(side, Precision::Fp32) => write!(formatter, "{side}"),
             Self::Dinov2(side, _) => write!(formatter, "{side}-int8"),
-            Self::Own(path) => write!(formatter, "{}", path.file_stem().unwrap_or_default().display()),
+            Self::Own(path) => write!(
+                formatter,
+                "{}",
+                path.file_stem().unwrap_or_default().display()
+            ),
         }
     }
 }
@@ -53,12 +61,20 @@ pub(crate) struct Subject {
 
 impl Subject {
     pub(crate) fn new(benchmark: &str, choice: &Choice, ladder: &[Rung]) -> Self {
-        let primary = env::var("ENCODER_RUNG").map_or(Rung::Cpu, |name| Rung::from_str(&name, true).unwrap());
+        let primary =
+            env::var("ENCODER_RUNG").map_or(Rung::Cpu, |name| Rung::from_str(&name, true).unwrap());
         let mut options = Options::new(env!("CARGO_BIN_EXE_encoder"));
-        options.ladder = ladder.iter().map(|&rung| if rung == Rung::Cpu { primary } else { rung }).collect();
+        options.ladder = ladder
+            .iter()
+            .map(|&rung| if rung == Rung::Cpu { primary } else { rung })
+            .collect();
         // One thread, so that a result doesn't depend on how many cores a runner has.
         options.threads = Some(NonZeroUsize::MIN);
-        Self { choice: choice.clone(), metrics: Metrics::of(benchmark), options }
+        Self {
+            choice: choice.clone(),
+            metrics: Metrics::of(benchmark),
+            options,
+        }
     }
 
     pub(crate) fn model(&self) -> Result<Model> {

@@ -8,8 +8,9 @@ use anyhow::{Result, ensure};
 use fs_err::{self as fs, File};
 use sha2::{Digest, Sha256};
 
-/// Makes sure that `path` holds what `fetch` writes. `fetch` returns the sha256 of what it
-/// wrote, having checked it. A receipt keeps that hash, so that later damage is noticed.
+/// Makes sure that `path` holds what `fetch` writes. `fetch` returns the sha256 of what
+/// it wrote, having checked it. A receipt keeps that hash, so that later damage is
+/// noticed.
 pub(super) fn ensure(path: &Path, fetch: impl FnOnce(&mut File) -> Result<String>) -> Result<()> {
     if is_sound(path) {
         return Ok(());
@@ -30,13 +31,17 @@ pub(super) fn ensure(path: &Path, fetch: impl FnOnce(&mut File) -> Result<String
     Ok(fs::write(beside(path, "receipt"), sha256)?)
 }
 
-/// A stamp keeps the size and date at which the file last matched its receipt, so that it is
-/// hashed again only after a write.
+/// A stamp keeps the size and date at which the file last matched its receipt, so that
+/// it is hashed again only after a write.
 fn is_sound(path: &Path) -> bool {
     let check = || -> io::Result<bool> {
         let receipt = fs::read_to_string(beside(path, "receipt"))?;
         let file = fs::metadata(path)?;
-        let stamp = format!("{receipt} {} {:?}", file.len(), file.modified()?.duration_since(UNIX_EPOCH));
+        let stamp = format!(
+            "{receipt} {} {:?}",
+            file.len(),
+            file.modified()?.duration_since(UNIX_EPOCH)
+        );
         if fs::read_to_string(beside(path, "stamp")).is_ok_and(|stored| stored == stamp) {
             return Ok(true);
         }
@@ -70,7 +75,10 @@ pub(super) fn copy_hashed(mut from: impl Read, mut to: impl Write) -> io::Result
 }
 
 pub(super) fn expect_hash(found: &str, pinned: &str) -> Result<()> {
-    ensure!(found == pinned, "its sha256 is {found}, not the pinned {pinned}");
+    ensure!(
+        found == pinned,
+        "its sha256 is {found}, not the pinned {pinned}"
+    );
     Ok(())
 }
 
@@ -112,7 +120,11 @@ mod tests {
         ensure(&path, whole).unwrap();
         assert!(is_sound(&path) && beside(&path, "stamp").exists());
         fs::write(&path, "whale").unwrap();
-        File::open(&path).unwrap().file().set_modified(UNIX_EPOCH).unwrap();
+        File::open(&path)
+            .unwrap()
+            .file()
+            .set_modified(UNIX_EPOCH)
+            .unwrap();
         ensure(&path, whole).unwrap();
         assert_eq!(fs::read(&path).unwrap(), b"whole");
     }

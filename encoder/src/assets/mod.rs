@@ -22,17 +22,22 @@ pub(crate) fn setting(name: &str) -> Option<std::ffi::OsString> {
 fn folder() -> Result<PathBuf> {
     Ok(match setting("ENCODER_CACHE_DIR") {
         Some(folder) => std::path::absolute(folder)?,
-        None => etcetera::choose_base_strategy()?.cache_dir().join("benchtrail-encoder"),
+        None => etcetera::choose_base_strategy()?
+            .cache_dir()
+            .join("benchtrail-encoder"),
     })
 }
 
 /// Refuses to download `what` under `HF_HUB_OFFLINE`, read as `huggingface_hub` reads it.
 fn ensure_online(what: &str) -> Result<()> {
     let value = setting("HF_HUB_OFFLINE").unwrap_or_default();
-    let offline = ["1", "on", "yes", "true"].iter().any(|on| value.eq_ignore_ascii_case(on));
+    let offline = ["1", "on", "yes", "true"]
+        .iter()
+        .any(|on| value.eq_ignore_ascii_case(on));
     anyhow::ensure!(
         !offline,
-        "{} holds no sound copy of {what}, and HF_HUB_OFFLINE forbids a download; run once without it",
+        "{} holds no sound copy of {what}, and HF_HUB_OFFLINE forbids a download; \
+         run once without it",
         folder()?.display()
     );
     Ok(())

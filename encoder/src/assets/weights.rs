@@ -17,7 +17,8 @@ const REVISION: &str = "ed25f3a31f01632728cabb09d1542f84ab7b0056";
 const SHA256: &str = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1";
 const BYTES: u64 = 88_249_960;
 
-/// The unmodified safetensors file. Graphs point into it, and rten wants it named `.onnx_data`.
+/// The unmodified safetensors file. Graphs point into it, and rten wants it named
+/// `.onnx_data`.
 pub(crate) fn weights() -> Result<PathBuf> {
     let path = super::folder()?.join(format!("dinov2-small-{}/weights.onnx_data", &REVISION[..8]));
     cache::ensure(&path, |file| {
@@ -32,8 +33,9 @@ pub(crate) fn weights() -> Result<PathBuf> {
 }
 
 fn download(url: &str, file: &mut File) -> Result<String> {
-    // ring lacks post-quantum key exchange, which a public, hash-pinned file doesn't need.
-    // The default provider is a large C library that every cold build would wait for.
+    // ring lacks post-quantum key exchange, which a public, hash-pinned file doesn't
+    // need. The default provider is a large C library that every cold build would wait
+    // for.
     #[expect(deprecated)]
     let provider = rustls::crypto::ring::default_provider();
     // The system's roots, so that it works behind a company's certificate authority.
@@ -51,8 +53,11 @@ fn download(url: &str, file: &mut File) -> Result<String> {
 
     eprintln!("Downloading {REPOSITORY} ({} MB)", BYTES / 1_000_000);
     let style = ProgressStyle::with_template("{wide_bar} {decimal_bytes}, {eta} left")?;
-    let bar = ProgressBar::new(BYTES).with_style(style).with_finish(ProgressFinish::AndClear);
-    // One byte too many is enough to fail the hash, so an endless reply can't fill the disk.
+    let bar = ProgressBar::new(BYTES)
+        .with_style(style)
+        .with_finish(ProgressFinish::AndClear);
+    // One byte too many is enough to fail the hash, so an endless reply can't fill the
+    // disk.
     let sha256 = cache::copy_hashed(bar.wrap_read(body.take(BYTES + 1)), file)?;
     cache::expect_hash(&sha256, SHA256)?;
     Ok(sha256)

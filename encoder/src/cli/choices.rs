@@ -25,11 +25,18 @@ enum PathChoice {
 #[derive(Args)]
 #[command(next_help_heading = "Model and engine")]
 pub(super) struct Choices {
-    /// Your own ONNX model, with its settings in a .toml file of the same name [default: DINOv2-small]
+    /// Your own ONNX model, with its settings in a .toml file of the same name
+    /// [default: DINOv2-small]
     #[arg(long, value_name = "FILE")]
     pub model: Option<PathBuf>,
     /// DINOv2's arithmetic
-    #[arg(long, value_enum, ignore_case = true, default_value_t, conflicts_with = "model")]
+    #[arg(
+        long,
+        value_enum,
+        ignore_case = true,
+        default_value_t,
+        conflicts_with = "model"
+    )]
     precision: Precision,
     /// The engine to use. A forced path never gives way to the other
     #[arg(long, value_enum, ignore_case = true, default_value_t)]
@@ -50,25 +57,34 @@ pub(super) struct Choices {
     /// Give a rung up if it takes longer to load [default: 120]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     load_timeout: Option<Duration>,
-    /// Give a rung up if a frame after its first takes longer [default: 20 times its slowest so far, at least 10]
+    /// Give a rung up if a frame after its first takes longer [default: 20 times its
+    /// slowest so far, at least 10]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     frame_timeout: Option<Duration>,
 }
 
 fn seconds(text: &str) -> Result<Duration> {
-    let time =
-        text.trim_end_matches('s').parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    time.filter(|time| !time.is_zero()).context("write a number of seconds above 0, such as 2.5")
+    let time = text
+        .trim_end_matches('s')
+        .parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    time.filter(|time| !time.is_zero())
+        .context("write a number of seconds above 0, such as 2.5")
 }
 
 impl Choices {
     /// The files that the model is read from.
     pub(super) fn files(&self) -> impl Iterator<Item = PathBuf> {
-        self.model.iter().flat_map(|model| [model.clone(), Model::settings_file(model)])
+        self.model
+            .iter()
+            .flat_map(|model| [model.clone(), Model::settings_file(model)])
     }
 
     pub(super) fn model(&self) -> Result<Model> {
-        let Some(path) = &self.model else { return Model::dinov2(224, self.precision) };
+        let Some(path) = &self.model else {
+            return Model::dinov2(224, self.precision);
+        };
         let (model, settings) = (Model::open(path)?, Model::settings_file(path));
         if !settings.exists() {
             warn(&format!(
@@ -82,9 +98,15 @@ impl Choices {
     pub(super) fn options(&self, warn: impl Fn(&str) + Send + Sync + 'static) -> Result<Options> {
         let usual = Options::new(std::env::current_exe()?);
         Ok(Options {
-            ladder: if self.path == PathChoice::Fallback { vec![Rung::Rten] } else { self.ladder.clone() },
+            ladder: if self.path == PathChoice::Fallback {
+                vec![Rung::Rten]
+            } else {
+                self.ladder.clone()
+            },
             is_primary_only: self.path == PathChoice::Primary,
-            threads: self.threads.and_then(|threads| NonZeroUsize::new(threads.into())),
+            threads: self
+                .threads
+                .and_then(|threads| NonZeroUsize::new(threads.into())),
             load_timeout: self.load_timeout.unwrap_or(usual.load_timeout),
             frame_timeout: self.frame_timeout,
             warn: Arc::new(warn),

@@ -16,7 +16,8 @@ pub(super) struct Arguments {
     /// PNG, JPEG, WebP or Y4M files, anything that ffmpeg reads, or folders
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
-    /// The rate at which to sample video: 24, 29.97, 30000/1001 or source [default: the model's own, 24]
+    /// The rate at which to sample video: 24, 29.97, 30000/1001 or source [default: the
+    /// model's own, 24]
     #[arg(long, value_name = "RATE")]
     fps: Option<Sampling>,
     /// Save the embeddings as float32, one in each row
@@ -33,12 +34,24 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     // What can be refused is refused first, before any download or inference.
     let files = input::expand(&arguments.inputs, warn)?;
     let read = files.iter().cloned().chain(arguments.choices.files());
-    let mut output = arguments.out.as_deref().map(|path| Output::begin(path, read)).transpose()?;
-    let inputs: Vec<_> = files.iter().map(|file| Input::open(file)).collect::<Result<_>>()?;
+    let mut output = arguments
+        .out
+        .as_deref()
+        .map(|path| Output::begin(path, read))
+        .transpose()?;
+    let inputs: Vec<_> = files
+        .iter()
+        .map(|file| Input::open(file))
+        .collect::<Result<_>>()?;
     let model = arguments.choices.model()?;
     let sampling = arguments.fps.unwrap_or(model.native_rate);
 
-    let progress = Progress::new(inputs.iter().map(|input| input.estimated_frames(sampling)).sum());
+    let progress = Progress::new(
+        inputs
+            .iter()
+            .map(|input| input.estimated_frames(sampling))
+            .sum(),
+    );
     let mut encoder = Encoder::load(&model, arguments.choices.options(progress.warner())?)?;
     let summary = stream(&mut encoder, &inputs, sampling, |event| {
         match (event, &mut output) {
@@ -49,8 +62,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
         Ok(ControlFlow::Continue(()))
     })?;
     drop(progress);
-    let (rows, width) =
-        (summary.inputs.iter().map(|input| input.rows).sum(), summary.embedding_shape.iter().product());
+    let (rows, width) = (
+        summary.inputs.iter().map(|input| input.rows).sum(),
+        summary.embedding_shape.iter().product(),
+    );
     if let Some(output) = output {
         output.save_rows(rows, width)?;
     }
@@ -76,16 +91,23 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
         .fps()
         .map(|fps| format!(", sampled at {} fps,", (fps * 1e3).round() / 1e3))
         .unwrap_or_default();
-    super::print(format!("Encoded {frames} frame{plural}{rate} on the {} path ({rung}).", rung.path()))?;
+    super::print(format!(
+        "Encoded {frames} frame{plural}{rate} on the {} path ({rung}).",
+        rung.path()
+    ))?;
     for switch in encoder.fallbacks() {
-        let when = switch.frame.map_or("at load".into(), |frame| format!("at frame {frame}"));
+        let when = switch
+            .frame
+            .map_or("at load".into(), |frame| format!("at frame {frame}"));
         super::print(format!(
             "Switched from {} to {} {when}, which cost {:.0} ms.",
             switch.from, switch.to, switch.lost_ms
         ))?;
     }
-    let pace =
-        summary.times_real_time().map(|factor| format!(": {}", super::real_time(factor))).unwrap_or_default();
+    let pace = summary
+        .times_real_time()
+        .map(|factor| format!(": {}", super::real_time(factor)))
+        .unwrap_or_default();
     super::print(format!(
         "Median latency {:.1} ms, {:.1} frames a second{pace}.",
         latency.p50,

@@ -68,5 +68,12 @@ fn with_route(mut summary: Value, encoder: &Encoder) -> Value {
 }
 
 fn real_time(factor: f64) -> String {
-    format!("{factor:.2}× real time, so it {}", if factor >= 1.0 { "keeps up" } else { "does not keep up" })
+    format!(
+        "{factor:.2}× real time, so it {}",
+        if factor >= 1.0 {
+            "keeps up"
+        } else {
+            "does not keep up"
+        }
+    )
 }

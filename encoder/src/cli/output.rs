@@ -11,18 +11,29 @@ use npyz::WriterBuilder;
 pub(super) struct Output {
     path: PathBuf,
     folder: PathBuf,
-    /// Rows wait here until their number is known. It has no name, so not even a kill leaves it behind.
+    /// Rows wait here until their number is known. It has no name, so not even a kill
+    /// leaves it behind.
     rows: BufWriter<File>,
 }
 
 impl Output {
-    /// Fails now if the file couldn't be written later, or would replace what is being `read`.
+    /// Fails now if the file couldn't be written later, or would replace what is being
+    /// `read`.
     pub(super) fn begin(path: &Path, read: impl IntoIterator<Item = PathBuf>) -> Result<Self> {
         if let Ok(existing) = path.canonicalize() {
-            ensure!(existing.is_file(), "cannot write {}: it is not a regular file", path.display());
-            let is_read =
-                read.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing));
-            ensure!(!is_read, "the output would overwrite the input {}", path.display());
+            ensure!(
+                existing.is_file(),
+                "cannot write {}: it is not a regular file",
+                path.display()
+            );
+            let is_read = read
+                .into_iter()
+                .any(|input| input.canonicalize().is_ok_and(|input| input == existing));
+            ensure!(
+                !is_read,
+                "the output would overwrite the input {}",
+                path.display()
+            );
             // `--out *.png` would otherwise cost the first picture.
             ensure!(
                 !crate::input::is_media(path),
@@ -31,9 +42,13 @@ impl Output {
             );
         }
         let folder = std::path::absolute(path)?.with_file_name("");
-        let rows =
-            tempfile::tempfile_in(&folder).with_context(|| format!("cannot write {}", path.display()))?;
-        Ok(Self { path: path.into(), folder, rows: BufWriter::new(rows) })
+        let rows = tempfile::tempfile_in(&folder)
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(Self {
+            path: path.into(),
+            folder,
+            rows: BufWriter::new(rows),
+        })
     }
 
     pub(super) fn push(&mut self, row: &[f32]) -> Result<()> {
@@ -46,8 +61,11 @@ impl Output {
     pub(super) fn save_rows(self, count: usize, width: usize) -> Result<()> {
         self.save(|rows, file| {
             let shape = [count as u64, width as u64];
-            let mut array =
-                npyz::WriteOptions::<f32>::new().default_dtype().shape(&shape).writer(file).begin_nd()?;
+            let mut array = npyz::WriteOptions::<f32>::new()
+                .default_dtype()
+                .shape(&shape)
+                .writer(file)
+                .begin_nd()?;
             let (mut rows, mut row) = (BufReader::new(rows), vec![0.0; width]);
             for _ in 0..count {
                 rows.read_exact(bytemuck::cast_slice_mut(&mut row))?;
@@ -65,9 +83,11 @@ impl Output {
         let save = || -> Result<()> {
             let mut rows = self.rows.into_inner()?;
             rows.rewind()?;
-            // An ordinary new file's permissions, in place of a temporary file's private ones.
-            let mut file =
-                BufWriter::new(tempfile::Builder::new().make_in(self.folder, |path| File::create_new(path))?);
+            // An ordinary new file's permissions, in place of a temporary file's
+            // private ones.
+            let mut file = BufWriter::new(
+                tempfile::Builder::new().make_in(self.folder, |path| File::create_new(path))?,
+            );
             write(rows, &mut file)?;
             file.into_inner()?.persist(&self.path)?;
             Ok(())

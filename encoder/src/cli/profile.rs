@@ -33,18 +33,30 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let read = arguments.choices.files().chain([arguments.input.clone()]);
-    let trace = arguments.trace.as_deref().map(|path| Output::begin(path, read)).transpose()?;
+    let trace = arguments
+        .trace
+        .as_deref()
+        .map(|path| Output::begin(path, read))
+        .transpose()?;
     let input = Input::open(&arguments.input)?;
     let model = arguments.choices.model()?;
-    let (frames, sampling) = (arguments.frames as usize, arguments.fps.unwrap_or(model.native_rate));
+    let (frames, sampling) = (
+        arguments.frames as usize,
+        arguments.fps.unwrap_or(model.native_rate),
+    );
 
     let progress = Progress::new(Some(frames));
     let options = arguments.choices.options(progress.warner())?;
     let (profile, encoder) =
-        profile::measure(&model, options, (&input, sampling), frames, |done| progress.set(done))?;
+        profile::measure(&model, options, (&input, sampling), frames, |done| {
+            progress.set(done)
+        })?;
     drop(progress);
     if encoder.rung().is_gpu() {
-        warn("a GPU runs its nodes later than it is asked to, so their times may be only those of asking");
+        warn(
+            "a GPU runs its nodes later than it is asked to, so their times may be \
+             only those of asking",
+        );
     }
     if let Some(trace) = trace {
         trace.save_json(&profile::trace(&profile.spans, &profile.inference))?;
@@ -65,7 +77,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
 }
 
 fn megabytes(bytes: Option<u64>) -> String {
-    bytes.map_or("n/a".into(), |bytes| format!("{:.1} MB", bytes as f64 / 1e6))
+    bytes.map_or("n/a".into(), |bytes| {
+        format!("{:.1} MB", bytes as f64 / 1e6)
+    })
 }
 
 fn speed(profile: &Profile) -> Result<String> {
@@ -80,44 +94,99 @@ fn speed(profile: &Profile) -> Result<String> {
         "Warm    p50 {:.1} ms, p95 {:.1}, p99 {:.1}, maximum {:.1}",
         warm.p50, warm.p95, warm.p99, warm.max
     )?;
-    writeln!(text, "; variance {:.1} ms² over {} runs", warm.variance, profile.warm_runs)?;
-    let pace =
-        profile.times_real_time.map(|factor| format!(": {}", super::real_time(factor))).unwrap_or_default();
-    writeln!(text, "Speed   {:.1} frames a second{pace}", profile.frames_per_second)?;
+    writeln!(
+        text,
+        "; variance {:.1} ms² over {} runs",
+        warm.variance, profile.warm_runs
+    )?;
+    let pace = profile
+        .times_real_time
+        .map(|factor| format!(": {}", super::real_time(factor)))
+        .unwrap_or_default();
+    writeln!(
+        text,
+        "Speed   {:.1} frames a second{pace}",
+        profile.frames_per_second
+    )?;
     writeln!(
         text,
         "CPU     {}",
-        profile.cpu_ms_per_frame.map_or("n/a".into(), |ms| format!("{ms:.1} ms a frame"))
+        profile
+            .cpu_ms_per_frame
+            .map_or("n/a".into(), |ms| format!("{ms:.1} ms a frame"))
     )?;
-    writeln!(text, "Memory  {} at the peak\n", megabytes(profile.peak_memory_bytes))?;
-    let fullest = profile.histogram_ms.iter().map(|bin| bin.count).max().unwrap_or(1);
+    writeln!(
+        text,
+        "Memory  {} at the peak\n",
+        megabytes(profile.peak_memory_bytes)
+    )?;
+    let fullest = profile
+        .histogram_ms
+        .iter()
+        .map(|bin| bin.count)
+        .max()
+        .unwrap_or(1);
     for bin in &profile.histogram_ms {
         let bar = "█".repeat((40 * bin.count).div_ceil(fullest));
-        writeln!(text, "{:8.1} to {:6.1} ms {:4} {bar}", bin.from, bin.to, bin.count)?;
+        writeln!(
+            text,
+            "{:8.1} to {:6.1} ms {:4} {bar}",
+            bin.from, bin.to, bin.count
+        )?;
     }
     Ok(text)
 }
 
 fn tables(profile: &Profile) -> String {
     let time = |part: &Part| {
-        vec![part.name.clone(), format!("{:.2}", part.ms), format!("{:.1}%", part.share * 100.0)]
+        vec![
+            part.name.clone(),
+            format!("{:.2}", part.ms),
+            format!("{:.1}%", part.share * 100.0),
+        ]
     };
     let memory = |part: &Part| {
-        let sizes =
-            [part.weight_bytes, Some(part.output_bytes), Some(part.largest_output_bytes), part.peak_bytes];
+        let sizes = [
+            part.weight_bytes,
+            Some(part.output_bytes),
+            Some(part.largest_output_bytes),
+            part.peak_bytes,
+        ];
         [time(part), sizes.map(megabytes).into()].concat()
     };
     let stages = profile.stages.iter().map(|time| {
-        let thread = if time.stage.is_feeding() { "decoding" } else { "encoding" };
-        vec![time.name.into(), format!("{:.2}", time.ms_per_frame), thread.into()]
+        let thread = if time.stage.is_feeding() {
+            "decoding"
+        } else {
+            "encoding"
+        };
+        vec![
+            time.name.into(),
+            format!("{:.2}", time.ms_per_frame),
+            thread.into(),
+        ]
     });
     let inference = &profile.inference;
     [
         table(&["Stage", "ms a frame", "Thread"], stages),
-        table(&["Kind", "ms a run", "Share"], inference.kinds.iter().map(time)),
-        table(&["Slowest operators", "ms a run", "Share"], inference.operators.iter().take(6).map(time)),
         table(
-            &["Layer", "ms a run", "Share", "Weights", "Written", "Largest", "Allocator"],
+            &["Kind", "ms a run", "Share"],
+            inference.kinds.iter().map(time),
+        ),
+        table(
+            &["Slowest operators", "ms a run", "Share"],
+            inference.operators.iter().take(6).map(time),
+        ),
+        table(
+            &[
+                "Layer",
+                "ms a run",
+                "Share",
+                "Weights",
+                "Written",
+                "Largest",
+                "Allocator",
+            ],
             inference.layers.iter().map(memory),
         ),
     ]

@@ -18,12 +18,20 @@ pub(super) struct Progress {
 
 impl Progress {
     pub(super) fn new(frames: Option<usize>) -> Self {
-        let template =
-            if frames.is_some() { "{wide_bar} {pos}/{len} frames, {eta} left" } else { "{pos} frames" };
-        let bar =
-            ProgressBar::with_draw_target(frames.map(|frames| frames as u64), ProgressDrawTarget::hidden());
+        let template = if frames.is_some() {
+            "{wide_bar} {pos}/{len} frames, {eta} left"
+        } else {
+            "{pos} frames"
+        };
+        let bar = ProgressBar::with_draw_target(
+            frames.map(|frames| frames as u64),
+            ProgressDrawTarget::hidden(),
+        );
         bar.set_style(ProgressStyle::with_template(template).expect("the template is valid"));
-        Self { bar, logged: Cell::new(Instant::now()) }
+        Self {
+            bar,
+            logged: Cell::new(Instant::now()),
+        }
     }
 
     pub(super) fn set(&self, frames: usize) {
@@ -35,7 +43,10 @@ impl Progress {
             self.logged.set(Instant::now());
             eprintln!(
                 "{frames}{} frames",
-                self.bar.length().map(|all| format!(" of {all}")).unwrap_or_default()
+                self.bar
+                    .length()
+                    .map(|all| format!(" of {all}"))
+                    .unwrap_or_default()
             );
         }
         self.bar.set_position(frames as u64);
@@ -60,7 +71,13 @@ pub(super) fn warn(message: &str) {
 /// The first column holds names, and the others numbers.
 pub(super) fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(header).add_rows(rows);
-    table.column_iter_mut().skip(1).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+    table
+        .load_style(presets::NOTHING)
+        .set_header(header)
+        .add_rows(rows);
+    table
+        .column_iter_mut()
+        .skip(1)
+        .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
     table.trim_fmt()
 }

@@ -1,4 +1,5 @@
-//! The primary path: ONNX Runtime, loaded as a dynamic library, with one execution provider.
+//! The primary path: ONNX Runtime, loaded as a dynamic library, with one execution
+//! provider.
 
 use std::path::Path;
 use std::sync::OnceLock;
@@ -20,7 +21,8 @@ use crate::{Rung, Tensor};
 pub(crate) struct OnnxRuntime {
     session: Session,
     output: String,
-    /// Where the profiler writes. A worker ends by being killed, so this goes with the trace.
+    /// Where the profiler writes. A worker ends by being killed, so this goes with the
+    /// trace.
     trace_folder: Option<TempDir>,
 }
 
@@ -32,20 +34,32 @@ pub(crate) fn offered(library: &Path) -> Result<Vec<Rung>> {
         (Rung::Migraphx, ep::MIGraphX::is_available()?),
         (Rung::Webgpu, ep::WebGPU::is_available()?),
     ];
-    Ok(all.into_iter().filter(|(_, is_offered)| *is_offered).map(|(rung, _)| rung).collect())
+    Ok(all
+        .into_iter()
+        .filter(|(_, is_offered)| *is_offered)
+        .map(|(rung, _)| rung)
+        .collect())
 }
 
 impl OnnxRuntime {
     pub(crate) fn load(setup: &Setup) -> Result<Self> {
         let environment = environment(setup.runtime.as_deref().context("no library was named")?)?;
-        let mut builder = Session::builder(environment)?.with_intra_threads(setup.threads).map_err(text)?;
+        let mut builder = Session::builder(environment)?
+            .with_intra_threads(setup.threads)
+            .map_err(text)?;
         let trace_folder = setup.is_traced.then(tempfile::tempdir).transpose()?;
         if let Some(folder) = &trace_folder {
-            builder = builder.with_profiling(folder.path().join("trace")).map_err(text)?;
+            builder = builder
+                .with_profiling(folder.path().join("trace"))
+                .map_err(text)?;
         }
         let mut builder = with_provider(builder, environment, setup)?;
         let session = builder.commit_from_file(&setup.graph).map_err(text)?;
-        Ok(Self { session, output: setup.output.clone(), trace_folder })
+        Ok(Self {
+            session,
+            output: setup.output.clone(),
+            trace_folder,
+        })
     }
 }
 
@@ -56,9 +70,11 @@ fn with_provider(
 ) -> Result<SessionBuilder> {
     if let Some(plugin) = &setup.plugin {
         environment.register_ep_library("webgpu", plugin)?;
+        let device = environment
+            .devices()
+            .find(|device| device.ep().is_ok_and(|name| name == ep::WebGPU::NAME));
         let device =
-            environment.devices().find(|device| device.ep().is_ok_and(|name| name == ep::WebGPU::NAME));
-        let device = device.context("the WebGPU plug-in finds no GPU; is a Vulkan driver installed?")?;
+            device.context("the WebGPU plug-in finds no GPU; is a Vulkan driver installed?")?;
         return builder.with_devices([device], None).map_err(text);
     }
     let provider = match setup.rung {
@@ -67,10 +83,16 @@ fn with_provider(
         Rung::Migraphx => ep::MIGraphX::default().build(),
         Rung::Webgpu => ep::WebGPU::default().build(),
         // With no provider, ort asks for the most efficient device, which may be an NPU.
-        Rung::Cpu | Rung::Rten => return builder.with_auto_device(AutoDevicePolicy::PreferCPU).map_err(text),
+        Rung::Cpu | Rung::Rten => {
+            return builder
+                .with_auto_device(AutoDevicePolicy::PreferCPU)
+                .map_err(text);
+        }
     };
     // By default a provider that fails to register leaves the CPU to run under its name.
-    builder.with_execution_providers([provider.error_on_failure()]).map_err(text)
+    builder
+        .with_execution_providers([provider.error_on_failure()])
+        .map_err(text)
 }
 
 impl Engine for OnnxRuntime {
@@ -81,22 +103,34 @@ impl Engine for OnnxRuntime {
             halves = input.values.iter().copied().map(f16::from_f32).collect();
             ort::inputs![TensorRef::from_array_view((&*input.shape, &*halves))?]
         } else {
-            ort::inputs![TensorRef::from_array_view((&*input.shape, &**input.values))?]
+            ort::inputs![TensorRef::from_array_view((
+                &*input.shape,
+                &**input.values
+            ))?]
         };
         let outputs = self.session.run(inputs)?;
-        let output =
-            outputs.get(&self.output).with_context(|| format!("there is no output {}", self.output))?;
+        let output = outputs
+            .get(&self.output)
+            .with_context(|| format!("there is no output {}", self.output))?;
         let (shape, values) = if output.dtype().tensor_type() == HALF {
             let (shape, halves) = output.try_extract_tensor::<f16>()?;
             (shape, halves.iter().map(|half| half.to_f32()).collect())
         } else {
-            output.try_extract_tensor::<f32>().map(|(shape, values)| (shape, values.to_vec()))?
+            output
+                .try_extract_tensor::<f32>()
+                .map(|(shape, values)| (shape, values.to_vec()))?
         };
-        Ok(Tensor::new(shape.iter().map(|&length| length as usize).collect(), values))
+        Ok(Tensor::new(
+            shape.iter().map(|&length| length as usize).collect(),
+            values,
+        ))
     }
 
     fn end_trace(&mut self) -> Result<Option<Vec<Vec<NodeRun>>>> {
-        let _folder = self.trace_folder.take().context("the engine was not tracing")?;
+        let _folder = self
+            .trace_folder
+            .take()
+            .context("the engine was not tracing")?;
         read_trace(&fs_err::read(self.session.end_profiling()?)?).map(Some)
     }
 }
@@ -130,7 +164,10 @@ fn read_trace(json: &[u8]) -> Result<Vec<Vec<NodeRun>>> {
             origin = None;
         }
     }
-    ensure!(runs.iter().any(|nodes| !nodes.is_empty()), "ONNX Runtime's trace holds no nodes");
+    ensure!(
+        runs.iter().any(|nodes| !nodes.is_empty()),
+        "ONNX Runtime's trace holds no nodes"
+    );
     Ok(runs)
 }
 
@@ -139,14 +176,26 @@ fn environment(library: &Path) -> Result<&'static Environment> {
     static ENVIRONMENT: OnceLock<Result<Environment>> = OnceLock::new();
     // A bare name is for the system's loader to find.
     let is_bare = library.parent() == Some(Path::new(""));
-    ensure!(is_bare || library.exists(), "the library {} doesn't exist", library.display());
-    let attempt = ENVIRONMENT.get_or_init(|| Ok(ort::init_from(library)?.with_telemetry(false).build()?));
+    ensure!(
+        is_bare || library.exists(),
+        "the library {} doesn't exist",
+        library.display()
+    );
+    let attempt =
+        ENVIRONMENT.get_or_init(|| Ok(ort::init_from(library)?.with_telemetry(false).build()?));
     attempt.as_ref().map_err(|error| anyhow!("{error:#}"))
 }
 
 /// Leaves out the lines of C++ that a failed check quotes before its message.
 fn text(error: impl std::fmt::Display) -> anyhow::Error {
     let whole = error.to_string();
-    let message = whole.rsplit_once(" was false. ").map(|(_, message)| message);
-    anyhow!("{}", message.filter(|message| !message.trim().is_empty()).unwrap_or(&whole))
+    let message = whole
+        .rsplit_once(" was false. ")
+        .map(|(_, message)| message);
+    anyhow!(
+        "{}",
+        message
+            .filter(|message| !message.trim().is_empty())
+            .unwrap_or(&whole)
+    )
 }

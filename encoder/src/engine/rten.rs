@@ -19,18 +19,33 @@ impl Rten {
     pub(crate) fn load(setup: &Setup) -> Result<Self> {
         let model = Model::load_file(&setup.graph)?;
         let pool = Arc::new(ThreadPool::with_num_threads(setup.threads));
-        let options = RunOptions::default().with_thread_pool(Some(pool)).with_verbose(setup.is_traced);
-        Ok(Self { output: model.node_id(&setup.output)?, model, options })
+        let options = RunOptions::default()
+            .with_thread_pool(Some(pool))
+            .with_verbose(setup.is_traced);
+        Ok(Self {
+            output: model.node_id(&setup.output)?,
+            model,
+            options,
+        })
     }
 }
 
 impl Engine for Rten {
     fn run(&mut self, input: &Tensor) -> Result<Tensor> {
-        let id = *self.model.input_ids().first().context("the model has no input")?;
+        let id = *self
+            .model
+            .input_ids()
+            .first()
+            .context("the model has no input")?;
         let input = ValueView::from_shape(&*input.shape, &input.values)?;
-        let [output] =
-            self.model.run_n(vec![(id, input.into())], [self.output], Some(self.options.clone()))?;
-        let output = output.into_tensor::<f32>().context("the output holds no floats")?;
+        let [output] = self.model.run_n(
+            vec![(id, input.into())],
+            [self.output],
+            Some(self.options.clone()),
+        )?;
+        let output = output
+            .into_tensor::<f32>()
+            .context("the output holds no floats")?;
         Ok(Tensor::new(output.shape().into(), output.into_data()))
     }
 
@@ -62,19 +77,40 @@ fn read_line(line: &str, runs: &mut Vec<Vec<NodeRun>>) -> Option<()> {
             runs.push(Vec::new());
         }
         let nodes = runs.last_mut()?;
-        let start_us = nodes.last().map_or(0.0, |node| node.start_us + node.duration_us);
+        let start_us = nodes
+            .last()
+            .map_or(0.0, |node| node.start_us + node.duration_us);
         let (name, operator) = (name.into(), operator.into());
-        nodes.push(NodeRun { name, operator, start_us, is_on_cpu: true, ..NodeRun::default() });
+        nodes.push(NodeRun {
+            name,
+            operator,
+            start_us,
+            is_on_cpu: true,
+            ..NodeRun::default()
+        });
         return Some(());
     }
     let node = runs.last_mut()?.last_mut()?;
     if let Some(time) = line.strip_prefix("  time: ") {
         node.duration_us = time.strip_suffix("ms")?.parse::<f64>().ok()? * 1e3;
     } else {
-        let shape = line.strip_prefix("  output ")?.strip_suffix("])")?.rsplit_once("([")?.1;
-        let count: u64 = shape.split(", ").filter_map(|length| length.parse::<u64>().ok()).product();
-        // The type isn't printed. rten holds everything but quantised values in four bytes.
-        node.output_bytes += count * if node.operator.ends_with("QuantizeLinear") { 1 } else { 4 };
+        let shape = line
+            .strip_prefix("  output ")?
+            .strip_suffix("])")?
+            .rsplit_once("([")?
+            .1;
+        let count: u64 = shape
+            .split(", ")
+            .filter_map(|length| length.parse::<u64>().ok())
+            .product();
+        // The type isn't printed. rten holds everything but quantised values in four
+        // bytes.
+        node.output_bytes += count
+            * if node.operator.ends_with("QuantizeLinear") {
+                1
+            } else {
+                4
+            };
     }
     Some(())
 }

@@ -22,15 +22,25 @@ fn command(program: &str, options: &[&str], path: &Path) -> Command {
     let mut input = OsString::from("file:");
     input.push(path);
     let mut command = Command::new(program);
-    command.args(["-v", "error", "-protocol_whitelist", "file"]).args(options).arg("-i").arg(input);
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .args(["-v", "error", "-protocol_whitelist", "file"])
+        .args(options)
+        .arg("-i")
+        .arg(input);
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     command
 }
 
 fn spawn(command: &mut Command) -> Result<Child> {
     let program = command.get_program().display().to_string();
     command.spawn().map_err(|error| match error.kind() {
-        io::ErrorKind::NotFound => anyhow!("it is not PNG, JPEG, WebP or Y4M, and other formats need {program}, which is not on the PATH; install ffmpeg"),
+        io::ErrorKind::NotFound => anyhow!(
+            "it is not PNG, JPEG, WebP or Y4M, and other formats need {program}, which \
+             is not on the PATH; install ffmpeg"
+        ),
         _ => anyhow!("cannot start {program}: {error}"),
     })
 }
@@ -39,10 +49,14 @@ fn spawn(command: &mut Command) -> Result<Child> {
 fn complaint(log: &[u8]) -> Option<String> {
     let log = String::from_utf8_lossy(log);
     let line = log.lines().find(|line| !line.trim().is_empty())?;
-    Some(line.rsplit_once("] ").map_or(line, |(_, message)| message).to_owned())
+    Some(
+        line.rsplit_once("] ")
+            .map_or(line, |(_, message)| message)
+            .to_owned(),
+    )
 }
 
-pub(super) fn survey(path: &Path) -> Result<Kind> {
+pub(super) fn inspect(path: &Path) -> Result<Kind> {
     let mut ffprobe = command(
         "ffprobe",
         &[
@@ -62,23 +76,43 @@ pub(super) fn survey(path: &Path) -> Result<Kind> {
     );
     let output = spawn(&mut ffprobe)?.wait_with_output()?;
     let cause = complaint(&output.stderr).unwrap_or_default();
-    ensure!(output.status.success(), "it is cut short, damaged, or no picture or video (ffprobe: {cause})");
+    ensure!(
+        output.status.success(),
+        "it is cut short, damaged, or no picture or video (ffprobe: {cause})"
+    );
     let found: Value = serde_json::from_slice(&output.stdout).context("ffprobe printed no JSON")?;
     let stream = &found["streams"][0];
     // ffmpeg would play a text file as a video of a terminal.
-    ensure!(stream.is_object() && found["format"]["format_name"] != "tty", "it holds no video");
+    ensure!(
+        stream.is_object() && found["format"]["format_name"] != "tty",
+        "it holds no video"
+    );
     let side = |name| stream[name].as_u64().unwrap_or_default();
     super::check_frame_size(side("width"), side("height"))?;
-    let rate = ["avg_frame_rate", "r_frame_rate"].iter().find_map(|name| rate::parse(stream[name].as_str()?));
-    let seconds = [stream, &found["format"]].iter().find_map(|part| part["duration"].as_str()?.parse().ok());
-    ensure!(found["format"]["format_name"] != "gif" || has_gif_trailer(path)?, "the GIF is cut short");
+    let rate = ["avg_frame_rate", "r_frame_rate"]
+        .iter()
+        .find_map(|name| rate::parse(stream[name].as_str()?));
+    let seconds = [stream, &found["format"]]
+        .iter()
+        .find_map(|part| part["duration"].as_str()?.parse().ok());
+    ensure!(
+        found["format"]["format_name"] != "gif" || has_gif_trailer(path)?,
+        "the GIF is cut short"
+    );
     if stream["nb_read_packets"] != "1" {
         return Ok(Kind::Ffmpeg(Video { rate, seconds }));
     }
     // Each tile is a stream, so the first would pass for the picture.
-    ensure!(stream["disposition"]["dependent"] != 1, "it is stored in tiles; convert it to PNG or JPEG");
+    ensure!(
+        stream["disposition"]["dependent"] != 1,
+        "it is stored in tiles; convert it to PNG or JPEG"
+    );
     let is_pattern = found["format"]["format_name"] == "image2";
-    Ok(Kind::FfmpegPicture(if is_pattern { &["-f", "image2", "-pattern_type", "none"] } else { &[] }))
+    Ok(Kind::FfmpegPicture(if is_pattern {
+        &["-f", "image2", "-pattern_type", "none"]
+    } else {
+        &[]
+    }))
 }
 
 /// ffmpeg plays what there is of a GIF without a word.
@@ -87,15 +121,24 @@ fn has_gif_trailer(path: &Path) -> io::Result<bool> {
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(4096)))?;
     file.read_to_end(&mut end)?;
     // Some writers pad the file with zeros.
-    Ok(end[..end.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)].ends_with(b"\0;"))
+    Ok(end[..end
+        .iter()
+        .rposition(|&byte| byte != 0)
+        .map_or(0, |last| last + 1)]
+        .ends_with(b"\0;"))
 }
 
 pub(super) fn frames(path: &Path, rate: Option<Rate>, options: &[&str]) -> Result<Frames> {
-    // Where the frames change size, ffmpeg would start its filters afresh and lose their clock.
-    // Told not to, it leaves the change to `scale`, which must then come first.
-    let mut ffmpeg =
-        command("ffmpeg", &[&["-nostdin", "-xerror", "-reinit_filter", "0"], options].concat(), path);
-    // Rounding timestamps up makes each sample the frame that is on screen when it is due.
+    // Where the frames change size, ffmpeg would start its filters afresh and lose
+    // their clock. Told not to, it leaves the change to `scale`, which must then come
+    // first.
+    let mut ffmpeg = command(
+        "ffmpeg",
+        &[&["-nostdin", "-xerror", "-reinit_filter", "0"], options].concat(),
+        path,
+    );
+    // Rounding timestamps up makes each sample the frame that is on screen when it is
+    // due.
     let filter = match rate {
         Some(rate) => {
             format!("scale,settb=AVTB,setpts=PTS-STARTPTS-{EARLY_MICROSECONDS},fps={rate}:round=up")
@@ -103,21 +146,39 @@ pub(super) fn frames(path: &Path, rate: Option<Rate>, options: &[&str]) -> Resul
         // Fresh timestamps, because the muxer complains of two that round to one.
         None => "scale,settb=1,setpts=N".to_owned(),
     };
-    // `-vsync` is gone from new releases and `-fps_mode` missing from old ones. With neither, a
-    // format without timestamps would repeat frames to fill gaps, so none are left: see `-r`.
+    // `-vsync` is gone from new releases and `-fps_mode` missing from old ones. With
+    // neither, a format without timestamps would repeat frames to fill gaps, so none
+    // are left: see `-r`.
     let output_rate = rate.map_or("1".into(), |rate| rate.to_string());
-    ffmpeg.args(["-map", &format!("0:{STREAM}"), "-vf", &filter, "-r", &output_rate]);
+    ffmpeg.args([
+        "-map",
+        &format!("0:{STREAM}"),
+        "-vf",
+        &filter,
+        "-r",
+        &output_rate,
+    ]);
     ffmpeg.args(["-f", "image2pipe", "-c:v", "ppm", "-pix_fmt", "rgb24", "-"]);
     let mut child = spawn(&mut ffmpeg)?;
-    let (stdout, mut stderr) = child.stdout.take().zip(child.stderr.take()).context("ffmpeg has no pipes")?;
+    let (stdout, mut stderr) = child
+        .stdout
+        .take()
+        .zip(child.stderr.take())
+        .context("ffmpeg has no pipes")?;
     let log = thread::spawn(move || {
         let mut start = Vec::new();
         _ = stderr.by_ref().take(4096).read_to_end(&mut start);
         _ = io::copy(&mut stderr, &mut io::sink());
         start
     });
-    let mut decoder = Decoder { child, pictures: BufReader::new(stdout), log: Some(log) };
-    Ok(Box::new(std::iter::from_fn(move || decoder.next().transpose())))
+    let mut decoder = Decoder {
+        child,
+        pictures: BufReader::new(stdout),
+        log: Some(log),
+    };
+    Ok(Box::new(std::iter::from_fn(move || {
+        decoder.next().transpose()
+    })))
 }
 
 struct Decoder {
@@ -128,12 +189,16 @@ struct Decoder {
 
 impl Decoder {
     fn next(&mut self) -> Result<Option<RgbImage>> {
-        // PPM carries its size, which rotation may have changed: "P6\nWIDTH HEIGHT\n255\n".
+        // PPM carries its size, which rotation may have changed: "P6\nWIDTH
+        // HEIGHT\n255\n".
         let mut header = String::new();
         for _ in 0..3 {
             self.pictures.read_line(&mut header)?;
         }
-        if let [width, height, 255] = header.split_whitespace().flat_map(str::parse).collect::<Vec<u32>>()[..]
+        if let [width, height, 255] = header
+            .split_whitespace()
+            .flat_map(str::parse)
+            .collect::<Vec<u32>>()[..]
         {
             super::check_frame_size(width.into(), height.into())?;
             let mut picture = RgbImage::new(width, height);
@@ -141,7 +206,10 @@ impl Decoder {
                 return Ok(Some(picture));
             }
         }
-        ensure!(self.pictures.fill_buf()?.is_empty(), "ffmpeg wrote something other than pictures");
+        ensure!(
+            self.pictures.fill_buf()?.is_empty(),
+            "ffmpeg wrote something other than pictures"
+        );
         let status = self.child.wait()?;
         // On a file that is cut short ffmpeg may complain and still exit with 0.
         match self.log.take().and_then(|log| complaint(&log.join().ok()?)) {

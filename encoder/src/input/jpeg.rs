@@ -13,13 +13,16 @@ use mozjpeg_sys::{
     JWRN_HIT_MARKER, JWRN_HUFF_BAD_CODE, JWRN_MUST_RESYNC, jpeg_common_struct, jpeg_error_mgr,
 };
 
-use super::picture::{check_size, rgb};
+use super::pixels::{check_size, rgb};
 
 pub(super) fn decode(file: impl BufRead) -> Result<(DynamicImage, Orientation)> {
     // libjpeg can't return an error, so its handlers unwind with the message's code.
     catch_unwind(AssertUnwindSafe(|| unwinding(file))).map_err(|payload| {
         let code = payload.downcast::<c_int>().unwrap_or_default();
-        anyhow!("the JPEG is cut short, damaged, or of a rare kind such as 12-bit (libjpeg's code {code})")
+        anyhow!(
+            "the JPEG is cut short, damaged, or of a rare kind such as 12-bit \
+             (libjpeg's code {code})"
+        )
     })?
 }
 
@@ -49,7 +52,8 @@ fn unwinding(file: impl BufRead) -> Result<(DynamicImage, Orientation)> {
     Ok((rgb(width, height, pixels)?, orientation))
 }
 
-/// By default libjpeg only warns of lost or garbled picture data, and paints grey in its place.
+/// By default libjpeg only warns of lost or garbled picture data, and paints grey in
+/// its place.
 #[expect(unsafe_code, reason = "mozjpeg has no safe way to hear of a warning")]
 fn strict_handlers() -> jpeg_error_mgr {
     fn code(decoder: &jpeg_common_struct) -> c_int {
@@ -64,7 +68,8 @@ fn strict_handlers() -> jpeg_error_mgr {
             fail(decoder);
         }
     }
-    // SAFETY: the struct holds numbers, raw pointers and optional functions, for which zero is valid.
+    // SAFETY: the struct holds numbers, raw pointers and optional functions, for which
+    // zero is valid.
     let mut handlers: jpeg_error_mgr = unsafe { std::mem::zeroed() };
     // SAFETY: it only fills in the struct.
     unsafe { mozjpeg_sys::jpeg_std_error(&mut handlers) };

@@ -4,6 +4,7 @@ mod ffmpeg;
 mod folder;
 mod jpeg;
 mod picture;
+mod pixels;
 pub(crate) mod rate;
 mod y4m;
 mod yuv;
@@ -40,7 +41,8 @@ enum Kind {
     Picture,
     Y4m(Video),
     Ffmpeg(Video),
-    /// AVIF, TIFF and the like, with the options that keep a `%d` in its name from meaning other files.
+    /// AVIF, TIFF and the like, with the options that keep a `%d` in its name from
+    /// meaning other files.
     FfmpegPicture(&'static [&'static str]),
 }
 
@@ -52,10 +54,14 @@ pub struct Input {
 }
 
 impl Input {
-    /// Looks at a file without decoding it. Its content decides the format, whatever its name says.
+    /// Looks at a file without decoding it. Its content decides the format, whatever
+    /// its name says.
     pub fn open(path: &Path) -> Result<Self> {
         let kind = kind(path).with_context(|| format!("cannot read {}", path.display()))?;
-        Ok(Self { path: path.into(), kind })
+        Ok(Self {
+            path: path.into(),
+            kind,
+        })
     }
 
     pub(crate) fn video(&self) -> Option<Video> {
@@ -71,7 +77,9 @@ impl Input {
     }
 
     pub(crate) fn estimated_frames(&self, sampling: Sampling) -> Option<usize> {
-        let Some(video) = self.video() else { return Some(1) };
+        let Some(video) = self.video() else {
+            return Some(1);
+        };
         Some(((video.seconds? * rate::per_second(self.rate(sampling)?)).round() as usize).max(1))
     }
 
@@ -85,9 +93,14 @@ impl Input {
         };
         let context = move || format!("cannot read {name}");
         // A container may state no duration, or a false one.
-        let most = sampling.0.map_or(f64::MAX, |rate| MAX_HOURS * 3600.0 * rate::per_second(rate) + 1.0);
+        let most = sampling.0.map_or(f64::MAX, |rate| {
+            MAX_HOURS * 3600.0 * rate::per_second(rate) + 1.0
+        });
         let checked = move |(index, frame): (usize, Result<_>)| {
-            ensure!(index as f64 <= most, "it lasts over the limit of {MAX_HOURS} hours");
+            ensure!(
+                index as f64 <= most,
+                "it lasts over the limit of {MAX_HOURS} hours"
+            );
             frame
         };
         Ok(Box::new(
@@ -100,21 +113,29 @@ impl Input {
 }
 
 fn kind(path: &Path) -> Result<Kind> {
-    ensure!(std::fs::metadata(path)?.is_file(), "it is not a regular file");
+    ensure!(
+        std::fs::metadata(path)?.is_file(),
+        "it is not a regular file"
+    );
     let mut start = Vec::new();
-    std::fs::File::open(path)?.take(32).read_to_end(&mut start)?;
+    std::fs::File::open(path)?
+        .take(32)
+        .read_to_end(&mut start)?;
     ensure!(!start.is_empty(), "it is empty");
     if picture::is_picture(path, &start)? {
         return Ok(Kind::Picture);
     }
     let kind = if start.starts_with(y4m::MAGIC) {
-        Kind::Y4m(Y4m::open(path)?.survey()?)
+        Kind::Y4m(Y4m::open(path)?.inspect()?)
     } else {
-        ffmpeg::survey(path)?
+        ffmpeg::inspect(path)?
     };
     if let Kind::Y4m(video) | Kind::Ffmpeg(video) = kind {
         let hours = video.seconds.unwrap_or_default() / 3600.0;
-        ensure!(hours <= MAX_HOURS, "it lasts {hours:.0} hours, over the limit of {MAX_HOURS}");
+        ensure!(
+            hours <= MAX_HOURS,
+            "it lasts {hours:.0} hours, over the limit of {MAX_HOURS}"
+        );
     }
     Ok(kind)
 }

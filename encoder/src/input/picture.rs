@@ -1,4 +1,5 @@
-//! Decodes a PNG, JPEG or WebP file to upright 8-bit RGB, with the pixels that Pillow gives.
+//! Decodes a PNG, JPEG or WebP file to upright 8-bit RGB, with the pixels that Pillow
+//! gives.
 
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::path::Path;
@@ -9,8 +10,7 @@ use image::codecs::webp::WebPDecoder;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, RgbImage};
 
-/// The largest picture that is decoded. Cameras stop near 200 million pixels.
-const MAX_PIXELS: u64 = 256_000_000;
+use super::pixels::{check_size, rgb};
 
 /// Animated PNG and Motion JPEG start as a picture does, and are videos.
 pub(super) fn is_picture(path: &Path, start: &[u8]) -> Result<bool> {
@@ -34,9 +34,9 @@ fn decode(path: &Path) -> Result<RgbImage> {
     let reader = ImageReader::new(BufReader::new(std::fs::File::open(path)?));
     let reader = reader.with_guessed_format()?;
     let (mut picture, orientation) = match reader.format() {
-        Some(ImageFormat::Png) => {
-            PngDecoder::new(reader.into_inner()).map_err(damaged("PNG")).and_then(|png| plain(png, "PNG"))?
-        }
+        Some(ImageFormat::Png) => PngDecoder::new(reader.into_inner())
+            .map_err(damaged("PNG"))
+            .and_then(|png| plain(png, "PNG"))?,
         Some(ImageFormat::WebP) => webp(reader.into_inner())?,
         Some(ImageFormat::Jpeg) => super::jpeg::decode(reader.into_inner())?,
         _ => bail!("it is not PNG, JPEG or WebP"),
@@ -45,28 +45,26 @@ fn decode(path: &Path) -> Result<RgbImage> {
     Ok(picture.into_rgb8())
 }
 
-pub(super) fn check_size(width: u32, height: u32) -> Result<()> {
-    ensure!(
-        u64::from(width) * u64::from(height) <= MAX_PIXELS,
-        "{width}×{height} is over the limit of {} million pixels",
-        MAX_PIXELS / 1_000_000
-    );
-    Ok(())
-}
-
 fn damaged(format: &str) -> impl Fn(ImageError) -> anyhow::Error {
     move |error| anyhow!("the {format} is cut short or damaged ({error})")
 }
 
-/// The lossy decoder fills in for missing bytes, so the length in the header is checked first.
+/// The lossy decoder fills in for missing bytes, so the length in the header is checked
+/// first.
 fn webp(mut file: impl BufRead + Seek) -> Result<(DynamicImage, Orientation)> {
     let mut header = [[0; 4]; 2];
     file.read_exact(header.as_flattened_mut())?;
     let promised = 8 + u64::from(u32::from_le_bytes(header[1]));
-    ensure!(file.seek(SeekFrom::End(0))? >= promised, "the WebP is cut short");
+    ensure!(
+        file.seek(SeekFrom::End(0))? >= promised,
+        "the WebP is cut short"
+    );
     file.rewind()?;
     let decoder = WebPDecoder::new(file).map_err(damaged("WebP"))?;
-    ensure!(!decoder.has_animation(), "it is an animated WebP; convert it to a video, or save one frame");
+    ensure!(
+        !decoder.has_animation(),
+        "it is an animated WebP; convert it to a video, or save one frame"
+    );
     plain(decoder, "WebP")
 }
 
@@ -79,11 +77,10 @@ fn plain(mut decoder: impl ImageDecoder, format: &str) -> Result<(DynamicImage, 
         return Ok((picture, orientation));
     }
     // Pillow keeps the high byte of a 16-bit sample, where `image` would round.
-    let high = picture.into_rgb16().iter().map(|v| (v >> 8) as u8).collect();
+    let high = picture
+        .into_rgb16()
+        .iter()
+        .map(|v| (v >> 8) as u8)
+        .collect();
     Ok((rgb(width, height, high)?, orientation))
-}
-
-pub(super) fn rgb(width: u32, height: u32, pixels: Vec<u8>) -> Result<DynamicImage> {
-    let picture = RgbImage::from_raw(width, height, pixels).context("pixels are missing")?;
-    Ok(picture.into())
 }

@@ -8,11 +8,13 @@ use num_rational::Ratio;
 /// Frames a second.
 pub(crate) type Rate = Ratio<u32>;
 
-/// A frame counts as on screen this long before its timestamp. Matroska rounds timestamps to
-/// milliseconds, and without this a 24 fps file would drop and repeat frames at 24 fps.
+/// A frame counts as on screen this long before its timestamp. Matroska rounds
+/// timestamps to milliseconds, and without this a 24 fps file would drop and repeat
+/// frames at 24 fps.
 pub(super) const EARLY_MICROSECONDS: u32 = 1000;
 
-/// Which frames of a video to encode. It parses from `24`, `29.97`, `30000/1001` or `source`.
+/// Which frames of a video to encode. It parses from `24`, `29.97`, `30000/1001` or
+/// `source`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sampling(pub(crate) Option<Rate>);
 
@@ -24,9 +26,13 @@ impl FromStr for Sampling {
         if text.eq_ignore_ascii_case("source") {
             return Ok(Self(None));
         }
-        let rate = parse(text)
-            .with_context(|| format!("`{text}` is no frame rate; write 24, 29.97, 30000/1001 or source"))?;
-        ensure!(rate < Rate::from(1000), "a rate must be under 1000 fps; `source` takes every frame");
+        let rate = parse(text).with_context(|| {
+            format!("`{text}` is no frame rate; write 24, 29.97, 30000/1001 or source")
+        })?;
+        ensure!(
+            rate < Rate::from(1000),
+            "a rate must be under 1000 fps; `source` takes every frame"
+        );
         Ok(Self(Some(rate)))
     }
 }
@@ -40,7 +46,10 @@ pub(super) fn parse(text: &str) -> Option<Rate> {
                 .get(..6)
                 .filter(|_| decimals.bytes().all(|b| b.is_ascii_digit()))
                 .unwrap_or(decimals);
-            (format!("{whole}{decimals}").parse().ok()?, 10u32.checked_pow(decimals.len() as u32)?)
+            (
+                format!("{whole}{decimals}").parse().ok()?,
+                10u32.checked_pow(decimals.len() as u32)?,
+            )
         }
         (None, None) => (text.parse().ok()?, 1),
     };
@@ -65,12 +74,21 @@ mod tests {
 
     #[test]
     fn rates_parse_as_people_write_them() {
-        for (text, over, under) in
-            [("24", 24, 1), ("29.97", 2997, 100), (" 30000/1001", 30000, 1001), (".5", 1, 2)]
-        {
-            assert_eq!(text.parse::<Sampling>().unwrap().0, Some(Rate::new(over, under)));
+        for (text, over, under) in [
+            ("24", 24, 1),
+            ("29.97", 2997, 100),
+            (" 30000/1001", 30000, 1001),
+            (".5", 1, 2),
+        ] {
+            assert_eq!(
+                text.parse::<Sampling>().unwrap().0,
+                Some(Rate::new(over, under))
+            );
         }
-        assert_eq!("23.976023976".parse::<Sampling>().unwrap().0, Some(Rate::new(23_976_023, 1_000_000)));
+        assert_eq!(
+            "23.976023976".parse::<Sampling>().unwrap().0,
+            Some(Rate::new(23_976_023, 1_000_000))
+        );
         assert_eq!("Source".parse::<Sampling>().unwrap().0, None);
         for text in ["0", "-24", "24/0", "23,976", "nan", "", "1e9", "1000"] {
             assert!(text.parse::<Sampling>().is_err(), "{text}");
@@ -79,9 +97,16 @@ mod tests {
 
     #[test]
     fn samples_take_the_frame_on_screen_and_never_drift() {
-        let at = |index, rate, source| frame_at(index, parse(rate).unwrap(), parse(source).unwrap());
-        assert_eq!([0, 1, 2, 3, 23, 24].map(|index| at(index, "24", "60")), [0, 2, 5, 7, 57, 60]);
-        assert_eq!([0, 1, 2, 3].map(|index| at(index, "24", "12")), [0, 0, 1, 1]);
+        let at =
+            |index, rate, source| frame_at(index, parse(rate).unwrap(), parse(source).unwrap());
+        assert_eq!(
+            [0, 1, 2, 3, 23, 24].map(|index| at(index, "24", "60")),
+            [0, 2, 5, 7, 57, 60]
+        );
+        assert_eq!(
+            [0, 1, 2, 3].map(|index| at(index, "24", "12")),
+            [0, 0, 1, 1]
+        );
         assert_eq!(at(24 * 1001 * 80, "24", "30000/1001"), 30000 * 80);
     }
 }

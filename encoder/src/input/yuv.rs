@@ -14,7 +14,12 @@ pub(super) struct Format {
 
 impl Format {
     /// `name` is Y4M's: `420jpeg`, `422p10`, `mono` and the like.
-    pub(super) fn new(width: usize, height: usize, name: &str, is_full_range: Option<bool>) -> Option<Self> {
+    pub(super) fn new(
+        width: usize,
+        height: usize,
+        name: &str,
+        is_full_range: Option<bool>,
+    ) -> Option<Self> {
         let layouts = [
             ("420", Some((1, 1))),
             ("422", Some((1, 0))),
@@ -22,11 +27,16 @@ impl Format {
             ("444", Some((0, 0))),
             ("mono", None),
         ];
-        let (halvings, rest) =
-            layouts.iter().find_map(|&(start, halvings)| Some((halvings, name.strip_prefix(start)?)))?;
+        let (halvings, rest) = layouts
+            .iter()
+            .find_map(|&(start, halvings)| Some((halvings, name.strip_prefix(start)?)))?;
         let bits = match rest {
             "" | "jpeg" | "mpeg2" | "paldv" | "alpha" => 8,
-            _ => rest.trim_start_matches('p').parse().ok().filter(|bits| (9..=16).contains(bits))?,
+            _ => rest
+                .trim_start_matches('p')
+                .parse()
+                .ok()
+                .filter(|bits| (9..=16).contains(bits))?,
         };
         Some(Self {
             width,
@@ -40,7 +50,10 @@ impl Format {
 
     fn chroma_size(&self) -> (usize, usize) {
         self.halvings.map_or((0, 0), |(across, down)| {
-            (self.width.div_ceil(1 << across), self.height.div_ceil(1 << down))
+            (
+                self.width.div_ceil(1 << across),
+                self.height.div_ceil(1 << down),
+            )
         })
     }
 
@@ -65,8 +78,11 @@ impl Format {
         const FRACTION: u32 = 20;
         let extra = self.bits - 8;
         let top = f64::from((1 << self.bits) - 1) / f64::from(1 << extra);
-        let (black, luma_range, chroma_range) =
-            if self.is_full_range { (0, top, top) } else { (16 << extra, 219.0, 224.0) };
+        let (black, luma_range, chroma_range) = if self.is_full_range {
+            (0, top, top)
+        } else {
+            (16 << extra, 219.0, 224.0)
+        };
         let fixed = |gain: f64, range: f64| {
             (gain * 255.0 / range * f64::from(1 << (FRACTION - extra))).round() as i32
         };
@@ -78,18 +94,30 @@ impl Format {
         let (luma, chroma) = planes.split_at(self.width * self.height);
         let (u_plane, v_plane) = chroma.split_at(chroma_width * chroma_height);
         let mut picture = RgbImage::new(self.width as u32, self.height as u32);
-        // What chroma adds to each pixel of a line. Lines that share their chroma share this.
+        // What chroma adds to each pixel of a line. Lines that share their chroma share
+        // this.
         let mut tints = vec![[0; 3]; self.width];
-        for (row, (line, luma)) in picture.chunks_mut(3 * self.width).zip(luma.chunks(self.width)).enumerate()
+        for (row, (line, luma)) in picture
+            .chunks_mut(3 * self.width)
+            .zip(luma.chunks(self.width))
+            .enumerate()
         {
-            if let Some((across, down)) = self.halvings.filter(|(_, down)| row.trailing_zeros() >= *down) {
+            if let Some((across, down)) = self
+                .halvings
+                .filter(|(_, down)| row.trailing_zeros() >= *down)
+            {
                 let [u, v] = [u_plane, v_plane].map(|plane| &plane[(row >> down) * chroma_width..]);
                 for (tints, (&u, &v)) in tints.chunks_mut(1 << across).zip(u.iter().zip(v)) {
                     let [u, v] = [u, v].map(|sample| value(sample) - (128 << extra));
                     tints.fill([red_v * v, green_u * u + green_v * v, blue_u * u]);
                 }
             }
-            for (pixel, (&luma, tint)) in line.as_chunks_mut().0.iter_mut().zip(luma.iter().zip(&tints)) {
+            for (pixel, (&luma, tint)) in line
+                .as_chunks_mut()
+                .0
+                .iter_mut()
+                .zip(luma.iter().zip(&tints))
+            {
                 let grey = (value(luma) - black) * luma_gain + (1 << (FRACTION - 1));
                 *pixel = tint.map(|tint| ((grey + tint) >> FRACTION).clamp(0, 255) as u8);
             }
@@ -117,12 +145,20 @@ mod tests {
         assert_eq!(pixels(1, "444", Some(true), &[150, 44, 21]), [0, 255, 1]);
         assert_eq!(pixels(1, "mono", None, &[16]), [16; 3]);
         assert_eq!(
-            pixels(1, "422p10", None, &[164u16, 960, 440].map(u16::to_le_bytes).concat()),
+            pixels(
+                1,
+                "422p10",
+                None,
+                &[164u16, 960, 440].map(u16::to_le_bytes).concat()
+            ),
             [0, 0, 255]
         );
         assert_eq!(pixels(1, "mono16", None, &[255, 255]), [255; 3]);
         assert_eq!(pixels(1, "444alpha", None, &[235, 128, 128, 7]), [255; 3]);
-        assert_eq!(pixels(4, "411", None, &[81, 81, 81, 81, 90, 240]), [254, 0, 0].repeat(4));
+        assert_eq!(
+            pixels(4, "411", None, &[81, 81, 81, 81, 90, 240]),
+            [254, 0, 0].repeat(4)
+        );
         assert!(Format::new(1, 1, "410", None).is_none());
     }
 }

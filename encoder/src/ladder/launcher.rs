@@ -26,18 +26,27 @@ pub(crate) struct Launcher {
 
 impl Launcher {
     pub(crate) fn new(model: &Model, options: Options) -> Self {
-        Self { model: model.clone(), options, runtime: None, spare: None }
+        Self {
+            model: model.clone(),
+            options,
+            runtime: None,
+            spare: None,
+        }
     }
 
     pub(crate) fn runtime(&mut self) -> Result<&Runtime> {
         let look = || {
             let library = assets::runtime()?;
             let mut worker = Worker::spawn(&self.options.worker, false)?;
-            let offered = worker.ask(&Request::Offer(library.clone()), self.options.load_limit())?;
+            let offered =
+                worker.ask(&Request::Offer(library.clone()), self.options.load_limit())?;
             self.spare = Some(worker);
             Ok(Runtime { library, offered })
         };
-        self.runtime.get_or_insert_with(look).as_ref().map_err(|error| anyhow!("{error:#}"))
+        self.runtime
+            .get_or_insert_with(look)
+            .as_ref()
+            .map_err(|error| anyhow!("{error:#}"))
     }
 
     /// The rungs to try, in order.
@@ -47,9 +56,11 @@ impl Launcher {
         }
         let suits_gpus = self.model.suits_gpus;
         let mut rungs = match self.runtime() {
-            Ok(runtime) if suits_gpus => {
-                hardware::route(&hardware::gpus(), &runtime.offered, assets::own_webgpu_plugin().is_some())
-            }
+            Ok(runtime) if suits_gpus => hardware::route(
+                &hardware::gpus(),
+                &runtime.offered,
+                assets::own_webgpu_plugin().is_some(),
+            ),
             _ => Vec::new(),
         };
         rungs.push(Rung::Cpu);
@@ -63,7 +74,10 @@ impl Launcher {
             let runtime = self.runtime()?;
             if rung.is_gpu() && !runtime.offered.contains(&rung) {
                 let (provider, library) = (rung.provider(), runtime.library.display());
-                ensure!(rung == Rung::Webgpu, "the {provider} provider is not built into {library}");
+                ensure!(
+                    rung == Rung::Webgpu,
+                    "the {provider} provider is not built into {library}"
+                );
                 plugin = Some(assets::webgpu_plugin()?);
             }
             library = Some(runtime.library.clone());

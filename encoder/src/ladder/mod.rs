@@ -82,7 +82,12 @@ impl Encoder {
 
     /// What this process and its worker have used together.
     pub fn usage(&self) -> Usage {
-        Usage::of_this_process() + self.worker.as_ref().map(|worker| worker.usage).unwrap_or_default()
+        Usage::of_this_process()
+            + self
+                .worker
+                .as_ref()
+                .map(|worker| worker.usage)
+                .unwrap_or_default()
     }
 
     pub(crate) fn model(&self) -> &Model {
@@ -122,22 +127,32 @@ impl Encoder {
                 Err(error) => {
                     self.step_down(&error, Some(self.frame), start)?;
                     let load = self.start(Instant::now())?;
-                    self.fallbacks.last_mut().expect("a switch was just recorded").lost_ms +=
-                        milliseconds(load);
+                    self.fallbacks
+                        .last_mut()
+                        .expect("a switch was just recorded")
+                        .lost_ms += milliseconds(load);
                 }
             }
         }
     }
 
-    /// Runs a new worker on this rung with its tracing on, and returns the nodes of each warm run.
+    /// Runs a new worker on this rung with its tracing on, and returns the nodes of
+    /// each warm run.
     pub(crate) fn trace(&mut self, input: &Tensor, runs: usize) -> Result<Vec<Vec<NodeRun>>> {
-        let (mut worker, limit) =
-            (self.launcher.start(self.rung(), true)?, self.launcher.options.load_limit());
+        let (mut worker, limit) = (
+            self.launcher.start(self.rung(), true)?,
+            self.launcher.options.load_limit(),
+        );
         for _ in 0..=runs {
             worker.run(input, limit)?;
         }
         let traced: Vec<_> = worker.end_trace(limit)?.into_iter().skip(1).collect();
-        ensure!(traced.len() == runs, "{} told of {} runs out of {runs}", self.rung(), traced.len());
+        ensure!(
+            traced.len() == runs,
+            "{} told of {} runs out of {runs}",
+            self.rung(),
+            traced.len()
+        );
         Ok(traced)
     }
 
@@ -145,14 +160,21 @@ impl Encoder {
         let (rung, options) = (self.rung(), &self.launcher.options);
         let worker = self.worker.as_mut().context("no worker")?;
         let (output, time) = worker.run(input, options.run_limit(self.slowest))?;
-        ensure!(output.values.iter().all(|value| value.is_finite()), "its output is not finite");
+        ensure!(
+            output.values.iter().all(|value| value.is_finite()),
+            "its output is not finite"
+        );
         if rung.is_gpu() && self.slowest.is_none() {
-            // The runtime hands what a provider declines to the CPU, and only a trace shows it.
+            // The runtime hands what a provider declines to the CPU, and only a trace
+            // shows it.
             let nodes = worker.end_trace(options.load_limit())?.concat();
             let on_cpu = nodes.iter().filter(|node| node.is_on_cpu).count();
             ensure!(on_cpu < nodes.len(), "it left every node to the CPU");
             if on_cpu > 0 {
-                (options.warn)(&format!("{rung} leaves {on_cpu} of {} nodes to the CPU", nodes.len()));
+                (options.warn)(&format!(
+                    "{rung} leaves {on_cpu} of {} nodes to the CPU",
+                    nodes.len()
+                ));
             }
             self.nodes_on_cpu = Some(on_cpu);
         }
@@ -177,18 +199,36 @@ impl Encoder {
     fn step_down(&mut self, error: &Error, frame: Option<usize>, since: Instant) -> Result<()> {
         (self.worker, self.slowest, self.nodes_on_cpu) = (None, None, None);
         let (from, reason) = (self.rung(), format!("{error:#}").trim().to_owned());
-        let failed = frame.map_or("cannot load".into(), |frame| format!("failed at frame {frame}"));
+        let failed = frame.map_or("cannot load".into(), |frame| {
+            format!("failed at frame {frame}")
+        });
         let Some(&to) = self.rungs.get(1) else {
             let earlier = self
                 .fallbacks
                 .iter()
                 .map(|earlier| format!("\n  before it, {}: {}", earlier.from, earlier.reason));
-            bail!("the {} path {failed} ({from}): {reason}{}", from.path(), earlier.collect::<String>());
+            bail!(
+                "the {} path {failed} ({from}): {reason}{}",
+                from.path(),
+                earlier.collect::<String>()
+            );
         };
-        (self.launcher.options.warn)(&format!("switching to {to}, because {from} {failed}: {reason}"));
+        (self.launcher.options.warn)(&format!(
+            "switching to {to}, because {from} {failed}: {reason}"
+        ));
         self.rungs.pop_front();
-        let (from, to, lost_ms) = (from.to_string(), to.to_string(), milliseconds(since.elapsed()));
-        self.fallbacks.push(Fallback { from, to, reason, frame, lost_ms });
+        let (from, to, lost_ms) = (
+            from.to_string(),
+            to.to_string(),
+            milliseconds(since.elapsed()),
+        );
+        self.fallbacks.push(Fallback {
+            from,
+            to,
+            reason,
+            frame,
+            lost_ms,
+        });
         Ok(())
     }
 }

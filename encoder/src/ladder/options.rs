@@ -42,10 +42,17 @@ impl Options {
         Limit(self.load_timeout, "--load-timeout")
     }
 
-    /// A GPU compiles its kernels in the first run, so that one is part of loading. Later, a
-    /// busy machine has been seen to slow a run five times, and twenty is taken for a hang.
+    /// A GPU compiles its kernels in the first run, so that one is part of loading.
+    /// Later, a busy machine has been seen to slow a run five times, and twenty is
+    /// taken for a hang.
     pub(super) fn run_limit(&self, slowest: Option<Duration>) -> Limit {
-        let Some(slowest) = slowest else { return self.load_limit() };
-        Limit(self.frame_timeout.unwrap_or((slowest * 20).max(Duration::from_secs(10))), "--frame-timeout")
+        let Some(slowest) = slowest else {
+            return self.load_limit();
+        };
+        Limit(
+            self.frame_timeout
+                .unwrap_or((slowest * 20).max(Duration::from_secs(10))),
+            "--frame-timeout",
+        )
     }
 }

@@ -24,12 +24,20 @@ pub enum Rung {
 impl Rung {
     /// `primary` or `fallback`.
     pub fn path(self) -> &'static str {
-        if self == Self::Rten { "fallback" } else { "primary" }
+        if self == Self::Rten {
+            "fallback"
+        } else {
+            "primary"
+        }
     }
 
     /// `onnxruntime` or `rten`.
     pub fn engine(self) -> &'static str {
-        if self == Self::Rten { "rten" } else { "onnxruntime" }
+        if self == Self::Rten {
+            "rten"
+        } else {
+            "onnxruntime"
+        }
     }
 
     /// ONNX Runtime's execution provider, or `rten`.

@@ -41,7 +41,8 @@ pub struct Model {
 }
 
 impl Model {
-    /// DINOv2-small for frames of `side` by `side` pixels. Its weights are downloaded on first use.
+    /// DINOv2-small for frames of `side` by `side` pixels. Its weights are downloaded
+    /// on first use.
     pub fn dinov2(side: usize, precision: Precision) -> Result<Self> {
         let settings = Settings::default();
         let graph = dinov2::graph_file(side, precision)?;
@@ -68,14 +69,27 @@ impl Model {
     /// A model of the user's. `model.toml` beside `model.onnx` holds its settings.
     pub fn open(path: &Path) -> Result<Self> {
         let beside = Self::settings_file(path);
-        let settings = if beside.exists() { Settings::read(&beside) } else { Ok(Settings::default()) };
+        let settings = if beside.exists() {
+            Settings::read(&beside)
+        } else {
+            Ok(Settings::default())
+        };
         let settings = settings.with_context(|| format!("cannot use {}", beside.display()))?;
-        let (framing, output) =
-            read_graph(path).and_then(|graph| signature::read(&graph, &settings)).with_context(|| {
-                format!("cannot use the model {} (with settings in {})", path.display(), beside.display())
+        let (framing, output) = read_graph(path)
+            .and_then(|graph| signature::read(&graph, &settings))
+            .with_context(|| {
+                format!(
+                    "cannot use the model {} (with settings in {})",
+                    path.display(),
+                    beside.display()
+                )
             })?;
         Ok(Self {
-            name: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+            name: path
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
             native_rate: settings.rate()?,
             graph: std::path::absolute(path)?,
             output,
@@ -85,10 +99,12 @@ impl Model {
         })
     }
 
-    /// How many of a clip's `latents` to keep, where its first `frames` are real and the rest repeat.
-    /// The first latent stands for the first frame, and the others share the rest evenly.
+    /// How many of a clip's `latents` to keep, where its first `frames` are real and
+    /// the rest repeat. The first latent stands for the first frame, and the others
+    /// share the rest evenly.
     pub(crate) fn kept(&self, latents: usize, frames: usize) -> usize {
-        let real = 1 + ((frames - 1) * latents.saturating_sub(1)).div_ceil((self.framing.frames - 1).max(1));
+        let real = 1
+            + ((frames - 1) * latents.saturating_sub(1)).div_ceil((self.framing.frames - 1).max(1));
         real.max(latents.saturating_sub(self.drop_last))
     }
 
@@ -96,18 +112,31 @@ impl Model {
         model.with_extension("toml")
     }
 
-    /// The model's input for a picture. A clip model gets it in every frame, and a tiled one its first tile.
+    /// The model's input for a picture. A clip model gets it in every frame, and a
+    /// tiled one its first tile.
     pub fn prepare(&self, picture: &RgbImage) -> Result<Tensor> {
-        Ok(self.framing.tensor(&[self.framing.canvas(picture)?], [0, 0]))
+        Ok(self
+            .framing
+            .tensor(&[self.framing.canvas(picture)?], [0, 0]))
     }
 
-    /// Each node's name, and the bytes of the stored tensors that it is the first to read.
+    /// Each node's name, and the bytes of the stored tensors that it is the first to
+    /// read.
     pub(crate) fn weights(&self) -> Result<Vec<(String, u64)>> {
         let graph = read_graph(&self.graph)?;
-        let mut unread: HashMap<_, _> =
-            graph.initializer.iter().map(|tensor| (&tensor.name, tensor.bytes())).collect();
+        let mut unread: HashMap<_, _> = graph
+            .initializer
+            .iter()
+            .map(|tensor| (&tensor.name, tensor.bytes()))
+            .collect();
         let read = |node: &proto::Node| {
-            (node.name.clone(), node.input.iter().filter_map(|name| unread.remove(name)).sum())
+            (
+                node.name.clone(),
+                node.input
+                    .iter()
+                    .filter_map(|name| unread.remove(name))
+                    .sum(),
+            )
         };
         Ok(graph.node.iter().map(read).collect())
     }
@@ -116,7 +145,13 @@ impl Model {
 fn read_graph(path: &Path) -> Result<proto::Graph> {
     let file = std::fs::metadata(path)?;
     ensure!(file.is_file(), "it is not a regular file");
-    ensure!(file.len() < 1 << 31, "it is over ONNX's limit of 2 GB; keep its weights as external data");
+    ensure!(
+        file.len() < 1 << 31,
+        "it is over ONNX's limit of 2 GB; keep its weights as external data"
+    );
     let model = proto::Model::decode(prost::bytes::Bytes::from(std::fs::read(path)?));
-    model.ok().and_then(|model| model.graph).context("it is cut short, damaged, or not ONNX")
+    model
+        .ok()
+        .and_then(|model| model.graph)
+        .context("it is cut short, damaged, or not ONNX")
 }

@@ -71,15 +71,30 @@ pub(super) struct Attribute {
 
 impl Attribute {
     pub(super) fn float(name: &str, value: f32) -> Self {
-        Self { name: name.into(), f: Some(value), kind: 1, ..Self::default() }
+        Self {
+            name: name.into(),
+            f: Some(value),
+            kind: 1,
+            ..Self::default()
+        }
     }
 
     pub(super) fn int(name: &str, value: i64) -> Self {
-        Self { name: name.into(), i: Some(value), kind: 2, ..Self::default() }
+        Self {
+            name: name.into(),
+            i: Some(value),
+            kind: 2,
+            ..Self::default()
+        }
     }
 
     pub(super) fn ints(name: &str, values: &[i64]) -> Self {
-        Self { name: name.into(), ints: values.into(), kind: 7, ..Self::default() }
+        Self {
+            name: name.into(),
+            ints: values.into(),
+            kind: 7,
+            ..Self::default()
+        }
     }
 }
 
@@ -110,7 +125,9 @@ impl Tensor {
             INT64 | 11 | 13 => 8,
             _ => 4,
         };
-        self.dims.iter().fold(each, |bytes, &length| bytes.saturating_mul(length as u64))
+        self.dims
+            .iter()
+            .fold(each, |bytes, &length| bytes.saturating_mul(length as u64))
     }
 }
 
@@ -133,8 +150,16 @@ pub(super) struct ValueInfo {
 impl ValueInfo {
     pub(super) fn floats(name: &str, shape: &[i64]) -> Self {
         let dim = shape.iter().map(|&value| Dimension { value }).collect();
-        let tensor = TensorType { element: FLOAT, shape: Some(Shape { dim }) };
-        Self { name: name.into(), kind: Some(Type { tensor: Some(tensor) }) }
+        let tensor = TensorType {
+            element: FLOAT,
+            shape: Some(Shape { dim }),
+        };
+        Self {
+            name: name.into(),
+            kind: Some(Type {
+                tensor: Some(tensor),
+            }),
+        }
     }
 
     /// The element type and the axes' lengths, of which an open one is `None`.
@@ -143,7 +168,12 @@ impl ValueInfo {
         let axes = tensor.shape.iter().flat_map(|shape| &shape.dim);
         Some((
             tensor.element,
-            axes.map(|axis| usize::try_from(axis.value).ok().filter(|&length| length > 0)).collect(),
+            axes.map(|axis| {
+                usize::try_from(axis.value)
+                    .ok()
+                    .filter(|&length| length > 0)
+            })
+            .collect(),
         ))
     }
 }

@@ -29,7 +29,8 @@ pub(super) struct Settings {
 
 /// serde would take the first three of a longer list.
 fn channels<'de, D: Deserializer<'de>>(list: D) -> Result<[f32; 3], D::Error> {
-    let wrong = |list: Vec<_>| D::Error::invalid_length(list.len(), &"three numbers: red, green and blue");
+    let wrong =
+        |list: Vec<_>| D::Error::invalid_length(list.len(), &"three numbers: red, green and blue");
     Vec::deserialize(list)?.try_into().map_err(wrong)
 }
 
@@ -56,10 +57,14 @@ impl Default for Settings {
 impl Settings {
     pub(super) fn read(path: &Path) -> Result<Self> {
         let settings: Self = toml::from_str(&fs_err::read_to_string(path)?)?;
-        ensure!(settings.std.iter().all(|std| std.is_normal() && *std > 0.0), "`std` must be above 0");
+        ensure!(
+            settings.std.iter().all(|std| std.is_normal() && *std > 0.0),
+            "`std` must be above 0"
+        );
         // On the scale of 0 to 255 it would give finite, wrong embeddings.
         ensure!(
-            settings.mean.iter().all(|mean| mean.abs() <= 1.0) && settings.std.iter().all(|std| *std <= 10.0),
+            settings.mean.iter().all(|mean| mean.abs() <= 1.0)
+                && settings.std.iter().all(|std| *std <= 10.0),
             "`mean` and `std` are on a scale of 0 to 1; divide them by 255"
         );
         settings.rate()?;
@@ -67,8 +72,12 @@ impl Settings {
     }
 
     pub(super) fn rate(&self) -> Result<Sampling> {
-        let number =
-            || self.fps.as_float().or(self.fps.as_integer().map(|fps| fps as f64)).map(|fps| fps.to_string());
+        let number = || {
+            self.fps
+                .as_float()
+                .or(self.fps.as_integer().map(|fps| fps as f64))
+                .map(|fps| fps.to_string())
+        };
         self.fps
             .as_str()
             .map(String::from)

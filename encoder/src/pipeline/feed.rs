@@ -1,4 +1,5 @@
-//! The first half of the pipeline, on a thread of its own: from files to the model's inputs.
+//! The first half of the pipeline, on a thread of its own: from files to the model's
+//! inputs.
 
 use std::mem::take;
 use std::sync::mpsc::SyncSender;
@@ -56,13 +57,23 @@ impl Feed<'_> {
     }
 
     fn send_clip(&mut self, clip: &[Canvas], end: usize) -> Result<()> {
-        ensure!(clip.iter().all(|canvas| canvas.size == clip[0].size), "its frames change size");
-        let grid = self.framing.tiling.map(|tiling| Grid::new(tiling, clip[0].size, self.framing.size));
+        ensure!(
+            clip.iter().all(|canvas| canvas.size == clip[0].size),
+            "its frames change size"
+        );
+        let grid = self
+            .framing
+            .tiling
+            .map(|tiling| Grid::new(tiling, clip[0].size, self.framing.size));
         for corner in grid.as_ref().map_or(vec![[0, 0]], Grid::corners) {
             let start = Instant::now();
             let tensor = self.framing.tensor(clip, corner);
             self.note(Stage::Normalise, start);
-            self.queue.send(Work::Run { tensor, first: end - clip.len(), spans: take(&mut self.spans) })?;
+            self.queue.send(Work::Run {
+                tensor,
+                first: end - clip.len(),
+                spans: take(&mut self.spans),
+            })?;
         }
         Ok(self.queue.send(Work::EndOfClip { grid, end })?)
     }

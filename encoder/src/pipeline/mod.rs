@@ -1,4 +1,5 @@
-//! Streams files through a model. Decoding runs a few frames ahead of inference, so memory stays flat.
+//! Streams files through a model. Decoding runs a few frames ahead of inference, so
+//! memory stays flat.
 
 mod feed;
 mod summary;
@@ -38,15 +39,30 @@ pub fn stream(
 ) -> Result<Summary> {
     let (framing, start) = (encoder.model().framing.clone(), Instant::now());
     let (queue, work) = mpsc::sync_channel(QUEUE);
-    let mut feed = Feed { framing: &framing, sampling, queue, spans: Vec::new() };
-    let mut drain = Drain { encoder, listen, summary: Summary::default() };
+    let mut feed = Feed {
+        framing: &framing,
+        sampling,
+        queue,
+        spans: Vec::new(),
+    };
+    let mut drain = Drain {
+        encoder,
+        listen,
+        summary: Summary::default(),
+    };
     thread::scope(|scope| {
         let feeder = scope.spawn(move || inputs.iter().try_for_each(|input| feed.send(input)));
-        // Whichever half stops first hangs up on the other, and its reason is the one that counts.
+        // Whichever half stops first hangs up on the other, and its reason is the one
+        // that counts.
         if drain.all(inputs, sampling, work)? == Ending::HungUp {
-            feeder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+            feeder
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         }
-        Ok(Summary { elapsed: start.elapsed(), ..drain.summary })
+        Ok(Summary {
+            elapsed: start.elapsed(),
+            ..drain.summary
+        })
     })
 }
 
@@ -65,12 +81,32 @@ struct Drain<'a, F> {
 }
 
 impl<F: FnMut(Event) -> Result<ControlFlow<()>>> Drain<'_, F> {
-    fn all(&mut self, inputs: &[Input], sampling: Sampling, work: Receiver<Work>) -> Result<Ending> {
+    fn all(
+        &mut self,
+        inputs: &[Input],
+        sampling: Sampling,
+        work: Receiver<Work>,
+    ) -> Result<Ending> {
         for input in inputs {
-            let first_row = self.summary.inputs.last().map_or(0, |last| last.first_row + last.rows);
-            let (file, fps) = (input.path.display().to_string(), input.rate(sampling).map(rate::per_second));
-            let (mut done, start) =
-                (InputSummary { file, frames: 0, fps, first_row, rows: 0 }, Instant::now());
+            let first_row = self
+                .summary
+                .inputs
+                .last()
+                .map_or(0, |last| last.first_row + last.rows);
+            let (file, fps) = (
+                input.path.display().to_string(),
+                input.rate(sampling).map(rate::per_second),
+            );
+            let (mut done, start) = (
+                InputSummary {
+                    file,
+                    frames: 0,
+                    fps,
+                    first_row,
+                    rows: 0,
+                },
+                Instant::now(),
+            );
             let ending = self.input(input.video().is_some(), &mut done, &work)?;
             if fps.is_some() {
                 self.summary.video_elapsed += start.elapsed();
@@ -84,24 +120,43 @@ impl<F: FnMut(Event) -> Result<ControlFlow<()>>> Drain<'_, F> {
         Ok(Ending::Whole)
     }
 
-    fn input(&mut self, is_video: bool, done: &mut InputSummary, work: &Receiver<Work>) -> Result<Ending> {
+    fn input(
+        &mut self,
+        is_video: bool,
+        done: &mut InputSummary,
+        work: &Receiver<Work>,
+    ) -> Result<Ending> {
         let mut outputs = Vec::new();
         loop {
             let start = Instant::now();
-            let Ok(next) = work.recv() else { return Ok(Ending::HungUp) };
+            let Ok(next) = work.recv() else {
+                return Ok(Ending::HungUp);
+            };
             self.note(Span::until_now(Stage::Wait, start))?;
             match next {
-                Work::Run { tensor, first, spans } => {
+                Work::Run {
+                    tensor,
+                    first,
+                    spans,
+                } => {
                     spans.into_iter().try_for_each(|span| self.note(span))?;
                     self.encoder.frame = self.summary.frames + first;
                     outputs.push(self.run(&tensor)?);
                 }
                 Work::EndOfClip { grid, end } => {
                     let (start, tiles) = (Instant::now(), std::mem::take(&mut outputs));
-                    let rows = if let Some(grid) = grid { grid.stitch(&tiles)? } else { tiles };
-                    // A causal model's later latent frames would only describe a picture's repeats.
-                    let kept =
-                        if is_video { self.encoder.model().kept(rows.len(), end - done.frames) } else { 1 };
+                    let rows = if let Some(grid) = grid {
+                        grid.stitch(&tiles)?
+                    } else {
+                        tiles
+                    };
+                    // A causal model's later latent frames would only describe a
+                    // picture's repeats.
+                    let kept = if is_video {
+                        self.encoder.model().kept(rows.len(), end - done.frames)
+                    } else {
+                        1
+                    };
                     for row in rows.iter().take(kept) {
                         self.write(row, done)?;
                     }
@@ -122,8 +177,16 @@ impl<F: FnMut(Event) -> Result<ControlFlow<()>>> Drain<'_, F> {
         let latency = start.elapsed();
         let transfer = latency.saturating_sub(inference);
         self.summary.latencies_ms.push(milliseconds(latency) as f32);
-        self.note(Span { stage: Stage::Transfer, start, duration: transfer })?;
-        self.note(Span { stage: Stage::Inference, start: start + transfer, duration: inference })?;
+        self.note(Span {
+            stage: Stage::Transfer,
+            start,
+            duration: transfer,
+        })?;
+        self.note(Span {
+            stage: Stage::Inference,
+            start: start + transfer,
+            duration: inference,
+        })?;
         if self.encoder.model().framing.tiling.is_none() && matches!(output.shape[..], [1, _, ..]) {
             output.shape.remove(0);
         }
@@ -137,7 +200,8 @@ impl<F: FnMut(Event) -> Result<ControlFlow<()>>> Drain<'_, F> {
         let (shape, earlier) = (&row.shape, &self.summary.embedding_shape);
         ensure!(
             shape == earlier,
-            "{} gives embeddings of {shape:?}, and earlier ones were {earlier:?}; encode each size by itself",
+            "{} gives embeddings of {shape:?}, and earlier ones were {earlier:?}; \
+             encode each size by itself",
             done.file
         );
         done.rows += 1;

@@ -24,7 +24,15 @@ pub enum Stage {
 
 impl Stage {
     pub fn name(self) -> &'static str {
-        ["decode", "resize", "normalise", "wait", "transfer", "inference", "write"][self as usize]
+        [
+            "decode",
+            "resize",
+            "normalise",
+            "wait",
+            "transfer",
+            "inference",
+            "write",
+        ][self as usize]
     }
 
     pub(crate) fn is_feeding(self) -> bool {
@@ -42,7 +50,11 @@ pub struct Span {
 
 impl Span {
     pub(super) fn until_now(stage: Stage, start: Instant) -> Self {
-        Self { stage, start, duration: start.elapsed() }
+        Self {
+            stage,
+            start,
+            duration: start.elapsed(),
+        }
     }
 }
 
@@ -82,13 +94,18 @@ impl Summary {
 
     /// Seconds of video encoded in a second. From 1 up, it keeps up with real time.
     pub fn times_real_time(&self) -> Option<f64> {
-        let seconds = self.inputs.iter().filter_map(|input| Some(input.frames as f64 / input.fps?));
+        let seconds = self
+            .inputs
+            .iter()
+            .filter_map(|input| Some(input.frames as f64 / input.fps?));
         Some(seconds.reduce(|a, b| a + b)? / self.video_elapsed.as_secs_f64())
     }
 
     /// The videos' rate, if they share one.
     pub(crate) fn fps(&self) -> Option<f64> {
         let mut rates = self.inputs.iter().filter_map(|input| input.fps);
-        rates.next().filter(|&first| rates.all(|rate| rate == first))
+        rates
+            .next()
+            .filter(|&first| rates.all(|rate| rate == first))
     }
 }

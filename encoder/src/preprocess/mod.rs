@@ -58,12 +58,19 @@ impl Framing {
         let own_edge = own[0].min(own[1]);
         ensure!(own_edge > 0, "the picture is empty");
         let [across, down] = [0, 1].map(|axis| (self.size[axis] * own_edge).div_ceil(own[axis]));
-        let wanted = self.short_edge.or(self.tiling.map(|_| own_edge)).unwrap_or_default();
+        let wanted = self
+            .short_edge
+            .or(self.tiling.map(|_| own_edge))
+            .unwrap_or_default();
         let scaled = resize::scaled_size(picture, wanted.max(across).max(down));
-        let size =
-            self.tiling.map_or(self.size, |tiling| scaled.map(|length| length - length % tiling.multiple));
+        let size = self.tiling.map_or(self.size, |tiling| {
+            scaled.map(|length| length - length % tiling.multiple)
+        });
         crate::input::check_frame_size(size[0] as u64, size[1] as u64)?;
-        Ok(Canvas { size, pixels: resize::resized(picture, scaled, size) })
+        Ok(Canvas {
+            size,
+            pixels: resize::resized(picture, scaled, size),
+        })
     }
 
     /// The input for the tile at `[left, top]`. A short clip repeats its last frame.
@@ -82,11 +89,20 @@ impl Framing {
             });
             for frame in 0..self.frames {
                 let canvas = &clip[frame.min(clip.len() - 1)];
-                let lines = canvas.pixels.as_chunks::<3>().0.chunks(canvas.size[0]).skip(top).take(height);
+                let lines = canvas
+                    .pixels
+                    .as_chunks::<3>()
+                    .0
+                    .chunks(canvas.size[0])
+                    .skip(top)
+                    .take(height);
                 for (row, line) in lines.enumerate() {
-                    let start = channel * channel_step + frame * frame_step + row * width * pixel_step;
-                    for (value, pixel) in
-                        values[start..].iter_mut().step_by(pixel_step).zip(&line[left..][..width])
+                    let start =
+                        channel * channel_step + frame * frame_step + row * width * pixel_step;
+                    for (value, pixel) in values[start..]
+                        .iter_mut()
+                        .step_by(pixel_step)
+                        .zip(&line[left..][..width])
                     {
                         *value = normal[usize::from(pixel[channel])];
                     }
@@ -116,8 +132,16 @@ mod tests {
     }
 
     fn levels(framing: &Framing, pictures: &[RgbImage]) -> Vec<u8> {
-        let clip: Vec<_> = pictures.iter().map(|picture| framing.canvas(picture).unwrap()).collect();
-        framing.tensor(&clip, [0, 0]).values.iter().map(|value| value.round() as u8).collect()
+        let clip: Vec<_> = pictures
+            .iter()
+            .map(|picture| framing.canvas(picture).unwrap())
+            .collect();
+        framing
+            .tensor(&clip, [0, 0])
+            .values
+            .iter()
+            .map(|value| value.round() as u8)
+            .collect()
     }
 
     #[test]
@@ -129,14 +153,27 @@ mod tests {
                 [255, 0, 102].repeat(50 * 31)
             );
         }
-        assert!(framing(Layout::Nchw, [2, 2], 1).canvas(&RgbImage::new(0, 5)).is_err());
+        assert!(
+            framing(Layout::Nchw, [2, 2], 1)
+                .canvas(&RgbImage::new(0, 5))
+                .is_err()
+        );
     }
 
     #[test]
     fn each_layout_orders_its_axes_and_a_short_clip_repeats_its_end() {
         let clip = [[1, 2, 3], [4, 5, 6]].map(|colour| RgbImage::from_pixel(1, 1, Rgb(colour)));
-        assert_eq!(levels(&framing(Layout::Nchw, [2, 1], 1), &clip[..1]), [1, 1, 2, 2, 3, 3]);
-        assert_eq!(levels(&framing(Layout::Ncthw, [1, 1], 3), &clip), [1, 4, 4, 2, 5, 5, 3, 6, 6]);
-        assert_eq!(levels(&framing(Layout::Ntchw, [1, 1], 3), &clip), [1, 2, 3, 4, 5, 6, 4, 5, 6]);
+        assert_eq!(
+            levels(&framing(Layout::Nchw, [2, 1], 1), &clip[..1]),
+            [1, 1, 2, 2, 3, 3]
+        );
+        assert_eq!(
+            levels(&framing(Layout::Ncthw, [1, 1], 3), &clip),
+            [1, 4, 4, 2, 5, 5, 3, 6, 6]
+        );
+        assert_eq!(
+            levels(&framing(Layout::Ntchw, [1, 1], 3), &clip),
+            [1, 2, 3, 4, 5, 6, 4, 5, 6]
+        );
     }
 }

@@ -1,7 +1,7 @@
 //! Scales a picture and takes its centre.
 //!
-//! It rounds as Pillow's bicubic resize does, because the reference embeddings come from that,
-//! and one step in 255 moves them by more than 1e-3.
+//! It rounds as Pillow's bicubic resize does, because the reference embeddings come
+//! from that, and one step in 255 moves them by more than 1e-3.
 
 use std::ops::Range;
 
@@ -16,7 +16,8 @@ pub(super) fn scaled_size(picture: &RgbImage, short_edge: usize) -> [usize; 2] {
     [width, height].map(|length| short_edge * length / width.min(height))
 }
 
-/// The pixels of the centre `crop` of the `scaled` picture. Only what that needs is resized.
+/// The pixels of the centre `crop` of the `scaled` picture. Only what that needs is
+/// resized.
 pub(super) fn resized(picture: &RgbImage, scaled: [usize; 2], crop: [usize; 2]) -> Vec<u8> {
     let (width, height) = (picture.width() as usize, picture.height() as usize);
     let [columns, rows] = [(width, 0), (height, 1)].map(|(length, axis)| {
@@ -25,15 +26,30 @@ pub(super) fn resized(picture: &RgbImage, scaled: [usize; 2], crop: [usize; 2]) 
     });
     let needed = |taps: &[Tap]| taps[0].first..taps[taps.len() - 1].end();
     let (wide, high) = (needed(&columns), needed(&rows));
-    let lines = picture.chunks_exact(width * 3).take(high.end).skip(high.start);
-    let lines: Vec<_> = lines.map(|line| &line[wide.start * 3..wide.end * 3]).collect();
+    let lines = picture
+        .chunks_exact(width * 3)
+        .take(high.end)
+        .skip(high.start);
+    let lines: Vec<_> = lines
+        .map(|line| &line[wide.start * 3..wide.end * 3])
+        .collect();
 
     // Each pass rounds, so their order shows. Pillow 13 goes down first where that axis
     // shrinks by more than twice as many pixels as the other.
     if height.saturating_sub(scaled[1]) > 2 * width.saturating_sub(scaled[0]) {
-        across(&down(&lines, &rows).chunks(wide.len() * 3).collect::<Vec<_>>(), &columns)
+        across(
+            &down(&lines, &rows)
+                .chunks(wide.len() * 3)
+                .collect::<Vec<_>>(),
+            &columns,
+        )
     } else {
-        down(&across(&lines, &columns).chunks(crop[0] * 3).collect::<Vec<_>>(), &rows)
+        down(
+            &across(&lines, &columns)
+                .chunks(crop[0] * 3)
+                .collect::<Vec<_>>(),
+            &rows,
+        )
     }
 }
 
@@ -43,8 +59,9 @@ fn across(lines: &[&[u8]], taps: &[Tap]) -> Vec<u8> {
     for line in lines {
         for tap in taps {
             let mut sums = [0; 3];
-            for (pixel, weight) in
-                line.as_chunks::<3>().0[tap.first - taps[0].first..].iter().zip(&tap.weights)
+            for (pixel, weight) in line.as_chunks::<3>().0[tap.first - taps[0].first..]
+                .iter()
+                .zip(&tap.weights)
             {
                 sums = [0, 1, 2].map(|channel| sums[channel] + i32::from(pixel[channel]) * weight);
             }
@@ -61,7 +78,9 @@ fn down(lines: &[&[u8]], taps: &[Tap]) -> Vec<u8> {
     for tap in taps {
         sums.fill(0);
         for (line, weight) in lines[tap.first - taps[0].first..].iter().zip(&tap.weights) {
-            sums.iter_mut().zip(*line).for_each(|(sum, &sample)| *sum += i32::from(sample) * weight);
+            sums.iter_mut()
+                .zip(*line)
+                .for_each(|(sum, &sample)| *sum += i32::from(sample) * weight);
         }
         pixels.extend(sums.iter().copied().map(round));
     }
@@ -84,7 +103,8 @@ fn round(sum: i32) -> u8 {
     ((sum + (1 << (FRACTION_BITS - 1))) >> FRACTION_BITS).clamp(0, 255) as u8
 }
 
-/// The taps for the `wanted` samples of an axis that is scaled `from` one length `to` another.
+/// The taps for the `wanted` samples of an axis that is scaled `from` one length `to`
+/// another.
 fn taps(from: usize, to: usize, wanted: Range<usize>) -> Vec<Tap> {
     let scale = from as f64 / to as f64;
     // When shrinking, the kernel widens so that it averages away aliasing.
@@ -97,7 +117,10 @@ fn taps(from: usize, to: usize, wanted: Range<usize>) -> Vec<Tap> {
             let weight = |at: usize| cubic((at as f64 + 0.5 - centre) / width, -0.5);
             let total: f64 = (first..end).map(weight).sum();
             let fixed = |at| (weight(at) / total * f64::from(1 << FRACTION_BITS)).round() as i32;
-            Tap { first, weights: (first..end).map(fixed).collect() }
+            Tap {
+                first,
+                weights: (first..end).map(fixed).collect(),
+            }
         })
         .collect()
 }
@@ -117,7 +140,8 @@ mod tests {
 
     use super::*;
 
-    /// The sums of squares are of Pillow 13's result. The second and third shapes go down first.
+    /// The sums of squares are of Pillow 13's result. The second and third shapes go
+    /// down first.
     #[test]
     fn the_resize_equals_pillows_to_the_bit() {
         for (width, height, expected) in [

@@ -23,7 +23,8 @@ pub struct Part {
     pub weight_bytes: Option<u64>,
 }
 
-/// Where one warm run's time and memory go. A node's time is its median over the traced runs.
+/// Where one warm run's time and memory go. A node's time is its median over the traced
+/// runs.
 #[derive(Clone, Debug, Serialize)]
 pub struct Breakdown {
     pub ms: f64,
@@ -52,9 +53,15 @@ impl Breakdown {
 
     fn of(runs: Vec<Vec<NodeRun>>) -> Self {
         let typical = |(index, node): (usize, &NodeRun)| {
-            let mut times: Vec<_> = runs.iter().filter_map(|run| Some(run.get(index)?.duration_us)).collect();
+            let mut times: Vec<_> = runs
+                .iter()
+                .filter_map(|run| Some(run.get(index)?.duration_us))
+                .collect();
             times.sort_by(f64::total_cmp);
-            NodeRun { duration_us: times[times.len() / 2], ..node.clone() }
+            NodeRun {
+                duration_us: times[times.len() / 2],
+                ..node.clone()
+            }
         };
         let nodes: Vec<_> = runs[0].iter().enumerate().map(typical).collect();
         let ms = nodes.iter().map(|node| node.duration_us).sum::<f64>() / 1e3;
@@ -63,10 +70,16 @@ impl Breakdown {
             let mut parts = Vec::<Part>::new();
             for (node, label) in nodes.iter().zip(&labels) {
                 let name = name(node, label);
-                let index = parts.iter().rposition(|part| part.name == name).unwrap_or_else(|| {
-                    parts.push(Part { name, ..Part::default() });
-                    parts.len() - 1
-                });
+                let index = parts
+                    .iter()
+                    .rposition(|part| part.name == name)
+                    .unwrap_or_else(|| {
+                        parts.push(Part {
+                            name,
+                            ..Part::default()
+                        });
+                        parts.len() - 1
+                    });
                 let part = &mut parts[index];
                 part.ms += node.duration_us / 1e3;
                 part.share = part.ms / ms;
@@ -83,7 +96,13 @@ impl Breakdown {
         let layers = group(|_, label| label.layer.clone());
         let kinds = slowest_first(group(|_, label| label.kind.into()));
         let operators = slowest_first(group(|node, _| node.operator.clone()));
-        Self { ms, layers, kinds, operators, runs }
+        Self {
+            ms,
+            layers,
+            kinds,
+            operators,
+            runs,
+        }
     }
 }
 
@@ -94,7 +113,11 @@ mod tests {
     #[test]
     fn a_disturbed_run_moves_nothing() {
         let run = |times: [f64; 3]| {
-            let names = ["layer0/attention.core/mix", "layer0/mlp/up", "layer1/mlp/up"];
+            let names = [
+                "layer0/attention.core/mix",
+                "layer0/mlp/up",
+                "layer1/mlp/up",
+            ];
             let node = |(name, duration_us): (&str, f64)| NodeRun {
                 name: name.into(),
                 duration_us,
@@ -103,11 +126,24 @@ mod tests {
             };
             names.into_iter().zip(times).map(node).collect()
         };
-        let found = Breakdown::of(vec![run([9e4, 1e3, 2e3]), run([1e3, 1e3, 2e3]), run([1e3, 1e3, 2e3])]);
+        let found = Breakdown::of(vec![
+            run([9e4, 1e3, 2e3]),
+            run([1e3, 1e3, 2e3]),
+            run([1e3, 1e3, 2e3]),
+        ]);
         let rows = |parts: &[Part]| {
-            parts.iter().map(|part| (part.name.clone(), part.share, part.output_bytes)).collect::<Vec<_>>()
+            parts
+                .iter()
+                .map(|part| (part.name.clone(), part.share, part.output_bytes))
+                .collect::<Vec<_>>()
         };
-        assert_eq!(rows(&found.kinds), [("MLP".into(), 0.75, 16), ("attention core".into(), 0.25, 8)]);
-        assert_eq!(rows(&found.layers), [("layer0".into(), 0.5, 16), ("layer1".into(), 0.5, 8)]);
+        assert_eq!(
+            rows(&found.kinds),
+            [("MLP".into(), 0.75, 16), ("attention core".into(), 0.25, 8)]
+        );
+        assert_eq!(
+            rows(&found.layers),
+            [("layer0".into(), 0.5, 16), ("layer1".into(), 0.5, 8)]
+        );
     }
 }

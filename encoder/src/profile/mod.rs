@@ -56,7 +56,12 @@ pub(crate) fn measure(
     frames: usize,
     progress: impl Fn(usize),
 ) -> Result<(Profile, Encoder)> {
-    let first = model.prepare(&input.frames(sampling)?.next().context("the input holds no frames")??)?;
+    let first = model.prepare(
+        &input
+            .frames(sampling)?
+            .next()
+            .context("the input holds no frames")??,
+    )?;
     let start = Instant::now();
     let mut encoder = Encoder::load(model, options)?;
     let load_ms = milliseconds(start.elapsed());
@@ -65,15 +70,20 @@ pub(crate) fn measure(
     let cold_ms = milliseconds(start.elapsed());
 
     let (rung, before, mut spans) = (encoder.rung(), encoder.usage(), Vec::new());
-    let summary = stream(&mut encoder, &vec![input.clone(); frames], sampling, |event| {
-        match event {
-            Event::Span(span) => spans.push(span),
-            Event::Progress(done) if done >= frames => return Ok(ControlFlow::Break(())),
-            Event::Progress(done) => progress(done),
-            Event::Row(_) => {}
-        }
-        Ok(ControlFlow::Continue(()))
-    })?;
+    let summary = stream(
+        &mut encoder,
+        &vec![input.clone(); frames],
+        sampling,
+        |event| {
+            match event {
+                Event::Span(span) => spans.push(span),
+                Event::Progress(done) if done >= frames => return Ok(ControlFlow::Break(())),
+                Event::Progress(done) => progress(done),
+                Event::Row(_) => {}
+            }
+            Ok(ControlFlow::Continue(()))
+        },
+    )?;
     ensure!(
         encoder.rung() == rung,
         "{rung} failed part of the way, and a profile of two rungs would describe neither"
@@ -81,8 +91,11 @@ pub(crate) fn measure(
     let usage = encoder.usage();
 
     let per_frame = |time| milliseconds(time) / summary.frames as f64;
-    let stage =
-        |(&stage, &time): (&Stage, _)| StageTime { name: stage.name(), ms_per_frame: per_frame(time), stage };
+    let stage = |(&stage, &time): (&Stage, _)| StageTime {
+        name: stage.name(),
+        ms_per_frame: per_frame(time),
+        stage,
+    };
     let stages: Vec<_> = summary.stages.iter().map(stage).collect();
     let latency_ms = summary.latency().context("nothing was encoded")?;
     let inference = Breakdown::measure(&mut encoder, &first, TRACED_RUNS)?;
@@ -108,13 +121,20 @@ pub(crate) fn measure(
 /// The two halves of the pipeline overlap, so the slower one sets the pace.
 fn bottleneck(stages: &[StageTime], kinds: &[Part]) -> String {
     let half = |is_feeding| {
-        stages.iter().filter(move |time| time.stage.is_feeding() == is_feeding && time.stage != Stage::Wait)
+        stages
+            .iter()
+            .filter(move |time| time.stage.is_feeding() == is_feeding && time.stage != Stage::Wait)
     };
     let total = |is_feeding| half(is_feeding).map(|time| time.ms_per_frame).sum::<f64>();
-    let slowest = half(total(true) > total(false)).max_by(|a, b| a.ms_per_frame.total_cmp(&b.ms_per_frame));
+    let slowest =
+        half(total(true) > total(false)).max_by(|a, b| a.ms_per_frame.total_cmp(&b.ms_per_frame));
     match (slowest, kinds.first()) {
         (Some(time), Some(kind)) if time.stage == Stage::Inference => {
-            format!("inference, of which {} takes {:.0}%", kind.name, kind.share * 100.0)
+            format!(
+                "inference, of which {} takes {:.0}%",
+                kind.name,
+                kind.share * 100.0
+            )
         }
         (Some(time), _) => format!("{}, at {:.1} ms a frame", time.name, time.ms_per_frame),
         (None, _) => "unknown".into(),
@@ -134,9 +154,19 @@ mod tests {
                 (Stage::Wait, 99.0),
                 (Stage::Inference, inference),
             ];
-            let stages =
-                times.map(|(stage, ms_per_frame)| StageTime { name: stage.name(), ms_per_frame, stage });
-            bottleneck(&stages, &[Part { name: "MLP".into(), share: 0.55, ..Part::default() }])
+            let stages = times.map(|(stage, ms_per_frame)| StageTime {
+                name: stage.name(),
+                ms_per_frame,
+                stage,
+            });
+            bottleneck(
+                &stages,
+                &[Part {
+                    name: "MLP".into(),
+                    share: 0.55,
+                    ..Part::default()
+                }],
+            )
         };
         assert_eq!(named(60.0), "inference, of which MLP takes 55%");
         assert_eq!(named(50.0), "decode, at 30.0 ms a frame");

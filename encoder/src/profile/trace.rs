@@ -21,12 +21,22 @@ pub(crate) fn trace(spans: &[Span], breakdown: &Breakdown) -> Value {
         events.push(json!({"ph": "X", "name": name, "pid": 1, "tid": track + 1, "ts": from, "dur": ends[track] - from, "args": args}));
     };
 
-    let origin = spans.iter().map(|span| span.start).min().unwrap_or_else(Instant::now);
+    let origin = spans
+        .iter()
+        .map(|span| span.start)
+        .min()
+        .unwrap_or_else(Instant::now);
     let mut clock = 0.0;
     for span in spans {
-        let [from, to] =
-            [span.start, span.start + span.duration].map(|time| (time - origin).as_secs_f64() * 1e6);
-        slice(usize::from(!span.stage.is_feeding()), span.stage.name(), from, to, json!({}));
+        let [from, to] = [span.start, span.start + span.duration]
+            .map(|time| (time - origin).as_secs_f64() * 1e6);
+        slice(
+            usize::from(!span.stage.is_feeding()),
+            span.stage.name(),
+            from,
+            to,
+            json!({}),
+        );
         clock = to.max(clock);
     }
     for nodes in &breakdown.runs {
@@ -34,9 +44,21 @@ pub(crate) fn trace(spans: &[Span], breakdown: &Breakdown) -> Value {
         let to = |index: usize| from(index) + nodes[index].duration_us;
         let labels: Vec<_> = labels::labels(nodes).into_iter().enumerate().collect();
         for layer in labels.chunk_by(|a, b| a.1.layer == b.1.layer) {
-            slice(2, &layer[0].1.layer, from(layer[0].0), to(layer[layer.len() - 1].0), json!({}));
+            slice(
+                2,
+                &layer[0].1.layer,
+                from(layer[0].0),
+                to(layer[layer.len() - 1].0),
+                json!({}),
+            );
             for kind in layer.chunk_by(|a, b| a.1.kind == b.1.kind) {
-                slice(3, kind[0].1.kind, from(kind[0].0), to(kind[kind.len() - 1].0), json!({}));
+                slice(
+                    3,
+                    kind[0].1.kind,
+                    from(kind[0].0),
+                    to(kind[kind.len() - 1].0),
+                    json!({}),
+                );
             }
         }
         for (index, node) in nodes.iter().enumerate() {

@@ -1,4 +1,5 @@
-//! An engine in a child process, so that one which hangs or crashes can be killed and replaced.
+//! An engine in a child process, so that one which hangs or crashes can be killed and
+//! replaced.
 
 mod protocol;
 mod serve;
@@ -50,10 +51,15 @@ impl Worker {
             .stderr(Stdio::piped())
             .spawn()
             .with_context(|| format!("cannot start the worker {}", program.display()))?;
-        let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-        let ((stdin, stdout), stderr) = stdin.zip(stdout).zip(stderr).context("the worker has no pipes")?;
+        let (stdin, stdout, stderr) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let ((stdin, stdout), stderr) = stdin
+            .zip(stdout)
+            .zip(stderr)
+            .context("the worker has no pipes")?;
 
-        // Writing to a stopped child blocks too, so the thread that keeps time touches no pipe.
+        // Writing to a stopped child blocks too, so the thread that keeps time touches
+        // no pipe.
         let ((requests, inbox), (outbox, answers)) = (mpsc::channel(), mpsc::channel());
         thread::spawn(move || converse(stdin, stdout, &inbox, &outbox));
         let last_words = Arc::<Mutex<String>>::default();
@@ -80,14 +86,21 @@ impl Worker {
         self.child.id()
     }
 
-    pub(crate) fn ask<T: DeserializeOwned>(&mut self, request: &Request, limit: Limit) -> Result<T> {
+    pub(crate) fn ask<T: DeserializeOwned>(
+        &mut self,
+        request: &Request,
+        limit: Limit,
+    ) -> Result<T> {
         self.exchange(request, Arc::default(), limit)
     }
 
     /// The output, and the time that the engine itself took.
     pub(crate) fn run(&mut self, input: &Tensor, limit: Limit) -> Result<(Tensor, Duration)> {
-        let output: Output =
-            self.exchange(&Request::Run(input.shape.clone()), input.values.clone(), limit)?;
+        let output: Output = self.exchange(
+            &Request::Run(input.shape.clone()),
+            input.values.clone(),
+            limit,
+        )?;
         let mut values = vec![0.0; output.shape.iter().product()];
         hex::decode_to_slice(&output.hex, bytemuck::cast_slice_mut(&mut values))
             .context("a garbled reply")?;
@@ -108,14 +121,18 @@ impl Worker {
         limit: Limit,
     ) -> Result<T> {
         // If this fails, the worker is gone, and the wait says how.
-        _ = self.requests.send((serde_json::to_string(request)? + "\n", values));
+        _ = self
+            .requests
+            .send((serde_json::to_string(request)? + "\n", values));
         let (reply, printed) = self.wait(limit)?;
         if let Some(all) = &mut self.printed {
             all.extend(printed);
         }
         let reply: Reply = serde_json::from_str(&reply).context("a garbled reply")?;
         self.usage = reply.usage;
-        Ok(serde_json::from_value(reply.outcome.map_err(|message| anyhow!(message))?)?)
+        Ok(serde_json::from_value(
+            reply.outcome.map_err(|message| anyhow!(message))?,
+        )?)
     }
 
     /// Counts slices of waiting, so that a spell under Ctrl-Z is no stall.
@@ -127,9 +144,14 @@ impl Worker {
                 Ok(answer) => return Ok(answer),
                 Err(RecvTimeoutError::Timeout) => left = left.saturating_sub(SLICE),
                 Err(RecvTimeoutError::Disconnected) => {
-                    let status = self.end().map_or("no status".into(), |status| status.to_string());
+                    let status = self
+                        .end()
+                        .map_or("no status".into(), |status| status.to_string());
                     let words = self.last_words.lock().expect("no holder panics");
-                    bail!("its process died ({status}){}{words}", if words.is_empty() { "" } else { ": " });
+                    bail!(
+                        "its process died ({status}){}{words}",
+                        if words.is_empty() { "" } else { ": " }
+                    );
                 }
             }
         }
@@ -164,8 +186,8 @@ fn converse(
         stdin.write_all(bytemuck::cast_slice(&values))?;
         let mut printed = Vec::new();
         let reply = loop {
-            let line =
-                String::from_utf8_lossy(&lines.next().ok_or(io::ErrorKind::UnexpectedEof)??).into_owned();
+            let line = String::from_utf8_lossy(&lines.next().ok_or(io::ErrorKind::UnexpectedEof)??)
+                .into_owned();
             match line.strip_prefix(MARK) {
                 Some(reply) => break reply.to_owned(),
                 None => printed.push(line),

@@ -12,15 +12,24 @@ use crate::run::{assert_fails_with, encode};
 
 fn first_use(cache: &Path) -> Command {
     let mut command = encode();
-    command.arg(data("small.png")).env("ENCODER_CACHE_DIR", cache).env("NO_PROXY", "127.0.0.1");
+    command
+        .arg(data("small.png"))
+        .env("ENCODER_CACHE_DIR", cache)
+        .env("NO_PROXY", "127.0.0.1");
     command
 }
 
 #[test]
 fn a_failed_download_leaves_nothing_to_trust() {
     for (reply, cause) in [
-        ("HTTP/1.1 200 OK\r\nContent-Length: 88249960\r\n\r\ncut", "cannot download the weights"),
-        ("HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nwrong", "not the pinned"),
+        (
+            "HTTP/1.1 200 OK\r\nContent-Length: 88249960\r\n\r\ncut",
+            "cannot download the weights",
+        ),
+        (
+            "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nwrong",
+            "not the pinned",
+        ),
         ("HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n", "404"),
     ] {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -34,14 +43,18 @@ fn a_failed_download_leaves_nothing_to_trust() {
         });
         let cache = tempfile::tempdir().unwrap();
         assert_fails_with(
-            first_use(cache.path()).env("HF_ENDPOINT", &endpoint).env("HF_HUB_OFFLINE", "0"),
+            first_use(cache.path())
+                .env("HF_ENDPOINT", &endpoint)
+                .env("HF_HUB_OFFLINE", "0"),
             cause,
         );
         assert!(hub.join().unwrap()[0].starts_with("GET /facebook/dinov2-small/resolve/ed25f3a3"));
 
         let mut offline = first_use(cache.path());
         assert_fails_with(
-            offline.env("HF_ENDPOINT", &endpoint).env("HF_HUB_OFFLINE", "True"),
+            offline
+                .env("HF_ENDPOINT", &endpoint)
+                .env("HF_HUB_OFFLINE", "True"),
             "holds no sound copy",
         );
     }

@@ -17,11 +17,15 @@ use crate::{assert_matches_pytorch, data};
 fn switch(set_up: impl FnOnce(&Folder, &mut Command)) -> Value {
     let (folder, mut command) = (Folder::new(), encode());
     folder.write("in.y4m", counting("24:1", 3));
-    command.args(["in.y4m", "--model"]).arg(Graph::mean(&[]).save(&folder, LEVELS));
+    command
+        .args(["in.y4m", "--model"])
+        .arg(Graph::mean(&[]).save(&folder, LEVELS));
     set_up(&folder, &mut command);
     let (summary, rows) = folder.embed(&mut command);
     assert_eq!(levels(&rows), [0, 1, 2]);
-    let [switch] = &summary["fallbacks"].as_array().unwrap()[..] else { panic!("{summary}") };
+    let [switch] = &summary["fallbacks"].as_array().unwrap()[..] else {
+        panic!("{summary}")
+    };
     assert!(switch["lost_ms"].as_f64().unwrap() > 0.0);
     switch.clone()
 }
@@ -37,7 +41,10 @@ fn with_library(source: &str, arguments: &[&str]) -> String {
             .unwrap();
         command.env("ORT_DYLIB_PATH", library).args(arguments);
     });
-    assert_eq!((&switch["from"], &switch["to"]), (&"onnxruntime/cpu".into(), &"rten".into()));
+    assert_eq!(
+        (&switch["from"], &switch["to"]),
+        (&"onnxruntime/cpu".into(), &"rten".into())
+    );
     switch["reason"].as_str().unwrap().into()
 }
 
@@ -54,20 +61,37 @@ fn an_old_library_is_named_with_its_version() {
 
 #[test]
 fn a_library_that_crashes_or_hangs_while_loading_is_left_behind() {
-    let reason = with_library("#include <stdlib.h>\nvoid *OrtGetApiBase(void) { abort(); }", &[]);
-    assert!(reason.contains("died") && reason.contains("SIGABRT"), "{reason}");
+    let reason = with_library(
+        "#include <stdlib.h>\nvoid *OrtGetApiBase(void) { abort(); }",
+        &[],
+    );
+    assert!(
+        reason.contains("died") && reason.contains("SIGABRT"),
+        "{reason}"
+    );
     let reason = with_library(
         "#include <unistd.h>\nvoid *OrtGetApiBase(void) { for (;;) pause(); }",
         &["--load-timeout=5"],
     );
-    assert!(reason.contains("stalled") && reason.contains("--load-timeout"), "{reason}");
+    assert!(
+        reason.contains("stalled") && reason.contains("--load-timeout"),
+        "{reason}"
+    );
 }
 
 #[test]
 fn a_missing_provider_never_runs_on_the_cpu_under_its_name() {
     let switch = switch(|_, command| _ = command.args(["--ladder", "cuda,cpu"]));
-    assert_eq!((&switch["from"], &switch["to"]), (&"onnxruntime/cuda".into(), &"onnxruntime/cpu".into()));
-    assert!(switch["reason"].as_str().unwrap().contains("not built into"));
+    assert_eq!(
+        (&switch["from"], &switch["to"]),
+        (&"onnxruntime/cuda".into(), &"onnxruntime/cpu".into())
+    );
+    assert!(
+        switch["reason"]
+            .as_str()
+            .unwrap()
+            .contains("not built into")
+    );
 }
 
 /// Signals the worker after the fifth frame of twelve.
@@ -78,7 +102,10 @@ fn interrupted(signal: Signal) -> Fallback {
     let mut options = options(&[Rung::Cpu, Rung::Rten]);
     options.frame_timeout = Some(Duration::from_secs(5));
     let mut encoder = Encoder::load(&model, options).unwrap();
-    let (worker, mut rows) = (Pid::from_raw(encoder.worker_id().unwrap() as i32), Vec::new());
+    let (worker, mut rows) = (
+        Pid::from_raw(encoder.worker_id().unwrap() as i32),
+        Vec::new(),
+    );
     let listen = |event: Event| {
         match event {
             Event::Row(row) => rows.push(row.to_vec()),
@@ -90,7 +117,9 @@ fn interrupted(signal: Signal) -> Fallback {
     stream(&mut encoder, &[input], model.native_rate, listen).unwrap();
     assert_eq!(levels(&rows), (0..12).collect::<Vec<_>>());
     assert!(kill(worker, None).is_err(), "the old worker is still there");
-    let [switch] = encoder.fallbacks() else { panic!("{:?}", encoder.fallbacks()) };
+    let [switch] = encoder.fallbacks() else {
+        panic!("{:?}", encoder.fallbacks())
+    };
     assert_eq!((&*switch.to, switch.frame), ("rten", Some(5)));
     switch.clone()
 }
@@ -103,15 +132,25 @@ fn after_a_killed_child_the_next_rung_resumes_at_the_same_frame() {
 #[test]
 fn a_stopped_child_is_a_stall() {
     let switch = interrupted(Signal::SIGSTOP);
-    assert!(switch.reason.contains("stalled") && switch.lost_ms >= 5000.0, "{switch:?}");
+    assert!(
+        switch.reason.contains("stalled") && switch.lost_ms >= 5000.0,
+        "{switch:?}"
+    );
 }
 
 #[test]
 fn output_that_is_not_finite_is_never_saved() {
     let folder = Folder::new();
-    folder.write("in.y4m", video([16, 16], "24:1", 4, |frame, _, _| 2usize.saturating_sub(frame)));
+    folder.write(
+        "in.y4m",
+        video([16, 16], "24:1", 4, |frame, _, _| {
+            2usize.saturating_sub(frame)
+        }),
+    );
     let mut command = encode();
-    command.args(["in.y4m", "--model"]).arg(Graph::mean(&["Reciprocal"]).save(&folder, LEVELS));
+    command
+        .args(["in.y4m", "--model"])
+        .arg(Graph::mean(&["Reciprocal"]).save(&folder, LEVELS));
     folder.assert_refuses(
         &mut command,
         "failed at frame 2 (rten): its output is not finite\n  before it, onnxruntime/cpu",
@@ -123,13 +162,19 @@ fn output_that_is_not_finite_is_never_saved() {
 fn webgpu_on_a_software_driver_is_right_and_stalls_for_real() {
     let run = |arguments: &[&str]| {
         let mut command = encode();
-        command.arg(data("pattern.png")).args(arguments).env("ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER", "1");
+        command
+            .arg(data("pattern.png"))
+            .args(arguments)
+            .env("ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER", "1");
         let (summary, rows) = Folder::new().embed(&mut command);
         assert_matches_pytorch("pattern.png", &rows[0]);
         summary
     };
     let summary = run(&["--ladder=webgpu"]);
-    assert_eq!((&summary["provider"], &summary["nodes_on_cpu"]), (&"webgpu".into(), &0.into()));
+    assert_eq!(
+        (&summary["provider"], &summary["nodes_on_cpu"]),
+        (&"webgpu".into(), &0.into())
+    );
 
     // A frame takes this driver seconds.
     let folder = Folder::new();

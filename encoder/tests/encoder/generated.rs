@@ -13,7 +13,10 @@ use crate::run::Folder;
 pub(crate) const LEVELS: &str = "mean = [0, 0, 0]\nstd = [0.003921569, 0.003921569, 0.003921569]\n";
 
 /// An operator, and its attributes. It reads the node before it, and any stored tensors.
-pub(crate) struct Step(pub &'static str, pub &'static [(&'static str, &'static [i64])]);
+pub(crate) struct Step(
+    pub &'static str,
+    pub &'static [(&'static str, &'static [i64])],
+);
 
 /// A chain of nodes. An axis of length 0 is open.
 pub(crate) struct Graph {
@@ -27,8 +30,11 @@ pub(crate) struct Graph {
 impl Graph {
     /// The mean of each channel, and then these operators.
     pub(crate) fn mean(then: &[&'static str]) -> Self {
-        let steps =
-            ["GlobalAveragePool", "Flatten"].iter().chain(then).map(|operator| Step(operator, &[])).collect();
+        let steps = ["GlobalAveragePool", "Flatten"]
+            .iter()
+            .chain(then)
+            .map(|operator| Step(operator, &[]))
+            .collect();
         Self {
             element: DataType::FLOAT,
             input: ("pixels", vec![0, 3, 16, 16]),
@@ -38,13 +44,19 @@ impl Graph {
         }
     }
 
-    /// H3's signature. Latent frame `t` holds frame `4t`, and channel `c` its colour `c % 3` at each cell's corner.
+    /// H3's signature. Latent frame `t` holds frame `4t`, and channel `c` its colour `c
+    /// % 3` at each cell's corner.
     pub(crate) fn h3() -> Self {
-        let kernel = (0..48 * 3).map(|at| f32::from(at / 3 % 3 == at % 3)).collect();
+        let kernel = (0..48 * 3)
+            .map(|at| f32::from(at / 3 % 3 == at % 3))
+            .collect();
         Self {
             element: DataType::FLOAT,
             input: ("pixel_tile", vec![0, 3, 17, 256, 256]),
-            steps: vec![Step("Conv", &[("kernel_shape", &[1, 1, 1]), ("strides", &[4, 16, 16])])],
+            steps: vec![Step(
+                "Conv",
+                &[("kernel_shape", &[1, 1, 1]), ("strides", &[4, 16, 16])],
+            )],
             kernel: Some((vec![48, 3, 1, 1, 1], kernel)),
             output: ("moments_tile", vec![0, 48, 5, 16, 16]),
         }
@@ -57,11 +69,19 @@ impl Graph {
                 dim_value: (length > 0).then_some(length),
                 dim_param: (length == 0).then(|| "open".into()),
             };
-            let shape = Some(TensorShapeProto { dim: shape.iter().map(axis).collect() });
-            let tensor_type = Some(TypeProtoTensor { elem_type: Some(self.element), shape });
+            let shape = Some(TensorShapeProto {
+                dim: shape.iter().map(axis).collect(),
+            });
+            let tensor_type = Some(TypeProtoTensor {
+                elem_type: Some(self.element),
+                shape,
+            });
             ValueInfoProto {
                 name: Some(name.to_string()),
-                r#type: Some(TypeProto { tensor_type, sequence: None }),
+                r#type: Some(TypeProto {
+                    tensor_type,
+                    sequence: None,
+                }),
             }
         };
         let mut graph = GraphProto {
@@ -69,13 +89,15 @@ impl Graph {
             output: vec![value(&self.output)],
             ..Default::default()
         };
-        graph.initializer.extend(self.kernel.map(|(dims, float_data)| TensorProto {
-            name: Some("kernel".into()),
-            dims,
-            data_type: Some(DataType::FLOAT),
-            float_data,
-            ..Default::default()
-        }));
+        graph
+            .initializer
+            .extend(self.kernel.map(|(dims, float_data)| TensorProto {
+                name: Some("kernel".into()),
+                dims,
+                data_type: Some(DataType::FLOAT),
+                float_data,
+                ..Default::default()
+            }));
         let mut last = self.input.0.to_owned();
         for (index, Step(operator, attributes)) in self.steps.iter().enumerate() {
             let attribute = |(name, ints): &(&str, &[i64])| AttributeProto {
@@ -84,21 +106,33 @@ impl Graph {
                 r#type: Some(AttributeType::INTS),
                 ..Default::default()
             };
-            let output =
-                if index + 1 == self.steps.len() { self.output.0.into() } else { format!("value{index}") };
+            let output = if index + 1 == self.steps.len() {
+                self.output.0.into()
+            } else {
+                format!("value{index}")
+            };
             let input = [std::mem::replace(&mut last, output.clone())].into_iter();
             graph.node.push(NodeProto {
                 name: Some(format!("block{index}/{operator}")),
                 op_type: Some(operator.to_string()),
-                input: input.chain((*operator == "Conv").then(|| "kernel".into())).collect(),
+                input: input
+                    .chain((*operator == "Conv").then(|| "kernel".into()))
+                    .collect(),
                 output: vec![output],
                 attribute: attributes.iter().map(attribute).collect(),
                 domain: None,
             });
         }
-        let opset_import = vec![OperatorSetIdProto { domain: Some(String::new()), version: Some(18) }];
-        let model =
-            ModelProto { ir_version: Some(9), graph: Some(graph), opset_import, ..Default::default() };
+        let opset_import = vec![OperatorSetIdProto {
+            domain: Some(String::new()),
+            version: Some(18),
+        }];
+        let model = ModelProto {
+            ir_version: Some(9),
+            graph: Some(graph),
+            opset_import,
+            ..Default::default()
+        };
         folder.write("model.toml", settings);
         folder.write("model.onnx", model.write_buf().unwrap())
     }
@@ -111,7 +145,8 @@ pub(crate) fn video(
     frames: usize,
     level: fn(usize, usize, usize) -> usize,
 ) -> Vec<u8> {
-    let mut bytes = format!("YUV4MPEG2 W{width} H{height} F{rate} Cmono XCOLORRANGE=FULL\n").into_bytes();
+    let mut bytes =
+        format!("YUV4MPEG2 W{width} H{height} F{rate} Cmono XCOLORRANGE=FULL\n").into_bytes();
     for frame in 0..frames {
         bytes.extend(b"FRAME\n");
         bytes.extend((0..width * height).map(|at| level(frame, at % width, at / width) as u8));

@@ -26,7 +26,12 @@ fn depth_alpha_grey_and_format_give_the_same_pixels() {
         (plain.clone(), webp),
     ] {
         let path = folder.write("misnamed.jpg", saved(&picture, format));
-        assert_eq!(read_picture(&path).unwrap(), plain.to_rgb8(), "{:?}", picture.color());
+        assert_eq!(
+            read_picture(&path).unwrap(),
+            plain.to_rgb8(),
+            "{:?}",
+            picture.color()
+        );
     }
     let whole = saved(&plain, webp);
     let error = read_picture(&folder.write("cut.webp", &whole[..whole.len() - 2])).unwrap_err();
@@ -37,7 +42,12 @@ fn depth_alpha_grey_and_format_give_the_same_pixels() {
 fn a_folder_gives_its_pictures_and_videos_in_order_of_name() {
     let folder = Folder::new();
     let model = Graph::mean(&[]).save(&folder, LEVELS);
-    let grey = |level| saved(&RgbImage::from_pixel(4, 4, Rgb([level; 3])).into(), ImageFormat::Png);
+    let grey = |level| {
+        saved(
+            &RgbImage::from_pixel(4, 4, Rgb([level; 3])).into(),
+            ImageFormat::Png,
+        )
+    };
     folder.write("in/c/10.png", grey(30));
     folder.write("in/c/2.png", grey(20));
     folder.write("in/a.PNG", grey(10));

@@ -8,7 +8,12 @@ use crate::data;
 use crate::run::{Folder, command, json};
 
 fn names(parts: &Value) -> Vec<&str> {
-    parts.as_array().unwrap().iter().map(|part| part["name"].as_str().unwrap()).collect()
+    parts
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|part| part["name"].as_str().unwrap())
+        .collect()
 }
 
 fn check(path: &str) -> Value {
@@ -19,27 +24,52 @@ fn check(path: &str) -> Value {
         .args(["--frames=2", "--path", path, "--trace"])
         .arg(trace.path("trace.json"));
     let profile = json(&mut profile);
-    assert_eq!((&profile["path"], &profile["warm_runs"]), (&path.into(), &2.into()));
+    assert_eq!(
+        (&profile["path"], &profile["warm_runs"]),
+        (&path.into(), &2.into())
+    );
     assert_eq!(
         names(&profile["stages"]),
-        ["decode", "resize", "normalise", "wait", "transfer", "inference", "write"]
+        [
+            "decode",
+            "resize",
+            "normalise",
+            "wait",
+            "transfer",
+            "inference",
+            "write"
+        ]
     );
 
     let inference = &profile["inference"];
     let mut kinds = names(&inference["kinds"]);
     kinds.sort_unstable();
-    assert_eq!(kinds, ["MLP", "attention core", "attention projections", "convolution", "other"]);
+    assert_eq!(
+        kinds,
+        [
+            "MLP",
+            "attention core",
+            "attention projections",
+            "convolution",
+            "other"
+        ]
+    );
     let layers = ["embed".into()]
         .into_iter()
         .chain((0..12).map(|layer| format!("layer{layer}")))
         .chain(["head".into()]);
     assert_eq!(names(&inference["layers"]), layers.collect::<Vec<_>>());
-    // The MLP's 1,536 floats for each of 257 tokens, and a little over twelve matrices of 384 by 384.
+    // The MLP's 1,536 floats for each of 257 tokens, and a little over twelve matrices
+    // of 384 by 384.
     let layer = &inference["layers"][3];
     assert!(layer["largest_output_bytes"].as_u64().unwrap() >= 257 * 1536 * 4);
-    assert_eq!(layer["weight_bytes"].as_u64().unwrap() / (384 * 384 * 4), 12);
+    assert_eq!(
+        layer["weight_bytes"].as_u64().unwrap() / (384 * 384 * 4),
+        12
+    );
 
-    let trace: Value = serde_json::from_slice(&fs::read(trace.path("trace.json")).unwrap()).unwrap();
+    let trace: Value =
+        serde_json::from_slice(&fs::read(trace.path("trace.json")).unwrap()).unwrap();
     assert!(
         ["decode", "inference", "layer11", "MLP"]
             .iter()
@@ -62,7 +92,10 @@ fn the_fallback_path_tells_its_layers_and_kinds() {
 fn doctor_explains_each_rung_and_the_route_of_a_gfx1151() {
     let folder = Folder::new();
     let model = crate::generated::Graph::mean(&[]).save(&folder, "");
-    folder.write("sys/class/kfd/kfd/topology/nodes/1/properties", "gfx_target_version 110501\n");
+    folder.write(
+        "sys/class/kfd/kfd/topology/nodes/1/properties",
+        "gfx_target_version 110501\n",
+    );
     let mut doctor = command("doctor");
     doctor
         .arg("--model")
@@ -74,10 +107,18 @@ fn doctor_explains_each_rung_and_the_route_of_a_gfx1151() {
         (&found["gpus"][0]["name"], &found["chosen"]),
         (&"AMD gfx1151".into(), &"onnxruntime/cpu".into())
     );
-    assert!(found["gpus"][0]["advice"].as_str().unwrap().starts_with("WebGPU"));
+    assert!(
+        found["gpus"][0]["advice"]
+            .as_str()
+            .unwrap()
+            .starts_with("WebGPU")
+    );
     let rungs = found["rungs"].as_array().unwrap();
     assert_eq!(
-        rungs.iter().map(|rung| rung["works"] == true).collect::<Vec<_>>(),
+        rungs
+            .iter()
+            .map(|rung| rung["works"] == true)
+            .collect::<Vec<_>>(),
         [false, false, false, true, true]
     );
     assert!(rungs[2]["reason"].as_str().unwrap().contains("gone.so"));

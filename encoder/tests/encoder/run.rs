@@ -60,8 +60,18 @@ impl Folder {
         let summary = json(command.current_dir(&self.0).args(["--out", "out.npy"]));
         let array = npyz::NpyFile::new(fs::File::open(self.path("out.npy")).unwrap()).unwrap();
         fs::remove_file(self.path("out.npy")).unwrap();
-        let &[_, width] = array.shape() else { panic!("the array is no matrix") };
-        (summary, array.into_vec().unwrap().chunks(width as usize).map(Vec::from).collect())
+        let &[_, width] = array.shape() else {
+            panic!("the array is no matrix")
+        };
+        (
+            summary,
+            array
+                .into_vec()
+                .unwrap()
+                .chunks(width as usize)
+                .map(Vec::from)
+                .collect(),
+        )
     }
 
     /// The command fails with this cause, and leaves no file.
@@ -69,7 +79,10 @@ impl Folder {
     pub(crate) fn assert_refuses(&self, command: &mut Command, cause: &str) {
         let files = || fs::read_dir(&self.0).unwrap().count();
         let before = files();
-        assert_fails_with(command.current_dir(&self.0).args(["--out", "out.npy"]), cause);
+        assert_fails_with(
+            command.current_dir(&self.0).args(["--out", "out.npy"]),
+            cause,
+        );
         assert_eq!(files(), before);
     }
 }

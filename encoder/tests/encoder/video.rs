@@ -38,11 +38,20 @@ fn one_second_at_60_fps_gives_24_frames() {
     let folder = folder();
     folder.write("in.y4m", counting("60:1", 60));
     let (summary, frames) = sampled(&folder, &["in.y4m"]);
-    assert_eq!(frames, (0..24).map(|sample| sample * 60 / 24).collect::<Vec<_>>());
-    assert_eq!((summary["frames"].as_u64(), summary["fps"].as_f64()), (Some(24), Some(24.0)));
+    assert_eq!(
+        frames,
+        (0..24).map(|sample| sample * 60 / 24).collect::<Vec<_>>()
+    );
+    assert_eq!(
+        (summary["frames"].as_u64(), summary["fps"].as_f64()),
+        (Some(24), Some(24.0))
+    );
     assert!(summary["times_real_time"].as_f64().unwrap() > 0.0);
 
-    assert_eq!(sampled(&folder, &["in.y4m", "--fps", "source"]).1, (0..60).collect::<Vec<_>>());
+    assert_eq!(
+        sampled(&folder, &["in.y4m", "--fps", "source"]).1,
+        (0..60).collect::<Vec<_>>()
+    );
     assert_eq!(sampled(&folder, &["in.y4m", "--fps", "5/2"]).1, [0, 24, 48]);
     folder.write("model.toml", format!("{LEVELS}fps = 2"));
     assert_eq!(sampled(&folder, &["in.y4m"]).1, [0, 30]);
@@ -56,8 +65,14 @@ fn a_damaged_y4m_is_refused_before_any_work() {
         (&whole[..whole.len() - 1], "cut short inside frame 3"),
         (&whole[..20], "header is cut short"),
         (garbled.as_bytes(), "damaged at frame 0"),
-        (b"YUV4MPEG2 W99999 H99999 F24:1\nFRAME\n", "over the limit of 70 million pixels"),
-        (b"YUV4MPEG2 W1 H1 F1:4000000000 Cmono\nFRAME\nx", "hours, over the limit"),
+        (
+            b"YUV4MPEG2 W99999 H99999 F24:1\nFRAME\n",
+            "over the limit of 70 million pixels",
+        ),
+        (
+            b"YUV4MPEG2 W1 H1 F1:4000000000 Cmono\nFRAME\nx",
+            "hours, over the limit",
+        ),
         (b"YUV4MPEG2 W2 H2 F0:0\n", "no usable frame rate"),
         (b"YUV4MPEG2 W2 H2 F24:1\n", "holds no frames"),
     ] {
@@ -95,11 +110,26 @@ fn every_container_samples_the_frames_that_y4m_does() {
 fn a_variable_rate_is_sampled_by_timestamp() {
     let folder = folder();
     folder.write("in.y4m", counting("10:1", 12));
-    ffmpeg(&folder, "-vf select=lt(n\\,3)+gt(n\\,7) -c:v png -pix_fmt rgb24 in.mkv");
-    assert_eq!(sampled(&folder, &["in.mkv", "--fps", "5"]).1, [0, 2, 2, 2, 8, 10]);
-    assert_eq!(sampled(&folder, &["in.mkv", "--fps", "source"]).1, [0, 1, 2, 8, 9, 10, 11]);
-    ffmpeg(&folder, "-vf setpts=N*100000/TB -c:v png -pix_fmt rgb24 -live 1 endless.mkv");
-    folder.assert_refuses(&mut command(&["endless.mkv", "--fps", "1/10000"]), "limit of 24");
+    ffmpeg(
+        &folder,
+        "-vf select=lt(n\\,3)+gt(n\\,7) -c:v png -pix_fmt rgb24 in.mkv",
+    );
+    assert_eq!(
+        sampled(&folder, &["in.mkv", "--fps", "5"]).1,
+        [0, 2, 2, 2, 8, 10]
+    );
+    assert_eq!(
+        sampled(&folder, &["in.mkv", "--fps", "source"]).1,
+        [0, 1, 2, 8, 9, 10, 11]
+    );
+    ffmpeg(
+        &folder,
+        "-vf setpts=N*100000/TB -c:v png -pix_fmt rgb24 -live 1 endless.mkv",
+    );
+    folder.assert_refuses(
+        &mut command(&["endless.mkv", "--fps", "1/10000"]),
+        "limit of 24",
+    );
 }
 
 #[test]
@@ -108,16 +138,27 @@ fn a_change_of_size_loses_no_frame() {
     let folder = folder();
     folder.write("in.y4m", counting("25:1", 50));
     ffmpeg(&folder, "-vf trim=end_frame=25,scale=32:32 -q:v 1 a.mjpeg");
-    ffmpeg(&folder, "-vf trim=start_frame=25,setpts=PTS-STARTPTS,scale=64:48 -q:v 1 b.mjpeg");
+    ffmpeg(
+        &folder,
+        "-vf trim=start_frame=25,setpts=PTS-STARTPTS,scale=64:48 -q:v 1 b.mjpeg",
+    );
     folder.write(
         "both.mjpeg",
-        ["a.mjpeg", "b.mjpeg"].map(|name| fs::read(folder.path(name)).unwrap()).concat(),
+        ["a.mjpeg", "b.mjpeg"]
+            .map(|name| fs::read(folder.path(name)).unwrap())
+            .concat(),
     );
     for fps in ["source", "7"] {
         let [found, expected] =
             ["both.mjpeg", "in.y4m"].map(|name| sampled(&folder, &[name, "--fps", fps]).1);
         assert_eq!(found.len(), expected.len());
-        assert!(found.iter().zip(&expected).all(|(a, b)| a.abs_diff(*b) <= 1), "{found:?} at {fps}");
+        assert!(
+            found
+                .iter()
+                .zip(&expected)
+                .all(|(a, b)| a.abs_diff(*b) <= 1),
+            "{found:?} at {fps}"
+        );
     }
 }
 
@@ -136,7 +177,10 @@ fn one_frame_is_a_picture_and_an_animation_is_a_video() {
     assert_eq!(sampled(&folder, &["one%d.tif"]).1, [2]);
     folder.assert_refuses(command(&[]).arg(crate::data("tiled.avif")), "cannot read");
     ffmpeg(&folder, "-f apng -pix_fmt rgb24 moving.png");
-    assert_eq!(sampled(&folder, &["moving.png", "--fps", "source"]).1, [0, 1, 2]);
+    assert_eq!(
+        sampled(&folder, &["moving.png", "--fps", "source"]).1,
+        [0, 1, 2]
+    );
 }
 
 #[test]
@@ -144,10 +188,17 @@ fn one_frame_is_a_picture_and_an_animation_is_a_video() {
 fn a_container_that_is_cut_short_is_refused() {
     let folder = folder();
     folder.write("in.y4m", counting("24:1", 200));
-    for (options, name) in
-        [("", "a.mp4"), ("-movflags faststart ", "b.mp4"), ("", "c.mkv"), ("", "d.avi"), ("", "e.mov")]
-    {
-        ffmpeg(&folder, &format!("-vf scale=320:160,noise=alls=20:allf=t -c:v mpeg4 {options}{name}"));
+    for (options, name) in [
+        ("", "a.mp4"),
+        ("-movflags faststart ", "b.mp4"),
+        ("", "c.mkv"),
+        ("", "d.avi"),
+        ("", "e.mov"),
+    ] {
+        ffmpeg(
+            &folder,
+            &format!("-vf scale=320:160,noise=alls=20:allf=t -c:v mpeg4 {options}{name}"),
+        );
         assert_eq!(sampled(&folder, &[name]).1.len(), 200);
         let whole = fs::read(folder.path(name)).unwrap();
         folder.write(name, &whole[..whole.len() / 2]);

@@ -7,13 +7,31 @@ const MOST: usize = 10;
 
 pub fn annotations(comparison: &Comparison) -> String {
     let of = |side, outcome| {
-        let failures = comparison.failures.iter().filter(move |failure| failure.side == side);
-        let rows = comparison.benchmarks.iter().filter(move |row| row.outcome == outcome);
-        let rows = rows.map(|row| (format!("{}: {}", word(row.verdict), row.name()), row.reasons.join("\n")));
-        failures.map(|failure| (failure.title(), failure.message.clone())).chain(rows)
+        let failures = comparison
+            .failures
+            .iter()
+            .filter(move |failure| failure.side == side);
+        let rows = comparison
+            .benchmarks
+            .iter()
+            .filter(move |row| row.outcome == outcome);
+        let rows = rows.map(|row| {
+            (
+                format!("{}: {}", word(row.verdict), row.name()),
+                row.reasons.join("\n"),
+            )
+        });
+        failures
+            .map(|failure| (failure.title(), failure.message.clone()))
+            .chain(rows)
     };
-    let warnings = comparison.warnings.iter().map(|warning| ("benchtrail".to_owned(), warning.clone()));
-    let errors = of(Side::Head, Outcome::Fail).take(MOST).map(|said| command("error", said));
+    let warnings = comparison
+        .warnings
+        .iter()
+        .map(|warning| ("benchtrail".to_owned(), warning.clone()));
+    let errors = of(Side::Head, Outcome::Fail)
+        .take(MOST)
+        .map(|said| command("error", said));
     errors
         .chain(
             warnings
@@ -25,7 +43,11 @@ pub fn annotations(comparison: &Comparison) -> String {
 }
 
 fn command(level: &str, (title, message): (String, String)) -> String {
-    let escape = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
+    let escape = |text: &str| {
+        text.replace('%', "%25")
+            .replace('\r', "%0D")
+            .replace('\n', "%0A")
+    };
     format!(
         "::{level} title={}::{}\n",
         escape(&title).replace(':', "%3A").replace(',', "%2C"),

@@ -6,7 +6,13 @@ use crate::text::rounded;
 use crate::{Point, Report, Series};
 
 pub(super) fn write(report: &Report, to: &mut dyn Write) -> io::Result<()> {
-    write_points(report.series.iter().map(|series| (series, &series.points[..])), to)
+    write_points(
+        report
+            .series
+            .iter()
+            .map(|series| (series, &series.points[..])),
+        to,
+    )
 }
 
 pub(crate) fn write_points<'a>(
@@ -26,12 +32,23 @@ pub(crate) fn write_points<'a>(
         "testbed",
     ])?;
     for (series, points) in all {
-        let [benchmark, metric, unit, testbed] =
-            [&series.benchmark, &series.metric, &series.unit, &series.testbed].map(|text| inert(text));
+        let [benchmark, metric, unit, testbed] = [
+            &series.benchmark,
+            &series.metric,
+            &series.unit,
+            &series.testbed,
+        ]
+        .map(|text| inert(text));
         for point in points {
-            // An estimate's digits past the sixth are noise, and would be a third of the file.
-            let shown =
-                |value| if point.pairs > 0 && point.value != point.raw { rounded(value, 6) } else { value };
+            // An estimate's digits past the sixth are noise, and would be a third of
+            // the file.
+            let shown = |value| {
+                if point.pairs > 0 && point.value != point.raw {
+                    rounded(value, 6)
+                } else {
+                    value
+                }
+            };
             let [value, low, high] = [point.value, point.interval[0], point.interval[1]].map(shown);
             rows.serialize((
                 inert(&point.commit),
@@ -60,5 +77,9 @@ fn of_writer(error: csv::Error) -> io::Error {
 
 /// A spreadsheet runs a cell that starts like a formula, unless an apostrophe leads.
 fn inert(text: &str) -> String {
-    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text.to_owned() }
+    if text.trim_start().starts_with(['=', '+', '-', '@']) {
+        format!("'{text}")
+    } else {
+        text.to_owned()
+    }
 }

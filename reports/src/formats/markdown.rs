@@ -1,7 +1,7 @@
 //! A comparison as GitHub's Markdown.
 //!
-//! It may come from a fork's artifact. So all of its text goes in code spans and blocks, where
-//! nothing is markup, a link or a mention.
+//! It may come from a fork's artifact. So all of its text goes in code spans and
+//! blocks, where nothing is markup, a link or a mention.
 
 use std::io::{self, Write};
 
@@ -16,7 +16,11 @@ pub(super) fn write(comparison: &Comparison, to: &mut dyn Write) -> io::Result<(
 
 /// At most `most` bytes. What doesn't fit is left out from the harmless end, and counted.
 pub fn markdown(comparison: &Comparison, most: usize) -> String {
-    let mut shown = comparison.benchmarks.len().max(comparison.failures.len()).max(comparison.warnings.len());
+    let mut shown = comparison
+        .benchmarks
+        .len()
+        .max(comparison.failures.len())
+        .max(comparison.warnings.len());
     loop {
         let page = page(comparison, shown);
         if page.len() <= most || shown == 0 {
@@ -35,25 +39,46 @@ fn page(comparison: &Comparison, shown: usize) -> String {
         comparison.headline()
     );
     for failure in comparison.failures.iter().take(shown) {
-        page += &format!("{}\n\n{}", span(&failure.title()), block(&cut(&failure.message)));
+        page += &format!(
+            "{}\n\n{}",
+            span(&failure.title()),
+            block(&cut(&failure.message))
+        );
     }
     for warning in comparison.warnings.iter().take(shown) {
         page += &format!("> ⚠️ {}\n\n", span(warning));
     }
 
     let rows = &comparison.benchmarks[..shown.min(comparison.benchmarks.len())];
-    let (quiet, notable): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.verdict == Verdict::Unchanged);
+    let (quiet, notable): (Vec<_>, Vec<_>) = rows
+        .iter()
+        .partition(|row| row.verdict == Verdict::Unchanged);
     page += &rows_with_reasons(&notable);
     if !quiet.is_empty() {
-        page += &folded(&format!("{} unchanged", quiet.len()), &rows_with_reasons(&quiet));
+        page += &folded(
+            &format!("{} unchanged", quiet.len()),
+            &rows_with_reasons(&quiet),
+        );
     }
-    let lengths = [comparison.benchmarks.len(), comparison.failures.len(), comparison.warnings.len()];
-    let left_out: usize = lengths.iter().map(|length| length.saturating_sub(shown)).sum();
+    let lengths = [
+        comparison.benchmarks.len(),
+        comparison.failures.len(),
+        comparison.warnings.len(),
+    ];
+    let left_out: usize = lengths
+        .iter()
+        .map(|length| length.saturating_sub(shown))
+        .sum();
     if left_out > 0 {
-        page += &format!("{left_out} more did not fit; the worst are above, and the JSON holds all.\n\n");
+        page += &format!(
+            "{left_out} more did not fit; the worst are above, and the JSON holds all.\n\n"
+        );
     }
     if !comparison.differences.is_empty() {
-        page += &folded("What else differs", &block(&cut(&comparison.differences.join("\n"))));
+        page += &folded(
+            "What else differs",
+            &block(&cut(&comparison.differences.join("\n"))),
+        );
     }
     page + "To reproduce it:\n\n" + &block(&cut(&comparison.reproduce))
 }
@@ -70,7 +95,10 @@ fn rows_with_reasons(rows: &[&Row]) -> String {
     if rows.is_empty() {
         return String::new();
     }
-    let mut table = format!("| {} |\n|---|---|--:|--:|--:|---|--:|\n", Row::HEADINGS.join(" | "));
+    let mut table = format!(
+        "| {} |\n|---|---|--:|--:|--:|---|--:|\n",
+        Row::HEADINGS.join(" | ")
+    );
     let mut reasons = String::new();
     for row in rows {
         let [verdict, name, base, head, rest @ ..] = row.cells();
@@ -82,7 +110,10 @@ fn rows_with_reasons(rows: &[&Row]) -> String {
         );
         reasons += &format!("{}\n", cut(&text::printable(&row.name())));
         reasons.extend(
-            row.reasons.iter().take(20).map(|reason| format!("  {}\n", cut(&text::printable(reason)))),
+            row.reasons
+                .iter()
+                .take(20)
+                .map(|reason| format!("  {}\n", cut(&text::printable(reason)))),
         );
     }
     format!("{table}\n{}", block(reasons.trim_end()))
@@ -104,9 +135,19 @@ fn span(text: &str) -> String {
     if !text.contains(['`', '|']) {
         return format!("`{text}`");
     }
-    // A bar would end a table's cell even in a span. Between tags Markdown still applies, so all signs go.
-    let entity = |c: char| if c.is_ascii_punctuation() { format!("&#{};", c as u8) } else { c.into() };
-    format!("<code>{}</code>", text.chars().map(entity).collect::<String>())
+    // A bar would end a table's cell even in a span. Between tags Markdown still
+    // applies, so all signs go.
+    let entity = |c: char| {
+        if c.is_ascii_punctuation() {
+            format!("&#{};", c as u8)
+        } else {
+            c.into()
+        }
+    };
+    format!(
+        "<code>{}</code>",
+        text.chars().map(entity).collect::<String>()
+    )
 }
 
 /// Its fence is longer than any run of backticks inside.

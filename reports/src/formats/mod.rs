@@ -1,4 +1,5 @@
-//! The documents that `--format` prints. A format is one file here, and one line in its document's `FORMATS`.
+//! The documents that `--format` prints. A format is one file here, and one line in its
+//! document's `FORMATS`.
 
 mod annotations;
 pub(crate) mod csv;

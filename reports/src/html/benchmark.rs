@@ -16,17 +16,32 @@ const MOST_CHANGES: usize = 100;
 const MOST_GROUPS: usize = 4;
 
 /// The page, and those of its charts that no other page has.
-pub(super) fn page(site: &Site, benchmark: &Benchmark, groups: &[Group]) -> io::Result<(Value, Vec<Chart>)> {
+pub(super) fn page(
+    site: &Site,
+    benchmark: &Benchmark,
+    groups: &[Group],
+) -> io::Result<(Value, Vec<Chart>)> {
     let main = benchmark.main();
-    let (parts, others): (Vec<&Series>, Vec<_>) =
-        benchmark.series[1..].iter().partition(|series| series.whole_and_part().is_some());
-    let varies = |series: &&&Series| series.points.iter().any(|point| point.value != newest(series).value);
+    let (parts, others): (Vec<&Series>, Vec<_>) = benchmark.series[1..]
+        .iter()
+        .partition(|series| series.whole_and_part().is_some());
+    let varies = |series: &&&Series| {
+        series
+            .points
+            .iter()
+            .any(|point| point.value != newest(series).value)
+    };
     let is_same_whole = |a: &&Series, b: &&Series| {
-        a.unit == b.unit && a.whole_and_part().map(|names| names.0) == b.whole_and_part().map(|names| names.0)
+        a.unit == b.unit
+            && a.whole_and_part().map(|names| names.0) == b.whole_and_part().map(|names| names.0)
     };
 
     let mut plots = vec![plots::trend(site, benchmark, main)];
-    plots.extend(parts.chunk_by(is_same_whole).map(|parts| plots::stack(site, benchmark, parts)));
+    plots.extend(
+        parts
+            .chunk_by(is_same_whole)
+            .map(|parts| plots::stack(site, benchmark, parts)),
+    );
     plots.extend(
         others
             .iter()
@@ -35,18 +50,41 @@ pub(super) fn page(site: &Site, benchmark: &Benchmark, groups: &[Group]) -> io::
             .map(|one| plots::trend(site, benchmark, one)),
     );
     let metrics_end = plots.len();
-    plots.extend(benchmark.series.iter().filter_map(|series| plots::percentiles(site, benchmark, series)));
-    let charts: Vec<_> = plots.into_iter().map(|plot| plot.draw(site)).collect::<io::Result<_>>()?;
+    plots.extend(
+        benchmark
+            .series
+            .iter()
+            .filter_map(|series| plots::percentiles(site, benchmark, series)),
+    );
+    let charts: Vec<_> = plots
+        .into_iter()
+        .map(|plot| plot.draw(site))
+        .collect::<io::Result<_>>()?;
 
     let distribution = |series: &&Series| {
-        let title = format!("{} at {}", series.metric, text::short(&newest(series).commit));
+        let title = format!(
+            "{} at {}",
+            series.metric,
+            text::short(&newest(series).commit)
+        );
         histograms(&[(&title, &series.distribution)], &series.unit)
     };
-    let sampled = benchmark.series.iter().filter(|series| !series.distribution.is_empty());
-    let shared: Vec<_> =
-        groups.iter().filter(|group| group.files.contains(&benchmark.file)).take(MOST_GROUPS).collect();
+    let sampled = benchmark
+        .series
+        .iter()
+        .filter(|series| !series.distribution.is_empty());
+    let shared: Vec<_> = groups
+        .iter()
+        .filter(|group| group.files.contains(&benchmark.file))
+        .take(MOST_GROUPS)
+        .collect();
     let own_script = format!("{}.js", benchmark.stem);
-    let now = |series: &&Series| json!([series.metric, text::quantity(newest(series).value, &series.unit)]);
+    let now = |series: &&Series| {
+        json!([
+            series.metric,
+            text::quantity(newest(series).value, &series.unit)
+        ])
+    };
     let page = json!({
         "project": site.report.project,
         "id": main.benchmark,
@@ -87,10 +125,16 @@ fn changes(site: &Site, benchmark: &Benchmark) -> Value {
         .flat_map(|&series| series.changes.iter().map(move |change| (series, change)))
         .collect();
     all.sort_by_key(|(_, change)| {
-        (std::cmp::Reverse(site.place(&change.commit).map(|place| place.x)), &change.until)
+        (
+            std::cmp::Reverse(site.place(&change.commit).map(|place| place.x)),
+            &change.until,
+        )
     });
     let places = all.chunk_by(|(_, a), (_, b)| (&a.commit, &a.until) == (&b.commit, &b.until));
-    places.take(MOST_CHANGES).map(|moved| changes::row(site, &moved.to_vec())).collect()
+    places
+        .take(MOST_CHANGES)
+        .map(|moved| changes::row(site, &moved.to_vec()))
+        .collect()
 }
 
 fn numbers(site: &Site, series: &Series, point: &Point) -> Option<Value> {
@@ -101,7 +145,10 @@ fn numbers(site: &Site, series: &Series, point: &Point) -> Option<Value> {
         () if point.unpaired => "not paired with older commits",
         () => "",
     };
-    let (name, subject) = (text::short(&point.commit), text::shortened(&place.commit.subject, 60));
+    let (name, subject) = (
+        text::short(&point.commit),
+        text::shortened(&place.commit.subject, 60),
+    );
     Some(json!([
         place.file,
         name,

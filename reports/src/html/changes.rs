@@ -22,7 +22,9 @@ pub(super) fn way(has_fallen: bool) -> &'static str {
 }
 
 pub(super) fn has_fallen(change: &Change) -> bool {
-    change.code_ratio.map_or(change.to < change.from, |ratio| ratio < 1.0)
+    change
+        .code_ratio
+        .map_or(change.to < change.from, |ratio| ratio < 1.0)
 }
 
 /// One benchmark's changes at one place.
@@ -31,7 +33,9 @@ pub(super) fn row(site: &Site, moved: &Moved) -> Value {
     let values = |series: &Series, change: &Change| {
         [change.from, change.to].map(|value| text::quantity(value, &series.unit))
     };
-    let others = moved[1..].iter().filter(|(series, _)| !series.mirrors_time());
+    let others = moved[1..]
+        .iter()
+        .filter(|(series, _)| !series.mirrors_time());
     let other = |&(series, change): &(&Series, &Change)| {
         format!("{} {}", series.metric, values(series, change).join(" → "))
     };
@@ -75,7 +79,8 @@ pub(super) fn instructions(counts: &Instructions) -> Value {
     json!({ "total": text::instructions(counts)[0], "functions": counts.functions.iter().map(function).collect::<Value>() })
 }
 
-/// A commit or range, with the first `most` benchmarks that it moved, and so many of its files.
+/// A commit or range, with the first `most` benchmarks that it moved, and so many of
+/// its files.
 pub(super) fn cause(site: &Site, cause: &Cause, all: &[Moved], most: usize, files: usize) -> Value {
     json!({
         "commit": site.commit(&cause.commit),
@@ -89,12 +94,17 @@ pub(super) fn cause(site: &Site, cause: &Cause, all: &[Moved], most: usize, file
     })
 }
 
-/// Newest first. One that lasts over many commits, or hits many benchmarks, is shown once.
-pub(super) fn failures<'a>(site: &Site, all: impl DoubleEndedIterator<Item = &'a Failure>) -> Vec<Value> {
+/// Newest first. One that lasts over many commits, or hits many benchmarks, is shown
+/// once.
+pub(super) fn failures<'a>(
+    site: &Site,
+    all: impl DoubleEndedIterator<Item = &'a Failure>,
+) -> Vec<Value> {
     let (mut groups, mut places) = (Vec::<Vec<_>>::new(), HashMap::new());
     for failure in all.rev() {
-        let place =
-            *places.entry((&failure.stage, failure.cause(), &failure.testbed)).or_insert(groups.len());
+        let place = *places
+            .entry((&failure.stage, failure.cause(), &failure.testbed))
+            .or_insert(groups.len());
         groups.resize_with(places.len(), Vec::new);
         groups[place].push(failure);
     }

@@ -13,7 +13,8 @@ use crate::{Cause, Commit, Failure, Mark, Moved, Series, text};
 /// The most steps that a commit is said to be a candidate for.
 const MOST_SUSPICIONS: usize = 5;
 
-/// The most benchmarks that a step names on the page of a commit whose results are not listed.
+/// The most benchmarks that a step names on the page of a commit whose results are not
+/// listed.
 const MOST_OLD_ROWS: usize = 20;
 
 const MOST_FILES: usize = 200;
@@ -22,7 +23,8 @@ const MOST_FILES: usize = 200;
 pub(super) struct Page<'a> {
     #[serde(flatten)]
     about: Value,
-    /// A report has hundreds of thousands of these, so they are plain lists: file, id, value, difference and facts.
+    /// A report has hundreds of thousands of these, so they are plain lists: file, id,
+    /// value, difference and facts.
     results: Vec<(&'a str, String, String, String, String)>,
 }
 
@@ -41,26 +43,39 @@ pub(super) fn events<'a>(site: &Site<'a>) -> Vec<Events<'a>> {
     let (report, index) = (site.report, |commit: &str| Some(site.place(commit)?.index));
     let mut all = vec![Events::default(); report.commits.len()];
     for (cause, moved) in report.steps_by_cause() {
-        let Some(last) = index(&cause.commit) else { continue };
+        let Some(last) = index(&cause.commit) else {
+            continue;
+        };
         if let Some(previous) = index(&cause.previous).filter(|previous| previous + 1 < last) {
             let view = Arc::new(changes::cause(site, cause, &moved, 5, 0));
-            let between =
-                all[previous + 1..last].iter_mut().filter(|events| events.suspected.len() < MOST_SUSPICIONS);
+            let between = all[previous + 1..last]
+                .iter_mut()
+                .filter(|events| events.suspected.len() < MOST_SUSPICIONS);
             between.for_each(|events| events.suspected.push(view.clone()));
         }
         all[last].causes.push((cause, moved));
     }
-    for (at, failure) in report.failures.iter().filter_map(|one| Some((index(&one.commit)?, one))) {
+    for (at, failure) in report
+        .failures
+        .iter()
+        .filter_map(|one| Some((index(&one.commit)?, one)))
+    {
         all[at].failures.push(failure);
     }
     for series in site.benchmarks.iter().map(Benchmark::main) {
-        for (at, mark) in series.marks.iter().filter_map(|one| Some((index(&one.commit)?, one))) {
+        for (at, mark) in series
+            .marks
+            .iter()
+            .filter_map(|one| Some((index(&one.commit)?, one)))
+        {
             all[at].marks.push((mark, series));
         }
     }
     for (series, drift) in report.drifts() {
         let ends = index(&drift.commit).zip(drift.until.as_deref().and_then(index));
-        ends.into_iter().flat_map(|(first, last)| first..=last).for_each(|at| all[at].drifting.push(series));
+        ends.into_iter()
+            .flat_map(|(first, last)| first..=last)
+            .for_each(|at| all[at].drifting.push(series));
     }
     all
 }
@@ -70,18 +85,30 @@ pub(super) fn page<'s>(site: &'s Site, index: usize, events: &Events) -> Page<'s
     let commit = &report.commits[index];
     let (mut results, mut carried) = (Vec::new(), 0);
     for benchmark in site.benchmarks.iter().take_while(|_| is_listed) {
-        let (all, rest) = (&benchmark.main().points, benchmark.points_from(benchmark.main(), index));
+        let (all, rest) = (
+            &benchmark.main().points,
+            benchmark.points_from(benchmark.main(), index),
+        );
         if let Some(point) = rest.first().filter(|point| *point.commit == commit.commit) {
             carried += usize::from(point.carried);
-            results.extend((!point.carried).then(|| result(site, benchmark, all.len() - rest.len())));
+            results
+                .extend((!point.carried).then(|| result(site, benchmark, all.len() - rest.len())));
         }
     }
     let mut facts = BTreeMap::<_, Vec<_>>::new();
     for &(mark, series) in &events.marks {
-        facts.entry((&mark.name, &mark.from, &mark.to)).or_default().push(series);
+        facts
+            .entry((&mark.name, &mark.from, &mark.to))
+            .or_default()
+            .push(series);
     }
     let named = |all: &[&Series]| text::listed(all.iter().map(|series| &series.benchmark));
-    let neighbour = |index: usize| report.commits.get(index).map(|commit| site.described(commit));
+    let neighbour = |index: usize| {
+        report
+            .commits
+            .get(index)
+            .map(|commit| site.described(commit))
+    };
     let about = json!({
             "project": report.project,
             "commit": site.described(commit),
@@ -111,7 +138,9 @@ fn result<'s>(
         .filter(|&value| value > 0.0 && !point.unpaired);
     let name = site
         .testbed(&series.testbed)
-        .map_or(series.benchmark.clone(), |testbed| format!("{} on {testbed}", series.benchmark));
+        .map_or(series.benchmark.clone(), |testbed| {
+            format!("{} on {testbed}", series.benchmark)
+        });
     let facts: Vec<_> = point
         .facts
         .iter()
@@ -119,7 +148,13 @@ fn result<'s>(
         .map(|(name, value)| format!("{name}: {value}"))
         .collect();
     let difference = before.map_or(String::new(), |before| text::ratio(point.value / before));
-    (&benchmark.file, name, text::quantity(point.value, &series.unit), difference, facts.join(" · "))
+    (
+        &benchmark.file,
+        name,
+        text::quantity(point.value, &series.unit),
+        difference,
+        facts.join(" · "),
+    )
 }
 
 /// All commits, newest first.
@@ -136,9 +171,21 @@ pub(super) fn list(site: &Site, events: &[Events]) -> Value {
             })
         };
         let worse = steps.clone().filter(is_worse).count();
-        let (file, name) = (&site.place(&commit.commit)?.file, text::short(&commit.commit));
+        let (file, name) = (
+            &site.place(&commit.commit)?.file,
+            text::short(&commit.commit),
+        );
         let (better, failed) = (steps.count() - worse, events.failures.len());
-        Some(json!([file, name, commit.subject, commit.tags, day(commit), worse, better, failed]))
+        Some(json!([
+            file,
+            name,
+            commit.subject,
+            commit.tags,
+            day(commit),
+            worse,
+            better,
+            failed
+        ]))
     };
     let newest_first = site.report.commits.iter().zip(events).rev();
     json!({ "project": site.report.project, "commits": newest_first.filter_map(row).collect::<Value>() })

@@ -10,19 +10,34 @@ use crate::text::rounded;
 use crate::{Comparison, Row, Verdict, text, word};
 
 pub(super) fn page(comparison: &Comparison, style: &str) -> io::Result<Value> {
-    // One scale for all rows, so that they can be compared. What is past twice or half sits at the edge.
-    let ends =
-        comparison.benchmarks.iter().flat_map(|row| row.interval.into_iter().flatten().chain(row.limit));
-    let reach =
-        ends.filter(|&end| end > 0.0).map(|end| end.ln().abs()).fold(0.05, f64::max).min(2_f64.ln()) * 1.15;
+    // One scale for all rows, so that they can be compared. What is past twice or half
+    // sits at the edge.
+    let ends = comparison
+        .benchmarks
+        .iter()
+        .flat_map(|row| row.interval.into_iter().flatten().chain(row.limit));
+    let reach = ends
+        .filter(|&end| end > 0.0)
+        .map(|end| end.ln().abs())
+        .fold(0.05, f64::max)
+        .min(2_f64.ln())
+        * 1.15;
     let across = |ratio: f64| (0.5 + ratio.max(1e-9).ln() / reach / 2.0).clamp(0.02, 0.98);
 
     let row = |row: &Row| {
         let [verdict, name, base, head, change, interval, pairs] = row.cells();
-        let bar =
-            row.ratio.zip(row.interval).map(|(ratio, ends)| interval_bar(across(ratio), ends.map(across)));
-        let both = row.distributions.as_ref().filter(|both| !both.base.is_empty() && !both.head.is_empty());
-        let counted = row.instructions.as_ref().map_or(Vec::new(), text::instructions);
+        let bar = row
+            .ratio
+            .zip(row.interval)
+            .map(|(ratio, ends)| interval_bar(across(ratio), ends.map(across)));
+        let both = row
+            .distributions
+            .as_ref()
+            .filter(|both| !both.base.is_empty() && !both.head.is_empty());
+        let counted = row
+            .instructions
+            .as_ref()
+            .map_or(Vec::new(), text::instructions);
         Ok(json!({
             "verdict": verdict,
             "outcome": row.outcome,

@@ -15,21 +15,33 @@ impl<'a> Failures<'a> {
         let mut by_scope = HashMap::<_, Vec<_>>::default();
         for (index, one) in all.iter().enumerate() {
             by_scope
-                .entry((&*one.testbed, one.benchmark.as_deref().or(one.target.as_deref())))
+                .entry((
+                    &*one.testbed,
+                    one.benchmark.as_deref().or(one.target.as_deref()),
+                ))
                 .or_default()
                 .push(index);
         }
         Self { all, by_scope }
     }
 
-    /// Oldest first: its own, its entry's whatever the thread count, its target's, and the whole commit's.
+    /// Oldest first: its own, its entry's whatever the thread count, its target's, and
+    /// the whole commit's.
     pub(super) fn of(&self, series: &'a Series) -> Vec<&'a Failure> {
         let id = &*series.benchmark;
-        let (entry, target) = (id.rfind("::t="), id.match_indices('/').nth(1).map(|(slash, _)| slash));
-        let scopes =
-            [Some(id.len()), entry, target].into_iter().flatten().map(|end| Some(&id[..end])).chain([None]);
-        let mut indexes: Vec<_> =
-            scopes.filter_map(|scope| self.by_scope.get(&(&*series.testbed, scope))).flatten().collect();
+        let (entry, target) = (
+            id.rfind("::t="),
+            id.match_indices('/').nth(1).map(|(slash, _)| slash),
+        );
+        let scopes = [Some(id.len()), entry, target]
+            .into_iter()
+            .flatten()
+            .map(|end| Some(&id[..end]))
+            .chain([None]);
+        let mut indexes: Vec<_> = scopes
+            .filter_map(|scope| self.by_scope.get(&(&*series.testbed, scope)))
+            .flatten()
+            .collect();
         indexes.sort();
         indexes.into_iter().map(|&index| &self.all[index]).collect()
     }

@@ -23,9 +23,21 @@ impl<'a> Folder<'a> {
             Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
             list => list?,
         };
-        let is_plain_name = |name: &&str| Path::new(name).file_name().is_some_and(|file| file == *name);
-        let before = list.lines().filter(is_plain_name).map(String::from).collect();
-        let folder = Self { path, before, written: Mutex::default() };
+        let is_plain_name = |name: &&str| {
+            Path::new(name)
+                .file_name()
+                .is_some_and(|file| file == *name)
+        };
+        let before = list
+            .lines()
+            .filter(is_plain_name)
+            .map(String::from)
+            .collect();
+        let folder = Self {
+            path,
+            before,
+            written: Mutex::default(),
+        };
         folder.ensure_ours("index.html")?;
         // Anew, so that what is added follows neither a link nor half a line.
         write_list(path, &folder.before)?;
@@ -35,7 +47,10 @@ impl<'a> Folder<'a> {
     fn ensure_ours(&self, name: &str) -> io::Result<()> {
         let path = self.path.join(name);
         if !self.before.contains(name) && path.symlink_metadata().is_ok() {
-            let message = format!("benchtrail did not write {}; choose another folder", path.display());
+            let message = format!(
+                "benchtrail did not write {}; choose another folder",
+                path.display()
+            );
             return Err(io::Error::new(ErrorKind::AlreadyExists, message));
         }
         Ok(())
@@ -57,12 +72,18 @@ impl<'a> Folder<'a> {
     }
 
     pub(super) fn remove_stale(self) -> io::Result<()> {
-        let written = self.written.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let written = self
+            .written
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner);
         let mut stale = self.before.difference(&written).peekable();
         if stale.peek().is_none() {
             return Ok(());
         }
-        for path in stale.map(|name| self.path.join(name)).filter(|path| path.exists()) {
+        for path in stale
+            .map(|name| self.path.join(name))
+            .filter(|path| path.exists())
+        {
             fs::remove_file(path)?;
         }
         write_list(self.path, &written)
@@ -72,14 +93,24 @@ impl<'a> Folder<'a> {
 /// Whole or not at all, since without it the folder would seem to be another's.
 fn write_list(folder: &Path, names: &BTreeSet<String>) -> io::Result<()> {
     let partial = folder.join(LIST).with_extension("new");
-    replace(&partial, names.iter().map(|name| format!("{name}\n")).collect::<String>().as_bytes())?;
+    replace(
+        &partial,
+        names
+            .iter()
+            .map(|name| format!("{name}\n"))
+            .collect::<String>()
+            .as_bytes(),
+    )?;
     fs::rename(partial, folder.join(LIST))
 }
 
-/// It never writes through a link. A file that is right already keeps its date, so only what changed is published again.
+/// It never writes through a link. A file that is right already keeps its date, so only
+/// what changed is published again.
 fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     match path.symlink_metadata() {
-        Ok(old) if old.is_file() && old.len() == content.len() as u64 && fs::read(path)? == content => {
+        Ok(old)
+            if old.is_file() && old.len() == content.len() as u64 && fs::read(path)? == content =>
+        {
             return Ok(());
         }
         Ok(_) => fs::remove_file(path)?,
@@ -88,11 +119,18 @@ fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     fs::write(path, content)
 }
 
-/// A file's name before its dot: readable, short enough for any file system, and unique through a hash.
+/// A file's name before its dot: readable, short enough for any file system, and unique
+/// through a hash.
 pub(super) fn stem(name: &str, distinction: &str) -> String {
-    let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let words = name
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty());
     let readable = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
     let hash = blake3::hash(format!("{distinction}\0{name}").as_bytes());
     let end = readable[readable.len().saturating_sub(40)..].trim_start_matches('-');
-    format!("{}-{}", if end.is_empty() { "page" } else { end }, &hash.to_hex()[..10])
+    format!(
+        "{}-{}",
+        if end.is_empty() { "page" } else { end },
+        &hash.to_hex()[..10]
+    )
 }

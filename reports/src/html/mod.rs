@@ -32,14 +32,26 @@ const TEMPLATES: [(&str, &str); 9] = [
     ("parts.html", include_str!("../../templates/parts.html")),
     ("charts.html", include_str!("../../templates/charts.html")),
     ("changes.html", include_str!("../../templates/changes.html")),
-    ("overview.html", include_str!("../../templates/overview.html")),
-    ("benchmark.html", include_str!("../../templates/benchmark.html")),
+    (
+        "overview.html",
+        include_str!("../../templates/overview.html"),
+    ),
+    (
+        "benchmark.html",
+        include_str!("../../templates/benchmark.html"),
+    ),
     ("commit.html", include_str!("../../templates/commit.html")),
     ("commits.html", include_str!("../../templates/commits.html")),
-    ("comparison.html", include_str!("../../templates/comparison.html")),
+    (
+        "comparison.html",
+        include_str!("../../templates/comparison.html"),
+    ),
 ];
 
-const STYLE: &str = concat!(include_str!("../../assets/page.css"), include_str!("../../assets/chart.css"));
+const STYLE: &str = concat!(
+    include_str!("../../assets/page.css"),
+    include_str!("../../assets/chart.css")
+);
 
 /// Not modules, which a browser won't load from `file://`.
 const SCRIPT: &str = concat!(
@@ -58,11 +70,18 @@ pub fn write_html(report: &Report, folder: &Path) -> io::Result<PathBuf> {
     out.write("commits.js", site.commits_script())?;
 
     let events = commit::events(&site);
-    report.commits.par_iter().filter_map(|commit| site.place(&commit.commit)).try_for_each(|place| {
-        let page = commit::page(&site, place.index, &events[place.index]);
-        out.write(&place.file, templates.render("commit.html", &page)?)
-    })?;
-    out.write("commits.html", templates.render("commits.html", &commit::list(&site, &events))?)?;
+    report
+        .commits
+        .par_iter()
+        .filter_map(|commit| site.place(&commit.commit))
+        .try_for_each(|place| {
+            let page = commit::page(&site, place.index, &events[place.index]);
+            out.write(&place.file, templates.render("commit.html", &page)?)
+        })?;
+    out.write(
+        "commits.html",
+        templates.render("commits.html", &commit::list(&site, &events))?,
+    )?;
     let groups = related::groups(&site, &out)?;
     site.benchmarks.par_iter().try_for_each(|benchmark| {
         let (page, charts) = benchmark::page(&site, benchmark, &groups)?;
@@ -75,7 +94,10 @@ pub fn write_html(report: &Report, folder: &Path) -> io::Result<PathBuf> {
         out.write(&format!("{}.js", benchmark.stem), chart::script(&charts))?;
         out.write(&benchmark.file, templates.render("benchmark.html", &page)?)
     })?;
-    out.write("index.html", templates.render("overview.html", &overview::page(&site, &groups)?)?)?;
+    out.write(
+        "index.html",
+        templates.render("overview.html", &overview::page(&site, &groups)?)?,
+    )?;
     out.remove_stale()?;
     Ok(folder.join("index.html"))
 }
@@ -91,13 +113,18 @@ impl Templates {
     fn new() -> io::Result<Self> {
         let mut templates = Environment::new();
         for (name, source) in TEMPLATES {
-            templates.add_template(name, source).map_err(io::Error::other)?;
+            templates
+                .add_template(name, source)
+                .map_err(io::Error::other)?;
         }
         Ok(Self(templates))
     }
 
     fn render(&self, name: &str, page: &impl Serialize) -> io::Result<String> {
-        let page = self.0.get_template(name).and_then(|template| template.render(Serde(page)));
+        let page = self
+            .0
+            .get_template(name)
+            .and_then(|template| template.render(Serde(page)));
         // minijinja also escapes slashes, which HTML doesn't need, and every id has two.
         Ok(page.map_err(io::Error::other)?.replace("&#x2f;", "/"))
     }

@@ -36,13 +36,22 @@ const IS_PAST: Test = |report, series, change| {
 pub(super) fn page(site: &Site, groups: &[Group]) -> io::Result<Value> {
     let report = site.report;
     let steps = report.steps_by_cause();
-    let open = report.changes().filter(|&(series, change)| report.is_open(series, change));
+    let open = report
+        .changes()
+        .filter(|&(series, change)| report.is_open(series, change));
     let worst = open.max_by(|a, b| a.1.magnitude().total_cmp(&b.1.magnitude()));
     let has_open = |benchmark: &&Benchmark| has(site, benchmark, IS_OPEN);
     let failures = changes::failures(site, report.failures.iter());
-    let shared: Vec<_> =
-        groups.iter().filter(|group| group.kinship <= Kinship::Ways).take(MOST_GROUPS).collect();
-    let gaps: Vec<_> = site.benchmarks.iter().filter_map(|benchmark| gap(site, benchmark)).collect();
+    let shared: Vec<_> = groups
+        .iter()
+        .filter(|group| group.kinship <= Kinship::Ways)
+        .take(MOST_GROUPS)
+        .collect();
+    let gaps: Vec<_> = site
+        .benchmarks
+        .iter()
+        .filter_map(|benchmark| gap(site, benchmark))
+        .collect();
     Ok(json!({
         "project": report.project,
         "testbeds": report.testbeds,
@@ -70,10 +79,12 @@ pub(super) fn page(site: &Site, groups: &[Group]) -> io::Result<Value> {
 }
 
 fn has(site: &Site, benchmark: &Benchmark, test: Test) -> bool {
-    benchmark
-        .series
-        .iter()
-        .any(|series| series.changes.iter().any(|change| test(site.report, series, change)))
+    benchmark.series.iter().any(|series| {
+        series
+            .changes
+            .iter()
+            .any(|change| test(site.report, series, change))
+    })
 }
 
 /// The commits and the drifts that pass the test, largest first.
@@ -82,16 +93,23 @@ fn section(site: &Site, steps: &[(&Cause, Vec<Moved>)], test: Test) -> Value {
     for &(cause, ref all) in steps {
         let mut passing: Vec<_> = all
             .iter()
-            .filter(|moved| moved.iter().any(|&(series, step)| test(site.report, series, step)))
+            .filter(|moved| {
+                moved
+                    .iter()
+                    .any(|&(series, step)| test(site.report, series, step))
+            })
             .cloned()
             .collect();
-        passing
-            .iter_mut()
-            .for_each(|moved| moved.sort_by_key(|&(series, step)| !test(site.report, series, step)));
+        passing.iter_mut().for_each(|moved| {
+            moved.sort_by_key(|&(series, step)| !test(site.report, series, step))
+        });
         passing.sort_by(|a, b| b[0].1.magnitude().total_cmp(&a[0].1.magnitude()));
         entries.extend((!passing.is_empty()).then_some((Some(cause), passing)));
     }
-    let drifts = site.report.drifts().filter(|&(series, drift)| test(site.report, series, drift));
+    let drifts = site
+        .report
+        .drifts()
+        .filter(|&(series, drift)| test(site.report, series, drift));
     entries.extend(drifts.map(|drift| (None, vec![vec![drift]])));
     entries.sort_by(|(_, a), (_, b)| b[0][0].1.magnitude().total_cmp(&a[0][0].1.magnitude()));
     let card = |(cause, all): &(Option<&Cause>, Vec<Moved>)| match cause {
@@ -104,7 +122,11 @@ fn section(site: &Site, steps: &[(&Cause, Vec<Moved>)], test: Test) -> Value {
 /// Where a benchmark's line ends early, or has parts that can't be compared.
 fn gap(site: &Site, benchmark: &Benchmark) -> Option<Value> {
     let series = benchmark.main();
-    let is_behind = site.report.commits.last().is_some_and(|last| last.commit != *newest(series).commit);
+    let is_behind = site
+        .report
+        .commits
+        .last()
+        .is_some_and(|last| last.commit != *newest(series).commit);
     let (what, point) = match series.points.iter().rfind(|point| point.unpaired) {
         _ if is_behind && !site.is_failing(benchmark) => ("has no result after", newest(series)),
         Some(point) => ("can't be compared with its past before", point),
@@ -119,17 +141,29 @@ fn gap(site: &Site, benchmark: &Benchmark) -> Option<Value> {
 /// A row for each benchmark, under a row for each level of its id that is new.
 fn tree(site: &Site) -> io::Result<Vec<Value>> {
     let draw = |one: &Benchmark| sparkline(&plots::dots(site, one, one.main()), site.axis.len());
-    let sparklines: Vec<_> = site.benchmarks.par_iter().map(draw).collect::<io::Result<_>>()?;
+    let sparklines: Vec<_> = site
+        .benchmarks
+        .par_iter()
+        .map(draw)
+        .collect::<io::Result<_>>()?;
     let (mut rows, mut above) = (Vec::new(), Vec::new());
     for (benchmark, sparkline) in site.benchmarks.iter().zip(sparklines) {
         let series = benchmark.main();
-        let mut levels: Vec<_> =
-            site.testbed(&series.testbed).into_iter().chain(segments(&series.benchmark)).collect();
+        let mut levels: Vec<_> = site
+            .testbed(&series.testbed)
+            .into_iter()
+            .chain(segments(&series.benchmark))
+            .collect();
         let leaf = levels.pop().unwrap_or_default();
         levels.retain(|level| !level.is_empty());
-        let shared = levels.iter().zip(&above).take_while(|(a, b)| a == b).count();
+        let shared = levels
+            .iter()
+            .zip(&above)
+            .take_while(|(a, b)| a == b)
+            .count();
         rows.extend(
-            (shared..levels.len()).map(|depth| json!({ "depth": depth, "level": name(levels[depth]) })),
+            (shared..levels.len())
+                .map(|depth| json!({ "depth": depth, "level": name(levels[depth]) })),
         );
 
         // Two lone timings say less than the changes that were found among all.
@@ -137,27 +171,48 @@ fn tree(site: &Site) -> io::Result<Vec<Value>> {
             .overall_ratio()
             .filter(|&ratio| ratio > 0.0 && !site.is_imported(series))
             .or(series.net_ratio());
-        let last = series.changes.iter().rfind(|change| !change.is_only_redefined());
-        let ends = series.changes.first().zip(last).map(|(first, last)| [first.from, last.to]);
+        let last = series
+            .changes
+            .iter()
+            .rfind(|change| !change.is_only_redefined());
+        let ends = series
+            .changes
+            .first()
+            .zip(last)
+            .map(|(first, last)| [first.from, last.to]);
         let (net, rise) = match (ends, net) {
             (Some([0.0, to]), _) if to != 0.0 => (Some("from zero".to_owned()), FURTHEST),
             (Some([from, 0.0]), _) if from != 0.0 => (Some("to zero".to_owned()), -FURTHEST),
             (Some(_), Some(net)) => (Some(text::ratio(net)), net.ln().clamp(-FURTHEST, FURTHEST)),
             _ => (None, 0.0),
         };
-        let worsening = if series.better == Better::Lower { rise } else { -rise };
-        let all = benchmark.series.iter().flat_map(|one| one.changes.iter().map(move |change| (one, change)));
-        let open = all.filter(|(one, change)| site.report.is_open(one, change)).map(|(_, change)| change);
+        let worsening = if series.better == Better::Lower {
+            rise
+        } else {
+            -rise
+        };
+        let all = benchmark
+            .series
+            .iter()
+            .flat_map(|one| one.changes.iter().map(move |change| (one, change)));
+        let open = all
+            .filter(|(one, change)| site.report.is_open(one, change))
+            .map(|(_, change)| change);
         let open = open.max_by(|a, b| a.magnitude().total_cmp(&b.magnitude()));
         let has_ended = site.report.has_ended(series);
         // Open regressions come first, and what has ended comes last.
-        let rank = open.map_or(worsening, |open| 2.0 * FURTHEST + open.magnitude().min(FURTHEST));
+        let rank = open.map_or(worsening, |open| {
+            2.0 * FURTHEST + open.magnitude().min(FURTHEST)
+        });
         let states = [
             (has(site, benchmark, IS_OPEN), "regressed"),
             (has(site, benchmark, IS_GAIN), "improved"),
             (site.is_failing(benchmark), "failing"),
         ];
-        let latest = series.changes.last().map(|change| change.until.as_ref().unwrap_or(&change.commit));
+        let latest = series
+            .changes
+            .last()
+            .map(|change| change.until.as_ref().unwrap_or(&change.commit));
         rows.push(json!({
             "depth": levels.len(),
             "leaf": leaf,

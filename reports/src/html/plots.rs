@@ -9,22 +9,44 @@ use crate::{Percentiles, Point, Series, text, word};
 /// A gap of more than this many of a series' usual ones is no line to draw.
 const WIDE_GAP: usize = 4;
 
-/// Of each kind: the largest changes, and the newest of the others. A chart's script holds them all.
+/// Of each kind: the largest changes, and the newest of the others. A chart's script
+/// holds them all.
 const MOST_PINS: usize = 200;
 
 /// The line breaks at a failure, at a wide gap, and where nothing links two points.
 pub(super) fn dots(site: &Site, benchmark: &Benchmark, series: &Series) -> Vec<Dot> {
-    let failed: Vec<_> =
-        benchmark.failures.iter().filter_map(|failure| site.own_x(&failure.commit)).collect();
+    let failed: Vec<_> = benchmark
+        .failures
+        .iter()
+        .filter_map(|failure| site.own_x(&failure.commit))
+        .collect();
     let mut dots = Vec::<Dot>::with_capacity(series.points.len());
-    for (x, &Point { value, interval, raw, unpaired, .. }) in site.placed(benchmark, series) {
+    for (
+        x,
+        &Point {
+            value,
+            interval,
+            raw,
+            unpaired,
+            ..
+        },
+    ) in site.placed(benchmark, series)
+    {
         let failures_before = |x| failed.partition_point(|&failure| failure < x);
-        let is_apart =
-            dots.last().is_some_and(|last| unpaired || failures_before(last.x + 1) < failures_before(x));
-        dots.push(Dot { x, value, interval, raw, is_apart });
+        let is_apart = dots
+            .last()
+            .is_some_and(|last| unpaired || failures_before(last.x + 1) < failures_before(x));
+        dots.push(Dot {
+            x,
+            value,
+            interval,
+            raw,
+            is_apart,
+        });
     }
     let gaps: Vec<_> = dots.windows(2).map(|two| two[1].x - two[0].x).collect();
-    let usual = (!gaps.is_empty()).then(|| *gaps.clone().select_nth_unstable((gaps.len() - 1) / 2).1);
+    let usual =
+        (!gaps.is_empty()).then(|| *gaps.clone().select_nth_unstable((gaps.len() - 1) / 2).1);
     for (dot, gap) in dots.iter_mut().skip(1).zip(gaps) {
         dot.is_apart |= usual.is_some_and(|usual| gap > WIDE_GAP * usual);
     }
@@ -33,12 +55,23 @@ pub(super) fn dots(site: &Site, benchmark: &Benchmark, series: &Series) -> Vec<D
 
 /// One metric, with all that happened to it.
 pub(super) fn trend(site: &Site, benchmark: &Benchmark, series: &Series) -> Plot {
-    let own = Trace { label: series.metric.clone(), dots: dots(site, benchmark, series), ..Trace::default() };
-    let has_steps = series.changes.iter().any(|change| change.interval.is_some());
+    let own = Trace {
+        label: series.metric.clone(),
+        dots: dots(site, benchmark, series),
+        ..Trace::default()
+    };
+    let has_steps = series
+        .changes
+        .iter()
+        .any(|change| change.interval.is_some());
     let traces = match site.is_imported(series) && has_steps {
         true => vec![
             found_level(site, series, &own.dots),
-            Trace { is_faint: true, label: "as recorded".into(), ..own },
+            Trace {
+                is_faint: true,
+                label: "as recorded".into(),
+                ..own
+            },
         ],
         false => vec![own],
     };
@@ -58,12 +91,21 @@ pub(super) fn trend(site: &Site, benchmark: &Benchmark, series: &Series) -> Plot
 fn found_level(site: &Site, series: &Series, dots: &[Dot]) -> Trace {
     let x = |commit: &str| site.place(commit).map_or(0, |place| place.x);
     let corners = series.changes.iter().flat_map(|change| {
-        [(x(&change.previous), change.from), (x(change.until.as_ref().unwrap_or(&change.commit)), change.to)]
+        [
+            (x(&change.previous), change.from),
+            (
+                x(change.until.as_ref().unwrap_or(&change.commit)),
+                change.to,
+            ),
+        ]
     });
     let corners: Vec<_> = corners.collect();
     let level = |dot: &Dot| {
         let next = corners.partition_point(|corner| corner.0 < dot.x);
-        let ((x0, y0), (x1, y1)) = (corners[next.saturating_sub(1)], corners[next.min(corners.len() - 1)]);
+        let ((x0, y0), (x1, y1)) = (
+            corners[next.saturating_sub(1)],
+            corners[next.min(corners.len() - 1)],
+        );
         let is_between = (x0..x1).contains(&dot.x);
         let value = match () {
             () if is_between && y0 > 0.0 && y1 > 0.0 => {
@@ -72,9 +114,16 @@ fn found_level(site: &Site, series: &Series, dots: &[Dot]) -> Trace {
             () if is_between => y0,
             () => y1,
         };
-        Dot { is_apart: dot.is_apart, ..Dot::plain(dot.x, value) }
+        Dot {
+            is_apart: dot.is_apart,
+            ..Dot::plain(dot.x, value)
+        }
     };
-    Trace { label: "level".into(), dots: dots.iter().map(level).collect(), ..Trace::default() }
+    Trace {
+        label: "level".into(),
+        dots: dots.iter().map(level).collect(),
+        ..Trace::default()
+    }
 }
 
 fn pins(site: &Site, benchmark: &Benchmark, series: &Series, dots: &[Dot]) -> Vec<Pin> {
@@ -83,12 +132,15 @@ fn pins(site: &Site, benchmark: &Benchmark, series: &Series, dots: &[Dot]) -> Ve
     largest_first.sort_by(|a, b| b.magnitude().total_cmp(&a.magnitude()));
     let mut pins = Vec::new();
     for change in largest_first.into_iter().take(MOST_PINS) {
-        let (Some(start), Some(at)) =
-            (x(&change.previous), x(change.until.as_ref().unwrap_or(&change.commit)))
-        else {
+        let (Some(start), Some(at)) = (
+            x(&change.previous),
+            x(change.until.as_ref().unwrap_or(&change.commit)),
+        ) else {
             continue;
         };
-        let value = dots.binary_search_by_key(&at, |dot| dot.x).map_or(change.to, |index| dots[index].value);
+        let value = dots
+            .binary_search_by_key(&at, |dot| dot.x)
+            .map_or(change.to, |index| dots[index].value);
         let label = match change.code_ratio.or(change.ratio) {
             _ if change.is_only_redefined() => "redefined".to_owned(),
             ratio => ratio.map_or("from zero".to_owned(), text::ratio),
@@ -100,7 +152,12 @@ fn pins(site: &Site, benchmark: &Benchmark, series: &Series, dots: &[Dot]) -> Ve
             text::standing(series, change).join(", ")
         );
         if change.until.is_some() || change.unmeasured > 0 && at > start + 1 {
-            pins.push(Pin { kind: "span", x: start, until: Some(at), ..Pin::default() });
+            pins.push(Pin {
+                kind: "span",
+                x: start,
+                until: Some(at),
+                ..Pin::default()
+            });
         }
         pins.push(Pin {
             kind: changes::tone(series, change),
@@ -127,7 +184,11 @@ fn pins(site: &Site, benchmark: &Benchmark, series: &Series, dots: &[Dot]) -> Ve
             "failure",
             &failure.commit,
             "",
-            format!("{}: {}", failure.stage, text::shortened(failure.cause(), 160)),
+            format!(
+                "{}: {}",
+                failure.stage,
+                text::shortened(failure.cause(), 160)
+            ),
         );
     }
     for mark in benchmark.main().marks.iter().rev().take(MOST_PINS) {
@@ -138,8 +199,20 @@ fn pins(site: &Site, benchmark: &Benchmark, series: &Series, dots: &[Dot]) -> Ve
             format!("{} went from {} to {}", mark.name, mark.from, mark.to),
         );
     }
-    for commit in site.report.commits.iter().rev().filter(|commit| !commit.tags.is_empty()).take(MOST_PINS) {
-        edge("release", &commit.commit, &commit.tags[0], format!("tagged {}", commit.tags.join(", ")));
+    for commit in site
+        .report
+        .commits
+        .iter()
+        .rev()
+        .filter(|commit| !commit.tags.is_empty())
+        .take(MOST_PINS)
+    {
+        edge(
+            "release",
+            &commit.commit,
+            &commit.tags[0],
+            format!("tagged {}", commit.tags.join(", ")),
+        );
     }
     pins
 }
@@ -153,7 +226,11 @@ pub(super) fn percentiles(site: &Site, benchmark: &Benchmark, series: &Series) -
             ..Trace::default()
         }
     };
-    let traces = vec![trace("p50", |at| at.p50), trace("p95", |at| at.p95), trace("p99", |at| at.p99)];
+    let traces = vec![
+        trace("p50", |at| at.p50),
+        trace("p95", |at| at.p95),
+        trace("p99", |at| at.p99),
+    ];
     (!traces[0].dots.is_empty()).then(|| Plot {
         id: stem(&series.metric, "percentiles"),
         title: format!("{} percentiles", series.metric),
@@ -164,15 +241,21 @@ pub(super) fn percentiles(site: &Site, benchmark: &Benchmark, series: &Series) -
     })
 }
 
-/// Metrics named `whole/part`. A part that a commit doesn't report counts as nothing there.
+/// Metrics named `whole/part`. A part that a commit doesn't report counts as nothing
+/// there.
 pub(super) fn stack(site: &Site, benchmark: &Benchmark, parts: &[&Series]) -> Plot {
-    let all: Vec<_> = parts.iter().map(|part| dots(site, benchmark, part)).collect();
+    let all: Vec<_> = parts
+        .iter()
+        .map(|part| dots(site, benchmark, part))
+        .collect();
     let mut places: Vec<_> = all.iter().flatten().map(|dot| dot.x).collect();
     places.sort_unstable();
     places.dedup();
     let trace = |(part, dots): (&&Series, &Vec<Dot>)| {
-        let value =
-            |x| dots.binary_search_by_key(&x, |dot| dot.x).map_or(0.0, |index| dots[index].value.max(0.0));
+        let value = |x| {
+            dots.binary_search_by_key(&x, |dot| dot.x)
+                .map_or(0.0, |index| dots[index].value.max(0.0))
+        };
         let dots = places.iter().map(|&x| Dot::plain(x, value(x))).collect();
         Trace {
             label: part.whole_and_part().map_or("", |names| names.1).to_owned(),

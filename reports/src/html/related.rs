@@ -40,12 +40,30 @@ type Member<'s, 'a> = (String, &'s Benchmark<'a>);
 pub(super) fn groups(site: &Site, out: &Folder) -> io::Result<Vec<Group>> {
     let mut found = BTreeMap::<_, Vec<Member>>::new();
     for benchmark in &site.benchmarks {
-        let Series { benchmark: id, testbed, metric, unit, relative_to, .. } = benchmark.main();
+        let Series {
+            benchmark: id,
+            testbed,
+            metric,
+            unit,
+            relative_to,
+            ..
+        } = benchmark.main();
         let mut join = |kinship, title: String, testbed: &str, member| {
-            found.entry((kinship, title, testbed.to_owned(), metric, unit)).or_default().push(member)
+            found
+                .entry((kinship, title, testbed.to_owned(), metric, unit))
+                .or_default()
+                .push(member)
         };
-        join(Kinship::Testbeds, id.clone(), "", (testbed.clone(), benchmark));
-        if let Some(other) = relative_to.as_ref().and_then(|other| site.benchmark(other, testbed)) {
+        join(
+            Kinship::Testbeds,
+            id.clone(),
+            "",
+            (testbed.clone(), benchmark),
+        );
+        if let Some(other) = relative_to
+            .as_ref()
+            .and_then(|other| site.benchmark(other, testbed))
+        {
             let (title, labels) = differing(&other.main().benchmark, id);
             labels
                 .into_iter()
@@ -54,17 +72,33 @@ pub(super) fn groups(site: &Site, out: &Folder) -> io::Result<Vec<Group>> {
         }
         let parts = segments(id);
         for index in (1..parts.len()).filter(|_| parts.len() > 2) {
-            let kinship = if index + 1 == parts.len() { Kinship::Arguments } else { Kinship::Ways };
-            let (label, rest) = (name(parts[index]), &parts[index][name(parts[index]).len()..]);
-            let title = format!("{}*{rest}{}", parts[..index].concat(), parts[index + 1..].concat());
+            let kinship = if index + 1 == parts.len() {
+                Kinship::Arguments
+            } else {
+                Kinship::Ways
+            };
+            let (label, rest) = (
+                name(parts[index]),
+                &parts[index][name(parts[index]).len()..],
+            );
+            let title = format!(
+                "{}*{rest}{}",
+                parts[..index].concat(),
+                parts[index + 1..].concat()
+            );
             join(kinship, title, testbed, (label.to_owned(), benchmark));
         }
     }
 
     let (mut chosen, mut configured) = (Vec::new(), HashSet::new());
-    for ((kinship, title, testbed, ..), members) in found.iter().filter(|(_, members)| members.len() > 1) {
+    for ((kinship, title, testbed, ..), members) in
+        found.iter().filter(|(_, members)| members.len() > 1)
+    {
         for members in members.chunks(members.len().div_ceil(members.len().div_ceil(MOST_LINES))) {
-            let mut files: Vec<_> = members.iter().map(|(_, benchmark)| benchmark.file.clone()).collect();
+            let mut files: Vec<_> = members
+                .iter()
+                .map(|(_, benchmark)| benchmark.file.clone())
+                .collect();
             files.sort();
             if !configured.contains(&files) {
                 configured.extend((*kinship == Kinship::Configured).then(|| files.clone()));
@@ -73,7 +107,16 @@ pub(super) fn groups(site: &Site, out: &Folder) -> io::Result<Vec<Group>> {
                     stem(title, &files.concat()),
                     testbed.map_or(title.clone(), |name| format!("{title} on {name}")),
                 );
-                chosen.push((*kinship, files, Plot { id, title, ..Plot::default() }, members));
+                chosen.push((
+                    *kinship,
+                    files,
+                    Plot {
+                        id,
+                        title,
+                        ..Plot::default()
+                    },
+                    members,
+                ));
             }
         }
     }
@@ -81,18 +124,46 @@ pub(super) fn groups(site: &Site, out: &Folder) -> io::Result<Vec<Group>> {
         let script_file = format!("{}.js", named.id);
         let charts = charts(site, kinship, named, members)?;
         out.write(&script_file, chart::script(&charts))?;
-        Ok(Group { kinship, files, views: charts.into_iter().map(|chart| chart.view).collect(), script_file })
+        Ok(Group {
+            kinship,
+            files,
+            views: charts.into_iter().map(|chart| chart.view).collect(),
+            script_file,
+        })
     };
     chosen.into_par_iter().map(draw).collect()
 }
 
-fn charts(site: &Site, kinship: Kinship, named: Plot, members: &[Member]) -> io::Result<Vec<Chart>> {
+fn charts(
+    site: &Site,
+    kinship: Kinship,
+    named: Plot,
+    members: &[Member],
+) -> io::Result<Vec<Chart>> {
     let trace = |(label, benchmark): &Member| {
         // In a long history, bands would only blur the lines.
-        let interval = |dot: Dot| if site.axis.len() <= 200 { dot.interval } else { [dot.value; 2] };
-        let plain = |dot: Dot| Dot { interval: interval(dot), raw: dot.value, ..dot };
-        let dots = plots::dots(site, benchmark, benchmark.main()).into_iter().map(plain).collect();
-        Trace { label: label.clone(), file: Some(benchmark.file.clone()), dots, is_faint: false }
+        let interval = |dot: Dot| {
+            if site.axis.len() <= 200 {
+                dot.interval
+            } else {
+                [dot.value; 2]
+            }
+        };
+        let plain = |dot: Dot| Dot {
+            interval: interval(dot),
+            raw: dot.value,
+            ..dot
+        };
+        let dots = plots::dots(site, benchmark, benchmark.main())
+            .into_iter()
+            .map(plain)
+            .collect();
+        Trace {
+            label: label.clone(),
+            file: Some(benchmark.file.clone()),
+            dots,
+            is_faint: false,
+        }
     };
     let main = members[0].1.main();
     let mut plot = Plot {
@@ -109,15 +180,26 @@ fn charts(site: &Site, kinship: Kinship, named: Plot, members: &[Member]) -> io:
         _ => None,
     };
     // So that one way has one colour on every chart.
-    plot.traces.sort_by_cached_key(|trace| natural(&trace.label));
-    [plot].into_iter().chain(ratio).map(|plot| plot.draw(site)).collect()
+    plot.traces
+        .sort_by_cached_key(|trace| natural(&trace.label));
+    [plot]
+        .into_iter()
+        .chain(ratio)
+        .map(|plot| plot.draw(site))
+        .collect()
 }
 
 fn ratio(id: &str, over: &Trace, under: &Trace) -> Option<Plot> {
     let dot = |dot: &Dot| {
-        let other = under.dots[under.dots.binary_search_by_key(&dot.x, |other| other.x).ok()?];
+        let other = under.dots[under
+            .dots
+            .binary_search_by_key(&dot.x, |other| other.x)
+            .ok()?];
         let ratio = Some(dot.value / other.value).filter(|ratio| ratio.is_finite())?;
-        Some(Dot { is_apart: dot.is_apart || other.is_apart, ..Dot::plain(dot.x, ratio) })
+        Some(Dot {
+            is_apart: dot.is_apart || other.is_apart,
+            ..Dot::plain(dot.x, ratio)
+        })
     };
     let label = format!("{} over {}", over.label, under.label);
     let dots: Vec<_> = over.dots.iter().filter_map(dot).collect();
@@ -126,7 +208,11 @@ fn ratio(id: &str, over: &Trace, under: &Trace) -> Option<Plot> {
         title: label.clone(),
         caption: "of the two levels, which were not paired with each other".to_owned(),
         unit: "×".to_owned(),
-        traces: vec![Trace { label, dots, ..Trace::default() }],
+        traces: vec![Trace {
+            label,
+            dots,
+            ..Trace::default()
+        }],
         ..Plot::default()
     })
 }

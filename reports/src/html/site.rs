@@ -1,4 +1,5 @@
-//! What all pages look up: the benchmarks, the commits, their files, and their places on the charts.
+//! What all pages look up: the benchmarks, the commits, their files, and their places
+//! on the charts.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +12,8 @@ use super::folder::stem;
 use super::ids::natural;
 use crate::{Commit, Failure, Point, Report, Series, TIME, text};
 
-/// The most results that commits' pages and CSV files list, newest first. A host such as GitHub Pages takes 1 GB.
+/// The most results that commits' pages and CSV files list, newest first. A host such
+/// as GitHub Pages takes 1 GB.
 const MOST_LISTED: usize = 400_000;
 
 /// Of commits, however many results each has.
@@ -21,9 +23,11 @@ pub(super) struct Site<'a> {
     pub report: &'a Report,
     /// In the order of their tree.
     pub benchmarks: Vec<Benchmark<'a>>,
-    /// The commits along the charts, oldest first. One that changed no build would only stretch the lines.
+    /// The commits along the charts, oldest first. One that changed no build would only
+    /// stretch the lines.
     pub axis: Vec<&'a Commit>,
-    /// The index of the oldest commit whose results are listed. Charts and changes go all the way back.
+    /// The index of the oldest commit whose results are listed. Charts and changes go
+    /// all the way back.
     pub first_listed: usize,
     /// Each commit's place on the axis, if it has one of its own.
     own_xs: Vec<Option<usize>>,
@@ -60,7 +64,9 @@ impl<'a> Benchmark<'a> {
 
     /// The points of one of its series, from the commit with this index on.
     pub(super) fn points_from<'s>(&self, series: &'s Series, index: usize) -> &'s [Point] {
-        &series.points[self.indexes(series).partition_point(|&own| (own as usize) < index)..]
+        &series.points[self
+            .indexes(series)
+            .partition_point(|&own| (own as usize) < index)..]
     }
 
     pub(super) fn main(&self) -> &'a Series {
@@ -75,36 +81,75 @@ pub(super) fn newest(series: &Series) -> &Point {
 impl<'a> Site<'a> {
     pub(super) fn new(report: &'a Report) -> Self {
         let mut by_benchmark = BTreeMap::<_, Vec<_>>::new();
-        for series in report.series.iter().filter(|series| !series.points.is_empty()) {
+        for series in report
+            .series
+            .iter()
+            .filter(|series| !series.points.is_empty())
+        {
             by_benchmark
-                .entry((&series.testbed, natural(&series.benchmark), &series.benchmark))
+                .entry((
+                    &series.testbed,
+                    natural(&series.benchmark),
+                    &series.benchmark,
+                ))
                 .or_default()
                 .push(series);
         }
-        let index_of: HashMap<_, u32> = report.commits.iter().map(|one| &*one.commit).zip(0..).collect();
+        let index_of: HashMap<_, u32> = report
+            .commits
+            .iter()
+            .map(|one| &*one.commit)
+            .zip(0..)
+            .collect();
         let failures = Failures::new(&report.failures);
         let benchmark = |mut series: Vec<&'a Series>| {
             series.sort_by_cached_key(|series| {
-                (series.metric != TIME, series.is_detail(), natural(&series.metric))
+                (
+                    series.metric != TIME,
+                    series.is_detail(),
+                    natural(&series.metric),
+                )
             });
             let stem = stem(&series[0].benchmark, &series[0].testbed);
             let failures = failures.of(series[0]);
             let index = |point: &Point| index_of.get(&*point.commit).copied().unwrap_or(u32::MAX);
-            let indexes = series.iter().map(|series| series.points.iter().map(index).collect()).collect();
-            Benchmark { file: format!("{stem}.html"), stem, series, failures, indexes }
+            let indexes = series
+                .iter()
+                .map(|series| series.points.iter().map(index).collect())
+                .collect();
+            Benchmark {
+                file: format!("{stem}.html"),
+                stem,
+                series,
+                failures,
+                indexes,
+            }
         };
-        let benchmarks: Vec<_> = by_benchmark.into_par_iter().map(|(_, series)| benchmark(series)).collect();
-        let ids = benchmarks.iter().map(|one| (&*one.main().benchmark, &*one.main().testbed));
+        let benchmarks: Vec<_> = by_benchmark
+            .into_par_iter()
+            .map(|(_, series)| benchmark(series))
+            .collect();
+        let ids = benchmarks
+            .iter()
+            .map(|one| (&*one.main().benchmark, &*one.main().testbed));
         let by_id = ids.zip(0..).collect();
 
         let mut own_xs = vec![None; report.commits.len()];
-        let mut show = |index: u32| own_xs.get_mut(index as usize).into_iter().for_each(|x| *x = Some(0));
+        let mut show = |index: u32| {
+            own_xs
+                .get_mut(index as usize)
+                .into_iter()
+                .for_each(|x| *x = Some(0))
+        };
         report
             .failures
             .iter()
             .filter_map(|failure| index_of.get(&*failure.commit))
             .for_each(|&index| show(index));
-        for (series, indexes) in benchmarks.iter().flat_map(|one| one.series.iter().zip(&one.indexes)) {
+        for (series, indexes) in benchmarks
+            .iter()
+            .flat_map(|one| one.series.iter().zip(&one.indexes))
+        {
             series
                 .points
                 .iter()
@@ -118,17 +163,35 @@ impl<'a> Site<'a> {
             own_xs[index] = (is_end || own_xs[index].is_some()).then_some(axis.len());
             axis.extend(own_xs[index].map(|_| commit));
             let is_hash = text::short(&commit.commit) != commit.commit && commit.commit.len() <= 64;
-            let name = if is_hash { commit.commit.clone() } else { stem(&commit.commit, "") };
+            let name = if is_hash {
+                commit.commit.clone()
+            } else {
+                stem(&commit.commit, "")
+            };
             places.insert(
                 &*commit.commit,
-                Place { commit, file: format!("commit-{name}.html"), index, x: axis.len() - 1 },
+                Place {
+                    commit,
+                    file: format!("commit-{name}.html"),
+                    index,
+                    x: axis.len() - 1,
+                },
             );
         }
-        let first_listed = report
-            .commits
-            .len()
-            .saturating_sub(MOST_LISTED.div_ceil(report.series.len().max(1)).max(FEWEST_LISTED));
-        Self { report, benchmarks, axis, first_listed, own_xs, places, by_id }
+        let first_listed = report.commits.len().saturating_sub(
+            MOST_LISTED
+                .div_ceil(report.series.len().max(1))
+                .max(FEWEST_LISTED),
+        );
+        Self {
+            report,
+            benchmarks,
+            axis,
+            first_listed,
+            own_xs,
+            places,
+            by_id,
+        }
     }
 
     pub(super) fn place(&self, commit: &str) -> Option<&Place<'a>> {
@@ -162,7 +225,10 @@ impl<'a> Site<'a> {
     }
 
     pub(super) fn is_imported(&self, series: &Series) -> bool {
-        self.report.testbeds.iter().any(|testbed| testbed.imported && testbed.name == series.testbed)
+        self.report
+            .testbeds
+            .iter()
+            .any(|testbed| testbed.imported && testbed.name == series.testbed)
     }
 
     /// The testbed's name, where the report has several.
@@ -196,20 +262,34 @@ impl<'a> Site<'a> {
             .commit_url
             .as_ref()
             .filter(|url| url.starts_with("https://") || url.starts_with("http://"))?;
-        hash.bytes().all(|byte| byte.is_ascii_alphanumeric()).then(|| format!("{start}{hash}"))
+        hash.bytes()
+            .all(|byte| byte.is_ascii_alphanumeric())
+            .then(|| format!("{start}{hash}"))
     }
 
     /// The axis, for the script.
     pub(super) fn commits_script(&self) -> String {
         let one = |commit: &&Commit| {
             let file = &self.places[&*commit.commit].file;
-            json!([text::short(&commit.commit), text::shortened(&commit.subject, 100), day(commit), file])
+            json!([
+                text::short(&commit.commit),
+                text::shortened(&commit.subject, 100),
+                day(commit),
+                file
+            ])
         };
-        format!("benchtrail.commits = {};\n", self.axis.iter().map(one).collect::<Value>())
+        format!(
+            "benchtrail.commits = {};\n",
+            self.axis.iter().map(one).collect::<Value>()
+        )
     }
 }
 
 /// A date in RFC 3339 without its time. An imported one of another form stays whole.
 pub(super) fn day(commit: &Commit) -> &str {
-    commit.date.get(..10).filter(|day| day.as_bytes()[4] == b'-').unwrap_or(&commit.date)
+    commit
+        .date
+        .get(..10)
+        .filter(|day| day.as_bytes()[4] == b'-')
+        .unwrap_or(&commit.date)
 }

@@ -8,7 +8,11 @@ use crate::sample::{HOSTILE, Site, failure, hash, report, series};
 
 /// `parse::slow` doubles at commit 10 of 20.
 fn site() -> Site {
-    let step = |after| (0..20).map(|index| if index < 10 { 1000.0 } else { after }).collect::<Vec<_>>();
+    let step = |after| {
+        (0..20)
+            .map(|index| if index < 10 { 1000.0 } else { after })
+            .collect::<Vec<_>>()
+    };
     let long = format!("p/t/{HOSTILE}{}", "x".repeat(200));
     let mut report = report(vec![
         series("p/t/parse::fast", &step(500.0)),
@@ -31,8 +35,13 @@ fn at_overview(site: &Site) -> Chromium {
 fn the_overview_is_searched_filtered_and_sorted_and_keeps_that_in_its_address() {
     let site = site();
     let mut browser = at_overview(&site);
-    "/PARSE".chars().for_each(|key| browser.press(&key.to_string()));
-    assert_eq!(browser.texts(".tree .id > a, .level th"), ["p/t", "parse", "fast", "slow"]);
+    "/PARSE"
+        .chars()
+        .for_each(|key| browser.press(&key.to_string()));
+    assert_eq!(
+        browser.texts(".tree .id > a, .level th"),
+        ["p/t", "parse", "fast", "slow"]
+    );
 
     let choose = |name, value| {
         format!(
@@ -41,7 +50,10 @@ fn the_overview_is_searched_filtered_and_sorted_and_keeps_that_in_its_address() 
     };
     browser.run(&choose("sort", "worst"));
     browser.reload();
-    assert_eq!(browser.texts(".tree .id > a, .level th"), ["p/t/parse::slow", "p/t/parse::fast"]);
+    assert_eq!(
+        browser.texts(".tree .id > a, .level th"),
+        ["p/t/parse::slow", "p/t/parse::fast"]
+    );
     browser.run(&choose("show", "improved"));
     assert_eq!(browser.texts(".tree .id > a"), ["p/t/parse::fast"]);
     assert_eq!(browser.complaints, [] as [Value; 0]);
@@ -65,14 +77,25 @@ fn a_chart_answers_the_pointer_and_the_keyboard() {
     browser.mouse("mouseReleased", ".plot", 11.5 / 20.0);
     browser.click("[name=raw]", 0.5);
     browser.reload();
-    assert_eq!(browser.texts(".chart:not(.small) .ticks span"), ["0000008", "0000009", "0000010", "0000011"]);
+    assert_eq!(
+        browser.texts(".chart:not(.small) .ticks span"),
+        ["0000008", "0000009", "0000010", "0000011"]
+    );
     assert_eq!(browser.run("document.querySelectorAll('.raw').length"), 6);
 
     browser.run("document.querySelector('.plot').focus()");
-    ["Escape", "Home", "ArrowRight", "ArrowRight", "ArrowRight"].iter().for_each(|key| browser.press(key));
+    ["Escape", "Home", "ArrowRight", "ArrowRight", "ArrowRight"]
+        .iter()
+        .for_each(|key| browser.press(key));
     assert!(browser.texts(".tip").concat().contains("build: </script>"));
     browser.navigate(|browser| browser.click(".plot", 10.5 / 20.0));
-    assert!(browser.run("location.pathname").as_str().unwrap().contains(&hash(10)));
+    assert!(
+        browser
+            .run("location.pathname")
+            .as_str()
+            .unwrap()
+            .contains(&hash(10))
+    );
     assert_eq!(browser.texts(".change .size")[2], "+20.0%, slower");
     assert_eq!(browser.complaints, [] as [Value; 0]);
 }
@@ -81,7 +104,10 @@ fn a_chart_answers_the_pointer_and_the_keyboard() {
 #[ignore = "needs Chromium"]
 fn every_page_fits_a_phone_and_shows_without_scripts() {
     let site = site();
-    let distributions = Some(Distributions { base: vec![1.0, 2.0], head: vec![2.0, 4.0] });
+    let distributions = Some(Distributions {
+        base: vec![1.0, 2.0],
+        head: vec![2.0, 4.0],
+    });
     let (name, ratio, limit) = (HOSTILE.repeat(9), Some(2.0), Some(1.05));
     let row = Row {
         benchmark: name.clone(),
@@ -102,7 +128,10 @@ fn every_page_fits_a_phone_and_shows_without_scripts() {
 
     let mut browser = Chromium::start(360);
     for has_scripts in [true, false] {
-        browser.call("Emulation.setScriptExecutionDisabled", json!({"value": !has_scripts}));
+        browser.call(
+            "Emulation.setScriptExecutionDisabled",
+            json!({"value": !has_scripts}),
+        );
         for file in site.files("html") {
             browser.open(&file);
             let too_wide = "[...document.querySelectorAll('main, table, .card, figure, nav')].filter(one =>
@@ -112,6 +141,12 @@ fn every_page_fits_a_phone_and_shows_without_scripts() {
         }
     }
     browser.open(&site.0.path().join("index.html"));
-    assert_eq!((browser.texts(".sparkline").len(), browser.texts("form").len()), (4, 0));
+    assert_eq!(
+        (
+            browser.texts(".sparkline").len(),
+            browser.texts("form").len()
+        ),
+        (4, 0)
+    );
     assert_eq!(browser.complaints, [] as [Value; 0]);
 }

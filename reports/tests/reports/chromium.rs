@@ -22,8 +22,8 @@ impl Chromium {
     /// `CHROMIUM` names the program, where it has another name.
     pub(crate) fn start(width: u32) -> Self {
         let profile = tempfile::tempdir().unwrap();
-        // It reads commands from descriptor 3, and answers on 4. The resolver rule keeps it off the network.
-        // As root it starts only without its sandbox.
+        // It reads commands from descriptor 3, and answers on 4. The resolver rule
+        // keeps it off the network. As root it starts only without its sandbox.
         let script = r#"exec "${CHROMIUM:-chromium}" --headless --disable-gpu --no-first-run \
             $([ "$(id -u)" = 0 ] && echo --no-sandbox) --disable-component-update --disable-sync --disable-quic \
             --disable-background-networking --host-resolver-rules="MAP * ~NOTFOUND" \
@@ -46,15 +46,20 @@ impl Chromium {
             complaints: Vec::new(),
             _profile: profile,
         };
-        let target = browser.call("Target.createTarget", json!({"url": "about:blank"}))["targetId"].take();
+        let target =
+            browser.call("Target.createTarget", json!({"url": "about:blank"}))["targetId"].take();
         browser.session = Some(
-            browser.call("Target.attachToTarget", json!({"targetId": target, "flatten": true}))["sessionId"]
+            browser.call(
+                "Target.attachToTarget",
+                json!({"targetId": target, "flatten": true}),
+            )["sessionId"]
                 .take(),
         );
         ["Page", "Runtime", "Log", "Network"]
             .iter()
             .for_each(|domain| _ = browser.call(&format!("{domain}.enable"), json!({})));
-        let screen = json!({"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false});
+        let screen =
+            json!({"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false});
         browser.call("Emulation.setDeviceMetricsOverride", screen);
         browser
     }
@@ -62,7 +67,9 @@ impl Chromium {
     pub(crate) fn call(&mut self, method: &str, params: Value) -> Value {
         self.sent += 1;
         let mut message = json!({"id": self.sent, "method": method, "params": params});
-        self.session.iter().for_each(|session| message["sessionId"] = session.clone());
+        self.session
+            .iter()
+            .for_each(|session| message["sessionId"] = session.clone());
         write!(self.child.stdin.as_ref().unwrap(), "{message}\0").unwrap();
         loop {
             let mut answer = self.next();
@@ -78,10 +85,13 @@ impl Chromium {
         self.answers.read_until(0, &mut bytes).unwrap();
         assert_eq!(bytes.pop(), Some(0), "Chromium ended; is it installed?");
         let message: Value = serde_json::from_slice(&bytes).unwrap();
-        let url = message["params"]["request"]["url"].as_str().unwrap_or_default();
+        let url = message["params"]["request"]["url"]
+            .as_str()
+            .unwrap_or_default();
         match message["method"].as_str().unwrap_or_default() {
             "Page.loadEventFired" => self.loads += 1,
-            "Network.requestWillBeSent" if url.starts_with("file:") || url.starts_with("data:") => {}
+            "Network.requestWillBeSent" if url.starts_with("file:") || url.starts_with("data:") => {
+            }
             "Page.javascriptDialogOpening" => panic!("a name ran as a script"),
             "Network.requestWillBeSent"
             | "Runtime.exceptionThrown"
@@ -103,7 +113,10 @@ impl Chromium {
 
     pub(crate) fn open(&mut self, file: &Path) {
         self.navigate(|browser| {
-            _ = browser.call("Page.navigate", json!({"url": format!("file://{}", file.display())}))
+            _ = browser.call(
+                "Page.navigate",
+                json!({"url": format!("file://{}", file.display())}),
+            )
         });
     }
 
@@ -112,7 +125,10 @@ impl Chromium {
     }
 
     pub(crate) fn run(&mut self, script: &str) -> Value {
-        let mut outcome = self.call("Runtime.evaluate", json!({"expression": script, "returnByValue": true}));
+        let mut outcome = self.call(
+            "Runtime.evaluate",
+            json!({"expression": script, "returnByValue": true}),
+        );
         assert!(outcome["exceptionDetails"].is_null(), "{script}: {outcome}");
         outcome["result"]["value"].take()
     }
@@ -120,9 +136,9 @@ impl Chromium {
     /// The text of each matching element that shows.
     pub(crate) fn texts(&mut self, selector: &str) -> Vec<String> {
         let all = format!("[...document.querySelectorAll({})]", json!(selector));
-        serde_json::from_value(
-            self.run(&format!("{all}.filter(one => one.checkVisibility()).map(one => one.innerText)")),
-        )
+        serde_json::from_value(self.run(&format!(
+            "{all}.filter(one => one.checkVisibility()).map(one => one.innerText)"
+        )))
         .unwrap()
     }
 
@@ -133,7 +149,10 @@ impl Chromium {
             const box = one.getBoundingClientRect(); [box.x + box.width * {share}, box.y + box.height / 2] }}",
             json!(selector)
         );
-        let (at, button) = (self.run(&script), if kind == "mouseMoved" { "none" } else { "left" });
+        let (at, button) = (
+            self.run(&script),
+            if kind == "mouseMoved" { "none" } else { "left" },
+        );
         self.call(
             "Input.dispatchMouseEvent",
             json!({"type": kind, "x": at[0], "y": at[1], "button": button, "clickCount": 1}),

@@ -9,7 +9,9 @@ use crate::sample::{HOSTILE, Site, failure, hash, report, series};
 #[track_caller]
 fn assert_in_order(page: &str, words: &[&str]) {
     words.iter().fold(page, |rest, word| {
-        rest.split_once(word).unwrap_or_else(|| panic!("no `{word}` in its place:\n{page}")).1
+        rest.split_once(word)
+            .unwrap_or_else(|| panic!("no `{word}` in its place:\n{page}"))
+            .1
     });
 }
 
@@ -53,9 +55,20 @@ fn the_overview_leads_with_open_regressions_worst_first() {
 
 #[test]
 fn a_commit_says_why_and_links_to_its_forge() {
-    let mut report = report(vec![series("p/t/f", &[10.0, 20.0]), series("p/t/g", &[10.0, 10.1])]);
-    let functions = vec![Function { name: "app::parse<T>".to_owned(), from: 10.0, to: 350.0 }];
-    report.series[0].changes[0].instructions = Some(Instructions { from: 400.0, to: 740.0, functions });
+    let mut report = report(vec![
+        series("p/t/f", &[10.0, 20.0]),
+        series("p/t/g", &[10.0, 10.1]),
+    ]);
+    let functions = vec![Function {
+        name: "app::parse<T>".to_owned(),
+        from: 10.0,
+        to: 350.0,
+    }];
+    report.series[0].changes[0].instructions = Some(Instructions {
+        from: 400.0,
+        to: 740.0,
+        functions,
+    });
     report.commit_url = Some("https://forge.example/commit/".to_owned());
     let page = Site::of(&report).page(&format!("commit-{}", hash(1)));
     assert_in_order(
@@ -79,49 +92,111 @@ fn a_commit_says_why_and_links_to_its_forge() {
 #[test]
 fn any_name_gets_its_own_page_and_stays_text() {
     let long = "x".repeat(400);
-    let names = [HOSTILE, "../../up", "A", "a", "日本", "中国", &format!("1{long}"), &format!("2{long}")];
-    let mut report = report(names.map(|name| series(&format!("p/t/f::{name}"), &[1.0, 2.0])).into());
+    let names = [
+        HOSTILE,
+        "../../up",
+        "A",
+        "a",
+        "日本",
+        "中国",
+        &format!("1{long}"),
+        &format!("2{long}"),
+    ];
+    let mut report = report(
+        names
+            .map(|name| series(&format!("p/t/f::{name}"), &[1.0, 2.0]))
+            .into(),
+    );
     report.series[0].unit = HOSTILE.to_owned();
-    report.series[0].points[1].facts =
-        Some(std::sync::Arc::new([(HOSTILE.to_owned(), HOSTILE.to_owned())].into()));
+    report.series[0].points[1].facts = Some(std::sync::Arc::new(
+        [(HOSTILE.to_owned(), HOSTILE.to_owned())].into(),
+    ));
     report.series[0].changes[0].notes.push(HOSTILE.to_owned());
-    report.commits.push(Commit { commit: format!("../{HOSTILE}"), ..Commit::default() });
+    report.commits.push(Commit {
+        commit: format!("../{HOSTILE}"),
+        ..Commit::default()
+    });
     report.failures.push(failure(1));
     let site = Site::of(&report);
     assert_eq!(site.files("html").len(), names.len() + 3 + 2);
-    for page in site.files("html").iter().map(|path| fs::read_to_string(path).unwrap()) {
-        assert!(page.contains("&lt;img") && !page.contains("<img") && !page.contains("http"), "{page}");
+    for page in site
+        .files("html")
+        .iter()
+        .map(|path| fs::read_to_string(path).unwrap())
+    {
+        assert!(
+            page.contains("&lt;img") && !page.contains("<img") && !page.contains("http"),
+            "{page}"
+        );
     }
 }
 
 #[test]
 fn odd_series_are_drawn_with_finite_numbers() {
-    let all: [&[f64]; 7] =
-        [&[], &[5.0], &[0.0, 0.0], &[0.0, 3.0], &[1e-3, 1e13, 1.0], &[-4.0, 2.0], &[1e-300, 1e300]];
+    let all: [&[f64]; 7] = [
+        &[],
+        &[5.0],
+        &[0.0, 0.0],
+        &[0.0, 3.0],
+        &[1e-3, 1e13, 1.0],
+        &[-4.0, 2.0],
+        &[1e-300, 1e300],
+    ];
     let site = Site::of(&report(
-        all.iter().zip(0..).map(|(values, index)| series(&format!("p/t/{index}"), values)).collect(),
+        all.iter()
+            .zip(0..)
+            .map(|(values, index)| series(&format!("p/t/{index}"), values))
+            .collect(),
     ));
     for index in 1..all.len() {
         let page = site.page(&format!("p-t-{index}"));
-        assert!(page.contains("<polyline") && page.contains(r#"class="value""#), "{page}");
-        assert!(!page.contains("NaN") && !page.contains("inf") && !page.contains("none%"), "{page}");
+        assert!(
+            page.contains("<polyline") && page.contains(r#"class="value""#),
+            "{page}"
+        );
+        assert!(
+            !page.contains("NaN") && !page.contains("inf") && !page.contains("none%"),
+            "{page}"
+        );
         assert_eq!(page.contains(r#""logarithmic">"#), [4, 6].contains(&index));
     }
-    assert!(Site::of(&report(Vec::new())).page("index").contains("cargo benchtrail run"));
+    assert!(
+        Site::of(&report(Vec::new()))
+            .page("index")
+            .contains("cargo benchtrail run")
+    );
 }
 
 #[test]
 fn related_series_share_a_chart() {
     let one = |id, value| series(id, &[value, value]);
-    let part =
-        |name: &str| Series { metric: format!("time by kind/{name}"), ..one("p/t/fast::sort::9", 1.0) };
-    let elsewhere = Series { testbed: "arm".to_owned(), ..one("p/t/fast::sort::9", 3.0) };
-    let configured = Series { relative_to: Some("p/t/safe::sort::9".to_owned()), ..one("p/t/plain", 1.0) };
-    let mut all =
-        vec![one("p/t/fast::sort::9", 2.0), one("p/t/fast::sort::10", 2.0), one("p/t/safe::sort::9", 5.0)];
+    let part = |name: &str| Series {
+        metric: format!("time by kind/{name}"),
+        ..one("p/t/fast::sort::9", 1.0)
+    };
+    let elsewhere = Series {
+        testbed: "arm".to_owned(),
+        ..one("p/t/fast::sort::9", 3.0)
+    };
+    let configured = Series {
+        relative_to: Some("p/t/safe::sort::9".to_owned()),
+        ..one("p/t/plain", 1.0)
+    };
+    let mut all = vec![
+        one("p/t/fast::sort::9", 2.0),
+        one("p/t/fast::sort::10", 2.0),
+        one("p/t/safe::sort::9", 5.0),
+    ];
     all.extend([part("attention"), part("MLP"), configured]);
     all[0].distribution = vec![1.0, 2.0, 3.0];
-    all[0].points[1].percentiles = Some(Percentiles { p50: 2.0, p95: 3.0, p99: 3.0 }.into());
+    all[0].points[1].percentiles = Some(
+        Percentiles {
+            p50: 2.0,
+            p95: 3.0,
+            p99: 3.0,
+        }
+        .into(),
+    );
     let page = Site::of(&report(all.clone())).page("p-t-fast-sort-9");
     let expected = [
         "*::sort::9",
@@ -148,21 +223,37 @@ fn only_our_own_files_are_removed_or_replaced() {
     let site = Site::of(&report(vec![series("p/t/old", &[1.0, 1.0])]));
     fs::write(site.0.path().join("notes.html"), "mine").unwrap();
     write_html(&report(vec![series("p/t/new", &[1.0])]), site.0.path()).unwrap();
-    assert_eq!((site.files("html").len(), site.files("csv").len(), &*site.page("notes")), (5, 1, "mine"));
+    assert_eq!(
+        (
+            site.files("html").len(),
+            site.files("csv").len(),
+            &*site.page("notes")
+        ),
+        (5, 1, "mine")
+    );
 
     let foreign = Site(tempfile::tempdir().unwrap());
     fs::write(foreign.0.path().join("index.html"), "mine").unwrap();
     assert!(write_html(&report(Vec::new()), foreign.0.path()).is_err());
-    assert_eq!((foreign.files("html").len(), &*foreign.page("index")), (1, "mine"));
+    assert_eq!(
+        (foreign.files("html").len(), &*foreign.page("index")),
+        (1, "mine")
+    );
 }
 
 #[test]
 fn csv_quotes_names_and_defuses_formulas() {
-    let one = Series { metric: "=1+1".to_owned(), ..series("p/t/a,\"b\"", &[100.0]) };
+    let one = Series {
+        metric: "=1+1".to_owned(),
+        ..series("p/t/a,\"b\"", &[100.0])
+    };
     let mut report = report(vec![one]);
     report.series[0].points[0].commit = "@x".into();
     let mut csv = Vec::new();
-    let (_, write) = Report::FORMATS.iter().find(|format| format.0 == "csv").unwrap();
+    let (_, write) = Report::FORMATS
+        .iter()
+        .find(|format| format.0 == "csv")
+        .unwrap();
     write(&report, &mut csv).unwrap();
     let row = r#"'@x,"p/t/a,""b""",100.0,'=1+1,ns,99.0,101.0,lower,testbed"#;
     assert_eq!(
@@ -173,13 +264,27 @@ fn csv_quotes_names_and_defuses_formulas() {
 
 #[test]
 fn a_huge_report_lists_only_its_newest_results_and_charts_all() {
-    let values: Vec<_> = (0..30).map(|index| if index < 3 { 100.0 } else { 200.0 }).collect();
+    let values: Vec<_> = (0..30)
+        .map(|index| if index < 3 { 100.0 } else { 200.0 })
+        .collect();
     let mut report = report(vec![series("p/t/a", &values)]);
     report.series.resize(40_000, Series::default());
     let site = Site::of(&report);
     let [old, new] = [3, 10].map(|index| site.page(&format!("commit-{}", hash(index))));
-    assert_in_order(&old, &["What it changed", "Only newer commits list their results"]);
+    assert_in_order(
+        &old,
+        &["What it changed", "Only newer commits list their results"],
+    );
     assert_in_order(&new, &["Results", "200 ns"]);
-    assert_in_order(&site.page("p-t-a"), &["+100.0%", "the newest 20 commits, as CSV"]);
-    assert_eq!(fs::read_to_string(&site.files("csv")[0]).unwrap().lines().count(), 21);
+    assert_in_order(
+        &site.page("p-t-a"),
+        &["+100.0%", "the newest 20 commits, as CSV"],
+    );
+    assert_eq!(
+        fs::read_to_string(&site.files("csv")[0])
+            .unwrap()
+            .lines()
+            .count(),
+        21
+    );
 }

@@ -23,7 +23,11 @@ pub(crate) fn series(benchmark: &str, values: &[f64]) -> Series {
     };
     let step = |index: usize| {
         let (from, to) = (values[index - 1], values[index]);
-        let (commit, previous, ratio) = (hash(index), hash(index - 1), (from > 0.0).then_some(to / from));
+        let (commit, previous, ratio) = (
+            hash(index),
+            hash(index - 1),
+            (from > 0.0).then_some(to / from),
+        );
         ((to - from).abs() > 0.1 * from.abs()).then(|| Change {
             commit,
             previous,
@@ -45,7 +49,11 @@ pub(crate) fn series(benchmark: &str, values: &[f64]) -> Series {
 }
 
 pub(crate) fn report(series: Vec<Series>) -> Report {
-    let length = series.iter().map(|series| series.points.len()).max().unwrap_or(0);
+    let length = series
+        .iter()
+        .map(|series| series.points.len())
+        .max()
+        .unwrap_or(0);
     let commit = |index| Commit {
         commit: hash(index),
         subject: format!("Commit {index} {HOSTILE}"),
@@ -83,20 +91,34 @@ pub(crate) struct Site(pub TempDir);
 
 impl Site {
     pub(crate) fn of(report: &Report) -> Self {
-        let site = Self(tempfile::Builder::new().prefix("sub path ").tempdir().unwrap());
+        let site = Self(
+            tempfile::Builder::new()
+                .prefix("sub path ")
+                .tempdir()
+                .unwrap(),
+        );
         write_html(report, site.0.path()).unwrap();
         site
     }
 
     pub(crate) fn files(&self, extension: &str) -> Vec<PathBuf> {
-        let files = fs::read_dir(&self.0).unwrap().map(|entry| entry.unwrap().path());
-        files.filter(|path| path.extension().is_some_and(|found| found == extension)).collect()
+        let files = fs::read_dir(&self.0)
+            .unwrap()
+            .map(|entry| entry.unwrap().path());
+        files
+            .filter(|path| path.extension().is_some_and(|found| found == extension))
+            .collect()
     }
 
     /// The page whose file's name starts so.
     #[track_caller]
     pub(crate) fn page(&self, start: &str) -> String {
-        let is_it = |path: &PathBuf| path.file_name().unwrap().to_string_lossy().starts_with(start);
+        let is_it = |path: &PathBuf| {
+            path.file_name()
+                .unwrap()
+                .to_string_lossy()
+                .starts_with(start)
+        };
         fs::read_to_string(self.files("html").into_iter().find(is_it).unwrap()).unwrap()
     }
 }

@@ -4,7 +4,9 @@ use anyhow::Result;
 use prost::Message;
 
 use super::checkpoint::Checkpoint;
-use crate::model::proto::{self, Attribute, Entry, Graph, Model, Node, OperatorSet, Tensor, ValueInfo};
+use crate::model::proto::{
+    self, Attribute, Entry, Graph, Model, Node, OperatorSet, Tensor, ValueInfo,
+};
 
 /// Each method adds to the graph, and returns the name of the value that it made.
 pub(super) struct Builder<'a> {
@@ -14,7 +16,13 @@ pub(super) struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     pub(super) fn new(name: &str, checkpoint: &'a Checkpoint) -> Self {
-        Self { checkpoint, graph: Graph { name: name.into(), ..Graph::default() } }
+        Self {
+            checkpoint,
+            graph: Graph {
+                name: name.into(),
+                ..Graph::default()
+            },
+        }
     }
 
     pub(super) fn input(&mut self, name: &str, shape: &[i64]) -> String {
@@ -30,24 +38,53 @@ impl<'a> Builder<'a> {
             ("offset", bytes.start.to_string()),
             ("length", bytes.len().to_string()),
         ];
-        let external_data = place.map(|(key, value)| Entry { key: key.into(), value }).into();
-        let tensor =
-            Tensor { dims, data_type: proto::FLOAT, external_data, data_location: 1, ..Tensor::default() };
+        let external_data = place
+            .map(|(key, value)| Entry {
+                key: key.into(),
+                value,
+            })
+            .into();
+        let tensor = Tensor {
+            dims,
+            data_type: proto::FLOAT,
+            external_data,
+            data_location: 1,
+            ..Tensor::default()
+        };
         Ok(self.constant(name, tensor))
     }
 
     pub(super) fn floats(&mut self, name: &str, shape: &[i64], values: &[f32]) -> String {
-        let raw_data = values.iter().flat_map(|value| value.to_le_bytes()).collect();
+        let raw_data = values
+            .iter()
+            .flat_map(|value| value.to_le_bytes())
+            .collect();
         self.constant(
             name,
-            Tensor { dims: shape.into(), data_type: proto::FLOAT, raw_data, ..Tensor::default() },
+            Tensor {
+                dims: shape.into(),
+                data_type: proto::FLOAT,
+                raw_data,
+                ..Tensor::default()
+            },
         )
     }
 
     pub(super) fn ints(&mut self, name: &str, values: &[i64]) -> String {
-        let raw_data = values.iter().flat_map(|value| value.to_le_bytes()).collect();
+        let raw_data = values
+            .iter()
+            .flat_map(|value| value.to_le_bytes())
+            .collect();
         let dims = vec![values.len() as i64];
-        self.constant(name, Tensor { dims, data_type: proto::INT64, raw_data, ..Tensor::default() })
+        self.constant(
+            name,
+            Tensor {
+                dims,
+                data_type: proto::INT64,
+                raw_data,
+                ..Tensor::default()
+            },
+        )
     }
 
     pub(super) fn bytes(&mut self, name: &str, shape: &[i64], signed: Vec<u8>) -> String {
@@ -63,7 +100,10 @@ impl<'a> Builder<'a> {
     }
 
     fn constant(&mut self, name: &str, tensor: Tensor) -> String {
-        self.graph.initializer.push(Tensor { name: name.into(), ..tensor });
+        self.graph.initializer.push(Tensor {
+            name: name.into(),
+            ..tensor
+        });
         name.into()
     }
 
@@ -101,7 +141,10 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn norm(&mut self, name: &str, inputs: &[&str]) -> String {
-        let attributes = [Attribute::int("axis", -1), Attribute::float("epsilon", 1e-6)];
+        let attributes = [
+            Attribute::int("axis", -1),
+            Attribute::float("epsilon", 1e-6),
+        ];
         self.node_with(name, "LayerNormalization", inputs, attributes)
     }
 
@@ -111,14 +154,27 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn transpose(&mut self, name: &str, input: &str, order: &[i64]) -> String {
-        self.node_with(name, "Transpose", &[input], [Attribute::ints("perm", order)])
+        self.node_with(
+            name,
+            "Transpose",
+            &[input],
+            [Attribute::ints("perm", order)],
+        )
     }
 
     /// Serialises the model, with `value` as its one output.
     pub(super) fn finish(mut self, value: &str, shape: &[i64]) -> Vec<u8> {
         self.graph.output.push(ValueInfo::floats(value, shape));
         // Opset 20 is the first with Gelu, and belongs to IR version 9.
-        let opset_import = vec![OperatorSet { domain: Some(String::new()), version: 20 }];
-        Model { ir_version: 9, graph: Some(self.graph), opset_import }.encode_to_vec()
+        let opset_import = vec![OperatorSet {
+            domain: Some(String::new()),
+            version: 20,
+        }];
+        Model {
+            ir_version: 9,
+            graph: Some(self.graph),
+            opset_import,
+        }
+        .encode_to_vec()
     }
 }

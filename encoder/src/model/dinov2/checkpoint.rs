@@ -22,15 +22,29 @@ impl Checkpoint {
         let mut length = [0; 8];
         file.read_exact(&mut length)?;
         let mut header = Vec::new();
-        let length = (&file).take(u64::from_le_bytes(length)).read_to_end(&mut header)?;
+        let length = (&file)
+            .take(u64::from_le_bytes(length))
+            .read_to_end(&mut header)?;
         let header = serde_json::from_slice(&header)?;
-        let file_name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Self { file_name, file, header, data_start: 8 + length })
+        let file_name = path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
+        Ok(Self {
+            file_name,
+            file,
+            header,
+            data_start: 8 + length,
+        })
     }
 
     /// A tensor's shape, and its bytes' place in the file.
     pub(super) fn locate(&self, name: &str) -> Result<(Vec<i64>, Range<usize>)> {
-        let info = self.header.info(name).with_context(|| format!("the weights lack {name}"))?;
+        let info = self
+            .header
+            .info(name)
+            .with_context(|| format!("the weights lack {name}"))?;
         let (start, end) = info.data_offsets;
         let shape = info.shape.iter().map(|&length| length as i64).collect();
         Ok((shape, self.data_start + start..self.data_start + end))
@@ -41,6 +55,11 @@ impl Checkpoint {
         let mut bytes = vec![0; place.len()];
         (&self.file).seek(SeekFrom::Start(place.start as u64))?;
         (&self.file).read_exact(&mut bytes)?;
-        Ok(bytes.as_chunks().0.iter().map(|&value| f32::from_le_bytes(value)).collect())
+        Ok(bytes
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&value| f32::from_le_bytes(value))
+            .collect())
     }
 }

@@ -1,4 +1,5 @@
-//! Matrix products in 8 bits. Weights are rounded here, and activations as each frame runs.
+//! Matrix products in 8 bits. Weights are rounded here, and activations as each frame
+//! runs.
 //!
 //! A graph takes one frame, so no frame's scale can depend on another's.
 
@@ -7,10 +8,12 @@ use anyhow::Result;
 use super::builder::Builder;
 use crate::model::proto::{self, Attribute};
 
-/// Without VNNI, x86 adds two products of an activation and a weight in 16 bits: 2 × 255 × 64 still fits.
+/// Without VNNI, x86 adds two products of an activation and a weight in 16 bits: 2 ×
+/// 255 × 64 still fits.
 const LARGEST_WEIGHT: f32 = 64.0;
 
-/// The power of a norm's gain that moves into the weights, as a few channels would otherwise set every step.
+/// The power of a norm's gain that moves into the weights, as a few channels would
+/// otherwise set every step.
 const SMOOTHING: f32 = 0.35;
 
 /// Activations, rounded once for all the products that read them.
@@ -26,29 +29,54 @@ pub(super) struct Rounded {
 
 impl Rounded {
     pub(super) fn of(b: &mut Builder, name: &str, value: &str) -> Self {
-        let [codes, step, zero] =
-            b.node_with_outputs(&format!("{name}.round"), "DynamicQuantizeLinear", &[value], []);
-        Self { codes, step, zero, token_scales: None, owed: None }
+        let [codes, step, zero] = b.node_with_outputs(
+            &format!("{name}.round"),
+            "DynamicQuantizeLinear",
+            &[value],
+            [],
+        );
+        Self {
+            codes,
+            step,
+            zero,
+            token_scales: None,
+            owed: None,
+        }
     }
 
     /// For GELU's output, where a few tokens are far larger than the rest.
     pub(super) fn by_token(b: &mut Builder, name: &str, value: &str) -> Self {
-        let (axis, one) =
-            (b.ints(&format!("{name}.axis"), &[-1]), b.floats(&format!("{name}.floor"), &[], &[1.0]));
+        let (axis, one) = (
+            b.ints(&format!("{name}.axis"), &[-1]),
+            b.floats(&format!("{name}.floor"), &[], &[1.0]),
+        );
         let peaks = b.node(&format!("{name}.peaks"), "ReduceMax", &[value, &axis]);
         let scales = b.node(&format!("{name}.scales"), "Max", &[&peaks, &one]);
         let even = b.node(&format!("{name}.even"), "Div", &[value, &scales]);
-        Self { token_scales: Some(scales), ..Self::of(b, name, &even) }
+        Self {
+            token_scales: Some(scales),
+            ..Self::of(b, name, &even)
+        }
     }
 
     pub(super) fn of_norm(b: &mut Builder, name: &str, weights: &str, input: &str) -> Result<Self> {
         let gains = b.checkpoint.floats(&format!("{weights}.weight"))?;
         let offsets = b.checkpoint.floats(&format!("{weights}.bias"))?;
-        let factors: Vec<_> = gains.iter().map(|gain| gain.abs().max(1e-3).powf(SMOOTHING)).collect();
-        let kept: Vec<_> = gains.iter().zip(&factors).map(|(gain, factor)| gain / factor).collect();
+        let factors: Vec<_> = gains
+            .iter()
+            .map(|gain| gain.abs().max(1e-3).powf(SMOOTHING))
+            .collect();
+        let kept: Vec<_> = gains
+            .iter()
+            .zip(&factors)
+            .map(|(gain, factor)| gain / factor)
+            .collect();
         let kept = b.floats(&format!("{name}.gain"), &[kept.len() as i64], &kept);
         let normed = b.norm(name, &[input, &kept]);
-        Ok(Self { owed: Some((factors, offsets)), ..Self::of(b, name, &normed) })
+        Ok(Self {
+            owed: Some((factors, offsets)),
+            ..Self::of(b, name, &normed)
+        })
     }
 
     pub(super) fn linear(&self, b: &mut Builder, name: &str, weights: &str) -> Result<String> {
@@ -58,8 +86,14 @@ impl Rounded {
         let (mut codes, mut steps) = (Vec::with_capacity(matrix.len()), Vec::new());
         for (row, bias) in matrix.chunks_mut(inputs).zip(&mut biases) {
             if let Some((factors, offsets)) = &self.owed {
-                *bias += row.iter().zip(offsets).map(|(weight, offset)| weight * offset).sum::<f32>();
-                row.iter_mut().zip(factors).for_each(|(weight, factor)| *weight *= factor);
+                *bias += row
+                    .iter()
+                    .zip(offsets)
+                    .map(|(weight, offset)| weight * offset)
+                    .sum::<f32>();
+                row.iter_mut()
+                    .zip(factors)
+                    .for_each(|(weight, factor)| *weight *= factor);
             }
             steps.push(round(row, &mut codes));
         }
@@ -71,9 +105,17 @@ impl Rounded {
 
         // Both engines fuse these nodes, in this order, into one.
         let codes = b.transpose(&part("matrix"), &codes, &[1, 0]);
-        let sums = b.node(name, "MatMulInteger", &[&self.codes, &codes, &self.zero, &zeros]);
-        let sums =
-            b.node_with(&part("floats"), "Cast", &[&sums], [Attribute::int("to", proto::FLOAT.into())]);
+        let sums = b.node(
+            name,
+            "MatMulInteger",
+            &[&self.codes, &codes, &self.zero, &zeros],
+        );
+        let sums = b.node_with(
+            &part("floats"),
+            "Cast",
+            &[&sums],
+            [Attribute::int("to", proto::FLOAT.into())],
+        );
         let scale = b.node(&part("scale"), "Mul", &[&self.step, &steps]);
         let mut product = b.node(&part("product"), "Mul", &[&sums, &scale]);
         if let Some(scales) = &self.token_scales {
@@ -85,9 +127,15 @@ impl Rounded {
 
 /// Appends one output's weights as signed bytes, and returns the value of one step.
 fn round(row: &[f32], codes: &mut Vec<u8>) -> f32 {
-    let step = row.iter().fold(1e-20, |peak, weight| weight.abs().max(peak)) / LARGEST_WEIGHT;
+    let step = row
+        .iter()
+        .fold(1e-20, |peak, weight| weight.abs().max(peak))
+        / LARGEST_WEIGHT;
     // A shift and a truncation vectorise, where `round` is a call.
-    codes.extend(row.iter().map(|weight| ((weight / step + 128.5) as u8) ^ 0x80));
+    codes.extend(
+        row.iter()
+            .map(|weight| ((weight / step + 128.5) as u8) ^ 0x80),
+    );
     step
 }
 
@@ -100,6 +148,9 @@ mod tests {
         let mut codes = Vec::new();
         assert_eq!(round(&[-32.0, 32.0, 0.7, -0.8, 0.2], &mut codes), 0.5);
         round(&[0.0], &mut codes);
-        assert_eq!(bytemuck::cast_slice::<_, i8>(&codes), [-64, 64, 1, -2, 0, 0]);
+        assert_eq!(
+            bytemuck::cast_slice::<_, i8>(&codes),
+            [-64, 64, 1, -2, 0, 0]
+        );
     }
 }

@@ -1,4 +1,5 @@
-//! Writes DINOv2-small's ONNX graph, which both engines run, beside the weights that it points into.
+//! Writes DINOv2-small's ONNX graph, which both engines run, beside the weights that it
+//! points into.
 
 mod builder;
 mod checkpoint;
@@ -41,7 +42,8 @@ pub(super) fn graph_file(side: usize, precision: crate::Precision) -> Result<Pat
     if !std::fs::read(&path).is_ok_and(|stored| stored == graph) {
         let mut file = tempfile::NamedTempFile::new_in(weights.with_file_name(""))?;
         file.write_all(&graph)?;
-        file.persist(&path).with_context(|| format!("cannot write {}", path.display()))?;
+        file.persist(&path)
+            .with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(path)
 }

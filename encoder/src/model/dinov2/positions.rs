@@ -14,7 +14,10 @@ pub(super) fn resample(trained: &[f32], grid: usize) -> Vec<f32> {
         let centre = (index as f64 + 0.5) * TRAINED as f64 / grid as f64 - 0.5;
         [-1.0, 0.0, 1.0, 2.0].map(|step| {
             let at = centre.floor() + step;
-            (at.clamp(0.0, (TRAINED - 1) as f64) as usize, cubic(at - centre, -0.75) as f32)
+            (
+                at.clamp(0.0, (TRAINED - 1) as f64) as usize,
+                cubic(at - centre, -0.75) as f32,
+            )
         })
     };
     let mut rows = class.to_vec();

@@ -1,4 +1,5 @@
-//! A chart's numbers, as `assets/chart.js` reads them. A long history has millions, so they are short.
+//! A chart's numbers, as `assets/chart.js` reads them. A long history has millions, so
+//! they are short.
 
 use std::ops::Range;
 
@@ -41,11 +42,16 @@ pub(super) fn of(plot: &Plot, span: Range<usize>) -> Data<'_> {
 
 fn numbers(trace: &Trace) -> Numbers<'_> {
     let dots = || trace.dots.iter();
-    let list = |of: fn(&Dot) -> f64, digits| dots().map(|dot| short(rounded(of(dot), digits))).collect();
+    let list =
+        |of: fn(&Dot) -> f64, digits| dots().map(|dot| short(rounded(of(dot), digits))).collect();
     let has_interval = dots().any(|dot| dot.interval[0] < dot.interval[1]);
     Numbers {
         label: &trace.label,
-        steps: dots().scan(0, |before, dot| Some(dot.x - std::mem::replace(before, dot.x))).collect(),
+        steps: dots()
+            .scan(0, |before, dot| {
+                Some(dot.x - std::mem::replace(before, dot.x))
+            })
+            .collect(),
         values: list(|dot| dot.value, 5),
         margins: has_interval.then(|| list(|dot| (dot.interval[1] / dot.value - 1.0) * 100.0, 2)),
         raw: has_raw(trace).then(|| list(|dot| dot.raw, 5)),
@@ -59,5 +65,9 @@ pub(super) fn has_raw(trace: &Trace) -> bool {
 
 fn short(value: f64) -> Option<Number> {
     let whole = value as i64;
-    if whole as f64 == value && value.abs() < 1e15 { Some(whole.into()) } else { Number::from_f64(value) }
+    if whole as f64 == value && value.abs() < 1e15 {
+        Some(whole.into())
+    } else {
+        Number::from_f64(value)
+    }
 }

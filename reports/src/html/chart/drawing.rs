@@ -1,4 +1,5 @@
-//! The shapes themselves, on a canvas that the page stretches. The style sheet gives their colours and widths.
+//! The shapes themselves, on a canvas that the page stretches. The style sheet gives
+//! their colours and widths.
 
 use std::io;
 use std::ops::Range;
@@ -12,14 +13,16 @@ use super::scale::Scale;
 /// The side of the canvas, which is the `viewBox` in `charts.html`.
 const CANVAS: u32 = 2000;
 
-/// A dense line keeps the lowest and the highest dot in each of this many columns, shared among a chart's lines.
+/// A dense line keeps the lowest and the highest dot in each of this many columns,
+/// shared among a chart's lines.
 const COLUMNS: usize = 450;
 
 /// Up to this many commits, each gets a dot.
 const MOST_DOTS: usize = 100;
 
 /// Both axes run from 0 to 1.
-pub(super) type Canvas<'a> = DrawingArea<SVGBackend<'a>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
+pub(super) type Canvas<'a> =
+    DrawingArea<SVGBackend<'a>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
 type Drawn = Result<(), DrawingAreaErrorKind<io::Error>>;
 
 /// The elements that `draw` makes, without their `<svg>`.
@@ -28,22 +31,38 @@ pub(super) fn shapes(draw: impl FnOnce(&Canvas) -> Drawn) -> io::Result<String> 
     {
         let root = SVGBackend::with_string(&mut svg, (CANVAS, CANVAS)).into_drawing_area();
         let side = CANVAS as i32;
-        let canvas = root.apply_coord_spec(Cartesian2d::new(0.0..1.0, 0.0..1.0, (0..side, side..0)));
-        draw(&canvas).and_then(|()| root.present()).map_err(io::Error::other)?;
+        let canvas =
+            root.apply_coord_spec(Cartesian2d::new(0.0..1.0, 0.0..1.0, (0..side, side..0)));
+        draw(&canvas)
+            .and_then(|()| root.present())
+            .map_err(io::Error::other)?;
     }
-    let inner = svg.split_once('>').and_then(|(_, rest)| rest.rsplit_once("</svg>"));
+    let inner = svg
+        .split_once('>')
+        .and_then(|(_, rest)| rest.rsplit_once("</svg>"));
     Ok(inner.map_or("", |(inner, _)| inner.trim()).to_owned())
 }
 
-/// A dot is a line with no length and round ends, since a circle would stretch. Its colour tells it from lines.
+/// A dot is a line with no length and round ends, since a circle would stretch. Its
+/// colour tells it from lines.
 fn dot(canvas: &Canvas, at: (f64, f64)) -> Drawn {
     canvas.draw(&PathElement::new([at, at], BLUE))
 }
 
 /// One of `lines` lines along this part of the axis.
-pub(super) fn trend(dots: &[Dot], span: &Range<usize>, scale: &Scale, lines: usize) -> io::Result<String> {
+pub(super) fn trend(
+    dots: &[Dot],
+    span: &Range<usize>,
+    scale: &Scale,
+    lines: usize,
+) -> io::Result<String> {
     let (length, columns) = (span.len(), COLUMNS / lines.clamp(1, 3));
-    let at = |dot: &Dot, value| (((dot.x - span.start) as f64 + 0.5) / length as f64, scale.height(value));
+    let at = |dot: &Dot, value| {
+        (
+            ((dot.x - span.start) as f64 + 0.5) / length as f64,
+            scale.height(value),
+        )
+    };
     shapes(|canvas| {
         for run in dots.chunk_by(|_, next| !next.is_apart) {
             let run = thinned(run, length, columns);
@@ -52,7 +71,10 @@ pub(super) fn trend(dots: &[Dot], span: &Range<usize>, scale: &Scale, lines: usi
                 let outline: Vec<_> = match &run[..] {
                     [only] => [(-1.0, 0), (1.0, 0), (1.0, 1), (-1.0, 1)]
                         .map(|(side, end)| {
-                            (at(only, 0.0).0 + side * 0.15 / length as f64, scale.height(only.interval[end]))
+                            (
+                                at(only, 0.0).0 + side * 0.15 / length as f64,
+                                scale.height(only.interval[end]),
+                            )
                         })
                         .into(),
                     _ => edge(0).chain(edge(1).rev()).collect(),
@@ -70,10 +92,20 @@ pub(super) fn trend(dots: &[Dot], span: &Range<usize>, scale: &Scale, lines: usi
 }
 
 pub(in crate::html) fn sparkline(dots: &[Dot], length: usize) -> io::Result<String> {
-    let plain: Vec<_> =
-        dots.iter().map(|dot| Dot { is_apart: dot.is_apart, ..Dot::plain(dot.x, dot.value) }).collect();
+    let plain: Vec<_> = dots
+        .iter()
+        .map(|dot| Dot {
+            is_apart: dot.is_apart,
+            ..Dot::plain(dot.x, dot.value)
+        })
+        .collect();
     let scale = Scale::fit(plain.iter(), false);
-    let at = |dot: &Dot| ((dot.x as f64 + 0.5) / length as f64, scale.height(dot.value));
+    let at = |dot: &Dot| {
+        (
+            (dot.x as f64 + 0.5) / length as f64,
+            scale.height(dot.value),
+        )
+    };
     shapes(|canvas| {
         // Only a break that is wide enough to see, so that the overview stays small.
         let is_joined = |a: &Dot, b: &Dot| !b.is_apart || (b.x - a.x) * 60 < length;
@@ -88,17 +120,24 @@ pub(in crate::html) fn sparkline(dots: &[Dot], length: usize) -> io::Result<Stri
 /// A ratio and its interval, at these shares of the width.
 pub(in crate::html) fn interval_bar(ratio: f64, [low, high]: [f64; 2]) -> io::Result<String> {
     shapes(|canvas| {
-        canvas.draw(&Polygon::new([(low, 0.3), (high, 0.3), (high, 0.7), (low, 0.7)], BLACK))?;
+        canvas.draw(&Polygon::new(
+            [(low, 0.3), (high, 0.3), (high, 0.7), (low, 0.7)],
+            BLACK,
+        ))?;
         dot(canvas, (ratio, 0.5))
     })
 }
 
-/// Keeps both ends, and each column's extremes in their order, so no spike or step is lost.
+/// Keeps both ends, and each column's extremes in their order, so no spike or step is
+/// lost.
 fn thinned(dots: &[Dot], length: usize, columns: usize) -> Vec<Dot> {
     let mut kept: Vec<_> = dots.first().into_iter().copied().collect();
     for column in dots.chunk_by(|a, b| a.x * columns / length == b.x * columns / length) {
         let by_value = |a: &&Dot, b: &&Dot| a.value.total_cmp(&b.value);
-        let mut extremes = [column.iter().min_by(by_value), column.iter().max_by(by_value)];
+        let mut extremes = [
+            column.iter().min_by(by_value),
+            column.iter().max_by(by_value),
+        ];
         extremes.sort_by_key(|dot| dot.map(|dot| dot.x));
         kept.extend(extremes.into_iter().flatten());
     }
@@ -119,7 +158,13 @@ mod tests {
             ..12_345 => 1.0,
             _ => 2.0,
         };
-        let kept = thinned(&(0..20_000).map(|x| Dot::plain(x, value(x))).collect::<Vec<_>>(), 20_000, 100);
+        let kept = thinned(
+            &(0..20_000)
+                .map(|x| Dot::plain(x, value(x)))
+                .collect::<Vec<_>>(),
+            20_000,
+            100,
+        );
         let mut levels: Vec<_> = kept.iter().map(|dot| dot.value).collect();
         levels.dedup();
         assert_eq!(levels, [1.0, 9.0, 0.1, 1.0, 2.0]);

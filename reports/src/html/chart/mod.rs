@@ -1,4 +1,5 @@
-//! Charts that stretch to any width: plotters draws the shapes, and the template sets the text around them.
+//! Charts that stretch to any width: plotters draws the shapes, and the template sets
+//! the text around them.
 //!
 //! No text of the user's goes into a drawing.
 
@@ -26,7 +27,8 @@ use crate::text::rounded;
 /// The most lines that colours and dashes tell apart.
 pub(super) const MOST_LINES: usize = 6;
 
-/// Pins of one kind stand at least a chart's width over this apart, and their labels over the second.
+/// Pins of one kind stand at least a chart's width over this apart, and their labels
+/// over the second.
 const PIN_SLOTS: usize = 90;
 const LABEL_SLOTS: usize = 13;
 
@@ -65,7 +67,13 @@ pub(super) struct Dot {
 
 impl Dot {
     pub(super) fn plain(x: usize, value: f64) -> Self {
-        Self { x, value, interval: [value; 2], raw: value, is_apart: false }
+        Self {
+            x,
+            value,
+            interval: [value; 2],
+            raw: value,
+            is_apart: false,
+        }
     }
 }
 
@@ -94,7 +102,10 @@ pub(super) struct Chart {
 
 /// The charts' numbers, for the script.
 pub(super) fn script(charts: &[Chart]) -> String {
-    charts.iter().map(|chart| format!("benchtrail.charts[{}] = {};\n", json!(chart.id), chart.data)).collect()
+    charts
+        .iter()
+        .map(|chart| format!("benchtrail.charts[{}] = {};\n", json!(chart.id), chart.data))
+        .collect()
 }
 
 impl Plot {
@@ -119,13 +130,21 @@ impl Plot {
             }));
         }
         let pin = |pin: Pin| {
-            let width = pin.until.map(|until| across(until as f64) - across(pin.x as f64));
-            let file = site.place(&site.axis[pin.x].commit).map(|place| &place.file);
+            let width = pin
+                .until
+                .map(|until| across(until as f64) - across(pin.x as f64));
+            let file = site
+                .place(&site.axis[pin.x].commit)
+                .map(|place| &place.file);
             json!({ "left": across(pin.x as f64), "width": width, "bottom": pin.value.map(up), "file": file, "pin": pin })
         };
         let has_dates = length > 40 && !day(site.axis[0]).is_empty();
         let commit = |x: usize| {
-            let label = if has_dates { day(site.axis[x]) } else { text::short(&site.axis[x].commit) };
+            let label = if has_dates {
+                day(site.axis[x])
+            } else {
+                text::short(&site.axis[x].commit)
+            };
             json!([across(x as f64), text::shortened(label, 12)])
         };
         let stride = length.div_ceil(8).max(1);
@@ -141,40 +160,74 @@ impl Plot {
             "values": scale.ticks().into_iter().map(|tick| json!([up(tick), text::quantity(tick, &self.unit)])).collect::<Value>(),
             "commits": (first + stride / 2..span.end).step_by(stride).map(commit).collect::<Value>(),
         });
-        Ok(Chart { data: serde_json::to_string(&data::of(&self, span))?, id: self.id, view })
+        Ok(Chart {
+            data: serde_json::to_string(&data::of(&self, span))?,
+            id: self.id,
+            view,
+        })
     }
 
     /// From the first dot to the last, or to a later failure.
     fn span(&self) -> Range<usize> {
-        let places = || self.traces.iter().flat_map(|trace| &trace.dots).map(|dot| dot.x);
-        let failures = self.pins.iter().filter(|pin| pin.kind == "failure").map(|pin| pin.x);
+        let places = || {
+            self.traces
+                .iter()
+                .flat_map(|trace| &trace.dots)
+                .map(|dot| dot.x)
+        };
+        let failures = self
+            .pins
+            .iter()
+            .filter(|pin| pin.kind == "failure")
+            .map(|pin| pin.x);
         places().min().unwrap_or(0)..places().chain(failures).max().unwrap_or(0) + 1
     }
 
     /// Each trace as it is drawn. A stacked one's interval is its layer.
     fn layers(&self) -> Vec<Cow<'_, [Dot]>> {
         if !self.is_stacked {
-            return self.traces.iter().map(|trace| Cow::from(&trace.dots)).collect();
+            return self
+                .traces
+                .iter()
+                .map(|trace| Cow::from(&trace.dots))
+                .collect();
         }
         let mut floors = BTreeMap::new();
         let mut lift = |&dot: &Dot| {
             let floor: &mut f64 = floors.entry(dot.x).or_default();
             let interval = [std::mem::replace(floor, *floor + dot.value), *floor];
-            Dot { value: interval[1], interval, ..dot }
+            Dot {
+                value: interval[1],
+                interval,
+                ..dot
+            }
         };
-        self.traces.iter().map(|trace| trace.dots.iter().map(&mut lift).collect()).collect()
+        self.traces
+            .iter()
+            .map(|trace| trace.dots.iter().map(&mut lift).collect())
+            .collect()
     }
 }
 
 /// Leaves out a pin, or only its label, where a more important one is too near.
 fn spaced(pins: &[Pin], length: usize) -> impl Iterator<Item = Pin> {
     let (mut taken, mut labelled) = (HashSet::new(), Vec::<&Pin>::new());
-    pins.iter().filter(move |pin| taken.insert((pin.kind, pin.x * PIN_SLOTS / length))).map(move |pin| {
-        let is_near = |other: &&Pin| {
-            other.value.is_some() == pin.value.is_some() && other.x.abs_diff(pin.x) * LABEL_SLOTS < length
-        };
-        let has_room = !pin.label.is_empty() && !labelled.iter().any(is_near);
-        labelled.extend(has_room.then_some(pin));
-        Pin { label: if has_room { pin.label.clone() } else { String::new() }, ..pin.clone() }
-    })
+    pins.iter()
+        .filter(move |pin| taken.insert((pin.kind, pin.x * PIN_SLOTS / length)))
+        .map(move |pin| {
+            let is_near = |other: &&Pin| {
+                other.value.is_some() == pin.value.is_some()
+                    && other.x.abs_diff(pin.x) * LABEL_SLOTS < length
+            };
+            let has_room = !pin.label.is_empty() && !labelled.iter().any(is_near);
+            labelled.extend(has_room.then_some(pin));
+            Pin {
+                label: if has_room {
+                    pin.label.clone()
+                } else {
+                    String::new()
+                },
+                ..pin.clone()
+            }
+        })
 }
