@@ -54,6 +54,21 @@ pub(super) struct Benchmark<'a> {
     indexes: Vec<Vec<u32>>,
 }
 
+impl<'a> Place<'a> {
+    /// Its `x` is 0 until the axis is laid out.
+    fn new(commit: &'a Commit, index: usize) -> Self {
+        let id = &commit.commit;
+        let is_hash = text::short(id) != id && id.len() <= 64;
+        let name = if is_hash { id.clone() } else { stem(id, "") };
+        Self {
+            commit,
+            file: format!("commit-{name}.html"),
+            index,
+            x: 0,
+        }
+    }
+}
+
 impl<'a> Benchmark<'a> {
     fn indexes(&self, series: &Series) -> &[u32] {
         self.series
@@ -95,11 +110,11 @@ impl<'a> Site<'a> {
                 .or_default()
                 .push(series);
         }
-        let index_of: HashMap<_, u32> = report
+        let mut places: HashMap<_, _> = report
             .commits
             .iter()
-            .map(|one| &*one.commit)
-            .zip(0..)
+            .enumerate()
+            .map(|(index, commit)| (&*commit.commit, Place::new(commit, index)))
             .collect();
         let failures = Failures::new(&report.failures);
         let benchmark = |mut series: Vec<&'a Series>| {
@@ -112,7 +127,10 @@ impl<'a> Site<'a> {
             });
             let stem = stem(&series[0].benchmark, &series[0].testbed);
             let failures = failures.of(series[0]);
-            let index = |point: &Point| index_of.get(&*point.commit).copied().unwrap_or(u32::MAX);
+            let index = |point: &Point| {
+                let place = places.get(&*point.commit);
+                place.map_or(u32::MAX, |place| place.index as u32)
+            };
             let indexes = series
                 .iter()
                 .map(|series| series.points.iter().map(index).collect())
@@ -134,49 +152,14 @@ impl<'a> Site<'a> {
             .map(|one| (&*one.main().benchmark, &*one.main().testbed));
         let by_id = ids.zip(0..).collect();
 
-        let mut own_xs = vec![None; report.commits.len()];
-        let mut show = |index: u32| {
-            own_xs
-                .get_mut(index as usize)
-                .into_iter()
-                .for_each(|x| *x = Some(0))
-        };
-        report
-            .failures
-            .iter()
-            .filter_map(|failure| index_of.get(&*failure.commit))
-            .for_each(|&index| show(index));
-        for (series, indexes) in benchmarks
-            .iter()
-            .flat_map(|one| one.series.iter().zip(&one.indexes))
-        {
-            series
-                .points
-                .iter()
-                .zip(indexes)
-                .filter(|(point, _)| !point.carried)
-                .for_each(|(_, &index)| show(index));
-        }
-        let (mut axis, mut places) = (Vec::new(), HashMap::default());
-        for (index, commit) in report.commits.iter().enumerate() {
-            let is_end = index == 0 || index + 1 == report.commits.len();
-            own_xs[index] = (is_end || own_xs[index].is_some()).then_some(axis.len());
-            axis.extend(own_xs[index].map(|_| commit));
-            let is_hash = text::short(&commit.commit) != commit.commit && commit.commit.len() <= 64;
-            let name = if is_hash {
-                commit.commit.clone()
-            } else {
-                stem(&commit.commit, "")
-            };
-            places.insert(
-                &*commit.commit,
-                Place {
-                    commit,
-                    file: format!("commit-{name}.html"),
-                    index,
-                    x: axis.len() - 1,
-                },
-            );
+        let is_on_axis = commits_on_axis(report, &benchmarks, &places);
+        let (mut axis, mut own_xs) = (Vec::new(), Vec::new());
+        for (commit, is_on_axis) in report.commits.iter().zip(is_on_axis) {
+            own_xs.push(is_on_axis.then_some(axis.len()));
+            axis.extend(is_on_axis.then_some(commit));
+            if let Some(place) = places.get_mut(&*commit.commit) {
+                place.x = axis.len() - 1;
+            }
         }
         let first_listed = report.commits.len().saturating_sub(
             MOST_LISTED
@@ -283,6 +266,33 @@ impl<'a> Site<'a> {
             self.axis.iter().map(one).collect::<Value>()
         )
     }
+}
+
+/// For each commit, whether it is the first or the last, failed, or has a new build.
+fn commits_on_axis(
+    report: &Report,
+    benchmarks: &[Benchmark],
+    places: &HashMap<&str, Place>,
+) -> Vec<bool> {
+    let count = report.commits.len();
+    let ends = [0, count.saturating_sub(1)];
+    let failed = report
+        .failures
+        .iter()
+        .filter_map(|failure| Some(places.get(&*failure.commit)?.index));
+    let measured = benchmarks
+        .iter()
+        .flat_map(|benchmark| benchmark.series.iter().zip(&benchmark.indexes))
+        .flat_map(|(series, indexes)| series.points.iter().zip(indexes))
+        .filter(|(point, _)| !point.carried)
+        .map(|(_, &index)| index as usize);
+    let mut is_on_axis = vec![false; count];
+    ends.into_iter()
+        .chain(failed)
+        .chain(measured)
+        .filter(|&index| index < count)
+        .for_each(|index| is_on_axis[index] = true);
+    is_on_axis
 }
 
 /// A date in RFC 3339 without its time. An imported one of another form stays whole.
