@@ -1,13 +1,17 @@
 //! A benchmark's page: its trend, its other metrics, and its numbers.
 
+use std::collections::BTreeMap;
 use std::io;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::chart::{Chart, histograms};
+use super::changes::{self, ChangeView};
+use super::chart::{Chart, ChartView, HistogramsView, histograms};
+use super::commit_view::CommitView;
+use super::failure_view::{self, FailureView};
+use super::plots;
 use super::related::Group;
 use super::site::{Benchmark, Site, day, newest};
-use super::{changes, plots};
 use crate::{Point, Series, text};
 
 /// The CSV has all the rest.
@@ -15,12 +19,71 @@ const MOST_POINTS: usize = 100;
 const MOST_CHANGES: usize = 100;
 const MOST_GROUPS: usize = 4;
 
-/// The page, and those of its charts that no other page has.
-pub(super) fn page(
-    site: &Site,
-    benchmark: &Benchmark,
-    groups: &[Group],
-) -> io::Result<(Value, Vec<Chart>)> {
+#[derive(Serialize)]
+pub(super) struct Page<'a> {
+    project: &'a str,
+    id: &'a str,
+    testbed: Option<&'a str>,
+    imported: bool,
+    value: String,
+    newest: CommitView<'a>,
+    /// The newest point over the first, and the number of changes.
+    overall: Option<String>,
+    is_failing: bool,
+    facts: Option<&'a BTreeMap<String, String>>,
+    trend: &'a ChartView<'a>,
+    changes: Vec<ChangeView<'a>>,
+    marks: Vec<MarkView<'a>>,
+    failures: Vec<FailureView<'a>>,
+    /// The charts that it shares with related benchmarks.
+    groups: Vec<&'a [ChartView<'a>]>,
+    metric_charts: Vec<&'a ChartView<'a>>,
+    metric_values: Vec<MetricValue<'a>>,
+    distributions: Vec<HistogramsView>,
+    percentiles: Vec<&'a ChartView<'a>>,
+    points: Vec<PointRow<'a>>,
+    point_count: usize,
+    /// How many commits the CSV holds, unless that is all.
+    csv_commits: Option<String>,
+    csv: String,
+    scripts: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct MarkView<'a> {
+    commit: CommitView<'a>,
+    name: &'a str,
+    from: &'a str,
+    to: &'a str,
+}
+
+#[derive(Serialize)]
+struct MetricValue<'a> {
+    name: &'a str,
+    value: String,
+}
+
+#[derive(Serialize)]
+struct PointRow<'a> {
+    file: &'a str,
+    short: &'a str,
+    subject: String,
+    date: &'a str,
+    remark: &'static str,
+    value: String,
+    margin: String,
+    raw: String,
+    pairs: usize,
+}
+
+/// The charts that no other page has.
+pub(super) struct Charts<'a> {
+    /// The main metric's, then other metrics', then those of percentiles.
+    pub all: Vec<Chart<'a>>,
+    first_percentiles: usize,
+}
+
+pub(super) fn charts<'a>(site: &'a Site, benchmark: &Benchmark) -> io::Result<Charts<'a>> {
     let main = benchmark.main();
     let (parts, others): (Vec<&Series>, Vec<_>) = benchmark.series[1..]
         .iter()
@@ -49,18 +112,30 @@ pub(super) fn page(
             .filter(|one| !one.is_detail())
             .map(|one| plots::trend(site, benchmark, one)),
     );
-    let metrics_end = plots.len();
+    let first_percentiles = plots.len();
     plots.extend(
         benchmark
             .series
             .iter()
             .filter_map(|series| plots::percentiles(site, benchmark, series)),
     );
-    let charts: Vec<_> = plots
+    let all = plots
         .into_iter()
         .map(|plot| plot.draw(site))
         .collect::<io::Result<_>>()?;
+    Ok(Charts {
+        all,
+        first_percentiles,
+    })
+}
 
+pub(super) fn page<'a>(
+    site: &'a Site,
+    benchmark: &'a Benchmark,
+    charts: &'a Charts,
+    groups: &'a [Group],
+) -> io::Result<Page<'a>> {
+    let main = benchmark.main();
     let distribution = |series: &&Series| {
         let title = format!(
             "{} at {}",
@@ -78,47 +153,63 @@ pub(super) fn page(
         .filter(|group| group.files.contains(&benchmark.file))
         .take(MOST_GROUPS)
         .collect();
+    let shared_scripts = shared.iter().map(|group| group.script_file.clone());
     let own_script = format!("{}.js", benchmark.stem);
-    let now = |series: &&Series| {
-        json!([
-            series.metric,
-            text::quantity(newest(series).value, &series.unit)
-        ])
-    };
-    let page = json!({
-        "project": site.report.project,
-        "id": main.benchmark,
-        "testbed": site.testbed(&main.testbed),
-        "imported": site.is_imported(main),
-        "value": text::quantity(newest(main).value, &main.unit),
-        "newest": site.commit(&newest(main).commit),
-        "overall": (!site.is_imported(main)).then(|| text::overall(main)),
-        "is_failing": site.is_failing(benchmark),
-        "facts": newest(main).facts,
-        "trend": charts[0].view,
-        "changes": changes(site, benchmark),
-        "marks": main.marks.iter().rev().take(MOST_CHANGES).map(|mark| json!([site.commit(&mark.commit), mark])).collect::<Value>(),
-        "failures": changes::failures(site, benchmark.failures.iter().copied()).into_iter().take(MOST_CHANGES).collect::<Value>(),
-        "groups": shared.iter().map(|group| &group.views).collect::<Vec<_>>(),
-        "metrics": views(&charts[1..metrics_end]),
-        "now": others.iter().map(now).collect::<Value>(),
-        "distributions": sampled.map(distribution).collect::<io::Result<Value>>()?,
-        "percentiles": views(&charts[metrics_end..]),
-        "points": main.points.iter().rev().take(MOST_POINTS).filter_map(|point| numbers(site, main, point)).collect::<Value>(),
-        "point_count": main.points.len(),
-        "listed": (site.first_listed > 0).then(|| text::count(site.report.commits.len() - site.first_listed, "commit")),
-        "csv": format!("{}.csv", benchmark.stem),
-        "scripts": shared.iter().map(|group| &group.script_file).chain([&own_script]).collect::<Vec<_>>(),
+    let marks = main.marks.iter().rev().map(|mark| MarkView {
+        commit: site.commit(&mark.commit),
+        name: &mark.name,
+        from: &mark.from,
+        to: &mark.to,
     });
-    Ok((page, charts))
+    let mut failures = failure_view::grouped(site, benchmark.failures.iter().copied());
+    failures.truncate(MOST_CHANGES);
+    let metric_values = benchmark.series[1..]
+        .iter()
+        .filter(|series| series.whole_and_part().is_none())
+        .map(|series| MetricValue {
+            name: &series.metric,
+            value: text::quantity(newest(series).value, &series.unit),
+        });
+    let points = main
+        .points
+        .iter()
+        .rev()
+        .take(MOST_POINTS)
+        .filter_map(|point| point_row(site, main, point));
+    let listed_count = site.report.commits.len() - site.first_listed;
+    Ok(Page {
+        project: &site.report.project,
+        id: &main.benchmark,
+        testbed: site.testbed(&main.testbed),
+        imported: site.is_imported(main),
+        value: text::quantity(newest(main).value, &main.unit),
+        newest: site.commit(&newest(main).commit),
+        overall: (!site.is_imported(main)).then(|| text::overall(main)),
+        is_failing: site.is_failing(benchmark),
+        facts: newest(main).facts.as_deref(),
+        trend: &charts.all[0].view,
+        changes: changes(site, benchmark),
+        marks: marks.take(MOST_CHANGES).collect(),
+        failures,
+        groups: shared.iter().map(|group| &group.views[..]).collect(),
+        metric_charts: views(&charts.all[1..charts.first_percentiles]),
+        metric_values: metric_values.collect(),
+        distributions: sampled.map(distribution).collect::<io::Result<_>>()?,
+        percentiles: views(&charts.all[charts.first_percentiles..]),
+        points: points.collect(),
+        point_count: main.points.len(),
+        csv_commits: (site.first_listed > 0).then(|| text::count(listed_count, "commit")),
+        csv: format!("{}.csv", benchmark.stem),
+        scripts: shared_scripts.chain([own_script]).collect(),
+    })
 }
 
-fn views(charts: &[Chart]) -> Vec<&Value> {
+fn views<'a>(charts: &'a [Chart]) -> Vec<&'a ChartView<'a>> {
     charts.iter().map(|chart| &chart.view).collect()
 }
 
 /// Newest first, one for each place, led by the first metric that moved there.
-fn changes(site: &Site, benchmark: &Benchmark) -> Value {
+fn changes<'a>(site: &'a Site, benchmark: &'a Benchmark) -> Vec<ChangeView<'a>> {
     let mut all: Vec<_> = benchmark
         .series
         .iter()
@@ -133,11 +224,11 @@ fn changes(site: &Site, benchmark: &Benchmark) -> Value {
     let places = all.chunk_by(|(_, a), (_, b)| (&a.commit, &a.until) == (&b.commit, &b.until));
     places
         .take(MOST_CHANGES)
-        .map(|moved| changes::row(site, &moved.to_vec()))
+        .map(|moved| changes::row(site, moved))
         .collect()
 }
 
-fn numbers(site: &Site, series: &Series, point: &Point) -> Option<Value> {
+fn point_row<'a>(site: &'a Site, series: &Series, point: &'a Point) -> Option<PointRow<'a>> {
     let place = site.place(&point.commit)?;
     let [value, raw] = [point.value, point.raw].map(|value| text::quantity(value, &series.unit));
     let remark = match () {
@@ -145,19 +236,15 @@ fn numbers(site: &Site, series: &Series, point: &Point) -> Option<Value> {
         () if point.unpaired => "not paired with older commits",
         () => "",
     };
-    let (name, subject) = (
-        text::short(&point.commit),
-        text::shortened(&place.commit.subject, 60),
-    );
-    Some(json!([
-        place.file,
-        name,
-        subject,
-        day(place.commit),
+    Some(PointRow {
+        file: &place.file,
+        short: text::short(&point.commit),
+        subject: text::shortened(&place.commit.subject, 60),
+        date: day(place.commit),
         remark,
         value,
-        text::margin(point.margin()),
+        margin: text::margin(point.margin()),
         raw,
-        point.pairs
-    ]))
+        pairs: point.pairs,
+    })
 }

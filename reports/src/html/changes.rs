@@ -1,11 +1,77 @@
-//! Changes and failures, as the macros of `changes.html` show them.
+//! Changes and their causes, as the macros of `changes.html` show them.
 
-use std::collections::HashMap;
+use serde::Serialize;
 
-use serde_json::{Value, json};
-
+use super::commit_view::CommitView;
 use super::site::Site;
-use crate::{Cause, Change, Failure, Function, Instructions, Moved, Series, TIME, text};
+use crate::{Cause, Change, Function, Instructions, Moved, Series, TIME, text};
+
+/// One benchmark's changes at one place.
+#[derive(Serialize)]
+pub(super) struct ChangeView<'a> {
+    benchmark: &'a str,
+    file: Option<&'a str>,
+    testbed: Option<&'a str>,
+    /// Unless it is the time.
+    metric: Option<&'a str>,
+    commit: CommitView<'a>,
+    /// Only for a range or a drift.
+    previous: Option<CommitView<'a>>,
+    until: Option<CommitView<'a>>,
+    /// The number of commits that may be the cause.
+    candidates: usize,
+    change: String,
+    tone: &'static str,
+    way: &'static str,
+    interval: Option<String>,
+    /// Before and after.
+    values: [String; 2],
+    recovered: Option<CommitView<'a>>,
+    labels: Vec<String>,
+    accepted: Option<&'a str>,
+    in_branch: Option<BranchView<'a>>,
+    other_metrics: Vec<String>,
+    instructions: Option<InstructionsView<'a>>,
+    notes: &'a [String],
+}
+
+/// Where a merged branch has the change.
+#[derive(Serialize)]
+struct BranchView<'a> {
+    commit: CommitView<'a>,
+    candidates: usize,
+}
+
+#[derive(Serialize)]
+pub(super) struct InstructionsView<'a> {
+    total: String,
+    functions: Vec<FunctionView<'a>>,
+}
+
+#[derive(Serialize)]
+struct FunctionView<'a> {
+    name: &'a str,
+    difference: String,
+    values: String,
+    /// Of its bar, in percent of the longest.
+    width: f64,
+    tone: &'static str,
+}
+
+/// A commit or range, and the benchmarks that it moved.
+#[derive(Serialize)]
+pub(super) struct CauseView<'a> {
+    commit: CommitView<'a>,
+    /// Only for a range.
+    previous: Option<CommitView<'a>>,
+    candidates: usize,
+    rows: Vec<ChangeView<'a>>,
+    /// The number of rows that are left out.
+    more: usize,
+    files: &'a [String],
+    file_count: usize,
+    dependencies: &'a [String],
+}
 
 /// A class in the style sheet.
 pub(super) fn tone(series: &Series, change: &Change) -> &'static str {
@@ -27,8 +93,7 @@ pub(super) fn has_fallen(change: &Change) -> bool {
         .map_or(change.to < change.from, |ratio| ratio < 1.0)
 }
 
-/// One benchmark's changes at one place.
-pub(super) fn row(site: &Site, moved: &Moved) -> Value {
+pub(super) fn row<'a>(site: &'a Site, moved: &[(&'a Series, &'a Change)]) -> ChangeView<'a> {
     let (series, change) = moved[0];
     let values = |series: &Series, change: &Change| {
         [change.from, change.to].map(|value| text::quantity(value, &series.unit))
@@ -39,93 +104,72 @@ pub(super) fn row(site: &Site, moved: &Moved) -> Value {
     let other = |&(series, change): &(&Series, &Change)| {
         format!("{} {}", series.metric, values(series, change).join(" → "))
     };
-    let in_branch = change.in_branch.as_ref();
-    json!({
-        "benchmark": series.benchmark,
-        "file": site.benchmark(&series.benchmark, &series.testbed).map(|benchmark| &benchmark.file),
-        "testbed": site.testbed(&series.testbed),
-        "metric": (series.metric != TIME).then_some(&series.metric),
-        "commit": site.commit(&change.commit),
-        "previous": (change.unmeasured > 0 || change.until.is_some()).then(|| site.commit(&change.previous)),
-        "until": change.until.as_ref().map(|until| site.commit(until)),
-        "candidates": change.unmeasured + 1,
-        "change": text::change(series, change),
-        "tone": tone(series, change),
-        "way": way(has_fallen(change)),
-        "interval": change.interval.filter(|_| change.code_ratio.is_none()).map(text::interval),
-        "values": values(series, change),
-        "recovered": change.recovered_at.as_ref().map(|commit| site.commit(commit)),
-        "labels": text::standing(series, change)[1..],
-        "accepted": change.accepted,
-        "in_branch": in_branch.map(|place| json!({ "commit": site.described(&place.commit), "candidates": place.unmeasured + 1 })),
-        "also": others.map(other).collect::<Value>(),
-        "instructions": change.instructions.as_ref().map(instructions),
-        "notes": change.notes,
-    })
+    let in_branch = change.in_branch.as_ref().map(|place| BranchView {
+        commit: site.described(&place.commit),
+        candidates: place.unmeasured + 1,
+    });
+    let benchmark = site.benchmark(&series.benchmark, &series.testbed);
+    let is_range = change.unmeasured > 0 || change.until.is_some();
+    let interval = change.interval.filter(|_| change.code_ratio.is_none());
+    ChangeView {
+        benchmark: &series.benchmark,
+        file: benchmark.map(|benchmark| &*benchmark.file),
+        testbed: site.testbed(&series.testbed),
+        metric: (series.metric != TIME).then_some(&series.metric),
+        commit: site.commit(&change.commit),
+        previous: is_range.then(|| site.commit(&change.previous)),
+        until: change.until.as_ref().map(|until| site.commit(until)),
+        candidates: change.unmeasured + 1,
+        change: text::change(series, change),
+        tone: tone(series, change),
+        way: way(has_fallen(change)),
+        interval: interval.map(text::interval),
+        values: values(series, change),
+        recovered: change.recovered_at.as_ref().map(|at| site.commit(at)),
+        labels: text::standing(series, change).split_off(1),
+        accepted: change.accepted.as_deref(),
+        in_branch,
+        other_metrics: others.map(other).collect(),
+        instructions: change.instructions.as_ref().map(instructions),
+        notes: &change.notes,
+    }
 }
 
-pub(super) fn instructions(counts: &Instructions) -> Value {
+pub(super) fn instructions(counts: &Instructions) -> InstructionsView<'_> {
     let moved = |function: &Function| (function.to - function.from).abs();
     let largest = counts.functions.iter().map(moved).fold(1.0, f64::max);
-    let function = |function: &Function| {
-        json!({
-            "name": function.name,
-            "difference": text::difference(function),
-            "values": format!("{} → {}", text::grouped(function.from), text::grouped(function.to)),
-            "width": (moved(function) / largest * 100.0).ceil(),
-            "tone": if function.to > function.from { "worse" } else { "better" },
-        })
-    };
-    json!({ "total": text::instructions(counts)[0], "functions": counts.functions.iter().map(function).collect::<Value>() })
-}
-
-/// A commit or range, with the first `most` benchmarks that it moved, and so many of
-/// its files.
-pub(super) fn cause(site: &Site, cause: &Cause, all: &[Moved], most: usize, files: usize) -> Value {
-    json!({
-        "commit": site.commit(&cause.commit),
-        "previous": (cause.unmeasured > 0).then(|| site.commit(&cause.previous)),
-        "candidates": cause.unmeasured + 1,
-        "rows": all.iter().take(most).map(|moved| row(site, moved)).collect::<Value>(),
-        "more": all.len().saturating_sub(most),
-        "files": cause.files[..cause.files.len().min(files)],
-        "file_count": cause.files.len(),
-        "dependencies": cause.dependencies,
-    })
-}
-
-/// Newest first. One that lasts over many commits, or hits many benchmarks, is shown
-/// once.
-pub(super) fn failures<'a>(
-    site: &Site,
-    all: impl DoubleEndedIterator<Item = &'a Failure>,
-) -> Vec<Value> {
-    let (mut groups, mut places) = (Vec::<Vec<_>>::new(), HashMap::new());
-    for failure in all.rev() {
-        let place = *places
-            .entry((&failure.stage, failure.cause(), &failure.testbed))
-            .or_insert(groups.len());
-        groups.resize_with(places.len(), Vec::new);
-        groups[place].push(failure);
+    let functions = counts.functions.iter().map(|function| {
+        let has_risen = function.to > function.from;
+        FunctionView {
+            name: &function.name,
+            difference: text::difference(function),
+            values: [function.from, function.to].map(text::grouped).join(" → "),
+            width: (moved(function) / largest * 100.0).ceil(),
+            tone: if has_risen { "worse" } else { "better" },
+        }
+    });
+    InstructionsView {
+        total: text::instructions(counts).swap_remove(0),
+        functions: functions.collect(),
     }
-    let row = |same: Vec<&Failure>| {
-        let (newest, oldest) = (same[0], same[same.len() - 1]);
-        let mut scopes: Vec<_> = same.iter().map(|failure| failure.scope()).collect();
-        scopes.sort_unstable();
-        scopes.dedup();
-        let is_one = scopes.len() == 1;
-        json!({
-            "commit": site.commit(&newest.commit),
-            "since": (oldest.commit != newest.commit).then(|| site.commit(&oldest.commit)),
-            "commits": same.chunk_by(|a, b| a.commit == b.commit).count(),
-            "is_current": site.report.commits.last().is_some_and(|last| last.commit == newest.commit),
-            "stage": newest.stage,
-            "scope": text::listed(scopes.into_iter().map(String::from)),
-            "file": newest.benchmark.as_ref().filter(|_| is_one).and_then(|id| Some(&site.benchmark(id, &newest.testbed)?.file)),
-            "testbed": site.testbed(&newest.testbed),
-            "cause": newest.cause(),
-            "output": newest.message[newest.cause().len()..].trim(),
-        })
-    };
-    groups.into_iter().map(row).collect()
+}
+
+pub(super) fn cause<'a>(
+    site: &'a Site,
+    cause: &'a Cause,
+    all: &[Moved<'a>],
+    most_rows: usize,
+    most_files: usize,
+) -> CauseView<'a> {
+    let shown = all.iter().take(most_rows);
+    CauseView {
+        commit: site.commit(&cause.commit),
+        previous: (cause.unmeasured > 0).then(|| site.commit(&cause.previous)),
+        candidates: cause.unmeasured + 1,
+        rows: shown.map(|moved| row(site, moved)).collect(),
+        more: all.len().saturating_sub(most_rows),
+        files: &cause.files[..cause.files.len().min(most_files)],
+        file_count: cause.files.len(),
+        dependencies: &cause.dependencies,
+    }
 }

@@ -2,14 +2,54 @@
 
 use std::io;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::changes;
-use super::chart::{histograms, interval_bar};
+use super::changes::{self, InstructionsView};
+use super::chart::{HistogramsView, Tick, histograms, interval_bar};
 use crate::text::rounded;
-use crate::{Comparison, Row, Verdict, text, word};
+use crate::{Comparison, Outcome, Row, Verdict, text};
 
-pub(super) fn page(comparison: &Comparison, style: &str) -> io::Result<Value> {
+#[derive(Serialize)]
+pub(super) struct Page<'a> {
+    style: &'a str,
+    verdict: Outcome,
+    headline: String,
+    /// Base and head.
+    sides: [String; 2],
+    rows: Vec<RowView<'a>>,
+    failures: Vec<SideFailureView<'a>>,
+    differences: &'a [String],
+    warnings: &'a [String],
+    reproduce: &'a str,
+}
+
+#[derive(Serialize)]
+struct RowView<'a> {
+    verdict: String,
+    outcome: Outcome,
+    is_improved: bool,
+    is_unchanged: bool,
+    name: String,
+    base: String,
+    head: String,
+    change: String,
+    interval: String,
+    pairs: String,
+    /// The ratio and its interval, in SVG.
+    bar: Option<String>,
+    limit: Option<Tick>,
+    reasons: Vec<&'a String>,
+    instructions: Option<InstructionsView<'a>>,
+    distributions: Option<HistogramsView>,
+}
+
+#[derive(Serialize)]
+struct SideFailureView<'a> {
+    title: String,
+    message: &'a str,
+}
+
+pub(super) fn page<'a>(comparison: &'a Comparison, style: &'a str) -> io::Result<Page<'a>> {
     // One scale for all rows, so that they can be compared. What is past twice or half
     // sits at the edge.
     let ends = comparison
@@ -24,7 +64,7 @@ pub(super) fn page(comparison: &Comparison, style: &str) -> io::Result<Value> {
         * 1.15;
     let across = |ratio: f64| (0.5 + ratio.max(1e-9).ln() / reach / 2.0).clamp(0.02, 0.98);
 
-    let row = |row: &Row| {
+    let row = |row: &'a Row| {
         let [verdict, name, base, head, change, interval, pairs] = row.cells();
         let bar = row
             .ratio
@@ -38,34 +78,45 @@ pub(super) fn page(comparison: &Comparison, style: &str) -> io::Result<Value> {
             .instructions
             .as_ref()
             .map_or(Vec::new(), text::instructions);
-        Ok(json!({
-            "verdict": verdict,
-            "outcome": row.outcome,
-            "improved": row.verdict == Verdict::Improved,
-            "is_quiet": row.verdict == Verdict::Unchanged,
-            "name": name,
-            "base": base,
-            "head": head,
-            "change": change,
-            "interval": interval,
-            "pairs": pairs,
-            "bar": bar.transpose()?,
-            "limit": row.limit.map(|limit| json!([rounded(across(limit) * 100.0, 4), text::ratio(limit)])),
-            "reasons": row.reasons.iter().filter(|reason| !counted.contains(reason)).collect::<Vec<_>>(),
-            "instructions": row.instructions.as_ref().map(changes::instructions),
-            "distributions": both.map(|both| histograms(&[("Base", &both.base), ("Head", &both.head)], &row.unit)).transpose()?,
-        }))
+        let reasons = row.reasons.iter().filter(|line| !counted.contains(line));
+        let limit = row.limit.map(|limit| Tick {
+            position: rounded(across(limit) * 100.0, 4),
+            label: text::ratio(limit),
+        });
+        let distributions =
+            both.map(|both| histograms(&[("Base", &both.base), ("Head", &both.head)], &row.unit));
+        Ok(RowView {
+            verdict,
+            outcome: row.outcome,
+            is_improved: row.verdict == Verdict::Improved,
+            is_unchanged: row.verdict == Verdict::Unchanged,
+            name,
+            base,
+            head,
+            change,
+            interval,
+            pairs,
+            bar: bar.transpose()?,
+            limit,
+            reasons: reasons.collect(),
+            instructions: row.instructions.as_ref().map(changes::instructions),
+            distributions: distributions.transpose()?,
+        })
     };
-    let failure = |failure: &crate::SideFailure| json!([failure.title(), failure.message]);
-    Ok(json!({
-        "style": style,
-        "verdict": word(comparison.verdict),
-        "headline": comparison.headline(),
-        "sides": comparison.sides(),
-        "rows": comparison.benchmarks.iter().map(row).collect::<io::Result<Value>>()?,
-        "failures": comparison.failures.iter().map(failure).collect::<Value>(),
-        "differences": comparison.differences,
-        "warnings": comparison.warnings,
-        "reproduce": comparison.reproduce,
-    }))
+    let rows = comparison.benchmarks.iter().map(row);
+    let failures = comparison.failures.iter().map(|failure| SideFailureView {
+        title: failure.title(),
+        message: &failure.message,
+    });
+    Ok(Page {
+        style,
+        verdict: comparison.verdict,
+        headline: comparison.headline(),
+        sides: comparison.sides(),
+        rows: rows.collect::<io::Result<_>>()?,
+        failures: failures.collect(),
+        differences: &comparison.differences,
+        warnings: &comparison.warnings,
+        reproduce: &comparison.reproduce,
+    })
 }

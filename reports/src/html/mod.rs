@@ -4,7 +4,9 @@ mod benchmark;
 mod changes;
 mod chart;
 mod commit;
+mod commit_view;
 mod comparison;
+mod failure_view;
 mod failures;
 mod folder;
 mod ids;
@@ -67,7 +69,7 @@ pub fn write_html(report: &Report, folder: &Path) -> io::Result<PathBuf> {
     let out = Folder::open(folder)?;
     out.write("style.css", STYLE)?;
     out.write("report.js", SCRIPT)?;
-    out.write("commits.js", site.commits_script())?;
+    out.write("commits.js", chart::commits_script(&site)?)?;
 
     let events = commit::events(&site);
     report
@@ -84,14 +86,18 @@ pub fn write_html(report: &Report, folder: &Path) -> io::Result<PathBuf> {
     )?;
     let groups = related::groups(&site, &out)?;
     site.benchmarks.par_iter().try_for_each(|benchmark| {
-        let (page, charts) = benchmark::page(&site, benchmark, &groups)?;
+        let charts = benchmark::charts(&site, benchmark)?;
+        let page = benchmark::page(&site, benchmark, &charts, &groups)?;
         let (listed, mut csv) = (benchmark.series.iter(), Vec::new());
         write_points(
             listed.map(|&series| (series, benchmark.points_from(series, site.first_listed))),
             &mut csv,
         )?;
         out.write(&format!("{}.csv", benchmark.stem), csv)?;
-        out.write(&format!("{}.js", benchmark.stem), chart::script(&charts))?;
+        out.write(
+            &format!("{}.js", benchmark.stem),
+            chart::script(&charts.all)?,
+        )?;
         out.write(&benchmark.file, templates.render("benchmark.html", &page)?)
     })?;
     out.write(

@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::io;
 
 use rayon::prelude::*;
-use serde_json::Value;
 
-use super::chart::{self, Chart, Dot, MOST_LINES, Plot, Trace};
+use super::chart::{self, Chart, ChartView, Dot, MOST_LINES, Plot, Trace};
 use super::folder::{Folder, stem};
 use super::ids::{differing, name, natural, segments};
 use super::plots;
@@ -25,19 +24,19 @@ pub(super) enum Kinship {
     Arguments,
 }
 
-pub(super) struct Group {
+pub(super) struct Group<'a> {
     pub kinship: Kinship,
     /// The members' pages.
     pub files: Vec<String>,
     /// Of its charts.
-    pub views: Vec<Value>,
+    pub views: Vec<ChartView<'a>>,
     pub script_file: String,
 }
 
 type Member<'s, 'a> = (String, &'s Benchmark<'a>);
 
 /// It writes their scripts.
-pub(super) fn groups(site: &Site, out: &Folder) -> io::Result<Vec<Group>> {
+pub(super) fn groups<'a>(site: &'a Site, out: &Folder) -> io::Result<Vec<Group<'a>>> {
     let mut found = BTreeMap::<_, Vec<Member>>::new();
     for benchmark in &site.benchmarks {
         let Series {
@@ -123,7 +122,7 @@ pub(super) fn groups(site: &Site, out: &Folder) -> io::Result<Vec<Group>> {
     let draw = |(kinship, files, named, members): (_, _, Plot, _)| {
         let script_file = format!("{}.js", named.id);
         let charts = charts(site, kinship, named, members)?;
-        out.write(&script_file, chart::script(&charts))?;
+        out.write(&script_file, chart::script(&charts)?)?;
         Ok(Group {
             kinship,
             files,
@@ -134,12 +133,12 @@ pub(super) fn groups(site: &Site, out: &Folder) -> io::Result<Vec<Group>> {
     chosen.into_par_iter().map(draw).collect()
 }
 
-fn charts(
-    site: &Site,
+fn charts<'a>(
+    site: &'a Site,
     kinship: Kinship,
     named: Plot,
     members: &[Member],
-) -> io::Result<Vec<Chart>> {
+) -> io::Result<Vec<Chart<'a>>> {
     let trace = |(label, benchmark): &Member| {
         // In a long history, bands would only blur the lines.
         let interval = |dot: Dot| {

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 use rayon::prelude::*;
-use serde_json::{Value, json};
 
 use super::failures::Failures;
 use super::folder::stem;
@@ -217,54 +216,6 @@ impl<'a> Site<'a> {
     /// The testbed's name, where the report has several.
     pub(super) fn testbed<'t>(&self, name: &'t str) -> Option<&'t str> {
         (self.report.testbeds.len() > 1).then_some(name)
-    }
-
-    /// What `parts.commit` shows.
-    pub(super) fn commit(&self, hash: &str) -> Value {
-        match self.place(hash) {
-            Some(place) => self.described(place.commit),
-            None => json!({ "hash": hash, "short": text::short(hash), "url": self.forge(hash) }),
-        }
-    }
-
-    pub(super) fn described(&self, commit: &Commit) -> Value {
-        json!({
-            "hash": commit.commit,
-            "short": text::short(&commit.commit),
-            "subject": commit.subject,
-            "date": day(commit),
-            "tags": commit.tags,
-            "file": self.place(&commit.commit).map(|place| &place.file),
-            "url": self.forge(&commit.commit),
-        })
-    }
-
-    fn forge(&self, hash: &str) -> Option<String> {
-        let start = self
-            .report
-            .commit_url
-            .as_ref()
-            .filter(|url| url.starts_with("https://") || url.starts_with("http://"))?;
-        hash.bytes()
-            .all(|byte| byte.is_ascii_alphanumeric())
-            .then(|| format!("{start}{hash}"))
-    }
-
-    /// The axis, for the script.
-    pub(super) fn commits_script(&self) -> String {
-        let one = |commit: &&Commit| {
-            let file = &self.places[&*commit.commit].file;
-            json!([
-                text::short(&commit.commit),
-                text::shortened(&commit.subject, 100),
-                day(commit),
-                file
-            ])
-        };
-        format!(
-            "benchtrail.commits = {};\n",
-            self.axis.iter().map(one).collect::<Value>()
-        )
     }
 }
 

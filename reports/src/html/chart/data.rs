@@ -1,21 +1,30 @@
 //! A chart's numbers, as `assets/chart.js` reads them. A long history has millions, so
 //! they are short.
 
+use std::io;
 use std::ops::Range;
 
 use serde::Serialize;
-use serde_json::{Number, Value, json};
+use serde_json::Number;
 
-use super::{Dot, Pin, Plot, Trace};
-use crate::text::{rounded, unit_names};
+use super::{Chart, Dot, Pin, Plot, Trace};
+use crate::html::site::{Site, day};
+use crate::text::{self, rounded, unit_names};
 
 #[derive(Serialize)]
 pub(super) struct Data<'a> {
     units: Vec<String>,
     stacked: bool,
-    span: Value,
+    span: Span,
     traces: Vec<Numbers<'a>>,
     pins: &'a [Pin],
+}
+
+/// The places on the axis that a chart covers.
+#[derive(Serialize)]
+struct Span {
+    first: usize,
+    last: usize,
 }
 
 #[derive(Serialize)]
@@ -30,11 +39,40 @@ struct Numbers<'a> {
     apart: Vec<usize>,
 }
 
+/// The script reads a list: short hash, subject, date and page.
+#[derive(Serialize)]
+struct AxisCommit<'a>(&'a str, String, &'a str, Option<&'a str>);
+
+/// The axis that all charts share.
+pub(in crate::html) fn commits_script(site: &Site) -> io::Result<String> {
+    let commits = site.axis.iter().map(|commit| {
+        AxisCommit(
+            text::short(&commit.commit),
+            text::shortened(&commit.subject, 100),
+            day(commit),
+            site.place(&commit.commit).map(|place| &*place.file),
+        )
+    });
+    let commits = serde_json::to_string(&commits.collect::<Vec<_>>())?;
+    Ok(format!("benchtrail.commits = {commits};\n"))
+}
+
+pub(in crate::html) fn script(charts: &[Chart]) -> io::Result<String> {
+    let line = |chart: &Chart| {
+        let id = serde_json::to_string(&chart.view.id)?;
+        Ok(format!("benchtrail.charts[{id}] = {};\n", chart.data))
+    };
+    charts.iter().map(line).collect()
+}
+
 pub(super) fn of(plot: &Plot, span: Range<usize>) -> Data<'_> {
     Data {
         units: unit_names(&plot.unit),
         stacked: plot.is_stacked,
-        span: json!({ "first": span.start, "last": span.end - 1 }),
+        span: Span {
+            first: span.start,
+            last: span.end - 1,
+        },
         traces: plot.traces.iter().map(numbers).collect(),
         pins: &plot.pins,
     }

@@ -3,18 +3,36 @@
 use std::io;
 
 use plotters::prelude::*;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::drawing::shapes;
 use super::scale::Scale;
+use super::view::Tick;
 use crate::text;
 use crate::text::rounded;
 
 const BINS: usize = 40;
 
+#[derive(Serialize)]
+pub(in crate::html) struct HistogramsView {
+    rows: Vec<Histogram>,
+    ticks: Vec<Tick>,
+}
+
+#[derive(Serialize)]
+struct Histogram {
+    label: String,
+    /// In SVG.
+    shapes: String,
+    summary: String,
+}
+
 /// One row for each labelled list, on one axis, as `charts.histograms` lays them out.
 /// No list is empty.
-pub(in crate::html) fn histograms(rows: &[(&str, &[f64])], unit: &str) -> io::Result<Value> {
+pub(in crate::html) fn histograms(
+    rows: &[(&str, &[f64])],
+    unit: &str,
+) -> io::Result<HistogramsView> {
     let at =
         |sorted: &[f64], share: f64| sorted[((sorted.len() - 1) as f64 * share).round() as usize];
     let low = rows
@@ -59,16 +77,18 @@ pub(in crate::html) fn histograms(rows: &[(&str, &[f64])], unit: &str) -> io::Re
         ];
         let summary = ranks
             .map(|(name, share)| format!("{name} {}", text::quantity(at(sorted, share), unit)));
-        Ok(json!({ "label": label, "shapes": bars, "summary": summary.join(" · ") }))
+        Ok(Histogram {
+            label: label.to_owned(),
+            shapes: bars,
+            summary: summary.join(" · "),
+        })
     };
-    let tick = |tick: f64| {
-        json!([
-            rounded(scale.height(tick) * 100.0, 4),
-            text::quantity(tick, unit)
-        ])
+    let tick = |value: f64| Tick {
+        position: rounded(scale.height(value) * 100.0, 4),
+        label: text::quantity(value, unit),
     };
-    Ok(json!({
-        "rows": rows.iter().map(row).collect::<io::Result<Value>>()?,
-        "values": scale.ticks().into_iter().map(tick).collect::<Value>(),
-    }))
+    Ok(HistogramsView {
+        rows: rows.iter().map(row).collect::<io::Result<_>>()?,
+        ticks: scale.ticks().into_iter().map(tick).collect(),
+    })
 }

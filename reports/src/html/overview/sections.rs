@@ -1,0 +1,87 @@
+//! The overview's lists of changes: open regressions, improvements, and past ones.
+
+use serde::Serialize;
+
+use crate::html::changes::{self, CauseView, ChangeView};
+use crate::html::site::{Benchmark, Site};
+use crate::{Cause, Change, Moved, Report, Series};
+
+/// The overview stays small. The rest is on the pages of commits and benchmarks.
+const MOST_CAUSES: usize = 30;
+const MOST_ROWS: usize = 5;
+const MOST_FILES: usize = 3;
+
+pub(super) type Test = fn(&Report, &Series, &Change) -> bool;
+
+pub(super) const IS_OPEN: Test = Report::is_open;
+pub(super) const IS_GAIN: Test = |report, series, change| {
+    let stands = change.recovered_at.is_none() && !report.has_ended(series);
+    changes::tone(series, change) == "better" && stands && !series.is_detail()
+};
+pub(super) const IS_PAST: Test = |report, series, change| {
+    !series.is_detail() && !IS_OPEN(report, series, change) && !IS_GAIN(report, series, change)
+};
+
+#[derive(Serialize)]
+pub(super) struct Section<'a> {
+    /// With those that have no card.
+    count: usize,
+    cards: Vec<Card<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+enum Card<'a> {
+    Step(Box<CauseView<'a>>),
+    Drift { rows: Vec<ChangeView<'a>> },
+}
+
+pub(super) fn has(site: &Site, benchmark: &Benchmark, test: Test) -> bool {
+    benchmark.series.iter().any(|series| {
+        series
+            .changes
+            .iter()
+            .any(|change| test(site.report, series, change))
+    })
+}
+
+/// The commits and the drifts that pass the test, largest first.
+pub(super) fn section<'a>(
+    site: &'a Site,
+    steps: &[(&'a Cause, Vec<Moved<'a>>)],
+    test: Test,
+) -> Section<'a> {
+    let mut entries = Vec::new();
+    for &(cause, ref all) in steps {
+        let mut passing: Vec<_> = all
+            .iter()
+            .filter(|moved| {
+                moved
+                    .iter()
+                    .any(|&(series, step)| test(site.report, series, step))
+            })
+            .cloned()
+            .collect();
+        passing.iter_mut().for_each(|moved| {
+            moved.sort_by_key(|&(series, step)| !test(site.report, series, step))
+        });
+        passing.sort_by(|a, b| b[0].1.magnitude().total_cmp(&a[0].1.magnitude()));
+        entries.extend((!passing.is_empty()).then_some((Some(cause), passing)));
+    }
+    let drifts = site
+        .report
+        .drifts()
+        .filter(|&(series, drift)| test(site.report, series, drift));
+    entries.extend(drifts.map(|drift| (None, vec![vec![drift]])));
+    entries.sort_by(|(_, a), (_, b)| b[0][0].1.magnitude().total_cmp(&a[0][0].1.magnitude()));
+    let cards = entries.iter().map(|(cause, all)| match cause {
+        Some(cause) => Card::Step(changes::cause(site, cause, all, MOST_ROWS, MOST_FILES).into()),
+        None => Card::Drift {
+            rows: vec![changes::row(site, &all[0])],
+        },
+    });
+    Section {
+        count: entries.len(),
+        cards: cards.take(MOST_CAUSES).collect(),
+    }
+}
