@@ -160,8 +160,11 @@ impl Report {
     /// Whether a change is a regression of a main metric that is neither undone nor
     /// accepted, nor gone with its benchmark.
     pub fn is_open(&self, series: &Series, change: &Change) -> bool {
-        let stands = change.recovered_at.is_none() && change.accepted.is_none();
-        series.is_regression(change) && stands && !series.is_detail() && !self.has_ended(series)
+        let is_in_force = change.recovered_at.is_none() && change.accepted.is_none();
+        series.is_regression(change)
+            && is_in_force
+            && !series.is_detail()
+            && !self.has_ended(series)
     }
 }
 

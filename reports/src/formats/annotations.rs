@@ -31,13 +31,13 @@ pub fn annotations(comparison: &Comparison) -> String {
         .map(|warning| ("benchtrail".to_owned(), warning.clone()));
     let errors = of(Side::Head, Outcome::Fail)
         .take(MOST)
-        .map(|said| command("error", said));
+        .map(|annotation| command("error", annotation));
     errors
         .chain(
             warnings
                 .chain(of(Side::Base, Outcome::Inconclusive))
                 .take(MOST)
-                .map(|said| command("warning", said)),
+                .map(|annotation| command("warning", annotation)),
         )
         .collect()
 }

@@ -38,7 +38,7 @@ pub(crate) fn write_points<'a>(
             &series.unit,
             &series.testbed,
         ]
-        .map(|text| inert(text));
+        .map(|text| escape_formula(text));
         for point in points {
             // An estimate's digits past the sixth are noise, and would be a third of
             // the file.
@@ -51,7 +51,7 @@ pub(crate) fn write_points<'a>(
             };
             let [value, low, high] = [point.value, point.interval[0], point.interval[1]].map(shown);
             rows.serialize((
-                inert(&point.commit),
+                escape_formula(&point.commit),
                 &benchmark,
                 value,
                 &metric,
@@ -76,7 +76,7 @@ fn of_writer(error: csv::Error) -> io::Error {
 }
 
 /// A spreadsheet runs a cell that starts like a formula, unless an apostrophe leads.
-fn inert(text: &str) -> String {
+fn escape_formula(text: &str) -> String {
     if text.trim_start().starts_with(['=', '+', '-', '@']) {
         format!("'{text}")
     } else {

@@ -50,14 +50,14 @@ fn page(comparison: &Comparison, shown: usize) -> String {
     }
 
     let rows = &comparison.benchmarks[..shown.min(comparison.benchmarks.len())];
-    let (quiet, notable): (Vec<_>, Vec<_>) = rows
+    let (unchanged, notable): (Vec<_>, Vec<_>) = rows
         .iter()
         .partition(|row| row.verdict == Verdict::Unchanged);
     page += &rows_with_reasons(&notable);
-    if !quiet.is_empty() {
+    if !unchanged.is_empty() {
         page += &folded(
-            &format!("{} unchanged", quiet.len()),
-            &rows_with_reasons(&quiet),
+            &format!("{} unchanged", unchanged.len()),
+            &rows_with_reasons(&unchanged),
         );
     }
     let lengths = [

@@ -21,8 +21,8 @@ pub(super) struct ChangeView<'a> {
     /// The number of commits that may be the cause.
     candidates: usize,
     change: String,
-    tone: &'static str,
-    way: &'static str,
+    color_class: &'static str,
+    direction: &'static str,
     interval: Option<String>,
     /// Before and after.
     values: [String; 2],
@@ -55,7 +55,7 @@ struct FunctionView<'a> {
     values: String,
     /// Of its bar, in percent of the longest.
     width: f64,
-    tone: &'static str,
+    color_class: &'static str,
 }
 
 /// A commit or range, and the benchmarks that it moved.
@@ -74,7 +74,7 @@ pub(super) struct CauseView<'a> {
 }
 
 /// A class in the style sheet.
-pub(super) fn tone(series: &Series, change: &Change) -> &'static str {
+pub(super) fn color_class(series: &Series, change: &Change) -> &'static str {
     match () {
         () if change.is_only_redefined() => "neutral",
         () if series.is_regression(change) => "worse",
@@ -83,7 +83,7 @@ pub(super) fn tone(series: &Series, change: &Change) -> &'static str {
 }
 
 /// The class that turns an arrow downwards.
-pub(super) fn way(has_fallen: bool) -> &'static str {
+pub(super) fn direction(has_fallen: bool) -> &'static str {
     if has_fallen { "down" } else { "up" }
 }
 
@@ -105,7 +105,7 @@ pub(super) fn row<'a>(site: &'a Site, moved: &[(&'a Series, &'a Change)]) -> Cha
         format!("{} {}", series.metric, values(series, change).join(" → "))
     };
     let in_branch = change.in_branch.as_ref().map(|place| BranchView {
-        commit: site.described(&place.commit),
+        commit: site.commit_view(&place.commit),
         candidates: place.unmeasured + 1,
     });
     let benchmark = site.benchmark(&series.benchmark, &series.testbed);
@@ -121,8 +121,8 @@ pub(super) fn row<'a>(site: &'a Site, moved: &[(&'a Series, &'a Change)]) -> Cha
         until: change.until.as_ref().map(|until| site.commit(until)),
         candidates: change.unmeasured + 1,
         change: text::change(series, change),
-        tone: tone(series, change),
-        way: way(has_fallen(change)),
+        color_class: color_class(series, change),
+        direction: direction(has_fallen(change)),
         interval: interval.map(text::interval),
         values: values(series, change),
         recovered: change.recovered_at.as_ref().map(|at| site.commit(at)),
@@ -145,7 +145,7 @@ pub(super) fn instructions(counts: &Instructions) -> InstructionsView<'_> {
             difference: text::difference(function),
             values: [function.from, function.to].map(text::grouped).join(" → "),
             width: (moved(function) / largest * 100.0).ceil(),
-            tone: if has_risen { "worse" } else { "better" },
+            color_class: if has_risen { "worse" } else { "better" },
         }
     });
     InstructionsView {

@@ -22,7 +22,7 @@ pub(super) struct CommitView<'a> {
 impl Site<'_> {
     pub(super) fn commit<'s>(&'s self, hash: &'s str) -> CommitView<'s> {
         match self.place(hash) {
-            Some(place) => self.described(place.commit),
+            Some(place) => self.commit_view(place.commit),
             None => CommitView {
                 hash,
                 short: text::short(hash),
@@ -30,12 +30,12 @@ impl Site<'_> {
                 date: "",
                 tags: &[],
                 file: None,
-                url: self.forge(hash),
+                url: self.commit_url(hash),
             },
         }
     }
 
-    pub(super) fn described<'s>(&'s self, commit: &'s Commit) -> CommitView<'s> {
+    pub(super) fn commit_view<'s>(&'s self, commit: &'s Commit) -> CommitView<'s> {
         CommitView {
             hash: &commit.commit,
             short: text::short(&commit.commit),
@@ -43,11 +43,11 @@ impl Site<'_> {
             date: day(commit),
             tags: &commit.tags,
             file: self.place(&commit.commit).map(|place| &*place.file),
-            url: self.forge(&commit.commit),
+            url: self.commit_url(&commit.commit),
         }
     }
 
-    fn forge(&self, hash: &str) -> Option<String> {
+    fn commit_url(&self, hash: &str) -> Option<String> {
         let start = self
             .report
             .commit_url

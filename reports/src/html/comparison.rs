@@ -56,20 +56,20 @@ pub(super) fn page<'a>(comparison: &'a Comparison, style: &'a str) -> io::Result
         .benchmarks
         .iter()
         .flat_map(|row| row.interval.into_iter().flatten().chain(row.limit));
-    let reach = ends
+    let half_range = ends
         .filter(|&end| end > 0.0)
         .map(|end| end.ln().abs())
         .fold(0.05, f64::max)
         .min(2_f64.ln())
         * 1.15;
-    let across = |ratio: f64| (0.5 + ratio.max(1e-9).ln() / reach / 2.0).clamp(0.02, 0.98);
+    let x_share = |ratio: f64| (0.5 + ratio.max(1e-9).ln() / half_range / 2.0).clamp(0.02, 0.98);
 
     let row = |row: &'a Row| {
         let [verdict, name, base, head, change, interval, pairs] = row.cells();
         let bar = row
             .ratio
             .zip(row.interval)
-            .map(|(ratio, ends)| interval_bar(across(ratio), ends.map(across)));
+            .map(|(ratio, ends)| interval_bar(x_share(ratio), ends.map(x_share)));
         let both = row
             .distributions
             .as_ref()
@@ -80,7 +80,7 @@ pub(super) fn page<'a>(comparison: &'a Comparison, style: &'a str) -> io::Result
             .map_or(Vec::new(), text::instructions);
         let reasons = row.reasons.iter().filter(|line| !counted.contains(line));
         let limit = row.limit.map(|limit| Tick {
-            position: rounded(across(limit) * 100.0, 4),
+            position: rounded(x_share(limit) * 100.0, 4),
             label: text::ratio(limit),
         });
         let distributions =

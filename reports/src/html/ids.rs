@@ -55,7 +55,7 @@ pub(super) fn differing(a: &str, b: &str) -> (String, [String; 2]) {
 }
 
 /// A key that sorts 9 before 10.
-pub(super) fn natural(text: &str) -> Vec<u8> {
+pub(super) fn natural_sort_key(text: &str) -> Vec<u8> {
     let mut key = Vec::new();
     for run in text
         .as_bytes()

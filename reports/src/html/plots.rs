@@ -33,7 +33,7 @@ pub(super) fn dots(site: &Site, benchmark: &Benchmark, series: &Series) -> Vec<D
     ) in site.placed(benchmark, series)
     {
         let failures_before = |x| failed.partition_point(|&failure| failure < x);
-        let is_apart = dots
+        let starts_segment = dots
             .last()
             .is_some_and(|last| unpaired || failures_before(last.x + 1) < failures_before(x));
         dots.push(Dot {
@@ -41,14 +41,14 @@ pub(super) fn dots(site: &Site, benchmark: &Benchmark, series: &Series) -> Vec<D
             value,
             interval,
             raw,
-            is_apart,
+            starts_segment,
         });
     }
     let gaps: Vec<_> = dots.windows(2).map(|two| two[1].x - two[0].x).collect();
     let usual =
         (!gaps.is_empty()).then(|| *gaps.clone().select_nth_unstable((gaps.len() - 1) / 2).1);
     for (dot, gap) in dots.iter_mut().skip(1).zip(gaps) {
-        dot.is_apart |= usual.is_some_and(|usual| gap > WIDE_GAP * usual);
+        dot.starts_segment |= usual.is_some_and(|usual| gap > WIDE_GAP * usual);
     }
     dots
 }
@@ -90,7 +90,7 @@ pub(super) fn trend(site: &Site, benchmark: &Benchmark, series: &Series) -> Plot
 /// The steps and slopes that the analysis found in lone timings.
 fn found_level(site: &Site, series: &Series, dots: &[Dot]) -> Trace {
     let x = |commit: &str| site.place(commit).map_or(0, |place| place.x);
-    let corners = series.changes.iter().flat_map(|change| {
+    let endpoints = series.changes.iter().flat_map(|change| {
         [
             (x(&change.previous), change.from),
             (
@@ -99,12 +99,12 @@ fn found_level(site: &Site, series: &Series, dots: &[Dot]) -> Trace {
             ),
         ]
     });
-    let corners: Vec<_> = corners.collect();
+    let endpoints: Vec<_> = endpoints.collect();
     let level = |dot: &Dot| {
-        let next = corners.partition_point(|corner| corner.0 < dot.x);
+        let next = endpoints.partition_point(|endpoint| endpoint.0 < dot.x);
         let ((x0, y0), (x1, y1)) = (
-            corners[next.saturating_sub(1)],
-            corners[next.min(corners.len() - 1)],
+            endpoints[next.saturating_sub(1)],
+            endpoints[next.min(endpoints.len() - 1)],
         );
         let is_between = (x0..x1).contains(&dot.x);
         let value = match () {
@@ -115,7 +115,7 @@ fn found_level(site: &Site, series: &Series, dots: &[Dot]) -> Trace {
             () => y1,
         };
         Dot {
-            is_apart: dot.is_apart,
+            starts_segment: dot.starts_segment,
             ..Dot::plain(dot.x, value)
         }
     };
@@ -160,8 +160,8 @@ fn pins(site: &Site, benchmark: &Benchmark, series: &Series, dots: &[Dot]) -> Ve
             });
         }
         pins.push(Pin {
-            kind: changes::tone(series, change),
-            way: changes::way(changes::has_fallen(change)),
+            kind: changes::color_class(series, change),
+            direction: changes::direction(changes::has_fallen(change)),
             x: at,
             until: None,
             value: Some(value),
@@ -170,7 +170,7 @@ fn pins(site: &Site, benchmark: &Benchmark, series: &Series, dots: &[Dot]) -> Ve
         });
     }
 
-    let mut edge = |kind, commit: &str, label: &str, note: String| {
+    let mut pin_at_edge = |kind, commit: &str, label: &str, note: String| {
         pins.extend(x(commit).map(|x| Pin {
             kind,
             x,
@@ -180,7 +180,7 @@ fn pins(site: &Site, benchmark: &Benchmark, series: &Series, dots: &[Dot]) -> Ve
         }))
     };
     for failure in benchmark.failures.iter().rev().take(MOST_PINS) {
-        edge(
+        pin_at_edge(
             "failure",
             &failure.commit,
             "",
@@ -192,7 +192,7 @@ fn pins(site: &Site, benchmark: &Benchmark, series: &Series, dots: &[Dot]) -> Ve
         );
     }
     for mark in benchmark.main().marks.iter().rev().take(MOST_PINS) {
-        edge(
+        pin_at_edge(
             "mark",
             &mark.commit,
             &mark.name,
@@ -207,7 +207,7 @@ fn pins(site: &Site, benchmark: &Benchmark, series: &Series, dots: &[Dot]) -> Ve
         .filter(|commit| !commit.tags.is_empty())
         .take(MOST_PINS)
     {
-        edge(
+        pin_at_edge(
             "release",
             &commit.commit,
             &commit.tags[0],

@@ -7,25 +7,25 @@ use rayon::prelude::*;
 
 use super::chart::{self, Chart, ChartView, Dot, MOST_LINES, Plot, Trace};
 use super::folder::{Folder, stem};
-use super::ids::{differing, name, natural, segments};
+use super::ids::{differing, name, natural_sort_key, segments};
 use super::plots;
 use super::site::{Benchmark, Site, newest};
 use crate::Series;
 
-/// They sort by how much they tell.
+/// Why benchmarks share a chart. They sort most informative first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Kinship {
+pub(super) enum Relation {
     /// The config holds one against the other.
     Configured,
     /// Their paths differ in one segment before the last: other ways to do one job.
-    Ways,
+    Alternatives,
     Testbeds,
     /// They differ in the last segment, which is mostly an argument or a thread count.
     Arguments,
 }
 
 pub(super) struct Group<'a> {
-    pub kinship: Kinship,
+    pub relation: Relation,
     /// The members' pages.
     pub files: Vec<String>,
     /// Of its charts.
@@ -47,14 +47,14 @@ pub(super) fn groups<'a>(site: &'a Site, out: &Folder) -> io::Result<Vec<Group<'
             relative_to,
             ..
         } = benchmark.main();
-        let mut join = |kinship, title: String, testbed: &str, member| {
+        let mut join = |relation, title: String, testbed: &str, member| {
             found
-                .entry((kinship, title, testbed.to_owned(), metric, unit))
+                .entry((relation, title, testbed.to_owned(), metric, unit))
                 .or_default()
                 .push(member)
         };
         join(
-            Kinship::Testbeds,
+            Relation::Testbeds,
             id.clone(),
             "",
             (testbed.clone(), benchmark),
@@ -67,14 +67,14 @@ pub(super) fn groups<'a>(site: &'a Site, out: &Folder) -> io::Result<Vec<Group<'
             labels
                 .into_iter()
                 .zip([other, benchmark])
-                .for_each(|member| join(Kinship::Configured, title.clone(), testbed, member));
+                .for_each(|member| join(Relation::Configured, title.clone(), testbed, member));
         }
         let parts = segments(id);
         for index in (1..parts.len()).filter(|_| parts.len() > 2) {
-            let kinship = if index + 1 == parts.len() {
-                Kinship::Arguments
+            let relation = if index + 1 == parts.len() {
+                Relation::Arguments
             } else {
-                Kinship::Ways
+                Relation::Alternatives
             };
             let (label, rest) = (
                 name(parts[index]),
@@ -85,29 +85,30 @@ pub(super) fn groups<'a>(site: &'a Site, out: &Folder) -> io::Result<Vec<Group<'
                 parts[..index].concat(),
                 parts[index + 1..].concat()
             );
-            join(kinship, title, testbed, (label.to_owned(), benchmark));
+            join(relation, title, testbed, (label.to_owned(), benchmark));
         }
     }
 
     let (mut chosen, mut configured) = (Vec::new(), HashSet::new());
-    for ((kinship, title, testbed, ..), members) in
+    for ((relation, title, testbed, ..), members) in
         found.iter().filter(|(_, members)| members.len() > 1)
     {
-        for members in members.chunks(members.len().div_ceil(members.len().div_ceil(MOST_LINES))) {
+        let chart_count = members.len().div_ceil(MOST_LINES);
+        for members in members.chunks(members.len().div_ceil(chart_count)) {
             let mut files: Vec<_> = members
                 .iter()
                 .map(|(_, benchmark)| benchmark.file.clone())
                 .collect();
             files.sort();
             if !configured.contains(&files) {
-                configured.extend((*kinship == Kinship::Configured).then(|| files.clone()));
+                configured.extend((*relation == Relation::Configured).then(|| files.clone()));
                 let testbed = site.testbed(testbed).filter(|name| !name.is_empty());
                 let (id, title) = (
                     stem(title, &files.concat()),
                     testbed.map_or(title.clone(), |name| format!("{title} on {name}")),
                 );
                 chosen.push((
-                    *kinship,
+                    *relation,
                     files,
                     Plot {
                         id,
@@ -119,12 +120,12 @@ pub(super) fn groups<'a>(site: &'a Site, out: &Folder) -> io::Result<Vec<Group<'
             }
         }
     }
-    let draw = |(kinship, files, named, members): (_, _, Plot, _)| {
+    let draw = |(relation, files, named, members): (_, _, Plot, _)| {
         let script_file = format!("{}.js", named.id);
-        let charts = charts(site, kinship, named, members)?;
+        let charts = charts(site, relation, named, members)?;
         out.write(&script_file, chart::script(&charts)?)?;
         Ok(Group {
-            kinship,
+            relation,
             files,
             views: charts.into_iter().map(|chart| chart.view).collect(),
             script_file,
@@ -135,7 +136,7 @@ pub(super) fn groups<'a>(site: &'a Site, out: &Folder) -> io::Result<Vec<Group<'
 
 fn charts<'a>(
     site: &'a Site,
-    kinship: Kinship,
+    relation: Relation,
     named: Plot,
     members: &[Member],
 ) -> io::Result<Vec<Chart<'a>>> {
@@ -171,16 +172,18 @@ fn charts<'a>(
         traces: members.iter().map(trace).collect(),
         ..named
     };
-    let ratio = match (kinship, &plot.traces[..]) {
-        (Kinship::Ways, [a, b]) if newest(main).value > newest(members[1].1.main()).value => {
+    let ratio = match (relation, &plot.traces[..]) {
+        (Relation::Alternatives, [a, b])
+            if newest(main).value > newest(members[1].1.main()).value =>
+        {
             ratio(&plot.id, a, b)
         }
-        (Kinship::Ways | Kinship::Configured, [a, b]) => ratio(&plot.id, b, a),
+        (Relation::Alternatives | Relation::Configured, [a, b]) => ratio(&plot.id, b, a),
         _ => None,
     };
-    // So that one way has one colour on every chart.
+    // So that one alternative has one colour on every chart.
     plot.traces
-        .sort_by_cached_key(|trace| natural(&trace.label));
+        .sort_by_cached_key(|trace| natural_sort_key(&trace.label));
     [plot]
         .into_iter()
         .chain(ratio)
@@ -196,7 +199,7 @@ fn ratio(id: &str, over: &Trace, under: &Trace) -> Option<Plot> {
             .ok()?];
         let ratio = Some(dot.value / other.value).filter(|ratio| ratio.is_finite())?;
         Some(Dot {
-            is_apart: dot.is_apart || other.is_apart,
+            starts_segment: dot.starts_segment || other.starts_segment,
             ..Dot::plain(dot.x, ratio)
         })
     };

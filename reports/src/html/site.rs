@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::failures::Failures;
 use super::folder::stem;
-use super::ids::natural;
+use super::ids::natural_sort_key;
 use crate::{Commit, Failure, Point, Report, Series, TIME, text};
 
 /// The most results that commits' pages and CSV files list, newest first. A host such
@@ -103,7 +103,7 @@ impl<'a> Site<'a> {
             by_benchmark
                 .entry((
                     &series.testbed,
-                    natural(&series.benchmark),
+                    natural_sort_key(&series.benchmark),
                     &series.benchmark,
                 ))
                 .or_default()
@@ -121,7 +121,7 @@ impl<'a> Site<'a> {
                 (
                     series.metric != TIME,
                     series.is_detail(),
-                    natural(&series.metric),
+                    natural_sort_key(&series.metric),
                 )
             });
             let stem = stem(&series[0].benchmark, &series[0].testbed);

@@ -45,7 +45,8 @@ fn the_overview_is_searched_filtered_and_sorted_and_keeps_that_in_its_address() 
 
     let choose = |name, value| {
         format!(
-            "{{ const one = document.forms[0].{name}; one.value = '{value}'; one.form.dispatchEvent(new Event('input')) }}"
+            "{{ const one = document.forms[0].{name}; one.value = '{value}'; \
+             one.form.dispatchEvent(new Event('input')) }}"
         )
     };
     browser.run(&choose("sort", "worst"));
@@ -56,7 +57,7 @@ fn the_overview_is_searched_filtered_and_sorted_and_keeps_that_in_its_address() 
     );
     browser.run(&choose("show", "improved"));
     assert_eq!(browser.texts(".tree .id > a"), ["p/t/parse::fast"]);
-    assert_eq!(browser.complaints, [] as [Value; 0]);
+    assert_eq!(browser.problems, [] as [Value; 0]);
 }
 
 #[test]
@@ -97,7 +98,7 @@ fn a_chart_answers_the_pointer_and_the_keyboard() {
             .contains(&hash(10))
     );
     assert_eq!(browser.texts(".change .size")[2], "+20.0%, slower");
-    assert_eq!(browser.complaints, [] as [Value; 0]);
+    assert_eq!(browser.problems, [] as [Value; 0]);
 }
 
 #[test]
@@ -120,12 +121,18 @@ fn every_page_fits_a_phone_and_shows_without_scripts() {
     };
     let side = json!({"commit": hash(0), "subject": HOSTILE, "date": ""});
     let comparison = json!({
-        "schema": 1, "verdict": "fail", "base": side, "head": side, "uncommitted": false, "benchmarks": [row],
-        "failures": [], "differences": [HOSTILE], "warnings": [HOSTILE], "reproduce": HOSTILE,
+        "schema": 1, "verdict": "fail", "base": side, "head": side,
+        "uncommitted": false, "benchmarks": [row], "failures": [],
+        "differences": [HOSTILE], "warnings": [HOSTILE], "reproduce": HOSTILE,
     });
     let page = comparison_html(&serde_json::from_value(comparison).unwrap()).unwrap();
     std::fs::write(site.0.path().join("comparison.html"), page).unwrap();
 
+    let too_wide = "\
+        [...document.querySelectorAll('main, table, .card, figure, nav')].filter(one => \
+            one.getBoundingClientRect().right > 361 \
+            || one.matches('.card, nav') && one.scrollWidth > one.clientWidth + 1 \
+        ).length";
     let mut browser = Chromium::start(360);
     for has_scripts in [true, false] {
         browser.call(
@@ -134,8 +141,6 @@ fn every_page_fits_a_phone_and_shows_without_scripts() {
         );
         for file in site.files("html") {
             browser.open(&file);
-            let too_wide = "[...document.querySelectorAll('main, table, .card, figure, nav')].filter(one =>
-                one.getBoundingClientRect().right > 361 || one.matches('.card, nav') && one.scrollWidth > one.clientWidth + 1).length";
             assert_eq!(browser.run(too_wide), 0, "{file:?}");
             assert!(browser.texts("main").concat().len() > 100, "{file:?}");
         }
@@ -148,5 +153,5 @@ fn every_page_fits_a_phone_and_shows_without_scripts() {
         ),
         (4, 0)
     );
-    assert_eq!(browser.complaints, [] as [Value; 0]);
+    assert_eq!(browser.problems, [] as [Value; 0]);
 }

@@ -14,7 +14,7 @@ pub(crate) struct Chromium {
     sent: u64,
     loads: usize,
     /// Each console error, exception, dialog, and request for anything but a file.
-    pub complaints: Vec<Value>,
+    pub problems: Vec<Value>,
     _profile: TempDir,
 }
 
@@ -24,10 +24,12 @@ impl Chromium {
         let profile = tempfile::tempdir().unwrap();
         // It reads commands from descriptor 3, and answers on 4. The resolver rule
         // keeps it off the network. As root it starts only without its sandbox.
-        let script = r#"exec "${CHROMIUM:-chromium}" --headless --disable-gpu --no-first-run \
-            $([ "$(id -u)" = 0 ] && echo --no-sandbox) --disable-component-update --disable-sync --disable-quic \
+        let script = r#"exec "${CHROMIUM:-chromium}" --headless --disable-gpu \
+            --no-first-run $([ "$(id -u)" = 0 ] && echo --no-sandbox) \
+            --disable-component-update --disable-sync --disable-quic \
             --disable-background-networking --host-resolver-rules="MAP * ~NOTFOUND" \
-            --remote-debugging-pipe --user-data-dir="$0" 3<&0 4>&1 </dev/null >/dev/null 2>&1"#;
+            --remote-debugging-pipe --user-data-dir="$0" \
+            3<&0 4>&1 </dev/null >/dev/null 2>&1"#;
         let mut command = Command::new("sh");
         let mut child = command
             .args(["-c", script])
@@ -43,7 +45,7 @@ impl Chromium {
             session: None,
             sent: 0,
             loads: 0,
-            complaints: Vec::new(),
+            problems: Vec::new(),
             _profile: profile,
         };
         let target =
@@ -96,7 +98,7 @@ impl Chromium {
             "Network.requestWillBeSent"
             | "Runtime.exceptionThrown"
             | "Runtime.consoleAPICalled"
-            | "Log.entryAdded" => self.complaints.push(message.clone()),
+            | "Log.entryAdded" => self.problems.push(message.clone()),
             _ => {}
         }
         message
@@ -145,8 +147,10 @@ impl Chromium {
     /// Sends a mouse event at this share of an element's width.
     pub(crate) fn mouse(&mut self, kind: &str, selector: &str, share: f64) {
         let script = format!(
-            "{{ const one = document.querySelector({}); one.scrollIntoView({{block: 'nearest'}});
-            const box = one.getBoundingClientRect(); [box.x + box.width * {share}, box.y + box.height / 2] }}",
+            "{{ const one = document.querySelector({}); \
+             one.scrollIntoView({{block: 'nearest'}}); \
+             const box = one.getBoundingClientRect(); \
+             [box.x + box.width * {share}, box.y + box.height / 2] }}",
             json!(selector)
         );
         let (at, button) = (

@@ -36,6 +36,7 @@ struct Numbers<'a> {
     /// In percent.
     margins: Option<Vec<Option<Number>>>,
     raw: Option<Vec<Option<Number>>>,
+    /// The places where the line breaks.
     apart: Vec<usize>,
 }
 
@@ -80,8 +81,11 @@ pub(super) fn of(plot: &Plot, span: Range<usize>) -> Data<'_> {
 
 fn numbers(trace: &Trace) -> Numbers<'_> {
     let dots = || trace.dots.iter();
-    let list =
-        |of: fn(&Dot) -> f64, digits| dots().map(|dot| short(rounded(of(dot), digits))).collect();
+    let list = |of: fn(&Dot) -> f64, digits| {
+        dots()
+            .map(|dot| compact_number(rounded(of(dot), digits)))
+            .collect()
+    };
     let has_interval = dots().any(|dot| dot.interval[0] < dot.interval[1]);
     Numbers {
         label: &trace.label,
@@ -93,7 +97,10 @@ fn numbers(trace: &Trace) -> Numbers<'_> {
         values: list(|dot| dot.value, 5),
         margins: has_interval.then(|| list(|dot| (dot.interval[1] / dot.value - 1.0) * 100.0, 2)),
         raw: has_raw(trace).then(|| list(|dot| dot.raw, 5)),
-        apart: dots().filter(|dot| dot.is_apart).map(|dot| dot.x).collect(),
+        apart: dots()
+            .filter(|dot| dot.starts_segment)
+            .map(|dot| dot.x)
+            .collect(),
     }
 }
 
@@ -101,7 +108,7 @@ pub(super) fn has_raw(trace: &Trace) -> bool {
     trace.dots.iter().any(|dot| dot.raw != dot.value)
 }
 
-fn short(value: f64) -> Option<Number> {
+fn compact_number(value: f64) -> Option<Number> {
     let whole = value as i64;
     if whole as f64 == value && value.abs() < 1e15 {
         Some(whole.into())

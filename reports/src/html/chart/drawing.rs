@@ -64,8 +64,8 @@ pub(super) fn trend(
         )
     };
     shapes(|canvas| {
-        for run in dots.chunk_by(|_, next| !next.is_apart) {
-            let run = thinned(run, length, columns);
+        for run in dots.chunk_by(|_, next| !next.starts_segment) {
+            let run = downsampled(run, length, columns);
             if run.iter().any(|dot| dot.interval[0] < dot.interval[1]) {
                 let edge = |end: usize| run.iter().map(move |dot| at(dot, dot.interval[end]));
                 let outline: Vec<_> = match &run[..] {
@@ -95,7 +95,7 @@ pub(in crate::html) fn sparkline(dots: &[Dot], length: usize) -> io::Result<Stri
     let plain: Vec<_> = dots
         .iter()
         .map(|dot| Dot {
-            is_apart: dot.is_apart,
+            starts_segment: dot.starts_segment,
             ..Dot::plain(dot.x, dot.value)
         })
         .collect();
@@ -108,9 +108,9 @@ pub(in crate::html) fn sparkline(dots: &[Dot], length: usize) -> io::Result<Stri
     };
     shapes(|canvas| {
         // Only a break that is wide enough to see, so that the overview stays small.
-        let is_joined = |a: &Dot, b: &Dot| !b.is_apart || (b.x - a.x) * 60 < length;
+        let is_joined = |a: &Dot, b: &Dot| !b.starts_segment || (b.x - a.x) * 60 < length;
         for run in plain.chunk_by(is_joined) {
-            let path: Vec<_> = thinned(run, length, 60).iter().map(at).collect();
+            let path: Vec<_> = downsampled(run, length, 60).iter().map(at).collect();
             canvas.draw(&PathElement::new([&path[..1], &path].concat(), BLACK))?;
         }
         plain.last().map_or(Ok(()), |last| dot(canvas, at(last)))
@@ -130,7 +130,7 @@ pub(in crate::html) fn interval_bar(ratio: f64, [low, high]: [f64; 2]) -> io::Re
 
 /// Keeps both ends, and each column's extremes in their order, so no spike or step is
 /// lost.
-fn thinned(dots: &[Dot], length: usize, columns: usize) -> Vec<Dot> {
+fn downsampled(dots: &[Dot], length: usize, columns: usize) -> Vec<Dot> {
     let mut kept: Vec<_> = dots.first().into_iter().copied().collect();
     for column in dots.chunk_by(|a, b| a.x * columns / length == b.x * columns / length) {
         let by_value = |a: &&Dot, b: &&Dot| a.value.total_cmp(&b.value);
@@ -151,14 +151,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn thinning_keeps_spikes_and_steps() {
+    fn downsampling_keeps_spikes_and_steps() {
         let value = |x| match x {
             777 => 9.0,
             778 => 0.1,
             ..12_345 => 1.0,
             _ => 2.0,
         };
-        let kept = thinned(
+        let kept = downsampled(
             &(0..20_000)
                 .map(|x| Dot::plain(x, value(x)))
                 .collect::<Vec<_>>(),

@@ -33,18 +33,18 @@ pub(in crate::html) fn histograms(
     rows: &[(&str, &[f64])],
     unit: &str,
 ) -> io::Result<HistogramsView> {
-    let at =
-        |sorted: &[f64], share: f64| sorted[((sorted.len() - 1) as f64 * share).round() as usize];
     let low = rows
         .iter()
         .map(|(_, sorted)| sorted[0])
         .fold(f64::MAX, f64::min);
     // One stall would leave all else in one bin, so the last bin takes what is far out.
-    let far =
-        |sorted: &[f64]| at(sorted, 1.0).min(at(sorted, 0.9) + 2.0 * (at(sorted, 0.9) - sorted[0]));
+    let outlier_limit = |sorted: &[f64]| {
+        let p90 = quantile(sorted, 0.9);
+        quantile(sorted, 1.0).min(p90 + 2.0 * (p90 - sorted[0]))
+    };
     let high = rows
         .iter()
-        .map(|(_, sorted)| far(sorted))
+        .map(|(_, sorted)| outlier_limit(sorted))
         .fold(f64::MIN, f64::max);
     let margin = ((high - low) * 0.05).max(0.01 * high.abs()).max(1e-9);
     let scale = Scale::between(low - margin, high + margin);
@@ -75,8 +75,9 @@ pub(in crate::html) fn histograms(
             ("p99", 0.99),
             ("most", 1.0),
         ];
-        let summary = ranks
-            .map(|(name, share)| format!("{name} {}", text::quantity(at(sorted, share), unit)));
+        let summary = ranks.map(|(name, share)| {
+            format!("{name} {}", text::quantity(quantile(sorted, share), unit))
+        });
         Ok(Histogram {
             label: label.to_owned(),
             shapes: bars,
@@ -91,4 +92,8 @@ pub(in crate::html) fn histograms(
         rows: rows.iter().map(row).collect::<io::Result<_>>()?,
         ticks: scale.ticks().into_iter().map(tick).collect(),
     })
+}
+
+fn quantile(sorted: &[f64], share: f64) -> f64 {
+    sorted[((sorted.len() - 1) as f64 * share).round() as usize]
 }

@@ -55,7 +55,7 @@ pub(super) struct Dot {
     pub interval: [f64; 2],
     pub raw: f64,
     /// No line joins it to the dot before.
-    pub is_apart: bool,
+    pub starts_segment: bool,
 }
 
 impl Dot {
@@ -65,17 +65,19 @@ impl Dot {
             value,
             interval: [value; 2],
             raw: value,
-            is_apart: false,
+            starts_segment: false,
         }
     }
 }
 
+/// An arrow, line or band that marks a change, failure, fact or tag on a chart.
 #[derive(Clone, Default, Serialize)]
 pub(super) struct Pin {
     /// Its class in the style sheet.
     pub kind: &'static str,
     /// `down` for a value that fell.
-    pub way: &'static str,
+    #[serde(rename = "way")]
+    pub direction: &'static str,
     pub x: usize,
     /// The end of a span.
     pub until: Option<usize>,
@@ -126,10 +128,10 @@ impl Plot {
                 .map(|trace| Cow::from(&trace.dots))
                 .collect();
         }
-        let mut floors = BTreeMap::new();
-        let mut lift = |&dot: &Dot| {
-            let floor: &mut f64 = floors.entry(dot.x).or_default();
-            let interval = [std::mem::replace(floor, *floor + dot.value), *floor];
+        let mut totals = BTreeMap::new();
+        let mut stack = |&dot: &Dot| {
+            let total: &mut f64 = totals.entry(dot.x).or_default();
+            let interval = [std::mem::replace(total, *total + dot.value), *total];
             Dot {
                 value: interval[1],
                 interval,
@@ -138,7 +140,7 @@ impl Plot {
         };
         self.traces
             .iter()
-            .map(|trace| trace.dots.iter().map(&mut lift).collect())
+            .map(|trace| trace.dots.iter().map(&mut stack).collect())
             .collect()
     }
 }

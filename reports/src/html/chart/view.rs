@@ -66,13 +66,14 @@ pub(super) fn of<'a>(plot: Plot, span: Range<usize>, site: &'a Site) -> io::Resu
     let layers = plot.layers();
     let (first, length) = (span.start, span.len());
     let scale = Scale::fit(layers.iter().flat_map(|dots| dots.iter()), plot.is_stacked);
-    let across = |x: f64| rounded((x - first as f64 + 0.5) / length as f64 * 100.0, 5);
-    let up = |value: f64| rounded(scale.height(value) * 100.0, 4);
+    let x_percent = |x: f64| rounded((x - first as f64 + 0.5) / length as f64 * 100.0, 5);
+    let y_percent = |value: f64| rounded(scale.height(value) * 100.0, 4);
 
     let mut lines = Vec::new();
     for (trace, dots) in plot.traces.iter().zip(&layers) {
         let last = dots.last().filter(|_| plot.is_stacked);
-        let room = last.filter(|dot| up(dot.interval[1]) - up(dot.interval[0]) >= 7.0);
+        let room =
+            last.filter(|dot| y_percent(dot.interval[1]) - y_percent(dot.interval[0]) >= 7.0);
         lines.push(LineView {
             label: trace.label.clone(),
             file: trace.file.clone(),
@@ -81,19 +82,19 @@ pub(super) fn of<'a>(plot: Plot, span: Range<usize>, site: &'a Site) -> io::Resu
                 .dots
                 .last()
                 .map(|dot| text::quantity(dot.value, &plot.unit)),
-            middle: room.map(|dot| up(dot.interval[0].midpoint(dot.interval[1]))),
+            middle: room.map(|dot| y_percent(dot.interval[0].midpoint(dot.interval[1]))),
             shapes: drawing::trend(dots, &span, &scale, plot.traces.len())?,
         });
     }
-    let pins = spaced(&plot.pins, length)
+    let pins = without_overlaps(&plot.pins, length)
         .filter(|pin| span.contains(&pin.x))
         .map(|pin| {
-            let left = across(pin.x as f64);
+            let left = x_percent(pin.x as f64);
             let place = site.place(&site.axis[pin.x].commit);
             PinView {
                 left,
-                width: pin.until.map(|until| across(until as f64) - left),
-                bottom: pin.value.map(up),
+                width: pin.until.map(|until| x_percent(until as f64) - left),
+                bottom: pin.value.map(y_percent),
                 file: place.map(|place| &*place.file),
                 pin,
             }
@@ -107,12 +108,12 @@ pub(super) fn of<'a>(plot: Plot, span: Range<usize>, site: &'a Site) -> io::Resu
             text::short(&site.axis[x].commit)
         };
         Tick {
-            position: across(x as f64),
+            position: x_percent(x as f64),
             label: text::shortened(label, 12),
         }
     };
     let value_tick = |value| Tick {
-        position: up(value),
+        position: y_percent(value),
         label: text::quantity(value, &plot.unit),
     };
     let stride = length.div_ceil(8).max(1);
@@ -132,7 +133,7 @@ pub(super) fn of<'a>(plot: Plot, span: Range<usize>, site: &'a Site) -> io::Resu
 }
 
 /// Leaves out a pin, or only its label, where a more important one is too near.
-fn spaced(pins: &[Pin], length: usize) -> impl Iterator<Item = Pin> {
+fn without_overlaps(pins: &[Pin], length: usize) -> impl Iterator<Item = Pin> {
     let (mut taken, mut labelled) = (HashSet::new(), Vec::<&Pin>::new());
     pins.iter()
         .filter(move |pin| taken.insert((pin.kind, pin.x * PIN_SLOTS / length)))

@@ -7,14 +7,14 @@ use crate::html::site::{Benchmark, Site};
 use crate::{Cause, Failure, Mark, Moved, Series};
 
 /// The most steps that a commit is said to be a candidate for.
-const MOST_SUSPICIONS: usize = 5;
+const MOST_CANDIDATE_STEPS: usize = 5;
 
 /// What happened at one commit.
 #[derive(Clone, Default)]
 pub(in crate::html) struct Events<'a> {
     pub causes: Vec<(&'a Cause, Vec<Moved<'a>>)>,
     /// Steps at a later commit, in a range that holds this one.
-    pub suspected: Vec<Arc<CauseView<'a>>>,
+    pub candidate_for: Vec<Arc<CauseView<'a>>>,
     pub failures: Vec<&'a Failure>,
     pub marks: Vec<(&'a Mark, &'a Series)>,
     pub drifting: Vec<&'a Series>,
@@ -32,8 +32,8 @@ pub(in crate::html) fn events<'a>(site: &'a Site) -> Vec<Events<'a>> {
             let view = Arc::new(changes::cause(site, cause, &moved, 5, 0));
             let between = all[previous + 1..last]
                 .iter_mut()
-                .filter(|events| events.suspected.len() < MOST_SUSPICIONS);
-            between.for_each(|events| events.suspected.push(view.clone()));
+                .filter(|events| events.candidate_for.len() < MOST_CANDIDATE_STEPS);
+            between.for_each(|events| events.candidate_for.push(view.clone()));
         }
         all[last].causes.push((cause, moved));
     }

@@ -30,7 +30,7 @@ pub(super) struct Page<'a> {
     older: Option<CommitView<'a>>,
     newer: Option<CommitView<'a>>,
     causes: Vec<CauseView<'a>>,
-    suspected: &'a [Arc<CauseView<'a>>],
+    candidate_for: &'a [Arc<CauseView<'a>>],
     /// The benchmarks with a drift that holds this commit.
     drifting: String,
     failures: Vec<FailureView<'a>>,
@@ -82,7 +82,7 @@ pub(super) fn page<'s>(site: &'s Site, index: usize, events: &'s Events) -> Page
         report
             .commits
             .get(index)
-            .map(|commit| site.described(commit))
+            .map(|commit| site.commit_view(commit))
     };
     let most_rows = if is_listed { usize::MAX } else { MOST_OLD_ROWS };
     let causes = events
@@ -97,11 +97,11 @@ pub(super) fn page<'s>(site: &'s Site, index: usize, events: &'s Events) -> Page
     });
     Page {
         project: &report.project,
-        commit: site.described(commit),
+        commit: site.commit_view(commit),
         older: neighbour(index.wrapping_sub(1)),
         newer: neighbour(index + 1),
         causes: causes.collect(),
-        suspected: &events.suspected,
+        candidate_for: &events.candidate_for,
         drifting: named(&events.drifting),
         failures: failure_view::grouped(site, events.failures.iter().copied()),
         facts: facts.collect(),

@@ -7,13 +7,13 @@ use std::io;
 
 use serde::Serialize;
 
-use self::sections::{IS_GAIN, IS_OPEN, IS_PAST, Section, has, section};
+use self::sections::{IS_IMPROVEMENT, IS_OPEN, IS_PAST, Section, has_change, section};
 use self::tree::TreeRow;
 use super::changes::{self, ChangeView};
 use super::chart::ChartView;
 use super::commit_view::CommitView;
 use super::failure_view::{self, FailureView};
-use super::related::{Group, Kinship};
+use super::related::{Group, Relation};
 use super::site::{Benchmark, Site, newest};
 use crate::{Testbed, text};
 
@@ -70,11 +70,11 @@ pub(super) fn page<'a>(site: &'a Site, groups: &'a [Group]) -> io::Result<Page<'
         .changes()
         .filter(|&(series, change)| report.is_open(series, change));
     let worst = open.max_by(|a, b| a.1.magnitude().total_cmp(&b.1.magnitude()));
-    let has_open = |benchmark: &&Benchmark| has(site, benchmark, IS_OPEN);
+    let has_open = |benchmark: &&Benchmark| has_change(site, benchmark, IS_OPEN);
     let failures = failure_view::grouped(site, report.failures.iter());
     let shared: Vec<_> = groups
         .iter()
-        .filter(|group| group.kinship <= Kinship::Ways)
+        .filter(|group| group.relation <= Relation::Alternatives)
         .take(MOST_GROUPS)
         .collect();
     let gaps: Vec<_> = site
@@ -87,8 +87,11 @@ pub(super) fn page<'a>(site: &'a Site, groups: &'a [Group]) -> io::Result<Page<'
         testbeds: &report.testbeds,
         benchmark_count: text::count(site.benchmarks.len(), "benchmark"),
         commit_count: text::count(report.commits.len(), "commit"),
-        oldest: report.commits.first().map(|commit| site.described(commit)),
-        newest: report.commits.last().map(|commit| site.described(commit)),
+        oldest: report
+            .commits
+            .first()
+            .map(|commit| site.commit_view(commit)),
+        newest: report.commits.last().map(|commit| site.commit_view(commit)),
         other_commits: (report.commits_off_line > 0)
             .then(|| text::count(report.commits_off_line, "stored commit")),
         has_trend: report.series.iter().any(|series| series.points.len() > 1),
@@ -96,7 +99,7 @@ pub(super) fn page<'a>(site: &'a Site, groups: &'a [Group]) -> io::Result<Page<'
         regressed: site.benchmarks.iter().filter(has_open).count(),
         worst: worst.map(|worst| changes::row(site, &[worst])),
         open: section(site, &steps, IS_OPEN),
-        improvements: section(site, &steps, IS_GAIN),
+        improvements: section(site, &steps, IS_IMPROVEMENT),
         past: section(site, &steps, IS_PAST),
         is_failing: failures.iter().any(|failure| failure.is_current),
         failure_count: failures.len(),

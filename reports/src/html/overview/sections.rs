@@ -11,15 +11,17 @@ const MOST_CAUSES: usize = 30;
 const MOST_ROWS: usize = 5;
 const MOST_FILES: usize = 3;
 
-pub(super) type Test = fn(&Report, &Series, &Change) -> bool;
+pub(super) type ChangeFilter = fn(&Report, &Series, &Change) -> bool;
 
-pub(super) const IS_OPEN: Test = Report::is_open;
-pub(super) const IS_GAIN: Test = |report, series, change| {
-    let stands = change.recovered_at.is_none() && !report.has_ended(series);
-    changes::tone(series, change) == "better" && stands && !series.is_detail()
+pub(super) const IS_OPEN: ChangeFilter = Report::is_open;
+pub(super) const IS_IMPROVEMENT: ChangeFilter = |report, series, change| {
+    let is_in_force = change.recovered_at.is_none() && !report.has_ended(series);
+    changes::color_class(series, change) == "better" && is_in_force && !series.is_detail()
 };
-pub(super) const IS_PAST: Test = |report, series, change| {
-    !series.is_detail() && !IS_OPEN(report, series, change) && !IS_GAIN(report, series, change)
+pub(super) const IS_PAST: ChangeFilter = |report, series, change| {
+    !series.is_detail()
+        && !IS_OPEN(report, series, change)
+        && !IS_IMPROVEMENT(report, series, change)
 };
 
 #[derive(Serialize)]
@@ -36,20 +38,20 @@ enum Card<'a> {
     Drift { rows: Vec<ChangeView<'a>> },
 }
 
-pub(super) fn has(site: &Site, benchmark: &Benchmark, test: Test) -> bool {
+pub(super) fn has_change(site: &Site, benchmark: &Benchmark, filter: ChangeFilter) -> bool {
     benchmark.series.iter().any(|series| {
         series
             .changes
             .iter()
-            .any(|change| test(site.report, series, change))
+            .any(|change| filter(site.report, series, change))
     })
 }
 
-/// The commits and the drifts that pass the test, largest first.
+/// The commits and the drifts that pass the filter, largest first.
 pub(super) fn section<'a>(
     site: &'a Site,
     steps: &[(&'a Cause, Vec<Moved<'a>>)],
-    test: Test,
+    filter: ChangeFilter,
 ) -> Section<'a> {
     let mut entries = Vec::new();
     for &(cause, ref all) in steps {
@@ -58,12 +60,12 @@ pub(super) fn section<'a>(
             .filter(|moved| {
                 moved
                     .iter()
-                    .any(|&(series, step)| test(site.report, series, step))
+                    .any(|&(series, step)| filter(site.report, series, step))
             })
             .cloned()
             .collect();
         passing.iter_mut().for_each(|moved| {
-            moved.sort_by_key(|&(series, step)| !test(site.report, series, step))
+            moved.sort_by_key(|&(series, step)| !filter(site.report, series, step))
         });
         passing.sort_by(|a, b| b[0].1.magnitude().total_cmp(&a[0].1.magnitude()));
         entries.extend((!passing.is_empty()).then_some((Some(cause), passing)));
@@ -71,7 +73,7 @@ pub(super) fn section<'a>(
     let drifts = site
         .report
         .drifts()
-        .filter(|&(series, drift)| test(site.report, series, drift));
+        .filter(|&(series, drift)| filter(site.report, series, drift));
     entries.extend(drifts.map(|drift| (None, vec![vec![drift]])));
     entries.sort_by(|(_, a), (_, b)| b[0][0].1.magnitude().total_cmp(&a[0][0].1.magnitude()));
     let cards = entries.iter().map(|(cause, all)| match cause {

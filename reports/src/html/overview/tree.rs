@@ -5,7 +5,7 @@ use std::io;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::sections::{IS_GAIN, IS_OPEN, has};
+use super::sections::{IS_IMPROVEMENT, IS_OPEN, has_change};
 use crate::html::chart::sparkline;
 use crate::html::commit_view::CommitView;
 use crate::html::ids::{name, segments};
@@ -14,7 +14,7 @@ use crate::html::{changes, plots};
 use crate::{Better, text};
 
 /// A log ratio that sorts beyond all others.
-const FURTHEST: f64 = 100.0;
+const MAX_LOG_RATIO: f64 = 100.0;
 
 #[derive(Serialize)]
 #[serde(untagged)]
@@ -40,7 +40,7 @@ pub(super) struct BenchmarkRow<'a> {
     open: Option<String>,
     /// Its change since the first commit.
     net: Option<String>,
-    way: &'static str,
+    direction: &'static str,
     /// The sort keys of "Worst first" and "Best first".
     worst: f64,
     best: f64,
@@ -110,9 +110,12 @@ fn benchmark_row<'a>(
         .zip(last)
         .map(|(first, last)| [first.from, last.to]);
     let (net, rise) = match (ends, net) {
-        (Some([0.0, to]), _) if to != 0.0 => (Some("from zero".to_owned()), FURTHEST),
-        (Some([from, 0.0]), _) if from != 0.0 => (Some("to zero".to_owned()), -FURTHEST),
-        (Some(_), Some(net)) => (Some(text::ratio(net)), net.ln().clamp(-FURTHEST, FURTHEST)),
+        (Some([0.0, to]), _) if to != 0.0 => (Some("from zero".to_owned()), MAX_LOG_RATIO),
+        (Some([from, 0.0]), _) if from != 0.0 => (Some("to zero".to_owned()), -MAX_LOG_RATIO),
+        (Some(_), Some(net)) => (
+            Some(text::ratio(net)),
+            net.ln().clamp(-MAX_LOG_RATIO, MAX_LOG_RATIO),
+        ),
         _ => (None, 0.0),
     };
     let worsening = if series.better == Better::Lower {
@@ -131,11 +134,11 @@ fn benchmark_row<'a>(
     let has_ended = site.report.has_ended(series);
     // Open regressions come first, and what has ended comes last.
     let rank = open.map_or(worsening, |open| {
-        2.0 * FURTHEST + open.magnitude().min(FURTHEST)
+        2.0 * MAX_LOG_RATIO + open.magnitude().min(MAX_LOG_RATIO)
     });
     let states = [
-        (has(site, benchmark, IS_OPEN), "regressed"),
-        (has(site, benchmark, IS_GAIN), "improved"),
+        (has_change(site, benchmark, IS_OPEN), "regressed"),
+        (has_change(site, benchmark, IS_IMPROVEMENT), "improved"),
         (site.is_failing(benchmark), "failing"),
     ];
     let latest = series
@@ -143,7 +146,7 @@ fn benchmark_row<'a>(
         .last()
         .map(|change| change.until.as_ref().unwrap_or(&change.commit));
     let [worst, best] = if has_ended {
-        [-3.0 * FURTHEST; 2]
+        [-3.0 * MAX_LOG_RATIO; 2]
     } else {
         [text::rounded(rank, 7), text::rounded(-worsening, 4)]
     };
@@ -164,7 +167,7 @@ fn benchmark_row<'a>(
         has_ended,
         open: open_ratio.map(|ratio| ratio.map_or("from zero".to_owned(), text::ratio)),
         net,
-        way: changes::way(rise < 0.0),
+        direction: changes::direction(rise < 0.0),
         worst,
         best,
         worsening: text::rounded(worsening, 4),
