@@ -161,7 +161,8 @@ fn a_disk_that_takes_no_more_is_named_and_loses_nothing() {
     let rows: String = (0..5000).map(|number| format!("HEAD,f{number},1\n")).collect();
     repository.write("many.csv", &format!("commit,benchmark,value\n{rows}"));
     repository.limited("-f 200", &["import", "many.csv"]).expect(3).says("cannot write to the database");
-    repository.limited("-f 2", &["report"]).expect(3).says("cannot write in");
+    // In KiB. cargo's metadata, of about 2 KiB with its paths, must not fit.
+    repository.limited("-f 1", &["report"]).expect(3).says("cannot write in");
     repository.limited("-f 8", &["report", "--out=../site"]).expect(3).says("cannot write the report");
     repository.benchtrail(&["report", "--out=/proc/site"]).says("cannot write the report");
     assert_eq!(repository.walk(&[]).stdout, before);
