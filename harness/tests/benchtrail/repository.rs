@@ -14,6 +14,19 @@ pub(crate) const MANIFEST: &str = "[package]\nname = 'app'\nversion = '0.1.0'\ne
     [workspace]\n[profile.bench]\nopt-level = 0\n[dependencies]\ndep.path = 'dep'\n\
     [[bench]]\nname = 'suite'\nharness = false\n";
 
+/// Whether a variable would change what git, cargo, rustc or benchtrail does in a test.
+fn is_testers_setting(name: &str) -> bool {
+    const SETTINGS: [&str; 5] = ["GIT", "CARGO_", "RUSTC", "BENCHTRAIL_", "CLICOLOR"];
+    const FOR_THE_REGISTRY: [&str; 5] =
+        ["CARGO_HOME", "CARGO_HTTP_", "CARGO_NET_", "CARGO_REGISTR", "CARGO_SOURCE_"];
+    // `cargo xtask` sets these too, so benchtrail itself must drop them.
+    const SET_BY_CARGO: [&str; 3] = ["CARGO_MANIFEST_", "CARGO_PKG_", "CARGO_BIN_"];
+
+    let is_among = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
+    let is_kept = is_among(&FOR_THE_REGISTRY) || is_among(&SET_BY_CARGO);
+    ["CI", "RUSTFLAGS", "RUSTDOCFLAGS"].contains(&name) || is_among(&SETTINGS) && !is_kept
+}
+
 pub(crate) struct Repository {
     /// It holds the repository, the cache folder, and what the fake benchmarks log.
     machine: Rc<TempDir>,
@@ -75,16 +88,25 @@ impl Repository {
         Outcome::of(&mut git).expect(0).stdout.trim().to_owned()
     }
 
-    /// A program in the repository's folder, free of the git config and CI variables of whoever tests.
+    /// A program in the repository's folder, free of the settings of whoever tests.
+    ///
+    /// Their own `~/.cargo/config.toml` is still read, since it may name the registry.
+    /// Its `rustflags`, `target`, `env` and profiles therefore apply: a variable that
+    /// outranked them would also outrank a generated repository's config.
     pub(crate) fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("GIT") || name == "CI") {
+        let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+        for name in names.filter(|name| is_testers_setting(name)) {
             command.env_remove(name);
         }
         command
             .current_dir(&self.folder)
             .env("GIT_CONFIG_GLOBAL", "/dev/null")
             .env("GIT_CONFIG_NOSYSTEM", "1")
+            // These outrank cargo's config files, and an empty wrapper means none.
+            .env("RUSTC_WRAPPER", "")
+            .env("RUSTC_WORKSPACE_WRAPPER", "")
+            .env("CARGO_INCREMENTAL", "0")
             .env("COLUMNS", "100")
             .env("BENCHTRAIL_INSTRUCTIONS", "never")
             .env("XDG_CACHE_HOME", self.beside("cache"))
