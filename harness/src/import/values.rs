@@ -1,6 +1,6 @@
 //! Other tools' values on their way into the database. The newest import of each is in force.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -29,22 +29,23 @@ impl Values {
 
     /// Drops those that are in force already.
     pub(crate) fn keep_changed(&mut self, store: &Store) -> Result<()> {
+        if self.0.is_empty() {
+            return Ok(());
+        }
         let place = |record: &Record| (record.testbed.label.clone(), record.visit.commit.clone());
-        let mut equal = BTreeMap::<_, HashSet<_>>::new();
+        let mut in_force = BTreeMap::<_, BTreeSet<Name>>::new();
+        // Records come oldest first, and each replaces a value in either direction.
         let compare = |record: Record| {
-            let (new, equal) = (&self.0[&place(&record)], equal.entry(place(&record)).or_default());
+            let new = &self.0[&place(&record)];
+            let equal = in_force.entry(place(&record)).or_default();
             for Measurement { benchmark, samples, .. } in record.visit.measurements {
                 for Samples { metric, values, .. } in samples {
-                    if let Some((name, _)) = new.get_key_value(&(benchmark.clone(), metric.turned())) {
-                        equal.remove(&Rc::as_ptr(name));
-                    }
-                    if let Some((name, new)) = new.get_key_value(&(benchmark.clone(), metric)) {
-                        _ = if *new == values {
-                            equal.insert(Rc::as_ptr(name))
-                        } else {
-                            equal.remove(&Rc::as_ptr(name))
-                        };
-                    }
+                    equal.remove(&(benchmark.clone(), metric.turned()));
+                    let name = (benchmark.clone(), metric);
+                    match new.get_key_value(&name) {
+                        Some((name, new)) if *new == values => equal.insert(name.clone()),
+                        _ => equal.remove(&name),
+                    };
                 }
             }
             Ok(())
@@ -53,8 +54,8 @@ impl Values {
             |record| record.testbed.is_imported() && self.0.contains_key(&place(record)),
             compare,
         )?;
-        for (place, equal) in equal {
-            self.0.entry(place).or_default().retain(|name, _| !equal.contains(&Rc::as_ptr(name)));
+        for (place, equal) in in_force {
+            self.0.entry(place).or_default().retain(|name, _| !equal.contains(name));
         }
         Ok(())
     }
