@@ -23,7 +23,7 @@ pub(super) fn import(arguments: &cli::Import) -> Result<()> {
                 true if arguments.label.is_some() => {
                     bail!("a database keeps its own labels; leave out --label")
                 }
-                true => databases.push(Store::copy_of(file)?),
+                true => databases.push(Store::open_another(file)?),
                 false => values.replace(values_of(file, arguments, &project)?),
             }
             Ok(())

@@ -12,7 +12,7 @@ use anyhow::{Result, anyhow};
 use rusqlite::backup::Backup;
 use rusqlite::{Connection, ErrorCode};
 
-use self::open::{Owner, checked, migrated};
+use self::open::{Owner, checked, migrated, needs_migration};
 use crate::error::Usage;
 use crate::process::check_interrupt;
 
@@ -30,11 +30,16 @@ impl Store {
         Ok(Self { sql, path: path.to_owned() })
     }
 
-    /// Another's database, read through a copy so that it is never migrated. SQLite needs to write only to
-    /// take back the half transaction of a killed run.
-    pub(crate) fn copy_of(path: &Path) -> Result<Self> {
+    /// Another's database, to be read. One of an older format is read through a copy, so
+    /// that it is never migrated. SQLite needs to write only to take back the half
+    /// transaction of a killed run.
+    pub(crate) fn open_another(path: &Path) -> Result<Self> {
+        let original = checked(path, Owner::Another)?;
+        if !needs_migration(&original)? {
+            return Ok(Self { sql: original, path: path.to_owned() });
+        }
         // With no name, SQLite makes a temporary file that no kill leaves behind.
-        let (original, mut copy) = (checked(path, Owner::Another)?, Connection::open("")?);
+        let mut copy = Connection::open("")?;
         Backup::new(&original, &mut copy)?.run_to_completion(i32::MAX, Duration::from_millis(50), None)?;
         Ok(Self { sql: migrated(copy)?, path: path.to_owned() })
     }

@@ -15,7 +15,8 @@ const MIGRATIONS: &[&str] = &[include_str!("1.sql")];
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"btrl");
 
-/// Up to this size, a database is checked whole when it is opened, which takes a third of a second.
+/// Up to this size, a database is checked whole when it is opened. The check reads every
+/// page, so a larger one would hold up each command.
 const LARGEST_CHECKED: u64 = 32 << 20;
 
 #[derive(PartialEq)]
@@ -67,9 +68,13 @@ fn version(connection: &Connection) -> Result<usize> {
     Ok(version as usize)
 }
 
+pub(super) fn needs_migration(connection: &Connection) -> Result<bool> {
+    Ok(version(connection)? < MIGRATIONS.len())
+}
+
 pub(super) fn migrated(mut connection: Connection) -> Result<Connection> {
     connection.pragma_update(None, "foreign_keys", true)?;
-    if version(&connection)? < MIGRATIONS.len() {
+    if needs_migration(&connection)? {
         let sql = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         // Another process may have been first.
         MIGRATIONS[version(&sql)?..].iter().try_for_each(|migration| sql.execute_batch(migration))?;

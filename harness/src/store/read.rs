@@ -12,13 +12,14 @@ use crate::record::{Failure, Measurement, Metric, Record, Samples, Stage, Target
 impl Store {
     /// Those of all records, oldest first.
     pub(crate) fn keys(&self) -> Result<Vec<String>> {
-        let mut keys = Vec::new();
-        let note = |record: &Record| {
-            keys.push(record.key.clone());
-            false
+        let keys = || -> Result<Vec<_>> {
+            let mut query = self.sql.prepare(
+                "SELECT key FROM visit JOIN testbed ON testbed.id = visit.testbed
+                 ORDER BY stored_at, key",
+            )?;
+            query.query_and_then([], |row| Ok(row.get(0)?))?.collect()
         };
-        self.each_record(note, |_| Ok(()))?;
-        Ok(keys)
+        keys().map_err(|error| self.failed("read", error))
     }
 
     /// Oldest first. `is_wanted` sees each record without its targets, measurements and failures.
