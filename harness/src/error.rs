@@ -72,11 +72,19 @@ pub(crate) enum Exit {
 }
 
 impl Exit {
+    /// The system's cause outranks the context. A full or busy disk is never the user's
+    /// mistake, and a place that they may not use always is, whichever option named it.
     pub(crate) fn of(error: &anyhow::Error) -> Self {
-        match () {
-            () if error.is::<Interrupted>() => Self::Interrupted,
-            () if error.is::<Usage>() => Self::Usage,
-            () => Self::NotMeasured,
+        use std::io::{Error, ErrorKind as Kind};
+        let cause = error.chain().find_map(|cause| cause.downcast_ref().map(Error::kind));
+        match cause {
+            _ if error.is::<Interrupted>() => Self::Interrupted,
+            Some(Kind::StorageFull | Kind::QuotaExceeded | Kind::FileTooLarge | Kind::ResourceBusy) => {
+                Self::NotMeasured
+            }
+            Some(Kind::PermissionDenied | Kind::ReadOnlyFilesystem) => Self::Usage,
+            _ if error.is::<Usage>() => Self::Usage,
+            _ => Self::NotMeasured,
         }
     }
 }

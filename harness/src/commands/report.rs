@@ -1,9 +1,5 @@
 //! `report`: renders stored history, or another tool's file.
 
-use std::io::{
-    self,
-    ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull},
-};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -94,14 +90,5 @@ pub(super) fn write_pages(root: &Path, pages: &Pages, report: &Report) -> Result
             &project::report_folder(root, pages.out.as_deref())?,
         )?)
     };
-    write().map_err(|error| {
-        let is_the_disk =
-            |cause: &io::Error| matches!(cause.kind(), StorageFull | QuotaExceeded | FileTooLarge);
-        let what = "cannot write the report";
-        if error.downcast_ref().is_some_and(is_the_disk) {
-            error.context(what)
-        } else {
-            error.context(Usage(what.into()))
-        }
-    })
+    write().context(Usage("cannot write the report".into()))
 }

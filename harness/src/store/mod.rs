@@ -4,11 +4,11 @@ mod open;
 mod read;
 mod write;
 
-use std::io::Read;
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use rusqlite::backup::Backup;
 use rusqlite::{Connection, ErrorCode};
 
@@ -57,17 +57,25 @@ impl Store {
     }
 }
 
-/// A bad file is the user's to replace. A full or failing disk is not.
+/// A bad file is the user's to replace. SQLite's error becomes the system's, by which
+/// `Exit::of` tells when the disk is at fault instead.
 fn blame(what: String, error: anyhow::Error) -> anyhow::Error {
-    use ErrorCode::{DatabaseBusy, DiskFull, SystemIoFailure};
-    let code = error.chain().find_map(|cause| cause.downcast_ref::<rusqlite::Error>()?.sqlite_error_code());
-    // rusqlite says each thing twice.
-    let error = if code.is_some() { anyhow!("{error}") } else { error };
-    match code {
-        _ if let Err(interrupted) = check_interrupt() => interrupted,
-        Some(DatabaseBusy | DiskFull | SystemIoFailure) => error.context(what),
-        _ => error.context(Usage(what)),
+    if let Err(interrupted) = check_interrupt() {
+        return interrupted;
     }
+    let code = error.chain().find_map(|cause| cause.downcast_ref::<rusqlite::Error>()?.sqlite_error_code());
+    let kind = code.map(|code| match code {
+        // A quota or a limit on file size is an I/O failure to SQLite.
+        ErrorCode::DiskFull | ErrorCode::SystemIoFailure => ErrorKind::StorageFull,
+        ErrorCode::DatabaseBusy => ErrorKind::ResourceBusy,
+        _ => ErrorKind::Other,
+    });
+    // Only its first message, because rusqlite says each thing twice.
+    let cause = match kind {
+        Some(kind) => io::Error::new(kind, error.to_string()).into(),
+        None => error,
+    };
+    cause.context(Usage(what))
 }
 
 #[cfg(test)]

@@ -36,4 +36,6 @@ mod set_up;
 mod shards;
 mod stored;
 mod sync;
+#[cfg(target_os = "linux")]
+mod unwritable;
 mod variants;
