@@ -12,6 +12,8 @@ mod command_line;
 mod commands;
 mod comment;
 mod compare;
+mod criterion_names;
+mod divan_threads;
 mod failures;
 #[cfg(target_os = "linux")]
 mod faults;
@@ -35,7 +37,9 @@ mod run;
 mod set_up;
 mod shards;
 mod stored;
+mod submodules;
 mod sync;
+mod tool_defaults;
 #[cfg(target_os = "linux")]
 mod unwritable;
 mod variants;
