@@ -1,6 +1,7 @@
 //! The encoder, tested with the real weights and the real ONNX Runtime.
 
 mod command_line;
+mod contrib_operators;
 mod documents;
 mod downloads;
 #[cfg(unix)]
