@@ -6,12 +6,13 @@ use crate::repository::Repository;
 fn cut_names_that_a_panic_hides_are_a_failure() {
     let repository = Repository::new();
     let long = "long".repeat(30);
-    let suite = format!(r#"("{long}1", || 2e7), ("{long}2", || panic!()), ("{long}3", || 3e7)"#);
+    let suite = r#"("@1", || 2e7), ("@2", || panic!()), ("@3", || 3e7)"#;
     repository
         .write("benches/fake/mod.rs", include_str!("../fixtures/fake_criterion.rs"))
-        .suite(&suite)
+        .suite(&suite.replace('@', &long))
         .commit("Start");
     let walk = repository.walk(&[]);
     assert_eq!(walk.column("series", "benchmark"), [format!("app/suite/{long}1")]);
-    assert_eq!(walk.column("failures", "benchmark"), [format!("app/suite/{long:.100}...")]);
+    let cut = format!("app/suite/{long:.100}...");
+    assert_eq!(walk.column("failures", "benchmark"), [cut]);
 }

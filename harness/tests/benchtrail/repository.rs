@@ -24,7 +24,8 @@ fn is_testers_setting(name: &str) -> bool {
 
     let is_among = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
     let is_kept = is_among(&FOR_THE_REGISTRY) || is_among(&SET_BY_CARGO);
-    ["CI", "RUSTFLAGS", "RUSTDOCFLAGS"].contains(&name) || is_among(&SETTINGS) && !is_kept
+    let is_named = ["CI", "RUSTFLAGS", "RUSTDOCFLAGS"].contains(&name);
+    is_named || is_among(&SETTINGS) && !is_kept
 }
 
 pub(crate) struct Repository {

@@ -11,7 +11,8 @@ const SCRIPT: &str = r#"fn main() {
 #[test]
 fn a_stale_package_in_a_submodule_is_built_again() {
     let repository = Repository::new();
-    repository.suite(r#"("d", dep::d)"#).dependency(r#"include!(concat!(env!("OUT_DIR"), "/kernel"))"#);
+    let kernel = r#"include!(concat!(env!("OUT_DIR"), "/kernel"))"#;
+    repository.suite(r#"("d", dep::d)"#).dependency(kernel);
     let submodule = repository.at("app/dep");
     submodule.write("build.rs", SCRIPT).git(&["init", "--quiet"]);
     // With three commits, one of the two slots is moved.

@@ -6,7 +6,8 @@ use crate::repository::Repository;
 #[test]
 fn a_rustup_override_is_kept_and_a_toolchain_that_rustup_pinned_is_dropped() {
     let repository = Repository::new();
-    let active = Outcome::of(repository.program("rustup").args(["show", "active-toolchain"])).expect(0);
+    let mut rustup = repository.program("rustup");
+    let active = Outcome::of(rustup.args(["show", "active-toolchain"])).expect(0);
     let installed = active.stdout.split_whitespace().next().unwrap();
     // This toolchain is missing, so the commit builds only where another outranks it.
     let pinned = repository
