@@ -56,6 +56,10 @@ runs:
         echo "tool=$tool" >> "$GITHUB_OUTPUT"
         echo "rustc=$(rustc --version | git hash-object --stdin)" >> "$GITHUB_OUTPUT"
         echo "$RUNNER_TEMP/benchtrail-tool/bin" >> "$GITHUB_PATH"
+        # In the form that `git -c` passes on. Only a step with GIT_TOKEN has the token.
+        helper='!f() { echo username=x-access-token; echo "password=$GIT_TOKEN"; }; f'
+        setting="credential.$GITHUB_SERVER_URL.helper=$helper"
+        echo "git-config='$setting'" >> "$GITHUB_OUTPUT"
 
     - id: tool
       uses: actions/cache/restore@v6
@@ -104,9 +108,7 @@ runs:
       if: inputs.command != 'comment'
       shell: bash
       env:
-        GIT_CONFIG_COUNT: 1
-        GIT_CONFIG_KEY_0: credential.${{ github.server_url }}.helper
-        GIT_CONFIG_VALUE_0: '!f() { echo username=x-access-token; echo "password=$GIT_TOKEN"; }; f'
+        GIT_CONFIG_PARAMETERS: ${{ steps.prepare.outputs.git-config }}
         GIT_TOKEN: ${{ inputs.token }}
       run: |
         if [[ $(git rev-parse --is-shallow-repository) == true ]]; then
@@ -149,9 +151,7 @@ runs:
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
-        GIT_CONFIG_COUNT: 1
-        GIT_CONFIG_KEY_0: credential.${{ github.server_url }}.helper
-        GIT_CONFIG_VALUE_0: '!f() { echo username=x-access-token; echo "password=$GIT_TOKEN"; }; f'
+        GIT_CONFIG_PARAMETERS: ${{ steps.prepare.outputs.git-config }}
         GIT_TOKEN: ${{ inputs.token }}
         COMMAND: ${{ inputs.command }}
       run: |
@@ -184,9 +184,7 @@ runs:
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
-        GIT_CONFIG_COUNT: 1
-        GIT_CONFIG_KEY_0: credential.${{ github.server_url }}.helper
-        GIT_CONFIG_VALUE_0: '!f() { echo username=x-access-token; echo "password=$GIT_TOKEN"; }; f'
+        GIT_CONFIG_PARAMETERS: ${{ steps.prepare.outputs.git-config }}
         GIT_TOKEN: ${{ inputs.token }}
       run: |
         while IFS= read -r -d '' shard; do
@@ -201,9 +199,7 @@ runs:
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
-        GIT_CONFIG_COUNT: 1
-        GIT_CONFIG_KEY_0: credential.${{ github.server_url }}.helper
-        GIT_CONFIG_VALUE_0: '!f() { echo username=x-access-token; echo "password=$GIT_TOKEN"; }; f'
+        GIT_CONFIG_PARAMETERS: ${{ steps.prepare.outputs.git-config }}
         GIT_TOKEN: ${{ inputs.token }}
       run: cargo-benchtrail sync
 

@@ -42,11 +42,17 @@ fn no_expression_is_part_of_a_script() {
 #[test]
 fn git_gets_the_token_from_no_file_and_in_no_step_that_builds() {
     let (repository, mut asked) = (Repository::new(), Vec::new());
+    let mut prepare = step(&repository, "prepare");
+    prepare.env("COMMAND", "history").env("GITHUB_SERVER_URL", "https://forge.example");
+    Outcome::of(&mut prepare).expect(0);
+    let outputs = fs::read_to_string(repository.beside("GITHUB_OUTPUT")).unwrap();
+    let config = outputs.lines().find_map(|line| line.strip_prefix("git-config=")).unwrap();
+    let ask = "printf 'protocol=https\\nhost=forge.example\\n' | git credential fill";
+    let variables = [("GIT_CONFIG_PARAMETERS", config), ("GIT_TOKEN", "a b")];
+    Outcome::of(repository.program("sh").args(["-c", ask]).envs(variables)).says("password=a b\n");
     for step in steps().iter().filter(|step| !step["env"]["GIT_TOKEN"].is_badvalue()) {
-        let helper = format!("credential.helper={}", step["env"]["GIT_CONFIG_VALUE_0"].as_str().unwrap());
-        let ask = "printf 'protocol=https\\nhost=forge.example\\n' | git -c \"$0\" credential fill";
-        Outcome::of(repository.program("sh").args(["-c", ask, &helper]).env("GIT_TOKEN", "a b"))
-            .says("password=a b\n");
+        let given = step["env"]["GIT_CONFIG_PARAMETERS"].as_str();
+        assert_eq!(given, Some("${{ steps.prepare.outputs.git-config }}"));
         asked.push(step["id"].as_str().unwrap().to_owned());
     }
     assert_eq!(asked, ["deepen", "take", "merge", "store"]);
@@ -72,7 +78,7 @@ fn a_shallow_pull_request_is_gated_and_a_refused_comment_fails_nothing() {
         .says("Fail: 1 regressed, 1 accepted\n::error");
     let outputs = fs::read_to_string(runner.beside("GITHUB_OUTPUT")).unwrap();
     assert!(
-        regex::Regex::new("^tool=\\w{40}\nrustc=\\w{40}\ndata=\nverdict=fail\nfailing=1\n$")
+        regex::Regex::new("^tool=\\w{40}\nrustc=\\w{40}\ngit-config=.*\ndata=\nverdict=fail\nfailing=1\n$")
             .unwrap()
             .is_match(&outputs),
         "{outputs}"
