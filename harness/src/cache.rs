@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 
 use crate::amounts::Size;
 use crate::cli::CacheFolder;
-use crate::process::{self, strays};
+use crate::process::{self, orphans};
 
 /// The file that marks a folder as ours. It holds the workspace's path, and is dated by the last use.
 const MARK: &str = "benchtrail-workspace";
@@ -42,7 +42,7 @@ impl Cache {
     /// Takes the whole cache, and ends and removes what a killed run left in it.
     pub(crate) fn lock(&self, on_wait: impl FnOnce()) -> Result<fs::File> {
         let lock = process::lock(&self.folder.join("lock"), on_wait)?;
-        strays::end(strays::IN_CACHE, &self.folder)?;
+        orphans::end(orphans::IN_CACHE, &self.folder)?;
         let temporary = self.folder.join(TEMPORARY);
         if temporary.exists() {
             fs::remove_dir_all(&temporary)?;
@@ -77,8 +77,8 @@ impl Cache {
         shares
     }
 
-    /// Removes other workspaces' shares, the longest unused first. It returns whether all then fits.
-    pub(crate) fn trim(&self, kept: &Path, limit: Size) -> Result<bool> {
+    /// Removes other workspaces' shares, the longest unused first. It returns the bytes that are still over the limit.
+    pub(crate) fn trim(&self, kept: &Path, limit: Size) -> Result<u64> {
         let shares = self.shares();
         let mut total: u64 = shares.iter().map(|share| share.bytes).sum();
         for share in shares.iter().rev().filter(|share| share.folder != kept) {
@@ -87,7 +87,7 @@ impl Cache {
                 total -= share.bytes;
             }
         }
-        Ok(total <= limit.0)
+        Ok(total.saturating_sub(limit.0))
     }
 }
 

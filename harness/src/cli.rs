@@ -33,6 +33,14 @@ struct Cli {
     command: Option<Command>,
     #[command(flatten)]
     run: Run,
+    /// Show each child process, and why each build and benchmark is taken or skipped
+    #[arg(short, long, global = true, display_order = 900)]
+    verbose: bool,
+}
+
+pub(crate) struct Invocation {
+    pub command: Command,
+    pub verbose: bool,
 }
 
 #[derive(Subcommand)]
@@ -65,6 +73,18 @@ pub(crate) enum Command {
     /// Print a shell's completions for cargo-benchtrail
     #[command(after_help = examples!("completions zsh > ~/.zfunc/_cargo-benchtrail"))]
     Completions { shell: Shell },
+}
+
+impl Command {
+    pub(crate) fn budget(&self) -> Option<Duration> {
+        match self {
+            Self::Run(Run { walking, .. }) | Self::Bisect(Bisect { walking, .. }) => walking.measuring.budget,
+            Self::Compare(Compare { measuring, .. }) | Self::Doctor(Doctor { measuring, .. }) => {
+                measuring.budget
+            }
+            _ => None,
+        }
+    }
 }
 
 #[derive(Args)]
@@ -313,6 +333,9 @@ pub(crate) struct Measuring {
     /// Keep results apart under this name, as for another kind of machine
     #[arg(long, value_name = "TEXT")]
     pub label: Option<String>,
+    /// End near this time with the best answer so far. The next run goes on from there
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    pub budget: Option<Duration>,
     /// The time for refining one benchmark. `compare` gives unused time to doubtful ones [default: 15s]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     pub max_time: Option<Duration>,
@@ -365,8 +388,8 @@ pub(crate) fn completions(shell: Shell) -> String {
 
 pub(crate) fn parse(
     arguments: impl IntoIterator<Item = impl Into<OsString>>,
-) -> Result<Command, clap::Error> {
+) -> Result<Invocation, clap::Error> {
     let program = [OsString::from("cargo-benchtrail")];
     let cli = Cli::try_parse_from(program.into_iter().chain(arguments.into_iter().map(Into::into)))?;
-    Ok(cli.command.unwrap_or(Command::Run(cli.run)))
+    Ok(Invocation { command: cli.command.unwrap_or(Command::Run(cli.run)), verbose: cli.verbose })
 }

@@ -1,7 +1,9 @@
 //! The kinds of error that are treated apart, and the exit code of each.
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
+use crate::ids::BenchmarkId;
 use crate::record::{Failure, Stage};
 
 /// The user must change an argument, the config or an input file.
@@ -9,12 +11,24 @@ use crate::record::{Failure, Stage};
 #[error("{0}")]
 pub(crate) struct Usage(pub String);
 
-#[derive(Debug, thiserror::Error)]
-#[error("interrupted; what was stored is kept")]
-pub(crate) struct Interrupted;
+/// Why a command ended before its work did.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub(crate) enum Stop {
+    #[error("interrupted; what was stored is kept")]
+    Interrupted,
+    #[error("the budget ran out")]
+    OutOfBudget,
+}
+
+impl Stop {
+    /// Sets an early end apart from real errors.
+    pub(crate) fn of(result: Result<()>) -> Result<Option<Self>> {
+        result.map_or_else(|error| error.downcast().map(Some), |()| Ok(None))
+    }
+}
 
 /// Something wrong with a commit rather than with us or the machine. It becomes a row.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
 #[error("{message}")]
 pub(crate) struct Fault {
     pub stage: Stage,
@@ -32,8 +46,8 @@ impl Fault {
     }
 
     /// As it is stored: of the whole commit, of a target, or of one of its benchmarks.
-    pub(crate) fn of(self, target: Option<&str>, benchmark: Option<&str>) -> Failure {
-        let (target, benchmark) = (target.map(String::from), benchmark.map(String::from));
+    pub(crate) fn of(self, target: Option<&str>, benchmark: Option<&BenchmarkId>) -> Failure {
+        let (target, benchmark) = (target.map(String::from), benchmark.cloned());
         Failure { target, benchmark, stage: self.stage, message: self.message }
     }
 
@@ -53,11 +67,35 @@ impl Fault {
     }
 }
 
-/// Sets a commit's fault apart from the errors that end the run.
-pub(crate) fn contain<T>(result: Result<T>) -> Result<Result<T, Fault>> {
-    match result {
-        Ok(value) => Ok(Ok(value)),
-        Err(error) => error.downcast().map(Err),
+/// The outcome of something that a commit can be to blame for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Attempt<T> {
+    Worked(T),
+    Failed(Fault),
+}
+
+impl<T> Attempt<T> {
+    /// Sets a commit's fault apart from the errors that end the run.
+    pub(crate) fn of(result: Result<T>) -> Result<Self> {
+        match result {
+            Ok(value) => Ok(Self::Worked(value)),
+            Err(error) => error.downcast().map(Self::Failed),
+        }
+    }
+
+    pub(crate) fn worked(&self) -> Option<&T> {
+        if let Self::Worked(value) = self { Some(value) } else { None }
+    }
+
+    pub(crate) fn fault(&self) -> Option<&Fault> {
+        if let Self::Failed(fault) = self { Some(fault) } else { None }
+    }
+
+    pub(crate) fn into_result(self) -> Result<T, Fault> {
+        match self {
+            Self::Worked(value) => Ok(value),
+            Self::Failed(fault) => Err(fault),
+        }
     }
 }
 
@@ -78,7 +116,7 @@ impl Exit {
         use std::io::{Error, ErrorKind as Kind};
         let cause = error.chain().find_map(|cause| cause.downcast_ref().map(Error::kind));
         match cause {
-            _ if error.is::<Interrupted>() => Self::Interrupted,
+            _ if error.downcast_ref() == Some(&Stop::Interrupted) => Self::Interrupted,
             Some(Kind::StorageFull | Kind::QuotaExceeded | Kind::FileTooLarge | Kind::ResourceBusy) => {
                 Self::NotMeasured
             }

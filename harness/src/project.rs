@@ -1,6 +1,7 @@
 //! The user's project: its repository, its workspace, and which benchmarks they mean.
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 use fs_err as fs;
@@ -13,9 +14,10 @@ use crate::error::Usage;
 use crate::git::Repository;
 use crate::process::Environment;
 use crate::selection::Selection;
+use crate::warning::Warning;
 
 pub(crate) struct Project {
-    pub repository: Repository,
+    pub repository: Rc<Repository>,
     /// The workspace's root folder.
     pub root: PathBuf,
     /// The working tree's packages. It is absent while its manifests are broken.
@@ -30,7 +32,7 @@ impl Project {
     pub(crate) fn find(scope: &Scope) -> Result<Self> {
         let manifest = manifest(scope.places.manifest_path.as_deref())?;
         let folder = manifest.parent().unwrap_or(&manifest);
-        let repository = Repository::discover(folder)?;
+        let repository = Rc::new(Repository::discover(folder)?);
         let environment = cargo::users_environment(folder);
         let workspace = cargo::read_working_tree(folder, &environment)?;
         let root = workspace.as_ref().map_or(folder, |workspace| &workspace.root).to_owned();
@@ -113,21 +115,14 @@ impl Project {
         (&self.selection.packages, &self.selection.benches) == (&self.config.packages, &self.config.benches)
     }
 
-    /// A note for each command that the config's own `packages` or `benches` leave out.
-    pub(crate) fn unselected_commands(&self) -> Vec<String> {
+    /// A warning for each command that the config's own `packages` or `benches` leave out.
+    pub(crate) fn unselected_commands(&self) -> Vec<Warning> {
         let left_out = self
             .config
             .commands
             .iter()
             .filter(|one| self.has_usual_targets() && !self.selection.has_place(&one.id()));
-        left_out
-            .map(|one| {
-                format!(
-                    "{} is not among the config's `packages` and `benches`; `-p {COMMANDS}` selects it",
-                    one.id()
-                )
-            })
-            .collect()
+        left_out.map(|one| Warning::UnselectedCommand(one.id().into())).collect()
     }
 
     pub(crate) fn name(&self) -> String {

@@ -8,6 +8,8 @@ use anyhow::{Result, ensure};
 use benchtrail_reports::{Better, Instructions, Series, THROUGHPUTS, TIME};
 use serde::{Deserialize, Serialize};
 
+use crate::ids::{BenchmarkId, CommitId, Fingerprint};
+
 /// In place of a testbed's OS, for values that another tool measured.
 pub(crate) const IMPORTED: &str = "imported";
 
@@ -42,7 +44,7 @@ impl Record {
             "a record's key is not 32 hex digits"
         );
         let measurements = || self.visit.measurements.iter();
-        let of_code = measurements().filter_map(|one| one.inquiry.as_ref()?.code_alone.as_ref());
+        let of_code = measurements().filter_map(|one| one.confirmation.as_ref()?.code_alone.as_ref());
         let mut samples = measurements().map(|one| &one.samples).chain(of_code).flatten();
         ensure!(samples.all(Samples::is_whole), "a record has a measurement with missing or infinite values");
         Ok(())
@@ -83,7 +85,7 @@ impl Testbed {
 /// All that one run learned about one commit. It is stored whole or not at all.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Visit {
-    pub commit: String,
+    pub commit: CommitId,
     pub rustc: String,
     pub cpu: String,
     /// Every bench target of the commit, selected or not.
@@ -95,9 +97,10 @@ pub(crate) struct Visit {
 impl Visit {
     /// With other ids for its benchmarks. Targets keep their names.
     pub(crate) fn renamed(mut self, rename: impl Fn(&str) -> String) -> Self {
+        let rename = |id: &BenchmarkId| BenchmarkId::from(rename(id));
         for target in &mut self.targets {
             let entry =
-                |(id, ids): (&String, &Vec<String>)| (rename(id), ids.iter().map(|id| rename(id)).collect());
+                |(id, ids): (&BenchmarkId, &Vec<BenchmarkId>)| (rename(id), ids.iter().map(rename).collect());
             target.entries = target.entries.iter().map(entry).collect();
         }
         let failed = self.failures.iter_mut().flat_map(|failure| &mut failure.benchmark);
@@ -113,22 +116,22 @@ pub(crate) struct Target {
     /// `package/target`.
     pub name: String,
     /// The build's fingerprint, if it was built and listed.
-    pub build: Option<String>,
+    pub build: Option<Fingerprint>,
     /// What the build lists, where this visit asked it.
     pub entries: Entries,
 }
 
 /// Each listed entry's id, and the benchmarks that it proved to hold once it was run.
 /// An entry is one benchmark, unless it has several thread counts or shares its name.
-pub(crate) type Entries = BTreeMap<String, Vec<String>>;
+pub(crate) type Entries = BTreeMap<BenchmarkId, Vec<BenchmarkId>>;
 
 /// Bursts of one benchmark from one build, in turns with a reference build.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Measurement {
-    pub benchmark: String,
-    pub build: String,
+    pub benchmark: BenchmarkId,
+    pub build: Fingerprint,
     /// A series' first build has none.
-    pub reference: Option<String>,
+    pub reference: Option<Fingerprint>,
     /// Iterations in a sample, on both sides.
     pub sample_size: u32,
     pub pinned: bool,
@@ -138,13 +141,13 @@ pub(crate) struct Measurement {
     pub facts: BTreeMap<String, String>,
     pub samples: Vec<Samples>,
     /// Present where the two builds were paired to confirm a suspected change between them.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub inquiry: Option<Inquiry>,
+    #[serde(rename = "inquiry", default, skip_serializing_if = "Option::is_none")]
+    pub confirmation: Option<Confirmation>,
 }
 
 /// What was seen while both sides of a change were built.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Inquiry {
+pub(crate) struct Confirmation {
     /// The old and the new compiler, if they differ.
     pub toolchain: Option<[String; 2]>,
     /// As the builds resolved them, which a repository without a lockfile can't tell later.
@@ -210,7 +213,7 @@ pub(crate) struct Failure {
     /// Absent where the whole commit failed.
     pub target: Option<String>,
     /// Absent where the whole target failed.
-    pub benchmark: Option<String>,
+    pub benchmark: Option<BenchmarkId>,
     pub stage: Stage,
     pub message: String,
 }

@@ -20,6 +20,9 @@ pub struct Comparison {
     pub warnings: Vec<String>,
     /// A shell command that makes this comparison again.
     pub reproduce: String,
+    /// Ctrl-C or the budget ended it before all was done.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
 }
 
 /// What a row, or the whole comparison, means for the gate. They sort worst first.
@@ -126,14 +129,12 @@ impl Comparison {
         if !self.has_result() {
             parts.push("nothing was measured".to_owned());
         }
-        format!("{:?}: {}", self.verdict, parts.join(", "))
+        let partial = if self.partial { " (partial)" } else { "" };
+        format!("{:?}{partial}: {}", self.verdict, parts.join(", "))
     }
 
-    /// Whether any benchmark ran at head, or proved to be the base's very build.
     pub fn has_result(&self) -> bool {
-        self.benchmarks
-            .iter()
-            .any(|row| row.head.is_some() || row.ratio.is_some())
+        self.benchmarks.iter().any(Row::has_result)
     }
 
     /// `1a2b3c4 Subject`, for the base and for head.
@@ -161,6 +162,11 @@ impl Row {
         "95% interval",
         "Pairs",
     ];
+
+    /// Whether it ran at head, or proved to be the base's very build.
+    pub fn has_result(&self) -> bool {
+        self.head.is_some() || self.ratio.is_some()
+    }
 
     /// The benchmark, with its variant, and with its metric unless that is the time.
     pub fn name(&self) -> String {

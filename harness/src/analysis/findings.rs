@@ -1,4 +1,4 @@
-//! The changes of a measured series, each with what its inquiry found.
+//! The changes of a measured series, each with what its confirmation found.
 
 use benchtrail_reports::{Change, ChangeKind, INSTRUCTIONS, Label, TIME, text};
 
@@ -6,7 +6,7 @@ use super::changes::{Found, Observation, Rules, Support, paired, support};
 use super::decision::Shift;
 use super::graph::{Graph, Visited};
 use super::work::unexplained_by_work;
-use crate::record::Inquiry;
+use crate::record::Confirmation;
 use crate::statistics::{Estimate, exp};
 
 /// Times closer than this are never a change: it is a fraction of a cycle.
@@ -93,43 +93,46 @@ impl Graph<'_> {
 
     fn explain(&self, change: &mut Change, old: &Visited, new: &Visited, smallest: f64) {
         let repeats = self.repeats.get(&(new.node, old.node));
-        let inquiry = repeats.and_then(|repeats| Some(&self.results.inquiries[repeats.last()?.inquiry()?].1));
+        let confirmation =
+            repeats.and_then(|repeats| Some(&self.results.confirmations[repeats.last()?.confirmation()?].1));
         for (name, [from, to]) in self.differences(old, new) {
             match name {
-                // An inquiry had both commits on one machine, each with its own toolchain.
-                "rustc" | "cpu" if inquiry.is_some() => continue,
+                // A confirmation had both commits on one machine, each with its own toolchain.
+                "rustc" | "cpu" if confirmation.is_some() => continue,
                 "rustc" => change.label(Label::Toolchain),
                 "cpu" => change.label(Label::Machine),
                 _ => {}
             }
             change.notes.push(format!("{name} went from {from} to {to}"));
         }
-        let Some(inquiry) = inquiry else { return };
-        if let Some([from, to]) = &inquiry.toolchain {
+        let Some(confirmation) = confirmation else { return };
+        if let Some([from, to]) = &confirmation.toolchain {
             change.label(Label::Toolchain);
             change.notes.push(format!("the toolchain went from {from} to {to}"));
         }
-        if !inquiry.dependencies.is_empty() {
+        if !confirmation.dependencies.is_empty() {
             change.label(Label::Dependencies);
         }
-        self.separate(change, inquiry, smallest);
+        self.separate(change, confirmation, smallest);
         if !change.is_only_redefined() && [TIME, INSTRUCTIONS].contains(&&*self.metric.name) {
-            change.instructions = inquiry.instructions.clone();
-            change.notes.extend(inquiry.notes.iter().cloned());
+            change.instructions = confirmation.instructions.clone();
+            change.notes.extend(confirmation.notes.iter().cloned());
         }
         if let Some(counts) = change.instructions.as_ref().filter(|_| self.metric.name == TIME) {
             let ratio = change.code_ratio.or(change.ratio).unwrap_or(1.0);
-            change.notes.extend(unexplained_by_work([change.to / ratio, change.to], counts));
+            change.notes.extend(
+                unexplained_by_work([change.to / ratio, change.to], counts).map(|note| note.to_string()),
+            );
         }
     }
 
     /// Divides a change between the code and the benchmark's own edited files.
-    fn separate(&self, change: &mut Change, inquiry: &Inquiry, smallest: f64) {
-        let files = text::listed(inquiry.edited.iter().cloned());
-        let Some(all) = &inquiry.code_alone else {
+    fn separate(&self, change: &mut Change, confirmation: &Confirmation, smallest: f64) {
+        let files = text::listed(confirmation.edited.iter().cloned());
+        let Some(all) = &confirmation.code_alone else {
             let note =
                 format!("{files} changed too, and a changed benchmark could not be told from changed code");
-            return change.notes.extend((!inquiry.edited.is_empty()).then_some(note));
+            return change.notes.extend((!confirmation.edited.is_empty()).then_some(note));
         };
         let samples = all.iter().find(|one| one.metric == *self.metric && !one.reference_values.is_empty());
         let (code, [low, high]) = match samples {

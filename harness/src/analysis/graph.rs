@@ -6,10 +6,14 @@ use std::sync::Arc;
 use benchtrail_reports::{Better, INSTRUCTIONS, Mark, Percentiles, Point, TIME};
 use foldhash::{HashMap, HashMapExt};
 
+use super::detours;
 use super::levels::{Edge, Levels};
 use crate::history::{BuildNumber, History, Measured, Results, Summary};
 use crate::record::Metric;
 use crate::statistics::{Estimate, exp, quantile};
+
+/// Lord's range test: the mean of three values is within 1.3 of their range, 95 times in 100.
+const LONE_MARGIN: f64 = 2.6;
 
 /// A commit of the line, with its build of the benchmark's target.
 #[derive(Clone, Copy)]
@@ -80,7 +84,7 @@ impl<'a> Graph<'a> {
             if let Some(reference) = measured.reference {
                 let old = add(reference.build, reference.side);
                 edges.extend(measured.ratio.map(|ratio| Edge { new, old, ratio }));
-                if measured.inquiry().is_some() {
+                if measured.confirmation().is_some() {
                     repeats.entry((new, old)).or_default().push(measured);
                 }
             }
@@ -93,6 +97,12 @@ impl<'a> Graph<'a> {
             Some(Visited { position, commit: &commits[position], node, measured: nodes[node].own? })
         };
         let line: Vec<_> = stops.iter().filter_map(on_line).collect();
+        let mut positions = vec![None; nodes.len()];
+        line.iter().for_each(|one| positions[one.node] = Some(one.position));
+        let span = |edge: &Edge| {
+            positions[edge.new].zip(positions[edge.old]).map_or(usize::MAX, |(a, b)| a.abs_diff(b))
+        };
+        detours::discount(nodes.len(), &mut edges, span);
         let to_newest = line.iter().filter_map(|one| Some((one.node, line.last()?.node)));
         let neighbours = line.windows(2).map(|two| (two[1].node, two[0].node));
         let levels = Levels::solve(nodes.len(), &edges, neighbours.chain(to_newest));
@@ -129,6 +139,11 @@ impl<'a> Graph<'a> {
             let (value, interval) = match self.scale(node) {
                 Some(scale) => {
                     (exp(scale + level.value), Estimate { value: scale + level.value, ..level }.interval())
+                }
+                // Nothing cancels the machine, so all that is known is how far its own bursts were apart.
+                None if raw > 0.0 => {
+                    let margin = LONE_MARGIN * f64::from(measured.own.spread);
+                    (raw, [-margin, margin].map(|log| (raw * exp(log)).min(f64::MAX)))
                 }
                 None => (raw, [raw; 2]),
             };

@@ -10,6 +10,7 @@ use super::changes::{Trace, unpaired};
 use super::findings::{estimated, exact};
 use super::recovery::mark_recovered;
 use crate::history::{History, Summary};
+use crate::ids::{BenchmarkId, CommitId};
 use crate::statistics::median;
 
 /// One series, with no points yet.
@@ -20,10 +21,12 @@ pub(crate) struct Column {
 }
 
 /// What was imported of the commits on a line. A later import replaces a commit's earlier values.
-pub(super) fn columns(history: &History, line: &[String], benchmarks: &[&str]) -> Vec<Column> {
+pub(super) fn columns(history: &History, line: &[CommitId], benchmarks: &[&BenchmarkId]) -> Vec<Column> {
     // An imported value has its commit in place of a fingerprint.
-    let builds =
-        line.iter().zip(0..).filter_map(|(commit, position)| Some((history.build(commit)?.number, position)));
+    let builds = line
+        .iter()
+        .zip(0..)
+        .filter_map(|(commit, position)| Some((history.build(&(&**commit).into())?.number, position)));
     let (positions, mut columns) = (builds.collect::<HashMap<_, usize>>(), Vec::new());
     for (benchmark, results) in benchmarks.iter().filter_map(|id| Some((id, history.results(id)?))) {
         let start = columns.len();
@@ -41,7 +44,11 @@ pub(super) fn columns(history: &History, line: &[String], benchmarks: &[&str]) -
 }
 
 /// A commit that was measured more than once gets the median.
-pub(crate) fn imported(columns: Vec<Column>, commits: &[String], smallest: f64) -> Vec<Series> {
+pub(crate) fn imported(
+    columns: Vec<Column>,
+    commits: &[impl AsRef<str> + Sync],
+    smallest: f64,
+) -> Vec<Series> {
     let medians = |column: &Column| -> Vec<_> {
         column.values.iter().map(|&(position, side)| (position, side.median)).collect()
     };
@@ -54,8 +61,8 @@ pub(crate) fn imported(columns: Vec<Column>, commits: &[String], smallest: f64) 
     let traces: Vec<_> = columns.par_iter().zip(&all).map(trace).collect();
     let found = unpaired(&traces, smallest.ln_1p());
 
-    let shared: Vec<Arc<str>> = commits.iter().map(|commit| commit.as_str().into()).collect();
-    let name = |position: usize| commits[position].clone();
+    let shared: Vec<Arc<str>> = commits.iter().map(|commit| commit.as_ref().into()).collect();
+    let name = |position: usize| commits[position].as_ref().to_owned();
     let placed = |change: Change, [previous, commit]: [usize; 2]| Change {
         previous: name(previous),
         commit: name(commit),

@@ -9,11 +9,17 @@ use super::Line;
 use super::imported::{columns, imported};
 use crate::config::Command;
 use crate::history::{CommitState, Conditions, Histories, History, TargetState};
+use crate::ids::CommitId;
 use crate::record::Failure;
 use crate::selection::Selection;
 
 /// `line` is oldest first. The result lacks all that only git knows.
-pub(crate) fn report(histories: &Histories, line: &[String], selection: &Selection, smallest: f64) -> Report {
+pub(crate) fn report(
+    histories: &Histories,
+    line: &[CommitId],
+    selection: &Selection,
+    smallest: f64,
+) -> Report {
     let mut report = Report { schema: reports::SCHEMA, ..Report::default() };
     for (testbed, history) in histories {
         let name = testbed.name();
@@ -21,12 +27,12 @@ pub(crate) fn report(histories: &Histories, line: &[String], selection: &Selecti
         for (commit, state) in line.iter().filter_map(|commit| Some((commit, history.commit(commit)?))) {
             report.failures.extend(failures(history, state, selection).into_iter().map(|failure| {
                 reports::Failure {
-                    commit: commit.clone(),
+                    commit: commit.to_string(),
                     stage: failure.stage.name().to_owned(),
                     message: failure.message.clone(),
                     testbed: name.clone(),
                     target: failure.target.as_ref().map(|target| selection.aliases.current(target)),
-                    benchmark: failure.benchmark.clone(),
+                    benchmark: failure.benchmark.as_deref().map(String::from),
                 }
             }));
         }

@@ -11,6 +11,7 @@ use super::graph::{Graph, Stop};
 use super::recovery::mark_recovered;
 use crate::framework::divan;
 use crate::history::History;
+use crate::ids::{BenchmarkId, CommitId};
 use crate::record::target_of;
 
 pub(crate) struct Line<'a> {
@@ -22,19 +23,19 @@ pub(crate) struct Line<'a> {
 
 /// A step that is worth narrowing and confirming.
 pub(crate) struct Suspect {
-    pub benchmark: String,
+    pub benchmark: BenchmarkId,
     pub metric: String,
     /// The positions of the measured commits on either side.
     pub between: [usize; 2],
     /// A log ratio. It is infinite from or to zero.
     pub size: f64,
     /// Those two builds have been measured against each other to confirm it.
-    pub is_inquired: bool,
+    pub was_repeated: bool,
 }
 
 impl<'a> Line<'a> {
     /// `commits` are oldest first.
-    pub(crate) fn new(history: &'a History, commits: &[String]) -> Self {
+    pub(crate) fn new(history: &'a History, commits: &[CommitId]) -> Self {
         let mut stops = HashMap::<_, Vec<_>>::new();
         for (position, commit) in commits.iter().enumerate() {
             for (target, state) in history.commit(commit).into_iter().flat_map(|state| &state.targets) {
@@ -46,7 +47,7 @@ impl<'a> Line<'a> {
                 }
             }
         }
-        Self { history, commits: commits.iter().map(|commit| commit.as_str().into()).collect(), stops }
+        Self { history, commits: commits.iter().map(|commit| (&**commit).into()).collect(), stops }
     }
 
     fn graphs(&self, benchmark: &str) -> impl Iterator<Item = Graph<'_>> {
@@ -71,7 +72,7 @@ impl<'a> Line<'a> {
         let series = |graph: Graph| {
             let found = graph.changes(Sensitivity { smallest, keeps_outliers: false });
             let mut changes: Vec<_> = found.into_iter().map(|(_, change)| change).collect();
-            // A part starts no inquiry, and a benchmark has so many that some would step by chance.
+            // A part starts no confirmation, and a benchmark has so many that some would step by chance.
             let is_detail = graph.metric.series(benchmark).is_detail();
             changes.retain(|change| !is_detail || change.confirmed || change.kind == ChangeKind::Drift);
             mark_recovered(&mut changes);
@@ -95,7 +96,7 @@ impl<'a> Line<'a> {
         all
     }
 
-    pub(crate) fn suspects(&self, benchmark: &str, smallest: f64) -> Vec<Suspect> {
+    pub(crate) fn suspects(&self, benchmark: &BenchmarkId, smallest: f64) -> Vec<Suspect> {
         let mut suspects = Vec::new();
         for graph in self.graphs(benchmark).filter(|graph| !graph.metric.series(benchmark).is_detail()) {
             // Nothing links the two sides of a new alias, or of two databases, until they are paired.
@@ -105,7 +106,7 @@ impl<'a> Line<'a> {
                 metric: TIME.to_owned(),
                 between: [two[0].position, two[1].position],
                 size: (two[1].measured.own.median / two[0].measured.own.median).ln(),
-                is_inquired: false,
+                was_repeated: false,
             }));
             for (between, change) in graph.changes(Sensitivity { smallest, keeps_outliers: true }) {
                 // A size in bytes may move a little at every commit.
@@ -117,7 +118,7 @@ impl<'a> Line<'a> {
                     metric: graph.metric.name.clone(),
                     between,
                     size: change.ratio.filter(|&ratio| ratio >= 0.0).map_or(f64::INFINITY, f64::ln),
-                    is_inquired: graph.repeats.contains_key(&(node(between[1]), node(between[0]))),
+                    was_repeated: graph.repeats.contains_key(&(node(between[1]), node(between[0]))),
                 }));
             }
         }
@@ -168,7 +169,7 @@ mod tests {
             });
         }
         let series =
-            Line::new(&history, &["a", "b", "c", "d"].map(String::from)).series("p/t/f", 0.03).remove(0);
+            Line::new(&history, &["a", "b", "c", "d"].map(CommitId::from)).series("p/t/f", 0.03).remove(0);
         let steps: Vec<_> = series.changes.iter().map(|step| (&*step.commit, step.from, step.to)).collect();
         assert_eq!(steps, [("b", 0.0, 100.0), ("d", 90.0, 91.0)]);
     }

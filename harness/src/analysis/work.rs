@@ -1,17 +1,32 @@
 //! Holds a change in time against the change in instructions.
 
+use std::fmt;
+
 use benchtrail_reports::Instructions;
 
-/// Words for a time, in nanoseconds, that moved while the instructions did not follow.
+/// A time moved, and the instructions did not follow.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Unexplained {
+    SameWork,
+    OppositeWork,
+}
+
+impl fmt::Display for Unexplained {
+    fn fmt(&self, to: &mut fmt::Formatter) -> fmt::Result {
+        let what = if *self == Self::SameWork { "did not" } else { "went the other way" };
+        write!(to, "the time moved and instructions {what}, which points to code layout, cache or I/O")
+    }
+}
+
+/// Takes times in nanoseconds.
 ///
 /// They must fall short both as a share and in number, since a count also holds the making of
 /// inputs, which dilutes the share. Real work runs at more than one instruction in 4 ns.
-pub(crate) fn unexplained_by_work([from, to]: [f64; 2], counts: &Instructions) -> Option<String> {
+pub(crate) fn unexplained_by_work([from, to]: [f64; 2], counts: &Instructions) -> Option<Unexplained> {
     let share = (counts.to / counts.from).ln() / (to / from).ln();
     let rate = (counts.to - counts.from) / (to - from);
-    let what = if share < -0.25 { "went the other way" } else { "did not" };
-    (share < 0.25 && rate < 0.25)
-        .then(|| format!("the time moved and instructions {what}, which points to code layout, cache or I/O"))
+    let kind = if share < -0.25 { Unexplained::OppositeWork } else { Unexplained::SameWork };
+    (share < 0.25 && rate < 0.25).then_some(kind)
 }
 
 #[cfg(test)]
@@ -22,8 +37,8 @@ mod tests {
     fn only_work_that_falls_far_short_points_elsewhere() {
         let note =
             |from, to| unexplained_by_work([100.0, 120.0], &Instructions { from, to, functions: Vec::new() });
-        assert!(note(300.0, 301.0).unwrap().contains("did not"));
-        assert!(note(300.0, 250.0).unwrap().contains("the other way"));
+        assert_eq!(note(300.0, 301.0), Some(Unexplained::SameWork));
+        assert_eq!(note(300.0, 250.0), Some(Unexplained::OppositeWork));
         assert_eq!((note(300.0, 345.0), note(90_000.0, 90_060.0)), (None, None));
     }
 }

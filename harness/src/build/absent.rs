@@ -8,6 +8,7 @@ use crate::record::Stage;
 
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 
+#[derive(Clone)]
 pub(super) struct Absent {
     /// From the top of the repository.
     pub path: PathBuf,
@@ -22,7 +23,8 @@ pub(super) fn find(checkout: &Path, files: &[TrackedFile]) -> Vec<Absent> {
     });
     let absent = |file: &TrackedFile| {
         let path = checkout.join(&file.path);
-        let is_submodule = !file.is_link && path.read_dir().is_ok_and(|mut inside| inside.next().is_none());
+        let is_submodule =
+            file.is_submodule && path.read_dir().is_ok_and(|mut inside| inside.next().is_none());
         let is_small = uses_lfs && path.metadata().is_ok_and(|file| file.len() < 1024);
         let is_pointer = is_small && std::fs::read(&path).is_ok_and(|bytes| bytes.starts_with(LFS_POINTER));
         (is_submodule || is_pointer).then(|| Absent { path: file.path.clone(), is_submodule })
@@ -31,7 +33,7 @@ pub(super) fn find(checkout: &Path, files: &[TrackedFile]) -> Vec<Absent> {
 }
 
 impl Absent {
-    pub(super) fn advice(&self) -> String {
+    fn advice(&self) -> String {
         match self.is_submodule {
             true => format!(
                 "the submodule {} is empty; run `git submodule update --init --recursive`",

@@ -4,7 +4,7 @@
 //! a command builds or runs, `target` in the workspace is a link to that folder.
 
 use std::cell::LazyCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
@@ -13,50 +13,66 @@ use anyhow::Result;
 use fs_err as fs;
 use walkdir::{DirEntry, WalkDir};
 
-use super::inputs::{self, Sources};
-use super::{Build, Built, Place};
-use crate::cargo::{self, Cargo, Executable};
-use crate::config::{self, Command, Settings, Words};
-use crate::error::Fault;
+use super::inputs::{self, Names, Sources};
+use super::kept::Compiled;
+use super::site::Site;
+use super::snapshot::Snapshot;
+use super::{Build, Built, fingerprint};
+use crate::cargo::{self, Executable};
+use crate::config::{self, Command, Words};
+use crate::error::{Attempt, Fault};
 use crate::framework::command;
 use crate::git::TrackedFile;
 use crate::process::{self, Ending, Environment, Finished, Placement, launcher};
+use crate::progress::{self, Activity};
 use crate::project::Project;
 use crate::record::Stage;
 
-/// Each command's target, with its outcome if it is selected.
-pub(super) fn build(
-    cargo: &Cargo,
-    place: &Place,
-    settings: &Settings,
-) -> Result<Vec<(String, Option<Built>)>> {
-    let (mut steps, read) = (HashMap::new(), LazyCell::new(|| readable_files(place)));
-    let one = |command: &Command| {
-        if !place.project.selection.has_target(&command.target()) {
-            return Ok((command.target(), None));
-        }
-        let folder = place.slot.commands().join(config::digest(&[command.build.as_ref()]));
-        let (root, environment) = (place.root.to_owned(), cargo.environment_in(&folder));
-        let setup = Setup { root, folder, environment, prepare: command.prepare.clone() };
-        if !steps.contains_key(&setup.folder) {
-            steps.insert(setup.folder.clone(), run_build_step(command, &setup, settings)?);
-        }
-        let built = match &steps[&setup.folder] {
-            Some(fault) => Err(fault.clone()),
-            None => finished(command, setup, place, &read)?,
-        };
-        Ok((command.target(), Some(built)))
-    };
-    place.project.config.commands.iter().map(one).collect()
+/// Commands with the same build step share its digest, and its target folder.
+fn digest(command: &Command) -> String {
+    config::digest(&[command.build.as_ref()])
 }
 
-fn run_build_step(command: &Command, setup: &Setup, settings: &Settings) -> Result<Option<Fault>> {
+/// In the builder's slot, each once.
+pub(super) fn run_build_steps(site: &Site) -> Result<BTreeMap<String, Attempt<()>>> {
+    let commands: BTreeMap<_, _> = site.selected_commands().map(|one| (digest(one), one)).collect();
+    commands.into_iter().map(|(digest, command)| Ok((digest, run_build_step(command, site)?))).collect()
+}
+
+fn run_build_step(command: &Command, site: &Site) -> Result<Attempt<()>> {
+    let setup = Setup::new(command, site);
     fs::create_dir_all(&setup.folder)?;
     remove_outputs(&setup.folder)?;
     super::mark_as_cache(&setup.folder)?;
-    let Some(step) = &command.build else { return Ok(None) };
-    let done = setup.run(step, settings.build_timeout)?;
-    (done.ending != Ending::Success).then(|| cargo::fault("the build step", &done, "")).transpose()
+    let Some(step) = &command.build else { return Ok(Attempt::Worked(())) };
+    progress::doing(Activity::RunningBuildStep(command.id()));
+    let done = setup.run(step, site.settings.build_timeout)?;
+    match done.ending {
+        Ending::Success => Ok(Attempt::Worked(())),
+        _ => cargo::fault("the build step", &done, "").map(Attempt::Failed),
+    }
+}
+
+/// Each command's target, with its outcome if it is selected.
+pub(super) fn builds(
+    site: &Site,
+    compiled: &Compiled,
+    snapshot: &Rc<Snapshot>,
+) -> Result<Vec<(String, Option<Built>)>> {
+    let (is_named, read) = (names(site.project), LazyCell::new(|| readable_files(site)));
+    let absent = site.absent.iter().find(|one| is_named.perhaps(&one.path)).map(|one| one.fault());
+    let one = |command: &Command| {
+        if !site.project.selection.has_target(&command.target()) {
+            return Ok((command.target(), None));
+        }
+        let fault = compiled.steps.get(&digest(command)).and_then(Attempt::fault).or(absent.as_ref());
+        let built = match fault {
+            Some(fault) => Attempt::Failed(fault.clone()),
+            None => Attempt::Worked(Rc::new(build(command, site, snapshot, &read)?)),
+        };
+        Ok((command.target(), Some(built)))
+    };
+    site.project.config.commands.iter().map(one).collect()
 }
 
 /// Leaves only what cargo builds from, or a commit that lacks a program would run another commit's.
@@ -73,8 +89,8 @@ fn remove_outputs(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Tells whether the config's commands or inputs name a file.
-fn names(project: &Project) -> impl Fn(&Path) -> bool {
+/// The files that the config's commands or inputs name.
+fn names(project: &Project) -> Names<'_> {
     let steps =
         project.config.commands.iter().flat_map(|one| one.build.iter().chain(&one.prepare).chain([&one.run]));
     let texts = steps.flat_map(Words::as_written).chain(&project.config.inputs);
@@ -84,41 +100,38 @@ fn names(project: &Project) -> impl Fn(&Path) -> bool {
 /// What a command reads isn't known, so it may be any file but prose that nothing names.
 pub(crate) fn commands_may_read(project: &Project) -> impl Fn(&Path) -> bool {
     let is_named = names(project);
-    move |path| !inputs::is_prose(path) || is_named(path)
+    move |path| !inputs::is_prose(path) || is_named.perhaps(path)
 }
 
 /// All that a command may read, with the prose that some code names.
-fn readable_files<'a>(place: &Place<'a>) -> Vec<&'a TrackedFile> {
-    let may_read = commands_may_read(place.project);
-    let sources = Sources::of(place.files.iter().map(|file| place.slot.checkout().join(&file.path)));
+fn readable_files<'a>(site: &'a Site) -> Vec<&'a TrackedFile> {
+    let may_read = commands_may_read(site.project);
+    let sources = Sources::of(site.files.iter().map(|file| site.slots.checkout().join(&file.path)));
     let is_in_code =
         |path: &Path| path.file_name().is_some_and(|name| sources.code().contains(&*name.to_string_lossy()));
-    place.files.iter().filter(|file| may_read(&file.path) || is_in_code(&file.path)).collect()
+    site.files.iter().filter(|file| may_read(&file.path) || is_in_code(&file.path)).collect()
 }
 
-fn finished(command: &Command, setup: Setup, place: &Place, read: &[&TrackedFile]) -> Result<Built> {
-    let is_named = names(place.project);
-    if let Some(absent) = place.absent.iter().find(|one| is_named(&one.path)) {
-        return Ok(Err(absent.fault()));
-    }
-    Ok(Ok(Rc::new(Build {
+fn build(command: &Command, site: &Site, snapshot: &Rc<Snapshot>, read: &[&TrackedFile]) -> Result<Build> {
+    let setup = Setup::new(command, site);
+    let mut executable = Executable::default();
+    (executable.path, executable.folder) = (std::env::current_exe()?, setup.root.clone());
+    Ok(Build {
         target: command.target(),
-        fingerprint: super::fingerprint::of_files(&command.target(), read.iter().copied()),
-        executable: Executable {
-            path: std::env::current_exe()?,
-            folder: setup.root.clone(),
-            environment: setup.environment.clone(),
-            ..Executable::default()
-        },
+        fingerprint: fingerprint::of_files(&command.target(), read.iter().copied()).into(),
+        definition: command.target(),
+        executable,
+        environment: setup.environment.clone(),
         framework: Rc::new(command::Command {
             launcher: launcher::arguments()?,
             words: command.run.to_vec(),
         }),
+        snapshot: snapshot.clone(),
         setup: Some(setup),
-        surroundings: place.surroundings.clone(),
         files: Default::default(),
+        inputs: None,
         missed: BTreeSet::new(),
-    })))
+    })
 }
 
 /// Where a command's steps run.
@@ -131,6 +144,12 @@ pub(super) struct Setup {
 }
 
 impl Setup {
+    fn new(command: &Command, site: &Site) -> Self {
+        let folder = site.slots.commands().join(digest(command));
+        let environment = site.cargo.environment_in(&folder);
+        Self { root: site.root.clone(), folder, environment, prepare: command.prepare.clone() }
+    }
+
     /// Through the launcher, so that a program that this commit lacks is the commit's fault.
     fn run(&self, step: &Words, limit: Duration) -> Result<Finished> {
         link_target(&self.root, &self.folder)?;

@@ -7,11 +7,12 @@ use anyhow::Result;
 
 use super::Revision;
 use crate::git::Repository;
+use crate::ids::CommitId;
 use crate::record::target_of;
 
 pub(crate) struct Edits {
-    old: String,
-    new: String,
+    old: CommitId,
+    new: CommitId,
     by_target: BTreeMap<String, Vec<PathBuf>>,
     /// What the new benchmarks read, and the old commit doesn't have yet.
     new_inputs: Vec<PathBuf>,
@@ -21,7 +22,7 @@ impl Edits {
     pub(crate) fn between(repository: &Repository, old: &Revision, new: &Revision) -> Result<Self> {
         let changed = repository.changed_paths(Some(&old.commit), &new.commit)?;
         let mut by_target = BTreeMap::new();
-        for (old, new) in new.builds().filter_map(|new| Some((old.target(&new.target)?.ok()?, new))) {
+        for (old, new) in new.builds().filter_map(|new| Some((old.build(&new.target)?, new))) {
             let is_own = |path: &&PathBuf| old.files.own.contains(*path) || new.files.own.contains(*path);
             by_target.insert(new.target.clone(), changed.iter().filter(is_own).cloned().collect());
         }
@@ -44,12 +45,12 @@ impl Edits {
     }
 
     /// A commit with the new benchmarks and the old code.
-    pub(crate) fn on_old_code(&self, repository: &Repository) -> Result<String> {
+    pub(crate) fn on_old_code(&self, repository: &Repository) -> Result<CommitId> {
         repository.graft(&self.old, &self.new, &[self.all(), self.new_inputs.clone()].concat(), &[])
     }
 
     /// A commit with the old benchmarks and the new code.
-    pub(crate) fn on_new_code(&self, repository: &Repository) -> Result<String> {
+    pub(crate) fn on_new_code(&self, repository: &Repository) -> Result<CommitId> {
         repository.graft(&self.new, &self.old, &self.all(), &[])
     }
 }

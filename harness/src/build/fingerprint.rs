@@ -6,40 +6,41 @@ use memchr::memmem;
 use object::{Object, ObjectSection, SectionFlags, elf};
 use walkdir::WalkDir;
 
-use super::Slot;
+use super::compiling::is_linked_in;
+use super::inputs::RunInputs;
+use super::site::Site;
 use crate::cargo::Executable;
 use crate::git::TrackedFile;
+use crate::ids::Fingerprint;
 
 pub(super) fn of(
     target: &str,
     bytes: &[u8],
     executable: &Executable,
-    data: &[&TrackedFile],
-    slot: &Slot,
-) -> Result<String> {
-    let mut hash = Hash { hasher: Hasher::new(), slot: slot.folder().as_os_str().as_encoded_bytes() };
-    hash.part(target.as_bytes());
+    variables: &[(String, String)],
+    inputs: &RunInputs,
+    site: &Site,
+) -> Result<Fingerprint> {
+    let slot = site.slots.folder();
+    let mut hash = Hash { hasher: Hasher::new(), slot: slot.as_os_str().as_encoded_bytes() };
     hash.file(bytes);
     for companion in &executable.companions {
         for entry in WalkDir::new(companion).sort_by_file_name() {
             let entry = entry?;
-            // Objects and archives are already inside the executable, and hold dates and paths.
-            let is_linked = entry.path().extension().is_some_and(|kind| kind == "o" || kind == "a");
-            if entry.path().is_file() && !is_linked {
+            if entry.path().is_file() && !is_linked_in(entry.path()) {
                 hash.part(entry.path().strip_prefix(companion)?.as_os_str().as_encoded_bytes());
                 hash.file(&fs_err::read(entry.path())?);
             }
         }
     }
-    for file in data {
-        hash.part(file.path.as_os_str().as_encoded_bytes());
-        hash.part(file.content.as_bytes());
-    }
-    for (name, value) in &executable.variables {
+    for (name, value) in variables {
         hash.part(name.as_bytes());
         hash.part(value.as_bytes());
     }
-    Ok(hash.hasher.finalize().to_hex()[..32].to_owned())
+    let [certain, possible] = [&inputs.certain, &inputs.possible]
+        .map(|paths| of_files(target, site.files.iter().filter(|file| paths.contains(&file.path))));
+    hash.part(certain.as_bytes());
+    Ok(Fingerprint::new(&hash.hasher.finalize().to_hex(), &possible))
 }
 
 pub(super) fn of_files<'a>(target: &str, files: impl Iterator<Item = &'a TrackedFile>) -> String {

@@ -7,46 +7,49 @@ use anyhow::Result;
 use fs_err as fs;
 use walkdir::{DirEntry, WalkDir};
 
-use super::inputs::{self, Layout, Sources};
-use super::{Place, Slot, fingerprint};
-use crate::cargo::Cargo;
-use crate::config::Settings;
+use super::outputs::entries_of;
+use super::site::Site;
+use super::{Slots, fingerprint};
 use crate::git::TrackedFile;
 
-/// cargo watches what a link pointed to, so it misses a link that git has repointed. Then every
-/// file gets a new date.
-pub(super) fn touch_after_relinking(slot: &Slot, files: &[TrackedFile]) -> Result<()> {
-    when_changed(slot, "links", files.iter().filter(|file| file.is_link), |_| touch(paths(slot, files)))
+/// The builder's slot has the site's commit.
+pub(super) fn mend(site: &Site) -> Result<()> {
+    let (slots, files) = (site.slots, &*site.files);
+    // cargo watches what a link pointed to, so it misses a link that git has repointed.
+    let links = files.iter().filter(|file| file.is_link);
+    when_changed(slots, "links", links, |_| touch(paths(slots, files)))?;
+    rebuild_stale(site)
 }
 
 /// Each plain file in the checkout, with those inside submodules.
-fn paths(slot: &Slot, files: &[TrackedFile]) -> impl Iterator<Item = PathBuf> {
-    let walks =
-        files.iter().filter(|file| !file.is_link).map(|file| WalkDir::new(slot.checkout().join(&file.path)));
-    let entries =
-        walks.flat_map(|walk| walk.into_iter().filter_entry(|entry| entry.file_name() != ".git")).flatten();
-    entries.filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path)
+fn paths(slots: &Slots, files: &[TrackedFile]) -> impl Iterator<Item = PathBuf> {
+    let checkout = slots.checkout();
+    files.iter().filter(|file| !file.is_link).flat_map(move |file| {
+        let path = checkout.join(&file.path);
+        let inside = file.is_submodule.then(|| entries_of(&path).filter(|entry| entry.file_type().is_file()));
+        inside.map_or_else(|| vec![path.clone()], |inside| inside.map(DirEntry::into_path).collect())
+    })
 }
 
 fn touch(mut paths: impl Iterator<Item = PathBuf>) -> Result<()> {
     paths.try_for_each(|path| Ok(filetime::set_file_mtime(path, SystemTime::now().into())?))
 }
 
-/// The record of what the files were is in the target folder, and goes wherever that is copied.
+/// The record of what the files were is in the target folder.
 /// `mend` is told whether there was one.
 fn when_changed<'a>(
-    slot: &Slot,
+    slots: &Slots,
     name: &str,
     files: impl Iterator<Item = &'a TrackedFile>,
     mend: impl FnOnce(bool) -> Result<()>,
 ) -> Result<()> {
     let (stamp, hash) =
-        (slot.target().join(format!("benchtrail-{name}")), fingerprint::of_files(name, files));
+        (slots.target().join(format!("benchtrail-{name}")), fingerprint::of_files(name, files));
     let stored = fs::read_to_string(&stamp).ok();
     if stored.as_ref() != Some(&hash) {
         mend(stored.is_some())?;
-        fs::create_dir_all(slot.target())?;
-        super::mark_as_cache(&slot.target())?;
+        fs::create_dir_all(slots.target())?;
+        super::mark_as_cache(&slots.target())?;
         fs::write(stamp, hash)?;
     }
     Ok(())
@@ -56,44 +59,33 @@ fn when_changed<'a>(
 /// else, and `cc` prints only those for variables. So when a file that either might read has changed, all Rust
 /// gets a new date, and packages with a script are cleaned. A vendored crate is cleaned when it is edited,
 /// since cargo looks only at its version.
-pub(super) fn rebuild_stale(cargo: &Cargo, place: &Place, settings: &Settings) -> Result<()> {
-    let (slot, checkout, profile) = (place.slot, place.slot.checkout(), &settings.profile);
+fn rebuild_stale(site: &Site) -> Result<()> {
+    let (slots, checkout, profile) = (site.slots, site.slots.checkout(), &site.settings.profile);
     let mut scripted = Vec::new();
-    for manifest in paths(slot, place.files).filter(|path| path.ends_with("Cargo.toml")) {
+    for manifest in paths(slots, &site.files).filter(|path| path.ends_with("Cargo.toml")) {
         let Some((name, has_script)) = package(&manifest) else { continue };
         if manifest.with_file_name(".cargo-checksum.json").exists() {
             let folder = manifest.strip_prefix(&checkout)?.with_file_name("");
-            let stamp = format!(
-                "vendored-{profile}-{:.16}",
-                blake3::hash(folder.as_os_str().as_encoded_bytes()).to_hex()
-            );
-            let own = place.files.iter().filter(|file| {
-                file.path.as_os_str().as_encoded_bytes().starts_with(folder.as_os_str().as_encoded_bytes())
-            });
-            when_changed(slot, &stamp, own, |was_seen| {
-                if was_seen { clean(cargo, slot, &name, profile) } else { Ok(()) }
-            })?;
+            let start = folder.as_os_str().as_encoded_bytes();
+            let stamp = format!("vendored-{profile}-{:.16}", blake3::hash(start).to_hex());
+            // git sorts files by the bytes of their paths.
+            let first = site.files.partition_point(|file| file.path.as_os_str().as_encoded_bytes() < start);
+            let own = site.files[first..].iter().take_while(|file| file.path.starts_with(&folder));
+            when_changed(slots, &stamp, own, |was_seen| if was_seen { clean(site, &name) } else { Ok(()) })?;
         } else if has_script {
             scripted.push(name);
         }
     }
-    let packages = place.packages.iter().map(|folder| folder.to_path_buf()).collect();
-    let layout = Layout::new(&checkout, place.root, &[], &packages);
-    let data = inputs::data_files(
-        &layout,
-        place.files,
-        &Sources::read(&checkout, &layout, place.files),
-        settings.env.values().chain(&settings.inputs),
-    );
-    when_changed(slot, &format!("data-{profile}"), data.into_iter(), |_| {
-        touch(paths(slot, place.files).filter(|path| path.extension() == Some("rs".as_ref())))?;
-        scripted.iter().try_for_each(|package| clean(cargo, slot, package, profile))
+    when_changed(slots, &format!("data-{profile}"), site.build_inputs().into_iter(), |_| {
+        tracing::debug!("a file that a macro or a build script may read has changed");
+        touch(paths(slots, &site.files).filter(|path| path.extension() == Some("rs".as_ref())))?;
+        scripted.iter().try_for_each(|package| clean(site, package))
     })
 }
 
-fn clean(cargo: &Cargo, slot: &Slot, package: &str, profile: &str) -> Result<()> {
+fn clean(Site { cargo, slots, settings, .. }: &Site, package: &str) -> Result<()> {
     // Only its folder tells which profile a command's build step takes.
-    for built in WalkDir::new(slot.commands()).min_depth(2).max_depth(2).into_iter().flatten() {
+    for built in WalkDir::new(slots.commands()).min_depth(2).max_depth(2).into_iter().flatten() {
         let name = built.file_name().to_string_lossy();
         if built.path().join("deps").exists() {
             cargo.clean(
@@ -103,7 +95,7 @@ fn clean(cargo: &Cargo, slot: &Slot, package: &str, profile: &str) -> Result<()>
             )?;
         }
     }
-    cargo.clean(package, &slot.target(), profile)
+    cargo.clean(package, &slots.target(), &settings.profile)
 }
 
 /// Its name, and whether it has a build script.

@@ -3,9 +3,15 @@
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::config;
 use crate::git::TrackedFile;
+
+static MACRO_CRATE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"proc[-_]macro\s*=").expect("it is valid"));
 
 /// Where a workspace's packages are, and which of them a benchmark is built from.
 /// Paths are from the top of the repository.
@@ -34,6 +40,23 @@ impl Layout {
             folders.filter_map(|folder| Some((relative(folder)?, used.contains(folder)))).collect();
         packages.sort_by(|a, b| b.cmp(a));
         Self { top: top.to_owned(), root: relative(root).unwrap_or_default(), packages }
+    }
+
+    /// Whether it is among a package's tests or examples.
+    pub(crate) fn is_test_or_example(&self, path: &Path) -> bool {
+        let inner = self.packages.iter().find_map(|(folder, _)| path.strip_prefix(folder).ok());
+        inner.is_some_and(|inner| inner.starts_with("tests") || inner.starts_with("examples"))
+    }
+
+    /// The path from the workspace's folder and from each used package's, where it is inside them.
+    pub(super) fn in_used_packages<'a>(&self, path: &'a Path) -> impl Iterator<Item = &'a Path> {
+        let used = self.packages.iter().filter(|(_, is_used)| *is_used).map(|(folder, _)| folder);
+        used.chain([&self.root]).filter_map(|folder| path.strip_prefix(folder).ok())
+    }
+
+    fn sources<'a>(&self, files: &'a [TrackedFile]) -> impl Iterator<Item = &'a PathBuf> {
+        let paths = files.iter().map(|file| &file.path);
+        paths.filter(|path| self.role(path) == Role::Source && !self.is_test_or_example(path))
     }
 
     pub(crate) fn role(&self, path: &Path) -> Role {
@@ -89,14 +112,24 @@ fn is_housekeeping(name: &OsStr) -> bool {
 pub(super) struct Sources(String);
 
 impl Sources {
-    /// Of the used packages.
+    /// Of the used packages, without their tests and examples.
     pub(super) fn read(checkout: &Path, layout: &Layout, files: &[TrackedFile]) -> Self {
-        Self::of(
-            files
-                .iter()
-                .filter(|file| layout.role(&file.path) == Role::Source)
-                .map(|file| checkout.join(&file.path)),
-        )
+        Self::of(layout.sources(files).map(|path| checkout.join(path)))
+    }
+
+    /// Of those, what may run while they are built: build scripts and macros.
+    pub(super) fn read_build_time(checkout: &Path, layout: &Layout, files: &[TrackedFile]) -> Self {
+        let packages = layout.packages.iter().filter(|(_, is_used)| *is_used);
+        let has_macros = |folder: &&PathBuf| {
+            let manifest = std::fs::read_to_string(checkout.join(folder).join("Cargo.toml"));
+            manifest.is_ok_and(|text| MACRO_CRATE.is_match(&text))
+        };
+        let macros: Vec<_> = packages.map(|(folder, _)| folder).filter(has_macros).collect();
+        let runs_then = |path: &&PathBuf| {
+            let is_script = path.iter().any(|part| part == "build.rs" || part == "build");
+            is_script || macros.iter().any(|folder| path.starts_with(folder))
+        };
+        Self::of(layout.sources(files).filter(runs_then).map(|path| checkout.join(path)))
     }
 
     pub(super) fn of(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
@@ -116,8 +149,13 @@ impl Sources {
         &self.0
     }
 
-    /// The text between each two quotes, which takes in every string literal however a stray
-    /// quote shifts the count. Included files and attributes are the compiler's business.
+    /// The text between each two quotes, which takes in every string literal however an odd
+    /// quote shifts the count.
+    pub(super) fn literals(&self) -> impl Iterator<Item = &str> {
+        self.0.split('"').filter(|text| !text.contains('\n'))
+    }
+
+    /// Of those, all but included files and attributes, which are the compiler's business.
     pub(super) fn paths(&self) -> impl Iterator<Item = &str> {
         const COMPILE_TIME: [&str; 6] =
             ["include!(", "include_str!(", "include_bytes!(", "[path =", "[doc =", "feature ="];
@@ -131,43 +169,100 @@ impl Sources {
     }
 }
 
-/// Tells whether one of the texts names a file: by its name, by a folder above it, or by its extension.
-pub(super) fn names<'a>(texts: impl Iterator<Item = &'a str>) -> impl Fn(&Path) -> bool {
-    let (mut names, mut extensions) = (HashSet::<&OsStr>::new(), HashSet::<&OsStr>::new());
+/// The files that some texts may name.
+#[derive(Default)]
+pub(super) struct Names<'a> {
+    /// The last fixed part of each text that is written as a path.
+    in_paths: HashSet<&'a OsStr>,
+    /// Any other text, which may be a name by chance.
+    words: HashSet<&'a OsStr>,
+    extensions: HashSet<&'a OsStr>,
+}
+
+pub(super) fn names<'a>(texts: impl Iterator<Item = &'a str>) -> Names<'a> {
+    let mut names = Names::default();
     for text in texts {
-        extensions.insert(text.trim_start_matches('.').as_ref());
+        names.extensions.insert(text.trim_start_matches('.').as_ref());
         let is_pattern = |part: &&str| part.contains(['*', '{']);
         let mut parts = text.rsplit('/').filter(|part| !["", ".", ".."].contains(part));
         match parts.clone().find(|part| !is_pattern(part)) {
-            Some(name) => names.insert(name.as_ref()),
-            None => parts
-                .next()
-                .and_then(|part| Path::new(part).extension())
-                .is_some_and(|kind| extensions.insert(kind)),
-        };
+            Some(name) if text.contains('/') => _ = names.in_paths.insert(name.as_ref()),
+            Some(name) => _ = names.words.insert(name.as_ref()),
+            None => names.extensions.extend(parts.next().and_then(|part| Path::new(part).extension())),
+        }
     }
-    move |path: &Path| {
-        path.iter().any(|part| names.contains(part))
-            || path.extension().is_some_and(|kind| extensions.contains(kind))
+    names
+}
+
+impl Names<'_> {
+    /// By its own name, or by a path to a folder above it.
+    pub(super) fn surely(&self, path: &Path) -> bool {
+        path.iter().any(|part| self.in_paths.contains(part))
+            || path.file_name().is_some_and(|name| self.words.contains(name))
+    }
+
+    /// Whether a word is the path's first part.
+    pub(super) fn starts(&self, path: &Path) -> bool {
+        path.iter().next().is_some_and(|part| self.words.contains(part))
+    }
+
+    /// Also by a word that is its extension, or the name of a folder above it.
+    pub(super) fn perhaps(&self, path: &Path) -> bool {
+        self.surely(path)
+            || path.iter().any(|part| self.words.contains(part))
+            || path.extension().is_some_and(|kind| self.extensions.contains(kind))
     }
 }
 
-/// The data files, any other file that the code or a variable names, and what links among those point to.
-pub(super) fn data_files<'a, 'v>(
+/// The data files, any other file that is named, and what links among those point to.
+pub(super) fn data_files<'a>(
     layout: &Layout,
     files: &'a [TrackedFile],
-    sources: &Sources,
-    variables: impl Iterator<Item = &'v String>,
+    is_named: impl Fn(&Path) -> bool,
 ) -> Vec<&'a TrackedFile> {
-    let variables: Vec<_> = variables.map(String::as_str).collect();
-    let is_named = names(sources.paths().chain(variables));
-    let is_data = |file: &TrackedFile| layout.role(&file.path) == Role::Data || is_named(&file.path);
-    let links = files.iter().filter(|file| file.is_link && is_data(file));
+    with_linked(layout, files, |path| layout.role(path) == Role::Data || is_named(path))
+}
+
+fn with_linked<'a>(
+    layout: &Layout,
+    files: &'a [TrackedFile],
+    is_wanted: impl Fn(&Path) -> bool,
+) -> Vec<&'a TrackedFile> {
+    let links = files.iter().filter(|file| file.is_link && is_wanted(&file.path));
     let linked: Vec<_> =
         links.filter_map(|link| dunce::canonicalize(layout.top.join(&link.path)).ok()).collect();
     let is_linked =
         |file: &TrackedFile| linked.iter().any(|target| layout.top.join(&file.path).starts_with(target));
-    files.iter().filter(|file| is_data(file) || is_linked(file)).collect()
+    files.iter().filter(|file| is_wanted(&file.path) || is_linked(file)).collect()
+}
+
+/// The tracked files that one build's benchmarks can read.
+pub(super) struct RunInputs {
+    pub layout: Layout,
+    /// A change to one of these always counts.
+    pub certain: HashSet<PathBuf>,
+    /// A change to one of these counts unless the benchmarks were seen not to read it.
+    pub possible: HashSet<PathBuf>,
+}
+
+impl RunInputs {
+    /// `texts` are those of the code, and `declared` those that the user set.
+    pub(super) fn find<'a>(
+        layout: Layout,
+        files: &[TrackedFile],
+        texts: impl Iterator<Item = &'a str>,
+        declared: impl Iterator<Item = &'a str>,
+    ) -> Self {
+        let (in_code, declared) = (names(texts), names(declared));
+        let is_certain = |path: &Path| {
+            let is_beside = layout.role(path) == Role::Data && path.iter().any(|part| part == "benches");
+            is_beside || in_code.surely(path) || declared.perhaps(path)
+        };
+        let paths = |files: Vec<&TrackedFile>| files.into_iter().map(|file| file.path.clone()).collect();
+        let certain: HashSet<_> = paths(with_linked(&layout, files, is_certain));
+        let all: HashSet<_> = paths(data_files(&layout, files, |path| in_code.perhaps(path)));
+        Self { possible: &all - &certain, certain, layout }
+    }
 }
 
 #[cfg(test)]
@@ -208,25 +303,23 @@ mod tests {
     }
 
     #[test]
-    fn a_bystander_that_the_code_names_is_data() {
+    fn a_path_in_the_code_names_a_file_surely_and_a_word_perhaps() {
         let paths = ["README.md", "docs/guide.md", "tool/samples/a.txt", "lib/src/lib.rs"];
-        let files =
-            paths.map(|path| TrackedFile { path: path.into(), content: String::new(), is_link: false });
-        for (code, expected) in [
-            (r#"#![doc = include_str!("../README.md")] #[cfg(feature = "docs")]"#, &[][..]),
-            (r#"read(concat!(env!("CARGO_MANIFEST_DIR"), "/../README.md"))"#, &["README.md"]),
-            (r#"f(""); read_dir("../docs/")"#, &["docs/guide.md"]),
-            (r#"read(format!("../tool/samples/{name}.txt"))"#, &["tool/samples/a.txt"]),
-            (r#"read(name.with_extension("md"))"#, &["README.md", "docs/guide.md"]),
-            (r#"glob("**/*.md")"#, &["README.md", "docs/guide.md"]),
-            (r#"split('"'); parse("src/lib.rs")"#, &["lib/src/lib.rs"]),
+        let files = paths.map(|path| TrackedFile { path: path.into(), ..TrackedFile::default() });
+        let prose = ["README.md", "docs/guide.md"];
+        for (code, certain, possible) in [
+            (r#"#![doc = include_str!("../README.md")] #[cfg(feature = "docs")]"#, &[][..], &[][..]),
+            (r#"read(concat!(env!("CARGO_MANIFEST_DIR"), "/../README.md"))"#, &["README.md"], &[]),
+            (r#"f(""); read_dir("../docs/")"#, &["docs/guide.md"], &[]),
+            (r#"read(format!("../tool/samples/{name}.txt"))"#, &["tool/samples/a.txt"], &[]),
+            (r#"split('"'); parse("src/lib.rs")"#, &["lib/src/lib.rs"], &[]),
+            (r#"read(name.with_extension("md"))"#, &[], &prose),
+            (r#"glob("**/*.md")"#, &[], &prose),
+            (r#"json["samples"]"#, &[], &["tool/samples/a.txt"]),
         ] {
-            let data = data_files(&layout(), &files, &Sources(code.to_owned()), [].iter());
-            assert_eq!(
-                data.iter().map(|file| file.path.to_str().unwrap()).collect::<Vec<_>>(),
-                expected,
-                "{code}"
-            );
+            let inputs = RunInputs::find(layout(), &files, Sources(code.to_owned()).paths(), [].into_iter());
+            let set = |paths: &[&str]| paths.iter().map(PathBuf::from).collect();
+            assert_eq!((inputs.certain, inputs.possible), (set(certain), set(possible)), "{code}");
         }
     }
 }

@@ -4,8 +4,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::Place;
 use super::inputs::{self, Sources, is_for_the_compiler};
+use super::site::Site;
 use crate::cargo::Executable;
 
 /// Tracked files, from the top of the repository.
@@ -22,28 +22,28 @@ pub(super) struct Ownership {
 
 impl Ownership {
     /// `root` is the target's first source file.
-    pub(super) fn of(root: &Path, executable: &Executable, place: &Place) -> Self {
+    pub(super) fn of(root: &Path, executable: &Executable, site: &Site) -> Self {
         let [own_code, library_code] = [&executable.sources, &executable.library_sources].map(Sources::of);
         let (benchmark_names, library_names) =
             (inputs::names(own_code.paths()), inputs::names(library_code.paths()));
-        let inner = |path: &Path| path.strip_prefix(place.slot.checkout()).unwrap_or(path).to_owned();
+        let inner = |path: &Path| path.strip_prefix(site.slots.checkout()).unwrap_or(path).to_owned();
         let mut ownership = Self { root: inner(root), package: inner(&executable.folder), ..Self::default() };
-        for file in place.files.iter().map(|file| &file.path) {
-            let path = place.slot.checkout().join(file);
+        for file in site.files.iter().map(|file| &file.path) {
+            let path = site.slots.checkout().join(file);
             let is_data = !is_for_the_compiler(file);
-            if executable.library_sources.contains(&path) || is_data && library_names(file) {
+            if executable.library_sources.contains(&path) || is_data && library_names.perhaps(file) {
                 continue;
             }
             let in_benches = path.starts_with(executable.folder.join("benches"));
             // A benchmark may pull in a program's source as a module.
             let in_src =
-                path.strip_prefix(place.root).is_ok_and(|inner| inner.iter().any(|part| part == "src"));
+                path.strip_prefix(&site.root).is_ok_and(|inner| inner.iter().any(|part| part == "src"));
             if path == root
                 || executable.sources.contains(&path) && (in_benches || !in_src)
                 || in_benches && is_data
             {
                 ownership.own.insert(file.clone());
-            } else if is_data && benchmark_names(file) {
+            } else if is_data && benchmark_names.perhaps(file) {
                 ownership.named.insert(file.clone());
             }
         }

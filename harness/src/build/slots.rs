@@ -1,59 +1,53 @@
-//! The two slots: each a checkout with a private target folder, reused from commit to commit.
+//! The three slots, each a checkout with a target folder. cargo builds in one. The other two
+//! hold the builds that take turns.
 //!
-//! They are two because a benchmark often needs its checkout at the path where it was built.
-//! Their paths have equal length, so that both sides get equally large environments.
+//! An executable often has the path where it was built inside it. So the slot in use is always
+//! moved to one path, and any build runs in either slot, with the same paths as its partner.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::Result;
 use fs_err::{self as fs, File};
-use walkdir::WalkDir;
 
+use super::checkout_state::CheckoutState;
+use super::kept::Kept;
+use super::outputs::Placed;
 use crate::amounts::Size;
 use crate::cache::{self, Cache};
-use crate::process;
+use crate::progress::{self, Activity};
 
 /// The cache's size is looked at before every so many builds, and at the end. A limit that is too
 /// low then costs one cold build in that many.
 const BUILDS_BETWEEN_TRIMS: usize = 25;
 
-const NAMES: [&str; 2] = ["a", "b"];
+const BUILDER: &str = "builder";
+const RUNNERS: [&str; 2] = ["a", "b"];
 
-pub(crate) struct Slot(PathBuf);
+/// Where the slot in use is.
+const ACTIVE: &str = "active";
 
-impl Slot {
-    pub(super) fn folder(&self) -> &Path {
-        &self.0
-    }
-
-    /// The cache that holds it.
-    pub(super) fn cache(&self) -> &Path {
-        self.0.ancestors().nth(2).unwrap_or(&self.0)
-    }
-
-    pub(super) fn checkout(&self) -> PathBuf {
-        self.0.join("checkout")
-    }
-
-    pub(super) fn target(&self) -> PathBuf {
-        self.0.join("target")
-    }
-
-    /// It holds the target folders of commands.
-    pub(super) fn commands(&self) -> PathBuf {
-        self.target().join("benchtrail-commands")
-    }
-}
+const NAME_FILE: &str = "name";
 
 pub(crate) struct Slots {
+    /// The workspace's share of the cache.
     folder: PathBuf,
-    /// The index of the reference's slot. It outlives the run, so that its build stays warm.
-    reference: usize,
     cache: Cache,
     limit: Size,
+    pub(super) kept: Kept,
+    active: Cell<Option<&'static str>>,
+    /// The two that run builds, with the one that was used last first.
+    runners: RefCell<[RunSlot; 2]>,
     builds: Cell<usize>,
     _lock: File,
+}
+
+struct RunSlot {
+    name: &'static str,
+    /// The number of the snapshot that it holds, and the state of that one's files.
+    holds: Option<(u64, Rc<CheckoutState>)>,
+    placed: Placed,
 }
 
 impl Slots {
@@ -61,69 +55,127 @@ impl Slots {
     pub(crate) fn lock(cache: Cache, limit: Size, workspace: &Path, on_wait: impl FnOnce()) -> Result<Self> {
         let lock = cache.lock(on_wait)?;
         let folder = cache.enter(workspace)?;
-        let reference =
-            usize::from(fs::read_to_string(folder.join("reference")).is_ok_and(|name| name == NAMES[1]));
-        Ok(Self { folder, reference, cache, limit, builds: Cell::new(0), _lock: lock })
+        // The last run left one slot in use, and each has its name in a file.
+        let name = fs::read_to_string(folder.join(ACTIVE).join(NAME_FILE)).unwrap_or_default();
+        let is_away = |slot: &&str| *slot == name && !folder.join(slot).exists();
+        let active = RUNNERS.into_iter().chain([BUILDER]).find(is_away);
+        if active.is_none() && folder.join(ACTIVE).exists() {
+            fs::remove_dir_all(folder.join(ACTIVE))?;
+        }
+        let runners = RUNNERS.map(|name| RunSlot { name, holds: None, placed: Placed::default() });
+        Ok(Self {
+            kept: Kept::new(folder.join("kept")),
+            active: Cell::new(active),
+            runners: RefCell::new(runners),
+            builds: Cell::new(0),
+            folder,
+            cache,
+            limit,
+            _lock: lock,
+        })
     }
 
     /// Brings the cache under its limit. It returns false where this workspace's own builds had to go.
-    pub(crate) fn release(self) -> Result<bool> {
-        let fits = self.builds.get() == 0 || self.cache.trim(&self.folder, self.limit)?;
+    pub(crate) fn release(&self) -> Result<bool> {
+        let has_built = self.runners.borrow().iter().any(|slot| slot.holds.is_some());
+        let fits = !has_built && self.builds.get() == 0 || self.trim()?;
         if !fits {
             cache::remove(&self.folder)?;
         }
         Ok(fits)
     }
 
-    pub(crate) fn reference(&self) -> Result<Slot> {
-        self.prepare(self.reference)
+    /// Other workspaces go first, and then the kept builds that were unused for longest.
+    fn trim(&self) -> Result<bool> {
+        progress::doing(Activity::TrimmingCache);
+        let excess = self.cache.trim(&self.folder, self.limit)?;
+        Ok(excess == 0 || self.kept.free(excess)? >= excess)
     }
 
-    pub(crate) fn candidate(&self) -> Result<Slot> {
-        self.prepare(1 - self.reference)
+    pub(crate) fn cache(&self) -> &Path {
+        &self.cache.folder
     }
 
-    /// Makes the candidate's slot the reference's.
-    pub(crate) fn swap(&mut self) -> Result<()> {
-        self.reference = 1 - self.reference;
-        Ok(fs::write(self.folder.join("reference"), NAMES[self.reference])?)
+    /// The workspace's own folder in the cache.
+    pub(crate) fn share(&self) -> &Path {
+        &self.folder
     }
 
-    /// A new slot starts with a copy of the other's target folder, which spares building all
-    /// dependencies twice. Its checkout is made after that, so every file in it is newer than
-    /// the copy, and cargo builds the repository's own packages afresh.
-    fn prepare(&self, index: usize) -> Result<Slot> {
-        let [slot, other] = [index, 1 - index].map(|index| Slot(self.folder.join(NAMES[index])));
+    /// That of the slot in use.
+    pub(super) fn folder(&self) -> PathBuf {
+        self.folder.join(ACTIVE)
+    }
+
+    pub(super) fn checkout(&self) -> PathBuf {
+        self.folder().join("checkout")
+    }
+
+    pub(super) fn target(&self) -> PathBuf {
+        self.folder().join("target")
+    }
+
+    /// It holds the target folders of commands.
+    pub(super) fn commands(&self) -> PathBuf {
+        self.target().join("benchtrail-commands")
+    }
+
+    pub(super) fn enter_builder(&self) -> Result<()> {
+        self.activate(BUILDER)?;
         self.builds.set(self.builds.get() + 1);
         let is_due = self.builds.get().is_multiple_of(BUILDS_BETWEEN_TRIMS);
-        if is_due && slot.target().exists() && !self.cache.trim(&self.folder, self.limit)? {
-            cache::empty(&slot.target())?;
+        if is_due && self.target().exists() && !self.trim()? {
+            cache::empty(&self.target())?;
         }
-        if !slot.target().exists() && other.target().exists() {
-            if slot.folder().exists() {
-                fs::remove_dir_all(slot.folder())?;
-            }
-            let partial = slot.folder().join("partial");
-            copy_with_dates(&other.target(), &partial)?;
-            fs::rename(partial, slot.target())?;
-        }
-        Ok(slot)
+        Ok(())
     }
-}
 
-fn copy_with_dates(from: &Path, to: &Path) -> Result<()> {
-    for entry in WalkDir::new(from) {
-        process::check_interrupt()?;
-        let entry = entry?;
-        let copy = to.join(entry.path().strip_prefix(from)?);
-        if entry.file_type().is_dir() {
-            fs::create_dir_all(copy)?;
-        } else if entry.path_is_symlink() {
-            process::link(&fs::read_link(entry.path())?, &copy)?;
-        } else if entry.file_type().is_file() {
-            fs::copy(entry.path(), &copy)?;
-            filetime::set_file_mtime(copy, entry.metadata()?.modified()?.into())?;
-        }
+    /// Enters the run slot that holds this snapshot, if one does.
+    pub(super) fn enter_holder(&self, snapshot: u64) -> Result<Option<Rc<CheckoutState>>> {
+        let mut runners = self.runners.borrow_mut();
+        let holds = |slot: &RunSlot| slot.holds.as_ref().is_some_and(|(held, _)| *held == snapshot);
+        let Some(index) = runners.iter().position(holds) else { return Ok(None) };
+        runners.swap(0, index);
+        self.activate(runners[0].name)?;
+        Ok(runners[0].holds.as_ref().map(|(_, state)| state.clone()))
     }
-    Ok(())
+
+    /// Empties and enters a run slot: one that holds nothing, or else the one that was unused for longer.
+    pub(super) fn enter_vacant(&self) -> Result<()> {
+        let mut runners = self.runners.borrow_mut();
+        if runners[0].holds.is_some() {
+            runners.swap(0, 1);
+        }
+        runners[0].holds = None;
+        self.activate(runners[0].name)
+    }
+
+    /// Fills the vacant slot with what `fill` puts there.
+    pub(super) fn occupy(
+        &self,
+        snapshot: u64,
+        fill: impl FnOnce(&mut Placed) -> Result<CheckoutState>,
+    ) -> Result<Rc<CheckoutState>> {
+        self.enter_vacant()?;
+        let slot = &mut self.runners.borrow_mut()[0];
+        let state = Rc::new(fill(&mut slot.placed)?);
+        slot.holds = Some((snapshot, state.clone()));
+        Ok(state)
+    }
+
+    fn activate(&self, name: &'static str) -> Result<()> {
+        if self.active.get() == Some(name) {
+            return Ok(());
+        }
+        if let Some(former) = self.active.take() {
+            fs::rename(self.folder(), self.folder.join(former))?;
+        }
+        let slot = self.folder.join(name);
+        if !slot.join(NAME_FILE).exists() {
+            fs::create_dir_all(&slot)?;
+            fs::write(slot.join(NAME_FILE), name)?;
+        }
+        fs::rename(slot, self.folder())?;
+        self.active.set(Some(name));
+        Ok(())
+    }
 }

@@ -8,9 +8,10 @@ use toml::{Table, Value};
 
 use super::Revision;
 use crate::git::Repository;
+use crate::ids::CommitId;
 
 pub(crate) struct Transplant {
-    donor: String,
+    donor: CommitId,
     /// The workspace's root folder.
     root: PathBuf,
     /// Each package's bench targets, by its folder: a name and a first source file.
@@ -32,7 +33,7 @@ impl Transplant {
     }
 
     /// A commit of our own making. A package that `commit` lacks is left out.
-    pub(crate) fn apply(&self, repository: &Repository, commit: &str) -> Result<String> {
+    pub(crate) fn apply(&self, repository: &Repository, commit: &CommitId) -> Result<CommitId> {
         let read = |commit, folder: &Path| {
             anyhow::Ok(
                 repository

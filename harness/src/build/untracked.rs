@@ -3,22 +3,14 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::Result;
-use fs_err as fs;
-
 use super::inputs::Sources;
 use crate::project::Project;
 
-/// Links the config's `inputs` into a checkout that lacks them.
-pub(super) fn link(project: &Project, root: &Path) -> Result<()> {
-    for input in project.config.inputs.iter().map(|input| PathBuf::from_iter(Path::new(input).components())) {
-        let (users, ours) = (project.root.join(&input), root.join(&input));
-        if users.exists() && !is_tracked(project, &users) && ours.symlink_metadata().is_err() {
-            fs::create_dir_all(ours.parent().unwrap_or(root))?;
-            crate::process::link(&users, &ours)?;
-        }
-    }
-    Ok(())
+/// Each of the config's `inputs` that only the working tree has, with its place in a checkout.
+pub(super) fn links(project: &Project, root: &Path) -> Vec<(PathBuf, PathBuf)> {
+    let inputs = project.config.inputs.iter().map(|input| PathBuf::from_iter(Path::new(input).components()));
+    let links = inputs.map(|input| (project.root.join(&input), root.join(&input)));
+    links.filter(|(users, _)| users.exists() && !is_tracked(project, users)).collect()
 }
 
 /// Those that the code names, or that cargo would read, and that the checkout lacks. A benchmark

@@ -7,17 +7,18 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use cargo_metadata::diagnostic::DiagnosticLevel;
 use cargo_metadata::{Artifact, BuildScript, Message, TargetKind};
+use serde::{Deserialize, Serialize};
 
 use super::{BenchTarget, Cargo, Package};
-use crate::error::Fault;
+use crate::error::Attempt;
 use crate::process::{Environment, LIBRARY_PATH};
 
-#[derive(Default)]
+/// What cargo made of one bench target.
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Executable {
     pub path: PathBuf,
-    /// The working folder and the environment that `cargo bench` would give it.
+    /// Its package's folder, in which `cargo bench` would run it.
     pub folder: PathBuf,
-    pub environment: Environment,
     /// The folders of the checkout's packages that went into it.
     pub packages: BTreeSet<PathBuf>,
     /// The files that the compiler read for the bench target itself, included ones too.
@@ -27,8 +28,18 @@ pub(crate) struct Executable {
     /// Built files and folders that it may load or read: dynamic libraries, the package's
     /// programs, and what the checkout's build scripts wrote.
     pub companions: BTreeSet<PathBuf>,
-    /// The values that cargo's config and the package's build script put in its environment.
-    pub variables: Vec<(String, String)>,
+    /// What the build scripts of all packages wrote.
+    pub script_outputs: BTreeSet<PathBuf>,
+    /// The folders in which build scripts said that libraries are.
+    pub library_folders: Vec<PathBuf>,
+    /// Whether a package of the checkout has a build script, which may read anything.
+    pub has_own_script: bool,
+    /// Whether it uses a package that is neither published nor in the checkout.
+    pub has_outside_package: bool,
+    /// Variables that name the package's programs, and its build script's folder.
+    places: Vec<(String, PathBuf)>,
+    /// Those that the package's build script set.
+    script_variables: Vec<(String, String)>,
 }
 
 /// What one run of cargo said.
@@ -48,7 +59,7 @@ impl Cargo<'_> {
         package: &Package,
         targets: &[&BenchTarget],
         checkout: &Path,
-    ) -> Result<Vec<Result<Executable, Fault>>> {
+    ) -> Result<Vec<Attempt<Executable>>> {
         let wanted = self.settings.features.iter().filter_map(|feature| package.feature(feature));
         let required = targets.iter().flat_map(|target| &target.required_features).map(String::as_str);
         let features = format!("--features={}", wanted.chain(required).collect::<Vec<_>>().join(","));
@@ -65,7 +76,7 @@ impl Cargo<'_> {
         arguments.extend((!self.settings.default_features).then_some("--no-default-features"));
         arguments.extend(names.iter().map(String::as_str));
 
-        let done = super::run(&self.root, &arguments, &self.environment, self.settings.build_timeout)?;
+        let done = self.run_with_progress(&arguments)?;
         let messages = Messages::read(&done.stdout);
         let one = |target: &&BenchTarget| {
             let is_target = |artifact: &&Artifact| match is_library {
@@ -75,7 +86,8 @@ impl Cargo<'_> {
             if let Some((artifact, Some(path))) =
                 messages.artifacts.iter().find(is_target).map(|artifact| (artifact, &artifact.executable))
             {
-                return Ok(Ok(self.executable(package, artifact, path.as_ref(), &messages, checkout)?));
+                let executable = self.executable(package, artifact, path.as_ref(), &messages, checkout);
+                return executable.map(Attempt::Worked);
             }
             let concerns_it =
                 |owner: &Option<String>| owner.as_ref().is_none_or(|owner| *owner == target.name);
@@ -85,7 +97,7 @@ impl Cargo<'_> {
             if errors.is_empty() && !messages.errors.is_empty() && targets.len() > 1 {
                 return Ok(self.compile(package, &[target], checkout)?.remove(0));
             }
-            Ok(Err(super::fault("cargo", &done, &errors)?))
+            super::fault("cargo", &done, &errors).map(Attempt::Failed)
         };
         targets.iter().map(one).collect()
     }
@@ -114,7 +126,7 @@ impl Cargo<'_> {
             .filter(|(_, folder)| folder.starts_with(checkout))
             .collect();
         let mut companions = BTreeSet::new();
-        let mut environment = self.environment.clone();
+        let mut places = Vec::new();
         for artifact in &messages.artifacts {
             let is = |kind| artifact.target.is_kind(kind);
             if is(TargetKind::DyLib) || is(TargetKind::CDyLib) {
@@ -126,20 +138,20 @@ impl Cargo<'_> {
             } else if is(TargetKind::Bin)
                 && let Some(program) = &artifact.executable
             {
-                environment.set(format!("CARGO_BIN_EXE_{}", artifact.target.name), program);
+                places.push((format!("CARGO_BIN_EXE_{}", artifact.target.name), program.into()));
                 companions.insert(program.into());
             }
         }
 
-        let mut variables = Vec::new();
-        let mut libraries = Vec::new();
+        let mut script_variables = Vec::new();
+        let mut library_folders = Vec::new();
         for script in &messages.scripts {
             if local.contains_key(&script.package_id) {
                 companions.insert(script.out_dir.clone().into());
             }
             if script.package_id == bench.package_id {
-                variables.extend(script.env.iter().cloned());
-                environment.set("OUT_DIR", &script.out_dir);
+                script_variables.extend(script.env.iter().cloned());
+                places.push(("OUT_DIR".to_owned(), script.out_dir.clone().into()));
             }
             // A search path may start with its kind, as in `native=`. Like cargo, we pass on
             // only those inside the target folder.
@@ -150,27 +162,12 @@ impl Cargo<'_> {
                         .map_or(path, |(_, path)| path),
                 )
             });
-            libraries
+            library_folders
                 .extend(searched.filter(|path| path.starts_with(&self.target_folder)).map(Path::to_owned));
         }
-        let configured =
-            self.config.env.iter().filter(|(name, set)| set.force || self.environment.get(name).is_none());
-        variables
-            .extend(configured.map(|(name, set)| (name.clone(), set.value.to_string_lossy().into_owned())));
-        variables.iter().for_each(|(name, value)| environment.set(name, value));
-
-        libraries.extend(path.ancestors().skip(1).take(2).map(Path::to_owned));
-        libraries.push(self.standard_library.clone());
-        libraries.extend(self.environment.get(LIBRARY_PATH).into_iter().flat_map(env::split_paths));
-        environment.set(LIBRARY_PATH, env::join_paths(libraries)?);
-        environment.set("CARGO", "cargo");
-        environment.set("CARGO_MANIFEST_DIR", &package.folder);
-        environment.set("CARGO_MANIFEST_PATH", package.folder.join("Cargo.toml"));
-        package
-            .variables
-            .iter()
-            .for_each(|(name, value)| environment.set(format!("CARGO_PKG_{name}"), value));
-
+        let is_outside = |artifact: &Artifact| {
+            artifact.package_id.repr.contains("path+file:") && !local.contains_key(&artifact.package_id)
+        };
         let packages = local.values().copied().map(Path::to_owned).collect();
         let mut library_sources = BTreeSet::new();
         for library in messages.artifacts.iter().filter(|artifact| local.contains_key(&artifact.package_id)) {
@@ -190,11 +187,47 @@ impl Cargo<'_> {
             library_sources,
             path: path.to_owned(),
             folder: package.folder.clone(),
-            environment,
             packages,
             companions,
-            variables,
+            script_outputs: messages.scripts.iter().map(|script| script.out_dir.clone().into()).collect(),
+            library_folders,
+            has_own_script: messages.scripts.iter().any(|script| local.contains_key(&script.package_id)),
+            has_outside_package: messages.artifacts.iter().any(is_outside),
+            places,
+            script_variables,
         })
+    }
+
+    /// The values that cargo's config and the package's build script put in its environment.
+    pub(crate) fn variables(&self, executable: &Executable) -> Vec<(String, String)> {
+        let configured = self.config.env.iter();
+        let configured = configured.filter(|(name, set)| set.force || self.environment.get(name).is_none());
+        let configured =
+            configured.map(|(name, set)| (name.clone(), set.value.to_string_lossy().into_owned()));
+        executable.script_variables.iter().cloned().chain(configured).collect()
+    }
+
+    /// All that `cargo bench` would give it.
+    pub(crate) fn environment_of(&self, package: &Package, executable: &Executable) -> Result<Environment> {
+        let mut environment = self.environment.clone();
+        for (name, path) in &executable.places {
+            environment.set(name, path);
+        }
+        for (name, value) in self.variables(executable) {
+            environment.set(name, value);
+        }
+        let mut libraries = executable.library_folders.clone();
+        libraries.extend(executable.path.ancestors().skip(1).take(2).map(Path::to_owned));
+        libraries.push(self.compiler.standard_library.clone());
+        libraries.extend(self.environment.get(LIBRARY_PATH).into_iter().flat_map(env::split_paths));
+        environment.set(LIBRARY_PATH, env::join_paths(libraries)?);
+        environment.set("CARGO", "cargo");
+        environment.set("CARGO_MANIFEST_DIR", &package.folder);
+        environment.set("CARGO_MANIFEST_PATH", package.folder.join("Cargo.toml"));
+        for (name, value) in &package.variables {
+            environment.set(format!("CARGO_PKG_{name}"), value);
+        }
+        Ok(environment)
     }
 }
 

@@ -21,6 +21,12 @@ pub(crate) struct Locked {
 
 /// The name, version and source of all that `roots` depend on, or `None` for an unreadable lockfile.
 pub(crate) fn locked_dependencies(lockfile: &str, roots: &[&str]) -> Option<BTreeSet<Locked>> {
+    let bare = |package| Locked { dependencies: Vec::new(), ..package };
+    Some(locked_with_edges(lockfile, roots)?.into_iter().map(bare).collect())
+}
+
+/// The same, with what each of them depends on.
+pub(crate) fn locked_with_edges(lockfile: &str, roots: &[&str]) -> Option<BTreeSet<Locked>> {
     let all = toml::from_str::<Lockfile>(lockfile).ok()?.package;
     let mut reached = BTreeSet::new();
     let mut pending = roots.to_vec();
@@ -30,7 +36,7 @@ pub(crate) fn locked_dependencies(lockfile: &str, roots: &[&str]) -> Option<BTre
         for package in all.iter().filter(|package| {
             package.name == name && version.is_none_or(|version| package.version == version)
         }) {
-            if reached.insert(Locked { dependencies: Vec::new(), ..package.clone() }) {
+            if reached.insert(package.clone()) {
                 pending.extend(package.dependencies.iter().map(String::as_str));
             }
         }

@@ -1,20 +1,24 @@
 //! Runs cargo and rustc in a checkout. Their JSON types stay in this folder.
 
 mod compile;
+mod compiler;
 mod environment;
+mod inputs;
 mod lockfile;
+mod progress;
 mod workspace;
 
-use std::collections::btree_map::{BTreeMap, Entry};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 
 pub(crate) use self::compile::Executable;
+pub(crate) use self::compiler::{Compiler, Compilers};
 pub(crate) use self::environment::{inherited_flags, users_environment, users_flags};
-pub(crate) use self::lockfile::{changed_dependencies, locked_dependencies, manifest_without_members};
+pub(crate) use self::lockfile::{
+    changed_dependencies, locked_dependencies, locked_with_edges, manifest_without_members,
+};
 pub(crate) use self::workspace::{BenchTarget, Package, Workspace, read_working_tree};
 use crate::config::Settings;
 use crate::error::{Fault, Usage};
@@ -33,10 +37,8 @@ pub(crate) struct Cargo<'a> {
     environment: Environment,
     /// Its `[env]` table, which cargo also sets for a benchmark.
     config: cargo_config2::Config,
-    /// Where the standard library's dynamic form is.
-    standard_library: PathBuf,
-    /// The version of the commit's own toolchain.
-    pub rustc: String,
+    /// That of the commit's own toolchain.
+    pub compiler: Compiler,
 }
 
 impl<'a> Cargo<'a> {
@@ -45,31 +47,17 @@ impl<'a> Cargo<'a> {
         target_folder: &Path,
         users: &Environment,
         settings: &'a Settings,
+        compilers: &Compilers,
     ) -> Result<Self> {
         let mut environment = users.clone();
         settings.env.iter().for_each(|(name, value)| environment.set(name, value));
         let mut environment = building_in(target_folder, environment);
         environment.set("CARGO_TERM_COLOR", "never");
 
-        let rustc = |arguments: &[&str]| {
-            let mut command = environment.command(environment.get("RUSTC").unwrap_or("rustc".as_ref()), root);
-            succeed(
-                "rustc",
-                process::run(command.args(arguments), settings.build_timeout, Placement::Anywhere)?,
-            )
-        };
-        let version = rustc(&["--version", "--verbose"])?;
-        let host =
-            version.lines().find_map(|line| line.strip_prefix("host: ")).context("rustc names no host")?;
-        // Through rustup, each question takes as long as four bursts.
-        static LIBRARIES: Mutex<BTreeMap<String, PathBuf>> = Mutex::new(BTreeMap::new());
-        let standard_library =
-            match LIBRARIES.lock().unwrap_or_else(PoisonError::into_inner).entry(version.clone()) {
-                Entry::Occupied(known) => known.get().clone(),
-                Entry::Vacant(new) => new.insert(rustc(&["--print", "target-libdir"])?.trim().into()).clone(),
-            };
+        let compiler = compilers.find(root, &environment, settings.build_timeout)?;
         refuse_included_settings(root)?;
-        let options = cargo_config2::ResolveOptions::default().env(environment.iter()).host_triple(host);
+        let options =
+            cargo_config2::ResolveOptions::default().env(environment.iter()).host_triple(&compiler.host);
         let unusable = |error| Fault::new(Stage::Build, format!("{:#}", anyhow::Error::from(error)));
         let config = cargo_config2::Config::load_with_options(root, options).map_err(unusable)?;
         if settings.align_functions || !settings.rustflags.is_empty() {
@@ -90,8 +78,7 @@ impl<'a> Cargo<'a> {
             target_folder: target_folder.to_owned(),
             environment,
             config,
-            standard_library,
-            rustc: version.lines().next().unwrap_or_default().to_owned(),
+            compiler,
         })
     }
 
@@ -108,6 +95,12 @@ impl<'a> Cargo<'a> {
         let is_void =
             ["did not match any packages", "error: profile"].iter().any(|sign| done.stderr.contains(sign));
         if is_void { Ok(()) } else { succeed("cargo", done).map(drop) }
+    }
+
+    /// Resolves the dependencies of a commit that has no lockfile. If that fails, so will the
+    /// build, which says why.
+    pub(crate) fn generate_lockfile(&self) -> Result<()> {
+        self.run_with_progress(&["generate-lockfile"]).map(drop)
     }
 
     /// From here on, those of its crates that use `#[bench]` build on stable Rust.
@@ -239,8 +232,14 @@ mod tests {
         ] {
             let (ending, [wall, cpu]) =
                 (Ending::Failed(ExitStatusExt::from_raw(101 << 8)), [Duration::ZERO; 2]);
-            let done =
-                Finished { ending, stdout: String::new(), stderr: stderr.to_owned(), wall, cpu, company: 0 };
+            let done = Finished {
+                ending,
+                stdout: String::new(),
+                stderr: stderr.to_owned(),
+                wall,
+                cpu,
+                threaded_ms: 0,
+            };
             assert_eq!(fault("cargo", &done, diagnostics).is_err(), passes, "{stderr}{diagnostics}");
         }
     }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use cargo_metadata::{Metadata, TargetKind};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::error::contain;
+use crate::error::Attempt;
 use crate::framework::libtest;
 use crate::process::Environment;
 
@@ -22,7 +22,7 @@ pub(crate) struct Package {
     pub folder: PathBuf,
     pub benches: Vec<BenchTarget>,
     /// The folders of the packages that it depends on by path.
-    pub path_dependencies: Vec<PathBuf>,
+    path_dependencies: Vec<PathBuf>,
     /// Its crates that use libtest's benchmarks, which stable Rust refuses.
     pub(super) nightly_crates: Vec<String>,
     features: BTreeSet<String>,
@@ -41,6 +41,24 @@ pub(crate) struct BenchTarget {
     pub is_library: bool,
 }
 
+impl Workspace {
+    /// The folders of these packages, and of all that they depend on by path.
+    pub(crate) fn folders_used_by<'a>(
+        &'a self,
+        roots: impl Iterator<Item = &'a Package>,
+    ) -> BTreeSet<PathBuf> {
+        let mut pending: Vec<_> = roots.map(|package| &package.folder).collect();
+        let mut used = BTreeSet::new();
+        while let Some(folder) = pending.pop() {
+            if used.insert(folder.clone()) {
+                let package = self.packages.iter().find(|package| package.folder == *folder);
+                pending.extend(package.iter().flat_map(|package| &package.path_dependencies));
+            }
+        }
+        used
+    }
+}
+
 impl Package {
     /// How to ask this package for a feature, if it has it. `other/feature` may name a dependency.
     pub(crate) fn feature<'a>(&self, wanted: &'a str) -> Option<&'a str> {
@@ -54,7 +72,7 @@ impl Package {
 
 /// The user's own workspace, unless its manifests are broken. This writes nothing.
 pub(crate) fn read_working_tree(folder: &Path, environment: &Environment) -> Result<Option<Workspace>> {
-    Ok(contain(read(folder, environment, Duration::from_secs(600)))?.ok())
+    Ok(Attempt::of(read(folder, environment, Duration::from_secs(600)))?.into_result().ok())
 }
 
 pub(super) fn read(folder: &Path, environment: &Environment, limit: Duration) -> Result<Workspace> {

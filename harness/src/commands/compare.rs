@@ -1,13 +1,14 @@
 //! `compare`: the gate.
 
 use anyhow::{Context, Result};
-use benchtrail_reports::{Comparison, Outcome, annotations, comparison_html};
+use benchtrail_reports::{Comparison, Outcome, SCHEMA, annotations, comparison_html};
 
-use super::with_slots;
+use super::measuring::with_engines;
 use crate::cli::Compare;
 use crate::config::Settings;
-use crate::error::{Exit, Usage};
-use crate::gate::{self, Policy, Sides};
+use crate::error::{Exit, Stop, Usage};
+use crate::gate::{self, Gate, Policy, Sides};
+use crate::measure::Counter;
 use crate::project::Project;
 use crate::{cargo, github, ui};
 
@@ -24,20 +25,33 @@ pub(super) fn compare(arguments: &Compare) -> Result<Exit> {
             .context(Usage("cannot save the result".into()))?;
     }
     let sides = Sides::choose(&project, arguments.base.as_deref(), arguments.head.as_deref())?;
-    let all = with_slots(&project, &arguments.measuring, |slots| {
-        let one = |settings| {
-            gate::compare(
-                &project,
-                settings,
-                &sides,
-                Policy::new(&project, &sides, arguments.threshold)?,
-                slots,
-            )
-        };
-        variants.iter().map(one).collect::<Result<Vec<_>>>()
+    let mut comparison = Comparison {
+        schema: SCHEMA,
+        verdict: Outcome::Pass,
+        base: project.repository.describe(&sides.base)?,
+        head: project.repository.describe(&sides.head)?,
+        uncommitted: sides.built != sides.head,
+        benchmarks: Vec::new(),
+        failures: Vec::new(),
+        differences: Vec::new(),
+        warnings: Vec::new(),
+        reproduce: reproduce(arguments, &project, &sides, &variants[0])?,
+        partial: false,
+    };
+    Counter::new(&variants[0]).check()?;
+    let stop = with_engines(&project, &arguments.measuring, "compare", |engines| {
+        let mut stop = None;
+        // After a stop, each further variant only says that it is left.
+        for settings in &variants {
+            let (engine, variant) = (&engines.of(settings), settings.variant.as_ref());
+            let policy = Policy::new(&project, &sides, arguments.threshold)?;
+            let tell = &|event: gate::Event| ui::gate_event(event, variant);
+            let results = Gate { project: &project, engine, sides: &sides, policy, tell }.run()?;
+            ui::add_results(&mut comparison, &results, variant);
+            stop = results.stop;
+        }
+        Ok(stop)
     })?;
-    let mut comparison = all.into_iter().reduce(gate::joined).context("no variant is selected")?;
-    comparison.reproduce = reproduce(arguments, &project, &sides, &variants[0])?;
 
     if let Some(path) = &arguments.save_json {
         fs_err::write(path, serde_json::to_vec(&comparison)?)?;
@@ -53,7 +67,7 @@ pub(super) fn compare(arguments: &Compare) -> Result<Exit> {
         // The verdict never depends on showing it.
         github::write_step_files(&comparison).unwrap_or_else(|error| ui::warning(&format!("{error:#}")));
     }
-    Ok(exit(&comparison, arguments.strict))
+    Ok(if stop == Some(Stop::Interrupted) { Exit::Interrupted } else { exit(&comparison, arguments.strict) })
 }
 
 fn exit(comparison: &Comparison, strict: bool) -> Exit {
@@ -62,6 +76,7 @@ fn exit(comparison: &Comparison, strict: bool) -> Exit {
             Exit::GateFailed
         }
         Outcome::Fail => Exit::NotMeasured,
+        _ if !comparison.has_result() => Exit::NotMeasured,
         Outcome::Inconclusive if strict => Exit::Inconclusive,
         Outcome::Inconclusive | Outcome::Pass => Exit::Done,
     }
@@ -70,8 +85,8 @@ fn exit(comparison: &Comparison, strict: bool) -> Exit {
 /// For a shell at the top of the repository. It has each option that bears on the result, and none that names a place.
 fn reproduce(arguments: &Compare, project: &Project, sides: &Sides, settings: &Settings) -> Result<String> {
     let (selection, measuring) = (&project.selection, &arguments.measuring);
-    let mut words = vec![sides.base.clone()];
-    words.extend((sides.built == sides.head).then(|| sides.head.clone()));
+    let mut words = vec![sides.base.to_string()];
+    words.extend((sides.built == sides.head).then(|| sides.head.to_string()));
     let mut option =
         |name: &str, value: Option<String>| words.extend(value.map(|value| format!("--{name}={value}")));
     let root = project.relative_root()?;

@@ -7,7 +7,9 @@ use anyhow::{Context, Result, bail};
 use benchtrail_reports::text;
 
 use crate::error::Usage;
+use crate::ids::CommitId;
 use crate::import::Values;
+use crate::progress::{self, Activity};
 use crate::project::Project;
 use crate::record::Record;
 use crate::store::Store;
@@ -15,6 +17,7 @@ use crate::{cli, import, ui};
 
 pub(super) fn import(arguments: &cli::Import) -> Result<()> {
     let project = Project::at(&arguments.places)?;
+    progress::doing(Activity::Importing);
     let unusable = |file: &Path| Usage(format!("cannot use {}, so nothing was imported", file.display()));
     let (mut databases, mut values, mut commits) = (Vec::new(), Values::default(), HashSet::new());
     for file in &arguments.files {
@@ -30,7 +33,7 @@ pub(super) fn import(arguments: &cli::Import) -> Result<()> {
         };
         read().context(unusable(file))?;
     }
-    commits.extend(values.commits().map(String::from));
+    commits.extend(values.commits().map(CommitId::from));
 
     project.create_database_folder()?;
     let mut store = Store::open(&project.database())?;
@@ -42,7 +45,7 @@ pub(super) fn import(arguments: &cli::Import) -> Result<()> {
             !known.contains(&record.key)
         };
         databases.iter().try_for_each(|other| other.each_record(&mut is_new, |record| add(&record)))?;
-        values.records().try_for_each(|record| add(&record))
+        values.records().try_for_each(|record| record.check().and_then(|()| add(&record)))
     });
     let added = added.context("nothing was imported")?;
     ui::print(&format!(
@@ -68,7 +71,7 @@ fn values_of(file: &Path, arguments: &cli::Import, project: &Project) -> Result<
     let table = import::read(file, &arguments.commit)?;
     table.warnings.iter().for_each(|warning| ui::warning(&format!("{}: {warning}", file.display())));
     table.values(arguments.label.as_deref().unwrap_or_default(), |name| match project.repository.commit(name) {
-        Ok(hash) => Ok(hash),
+        Ok(hash) => Ok(hash.to_string()),
         // A pull request's commit, or one that was pushed away, may be fetched later.
         Err(_) if text::short(name) != name => Ok(name.to_owned()),
         Err(_) => bail!("git knows no commit `{name}`; write its whole hash, or see the file alone with `report --from`"),

@@ -7,22 +7,28 @@ mod compare;
 mod doctor;
 mod import;
 mod init;
+mod measuring;
 mod report;
 mod run;
 mod sync;
 mod walking;
 mod why_nothing;
 
+use std::time::Instant;
+
 use anyhow::Result;
 
-use crate::build::Slots;
-use crate::cli::{self, Command, Measuring};
+use crate::cli::{self, Command, Invocation};
 use crate::error::Exit;
-use crate::project::Project;
 use crate::{process, ui};
 
-pub(crate) fn execute(command: &Command) -> Result<Exit> {
+pub(crate) fn execute(Invocation { command, verbose }: &Invocation) -> Result<Exit> {
     process::handle_interrupts()?;
+    process::set_deadline(command.budget().and_then(|budget| Instant::now().checked_add(budget)));
+    if *verbose {
+        ui::be_verbose();
+    }
+    let _status = ui::Status::show();
     match command {
         Command::Compare(arguments) => return compare::compare(arguments),
         Command::Run(arguments) => run::run(arguments)?,
@@ -41,24 +47,4 @@ pub(crate) fn execute(command: &Command) -> Result<Exit> {
 
 fn say_waiting(shared: &str) {
     ui::note(&format!("Waiting for another run, which uses the same {shared}"));
-}
-
-/// Holds the cache for the job, and leaves it under its limit.
-fn with_slots<T>(
-    project: &Project,
-    options: &Measuring,
-    job: impl FnOnce(&mut Slots) -> Result<T>,
-) -> Result<T> {
-    let mut slots = Slots::lock(project.cache()?, options.limit.cache_limit, &project.root, || {
-        say_waiting("cache folder")
-    })?;
-    let done = job(&mut slots)?;
-    match slots.release() {
-        Ok(true) => {}
-        Ok(false) => ui::warning(
-            "this workspace's builds alone are over the cache's limit, so the next run starts cold; --cache-limit raises it",
-        ),
-        Err(error) => ui::warning(&format!("cannot trim the cache: {error:#}")),
-    }
-    Ok(done)
 }

@@ -7,6 +7,7 @@ use benchtrail_reports::{Report, text};
 
 use crate::cli::{self, Pages};
 use crate::error::Usage;
+use crate::progress::{self, Activity};
 use crate::project::{self, Project};
 use crate::selection::Selection;
 use crate::store::Store;
@@ -84,6 +85,7 @@ fn show(report: &Report, root: &Path, arguments: &cli::Report) -> Result<()> {
 }
 
 pub(super) fn write_pages(root: &Path, pages: &Pages, report: &Report) -> Result<PathBuf> {
+    progress::doing(Activity::WritingReport);
     let write = || {
         anyhow::Ok(benchtrail_reports::write_html(
             report,

@@ -4,6 +4,7 @@ use anyhow::Result;
 use benchtrail_reports::text;
 
 use crate::git::DataBranch;
+use crate::progress::{self, Activity};
 use crate::project::Project;
 use crate::store::Store;
 use crate::sync::{BRANCH, Exchange};
@@ -13,7 +14,10 @@ pub(super) fn sync(arguments: &cli::Sync) -> Result<()> {
     let project = Project::at(&arguments.places)?;
     let branch = DataBranch::new(&project.repository, &project.environment, &arguments.remote, BRANCH)?;
     project.create_database_folder()?;
-    let mut exchange = Exchange::new(branch, Store::open(&project.database())?)?;
+    let store = Store::open(&project.database())?;
+    let _turn = store.lock(|| super::say_waiting("database"))?;
+    progress::doing(Activity::Syncing);
+    let mut exchange = Exchange::new(branch, store)?;
     let result = exchange.run(!arguments.no_push);
     exchange.skipped.iter().for_each(|cause| ui::warning(cause));
     let (taken, place) = (text::count(exchange.taken, "record"), format!("{}/{BRANCH}", arguments.remote));

@@ -5,24 +5,26 @@ use std::env::consts::{ARCH, OS};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use benchtrail_reports::{INSTRUCTIONS, Report};
 
+use super::measuring::with_engines;
 use super::report::write_pages;
 use super::why_nothing::why_nothing;
-use super::with_slots;
-use crate::build::Slots;
 use crate::cli::Walking;
 use crate::config::Settings;
-use crate::git::SHALLOW_FIX;
+use crate::engine::Engine;
+use crate::error::Stop;
 use crate::history::{self, Histories};
+use crate::ids::CommitId;
 use crate::measure::{Counter, UNCOUNTED_FACT};
 use crate::project::Project;
 use crate::record::Testbed;
 use crate::store::Store;
-use crate::ui::{self, Progress};
+use crate::ui::{self, WalkLog};
 use crate::walk::{Context, Depth, Plan, Walk};
-use crate::{cargo, explain, process};
+use crate::warning::Warning;
+use crate::{cargo, explain, progress};
 
 /// The report is refreshed during the walk, with at most one part in this many of its time.
 const REFRESH_SHARE: u32 = 50;
@@ -38,21 +40,29 @@ pub(super) struct Job<'a> {
     pub prints_part: bool,
 }
 
+/// How far the variants got.
+#[derive(Default)]
+struct Extent {
+    built: HashSet<CommitId>,
+    stop: Option<Stop>,
+    commits_left: usize,
+    changes_left: usize,
+}
+
 pub(super) fn walk(mut job: Job) -> Result<()> {
     let Job { project, variants, arguments, .. } = job;
     let donor = arguments.benches_from.as_ref().map(|text| project.repository.commit(text)).transpose()?;
     Counter::new(&variants[0]).check()?;
-    with_slots(project, &arguments.measuring, |slots| {
+    with_engines(project, &arguments.measuring, "walk", |engines| {
         project.create_database_folder()?;
         let mut store = Store::open(&project.database())?;
-        let lock = dunce::canonicalize(&store.path)?.with_added_extension("lock");
-        let _turn = process::lock(&lock, || super::say_waiting("database"))?;
+        let _turn = store.lock(|| super::say_waiting("database"))?;
         let mut histories = history::load(&store, &project.config.aliases)?;
         let testbeds: Vec<_> =
-            variants.iter().map(|settings| testbed(project, settings, donor.as_deref())).collect();
+            variants.iter().map(|settings| testbed(project, settings, donor.as_ref())).collect();
         testbeds.iter().for_each(|testbed| _ = histories.entry(testbed.clone()).or_default());
         if job.catches_up {
-            let is_stored = |commit: &str| {
+            let is_stored = |commit: &CommitId| {
                 testbeds.iter().any(|one| histories[one].has_tried(commit, &project.selection))
             };
             job.plan.reach_back(project, &variants[0], is_stored)?;
@@ -61,15 +71,22 @@ pub(super) fn walk(mut job: Job) -> Result<()> {
             .thin(|commit| histories[&testbeds[0]].is_complete(commit, &project.selection, arguments.retry));
         job.say_what_is_left_out();
 
-        let mut built = HashSet::new();
+        let mut extent = Extent::default();
         let walked = variants.iter().try_for_each(|settings| {
-            built.extend(job.measure(settings, donor.as_deref(), &mut store, &mut histories, slots)?);
-            anyhow::Ok(())
+            let engine = engines.of(settings);
+            job.measure((settings, &engine), donor.as_ref(), &mut store, &mut histories, &mut extent)
         });
         // Also after an error or Ctrl-C: the report shows what is finished.
+        progress::clear();
         let published = job.publish(&histories);
+        progress::clear();
         walked?;
-        job.conclude(published?, &testbeds, &histories, built.len())
+        if extent.stop == Some(Stop::Interrupted) {
+            published.iter().try_for_each(|(path, _)| ui::report_path(path, true))?;
+            ui::note(&ui::what_is_left(Stop::Interrupted, extent.commits_left, extent.changes_left));
+            bail!(Stop::Interrupted);
+        }
+        job.conclude(published?, &testbeds, &histories, &extent)
     })
 }
 
@@ -81,23 +98,23 @@ impl Job<'_> {
     fn say_what_is_left_out(&self) {
         let Self { project, plan, .. } = self;
         if project.repository.is_shallow() && plan.commits.last() == plan.line.first() {
-            ui::warning(&format!("history ends early, since {SHALLOW_FIX}"));
+            ui::warn(&Warning::ShallowHistory);
         }
         if project.repository.has_uncommitted_changes() {
             ui::note("Only commits are measured, not your uncommitted changes");
         }
-        project.unselected_commands().iter().for_each(|note| ui::note(note));
+        project.unselected_commands().iter().for_each(ui::warn);
     }
 
-    /// Walks with one variant, and returns the commits that it built.
+    /// Walks with one variant. After a stop, it only counts what is left.
     fn measure(
         &self,
-        settings: &Settings,
-        benches_from: Option<&str>,
+        (settings, engine): (&Settings, &Engine),
+        benches_from: Option<&CommitId>,
         store: &mut Store,
         histories: &mut Histories,
-        slots: &mut Slots,
-    ) -> Result<HashSet<String>> {
+        extent: &mut Extent,
+    ) -> Result<()> {
         let Self { project, arguments, plan, .. } = self;
         let (testbed, counter) = (testbed(project, settings, benches_from), Counter::new(settings));
         histories.entry(testbed.clone()).or_default().reopen(
@@ -105,36 +122,44 @@ impl Job<'_> {
             |metric, conditions| metric.name == INSTRUCTIONS || conditions.facts.contains_key(UNCOUNTED_FACT),
         );
         settings.variant.iter().for_each(|name| ui::note(&format!("Variant {name}: {}", testbed.name())));
-        let (progress, retry, smallest) = (&Progress::new(), arguments.retry, self.smallest());
-        let context =
-            Context { project, settings, testbed, line: &plan.line, retry, benches_from, smallest, progress };
-        let mut walk = Walk::new(context, store, histories, slots);
+        let (log, retry, smallest) = (WalkLog::default(), arguments.retry, self.smallest());
+        let tell = &|event: crate::walk::Event| log.tell(event);
+        let context = Context {
+            project,
+            settings,
+            engine,
+            testbed,
+            line: &plan.line,
+            retry,
+            benches_from,
+            smallest,
+            tell,
+        };
+        let mut walk = Walk::new(context, store, histories)?;
 
-        let missing: Vec<_> = plan.visits().filter(|commit| !walk.is_complete(commit)).collect();
-        progress.begin(plan.visits().count(), missing.len());
-        let mut refresh = Instant::now();
-        let walked = missing.iter().enumerate().try_for_each(|(index, commit)| {
-            // A commit that shares its build with an earlier one of this walk may be whole by now.
-            if walk.is_complete(commit) {
-                progress.skip_commit()
-            } else {
-                walk.visit(commit)?
-            }
+        let mut due = Instant::now();
+        let refresh = |histories: &Histories| {
             let start = Instant::now();
-            if start >= refresh && index + 1 < missing.len() {
-                progress.report_so_far(&self.publish(walk.histories)?.0);
-                refresh = start + (start.elapsed() * REFRESH_SHARE).max(Duration::from_secs(2));
+            if start >= due {
+                log.report_so_far(&self.publish(histories)?.0);
+                due = start + (start.elapsed() * REFRESH_SHARE).max(Duration::from_secs(2));
             }
-            anyhow::Ok(())
-        });
+            Ok(())
+        };
         let depth = match (self.narrows, arguments.first_parent) {
             (false, _) => Depth::Confirm,
             (true, true) => Depth::Narrow,
             (true, false) => Depth::FollowMerges,
         };
-        let walked = walked.and_then(|()| walk.investigate(plan, depth));
-        progress.finish();
-        walked.map(|()| walk.visited)
+        if extent.stop.is_none() {
+            extent.stop = Stop::of(walk.measure(plan, refresh).and_then(|()| walk.investigate(plan, depth)))?;
+        }
+        if extent.stop.is_some() {
+            extent.commits_left = extent.commits_left.max(walk.missing(plan));
+            extent.changes_left += walk.unconfirmed(plan);
+        }
+        extent.built.extend(walk.visited);
+        Ok(())
     }
 
     fn publish(&self, histories: &Histories) -> Result<(PathBuf, Report)> {
@@ -147,7 +172,7 @@ impl Job<'_> {
         (path, mut report): (PathBuf, Report),
         testbeds: &[Testbed],
         histories: &Histories,
-        built: usize,
+        extent: &Extent,
     ) -> Result<()> {
         let Self { project, arguments, plan, .. } = self;
         // A shard's own commits may be from before the first benchmark.
@@ -158,8 +183,8 @@ impl Job<'_> {
         if !is_printed {
             ui::summary(&report)?;
         }
-        if self.narrows {
-            ui::narrowed(&report, &plan.line[plan.span()], built, self.smallest());
+        if self.narrows && extent.stop.is_none() {
+            ui::narrowed(&report, &plan.line[plan.span()], extent.built.len(), self.smallest());
         }
         if !report.failures.is_empty() {
             ui::note("Failures are remembered; --retry tries them again");
@@ -167,6 +192,12 @@ impl Job<'_> {
         ui::report_path(&path, is_printed)?;
         if arguments.pages.open {
             ui::open(&path);
+        }
+        if let Some(stop) = extent.stop {
+            let left = ui::what_is_left(stop, extent.commits_left, extent.changes_left);
+            ensure!(!report.series.is_empty(), "nothing was measured: {left}");
+            ui::warning(&left);
+            return Ok(());
         }
         let is_bare =
             |testbed: &&Testbed| report.series.iter().all(|series| series.testbed != testbed.name());
@@ -186,7 +217,7 @@ impl Job<'_> {
 
 fn keep_asked_part(report: &mut Report, testbeds: &[String], plan: &Plan) {
     let [span, focus] = [plan.span(), plan.focus()]
-        .map(|part| plan.line[part].iter().map(String::as_str).collect::<foldhash::HashSet<_>>());
+        .map(|part| plan.line[part].iter().map(|commit| &**commit).collect::<foldhash::HashSet<_>>());
     report.testbeds.retain(|one| testbeds.contains(&one.name));
     report.commits.retain(|commit| span.contains(&*commit.commit));
     report.failures.retain(|failure| testbeds.contains(&failure.testbed) && span.contains(&*failure.commit));
@@ -203,7 +234,7 @@ fn keep_asked_part(report: &mut Report, testbeds: &[String], plan: &Plan) {
     report.causes.retain(|cause| stepped.contains(&cause.commit));
 }
 
-fn testbed(project: &Project, settings: &Settings, benches_from: Option<&str>) -> Testbed {
+fn testbed(project: &Project, settings: &Settings, benches_from: Option<&CommitId>) -> Testbed {
     let donor = benches_from.map_or(String::new(), |commit| format!(" benches-from={commit:.12}"));
     Testbed {
         os: OS.to_owned(),

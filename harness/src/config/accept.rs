@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{FILE_NAME, Pattern};
 use crate::amounts::Percent;
 
-const TRAILER: &str = "Benchtrail-Accept";
+pub(crate) const TRAILER: &str = "Benchtrail-Accept";
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
@@ -26,12 +26,12 @@ impl Accept {
         Self { reason: format!("{FILE_NAME}: {}", self.reason), ..self.clone() }
     }
 
-    /// Each trailer, or a warning for it. Any line will do, since a squash leaves trailers in the middle.
-    pub(crate) fn in_message(commit: &str, message: &str) -> Vec<Result<Self, String>> {
+    /// Each trailer, or what is wrong with it. Any line will do, since a squash leaves trailers in the middle.
+    pub(crate) fn in_message(commit: &str, message: &str) -> Vec<Result<Self>> {
         let source = format!("the {TRAILER} trailer of {}", text::short(commit));
-        let one = |(_, value)| match trailer(value) {
-            Ok((up_to, benchmarks)) => Ok(Self { benchmarks, up_to, reason: source.clone(), commit: None }),
-            Err(cause) => Err(format!("{source} is ignored: {cause}. Write `{TRAILER}: 15% PATTERN`")),
+        let one = |(_, value)| {
+            let (up_to, benchmarks) = trailer(value)?;
+            Ok(Self { benchmarks, up_to, reason: source.clone(), commit: None })
         };
         let fields = message.lines().filter_map(|line| line.split_once(':'));
         fields.filter(|(key, _)| key.trim().eq_ignore_ascii_case(TRAILER)).map(one).collect()

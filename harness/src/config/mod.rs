@@ -14,7 +14,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-pub(crate) use self::accept::Accept;
+pub(crate) use self::accept::{Accept, TRAILER};
 use self::aliases::Alias;
 pub(crate) use self::aliases::Aliases;
 pub(crate) use self::commands::{COMMANDS, Command, Words, digest};

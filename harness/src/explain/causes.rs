@@ -35,7 +35,7 @@ pub(super) fn explain(report: &mut Report, project: &Project, histories: &Histor
     let mut causes = list(report);
     let mut found = HashMap::new();
     for cause in &mut causes {
-        let paths = repository.changed_paths(Some(&cause.previous), &cause.commit)?;
+        let paths = repository.changed_paths(Some(&cause.previous.as_str().into()), &cause.commit)?;
         let both = |name: &str| {
             let read = |path| {
                 let [old, new] = [&cause.previous, &cause.commit].map(|commit| repository.read(commit, path));
@@ -83,9 +83,9 @@ fn package_of(benchmark: &str) -> &str {
 /// The dependencies that differed when both commits were built, which covers a repository with no lockfile.
 fn resolved<'a>(cause: &'a Cause, histories: &'a Histories) -> impl Iterator<Item = &'a String> {
     let of_history = |history: &'a History| {
-        cause.benchmarks.iter().filter_map(|id| history.inquiry(id, [&cause.previous, &cause.commit]))
+        cause.benchmarks.iter().filter_map(|id| history.confirmation(id, [&cause.previous, &cause.commit]))
     };
-    histories.values().flat_map(of_history).flat_map(|inquiry| &inquiry.dependencies)
+    histories.values().flat_map(of_history).flat_map(|confirmation| &confirmation.dependencies)
 }
 
 /// The commits' trailers, what they added to the config, and what today's config says of them.

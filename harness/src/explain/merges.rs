@@ -9,6 +9,7 @@ use benchtrail_reports::{Change, ChangeKind, Place, Report, Series};
 use crate::analysis::Line;
 use crate::git::Repository;
 use crate::history::{Histories, History};
+use crate::ids::CommitId;
 
 pub(super) fn follow(
     report: &mut Report,
@@ -35,7 +36,7 @@ struct Search<'a> {
     repository: &'a Repository,
     history: &'a History,
     /// By merge, and by the commits before it and before the outermost one. Many benchmarks ask for each.
-    branches: &'a RefCell<HashMap<[String; 3], Vec<String>>>,
+    branches: &'a RefCell<HashMap<[String; 3], Vec<CommitId>>>,
     series: &'a Series,
     smallest: f64,
     /// The commit that the outermost merge went into.
@@ -44,7 +45,7 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// What the merge brought in, if that is measured and is no part of the main line.
-    fn branch(&self, merge: &Change) -> Result<Vec<String>> {
+    fn branch(&self, merge: &Change) -> Result<Vec<CommitId>> {
         let key = [&merge.commit, &merge.previous, &self.main].map(String::clone);
         if let Some(known) = self.branches.borrow().get(&key) {
             return Ok(known.clone());
@@ -81,7 +82,7 @@ impl Search<'_> {
             series.changes.into_iter().filter(|step| is_alike(step) && step.recovered_at.is_none()).collect();
         alike.sort_by(|a, b| a.magnitude().total_cmp(&b.magnitude()));
         let Some(mut step) = alike.pop() else {
-            let is_covered = series.points.len() > 1 && *series.points[0].commit == branch[0];
+            let is_covered = series.points.len() > 1 && *series.points[0].commit == *branch[0];
             merge.notes.extend(
                 is_covered.then(|| "the merged branch doesn't show it, so it comes from merging".to_owned()),
             );

@@ -10,16 +10,19 @@ use foldhash::HashSet;
 pub(crate) use self::causes::list as causes;
 use crate::analysis;
 use crate::history::{Histories, History};
+use crate::ids::CommitId;
+use crate::progress::{self, Activity};
 use crate::project::Project;
 
 /// `line` is oldest first, and `smallest` is the smallest change worth reporting.
 pub(crate) fn report(
     project: &Project,
     histories: &Histories,
-    line: &[String],
+    line: &[CommitId],
     smallest: f64,
 ) -> Result<Report> {
     let repository = &project.repository;
+    progress::doing(Activity::LookingForChanges);
     let mut report = analysis::report(histories, line, &project.selection, smallest);
     (report.project, report.commit_url) = (project.name(), repository.commit_url());
 
@@ -29,15 +32,15 @@ pub(crate) fn report(
 
     let mut shown: HashSet<_> = report.failures.iter().map(|failure| &*failure.commit).collect();
     report.series.iter().flat_map(|series| &series.points).for_each(|point| _ = shown.insert(&*point.commit));
-    let shown = line.iter().filter(|commit| shown.contains(commit.as_str()));
+    let shown = line.iter().filter(|commit| shown.contains(&***commit));
     let mut tags = repository.tags()?;
-    let tagged = |commit: &String| {
-        Ok(Commit { tags: tags.remove(commit).unwrap_or_default(), ..repository.describe(commit)? })
+    let tagged = |commit: &CommitId| {
+        Ok(Commit { tags: tags.remove(&**commit).unwrap_or_default(), ..repository.describe(commit)? })
     };
     report.commits = shown.map(tagged).collect::<Result<_>>()?;
 
-    let on_line: HashSet<_> = line.iter().map(String::as_str).collect();
-    let stored: HashSet<_> = histories.values().flat_map(History::commits).collect();
+    let on_line: HashSet<_> = line.iter().map(|commit| &**commit).collect();
+    let stored: HashSet<_> = histories.values().flat_map(History::commits).map(|commit| &**commit).collect();
     let off_line: Vec<_> = stored.difference(&on_line).copied().collect();
     report.commits_off_line =
         line.last().map_or(Ok(off_line.len()), |tip| repository.count_outside(tip, &off_line))?;

@@ -124,8 +124,8 @@ impl Framework for Criterion {
     }
 
     /// criterion itself starts gnuplot, to ask its version.
-    fn is_threaded(&self, company: u32) -> bool {
-        company > 20
+    fn is_threaded(&self, threaded_ms: u32) -> bool {
+        threaded_ms > 20
     }
 
     fn tune(&self, first: &Timed, burst: Try) -> Result<Tuning> {

@@ -91,13 +91,18 @@ pub(crate) trait Framework {
     }
 
     /// Whether a benchmark has threads or children, if its process had some for so many milliseconds.
-    fn is_threaded(&self, company: u32) -> bool {
-        company > 0
+    fn is_threaded(&self, threaded_ms: u32) -> bool {
+        threaded_ms > 0
     }
 
     /// Learns how a benchmark must be sampled, where that can be chosen.
     fn tune(&self, first: &Timed, _burst: Try) -> Result<Tuning> {
         Ok(Tuning::of(first))
+    }
+
+    /// What one build gives only when it is run in a special way, and holds for each of its bursts.
+    fn constants(&self, _first: &Timed, _burst: Try) -> Result<Vec<Reading>> {
+        Ok(Vec::new())
     }
 
     /// For a burst of `own` beside `other`. `stored_size` is the sample size that the series has used so far.

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use benchtrail_reports::{Better, TIME};
 
+use serde::{Deserialize, Serialize};
+
 use crate::record::Metric;
 
 /// One line of a listing.
@@ -28,7 +30,7 @@ pub(crate) struct Row {
     pub timed: Option<Timed>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Timed {
     /// Medians. The first is the time.
     pub readings: Vec<Reading>,
@@ -68,7 +70,7 @@ impl Timed {
 }
 
 /// What a first look and some trials showed.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Tuning {
     pub sample_size: u32,
     /// Of one iteration, in nanoseconds.
@@ -78,8 +80,6 @@ pub(crate) struct Tuning {
     pub(super) warm_up: Option<Duration>,
     /// The threads that each take a sample at once, where the listing doesn't tell.
     pub(super) threads: Option<u32>,
-    /// What was read once, and holds for every burst.
-    pub constants: Vec<Reading>,
 }
 
 impl Tuning {
@@ -127,7 +127,7 @@ impl Counted {
 pub(super) const FEWEST_SAMPLES: u32 = 3;
 
 /// One metric's value in one burst.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Reading {
     pub metric: Metric,
     pub value: f64,

@@ -1,11 +1,12 @@
 //! What rules ask of head alone: budgets, required facts, and limits beside another benchmark.
 
 use anyhow::Result;
-use benchtrail_reports::{Better, Verdict, text};
+use benchtrail_reports::{Better, Verdict};
 
 use super::finding::Finding;
 use super::policy::in_unit_of;
-use super::thresholds::{Court, about, doubt};
+use super::thresholds::{Criteria, doubt};
+use super::{BudgetCheck, RatioCheck, Reason};
 use crate::analysis::{Decision, Limit, Shift, decide_budget};
 use crate::config::Rule;
 use crate::measure::{Pairing, Runner};
@@ -14,100 +15,79 @@ use crate::record::{Metric, Samples};
 /// How far under its limit a ratio must be for the gate's rate of false failures to hold.
 const RATIO_ZONE: f64 = 0.025;
 
-pub(super) fn judge(court: Court, pairing: &Pairing) -> Result<Vec<Finding>> {
-    let id = pairing.candidate.benchmark.id();
-    let facts = pairing.candidate.facts();
+pub(super) fn judge(criteria: Criteria, pairing: &Pairing) -> Result<Vec<Finding>> {
+    let (id, facts) = (pairing.id(), pairing.candidate.facts());
     let mut findings = Vec::new();
-    for rule in court.policy.rules(id) {
+    for rule in criteria.policy.rules(id) {
         for (name, wanted) in rule.required_facts() {
-            findings.push(match facts.get(name) {
-                Some(found) if *found == wanted => Finding::check(
-                    id,
-                    Verdict::Unchanged,
-                    format!("the fact {name} is {wanted}, as required"),
-                ),
-                Some(found) => Finding::check(
-                    id,
-                    Verdict::Failed,
-                    format!("the fact {name} must be {wanted}, and is {found}"),
-                ),
-                None => Finding::check(
-                    id,
-                    Verdict::Failed,
-                    format!("the fact {name} must be {wanted}, and is not reported"),
-                ),
-            });
+            let found = facts.get(name).cloned();
+            let verdict = if found.as_ref() == Some(&wanted) { Verdict::Unchanged } else { Verdict::Failed };
+            findings.push(Finding::check(
+                id,
+                verdict,
+                Reason::RequiredFact { name: name.clone(), wanted, found },
+            ));
         }
-        findings.extend(budgets(court, rule, pairing)?);
+        findings.extend(budgets(criteria, rule, pairing)?);
     }
     Ok(findings)
 }
 
 /// What a benchmark that doesn't run leaves unmet.
 pub(super) fn unmet(id: &str, rule: &Rule) -> Vec<Finding> {
-    let facts = rule.required_facts().map(|(name, wanted)| format!("the fact {name} must be {wanted}"));
-    let budget = rule.has_budget().then(|| format!("{} has a budget", rule.metric()));
-    facts
-        .chain(budget)
-        .map(|demand| Finding::check(id, Verdict::Failed, format!("{demand}, but the benchmark doesn't run")))
-        .collect()
+    let facts =
+        rule.required_facts().map(|(name, wanted)| Reason::FactUnchecked { name: name.clone(), wanted });
+    let budget = rule.has_budget().then(|| Reason::BudgetUnchecked { metric: rule.metric().to_owned() });
+    facts.chain(budget).map(|reason| Finding::check(id, Verdict::Failed, reason)).collect()
 }
 
-fn verdict(decision: Decision) -> (Verdict, &'static str) {
-    match decision {
-        Decision::Over => (Verdict::Failed, "breaks"),
-        Decision::Within => (Verdict::Unchanged, "keeps"),
-        Decision::Doubtful | Decision::Suspect => (Verdict::Inconclusive, "varies too much to judge against"),
-    }
+fn decided(id: &str, decision: Decision, reason: Reason) -> Finding {
+    let verdict = match decision {
+        Decision::Over => Verdict::Failed,
+        Decision::Within => Verdict::Unchanged,
+        Decision::Doubtful | Decision::Suspect => Verdict::Inconclusive,
+    };
+    Finding { doubt: doubt(decision), ..Finding::check(id, verdict, reason) }
 }
 
-fn budgets(court: Court, rule: &Rule, pairing: &Pairing) -> Result<Vec<Finding>> {
-    let id = pairing.candidate.benchmark.id();
+fn budgets(criteria: Criteria, rule: &Rule, pairing: &Pairing) -> Result<Vec<Finding>> {
+    let (id, base) = (pairing.id(), pairing.reference.as_ref());
+    let failed = |reason, metric| Finding::check(id, Verdict::Failed, reason).about(metric);
     let is_meant = |metric: &&Metric| rule.has_budget() && metric.name == rule.metric();
     let Some(metric) = pairing.candidate.metrics().into_iter().find(is_meant) else {
-        let lost = pairing.reference.as_ref().and_then(|base| base.metrics().into_iter().find(is_meant));
-        let reason = format!("the base reports `{}`, which has a budget, and head doesn't", rule.metric());
-        return Ok(lost
-            .map(|metric| about(Finding::check(id, Verdict::Failed, reason), metric))
-            .into_iter()
-            .collect());
+        let lost = base.and_then(|base| base.metrics().into_iter().find(is_meant));
+        return Ok(Vec::from_iter(
+            lost.map(|metric| failed(Reason::LostBudgetMetric(metric.name.clone()), metric)),
+        ));
     };
     let bursts = observations(&pairing.candidate, metric, rule);
     if bursts.is_empty() {
-        let reason = format!("a `percentile` needs `samples`, and `{}` has only a `value`", metric.name);
-        return Ok(vec![about(Finding::check(id, Verdict::Failed, reason), metric)]);
+        return Ok(vec![failed(Reason::PercentileNeedsSamples(metric.name.clone()), metric)]);
     }
 
     let mut findings = Vec::new();
-    for (budget, word, sign) in [(&rule.max, "at most", 1.0), (&rule.min, "at least", -1.0)] {
-        let Some(budget) = budget else { continue };
-        let bound = in_unit_of(metric, budget)?;
-        let decide = |bursts: &[&[f64]]| {
-            decide_budget(bursts, rule.percentile, |value| (value - bound) * sign > 0.0, court.tests)
-        };
+    for (budget, is_maximum) in [(&rule.max, true), (&rule.min, false)] {
+        let Some(budget) = budget.clone() else { continue };
+        let bound = in_unit_of(metric, &budget)?;
+        let breaks = |value: f64| if is_maximum { value > bound } else { value < bound };
+        let decide = |bursts: &[&[f64]]| decide_budget(bursts, rule.percentile, breaks, criteria.tests);
         let (value, decision) = decide(&bursts);
-        let what = rule.percentile.map_or("median".to_owned(), |percentile| format!("p{percentile}"));
-        let seen = text::count(bursts.iter().map(|burst| burst.len()).sum(), "observation");
-        let (verdict, verb) = verdict(decision);
-        let reason = format!(
-            "the {what} of {seen}, {}, {verb} the budget of {word} {budget}",
-            text::quantity(value, &metric.unit)
-        );
-        let mut finding = about(Finding::check(id, verdict, reason), metric);
-        (finding.row.head, finding.doubt) = (Some(value), doubt(decision));
-        let of_base = pairing
-            .reference
-            .as_ref()
-            .map(|base| observations(base, metric, rule))
-            .filter(|bursts| !bursts.is_empty());
-        if let Some((value, _)) =
-            of_base.map(|bursts| decide(&bursts)).filter(|(_, decision)| *decision != Decision::Within)
+        let check = BudgetCheck {
+            percentile: rule.percentile,
+            observations: bursts.iter().map(|burst| burst.len()).sum(),
+            value,
+            unit: metric.unit.clone(),
+            budget,
+            is_maximum,
+            decision,
+        };
+        let mut finding = decided(id, decision, Reason::Budget(check)).about(metric);
+        finding.row.head = Some(value);
+        let of_base = base.map(|base| observations(base, metric, rule)).filter(|bursts| !bursts.is_empty());
+        if let Some((value, decision)) = of_base.map(|bursts| decide(&bursts))
+            && decision != Decision::Within
         {
-            let value = text::quantity(value, &metric.unit);
-            finding
-                .row
-                .reasons
-                .push(format!("the base doesn't surely keep it either, at {value} on this machine"));
+            finding.notes.push(Reason::BaseNearBudget { value, unit: metric.unit.clone() });
         }
         findings.push(finding);
     }
@@ -124,18 +104,14 @@ fn observations<'a>(side: &'a Runner, metric: &Metric, rule: &Rule) -> Vec<&'a [
 }
 
 /// Takes a pairing of two benchmarks of head.
-pub(super) fn judge_ratio(court: Court, rule: &Rule, pairing: &Pairing, all: &[Samples]) -> Finding {
-    let id = pairing.candidate.benchmark.id();
-    let other = pairing.reference.as_ref().map_or("", |other| other.benchmark.id());
-    let Some(samples) = all
-        .iter()
-        .find(|samples| samples.metric.name == rule.metric() && !samples.reference_values.is_empty())
-    else {
-        return Finding::check(
-            id,
-            Verdict::Failed,
-            format!("`max-ratio` needs `{}` from both this and {other}", rule.metric()),
-        );
+pub(super) fn judge_ratio(criteria: Criteria, rule: &Rule, pairing: &Pairing, all: &[Samples]) -> Finding {
+    let id = pairing.id();
+    let other = pairing.reference.as_ref().map_or(id, |other| other.benchmark.id()).clone();
+    let is_meant =
+        |samples: &&Samples| samples.metric.name == rule.metric() && !samples.reference_values.is_empty();
+    let Some(samples) = all.iter().find(is_meant) else {
+        let metric = rule.metric().to_owned();
+        return Finding::check(id, Verdict::Failed, Reason::RatioLacksMetric { metric, other });
     };
     let most = rule.max_ratio.unwrap_or(1.0);
     let limit = Limit {
@@ -143,23 +119,16 @@ pub(super) fn judge_ratio(court: Court, rule: &Rule, pairing: &Pairing, all: &[S
         zone: most * RATIO_ZONE,
         tolerance: 0.0,
         better: Better::Lower,
-        tests: court.tests,
+        tests: criteria.tests,
     };
     // Where higher is better, twice as bad is half as much.
-    let (worse, better, words) = match samples.metric.better {
-        Better::Lower => (&samples.values, &samples.reference_values, ["it", other]),
-        Better::Higher => (&samples.reference_values, &samples.values, [other, "this"]),
+    let (worse, better) = match samples.metric.better {
+        Better::Lower => (&samples.values, &samples.reference_values),
+        Better::Higher => (&samples.reference_values, &samples.values),
     };
     let shift = Shift::new(worse, better, samples.metric.may_be_exact());
-    let decision = limit.decide(worse, better, &shift, court.is_last);
-    let (verdict, verb) = verdict(decision);
-    let ratio =
-        shift.ratio().map_or("more than any multiple of".to_owned(), |ratio| format!("{ratio:.2} times"));
-    let reason = format!(
-        "{} is {ratio} {} in {} pairs, which {verb} the limit of {most}",
-        words[0],
-        words[1],
-        pairing.pairs()
-    );
-    Finding { doubt: doubt(decision), ..about(Finding::check(id, verdict, reason), &samples.metric) }
+    let decision = limit.decide(worse, better, &shift, criteria.is_last);
+    let (better, ratio, pairs) = (samples.metric.better, shift.ratio(), pairing.pairs());
+    decided(id, decision, Reason::Ratio(RatioCheck { other, better, ratio, pairs, most, decision }))
+        .about(&samples.metric)
 }

@@ -1,70 +1,82 @@
-//! One answer about one metric of one benchmark, and how several make a row.
+//! One answer about one metric of one benchmark, and how several make one.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use benchtrail_reports::{Outcome, Row, TIME, Verdict};
 
-pub(super) struct Finding {
-    pub row: Row,
-    /// It is about head alone: a budget, a required fact, or a limit beside another benchmark.
-    pub is_check: bool,
-    pub doubt: Doubt,
-}
+use super::Reason;
+use crate::engine::Doubt;
+use crate::record::Metric;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Doubt {
-    None,
-    /// More pairs would help, if there is time.
-    Open,
-    /// Every pair so far was over. It gets the few more that it needs, time or not.
-    Suspect,
+#[derive(Clone)]
+pub(crate) struct Finding {
+    /// Its verdict and its numbers. The row's reasons stay empty until they are shown.
+    pub row: Row,
+    /// What decided the verdict.
+    pub(super) reason: Option<Reason>,
+    pub(super) notes: Vec<Reason>,
+    /// It is about head alone: a budget, a required fact, or a limit beside another benchmark.
+    pub(super) is_check: bool,
+    pub(super) doubt: Doubt,
 }
 
 impl Finding {
     /// About the benchmark's time, with the outcome that the verdict usually has.
-    pub(super) fn new(benchmark: &str, verdict: Verdict, reason: impl Into<String>) -> Self {
+    pub(super) fn new(benchmark: &str, verdict: Verdict, reason: impl Into<Option<Reason>>) -> Self {
         let outcome = match verdict {
             Verdict::Regressed | Verdict::Failed => Outcome::Fail,
             Verdict::Inconclusive => Outcome::Inconclusive,
             _ => Outcome::Pass,
         };
         let (benchmark, metric, unit) = (benchmark.to_owned(), TIME.to_owned(), "ns".to_owned());
-        let row =
-            Row { benchmark, metric, unit, verdict, outcome, reasons: vec![reason.into()], ..Row::default() };
-        Self { row, is_check: false, doubt: Doubt::None }
+        let row = Row { benchmark, metric, unit, verdict, outcome, ..Row::default() };
+        Self { row, reason: reason.into(), notes: Vec::new(), is_check: false, doubt: Doubt::None }
     }
 
-    pub(super) fn check(benchmark: &str, verdict: Verdict, reason: impl Into<String>) -> Self {
+    pub(super) fn check(benchmark: &str, verdict: Verdict, reason: impl Into<Option<Reason>>) -> Self {
         Self { is_check: true, ..Self::new(benchmark, verdict, reason) }
+    }
+
+    pub(super) fn about(mut self, metric: &Metric) -> Self {
+        (self.row.metric, self.row.unit) = (metric.name.clone(), metric.unit.clone());
+        self
+    }
+
+    /// The deciding one comes first.
+    pub(crate) fn reasons(&self) -> impl Iterator<Item = &Reason> {
+        self.reason.iter().chain(&self.notes)
+    }
+
+    /// Takes in a check of the same metric. The worse outcome decides.
+    fn absorb(&mut self, mut other: Self) {
+        self.row.head = self.row.head.or(other.row.head);
+        if other.row.outcome < self.row.outcome {
+            (self.row.outcome, self.row.verdict) = (other.row.outcome, other.row.verdict);
+            std::mem::swap(&mut self.reason, &mut other.reason);
+            std::mem::swap(&mut self.notes, &mut other.notes);
+        }
+        self.notes.extend(other.reason.into_iter().chain(other.notes));
     }
 }
 
-/// One row for each metric of each benchmark, with its worst verdict and all its reasons. Worst first.
-pub(super) fn rows(mut findings: Vec<Finding>) -> Vec<Row> {
+/// One for each metric of each benchmark, with its worst verdict and all its reasons. Worst first.
+pub(super) fn merged(mut findings: Vec<Finding>) -> Vec<Finding> {
     findings.sort_by_key(|finding| finding.is_check);
-    let mut merged = BTreeMap::<_, Row>::new();
-    for Finding { row, .. } in findings {
-        let key = (row.benchmark.clone(), row.metric.clone());
-        let Some(known) = merged.get_mut(&key) else {
-            merged.insert(key, row);
-            continue;
-        };
-        let place = if row.outcome < known.outcome { 0 } else { known.reasons.len() };
-        if row.outcome < known.outcome {
-            (known.outcome, known.verdict) = (row.outcome, row.verdict);
+    let mut merged = BTreeMap::<_, Finding>::new();
+    for finding in findings {
+        let key = (finding.row.benchmark.clone(), finding.row.metric.clone());
+        match merged.get_mut(&key) {
+            Some(known) => known.absorb(finding),
+            None => _ = merged.insert(key, finding),
         }
-        known.head = known.head.or(row.head);
-        known.reasons.splice(place..place, row.reasons);
     }
-    let mut rows: Vec<_> = merged.into_values().collect();
+    let mut merged: Vec<_> = merged.into_values().collect();
     let size = |row: &Row| row.ratio.map_or(f64::MAX, |ratio| ratio.ln().abs());
-    rows.sort_by(|a, b| {
-        let by_size = if a.verdict == Verdict::Unchanged {
-            std::cmp::Ordering::Equal
-        } else {
-            size(b).total_cmp(&size(a))
-        };
+    merged.sort_by(|Finding { row: a, .. }, Finding { row: b, .. }| {
+        let by_size =
+            if a.verdict == Verdict::Unchanged { Ordering::Equal } else { size(b).total_cmp(&size(a)) };
         (a.outcome, a.verdict).cmp(&(b.outcome, b.verdict)).then(by_size)
     });
-    rows
+    merged
 }

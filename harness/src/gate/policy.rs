@@ -1,16 +1,18 @@
 //! What the config, the command line and the commit messages ask of each benchmark.
 
 use anyhow::{Context, Result};
-use benchtrail_reports::{TIME, text};
+use benchtrail_reports::TIME;
+use regex::Regex;
 
 use super::Sides;
 use crate::amounts::{Percent, Quantity};
 use crate::analysis::NEGLIGIBLE_NS;
 use crate::config::{self, Accept, Config, Rule};
 use crate::error::Usage;
-use crate::git::SHALLOW_FIX;
+use crate::ids::BenchmarkId;
 use crate::project::Project;
 use crate::record::Metric;
+use crate::warning::Warning;
 
 const DEFAULT_THRESHOLD: Percent = Percent(0.05);
 
@@ -23,7 +25,7 @@ pub(crate) struct Policy<'a> {
     has_usual_targets: bool,
     /// Each one's `reason` says where it comes from.
     accepts: Vec<Accept>,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
 }
 
 impl<'a> Policy<'a> {
@@ -44,25 +46,21 @@ impl<'a> Policy<'a> {
         for accept in config.accepts.iter().filter(|accept| accept.commit.is_none()) {
             // Left in force, it would let every later change be that much slower again.
             if policy.base.as_ref().is_some_and(|base| base.accepts.contains(accept)) {
-                policy.warnings.push(format!(
-                    "the [[accept]] \"{}\" is in the base already, so it is spent; remove it",
-                    accept.reason
-                ));
+                policy.warnings.push(Warning::SpentAccept(accept.reason.clone()));
             } else {
                 policy.accepts.push(accept.sourced());
             }
         }
         for (commit, message, is_cut) in repository.messages(&sides.base, &sides.head)? {
             if is_cut {
-                policy.warnings.push(format!(
-                    "trailers before {} are not seen, since {SHALLOW_FIX}",
-                    text::short(&commit)
-                ));
+                policy.warnings.push(Warning::TrailersCutOff(commit.clone()));
             }
             for trailer in Accept::in_message(&commit, &message) {
                 match trailer {
                     Ok(accept) => policy.accepts.push(accept),
-                    Err(warning) => policy.warnings.push(warning),
+                    Err(cause) => policy
+                        .warnings
+                        .push(Warning::IgnoredTrailer { commit: commit.clone(), cause: cause.to_string() }),
                 }
             }
         }
@@ -70,48 +68,31 @@ impl<'a> Policy<'a> {
     }
 
     fn warn_of_edits(&mut self) {
-        let Some(base) = &self.base else {
-            return self.warnings.push(format!(
-                "the base's {} is unreadable, so edits to it are not shown",
-                config::FILE_NAME
-            ));
-        };
-        let edits = [
-            ("drops", base.settings_missing_from(self.config)),
-            ("sets", self.config.settings_missing_from(base)),
-        ];
-        let edits: Vec<_> = edits
-            .iter()
-            .filter(|(_, lines)| !lines.is_empty())
-            .map(|(verb, lines)| format!("{verb} {}", lines.join(", ")))
-            .collect();
-        if !edits.is_empty() {
-            self.warnings.push(format!(
-                "the working tree's {} differs from the base's: it {}",
-                config::FILE_NAME,
-                edits.join(", and ")
-            ));
+        let Some(base) = &self.base else { return self.warnings.push(Warning::UnreadableBaseConfig) };
+        let (dropped, set) =
+            (base.settings_missing_from(self.config), self.config.settings_missing_from(base));
+        if !dropped.is_empty() || !set.is_empty() {
+            self.warnings.push(Warning::EditedConfig { dropped, set });
         }
     }
 
     /// Takes the ids of all that head has, whatever the filter.
-    pub(crate) fn warn_of_idle_patterns(&mut self, ids: &[String]) {
-        let rules = self
-            .config
-            .rules
-            .iter()
-            .filter(|_| self.has_usual_targets)
-            .map(|rule| (&rule.benchmarks, "a [[rule]]"));
-        for (pattern, source) in
-            rules.chain(self.accepts.iter().map(|accept| (&accept.benchmarks, &*accept.reason)))
-        {
-            if let Some(example) = ids.first().filter(|_| !ids.iter().any(|id| pattern.0.is_match(id))) {
-                self.warnings.push(format!(
-                    "the pattern `{}` of {source} matches no benchmark; ids look like {example}",
-                    pattern.0
-                ));
-            }
-        }
+    pub(crate) fn idle_patterns(&self, ids: &[BenchmarkId]) -> Vec<Warning> {
+        let rules = self.config.rules.iter().filter(|_| self.has_usual_targets);
+        let rules = rules.map(|rule| (&rule.benchmarks.0, None));
+        let accepts = self.accepts.iter().map(|accept| (&accept.benchmarks.0, Some(accept.reason.clone())));
+        let idle = rules.chain(accepts).filter(|(pattern, _)| !ids.iter().any(|id| pattern.is_match(id)));
+        let warning = |(pattern, accept): (&Regex, _)| {
+            Some(Warning::IdlePattern { pattern: pattern.to_string(), accept, example: ids.first()?.clone() })
+        };
+        idle.filter_map(warning).collect()
+    }
+
+    /// How many of the tests that share the gate's rate of false failures are this benchmark's.
+    pub(super) fn tests_of(&self, benchmark: &str) -> usize {
+        let questions =
+            1 + self.rules(benchmark).filter(|rule| rule.counterpart(benchmark).is_some()).count();
+        questions * (1 + self.rules(benchmark).count())
     }
 
     pub(super) fn all_rules(&self) -> &'a [Rule] {

@@ -1,132 +1,188 @@
 //! Tells a changed benchmark from slower code, by building one benchmark against both codes.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use anyhow::Result;
-use benchtrail_reports::{Outcome, Verdict, text};
+use benchtrail_reports::{Outcome, Verdict};
 
-use super::Gate;
 use super::finding::Finding;
-use super::rounds::{Question, Trial};
+use super::goal::{self, Decide, Topic};
+use super::thresholds::Criteria;
+use super::{Gate, Obstacle, Reason, Results, Separation};
 use crate::build::Edits;
-use crate::error::Fault;
-use crate::measure::Loaded;
+use crate::engine::{Answer, End, Pace, Planner, Question, Suite};
+use crate::error::Attempt;
+use crate::ids::BenchmarkId;
+use crate::progress::Version;
 
-impl Gate<'_> {
-    /// Judges anew each compared benchmark whose own files changed. It reuses both slots.
-    pub(super) fn separate_redefinitions(
-        &mut self,
-        base: Loaded,
-        head: Loaded,
-        findings: &mut Vec<Finding>,
-    ) -> Result<()> {
-        let (repository, sides) = (&self.project.repository, self.sides);
-        let edits = Edits::between(repository, &base.revision, &head.revision)?;
-        let is_compared = |finding: &&Finding| !finding.is_check && finding.row.pairs > 0;
-        let ids = findings.iter().filter(is_compared).map(|finding| finding.row.benchmark.clone());
-        let mut pending: BTreeSet<_> = ids.filter(|id| !edits.of(id).is_empty()).collect();
-        if pending.is_empty() {
-            return Ok(());
-        }
-        let files = text::listed(edits.all().iter().map(|path| path.display().to_string()));
-
-        let grafted = edits.on_old_code(repository)?;
-        let old = self.load(&self.slots.reference()?, &grafted, "head's benchmarks on the base's code")?;
-        let how = format!("{files} changed, so head's benchmark was also built against the base's code");
-        let cause = self.isolate(old, Ok(head), &how, &mut pending, findings)?;
-
-        // A new benchmark for a new function doesn't compile that way, but the old ones still do the other way.
-        if !pending.is_empty() {
-            let grafted = edits.on_new_code(repository)?;
-            let new =
-                self.load(&self.slots.candidate()?, &grafted, "the base's benchmarks on head's code")?;
-            let old = self.load(&self.slots.reference()?, &sides.base, "the base again")?;
-            let how = format!(
-                "{files} changed and doesn't work with the base's code ({cause}), so the base's benchmark was built against head's code"
-            );
-            self.isolate(old, new, &how, &mut pending, findings)?;
-        }
-
-        let unseparated = findings
-            .iter_mut()
-            .filter(|finding| !finding.is_check && pending.contains(&finding.row.benchmark));
-        for row in unseparated.map(|finding| &mut finding.row) {
-            row.reasons.push(format!(
-                "{files} changed, and neither version compiles and runs with the other's code ({cause}), so a changed benchmark can't be told from slower code"
-            ));
-            if row.verdict == Verdict::Regressed {
-                row.reasons.push(
-                    "if it is the benchmark, accept the change with a Benchtrail-Accept trailer".to_owned(),
+/// Judges anew each compared benchmark whose own files changed. `asked` is how the comparison
+/// ended: if that was cut short, or this is, those benchmarks have no verdict.
+pub(super) fn separate(
+    gate: &Gate,
+    asked: Result<()>,
+    edits: &Edits,
+    sides: [&Rc<Suite>; 2],
+    results: &mut Results,
+) -> Result<()> {
+    let compared = results.compared.keys().filter(|id| results.awaits_separation(id, edits));
+    let mut pending: BTreeSet<_> = compared.cloned().collect();
+    let files: Vec<_> = edits.all().iter().map(|path| path.display().to_string()).collect();
+    let tried = asked.and_then(|()| try_both_ways(gate, edits, sides, &files, &mut pending, results));
+    let unseparated = |finding: &&mut Finding| !finding.is_check && pending.contains(&*finding.row.benchmark);
+    for finding in results.findings.iter_mut().filter(unseparated) {
+        match &tried {
+            Ok(obstacle) => {
+                let note = |obstacle| Reason::NotSeparated { files: files.clone(), obstacle };
+                finding.notes.extend(obstacle.clone().map(note));
+                finding.notes.extend(
+                    (finding.row.verdict == Verdict::Regressed).then_some(Reason::MayAcceptByTrailer),
                 );
+            }
+            Err(_) => {
+                (finding.row.verdict, finding.row.outcome) = (Verdict::Inconclusive, Outcome::Inconclusive);
+                finding.reason = Some(Reason::Unfinished { stop: goal::stop(), pairs: finding.row.pairs });
+            }
+        }
+    }
+    tried?;
+    pending.iter().for_each(|id| gate.announce(id, results));
+    Ok(())
+}
+
+/// It returns why head's benchmark doesn't run on the base's code, if it doesn't.
+fn try_both_ways(
+    gate: &Gate,
+    edits: &Edits,
+    [base, head]: [&Rc<Suite>; 2],
+    files: &[String],
+    pending: &mut BTreeSet<BenchmarkId>,
+    results: &mut Results,
+) -> Result<Option<Obstacle>> {
+    let (repository, mut first_obstacle) = (&gate.project.repository, None);
+    // A new benchmark for a new function doesn't compile on the old code, but the old ones still do on the new.
+    for version in [Version::OnBaseCode, Version::OnHeadCode] {
+        if pending.is_empty() {
+            break;
+        }
+        let is_on_base = matches!(version, Version::OnBaseCode);
+        let commit =
+            if is_on_base { edits.on_old_code(repository)? } else { edits.on_new_code(repository)? };
+        let obstacle = match gate.suite(&commit, version)? {
+            Attempt::Failed(fault) => Some(Obstacle::Fault(fault)),
+            Attempt::Worked(mixed) => {
+                let mut planner = Separating {
+                    gate,
+                    sides: if is_on_base { [&mixed, head] } else { [base, &mixed] },
+                    method: Separation { files: files.to_vec(), first_obstacle: first_obstacle.clone() },
+                    tests: pending.iter().map(|id| gate.policy.tests_of(id)).sum(),
+                    unasked: pending.clone(),
+                    pending,
+                    results,
+                    obstacle: None,
+                };
+                gate.engine.ask(&mut planner)?;
+                planner.obstacle
+            }
+        };
+        first_obstacle = first_obstacle.or(obstacle);
+    }
+    Ok(first_obstacle)
+}
+
+/// Asks about two suites that differ in code alone. A benchmark that runs in both leaves `pending`.
+struct Separating<'a> {
+    gate: &'a Gate<'a>,
+    sides: [&'a Suite; 2],
+    method: Separation,
+    tests: usize,
+    unasked: BTreeSet<BenchmarkId>,
+    pending: &'a mut BTreeSet<BenchmarkId>,
+    results: &'a mut Results,
+    /// That of the first benchmark that doesn't run in both.
+    obstacle: Option<Obstacle>,
+}
+
+impl Separating<'_> {
+    /// `of_code` is what the code alone did. It is empty where those builds are equal.
+    fn conclude(&mut self, id: &BenchmarkId, mut of_code: Vec<Finding>) {
+        let is_own =
+            |whole: &&mut Finding| !whole.is_check && whole.row.pairs > 0 && whole.row.benchmark == **id;
+        for whole in self.results.findings.iter_mut().filter(is_own) {
+            let place = of_code.iter().position(|code| code.row.metric == whole.row.metric);
+            combine(whole, place.map(|place| of_code.swap_remove(place)), self.method.clone());
+        }
+        self.results.findings.extend(of_code.into_iter().filter(|code| code.row.outcome != Outcome::Pass));
+        self.pending.remove(id);
+        self.gate.announce(id, self.results);
+    }
+}
+
+impl<'a> Planner for Separating<'a> {
+    type Goal = Decide<'a>;
+    const PACE: Pace = goal::PACE;
+
+    fn next_question(&mut self) -> Result<Option<Question<Decide<'a>>>> {
+        while let Some(id) = self.unasked.pop_first() {
+            match (self.sides[0].benchmark(&id)?, self.sides[1].benchmark(&id)?) {
+                (Some(Attempt::Worked(old)), Some(Attempt::Worked(new))) => {
+                    if old.build().fingerprint == new.build().fingerprint {
+                        self.conclude(&id, Vec::new());
+                        continue;
+                    }
+                    let criteria = Criteria { policy: &self.gate.policy, tests: self.tests, is_last: false };
+                    let goal = Decide { topic: Topic::Change, criteria };
+                    return Ok(Some(Question {
+                        benchmark: new,
+                        reference: Some(old),
+                        stored_size: None,
+                        goal,
+                    }));
+                }
+                (Some(Attempt::Failed(fault)), _) | (_, Some(Attempt::Failed(fault))) => {
+                    self.obstacle.get_or_insert(Obstacle::Fault(fault));
+                }
+                _ => _ = self.obstacle.get_or_insert(Obstacle::Missing(id)),
+            }
+        }
+        Ok(None)
+    }
+
+    fn questions_left(&self) -> usize {
+        self.unasked.len()
+    }
+
+    fn take(&mut self, answer: Answer<Decide<'a>>) -> Result<()> {
+        let id = answer.pairing.id();
+        match &answer.end {
+            End::Stopped(_) => {}
+            End::Failed(failure) => _ = self.obstacle.get_or_insert(Obstacle::Fault(failure.fault.clone())),
+            End::Settled | End::OutOfTime => {
+                let sides: Vec<_> = answer.pairing.benchmarks().rev().cloned().collect();
+                self.results.compared.extend(sides.try_into().ok().map(|sides| (id.clone(), sides)));
+                self.conclude(id, goal::findings(&answer)?);
             }
         }
         Ok(())
     }
-
-    /// Takes two revisions that differ in code alone. Benchmarks that run in both leave `pending`.
-    /// It returns why the first of the others doesn't.
-    fn isolate(
-        &mut self,
-        old: Result<Loaded, Fault>,
-        new: Result<Loaded, Fault>,
-        how: &str,
-        pending: &mut BTreeSet<String>,
-        findings: &mut Vec<Finding>,
-    ) -> Result<String> {
-        let (mut old, mut new) = match (old, new) {
-            (Ok(old), Ok(new)) => (old, new),
-            (Err(fault), _) | (_, Err(fault)) => return Ok(fault.cause().to_owned()),
-        };
-        let (mut trials, mut separated, mut cause) = (Vec::new(), HashSet::new(), None);
-        for id in pending.clone() {
-            match (old.benchmark(&id)?, new.benchmark(&id)?) {
-                (Some(Ok(old)), Some(Ok(new))) => {
-                    if old.build().fingerprint != new.build().fingerprint {
-                        trials.push(Trial::new(&new, Some(&old), Question::Change));
-                    }
-                    separated.extend(pending.take(&id));
-                }
-                (Some(Err(fault)), _) | (_, Some(Err(fault))) => {
-                    _ = cause.get_or_insert(fault.cause().to_owned())
-                }
-                _ => _ = cause.get_or_insert(format!("{id} is missing")),
-            }
-        }
-        let mut of_code = self.run_trials(trials)?;
-        for whole in findings.iter_mut().filter(|whole| {
-            !whole.is_check && whole.row.pairs > 0 && separated.contains(&whole.row.benchmark)
-        }) {
-            let place = of_code.iter().position(|code| {
-                (&code.row.benchmark, &code.row.metric) == (&whole.row.benchmark, &whole.row.metric)
-            });
-            combine(whole, place.map(|place| of_code.swap_remove(place)), how);
-        }
-        findings.extend(of_code.into_iter().filter(|code| code.row.outcome != Outcome::Pass));
-        Ok(cause.unwrap_or_default())
-    }
 }
 
 /// `whole` is head against the base as they are. `code` is what the code alone did, if it differs at all.
-fn combine(whole: &mut Finding, code: Option<Finding>, how: &str) {
-    let together = whole.row.ratio.map_or("a change from zero".to_owned(), text::ratio);
+fn combine(whole: &mut Finding, code: Option<Finding>, method: Separation) {
+    let together = whole.row.ratio;
     match code {
         Some(mut code) if code.row.verdict != Verdict::Unchanged => {
-            code.row.reasons.push(format!("{how}. These figures are of the code alone; with the benchmark's own change, it is {together}"));
+            code.notes.push(Reason::OfCodeAlone { method, together });
             *whole = code;
         }
         code => {
-            let alone = code.and_then(|code| code.row.reasons.into_iter().next());
-            let alone = alone
-                .map_or("The builds were equal: the code has no part in it".to_owned(), |reason| {
-                    format!("For the code alone, {reason}")
-                });
-            let row = &mut whole.row;
-            if row.verdict != Verdict::Unchanged {
-                (row.verdict, row.outcome) = (Verdict::Redefined, Outcome::Pass);
-                row.reasons[0] = format!("the benchmark itself changed, by {together}");
-                row.instructions = None;
+            if whole.row.verdict != Verdict::Unchanged {
+                (whole.row.verdict, whole.row.outcome) = (Verdict::Redefined, Outcome::Pass);
+                whole.reason = Some(Reason::Redefined(together));
             }
-            row.reasons.insert(1, format!("{how}. {alone}"));
+            let alone = code.and_then(|code| code.reason).map(Box::new);
+            let others = std::mem::replace(&mut whole.notes, vec![Reason::CodeHasNoPart { method, alone }]);
+            whole.notes.extend(others);
         }
     }
 }

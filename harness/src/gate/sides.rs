@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 
+use crate::ids::CommitId;
 use crate::project::Project;
 
 pub(crate) struct Sides {
-    pub base: String,
-    pub head: String,
+    pub base: CommitId,
+    pub head: CommitId,
     /// What is built for head: that commit, or one of ours that holds the working tree.
-    pub built: String,
+    pub built: CommitId,
     /// Head is GitHub's merge of a pull request, which is on no branch.
     pub is_test_merge: bool,
 }

@@ -1,35 +1,36 @@
 //! Says where the work went, for each time that moved.
 
 use anyhow::Result;
-use benchtrail_reports::{Row, TIME, Verdict, text};
+use benchtrail_reports::{Row, TIME, Verdict};
 
-use super::Gate;
+use super::{Finding, Reason, Results};
 use crate::analysis::unexplained_by_work;
-use crate::measure::{Counter, MOST_EXPLAINED, Pairing};
+use crate::engine::Engine;
+use crate::measure::{Count, MOST_EXPLAINED};
 
-impl Gate<'_> {
-    /// Counts the instructions of those that moved most, regressions first.
-    pub(super) fn count_work(&self, mut rows: Vec<(&mut Row, &Pairing)>) -> Result<()> {
-        let moved = [Verdict::Regressed, Verdict::Accepted, Verdict::Improved];
-        rows.retain(|(row, _)| row.metric == TIME && moved.contains(&row.verdict));
-        let size = |row: &Row| row.ratio.map_or(0.0, |ratio| ratio.ln().abs());
-        rows.sort_by(|(a, _), (b, _)| a.verdict.cmp(&b.verdict).then(size(b).total_cmp(&size(a))));
-        for (row, Pairing { candidate, reference, .. }) in rows.into_iter().take(MOST_EXPLAINED) {
-            let Some(reference) = reference else { continue };
-            self.status.passing(&format!("counting the instructions of {}", row.benchmark));
-            match Counter::new(self.settings).compare(&reference.benchmark, &candidate.benchmark)? {
-                Ok(counts) => row.instructions = Some(counts),
-                Err(note) => row.reasons.extend(note),
-            }
+/// Counts the instructions of those that moved most, regressions first.
+pub(super) fn count(engine: &Engine, Results { findings, compared, .. }: &mut Results) -> Result<()> {
+    let moved = [Verdict::Regressed, Verdict::Accepted, Verdict::Improved];
+    let has_moved =
+        |one: &&mut Finding| !one.is_check && one.row.metric == TIME && moved.contains(&one.row.verdict);
+    let mut findings: Vec<_> = findings.iter_mut().filter(has_moved).collect();
+    let size = |row: &Row| row.ratio.map_or(0.0, |ratio| ratio.ln().abs());
+    findings.sort_by(|a, b| a.row.verdict.cmp(&b.row.verdict).then(size(&b.row).total_cmp(&size(&a.row))));
+    for finding in findings.into_iter().take(MOST_EXPLAINED) {
+        let Some([old, new]) = compared.get(&*finding.row.benchmark) else { continue };
+        match engine.count(old, new)? {
+            Count::Found(counts) => finding.row.instructions = Some(counts),
+            Count::Missing(why) => finding.notes.push(Reason::Uncounted(why)),
+            Count::NotWanted => {}
         }
-        Ok(())
     }
+    Ok(())
 }
 
 /// Puts a row's counts among its reasons.
-pub(super) fn describe(row: &mut Row) {
+pub(super) fn describe(Finding { row, notes, .. }: &mut Finding) {
     if let (Some(counts), Some(base), Some(head)) = (&row.instructions, row.base, row.head) {
-        row.reasons
-            .extend(text::instructions(counts).into_iter().chain(unexplained_by_work([base, head], counts)));
+        notes.push(Reason::Instructions(counts.clone()));
+        notes.extend(unexplained_by_work([base, head], counts).map(Reason::Unexplained));
     }
 }

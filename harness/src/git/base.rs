@@ -5,6 +5,7 @@ use git2::Oid;
 
 use super::{Repository, SHALLOW_FIX};
 use crate::error::Usage;
+use crate::ids::CommitId;
 
 const USUAL_BRANCHES: [&str; 3] = ["main", "master", "trunk"];
 
@@ -31,7 +32,7 @@ impl Repository {
     }
 
     /// Where `head` left `branch`, or left the default branch.
-    pub(crate) fn fork_point(&self, branch: Option<&str>, head: &str) -> Result<String> {
+    pub(crate) fn fork_point(&self, branch: Option<&str>, head: &CommitId) -> Result<CommitId> {
         let branch = branch.map(String::from).or_else(|| self.default_branch());
         let tips = branch.as_ref().map_or(Vec::new(), |branch| self.tips(branch));
         if tips.is_empty() {
@@ -46,13 +47,13 @@ impl Repository {
         self.nearest_shared(head, &tips)
     }
 
-    pub(crate) fn merge_base(&self, base: &str, head: &str) -> Result<String> {
+    pub(crate) fn merge_base(&self, base: &CommitId, head: &CommitId) -> Result<CommitId> {
         self.nearest_shared(head, &[base.parse()?])
     }
 
-    fn nearest_shared(&self, head: &str, others: &[Oid]) -> Result<String> {
+    fn nearest_shared(&self, head: &str, others: &[Oid]) -> Result<CommitId> {
         match self.git.merge_base_many(&[&[head.parse()?], others].concat()) {
-            Ok(base) => Ok(base.to_string()),
+            Ok(base) => Ok(base.into()),
             Err(_) if self.is_shallow() => {
                 bail!(Usage(format!("there is no merge base, since {SHALLOW_FIX}")))
             }
@@ -61,7 +62,7 @@ impl Repository {
     }
 
     /// The first parent, if this is a merge. A shallow clone hides parents, but not the commit's own text.
-    pub(crate) fn merged_into(&self, commit: &str) -> Result<Option<String>> {
+    pub(crate) fn merged_into(&self, commit: &CommitId) -> Result<Option<CommitId>> {
         let commit = self.git.find_commit(commit.parse()?)?;
         let header = String::from_utf8_lossy(commit.raw_header_bytes());
         match header.lines().filter_map(|line| line.strip_prefix("parent ")).collect::<Vec<_>>()[..] {
@@ -72,14 +73,14 @@ impl Repository {
 
     /// The hash and message of each commit that `head` has and `base` lacks, on any branch,
     /// and whether a shallow clone ends there.
-    pub(crate) fn messages(&self, base: &str, head: &str) -> Result<Vec<(String, String, bool)>> {
+    pub(crate) fn messages(&self, base: &str, head: &str) -> Result<Vec<(CommitId, String, bool)>> {
         let mut walk = self.git.revwalk()?;
         walk.push(head.parse()?)?;
         walk.hide(base.parse()?)?;
         let message = |id: Result<Oid, git2::Error>| {
             let commit = self.git.find_commit(id?)?;
             let message = String::from_utf8_lossy(commit.message_bytes()).into_owned();
-            Ok((commit.id().to_string(), message, commit.parent_count() == 0 && self.is_shallow()))
+            Ok((commit.id().into(), message, commit.parent_count() == 0 && self.is_shallow()))
         };
         walk.map(message).collect()
     }

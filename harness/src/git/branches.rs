@@ -5,6 +5,7 @@ use git2::Oid;
 
 use super::Repository;
 use crate::error::Usage;
+use crate::ids::CommitId;
 
 impl Repository {
     pub(crate) fn has_ancestor(&self, commit: &str, ancestor: &str) -> Result<bool> {
@@ -16,7 +17,7 @@ impl Repository {
     }
 
     /// The commits from the older of the two to the newer, by first parents wherever those lead there.
-    pub(crate) fn path(&self, a: &str, b: &str) -> Result<Vec<String>> {
+    pub(crate) fn path(&self, a: &str, b: &str) -> Result<Vec<CommitId>> {
         let ids = [self.commit(a)?.parse()?, self.commit(b)?.parse()?];
         let (old, new) = match ids {
             [old, new] if old == new => bail!(Usage(format!("`{a}` and `{b}` are one commit"))),
@@ -34,12 +35,12 @@ impl Repository {
             }
             path.push(parents[0]);
         }
-        Ok(path.iter().rev().map(Oid::to_string).collect())
+        Ok(path.into_iter().rev().map(CommitId::from).collect())
     }
 
     /// What a merge brought in, oldest first, after the commit that its branch began at. It is
     /// empty for any other commit, and for a merge that only brought in ancestors of `known`.
-    pub(crate) fn merged_branch(&self, merge: &str, known: &str) -> Result<Vec<String>> {
+    pub(crate) fn merged_branch(&self, merge: &str, known: &str) -> Result<Vec<CommitId>> {
         let (merge, known) = (self.git.find_commit(merge.parse()?)?, known.parse()?);
         // A line that comes up a branch meets the merge at its second parent.
         let other = merge.parent_ids().find(|&parent| parent != known);
@@ -51,7 +52,7 @@ impl Repository {
             };
             branch.push(parent);
         }
-        Ok(if branch.len() > 1 { branch.iter().rev().map(Oid::to_string).collect() } else { Vec::new() })
+        Ok(if branch.len() > 1 { branch.into_iter().rev().map(CommitId::from).collect() } else { Vec::new() })
     }
 
     /// How many of the commits are not in the history of `tip`.

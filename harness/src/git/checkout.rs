@@ -55,9 +55,15 @@ impl Repository {
         folder: &Path,
         environment: &Environment,
     ) -> Result<Checkout> {
-        let mut settings = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "submodule.recurse=false"]
-            .map(String::from)
-            .to_vec();
+        let mut settings = [
+            "core.hooksPath=/dev/null",
+            "core.fsmonitor=false",
+            "submodule.recurse=false",
+            // Setting a file's time of access must not make git write it again.
+            "core.trustctime=false",
+        ]
+        .map(String::from)
+        .to_vec();
         // The repository's own config can decide what a checked-out file holds.
         self.git
             .config()?

@@ -79,7 +79,7 @@ impl<'a> DataBranch<'a> {
                     files.push(TrackedFile {
                         path: path.into(),
                         content: entry.id().to_string(),
-                        is_link: false,
+                        ..TrackedFile::default()
                     });
                 }
                 // Ours are two folders deep, and a small tree can name another a billion times over.
@@ -106,7 +106,7 @@ _ => TreeWalkResult::Skip,
         Ok(TrackedFile {
             path: path.into(),
             content: self.repository.git.blob(content)?.to_string(),
-            is_link: false,
+            ..TrackedFile::default()
         })
     }
 

@@ -21,6 +21,7 @@ pub(crate) use self::checkout::Checkout;
 pub(crate) use self::data_branch::{DataBranch, Refused};
 pub(crate) use self::forge::commit_url;
 use crate::error::Usage;
+use crate::ids::CommitId;
 
 pub(crate) const SHALLOW_FIX: &str =
     "this clone is shallow: run `git fetch --unshallow`, or give actions/checkout `fetch-depth: 0`";
@@ -34,20 +35,21 @@ pub(crate) struct Repository {
 }
 
 /// A file, link or submodule in a commit.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct TrackedFile {
     /// From the top of the repository.
     pub path: PathBuf,
     /// git's hash of its content.
     pub content: String,
     pub is_link: bool,
+    pub is_submodule: bool,
 }
 
 /// What a range in git's syntax holds along first parents.
 pub(crate) struct Range {
-    pub tip: String,
+    pub tip: CommitId,
     /// Newest first.
-    pub commits: Vec<String>,
+    pub commits: Vec<CommitId>,
 }
 
 impl Repository {
@@ -79,9 +81,9 @@ impl Repository {
         Usage(format!("git knows no commit or range `{text}`: {}{hint}", error.message()))
     }
 
-    pub(crate) fn commit(&self, text: &str) -> Result<String> {
+    pub(crate) fn commit(&self, text: &str) -> Result<CommitId> {
         let commit = self.git.revparse_single(text).and_then(|object| object.peel_to_commit());
-        Ok(commit.map_err(|error| self.unknown(text, &error))?.id().to_string())
+        Ok(commit.map_err(|error| self.unknown(text, &error))?.id().into())
     }
 
     /// Takes `A..B`, `B` for it and all its ancestors, or `B^!` for it alone.
@@ -110,7 +112,7 @@ impl Repository {
             let ancestors = self.ancestors(excluded)?;
             commits.retain(|id| !ancestors.contains(id));
         }
-        Ok(Range { tip: tip.to_string(), commits: commits.iter().map(Oid::to_string).collect() })
+        Ok(Range { tip: tip.into(), commits: commits.into_iter().map(CommitId::from).collect() })
     }
 
     /// With the commit itself.
@@ -132,9 +134,13 @@ impl Repository {
         Ok(commits)
     }
 
+    pub(crate) fn first_parent(&self, commit: &CommitId) -> Result<Option<CommitId>> {
+        Ok(self.git.find_commit(commit.parse()?)?.parent_ids().next().map(CommitId::from))
+    }
+
     /// The commit and its first-parent ancestors, oldest first.
-    pub(crate) fn line(&self, tip: &str) -> Result<Vec<String>> {
-        Ok(self.first_parents(tip.parse()?)?.iter().rev().map(Oid::to_string).collect())
+    pub(crate) fn line(&self, tip: &CommitId) -> Result<Vec<CommitId>> {
+        Ok(self.first_parents(tip.parse()?)?.into_iter().rev().map(CommitId::from).collect())
     }
 
     pub(crate) fn is_shallow(&self) -> bool {
@@ -157,7 +163,7 @@ impl Repository {
         Ok(self.git.find_commit(commit.parse()?)?.tree()?)
     }
 
-    fn diff(&self, old: Option<&str>, new: &str) -> Result<Diff<'_>> {
+    fn diff(&self, old: Option<&CommitId>, new: &str) -> Result<Diff<'_>> {
         let diff = || {
             let old = old.map(|old| self.tree(old)).transpose()?;
             Ok(self.git.diff_tree_to_tree(old.as_ref(), Some(&self.tree(new)?), None)?)
@@ -179,12 +185,13 @@ impl Repository {
                     path: file.path()?.to_owned(),
                     content: file.id().to_string(),
                     is_link: file.mode() == git2::FileMode::Link,
+                    is_submodule: file.mode() == git2::FileMode::Commit,
                 })
             })
             .collect())
     }
 
-    pub(crate) fn changed_paths(&self, old: Option<&str>, new: &str) -> Result<Vec<PathBuf>> {
+    pub(crate) fn changed_paths(&self, old: Option<&CommitId>, new: &str) -> Result<Vec<PathBuf>> {
         Ok(self
             .diff(old, new)?
             .deltas()
@@ -213,6 +220,12 @@ impl Repository {
         self.git
             .statuses(Some(git2::StatusOptions::new().exclude_submodules(true)))
             .is_ok_and(|changes| !changes.is_empty())
+    }
+}
+
+impl From<Oid> for CommitId {
+    fn from(id: Oid) -> Self {
+        id.to_string().into()
     }
 }
 

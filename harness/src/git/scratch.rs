@@ -13,6 +13,7 @@ use tempfile::TempDir;
 
 use super::Repository;
 use crate::error::Usage;
+use crate::ids::CommitId;
 use crate::process::{self, Ending, Environment, Placement};
 
 pub(super) struct Scratch {
@@ -26,13 +27,13 @@ impl Scratch {
     }
 
     /// A child of `parent` with this tree, or `parent` itself if it has that tree.
-    fn commit(&self, parent: &str, tree: Oid) -> Result<String> {
+    fn commit(&self, parent: &CommitId, tree: Oid) -> Result<CommitId> {
         let parent = self.git.find_commit(parent.parse()?)?;
         if parent.tree_id() == tree {
-            return Ok(parent.id().to_string());
+            return Ok(parent.id().into());
         }
         let us = super::signature()?;
-        Ok(self.git.commit(None, &us, &us, "", &self.git.find_tree(tree)?, &[&parent])?.to_string())
+        Ok(self.git.commit(None, &us, &us, "", &self.git.find_tree(tree)?, &[&parent])?.into())
     }
 }
 
@@ -54,7 +55,7 @@ impl Repository {
     }
 
     /// What `git add --all` would commit, less the workspace's target folder. It is HEAD if nothing changed.
-    pub(crate) fn snapshot(&self, workspace: &Path, environment: &Environment) -> Result<String> {
+    pub(crate) fn snapshot(&self, workspace: &Path, environment: &Environment) -> Result<CommitId> {
         // libgit2 can't read a sparse index, and needs it only for this.
         let submodules = self.folder.join(".gitmodules").exists().then(|| self.git.submodules()).transpose();
         let fix =
@@ -96,31 +97,31 @@ impl Repository {
         scratch.commit(&self.commit("HEAD")?, git(&["write-tree"])?.trim().parse()?)
     }
 
-    /// `stock`, with these paths as they are in `scion`, and with these texts.
+    /// `onto`, with these paths as they are in `donor`, and with these texts.
     pub(crate) fn graft(
         &self,
-        stock: &str,
-        scion: &str,
+        onto: &CommitId,
+        donor: &CommitId,
         paths: &[PathBuf],
         texts: &[(PathBuf, String)],
-    ) -> Result<String> {
+    ) -> Result<CommitId> {
         let scratch = self.scratch()?;
-        let (stock_tree, scion_tree) = (self.tree(stock)?, self.tree(scion)?);
+        let (onto_tree, donor_tree) = (self.tree(onto)?, self.tree(donor)?);
         let mut update = TreeUpdateBuilder::new();
         for (path, text) in texts {
             update.upsert(path, scratch.git.blob(text.as_bytes())?, FileMode::Blob)?;
         }
         for path in paths {
-            match scion_tree.get_path(path) {
+            match donor_tree.get_path(path) {
                 Ok(entry) => {
                     let modes = [FileMode::BlobExecutable, FileMode::Link, FileMode::Commit];
                     let mode = modes.into_iter().find(|&mode| i32::from(mode) == entry.filemode());
                     update.upsert(path, entry.id(), mode.unwrap_or(FileMode::Blob))?;
                 }
-                Err(_) if stock_tree.get_path(path).is_ok() => _ = update.remove(path)?,
+                Err(_) if onto_tree.get_path(path).is_ok() => _ = update.remove(path)?,
                 Err(_) => {}
             }
         }
-        scratch.commit(stock, update.create_updated(&scratch.git, &scratch.git.find_tree(stock_tree.id())?)?)
+        scratch.commit(onto, update.create_updated(&scratch.git, &scratch.git.find_tree(onto_tree.id())?)?)
     }
 }

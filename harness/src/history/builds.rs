@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::History;
+use crate::ids::{BenchmarkId, CommitId, Fingerprint};
 use crate::process::may_pass;
 use crate::record::{Entries, Failure};
 use crate::selection::Selection;
@@ -23,9 +24,9 @@ pub(super) struct BuildState {
     listing: Option<usize>,
     /// How many metrics each benchmark has a result for, by the benchmark's place in the history.
     pub measured: HashMap<u32, u32>,
-    pub failures: BTreeMap<String, Failure>,
+    pub failures: BTreeMap<BenchmarkId, Failure>,
     /// Failures that may be the machine's, and have been seen only once.
-    doubtful: BTreeSet<String>,
+    doubtful: BTreeSet<BenchmarkId>,
     pub is_anchor: bool,
 }
 
@@ -38,7 +39,7 @@ pub(crate) struct Known<'a> {
 }
 
 impl History {
-    pub(super) fn number(&mut self, fingerprint: &str) -> BuildNumber {
+    pub(super) fn number(&mut self, fingerprint: &Fingerprint) -> BuildNumber {
         let known = self.builds.get_index_of(fingerprint);
         let place =
             known.unwrap_or_else(|| self.builds.insert_full(fingerprint.to_owned(), BuildState::default()).0);
@@ -52,8 +53,25 @@ impl History {
         Known { history: self, state: &self.builds[number.0 as usize], number }
     }
 
-    pub(crate) fn build(&self, fingerprint: &str) -> Option<Known<'_>> {
+    pub(crate) fn build(&self, fingerprint: &Fingerprint) -> Option<Known<'_>> {
         Some(self.known(BuildNumber(self.builds.get_index_of(fingerprint)? as u32)))
+    }
+
+    /// The target's builds that have this one's code, each with the last position on the line that has it.
+    pub(crate) fn builds_with_code(
+        &self,
+        target: &str,
+        like: &Fingerprint,
+        line: &[CommitId],
+    ) -> Vec<(Fingerprint, usize)> {
+        let twins = self.builds.keys().filter(|other| other.has_code_of(like));
+        let placed = |fingerprint: &Fingerprint| {
+            let number = self.build(fingerprint)?.number;
+            let has_it =
+                |commit: &CommitId| self.build_at(commit, target).is_some_and(|build| build.number == number);
+            Some((fingerprint.clone(), line.iter().rposition(has_it)?))
+        };
+        twins.filter_map(placed).collect()
     }
 
     pub(super) fn state_mut(&mut self, number: BuildNumber) -> &mut BuildState {
@@ -75,7 +93,12 @@ impl History {
     }
 
     /// Adds what a later visit listed, and saw fail.
-    pub(super) fn learn(&mut self, build: BuildNumber, later: Entries, failed: BTreeMap<String, Failure>) {
+    pub(super) fn learn(
+        &mut self,
+        build: BuildNumber,
+        later: Entries,
+        failed: BTreeMap<BenchmarkId, Failure>,
+    ) {
         let mut failures = std::mem::take(&mut self.state_mut(build).failures);
         let mut entries = self.known(build).entries().clone();
         for (entry, benchmarks) in later {
@@ -110,11 +133,11 @@ impl<'a> Known<'a> {
     }
 
     /// By benchmark.
-    pub(crate) fn failures(self) -> &'a BTreeMap<String, Failure> {
+    pub(crate) fn failures(self) -> &'a BTreeMap<BenchmarkId, Failure> {
         &self.state.failures
     }
 
-    /// It has been a reference, or departed from its own and so was to be the next.
+    /// It has been a reference, or departed from its own and so may be the next.
     pub(crate) fn is_anchor(self) -> bool {
         self.state.is_anchor
     }
@@ -123,6 +146,18 @@ impl<'a> Known<'a> {
     pub(crate) fn metrics(self, benchmark: &str) -> usize {
         let place = self.history.results.get_index_of(benchmark);
         place.and_then(|place| self.state.measured.get(&(place as u32))).map_or(0, |&count| count as usize)
+    }
+
+    /// The same for a benchmark, or the most among those of an entry.
+    pub(crate) fn metrics_in(self, id: &BenchmarkId) -> usize {
+        let own = self.metrics(id);
+        let held = self.entries().get(id).filter(|_| own == 0).into_iter().flatten();
+        held.map(|id| self.metrics(id)).max().unwrap_or(own)
+    }
+
+    /// One of its fingerprints.
+    pub(crate) fn fingerprint(self) -> &'a Fingerprint {
+        self.history.builds.get_index(self.number.0 as usize).expect("a number is a place among them").0
     }
 
     /// With `retry`, a failure is no answer.
@@ -142,7 +177,13 @@ impl<'a> Known<'a> {
         self.entries().iter().any(|(entry, benchmarks)| self.lacks_among(entry, benchmarks, selection, retry))
     }
 
-    fn lacks_among(self, entry: &str, benchmarks: &[String], selection: &Selection, retry: bool) -> bool {
+    fn lacks_among(
+        self,
+        entry: &str,
+        benchmarks: &[BenchmarkId],
+        selection: &Selection,
+        retry: bool,
+    ) -> bool {
         match benchmarks {
             [] => selection.may_have_entry(entry),
             _ => benchmarks.iter().any(|id| self.lacks(id, retry) && selection.has_benchmark(id)),

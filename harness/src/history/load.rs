@@ -13,12 +13,13 @@ use blake3::Hasher;
 
 use super::History;
 use crate::config::Aliases;
+use crate::progress::{self, Activity};
 use crate::record::{Record, Testbed};
 use crate::store::Store;
 
 pub(crate) type Histories = BTreeMap<Testbed, History>;
 
-/// The sum is written again once this many measurements had to be read, which takes a third of a second.
+/// The sum is written again once this many measurements had to be read.
 const WORTH_KEEPING: usize = 50_000;
 
 /// With today's names.
@@ -27,6 +28,7 @@ pub(crate) fn load(store: &Store, aliases: &Aliases) -> Result<Histories> {
 }
 
 pub(crate) fn load_keeping(store: &Store, aliases: &Aliases, worth_keeping: usize) -> Result<Histories> {
+    progress::doing(Activity::ReadingHistory);
     let (keys, path) = (store.keys()?, store.path.with_added_extension("summary"));
     let (done, mut histories) = recall(&path, aliases, &keys).unwrap_or_default();
     let (newer, mut read) = (keys[done..].iter().collect::<HashSet<_>>(), 0);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::BuildNumber;
-use crate::record::{Inquiry, Metric, Samples};
+use crate::record::{Confirmation, Metric, Samples};
 use crate::statistics::{Estimate, log_ratio, median};
 
 /// All that was measured of one benchmark.
@@ -15,7 +15,7 @@ pub(crate) struct Results {
     /// Each oldest first.
     pub metrics: BTreeMap<Metric, Vec<Measured>>,
     /// Oldest first, each with its old and its new build.
-    pub inquiries: Vec<([BuildNumber; 2], Inquiry)>,
+    pub confirmations: Vec<([BuildNumber; 2], Confirmation)>,
     /// That of the newest measurement.
     pub sample_size: u32,
     /// Some commit has it in another target than its id says.
@@ -43,7 +43,7 @@ pub(crate) struct Reference {
 #[derive(Serialize, Deserialize)]
 struct Rare {
     percentiles: Vec<f64>,
-    inquiry: Option<usize>,
+    confirmation: Option<usize>,
 }
 
 /// Of one side's values.
@@ -51,6 +51,8 @@ struct Rare {
 pub(crate) struct Summary {
     pub median: f64,
     pub is_constant: bool,
+    /// Half the range of the values, over their median.
+    pub spread: f32,
 }
 
 /// What a measurement was taken with.
@@ -72,7 +74,11 @@ impl Results {
 
 impl Summary {
     pub(crate) fn of(values: &[f64]) -> Option<Self> {
-        Some(Self { median: median(values)?, is_constant: values.iter().all(|&value| value == values[0]) })
+        let median = median(values)?;
+        let (low, high) =
+            values.iter().fold((median, median), |(low, high), &value| (low.min(value), high.max(value)));
+        let spread = if median == 0.0 { 0.0 } else { ((high - low) / median.abs() / 2.0).min(1e6) as f32 };
+        Some(Self { median, is_constant: low == high, spread })
     }
 }
 
@@ -81,13 +87,13 @@ impl Measured {
         samples: &Samples,
         (build, reference): (BuildNumber, Option<BuildNumber>),
         conditions: u32,
-        inquiry: Option<usize>,
+        confirmation: Option<usize>,
     ) -> Option<Self> {
         // Each is a value that was seen: interpolating between a few samples would draw a shape that isn't there.
         let sorted = &samples.distribution;
         let percentile =
             |rank: usize| sorted.get((rank * sorted.len()).div_ceil(100).saturating_sub(1)).copied();
-        let rare = || Box::new(Rare { percentiles: (0..=100).map_while(percentile).collect(), inquiry });
+        let rare = || Box::new(Rare { percentiles: (0..=100).map_while(percentile).collect(), confirmation });
         let pairs = samples.reference_values.len() as u32;
         let beside = reference.zip(Summary::of(&samples.reference_values));
         Some(Self {
@@ -96,7 +102,7 @@ impl Measured {
             own: Summary::of(&samples.values)?,
             reference: beside.map(|(build, side)| Reference { build, pairs, side }),
             ratio: log_ratio(&samples.values, &samples.reference_values),
-            rare: (!sorted.is_empty() || inquiry.is_some()).then(rare),
+            rare: (!sorted.is_empty() || confirmation.is_some()).then(rare),
         })
     }
 
@@ -105,9 +111,9 @@ impl Measured {
         self.rare.as_ref().map_or(&[], |rare| &rare.percentiles)
     }
 
-    /// Its place among the benchmark's inquiries, if it was taken to confirm a change.
-    pub(crate) fn inquiry(&self) -> Option<usize> {
-        self.rare.as_ref()?.inquiry
+    /// Its place among the benchmark's confirmations, if it was taken to confirm a change.
+    pub(crate) fn confirmation(&self) -> Option<usize> {
+        self.rare.as_ref()?.confirmation
     }
 
     pub(crate) fn has_conditions_of(&self, other: &Self) -> bool {

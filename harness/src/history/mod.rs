@@ -19,16 +19,17 @@ pub(crate) use self::load::load_keeping;
 pub(crate) use self::load::{Histories, load};
 pub(crate) use self::measured::{Conditions, Measured, Results, Summary, departs};
 use crate::config::Command;
-use crate::record::{Entries, Failure, Inquiry, Measurement, Metric, Target, Visit, target_of};
+use crate::ids::{BenchmarkId, CommitId, Fingerprint};
+use crate::record::{Confirmation, Entries, Failure, Measurement, Metric, Target, Visit, target_of};
 use crate::selection::Selection;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct History {
-    commits: HashMap<String, CommitState>,
+    commits: HashMap<CommitId, CommitState>,
     /// By fingerprint.
-    builds: IndexMap<String, BuildState, RandomState>,
+    builds: IndexMap<Fingerprint, BuildState, RandomState>,
     /// By benchmark.
-    results: IndexMap<String, Results, RandomState>,
+    results: IndexMap<BenchmarkId, Results, RandomState>,
     listings: IndexSet<Entries, RandomState>,
     conditions: IndexSet<Conditions, RandomState>,
 }
@@ -93,19 +94,19 @@ impl History {
     }
 
     fn add_measurement(&mut self, measurement: Measurement, conditions: u32) {
-        let Measurement { benchmark, build, reference, sample_size, samples, inquiry, .. } = measurement;
+        let Measurement { benchmark, build, reference, sample_size, samples, confirmation, .. } = measurement;
         let (build, reference) = (self.number(&build), reference.map(|reference| self.number(&reference)));
         self.state_mut(build).failures.remove(&benchmark);
         let entry = self.results.entry(benchmark);
         let (place, results) = (entry.index() as u32, entry.or_default());
         results.sample_size = sample_size;
-        let inquiry = inquiry.zip(reference).map(|(inquiry, reference)| {
-            results.inquiries.push(([reference, build], inquiry));
-            results.inquiries.len() - 1
+        let confirmation = confirmation.zip(reference).map(|(confirmation, reference)| {
+            results.confirmations.push(([reference, build], confirmation));
+            results.confirmations.len() - 1
         });
         let (mut metrics, mut has_departed) = (0, false);
         for samples in samples {
-            let Some(measured) = Measured::new(&samples, (build, reference), conditions, inquiry) else {
+            let Some(measured) = Measured::new(&samples, (build, reference), conditions, confirmation) else {
                 continue;
             };
             has_departed |= samples.metric.name == TIME && departs(measured.ratio);
@@ -113,8 +114,8 @@ impl History {
             metrics += 1;
         }
         self.state_mut(build).measured.insert(place, metrics);
-        // An inquiry's pair is two neighbours, and says nothing of which one serves as a reference.
-        if let Some(reference) = reference.filter(|_| inquiry.is_none()) {
+        // A confirmation's pair is two neighbours, and says nothing of which one serves as a reference.
+        if let Some(reference) = reference.filter(|_| confirmation.is_none()) {
             self.state_mut(build).is_anchor |= has_departed;
             self.state_mut(reference).is_anchor = true;
         }
@@ -141,9 +142,9 @@ impl History {
     }
 
     /// Those that have a result, in order.
-    pub(crate) fn benchmarks(&self) -> Vec<&str> {
+    pub(crate) fn benchmarks(&self) -> Vec<&BenchmarkId> {
         let measured = self.results.iter().filter(|(_, results)| !results.metrics.is_empty());
-        let mut ids: Vec<_> = measured.map(|(id, _)| id.as_str()).collect();
+        let mut ids: Vec<_> = measured.map(|(id, _)| id).collect();
         ids.sort_unstable();
         ids
     }
@@ -164,8 +165,8 @@ impl History {
         self.commits.get(commit)
     }
 
-    pub(crate) fn commits(&self) -> impl Iterator<Item = &str> {
-        self.commits.keys().map(String::as_str)
+    pub(crate) fn commits(&self) -> impl Iterator<Item = &CommitId> {
+        self.commits.keys()
     }
 
     /// The build that holds `id` at `commit`. It takes a benchmark's id or a target's name.
@@ -179,9 +180,9 @@ impl History {
     }
 
     /// What was found when a benchmark was last measured between these two commits to confirm a change.
-    pub(crate) fn inquiry(&self, benchmark: &str, commits: [&String; 2]) -> Option<&Inquiry> {
+    pub(crate) fn confirmation(&self, benchmark: &str, commits: [&String; 2]) -> Option<&Confirmation> {
         let wanted = commits.map(|commit| Some(self.build_at(commit, benchmark)?.number));
-        let mut newest_first = self.results(benchmark)?.inquiries.iter().rev();
+        let mut newest_first = self.results(benchmark)?.confirmations.iter().rev();
         Some(&newest_first.find(|(builds, _)| builds.map(|one| Some(self.known(one).number)) == wanted)?.1)
     }
 

@@ -32,7 +32,7 @@ impl Values {
         if self.0.is_empty() {
             return Ok(());
         }
-        let place = |record: &Record| (record.testbed.label.clone(), record.visit.commit.clone());
+        let place = |record: &Record| (record.testbed.label.clone(), record.visit.commit.to_string());
         let mut in_force = BTreeMap::<_, BTreeSet<Name>>::new();
         // Records come oldest first, and each replaces a value in either direction.
         let compare = |record: Record| {
@@ -40,8 +40,8 @@ impl Values {
             let equal = in_force.entry(place(&record)).or_default();
             for Measurement { benchmark, samples, .. } in record.visit.measurements {
                 for Samples { metric, values, .. } in samples {
-                    equal.remove(&(benchmark.clone(), metric.turned()));
-                    let name = (benchmark.clone(), metric);
+                    equal.remove(&(benchmark.to_string(), metric.turned()));
+                    let name = (benchmark.to_string(), metric);
                     match new.get_key_value(&name) {
                         Some((name, new)) if *new == values => equal.insert(name.clone()),
                         _ => equal.remove(&name),
@@ -67,11 +67,16 @@ impl Values {
                 let (benchmark, metric) = Rc::unwrap_or_clone(name);
                 let samples =
                     vec![Samples { metric, values, reference_values: Vec::new(), distribution: Vec::new() }];
-                Measurement { benchmark, build: commit.clone(), samples, ..Measurement::default() }
+                Measurement {
+                    benchmark: benchmark.into(),
+                    build: commit.clone().into(),
+                    samples,
+                    ..Measurement::default()
+                }
             };
             let measurements = all.into_iter().map(measurement).collect();
             let testbed = Testbed { os: IMPORTED.to_owned(), label, ..Testbed::default() };
-            Record::new(testbed, Visit { commit, measurements, ..Visit::default() })
+            Record::new(testbed, Visit { commit: commit.into(), measurements, ..Visit::default() })
         })
     }
 }

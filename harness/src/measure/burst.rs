@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::Listing;
@@ -14,27 +15,32 @@ use crate::cache;
 use crate::error::Fault;
 use crate::framework::self_reported::{self, Named};
 use crate::framework::{self, Entry, Framework, Output, Row, Sampling, Timed};
-use crate::process::{self, Finished, Placement, Watch, strays};
+use crate::ids::BenchmarkId;
+use crate::process::{self, Ending, Finished, Placement, Watch, orphans};
 use crate::record::Stage;
 
 /// One benchmark of one build.
 #[derive(Clone)]
 pub(super) struct Case {
     pub listing: Rc<Listing>,
-    pub id: String,
-    pub entry: Entry,
+    pub id: BenchmarkId,
+    /// The id of the entry that holds it.
+    pub entry_id: BenchmarkId,
     pub threads: Option<u32>,
     /// Its place among the rows of the same name, which can only be run together.
     pub index: usize,
-    /// Its first run changed a tracked file.
-    pub edits: bool,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Burst {
     pub timed: Timed,
     pub facts: BTreeMap<String, String>,
     pub cpu: Duration,
     pub threaded: bool,
+    /// For about how long it was seen with another thread or process, if it was watched.
+    pub threaded_ms: u32,
+    /// It changed a file of its checkout.
+    pub edits: bool,
 }
 
 /// One run of a build's executable.
@@ -48,16 +54,18 @@ pub(super) struct Invocation<'a> {
     pub placement: Placement,
     /// Whether tracked files are looked at afterwards, and put back.
     pub restores: bool,
+    /// Whether it is watched for threads and children.
+    pub is_watched: bool,
 }
 
 impl Invocation<'_> {
     pub(super) fn run(self, arguments: &[String]) -> Result<Output> {
-        let Build { executable, framework, surroundings, .. } = self.build;
-        self.build.prepare(self.limit)?;
-        let temporary = surroundings.cache.join(cache::TEMPORARY);
+        let Build { executable, framework, .. } = self.build;
+        self.build.before_run(self.limit)?;
+        let temporary = self.build.cache().join(cache::TEMPORARY);
         let file = tempfile::NamedTempFile::new_in(&temporary)?;
         let folder = framework.folder_variable().map(|_| tempfile::tempdir_in(&temporary)).transpose()?;
-        let mut environment = executable.environment.clone();
+        let mut environment = self.build.environment.clone();
         environment.remove(framework::is_setting);
         let words = [self.wrapper, &[executable.path.clone().into()]].concat();
         let mut command = environment.command(&words[0], &executable.folder);
@@ -65,16 +73,17 @@ impl Invocation<'_> {
             .args(&words[1..])
             .args(arguments)
             .env(self_reported::VARIABLE, file.path())
-            .env(strays::IN_BENCHMARK, &surroundings.cache)
+            .env(orphans::IN_BENCHMARK, self.build.cache())
             .envs(framework.folder_variable().zip(folder.as_ref().map(TempDir::path)))
             .envs(self.variables.iter().copied());
         // Once a framework writes its results, any threads are those of its own analysis.
         let is_measuring = || {
             folder.iter().all(|folder| folder.path().read_dir().is_ok_and(|mut files| files.next().is_none()))
         };
-        let watch = Watch { counts_company: &is_measuring, file: Some(file.as_file()) };
+        let counts_threads = self.is_watched.then_some(&is_measuring as &dyn Fn() -> bool);
+        let watch = Watch { counts_threads, file: Some(file.as_file()), ..Watch::default() };
         let process = process::run_watched(&mut command, self.limit, self.placement, watch)?;
-        let edited = self.build.restore(self.restores)?;
+        let edited = self.build.after_run(self.restores)?;
 
         Ok(Output { process, folder, edited, self_reported: process::read(file.as_file())? })
     }
@@ -85,18 +94,29 @@ impl Case {
         &*self.listing.build.framework
     }
 
-    /// With no sampling, it is a first look.
-    pub(super) fn start(&self, sampling: Option<Sampling>, invocation: Invocation) -> Result<Output> {
-        invocation.run(&self.framework().arguments(&self.entry, self.threads, sampling))
+    pub(super) fn entry(&self) -> &Entry {
+        &self.listing.entries[&self.entry_id]
     }
 
-    pub(super) fn run(&self, sampling: Option<Sampling>, placement: Placement) -> Result<Burst> {
-        self.read(
-            &self.start(
-                sampling,
-                Invocation { placement, restores: self.edits, ..self.listing.invocation() },
-            )?,
-        )
+    /// With no sampling, it is a first look.
+    pub(super) fn start(&self, sampling: Option<Sampling>, invocation: Invocation) -> Result<Output> {
+        invocation.run(&self.framework().arguments(self.entry(), self.threads, sampling))
+    }
+
+    pub(super) fn run(&self, sampling: Option<Sampling>, invocation: Invocation) -> Result<Burst> {
+        self.read(&self.start(sampling, invocation)?)
+    }
+
+    /// A burst, unless it outlasts `limit`. Only the usual time limit is the benchmark's fault.
+    pub(super) fn try_within(
+        &self,
+        sampling: Sampling,
+        limit: Duration,
+        usual: Invocation,
+    ) -> Result<Option<Burst>> {
+        let output = self.start(Some(sampling), Invocation { limit: limit.min(usual.limit), ..usual })?;
+        let is_over = limit < usual.limit && matches!(output.process.ending, Ending::TimedOut(_));
+        (!is_over).then(|| self.read(&output)).transpose()
     }
 
     pub(super) fn read(&self, output: &Output) -> Result<Burst> {
@@ -108,11 +128,11 @@ impl Case {
         if let Some(fault) = output.fault() {
             bail!(fault);
         }
-        let Finished { wall, cpu, company, ref stdout, ref stderr, .. } = output.process;
-        let threaded = self.framework().is_threaded(company) || cpu > wall.mul_f64(1.1);
+        let Finished { wall, cpu, threaded_ms, ref stdout, ref stderr, .. } = output.process;
+        let threaded = self.framework().is_threaded(threaded_ms) || cpu > wall.mul_f64(1.1);
         // Thread counts that `main` sets outrank the command line's, and then all of them run.
         let is_ours = |row: &Row| row.threads.is_none_or(|count| Some(count) == self.threads);
-        let row = self.framework().rows(&self.entry, output)?.into_iter().filter(is_ours).nth(self.index);
+        let row = self.framework().rows(self.entry(), output)?.into_iter().filter(is_ours).nth(self.index);
         let mut timed = match row.map(|row| row.timed) {
             Some(Some(timed)) if timed.is_finite() => {
                 Timed { wall, has_own_threads: threaded && self.threads.is_none(), ..timed }
@@ -133,7 +153,7 @@ impl Case {
         facts.extend(
             output.edited.iter().map(|path| ("edits its checkout".to_owned(), path.display().to_string())),
         );
-        Ok(Burst { timed, facts, cpu, threaded })
+        Ok(Burst { timed, facts, cpu, threaded, threaded_ms, edits: output.edited.is_some() })
     }
 
     /// A benchmark names itself as its source does: by its whole id, or by that less its first one or two parts.
@@ -142,8 +162,8 @@ impl Case {
         let package = build.target.split('/').next().unwrap_or_default();
         let ids = [name.to_owned(), format!("{}/{name}", build.target), format!("{package}/{name}")];
         let ids = ids.map(|id| aliases.current(&id));
-        let entry = aliases.current(&self.framework().id(&self.entry, &build.target));
-        if ids.contains(&self.id) || ids.contains(&entry) {
+        let entry = aliases.current(&self.framework().id(self.entry(), &build.target));
+        if ids.iter().any(|id| *id == *self.id) || ids.contains(&entry) {
             Named::This
         } else if ids.iter().any(|id| self.listing.entry_of(id).is_some()) {
             Named::Another

@@ -10,14 +10,15 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use benchtrail_reports::{Better, Function, INSTRUCTIONS, Instructions};
 
-use super::Benchmark;
 use super::burst::Invocation;
+use super::{Benchmark, Probe};
 use crate::cache;
 use crate::cli::Counting;
 use crate::config::Settings;
-use crate::error::{Fault, Usage, contain};
+use crate::error::{Attempt, Fault, Usage};
 use crate::framework::{Counted, Reading, Timed, callgrind};
 use crate::process::{self, Ending, Placement};
+use crate::progress::{self, Activity};
 use crate::record::Stage;
 
 /// The fact that says why a tracked benchmark has no count.
@@ -44,6 +45,29 @@ const MOST_IN_A_NANOSECOND: f64 = 30.0;
 
 /// Of one iteration, by function.
 type Counts = BTreeMap<String, f64>;
+
+/// The outcome of counting two builds' instructions.
+pub(crate) enum Count {
+    Found(Instructions),
+    Missing(Uncounted),
+    NotWanted,
+}
+
+/// Why a change has no counts. A walk stores these words.
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum Uncounted {
+    #[error("install valgrind to see the functions that moved")]
+    NoValgrind,
+    #[error("{UNCOUNTED_FACT}: its framework runs it only once, and that is too short to count")]
+    TooShort,
+    #[error(
+        "an iteration has under {0} instructions on both sides, too few to explain its \
+         time, which points to code layout, cache or I/O"
+    )]
+    TooFew(f64),
+    #[error("{UNCOUNTED_FACT}: {}", .0.cause())]
+    Declined(Fault),
+}
 
 #[derive(Clone)]
 pub(crate) struct Counter {
@@ -74,54 +98,38 @@ impl Counter {
         self.counting == Counting::Always || self.tracked.iter().any(|pattern| pattern.is_match(benchmark))
     }
 
-    /// Gives a tracked benchmark its count as a metric, or the reason as a fact.
-    pub(super) fn track(&self, benchmark: &mut Benchmark) -> Result<()> {
-        if self.tracks(benchmark.id()) {
-            match contain(self.count(benchmark, iterations(benchmark), JITTER, 0.0))? {
-                Ok(counts) => benchmark.tuning.constants.push(Reading::new(
-                    INSTRUCTIONS,
-                    "count",
-                    Better::Lower,
-                    total(&counts),
-                )),
-                Err(fault) => benchmark.facts.push((UNCOUNTED_FACT.to_owned(), fault.cause().to_owned())),
-            }
-        }
-        Ok(())
+    /// A tracked benchmark's count as a metric, or why it has none.
+    pub(super) fn track(&self, benchmark: &Benchmark) -> Result<Option<Attempt<Reading>>> {
+        let count = || {
+            let counts = self.count(benchmark, iterations(benchmark), JITTER, 0.0)?;
+            Ok(Reading::new(INSTRUCTIONS, "count", Better::Lower, total(&counts)))
+        };
+        self.tracks(benchmark.id()).then(|| Attempt::of(count())).transpose()
     }
 
-    /// Where the work went, or a note on why that isn't known.
-    pub(crate) fn compare(
-        &self,
-        old: &Benchmark,
-        new: &Benchmark,
-    ) -> Result<Result<Instructions, Option<String>>> {
+    /// Where the work went.
+    pub(crate) fn compare(&self, old: &Benchmark, new: &Benchmark) -> Result<Count> {
         if self.counting == Counting::Never {
-            return Ok(Err(None));
+            return Ok(Count::NotWanted);
         }
         if !is_installed() {
-            return Ok(Err(Some("install valgrind to see the functions that moved".to_owned())));
+            return Ok(Count::Missing(Uncounted::NoValgrind));
         }
         let size = iterations(old).min(iterations(new));
-        let both = || {
-            Ok([self.count(old, size, USABLE_JITTER, NOISE)?, self.count(new, size, USABLE_JITTER, NOISE)?])
+        let count = |side| self.count(side, size, USABLE_JITTER, NOISE);
+        let [before, after] = match Attempt::of(count(old).and_then(|old| Ok([old, count(new)?])))? {
+            Attempt::Worked(both) => both,
+            Attempt::Failed(fault) => return Ok(Count::Missing(Uncounted::Declined(fault))),
         };
-        let noise = NOISE / f64::from(counted(new, size).map_or(1, |counted| counted.iterations));
+        let runs = counted(new, size);
+        let noise = NOISE / f64::from(runs.as_ref().map_or(1, |runs| runs.iterations));
         let fewest = (10.0 * noise).ceil();
-        Ok(match contain(both())? {
-            Ok(both)
-                if both.iter().all(|side| total(side) < fewest)
-                    && counted(new, size).is_some_and(|runs| runs.is_cold) =>
-            {
-                Err(Some(format!(
-                    "{UNCOUNTED_FACT}: its framework runs it only once, and that is too short to count"
-                )))
-            }
-            Ok([old, new]) if total(&old).max(total(&new)) < fewest => Err(Some(format!(
-                "an iteration has under {fewest} instructions on both sides, too few to explain its time, which points to code layout, cache or I/O"
-            ))),
-            Ok([old, new]) => Ok(difference(&old, &new, noise)),
-            Err(fault) => Err(Some(format!("{UNCOUNTED_FACT}: {}", fault.cause()))),
+        Ok(if total(&before).max(total(&after)) >= fewest {
+            Count::Found(difference(&before, &after, noise))
+        } else if runs.is_some_and(|runs| runs.is_cold) {
+            Count::Missing(Uncounted::TooShort)
+        } else {
+            Count::Missing(Uncounted::TooFew(fewest))
         })
     }
 
@@ -130,7 +138,8 @@ impl Counter {
         let Some(runs) = counted(benchmark, size) else {
             bail!(decline("its framework can't fix the number of iterations"))
         };
-        let Benchmark { tuning, .. } = benchmark;
+        progress::doing(Activity::Counting(benchmark.id().clone()));
+        let Probe { tuning, threaded, .. } = benchmark.probe();
         let wall = if runs.is_cold { Duration::from_nanos(tuning.time as u64) } else { tuning.wall };
         if wall * SLOWDOWN > self.patience {
             bail!(decline("under valgrind, a run would take longer than `max-time`"));
@@ -147,7 +156,7 @@ impl Counter {
         if allowed < NOISE / 100.0 || (total(&run(&runs.many)?.0) - total(&many)).abs() > allowed {
             bail!(decline("the count differs from run to run"));
         }
-        if runs.is_cold && !benchmark.threaded && more > MOST_IN_A_NANOSECOND * tuning.time {
+        if runs.is_cold && !threaded && more > MOST_IN_A_NANOSECOND * tuning.time {
             bail!(decline("its framework runs it only once, and the set-up outweighs that"));
         }
         let each = |(name, count): (String, f64)| {
@@ -158,20 +167,16 @@ impl Counter {
     }
 
     /// The counts of a whole process, and its iterations. A cold run prints no result, and so none of those.
-    fn run(
-        &self,
-        Benchmark { case, .. }: &Benchmark,
-        arguments: &[String],
-        is_cold: bool,
-    ) -> Result<(Counts, f64)> {
-        let folder = tempfile::tempdir_in(case.listing.build.surroundings.cache.join(cache::TEMPORARY))?;
+    fn run(&self, benchmark: &Benchmark, arguments: &[String], is_cold: bool) -> Result<(Counts, f64)> {
+        let case = benchmark.case();
+        let folder = tempfile::tempdir_in(benchmark.build().cache().join(cache::TEMPORARY))?;
         let (wrapper, limit) = (&callgrind::command(folder.path()), self.patience.saturating_mul(2));
         let output = Invocation { wrapper, limit, ..case.listing.invocation() }.run(arguments)?;
         if output.process.ending != Ending::Success {
             bail!(decline(&format!("under valgrind, it {}", output.process.ending)));
         }
         let timed = if is_cold { Timed::default() } else { case.read(&output)?.timed };
-        if case.index > 0 || !is_cold && case.framework().rows(&case.entry, &output)?.len() > 1 {
+        if case.index > 0 || !is_cold && case.framework().rows(case.entry(), &output)?.len() > 1 {
             bail!(decline("it can't be run apart from others"));
         }
         let mut counts = Counts::new();
@@ -185,8 +190,9 @@ impl Counter {
     }
 }
 
-fn counted(Benchmark { case, .. }: &Benchmark, size: u32) -> Option<Counted> {
-    case.framework().counted(&case.entry, case.threads, size)
+fn counted(benchmark: &Benchmark, size: u32) -> Option<Counted> {
+    let case = benchmark.case();
+    case.framework().counted(case.entry(), case.threads, size)
 }
 
 fn decline(cause: &str) -> Fault {
@@ -205,9 +211,9 @@ fn is_installed() -> bool {
 /// Enough to drown the noise, in coarse
 /// steps so that noise in the timing seldom changes it. Costly inputs keep the sample size low.
 fn iterations(benchmark: &Benchmark) -> u32 {
-    let fitting =
-        [32_768, 1024, 32].into_iter().find(|&size| f64::from(size) * benchmark.tuning.time <= 20e6);
-    fitting.unwrap_or(1).min(benchmark.tuning.sample_size.next_power_of_two().saturating_mul(64))
+    let tuning = benchmark.probe().tuning;
+    let fitting = [32_768, 1024, 32].into_iter().find(|&size| f64::from(size) * tuning.time <= 20e6);
+    fitting.unwrap_or(1).min(tuning.sample_size.next_power_of_two().saturating_mul(64))
 }
 
 fn total(counts: &Counts) -> f64 {

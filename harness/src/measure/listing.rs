@@ -9,31 +9,24 @@ use anyhow::Result;
 use super::burst::Invocation;
 use crate::build::Build;
 use crate::config::Aliases;
+use crate::error::Attempt;
 use crate::framework::Entry;
+use crate::ids::BenchmarkId;
 use crate::process::Placement;
-use crate::record::Visit;
+use crate::progress::{self, Activity};
 
 pub(crate) struct Listing {
     pub build: Rc<Build>,
     /// By today's id.
-    pub entries: BTreeMap<String, Entry>,
+    pub entries: BTreeMap<BenchmarkId, Entry>,
     pub(super) aliases: Aliases,
     /// The time limit of each of the build's processes.
     timeout: Duration,
 }
 
-/// What one revision calls its benchmarks.
-#[derive(Default)]
-pub(crate) struct Names(pub(super) Vec<Rc<Listing>>);
-
-impl Names {
-    pub(crate) fn as_observed(&self, visit: Visit) -> Visit {
-        visit.renamed(|id| self.0.iter().find_map(|listing| listing.own_id(id)).unwrap_or(id.to_owned()))
-    }
-}
-
 impl Listing {
-    pub(super) fn new(build: &Rc<Build>, aliases: &Aliases, timeout: Duration) -> Result<Self> {
+    pub(crate) fn new(build: &Rc<Build>, aliases: &Aliases, timeout: Duration) -> Result<Self> {
+        progress::doing(Activity::Listing(aliases.current(&build.target)));
         let mut listing =
             Self { build: build.clone(), entries: BTreeMap::new(), aliases: aliases.clone(), timeout };
         let entries = build
@@ -42,7 +35,7 @@ impl Listing {
         let by_id: BTreeMap<_, _> =
             entries.into_iter().map(|entry| (build.framework.id(&entry, &build.target), entry)).collect();
         aliases.check(by_id.keys())?;
-        listing.entries = by_id.into_iter().map(|(id, entry)| (aliases.current(&id), entry)).collect();
+        listing.entries = by_id.into_iter().map(|(id, entry)| (aliases.current(&id).into(), entry)).collect();
         Ok(listing)
     }
 
@@ -54,17 +47,31 @@ impl Listing {
             limit: self.timeout,
             placement: Placement::Anywhere,
             restores: true,
+            is_watched: false,
         }
     }
 
+    /// Runs an entry once, untimed, to see what it reads. It returns whether that run worked.
+    pub(crate) fn watch_reads(&self, entry: &BenchmarkId) -> Result<bool> {
+        progress::doing(Activity::WatchingReads(entry.clone()));
+        let arguments = self.build.framework.arguments(&self.entries[entry], None, None);
+        let output = Attempt::of(self.invocation().run(&arguments))?;
+        self.build.end_orphans()?;
+        let worked = output.worked().is_some_and(|output| output.fault().is_none());
+        if worked {
+            self.build.note_reads(entry)?;
+        }
+        Ok(worked)
+    }
+
     /// A benchmark's id as this build has it, whatever the aliases.
-    pub(super) fn own_id(&self, benchmark: &str) -> Option<String> {
+    pub(crate) fn own_id(&self, benchmark: &str) -> Option<String> {
         let entry = self.entry_of(benchmark)?;
         Some(self.build.framework.id(&self.entries[entry], &self.build.target) + &benchmark[entry.len()..])
     }
 
     /// The id of the entry that holds a benchmark: its own, less a thread count and a number.
-    pub(crate) fn entry_of<'a>(&self, benchmark: &'a str) -> Option<&'a str> {
+    pub(crate) fn entry_of<'a>(&self, benchmark: &'a str) -> Option<&BenchmarkId> {
         let without = |id: &'a str, mark| {
             id.rsplit_once(mark)
                 .filter(|(_, number)| number.parse::<u32>().is_ok())
@@ -73,6 +80,6 @@ impl Listing {
         let unthreaded = without(benchmark, "::t=");
         [benchmark, unthreaded, without(unthreaded, "#")]
             .into_iter()
-            .find(|id| self.entries.contains_key(*id))
+            .find_map(|id| Some(self.entries.get_key_value(id)?.0))
     }
 }

@@ -4,14 +4,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use serde::{Deserialize, Serialize};
+
+use super::Benchmark;
+use super::burst::Burst;
 use super::runner::Runner;
-use super::{Benchmark, stopping};
-use crate::error::{Fault, contain};
+use crate::error::{Attempt, Fault};
+use crate::ids::BenchmarkId;
 use crate::process::Placement;
 use crate::record::{Measurement, Metric, Samples};
-
-/// A build with no reference only sets the scale, which pairing later refines.
-const LONE_BURSTS: usize = 3;
 
 /// The most single observations that are kept of one metric.
 const DISTRIBUTION_LIMIT: usize = 1000;
@@ -22,29 +23,9 @@ pub(crate) enum Side {
     Reference,
 }
 
-/// Measures for a walk. `stored_size` is the sample size that the series has used so far.
-pub(crate) fn measure(
-    candidate: &Benchmark,
-    reference: Option<&Benchmark>,
-    stored_size: Option<u32>,
-    max_time: Duration,
-) -> Result<Result<Measurement, (Side, Fault)>> {
-    let mut pairing = Pairing::new(candidate, reference, stored_size);
-    loop {
-        if let Err(failure) = pairing.take_pair()? {
-            return Ok(Err(failure));
-        }
-        let is_enough = match &pairing.reference {
-            Some(reference) => {
-                stopping::is_enough(&pairing.candidate.times(), &reference.times(), pairing.spent, max_time)
-            }
-            None => pairing.pairs() >= LONE_BURSTS || pairing.spent >= max_time,
-        };
-        if is_enough {
-            candidate.build().surroundings.end_strays()?;
-            return Ok(Ok(pairing.measurement()));
-        }
-    }
+pub(crate) struct SideFault {
+    pub side: Side,
+    pub fault: Fault,
 }
 
 /// The bursts so far of a benchmark and, if it has one, of its reference.
@@ -52,42 +33,111 @@ pub(crate) struct Pairing {
     pub candidate: Runner,
     pub reference: Option<Runner>,
     pub spent: Duration,
+    stored_size: Option<u32>,
+}
+
+/// Those bursts, for another run to go on from.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SavedPairs {
+    candidate: Vec<Burst>,
+    reference: Vec<Burst>,
+    spent: Duration,
 }
 
 impl Pairing {
+    /// `stored_size` is the sample size that the series has used so far.
     pub(crate) fn new(
         candidate: &Benchmark,
         reference: Option<&Benchmark>,
         stored_size: Option<u32>,
     ) -> Self {
         // Pinned, a benchmark with threads would be another benchmark.
-        let threaded = candidate.threaded || reference.is_some_and(|reference| reference.threaded);
+        let threaded = reference.into_iter().chain([candidate]).any(|side| side.probe().threaded);
         let placement = if threaded { Placement::Anywhere } else { Placement::Pinned };
         let runner = |own, other| Runner::new(own, other, stored_size, placement);
         Self {
             candidate: runner(candidate, reference.unwrap_or(candidate)),
             reference: reference.map(|reference| runner(reference, candidate)),
             spent: Duration::ZERO,
+            stored_size,
         }
+    }
+
+    pub(crate) fn id(&self) -> &BenchmarkId {
+        self.candidate.benchmark.id()
+    }
+
+    /// It is, unless a side has threads or children.
+    pub(crate) fn is_pinned(&self) -> bool {
+        self.candidate.placement == Placement::Pinned
     }
 
     pub(crate) fn pairs(&self) -> usize {
         self.candidate.bursts.len()
     }
 
+    /// The candidate, and the reference if there is one.
+    pub(crate) fn benchmarks(&self) -> impl DoubleEndedIterator<Item = &Benchmark> {
+        [&self.candidate].into_iter().chain(&self.reference).map(|runner| &runner.benchmark)
+    }
+
+    pub(crate) fn save(&self) -> SavedPairs {
+        let reference = self.reference.as_ref().map_or(Vec::new(), |runner| runner.bursts.clone());
+        SavedPairs { candidate: self.candidate.bursts.clone(), reference, spent: self.spent }
+    }
+
+    pub(crate) fn resume(&mut self, saved: SavedPairs) {
+        (self.candidate.bursts, self.spent) = (saved.candidate, saved.spent);
+        if let Some(reference) = &mut self.reference {
+            reference.bursts = saved.reference;
+        }
+    }
+
+    /// Adds a whole pair, or nothing. It returns the fault of a side that failed.
+    pub(crate) fn take_pair(&mut self) -> Result<Option<SideFault>> {
+        let pairs = self.pairs();
+        let outcome = self.try_pair();
+        if !matches!(outcome, Ok(None)) {
+            self.turns().for_each(|(_, runner)| runner.bursts.truncate(pairs));
+        }
+        outcome
+    }
+
     /// AB, BA, AB, BA: a steady drift, or any gain from going second, cancels out.
-    pub(crate) fn take_pair(&mut self) -> Result<Result<(), (Side, Fault)>> {
-        let (start, first) = (Instant::now(), self.pairs() % 2);
+    fn turns(&mut self) -> impl Iterator<Item = (Side, &mut Runner)> {
+        let first = self.pairs() % 2;
         let mut turns =
             [(Side::Candidate, Some(&mut self.candidate)), (Side::Reference, self.reference.as_mut())];
         turns.rotate_left(first);
-        for (side, runner) in turns {
-            if let Some(Err(fault)) = runner.map(|runner| contain(runner.run())).transpose()? {
-                return Ok(Err((side, fault)));
+        turns.into_iter().filter_map(|(side, runner)| Some((side, runner?)))
+    }
+
+    fn try_pair(&mut self) -> Result<Option<SideFault>> {
+        // Filling a slot must not come between the two bursts.
+        self.benchmarks().rev().try_for_each(|side| side.build().enter())?;
+        let (start, mut has_new_probe) = (Instant::now(), false);
+        for (side, runner) in self.turns() {
+            match Attempt::of(runner.run())? {
+                Attempt::Worked(true) => {}
+                Attempt::Worked(false) => {
+                    has_new_probe = true;
+                    break;
+                }
+                Attempt::Failed(fault) => return Ok(Some(SideFault { side, fault })),
             }
         }
+        if has_new_probe {
+            let reference = self.reference.as_ref().map(|runner| &runner.benchmark);
+            *self = Self::new(&self.candidate.benchmark, reference, self.stored_size);
+            return self.try_pair();
+        }
         self.spent += start.elapsed();
-        Ok(Ok(()))
+        for (side, runner) in self.turns() {
+            if let Attempt::Failed(fault) = Attempt::of(runner.complete_burst())? {
+                return Ok(Some(SideFault { side, fault }));
+            }
+        }
+        Ok(None)
     }
 
     pub(crate) fn samples(&self) -> Vec<Samples> {
@@ -107,22 +157,23 @@ impl Pairing {
         Samples { metric: metric.clone(), values, reference_values, distribution }
     }
 
-    fn measurement(&self) -> Measurement {
+    /// There must be a pair.
+    pub(crate) fn measurement(&self) -> Measurement {
         let own = &self.candidate;
         Measurement {
-            benchmark: own.benchmark.id().to_owned(),
+            benchmark: self.id().clone(),
             build: own.benchmark.build().fingerprint.clone(),
             reference: self
                 .reference
                 .as_ref()
                 .map(|reference| reference.benchmark.build().fingerprint.clone()),
             sample_size: own.bursts[0].timed.sample_size,
-            pinned: own.placement == Placement::Pinned,
+            pinned: self.is_pinned(),
             wall_seconds: own.bursts.iter().map(|burst| burst.timed.wall.as_secs_f64()).sum(),
             cpu_seconds: own.bursts.iter().map(|burst| burst.cpu.as_secs_f64()).sum(),
             facts: own.facts(),
             samples: self.samples(),
-            inquiry: None,
+            confirmation: None,
         }
     }
 }

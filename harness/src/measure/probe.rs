@@ -2,86 +2,91 @@
 
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::time::Duration;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use super::Listing;
 use super::burst::{Burst, Case, Invocation};
-use crate::build::Build;
-use crate::error::{Fault, contain};
+use crate::error::Attempt;
 use crate::framework::Tuning;
-use crate::process::{Ending, Placement};
+use crate::ids::BenchmarkId;
+use crate::progress::{self, Activity};
 
-/// A benchmark that is known to run in its build.
-#[derive(Clone)]
-pub(crate) struct Benchmark {
-    pub(super) case: Case,
+/// A build whose time is further than this factor from the probe's gets a probe of its own.
+const LARGEST_FIT: f64 = 4.0;
+
+/// How one benchmark must be run. It serves other builds too, for as long as it fits them.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Probe {
+    pub(super) threads: Option<u32>,
+    /// Its place among the rows of the same name.
+    pub(super) index: usize,
     pub(super) tuning: Tuning,
     pub(super) threaded: bool,
-    pub(super) facts: Vec<(String, String)>,
+    threaded_ms: u32,
+    /// It changed a file of its checkout.
+    pub(super) edits: bool,
 }
 
-impl Benchmark {
-    pub(crate) fn id(&self) -> &str {
-        &self.case.id
-    }
+/// Each benchmark that an entry proved to hold. An entry that fails outright has only its own id.
+pub(crate) type Probed<T> = Vec<(BenchmarkId, Attempt<T>)>;
 
-    pub(crate) fn build(&self) -> &Build {
-        &self.case.listing.build
+impl Probe {
+    /// Whether a watched burst of another build is like the one that was probed.
+    pub(super) fn fits(&self, burst: &Burst) -> bool {
+        // Under a nanosecond, a time is mostly the framework's own rounding.
+        let ratio = burst.timed.time().max(1.0) / self.tuning.time.max(1.0);
+        let has_new_threads = !self.threaded && (burst.threaded || burst.threaded_ms > 2 * self.threaded_ms);
+        (1.0 / LARGEST_FIT..=LARGEST_FIT).contains(&ratio) && !has_new_threads && (self.edits || !burst.edits)
     }
 }
 
-/// Runs a listed entry, and returns each benchmark in it by id.
-pub(super) fn probe(
-    listing: &Rc<Listing>,
-    entry_id: &str,
-) -> Result<Vec<(String, Result<Benchmark, Fault>)>> {
-    let entry = &listing.entries[entry_id];
-    let (framework, watched) =
-        (&listing.build.framework, Invocation { placement: Placement::Watched, ..listing.invocation() });
-    let output = match contain(watched.run(&framework.arguments(entry, None, None)))? {
-        Ok(output) => output,
-        Err(fault) => return Ok(vec![(entry_id.to_owned(), Err(fault))]),
+pub(crate) fn probe(listing: &Rc<Listing>, entry_id: &BenchmarkId) -> Result<Probed<Probe>> {
+    progress::doing(Activity::Probing(entry_id.clone()));
+    let probed = run(listing, entry_id)?;
+    listing.build.end_orphans()?;
+    Ok(probed)
+}
+
+fn run(listing: &Rc<Listing>, entry_id: &BenchmarkId) -> Result<Probed<Probe>> {
+    let (entry, framework) = (&listing.entries[entry_id], &listing.build.framework);
+    let watched = Invocation { is_watched: true, ..listing.invocation() };
+    let output = match Attempt::of(watched.run(&framework.arguments(entry, None, None)))? {
+        Attempt::Worked(output) => output,
+        Attempt::Failed(fault) => return Ok(vec![(entry_id.clone(), Attempt::Failed(fault))]),
     };
-    let mut threads: Vec<_> =
-        framework.rows(entry, &output).unwrap_or_default().iter().map(|row| row.threads).collect();
-    if threads.is_empty() {
-        threads.push(None);
+    let rows = framework.rows(entry, &output).unwrap_or_default();
+    let mut counts: Vec<_> = rows.iter().map(|row| row.threads).collect();
+    if counts.is_empty() {
+        counts.push(None);
     }
 
     let mut seen = HashMap::new();
-    let one = |&count: &Option<u32>| {
-        let index = *seen.entry(count).and_modify(|index| *index += 1).or_insert(0);
+    let one = |&threads: &Option<u32>| {
+        let index = *seen.entry(threads).and_modify(|index| *index += 1).or_insert(0);
         let number = if index == 0 { String::new() } else { format!("#{}", index + 1) };
-        let id = format!("{entry_id}{number}{}", count.map_or(String::new(), |count| format!("::t={count}")));
-        let case = Case {
-            listing: listing.clone(),
-            id: id.clone(),
-            entry: entry.clone(),
-            threads: count,
-            index,
-            edits: output.edited.is_some(),
-        };
+        let count = threads.map_or(String::new(), |count| format!("::t={count}"));
+        let id = BenchmarkId::from(format!("{entry_id}{number}{count}"));
+        let case =
+            Case { listing: listing.clone(), id: id.clone(), entry_id: entry_id.clone(), threads, index };
         // Each thread count gets a process of its own, to be judged alone.
-        let first = if count.is_some() && threads.len() > 1 {
-            case.run(None, Placement::Watched)
-        } else {
-            case.read(&output)
-        };
-        Ok((id, contain(first.and_then(|first| tune(case, &first)))?))
+        let first =
+            if threads.is_some() && counts.len() > 1 { case.run(None, watched) } else { case.read(&output) };
+        Ok((id, Attempt::of(first.and_then(|first| tune(&case, &first)))?))
     };
-    threads.iter().map(one).collect()
+    counts.iter().map(one).collect()
 }
 
-fn tune(case: Case, first: &Burst) -> Result<Benchmark> {
-    let usual = case.listing.invocation();
-    let trial = |sampling, limit: Duration| {
-        let output = case.start(Some(sampling), Invocation { limit: limit.min(usual.limit), ..usual })?;
-        let is_over = limit < usual.limit && matches!(output.process.ending, Ending::TimedOut(_));
-        (!is_over).then(|| Ok(case.read(&output)?.timed)).transpose()
-    };
-    let tuning = case.framework().tune(&first.timed, &trial)?;
-    let threaded = first.threaded || case.threads.is_some_and(|count| count > 1);
-    Ok(Benchmark { case, tuning, threaded, facts: Vec::new() })
+fn tune(case: &Case, first: &Burst) -> Result<Probe> {
+    let usual = Invocation { restores: first.edits, ..case.listing.invocation() };
+    let trial = |sampling, limit| Ok(case.try_within(sampling, limit, usual)?.map(|burst| burst.timed));
+    Ok(Probe {
+        threads: case.threads,
+        index: case.index,
+        tuning: case.framework().tune(&first.timed, &trial)?,
+        threaded: first.threaded || case.threads.is_some_and(|count| count > 1),
+        threaded_ms: first.threaded_ms,
+        edits: first.edits,
+    })
 }

@@ -1,14 +1,21 @@
 //! One side of a pairing: how it is sampled, and its bursts so far.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use anyhow::Result;
 
 use super::Benchmark;
-use super::burst::Burst;
+use super::burst::{Burst, Invocation};
+use crate::error::Attempt;
 use crate::framework::{Reading, Sampling};
 use crate::process::Placement;
 use crate::record::Metric;
+
+/// With another build's sample size, a burst could take minutes. So it gets only this many
+/// times as long as the probe took, and the slack.
+const FIRST_BURST_FACTOR: u32 = 10;
+const FIRST_BURST_SLACK: Duration = Duration::from_secs(2);
 
 pub(crate) struct Runner {
     pub benchmark: Benchmark,
@@ -26,25 +33,49 @@ impl Runner {
     ) -> Self {
         Self {
             benchmark: own.clone(),
-            sampling: own.case.framework().sampling(&own.tuning, &other.tuning, stored_size),
+            sampling: own.case().framework().sampling(
+                &own.probe().tuning,
+                &other.probe().tuning,
+                stored_size,
+            ),
             placement,
             bursts: Vec::new(),
         }
     }
 
-    pub(super) fn run(&mut self) -> Result<()> {
-        let Benchmark { case, tuning, facts, .. } = &self.benchmark;
-        let mut burst = case.run(Some(self.sampling), self.placement)?;
+    /// It returns false, with no burst, where the benchmark had to be probed again.
+    pub(super) fn run(&mut self) -> Result<bool> {
+        let (benchmark, probe, is_first) = (&self.benchmark, self.benchmark.probe(), self.bursts.is_empty());
+        let case = benchmark.case();
+        // Both sides are watched, so that they are disturbed alike.
+        let invocation = Invocation {
+            placement: self.placement,
+            restores: is_first || probe.edits,
+            is_watched: is_first,
+            ..case.listing.invocation()
+        };
+        let mut burst = if benchmark.is_fitted() {
+            case.run(Some(self.sampling), invocation)?
+        } else {
+            let limit = probe.tuning.wall.saturating_mul(FIRST_BURST_FACTOR) + FIRST_BURST_SLACK;
+            match Attempt::of(case.try_within(self.sampling, limit, invocation))? {
+                Attempt::Worked(Some(burst)) if benchmark.fit(&burst) => burst,
+                _ => return benchmark.probe_again().map(|()| false),
+            }
+        };
         if let Some(sampling) = self.sampling.again(&burst.timed, case.threads) {
-            burst = case.run(Some(sampling), self.placement)?;
+            burst = case.run(Some(sampling), invocation)?;
         }
-        burst.timed.replace(tuning.constants.clone());
-        burst.facts.extend(facts.iter().cloned());
         self.bursts.push(burst);
-        Ok(())
+        Ok(true)
     }
 
-    pub(super) fn times(&self) -> Vec<f64> {
+    /// It may take further runs, so it comes after both bursts of a pair.
+    pub(super) fn complete_burst(&mut self) -> Result<()> {
+        self.bursts.last_mut().map_or(Ok(()), |burst| self.benchmark.complete(burst))
+    }
+
+    pub(crate) fn times(&self) -> Vec<f64> {
         self.bursts.iter().map(|burst| burst.timed.time()).collect()
     }
 

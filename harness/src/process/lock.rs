@@ -7,6 +7,8 @@ use std::time::Duration;
 use anyhow::Result;
 use fs_err::{self as fs, File};
 
+use crate::progress::{self, Activity};
+
 /// It is held until the file is dropped, or the process ends in any way.
 pub(crate) fn lock(path: &Path, on_wait: impl FnOnce()) -> Result<File> {
     let lock = fs::OpenOptions::new().create(true).append(true).read(true).open(path)?;
@@ -17,7 +19,8 @@ pub(crate) fn lock(path: &Path, on_wait: impl FnOnce()) -> Result<File> {
             Err(TryLockError::Error(error)) => return Err(error.into()),
             Err(TryLockError::WouldBlock) => on_wait.take().into_iter().for_each(|say| say()),
         }
-        super::check_interrupt()?;
+        progress::doing(Activity::Waiting);
+        super::check_stop()?;
         std::thread::sleep(Duration::from_millis(200));
     }
 }

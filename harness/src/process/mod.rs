@@ -4,14 +4,17 @@ mod environment;
 pub(crate) mod launcher;
 mod lock;
 mod machine;
-pub(crate) mod strays;
+pub(crate) mod orphans;
 mod system;
 
+use std::borrow::Cow;
+use std::ffi::OsStr;
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc;
+use std::sync::{Mutex, PoisonError, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -23,7 +26,7 @@ pub(crate) use self::lock::lock;
 pub(crate) use self::machine::{check_machine, check_room, may_pass, name_full_disk};
 use self::system::Group;
 pub(crate) use self::system::{LIBRARY_PATH, SHELL, cpu_model, link};
-use crate::error::Interrupted;
+use crate::error::Stop;
 
 /// A child that prints more than this is ended.
 const MAX_OUTPUT: u64 = 64 << 20;
@@ -32,9 +35,13 @@ const MAX_OUTPUT: u64 = 64 << 20;
 const GRACE: Duration = Duration::from_secs(1);
 
 /// Past this, a process is watched no longer.
-const ENOUGH_COMPANY: u32 = 50;
+const ENOUGH_THREADED_MS: u32 = 50;
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+static HAS_STOPPED: AtomicBool = AtomicBool::new(false);
+
+static DEADLINE: Mutex<Option<Instant>> = Mutex::new(None);
 
 /// From here on, Ctrl-C, SIGTERM and SIGHUP end the children and unwind the run.
 pub(crate) fn handle_interrupts() -> Result<()> {
@@ -46,16 +53,36 @@ pub(crate) fn handle_interrupts() -> Result<()> {
 
 pub(crate) fn check_interrupt() -> Result<()> {
     if INTERRUPTED.load(Ordering::Relaxed) {
-        bail!(Interrupted);
+        bail!(Stop::Interrupted);
     }
     Ok(())
+}
+
+/// From that moment, a child is ended and none is started.
+pub(crate) fn set_deadline(deadline: Option<Instant>) {
+    *DEADLINE.lock().unwrap_or_else(PoisonError::into_inner) = deadline;
+    HAS_STOPPED.store(false, Ordering::Relaxed);
+}
+
+/// Fails after Ctrl-C, and past the deadline.
+pub(crate) fn check_stop() -> Result<()> {
+    check_interrupt()?;
+    let deadline = *DEADLINE.lock().unwrap_or_else(PoisonError::into_inner);
+    if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+        HAS_STOPPED.store(true, Ordering::Relaxed);
+        bail!(Stop::OutOfBudget);
+    }
+    Ok(())
+}
+
+/// Whether Ctrl-C came, or the deadline cut some work short.
+pub(crate) fn has_stopped() -> bool {
+    check_interrupt().is_err() || HAS_STOPPED.load(Ordering::Relaxed)
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Placement {
     Anywhere,
-    /// Anywhere, and watched for threads and children of its own.
-    Watched,
     /// On one core, the same for every child, where the system allows it.
     Pinned,
 }
@@ -67,7 +94,7 @@ pub(crate) struct Finished {
     pub wall: Duration,
     pub cpu: Duration,
     /// For about how many milliseconds it was seen with another thread or process.
-    pub company: u32,
+    pub threaded_ms: u32,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -83,12 +110,16 @@ pub(crate) enum Ending {
 }
 
 pub(crate) fn run(command: &mut Command, limit: Duration, placement: Placement) -> Result<Finished> {
-    run_watched(command, limit, placement, Watch { counts_company: &|| true, file: None })
+    run_watched(command, limit, placement, Watch::default())
 }
 
+#[derive(Default)]
 pub(crate) struct Watch<'a> {
-    /// Whether another thread or process counts as company right now.
-    pub counts_company: &'a dyn Fn() -> bool,
+    /// With it, the child is watched for threads and children of its own. It tells whether
+    /// one that is there right now counts.
+    pub counts_threads: Option<&'a dyn Fn() -> bool>,
+    /// It is given the end of stderr, several times a second.
+    pub on_stderr: Option<&'a dyn Fn(&str)>,
     /// Another output of the child's, under the same limit.
     pub file: Option<&'a File>,
 }
@@ -99,7 +130,7 @@ pub(crate) fn run_watched(
     placement: Placement,
     watch: Watch,
 ) -> Result<Finished> {
-    check_interrupt()?;
+    check_stop()?;
     // Files rather than pipes: no thread of ours wakes to read while a benchmark is timed,
     // and no straggler that holds a pipe open can make us wait.
     let outputs = [system::nameless_file()?, system::nameless_file()?];
@@ -113,14 +144,18 @@ pub(crate) fn run_watched(
     let has_flooded = || {
         outputs.iter().chain(watch.file).any(|file| file.metadata().is_ok_and(|file| file.len() > MAX_OUTPUT))
     };
-    let mut company = 0;
+    let mut threaded_ms = 0;
     let mut stopped: Option<(Ending, Instant)> = None;
     let (usage, wall) = loop {
-        let watching = placement == Placement::Watched && company < ENOUGH_COMPANY;
-        if let Ok(exit) = exit.recv_timeout(Duration::from_millis(if watching { 1 } else { 25 })) {
+        let counts = watch.counts_threads.filter(|_| threaded_ms < ENOUGH_THREADED_MS);
+        let pause = Duration::from_millis(if counts.is_some() { 1 } else { 25 });
+        if let Ok(exit) = exit.recv_timeout(pause) {
             break exit;
         }
-        company += u32::from(watching && group.has_company() && (watch.counts_company)());
+        threaded_ms += u32::from(counts.is_some_and(|counts| group.has_threads_or_children() && counts()));
+        if let Some(tell) = watch.on_stderr {
+            tell(&system::end_of(&outputs[1]));
+        }
         if let Some((_, asked)) = &stopped {
             if asked.elapsed() > GRACE || has_flooded() {
                 group.kill();
@@ -128,14 +163,17 @@ pub(crate) fn run_watched(
             continue;
         }
         let flooded = has_flooded();
-        if flooded || start.elapsed() > limit || check_interrupt().is_err() {
+        if flooded || start.elapsed() > limit || check_stop().is_err() {
             stopped = Some((if flooded { Ending::Flooded } else { Ending::TimedOut(limit) }, Instant::now()));
             group.ask_to_end();
         }
     };
     // Whatever it left behind would disturb the next timing.
     group.kill();
-    check_interrupt()?;
+    if let Err(stop) = check_stop() {
+        log(command, wall, &stop);
+        return Err(stop);
+    }
 
     let usage = usage?;
     let cpu = usage.rusage.utime + usage.rusage.stime;
@@ -145,16 +183,41 @@ pub(crate) fn run_watched(
         None if usage.status.success() => Ending::Success,
         None => Ending::Failed(usage.status),
     };
+    log(command, wall, &ending);
     let [stdout, stderr] = outputs.each_ref().map(read);
-    Ok(Finished { ending, stdout: stdout?, stderr: stderr?, wall, cpu, company })
+    Ok(Finished { ending, stdout: stdout?, stderr: stderr?, wall, cpu, threaded_ms })
 }
 
 /// For a program that may ask for a password. It stays in our process group, where it can
 /// reach the terminal and Ctrl-C reaches it, and has no time limit.
 pub(crate) fn run_attended(command: &mut Command) -> Result<std::process::Output> {
+    let start = Instant::now();
     let output = command.stdin(Stdio::null()).output();
     check_interrupt()?;
-    output.with_context(|| format!("cannot start {}", command.get_program().display()))
+    let output = output.with_context(|| format!("cannot start {}", command.get_program().display()))?;
+    log(command, start.elapsed(), &output.status);
+    Ok(output)
+}
+
+/// Without the environment, and without git's `-c` settings: either may hold a secret.
+fn log(command: &Command, wall: Duration, ending: &dyn Display) {
+    let line = || {
+        let mut words = vec![command.get_program().to_string_lossy()];
+        for word in command.get_args().map(OsStr::to_string_lossy) {
+            let is_setting = words[0] == "git" && words[words.len() - 1] == "-c";
+            let name = word.split('=').next().filter(|_| is_setting).map(|name| format!("{name}=…"));
+            words.push(name.map_or(word, Into::into));
+        }
+        // shlex would also quote each `=`.
+        let is_plain = |word: &str| {
+            !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_=./,…".contains(c))
+        };
+        let quoted = |word: &Cow<str>| {
+            shlex::try_quote(word).ok().filter(|_| !is_plain(word)).map_or(word.to_string(), Cow::into_owned)
+        };
+        words.iter().map(quoted).collect::<Vec<_>>().join(" ")
+    };
+    tracing::debug!("ran {} in {wall:.3?}: {ending}", line());
 }
 
 /// Of a flood, only the start, which may say what began it.

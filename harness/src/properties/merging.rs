@@ -8,6 +8,7 @@ use proptest::sample::select;
 
 use crate::config::Aliases;
 use crate::history::{self, Histories};
+use crate::ids::{BenchmarkId, CommitId, Fingerprint};
 use crate::record::*;
 use crate::selection::Selection;
 use crate::store::Store;
@@ -15,12 +16,12 @@ use crate::{analysis, explain};
 
 const COMMITS: u8 = 12;
 
-fn id() -> impl Strategy<Value = String> {
-    select(&["p/t/a", "p/t/a", "p/t/b", "p/u/moved"][..]).prop_map(String::from)
+fn id() -> impl Strategy<Value = BenchmarkId> {
+    select(&["p/t/a", "p/t/a", "p/t/b", "p/u/moved"][..]).prop_map(BenchmarkId::from)
 }
 
-fn build() -> impl Strategy<Value = String> {
-    (0..16_u8).prop_map(|number| number.to_string())
+fn build() -> impl Strategy<Value = Fingerprint> {
+    (0..16_u8).prop_map(|number| number.to_string().into())
 }
 
 fn samples() -> impl Strategy<Value = Samples> {
@@ -37,19 +38,20 @@ fn samples() -> impl Strategy<Value = Samples> {
 }
 
 fn visit() -> impl Strategy<Value = Visit> {
-    let inquiry = option::weighted(0.2, option::of(vec(samples(), 0..2)));
-    let measurement = (id(), option::weighted(0.9, build()), vec(samples(), 0..3), inquiry);
+    let confirmation = option::weighted(0.2, option::of(vec(samples(), 0..2)));
+    let measurement = (id(), option::weighted(0.9, build()), vec(samples(), 0..3), confirmation);
     let failure = option::weighted(0.2, (any::<bool>(), option::of(id())));
     (0..COMMITS, build(), vec(measurement, 0..4), failure).prop_map(
         |(commit, build, measurements, failed)| {
-            let measurement = |(benchmark, reference, samples, inquiry): (_, _, _, Option<_>)| {
-                let inquiry = inquiry.map(|code_alone| Inquiry { code_alone, ..Inquiry::default() });
+            let measurement = |(benchmark, reference, samples, confirmation): (_, _, _, Option<_>)| {
+                let confirmation =
+                    confirmation.map(|code_alone| Confirmation { code_alone, ..Confirmation::default() });
                 Measurement {
                     benchmark,
                     build: build.clone(),
                     reference,
                     samples,
-                    inquiry,
+                    confirmation,
                     ..Measurement::default()
                 }
             };
@@ -63,7 +65,7 @@ fn visit() -> impl Strategy<Value = Visit> {
                 message: String::new(),
             };
             Visit {
-                commit: commit.to_string(),
+                commit: commit.to_string().into(),
                 targets: vec![Target { name: "p/t".to_owned(), build: Some(build), entries }],
                 measurements,
                 failures: failed.into_iter().map(failure).collect(),
@@ -77,7 +79,7 @@ fn visit() -> impl Strategy<Value = Visit> {
 fn records() -> impl Strategy<Value = Vec<Record>> {
     let record = |(key, (time, is_imported, mut visit)): (usize, (u8, bool, Visit))| {
         if is_imported {
-            visit.measurements.iter_mut().for_each(|one| one.build.clone_from(&visit.commit));
+            visit.measurements.iter_mut().for_each(|one| one.build = (&*visit.commit).into());
         }
         let testbed =
             Testbed { os: if is_imported { IMPORTED } else { "linux" }.to_owned(), ..Testbed::default() };
@@ -88,9 +90,10 @@ fn records() -> impl Strategy<Value = Vec<Record>> {
 }
 
 fn report(histories: &Histories) -> Report {
-    let line: Vec<_> = (0..COMMITS).map(|commit| commit.to_string()).collect();
+    let line: Vec<_> = (0..COMMITS).map(|commit| CommitId::from(commit.to_string())).collect();
     let mut report = analysis::report(histories, &line, &Selection::default(), 0.03);
-    report.commits = line.into_iter().map(|commit| Commit { commit, ..Commit::default() }).collect();
+    report.commits =
+        line.into_iter().map(|commit| Commit { commit: commit.to_string(), ..Commit::default() }).collect();
     report.causes = explain::causes(&report);
     report
 }

@@ -65,7 +65,7 @@ fn output(text: &str) -> Output {
         std::fs::create_dir_all(folder.path().join("new")).unwrap();
         std::fs::write(folder.path().join("new").join(name), content).unwrap();
     }
-    let process = Finished { ending, stdout, stderr: String::new(), wall, cpu, company: 0 };
+    let process = Finished { ending, stdout, stderr: String::new(), wall, cpu, threaded_ms: 0 };
     Output { process, folder: Some(folder), self_reported: String::new(), edited: None }
 }
 

@@ -10,10 +10,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use rusqlite::backup::Backup;
+use rusqlite::types::{FromSql, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 use rusqlite::{Connection, ErrorCode};
 
 use self::open::{Owner, checked, migrated, needs_migration};
 use crate::error::Usage;
+use crate::ids::{BenchmarkId, CommitId, Fingerprint};
 use crate::process::check_interrupt;
 
 pub(crate) struct Store {
@@ -44,6 +46,11 @@ impl Store {
         Ok(Self { sql: migrated(copy)?, path: path.to_owned() })
     }
 
+    /// Keeps other walks out, and `sync`, which must not pass on the parts of a commit in hand.
+    pub(crate) fn lock(&self, on_wait: impl FnOnce()) -> Result<fs_err::File> {
+        crate::process::lock(&dunce::canonicalize(&self.path)?.with_added_extension("lock"), on_wait)
+    }
+
     /// Whether a file starts as SQLite's do.
     pub(crate) fn is_database(path: &Path) -> bool {
         let mut start = [0; 16];
@@ -56,6 +63,25 @@ impl Store {
         blame(format!("cannot {verb} the database {}", self.path.display()), error)
     }
 }
+
+/// Each is stored as its text.
+macro_rules! as_text {
+    ($($id:ty),*) => {$(
+        impl ToSql for $id {
+            fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+                Ok((&**self).into())
+            }
+        }
+
+        impl FromSql for $id {
+            fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+                value.as_str().map(Self::from)
+            }
+        }
+    )*};
+}
+
+as_text!(BenchmarkId, CommitId, Fingerprint);
 
 /// A bad file is the user's to replace. SQLite's error becomes the system's, by which
 /// `Exit::of` tells when the disk is at fault instead.
@@ -116,12 +142,12 @@ mod tests {
                 Target {
                     name: "p/t".into(),
                     build: Some("new".into()),
-                    entries: [(name.clone(), vec![name.clone()])].into(),
+                    entries: [(name.clone().into(), vec![name.clone().into()])].into(),
                 },
                 Target { name: "p/u".into(), ..Target::default() },
             ],
             measurements: vec![Measurement {
-                benchmark: name.clone(),
+                benchmark: name.clone().into(),
                 build: "new".into(),
                 reference: Some("old".into()),
                 sample_size: 64,
@@ -129,7 +155,10 @@ mod tests {
                 wall_seconds: 2.0,
                 cpu_seconds: 1.0,
                 facts: [("engine".into(), name.clone())].into(),
-                inquiry: Some(Inquiry { code_alone: Some(vec![samples.clone()]), ..Inquiry::default() }),
+                confirmation: Some(Confirmation {
+                    code_alone: Some(vec![samples.clone()]),
+                    ..Confirmation::default()
+                }),
                 samples: vec![samples],
             }],
             failures: vec![Failure {

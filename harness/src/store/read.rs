@@ -125,7 +125,7 @@ fn measurements(sql: &Connection, visit: i64) -> Result<Vec<Measurement>> {
             wall_seconds: row.get(6)?,
             cpu_seconds: row.get(7)?,
             facts: json(row, 8)?,
-            inquiry: json(row, 9)?,
+            confirmation: json(row, 9)?,
             samples: of_measurement
                 .query_and_then([row.get::<_, i64>(0)?], samples)?
                 .collect::<Result<_>>()?,

@@ -9,12 +9,26 @@ use super::Store;
 use crate::record::{Measurement, Record, Testbed};
 
 impl Store {
-    /// All or none. It returns how many were new: one that is there already is passed over.
+    #[cfg(test)]
     pub(crate) fn add(&mut self, records: &[Record]) -> Result<usize> {
+        records.iter().try_for_each(Record::check)?;
         self.add_from(|add| records.iter().try_for_each(add))
     }
 
-    /// The same for records that `source` hands over one at a time.
+    /// Adds a record, and in the same transaction removes those that it was joined from.
+    pub(crate) fn replace(&mut self, parts: &[String], whole: &Record) -> Result<()> {
+        whole.check()?;
+        let replace = || {
+            let sql = Transaction::new_unchecked(&self.sql, TransactionBehavior::Immediate)?;
+            // It is added first, so that it takes no part's row number from under a reader.
+            insert(&sql, whole)?;
+            parts.iter().try_for_each(|key| remove(&sql, key))?;
+            sql.commit()
+        };
+        replace().map_err(|error| self.failed("write to", error.into()))
+    }
+
+    /// Adds all or none of the checked records that `source` hands over. It returns how many were new.
     pub(crate) fn add_from(
         &mut self,
         source: impl FnOnce(&mut dyn FnMut(&Record) -> Result<()>) -> Result<()>,
@@ -23,13 +37,22 @@ impl Store {
         let sql = Transaction::new_unchecked(&self.sql, TransactionBehavior::Immediate).map_err(failed)?;
         let mut added = 0;
         source(&mut |record| {
-            record.check()?;
             added += usize::from(insert(&sql, record).map_err(failed)?);
             Ok(())
         })?;
         sql.commit().map_err(failed)?;
         Ok(added)
     }
+}
+
+fn remove(sql: &Connection, key: &str) -> rusqlite::Result<()> {
+    const VISIT: &str = "(SELECT id FROM visit WHERE key = ?)";
+    let samples = format!("samples WHERE measurement IN (SELECT id FROM measurement WHERE visit = {VISIT})");
+    let of_visit = ["measurement", "target", "failure"].map(|table| format!("{table} WHERE visit = {VISIT}"));
+    for rows in [samples].into_iter().chain(of_visit).chain([format!("visit WHERE id = {VISIT}")]) {
+        sql.prepare_cached(&format!("DELETE FROM {rows}"))?.execute([key])?;
+    }
+    Ok(())
 }
 
 /// It returns whether the record was new.
@@ -82,7 +105,7 @@ fn insert_measurement(sql: &Connection, visit: i64, one: &Measurement) -> rusqli
         one.wall_seconds,
         one.cpu_seconds,
         json!(one.facts),
-        json!(one.inquiry),
+        json!(one.confirmation),
     ])?;
     for samples in &one.samples {
         let add = "INSERT INTO samples

@@ -7,16 +7,16 @@ use benchtrail_reports::text;
 
 use super::summary::table;
 use super::{print, printable};
-use crate::amounts::Percent;
+use crate::noise::Noise;
+use crate::warning::Warning;
 
-/// One benchmark's build, measured against itself.
-pub(crate) struct Noise {
-    pub benchmark: String,
-    pub time: f64,
-    pub pairs: usize,
-    pub interval: Option<[f64; 2]>,
-    /// The smallest change that is resolved in 1 s, and in all of `max-time`.
-    pub smallest: [Option<Percent>; 2],
+/// One line of the set-up's check.
+pub(crate) fn check_line(state: &str, text: &str) -> Result<()> {
+    print(&format!("{state:<8} {}\n", printable(text)))
+}
+
+pub(crate) fn warning_line(warning: &Warning) -> Result<()> {
+    check_line("warning", &super::warnings::words(warning))
 }
 
 pub(crate) fn noise(all: &[Noise], max_time: Duration) -> Result<()> {

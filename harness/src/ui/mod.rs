@@ -3,9 +3,13 @@
 mod changes;
 mod comparison;
 mod doctor;
-mod progress;
+mod gate;
+mod reasons;
 mod status;
 mod summary;
+mod verbose;
+mod walk;
+mod warnings;
 
 use std::collections::HashSet;
 use std::io::{self, BufWriter, ErrorKind, Write};
@@ -16,15 +20,24 @@ use anyhow::Result;
 use benchtrail_reports::text::{self, printable, shortened};
 use benchtrail_reports::{Comparison, Document, Point, Report};
 
-pub(crate) use self::doctor::{Noise, noise};
-pub(crate) use self::progress::Progress;
+pub(crate) use self::doctor::{check_line, noise, warning_line};
+pub(crate) use self::gate::{add_results, gate_event};
 pub(crate) use self::status::Status;
+pub(crate) use self::verbose::be_verbose;
+pub(crate) use self::walk::{WalkLog, what_is_left};
+use crate::ids::CommitId;
+use crate::warning::Warning;
 
 pub(crate) fn note(text: &str) {
     // A closed stderr is no reason to stop measuring.
-    _ = writeln!(io::stderr(), "{}", inert(text));
+    _ = status::around(|| writeln!(io::stderr(), "{}", inert(text)));
 }
 
+pub(crate) fn warn(of: &Warning) {
+    warning(&warnings::words(of));
+}
+
+/// For an error that the command can go on after.
 pub(crate) fn warning(text: &str) {
     note(&format!("warning: {}", printable(text)));
 }
@@ -49,13 +62,13 @@ pub(crate) fn open_regressions(report: &Report) -> Result<()> {
 }
 
 /// Closes a bisection of `span`, which is oldest first. Finding nothing is an answer too.
-pub(crate) fn narrowed(report: &Report, span: &[String], built: usize, smallest: f64) {
+pub(crate) fn narrowed(report: &Report, span: &[CommitId], built: usize, smallest: f64) {
     let ends = |end: fn(&[Point]) -> Option<&Point>| -> HashSet<_> {
         report.series.iter().filter_map(|one| Some(&*end(&one.points)?.commit)).collect()
     };
     let (firsts, lasts) = (ends(<[_]>::first), ends(<[_]>::last));
-    let first = span.iter().find(|commit| firsts.contains(commit.as_str()));
-    let last = span.iter().rfind(|commit| lasts.contains(commit.as_str()));
+    let first = span.iter().find(|commit| firsts.contains(&***commit));
+    let last = span.iter().rfind(|commit| lasts.contains(&***commit));
     let Some((first, last)) = first.zip(last).filter(|(first, last)| first != last) else { return };
     let covered = format!("{}..{}", text::short(first), text::short(last));
     if [Some(first), Some(last)] != [span.first(), span.last()] {
@@ -108,7 +121,7 @@ pub(crate) fn report_path(path: &Path, stdout_is_taken: bool) -> Result<()> {
 /// A reader that has seen enough, such as `head`, is no error.
 fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
-    match write(&mut out).and_then(|()| out.flush()) {
+    match status::around(|| write(&mut out).and_then(|()| out.flush())) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => Ok(result?),
     }

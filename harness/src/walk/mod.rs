@@ -1,69 +1,105 @@
-//! The walk: builds each commit, measures what it lacks, and stores that in one piece.
+//! The walk: asks the engine for what each planned commit lacks, and stores each answer.
 //! Then it narrows and confirms the changes that show.
 
-mod inquiry;
+mod confirm;
+mod journal;
 mod narrow;
+mod order;
+mod pairing;
 mod plan;
+mod precision;
 mod reference;
 mod relevance;
-mod survey;
+mod visit;
 
 use std::collections::HashSet;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
-use benchtrail_reports::text;
+use benchtrail_reports::{Commit, text};
 
 pub(crate) use self::narrow::Depth;
 pub(crate) use self::plan::Plan;
-use crate::build::{Revision, Slots, Transplant};
+use self::relevance::Relevance;
+use crate::build::Transplant;
 use crate::config::Settings;
-use crate::error::{Fault, Usage, contain};
+use crate::engine::{Engine, Suite};
+use crate::error::{Attempt, Usage};
 use crate::history::{Histories, History};
-use crate::measure::{Loaded, Names, Side};
-use crate::process::{check_room, cpu_model};
+use crate::ids::{CommitId, Fingerprint};
+use crate::process::cpu_model;
+use crate::progress::{self, Tally};
 use crate::project::Project;
-use crate::record::{Record, Testbed, Visit};
+use crate::record::{Testbed, Visit};
 use crate::store::Store;
-use crate::ui::Progress;
+use crate::warning::Warning;
 
 /// What a walk works with.
 pub(crate) struct Context<'a> {
     pub project: &'a Project,
     pub settings: &'a Settings,
+    pub engine: &'a Engine<'a>,
     pub testbed: Testbed,
     /// The commits that may serve as a reference, oldest first.
-    pub line: &'a [String],
+    pub line: &'a [CommitId],
     pub retry: bool,
     /// The commit whose benchmarks are built against every commit's code.
-    pub benches_from: Option<&'a str>,
+    pub benches_from: Option<&'a CommitId>,
     /// The smallest change worth reporting, as a share.
     pub smallest: f64,
-    pub progress: &'a Progress,
+    pub tell: &'a dyn Fn(Event),
+}
+
+/// What a walk tells as it goes.
+pub(crate) enum Event<'a> {
+    Planned {
+        commits: usize,
+        missing: usize,
+    },
+    Visiting(Commit),
+    /// By its paths, the commit can't have changed a benchmark.
+    MeasuringWithoutCode {
+        commit: &'a CommitId,
+        why: Why,
+    },
+    Visited(Visited<'a>),
+    Confirming {
+        commits: [&'a CommitId; 2],
+        benchmarks: usize,
+    },
+    Warning(Warning),
+}
+
+pub(crate) enum Why {
+    NoParent,
+    Reads(PathBuf),
+    /// The build differs, and these files changed.
+    Differs(Vec<PathBuf>),
+}
+
+pub(crate) struct Visited<'a> {
+    pub visit: &'a Visit,
+    pub took: Duration,
+    pub was_compiled: bool,
+    pub changes_code: bool,
 }
 
 pub(crate) struct Walk<'a> {
     context: Context<'a>,
     store: &'a mut Store,
     /// Every testbed's, with all that has been stored so far.
-    pub histories: &'a mut Histories,
-    slots: &'a mut Slots,
+    histories: &'a mut Histories,
+    relevance: Option<Relevance<'a>>,
     cpu: String,
-    reference: Option<Held>,
-    /// The last visited commit, while its slot still has it.
-    candidate: Option<Held>,
     transplant: Option<Transplant>,
     /// Commits that were built once and no longer do.
-    unbuildable: HashSet<String>,
+    unbuildable: HashSet<CommitId>,
     /// Builds that this walk has run, whose failures need no second retry.
-    tried: HashSet<String>,
+    tried: HashSet<Fingerprint>,
     /// The commits that this walk has built to measure them.
-    pub visited: HashSet<String>,
-}
-
-/// A commit in a slot.
-struct Held {
-    commit: String,
-    loaded: Loaded,
+    pub visited: HashSet<CommitId>,
 }
 
 impl<'a> Walk<'a> {
@@ -72,102 +108,73 @@ impl<'a> Walk<'a> {
         context: Context<'a>,
         store: &'a mut Store,
         histories: &'a mut Histories,
-        slots: &'a mut Slots,
-    ) -> Self {
-        let (reference, candidate, transplant, unbuildable, tried, visited) = Default::default();
-        let cpu = cpu_model();
-        Self {
-            context,
-            store,
-            histories,
-            slots,
-            cpu,
-            reference,
-            candidate,
-            transplant,
-            unbuildable,
-            tried,
-            visited,
+    ) -> Result<Self> {
+        let (transplant, unbuildable, tried, visited) = Default::default();
+        let (relevance, cpu) = (Relevance::new(context.project, context.settings)?, cpu_model());
+        Ok(Self { context, store, histories, relevance, cpu, transplant, unbuildable, tried, visited })
+    }
+
+    /// Measures the planned commits, coarsely first. `between` is called after each but the last few.
+    pub(crate) fn measure(
+        &mut self,
+        plan: &Plan,
+        mut between: impl FnMut(&Histories) -> Result<()>,
+    ) -> Result<()> {
+        let mut missing = self.missing(plan);
+        (self.context.tell)(Event::Planned { commits: plan.visits().count(), missing });
+        progress::now().commits = Some(Tally::new(missing));
+        for sample in order::coarse_first(plan) {
+            for commit in self.with_same_code(plan, sample)? {
+                let is_first = self.visited.is_empty();
+                self.visit(commit)?;
+                missing = missing.saturating_sub(1);
+                // The first commit also builds every dependency, so it says little of the rest.
+                progress::now().commits.iter_mut().filter(|_| is_first).for_each(Tally::restart_clock);
+                if missing > 0 {
+                    between(self.histories)?;
+                }
+            }
         }
+        Ok(())
+    }
+
+    /// How many of the planned commits need a visit.
+    pub(crate) fn missing(&self, plan: &Plan) -> usize {
+        plan.visits().filter(|commit| !self.is_complete(commit)).count()
     }
 
     fn history(&self) -> &History {
         &self.histories[&self.context.testbed]
     }
 
-    pub(crate) fn is_complete(&self, commit: &str) -> bool {
+    fn is_complete(&self, commit: &CommitId) -> bool {
         self.visited.contains(commit)
             || self.history().is_complete(commit, &self.context.project.selection, self.context.retry)
     }
 
-    /// It is stored with the commit's own names, so that an alias can be taken back.
-    fn save(&mut self, visit: Visit, names: &Names) -> Result<()> {
-        self.store.add(&[Record::new(self.context.testbed.clone(), names.as_observed(visit.clone()))])?;
-        self.histories.entry(self.context.testbed.clone()).or_default().add(visit);
-        Ok(())
-    }
-
-    /// Builds exactly this commit in one side's slot, which loses what it held.
-    fn build(&mut self, side: Side, source: &str) -> Result<Result<Loaded, Fault>> {
-        let Context { project, settings, .. } = self.context;
-        let (held, slot) = match side {
-            Side::Candidate => (&mut self.candidate, self.slots.candidate()?),
-            Side::Reference => (&mut self.reference, self.slots.reference()?),
-        };
-        *held = None;
-        Ok(contain(Revision::build(project, settings, &slot, source))?
-            .map(|built| Loaded::new(built, settings)))
-    }
-
     /// Builds a commit with the benchmarks that this walk is about.
-    fn load(&mut self, side: Side, commit: &str) -> Result<Result<Loaded, Fault>> {
-        let Context { project, benches_from, .. } = self.context;
-        if let Some(donor) = benches_from.filter(|_| self.transplant.is_none()) {
-            let cause = match self.build(side, donor)? {
-                Ok(Loaded { revision, .. }) if revision.builds().next().is_some() => {
-                    self.transplant = Some(Transplant::of(&revision, project.relative_root()?));
-                    return self.load(side, commit);
-                }
-                Ok(loaded) => loaded.revision.targets.into_iter().find_map(|(_, built)| built?.err()),
-                Err(fault) => Some(fault),
-            };
-            let cause = cause.map_or("it has no selected benchmark".to_owned(), |fault| fault.message);
-            bail!(Usage(format!("cannot take the benchmarks from {}: {cause}", text::short(donor))));
-        }
-        let source = self.transplant.as_ref().map(|transplant| transplant.apply(&project.repository, commit));
-        self.build(side, source.transpose()?.as_deref().unwrap_or(commit))
+    fn suite(&mut self, commit: &CommitId) -> Result<Attempt<Rc<Suite>>> {
+        let Context { project, engine, benches_from, .. } = self.context;
+        let Some(donor) = benches_from else { return engine.suite(commit) };
+        let transplant = match self.transplant.take() {
+            Some(transplant) => transplant,
+            None => self.transplant_from(donor)?,
+        };
+        engine.suite(&self.transplant.insert(transplant).apply(&project.repository, commit)?)
     }
 
-    fn swap_sides(&mut self) -> Result<()> {
-        std::mem::swap(&mut self.reference, &mut self.candidate);
-        self.slots.swap()
-    }
-
-    /// Measures what the commit lacks, and stores it in one piece.
-    pub(crate) fn visit(&mut self, commit: &str) -> Result<()> {
-        let Context { project, settings, progress, .. } = self.context;
-        progress.begin_commit(&project.repository.describe(commit)?);
-        let mut visit = Visit { commit: commit.to_owned(), cpu: self.cpu.clone(), ..Visit::default() };
-        let mut loaded = self.load(Side::Candidate, commit)?.unwrap_or_else(|fault| {
-            visit.failures.push(fault.of(None, None));
-            Loaded::new(Revision::default(), settings)
-        });
-        visit.rustc = loaded.revision.rustc.clone();
-        progress.warn(&loaded.revision.warnings());
-
-        let wanted = self.survey(&mut loaded, &mut visit)?;
-        self.measure(wanted.clone(), &mut visit)?;
-        let takes_over = self.takes_over(&visit);
-        if takes_over {
-            self.tighten(&wanted, &mut visit)?;
-        }
-        if !visit.failures.is_empty() {
-            check_room(&project.cache()?.folder)?;
-        }
-        progress.end_commit(&visit);
-        self.save(visit, &loaded.names())?;
-        self.visited.insert(commit.to_owned());
-        self.candidate = Some(Held { commit: commit.to_owned(), loaded });
-        if takes_over { self.swap_sides() } else { Ok(()) }
+    fn transplant_from(&self, donor: &CommitId) -> Result<Transplant> {
+        let suite = self.context.engine.suite(donor)?;
+        let fault = match &suite {
+            Attempt::Worked(suite) if suite.revision.builds().next().is_some() => {
+                return Ok(Transplant::of(&suite.revision, self.context.project.relative_root()?));
+            }
+            Attempt::Worked(suite) => {
+                suite.revision.targets.iter().find_map(|(_, built)| built.as_ref()?.fault())
+            }
+            Attempt::Failed(fault) => Some(fault),
+        };
+        let cause = fault.map_or("it has no selected benchmark", |fault| &fault.message);
+        bail!(Usage(format!("cannot take the benchmarks from {}: {cause}", text::short(donor))));
     }
 }

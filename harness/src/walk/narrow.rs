@@ -8,6 +8,8 @@ use rayon::prelude::*;
 
 use super::{Plan, Walk};
 use crate::analysis::{Line, Suspect};
+use crate::ids::{BenchmarkId, CommitId};
+use crate::progress::{self, Activity};
 
 /// After this many commits of one gap gave no result, those between them are left alone.
 const MOST_BROKEN: usize = 24;
@@ -29,17 +31,27 @@ impl Walk<'_> {
         self.search(&search, &|benchmark| selection.has_benchmark(benchmark), None)
     }
 
+    /// How many suspected changes have not been measured again.
+    pub(crate) fn unconfirmed(&self, plan: &Plan) -> usize {
+        let selection = &self.context.project.selection;
+        let search =
+            Search { line: &plan.line, span: plan.span(), focus: plan.focus(), depth: Depth::Confirm };
+        let suspects = self.suspects(&search, &|benchmark| selection.has_benchmark(benchmark));
+        let open = suspects.values().flatten().filter(|one| !one.was_repeated);
+        open.map(|one| (one.between, &one.benchmark)).collect::<BTreeSet<_>>().len()
+    }
+
     /// `main` is the commit that the branch was merged into, where the line is a branch.
     fn search(
         &mut self,
         search: &Search,
-        is_wanted: &dyn Fn(&str) -> bool,
-        main: Option<&str>,
+        is_wanted: &dyn Fn(&BenchmarkId) -> bool,
+        main: Option<&CommitId>,
     ) -> Result<()> {
         let Search { line, depth, .. } = *search;
         if depth >= Depth::Narrow {
             let known = self.history().benchmarks().into_iter().filter(|id| is_wanted(id));
-            for benchmark in known.map(String::from).collect::<Vec<_>>() {
+            for benchmark in known.cloned().collect::<Vec<_>>() {
                 self.find_working_ends(&benchmark, &line[search.span.clone()])?;
             }
         }
@@ -53,7 +65,7 @@ impl Walk<'_> {
                 continue;
             }
             let is_new =
-                |one: &Suspect| !one.is_inquired && !asked.contains(&(one.between, one.benchmark.clone()));
+                |one: &Suspect| !one.was_repeated && !asked.contains(&(one.between, one.benchmark.clone()));
             if !gaps.values().flatten().any(is_new) {
                 break gaps;
             }
@@ -61,7 +73,7 @@ impl Walk<'_> {
             for ([old, new], suspects) in gaps.into_iter().rev().filter(|(_, suspects)| !suspects.is_empty())
             {
                 asked.extend(suspects.iter().map(|one| (one.between, one.benchmark.clone())));
-                self.inquire(&line[old], &line[new], &suspects)?;
+                self.confirm([&line[old], &line[new]], &suspects)?;
             }
         };
 
@@ -75,17 +87,17 @@ impl Walk<'_> {
                     self.visit_another(end)?;
                 }
                 let inside = Search { line: &branch, span: 0..branch.len(), focus: 1..branch.len(), depth };
-                self.search(&inside, &|id| suspects.iter().any(|one| one.benchmark == id), Some(main))?;
+                self.search(&inside, &|id| suspects.iter().any(|one| one.benchmark == *id), Some(main))?;
             }
         }
         Ok(())
     }
 
-    fn visit_another(&mut self, commit: &str) -> Result<()> {
+    fn visit_another(&mut self, commit: &CommitId) -> Result<()> {
         if self.is_complete(commit) {
             return Ok(());
         }
-        self.context.progress.add_commit();
+        progress::now().commits.iter_mut().for_each(|tally| tally.all += 1);
         self.visit(commit)
     }
 
@@ -93,8 +105,9 @@ impl Walk<'_> {
     fn suspects(
         &self,
         search: &Search,
-        is_wanted: &dyn Fn(&str) -> bool,
+        is_wanted: &dyn Fn(&BenchmarkId) -> bool,
     ) -> BTreeMap<[usize; 2], Vec<Suspect>> {
+        progress::doing(Activity::LookingForChanges);
         let (line, mut gaps) = (Line::new(self.history(), search.line), BTreeMap::<_, Vec<_>>::new());
         let (mut benchmarks, smallest) = (self.history().benchmarks(), self.context.smallest);
         benchmarks.retain(|id| is_wanted(id));
@@ -106,13 +119,13 @@ impl Walk<'_> {
     }
 
     /// Where the oldest or the newest commits don't run the benchmark, finds the furthest that do.
-    fn find_working_ends(&mut self, benchmark: &str, span: &[String]) -> Result<()> {
+    fn find_working_ends(&mut self, benchmark: &BenchmarkId, span: &[CommitId]) -> Result<()> {
         loop {
-            let works = |commit: &String| self.metrics_at(commit, benchmark) > 0;
+            let works = |commit: &CommitId| self.metrics_at(commit, benchmark) > 0;
             let Some((first, last)) = span.iter().position(works).zip(span.iter().rposition(works)) else {
                 return Ok(());
             };
-            let is_untried = |commit: &&String| !self.is_complete(commit);
+            let is_untried = |commit: &&CommitId| !self.is_complete(commit);
             let older = span[..first].iter().rev().take_while(is_untried).count();
             let newer = span[last + 1..].iter().take_while(is_untried).count();
             match (older, newer) {
@@ -123,13 +136,13 @@ impl Walk<'_> {
         }
     }
 
-    fn next_in<'c>(&self, gap: &'c [String]) -> Option<&'c String> {
+    fn next_in<'c>(&self, gap: &'c [CommitId]) -> Option<&'c CommitId> {
         next(&gap.iter().map(|commit| self.is_complete(commit)).collect::<Vec<_>>()).map(|index| &gap[index])
     }
 }
 
 struct Search<'a> {
-    line: &'a [String],
+    line: &'a [CommitId],
     /// The positions of the commits that may be built, and of those whose changes are asked for.
     span: Range<usize>,
     focus: Range<usize>,

@@ -9,6 +9,7 @@ use super::relevance::recent;
 use crate::cli::{Run, Shard};
 use crate::config::Settings;
 use crate::error::Usage;
+use crate::ids::CommitId;
 use crate::project::Project;
 
 /// What a bisection starts from. Changes that cancel between two of these are missed.
@@ -16,11 +17,11 @@ const FIRST_SAMPLES: u32 = 9;
 
 pub(crate) struct Plan {
     /// Of a shard, the whole plan's newest commit. Every shard starts with it as the reference.
-    pub shared: Option<String>,
-    /// Newest first, so that the first report is about today.
-    pub commits: Vec<String>,
+    pub shared: Option<CommitId>,
+    /// Newest first.
+    pub commits: Vec<CommitId>,
     /// The line that holds them, oldest first.
-    pub line: Vec<String>,
+    pub line: Vec<CommitId>,
     /// Only so many of the commits are to be measured.
     steps: Option<u32>,
     /// The oldest commit is only there to be compared with, so a change that it made is not asked for.
@@ -59,7 +60,7 @@ impl Plan {
         &mut self,
         project: &Project,
         settings: &Settings,
-        is_stored: impl Fn(&str) -> bool,
+        is_stored: impl Fn(&CommitId) -> bool,
     ) -> Result<()> {
         let newest_first: Vec<_> = self.line.iter().rev().cloned().collect();
         self.commits = recent(project, settings, &newest_first, &is_stored)?;
@@ -67,7 +68,7 @@ impl Plan {
     }
 
     /// Keeps both ends, and commits evenly spread between. A stored commit nearby takes a sample's place.
-    pub(crate) fn thin(&mut self, is_stored: impl Fn(&str) -> bool) {
+    pub(crate) fn thin(&mut self, is_stored: impl Fn(&CommitId) -> bool) {
         let last = self.commits.len() - 1;
         let Some(gaps) = self.steps.map(|steps| steps as usize - 1).filter(|&gaps| gaps < last) else {
             return;
@@ -93,8 +94,8 @@ impl Plan {
         start < end
     }
 
-    /// In the order of the walk.
-    pub(crate) fn visits(&self) -> impl Iterator<Item = &String> {
+    /// All that the walk measures.
+    pub(crate) fn visits(&self) -> impl Iterator<Item = &CommitId> {
         self.shared.iter().filter(|shared| !self.commits.contains(shared)).chain(&self.commits)
     }
 
@@ -112,7 +113,7 @@ impl Plan {
 }
 
 /// Where the commits are HEAD's past, they join what is stored of newer ones.
-fn heads_line(project: &Project, commits: &[String]) -> Option<Vec<String>> {
+fn heads_line(project: &Project, commits: &[CommitId]) -> Option<Vec<CommitId>> {
     let line = project.repository.commit("HEAD").and_then(|head| project.repository.line(&head)).ok()?;
     let known: HashSet<_> = line.iter().collect();
     commits.iter().all(|commit| known.contains(commit)).then_some(line)

@@ -1,189 +1,166 @@
-//! Chooses the reference build, and pairs a commit's benchmarks with it.
+//! Chooses the builds that a commit's benchmarks are paired with.
 //!
-//! The reference stays the same for as long as it can, from run to run as well, so that
-//! errors don't add up. A commit takes its place if it has a benchmark that the reference lacks,
-//! or clearly does other work. Pairing cancels the machine exactly only between equal work: a busy
-//! neighbour slows two different loops by different amounts, which would show as false steps.
+//! The reference is the nearest anchor: a build that has been a reference, or that clearly does
+//! other work than its own reference did. Few builds are anchors, so errors don't add up. Pairing
+//! cancels the machine exactly only between equal work: a busy neighbour slows two different loops
+//! by different amounts, which would show as false steps. So a benchmark that departs from its
+//! reference is paired once more, with the anchor on the commit's other side if there is one.
 
 use std::cmp::Reverse;
+use std::collections::VecDeque;
+use std::rc::Rc;
 
 use anyhow::Result;
-use benchtrail_reports::TIME;
 use rayon::prelude::*;
+use tracing::debug;
 
-use super::{Held, Walk};
-use crate::history::departs;
-use crate::measure::{self, Benchmark, Names, Side};
-use crate::record::{Measurement, Target, Visit};
-use crate::statistics::log_ratio;
+use super::Walk;
+use super::journal::Journal;
+use super::pairing::{Outcome, Wanted};
+use crate::engine::Suite;
+use crate::error::Attempt;
+use crate::ids::{BenchmarkId, CommitId};
+use crate::measure::Benchmark;
+use crate::record::Target;
 
 /// References that are built for one commit. What none of them can run starts a line of its own.
 const MOST_REFERENCES: usize = 4;
 
-/// Further measurements of each benchmark between a reference and the next.
-const EXTRA_LINKS: u32 = 2;
-
 impl Walk<'_> {
     /// Pairs each benchmark with a build that already has a result for it. Only a benchmark
     /// that no such build can run is measured alone.
-    pub(super) fn measure(&mut self, mut waiting: Vec<Benchmark>, visit: &mut Visit) -> Result<()> {
-        self.context.progress.begin_measuring(waiting.len());
-        let mut used = vec![visit.commit.clone()];
-        loop {
-            used.extend(self.reference.as_ref().map(|reference| reference.commit.clone()));
-            for benchmark in std::mem::take(&mut waiting) {
-                let reference = self.in_reference(benchmark.id())?;
-                if reference.is_none() || !self.measure_one(&benchmark, reference.as_ref(), visit)? {
-                    waiting.push(benchmark);
+    pub(super) fn pair_all(
+        &mut self,
+        suite: &Suite,
+        mut wanted: VecDeque<Wanted>,
+        journal: &mut Journal,
+    ) -> Result<()> {
+        let (line, place) = (self.context.line, self.place_of(&journal.visit.commit));
+        let mut used = Vec::new();
+        while used.len() < MOST_REFERENCES {
+            let needs: Vec<_> = wanted.iter().map(|one| (one.id(), 1)).collect();
+            let Some(position) = self.best_reference(place, &needs, |position| !used.contains(&position))
+            else {
+                break;
+            };
+            used.push(position);
+            let Some(reference) = self.reference(&line[position])? else { continue };
+            // With today's compiler, the reference may have another fingerprint than the stored one.
+            for build in suite.revision.builds() {
+                if self.known(&journal.visit.commit, build).is_none()
+                    && !journal.has_parts()
+                    && let Attempt::Worked(listing) = suite.listing(build)?
+                {
+                    self.join_twin(&listing, journal)?;
                 }
             }
-            let next = (used.len() <= MOST_REFERENCES)
-                .then(|| self.best_reference(&visit.commit, &waiting, &used))
-                .flatten();
-            let Some(commit) = next else { break };
-            self.load_reference(&commit)?;
-            if self.reference.is_none() {
-                used.push(commit);
-            }
-            // Built with today's compiler, the reference may prove to be this very build.
-            waiting.retain(|one| {
-                self.history().build(&one.build().fingerprint).is_none_or(|build| build.lacks(one.id(), true))
-            });
+            let outcome = self.pair_with(Some((&line[position], &reference)), suite, wanted, journal)?;
+            self.pair_again(&outcome, [place, position], suite, journal)?;
+            wanted = outcome.unpaired;
         }
-        for benchmark in &waiting {
-            self.measure_one(benchmark, None, visit)?;
+        if !wanted.is_empty() {
+            debug!("no other build has a result for {} of its benchmarks, so they run alone", wanted.len());
         }
-        Ok(())
+        self.pair_with(None, suite, wanted, journal).map(drop)
     }
 
-    /// Whether the visited commit becomes the reference.
-    pub(super) fn takes_over(&self, visit: &Visit) -> bool {
-        let ratio = |one: &Measurement| {
-            let times = one.samples.iter().find(|samples| samples.metric.name == TIME)?;
-            log_ratio(&times.values, &times.reference_values)
+    /// Takes the positions of the commit and of its first reference.
+    fn pair_again(
+        &mut self,
+        first: &Outcome,
+        [place, position]: [usize; 2],
+        suite: &Suite,
+        journal: &mut Journal,
+    ) -> Result<()> {
+        let departed: Vec<_> = first.departed.iter().map(|benchmark| (benchmark.clone(), 1)).collect();
+        let (line, history) = (self.context.line, self.history());
+        let is_beyond = |other: usize| {
+            let is_anchor = |(one, _): &(Benchmark, _)| {
+                history.build_at(&line[other], one.id()).is_some_and(|build| build.is_anchor())
+            };
+            (other < place) != (position < place) && departed.iter().any(is_anchor)
         };
-        let outgrows = |one: &Measurement| self.metrics_of_reference(&one.benchmark) < one.samples.len();
-        visit.measurements.iter().any(|one| outgrows(one) || departs(ratio(one)))
-    }
-
-    /// Every later point inherits the error of the link to a new reference. So that link is
-    /// measured again, for each benchmark that has time left.
-    pub(super) fn tighten(&mut self, benchmarks: &[Benchmark], visit: &mut Visit) -> Result<()> {
-        for _ in 0..EXTRA_LINKS {
-            for benchmark in benchmarks {
-                let links = visit
-                    .measurements
-                    .iter()
-                    .filter(|one| one.benchmark == benchmark.id() && one.reference.is_some());
-                // The reference's bursts take about as long as the build's own.
-                let spent: f64 = links.map(|one| 2.0 * one.wall_seconds).sum();
-                let has_time = spent > 0.0 && spent < self.context.settings.max_time.as_secs_f64() / 2.0;
-                if has_time && let Some(reference) = self.in_reference(benchmark.id())? {
-                    self.measure_one(benchmark, Some(&reference), visit)?;
-                }
+        let beyond: Vec<_> = (0..line.len()).filter(|&other| is_beyond(other)).collect();
+        let needs = |all: &[(Benchmark, usize)]| -> Vec<_> {
+            all.iter().map(|(one, metrics)| (one.id().clone(), *metrics)).collect()
+        };
+        let best = |all, is_allowed: &dyn Fn(usize) -> bool| {
+            let needs = needs(all);
+            self.best_reference(
+                place,
+                &Vec::from_iter(needs.iter().map(|(id, metrics)| (id, *metrics))),
+                is_allowed,
+            )
+        };
+        let for_departed = best(&departed, &|other| beyond.binary_search(&other).is_ok()).unwrap_or(position);
+        let for_richer = best(&first.richer, &|other| other != position);
+        for (all, position) in [(&departed, Some(for_departed)), (&first.richer, for_richer)] {
+            if let Some(commit) = position.filter(|_| !all.is_empty()).map(|position| &line[position])
+                && let Some(reference) = self.reference(commit)?
+            {
+                debug!("pairing {} of its benchmarks again, with {commit}", all.len());
+                let wanted = all.iter().map(|(benchmark, _)| Wanted::Benchmark(benchmark.clone())).collect();
+                self.pair_with(Some((commit, &reference)), suite, wanted, journal)?;
             }
         }
         Ok(())
     }
 
-    /// The benchmark in the reference, if it runs there and has a stored result to join.
-    fn in_reference(&mut self, id: &str) -> Result<Option<Benchmark>> {
-        match (self.metrics_of_reference(id), &mut self.reference) {
-            (1.., Some(reference)) => Ok(reference.loaded.benchmark(id)?.and_then(Result::ok)),
-            _ => Ok(None),
-        }
-    }
-
-    /// Returns false where the reference failed, which is no fault of this commit.
-    fn measure_one(
-        &self,
-        benchmark: &Benchmark,
-        reference: Option<&Benchmark>,
-        visit: &mut Visit,
-    ) -> Result<bool> {
-        let id = benchmark.id();
-        self.context.progress.measuring(id, visit.measurements.len());
-        match measure::measure(benchmark, reference, self.stored_size(id), self.context.settings.max_time)? {
-            Ok(measurement) => visit.measurements.push(measurement),
-            Err((Side::Candidate, fault)) => {
-                visit.failures.push(fault.of(Some(&benchmark.build().target), Some(id)))
-            }
-            Err((Side::Reference, _)) => return Ok(false),
-        }
-        Ok(true)
+    /// A commit of a merged branch is past the line's end.
+    pub(super) fn place_of(&self, commit: &CommitId) -> usize {
+        let line = self.context.line;
+        line.iter().position(|one| one == commit).unwrap_or(line.len())
     }
 
     /// How many metrics of the benchmark are stored for a commit.
-    pub(super) fn metrics_at(&self, commit: &str, benchmark: &str) -> usize {
+    pub(super) fn metrics_at(&self, commit: &CommitId, benchmark: &BenchmarkId) -> usize {
         self.history().build_at(commit, benchmark).map_or(0, |build| build.metrics(benchmark))
     }
 
-    fn metrics_of_reference(&self, benchmark: &str) -> usize {
-        self.reference.as_ref().map_or(0, |reference| self.metrics_at(&reference.commit, benchmark))
-    }
-
-    /// The commit with results for most of the benchmarks, then for most of their metrics,
-    /// then one that has been a reference, then the nearest.
-    fn best_reference(&self, visited: &str, benchmarks: &[Benchmark], used: &[String]) -> Option<String> {
-        let line = self.context.line;
-        let here = line.iter().position(|commit| commit == visited).unwrap_or(line.len());
-        let (history, benchmarks) =
-            (self.history(), benchmarks.iter().map(Benchmark::id).collect::<Vec<_>>());
+    /// The position of the commit that meets most needs, then of an anchor, then of the nearest.
+    /// A need is a benchmark or an entry, with the fewest metrics that it must have there.
+    fn best_reference(
+        &self,
+        place: usize,
+        needs: &[(&BenchmarkId, usize)],
+        is_allowed: impl Fn(usize) -> bool,
+    ) -> Option<usize> {
+        let (line, history) = (self.context.line, self.history());
         let merit = |position: usize| {
-            let stored = benchmarks.iter().filter_map(|id| {
-                let build = history.build_at(&line[position], id)?;
-                Some((build.metrics(id), build.is_anchor())).filter(|&(metrics, _)| metrics > 0)
+            let met = needs.iter().filter_map(|&(id, metrics)| {
+                history.build_at(&line[position], id).filter(|build| build.metrics_in(id) >= metrics)
             });
-            let sums = stored.fold((0, 0, 0), |sum, (metrics, is_anchor)| {
-                (sum.0 + 1, sum.1 + metrics, sum.2 + usize::from(is_anchor))
-            });
-            (sums.0 > 0).then_some((sums, Reverse(position.abs_diff(here)), position))
+            let (met, anchors) =
+                met.fold((0, 0), |sum, build| (sum.0 + 1, sum.1 + usize::from(build.is_anchor())));
+            (met > 0).then_some((met, anchors, Reverse(position.abs_diff(place)), position))
         };
         let is_usable = |&position: &usize| {
-            !used.contains(&line[position]) && !self.unbuildable.contains(&line[position])
+            position != place && is_allowed(position) && !self.unbuildable.contains(&line[position])
         };
-        let usable: Vec<_> = (0..line.len()).filter(is_usable).collect();
-        usable.into_par_iter().filter_map(merit).max().map(|(.., position)| line[position].clone())
+        let usable: Vec<_> = (0..line.len()).filter(|_| !needs.is_empty()).filter(is_usable).collect();
+        usable.into_par_iter().filter_map(merit).max().map(|(.., position)| position)
     }
 
-    /// The sample size that the series has used so far.
-    pub(super) fn stored_size(&self, benchmark: &str) -> Option<u32> {
-        Some(self.history().results(benchmark)?.sample_size).filter(|&size| size > 0)
-    }
-
-    pub(super) fn load_reference(&mut self, commit: &str) -> Result<()> {
-        self.context.progress.building_reference(commit);
-        let loaded = self.load(Side::Reference, commit)?;
-        let Some(loaded) = loaded.ok().filter(|loaded| loaded.revision.builds().next().is_some()) else {
-            self.unbuildable.insert(commit.to_owned());
-            return Ok(());
+    /// A stored commit, built again. `None` where it no longer builds.
+    pub(super) fn reference(&mut self, commit: &CommitId) -> Result<Option<Rc<Suite>>> {
+        let suite = self.suite(commit)?.into_result().ok();
+        let Some(suite) = suite.filter(|suite| suite.revision.builds().next().is_some()) else {
+            self.unbuildable.insert(commit.clone());
+            return Ok(None);
         };
-        let revision = &loaded.revision;
         // A new fingerprint must be tied to this commit, or pairings with it would join nothing.
-        let is_new = |target: &Target| {
-            let stored = self.history().build_at(commit, &target.name);
-            let same = stored.zip(target.build.as_ref().and_then(|build| self.history().build(build)));
-            stored.is_some() && !same.is_some_and(|(a, b)| a.number == b.number)
-        };
-        let built = revision.builds().map(|build| Target {
-            name: build.target.clone(),
-            build: Some(build.fingerprint.clone()),
-            ..Target::default()
-        });
-        let targets: Vec<_> = built.filter(is_new).collect();
-        if !targets.is_empty() {
-            self.save(
-                Visit {
-                    commit: commit.to_owned(),
-                    rustc: revision.rustc.clone(),
-                    cpu: self.cpu.clone(),
-                    targets,
-                    ..Visit::default()
-                },
-                &Names::default(),
-            )?;
+        let mut journal = self.open_journal(commit, Some(&suite));
+        for build in suite.revision.builds() {
+            let number = |known: Option<crate::history::Known>| known.map(|known| known.number);
+            let stored = number(self.history().build_at(commit, &build.target));
+            if stored.is_some() && stored != number(self.history().build(&build.fingerprint)) {
+                let (name, build) = (build.target.clone(), Some(build.fingerprint.clone()));
+                journal.visit.targets.push(Target { name, build, ..Target::default() });
+            }
         }
-        self.reference = Some(Held { commit: commit.to_owned(), loaded });
-        Ok(())
+        if !journal.visit.targets.is_empty() {
+            self.close_journal(journal)?;
+        }
+        Ok(Some(suite))
     }
 }

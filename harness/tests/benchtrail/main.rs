@@ -13,6 +13,8 @@ mod commands;
 mod comment;
 mod compare;
 mod criterion_names;
+#[cfg(unix)]
+mod cut_short;
 mod divan_threads;
 mod failures;
 #[cfg(target_os = "linux")]
@@ -24,6 +26,7 @@ mod imports;
 #[cfg(unix)]
 mod instructions;
 mod isolation;
+mod kept_builds;
 mod layers;
 mod outcome;
 mod ranges;
@@ -34,12 +37,15 @@ mod redefinition;
 mod repository;
 mod rules;
 mod run;
+mod scheduling;
 mod set_up;
 mod shards;
 mod stored;
 mod submodules;
 mod sync;
 mod tool_defaults;
+#[cfg(target_os = "linux")]
+mod unread_files;
 #[cfg(target_os = "linux")]
 mod unwritable;
 mod variants;

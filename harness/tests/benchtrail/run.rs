@@ -42,7 +42,7 @@ fn known_steps_are_found_stored_and_reported() {
         .benchtrail(&[])
         .expect(0)
         .says("+30.0%, slower")
-        .says("−25.0% ±0.0%, 1 step")
+        .says("−25.0% ±0.1%, 1 step")
         .says(&format!("Report: {}", page.display()));
     assert!(fs::read_to_string(page).unwrap().contains("Speed the dependency up"));
 }
@@ -65,8 +65,8 @@ fn the_report_has_tags_and_the_forge_and_opens_in_the_browser() {
 #[test]
 fn a_machine_that_slows_down_half_way_changes_nothing() {
     let (repository, steps) = three_steps();
-    let walk = Outcome::of(repository.command(&["--format=json"]).env("SLOW_FROM", "300")).expect(0);
-    assert!((450..800).contains(&repository.take_bursts().len()));
+    let walk = Outcome::of(repository.command(&["--format=json"]).env("SLOW_FROM", "200")).expect(0);
+    assert!((300..600).contains(&repository.take_bursts().len()));
     assert_three_steps(&walk, steps);
 }
 

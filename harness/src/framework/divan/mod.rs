@@ -76,6 +76,10 @@ impl Framework for Divan {
         sampling::tune(first, burst)
     }
 
+    fn constants(&self, first: &Timed, burst: Try) -> Result<Vec<super::Reading>> {
+        sampling::peaks(first, burst)
+    }
+
     fn sampling(&self, own: &Tuning, other: &Tuning, stored_size: Option<u32>) -> Sampling {
         sampling::beside(own, other, stored_size)
     }

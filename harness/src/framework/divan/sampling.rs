@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::cells::is_peak;
-use crate::framework::{BURST, FEWEST_SAMPLES, Sampling, Timed, Try, Tuning};
+use crate::framework::{BURST, FEWEST_SAMPLES, Reading, Sampling, Timed, Try, Tuning};
 
 const MOST_SAMPLES: f64 = 5000.0;
 
@@ -56,12 +56,17 @@ pub(super) fn tune(first: &Timed, burst: Try) -> Result<Tuning> {
     if first.has_own_threads && first.samples != FEWEST_SAMPLES {
         tuning.threads = burst(fixed(tuning.sample_size, 1), Duration::MAX)?.map(|round| round.samples);
     }
-    let allocates = first.readings.iter().any(|one| one.metric.unit == "B" && one.value > 0.0);
-    let single = if first.sample_size > 1 && allocates { with_size(1)? } else { None };
-    tuning
-        .constants
-        .extend(single.as_ref().unwrap_or(first).readings.iter().filter(|one| is_peak(one)).cloned());
     Ok(tuning)
+}
+
+/// divan's peaks of memory are right only with one iteration in a sample.
+pub(super) fn peaks(first: &Timed, burst: Try) -> Result<Vec<Reading>> {
+    let allocates = first.readings.iter().any(|one| one.metric.unit == "B" && one.value > 0.0);
+    let single = match first.sample_size > 1 && allocates {
+        true => burst(fixed(1, FEWEST_SAMPLES), Duration::MAX)?,
+        false => None,
+    };
+    Ok(single.as_ref().unwrap_or(first).readings.iter().filter(|one| is_peak(one)).cloned().collect())
 }
 
 /// The sample size changes the answer, so both sides get the same, and keep the series' own.

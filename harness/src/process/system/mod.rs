@@ -18,6 +18,14 @@ pub(super) fn nameless_file() -> std::io::Result<std::fs::File> {
     tempfile::tempfile()
 }
 
+/// The last lines of a file that a child is still writing.
+pub(super) fn end_of(file: &std::fs::File) -> String {
+    let mut bytes = [0; 1024];
+    let start = file.metadata().map_or(0, |file| file.len().saturating_sub(bytes.len() as u64));
+    let length = read_at(file, &mut bytes, start).unwrap_or(0);
+    String::from_utf8_lossy(&bytes[..length]).into_owned()
+}
+
 pub(crate) fn cpu_model() -> String {
     let Ok(mut system) = sysinfo::System::new() else { return "unknown".to_owned() };
     system.refresh_cpu_list(sysinfo::CpuRefreshKind::nothing());

@@ -26,7 +26,7 @@ impl Group {
     }
 
     /// Whether the child has a second thread or a child right now.
-    pub(crate) fn has_company(&self) -> bool {
+    pub(crate) fn has_threads_or_children(&self) -> bool {
         let id = self.0.as_raw_nonzero();
         std::fs::read_dir(format!("/proc/{id}/task")).is_ok_and(|threads| threads.count() > 1)
             || std::fs::read(format!("/proc/{id}/task/{id}/children"))
@@ -66,6 +66,11 @@ fn spawn_pinned(command: &mut Command) -> io::Result<Child> {
 /// and not from all that we have mapped.
 pub(crate) fn start_small(command: &mut Command) {
     command.gid(getgid().as_raw());
+}
+
+/// It leaves the file's cursor, which a child shares, where it is.
+pub(super) fn read_at(file: &std::fs::File, bytes: &mut [u8], start: u64) -> io::Result<usize> {
+    std::os::unix::fs::FileExt::read_at(file, bytes, start)
 }
 
 pub(crate) fn link(original: &Path, link: &Path) -> io::Result<()> {

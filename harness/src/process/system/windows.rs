@@ -29,7 +29,7 @@ impl Group {
         }
     }
 
-    pub(crate) fn has_company(&self) -> bool {
+    pub(crate) fn has_threads_or_children(&self) -> bool {
         false
     }
 
@@ -43,6 +43,11 @@ impl Group {
 }
 
 pub(crate) fn start_small(_: &mut Command) {}
+
+/// Reading would move the file's cursor, which a child shares.
+pub(super) fn read_at(_: &std::fs::File, _: &mut [u8], _: u64) -> io::Result<usize> {
+    Err(io::ErrorKind::Unsupported.into())
+}
 
 /// It needs Developer Mode.
 pub(crate) fn link(original: &Path, link: &Path) -> io::Result<()> {

@@ -25,14 +25,14 @@ pub(crate) fn end(variable: &str, cache: &Path) -> Result<()> {
         let wanted = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
         let others = system.processes().values().filter(|one| one.pid().as_u32() != std::process::id());
-        let strays: Vec<_> = others.filter(|one| one.environ().contains(&mark)).collect();
-        let Some(first) = strays.first() else { return Ok(()) };
+        let orphans: Vec<_> = others.filter(|one| one.environ().contains(&mark)).collect();
+        let Some(first) = orphans.first() else { return Ok(()) };
         ensure!(
             start.elapsed() < Duration::from_secs(30),
             "process {} is left from a benchmark or a build, and doesn't end",
             first.pid()
         );
-        strays.iter().for_each(|one| _ = one.kill());
+        orphans.iter().for_each(|one| _ = one.kill());
         std::thread::sleep(Duration::from_millis(10));
     }
 }

@@ -1,0 +1,82 @@
+//! Gives each commit's revision, from the kept builds or else from cargo.
+
+use std::rc::Rc;
+
+use anyhow::Result;
+use benchtrail_reports::text;
+use tracing::debug;
+
+use super::kept::Compiled;
+use super::recipe::{Recipe, Scope};
+use super::site::Site;
+use super::snapshot::{Snapshot, Source};
+use super::{Revision, Slots, compiling};
+use crate::cargo::Compilers;
+use crate::config::Settings;
+use crate::ids::CommitId;
+use crate::process::orphans;
+use crate::project::Project;
+
+pub(crate) struct Builder<'a> {
+    project: &'a Project,
+    settings: &'a Settings,
+    slots: Rc<Slots>,
+    compilers: Compilers,
+}
+
+impl<'a> Builder<'a> {
+    pub(crate) fn new(project: &'a Project, settings: &'a Settings, slots: Rc<Slots>) -> Self {
+        Self { project, settings, slots, compilers: Compilers::default() }
+    }
+
+    /// The commit is looked at in a run slot, so that the builder's files keep their dates
+    /// unless cargo is needed.
+    pub(crate) fn revision(&self, commit: &CommitId) -> Result<Revision> {
+        let Self { project, settings, slots, .. } = self;
+        let _span = tracing::debug_span!("build", commit = %text::short(commit)).entered();
+        let mut environment = project.environment.clone();
+        environment.set(orphans::IN_CACHE, slots.cache());
+        let repository = project.repository.clone();
+        let source =
+            Source { repository, commit: commit.clone(), environment, links: Vec::new(), lockfile: None };
+        slots.enter_vacant()?;
+        let checkout = source.check_out(slots)?;
+        let Some(site) = Site::inspect(project, settings, slots, &self.compilers, source)? else {
+            debug!("not compiled: it has no Cargo.toml");
+            return Ok(Revision::without_workspace(commit, &project.selection));
+        };
+        let (compiled, was_compiled) = self.compiled(&site)?;
+        let snapshot = Snapshot::new(
+            slots.clone(),
+            site.source.clone(),
+            site.files.clone(),
+            compiled.clone(),
+            checkout,
+        )?;
+        Revision::new(&site, &compiled, &Rc::new(snapshot), was_compiled)
+    }
+
+    /// With whether cargo had to run.
+    fn compiled(&self, site: &Site) -> Result<(Rc<Compiled>, bool)> {
+        if site.selected_benches().next().is_none() && site.selected_commands().next().is_none() {
+            debug!("not compiled: it has no selected target");
+            return Ok((Rc::default(), false));
+        }
+        let recipe = Recipe::of(site);
+        for scope in [Scope::Sources, Scope::Commit, Scope::Run] {
+            let Some(kept) = self.slots.kept.find(&recipe.name(scope)) else { continue };
+            match kept.variables.iter().find(|(name, hash)| site.cargo.variable_hash(name) != **hash) {
+                Some((name, _)) => debug!("the kept build is of no use: {name} has changed"),
+                None => {
+                    debug!(?scope, "not compiled: a kept build has the same sources and settings");
+                    return Ok((kept, false));
+                }
+            }
+        }
+        debug!("compiling: no kept build has these sources and settings");
+        let compiled = compiling::compile(site)?;
+        let scope = recipe.scope_of(&compiled, site);
+        debug!(?scope, "keeping the build");
+        Ok((self.slots.kept.add(&recipe.name(scope), compiled)?, true))
+    }
+}

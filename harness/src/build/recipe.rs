@@ -1,0 +1,109 @@
+//! The name of a kept build: a hash of all that cargo would make it from.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use blake3::Hasher;
+use walkdir::WalkDir;
+
+use super::inputs::{self, Role, Sources};
+use super::kept::Compiled;
+use super::outputs::stamp;
+use super::site::Site;
+use crate::cargo;
+use crate::git::TrackedFile;
+
+static THIS_RUN: LazyLock<u64> = LazyLock::new(|| fastrand::u64(..));
+
+pub(super) struct Recipe {
+    hasher: Hasher,
+    commit: String,
+    /// The files whose contents it covers.
+    covered: BTreeSet<PathBuf>,
+    lockfile: Option<String>,
+}
+
+/// For how much a kept build holds.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Scope {
+    /// Any commit with the same recipe.
+    Sources,
+    /// Its own commit, since it may have read anything there.
+    Commit,
+    /// This run, since it failed or read something that no commit has.
+    Run,
+}
+
+impl Recipe {
+    pub(super) fn of(site: &Site) -> Self {
+        let Site { settings, layout, files, .. } = site;
+        let mut hasher = Hasher::new();
+        let mut add = |bytes: &[u8]| _ = hasher.update(&bytes.len().to_le_bytes()).update(bytes);
+
+        let targets: Vec<_> = site.selected_benches().map(|(_, target)| &target.id).collect();
+        let commands: Vec<_> = site.selected_commands().map(|command| command.target()).collect();
+        let choices = (&settings.profile, &settings.features, settings.default_features, &settings.env);
+        add(format!("{:?}", (env!("CARGO_PKG_VERSION"), targets, &commands, choices)).as_bytes());
+        site.cargo.set_up(!commands.is_empty()).iter().for_each(|part| add(part));
+
+        // Of the lockfile, only what the benchmarked packages use.
+        let lockfile = site.lockfile();
+        let roots: Vec<_> = site.selected_benches().map(|(package, _)| &*package.name).collect();
+        let locked = lockfile.as_ref().map(|text| cargo::locked_with_edges(text, &roots).ok_or(text));
+        add(format!("{locked:?}").as_bytes());
+
+        let checkout = site.slots.checkout();
+        let sources = Sources::read(&checkout, layout, files);
+        let is_included = inputs::names(sources.literals());
+        let is_source = |file: &&TrackedFile| {
+            layout.role(&file.path) == Role::Source
+                && checkout.join(&file.path) != site.root.join("Cargo.lock")
+                || is_included.surely(&file.path)
+        };
+        let mut covered = BTreeSet::new();
+        for file in files.iter().filter(is_source).chain(site.build_inputs()) {
+            add(file.path.as_os_str().as_encoded_bytes());
+            add(file.content.as_bytes());
+            covered.insert(checkout.join(&file.path));
+        }
+        for (original, _) in &site.source.links {
+            for entry in WalkDir::new(original).follow_links(true).sort_by_file_name().into_iter().flatten() {
+                add(format!("{:?}", (entry.path(), stamp(entry.path()))).as_bytes());
+            }
+        }
+        Self { hasher, commit: site.source.commit.to_string(), covered, lockfile }
+    }
+
+    pub(super) fn name(&self, scope: Scope) -> String {
+        let narrower = match scope {
+            Scope::Sources => String::new(),
+            Scope::Commit => self.commit.clone(),
+            Scope::Run => format!("{} {}", self.commit, *THIS_RUN),
+        };
+        self.hasher.clone().update(narrower.as_bytes()).finalize().to_hex()[..32].to_owned()
+    }
+
+    /// It looks at the builder's slot, straight after the build.
+    pub(super) fn scope_of(&self, compiled: &Compiled, site: &Site) -> Scope {
+        let executables = || compiled.executables.values().filter_map(|one| one.worked());
+        let sources = || executables().flat_map(|one| one.sources.iter().chain(&one.library_sources));
+        let has_failed = executables().count() < compiled.executables.len()
+            || compiled.steps.values().any(|step| step.fault().is_some());
+        let slot = site.slots.folder();
+        if has_failed
+            || executables().any(|one| one.has_outside_package)
+            || sources().any(|path| !path.starts_with(&slot))
+            || site.lockfile() != self.lockfile
+        {
+            Scope::Run
+        } else if !compiled.steps.is_empty()
+            || executables().any(|one| one.has_own_script)
+            || sources().any(|path| !self.covered.contains(path))
+        {
+            Scope::Commit
+        } else {
+            Scope::Sources
+        }
+    }
+}

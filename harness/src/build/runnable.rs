@@ -1,0 +1,130 @@
+//! One bench target's executable, with all that it needs to run.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::absent::Absent;
+use super::inputs::{self, Layout, RunInputs, Sources};
+use super::ownership::Ownership;
+use super::site::Site;
+use super::snapshot::Snapshot;
+use super::{commands, fingerprint, untracked};
+use crate::cargo::{BenchTarget, Executable, Package};
+use crate::error::Attempt;
+use crate::framework::{self, Evidence, Framework};
+use crate::ids::Fingerprint;
+use crate::process::{Environment, orphans};
+
+pub(crate) type Built = Attempt<Rc<Build>>;
+
+pub(crate) struct Build {
+    /// `package/target`.
+    pub target: String,
+    pub fingerprint: Fingerprint,
+    /// A hash of the benchmarks' own files, without the code that they measure.
+    pub definition: String,
+    pub executable: Executable,
+    pub environment: Environment,
+    pub framework: Rc<dyn Framework>,
+    pub(super) snapshot: Rc<Snapshot>,
+    /// Of a command.
+    pub(super) setup: Option<commands::Setup>,
+    pub(super) files: Ownership,
+    /// Absent for a command, which may read any file.
+    pub(super) inputs: Option<RunInputs>,
+    /// Files of the user's that it seems to need and doesn't have.
+    pub(super) missed: BTreeSet<PathBuf>,
+}
+
+impl Build {
+    /// `None` for an executable of another framework.
+    pub(super) fn new(
+        package: &Package,
+        target: &BenchTarget,
+        executable: Executable,
+        site: &Site,
+        snapshot: &Rc<Snapshot>,
+    ) -> Result<Option<Built>> {
+        let bytes = fs_err::read(&executable.path)?;
+        let compiled: BTreeSet<_> = executable.sources.union(&executable.library_sources).collect();
+        let linked = Sources::of(&compiled);
+        let Some(framework) = framework::recognise(&Evidence { executable: &bytes, code: linked.code() })
+        else {
+            return Ok(None);
+        };
+        let checkout = site.slots.checkout();
+        let declared = site.project.config.inputs.iter().map(String::as_str);
+        let is_named = inputs::names(linked.paths().chain(declared.clone()));
+        let is_needed = |one: &&Absent| {
+            let path = checkout.join(&one.path);
+            // A submodule is named by the start of a path.
+            let is_above =
+                linked.paths().any(|text| Path::new(text).iter().any(|part| one.path.ends_with(part)));
+            is_named.perhaps(&one.path)
+                || is_above
+                || compiled.contains(&path)
+                || path.starts_with(executable.folder.join("benches"))
+        };
+        if let Some(absent) = site.absent.iter().find(is_needed) {
+            return Ok(Some(Attempt::Failed(absent.fault())));
+        }
+
+        let members: Vec<_> = site.workspace.packages.iter().map(|package| &*package.folder).collect();
+        let layout = Layout::new(&checkout, &site.root, &members, &executable.packages);
+        let sources = Sources::read(&checkout, &layout, &site.files);
+        let variables = site.cargo.variables(&executable);
+        let values = variables.iter().map(|(_, value)| value).chain(site.settings.env.values());
+        let texts = sources.paths().chain(linked.paths());
+        let inputs = RunInputs::find(layout, &site.files, texts, values.map(String::as_str).chain(declared));
+        let files = match target.is_library {
+            true => Ownership::default(),
+            false => Ownership::of(&target.source, &executable, site),
+        };
+        let own = site.files.iter().filter(|file| files.own.contains(&file.path));
+        Ok(Some(Attempt::Worked(Rc::new(Self {
+            target: target.id.clone(),
+            fingerprint: fingerprint::of(&target.id, &bytes, &executable, &variables, &inputs, site)?,
+            definition: fingerprint::of_files(&target.id, own),
+            environment: site.cargo.environment_of(package, &executable)?,
+            framework,
+            snapshot: snapshot.clone(),
+            setup: None,
+            files,
+            inputs: Some(inputs),
+            missed: untracked::missed(site.project, &site.root, &executable.folder, &sources),
+            executable,
+        }))))
+    }
+
+    /// The cache folder that it runs in.
+    pub(crate) fn cache(&self) -> &Path {
+        self.snapshot.slots.cache()
+    }
+
+    /// Puts its files in a slot, which then stays filled until two other revisions have run.
+    pub(crate) fn enter(&self) -> Result<()> {
+        self.snapshot.enter().map(drop)
+    }
+
+    pub(crate) fn before_run(&self, limit: Duration) -> Result<()> {
+        self.snapshot.enter()?.before_run();
+        self.setup.as_ref().map_or(Ok(()), |setup| setup.before_run(limit))
+    }
+
+    /// Undoes one run, and returns a file that it edited. Only a `thorough` look sees all files.
+    pub(crate) fn after_run(&self, thorough: bool) -> Result<Option<PathBuf>> {
+        let state = self.snapshot.enter()?;
+        // A command has `prepare` for what it writes.
+        let growing = if self.setup.is_none() { state.remove_growing(thorough)? } else { None };
+        Ok(if thorough { state.restore()? } else { None }.or(growing))
+    }
+
+    /// Ends the processes that any benchmark has left behind.
+    pub(crate) fn end_orphans(&self) -> Result<()> {
+        orphans::end(orphans::IN_BENCHMARK, self.cache())
+    }
+}

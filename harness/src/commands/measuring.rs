@@ -1,0 +1,53 @@
+//! What the commands that measure share: the cache, the budget, and what is left unfinished.
+
+use std::rc::Rc;
+
+use anyhow::Result;
+
+use crate::build::Slots;
+use crate::cli::Measuring;
+use crate::config::Settings;
+use crate::engine::{Engine, Unfinished};
+use crate::project::Project;
+use crate::warning::Warning;
+use crate::{process, progress, ui};
+
+/// Makes an engine for each variant.
+pub(super) struct Engines<'a> {
+    project: &'a Project,
+    slots: Rc<Slots>,
+    unfinished: Unfinished,
+}
+
+impl Engines<'_> {
+    pub(super) fn of<'a>(&'a self, settings: &'a Settings) -> Engine<'a> {
+        Engine::new(self.project, settings, &self.slots, &self.unfinished)
+    }
+}
+
+/// Holds the cache for the job, and leaves it under its limit. If the job is cut short, the next
+/// one of this `kind` goes on from there.
+pub(super) fn with_engines<T>(
+    project: &Project,
+    options: &Measuring,
+    kind: &str,
+    job: impl FnOnce(&Engines) -> Result<T>,
+) -> Result<T> {
+    let on_wait = || super::say_waiting("cache folder");
+    let slots = Rc::new(Slots::lock(project.cache()?, options.limit.cache_limit, &project.root, on_wait)?);
+    let engines = Engines { project, unfinished: Unfinished::take(&slots, kind), slots };
+    let done = job(&engines);
+    let Engines { slots, unfinished, .. } = engines;
+    if process::has_stopped() {
+        unfinished.save().unwrap_or_else(|error| ui::warning(&format!("{error:#}")));
+    }
+    if done.is_ok() && process::check_interrupt().is_ok() {
+        match slots.release() {
+            Ok(true) => {}
+            Ok(false) => ui::warn(&Warning::CacheTooSmall),
+            Err(error) => ui::warning(&format!("cannot trim the cache: {error:#}")),
+        }
+    }
+    progress::clear();
+    done
+}

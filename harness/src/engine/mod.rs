@@ -1,0 +1,98 @@
+//! The measuring engine. A command asks it questions: this benchmark, in these two builds, until
+//! this is settled. It builds, probes, orders the pairs, shares out the time, and stops.
+
+mod probes;
+mod question;
+mod schedule;
+mod suite;
+mod unfinished;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use anyhow::Result;
+use indexmap::IndexMap;
+
+use self::probes::Probes;
+pub(crate) use self::question::{Answer, Doubt, End, Goal, Pace, Planner, Question};
+pub(crate) use self::suite::Suite;
+pub(crate) use self::unfinished::Unfinished;
+use crate::build::{Builder, Difference, Slots};
+use crate::config::Settings;
+use crate::error::Attempt;
+use crate::ids::{BenchmarkId, CommitId, Fingerprint};
+use crate::measure::{Benchmark, Count, Counter, Listing};
+use crate::project::Project;
+
+/// So many suites stay in memory. Any other comes from the kept builds when it is asked for.
+const MOST_SUITES: usize = 32;
+
+/// It serves one variant of the config.
+pub(crate) struct Engine<'a> {
+    settings: &'a Settings,
+    builder: Builder<'a>,
+    counter: Counter,
+    probes: Rc<Probes>,
+    unfinished: &'a Unfinished,
+    /// The most recently used is last.
+    suites: RefCell<IndexMap<CommitId, Attempt<Rc<Suite>>>>,
+}
+
+impl<'a> Engine<'a> {
+    pub(crate) fn new(
+        project: &'a Project,
+        settings: &'a Settings,
+        slots: &Rc<Slots>,
+        unfinished: &'a Unfinished,
+    ) -> Self {
+        Self {
+            settings,
+            builder: Builder::new(project, settings, slots.clone()),
+            counter: Counter::new(settings),
+            probes: unfinished.probes(settings),
+            unfinished,
+            suites: RefCell::default(),
+        }
+    }
+
+    /// A commit's benchmarks, built.
+    pub(crate) fn suite(&self, commit: &CommitId) -> Result<Attempt<Rc<Suite>>> {
+        let mut suites = self.suites.borrow_mut();
+        let build = || {
+            let revision = self.builder.revision(commit)?;
+            Ok(Rc::new(Suite::new(revision, self.settings, self.probes.clone())))
+        };
+        let suite = suites.shift_remove(commit).map_or_else(|| Attempt::of(build()), Ok)?;
+        suites.insert(commit.clone(), suite.clone());
+        if suites.len() > MOST_SUITES {
+            suites.shift_remove_index(0);
+        }
+        Ok(suite)
+    }
+
+    /// How a build stands to the `other` one that `commit` has, for the benchmarks of these
+    /// entries. Where only what they read can tell, each is run once, untimed, if `may_run`.
+    pub(crate) fn difference(
+        &self,
+        listing: &Listing,
+        (other, commit): (&Fingerprint, &CommitId),
+        entries: &[&BenchmarkId],
+        may_run: bool,
+    ) -> Result<Difference> {
+        loop {
+            let difference = listing.build.difference(other, commit, entries)?;
+            match &difference {
+                Difference::Unknown(unseen) if may_run && listing.watch_reads(&unseen[0])? => {}
+                _ => {
+                    tracing::debug!(target = listing.build.target, against = %commit, ?difference, "compared builds");
+                    return Ok(difference);
+                }
+            }
+        }
+    }
+
+    /// Where the work went between two builds of a benchmark.
+    pub(crate) fn count(&self, old: &Benchmark, new: &Benchmark) -> Result<Count> {
+        self.counter.compare(old, new)
+    }
+}

@@ -1,0 +1,69 @@
+//! What a planner asks of the engine, and what it gets back.
+
+use anyhow::Result;
+
+use crate::measure::{Benchmark, Pairing, SideFault};
+
+pub(crate) struct Question<G> {
+    pub benchmark: Benchmark,
+    /// What it takes turns with. Without one, it runs alone.
+    pub reference: Option<Benchmark>,
+    /// The sample size that its series has used so far.
+    pub stored_size: Option<u32>,
+    pub goal: G,
+}
+
+/// What would settle a question.
+pub(crate) trait Goal {
+    /// It is asked before the first pair, and after every second one.
+    fn doubt(&mut self, pairing: &Pairing) -> Result<Doubt>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub(crate) enum Doubt {
+    None,
+    /// More pairs would help, if there is time. The usual weight is 1.
+    Open(f64),
+    /// There is no answer without a few more pairs, so it gets them, time or not.
+    TooFewPairs,
+}
+
+pub(crate) struct Answer<G> {
+    pub goal: G,
+    pub pairing: Pairing,
+    pub end: End,
+}
+
+pub(crate) enum End {
+    Settled,
+    /// It has had its share of the time.
+    OutOfTime,
+    Failed(SideFault),
+    /// The command is ending, with this doubt left. The planner may start no more work.
+    Stopped(Doubt),
+}
+
+/// How a planner's questions share the engine.
+pub(crate) struct Pace {
+    /// The most that are in hand at once. With few, a kill loses little. With all, the time goes
+    /// where the doubt is largest.
+    pub in_hand: usize,
+    /// The most that one may take of the time that others left, in multiples of `max-time`.
+    pub largest_share: u32,
+    /// Whether the planner stores its answers. Otherwise the engine keeps their pairs when a
+    /// command is cut short.
+    pub stores_answers: bool,
+}
+
+pub(crate) trait Planner {
+    type Goal: Goal;
+    const PACE: Pace;
+
+    /// It is asked again after each answer, which may have raised another.
+    fn next_question(&mut self) -> Result<Option<Question<Self::Goal>>>;
+
+    /// About how many it has yet to ask.
+    fn questions_left(&self) -> usize;
+
+    fn take(&mut self, answer: Answer<Self::Goal>) -> Result<()>;
+}

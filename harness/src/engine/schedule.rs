@@ -1,0 +1,181 @@
+//! Decides which question gets the next pairs, and when each has had enough.
+//!
+//! A new question first gets the few pairs without which it has no answer, so a clear case is
+//! handed out at once. The others then take turns. A question's variance falls with the inverse
+//! of its time, so the next second removes most where doubt over time spent is largest.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tracing::debug;
+
+use super::{Answer, Doubt, End, Engine, Goal, Pace, Planner, Question};
+use crate::error::Stop;
+use crate::measure::Pairing;
+use crate::progress::{self, Activity, Tally};
+
+struct InHand<G> {
+    goal: G,
+    pairing: Pairing,
+    doubt: Doubt,
+}
+
+struct Schedule<'a, P: Planner> {
+    engine: &'a Engine<'a>,
+    planner: &'a mut P,
+    in_hand: Vec<InHand<P::Goal>>,
+    /// What all questions so far may take together, and what they have taken.
+    allowed: Duration,
+    spent: Duration,
+    tally: Tally,
+}
+
+impl Engine<'_> {
+    /// Measures until the planner has no question left, and hands it each answer as it comes.
+    /// If the command must stop, the planner gets those in hand before the error is returned.
+    pub(crate) fn ask<P: Planner>(&self, planner: &mut P) -> Result<()> {
+        let (allowed, spent, tally) = (Duration::ZERO, Duration::ZERO, Tally::new(0));
+        let mut schedule = Schedule { engine: self, planner, in_hand: Vec::new(), allowed, spent, tally };
+        let result = schedule.run();
+        progress::now().benchmarks = None;
+        if result.as_ref().is_err_and(|error| error.is::<Stop>()) {
+            while let Some(first) = schedule.in_hand.first() {
+                schedule.hand_out(0, End::Stopped(first.doubt))?;
+            }
+        }
+        result
+    }
+}
+
+impl Engine<'_> {
+    /// For an answer that the caller stores, unless the command stops first.
+    pub(crate) fn ask_one<G: Goal>(&self, question: Question<G>) -> Result<Answer<G>> {
+        let mut single = Single { question: Some(question), answer: None };
+        self.ask(&mut single)?;
+        single.answer.context("the engine left a question unanswered")
+    }
+}
+
+struct Single<G> {
+    question: Option<Question<G>>,
+    answer: Option<Answer<G>>,
+}
+
+impl<G: Goal> Planner for Single<G> {
+    type Goal = G;
+    const PACE: Pace = Pace { in_hand: 1, largest_share: 1, stores_answers: true };
+
+    fn next_question(&mut self) -> Result<Option<Question<G>>> {
+        Ok(self.question.take())
+    }
+
+    fn questions_left(&self) -> usize {
+        usize::from(self.question.is_some())
+    }
+
+    fn take(&mut self, answer: Answer<G>) -> Result<()> {
+        self.answer = Some(answer);
+        Ok(())
+    }
+}
+
+impl<P: Planner> Schedule<'_, P> {
+    fn run(&mut self) -> Result<()> {
+        loop {
+            self.tally.all = self.tally.done + self.in_hand.len() + self.planner.questions_left();
+            progress::now().benchmarks = Some(self.tally);
+            if let Some(index) = self.in_hand.iter().position(|one| one.doubt == Doubt::None) {
+                self.hand_out(index, End::Settled)?;
+            } else if let Some(index) = self.in_hand.iter().position(|one| one.doubt == Doubt::TooFewPairs) {
+                self.take_round(index)?;
+            } else if self.in_hand.len() < P::PACE.in_hand
+                && let Some(question) = self.planner.next_question()?
+            {
+                self.take_up(question)?;
+            } else if let Some(index) = self.in_hand.iter().position(|one| !self.has_time(one)) {
+                self.hand_out(index, End::OutOfTime)?;
+            } else if let Some(index) = most_doubtful(&self.in_hand) {
+                self.take_round(index)?;
+            } else {
+                return Ok(());
+            }
+        }
+    }
+
+    fn has_time(&self, question: &InHand<P::Goal>) -> bool {
+        let largest = self.engine.settings.max_time.saturating_mul(P::PACE.largest_share);
+        self.spent < self.allowed && question.pairing.spent < largest
+    }
+
+    fn take_up(&mut self, question: Question<P::Goal>) -> Result<()> {
+        let Question { benchmark, reference, stored_size, mut goal } = question;
+        let mut pairing = Pairing::new(&benchmark, reference.as_ref(), stored_size);
+        self.engine.unfinished.resume(self.engine.settings, &mut pairing);
+        self.allowed = self.allowed.saturating_add(self.engine.settings.max_time);
+        self.spent += self.counted(pairing.spent);
+        let doubt = goal.doubt(&pairing)?;
+        self.in_hand.push(InHand { goal, pairing, doubt });
+        Ok(())
+    }
+
+    /// The part of a question's time that comes out of the common time. Pairs that it needed
+    /// beyond its largest share take nothing from the others.
+    fn counted(&self, spent: Duration) -> Duration {
+        spent.min(self.engine.settings.max_time.saturating_mul(P::PACE.largest_share))
+    }
+
+    /// Two pairs, one in each order.
+    fn take_round(&mut self, index: usize) -> Result<()> {
+        let InHand { goal, pairing, doubt } = &mut self.in_hand[index];
+        progress::doing(Activity::Timing(pairing.id().clone()));
+        let before = pairing.spent;
+        let mut failure = pairing.take_pair()?;
+        if failure.is_none() && pairing.reference.is_some() && pairing.pairs() % 2 == 1 {
+            failure = pairing.take_pair()?;
+        }
+        if failure.is_none() {
+            *doubt = goal.doubt(pairing)?;
+        }
+        let after = pairing.spent;
+        self.spent += self.counted(after).saturating_sub(self.counted(before));
+        // What a benchmark with children left running would disturb the next benchmark.
+        let pairing = &self.in_hand[index].pairing;
+        if self.in_hand.len() > 1 && !pairing.is_pinned() {
+            pairing.candidate.benchmark.build().end_orphans()?;
+        }
+        failure.map_or(Ok(()), |failure| self.hand_out(index, End::Failed(failure)))
+    }
+
+    fn hand_out(&mut self, index: usize, end: End) -> Result<()> {
+        let InHand { goal, pairing, .. } = self.in_hand.remove(index);
+        let Engine { settings, unfinished, probes, .. } = self.engine;
+        let (state, is_answered) = match &end {
+            End::Settled => ("settled", true),
+            End::OutOfTime => ("out of time", true),
+            End::Failed(_) => ("failed", false),
+            End::Stopped(_) => ("stopped", false),
+        };
+        debug!("{}: {state} after {} pairs in {:.2?}", pairing.id(), pairing.pairs(), pairing.spent);
+        pairing.candidate.benchmark.build().end_orphans()?;
+        if is_answered {
+            probes.update(&pairing.candidate.benchmark);
+            for side in pairing.benchmarks() {
+                side.build().note_reads(side.entry_id())?;
+            }
+        }
+        let is_lost = !P::PACE.stores_answers || matches!(end, End::Stopped(Doubt::TooFewPairs));
+        if is_lost && !matches!(end, End::Failed(_)) {
+            unfinished.keep(settings, &pairing);
+        }
+        self.tally.done += 1;
+        self.planner.take(Answer { goal, pairing, end })
+    }
+}
+
+fn most_doubtful<G>(in_hand: &[InHand<G>]) -> Option<usize> {
+    let gain = |one: &InHand<G>| match one.doubt {
+        Doubt::Open(weight) => weight / one.pairing.spent.as_secs_f64(),
+        _ => 0.0,
+    };
+    (0..in_hand.len()).max_by(|&a, &b| gain(&in_hand[a]).total_cmp(&gain(&in_hand[b])))
+}

@@ -1,0 +1,100 @@
+//! What settles one of the gate's questions, and what its answer means.
+
+use anyhow::Result;
+use benchtrail_reports::{TIME, Verdict};
+
+use super::finding::Finding;
+use super::thresholds::Criteria;
+use super::{Reason, checks, thresholds};
+use crate::analysis::FEWEST_PAIRS;
+use crate::config::Rule;
+use crate::engine::{Answer, Doubt, End, Goal, Pace};
+use crate::error::Stop;
+use crate::measure::{Pairing, Side, SideFault};
+use crate::process;
+use crate::statistics::median;
+
+/// A doubtful benchmark may take up to four times its own time, of what the clear ones left.
+pub(super) const PACE: Pace = Pace { in_hand: usize::MAX, largest_share: 4, stores_answers: false };
+
+#[derive(Clone, Copy)]
+pub(super) enum Topic<'a> {
+    /// Head against the base, where that runs, and against its checks.
+    All,
+    /// Only whether it is worse than the base.
+    Change,
+    /// One benchmark of head against another.
+    Ratio(&'a Rule),
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Decide<'a> {
+    pub topic: Topic<'a>,
+    pub criteria: Criteria<'a>,
+}
+
+impl Goal for Decide<'_> {
+    fn doubt(&mut self, pairing: &Pairing) -> Result<Doubt> {
+        if pairing.pairs() < FEWEST_PAIRS {
+            return Ok(Doubt::TooFewPairs);
+        }
+        let doubts = self.judge(pairing, false)?.into_iter().map(|finding| finding.doubt);
+        Ok(doubts.fold(Doubt::None, |most, doubt| if doubt > most { doubt } else { most }))
+    }
+}
+
+impl Decide<'_> {
+    /// `is_last` says that no more pairs will come.
+    fn judge(&self, pairing: &Pairing, is_last: bool) -> Result<Vec<Finding>> {
+        let (samples, criteria) = (pairing.samples(), Criteria { is_last, ..self.criteria });
+        let mut findings = match self.topic {
+            Topic::Ratio(rule) => vec![checks::judge_ratio(criteria, rule, pairing, &samples)],
+            Topic::Change | Topic::All => thresholds::judge(criteria, pairing, &samples)?,
+        };
+        if let Topic::All = self.topic {
+            // This carries head's time to the row of a benchmark that has no base.
+            let mut alone = Finding::check(pairing.id(), Verdict::Unchanged, None);
+            let times = samples.iter().find(|samples| samples.metric.name == TIME);
+            alone.row.head = times.and_then(|times| median(&times.values));
+            findings.push(alone);
+            findings.extend(checks::judge(criteria, pairing)?);
+        }
+        Ok(findings)
+    }
+}
+
+pub(super) fn findings(Answer { goal, pairing, end }: &Answer<Decide>) -> Result<Vec<Finding>> {
+    let (id, is_ratio) = (pairing.id(), matches!(goal.topic, Topic::Ratio(_)));
+    Ok(match end {
+        End::Settled | End::Stopped(Doubt::None) => goal.judge(pairing, false)?,
+        End::OutOfTime => goal.judge(pairing, true)?,
+        End::Stopped(_) => {
+            let unfinished = Reason::Unfinished { stop: stop(), pairs: pairing.pairs() };
+            if pairing.pairs() < FEWEST_PAIRS {
+                return Ok(vec![Finding {
+                    is_check: is_ratio,
+                    ..Finding::new(id, Verdict::Inconclusive, unfinished)
+                }]);
+            }
+            let mut findings = goal.judge(pairing, true)?;
+            for open in findings.iter_mut().filter(|one| one.row.verdict == Verdict::Inconclusive) {
+                open.reason = Some(unfinished.clone());
+            }
+            findings
+        }
+        End::Failed(SideFault { side: Side::Candidate, fault }) => {
+            vec![Finding::new(id, Verdict::Failed, Reason::FailedAfterRunning(fault.clone()))]
+        }
+        End::Failed(SideFault { fault, .. }) if is_ratio => {
+            vec![Finding::check(id, Verdict::Inconclusive, Reason::CounterpartFailed(fault.clone()))]
+        }
+        End::Failed(SideFault { fault, .. }) => {
+            vec![Finding::new(id, Verdict::Inconclusive, Reason::NoBase(fault.clone()))]
+        }
+    })
+}
+
+/// Why the command is ending early.
+pub(super) fn stop() -> Stop {
+    if process::check_interrupt().is_err() { Stop::Interrupted } else { Stop::OutOfBudget }
+}

@@ -1,0 +1,97 @@
+//! What the program is doing right now. Any part may set it, and `ui` shows it.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use crate::ids::{BenchmarkId, CommitId};
+
+static NOW: Mutex<Progress> =
+    Mutex::new(Progress { phase: None, activity: None, commits: None, benchmarks: None });
+
+#[derive(Clone)]
+pub(crate) struct Progress {
+    pub phase: Option<Phase>,
+    pub activity: Option<Activity>,
+    /// Of a walk.
+    pub commits: Option<Tally>,
+    /// Of those that the engine is being asked about.
+    pub benchmarks: Option<Tally>,
+}
+
+/// The part of a command that the activity serves.
+#[derive(Clone)]
+pub(crate) enum Phase {
+    Visiting(CommitId),
+    Confirming(CommitId),
+    Building(Version),
+}
+
+/// What the gate or `doctor` builds.
+#[derive(Clone, Copy)]
+pub(crate) enum Version {
+    Head,
+    Base,
+    WorkingTree,
+    /// Head's benchmarks on the base's code.
+    OnBaseCode,
+    /// The base's benchmarks on head's code.
+    OnHeadCode,
+}
+
+#[derive(Clone)]
+pub(crate) enum Activity {
+    Waiting,
+    ReadingHistory,
+    ChoosingCommits,
+    CheckingOut,
+    /// The crates are known once cargo has fetched them.
+    Compiling {
+        crates: Option<Tally>,
+        names: String,
+    },
+    RunningBuildStep(String),
+    KeepingBuild,
+    Listing(String),
+    Probing(BenchmarkId),
+    WatchingReads(BenchmarkId),
+    Timing(BenchmarkId),
+    Counting(BenchmarkId),
+    LookingForChanges,
+    WritingReport,
+    Importing,
+    /// git may be asking for a password on the terminal.
+    Syncing,
+    TrimmingCache,
+}
+
+/// How many of some things are done.
+#[derive(Clone, Copy)]
+pub(crate) struct Tally {
+    pub done: usize,
+    pub all: usize,
+    /// A moment, with how many were done by then, from which the pace is judged.
+    pub since: (Instant, usize),
+}
+
+impl Tally {
+    pub(crate) fn new(all: usize) -> Self {
+        Self { done: 0, all, since: (Instant::now(), 0) }
+    }
+
+    /// Leaves all that is done so far out of the pace.
+    pub(crate) fn restart_clock(&mut self) {
+        self.since = (Instant::now(), self.done);
+    }
+}
+
+pub(crate) fn now() -> MutexGuard<'static, Progress> {
+    NOW.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(crate) fn doing(activity: Activity) {
+    now().activity = Some(activity);
+}
+
+pub(crate) fn clear() {
+    *now() = Progress { phase: None, activity: None, commits: None, benchmarks: None };
+}

@@ -1,0 +1,61 @@
+//! What needs the user's attention, and stops nothing. `ui` has the words for each.
+
+use std::path::PathBuf;
+
+use crate::error::Fault;
+use crate::ids::{BenchmarkId, CommitId};
+
+#[derive(Clone, Debug)]
+pub(crate) enum Warning {
+    /// A bench target of a framework that we can't drive.
+    ForeignTarget(String),
+    /// A file that the code names, and that only the working tree has.
+    UntrackedInput(PathBuf),
+    /// A tracked file that a benchmark read, and that is no part of its fingerprint.
+    UnknownInput(PathBuf),
+    /// A submodule or a large file that the clone lacks.
+    Absent(Fault),
+    UnselectedCommand(BenchmarkId),
+    IgnoredReport {
+        benchmark: BenchmarkId,
+        cause: String,
+    },
+    ShallowHistory,
+    CacheTooSmall,
+
+    UnreadableBaseConfig,
+    /// Each as `key = value`.
+    EditedConfig {
+        dropped: Vec<String>,
+        set: Vec<String>,
+    },
+    /// The reason of an `[[accept]]` that the base has already.
+    SpentAccept(String),
+    TrailersCutOff(CommitId),
+    IgnoredTrailer {
+        commit: CommitId,
+        cause: String,
+    },
+    /// `accept` is the source of the accepted slowdown that has it, and absent for a rule.
+    IdlePattern {
+        pattern: String,
+        accept: Option<String>,
+        example: BenchmarkId,
+    },
+    /// `rule` counts from 1.
+    UnreportedMetric {
+        rule: usize,
+        metric: String,
+        reported: Vec<String>,
+    },
+    PossibleRename {
+        gone: BenchmarkId,
+        new: BenchmarkId,
+    },
+    OneCommit,
+    FilterMatchesNothing {
+        filter: String,
+        example: BenchmarkId,
+    },
+    NoBenchmark,
+}

@@ -1,0 +1,97 @@
+//! What the engine runs, and in which order.
+
+use crate::repository::Repository;
+
+#[test]
+fn a_walk_takes_both_ends_and_then_the_halves() {
+    let repository = Repository::new();
+    repository.suite(r#"("a", app::a)"#);
+    for number in 0..5 {
+        repository.library("10e3", &format!("{number}.0 + 1e3")).dependency(&format!("{number}.0"));
+        repository
+            .suite(&format!(r#"("a", || app::a() + 1e-9 * {number}.0)"#))
+            .commit(&format!("Number {number}"));
+    }
+    let walk = repository.walk(&[]);
+    let order: String = walk.stderr.lines().filter_map(|line| Some(line.split_once(" Number ")?.1)).collect();
+    assert_eq!(order, "40231");
+}
+
+#[test]
+fn a_benchmark_is_probed_once_and_again_only_where_it_is_unlike_itself() {
+    let repository = Repository::new();
+    for cost in ["900e3", "10e3", "11e3", "12e3"] {
+        repository.library(cost, "10e3").commit(cost);
+    }
+    let walk = repository.walk(&["--verbose"]);
+    let probes = |name| walk.stderr.matches(&format!("probing app/suite/{name}")).count();
+    // The oldest build is unlike the newest, and the next is unlike that one.
+    assert_eq!(["a", "b", "d"].map(probes), [3, 1, 1]);
+    assert_eq!(walk.changes("a").iter().map(|change| change.1).collect::<Vec<_>>(), [1, 110, 109]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_build_that_gains_threads_is_not_pinned() {
+    let repository = Repository::new();
+    let cores = "std::thread::available_parallelism().unwrap().get() as f64";
+    let wait =
+        "std::thread::spawn(|| std::thread::sleep(std::time::Duration::from_millis(200))).join().unwrap()";
+    repository.suite(r#"("a", app::a)"#).library(&format!("{wait}; 1e3 * {cores}"), "1.0").commit("Start");
+    repository.library("1e3", "1.0").commit("Drop the thread");
+    let walk = repository.walk(&["--max-time=1ns"]);
+    let all = std::thread::available_parallelism().unwrap().get() as f64;
+    assert_eq!(walk.item("series", "a", "time")["points"][0]["raw"], 1e3 * all);
+}
+
+#[test]
+fn a_move_in_one_benchmark_measures_only_that_one_again() {
+    let repository = Repository::new();
+    repository.commit("Start");
+    repository.library("20e3", "10e3").commit("Slow a down");
+    repository.walk(&[]);
+    let bursts = repository.take_bursts();
+    let count = |name| bursts.iter().filter(|burst| *burst == name).count();
+    // A probe, three bursts alone, and twelve pairs. The one that moved gets those twice more.
+    assert_eq!(["a", "b", "d"].map(count), [4 + 3 * 24, 4 + 24, 4 + 24]);
+}
+
+#[test]
+fn a_commit_that_is_measured_alone_has_the_spread_of_its_bursts() {
+    let repository = Repository::new();
+    repository.commit("Start");
+    let mut walk = repository.command(&["--format=json"]);
+    let walk = crate::outcome::Outcome::of(walk.env("NOISE", "0.1")).expect(0);
+    let point = &walk.item("series", "a", "time")["points"][0];
+    let [low, value, high] = [&point["interval"][0], &point["value"], &point["interval"][1]]
+        .map(|number| number.as_f64().unwrap());
+    assert!(low < value && value < high && (low..high).contains(&10e3), "{point}");
+}
+
+#[test]
+fn head_keeps_its_rules_where_the_base_fails() {
+    let repository = Repository::new();
+    repository
+        .write("benchtrail.toml", "[[rule]]\nmax = '15 us'")
+        .library("panic!()", "10e3")
+        .commit("Start");
+    let gate = repository.library("20e3", "10e3").gate(&["--filter=/a$"], 1);
+    gate.says("breaks the budget").says("there is nothing to compare with");
+}
+
+#[test]
+fn verbose_shows_children_and_decisions_and_no_secret() {
+    let repository = Repository::new();
+    repository.commit("Start");
+    repository.git(&["config", "remote.origin.url", "https://me:hunter2@forge.example/a.git"]);
+    repository.write("README.md", "Prose").commit("Explain");
+    let walk = repository
+        .walk(&["--all", "-v"])
+        .says("ran cargo build --message-format")
+        .says("s: ended normally")
+        .says("compiling: no kept build")
+        .says("not compiled: a kept build")
+        .says("app/suite: skipped, since the build");
+    assert!(!walk.stderr.contains("hunter2"));
+    assert!(!repository.walk(&["--label=quiet"]).stderr.contains("ran cargo"));
+}
