@@ -31,6 +31,8 @@ jobs:
         uses: ./.github/actions/benchtrail
         with:
           command: history
+          arguments: --slow
+          arguments: --slow
           working-directory: "."
       - uses: actions/upload-pages-artifact@v5
         with:

@@ -132,6 +132,9 @@ pub(crate) struct Walking {
     /// Build this commit's benchmarks against each commit's code
     #[arg(long, value_name = "COMMIT")]
     pub benches_from: Option<String>,
+    /// Also measure the benchmarks that the config calls `slow`
+    #[arg(long)]
+    pub slow: bool,
     /// Try again what failed or was unavailable before
     #[arg(long)]
     pub retry: bool,

@@ -58,6 +58,7 @@ pub(crate) enum Activity {
     Counting(BenchmarkId),
     LookingForChanges,
     WritingReport,
+    /// Or reading another tool's file.
     Importing,
     /// git may be asking for a password on the terminal.
     Syncing,

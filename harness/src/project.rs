@@ -8,7 +8,7 @@ use fs_err as fs;
 
 use crate::cache::Cache;
 use crate::cargo::{self, Workspace};
-use crate::cli::{Places, Scope};
+use crate::cli::{Places, Scope, Walking};
 use crate::config::{COMMANDS, Command, Config, Settings};
 use crate::error::Usage;
 use crate::git::Repository;
@@ -51,10 +51,20 @@ impl Project {
             packages: first_given(&[&scope.packages, &here, &config.packages]),
             benches: first_given(&[&scope.benches, &config.benches]),
             filter: scope.filter.clone().or(config.filter.clone().map(|pattern| pattern.0)),
+            left_out: None,
             commands: config.commands.iter().map(Command::target).collect(),
             aliases: config.aliases.clone(),
         };
         Ok(Self { repository, root, workspace, config, selection, environment, places: scope.places.clone() })
+    }
+
+    /// For a walk, which leaves out the config's slow benchmarks unless it is asked for them.
+    pub(crate) fn to_walk(arguments: &Walking) -> Result<Self> {
+        let mut project = Self::find(&arguments.scope)?;
+        if !arguments.slow && arguments.scope.filter.is_none() {
+            project.selection.left_out = project.config.slow.clone().map(|pattern| pattern.0);
+        }
+        Ok(project)
     }
 
     /// For a command that selects no benchmarks.

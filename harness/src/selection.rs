@@ -5,17 +5,23 @@ use regex::Regex;
 use crate::config::Aliases;
 
 /// An empty list selects everything.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Selection {
     pub packages: Vec<String>,
     pub benches: Vec<String>,
     pub filter: Option<Regex>,
+    /// The slow ones, where they are left out.
+    pub left_out: Option<Regex>,
     /// The targets of all of the config's commands.
     pub commands: Vec<String>,
     pub aliases: Aliases,
 }
 
 impl Selection {
+    pub(crate) fn with_slow(&self) -> Self {
+        Self { left_out: None, ..self.clone() }
+    }
+
     /// Takes `package/target`, as some commit calls it.
     pub(crate) fn has_target(&self, target: &str) -> bool {
         self.aliases.heirs(target).any(|name| self.has_place(&name))
@@ -28,7 +34,9 @@ impl Selection {
     }
 
     pub(crate) fn has_benchmark(&self, id: &str) -> bool {
-        self.has_place(id) && self.matches(id)
+        self.has_place(id)
+            && self.matches(id)
+            && !self.left_out.as_ref().is_some_and(|slow| slow.is_match(id))
     }
 
     /// By the filter alone, for another tool's ids.

@@ -14,6 +14,7 @@ use crate::git::{DataBranch, TrackedFile};
 use crate::process;
 use crate::record::Record;
 use crate::store::Store;
+use crate::warning::Warning;
 
 pub(crate) const BRANCH: &str = "benchtrail-data";
 
@@ -51,7 +52,7 @@ pub(crate) struct Exchange<'a> {
     pub taken: usize,
     pub given: usize,
     /// Files that could not be used. They can't be mended, so they must not stop the rest.
-    pub skipped: Vec<String>,
+    pub skipped: Vec<Warning>,
 }
 
 fn path(key: &str) -> String {
@@ -125,9 +126,9 @@ impl<'a> Exchange<'a> {
                 process::check_interrupt()?;
                 match self.branch.read(file, LARGEST_FILE).and_then(|bytes| parse(&name, &bytes)) {
                     Ok(record) => add(&record)?,
-                    Err(error) => self
-                        .skipped
-                        .push(format!("skipped {name} of {BRANCH}: {:.200}", format!("{error:#}"))),
+                    Err(error) => {
+                        self.skipped.push(Warning::SkippedRecord { path: name, cause: format!("{error:#}") })
+                    }
                 }
                 ensure!(
                     self.skipped.len() <= MOST_SKIPPED,

@@ -16,6 +16,8 @@ pub(crate) enum Warning {
     /// A submodule or a large file that the clone lacks.
     Absent(Fault),
     UnselectedCommand(BenchmarkId),
+    /// The config's pattern.
+    SlowLeftOut(String),
     IgnoredReport {
         benchmark: BenchmarkId,
         cause: String,
@@ -58,4 +60,30 @@ pub(crate) enum Warning {
         example: BenchmarkId,
     },
     NoBenchmark,
+
+    IgnoredColumns {
+        unknown: Vec<String>,
+        known: &'static [&'static str],
+    },
+    /// Their lines in the file.
+    RowsWithoutValue(Vec<String>),
+    ResultsWithoutNumber(usize),
+    /// The file names no commit, so this one is taken.
+    AssumedCommit(String),
+    /// Each name, with two units that can't be converted.
+    SplitByUnit(Vec<(String, [String; 2])>),
+    DatesOutOfOrder {
+        first: String,
+        last: String,
+    },
+    ImportedOffLine {
+        off: usize,
+        commits: usize,
+    },
+    /// A file of the data branch that is no record.
+    SkippedRecord {
+        path: String,
+        cause: String,
+    },
+    NoSourceUrl,
 }

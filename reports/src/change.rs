@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Commit, Report, Series};
+use crate::{Commit, Note, Report, Series};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Change {
@@ -37,7 +37,7 @@ pub struct Change {
     /// Where `commit` is a merge, the place in its branch that has the change.
     pub in_branch: Option<Place>,
     pub instructions: Option<Instructions>,
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]

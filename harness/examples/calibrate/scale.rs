@@ -35,7 +35,7 @@ pub(crate) fn calibrate(repository: &Path, name: &str, benchmarks: usize, commit
     job(repository, "sync has nothing to do", &["sync"])
 }
 
-/// The time from a commit's first `building` line to its last line is left out, but for choosing the reference.
+/// The time from a commit's first line to its last is left out.
 fn job(repository: &Path, what: &str, arguments: &[&str]) -> Result<()> {
     let place = repository.with_file_name("");
     let mut command = subject::benchtrail(repository, &place)?;
@@ -44,7 +44,7 @@ fn job(repository: &Path, what: &str, arguments: &[&str]) -> Result<()> {
     let (mut own, mut last) = (0.0, String::new());
     for line in BufReader::new(child.stderr.take().context("no stderr")?).lines() {
         let line = line?;
-        if !last.contains(" building") {
+        if !last.starts_with('[') || last.ends_with(')') {
             own += since.elapsed().as_secs_f64();
         }
         (since, last) = (Instant::now(), line);

@@ -52,7 +52,7 @@ fn walk(repository: &Path, name: &str, filter: &str) -> Result<(Value, f64)> {
     let output = thread::scope(|scope| {
         scope.spawn(|| {
             for line in log.map_while(Result::ok) {
-                if line.starts_with(&format!("[{}/", COMMITS / 2)) && line.contains("building") {
+                if line.starts_with(&format!("[{}/", COMMITS / 2)) && line.contains(" Commit ") {
                     if name == "slowed" {
                         fs::write(&load, "130").expect("the folder is ours");
                     }

@@ -1,6 +1,6 @@
 //! The changes of a measured series, each with what its confirmation found.
 
-use benchtrail_reports::{Change, ChangeKind, INSTRUCTIONS, Label, TIME, text};
+use benchtrail_reports::{Change, ChangeKind, INSTRUCTIONS, Label, Note, TIME};
 
 use super::changes::{Found, Observation, Rules, Support, paired, support};
 use super::decision::Shift;
@@ -103,12 +103,13 @@ impl Graph<'_> {
                 "cpu" => change.label(Label::Machine),
                 _ => {}
             }
-            change.notes.push(format!("{name} went from {from} to {to}"));
+            let [name, from, to] = [name, from, to].map(String::from);
+            change.notes.push(Note::Differs { name, from, to });
         }
         let Some(confirmation) = confirmation else { return };
-        if let Some([from, to]) = &confirmation.toolchain {
+        if let Some(versions) = &confirmation.toolchain {
             change.label(Label::Toolchain);
-            change.notes.push(format!("the toolchain went from {from} to {to}"));
+            change.notes.push(Note::Toolchain(versions.clone()));
         }
         if !confirmation.dependencies.is_empty() {
             change.label(Label::Dependencies);
@@ -116,23 +117,21 @@ impl Graph<'_> {
         self.separate(change, confirmation, smallest);
         if !change.is_only_redefined() && [TIME, INSTRUCTIONS].contains(&&*self.metric.name) {
             change.instructions = confirmation.instructions.clone();
-            change.notes.extend(confirmation.notes.iter().cloned());
+            change.notes.extend(confirmation.notes.iter().cloned().map(Note::Uncounted));
         }
         if let Some(counts) = change.instructions.as_ref().filter(|_| self.metric.name == TIME) {
             let ratio = change.code_ratio.or(change.ratio).unwrap_or(1.0);
-            change.notes.extend(
-                unexplained_by_work([change.to / ratio, change.to], counts).map(|note| note.to_string()),
-            );
+            change
+                .notes
+                .extend(unexplained_by_work([change.to / ratio, change.to], counts).map(Note::Unexplained));
         }
     }
 
     /// Divides a change between the code and the benchmark's own edited files.
     fn separate(&self, change: &mut Change, confirmation: &Confirmation, smallest: f64) {
-        let files = text::listed(confirmation.edited.iter().cloned());
+        let files = confirmation.edited.clone();
         let Some(all) = &confirmation.code_alone else {
-            let note =
-                format!("{files} changed too, and a changed benchmark could not be told from changed code");
-            return change.notes.extend((!confirmation.edited.is_empty()).then_some(note));
+            return change.notes.extend((!files.is_empty()).then_some(Note::NotSeparated(files)));
         };
         let samples = all.iter().find(|one| one.metric == *self.metric && !one.reference_values.is_empty());
         let (code, [low, high]) = match samples {
@@ -152,12 +151,8 @@ impl Graph<'_> {
         if falls_short || has_no_part && !(low..=high).contains(&change.ratio.unwrap_or(f64::MAX)) {
             change.label(Label::Redefined);
             change.code_ratio = Some(if has_no_part { 1.0 } else { code });
-            let alone = if all.is_empty() {
-                "the builds are equal".to_owned()
-            } else {
-                format!("it is {}", text::ratio(code))
-            };
-            change.notes.push(format!("{files} changed; with one version of that on both codes, {alone}"));
+            let code = (!all.is_empty()).then_some(code);
+            change.notes.push(Note::Redefined { files, code });
         }
     }
 }

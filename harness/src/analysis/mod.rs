@@ -21,4 +21,4 @@ pub(crate) use self::imported::{Column, imported};
 pub(crate) use self::report::report;
 pub(crate) use self::resolution::smallest_change;
 pub(crate) use self::series::{Line, Suspect};
-pub(crate) use self::work::{Unexplained, unexplained_by_work};
+pub(crate) use self::work::unexplained_by_work;

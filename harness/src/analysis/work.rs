@@ -1,22 +1,6 @@
 //! Holds a change in time against the change in instructions.
 
-use std::fmt;
-
-use benchtrail_reports::Instructions;
-
-/// A time moved, and the instructions did not follow.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Unexplained {
-    SameWork,
-    OppositeWork,
-}
-
-impl fmt::Display for Unexplained {
-    fn fmt(&self, to: &mut fmt::Formatter) -> fmt::Result {
-        let what = if *self == Self::SameWork { "did not" } else { "went the other way" };
-        write!(to, "the time moved and instructions {what}, which points to code layout, cache or I/O")
-    }
-}
+use benchtrail_reports::{Instructions, Unexplained};
 
 /// Takes times in nanoseconds.
 ///

@@ -1,6 +1,6 @@
 //! Decides which tracked files a benchmark can read when it runs. When in doubt, it can.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -172,8 +172,9 @@ impl Sources {
 /// The files that some texts may name.
 #[derive(Default)]
 pub(super) struct Names<'a> {
-    /// The last fixed part of each text that is written as a path.
-    in_paths: HashSet<&'a OsStr>,
+    /// The texts that are written as a path, by their last fixed part. Each has the fixed parts
+    /// before that one, nearest first.
+    paths: HashMap<&'a OsStr, Vec<Vec<&'a str>>>,
     /// Any other text, which may be a name by chance.
     words: HashSet<&'a OsStr>,
     extensions: HashSet<&'a OsStr>,
@@ -183,22 +184,30 @@ pub(super) fn names<'a>(texts: impl Iterator<Item = &'a str>) -> Names<'a> {
     let mut names = Names::default();
     for text in texts {
         names.extensions.insert(text.trim_start_matches('.').as_ref());
-        let is_pattern = |part: &&str| part.contains(['*', '{']);
-        let mut parts = text.rsplit('/').filter(|part| !["", ".", ".."].contains(part));
-        match parts.clone().find(|part| !is_pattern(part)) {
-            Some(name) if text.contains('/') => _ = names.in_paths.insert(name.as_ref()),
+        let is_fixed = |part: &&str| !part.contains(['*', '{']) && *part != "..";
+        let parts = text.rsplit('/').filter(|part| !["", "."].contains(part));
+        let mut fixed = parts.clone().skip_while(|part| !is_fixed(part)).take_while(is_fixed);
+        match fixed.next() {
+            Some(name) if text.contains('/') => {
+                names.paths.entry(name.as_ref()).or_default().push(fixed.collect())
+            }
             Some(name) => _ = names.words.insert(name.as_ref()),
-            None => names.extensions.extend(parts.next().and_then(|part| Path::new(part).extension())),
+            None => names.extensions.extend(parts.take(1).filter_map(|part| Path::new(part).extension())),
         }
     }
     names
 }
 
 impl Names<'_> {
-    /// By its own name, or by a path to a folder above it.
+    /// By its own name, or by a path to it or to a folder above it.
     pub(super) fn surely(&self, path: &Path) -> bool {
-        path.iter().any(|part| self.in_paths.contains(part))
-            || path.file_name().is_some_and(|name| self.words.contains(name))
+        let is_written = |place: &Path| {
+            let mut parts = place.iter().rev();
+            let written = parts.next().and_then(|name| self.paths.get(name));
+            let agrees = |before: &Vec<&str>| before.iter().zip(parts.clone()).all(|(a, b)| *a == b);
+            written.is_some_and(|all| all.iter().any(agrees))
+        };
+        path.ancestors().any(is_written) || path.file_name().is_some_and(|name| self.words.contains(name))
     }
 
     /// Whether a word is the path's first part.
@@ -206,10 +215,9 @@ impl Names<'_> {
         path.iter().next().is_some_and(|part| self.words.contains(part))
     }
 
-    /// Also by a word that is its extension, or the name of a folder above it.
+    /// By any text that is its extension, or that ends with its name or that of a folder above it.
     pub(super) fn perhaps(&self, path: &Path) -> bool {
-        self.surely(path)
-            || path.iter().any(|part| self.words.contains(part))
+        path.iter().any(|part| self.words.contains(part) || self.paths.contains_key(part))
             || path.extension().is_some_and(|kind| self.extensions.contains(kind))
     }
 }
@@ -316,6 +324,7 @@ mod tests {
             (r#"read(name.with_extension("md"))"#, &[], &prose),
             (r#"glob("**/*.md")"#, &[], &prose),
             (r#"json["samples"]"#, &[], &["tool/samples/a.txt"]),
+            (r#"read("/sys/devices/samples")"#, &[], &["tool/samples/a.txt"]),
         ] {
             let inputs = RunInputs::find(layout(), &files, Sources(code.to_owned()).paths(), [].into_iter());
             let set = |paths: &[&str]| paths.iter().map(PathBuf::from).collect();

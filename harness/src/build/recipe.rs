@@ -53,6 +53,8 @@ impl Recipe {
         let locked = lockfile.as_ref().map(|text| cargo::locked_with_edges(text, &roots).ok_or(text));
         add(format!("{locked:?}").as_bytes());
 
+        site.absent.iter().for_each(|one| add(one.path.as_os_str().as_encoded_bytes()));
+
         let checkout = site.slots.checkout();
         let sources = Sources::read(&checkout, layout, files);
         let is_included = inputs::names(sources.literals());

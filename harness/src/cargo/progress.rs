@@ -1,8 +1,9 @@
 //! Follows a running cargo by its own progress bar, the one place where it tells how many
 //! crates there are.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::sync::LazyLock;
+use std::time::Instant;
 
 use anyhow::Result;
 use regex::Regex;
@@ -23,13 +24,11 @@ impl Cargo<'_> {
             .env("CARGO_TERM_PROGRESS_WHEN", "always")
             .env("CARGO_TERM_PROGRESS_WIDTH", "120");
         progress::doing(Activity::Compiling { crates: None, names: String::new() });
-        // Crates that are fresh are done at once, and say nothing of the pace.
-        let since = Cell::new(None);
+        let steps = RefCell::new(Vec::new());
         let tell = |stderr: &str| {
             if let Some((done, all, names)) = last_bar(stderr) {
-                let start = since.get().unwrap_or((std::time::Instant::now(), done));
-                since.set(Some(start).filter(|_| stderr.contains("Compiling") || since.get().is_some()));
-                let crates = Some(Tally { done, all, since: start });
+                let since = pace_since(&mut steps.borrow_mut(), Instant::now(), done);
+                let crates = Some(Tally { done, all, since });
                 progress::doing(Activity::Compiling { crates, names: names.to_owned() });
             }
         };
@@ -38,6 +37,17 @@ impl Cargo<'_> {
             process::run_watched(&mut command, self.settings.build_timeout, Placement::Anywhere, watch)?;
         Ok(Finished { stderr: without_bars(&done.stderr), ..done })
     }
+}
+
+/// Notes how many are done, and returns the moment from which to judge the pace. Fresh crates
+/// are done at once and the last are the slowest, so only the newest few count.
+fn pace_since(steps: &mut Vec<(Instant, usize)>, now: Instant, done: usize) -> (Instant, usize) {
+    const NEWEST: usize = 12;
+    if steps.last().is_none_or(|last| last.1 != done) {
+        steps.push((now, done));
+    }
+    let earlier = steps.iter().rev().take_while(|(_, before)| done.saturating_sub(*before) <= NEWEST);
+    earlier.last().copied().unwrap_or((now, done))
 }
 
 /// The crates that are done, all of them, and the names of those being compiled.

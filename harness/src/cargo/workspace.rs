@@ -109,23 +109,26 @@ fn package(package: &cargo_metadata::Package) -> Package {
             required_features: target.required_features.clone(),
             is_library: false,
         });
+    let needs_nightly = |target: &&cargo_metadata::Target| {
+        std::fs::read_to_string(&target.src_path).is_ok_and(|code| libtest::needs_nightly(&code))
+    };
     let library = package
         .targets
         .iter()
         .filter(|target| target.is_kind(TargetKind::Lib) || target.is_kind(TargetKind::RLib));
-    let library = library.filter(|target| has_benchmark(target.src_path.as_ref())).map(|target| {
-        let name = if benches.clone().any(|bench| bench.name == "lib") { "lib.rs" } else { "lib" };
-        BenchTarget {
-            id: format!("{}/{name}", package.name),
-            name: name.to_owned(),
-            source: target.src_path.clone().into(),
-            required_features: Vec::new(),
-            is_library: true,
-        }
-    });
-    let needs_nightly = |target: &&cargo_metadata::Target| {
-        std::fs::read_to_string(&target.src_path).is_ok_and(|code| libtest::needs_nightly(&code))
-    };
+    // `#[bench]` is unstable, so most libraries need no search for it.
+    let library = library
+        .filter(|target| needs_nightly(target) && has_benchmark(target.src_path.as_ref()))
+        .map(|target| {
+            let name = if benches.clone().any(|bench| bench.name == "lib") { "lib.rs" } else { "lib" };
+            BenchTarget {
+                id: format!("{}/{name}", package.name),
+                name: name.to_owned(),
+                source: target.src_path.clone().into(),
+                required_features: Vec::new(),
+                is_library: true,
+            }
+        });
     let text = |field: &Option<String>| field.clone().unwrap_or_default();
     let version = &package.version;
     Package {

@@ -13,6 +13,7 @@ use crate::progress::{self, Activity};
 use crate::project::Project;
 use crate::record::Record;
 use crate::store::Store;
+use crate::warning::Warning;
 use crate::{cli, import, ui};
 
 pub(super) fn import(arguments: &cli::Import) -> Result<()> {
@@ -59,17 +60,14 @@ pub(super) fn import(arguments: &cli::Import) -> Result<()> {
         repository.commit("HEAD").and_then(|head| repository.line(&head)).into_iter().flatten().collect();
     match commits.iter().filter(|commit| !line.contains(*commit)).count() {
         0 => {}
-        off => ui::warning(&format!(
-            "{off} of {} are not among HEAD's first parents, so they are kept and not shown; `report COMMIT` shows another line",
-            text::count(commits.len(), "commit")
-        )),
+        off => ui::warn(&Warning::ImportedOffLine { off, commits: commits.len() }),
     }
     Ok(())
 }
 
 fn values_of(file: &Path, arguments: &cli::Import, project: &Project) -> Result<Values> {
     let table = import::read(file, &arguments.commit)?;
-    table.warnings.iter().for_each(|warning| ui::warning(&format!("{}: {warning}", file.display())));
+    table.warnings.iter().for_each(|warning| ui::warn_of_file(file, warning));
     table.values(arguments.label.as_deref().unwrap_or_default(), |name| match project.repository.commit(name) {
         Ok(hash) => Ok(hash.to_string()),
         // A pull request's commit, or one that was pushed away, may be fetched later.

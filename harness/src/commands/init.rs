@@ -51,9 +51,7 @@ pub(super) fn init(arguments: &cli::Init) -> Result<()> {
         ui::print(&format!("{verb} {}\n", path.strip_prefix(top)?.display()))?;
     }
     if arguments.source.is_none() {
-        ui::warning(
-            "the workflows need benchtrail's git URL: make it the default of `source` in the action, as --source does",
-        );
+        ui::warn(&crate::warning::Warning::NoSourceUrl);
     }
     ui::print(
         "\nCommit these. For the report, set Pages' source to GitHub Actions in the repository's settings.\n",

@@ -61,8 +61,9 @@ fn of_file(file: &Path, arguments: &cli::Report) -> Result<()> {
         !Store::is_database(file),
         Usage(format!("{} is a database; give it to --db, or import it", file.display()))
     );
+    progress::doing(Activity::Importing);
     let table = import::read(file, "HEAD").context(Usage(format!("cannot use {}", file.display())))?;
-    table.warnings.iter().for_each(|warning| ui::warning(warning));
+    table.warnings.iter().for_each(ui::warn);
     let mut report = table
         .report(&selection, arguments.pages.smallest_change.map_or(SMALLEST_IN_FILE, |percent| percent.0));
     ensure!(!report.series.is_empty(), "{} has no selected benchmark", file.display());

@@ -8,7 +8,7 @@ use crate::project::Project;
 use crate::walk::Plan;
 
 pub(super) fn run(run: &Run) -> Result<()> {
-    let (project, arguments) = (&Project::find(&run.walking.scope)?, &run.walking);
+    let (project, arguments) = (&Project::to_walk(&run.walking)?, &run.walking);
     let variants = &project.config.variants(&arguments.measuring)?;
     let mut plan = Plan::new(project, &variants[0], run)?;
     if run.range.is_none() && !run.all {

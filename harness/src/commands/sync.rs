@@ -19,7 +19,7 @@ pub(super) fn sync(arguments: &cli::Sync) -> Result<()> {
     progress::doing(Activity::Syncing);
     let mut exchange = Exchange::new(branch, store)?;
     let result = exchange.run(!arguments.no_push);
-    exchange.skipped.iter().for_each(|cause| ui::warning(cause));
+    exchange.skipped.iter().for_each(ui::warn);
     let (taken, place) = (text::count(exchange.taken, "record"), format!("{}/{BRANCH}", arguments.remote));
     ui::print(&format!("Took {taken} from {place}, and gave {}\n", exchange.given))?;
     result

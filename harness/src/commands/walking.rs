@@ -103,7 +103,14 @@ impl Job<'_> {
         if project.repository.has_uncommitted_changes() {
             ui::note("Only commits are measured, not your uncommitted changes");
         }
-        project.unselected_commands().iter().for_each(ui::warn);
+        project.unselected_commands().iter().for_each(ui::remind);
+        self.say_slow_are_left_out();
+    }
+
+    fn say_slow_are_left_out(&self) {
+        if let Some(pattern) = &self.project.selection.left_out {
+            ui::remind(&Warning::SlowLeftOut(pattern.to_string()));
+        }
     }
 
     /// Walks with one variant. After a stop, it only counts what is left.
@@ -185,6 +192,9 @@ impl Job<'_> {
         }
         if self.narrows && extent.stop.is_none() {
             ui::narrowed(&report, &plan.line[plan.span()], extent.built.len(), self.smallest());
+        }
+        if !extent.built.is_empty() {
+            self.say_slow_are_left_out();
         }
         if !report.failures.is_empty() {
             ui::note("Failures are remembered; --retry tries them again");

@@ -30,6 +30,7 @@ pub(super) fn why_nothing(project: &Project, history: &History, plan: &Plan, par
         (Some(filter), Some(id), _) => {
             format!("no benchmark matches the filter `{filter}`; ids look like {id}")
         }
+        (None, Some(_), _) => "the config calls every selected benchmark slow".to_owned(),
         (_, _, Some((name, _))) if targets.iter().all(|(name, _)| !project.selection.has_target(name)) => {
             format!("no bench target is selected; these commits have others, such as {name}")
         }

@@ -36,6 +36,8 @@ pub(crate) struct Config {
     pub packages: Vec<String>,
     pub benches: Vec<String>,
     pub filter: Option<Pattern>,
+    /// The benchmarks that a walk measures only when it is asked to.
+    pub slow: Option<Pattern>,
     /// Files and folders that benchmarks read, from the workspace's root.
     pub inputs: Vec<String>,
     features: Vec<String>,

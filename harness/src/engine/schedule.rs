@@ -157,7 +157,7 @@ impl<P: Planner> Schedule<'_, P> {
         };
         debug!("{}: {state} after {} pairs in {:.2?}", pairing.id(), pairing.pairs(), pairing.spent);
         pairing.candidate.benchmark.build().end_orphans()?;
-        if is_answered {
+        if is_answered && pairing.candidate.has_run {
             probes.update(&pairing.candidate.benchmark);
             for side in pairing.benchmarks() {
                 side.build().note_reads(side.entry_id())?;

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use anyhow::Result;
-use benchtrail_reports::{Change, ChangeKind, Place, Report, Series};
+use benchtrail_reports::{BranchStep, Change, ChangeKind, Note, Place, Report, Series};
 
 use crate::analysis::Line;
 use crate::git::Repository;
@@ -83,19 +83,18 @@ impl Search<'_> {
         alike.sort_by(|a, b| a.magnitude().total_cmp(&b.magnitude()));
         let Some(mut step) = alike.pop() else {
             let is_covered = series.points.len() > 1 && *series.points[0].commit == *branch[0];
-            merge.notes.extend(
-                is_covered.then(|| "the merged branch doesn't show it, so it comes from merging".to_owned()),
-            );
+            merge.notes.extend(is_covered.then_some(Note::NotInBranch));
             return Ok(());
         };
-        merge.notes.extend(alike.iter().map(|other| {
-            let size = benchtrail_reports::text::change(self.series, other);
-            format!("in the branch, {} also did {size}", benchtrail_reports::text::place(other))
-        }));
+        let in_branch = |step: &Change| {
+            let Series { metric, better, .. } = self.series;
+            let series = Series { metric: metric.clone(), better: *better, ..Series::default() };
+            Box::new(BranchStep { series, step: step.clone() })
+        };
+        merge.notes.extend(alike.iter().map(in_branch).map(Note::AlsoInBranch));
         let whole = alike.iter().map(Change::magnitude).sum::<f64>() + step.magnitude();
         if merge.magnitude() - whole > self.smallest.max(whole / 4.0) {
-            let size = benchtrail_reports::text::change(self.series, &step);
-            merge.notes.push(format!("in the branch it is only {size}, so the rest comes from merging"));
+            merge.notes.push(Note::PartlyInBranch(in_branch(&step)));
         }
         self.place(&mut step)?;
         let (commit, previous) = (self.repository.describe(&step.commit)?, step.previous);

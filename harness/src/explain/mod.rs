@@ -23,7 +23,7 @@ pub(crate) fn report(
 ) -> Result<Report> {
     let repository = &project.repository;
     progress::doing(Activity::LookingForChanges);
-    let mut report = analysis::report(histories, line, &project.selection, smallest);
+    let mut report = analysis::report(histories, line, &project.selection.with_slow(), smallest);
     (report.project, report.commit_url) = (project.name(), repository.commit_url());
 
     for series in &mut report.series {

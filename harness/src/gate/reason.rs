@@ -1,9 +1,9 @@
 //! Why the gate gave a verdict. `ui` has the words for each.
 
-use benchtrail_reports::{Better, Instructions};
+use benchtrail_reports::{Better, Instructions, Unexplained};
 
 use crate::amounts::{Percent, Quantity};
-use crate::analysis::{Decision, Shift, Unexplained};
+use crate::analysis::{Decision, Shift};
 use crate::error::{Fault, Stop};
 use crate::ids::BenchmarkId;
 use crate::measure::Uncounted;

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::Table;
 use super::table::Entry;
+use crate::warning::Warning;
 
 /// Bencher's built-in measures, with their metric and unit. A project's own have no unit in the file.
 const MEASURES: [(&str, &str, &str); 5] = [
@@ -37,6 +38,6 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
             table.add(Entry { commit, benchmark, metric, unit, value, ..Entry::default() })?;
         }
     }
-    table.warnings.push(format!("Bencher's format names no commit, so its values are taken for {commit}"));
+    table.warnings.push(Warning::AssumedCommit(commit.to_owned()));
     Ok(())
 }

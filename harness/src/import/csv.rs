@@ -3,13 +3,14 @@
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail, ensure};
-use benchtrail_reports::{Better, text};
+use benchtrail_reports::Better;
 use csv::{ReaderBuilder, StringRecord, Trim};
 use regex::Regex;
 
 use super::Table;
 use super::numbers::Notation;
 use super::table::Entry;
+use crate::warning::Warning;
 
 /// The first three are needed.
 const COLUMNS: [&str; 9] =
@@ -46,12 +47,10 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
     let is_known = |cell: &str| {
         ["", "low", "high"].contains(&cell) || COLUMNS.iter().any(|name| cell.eq_ignore_ascii_case(name))
     };
-    let unknown = text::listed(sheet.header.iter().filter(|cell| !is_known(cell)).map(String::from));
-    table.warnings.extend(
-        (!unknown.is_empty()).then(|| {
-            format!("these columns are ignored: {unknown}; the known ones are {}", COLUMNS.join(", "))
-        }),
-    );
+    let unknown: Vec<_> = sheet.header.iter().filter(|cell| !is_known(cell)).map(String::from).collect();
+    if !unknown.is_empty() {
+        table.warnings.push(Warning::IgnoredColumns { unknown, known: &COLUMNS });
+    }
 
     let mut valueless = Vec::new();
     sheet.each_row(|[commit, benchmark, value, metric, unit, testbed, better, subject, date], row| {
@@ -75,10 +74,7 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
         table.add(Entry { commit, subject, date, benchmark, metric, unit, testbed, better, value })
     })?;
     if !valueless.is_empty() {
-        table.warnings.push(format!(
-            "these rows have no value, and are left out: {}",
-            text::listed(valueless.into_iter())
-        ));
+        table.warnings.push(Warning::RowsWithoutValue(valueless));
     }
     Ok(())
 }

@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::Table;
 use super::table::Entry;
+use crate::warning::Warning;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -94,8 +95,6 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
             table.add(entry).with_context(|| format!("at commit {}", run.commit.id))?;
         }
     }
-    table
-        .warnings
-        .extend((valueless > 0).then(|| format!("results that are no number are left out: {valueless}")));
+    table.warnings.extend((valueless > 0).then_some(Warning::ResultsWithoutNumber(valueless)));
     Ok(())
 }

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use anyhow::{Result, ensure};
-use benchtrail_reports::{Better, Commit, Report, SCHEMA, Series, TIME, Testbed, text};
+use benchtrail_reports::{Better, Commit, Report, SCHEMA, Series, TIME, Testbed};
 
 use super::{Values, order, units};
 use crate::analysis;
 use crate::history::Summary;
 use crate::record::{IMPORTED, Metric};
 use crate::selection::Selection;
+use crate::warning::Warning;
 
 /// One value. A text is empty where the file doesn't say.
 #[derive(Default)]
@@ -41,7 +42,7 @@ pub(crate) struct Table {
     /// The commit that values are for, where their format names none.
     pub(super) default_commit: String,
     pub(super) commit_url: Option<String>,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
     commits: Vec<Commit>,
     /// Their numbers, oldest first.
     order: Vec<usize>,
@@ -103,9 +104,10 @@ impl Table {
         let splits = keys
             .windows(2)
             .filter(|two| (&two[0].0, &two[0].1, &two[0].3) == (&two[1].0, &two[1].1, &two[1].3));
-        let splits = text::listed(splits.map(|two| format!("{} ({} and {})", two[0].1, two[0].4, two[1].4)));
-        self.warnings
-            .extend((!splits.is_empty()).then(|| format!("these have a series for each unit: {splits}")));
+        let splits = Vec::from_iter(
+            splits.map(|two| (two[0].1.to_string(), [&two[0].4, &two[1].4].map(ToString::to_string))),
+        );
+        self.warnings.extend((!splits.is_empty()).then_some(Warning::SplitByUnit(splits)));
     }
 
     /// `resolve` gives a commit's full hash.
@@ -133,9 +135,8 @@ impl Table {
             return;
         };
         if dates.windows(2).any(|two| order::is_later(two[1], two[0])) {
-            self.warnings.push(format!(
-                "commits are taken as oldest first, but the first is dated {first}, and the last {last}"
-            ));
+            let [first, last] = [first, last].map(ToString::to_string);
+            self.warnings.push(Warning::DatesOutOfOrder { first, last });
         } else {
             self.order.reverse();
         }

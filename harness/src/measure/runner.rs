@@ -22,6 +22,8 @@ pub(crate) struct Runner {
     sampling: Sampling,
     pub(super) placement: Placement,
     pub(super) bursts: Vec<Burst>,
+    /// Its bursts may all be from an earlier command.
+    pub has_run: bool,
 }
 
 impl Runner {
@@ -40,12 +42,13 @@ impl Runner {
             ),
             placement,
             bursts: Vec::new(),
+            has_run: false,
         }
     }
 
     /// It returns false, with no burst, where the benchmark had to be probed again.
     pub(super) fn run(&mut self) -> Result<bool> {
-        let (benchmark, probe, is_first) = (&self.benchmark, self.benchmark.probe(), self.bursts.is_empty());
+        let (benchmark, probe, is_first) = (&self.benchmark, self.benchmark.probe(), !self.has_run);
         let case = benchmark.case();
         // Both sides are watched, so that they are disturbed alike.
         let invocation = Invocation {
@@ -67,6 +70,7 @@ impl Runner {
             burst = case.run(Some(sampling), invocation)?;
         }
         self.bursts.push(burst);
+        self.has_run = true;
         Ok(true)
     }
 

@@ -99,5 +99,6 @@ fn details(moved: &Moved) -> Vec<String> {
     }));
     lines.extend((!others.is_empty()).then(|| format!("also moved: {others}")));
     lines.extend(step.instructions.iter().flat_map(text::instructions));
-    [lines, step.notes.clone()].concat()
+    lines.extend(step.notes.iter().map(ToString::to_string));
+    lines
 }

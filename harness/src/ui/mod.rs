@@ -37,6 +37,15 @@ pub(crate) fn warn(of: &Warning) {
     warning(&warnings::words(of));
 }
 
+pub(crate) fn warn_of_file(file: &Path, of: &Warning) {
+    warning(&format!("{}: {}", file.display(), warnings::words(of)));
+}
+
+/// For what is worth knowing, and is as the user set it up.
+pub(crate) fn remind(of: &Warning) {
+    note(&printable(&warnings::words(of)));
+}
+
 /// For an error that the command can go on after.
 pub(crate) fn warning(text: &str) {
     note(&format!("warning: {}", printable(text)));

@@ -71,7 +71,9 @@ fn update() {
     let words = || describe(&now, Instant::now());
     if LINE.is_hidden() {
         let is_due = last_output().elapsed() >= LONGEST_SILENCE;
-        is_due.then(words).flatten().iter().for_each(|words| note(words));
+        if is_due {
+            note(words().as_deref().unwrap_or("still working"));
+        }
     } else if let Some(words) = words().filter(|_| !matches!(now.activity, Some(Activity::Syncing))) {
         draw(&format!("{}  {words}", duration(LINE.elapsed())));
     } else if !LINE.message().is_empty() {
@@ -135,7 +137,7 @@ fn doing(activity: &Activity, now: Instant) -> String {
         Activity::Counting(id) => format!("counting the instructions of {}", name(id)),
         Activity::LookingForChanges => "looking for changes".to_owned(),
         Activity::WritingReport => "writing the report".to_owned(),
-        Activity::Importing => "importing".to_owned(),
+        Activity::Importing => "reading the files".to_owned(),
         Activity::Syncing => "exchanging history with the remote".to_owned(),
         Activity::TrimmingCache => "checking the cache's size".to_owned(),
     }

@@ -5,6 +5,7 @@ use benchtrail_reports::text;
 use crate::config::{COMMANDS, FILE_NAME, TRAILER};
 use crate::framework::{self, self_reported};
 use crate::git::SHALLOW_FIX;
+use crate::sync::BRANCH;
 use crate::warning::Warning;
 
 pub(super) fn words(warning: &Warning) -> String {
@@ -24,6 +25,7 @@ pub(super) fn words(warning: &Warning) -> String {
         UnselectedCommand(id) => {
             format!("{id} is not among the config's `packages` and `benches`; `-p {COMMANDS}` selects it")
         }
+        SlowLeftOut(pattern) => format!("Benchmarks that match `{pattern}` are left out, since {FILE_NAME} calls them slow; --slow measures them too"),
         IgnoredReport { benchmark, cause } => {
             format!("ignored a line that {benchmark} wrote to {}: {cause}", self_reported::VARIABLE)
         }
@@ -58,5 +60,21 @@ pub(super) fn words(warning: &Warning) -> String {
             format!("no benchmark matches the filter `{filter}`; ids look like {example}")
         }
         NoBenchmark => "head has no selected benchmark".into(),
+
+        IgnoredColumns { unknown, known } => format!("these columns are ignored: {}; the known ones are {}", text::listed(unknown.iter()), known.join(", ")),
+        RowsWithoutValue(lines) => format!("these rows have no value, and are left out: {}", text::listed(lines.iter())),
+        ResultsWithoutNumber(count) => format!("results that are no number are left out: {count}"),
+        AssumedCommit(commit) => format!("Bencher's format names no commit, so its values are taken for {commit}"),
+        SplitByUnit(splits) => {
+            let splits = splits.iter().map(|(name, [a, b])| format!("{name} ({a} and {b})"));
+            format!("these have a series for each unit: {}", text::listed(splits))
+        }
+        DatesOutOfOrder { first, last } => format!("commits are taken as oldest first, but the first is dated {first}, and the last {last}"),
+        ImportedOffLine { off, commits } => format!(
+            "{off} of {} are not among HEAD's first parents, so they are kept and not shown; `report COMMIT` shows another line",
+            text::count(*commits, "commit")
+        ),
+        SkippedRecord { path, cause } => format!("skipped {path} of {BRANCH}: {cause:.200}"),
+        NoSourceUrl => "the workflows need benchtrail's git URL: make it the default of `source` in the action, as --source does".into(),
     }
 }

@@ -144,9 +144,10 @@ impl Walk<'_> {
         if self.known(commit, build).is_some() || self.transplant.is_some() {
             return Ok(());
         }
-        // A later run may select the others, so all count. Only selected ones may be run.
+        // A later run may select the others, so all count. None that a filter leaves out is run.
         let entries: Vec<_> = listing.entries.keys().collect();
-        let may_run = entries.iter().all(|entry| project.selection.may_have_entry(entry));
+        let selection = project.selection.with_slow();
+        let may_run = entries.iter().all(|entry| selection.may_have_entry(entry));
         let mut twins = self.history().builds_with_code(&build.target, &build.fingerprint, line);
         let place = self.place_of(commit);
         twins.sort_by_key(|(_, position)| position.abs_diff(place));

@@ -95,3 +95,17 @@ fn verbose_shows_children_and_decisions_and_no_secret() {
     assert!(!walk.stderr.contains("hunter2"));
     assert!(!repository.walk(&["--label=quiet"]).stderr.contains("ran cargo"));
 }
+
+#[test]
+fn slow_benchmarks_wait_for_their_flag_in_a_walk_and_never_in_the_gate() {
+    let repository = Repository::new();
+    repository.write("benchtrail.toml", "slow = '/[bd]$'").commit("Start");
+    repository.library("10e3", "20e3").commit("Slow b down");
+    let walk = repository.walk(&[]).says("`/[bd]$` are left out").says("--slow measures them");
+    assert_eq!(walk.column("series", "benchmark"), ["app/suite/a"]);
+    assert_eq!(repository.walk(&["--filter=/d$"]).trend("d"), [100, 100]);
+    assert_eq!(repository.walk(&["--slow"]).trend("b"), [100, 200]);
+    // What is stored is shown.
+    assert_eq!(repository.walk(&[]).trend("b"), [100, 200]);
+    repository.gate(&["HEAD~1"], 1);
+}

@@ -32,7 +32,7 @@ pub(super) struct ChangeView<'a> {
     in_branch: Option<BranchView<'a>>,
     other_metrics: Vec<String>,
     instructions: Option<InstructionsView<'a>>,
-    notes: &'a [String],
+    notes: &'a [crate::Note],
 }
 
 /// Where a merged branch has the change.

@@ -111,7 +111,9 @@ fn any_name_gets_its_own_page_and_stays_text() {
     report.series[0].points[1].facts = Some(std::sync::Arc::new(
         [(HOSTILE.to_owned(), HOSTILE.to_owned())].into(),
     ));
-    report.series[0].changes[0].notes.push(HOSTILE.to_owned());
+    report.series[0].changes[0]
+        .notes
+        .push(benchtrail_reports::Note::Uncounted(HOSTILE.to_owned()));
     report.commits.push(Commit {
         commit: format!("../{HOSTILE}"),
         ..Commit::default()
