@@ -21,9 +21,9 @@ impl FromStr for Percent {
             None => text.trim().parse::<u32>().ok().map(f64::from),
         };
         let number = number.filter(|number| number.is_finite() && *number >= 0.0);
-        number
-            .map(|number| Self(number / 100.0))
-            .ok_or(format!("`{text}` is not a percentage with its sign, such as 5% or 0.5%"))
+        number.map(|number| Self(number / 100.0)).ok_or(format!(
+            "`{text}` is not a percentage with its sign, such as 5% or 0.5%"
+        ))
     }
 }
 
@@ -52,9 +52,14 @@ impl FromStr for Quantity {
                 if number.is_finite()
                     && !unit.starts_with(|c: char| ",._".contains(c) || c.is_ascii_digit()) =>
             {
-                Ok(Self { number, unit: unit.to_owned() })
+                Ok(Self {
+                    number,
+                    unit: unit.to_owned(),
+                })
             }
-            _ => Err(format!("`{text}` is not a plain number and a unit, such as 1500 ms or 23.5 fps")),
+            _ => Err(format!(
+                "`{text}` is not a plain number and a unit, such as 1500 ms or 23.5 fps"
+            )),
         }
     }
 }
@@ -82,18 +87,36 @@ impl FromStr for Size {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let spelled = text.to_uppercase().replace('I', "i").trim_end().trim_end_matches('B').to_owned() + "B";
-        let bytes = spelled.parse::<Quantity>().ok().and_then(|amount| amount.to("B"));
+        let spelled = text
+            .to_uppercase()
+            .replace('I', "i")
+            .trim_end()
+            .trim_end_matches('B')
+            .to_owned()
+            + "B";
+        let bytes = spelled
+            .parse::<Quantity>()
+            .ok()
+            .and_then(|amount| amount.to("B"));
         // A bare 20 would mean bytes, and empty the cache at every run.
         let bytes = bytes.filter(|&bytes| bytes >= 0.0 && text.contains(char::is_alphabetic));
-        bytes.map(|bytes| Self(bytes as u64)).ok_or(format!("`{text}` is not a size, such as 20GB"))
+        bytes
+            .map(|bytes| Self(bytes as u64))
+            .ok_or(format!("`{text}` is not a size, such as 20GB"))
     }
 }
 
 /// The factor to a unit's base, which is `ns` for a time and has no prefix.
 pub(crate) fn in_base(unit: &str) -> (f64, &str) {
-    const TIMES: [(&str, f64); 7] =
-        [("ns", 1.0), ("us", 1e3), ("µs", 1e3), ("μs", 1e3), ("ms", 1e6), ("s", 1e9), ("min", 60e9)];
+    const TIMES: [(&str, f64); 7] = [
+        ("ns", 1.0),
+        ("us", 1e3),
+        ("µs", 1e3),
+        ("μs", 1e3),
+        ("ms", 1e6),
+        ("s", 1e9),
+        ("min", 60e9),
+    ];
     const PREFIXES: [(&str, f64); 7] = [
         ("Ki", 1024.0),
         ("Mi", 1_048_576.0),
@@ -105,9 +128,14 @@ pub(crate) fn in_base(unit: &str) -> (f64, &str) {
     ];
     let prefixed = |&(prefix, factor): &(&str, f64)| {
         let base = unit.strip_prefix(prefix)?;
-        ["B", "B/s", "item/s", "char/s", "Hz"].contains(&base).then_some((factor, base))
+        ["B", "B/s", "item/s", "char/s", "Hz"]
+            .contains(&base)
+            .then_some((factor, base))
     };
-    match TIMES.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit)) {
+    match TIMES
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(unit))
+    {
         Some(&(_, factor)) => (factor, "ns"),
         None if unit == "count" => (1.0, ""),
         None => PREFIXES.iter().find_map(prefixed).unwrap_or((1.0, unit)),
@@ -116,9 +144,21 @@ pub(crate) fn in_base(unit: &str) -> (f64, &str) {
 
 pub(crate) fn is_rate(unit: &str) -> bool {
     let unit = unit.to_lowercase();
-    ["/s", "/sec", "/second", "/ms", "/us", "/ns", "/min", " per second", "ops", "bps", "hz"]
-        .iter()
-        .any(|end| unit.ends_with(end))
+    [
+        "/s",
+        "/sec",
+        "/second",
+        "/ms",
+        "/us",
+        "/ns",
+        "/min",
+        " per second",
+        "ops",
+        "bps",
+        "hz",
+    ]
+    .iter()
+    .any(|end| unit.ends_with(end))
         || ["qps", "rps", "tps", "fps"].contains(&&*unit)
 }
 
@@ -130,7 +170,9 @@ pub(crate) fn parse_duration(text: &str) -> Result<Duration, String> {
     };
     duration
         .filter(|duration| !duration.is_zero())
-        .ok_or(format!("`{text}` is not a time above zero, such as 90s or 2m"))
+        .ok_or(format!(
+            "`{text}` is not a time above zero, such as 90s or 2m"
+        ))
 }
 
 /// A config value may be a bare number or a string.
@@ -183,7 +225,11 @@ mod tests {
             ("24 fps", "item/s", None),
             ("1 Mb", "B", None),
         ] {
-            assert_eq!(text.parse::<Quantity>().unwrap().to(unit), expected, "{text}");
+            assert_eq!(
+                text.parse::<Quantity>().unwrap().to(unit),
+                expected,
+                "{text}"
+            );
         }
         for text in ["1,500 ms", "1 500 ms", "fast", "inf ms"] {
             assert!(text.parse::<Quantity>().is_err(), "{text}");

@@ -1,4 +1,5 @@
-//! The cache folder: a folder of slots for each workspace, under one lock and one size limit.
+//! The cache folder: a folder of slots for each workspace, under one lock and one size
+//! limit.
 
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -12,7 +13,8 @@ use crate::amounts::Size;
 use crate::cli::CacheFolder;
 use crate::process::{self, orphans};
 
-/// The file that marks a folder as ours. It holds the workspace's path, and is dated by the last use.
+/// The file that marks a folder as ours. It holds the workspace's path, and is dated by
+/// the last use.
 const MARK: &str = "benchtrail-workspace";
 
 /// The folder for what a benchmark writes in one run.
@@ -34,7 +36,9 @@ impl Cache {
     pub(crate) fn new(options: &CacheFolder) -> Result<Self> {
         let folder = match &options.cache_dir {
             Some(folder) => std::path::absolute(folder)?,
-            None => etcetera::choose_base_strategy()?.cache_dir().join("benchtrail"),
+            None => etcetera::choose_base_strategy()?
+                .cache_dir()
+                .join("benchtrail"),
         };
         Ok(Self { folder })
     }
@@ -56,7 +60,9 @@ impl Cache {
         let name = workspace.file_name().unwrap_or_default().to_string_lossy();
         let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         let path = workspace.as_os_str().as_encoded_bytes();
-        let folder = self.folder.join(format!("{name:.40}-{}", &blake3::hash(path).to_hex()[..12]));
+        let folder = self
+            .folder
+            .join(format!("{name:.40}-{}", &blake3::hash(path).to_hex()[..12]));
         fs::create_dir_all(&folder)?;
         fs::write(folder.join(MARK), path)?;
         Ok(folder)
@@ -67,9 +73,16 @@ impl Cache {
         let share = |folder: PathBuf| {
             let mark = folder.join(MARK);
             let workspace = String::from_utf8_lossy(&std::fs::read(&mark).ok()?).into_owned();
-            let files = WalkDir::new(&folder).into_iter().filter_map(|entry| entry.ok()?.metadata().ok());
+            let files = WalkDir::new(&folder)
+                .into_iter()
+                .filter_map(|entry| entry.ok()?.metadata().ok());
             let bytes = files.map(|file| file.len()).sum();
-            Some(Share { used: mark.metadata().ok()?.modified().ok()?, folder, workspace, bytes })
+            Some(Share {
+                used: mark.metadata().ok()?.modified().ok()?,
+                folder,
+                workspace,
+                bytes,
+            })
         };
         let folders = self.folder.read_dir().into_iter().flatten().flatten();
         let mut shares: Vec<_> = folders.filter_map(|entry| share(entry.path())).collect();
@@ -77,7 +90,8 @@ impl Cache {
         shares
     }
 
-    /// Removes other workspaces' shares, the longest unused first. It returns the bytes that are still over the limit.
+    /// Removes other workspaces' shares, the longest unused first. It returns the bytes
+    /// that are still over the limit.
     pub(crate) fn trim(&self, kept: &Path, limit: Size) -> Result<u64> {
         let shares = self.shares();
         let mut total: u64 = shares.iter().map(|share| share.bytes).sum();
@@ -97,7 +111,8 @@ impl Share {
     }
 }
 
-/// Half a target folder would pass for a whole one, so what goes is first moved out of the way.
+/// Half a target folder would pass for a whole one, so what goes is first moved out of
+/// the way.
 pub(crate) fn empty(folder: &Path) -> Result<()> {
     let aside = folder.with_extension("removed");
     if aside.exists() {
@@ -108,7 +123,8 @@ pub(crate) fn empty(folder: &Path) -> Result<()> {
     Ok(fs::remove_dir_all(aside)?)
 }
 
-/// The slots are emptied first, so that a removal that is cut short leaves no half of one.
+/// The slots are emptied first, so that a removal that is cut short leaves no half of
+/// one.
 pub(crate) fn remove(share: &Path) -> Result<()> {
     for entry in fs::read_dir(share)?.collect::<Result<Vec<_>, _>>()? {
         if entry.file_type()?.is_dir() && entry.path().extension().is_none() {

@@ -78,7 +78,9 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn budget(&self) -> Option<Duration> {
         match self {
-            Self::Run(Run { walking, .. }) | Self::Bisect(Bisect { walking, .. }) => walking.measuring.budget,
+            Self::Run(Run { walking, .. }) | Self::Bisect(Bisect { walking, .. }) => {
+                walking.measuring.budget
+            }
             Self::Compare(Compare { measuring, .. }) | Self::Doctor(Doctor { measuring, .. }) => {
                 measuring.budget
             }
@@ -89,7 +91,8 @@ impl Command {
 
 #[derive(Args)]
 pub(crate) struct Run {
-    /// Commits in git's syntax, such as v1.0..HEAD [default: the newest 10 that can have changed a benchmark]
+    /// Commits in git's syntax, such as v1.0..HEAD [default: the newest 10 that can
+    /// have changed a benchmark]
     pub range: Option<String>,
     /// Only the newest N commits
     #[arg(long, value_name = "N")]
@@ -168,7 +171,8 @@ pub(crate) struct Report {
 
 #[derive(Args)]
 pub(crate) struct Compare {
-    /// A commit, or A..B, or A...B for their merge base [default: the merge base with the default branch]
+    /// A commit, or A..B, or A...B for their merge base [default: the merge base with
+    /// the default branch]
     pub base: Option<String>,
     /// A commit [default: the working tree]
     pub head: Option<String>,
@@ -250,13 +254,18 @@ pub(crate) struct Init {
 
 #[derive(Args)]
 pub(crate) struct Comment {
-    /// The JSON of `compare`. If it is missing, an earlier comment is marked as out of date
+    /// The JSON of `compare`. If it is missing, an earlier comment is marked as out of
+    /// date
     pub file: PathBuf,
 }
 
 /// A command's own ways to show its result, and then its document's formats.
 fn formats<T: Document>(own: &[&'static str]) -> PossibleValuesParser {
-    PossibleValuesParser::new(own.iter().copied().chain(T::FORMATS.iter().map(|format| format.0)))
+    PossibleValuesParser::new(
+        own.iter()
+            .copied()
+            .chain(T::FORMATS.iter().map(|format| format.0)),
+    )
 }
 
 // Which benchmarks are meant, and where things are kept.
@@ -266,7 +275,12 @@ pub(crate) struct Scope {
     #[arg(long, value_name = "REGEX", help_heading = "Selection")]
     pub filter: Option<Regex>,
     /// Only this package; repeat it for more
-    #[arg(short, long = "package", value_name = "NAME", help_heading = "Selection")]
+    #[arg(
+        short,
+        long = "package",
+        value_name = "NAME",
+        help_heading = "Selection"
+    )]
     pub packages: Vec<String>,
     /// Only this bench target; repeat it for more
     #[arg(long = "bench", value_name = "NAME", help_heading = "Selection")]
@@ -302,7 +316,8 @@ pub(crate) struct Places {
 
 #[derive(Args, Clone, Default)]
 pub(crate) struct CacheFolder {
-    /// Where commits are checked out and built [default: benchtrail in the user's cache folder]
+    /// Where commits are checked out and built [default: benchtrail in the user's cache
+    /// folder]
     #[arg(long, value_name = "DIR", help_heading = "Places")]
     pub cache_dir: Option<PathBuf>,
 }
@@ -339,14 +354,22 @@ pub(crate) struct Measuring {
     /// End near this time with the best answer so far. The next run goes on from there
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     pub budget: Option<Duration>,
-    /// The time for refining one benchmark. `compare` gives unused time to doubtful ones [default: 15s]
+    /// The time for refining one benchmark. `compare` gives unused time to doubtful
+    /// ones [default: 15s]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     pub max_time: Option<Duration>,
     /// Count a benchmark's process as hung after this long [default: 60s]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     pub timeout: Option<Duration>,
-    /// When valgrind counts instructions: to explain changes, or always, as a metric [default: changes]
-    #[arg(long, value_enum, value_name = "WHEN", env = "BENCHTRAIL_INSTRUCTIONS", hide_env_values = true)]
+    /// When valgrind counts instructions: to explain changes, or always, as a metric
+    /// [default: changes]
+    #[arg(
+        long,
+        value_enum,
+        value_name = "WHEN",
+        env = "BENCHTRAIL_INSTRUCTIONS",
+        hide_env_values = true
+    )]
     pub instructions: Option<Counting>,
     #[command(flatten)]
     pub limit: CacheLimit,
@@ -373,13 +396,19 @@ impl FromStr for Shard {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let numbers = text
-            .split_once('/')
-            .and_then(|(a, b)| a.trim().parse::<u16>().ok().zip(b.trim().parse::<u16>().ok()));
+        let numbers = text.split_once('/').and_then(|(a, b)| {
+            a.trim()
+                .parse::<u16>()
+                .ok()
+                .zip(b.trim().parse::<u16>().ok())
+        });
         let (number, count) = numbers
             .filter(|&(number, count)| (1..=count).contains(&number))
             .ok_or("it must be I/N, with I from 1 to N")?;
-        Ok(Self { index: usize::from(number) - 1, count: count.into() })
+        Ok(Self {
+            index: usize::from(number) - 1,
+            count: count.into(),
+        })
     }
 }
 
@@ -393,6 +422,13 @@ pub(crate) fn parse(
     arguments: impl IntoIterator<Item = impl Into<OsString>>,
 ) -> Result<Invocation, clap::Error> {
     let program = [OsString::from("cargo-benchtrail")];
-    let cli = Cli::try_parse_from(program.into_iter().chain(arguments.into_iter().map(Into::into)))?;
-    Ok(Invocation { command: cli.command.unwrap_or(Command::Run(cli.run)), verbose: cli.verbose })
+    let cli = Cli::try_parse_from(
+        program
+            .into_iter()
+            .chain(arguments.into_iter().map(Into::into)),
+    )?;
+    Ok(Invocation {
+        command: cli.command.unwrap_or(Command::Run(cli.run)),
+        verbose: cli.verbose,
+    })
 }

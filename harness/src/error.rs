@@ -38,7 +38,10 @@ pub(crate) struct Fault {
 
 impl Fault {
     pub(crate) fn new(stage: Stage, cause: impl Into<String>) -> Self {
-        Self { stage, message: cause.into() }
+        Self {
+            stage,
+            message: cause.into(),
+        }
     }
 
     pub(crate) fn cause(&self) -> &str {
@@ -48,17 +51,26 @@ impl Fault {
     /// As it is stored: of the whole commit, of a target, or of one of its benchmarks.
     pub(crate) fn of(self, target: Option<&str>, benchmark: Option<&BenchmarkId>) -> Failure {
         let (target, benchmark) = (target.map(String::from), benchmark.cloned());
-        Failure { target, benchmark, stage: self.stage, message: self.message }
+        Failure {
+            target,
+            benchmark,
+            stage: self.stage,
+            message: self.message,
+        }
     }
 
     /// Adds what was printed. Of a long text it keeps both ends, where causes are.
     pub(crate) fn with_output(mut self, output: &str) -> Self {
         const END: usize = 3000;
         let output = output.trim();
-        let output = output.strip_prefix(&format!("{}\n", self.message)).unwrap_or(output);
+        let output = output
+            .strip_prefix(&format!("{}\n", self.message))
+            .unwrap_or(output);
         if output.len() > 2 * END {
-            let (head, tail) =
-                (output.floor_char_boundary(END), output.ceil_char_boundary(output.len() - END));
+            let (head, tail) = (
+                output.floor_char_boundary(END),
+                output.ceil_char_boundary(output.len() - END),
+            );
             self.message += &format!("\n{}\n[…]\n{}", &output[..head], &output[tail..]);
         } else if !output.is_empty() {
             self.message += &format!("\n{output}");
@@ -84,11 +96,19 @@ impl<T> Attempt<T> {
     }
 
     pub(crate) fn worked(&self) -> Option<&T> {
-        if let Self::Worked(value) = self { Some(value) } else { None }
+        if let Self::Worked(value) = self {
+            Some(value)
+        } else {
+            None
+        }
     }
 
     pub(crate) fn fault(&self) -> Option<&Fault> {
-        if let Self::Failed(fault) = self { Some(fault) } else { None }
+        if let Self::Failed(fault) = self {
+            Some(fault)
+        } else {
+            None
+        }
     }
 
     pub(crate) fn into_result(self) -> Result<T, Fault> {
@@ -114,12 +134,14 @@ impl Exit {
     /// mistake, and a place that they may not use always is, whichever option named it.
     pub(crate) fn of(error: &anyhow::Error) -> Self {
         use std::io::{Error, ErrorKind as Kind};
-        let cause = error.chain().find_map(|cause| cause.downcast_ref().map(Error::kind));
+        let cause = error
+            .chain()
+            .find_map(|cause| cause.downcast_ref().map(Error::kind));
         match cause {
             _ if error.downcast_ref() == Some(&Stop::Interrupted) => Self::Interrupted,
-            Some(Kind::StorageFull | Kind::QuotaExceeded | Kind::FileTooLarge | Kind::ResourceBusy) => {
-                Self::NotMeasured
-            }
+            Some(
+                Kind::StorageFull | Kind::QuotaExceeded | Kind::FileTooLarge | Kind::ResourceBusy,
+            ) => Self::NotMeasured,
             Some(Kind::PermissionDenied | Kind::ReadOnlyFilesystem) => Self::Usage,
             _ if error.is::<Usage>() => Self::Usage,
             _ => Self::NotMeasured,

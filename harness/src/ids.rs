@@ -1,4 +1,5 @@
-//! The names of things. Each is text with a type of its own, so that one can't pass for another.
+//! The names of things. Each is text with a type of its own, so that one can't pass for
+//! another.
 
 use std::borrow::Borrow;
 use std::fmt;
@@ -75,11 +76,16 @@ impl Fingerprint {
 
     /// Takes a hash of that code, and one of the files that it may read.
     pub(crate) fn new(code: &str, possible_inputs: &str) -> Self {
-        Self(format!("{}{}", &code[..Self::CODE_DIGITS], &possible_inputs[Self::CODE_DIGITS..]))
+        Self(format!(
+            "{}{}",
+            &code[..Self::CODE_DIGITS],
+            &possible_inputs[Self::CODE_DIGITS..]
+        ))
     }
 
     /// Whether the two builds differ at most in files that they may read.
     pub(crate) fn has_code_of(&self, other: &Self) -> bool {
-        self.get(..Self::CODE_DIGITS).is_some_and(|code| other.starts_with(code))
+        self.get(..Self::CODE_DIGITS)
+            .is_some_and(|code| other.starts_with(code))
     }
 }

@@ -1,4 +1,5 @@
-//! `doctor`'s planner: it measures a build against itself, to tell what this machine can resolve.
+//! `doctor`'s planner: it measures a build against itself, to tell what this machine
+//! can resolve.
 
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -53,18 +54,36 @@ pub(crate) fn measure(
         match listed {
             Attempt::Worked(listing) => {
                 found.ids.extend(listing.entries.keys().cloned());
-                let selected = listing.entries.keys().filter(|entry| selection.may_have_entry(entry));
+                let selected = listing
+                    .entries
+                    .keys()
+                    .filter(|entry| selection.may_have_entry(entry));
                 entries.extend(selected.map(|entry| (listing.clone(), entry.clone())));
             }
             Attempt::Failed(fault) => found.problems.push((target, fault)),
         }
     }
     found.selected = entries.len();
-    let entries = entries.into_iter().step_by(found.selected.div_ceil(MOST_BENCHMARKS).max(1)).collect();
-    let mut planner = AgainstItself { suite, entries, benchmarks: VecDeque::new(), max_time, found };
+    let entries = entries
+        .into_iter()
+        .step_by(found.selected.div_ceil(MOST_BENCHMARKS).max(1))
+        .collect();
+    let mut planner = AgainstItself {
+        suite,
+        entries,
+        benchmarks: VecDeque::new(),
+        max_time,
+        found,
+    };
     let stop = Stop::of(engine.ask(&mut planner))?;
-    planner.found.noise.sort_by(|a, b| a.benchmark.cmp(&b.benchmark));
-    Ok(Found { stop, ..planner.found })
+    planner
+        .found
+        .noise
+        .sort_by(|a, b| a.benchmark.cmp(&b.benchmark));
+    Ok(Found {
+        stop,
+        ..planner.found
+    })
 }
 
 struct AgainstItself<'a> {
@@ -89,7 +108,11 @@ impl Goal for EnoughPairs {
 
 impl Planner for AgainstItself<'_> {
     type Goal = EnoughPairs;
-    const PACE: Pace = Pace { in_hand: usize::MAX, largest_share: 1, stores_answers: false };
+    const PACE: Pace = Pace {
+        in_hand: usize::MAX,
+        largest_share: 1,
+        stores_answers: false,
+    };
 
     fn next_question(&mut self) -> Result<Option<Question<EnoughPairs>>> {
         while self.benchmarks.is_empty()
@@ -117,19 +140,32 @@ impl Planner for AgainstItself<'_> {
 
     fn take(&mut self, Answer { pairing, end, .. }: Answer<EnoughPairs>) -> Result<()> {
         match end {
-            End::Failed(failure) => self.found.problems.push((pairing.id().to_string(), failure.fault)),
+            End::Failed(failure) => self
+                .found
+                .problems
+                .push((pairing.id().to_string(), failure.fault)),
             End::Stopped(Doubt::TooFewPairs) => {}
-            _ => self.found.noise.push(noise(&pairing, self.max_time, self.found.selected)?),
+            _ => self
+                .found
+                .noise
+                .push(noise(&pairing, self.max_time, self.found.selected)?),
         }
         Ok(())
     }
 }
 
 fn noise(pairing: &Pairing, max_time: Duration, tests: usize) -> Result<Noise> {
-    let times = pairing.samples().into_iter().find(|samples| samples.metric.name == TIME);
+    let times = pairing
+        .samples()
+        .into_iter()
+        .find(|samples| samples.metric.name == TIME);
     let times = times.context("a burst has no time")?;
-    let ratios: Vec<_> =
-        times.values.iter().zip(&times.reference_values).map(|(new, old)| new / old).collect();
+    let ratios: Vec<_> = times
+        .values
+        .iter()
+        .zip(&times.reference_values)
+        .map(|(new, old)| new / old)
+        .collect();
     let shift = Shift::new(&times.values, &times.reference_values, false);
     let smallest = |time: Duration| {
         let pairs = time.div_duration_f64(pairing.spent) * ratios.len() as f64;

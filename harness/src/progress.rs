@@ -5,8 +5,12 @@ use std::time::Instant;
 
 use crate::ids::{BenchmarkId, CommitId};
 
-static NOW: Mutex<Progress> =
-    Mutex::new(Progress { phase: None, activity: None, commits: None, benchmarks: None });
+static NOW: Mutex<Progress> = Mutex::new(Progress {
+    phase: None,
+    activity: None,
+    commits: None,
+    benchmarks: None,
+});
 
 #[derive(Clone)]
 pub(crate) struct Progress {
@@ -76,7 +80,11 @@ pub(crate) struct Tally {
 
 impl Tally {
     pub(crate) fn new(all: usize) -> Self {
-        Self { done: 0, all, since: (Instant::now(), 0) }
+        Self {
+            done: 0,
+            all,
+            since: (Instant::now(), 0),
+        }
     }
 
     /// Leaves all that is done so far out of the pace.
@@ -94,5 +102,10 @@ pub(crate) fn doing(activity: Activity) {
 }
 
 pub(crate) fn clear() {
-    *now() = Progress { phase: None, activity: None, commits: None, benchmarks: None };
+    *now() = Progress {
+        phase: None,
+        activity: None,
+        commits: None,
+        benchmarks: None,
+    };
 }

@@ -35,7 +35,10 @@ impl Project {
         let repository = Rc::new(Repository::discover(folder)?);
         let environment = cargo::users_environment(folder);
         let workspace = cargo::read_working_tree(folder, &environment)?;
-        let root = workspace.as_ref().map_or(folder, |workspace| &workspace.root).to_owned();
+        let root = workspace
+            .as_ref()
+            .map_or(folder, |workspace| &workspace.root)
+            .to_owned();
         let config = Config::read(&root)?;
 
         // As with cargo, a member's folder means that member.
@@ -45,20 +48,35 @@ impl Project {
             .map(|package| package.name.clone())
             .collect();
         let first_given = |lists: &[&Vec<String>]| {
-            lists.iter().find(|list| !list.is_empty()).map_or(Vec::new(), |list| list.to_vec())
+            lists
+                .iter()
+                .find(|list| !list.is_empty())
+                .map_or(Vec::new(), |list| list.to_vec())
         };
         let selection = Selection {
             packages: first_given(&[&scope.packages, &here, &config.packages]),
             benches: first_given(&[&scope.benches, &config.benches]),
-            filter: scope.filter.clone().or(config.filter.clone().map(|pattern| pattern.0)),
+            filter: scope
+                .filter
+                .clone()
+                .or(config.filter.clone().map(|pattern| pattern.0)),
             left_out: None,
             commands: config.commands.iter().map(Command::target).collect(),
             aliases: config.aliases.clone(),
         };
-        Ok(Self { repository, root, workspace, config, selection, environment, places: scope.places.clone() })
+        Ok(Self {
+            repository,
+            root,
+            workspace,
+            config,
+            selection,
+            environment,
+            places: scope.places.clone(),
+        })
     }
 
-    /// For a walk, which leaves out the config's slow benchmarks unless it is asked for them.
+    /// For a walk, which leaves out the config's slow benchmarks unless it is asked for
+    /// them.
     pub(crate) fn to_walk(arguments: &Walking) -> Result<Self> {
         let mut project = Self::find(&arguments.scope)?;
         if !arguments.slow && arguments.scope.filter.is_none() {
@@ -69,7 +87,10 @@ impl Project {
 
     /// For a command that selects no benchmarks.
     pub(crate) fn at(places: &Places) -> Result<Self> {
-        Self::find(&Scope { places: places.clone(), ..Scope::default() })
+        Self::find(&Scope {
+            places: places.clone(),
+            ..Scope::default()
+        })
     }
 
     /// The workspace's root, from the top of the repository.
@@ -81,15 +102,27 @@ impl Project {
                 self.repository.folder.display()
             ))
         };
-        self.root.strip_prefix(&self.repository.folder).with_context(outside)
+        self.root
+            .strip_prefix(&self.repository.folder)
+            .with_context(outside)
     }
 
-    /// Catches a typo before any build. A walk of older history may mean names that are gone today.
+    /// Catches a typo before any build. A walk of older history may mean names that are
+    /// gone today.
     pub(crate) fn check_names(&self, settings: &Settings) -> Result<()> {
-        if let Some(input) = self.config.inputs.iter().find(|input| !self.root.join(input).exists()) {
-            bail!(Usage(format!("the input `{input}` of benchtrail.toml doesn't exist")));
+        if let Some(input) = self
+            .config
+            .inputs
+            .iter()
+            .find(|input| !self.root.join(input).exists())
+        {
+            bail!(Usage(format!(
+                "the input `{input}` of benchtrail.toml doesn't exist"
+            )));
         }
-        let Some(workspace) = &self.workspace else { return Ok(()) };
+        let Some(workspace) = &self.workspace else {
+            return Ok(());
+        };
         let packages = &workspace.packages;
         let commands = self.config.commands.iter().map(|command| &*command.name);
         let names: Vec<_> = packages
@@ -103,56 +136,77 @@ impl Project {
             .map(|bench| &*bench.name)
             .chain(commands)
             .collect();
-        for (kind, wanted, known) in
-            [("package", &self.selection.packages, names), ("bench target", &self.selection.benches, benches)]
-        {
+        for (kind, wanted, known) in [
+            ("package", &self.selection.packages, names),
+            ("bench target", &self.selection.benches, benches),
+        ] {
             if let Some(name) = wanted.iter().find(|name| !known.contains(&name.as_str())) {
-                bail!(Usage(format!("the workspace has no {kind} `{name}`; it has: {}", known.join(", "))));
+                bail!(Usage(format!(
+                    "the workspace has no {kind} `{name}`; it has: {}",
+                    known.join(", ")
+                )));
             }
         }
-        if let Some(feature) = settings
-            .features
-            .iter()
-            .find(|feature| packages.iter().all(|package| package.feature(feature).is_none()))
-        {
-            bail!(Usage(format!("no package of the workspace has the feature `{feature}`")));
+        if let Some(feature) = settings.features.iter().find(|feature| {
+            packages
+                .iter()
+                .all(|package| package.feature(feature).is_none())
+        }) {
+            bail!(Usage(format!(
+                "no package of the workspace has the feature `{feature}`"
+            )));
         }
         cargo::check_profile(&self.root, &self.environment, &settings.profile)
     }
 
     /// Whether the packages and targets are those of the config.
     pub(crate) fn has_usual_targets(&self) -> bool {
-        (&self.selection.packages, &self.selection.benches) == (&self.config.packages, &self.config.benches)
+        (&self.selection.packages, &self.selection.benches)
+            == (&self.config.packages, &self.config.benches)
     }
 
-    /// A warning for each command that the config's own `packages` or `benches` leave out.
+    /// A warning for each command that the config's own `packages` or `benches` leave
+    /// out.
     pub(crate) fn unselected_commands(&self) -> Vec<Warning> {
         let left_out = self
             .config
             .commands
             .iter()
             .filter(|one| self.has_usual_targets() && !self.selection.has_place(&one.id()));
-        left_out.map(|one| Warning::UnselectedCommand(one.id().into())).collect()
+        left_out
+            .map(|one| Warning::UnselectedCommand(one.id().into()))
+            .collect()
     }
 
     pub(crate) fn name(&self) -> String {
-        self.root.file_name().unwrap_or_default().to_string_lossy().into_owned()
+        self.root
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
     }
 
     pub(crate) fn database(&self) -> PathBuf {
-        self.places.db.clone().unwrap_or(self.root.join(".benchtrail/history.db"))
+        self.places
+            .db
+            .clone()
+            .unwrap_or(self.root.join(".benchtrail/history.db"))
     }
 
     pub(crate) fn create_database_folder(&self) -> Result<()> {
         match &self.places.db {
-            Some(file) => Ok(fs::create_dir_all(std::path::absolute(file)?.with_file_name(""))?),
+            Some(file) => Ok(fs::create_dir_all(
+                std::path::absolute(file)?.with_file_name(""),
+            )?),
             None => create_ignored(&self.root.join(".benchtrail")),
         }
     }
 
     pub(crate) fn cache(&self) -> Result<Cache> {
         let Cache { folder } = Cache::new(&self.places.cache)?;
-        let existing = folder.ancestors().find_map(|above| Some((above, dunce::canonicalize(above).ok()?)));
+        let existing = folder
+            .ancestors()
+            .find_map(|above| Some((above, dunce::canonicalize(above).ok()?)));
         let (above, resolved) = existing.context("no part of the cache folder's path exists")?;
         let folder = resolved.join(folder.strip_prefix(above)?);
         if folder.starts_with(&self.root) || folder.starts_with(&self.repository.folder) {
@@ -162,7 +216,9 @@ impl Project {
             )));
         }
         fs::create_dir_all(&folder)?;
-        Ok(Cache { folder: dunce::canonicalize(folder)? })
+        Ok(Cache {
+            folder: dunce::canonicalize(folder)?,
+        })
     }
 }
 
@@ -180,17 +236,20 @@ fn manifest(given: Option<&Path>) -> Result<PathBuf> {
     let path = match given {
         Some(path) if path.is_dir() => path.join("Cargo.toml"),
         Some(path) if path.ends_with("Cargo.toml") => path.to_owned(),
-        Some(path) => bail!(Usage(format!("--manifest-path must name a Cargo.toml, not {}", path.display()))),
-        None => {
-            here.ancestors().map(|folder| folder.join("Cargo.toml")).find(|path| path.exists()).with_context(
-                || {
-                    Usage(format!(
-                        "no Cargo.toml is in or above {}; name one with --manifest-path",
-                        here.display()
-                    ))
-                },
-            )?
-        }
+        Some(path) => bail!(Usage(format!(
+            "--manifest-path must name a Cargo.toml, not {}",
+            path.display()
+        ))),
+        None => here
+            .ancestors()
+            .map(|folder| folder.join("Cargo.toml"))
+            .find(|path| path.exists())
+            .with_context(|| {
+                Usage(format!(
+                    "no Cargo.toml is in or above {}; name one with --manifest-path",
+                    here.display()
+                ))
+            })?,
     };
     dunce::canonicalize(&path).context(Usage(format!("cannot read {}", path.display())))
 }

@@ -1,6 +1,7 @@
 //! What was observed, as it is stored. Nothing here is a verdict.
 //!
-//! Serialised, a [`Record`] is a file of the data branch, so these names are part of that format.
+//! Serialised, a [`Record`] is a file of the data branch, so these names are part of
+//! that format.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +16,9 @@ pub(crate) const IMPORTED: &str = "imported";
 
 /// The `package/target` that an id starts with.
 pub(crate) fn target_of(id: &str) -> &str {
-    id.match_indices('/').nth(1).map_or(id, |(slash, _)| &id[..slash])
+    id.match_indices('/')
+        .nth(1)
+        .map_or(id, |(slash, _)| &id[..slash])
 }
 
 /// A visit, as it is stored and exchanged.
@@ -23,7 +26,8 @@ pub(crate) fn target_of(id: &str) -> &str {
 pub(crate) struct Record {
     /// 32 hex digits that name it in every database.
     pub key: String,
-    /// In RFC 3339. Every database reads its records in this order, and so reaches the same result.
+    /// In RFC 3339. Every database reads its records in this order, and so reaches the
+    /// same result.
     pub stored_at: String,
     pub testbed: Testbed,
     pub visit: Visit,
@@ -32,9 +36,15 @@ pub(crate) struct Record {
 impl Record {
     pub(crate) fn new(testbed: Testbed, visit: Visit) -> Self {
         let stored_at = humantime::format_rfc3339_nanos(std::time::SystemTime::now()).to_string();
-        let key =
-            blake3::hash(format!("{stored_at}{testbed:?}{visit:?}").as_bytes()).to_hex()[..32].to_owned();
-        Self { key, stored_at, testbed, visit }
+        let key = blake3::hash(format!("{stored_at}{testbed:?}{visit:?}").as_bytes()).to_hex()
+            [..32]
+            .to_owned();
+        Self {
+            key,
+            stored_at,
+            testbed,
+            visit,
+        }
     }
 
     /// Nothing else is stored or read. Its key will name a file.
@@ -44,9 +54,16 @@ impl Record {
             "a record's key is not 32 hex digits"
         );
         let measurements = || self.visit.measurements.iter();
-        let of_code = measurements().filter_map(|one| one.confirmation.as_ref()?.code_alone.as_ref());
-        let mut samples = measurements().map(|one| &one.samples).chain(of_code).flatten();
-        ensure!(samples.all(Samples::is_whole), "a record has a measurement with missing or infinite values");
+        let of_code =
+            measurements().filter_map(|one| one.confirmation.as_ref()?.code_alone.as_ref());
+        let mut samples = measurements()
+            .map(|one| &one.samples)
+            .chain(of_code)
+            .flatten();
+        ensure!(
+            samples.all(Samples::is_whole),
+            "a record has a measurement with missing or infinite values"
+        );
         Ok(())
     }
 }
@@ -73,7 +90,11 @@ impl Testbed {
             return format!("{IMPORTED} {}", self.label).trim_end().to_owned();
         }
         let mut name = format!("{}-{} {}", self.os, self.arch, self.profile);
-        for (key, value) in [("features", &self.features), ("flags", &self.flags), ("label", &self.label)] {
+        for (key, value) in [
+            ("features", &self.features),
+            ("flags", &self.flags),
+            ("label", &self.label),
+        ] {
             if !value.is_empty() {
                 name += &format!(" {key}[{value}]");
             }
@@ -99,12 +120,21 @@ impl Visit {
     pub(crate) fn renamed(mut self, rename: impl Fn(&str) -> String) -> Self {
         let rename = |id: &BenchmarkId| BenchmarkId::from(rename(id));
         for target in &mut self.targets {
-            let entry =
-                |(id, ids): (&BenchmarkId, &Vec<BenchmarkId>)| (rename(id), ids.iter().map(rename).collect());
+            let entry = |(id, ids): (&BenchmarkId, &Vec<BenchmarkId>)| {
+                (rename(id), ids.iter().map(rename).collect())
+            };
             target.entries = target.entries.iter().map(entry).collect();
         }
-        let failed = self.failures.iter_mut().flat_map(|failure| &mut failure.benchmark);
-        for id in self.measurements.iter_mut().map(|one| &mut one.benchmark).chain(failed) {
+        let failed = self
+            .failures
+            .iter_mut()
+            .flat_map(|failure| &mut failure.benchmark);
+        for id in self
+            .measurements
+            .iter_mut()
+            .map(|one| &mut one.benchmark)
+            .chain(failed)
+        {
             *id = rename(id);
         }
         self
@@ -140,7 +170,8 @@ pub(crate) struct Measurement {
     pub cpu_seconds: f64,
     pub facts: BTreeMap<String, String>,
     pub samples: Vec<Samples>,
-    /// Present where the two builds were paired to confirm a suspected change between them.
+    /// Present where the two builds were paired to confirm a suspected change between
+    /// them.
     #[serde(rename = "inquiry", default, skip_serializing_if = "Option::is_none")]
     pub confirmation: Option<Confirmation>,
 }
@@ -150,11 +181,13 @@ pub(crate) struct Measurement {
 pub(crate) struct Confirmation {
     /// The old and the new compiler, if they differ.
     pub toolchain: Option<[String; 2]>,
-    /// As the builds resolved them, which a repository without a lockfile can't tell later.
+    /// As the builds resolved them, which a repository without a lockfile can't tell
+    /// later.
     pub dependencies: Vec<String>,
     /// The benchmark's own files that changed.
     pub edited: Vec<String>,
-    /// One version of the benchmark on both codes. It is empty where those builds were equal.
+    /// One version of the benchmark on both codes. It is empty where those builds were
+    /// equal.
     pub code_alone: Option<Vec<Samples>>,
     /// Of the code alone, where that was built.
     pub instructions: Option<Instructions>,
@@ -170,9 +203,14 @@ pub(crate) struct Metric {
 }
 
 impl Samples {
-    /// Whether it has finite values, and either none of the reference's or one beside each.
+    /// Whether it has finite values, and either none of the reference's or one beside
+    /// each.
     fn is_whole(&self) -> bool {
-        let mut all = self.values.iter().chain(&self.reference_values).chain(&self.distribution);
+        let mut all = self
+            .values
+            .iter()
+            .chain(&self.reference_values)
+            .chain(&self.distribution);
         !self.values.is_empty()
             && [0, self.values.len()].contains(&self.reference_values.len())
             && all.all(|value| value.is_finite())
@@ -182,13 +220,23 @@ impl Samples {
 impl Metric {
     /// With no points and no testbed yet.
     pub(crate) fn series(&self, benchmark: &str) -> Series {
-        let (benchmark, metric, unit) = (benchmark.to_owned(), self.name.clone(), self.unit.clone());
-        Series { benchmark, metric, unit, better: self.better, ..Series::default() }
+        let (benchmark, metric, unit) =
+            (benchmark.to_owned(), self.name.clone(), self.unit.clone());
+        Series {
+            benchmark,
+            metric,
+            unit,
+            better: self.better,
+            ..Series::default()
+        }
     }
 
     /// With the other direction.
     pub(crate) fn turned(&self) -> Self {
-        Self { better: self.better.opposite(), ..self.clone() }
+        Self {
+            better: self.better.opposite(),
+            ..self.clone()
+        }
     }
 
     /// Equal readings of a clock are only equal by rounding.

@@ -19,7 +19,10 @@ pub(crate) struct Selection {
 
 impl Selection {
     pub(crate) fn with_slow(&self) -> Self {
-        Self { left_out: None, ..self.clone() }
+        Self {
+            left_out: None,
+            ..self.clone()
+        }
     }
 
     /// Takes `package/target`, as some commit calls it.
@@ -29,7 +32,9 @@ impl Selection {
 
     /// Whether the package and the target at the start of an id are selected.
     pub(crate) fn has_place(&self, id: &str) -> bool {
-        let mut lists = [&self.packages, &self.benches].into_iter().zip(id.split('/'));
+        let mut lists = [&self.packages, &self.benches]
+            .into_iter()
+            .zip(id.split('/'));
         lists.all(|(list, name)| list.is_empty() || list.iter().any(|listed| listed == name))
     }
 
@@ -41,13 +46,20 @@ impl Selection {
 
     /// By the filter alone, for another tool's ids.
     pub(crate) fn matches(&self, id: &str) -> bool {
-        self.filter.as_ref().is_none_or(|filter| filter.is_match(id))
+        self.filter
+            .as_ref()
+            .is_none_or(|filter| filter.is_match(id))
     }
 
-    /// Whether a listed entry can yield a selected benchmark. Only a run shows its thread counts.
+    /// Whether a listed entry can yield a selected benchmark. Only a run shows its
+    /// thread counts.
     pub(crate) fn may_have_entry(&self, entry: &str) -> bool {
-        let names_threads = self.filter.as_ref().is_some_and(|filter| filter.as_str().contains('='));
+        let names_threads = self
+            .filter
+            .as_ref()
+            .is_some_and(|filter| filter.as_str().contains('='));
         self.has_benchmark(entry)
-            || names_threads && (1..=256).any(|count| self.has_benchmark(&format!("{entry}::t={count}")))
+            || names_threads
+                && (1..=256).any(|count| self.has_benchmark(&format!("{entry}::t={count}")))
     }
 }

@@ -28,7 +28,10 @@ impl Estimate {
     pub(crate) fn pooled(all: impl Iterator<Item = Self>) -> Option<Self> {
         let terms = all.map(|one| (one.value / one.variance, 1.0 / one.variance));
         let (sum, weight) = terms.reduce(|a, b| (a.0 + b.0, a.1 + b.1))?;
-        Some(Self { value: sum / weight, variance: 1.0 / weight })
+        Some(Self {
+            value: sum / weight,
+            variance: 1.0 / weight,
+        })
     }
 
     /// The 95% interval, as ratios.
@@ -42,13 +45,16 @@ pub(crate) fn exp(log: f64) -> f64 {
     log.clamp(-700.0, 700.0).exp()
 }
 
-/// The mean of the pairs' log ratios without the lowest and highest quarter, because their
-/// tails are heavy. The variance is Tukey and McLaughlin's, from the winsorised values, and
-/// is widened so that [`Estimate::margin`] gives Student's interval.
+/// The mean of the pairs' log ratios without the lowest and highest quarter, because
+/// their tails are heavy. The variance is Tukey and McLaughlin's, from the winsorised
+/// values, and is widened so that [`Estimate::margin`] gives Student's interval.
 ///
 /// It needs four pairs of positive values.
 pub(crate) fn log_ratio(new: &[f64], old: &[f64]) -> Option<Estimate> {
-    let positive = new.iter().zip(old).filter(|(new, old)| **new > 0.0 && **old > 0.0);
+    let positive = new
+        .iter()
+        .zip(old)
+        .filter(|(new, old)| **new > 0.0 && **old > 0.0);
     let mut logs: Vec<_> = positive.map(|(new, old)| new.ln() - old.ln()).collect();
     if logs.len() < 4 {
         return None;
@@ -57,20 +63,28 @@ pub(crate) fn log_ratio(new: &[f64], old: &[f64]) -> Option<Estimate> {
     // Four pairs stay whole: two would leave an interval of 13 standard errors.
     let cut = if logs.len() > 4 { logs.len() / 4 } else { 0 };
     let kept = &logs[cut..logs.len() - cut];
-    let winsorised: Vec<_> = logs.iter().map(|log| log.clamp(kept[0], kept[kept.len() - 1])).collect();
+    let winsorised: Vec<_> = logs
+        .iter()
+        .map(|log| log.clamp(kept[0], kept[kept.len() - 1]))
+        .collect();
 
     let centre = mean(&winsorised);
     let squares: f64 = winsorised.iter().map(|log| (log - centre).powi(2)).sum();
     let freedom = kept.len() as f64 - 1.0;
     let variance = squares / (kept.len() as f64 * freedom) * widening(kept.len() - 1).powi(2);
-    Some(Estimate { value: mean(kept), variance: variance + ROUNDING.powi(2) })
+    Some(Estimate {
+        value: mean(kept),
+        variance: variance + ROUNDING.powi(2),
+    })
 }
 
-/// Student's 95% point over the normal one. Each takes a search, and a history needs millions.
+/// Student's 95% point over the normal one. Each takes a search, and a history needs
+/// millions.
 fn widening(freedom: usize) -> f64 {
     static KNOWN: [OnceLock<f64>; 256] = [const { OnceLock::new() }; 256];
     let freedom = freedom.min(KNOWN.len() - 1);
-    let student = || StudentsT::new(0.0, 1.0, freedom as f64).expect("there are at least three values");
+    let student =
+        || StudentsT::new(0.0, 1.0, freedom as f64).expect("there are at least three values");
     *KNOWN[freedom].get_or_init(|| student().inverse_cdf(0.975) / Z_95)
 }
 
@@ -86,13 +100,28 @@ pub(crate) fn median(values: &[f64]) -> Option<f64> {
 pub(crate) fn quantile(values: &[f64], share: f64) -> Option<f64> {
     let place = share * values.len().checked_sub(1)? as f64;
     let (below, above) = if values.is_sorted() {
-        (values[place.floor() as usize], values[place.ceil() as usize])
+        (
+            values[place.floor() as usize],
+            values[place.ceil() as usize],
+        )
     } else {
         let mut values = values.to_vec();
-        let (lower, &mut above, _) = values.select_nth_unstable_by(place.ceil() as usize, f64::total_cmp);
-        (if place.fract() == 0.0 { above } else { lower.iter().copied().fold(f64::MIN, f64::max) }, above)
+        let (lower, &mut above, _) =
+            values.select_nth_unstable_by(place.ceil() as usize, f64::total_cmp);
+        (
+            if place.fract() == 0.0 {
+                above
+            } else {
+                lower.iter().copied().fold(f64::MIN, f64::max)
+            },
+            above,
+        )
     };
-    Some(if below == above { below } else { below * (1.0 - place.fract()) + above * place.fract() })
+    Some(if below == above {
+        below
+    } else {
+        below * (1.0 - place.fract()) + above * place.fract()
+    })
 }
 
 #[cfg(test)]
@@ -109,14 +138,25 @@ mod tests {
 
     #[test]
     fn the_interval_is_tukey_and_mclaughlins() {
-        // Winsorised, 1 to 8 is 3 3 3 4 5 6 6 6: squares of 14, over 4 × 3, with t(3) = 3.182.
-        let ratio = log_ratio(&[1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0].map(f64::exp), &[1.0; 8]).unwrap();
+        // Winsorised, 1 to 8 is 3 3 3 4 5 6 6 6: squares of 14, over 4 × 3, with t(3) =
+        // 3.182.
+        let ratio = log_ratio(
+            &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0].map(f64::exp),
+            &[1.0; 8],
+        )
+        .unwrap();
         assert!((ratio.value - 4.5).abs() < 1e-9 && (ratio.margin() - 3.437).abs() < 1e-3);
     }
 
     #[test]
     fn an_absurd_ratio_is_still_a_number() {
-        assert!(log_ratio(&[1e300; 4], &[1e-300; 4]).unwrap().interval().iter().all(|end| end.is_finite()));
+        assert!(
+            log_ratio(&[1e300; 4], &[1e-300; 4])
+                .unwrap()
+                .interval()
+                .iter()
+                .all(|end| end.is_finite())
+        );
     }
 
     #[test]

@@ -38,7 +38,8 @@ pub(crate) enum Warning {
         commit: CommitId,
         cause: String,
     },
-    /// `accept` is the source of the accepted slowdown that has it, and absent for a rule.
+    /// `accept` is the source of the accepted slowdown that has it, and absent for a
+    /// rule.
     IdlePattern {
         pattern: String,
         accept: Option<String>,

@@ -100,7 +100,8 @@ impl fmt::Display for Unexplained {
         };
         write!(
             to,
-            "the time moved and instructions {what}, which points to code layout, cache or I/O"
+            "the time moved and instructions {what}, which points to code layout, \
+             cache or I/O"
         )
     }
 }

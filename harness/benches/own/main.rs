@@ -1,4 +1,5 @@
-//! What users wait for, through the command line, on generated histories. Each runs on one core.
+//! What users wait for, through the command line, on generated histories. Each runs on
+//! one core.
 
 mod generated;
 
@@ -14,7 +15,11 @@ fn main() {
     {
         use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
         let (allowed, mut last) = (sched_getaffinity(None).unwrap(), CpuSet::new());
-        last.set((0..CpuSet::MAX_CPU).rfind(|&core| allowed.is_set(core)).unwrap());
+        last.set(
+            (0..CpuSet::MAX_CPU)
+                .rfind(|&core| allowed.is_set(core))
+                .unwrap(),
+        );
         sched_setaffinity(None, &last).unwrap();
     }
     divan::main()
@@ -29,7 +34,10 @@ fn history() -> TempDir {
 
 fn command(folder: &TempDir, arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-benchtrail"));
-    command.args(arguments.split(' ')).current_dir(folder).env("RAYON_NUM_THREADS", "1");
+    command
+        .args(arguments.split(' '))
+        .current_dir(folder)
+        .env("RAYON_NUM_THREADS", "1");
     command.stdout(Stdio::null()).stderr(Stdio::null());
     command
 }
@@ -66,7 +74,10 @@ fn lone_values(bencher: Bencher) {
 fn import(bencher: Bencher) {
     let folder = history();
     let fresh = || _ = fs::remove_file(folder.path().join("new.db"));
-    bencher
-        .with_inputs(fresh)
-        .bench_local_values(|()| run(&mut command(&folder, "import .benchtrail/history.db --db=new.db")))
+    bencher.with_inputs(fresh).bench_local_values(|()| {
+        run(&mut command(
+            &folder,
+            "import .benchtrail/history.db --db=new.db",
+        ))
+    })
 }

@@ -11,8 +11,11 @@ use crate::subject;
 const COMMITS: usize = 256;
 
 /// The commit, and the factors of `mix`, `hash` and `sort` from there on.
-const STEPS: [(usize, [f64; 3]); 3] =
-    [(45, [1.08, 1.0, 1.0]), (141, [1.0, 0.85, 1.0]), (203, [1.0, 1.0, 1.12])];
+const STEPS: [(usize, [f64; 3]); 3] = [
+    (45, [1.08, 1.0, 1.0]),
+    (141, [1.0, 0.85, 1.0]),
+    (203, [1.0, 1.0, 1.12]),
+];
 
 pub(crate) fn calibrate(repository: &Path) -> Result<()> {
     for commit in 0..COMMITS {
@@ -21,7 +24,13 @@ pub(crate) fn calibrate(repository: &Path) -> Result<()> {
     }
     let start = Instant::now();
     let output = subject::benchtrail(repository, &repository.with_file_name("cache"))?
-        .args(["bisect", &format!("HEAD~{}", COMMITS - 1), "HEAD", "--filter=mix|hash|sort", "--format=json"])
+        .args([
+            "bisect",
+            &format!("HEAD~{}", COMMITS - 1),
+            "HEAD",
+            "--filter=mix|hash|sort",
+            "--format=json",
+        ])
         .output()?;
     let report: Value = serde_json::from_slice(&output.stdout)
         .with_context(|| String::from_utf8_lossy(&output.stderr).into_owned())?;
@@ -45,8 +54,11 @@ pub(crate) fn print_changes(report: &Value) -> Result<()> {
                 .iter()
                 .find(|commit| commit["commit"] == change["commit"])
                 .context("no such commit")?;
-            let [ratio, unmeasured, function] =
-                [&change["ratio"], &change["unmeasured"], &change["instructions"]["functions"][0]];
+            let [ratio, unmeasured, function] = [
+                &change["ratio"],
+                &change["unmeasured"],
+                &change["instructions"]["functions"][0],
+            ];
             println!(
                 "  {}: {ratio} at {}, after {unmeasured} unmeasured; {function}",
                 series["benchmark"], commit["subject"]

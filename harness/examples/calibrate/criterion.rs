@@ -12,7 +12,11 @@ use crate::subject;
 const COMMITS: usize = 32;
 
 /// The commit, and the factors of `mix`, `hash` and `sort` from there on.
-const STEPS: [(usize, [f64; 3]); 3] = [(8, [1.3, 1.0, 1.0]), (16, [1.0, 0.75, 1.0]), (24, [1.0, 1.0, 1.08])];
+const STEPS: [(usize, [f64; 3]); 3] = [
+    (8, [1.3, 1.0, 1.0]),
+    (16, [1.0, 0.75, 1.0]),
+    (24, [1.0, 1.0, 1.08]),
+];
 
 const BENCH: &str = r#"
 use std::hint::black_box;
@@ -28,10 +32,15 @@ criterion::criterion_group!(group, all);
 criterion::criterion_main!(group);
 "#;
 
-/// Every other commit is prose. A copy of the history stays behind, for trying other tools on.
+/// Every other commit is prose. A copy of the history stays behind, for trying other
+/// tools on.
 pub(crate) fn calibrate(repository: &Path) -> Result<()> {
     let manifest = fs::read_to_string(repository.join("Cargo.toml"))?;
-    subject::write(repository, "Cargo.toml", &manifest.replace("divan = '0.1.21'", "criterion = '0.5'"))?;
+    subject::write(
+        repository,
+        "Cargo.toml",
+        &manifest.replace("divan = '0.1.21'", "criterion = '0.5'"),
+    )?;
     subject::write(repository, "benches/suite.rs", BENCH)?;
     subject::run(repository, "cargo", &["fetch"])?;
     for commit in 0..COMMITS {
@@ -39,7 +48,11 @@ pub(crate) fn calibrate(repository: &Path) -> Result<()> {
         subject::commit(repository, &commit.to_string())?;
     }
     let copy = std::env::temp_dir().join("benchtrail-criterion.bundle");
-    subject::run(repository, "git", &["bundle", "create", &copy.to_string_lossy(), "--all"])?;
+    subject::run(
+        repository,
+        "git",
+        &["bundle", "create", &copy.to_string_lossy(), "--all"],
+    )?;
 
     let start = Instant::now();
     let output = subject::benchtrail(repository, &repository.with_file_name("cache"))?
@@ -47,6 +60,10 @@ pub(crate) fn calibrate(repository: &Path) -> Result<()> {
         .output()?;
     let report: Value = serde_json::from_slice(&output.stdout)
         .with_context(|| String::from_utf8_lossy(&output.stderr).into_owned())?;
-    println!("criterion: {:.0} s on {}; planted {STEPS:?}", start.elapsed().as_secs_f64(), copy.display());
+    println!(
+        "criterion: {:.0} s on {}; planted {STEPS:?}",
+        start.elapsed().as_secs_f64(),
+        copy.display()
+    );
     crate::bisect::print_changes(&report)
 }

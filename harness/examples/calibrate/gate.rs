@@ -16,25 +16,54 @@ pub(crate) fn calibrate(repository: &Path, name: &str) -> Result<()> {
     match name {
         "equal" => tally(
             "equal work",
-            (1..=100).map(|filler| gate(repository, 1.0, filler, &[all, "--threshold=2%"], filler % 3 == 0)),
+            (1..=100).map(|filler| {
+                gate(
+                    repository,
+                    1.0,
+                    filler,
+                    &[all, "--threshold=2%"],
+                    filler % 3 == 0,
+                )
+            }),
         ),
         "slower" => tally(
             "+3%",
-            (1..=34).map(|filler| gate(repository, 1.03, filler, &[all, "--threshold=2%"], filler % 3 == 0)),
+            (1..=34).map(|filler| {
+                gate(
+                    repository,
+                    1.03,
+                    filler,
+                    &[all, "--threshold=2%"],
+                    filler % 3 == 0,
+                )
+            }),
         ),
         _ => [1.0, 2.0, 3.0].into_iter().try_for_each(|percent| {
             let threshold = format!("--threshold={}%", percent / 2.0);
             let one = |filler: usize| {
                 let filter = ["--filter=mix", "--filter=hash", "--filter=sort"][filler % 3];
-                gate(repository, 1.0 + percent / 100.0, filler, &[filter, &threshold, "--max-time=1s"], false)
+                gate(
+                    repository,
+                    1.0 + percent / 100.0,
+                    filler,
+                    &[filter, &threshold, "--max-time=1s"],
+                    false,
+                )
             };
             tally(&format!("+{percent}% in 1 s"), (1..=30).map(one))
         }),
     }
 }
 
-/// Each `filler` gives another executable. A busy gate runs beside a thread that never rests.
-fn gate(repository: &Path, work: f64, filler: usize, options: &[&str], is_busy: bool) -> Result<Value> {
+/// Each `filler` gives another executable. A busy gate runs beside a thread that never
+/// rests.
+fn gate(
+    repository: &Path,
+    work: f64,
+    filler: usize,
+    options: &[&str],
+    is_busy: bool,
+) -> Result<Value> {
     subject::set(repository, [work; 3], filler)?;
     let mut command = subject::benchtrail(repository, &repository.with_file_name("cache"))?;
     let is_busy = AtomicBool::new(is_busy);
@@ -44,7 +73,10 @@ fn gate(repository: &Path, work: f64, filler: usize, options: &[&str], is_busy: 
                 std::hint::black_box(vec![1u8; 1 << 22]);
             }
         });
-        let output = command.args(["compare", "HEAD", "--format=json"]).args(options).output();
+        let output = command
+            .args(["compare", "HEAD", "--format=json"])
+            .args(options)
+            .output();
         is_busy.store(false, Ordering::Relaxed);
         output
     })?;
@@ -53,14 +85,19 @@ fn gate(repository: &Path, work: f64, filler: usize, options: &[&str], is_busy: 
 }
 
 fn tally(title: &str, gates: impl Iterator<Item = Result<Value>>) -> Result<()> {
-    let (mut verdicts, mut rows, mut seconds) =
-        (BTreeMap::<_, usize>::new(), BTreeMap::<_, usize>::new(), Vec::new());
+    let (mut verdicts, mut rows, mut seconds) = (
+        BTreeMap::<_, usize>::new(),
+        BTreeMap::<_, usize>::new(),
+        Vec::new(),
+    );
     for gate in gates {
         let gate = gate?;
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         *verdicts.entry(text(&gate["verdict"])).or_default() += 1;
         for row in gate["benchmarks"].as_array().context("no benchmarks")? {
-            *rows.entry((text(&row["benchmark"]), text(&row["verdict"]))).or_default() += 1;
+            *rows
+                .entry((text(&row["benchmark"]), text(&row["verdict"])))
+                .or_default() += 1;
             seconds.extend(row["seconds"].as_f64());
         }
     }
@@ -70,6 +107,7 @@ fn tally(title: &str, gates: impl Iterator<Item = Result<Value>>) -> Result<()> 
         "{title}: gates {verdicts:?}; a benchmark took {:.1} s in the median, {mean:.1} s on average",
         seconds[seconds.len() / 2]
     );
-    rows.iter().for_each(|((benchmark, verdict), count)| println!("  {benchmark}: {count} {verdict}"));
+    rows.iter()
+        .for_each(|((benchmark, verdict), count)| println!("  {benchmark}: {count} {verdict}"));
     Ok(())
 }

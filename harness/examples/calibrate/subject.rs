@@ -29,7 +29,11 @@ pub(crate) fn run(folder: &Path, program: &str, arguments: &[&str]) -> Result<()
         .env_remove("CARGO_TARGET_DIR")
         .env("LOAD_FILE", folder.with_file_name("load"))
         .output()?;
-    ensure!(output.status.success(), "{program} failed: {}", String::from_utf8_lossy(&output.stderr));
+    ensure!(
+        output.status.success(),
+        "{program} failed: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     Ok(())
 }
 
@@ -50,8 +54,10 @@ pub(crate) fn write(repository: &Path, path: &str, text: &str) -> Result<()> {
 }
 
 pub(crate) fn create(repository: &Path) -> Result<()> {
-    let package = |name| format!("[package]\nname = '{name}'\nversion = '0.1.0'\nedition = '2021'\n");
-    // With several codegen units, filler can change what is inlined, and so the work itself.
+    let package =
+        |name| format!("[package]\nname = '{name}'\nversion = '0.1.0'\nedition = '2021'\n");
+    // With several codegen units, filler can change what is inlined, and so the work
+    // itself.
     let rest = "[workspace]\n[profile.bench]\ncodegen-units = 1\n[dependencies]\ndep.path = 'dep'\n[dev-dependencies]\ndivan = '0.1.21'\n[[bench]]\nname = 'suite'\nharness = false\n";
     write(repository, "dep/Cargo.toml", &package("dep"))?;
     write(repository, "Cargo.toml", &(package("app") + rest))?;
@@ -64,13 +70,22 @@ pub(crate) fn create(repository: &Path) -> Result<()> {
 
 /// The factors of `mix`, `hash` and `sort` at a commit, from the steps up to it.
 pub(crate) fn work(steps: &[(usize, [f64; 3])], commit: usize) -> [f64; 3] {
-    [0, 1, 2].map(|kind| steps.iter().filter(|step| step.0 <= commit).map(|step| step.1[kind]).product())
+    [0, 1, 2].map(|kind| {
+        steps
+            .iter()
+            .filter(|step| step.0 <= commit)
+            .map(|step| step.1[kind])
+            .product()
+    })
 }
 
-/// Sets the work of `mix`, `hash` and `sort`. `filler` moves the code about, and adds no work.
+/// Sets the work of `mix`, `hash` and `sort`. `filler` moves the code about, and adds
+/// no work.
 pub(crate) fn set(repository: &Path, work: [f64; 3], filler: usize) -> Result<()> {
     let [mix, hash, sort] = work.map(|work| (1000.0 * work).round());
-    let filler: String = (0..filler).map(|term| format!("x = black_box(x * {term} + 1);\n")).collect();
+    let filler: String = (0..filler)
+        .map(|term| format!("x = black_box(x * {term} + 1);\n"))
+        .collect();
     let dependency = format!(
         "pub fn hash(data: &[u8], n: u64) -> u64 {{
             data[..(n * {hash} / 1000) as usize].iter().fold(0, |h: u64, &b| (h ^ b as u64).wrapping_mul(0x100000001b3))
@@ -97,5 +112,17 @@ pub(crate) fn set(repository: &Path, work: [f64; 3], filler: usize) -> Result<()
 pub(crate) fn commit(repository: &Path, message: &str) -> Result<()> {
     write(repository, "README.md", message)?;
     run(repository, "git", &["add", "."])?;
-    run(repository, "git", &["-c", "user.name=benchtrail", "-c", "user.email=", "commit", "-qm", message])
+    run(
+        repository,
+        "git",
+        &[
+            "-c",
+            "user.name=benchtrail",
+            "-c",
+            "user.email=",
+            "commit",
+            "-qm",
+            message,
+        ],
+    )
 }

@@ -1,4 +1,5 @@
-//! The gate's rule: whether paired values are over a limit. `docs/gate.md` gives its error rates.
+//! The gate's rule: whether paired values are over a limit. `docs/gate.md` gives its
+//! error rates.
 
 use benchtrail_reports::Better;
 
@@ -20,7 +21,8 @@ pub(crate) enum Decision {
     Over,
     Within,
     Doubtful,
-    /// Every observation is over, but they are still too few. A handful more will settle it.
+    /// Every observation is over, but they are still too few. A handful more will
+    /// settle it.
     Suspect,
 }
 
@@ -52,15 +54,25 @@ pub(crate) struct Shift {
 
 impl Shift {
     pub(crate) fn new(new: &[f64], old: &[f64], may_be_exact: bool) -> Self {
-        let is_exact =
-            may_be_exact && [new, old].iter().all(|side| side.iter().all(|&value| value == side[0]));
+        let is_exact = may_be_exact
+            && [new, old]
+                .iter()
+                .all(|side| side.iter().all(|&value| value == side[0]));
         let [new_median, old_median] = [new, old].map(|side| median(side).unwrap_or_default());
         let has_ratio = !is_exact && new.iter().chain(old).all(|&value| value > 0.0);
         let (new, ends) = match log_ratio(new, old).filter(|_| has_ratio) {
-            Some(ratio) => (old_median * ratio.value.exp(), ratio.interval().map(|end| old_median * end)),
+            Some(ratio) => (
+                old_median * ratio.value.exp(),
+                ratio.interval().map(|end| old_median * end),
+            ),
             None => (new_median, [new_median; 2]),
         };
-        Self { old: old_median, new, ends, is_exact }
+        Self {
+            old: old_median,
+            new,
+            ends,
+            is_exact,
+        }
     }
 
     /// New over old. Zero to zero is 1, and nothing else from zero has a ratio.
@@ -79,29 +91,54 @@ impl Shift {
 
 impl Limit {
     pub(crate) fn is_exceeded(&self, new: f64, old: f64) -> bool {
-        let worsening = if self.better == Better::Lower { new - old } else { old - new };
+        let worsening = if self.better == Better::Lower {
+            new - old
+        } else {
+            old - new
+        };
         // The last factor keeps binary rounding from putting 100 to 105 over 5%.
         let allowed = self.share * old.abs();
-        worsening > allowed + allowed.abs() * 1e-9 && (self.tolerance == 0.0 || worsening > self.tolerance)
+        worsening > allowed + allowed.abs() * 1e-9
+            && (self.tolerance == 0.0 || worsening > self.tolerance)
     }
 
     /// The limit less its zone. Most pairs must be over this for a failure.
     pub(crate) fn lowered(self) -> Self {
-        Self { share: self.share - self.zone, ..self }
+        Self {
+            share: self.share - self.zone,
+            ..self
+        }
     }
 
     /// `is_last` says that no more pairs will come.
-    pub(crate) fn decide(&self, new: &[f64], old: &[f64], shift: &Shift, is_last: bool) -> Decision {
+    pub(crate) fn decide(
+        &self,
+        new: &[f64],
+        old: &[f64],
+        shift: &Shift,
+        is_last: bool,
+    ) -> Decision {
         let is_over = self.is_exceeded(shift.new, shift.old);
         if shift.is_exact {
-            return if is_over { Decision::Over } else { Decision::Within };
+            return if is_over {
+                Decision::Over
+            } else {
+                Decision::Within
+            };
         }
-        let over = |limit: Self| new.iter().zip(old).map(move |(&new, &old)| limit.is_exceeded(new, old));
+        let over = |limit: Self| {
+            new.iter()
+                .zip(old)
+                .map(move |(&new, &old)| limit.is_exceeded(new, old))
+        };
         if !is_over {
             return within_or_doubtful(over(*self).map(|is_over| !is_over));
         }
         // While there is time, the estimate must also be clear of the limit itself.
-        let is_clear = shift.ends.iter().all(|&end| self.is_exceeded(end, shift.old));
+        let is_clear = shift
+            .ends
+            .iter()
+            .all(|&end| self.is_exceeded(end, shift.old));
         match over_or_doubtful(over(self.lowered()), 0.5, self.tests) {
             Decision::Over if !is_last && !is_clear => Decision::Doubtful,
             decision => decision,
@@ -110,10 +147,18 @@ impl Limit {
 }
 
 fn within_or_doubtful(within: impl Iterator<Item = bool>) -> Decision {
-    if evidence(within, 0.5) >= 1.0 / FALSE_PASS { Decision::Within } else { Decision::Doubtful }
+    if evidence(within, 0.5) >= 1.0 / FALSE_PASS {
+        Decision::Within
+    } else {
+        Decision::Doubtful
+    }
 }
 
-fn over_or_doubtful(mut over: impl Iterator<Item = bool> + Clone, chance: f64, tests: usize) -> Decision {
+fn over_or_doubtful(
+    mut over: impl Iterator<Item = bool> + Clone,
+    chance: f64,
+    tests: usize,
+) -> Decision {
     if evidence(over.clone(), chance) >= tests as f64 / FALSE_FAILURE {
         Decision::Over
     } else if over.all(|is_over| is_over) {
@@ -123,8 +168,9 @@ fn over_or_doubtful(mut over: impl Iterator<Item = bool> + Clone, chance: f64, t
     }
 }
 
-/// Holds a percentile of all observations to an absolute budget, and returns it with the decision.
-/// A burst counts once, however many observations it has, because one stall can spoil them all.
+/// Holds a percentile of all observations to an absolute budget, and returns it with
+/// the decision. A burst counts once, however many observations it has, because one
+/// stall can spoil them all.
 pub(crate) fn decide_budget(
     bursts: &[&[f64]],
     percentile: Option<f64>,
@@ -140,11 +186,13 @@ pub(crate) fn decide_budget(
     let value = of(&bursts.concat());
     let over: Vec<_> = bursts.iter().map(|burst| breaks(of(burst))).collect();
     let decision = match (breaks(value), percentile) {
-        // To be sure of a p99 would take hundreds of observations, so the one seen is taken.
+        // To be sure of a p99 would take hundreds of observations, so the one seen is
+        // taken.
         (false, Some(_)) => Decision::Within,
         (false, None) => within_or_doubtful(over.iter().map(|is_over| !is_over)),
         (true, _) => {
-            // How often a burst breaks a budget that just holds. It never exceeds 1 − 1/e.
+            // How often a burst breaks a budget that just holds. It never exceeds 1 −
+            // 1/e.
             let most = bursts.iter().map(|burst| burst.len()).max().unwrap_or(1);
             let tail = if breaks(f64::MAX) { 1.0 - share } else { share };
             over_or_doubtful(over.into_iter(), (most as f64 * tail).min(0.64), tests)
@@ -157,7 +205,13 @@ pub(crate) fn decide_budget(
 mod tests {
     use super::*;
 
-    const FIVE: Limit = Limit { share: 0.05, zone: 0.025, tolerance: 0.0, better: Better::Lower, tests: 1 };
+    const FIVE: Limit = Limit {
+        share: 0.05,
+        zone: 0.025,
+        tolerance: 0.0,
+        better: Better::Lower,
+        tests: 1,
+    };
 
     fn decide(limit: Limit, new: f64, old: f64, pairs: usize, exact: bool) -> Decision {
         let (new, old) = (vec![new; pairs], vec![old; pairs]);
@@ -169,37 +223,77 @@ mod tests {
         let needed = |tests, new, wanted| {
             (4..).find(|&pairs| decide(Limit { tests, ..FIVE }, new, 100.0, pairs, false) == wanted)
         };
-        assert_eq!([1, 1000].map(|tests| needed(tests, 110.0, Decision::Over)), [Some(9), Some(20)]);
-        assert_eq!([1, 1000].map(|tests| needed(tests, 100.0, Decision::Within)), [Some(FEWEST_PAIRS); 2]);
+        assert_eq!(
+            [1, 1000].map(|tests| needed(tests, 110.0, Decision::Over)),
+            [Some(9), Some(20)]
+        );
+        assert_eq!(
+            [1, 1000].map(|tests| needed(tests, 100.0, Decision::Within)),
+            [Some(FEWEST_PAIRS); 2]
+        );
     }
 
     #[test]
     fn zero_is_judged_absolutely() {
-        let tolerant = Limit { tolerance: 8.0, ..FIVE };
+        let tolerant = Limit {
+            tolerance: 8.0,
+            ..FIVE
+        };
         for exact in [true, false] {
             let cases = [(FIVE, 0.0), (FIVE, 1.0), (tolerant, 8.0), (tolerant, 9.0)];
             let decisions = cases.map(|(limit, new)| decide(limit, new, 0.0, 10, exact));
-            assert_eq!(decisions, [Decision::Within, Decision::Over, Decision::Within, Decision::Over]);
+            assert_eq!(
+                decisions,
+                [
+                    Decision::Within,
+                    Decision::Over,
+                    Decision::Within,
+                    Decision::Over
+                ]
+            );
         }
-        assert_eq!([0.0, 3.0].map(|new| Shift::new(&[new; 6], &[0.0; 6], false).ratio()), [Some(1.0), None]);
+        assert_eq!(
+            [0.0, 3.0].map(|new| Shift::new(&[new; 6], &[0.0; 6], false).ratio()),
+            [Some(1.0), None]
+        );
     }
 
     #[test]
     fn the_limit_itself_passes_in_either_direction() {
-        let higher = Limit { better: Better::Higher, ..FIVE };
+        let higher = Limit {
+            better: Better::Higher,
+            ..FIVE
+        };
         let decisions = [(FIVE, 105.0), (FIVE, 106.0), (higher, 95.0), (higher, 94.0)]
             .map(|(limit, new)| decide(limit, new, 100.0, 6, true));
-        assert_eq!(decisions, [Decision::Within, Decision::Over, Decision::Within, Decision::Over]);
+        assert_eq!(
+            decisions,
+            [
+                Decision::Within,
+                Decision::Over,
+                Decision::Within,
+                Decision::Over
+            ]
+        );
     }
 
     #[test]
     fn one_stalled_burst_does_not_break_a_budget_but_a_heavy_tail_does() {
         let decide = |slow: usize| {
             let bursts: Vec<&[f64]> = (0..20)
-                .map(|index| if index < slow { &[900.0, 900.0][..] } else { &[100.0, 100.0] })
+                .map(|index| {
+                    if index < slow {
+                        &[900.0, 900.0][..]
+                    } else {
+                        &[100.0, 100.0]
+                    }
+                })
                 .collect();
             decide_budget(&bursts, Some(99.0), |value| value > 200.0, 1).1
         };
-        assert_eq!([0, 1, 8].map(decide), [Decision::Within, Decision::Doubtful, Decision::Over]);
+        assert_eq!(
+            [0, 1, 8].map(decide),
+            [Decision::Within, Decision::Doubtful, Decision::Over]
+        );
     }
 }

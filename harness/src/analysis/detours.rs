@@ -1,8 +1,9 @@
 //! Lessens the weight of a pairing across a change, where a shorter one crosses it too.
 //!
-//! Pairing cancels the machine exactly only between equal work. Two pairings across one change
-//! can therefore disagree by more than their intervals. Least squares would share that out among
-//! the pairings of equal work between them, and so draw steps that aren't there.
+//! Pairing cancels the machine exactly only between equal work. Two pairings across one
+//! change can therefore disagree by more than their intervals. Least squares would
+//! share that out among the pairings of equal work between them, and so draw steps that
+//! aren't there.
 
 use foldhash::HashSet;
 
@@ -63,8 +64,20 @@ mod tests {
 
     #[test]
     fn two_sizes_of_one_change_leave_equal_work_equal() {
-        let edge = |new, old, value| Edge { new, old, ratio: Estimate { value, variance: 1e-5 } };
-        let mut edges = [edge(2, 0, 0.3), edge(1, 0, 0.0), edge(2, 1, 0.4), edge(1, 2, -0.4)];
+        let edge = |new, old, value| Edge {
+            new,
+            old,
+            ratio: Estimate {
+                value,
+                variance: 1e-5,
+            },
+        };
+        let mut edges = [
+            edge(2, 0, 0.3),
+            edge(1, 0, 0.0),
+            edge(2, 1, 0.4),
+            edge(1, 2, -0.4),
+        ];
         discount(3, &mut edges, |edge| edge.new.abs_diff(edge.old));
         let levels = Levels::solve(3, &edges, [(1, 0), (2, 1)].into_iter());
         assert!(levels.difference(1, 0).value.abs() < 0.001);

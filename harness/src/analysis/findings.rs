@@ -21,18 +21,36 @@ pub(super) struct Sensitivity {
 }
 
 impl Graph<'_> {
-    fn rules(&self, Sensitivity { smallest, keeps_outliers }: Sensitivity) -> Rules {
+    fn rules(
+        &self,
+        Sensitivity {
+            smallest,
+            keeps_outliers,
+        }: Sensitivity,
+    ) -> Rules {
         match self.metric.name == INSTRUCTIONS {
-            true => Rules { smallest: smallest.min(0.01).ln_1p(), scatter: 0.001, keeps_outliers: true },
+            true => Rules {
+                smallest: smallest.min(0.01).ln_1p(),
+                scatter: 0.001,
+                keeps_outliers: true,
+            },
             // Relinking alone moves a timing by about this much.
-            false => Rules { smallest: smallest.ln_1p(), scatter: 0.005, keeps_outliers },
+            false => Rules {
+                smallest: smallest.ln_1p(),
+                scatter: 0.005,
+                keeps_outliers,
+            },
         }
     }
 
     /// Each with the positions of the two commits that it starts between.
     pub(super) fn changes(&self, sensitivity: Sensitivity) -> Vec<([usize; 2], Change)> {
         let rules = self.rules(sensitivity);
-        let found = if self.is_exact { self.exact_changes() } else { self.paired_changes(rules) };
+        let found = if self.is_exact {
+            self.exact_changes()
+        } else {
+            self.paired_changes(rules)
+        };
         let finish = |(index, mut change): (usize, Change)| {
             let (old, new) = (&self.line[index - 1], &self.line[index]);
             (change.previous, change.commit) = (old.commit.to_string(), new.commit.to_string());
@@ -47,27 +65,47 @@ impl Graph<'_> {
 
     fn exact_changes(&self) -> Vec<(usize, Change)> {
         let step = |(two, index): (&[Visited], usize)| {
-            Some((index, exact(&[self.before(&two[0], &two[1]), two[1].measured.own.median]).next()?.1))
+            Some((
+                index,
+                exact(&[self.before(&two[0], &two[1]), two[1].measured.own.median])
+                    .next()?
+                    .1,
+            ))
         };
-        self.line.windows(2).zip(1..).filter(|(two, _)| two[0].node != two[1].node).filter_map(step).collect()
+        self.line
+            .windows(2)
+            .zip(1..)
+            .filter(|(two, _)| two[0].node != two[1].node)
+            .filter_map(step)
+            .collect()
     }
 
     fn paired_changes(&self, rules: Rules) -> Vec<(usize, Change)> {
         // Commits that share a build are one observation.
         let node = |index: usize| self.line[index].node;
-        let firsts: Vec<_> = (0..self.line.len()).filter(|&at| at == 0 || node(at) != node(at - 1)).collect();
+        let firsts: Vec<_> = (0..self.line.len())
+            .filter(|&at| at == 0 || node(at) != node(at - 1))
+            .collect();
         let mut changes = Vec::new();
         for run in firsts.chunk_by(|&a, &b| self.are_linked(node(a), node(b))) {
-            let Some(scale) = self.scale(node(run[0])) else { continue };
+            let Some(scale) = self.scale(node(run[0])) else {
+                continue;
+            };
             let observe = |place: usize| {
                 let (new, old) = (node(run[place]), node(run[place.saturating_sub(1)]));
                 let position = |index: usize| self.line[index].position;
-                let is_adjacent = position(run[place]) <= position(run[place].saturating_sub(1)) + 1;
+                let is_adjacent =
+                    position(run[place]) <= position(run[place].saturating_sub(1)) + 1;
                 let follows_flat = run[place] > run[place.saturating_sub(1)] + 1;
                 Observation {
                     position: position(run[place]),
-                    // Even samples of a staircase look like a slope, so a search must look between them.
-                    stands_alone: if is_adjacent { follows_flat } else { rules.keeps_outliers },
+                    // Even samples of a staircase look like a slope, so a search must
+                    // look between them.
+                    stands_alone: if is_adjacent {
+                        follows_flat
+                    } else {
+                        rules.keeps_outliers
+                    },
                     level: self.levels.level(new),
                     jump: self.levels.difference(new, old),
                     again: self.again(new, old),
@@ -76,9 +114,11 @@ impl Graph<'_> {
             let observations: Vec<_> = (0..run.len()).map(observe).collect();
             for found in paired(&observations, rules) {
                 let mut change = estimated(found, scale, self.line[run[found.end]].commit);
-                let again = observations[found.start].again.filter(|_| found.kind == ChangeKind::Step);
-                change.confirmed =
-                    again.is_some_and(|again| support(found.size.value, again) == Support::Confirmed);
+                let again = observations[found.start]
+                    .again
+                    .filter(|_| found.kind == ChangeKind::Step);
+                change.confirmed = again
+                    .is_some_and(|again| support(found.size.value, again) == Support::Confirmed);
                 if self.metric.name != TIME || (change.to - change.from).abs() >= NEGLIGIBLE_NS {
                     changes.push((run[found.start], change));
                 }
@@ -88,16 +128,23 @@ impl Graph<'_> {
     }
 
     fn again(&self, new: usize, old: usize) -> Option<Estimate> {
-        Estimate::pooled(self.repeats.get(&(new, old))?.iter().filter_map(|measured| measured.ratio))
+        Estimate::pooled(
+            self.repeats
+                .get(&(new, old))?
+                .iter()
+                .filter_map(|measured| measured.ratio),
+        )
     }
 
     fn explain(&self, change: &mut Change, old: &Visited, new: &Visited, smallest: f64) {
         let repeats = self.repeats.get(&(new.node, old.node));
-        let confirmation =
-            repeats.and_then(|repeats| Some(&self.results.confirmations[repeats.last()?.confirmation()?].1));
+        let confirmation = repeats.and_then(|repeats| {
+            Some(&self.results.confirmations[repeats.last()?.confirmation()?].1)
+        });
         for (name, [from, to]) in self.differences(old, new) {
             match name {
-                // A confirmation had both commits on one machine, each with its own toolchain.
+                // A confirmation had both commits on one machine, each with its own
+                // toolchain.
                 "rustc" | "cpu" if confirmation.is_some() => continue,
                 "rustc" => change.label(Label::Toolchain),
                 "cpu" => change.label(Label::Machine),
@@ -106,7 +153,9 @@ impl Graph<'_> {
             let [name, from, to] = [name, from, to].map(String::from);
             change.notes.push(Note::Differs { name, from, to });
         }
-        let Some(confirmation) = confirmation else { return };
+        let Some(confirmation) = confirmation else {
+            return;
+        };
         if let Some(versions) = &confirmation.toolchain {
             change.label(Label::Toolchain);
             change.notes.push(Note::Toolchain(versions.clone()));
@@ -117,13 +166,19 @@ impl Graph<'_> {
         self.separate(change, confirmation, smallest);
         if !change.is_only_redefined() && [TIME, INSTRUCTIONS].contains(&&*self.metric.name) {
             change.instructions = confirmation.instructions.clone();
-            change.notes.extend(confirmation.notes.iter().cloned().map(Note::Uncounted));
-        }
-        if let Some(counts) = change.instructions.as_ref().filter(|_| self.metric.name == TIME) {
-            let ratio = change.code_ratio.or(change.ratio).unwrap_or(1.0);
             change
                 .notes
-                .extend(unexplained_by_work([change.to / ratio, change.to], counts).map(Note::Unexplained));
+                .extend(confirmation.notes.iter().cloned().map(Note::Uncounted));
+        }
+        if let Some(counts) = change
+            .instructions
+            .as_ref()
+            .filter(|_| self.metric.name == TIME)
+        {
+            let ratio = change.code_ratio.or(change.ratio).unwrap_or(1.0);
+            change.notes.extend(
+                unexplained_by_work([change.to / ratio, change.to], counts).map(Note::Unexplained),
+            );
         }
     }
 
@@ -131,21 +186,35 @@ impl Graph<'_> {
     fn separate(&self, change: &mut Change, confirmation: &Confirmation, smallest: f64) {
         let files = confirmation.edited.clone();
         let Some(all) = &confirmation.code_alone else {
-            return change.notes.extend((!files.is_empty()).then_some(Note::NotSeparated(files)));
+            return change
+                .notes
+                .extend((!files.is_empty()).then_some(Note::NotSeparated(files)));
         };
-        let samples = all.iter().find(|one| one.metric == *self.metric && !one.reference_values.is_empty());
+        let samples = all
+            .iter()
+            .find(|one| one.metric == *self.metric && !one.reference_values.is_empty());
         let (code, [low, high]) = match samples {
             Some(samples) => {
-                let shift =
-                    Shift::new(&samples.values, &samples.reference_values, self.metric.may_be_exact());
+                let shift = Shift::new(
+                    &samples.values,
+                    &samples.reference_values,
+                    self.metric.may_be_exact(),
+                );
                 let Some(ratio) = shift.ratio() else { return };
                 (ratio, shift.interval().unwrap_or([ratio; 2]))
             }
             None if all.is_empty() => (1.0, [1.0; 2]),
             None => return,
         };
-        let slack = if self.is_exact { 1.0 + 1e-9 } else { smallest.exp() };
-        let [least, most] = change.interval.or(change.ratio.map(|ratio| [ratio; 2])).unwrap_or([f64::MAX; 2]);
+        let slack = if self.is_exact {
+            1.0 + 1e-9
+        } else {
+            smallest.exp()
+        };
+        let [least, most] = change
+            .interval
+            .or(change.ratio.map(|ratio| [ratio; 2]))
+            .unwrap_or([f64::MAX; 2]);
         let has_no_part = (1.0 / slack..slack).contains(&code);
         let falls_short = least > high * slack || most < low / slack;
         if falls_short || has_no_part && !(low..=high).contains(&change.ratio.unwrap_or(f64::MAX)) {
@@ -159,14 +228,26 @@ impl Graph<'_> {
 
 /// Any difference between neighbours, with the index of the newer one.
 pub(super) fn exact(values: &[f64]) -> impl Iterator<Item = (usize, Change)> {
-    (1..values.len()).filter(|&index| values[index] != values[index - 1]).map(|index| {
-        let (from, to) = (values[index - 1], values[index]);
-        let ratio = Some(to / from).filter(|ratio| ratio.is_finite() && from > 0.0);
-        (index, Change { ratio, from, to, confirmed: true, ..Change::default() })
-    })
+    (1..values.len())
+        .filter(|&index| values[index] != values[index - 1])
+        .map(|index| {
+            let (from, to) = (values[index - 1], values[index]);
+            let ratio = Some(to / from).filter(|ratio| ratio.is_finite() && from > 0.0);
+            (
+                index,
+                Change {
+                    ratio,
+                    from,
+                    to,
+                    confirmed: true,
+                    ..Change::default()
+                },
+            )
+        })
 }
 
-/// `scale` turns a level into a value's logarithm, and `end` is the commit at which the new level is reached.
+/// `scale` turns a level into a value's logarithm, and `end` is the commit at which the
+/// new level is reached.
 pub(super) fn estimated(found: Found, scale: f64, end: &str) -> Change {
     let from = scale + found.from;
     Change {

@@ -12,7 +12,8 @@ use crate::history::{BuildNumber, History, Measured, Results, Summary};
 use crate::record::Metric;
 use crate::statistics::{Estimate, exp, quantile};
 
-/// Lord's range test: the mean of three values is within 1.3 of their range, 95 times in 100.
+/// Lord's range test: the mean of three values is within 1.3 of their range, 95 times
+/// in 100.
 const LONE_MARGIN: f64 = 2.6;
 
 /// A commit of the line, with its build of the benchmark's target.
@@ -49,7 +50,8 @@ pub(super) struct Graph<'a> {
     pub levels: Levels,
     /// The logarithm of each root's value. Absent where nothing was paired with it.
     scales: HashMap<usize, f64>,
-    /// The measurements that were taken to confirm a change, by their new and their old node.
+    /// The measurements that were taken to confirm a change, by their new and their old
+    /// node.
     pub repeats: HashMap<(usize, usize), Vec<&'a Measured>>,
 }
 
@@ -62,17 +64,30 @@ impl<'a> Graph<'a> {
         stops: &[Stop],
     ) -> Self {
         let all = &results.metrics[metric];
-        let (mut index, mut nodes) =
-            (HashMap::with_capacity(all.len()), Vec::<Node>::with_capacity(all.len()));
-        let (mut edges, mut readings) = (Vec::with_capacity(all.len()), Vec::with_capacity(2 * all.len()));
+        let (mut index, mut nodes) = (
+            HashMap::with_capacity(all.len()),
+            Vec::<Node>::with_capacity(all.len()),
+        );
+        let (mut edges, mut readings) = (
+            Vec::with_capacity(all.len()),
+            Vec::with_capacity(2 * all.len()),
+        );
         let (mut repeats, mut firsts) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
-        // Instruction counts differ between processors, so they are joined by their ratios like times.
+        // Instruction counts differ between processors, so they are joined by their
+        // ratios like times.
         let mut is_exact = metric.may_be_exact() && metric.name != INSTRUCTIONS;
         for measured in all {
             let mut add = |build, side: Summary| {
-                let node = *index.entry(history.known(build).number).or_insert(nodes.len());
-                nodes.extend((node == nodes.len()).then_some(Node { own: None, pairs: 0 }));
-                nodes[node].pairs += measured.reference.map_or(0, |reference| reference.pairs as usize);
+                let node = *index
+                    .entry(history.known(build).number)
+                    .or_insert(nodes.len());
+                nodes.extend((node == nodes.len()).then_some(Node {
+                    own: None,
+                    pairs: 0,
+                }));
+                nodes[node].pairs += measured
+                    .reference
+                    .map_or(0, |reference| reference.pairs as usize);
                 // By fingerprint, since another compiler may give a commit another count.
                 is_exact = is_exact
                     && side.is_constant
@@ -94,20 +109,40 @@ impl<'a> Graph<'a> {
 
         let on_line = |&Stop { position, build }: &Stop| {
             let node = *index.get(&build)?;
-            Some(Visited { position, commit: &commits[position], node, measured: nodes[node].own? })
+            Some(Visited {
+                position,
+                commit: &commits[position],
+                node,
+                measured: nodes[node].own?,
+            })
         };
         let line: Vec<_> = stops.iter().filter_map(on_line).collect();
         let mut positions = vec![None; nodes.len()];
-        line.iter().for_each(|one| positions[one.node] = Some(one.position));
+        line.iter()
+            .for_each(|one| positions[one.node] = Some(one.position));
         let span = |edge: &Edge| {
-            positions[edge.new].zip(positions[edge.old]).map_or(usize::MAX, |(a, b)| a.abs_diff(b))
+            positions[edge.new]
+                .zip(positions[edge.old])
+                .map_or(usize::MAX, |(a, b)| a.abs_diff(b))
         };
         detours::discount(nodes.len(), &mut edges, span);
-        let to_newest = line.iter().filter_map(|one| Some((one.node, line.last()?.node)));
+        let to_newest = line
+            .iter()
+            .filter_map(|one| Some((one.node, line.last()?.node)));
         let neighbours = line.windows(2).map(|two| (two[1].node, two[0].node));
         let levels = Levels::solve(nodes.len(), &edges, neighbours.chain(to_newest));
         let scales = scales(metric, &readings, &edges, &levels);
-        Self { history, results, metric, nodes, line, is_exact, levels, scales, repeats }
+        Self {
+            history,
+            results,
+            metric,
+            nodes,
+            line,
+            is_exact,
+            levels,
+            scales,
+            repeats,
+        }
     }
 
     /// Added to a node's level, it gives the logarithm of its value.
@@ -115,11 +150,17 @@ impl<'a> Graph<'a> {
         self.scales.get(&self.levels.root[node]).copied()
     }
 
-    /// What the older commit gave beside the newer one, and so with the same compiler, or else by itself.
+    /// What the older commit gave beside the newer one, and so with the same compiler,
+    /// or else by itself.
     pub(super) fn before(&self, old: &Visited, new: &Visited) -> f64 {
-        let is_old =
-            |build| self.history.known(build).number == self.history.known(old.measured.build).number;
-        new.measured.reference.filter(|one| is_old(one.build)).map_or(old.measured.own, |one| one.side).median
+        let is_old = |build| {
+            self.history.known(build).number == self.history.known(old.measured.build).number
+        };
+        new.measured
+            .reference
+            .filter(|one| is_old(one.build))
+            .map_or(old.measured.own, |one| one.side)
+            .median
     }
 
     pub(super) fn are_linked(&self, a: usize, b: usize) -> bool {
@@ -128,26 +169,48 @@ impl<'a> Graph<'a> {
 
     pub(super) fn points(&self) -> Vec<Point> {
         let mut previous = None;
-        let point = |&Visited { commit, node, measured, .. }: &Visited| {
+        let point = |&Visited {
+                         commit,
+                         node,
+                         measured,
+                         ..
+                     }: &Visited| {
             let before = previous.replace(node);
             let raw = measured.own.median;
-            // The interval is of the ratio to the newest point, which is what a reader compares with.
+            // The interval is of the ratio to the newest point, which is what a reader
+            // compares with.
             let mut level = self.levels.level(node);
-            if let Some(newest) = self.line.last().filter(|newest| self.are_linked(newest.node, node)) {
+            if let Some(newest) = self
+                .line
+                .last()
+                .filter(|newest| self.are_linked(newest.node, node))
+            {
                 level.variance = self.levels.difference(node, newest.node).variance;
             }
             let (value, interval) = match self.scale(node) {
-                Some(scale) => {
-                    (exp(scale + level.value), Estimate { value: scale + level.value, ..level }.interval())
-                }
-                // Nothing cancels the machine, so all that is known is how far its own bursts were apart.
+                Some(scale) => (
+                    exp(scale + level.value),
+                    Estimate {
+                        value: scale + level.value,
+                        ..level
+                    }
+                    .interval(),
+                ),
+                // Nothing cancels the machine, so all that is known is how far its own
+                // bursts were apart.
                 None if raw > 0.0 => {
                     let margin = LONE_MARGIN * f64::from(measured.own.spread);
-                    (raw, [-margin, margin].map(|log| (raw * exp(log)).min(f64::MAX)))
+                    (
+                        raw,
+                        [-margin, margin].map(|log| (raw * exp(log)).min(f64::MAX)),
+                    )
                 }
                 None => (raw, [raw; 2]),
             };
-            let (at, facts) = (measured.percentiles(), &self.history.conditions(measured).facts);
+            let (at, facts) = (
+                measured.percentiles(),
+                &self.history.conditions(measured).facts,
+            );
             Point {
                 commit: commit.clone(),
                 value,
@@ -155,10 +218,16 @@ impl<'a> Graph<'a> {
                 raw,
                 pairs: self.nodes[node].pairs,
                 carried: before == Some(node),
-                unpaired: !self.is_exact && before.is_some_and(|before| !self.are_linked(before, node)),
+                unpaired: !self.is_exact
+                    && before.is_some_and(|before| !self.are_linked(before, node)),
                 facts: (!facts.is_empty() && self.metric.name == TIME).then(|| facts.clone()),
-                percentiles: (!at.is_empty())
-                    .then(|| Box::new(Percentiles { p50: at[50], p95: at[95], p99: at[99] })),
+                percentiles: (!at.is_empty()).then(|| {
+                    Box::new(Percentiles {
+                        p50: at[50],
+                        p95: at[95],
+                        p99: at[99],
+                    })
+                }),
             }
         };
         self.line.iter().map(point).collect()
@@ -166,18 +235,26 @@ impl<'a> Graph<'a> {
 
     pub(super) fn marks(&self) -> Vec<Mark> {
         let mut marks = Vec::new();
-        for two in self.line.windows(2).filter(|two| !two[0].measured.has_conditions_of(two[1].measured)) {
-            marks.extend(self.differences(&two[0], &two[1]).map(|(name, [from, to])| Mark {
-                commit: two[1].commit.to_string(),
-                name: name.to_owned(),
-                from: from.to_owned(),
-                to: to.to_owned(),
-            }));
+        for two in self
+            .line
+            .windows(2)
+            .filter(|two| !two[0].measured.has_conditions_of(two[1].measured))
+        {
+            marks.extend(
+                self.differences(&two[0], &two[1])
+                    .map(|(name, [from, to])| Mark {
+                        commit: two[1].commit.to_string(),
+                        name: name.to_owned(),
+                        from: from.to_owned(),
+                        to: to.to_owned(),
+                    }),
+            );
         }
         marks
     }
 
-    /// The compiler, the processor and each fact, where two commits' measurements differ in them.
+    /// The compiler, the processor and each fact, where two commits' measurements
+    /// differ in them.
     pub(super) fn differences(
         &self,
         old: &Visited,
@@ -186,10 +263,19 @@ impl<'a> Graph<'a> {
         let [old, new] = [old, new].map(|side| self.history.conditions(side.measured));
         let names: BTreeSet<_> = old.facts.keys().chain(new.facts.keys()).collect();
         let fact = move |name: &'a String| {
-            (name.as_str(), [old, new].map(|side| side.facts.get(name).map_or("not given", String::as_str)))
+            (
+                name.as_str(),
+                [old, new].map(|side| side.facts.get(name).map_or("not given", String::as_str)),
+            )
         };
-        let machine = [("rustc", [&*old.rustc, &*new.rustc]), ("cpu", [&*old.cpu, &*new.cpu])];
-        machine.into_iter().chain(names.into_iter().map(fact)).filter(|(_, [from, to])| from != to)
+        let machine = [
+            ("rustc", [&*old.rustc, &*new.rustc]),
+            ("cpu", [&*old.cpu, &*new.cpu]),
+        ];
+        machine
+            .into_iter()
+            .chain(names.into_iter().map(fact))
+            .filter(|(_, [from, to])| from != to)
     }
 }
 
@@ -202,10 +288,21 @@ fn scales(
     levels: &Levels,
 ) -> HashMap<usize, f64> {
     let mut implied = HashMap::<_, Vec<_>>::new();
-    edges.iter().for_each(|edge| _ = implied.entry(levels.root[edge.new]).or_default());
+    edges
+        .iter()
+        .for_each(|edge| _ = implied.entry(levels.root[edge.new]).or_default());
     for &(node, median) in readings.iter().filter(|&&(_, median)| median > 0.0) {
-        implied.entry(levels.root[node]).and_modify(|logs| logs.push(median.ln() - levels.level(node).value));
+        implied
+            .entry(levels.root[node])
+            .and_modify(|logs| logs.push(median.ln() - levels.level(node).value));
     }
-    let share = if metric.better == Better::Lower { 0.25 } else { 0.75 };
-    implied.into_iter().filter_map(|(root, logs)| Some((root, quantile(&logs, share)?))).collect()
+    let share = if metric.better == Better::Lower {
+        0.25
+    } else {
+        0.75
+    };
+    implied
+        .into_iter()
+        .filter_map(|(root, logs)| Some((root, quantile(&logs, share)?)))
+        .collect()
 }

@@ -20,23 +20,35 @@ pub(crate) struct Column {
     pub values: Vec<(usize, Summary)>,
 }
 
-/// What was imported of the commits on a line. A later import replaces a commit's earlier values.
-pub(super) fn columns(history: &History, line: &[CommitId], benchmarks: &[&BenchmarkId]) -> Vec<Column> {
+/// What was imported of the commits on a line. A later import replaces a commit's
+/// earlier values.
+pub(super) fn columns(
+    history: &History,
+    line: &[CommitId],
+    benchmarks: &[&BenchmarkId],
+) -> Vec<Column> {
     // An imported value has its commit in place of a fingerprint.
-    let builds = line
-        .iter()
-        .zip(0..)
-        .filter_map(|(commit, position)| Some((history.build(&(&**commit).into())?.number, position)));
+    let builds = line.iter().zip(0..).filter_map(|(commit, position)| {
+        Some((history.build(&(&**commit).into())?.number, position))
+    });
     let (positions, mut columns) = (builds.collect::<HashMap<_, usize>>(), Vec::new());
-    for (benchmark, results) in benchmarks.iter().filter_map(|id| Some((id, history.results(id)?))) {
+    for (benchmark, results) in benchmarks
+        .iter()
+        .filter_map(|id| Some((id, history.results(id)?)))
+    {
         let start = columns.len();
         for (metric, all) in &results.metrics {
-            let newest_first =
-                all.iter().rev().filter_map(|one| Some((*positions.get(&one.build)?, one.own)));
+            let newest_first = all
+                .iter()
+                .rev()
+                .filter_map(|one| Some((*positions.get(&one.build)?, one.own)));
             let mut values: Vec<_> = newest_first.collect();
             values.sort_by_key(|&(position, _)| position);
             values.dedup_by_key(|&mut (position, _)| position);
-            columns.extend((!values.is_empty()).then(|| Column { series: metric.series(benchmark), values }));
+            columns.extend((!values.is_empty()).then(|| Column {
+                series: metric.series(benchmark),
+                values,
+            }));
         }
         columns[start..].sort_by_key(|column| column.series.metric != TIME);
     }
@@ -50,18 +62,31 @@ pub(crate) fn imported(
     smallest: f64,
 ) -> Vec<Series> {
     let medians = |column: &Column| -> Vec<_> {
-        column.values.iter().map(|&(position, side)| (position, side.median)).collect()
+        column
+            .values
+            .iter()
+            .map(|&(position, side)| (position, side.median))
+            .collect()
     };
     let all: Vec<_> = columns.iter().map(medians).collect();
     let trace = |(column, points): (&Column, &Vec<(usize, f64)>)| {
         let usable = points.iter().filter(|(_, value)| *value > 0.0);
-        let (positions, values) = usable.map(|&(position, value)| (position, value.ln())).unzip();
-        if is_exact(column, points) { Trace::default() } else { Trace { positions, values } }
+        let (positions, values) = usable
+            .map(|&(position, value)| (position, value.ln()))
+            .unzip();
+        if is_exact(column, points) {
+            Trace::default()
+        } else {
+            Trace { positions, values }
+        }
     };
     let traces: Vec<_> = columns.par_iter().zip(&all).map(trace).collect();
     let found = unpaired(&traces, smallest.ln_1p());
 
-    let shared: Vec<Arc<str>> = commits.iter().map(|commit| commit.as_ref().into()).collect();
+    let shared: Vec<Arc<str>> = commits
+        .iter()
+        .map(|commit| commit.as_ref().into())
+        .collect();
     let name = |position: usize| commits[position].as_ref().to_owned();
     let placed = |change: Change, [previous, commit]: [usize; 2]| Change {
         previous: name(previous),
@@ -83,11 +108,15 @@ pub(crate) fn imported(
             let is_apart = crossings
                 .get(crossings.partition_point(|&at| at <= previous))
                 .is_some_and(|&at| at <= commit);
-            changes
-                .extend((!is_apart).then(|| ([previous, commit], estimated(one, 0.0, &name(at[one.end])))));
+            changes.extend(
+                (!is_apart).then(|| ([previous, commit], estimated(one, 0.0, &name(at[one.end])))),
+            );
         }
         changes.sort_by_key(|(place, _)| *place);
-        let mut changes: Vec<_> = changes.into_iter().map(|(place, change)| placed(change, place)).collect();
+        let mut changes: Vec<_> = changes
+            .into_iter()
+            .map(|(place, change)| placed(change, place))
+            .collect();
         mark_recovered(&mut changes);
         let point = |&(position, value): &(usize, f64)| Point {
             commit: shared[position].clone(),
@@ -96,28 +125,47 @@ pub(crate) fn imported(
             raw: value,
             ..Point::default()
         };
-        Series { points: points.iter().map(point).collect(), changes, ..column.series }
+        Series {
+            points: points.iter().map(point).collect(),
+            changes,
+            ..column.series
+        }
     };
     columns.into_par_iter().enumerate().map(series).collect()
 }
 
-/// Where values fall to zero or leave it, which their logarithms can't show. One value alone is an outlier.
+/// Where values fall to zero or leave it, which their logarithms can't show. One value
+/// alone is an outlier.
 fn through_zero(values: &[f64]) -> Vec<(usize, Change)> {
     let (mut changes, mut start, mut before) = (Vec::new(), 0, None::<&[f64]>);
     for run in values.chunk_by(|a, b| (*a == 0.0) == (*b == 0.0)) {
         if run.len() > 1
-            && let Some(old) = before.replace(run).filter(|old| (old[0] == 0.0) != (run[0] == 0.0))
+            && let Some(old) = before
+                .replace(run)
+                .filter(|old| (old[0] == 0.0) != (run[0] == 0.0))
         {
-            let sides = [&old[old.len().saturating_sub(4)..], &run[..run.len().min(4)]];
+            let sides = [
+                &old[old.len().saturating_sub(4)..],
+                &run[..run.len().min(4)],
+            ];
             let levels = sides.map(|side| median(side).unwrap_or_default());
-            changes.extend(exact(&levels).map(|(_, change)| (start, Change { confirmed: false, ..change })));
+            changes.extend(exact(&levels).map(|(_, change)| {
+                (
+                    start,
+                    Change {
+                        confirmed: false,
+                        ..change
+                    },
+                )
+            }));
         }
         start += run.len();
     }
     changes
 }
 
-/// A count or a size whose repeats agree, and that mostly stays as it was. A rounded time does that too, by chance.
+/// A count or a size whose repeats agree, and that mostly stays as it was. A rounded
+/// time does that too, by chance.
 fn is_exact(column: &Column, points: &[(usize, f64)]) -> bool {
     let Series { unit, .. } = &column.series;
     let stays = points.windows(2).filter(|two| two[0].1 == two[1].1).count();

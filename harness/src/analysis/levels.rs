@@ -1,9 +1,10 @@
 //! Joins paired ratios into one level for each build, by weighted least squares.
 //!
-//! The ratios form a graph that is nearly a tree. Most builds are leaves, which were paired with one
-//! reference alone and just hang from it. Of the rest, eliminating the build with the fewest
-//! neighbours first keeps the graph sparse, so time and memory grow about linearly. Going back
-//! through the eliminations gives the levels, and the covariances between neighbours.
+//! The ratios form a graph that is nearly a tree. Most builds are leaves, which were
+//! paired with one reference alone and just hang from it. Of the rest, eliminating the
+//! build with the fewest neighbours first keeps the graph sparse, so time and memory
+//! grow about linearly. Going back through the eliminations gives the levels, and the
+//! covariances between neighbours.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,7 +19,8 @@ pub(super) struct Edge {
 }
 
 pub(super) struct Levels {
-    /// For each build, the most paired build that it is connected to. That one's level is 0.
+    /// For each build, the most paired build that it is connected to. That one's level
+    /// is 0.
     pub root: Vec<usize>,
     levels: Vec<Estimate>,
     /// The build that each hangs from, which is itself unless it is a leaf.
@@ -28,7 +30,8 @@ pub(super) struct Levels {
 }
 
 impl Levels {
-    /// `compared` names the pairs of builds that [`Levels::difference`] will be asked for.
+    /// `compared` names the pairs of builds that [`Levels::difference`] will be asked
+    /// for.
     pub(super) fn solve(
         builds: usize,
         edges: &[Edge],
@@ -36,7 +39,8 @@ impl Levels {
     ) -> Self {
         let edges = edges.iter().filter(|edge| edge.new != edge.old);
         let stem = stems(builds, edges.clone());
-        // The normal equations: each build's weights to its neighbours, and its right-hand side.
+        // The normal equations: each build's weights to its neighbours, and its
+        // right-hand side.
         let mut weights = vec![BTreeMap::<usize, f64>::new(); builds];
         let (mut sums, mut to_stem) = (vec![0.0; builds], vec![0.0; builds]);
         for &Edge { new, old, ratio } in edges {
@@ -46,13 +50,19 @@ impl Levels {
                 sums[new] += sum;
                 sums[old] -= sum;
             } else {
-                let (leaf, sum) = if stem[new] == old { (new, sum) } else { (old, -sum) };
+                let (leaf, sum) = if stem[new] == old {
+                    (new, sum)
+                } else {
+                    (old, -sum)
+                };
                 to_stem[leaf] += weight;
                 sums[leaf] += sum;
             }
         }
         let root = roots(&weights, &stem);
-        for (a, b) in compared.map(|(a, b)| (stem[a], stem[b])).filter(|&(a, b)| a != b && root[a] == root[b])
+        for (a, b) in compared
+            .map(|(a, b)| (stem[a], stem[b]))
+            .filter(|&(a, b)| a != b && root[a] == root[b])
         {
             link(&mut weights, a, b, 0.0);
         }
@@ -77,29 +87,49 @@ impl Levels {
                     link(&mut weights, a, b, weight * other_weight / total);
                 }
             }
-            waiting.extend(requeued.into_iter().map(|other| (weights[other].len(), other)));
+            waiting.extend(
+                requeued
+                    .into_iter()
+                    .map(|other| (weights[other].len(), other)),
+            );
             eliminated.push((build, total, neighbours));
         }
 
-        let mut solved =
-            Self { root, levels: vec![Estimate::default(); builds], stem, covariances: HashMap::default() };
+        let mut solved = Self {
+            root,
+            levels: vec![Estimate::default(); builds],
+            stem,
+            covariances: HashMap::default(),
+        };
         for (build, total, neighbours) in eliminated.into_iter().rev() {
             let average = |of: &dyn Fn(usize) -> f64| {
-                neighbours.iter().map(|&(other, weight)| weight * of(other)).sum::<f64>() / total
+                neighbours
+                    .iter()
+                    .map(|&(other, weight)| weight * of(other))
+                    .sum::<f64>()
+                    / total
             };
             for &(neighbour, _) in &neighbours {
                 let covariance = average(&|other| solved.covariance(other, neighbour));
-                solved.covariances.insert(ordered(build, neighbour), covariance);
+                solved
+                    .covariances
+                    .insert(ordered(build, neighbour), covariance);
             }
             solved.levels[build] = Estimate {
                 value: sums[build] / total + average(&|other| solved.levels[other].value),
                 variance: 1.0 / total + average(&|other| solved.covariance(other, build)),
             };
         }
-        for (leaf, weight) in to_stem.into_iter().enumerate().filter(|&(_, weight)| weight > 0.0) {
+        for (leaf, weight) in to_stem
+            .into_iter()
+            .enumerate()
+            .filter(|&(_, weight)| weight > 0.0)
+        {
             let Estimate { value, variance } = solved.levels[solved.stem[leaf]];
-            solved.levels[leaf] =
-                Estimate { value: value + sums[leaf] / weight, variance: variance + 1.0 / weight };
+            solved.levels[leaf] = Estimate {
+                value: value + sums[leaf] / weight,
+                variance: variance + 1.0 / weight,
+            };
         }
         solved
     }
@@ -120,7 +150,10 @@ impl Levels {
     pub(super) fn difference(&self, new: usize, old: usize) -> Estimate {
         let (a, b) = (self.levels[new], self.levels[old]);
         let variance = a.variance + b.variance - 2.0 * self.covariance(new, old);
-        Estimate { value: a.value - b.value, variance: variance.max(0.0) }
+        Estimate {
+            value: a.value - b.value,
+            variance: variance.max(0.0),
+        }
     }
 }
 
@@ -131,7 +164,11 @@ fn stems<'a>(builds: usize, edges: impl Iterator<Item = &'a Edge>) -> Vec<usize>
         has_more[own] |= *first[own].get_or_insert(other) != other;
     }
     (0..builds)
-        .map(|own| first[own].filter(|&other| has_more[other] && !has_more[own]).unwrap_or(own))
+        .map(|own| {
+            first[own]
+                .filter(|&other| has_more[other] && !has_more[own])
+                .unwrap_or(own)
+        })
         .collect()
 }
 
@@ -147,7 +184,9 @@ fn link(weights: &mut [BTreeMap<usize, f64>], a: usize, b: usize, weight: f64) {
 fn roots(weights: &[BTreeMap<usize, f64>], stems: &[usize]) -> Vec<usize> {
     let mut paired: Vec<_> = weights.iter().map(BTreeMap::len).collect();
     stems.iter().for_each(|&stem| paired[stem] += 1);
-    let mut most_paired_first: Vec<_> = (0..weights.len()).filter(|&build| stems[build] == build).collect();
+    let mut most_paired_first: Vec<_> = (0..weights.len())
+        .filter(|&build| stems[build] == build)
+        .collect();
     most_paired_first.sort_by_key(|&build| std::cmp::Reverse(paired[build]));
     let mut roots = vec![None; weights.len()];
     for root in most_paired_first {
@@ -167,18 +206,30 @@ mod tests {
     use super::*;
 
     fn edge(new: usize, old: usize, value: f64, variance: f64) -> Edge {
-        Edge { new, old, ratio: Estimate { value, variance } }
+        Edge {
+            new,
+            old,
+            ratio: Estimate { value, variance },
+        }
     }
 
     #[track_caller]
     fn assert_is(found: Estimate, value: f64, variance: f64) {
-        assert!((found.value - value).abs() < 1e-9 && (found.variance - variance).abs() < 1e-9, "{found:?}");
+        assert!(
+            (found.value - value).abs() < 1e-9 && (found.variance - variance).abs() < 1e-9,
+            "{found:?}"
+        );
     }
 
     #[test]
     fn a_loop_shares_its_disagreement_by_variance() {
-        // Directly, 2 is 0.6 over 0 with variance 1. Through 1 it is 0.3, with variance 2.
-        let edges = [edge(1, 0, 0.1, 1.0), edge(2, 1, 0.2, 1.0), edge(2, 0, 0.6, 1.0)];
+        // Directly, 2 is 0.6 over 0 with variance 1. Through 1 it is 0.3, with variance
+        // 2.
+        let edges = [
+            edge(1, 0, 0.1, 1.0),
+            edge(2, 1, 0.2, 1.0),
+            edge(2, 0, 0.6, 1.0),
+        ];
         let levels = Levels::solve(3, &edges, [(2, 1)].into_iter());
         assert_is(levels.level(2), 0.5, 2.0 / 3.0);
         assert_is(levels.difference(2, 1), 0.3, 2.0 / 3.0);
@@ -199,23 +250,34 @@ mod tests {
         assert_eq!(levels.root, [0, 0, 0, 0, 0, 0, 6, 7]);
     }
 
-    /// The inverse of the whole matrix of the normal equations, with the roots held at zero.
+    /// The inverse of the whole matrix of the normal equations, with the roots held at
+    /// zero.
     fn dense_covariances(edges: &[Edge], root: &[usize]) -> Vec<Vec<f64>> {
         let size = root.len();
         let mut rows: Vec<Vec<_>> = (0..size)
-            .map(|row| (0..2 * size).map(|at| f64::from(at == size + row && root[row] != row)).collect())
+            .map(|row| {
+                (0..2 * size)
+                    .map(|at| f64::from(at == size + row && root[row] != row))
+                    .collect()
+            })
             .collect();
-        for (own, other, edge) in
-            edges.iter().flat_map(|edge| [(edge.new, edge.old, edge), (edge.old, edge.new, edge)])
+        for (own, other, edge) in edges
+            .iter()
+            .flat_map(|edge| [(edge.new, edge.old, edge), (edge.old, edge.new, edge)])
         {
             rows[own][own] += 1.0 / edge.ratio.variance;
             rows[own][other] -= f64::from(root[own] != own) / edge.ratio.variance;
         }
         for pivot in (0..size).filter(|&pivot| root[pivot] != pivot) {
-            let scaled: Vec<_> = rows[pivot].iter().map(|cell| cell / rows[pivot][pivot]).collect();
+            let scaled: Vec<_> = rows[pivot]
+                .iter()
+                .map(|cell| cell / rows[pivot][pivot])
+                .collect();
             for row in &mut rows {
                 let factor = row[pivot];
-                row.iter_mut().zip(&scaled).for_each(|(cell, by)| *cell -= factor * by);
+                row.iter_mut()
+                    .zip(&scaled)
+                    .for_each(|(cell, by)| *cell -= factor * by);
             }
             rows[pivot] = scaled;
         }
@@ -246,7 +308,9 @@ mod tests {
 
     #[test]
     fn a_long_walk_stays_sparse() {
-        let edges: Vec<_> = (1..20_000).map(|build| edge(build, 0, build as f64 / 1e4, 1.0)).collect();
+        let edges: Vec<_> = (1..20_000)
+            .map(|build| edge(build, 0, build as f64 / 1e4, 1.0))
+            .collect();
         let levels = Levels::solve(20_000, &edges, (1..20_000).map(|build| (build, build - 1)));
         assert_is(levels.difference(10_000, 9_999), 1e-4, 2.0);
         assert!(levels.covariances.len() < 4 * 20_000);

@@ -38,87 +38,142 @@ impl<'a> Line<'a> {
     pub(crate) fn new(history: &'a History, commits: &[CommitId]) -> Self {
         let mut stops = HashMap::<_, Vec<_>>::new();
         for (position, commit) in commits.iter().enumerate() {
-            for (target, state) in history.commit(commit).into_iter().flat_map(|state| &state.targets) {
+            for (target, state) in history
+                .commit(commit)
+                .into_iter()
+                .flat_map(|state| &state.targets)
+            {
                 if let Some(build) = state.build() {
-                    stops
-                        .entry(&**target)
-                        .or_default()
-                        .push(Stop { position, build: history.known(build).number });
+                    stops.entry(&**target).or_default().push(Stop {
+                        position,
+                        build: history.known(build).number,
+                    });
                 }
             }
         }
-        Self { history, commits: commits.iter().map(|commit| (&**commit).into()).collect(), stops }
+        Self {
+            history,
+            commits: commits.iter().map(|commit| (&**commit).into()).collect(),
+            stops,
+        }
     }
 
     fn graphs(&self, benchmark: &str) -> impl Iterator<Item = Graph<'_>> {
         let results = self.history.results(benchmark);
         let stop = |(position, commit): (usize, &Arc<str>)| {
-            Some(Stop { position, build: self.history.build_at(commit, benchmark)?.number })
+            Some(Stop {
+                position,
+                build: self.history.build_at(commit, benchmark)?.number,
+            })
         };
         let stops: Cow<[_]> = match results.is_some_and(|results| results.has_moved) {
             true => self.commits.iter().enumerate().filter_map(stop).collect(),
-            false => self.stops.get(target_of(benchmark)).map_or(&[][..], Vec::as_slice).into(),
+            false => self
+                .stops
+                .get(target_of(benchmark))
+                .map_or(&[][..], Vec::as_slice)
+                .into(),
         };
         let metrics = results
             .into_iter()
             .flat_map(|results| results.metrics.keys().map(move |metric| (results, metric)));
-        let graphs = metrics
-            .map(move |(results, metric)| Graph::new(self.history, results, metric, &self.commits, &stops));
+        let graphs = metrics.map(move |(results, metric)| {
+            Graph::new(self.history, results, metric, &self.commits, &stops)
+        });
         graphs.filter(|graph| !graph.line.is_empty())
     }
 
     /// One for each metric, with the time first. They lack their testbed's name.
     pub(crate) fn series(&self, benchmark: &str, smallest: f64) -> Vec<Series> {
         let series = |graph: Graph| {
-            let found = graph.changes(Sensitivity { smallest, keeps_outliers: false });
+            let found = graph.changes(Sensitivity {
+                smallest,
+                keeps_outliers: false,
+            });
             let mut changes: Vec<_> = found.into_iter().map(|(_, change)| change).collect();
-            // A part starts no confirmation, and a benchmark has so many that some would step by chance.
+            // A part starts no confirmation, and a benchmark has so many that some
+            // would step by chance.
             let is_detail = graph.metric.series(benchmark).is_detail();
-            changes.retain(|change| !is_detail || change.confirmed || change.kind == ChangeKind::Drift);
+            changes.retain(|change| {
+                !is_detail || change.confirmed || change.kind == ChangeKind::Drift
+            });
             mark_recovered(&mut changes);
             Series {
                 changes,
                 points: graph.points(),
-                marks: if graph.metric.name == TIME { graph.marks() } else { Vec::new() },
-                distribution: graph.line[graph.line.len() - 1].measured.percentiles().to_vec(),
+                marks: if graph.metric.name == TIME {
+                    graph.marks()
+                } else {
+                    Vec::new()
+                },
+                distribution: graph.line[graph.line.len() - 1]
+                    .measured
+                    .percentiles()
+                    .to_vec(),
                 ..graph.metric.series(benchmark)
             }
         };
-        // divan has ten allocation metrics. Of those that stay zero, the first says it all.
+        // divan has ten allocation metrics. Of those that stay zero, the first says it
+        // all.
         let says_nothing = |series: &Series| {
             divan::is_own_metric(&series.metric)
                 && series.metric != "allocations"
                 && series.points.iter().all(|point| point.value == 0.0)
         };
-        let mut all: Vec<_> =
-            self.graphs(benchmark).map(series).filter(|series| !says_nothing(series)).collect();
+        let mut all: Vec<_> = self
+            .graphs(benchmark)
+            .map(series)
+            .filter(|series| !says_nothing(series))
+            .collect();
         all.sort_by_key(|series| series.metric != TIME);
         all
     }
 
     pub(crate) fn suspects(&self, benchmark: &BenchmarkId, smallest: f64) -> Vec<Suspect> {
         let mut suspects = Vec::new();
-        for graph in self.graphs(benchmark).filter(|graph| !graph.metric.series(benchmark).is_detail()) {
-            // Nothing links the two sides of a new alias, or of two databases, until they are paired.
-            let breaks = graph.line.windows(2).filter(|two| !graph.are_linked(two[0].node, two[1].node));
-            suspects.extend(breaks.filter(|_| graph.metric.name == TIME).map(|two| Suspect {
-                benchmark: benchmark.to_owned(),
-                metric: TIME.to_owned(),
-                between: [two[0].position, two[1].position],
-                size: (two[1].measured.own.median / two[0].measured.own.median).ln(),
-                was_repeated: false,
-            }));
-            for (between, change) in graph.changes(Sensitivity { smallest, keeps_outliers: true }) {
+        for graph in self
+            .graphs(benchmark)
+            .filter(|graph| !graph.metric.series(benchmark).is_detail())
+        {
+            // Nothing links the two sides of a new alias, or of two databases, until
+            // they are paired.
+            let breaks = graph
+                .line
+                .windows(2)
+                .filter(|two| !graph.are_linked(two[0].node, two[1].node));
+            suspects.extend(
+                breaks
+                    .filter(|_| graph.metric.name == TIME)
+                    .map(|two| Suspect {
+                        benchmark: benchmark.to_owned(),
+                        metric: TIME.to_owned(),
+                        between: [two[0].position, two[1].position],
+                        size: (two[1].measured.own.median / two[0].measured.own.median).ln(),
+                        was_repeated: false,
+                    }),
+            );
+            for (between, change) in graph.changes(Sensitivity {
+                smallest,
+                keeps_outliers: true,
+            }) {
                 // A size in bytes may move a little at every commit.
                 let matters = !graph.is_exact || change.magnitude() >= smallest.ln_1p();
-                let node =
-                    |position| graph.line[graph.line.partition_point(|one| one.position < position)].node;
-                suspects.extend((change.kind == ChangeKind::Step && matters).then(|| Suspect {
-                    benchmark: benchmark.to_owned(),
-                    metric: graph.metric.name.clone(),
-                    between,
-                    size: change.ratio.filter(|&ratio| ratio >= 0.0).map_or(f64::INFINITY, f64::ln),
-                    was_repeated: graph.repeats.contains_key(&(node(between[1]), node(between[0]))),
+                let node = |position| {
+                    graph.line[graph.line.partition_point(|one| one.position < position)].node
+                };
+                suspects.extend((change.kind == ChangeKind::Step && matters).then(|| {
+                    Suspect {
+                        benchmark: benchmark.to_owned(),
+                        metric: graph.metric.name.clone(),
+                        between,
+                        size: change
+                            .ratio
+                            .filter(|&ratio| ratio >= 0.0)
+                            .map_or(f64::INFINITY, f64::ln),
+                        was_repeated: graph
+                            .repeats
+                            .contains_key(&(node(between[1]), node(between[0]))),
+                    }
                 }));
             }
         }
@@ -160,7 +215,11 @@ mod tests {
                 }],
                 ..Measurement::default()
             };
-            let targets = vec![Target { name: "p/t".into(), build: Some(build.into()), ..Target::default() }];
+            let targets = vec![Target {
+                name: "p/t".into(),
+                build: Some(build.into()),
+                ..Target::default()
+            }];
             history.add(Visit {
                 commit: commit.into(),
                 targets,
@@ -168,9 +227,14 @@ mod tests {
                 ..Visit::default()
             });
         }
-        let series =
-            Line::new(&history, &["a", "b", "c", "d"].map(CommitId::from)).series("p/t/f", 0.03).remove(0);
-        let steps: Vec<_> = series.changes.iter().map(|step| (&*step.commit, step.from, step.to)).collect();
+        let series = Line::new(&history, &["a", "b", "c", "d"].map(CommitId::from))
+            .series("p/t/f", 0.03)
+            .remove(0);
+        let steps: Vec<_> = series
+            .changes
+            .iter()
+            .map(|step| (&*step.commit, step.from, step.to))
+            .collect();
         assert_eq!(steps, [("b", 0.0, 100.0), ("d", 90.0, 91.0)]);
     }
 }

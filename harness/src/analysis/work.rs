@@ -4,12 +4,20 @@ use benchtrail_reports::{Instructions, Unexplained};
 
 /// Takes times in nanoseconds.
 ///
-/// They must fall short both as a share and in number, since a count also holds the making of
-/// inputs, which dilutes the share. Real work runs at more than one instruction in 4 ns.
-pub(crate) fn unexplained_by_work([from, to]: [f64; 2], counts: &Instructions) -> Option<Unexplained> {
+/// They must fall short both as a share and in number, since a count also holds the
+/// making of inputs, which dilutes the share. Real work runs at more than one
+/// instruction in 4 ns.
+pub(crate) fn unexplained_by_work(
+    [from, to]: [f64; 2],
+    counts: &Instructions,
+) -> Option<Unexplained> {
     let share = (counts.to / counts.from).ln() / (to / from).ln();
     let rate = (counts.to - counts.from) / (to - from);
-    let kind = if share < -0.25 { Unexplained::OppositeWork } else { Unexplained::SameWork };
+    let kind = if share < -0.25 {
+        Unexplained::OppositeWork
+    } else {
+        Unexplained::SameWork
+    };
     (share < 0.25 && rate < 0.25).then_some(kind)
 }
 
@@ -19,8 +27,16 @@ mod tests {
 
     #[test]
     fn only_work_that_falls_far_short_points_elsewhere() {
-        let note =
-            |from, to| unexplained_by_work([100.0, 120.0], &Instructions { from, to, functions: Vec::new() });
+        let note = |from, to| {
+            unexplained_by_work(
+                [100.0, 120.0],
+                &Instructions {
+                    from,
+                    to,
+                    functions: Vec::new(),
+                },
+            )
+        };
         assert_eq!(note(300.0, 301.0), Some(Unexplained::SameWork));
         assert_eq!(note(300.0, 250.0), Some(Unexplained::OppositeWork));
         assert_eq!((note(300.0, 345.0), note(90_000.0, 90_060.0)), (None, None));

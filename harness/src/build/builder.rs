@@ -26,19 +26,34 @@ pub(crate) struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     pub(crate) fn new(project: &'a Project, settings: &'a Settings, slots: Rc<Slots>) -> Self {
-        Self { project, settings, slots, compilers: Compilers::default() }
+        Self {
+            project,
+            settings,
+            slots,
+            compilers: Compilers::default(),
+        }
     }
 
-    /// The commit is looked at in a run slot, so that the builder's files keep their dates
-    /// unless cargo is needed.
+    /// The commit is looked at in a run slot, so that the builder's files keep their
+    /// dates unless cargo is needed.
     pub(crate) fn revision(&self, commit: &CommitId) -> Result<Revision> {
-        let Self { project, settings, slots, .. } = self;
+        let Self {
+            project,
+            settings,
+            slots,
+            ..
+        } = self;
         let _span = tracing::debug_span!("build", commit = %text::short(commit)).entered();
         let mut environment = project.environment.clone();
         environment.set(orphans::IN_CACHE, slots.cache());
         let repository = project.repository.clone();
-        let source =
-            Source { repository, commit: commit.clone(), environment, links: Vec::new(), lockfile: None };
+        let source = Source {
+            repository,
+            commit: commit.clone(),
+            environment,
+            links: Vec::new(),
+            lockfile: None,
+        };
         slots.enter_vacant()?;
         let checkout = source.check_out(slots)?;
         let Some(site) = Site::inspect(project, settings, slots, &self.compilers, source)? else {
@@ -64,11 +79,20 @@ impl<'a> Builder<'a> {
         }
         let recipe = Recipe::of(site);
         for scope in [Scope::Sources, Scope::Commit, Scope::Run] {
-            let Some(kept) = self.slots.kept.find(&recipe.name(scope)) else { continue };
-            match kept.variables.iter().find(|(name, hash)| site.cargo.variable_hash(name) != **hash) {
+            let Some(kept) = self.slots.kept.find(&recipe.name(scope)) else {
+                continue;
+            };
+            match kept
+                .variables
+                .iter()
+                .find(|(name, hash)| site.cargo.variable_hash(name) != **hash)
+            {
                 Some((name, _)) => debug!("the kept build is of no use: {name} has changed"),
                 None => {
-                    debug!(?scope, "not compiled: a kept build has the same sources and settings");
+                    debug!(
+                        ?scope,
+                        "not compiled: a kept build has the same sources and settings"
+                    );
                     return Ok((kept, false));
                 }
             }

@@ -1,5 +1,5 @@
-//! The files of a checkout in which benchmarks run. It notes what they read, and undoes what they
-//! wrote, which would change the next timing.
+//! The files of a checkout in which benchmarks run. It notes what they read, and undoes
+//! what they wrote, which would change the next timing.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashSet};
@@ -29,13 +29,29 @@ pub(super) struct CheckoutState {
 }
 
 impl CheckoutState {
-    pub(super) fn new(checkout: Checkout, files: &[TrackedFile], reads: Rc<RefCell<Reads>>) -> Self {
-        let folders =
-            files.iter().flat_map(|file| file.path.ancestors().skip(1)).map(Path::to_owned).collect();
+    pub(super) fn new(
+        checkout: Checkout,
+        files: &[TrackedFile],
+        reads: Rc<RefCell<Reads>>,
+    ) -> Self {
+        let folders = files
+            .iter()
+            .flat_map(|file| file.path.ancestors().skip(1))
+            .map(Path::to_owned)
+            .collect();
         let files = RefCell::new(files.iter().map(|file| (file.path.clone(), None)).collect());
         let (seen, made, is_watching) = Default::default();
         let shows_reads = checkout.folder.parent().is_some_and(reads::are_visible_in);
-        let state = Self { checkout, files, folders, seen, made, is_watching, shows_reads, reads };
+        let state = Self {
+            checkout,
+            files,
+            folders,
+            seen,
+            made,
+            is_watching,
+            shows_reads,
+            reads,
+        };
         state.accept();
         state
     }
@@ -52,7 +68,8 @@ impl CheckoutState {
         if !self.is_watching.replace(true) {
             let (top, files) = (&self.checkout.folder, self.files.borrow());
             let mut paths = files.iter().map(|(path, _)| path).chain(&self.folders);
-            let is_marked = self.shows_reads && paths.all(|path| reads::mark_unread(&top.join(path)));
+            let is_marked =
+                self.shows_reads && paths.all(|path| reads::mark_unread(&top.join(path)));
             self.reads.borrow_mut().has_gaps |= !is_marked;
         }
     }
@@ -62,8 +79,17 @@ impl CheckoutState {
         if self.is_watching.replace(false) {
             let was_read = |path: &&PathBuf| reads::was_read(&self.checkout.folder.join(path));
             let mut reads = self.reads.borrow_mut();
-            reads.files.extend(self.files.borrow().iter().map(|(path, _)| path).filter(was_read).cloned());
-            reads.folders.extend(self.folders.iter().filter(was_read).cloned());
+            reads.files.extend(
+                self.files
+                    .borrow()
+                    .iter()
+                    .map(|(path, _)| path)
+                    .filter(was_read)
+                    .cloned(),
+            );
+            reads
+                .folders
+                .extend(self.folders.iter().filter(was_read).cloned());
         }
     }
 
@@ -71,16 +97,23 @@ impl CheckoutState {
         self.note_reads();
         let files = entries_of(&self.checkout.folder).filter(|entry| entry.file_type().is_file());
         let files = files.map(|entry| entry.into_path());
-        files.filter(|path| self.seen.borrow_mut().insert(path.clone())).collect()
+        files
+            .filter(|path| self.seen.borrow_mut().insert(path.clone()))
+            .collect()
     }
 
-    /// An input that a benchmark makes once may stay. A file that changes its size from run to run
-    /// would differ between the two sides, so it is removed each time. This returns the first such.
+    /// An input that a benchmark makes once may stay. A file that changes its size from
+    /// run to run would differ between the two sides, so it is removed each time. This
+    /// returns the first such.
     pub(super) fn remove_growing(&self, finds_new: bool) -> Result<Option<PathBuf>> {
         let size = |path: &Path| stamp(path).map(|(bytes, _)| bytes);
         let (mut made, mut removed) = (self.made.borrow_mut(), None);
         if finds_new {
-            made.extend(self.new_files().into_iter().map(|path| (path.clone(), size(&path))));
+            made.extend(
+                self.new_files()
+                    .into_iter()
+                    .map(|path| (path.clone(), size(&path))),
+            );
         }
         for (path, first) in made.iter_mut() {
             if size(path).is_some_and(|now| Some(now) != *first) {
@@ -96,8 +129,13 @@ impl CheckoutState {
     pub(super) fn restore(&self) -> Result<Option<PathBuf>> {
         let is_edited =
             |(path, expected): &&(PathBuf, _)| stamp(&self.checkout.folder.join(path)) != *expected;
-        let edited: Vec<_> =
-            self.files.borrow().iter().filter(is_edited).map(|file| file.0.clone()).collect();
+        let edited: Vec<_> = self
+            .files
+            .borrow()
+            .iter()
+            .filter(is_edited)
+            .map(|file| file.0.clone())
+            .collect();
         if !edited.is_empty() {
             self.note_reads();
             self.checkout.restore(&edited)?;

@@ -1,7 +1,8 @@
 //! Builds the config's commands.
 //!
-//! Each build step has a target folder of its own, so that none replaces another's programs. While
-//! a command builds or runs, `target` in the workspace is a link to that folder.
+//! Each build step has a target folder of its own, so that none replaces another's
+//! programs. While a command builds or runs, `target` in the workspace is a link to
+//! that folder.
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -35,8 +36,14 @@ fn digest(command: &Command) -> String {
 
 /// In the builder's slot, each once.
 pub(super) fn run_build_steps(site: &Site) -> Result<BTreeMap<String, Attempt<()>>> {
-    let commands: BTreeMap<_, _> = site.selected_commands().map(|one| (digest(one), one)).collect();
-    commands.into_iter().map(|(digest, command)| Ok((digest, run_build_step(command, site)?))).collect()
+    let commands: BTreeMap<_, _> = site
+        .selected_commands()
+        .map(|one| (digest(one), one))
+        .collect();
+    commands
+        .into_iter()
+        .map(|(digest, command)| Ok((digest, run_build_step(command, site)?)))
+        .collect()
 }
 
 fn run_build_step(command: &Command, site: &Site) -> Result<Attempt<()>> {
@@ -44,7 +51,9 @@ fn run_build_step(command: &Command, site: &Site) -> Result<Attempt<()>> {
     fs::create_dir_all(&setup.folder)?;
     remove_outputs(&setup.folder)?;
     super::mark_as_cache(&setup.folder)?;
-    let Some(step) = &command.build else { return Ok(Attempt::Worked(())) };
+    let Some(step) = &command.build else {
+        return Ok(Attempt::Worked(()));
+    };
     progress::doing(Activity::RunningBuildStep(command.id()));
     let done = setup.run(step, site.settings.build_timeout)?;
     match done.ending {
@@ -60,12 +69,20 @@ pub(super) fn builds(
     snapshot: &Rc<Snapshot>,
 ) -> Result<Vec<(String, Option<Built>)>> {
     let (is_named, read) = (names(site.project), LazyCell::new(|| readable_files(site)));
-    let absent = site.absent.iter().find(|one| is_named.perhaps(&one.path)).map(|one| one.fault());
+    let absent = site
+        .absent
+        .iter()
+        .find(|one| is_named.perhaps(&one.path))
+        .map(|one| one.fault());
     let one = |command: &Command| {
         if !site.project.selection.has_target(&command.target()) {
             return Ok((command.target(), None));
         }
-        let fault = compiled.steps.get(&digest(command)).and_then(Attempt::fault).or(absent.as_ref());
+        let fault = compiled
+            .steps
+            .get(&digest(command))
+            .and_then(Attempt::fault)
+            .or(absent.as_ref());
         let built = match fault {
             Some(fault) => Attempt::Failed(fault.clone()),
             None => Attempt::Worked(Rc::new(build(command, site, snapshot, &read)?)),
@@ -75,15 +92,23 @@ pub(super) fn builds(
     site.project.config.commands.iter().map(one).collect()
 }
 
-/// Leaves only what cargo builds from, or a commit that lacks a program would run another commit's.
+/// Leaves only what cargo builds from, or a commit that lacks a program would run
+/// another commit's.
 fn remove_outputs(folder: &Path) -> Result<()> {
     let is_kept = |entry: &DirEntry| {
-        let is_cargos =
-            ["deps", "build", ".fingerprint", "incremental"].iter().any(|name| entry.file_name() == *name);
+        let is_cargos = ["deps", "build", ".fingerprint", "incremental"]
+            .iter()
+            .any(|name| entry.file_name() == *name);
         is_cargos && entry.path().with_file_name(".fingerprint").exists()
     };
-    let entries = WalkDir::new(folder).into_iter().filter_entry(|entry| !is_kept(entry));
-    for entry in entries.collect::<Result<Vec<_>, _>>()?.iter().filter(|entry| !entry.file_type().is_dir()) {
+    let entries = WalkDir::new(folder)
+        .into_iter()
+        .filter_entry(|entry| !is_kept(entry));
+    for entry in entries
+        .collect::<Result<Vec<_>, _>>()?
+        .iter()
+        .filter(|entry| !entry.file_type().is_dir())
+    {
         fs::remove_file(entry.path())?;
     }
     Ok(())
@@ -91,10 +116,17 @@ fn remove_outputs(folder: &Path) -> Result<()> {
 
 /// The files that the config's commands or inputs name.
 fn names(project: &Project) -> Names<'_> {
-    let steps =
-        project.config.commands.iter().flat_map(|one| one.build.iter().chain(&one.prepare).chain([&one.run]));
-    let texts = steps.flat_map(Words::as_written).chain(&project.config.inputs);
-    inputs::names(texts.flat_map(|text| text.split(|c: char| c.is_whitespace() || "=\"';|&<>()".contains(c))))
+    let steps = project
+        .config
+        .commands
+        .iter()
+        .flat_map(|one| one.build.iter().chain(&one.prepare).chain([&one.run]));
+    let texts = steps
+        .flat_map(Words::as_written)
+        .chain(&project.config.inputs);
+    inputs::names(
+        texts.flat_map(|text| text.split(|c: char| c.is_whitespace() || "=\"';|&<>()".contains(c))),
+    )
 }
 
 /// What a command reads isn't known, so it may be any file but prose that nothing names.
@@ -106,13 +138,27 @@ pub(crate) fn commands_may_read(project: &Project) -> impl Fn(&Path) -> bool {
 /// All that a command may read, with the prose that some code names.
 fn readable_files<'a>(site: &'a Site) -> Vec<&'a TrackedFile> {
     let may_read = commands_may_read(site.project);
-    let sources = Sources::of(site.files.iter().map(|file| site.slots.checkout().join(&file.path)));
-    let is_in_code =
-        |path: &Path| path.file_name().is_some_and(|name| sources.code().contains(&*name.to_string_lossy()));
-    site.files.iter().filter(|file| may_read(&file.path) || is_in_code(&file.path)).collect()
+    let sources = Sources::of(
+        site.files
+            .iter()
+            .map(|file| site.slots.checkout().join(&file.path)),
+    );
+    let is_in_code = |path: &Path| {
+        path.file_name()
+            .is_some_and(|name| sources.code().contains(&*name.to_string_lossy()))
+    };
+    site.files
+        .iter()
+        .filter(|file| may_read(&file.path) || is_in_code(&file.path))
+        .collect()
 }
 
-fn build(command: &Command, site: &Site, snapshot: &Rc<Snapshot>, read: &[&TrackedFile]) -> Result<Build> {
+fn build(
+    command: &Command,
+    site: &Site,
+    snapshot: &Rc<Snapshot>,
+    read: &[&TrackedFile],
+) -> Result<Build> {
     let setup = Setup::new(command, site);
     let mut executable = Executable::default();
     (executable.path, executable.folder) = (std::env::current_exe()?, setup.root.clone());
@@ -147,31 +193,53 @@ impl Setup {
     fn new(command: &Command, site: &Site) -> Self {
         let folder = site.slots.commands().join(digest(command));
         let environment = site.cargo.environment_in(&folder);
-        Self { root: site.root.clone(), folder, environment, prepare: command.prepare.clone() }
+        Self {
+            root: site.root.clone(),
+            folder,
+            environment,
+            prepare: command.prepare.clone(),
+        }
     }
 
-    /// Through the launcher, so that a program that this commit lacks is the commit's fault.
+    /// Through the launcher, so that a program that this commit lacks is the commit's
+    /// fault.
     fn run(&self, step: &Words, limit: Duration) -> Result<Finished> {
         link_target(&self.root, &self.folder)?;
-        let (usage, mut command) =
-            (tempfile::tempdir()?, self.environment.command(std::env::current_exe()?, &self.root));
-        command.args(launcher::arguments()?).args(step.to_vec()).env(launcher::FOLDER_VARIABLE, usage.path());
+        let (usage, mut command) = (
+            tempfile::tempdir()?,
+            self.environment
+                .command(std::env::current_exe()?, &self.root),
+        );
+        command
+            .args(launcher::arguments()?)
+            .args(step.to_vec())
+            .env(launcher::FOLDER_VARIABLE, usage.path());
         process::run(&mut command, limit, Placement::Anywhere)
     }
 
     pub(super) fn before_run(&self, limit: Duration) -> Result<()> {
-        let Some(step) = &self.prepare else { return link_target(&self.root, &self.folder) };
+        let Some(step) = &self.prepare else {
+            return link_target(&self.root, &self.folder);
+        };
         let done = self.run(step, limit)?;
-        let fault =
-            || Fault::new(Stage::Run, format!("its `prepare` {}", done.ending)).with_output(&done.stderr);
-        if done.ending == Ending::Success { Ok(()) } else { Err(fault().into()) }
+        let fault = || {
+            Fault::new(Stage::Run, format!("its `prepare` {}", done.ending))
+                .with_output(&done.stderr)
+        };
+        if done.ending == Ending::Success {
+            Ok(())
+        } else {
+            Err(fault().into())
+        }
     }
 }
 
 /// A `target` that the commit itself has is left alone.
 fn link_target(root: &Path, folder: &Path) -> Result<()> {
     let link = root.join("target");
-    if std::fs::read_link(&link).is_ok_and(|linked| linked != folder && linked.parent() == folder.parent()) {
+    if std::fs::read_link(&link)
+        .is_ok_and(|linked| linked != folder && linked.parent() == folder.parent())
+    {
         // On any system, this removes a link and not what it points to.
         fs::remove_dir_all(&link)?;
     }

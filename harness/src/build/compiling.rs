@@ -1,4 +1,5 @@
-//! Has cargo compile a commit in the builder's slot, and keeps what its benchmarks will need.
+//! Has cargo compile a commit in the builder's slot, and keeps what its benchmarks will
+//! need.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -19,8 +20,9 @@ pub(super) fn compile(site: &Site) -> Result<Compiled> {
     slots.enter_builder()?;
     site.source.check_out(slots)?;
     freshness::mend(site)?;
-    let before: HashMap<_, _> =
-        entries_of(&checkout).map(|entry| (entry.path().to_owned(), stamp(entry.path()))).collect();
+    let before: HashMap<_, _> = entries_of(&checkout)
+        .map(|entry| (entry.path().to_owned(), stamp(entry.path())))
+        .collect();
 
     let mut compiled = Compiled::default();
     let mut selected: Vec<_> = site.selected_benches().collect();
@@ -28,7 +30,10 @@ pub(super) fn compile(site: &Site) -> Result<Compiled> {
     selected.sort_by_key(|(package, target)| (&package.name, kind(target)));
     for group in selected.chunk_by(|a, b| (&a.0.name, kind(a.1)) == (&b.0.name, kind(b.1))) {
         let targets: Vec<_> = group.iter().map(|(_, target)| *target).collect();
-        for (target, outcome) in targets.iter().zip(site.cargo.compile(group[0].0, &targets, &checkout)?) {
+        for (target, outcome) in targets
+            .iter()
+            .zip(site.cargo.compile(group[0].0, &targets, &checkout)?)
+        {
             let outcome = match outcome {
                 Attempt::Failed(fault) => Attempt::Failed(absent::blame(&site.absent, fault)),
                 worked => worked,
@@ -39,19 +44,31 @@ pub(super) fn compile(site: &Site) -> Result<Compiled> {
     compiled.steps = commands::run_build_steps(site)?;
 
     progress::doing(Activity::KeepingBuild);
-    let Compiled { executables, steps, outputs, variables } = &mut compiled;
+    let Compiled {
+        executables,
+        steps,
+        outputs,
+        variables,
+    } = &mut compiled;
     // A build script or a build step may write into the checkout.
-    for entry in entries_of(&checkout).filter(|entry| before.get(entry.path()) != Some(&stamp(entry.path())))
+    for entry in
+        entries_of(&checkout).filter(|entry| before.get(entry.path()) != Some(&stamp(entry.path())))
     {
         outputs.add(slots, &entry)?;
     }
     let mut keep = |path: &Path, is_wanted: fn(&Path) -> bool| {
-        let mut entries = WalkDir::new(path).into_iter().flatten().filter(|entry| is_wanted(entry.path()));
+        let mut entries = WalkDir::new(path)
+            .into_iter()
+            .flatten()
+            .filter(|entry| is_wanted(entry.path()));
         entries.try_for_each(|entry| outputs.add(slots, &entry))
     };
     for executable in executables.values().filter_map(Attempt::worked) {
-        let beside =
-            executable.companions.iter().chain(&executable.script_outputs).chain(&executable.library_folders);
+        let beside = executable
+            .companions
+            .iter()
+            .chain(&executable.script_outputs)
+            .chain(&executable.library_folders);
         for path in beside.chain([&executable.path, &slots.target().join("tmp")]) {
             keep(path, |path| !is_linked_in(path))?;
         }
@@ -67,5 +84,6 @@ pub(super) fn compile(site: &Site) -> Result<Compiled> {
 
 /// Objects and archives are already inside the executable, and hold dates and paths.
 pub(super) fn is_linked_in(path: &Path) -> bool {
-    path.extension().is_some_and(|kind| kind == "o" || kind == "a")
+    path.extension()
+        .is_some_and(|kind| kind == "o" || kind == "a")
 }

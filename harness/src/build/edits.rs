@@ -1,4 +1,5 @@
-//! What changed in the benchmarks' own files between two revisions, and the commits that leave it out.
+//! What changed in the benchmarks' own files between two revisions, and the commits
+//! that leave it out.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
@@ -22,31 +23,62 @@ impl Edits {
     pub(crate) fn between(repository: &Repository, old: &Revision, new: &Revision) -> Result<Self> {
         let changed = repository.changed_paths(Some(&old.commit), &new.commit)?;
         let mut by_target = BTreeMap::new();
-        for (old, new) in new.builds().filter_map(|new| Some((old.build(&new.target)?, new))) {
-            let is_own = |path: &&PathBuf| old.files.own.contains(*path) || new.files.own.contains(*path);
-            by_target.insert(new.target.clone(), changed.iter().filter(is_own).cloned().collect());
+        for (old, new) in new
+            .builds()
+            .filter_map(|new| Some((old.build(&new.target)?, new)))
+        {
+            let is_own =
+                |path: &&PathBuf| old.files.own.contains(*path) || new.files.own.contains(*path);
+            by_target.insert(
+                new.target.clone(),
+                changed.iter().filter(is_own).cloned().collect(),
+            );
         }
-        let known: HashSet<_> = repository.files(&old.commit)?.into_iter().map(|file| file.path).collect();
+        let known: HashSet<_> = repository
+            .files(&old.commit)?
+            .into_iter()
+            .map(|file| file.path)
+            .collect();
         let is_new_input = |path: &PathBuf| {
             !known.contains(path) && new.builds().any(|build| build.files.named.contains(path))
         };
         let new_inputs = changed.into_iter().filter(is_new_input).collect();
-        Ok(Self { old: old.commit.clone(), new: new.commit.clone(), by_target, new_inputs })
+        Ok(Self {
+            old: old.commit.clone(),
+            new: new.commit.clone(),
+            by_target,
+            new_inputs,
+        })
     }
 
     /// The edited files of one benchmark.
     pub(crate) fn of(&self, benchmark: &str) -> Vec<String> {
-        let files = self.by_target.get(target_of(benchmark)).into_iter().flatten();
+        let files = self
+            .by_target
+            .get(target_of(benchmark))
+            .into_iter()
+            .flatten();
         files.map(|path| path.display().to_string()).collect()
     }
 
     pub(crate) fn all(&self) -> Vec<PathBuf> {
-        Vec::from_iter(self.by_target.values().flatten().cloned().collect::<BTreeSet<_>>())
+        Vec::from_iter(
+            self.by_target
+                .values()
+                .flatten()
+                .cloned()
+                .collect::<BTreeSet<_>>(),
+        )
     }
 
     /// A commit with the new benchmarks and the old code.
     pub(crate) fn on_old_code(&self, repository: &Repository) -> Result<CommitId> {
-        repository.graft(&self.old, &self.new, &[self.all(), self.new_inputs.clone()].concat(), &[])
+        repository.graft(
+            &self.old,
+            &self.new,
+            &[self.all(), self.new_inputs.clone()].concat(),
+            &[],
+        )
     }
 
     /// A commit with the old benchmarks and the new code.

@@ -22,13 +22,22 @@ pub(super) fn of(
     site: &Site,
 ) -> Result<Fingerprint> {
     let slot = site.slots.folder();
-    let mut hash = Hash { hasher: Hasher::new(), slot: slot.as_os_str().as_encoded_bytes() };
+    let mut hash = Hash {
+        hasher: Hasher::new(),
+        slot: slot.as_os_str().as_encoded_bytes(),
+    };
     hash.file(bytes);
     for companion in &executable.companions {
         for entry in WalkDir::new(companion).sort_by_file_name() {
             let entry = entry?;
             if entry.path().is_file() && !is_linked_in(entry.path()) {
-                hash.part(entry.path().strip_prefix(companion)?.as_os_str().as_encoded_bytes());
+                hash.part(
+                    entry
+                        .path()
+                        .strip_prefix(companion)?
+                        .as_os_str()
+                        .as_encoded_bytes(),
+                );
                 hash.file(&fs_err::read(entry.path())?);
             }
         }
@@ -37,17 +46,27 @@ pub(super) fn of(
         hash.part(name.as_bytes());
         hash.part(value.as_bytes());
     }
-    let [certain, possible] = [&inputs.certain, &inputs.possible]
-        .map(|paths| of_files(target, site.files.iter().filter(|file| paths.contains(&file.path))));
+    let [certain, possible] = [&inputs.certain, &inputs.possible].map(|paths| {
+        of_files(
+            target,
+            site.files.iter().filter(|file| paths.contains(&file.path)),
+        )
+    });
     hash.part(certain.as_bytes());
-    Ok(Fingerprint::new(&hash.hasher.finalize().to_hex(), &possible))
+    Ok(Fingerprint::new(
+        &hash.hasher.finalize().to_hex(),
+        &possible,
+    ))
 }
 
 pub(super) fn of_files<'a>(target: &str, files: impl Iterator<Item = &'a TrackedFile>) -> String {
     let mut hasher = Hasher::new();
     hasher.update(target.as_bytes());
     for file in files {
-        hasher.update(b"\0").update(file.path.as_os_str().as_encoded_bytes()).update(file.content.as_bytes());
+        hasher
+            .update(b"\0")
+            .update(file.path.as_os_str().as_encoded_bytes())
+            .update(file.content.as_bytes());
     }
     hasher.finalize().to_hex()[..32].to_owned()
 }
@@ -69,13 +88,15 @@ impl Hash<'_> {
         self.hasher.update(&bytes[done..]);
     }
 
-    /// Of a linked ELF file, what is loaded, less the build id: symbols and debug information
-    /// change with every comment. Any other file counts whole.
+    /// Of a linked ELF file, what is loaded, less the build id: symbols and debug
+    /// information change with every comment. Any other file counts whole.
     fn file(&mut self, bytes: &[u8]) {
         match loaded_sections(bytes) {
             Some(sections) if !sections.is_empty() => {
                 for (address, size, bytes) in sections {
-                    self.hasher.update(&address.to_le_bytes()).update(&size.to_le_bytes());
+                    self.hasher
+                        .update(&address.to_le_bytes())
+                        .update(&size.to_le_bytes());
                     self.part(bytes);
                 }
             }

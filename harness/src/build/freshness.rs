@@ -24,11 +24,19 @@ pub(super) fn mend(site: &Site) -> Result<()> {
 /// Each plain file in the checkout, with those inside submodules.
 fn paths(slots: &Slots, files: &[TrackedFile]) -> impl Iterator<Item = PathBuf> {
     let checkout = slots.checkout();
-    files.iter().filter(|file| !file.is_link).flat_map(move |file| {
-        let path = checkout.join(&file.path);
-        let inside = file.is_submodule.then(|| entries_of(&path).filter(|entry| entry.file_type().is_file()));
-        inside.map_or_else(|| vec![path.clone()], |inside| inside.map(DirEntry::into_path).collect())
-    })
+    files
+        .iter()
+        .filter(|file| !file.is_link)
+        .flat_map(move |file| {
+            let path = checkout.join(&file.path);
+            let inside = file
+                .is_submodule
+                .then(|| entries_of(&path).filter(|entry| entry.file_type().is_file()));
+            inside.map_or_else(
+                || vec![path.clone()],
+                |inside| inside.map(DirEntry::into_path).collect(),
+            )
+        })
 }
 
 fn touch(mut paths: impl Iterator<Item = PathBuf>) -> Result<()> {
@@ -43,8 +51,10 @@ fn when_changed<'a>(
     files: impl Iterator<Item = &'a TrackedFile>,
     mend: impl FnOnce(bool) -> Result<()>,
 ) -> Result<()> {
-    let (stamp, hash) =
-        (slots.target().join(format!("benchtrail-{name}")), fingerprint::of_files(name, files));
+    let (stamp, hash) = (
+        slots.target().join(format!("benchtrail-{name}")),
+        fingerprint::of_files(name, files),
+    );
     let stored = fs::read_to_string(&stamp).ok();
     if stored.as_ref() != Some(&hash) {
         mend(stored.is_some())?;
@@ -55,37 +65,66 @@ fn when_changed<'a>(
     Ok(())
 }
 
-/// cargo doesn't know what a macro reads. A build script that prints any `rerun-if` line is rerun for nothing
-/// else, and `cc` prints only those for variables. So when a file that either might read has changed, all Rust
-/// gets a new date, and packages with a script are cleaned. A vendored crate is cleaned when it is edited,
-/// since cargo looks only at its version.
+/// cargo doesn't know what a macro reads. A build script that prints any `rerun-if`
+/// line is rerun for nothing else, and `cc` prints only those for variables. So when a
+/// file that either might read has changed, all Rust gets a new date, and packages with
+/// a script are cleaned. A vendored crate is cleaned when it is edited, since cargo
+/// looks only at its version.
 fn rebuild_stale(site: &Site) -> Result<()> {
     let (slots, checkout, profile) = (site.slots, site.slots.checkout(), &site.settings.profile);
     let mut scripted = Vec::new();
     for manifest in paths(slots, &site.files).filter(|path| path.ends_with("Cargo.toml")) {
-        let Some((name, has_script)) = package(&manifest) else { continue };
+        let Some((name, has_script)) = package(&manifest) else {
+            continue;
+        };
         if manifest.with_file_name(".cargo-checksum.json").exists() {
             let folder = manifest.strip_prefix(&checkout)?.with_file_name("");
             let start = folder.as_os_str().as_encoded_bytes();
             let stamp = format!("vendored-{profile}-{:.16}", blake3::hash(start).to_hex());
             // git sorts files by the bytes of their paths.
-            let first = site.files.partition_point(|file| file.path.as_os_str().as_encoded_bytes() < start);
-            let own = site.files[first..].iter().take_while(|file| file.path.starts_with(&folder));
-            when_changed(slots, &stamp, own, |was_seen| if was_seen { clean(site, &name) } else { Ok(()) })?;
+            let first = site
+                .files
+                .partition_point(|file| file.path.as_os_str().as_encoded_bytes() < start);
+            let own = site.files[first..]
+                .iter()
+                .take_while(|file| file.path.starts_with(&folder));
+            when_changed(slots, &stamp, own, |was_seen| {
+                if was_seen { clean(site, &name) } else { Ok(()) }
+            })?;
         } else if has_script {
             scripted.push(name);
         }
     }
-    when_changed(slots, &format!("data-{profile}"), site.build_inputs().into_iter(), |_| {
-        tracing::debug!("a file that a macro or a build script may read has changed");
-        touch(paths(slots, &site.files).filter(|path| path.extension() == Some("rs".as_ref())))?;
-        scripted.iter().try_for_each(|package| clean(site, package))
-    })
+    when_changed(
+        slots,
+        &format!("data-{profile}"),
+        site.build_inputs().into_iter(),
+        |_| {
+            tracing::debug!("a file that a macro or a build script may read has changed");
+            touch(
+                paths(slots, &site.files).filter(|path| path.extension() == Some("rs".as_ref())),
+            )?;
+            scripted.iter().try_for_each(|package| clean(site, package))
+        },
+    )
 }
 
-fn clean(Site { cargo, slots, settings, .. }: &Site, package: &str) -> Result<()> {
+fn clean(
+    Site {
+        cargo,
+        slots,
+        settings,
+        ..
+    }: &Site,
+    package: &str,
+) -> Result<()> {
     // Only its folder tells which profile a command's build step takes.
-    for built in WalkDir::new(slots.commands()).min_depth(2).max_depth(2).into_iter().flatten() {
+    for built in WalkDir::new(slots.commands())
+        .min_depth(2)
+        .max_depth(2)
+        .into_iter()
+        .flatten()
+    {
         let name = built.file_name().to_string_lossy();
         if built.path().join("deps").exists() {
             cargo.clean(
@@ -104,6 +143,8 @@ fn package(manifest: &Path) -> Option<(String, bool)> {
     let package = table.get("package")?;
     let has_script = package
         .get("build")
-        .map_or(manifest.with_file_name("build.rs").exists(), |build| build.as_bool() != Some(false));
+        .map_or(manifest.with_file_name("build.rs").exists(), |build| {
+            build.as_bool() != Some(false)
+        });
     Some((package.get("name")?.as_str()?.to_owned(), has_script))
 }

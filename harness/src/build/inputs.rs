@@ -33,25 +33,47 @@ pub(crate) enum Role {
 }
 
 impl Layout {
-    pub(crate) fn new(top: &Path, root: &Path, members: &[&Path], used: &BTreeSet<PathBuf>) -> Self {
+    pub(crate) fn new(
+        top: &Path,
+        root: &Path,
+        members: &[&Path],
+        used: &BTreeSet<PathBuf>,
+    ) -> Self {
         let relative = |folder: &Path| Some(folder.strip_prefix(top).ok()?.to_owned());
-        let folders = members.iter().copied().chain(used.iter().map(PathBuf::as_path));
-        let mut packages: Vec<_> =
-            folders.filter_map(|folder| Some((relative(folder)?, used.contains(folder)))).collect();
+        let folders = members
+            .iter()
+            .copied()
+            .chain(used.iter().map(PathBuf::as_path));
+        let mut packages: Vec<_> = folders
+            .filter_map(|folder| Some((relative(folder)?, used.contains(folder))))
+            .collect();
         packages.sort_by(|a, b| b.cmp(a));
-        Self { top: top.to_owned(), root: relative(root).unwrap_or_default(), packages }
+        Self {
+            top: top.to_owned(),
+            root: relative(root).unwrap_or_default(),
+            packages,
+        }
     }
 
     /// Whether it is among a package's tests or examples.
     pub(crate) fn is_test_or_example(&self, path: &Path) -> bool {
-        let inner = self.packages.iter().find_map(|(folder, _)| path.strip_prefix(folder).ok());
+        let inner = self
+            .packages
+            .iter()
+            .find_map(|(folder, _)| path.strip_prefix(folder).ok());
         inner.is_some_and(|inner| inner.starts_with("tests") || inner.starts_with("examples"))
     }
 
-    /// The path from the workspace's folder and from each used package's, where it is inside them.
+    /// The path from the workspace's folder and from each used package's, where it is
+    /// inside them.
     pub(super) fn in_used_packages<'a>(&self, path: &'a Path) -> impl Iterator<Item = &'a Path> {
-        let used = self.packages.iter().filter(|(_, is_used)| *is_used).map(|(folder, _)| folder);
-        used.chain([&self.root]).filter_map(|folder| path.strip_prefix(folder).ok())
+        let used = self
+            .packages
+            .iter()
+            .filter(|(_, is_used)| *is_used)
+            .map(|(folder, _)| folder);
+        used.chain([&self.root])
+            .filter_map(|folder| path.strip_prefix(folder).ok())
     }
 
     fn sources<'a>(&self, files: &'a [TrackedFile]) -> impl Iterator<Item = &'a PathBuf> {
@@ -60,13 +82,20 @@ impl Layout {
     }
 
     pub(crate) fn role(&self, path: &Path) -> Role {
-        let package = self.packages.iter().find(|(folder, _)| path.starts_with(folder));
-        let inner = path.strip_prefix(package.map_or(&self.root, |(folder, _)| folder)).unwrap_or(path);
+        let package = self
+            .packages
+            .iter()
+            .find(|(folder, _)| path.starts_with(folder));
+        let inner = path
+            .strip_prefix(package.map_or(&self.root, |(folder, _)| folder))
+            .unwrap_or(path);
         let is_rust = path.extension() == Some("rs".as_ref());
         let in_folder = |names: &[&str]| names.iter().any(|name| inner.starts_with(name));
 
         if configures_cargo(path)
-            || ["Cargo.toml", "Cargo.lock"].iter().any(|name| path == self.root.join(name))
+            || ["Cargo.toml", "Cargo.lock"]
+                .iter()
+                .any(|name| path == self.root.join(name))
         {
             return Role::Source;
         }
@@ -84,16 +113,26 @@ impl Layout {
 
 /// By its name. Our own config counts, since it is read from the working tree alone.
 pub(super) fn is_prose(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    let name = path
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_ascii_lowercase();
     let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, "txt"));
-    let is_notice =
-        ["readme", "license", "licence", "copying", "changelog"].iter().any(|start| stem.starts_with(start));
-    ["md", "rst", "adoc"].contains(&extension) || is_notice && extension == "txt" || name == config::FILE_NAME
+    let is_notice = ["readme", "license", "licence", "copying", "changelog"]
+        .iter()
+        .any(|start| stem.starts_with(start));
+    ["md", "rst", "adoc"].contains(&extension)
+        || is_notice && extension == "txt"
+        || name == config::FILE_NAME
 }
 
 fn configures_cargo(path: &Path) -> bool {
-    path.file_stem().is_some_and(|name| name == "rust-toolchain")
-        || path.parent().is_some_and(|folder| folder.ends_with(".cargo"))
+    path.file_stem()
+        .is_some_and(|name| name == "rust-toolchain")
+        || path
+            .parent()
+            .is_some_and(|folder| folder.ends_with(".cargo"))
 }
 
 /// Whether it is Rust, or one of cargo's own files.
@@ -124,16 +163,28 @@ impl Sources {
             let manifest = std::fs::read_to_string(checkout.join(folder).join("Cargo.toml"));
             manifest.is_ok_and(|text| MACRO_CRATE.is_match(&text))
         };
-        let macros: Vec<_> = packages.map(|(folder, _)| folder).filter(has_macros).collect();
+        let macros: Vec<_> = packages
+            .map(|(folder, _)| folder)
+            .filter(has_macros)
+            .collect();
         let runs_then = |path: &&PathBuf| {
-            let is_script = path.iter().any(|part| part == "build.rs" || part == "build");
+            let is_script = path
+                .iter()
+                .any(|part| part == "build.rs" || part == "build");
             is_script || macros.iter().any(|folder| path.starts_with(folder))
         };
-        Self::of(layout.sources(files).filter(runs_then).map(|path| checkout.join(path)))
+        Self::of(
+            layout
+                .sources(files)
+                .filter(runs_then)
+                .map(|path| checkout.join(path)),
+        )
     }
 
     pub(super) fn of(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
-        let rust = paths.into_iter().filter(|path| path.as_ref().extension() == Some("rs".as_ref()));
+        let rust = paths
+            .into_iter()
+            .filter(|path| path.as_ref().extension() == Some("rs".as_ref()));
         let mut code = String::new();
         for bytes in rust.filter_map(|path| std::fs::read(path).ok()) {
             code.extend(
@@ -149,18 +200,29 @@ impl Sources {
         &self.0
     }
 
-    /// The text between each two quotes, which takes in every string literal however an odd
-    /// quote shifts the count.
+    /// The text between each two quotes, which takes in every string literal however an
+    /// odd quote shifts the count.
     pub(super) fn literals(&self) -> impl Iterator<Item = &str> {
         self.0.split('"').filter(|text| !text.contains('\n'))
     }
 
-    /// Of those, all but included files and attributes, which are the compiler's business.
+    /// Of those, all but included files and attributes, which are the compiler's
+    /// business.
     pub(super) fn paths(&self) -> impl Iterator<Item = &str> {
-        const COMPILE_TIME: [&str; 6] =
-            ["include!(", "include_str!(", "include_bytes!(", "[path =", "[doc =", "feature ="];
+        const COMPILE_TIME: [&str; 6] = [
+            "include!(",
+            "include_str!(",
+            "include_bytes!(",
+            "[path =",
+            "[doc =",
+            "feature =",
+        ];
         let pieces = self.0.split('"');
-        let at_run_time = |before: &str| !COMPILE_TIME.iter().any(|start| before.trim_end().ends_with(start));
+        let at_run_time = |before: &str| {
+            !COMPILE_TIME
+                .iter()
+                .any(|start| before.trim_end().ends_with(start))
+        };
         pieces
             .clone()
             .zip(pieces.skip(1))
@@ -172,8 +234,8 @@ impl Sources {
 /// The files that some texts may name.
 #[derive(Default)]
 pub(super) struct Names<'a> {
-    /// The texts that are written as a path, by their last fixed part. Each has the fixed parts
-    /// before that one, nearest first.
+    /// The texts that are written as a path, by their last fixed part. Each has the
+    /// fixed parts before that one, nearest first.
     paths: HashMap<&'a OsStr, Vec<Vec<&'a str>>>,
     /// Any other text, which may be a name by chance.
     words: HashSet<&'a OsStr>,
@@ -183,16 +245,25 @@ pub(super) struct Names<'a> {
 pub(super) fn names<'a>(texts: impl Iterator<Item = &'a str>) -> Names<'a> {
     let mut names = Names::default();
     for text in texts {
-        names.extensions.insert(text.trim_start_matches('.').as_ref());
+        names
+            .extensions
+            .insert(text.trim_start_matches('.').as_ref());
         let is_fixed = |part: &&str| !part.contains(['*', '{']) && *part != "..";
         let parts = text.rsplit('/').filter(|part| !["", "."].contains(part));
-        let mut fixed = parts.clone().skip_while(|part| !is_fixed(part)).take_while(is_fixed);
+        let mut fixed = parts
+            .clone()
+            .skip_while(|part| !is_fixed(part))
+            .take_while(is_fixed);
         match fixed.next() {
-            Some(name) if text.contains('/') => {
-                names.paths.entry(name.as_ref()).or_default().push(fixed.collect())
-            }
+            Some(name) if text.contains('/') => names
+                .paths
+                .entry(name.as_ref())
+                .or_default()
+                .push(fixed.collect()),
             Some(name) => _ = names.words.insert(name.as_ref()),
-            None => names.extensions.extend(parts.take(1).filter_map(|part| Path::new(part).extension())),
+            None => names
+                .extensions
+                .extend(parts.take(1).filter_map(|part| Path::new(part).extension())),
         }
     }
     names
@@ -204,21 +275,31 @@ impl Names<'_> {
         let is_written = |place: &Path| {
             let mut parts = place.iter().rev();
             let written = parts.next().and_then(|name| self.paths.get(name));
-            let agrees = |before: &Vec<&str>| before.iter().zip(parts.clone()).all(|(a, b)| *a == b);
+            let agrees =
+                |before: &Vec<&str>| before.iter().zip(parts.clone()).all(|(a, b)| *a == b);
             written.is_some_and(|all| all.iter().any(agrees))
         };
-        path.ancestors().any(is_written) || path.file_name().is_some_and(|name| self.words.contains(name))
+        path.ancestors().any(is_written)
+            || path
+                .file_name()
+                .is_some_and(|name| self.words.contains(name))
     }
 
     /// Whether a word is the path's first part.
     pub(super) fn starts(&self, path: &Path) -> bool {
-        path.iter().next().is_some_and(|part| self.words.contains(part))
+        path.iter()
+            .next()
+            .is_some_and(|part| self.words.contains(part))
     }
 
-    /// By any text that is its extension, or that ends with its name or that of a folder above it.
+    /// By any text that is its extension, or that ends with its name or that of a
+    /// folder above it.
     pub(super) fn perhaps(&self, path: &Path) -> bool {
-        path.iter().any(|part| self.words.contains(part) || self.paths.contains_key(part))
-            || path.extension().is_some_and(|kind| self.extensions.contains(kind))
+        path.iter()
+            .any(|part| self.words.contains(part) || self.paths.contains_key(part))
+            || path
+                .extension()
+                .is_some_and(|kind| self.extensions.contains(kind))
     }
 }
 
@@ -228,7 +309,9 @@ pub(super) fn data_files<'a>(
     files: &'a [TrackedFile],
     is_named: impl Fn(&Path) -> bool,
 ) -> Vec<&'a TrackedFile> {
-    with_linked(layout, files, |path| layout.role(path) == Role::Data || is_named(path))
+    with_linked(layout, files, |path| {
+        layout.role(path) == Role::Data || is_named(path)
+    })
 }
 
 fn with_linked<'a>(
@@ -236,12 +319,21 @@ fn with_linked<'a>(
     files: &'a [TrackedFile],
     is_wanted: impl Fn(&Path) -> bool,
 ) -> Vec<&'a TrackedFile> {
-    let links = files.iter().filter(|file| file.is_link && is_wanted(&file.path));
-    let linked: Vec<_> =
-        links.filter_map(|link| dunce::canonicalize(layout.top.join(&link.path)).ok()).collect();
-    let is_linked =
-        |file: &TrackedFile| linked.iter().any(|target| layout.top.join(&file.path).starts_with(target));
-    files.iter().filter(|file| is_wanted(&file.path) || is_linked(file)).collect()
+    let links = files
+        .iter()
+        .filter(|file| file.is_link && is_wanted(&file.path));
+    let linked: Vec<_> = links
+        .filter_map(|link| dunce::canonicalize(layout.top.join(&link.path)).ok())
+        .collect();
+    let is_linked = |file: &TrackedFile| {
+        linked
+            .iter()
+            .any(|target| layout.top.join(&file.path).starts_with(target))
+    };
+    files
+        .iter()
+        .filter(|file| is_wanted(&file.path) || is_linked(file))
+        .collect()
 }
 
 /// The tracked files that one build's benchmarks can read.
@@ -263,13 +355,19 @@ impl RunInputs {
     ) -> Self {
         let (in_code, declared) = (names(texts), names(declared));
         let is_certain = |path: &Path| {
-            let is_beside = layout.role(path) == Role::Data && path.iter().any(|part| part == "benches");
+            let is_beside =
+                layout.role(path) == Role::Data && path.iter().any(|part| part == "benches");
             is_beside || in_code.surely(path) || declared.perhaps(path)
         };
-        let paths = |files: Vec<&TrackedFile>| files.into_iter().map(|file| file.path.clone()).collect();
+        let paths =
+            |files: Vec<&TrackedFile>| files.into_iter().map(|file| file.path.clone()).collect();
         let certain: HashSet<_> = paths(with_linked(&layout, files, is_certain));
         let all: HashSet<_> = paths(data_files(&layout, files, |path| in_code.perhaps(path)));
-        Self { possible: &all - &certain, certain, layout }
+        Self {
+            possible: &all - &certain,
+            certain,
+            layout,
+        }
     }
 }
 
@@ -279,7 +377,12 @@ mod tests {
 
     fn layout() -> Layout {
         let members = ["/r", "/r/app", "/r/lib", "/r/tool"].map(Path::new);
-        Layout::new("/r".as_ref(), "/r".as_ref(), &members, &["/r/app".into(), "/r/lib".into()].into())
+        Layout::new(
+            "/r".as_ref(),
+            "/r".as_ref(),
+            &members,
+            &["/r/app".into(), "/r/lib".into()].into(),
+        )
     }
 
     #[test]
@@ -287,9 +390,24 @@ mod tests {
         for (role, paths) in [
             (
                 Role::Source,
-                &["Cargo.lock", "app/Cargo.toml", "lib/src/lib.rs", ".cargo/config.toml", "rust-toolchain"][..],
+                &[
+                    "Cargo.lock",
+                    "app/Cargo.toml",
+                    "lib/src/lib.rs",
+                    ".cargo/config.toml",
+                    "rust-toolchain",
+                ][..],
             ),
-            (Role::Data, &["input.json", "app/benches/spec.md", "lib/tests/a.txt", "assets/big.bin", ".env"]),
+            (
+                Role::Data,
+                &[
+                    "input.json",
+                    "app/benches/spec.md",
+                    "lib/tests/a.txt",
+                    "assets/big.bin",
+                    ".env",
+                ],
+            ),
             (
                 Role::Bystander,
                 &[
@@ -312,23 +430,60 @@ mod tests {
 
     #[test]
     fn a_path_in_the_code_names_a_file_surely_and_a_word_perhaps() {
-        let paths = ["README.md", "docs/guide.md", "tool/samples/a.txt", "lib/src/lib.rs"];
-        let files = paths.map(|path| TrackedFile { path: path.into(), ..TrackedFile::default() });
+        let paths = [
+            "README.md",
+            "docs/guide.md",
+            "tool/samples/a.txt",
+            "lib/src/lib.rs",
+        ];
+        let files = paths.map(|path| TrackedFile {
+            path: path.into(),
+            ..TrackedFile::default()
+        });
         let prose = ["README.md", "docs/guide.md"];
         for (code, certain, possible) in [
-            (r#"#![doc = include_str!("../README.md")] #[cfg(feature = "docs")]"#, &[][..], &[][..]),
-            (r#"read(concat!(env!("CARGO_MANIFEST_DIR"), "/../README.md"))"#, &["README.md"], &[]),
+            (
+                r#"#![doc = include_str!("../README.md")] #[cfg(feature = "docs")]"#,
+                &[][..],
+                &[][..],
+            ),
+            (
+                r#"read(concat!(env!("CARGO_MANIFEST_DIR"), "/../README.md"))"#,
+                &["README.md"],
+                &[],
+            ),
             (r#"f(""); read_dir("../docs/")"#, &["docs/guide.md"], &[]),
-            (r#"read(format!("../tool/samples/{name}.txt"))"#, &["tool/samples/a.txt"], &[]),
-            (r#"split('"'); parse("src/lib.rs")"#, &["lib/src/lib.rs"], &[]),
+            (
+                r#"read(format!("../tool/samples/{name}.txt"))"#,
+                &["tool/samples/a.txt"],
+                &[],
+            ),
+            (
+                r#"split('"'); parse("src/lib.rs")"#,
+                &["lib/src/lib.rs"],
+                &[],
+            ),
             (r#"read(name.with_extension("md"))"#, &[], &prose),
             (r#"glob("**/*.md")"#, &[], &prose),
             (r#"json["samples"]"#, &[], &["tool/samples/a.txt"]),
-            (r#"read("/sys/devices/samples")"#, &[], &["tool/samples/a.txt"]),
+            (
+                r#"read("/sys/devices/samples")"#,
+                &[],
+                &["tool/samples/a.txt"],
+            ),
         ] {
-            let inputs = RunInputs::find(layout(), &files, Sources(code.to_owned()).paths(), [].into_iter());
+            let inputs = RunInputs::find(
+                layout(),
+                &files,
+                Sources(code.to_owned()).paths(),
+                [].into_iter(),
+            );
             let set = |paths: &[&str]| paths.iter().map(PathBuf::from).collect();
-            assert_eq!((inputs.certain, inputs.possible), (set(certain), set(possible)), "{code}");
+            assert_eq!(
+                (inputs.certain, inputs.possible),
+                (set(certain), set(possible)),
+                "{code}"
+            );
         }
     }
 }

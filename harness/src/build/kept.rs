@@ -1,8 +1,8 @@
 //! Finished builds, kept in the cache so that cargo makes each only once.
 //!
-//! A record is a JSON file, named by its recipe and dated by its last use. The files that it
-//! lists are kept once each, named by their content. None of this is a stored format: whatever
-//! is missing, damaged or unreadable is built again.
+//! A record is a JSON file, named by its recipe and dated by its last use. The files
+//! that it lists are kept once each, named by their content. None of this is a stored
+//! format: whatever is missing, damaged or unreadable is built again.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -43,7 +43,12 @@ pub(super) struct Kept {
 impl Kept {
     pub(super) fn new(folder: PathBuf) -> Self {
         let (hashed, sound, in_use) = Default::default();
-        Self { folder, hashed, sound, in_use }
+        Self {
+            folder,
+            hashed,
+            sound,
+            in_use,
+        }
     }
 
     pub(super) fn content(&self, name: &str) -> PathBuf {
@@ -57,9 +62,16 @@ impl Kept {
     /// Returns the name under which the file's content is kept.
     pub(super) fn add_content(&self, path: &Path) -> Result<String> {
         let stamp = stamp(path).unwrap_or_default();
-        let known = self.hashed.borrow().get(path).filter(|known| known.0 == stamp).cloned();
+        let known = self
+            .hashed
+            .borrow()
+            .get(path)
+            .filter(|known| known.0 == stamp)
+            .cloned();
         let name = known.map_or_else(|| name_of(path), |known| Ok(known.1))?;
-        self.hashed.borrow_mut().insert(path.to_owned(), (stamp, name.clone()));
+        self.hashed
+            .borrow_mut()
+            .insert(path.to_owned(), (stamp, name.clone()));
         if !self.is_sound(&name) {
             let partial = self.content("partial");
             fs::create_dir_all(self.content(""))?;
@@ -74,7 +86,8 @@ impl Kept {
     fn is_sound(&self, name: &str) -> bool {
         let mut sound = self.sound.borrow_mut();
         sound.contains(name)
-            || name_of(&self.content(name)).is_ok_and(|found| found == name) && sound.insert(name.to_owned())
+            || name_of(&self.content(name)).is_ok_and(|found| found == name)
+                && sound.insert(name.to_owned())
     }
 
     pub(super) fn add(&self, recipe: &str, compiled: Compiled) -> Result<Rc<Compiled>> {
@@ -100,8 +113,8 @@ impl Kept {
         compiled
     }
 
-    /// Removes the builds that were unused for longest, until so many bytes are gone or none is
-    /// left. It returns the bytes that are gone.
+    /// Removes the builds that were unused for longest, until so many bytes are gone or
+    /// none is left. It returns the bytes that are gone.
     pub(super) fn free(&self, wanted: u64) -> Result<u64> {
         let listed = |folder: PathBuf| folder.read_dir().into_iter().flatten().flatten();
         let mut records: Vec<_> = listed(self.record("")).map(|entry| entry.path()).collect();
@@ -110,12 +123,24 @@ impl Kept {
         let mut last_user = HashMap::new();
         for (index, compiled) in records.iter().map(|path| read(path)).enumerate() {
             last_user.extend(
-                compiled.iter().flat_map(|one| one.outputs.contents()).map(|name| (name.clone(), index + 1)),
+                compiled
+                    .iter()
+                    .flat_map(|one| one.outputs.contents())
+                    .map(|name| (name.clone(), index + 1)),
             );
         }
-        let pinned: Vec<_> = self.in_use.borrow().iter().filter_map(Weak::upgrade).collect();
-        let pinned: HashSet<_> = pinned.iter().flat_map(|one| one.outputs.contents()).collect();
-        let names = listed(self.content("")).map(|entry| entry.file_name().to_string_lossy().into_owned());
+        let pinned: Vec<_> = self
+            .in_use
+            .borrow()
+            .iter()
+            .filter_map(Weak::upgrade)
+            .collect();
+        let pinned: HashSet<_> = pinned
+            .iter()
+            .flat_map(|one| one.outputs.contents())
+            .collect();
+        let names =
+            listed(self.content("")).map(|entry| entry.file_name().to_string_lossy().into_owned());
         let mut contents: Vec<_> = names.filter(|name| !pinned.contains(name)).collect();
         contents.sort_by_key(|name| last_user.get(name).copied());
 
@@ -129,7 +154,9 @@ impl Kept {
             self.sound.borrow_mut().remove(&name);
             records_gone = last_user.get(&name).copied().unwrap_or(0);
         }
-        records[..records_gone].iter().try_for_each(fs::remove_file)?;
+        records[..records_gone]
+            .iter()
+            .try_for_each(fs::remove_file)?;
         Ok(freed)
     }
 }

@@ -33,7 +33,11 @@ pub(crate) use self::slots::Slots;
 pub(crate) use self::transplant::Transplant;
 pub(crate) use self::unread::Difference;
 
-/// It keeps backups out, and cargo cleans no folder without it. cargo writes it only in a folder that it made itself.
+/// It keeps backups out, and cargo cleans no folder without it. cargo writes it only in
+/// a folder that it made itself.
 fn mark_as_cache(folder: &std::path::Path) -> anyhow::Result<()> {
-    Ok(fs_err::write(folder.join("CACHEDIR.TAG"), "Signature: 8a477f597d28d172789f06886806bc55\n")?)
+    Ok(fs_err::write(
+        folder.join("CACHEDIR.TAG"),
+        "Signature: 8a477f597d28d172789f06886806bc55\n",
+    )?)
 }

@@ -22,7 +22,10 @@ pub(super) fn stamp(path: &Path) -> Option<Stamp> {
 
 /// All in a checkout but git's own folders.
 pub(super) fn entries_of(checkout: &Path) -> impl Iterator<Item = DirEntry> {
-    WalkDir::new(checkout).into_iter().filter_entry(|entry| entry.file_name() != ".git").flatten()
+    WalkDir::new(checkout)
+        .into_iter()
+        .filter_entry(|entry| entry.file_name() != ".git")
+        .flatten()
 }
 
 /// By path in the slot.
@@ -51,28 +54,41 @@ impl Outputs {
             kind if kind.is_file() => Output::File(slots.kept.add_content(entry.path())?),
             _ => return Ok(()),
         };
-        self.0.insert(entry.path().strip_prefix(slots.folder())?.to_owned(), output);
+        self.0.insert(
+            entry.path().strip_prefix(slots.folder())?.to_owned(),
+            output,
+        );
         Ok(())
     }
 
     pub(super) fn contents(&self) -> impl Iterator<Item = &String> {
-        self.0
-            .values()
-            .filter_map(|output| if let Output::File(content) = output { Some(content) } else { None })
+        self.0.values().filter_map(|output| {
+            if let Output::File(content) = output {
+                Some(content)
+            } else {
+                None
+            }
+        })
     }
 
-    /// Adds them to the checkout of the slot in use, and leaves nothing else in its target folder.
+    /// Adds them to the checkout of the slot in use, and leaves nothing else in its
+    /// target folder.
     ///
-    /// Each file is a copy, since a benchmark may write to it. All get one date, later than
-    /// the checkout's, so that a command that runs cargo finds them fresh.
+    /// Each file is a copy, since a benchmark may write to it. All get one date, later
+    /// than the checkout's, so that a command that runs cargo finds them fresh.
     pub(super) fn place(&self, slots: &Slots, placed: &mut Placed) -> Result<()> {
         let slot = slots.folder();
         let mut earlier = std::mem::take(placed).0;
         earlier.retain(|path, (content, stamp)| {
-            let is_wanted = matches!(self.0.get(path), Some(Output::File(wanted)) if wanted == content);
+            let is_wanted =
+                matches!(self.0.get(path), Some(Output::File(wanted)) if wanted == content);
             is_wanted && *stamp == self::stamp(&slot.join(path))
         });
-        for entry in WalkDir::new(slots.target()).contents_first(true).into_iter().flatten() {
+        for entry in WalkDir::new(slots.target())
+            .contents_first(true)
+            .into_iter()
+            .flatten()
+        {
             if entry.file_type().is_dir() {
                 // It fails for a folder that holds a file that stays.
                 _ = std::fs::remove_dir(entry.path());
@@ -97,7 +113,9 @@ impl Outputs {
                         fs::copy(slots.kept.content(content), &path)?;
                     }
                     filetime::set_file_mtime(&path, now)?;
-                    placed.0.insert(inner.clone(), (content.clone(), stamp(&path)));
+                    placed
+                        .0
+                        .insert(inner.clone(), (content.clone(), stamp(&path)));
                 }
             }
         }

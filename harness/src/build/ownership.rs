@@ -1,5 +1,5 @@
-//! Tells a benchmark's own files from the code that it measures. When in doubt, a file is code,
-//! so that a slowdown is never put down to the benchmark.
+//! Tells a benchmark's own files from the code that it measures. When in doubt, a file
+//! is code, so that a slowdown is never put down to the benchmark.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -23,21 +23,34 @@ pub(super) struct Ownership {
 impl Ownership {
     /// `root` is the target's first source file.
     pub(super) fn of(root: &Path, executable: &Executable, site: &Site) -> Self {
-        let [own_code, library_code] = [&executable.sources, &executable.library_sources].map(Sources::of);
-        let (benchmark_names, library_names) =
-            (inputs::names(own_code.paths()), inputs::names(library_code.paths()));
-        let inner = |path: &Path| path.strip_prefix(site.slots.checkout()).unwrap_or(path).to_owned();
-        let mut ownership = Self { root: inner(root), package: inner(&executable.folder), ..Self::default() };
+        let [own_code, library_code] =
+            [&executable.sources, &executable.library_sources].map(Sources::of);
+        let (benchmark_names, library_names) = (
+            inputs::names(own_code.paths()),
+            inputs::names(library_code.paths()),
+        );
+        let inner = |path: &Path| {
+            path.strip_prefix(site.slots.checkout())
+                .unwrap_or(path)
+                .to_owned()
+        };
+        let mut ownership = Self {
+            root: inner(root),
+            package: inner(&executable.folder),
+            ..Self::default()
+        };
         for file in site.files.iter().map(|file| &file.path) {
             let path = site.slots.checkout().join(file);
             let is_data = !is_for_the_compiler(file);
-            if executable.library_sources.contains(&path) || is_data && library_names.perhaps(file) {
+            if executable.library_sources.contains(&path) || is_data && library_names.perhaps(file)
+            {
                 continue;
             }
             let in_benches = path.starts_with(executable.folder.join("benches"));
             // A benchmark may pull in a program's source as a module.
-            let in_src =
-                path.strip_prefix(&site.root).is_ok_and(|inner| inner.iter().any(|part| part == "src"));
+            let in_src = path
+                .strip_prefix(&site.root)
+                .is_ok_and(|inner| inner.iter().any(|part| part == "src"));
             if path == root
                 || executable.sources.contains(&path) && (in_benches || !in_src)
                 || in_benches && is_data

@@ -1,8 +1,8 @@
 //! Sees which files of its checkout a benchmark reads, by their times of access.
 //!
-//! That covers every thread and child, and costs a timed run nothing. It doesn't show a file
-//! whose size or presence alone is asked for. A file system may keep no such times, so that is
-//! tried first.
+//! That covers every thread and child, and costs a timed run nothing. It doesn't show a
+//! file whose size or presence alone is asked for. A file system may keep no such
+//! times, so that is tried first.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -37,12 +37,17 @@ impl Reads {
 
     /// Whether the file was read, or its folder listed.
     pub(super) fn has(&self, path: &Path) -> bool {
-        self.files.contains(path) || path.parent().is_some_and(|folder| self.folders.contains(folder))
+        self.files.contains(path)
+            || path
+                .parent()
+                .is_some_and(|folder| self.folders.contains(folder))
     }
 
     /// Whether it is one of a set of files, of which a longer run might read more.
     pub(super) fn has_sibling_of(&self, path: &Path) -> bool {
-        self.files.iter().any(|read| (read.parent(), read.extension()) == (path.parent(), path.extension()))
+        self.files
+            .iter()
+            .any(|read| (read.parent(), read.extension()) == (path.parent(), path.extension()))
     }
 }
 

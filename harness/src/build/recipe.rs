@@ -37,23 +37,53 @@ pub(super) enum Scope {
 
 impl Recipe {
     pub(super) fn of(site: &Site) -> Self {
-        let Site { settings, layout, files, .. } = site;
+        let Site {
+            settings,
+            layout,
+            files,
+            ..
+        } = site;
         let mut hasher = Hasher::new();
         let mut add = |bytes: &[u8]| _ = hasher.update(&bytes.len().to_le_bytes()).update(bytes);
 
-        let targets: Vec<_> = site.selected_benches().map(|(_, target)| &target.id).collect();
-        let commands: Vec<_> = site.selected_commands().map(|command| command.target()).collect();
-        let choices = (&settings.profile, &settings.features, settings.default_features, &settings.env);
-        add(format!("{:?}", (env!("CARGO_PKG_VERSION"), targets, &commands, choices)).as_bytes());
-        site.cargo.set_up(!commands.is_empty()).iter().for_each(|part| add(part));
+        let targets: Vec<_> = site
+            .selected_benches()
+            .map(|(_, target)| &target.id)
+            .collect();
+        let commands: Vec<_> = site
+            .selected_commands()
+            .map(|command| command.target())
+            .collect();
+        let choices = (
+            &settings.profile,
+            &settings.features,
+            settings.default_features,
+            &settings.env,
+        );
+        add(format!(
+            "{:?}",
+            (env!("CARGO_PKG_VERSION"), targets, &commands, choices)
+        )
+        .as_bytes());
+        site.cargo
+            .set_up(!commands.is_empty())
+            .iter()
+            .for_each(|part| add(part));
 
         // Of the lockfile, only what the benchmarked packages use.
         let lockfile = site.lockfile();
-        let roots: Vec<_> = site.selected_benches().map(|(package, _)| &*package.name).collect();
-        let locked = lockfile.as_ref().map(|text| cargo::locked_with_edges(text, &roots).ok_or(text));
+        let roots: Vec<_> = site
+            .selected_benches()
+            .map(|(package, _)| &*package.name)
+            .collect();
+        let locked = lockfile
+            .as_ref()
+            .map(|text| cargo::locked_with_edges(text, &roots).ok_or(text));
         add(format!("{locked:?}").as_bytes());
 
-        site.absent.iter().for_each(|one| add(one.path.as_os_str().as_encoded_bytes()));
+        site.absent
+            .iter()
+            .for_each(|one| add(one.path.as_os_str().as_encoded_bytes()));
 
         let checkout = site.slots.checkout();
         let sources = Sources::read(&checkout, layout, files);
@@ -70,11 +100,21 @@ impl Recipe {
             covered.insert(checkout.join(&file.path));
         }
         for (original, _) in &site.source.links {
-            for entry in WalkDir::new(original).follow_links(true).sort_by_file_name().into_iter().flatten() {
+            for entry in WalkDir::new(original)
+                .follow_links(true)
+                .sort_by_file_name()
+                .into_iter()
+                .flatten()
+            {
                 add(format!("{:?}", (entry.path(), stamp(entry.path()))).as_bytes());
             }
         }
-        Self { hasher, commit: site.source.commit.to_string(), covered, lockfile }
+        Self {
+            hasher,
+            commit: site.source.commit.to_string(),
+            covered,
+            lockfile,
+        }
     }
 
     pub(super) fn name(&self, scope: Scope) -> String {
@@ -83,13 +123,19 @@ impl Recipe {
             Scope::Commit => self.commit.clone(),
             Scope::Run => format!("{} {}", self.commit, *THIS_RUN),
         };
-        self.hasher.clone().update(narrower.as_bytes()).finalize().to_hex()[..32].to_owned()
+        self.hasher
+            .clone()
+            .update(narrower.as_bytes())
+            .finalize()
+            .to_hex()[..32]
+            .to_owned()
     }
 
     /// It looks at the builder's slot, straight after the build.
     pub(super) fn scope_of(&self, compiled: &Compiled, site: &Site) -> Scope {
         let executables = || compiled.executables.values().filter_map(|one| one.worked());
-        let sources = || executables().flat_map(|one| one.sources.iter().chain(&one.library_sources));
+        let sources =
+            || executables().flat_map(|one| one.sources.iter().chain(&one.library_sources));
         let has_failed = executables().count() < compiled.executables.len()
             || compiled.steps.values().any(|step| step.fault().is_some());
         let slot = site.slots.folder();

@@ -48,7 +48,8 @@ impl Revision {
                     None => None,
                     Some(Attempt::Failed(fault)) => Some(Attempt::Failed(fault.clone())),
                     Some(Attempt::Worked(executable)) => {
-                        let build = Build::new(package, target, executable.clone(), site, snapshot)?;
+                        let build =
+                            Build::new(package, target, executable.clone(), site, snapshot)?;
                         if build.is_none() {
                             foreign.push(target.id.clone());
                             continue;
@@ -73,25 +74,48 @@ impl Revision {
 
     pub(super) fn without_workspace(commit: &CommitId, selection: &Selection) -> Self {
         let missing = Attempt::Failed(Fault::new(Stage::Build, "this commit has no Cargo.toml"));
-        let commands = selection.commands.iter().filter(|target| selection.has_target(target));
-        let targets = commands.map(|target| (target.clone(), Some(missing.clone()))).collect();
-        Self { commit: commit.clone(), targets, ..Self::default() }
+        let commands = selection
+            .commands
+            .iter()
+            .filter(|target| selection.has_target(target));
+        let targets = commands
+            .map(|target| (target.clone(), Some(missing.clone())))
+            .collect();
+        Self {
+            commit: commit.clone(),
+            targets,
+            ..Self::default()
+        }
     }
 
     /// What the user may think is measured, and isn't.
     pub(crate) fn warnings(&self) -> Vec<Warning> {
-        let foreign = self.foreign.iter().map(|target| Warning::ForeignTarget(target.clone()));
+        let foreign = self
+            .foreign
+            .iter()
+            .map(|target| Warning::ForeignTarget(target.clone()));
         let missed: BTreeSet<_> = self.builds().flat_map(|build| &build.missed).collect();
-        let missed = missed.into_iter().map(|path| Warning::UntrackedInput(path.clone()));
-        let unknown: BTreeSet<_> = self.builds().flat_map(|build| build.unknown_inputs()).take(3).collect();
+        let missed = missed
+            .into_iter()
+            .map(|path| Warning::UntrackedInput(path.clone()));
+        let unknown: BTreeSet<_> = self
+            .builds()
+            .flat_map(|build| build.unknown_inputs())
+            .take(3)
+            .collect();
         let unknown = unknown.into_iter().map(Warning::UnknownInput);
-        let absent = self.absent.iter().take(3).map(|one| Warning::Absent(one.fault()));
+        let absent = self
+            .absent
+            .iter()
+            .take(3)
+            .map(|one| Warning::Absent(one.fault()));
         foreign.chain(missed).chain(unknown).chain(absent).collect()
     }
 
     /// The old and the new compiler, if they differ.
     pub(crate) fn toolchain_since(&self, old: &Self) -> Option<[String; 2]> {
-        (old.rustc != self.rustc && !old.rustc.is_empty()).then(|| [old.rustc.clone(), self.rustc.clone()])
+        (old.rustc != self.rustc && !old.rustc.is_empty())
+            .then(|| [old.rustc.clone(), self.rustc.clone()])
     }
 
     /// Those of these packages whose versions differ.
@@ -101,7 +125,11 @@ impl Revision {
 
     /// The outcome of a selected target.
     pub(crate) fn target(&self, name: &str) -> Option<&Built> {
-        self.targets.iter().find(|(target, _)| target == name)?.1.as_ref()
+        self.targets
+            .iter()
+            .find(|(target, _)| target == name)?
+            .1
+            .as_ref()
     }
 
     pub(crate) fn build(&self, target: &str) -> Option<&Rc<Build>> {
@@ -109,6 +137,8 @@ impl Revision {
     }
 
     pub(crate) fn builds(&self) -> impl Iterator<Item = &Rc<Build>> {
-        self.targets.iter().filter_map(|(_, outcome)| outcome.as_ref()?.worked())
+        self.targets
+            .iter()
+            .filter_map(|(_, outcome)| outcome.as_ref()?.worked())
     }
 }

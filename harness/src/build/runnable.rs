@@ -50,10 +50,15 @@ impl Build {
         snapshot: &Rc<Snapshot>,
     ) -> Result<Option<Built>> {
         let bytes = fs_err::read(&executable.path)?;
-        let compiled: BTreeSet<_> = executable.sources.union(&executable.library_sources).collect();
+        let compiled: BTreeSet<_> = executable
+            .sources
+            .union(&executable.library_sources)
+            .collect();
         let linked = Sources::of(&compiled);
-        let Some(framework) = framework::recognise(&Evidence { executable: &bytes, code: linked.code() })
-        else {
+        let Some(framework) = framework::recognise(&Evidence {
+            executable: &bytes,
+            code: linked.code(),
+        }) else {
             return Ok(None);
         };
         let checkout = site.slots.checkout();
@@ -62,8 +67,9 @@ impl Build {
         let is_needed = |one: &&Absent| {
             let path = checkout.join(&one.path);
             // A submodule is named by the start of a path.
-            let is_above =
-                linked.paths().any(|text| Path::new(text).iter().any(|part| one.path.ends_with(part)));
+            let is_above = linked
+                .paths()
+                .any(|text| Path::new(text).iter().any(|part| one.path.ends_with(part)));
             is_named.perhaps(&one.path)
                 || is_above
                 || compiled.contains(&path)
@@ -73,21 +79,44 @@ impl Build {
             return Ok(Some(Attempt::Failed(absent.fault())));
         }
 
-        let members: Vec<_> = site.workspace.packages.iter().map(|package| &*package.folder).collect();
+        let members: Vec<_> = site
+            .workspace
+            .packages
+            .iter()
+            .map(|package| &*package.folder)
+            .collect();
         let layout = Layout::new(&checkout, &site.root, &members, &executable.packages);
         let sources = Sources::read(&checkout, &layout, &site.files);
         let variables = site.cargo.variables(&executable);
-        let values = variables.iter().map(|(_, value)| value).chain(site.settings.env.values());
+        let values = variables
+            .iter()
+            .map(|(_, value)| value)
+            .chain(site.settings.env.values());
         let texts = sources.paths().chain(linked.paths());
-        let inputs = RunInputs::find(layout, &site.files, texts, values.map(String::as_str).chain(declared));
+        let inputs = RunInputs::find(
+            layout,
+            &site.files,
+            texts,
+            values.map(String::as_str).chain(declared),
+        );
         let files = match target.is_library {
             true => Ownership::default(),
             false => Ownership::of(&target.source, &executable, site),
         };
-        let own = site.files.iter().filter(|file| files.own.contains(&file.path));
+        let own = site
+            .files
+            .iter()
+            .filter(|file| files.own.contains(&file.path));
         Ok(Some(Attempt::Worked(Rc::new(Self {
             target: target.id.clone(),
-            fingerprint: fingerprint::of(&target.id, &bytes, &executable, &variables, &inputs, site)?,
+            fingerprint: fingerprint::of(
+                &target.id,
+                &bytes,
+                &executable,
+                &variables,
+                &inputs,
+                site,
+            )?,
             definition: fingerprint::of_files(&target.id, own),
             environment: site.cargo.environment_of(package, &executable)?,
             framework,
@@ -105,21 +134,29 @@ impl Build {
         self.snapshot.slots.cache()
     }
 
-    /// Puts its files in a slot, which then stays filled until two other revisions have run.
+    /// Puts its files in a slot, which then stays filled until two other revisions have
+    /// run.
     pub(crate) fn enter(&self) -> Result<()> {
         self.snapshot.enter().map(drop)
     }
 
     pub(crate) fn before_run(&self, limit: Duration) -> Result<()> {
         self.snapshot.enter()?.before_run();
-        self.setup.as_ref().map_or(Ok(()), |setup| setup.before_run(limit))
+        self.setup
+            .as_ref()
+            .map_or(Ok(()), |setup| setup.before_run(limit))
     }
 
-    /// Undoes one run, and returns a file that it edited. Only a `thorough` look sees all files.
+    /// Undoes one run, and returns a file that it edited. Only a `thorough` look sees
+    /// all files.
     pub(crate) fn after_run(&self, thorough: bool) -> Result<Option<PathBuf>> {
         let state = self.snapshot.enter()?;
         // A command has `prepare` for what it writes.
-        let growing = if self.setup.is_none() { state.remove_growing(thorough)? } else { None };
+        let growing = if self.setup.is_none() {
+            state.remove_growing(thorough)?
+        } else {
+            None
+        };
         Ok(if thorough { state.restore()? } else { None }.or(growing))
     }
 

@@ -43,46 +43,80 @@ impl<'a> Site<'a> {
         mut source: Source,
     ) -> Result<Option<Self>> {
         let (checkout, files) = (slots.checkout(), project.repository.files(&source.commit)?);
-        let Some(root) = workspace_root(project.relative_root()?, &files) else { return Ok(None) };
+        let Some(root) = workspace_root(project.relative_root()?, &files) else {
+            return Ok(None);
+        };
         let root = checkout.join(root);
         source.links = untracked::links(project, &root);
         source.link_inputs()?;
 
-        let mut environment = project.environment.without_secrets(&project.config.pass_env);
+        let mut environment = project
+            .environment
+            .without_secrets(&project.config.pass_env);
         environment.set(orphans::IN_CACHE, slots.cache());
         let mut cargo = Cargo::new(&root, &slots.target(), &environment, settings, compilers)?;
         let absent = absent::find(&checkout, &files);
         let workspace = Attempt::of(cargo.workspace())?.into_result();
         let workspace = workspace.map_err(|fault| absent::blame(&absent, fault))?;
-        let is_known =
-            |feature: &&String| workspace.packages.iter().any(|package| package.feature(feature).is_some());
+        let is_known = |feature: &&String| {
+            workspace
+                .packages
+                .iter()
+                .any(|package| package.feature(feature).is_some())
+        };
         if let Some(feature) = settings.features.iter().find(|feature| !is_known(feature)) {
-            bail!(Fault::new(Stage::Build, format!("no package has the feature `{feature}` at this commit")));
+            bail!(Fault::new(
+                Stage::Build,
+                format!("no package has the feature `{feature}` at this commit")
+            ));
         }
 
         // A command may use any package, and so may a dependency that is patched.
         let is_selected = |target: &String| project.selection.has_target(target);
         let manifest = std::fs::read_to_string(root.join("Cargo.toml")).unwrap_or_default();
-        let uses_all = project.selection.commands.iter().any(is_selected) || cargo.may_patch(&manifest);
+        let uses_all =
+            project.selection.commands.iter().any(is_selected) || cargo.may_patch(&manifest);
         let is_benchmarked =
             |package: &&Package| package.benches.iter().any(|target| is_selected(&target.id));
-        let used = workspace
-            .folders_used_by(workspace.packages.iter().filter(|package| uses_all || is_benchmarked(package)));
-        let members: Vec<_> = workspace.packages.iter().map(|package| &*package.folder).collect();
+        let used = workspace.folders_used_by(
+            workspace
+                .packages
+                .iter()
+                .filter(|package| uses_all || is_benchmarked(package)),
+        );
+        let members: Vec<_> = workspace
+            .packages
+            .iter()
+            .map(|package| &*package.folder)
+            .collect();
         let layout = Layout::new(&checkout, &root, &members, &used);
 
         let lockfile = root.join("Cargo.lock");
         if !used.is_empty() && !lockfile.exists() {
             cargo.generate_lockfile()?;
-            source.lockfile = std::fs::read_to_string(&lockfile).ok().map(|text| (lockfile, text));
+            source.lockfile = std::fs::read_to_string(&lockfile)
+                .ok()
+                .map(|text| (lockfile, text));
         }
         let (source, files) = (Rc::new(source), files.into());
-        Ok(Some(Self { project, settings, slots, source, files, root, cargo, workspace, layout, absent }))
+        Ok(Some(Self {
+            project,
+            settings,
+            slots,
+            source,
+            files,
+            root,
+            cargo,
+            workspace,
+            layout,
+            absent,
+        }))
     }
 
     pub(super) fn selected_benches(&self) -> impl Iterator<Item = (&Package, &BenchTarget)> {
         let packages = self.workspace.packages.iter();
-        let all = packages.flat_map(|package| package.benches.iter().map(move |target| (package, target)));
+        let all = packages
+            .flat_map(|package| package.benches.iter().map(move |target| (package, target)));
         all.filter(|(_, target)| self.project.selection.has_target(&target.id))
     }
 
@@ -101,24 +135,42 @@ impl<'a> Site<'a> {
         let checkout = self.slots.checkout();
         let sources = Sources::read(&checkout, &self.layout, &self.files);
         let at_build_time = Sources::read_build_time(&checkout, &self.layout, &self.files);
-        let variables = self.settings.env.values().chain(&self.settings.inputs).map(String::as_str);
-        let (by_any_code, by_scripts) =
-            (inputs::names(sources.paths()), inputs::names(at_build_time.paths().chain(variables)));
+        let variables = self
+            .settings
+            .env
+            .values()
+            .chain(&self.settings.inputs)
+            .map(String::as_str);
+        let (by_any_code, by_scripts) = (
+            inputs::names(sources.paths()),
+            inputs::names(at_build_time.paths().chain(variables)),
+        );
         // A macro may be given a folder, from its package's.
         let is_in_named_folder = |path: &Path| {
             self.layout.role(path) == Role::Bystander
-                && self.layout.in_used_packages(path).any(|inner| by_any_code.starts(inner))
+                && self
+                    .layout
+                    .in_used_packages(path)
+                    .any(|inner| by_any_code.starts(inner))
         };
-        let is_named =
-            |path: &Path| by_any_code.surely(path) || by_scripts.perhaps(path) || is_in_named_folder(path);
+        let is_named = |path: &Path| {
+            by_any_code.surely(path) || by_scripts.perhaps(path) || is_in_named_folder(path)
+        };
         inputs::data_files(&self.layout, &self.files, is_named)
     }
 }
 
-/// Today's root or, in a commit from before the workspace moved there, its one outermost manifest.
+/// Today's root or, in a commit from before the workspace moved there, its one
+/// outermost manifest.
 fn workspace_root<'a>(todays: &'a Path, files: &'a [TrackedFile]) -> Option<&'a Path> {
-    let manifests = files.iter().filter(|file| file.path.ends_with("Cargo.toml"));
+    let manifests = files
+        .iter()
+        .filter(|file| file.path.ends_with("Cargo.toml"));
     let folders: Vec<_> = manifests.filter_map(|file| file.path.parent()).collect();
     let holds_all = |outer: &&Path| folders.iter().all(|folder| folder.starts_with(outer));
-    if folders.contains(&todays) { Some(todays) } else { folders.iter().copied().find(holds_all) }
+    if folders.contains(&todays) {
+        Some(todays)
+    } else {
+        folders.iter().copied().find(holds_all)
+    }
 }

@@ -1,8 +1,9 @@
-//! The three slots, each a checkout with a target folder. cargo builds in one. The other two
-//! hold the builds that take turns.
+//! The three slots, each a checkout with a target folder. cargo builds in one. The
+//! other two hold the builds that take turns.
 //!
-//! An executable often has the path where it was built inside it. So the slot in use is always
-//! moved to one path, and any build runs in either slot, with the same paths as its partner.
+//! An executable often has the path where it was built inside it. So the slot in use is
+//! always moved to one path, and any build runs in either slot, with the same paths as
+//! its partner.
 
 use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
@@ -18,8 +19,8 @@ use crate::amounts::Size;
 use crate::cache::{self, Cache};
 use crate::progress::{self, Activity};
 
-/// The cache's size is looked at before every so many builds, and at the end. A limit that is too
-/// low then costs one cold build in that many.
+/// The cache's size is looked at before every so many builds, and at the end. A limit
+/// that is too low then costs one cold build in that many.
 const BUILDS_BETWEEN_TRIMS: usize = 25;
 
 const BUILDER: &str = "builder";
@@ -52,7 +53,12 @@ struct RunSlot {
 
 impl Slots {
     /// Takes the whole cache for this run.
-    pub(crate) fn lock(cache: Cache, limit: Size, workspace: &Path, on_wait: impl FnOnce()) -> Result<Self> {
+    pub(crate) fn lock(
+        cache: Cache,
+        limit: Size,
+        workspace: &Path,
+        on_wait: impl FnOnce(),
+    ) -> Result<Self> {
         let lock = cache.lock(on_wait)?;
         let folder = cache.enter(workspace)?;
         // The last run left one slot in use, and each has its name in a file.
@@ -62,7 +68,11 @@ impl Slots {
         if active.is_none() && folder.join(ACTIVE).exists() {
             fs::remove_dir_all(folder.join(ACTIVE))?;
         }
-        let runners = RUNNERS.map(|name| RunSlot { name, holds: None, placed: Placed::default() });
+        let runners = RUNNERS.map(|name| RunSlot {
+            name,
+            holds: None,
+            placed: Placed::default(),
+        });
         Ok(Self {
             kept: Kept::new(folder.join("kept")),
             active: Cell::new(active),
@@ -75,9 +85,14 @@ impl Slots {
         })
     }
 
-    /// Brings the cache under its limit. It returns false where this workspace's own builds had to go.
+    /// Brings the cache under its limit. It returns false where this workspace's own
+    /// builds had to go.
     pub(crate) fn release(&self) -> Result<bool> {
-        let has_built = self.runners.borrow().iter().any(|slot| slot.holds.is_some());
+        let has_built = self
+            .runners
+            .borrow()
+            .iter()
+            .any(|slot| slot.holds.is_some());
         let fits = !has_built && self.builds.get() == 0 || self.trim()?;
         if !fits {
             cache::remove(&self.folder)?;
@@ -132,14 +147,21 @@ impl Slots {
     /// Enters the run slot that holds this snapshot, if one does.
     pub(super) fn enter_holder(&self, snapshot: u64) -> Result<Option<Rc<CheckoutState>>> {
         let mut runners = self.runners.borrow_mut();
-        let holds = |slot: &RunSlot| slot.holds.as_ref().is_some_and(|(held, _)| *held == snapshot);
-        let Some(index) = runners.iter().position(holds) else { return Ok(None) };
+        let holds = |slot: &RunSlot| {
+            slot.holds
+                .as_ref()
+                .is_some_and(|(held, _)| *held == snapshot)
+        };
+        let Some(index) = runners.iter().position(holds) else {
+            return Ok(None);
+        };
         runners.swap(0, index);
         self.activate(runners[0].name)?;
         Ok(runners[0].holds.as_ref().map(|(_, state)| state.clone()))
     }
 
-    /// Empties and enters a run slot: one that holds nothing, or else the one that was unused for longer.
+    /// Empties and enters a run slot: one that holds nothing, or else the one that was
+    /// unused for longer.
     pub(super) fn enter_vacant(&self) -> Result<()> {
         let mut runners = self.runners.borrow_mut();
         if runners[0].holds.is_some() {

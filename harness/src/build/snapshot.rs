@@ -33,14 +33,22 @@ impl Source {
     /// Into the slot in use.
     pub(super) fn check_out(&self, slots: &Slots) -> Result<Checkout> {
         progress::doing(Activity::CheckingOut);
-        let checkout = self.repository.check_out(&self.commit, &slots.checkout(), &self.environment)?;
+        let checkout =
+            self.repository
+                .check_out(&self.commit, &slots.checkout(), &self.environment)?;
         self.link_inputs()?;
-        self.lockfile.iter().try_for_each(|(path, text)| fs::write(path, text))?;
+        self.lockfile
+            .iter()
+            .try_for_each(|(path, text)| fs::write(path, text))?;
         Ok(checkout)
     }
 
     pub(super) fn link_inputs(&self) -> Result<()> {
-        for (original, link) in self.links.iter().filter(|(_, link)| link.symlink_metadata().is_err()) {
+        for (original, link) in self
+            .links
+            .iter()
+            .filter(|(_, link)| link.symlink_metadata().is_err())
+        {
             link.parent().iter().try_for_each(fs::create_dir_all)?;
             process::link(original, link)?;
         }
@@ -69,7 +77,14 @@ impl Snapshot {
     ) -> Result<Self> {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let number = NEXT.fetch_add(1, Ordering::Relaxed);
-        let snapshot = Self { number, slots, source, files, compiled, reads: Rc::default() };
+        let snapshot = Self {
+            number,
+            slots,
+            source,
+            files,
+            compiled,
+            reads: Rc::default(),
+        };
         snapshot.place(|| Ok(checkout))?;
         Ok(snapshot)
     }
@@ -86,7 +101,11 @@ impl Snapshot {
         self.slots.occupy(self.number, |placed| {
             let checkout = check_out()?;
             self.compiled.outputs.place(&self.slots, placed)?;
-            Ok(CheckoutState::new(checkout, &self.files, self.reads.clone()))
+            Ok(CheckoutState::new(
+                checkout,
+                &self.files,
+                self.reads.clone(),
+            ))
         })
     }
 }

@@ -1,4 +1,5 @@
-//! One commit's benchmarks, put into another: their files, and their part of the manifests.
+//! One commit's benchmarks, put into another: their files, and their part of the
+//! manifests.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -24,12 +25,27 @@ impl Transplant {
         let (mut packages, mut files) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
         // A command, or a benchmark inside the library, has no files of its own.
         for build in donor.builds().filter(|build| !build.files.own.is_empty()) {
-            let (name, own) = (build.target.rsplit('/').next().unwrap_or_default(), &build.files);
-            let source = own.root.strip_prefix(&own.package).unwrap_or(&own.root).to_owned();
-            packages.entry(own.package.clone()).or_default().push((name.to_owned(), source));
+            let (name, own) = (
+                build.target.rsplit('/').next().unwrap_or_default(),
+                &build.files,
+            );
+            let source = own
+                .root
+                .strip_prefix(&own.package)
+                .unwrap_or(&own.root)
+                .to_owned();
+            packages
+                .entry(own.package.clone())
+                .or_default()
+                .push((name.to_owned(), source));
             files.extend(own.own.union(&own.named).cloned());
         }
-        Self { donor: donor.commit.clone(), root: root.to_owned(), packages, files }
+        Self {
+            donor: donor.commit.clone(),
+            root: root.to_owned(),
+            packages,
+            files,
+        }
     }
 
     /// A commit of our own making. A package that `commit` lacks is left out.
@@ -43,33 +59,58 @@ impl Transplant {
         };
         let mut manifests = BTreeMap::new();
         for (folder, targets) in &self.packages {
-            if let Some((mut manifest, donor)) = read(commit, folder)?.zip(read(&self.donor, folder)?) {
+            if let Some((mut manifest, donor)) =
+                read(commit, folder)?.zip(read(&self.donor, folder)?)
+            {
                 declare(&mut manifest, &donor, targets);
                 manifests.insert(folder, manifest);
             }
         }
         // A dev-dependency may take its version from the workspace.
-        let shared = read(&self.donor, &self.root)?
-            .and_then(|mut donor| donor.get_mut("workspace")?.as_table_mut()?.remove("dependencies"));
+        let shared = read(&self.donor, &self.root)?.and_then(|mut donor| {
+            donor
+                .get_mut("workspace")?
+                .as_table_mut()?
+                .remove("dependencies")
+        });
         if let (Some(Value::Table(shared)), Some(root)) = (shared, read(commit, &self.root)?) {
-            let known =
-                section(section(manifests.entry(&self.root).or_insert(root), "workspace"), "dependencies");
-            shared.into_iter().for_each(|(name, value)| _ = known.entry(name).or_insert(value));
+            let known = section(
+                section(manifests.entry(&self.root).or_insert(root), "workspace"),
+                "dependencies",
+            );
+            shared
+                .into_iter()
+                .for_each(|(name, value)| _ = known.entry(name).or_insert(value));
         }
         let texts: Vec<_> = manifests
             .iter()
             .map(|(folder, manifest)| (folder.join("Cargo.toml"), manifest.to_string()))
             .collect();
-        repository.graft(commit, &self.donor, &Vec::from_iter(self.files.iter().cloned()), &texts)
+        repository.graft(
+            commit,
+            &self.donor,
+            &Vec::from_iter(self.files.iter().cloned()),
+            &texts,
+        )
     }
 }
 
 /// Makes these the package's only bench targets, with the donor's dev-dependencies.
 fn declare(manifest: &mut Table, donor: &Table, targets: &[(String, PathBuf)]) {
-    let declared =
-        || donor.get("bench").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_table);
+    let declared = || {
+        donor
+            .get("bench")
+            .and_then(Value::as_array)
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_table)
+    };
     let edition = |manifest: &Table| {
-        manifest.get("package")?.get("edition").filter(|edition| edition.is_str()).cloned()
+        manifest
+            .get("package")?
+            .get("edition")
+            .filter(|edition| edition.is_str())
+            .cloned()
     };
     let other_edition = edition(donor).filter(|own| edition(manifest).as_ref() != Some(own));
     let target = |(name, source): &(String, PathBuf)| {
@@ -77,18 +118,34 @@ fn declare(manifest: &mut Table, donor: &Table, targets: &[(String, PathBuf)]) {
         let mut target = declared().find(is_it).cloned().unwrap_or_default();
         target.insert("name".into(), name.as_str().into());
         target.insert("path".into(), source.display().to_string().into());
-        target.extend(other_edition.clone().map(|edition| ("edition".into(), edition)));
+        target.extend(
+            other_edition
+                .clone()
+                .map(|edition| ("edition".into(), edition)),
+        );
         Value::Table(target)
     };
-    manifest.insert("bench".into(), Value::Array(targets.iter().map(target).collect()));
+    manifest.insert(
+        "bench".into(),
+        Value::Array(targets.iter().map(target).collect()),
+    );
     section(manifest, "package").insert("autobenches".into(), false.into());
 
     let add = |to: &mut Table, from: Option<&Value>| {
-        section(to, "dev-dependencies").extend(from.and_then(Value::as_table).cloned().unwrap_or_default())
+        section(to, "dev-dependencies")
+            .extend(from.and_then(Value::as_table).cloned().unwrap_or_default())
     };
     add(manifest, donor.get("dev-dependencies"));
-    for (platform, of_platform) in donor.get("target").and_then(Value::as_table).into_iter().flatten() {
-        add(section(section(manifest, "target"), platform), of_platform.get("dev-dependencies"));
+    for (platform, of_platform) in donor
+        .get("target")
+        .and_then(Value::as_table)
+        .into_iter()
+        .flatten()
+    {
+        add(
+            section(section(manifest, "target"), platform),
+            of_platform.get("dev-dependencies"),
+        );
     }
 }
 
@@ -96,5 +153,8 @@ fn section<'a>(table: &'a mut Table, name: &str) -> &'a mut Table {
     if !table.get(name).is_some_and(Value::is_table) {
         table.insert(name.to_owned(), Table::new().into());
     }
-    table.get_mut(name).and_then(Value::as_table_mut).expect("it was just made one")
+    table
+        .get_mut(name)
+        .and_then(Value::as_table_mut)
+        .expect("it was just made one")
 }

@@ -1,4 +1,5 @@
-//! Tells when two builds differ only in files that their benchmarks were seen not to read.
+//! Tells when two builds differ only in files that their benchmarks were seen not to
+//! read.
 //!
 //! What a build has read is noted in the cache under its fingerprint, for later runs.
 
@@ -30,14 +31,22 @@ impl Build {
     /// Notes what an entry has read, once it has run.
     pub(crate) fn note_reads(&self, entry: &BenchmarkId) -> Result<()> {
         self.snapshot.enter()?.note_reads();
-        self.snapshot.reads.borrow_mut().entries.insert(entry.clone());
+        self.snapshot
+            .reads
+            .borrow_mut()
+            .entries
+            .insert(entry.clone());
         let mut reads = self.noted(&self.fingerprint);
         reads.add(&self.snapshot.reads.borrow());
         self.write_note(&reads)
     }
 
     fn note_of(&self, fingerprint: &Fingerprint) -> PathBuf {
-        self.snapshot.slots.share().join("reads").join(&**fingerprint)
+        self.snapshot
+            .slots
+            .share()
+            .join("reads")
+            .join(&**fingerprint)
     }
 
     fn noted(&self, fingerprint: &Fingerprint) -> Reads {
@@ -50,8 +59,12 @@ impl Build {
     fn write_note(&self, reads: &Reads) -> Result<()> {
         let path = self.note_of(&self.fingerprint);
         fs::create_dir_all(path.with_file_name(""))?;
-        // JSON can't hold a path that is not Unicode, and an empty note says that nothing has run.
-        Ok(fs::write(path, serde_json::to_vec(reads).unwrap_or_default())?)
+        // JSON can't hold a path that is not Unicode, and an empty note says that
+        // nothing has run.
+        Ok(fs::write(
+            path,
+            serde_json::to_vec(reads).unwrap_or_default(),
+        )?)
     }
 
     /// For the benchmarks of these entries. `commit` has the `other` build.
@@ -62,8 +75,16 @@ impl Build {
         entries: &[&BenchmarkId],
     ) -> Result<Difference> {
         let is_same_code = other.has_code_of(&self.fingerprint);
-        let Some(inputs) = self.inputs.as_ref().filter(|_| is_same_code && *other != self.fingerprint) else {
-            return Ok(if *other == self.fingerprint { Difference::None } else { Difference::Code });
+        let Some(inputs) = self
+            .inputs
+            .as_ref()
+            .filter(|_| is_same_code && *other != self.fingerprint)
+        else {
+            return Ok(if *other == self.fingerprint {
+                Difference::None
+            } else {
+                Difference::Code
+            });
         };
         let mut reads = self.noted(&self.fingerprint);
         reads.add(&self.noted(other));
@@ -72,33 +93,52 @@ impl Build {
         let older = repository.files(commit)?;
         let mut versions = HashMap::<_, usize>::new();
         for file in older.iter().chain(&*self.snapshot.files) {
-            *versions.entry(&file.path).or_default() += usize::from(!file.is_link && !file.is_submodule);
+            *versions.entry(&file.path).or_default() +=
+                usize::from(!file.is_link && !file.is_submodule);
         }
         let changed = repository.changed_paths(Some(commit), &self.snapshot.source.commit)?;
         let is_special = |path: &PathBuf| {
-            self.snapshot.files.iter().any(|file| (file.is_link || file.is_submodule) && file.path == *path)
+            self.snapshot
+                .files
+                .iter()
+                .any(|file| (file.is_link || file.is_submodule) && file.path == *path)
         };
         let matters = |path: &&PathBuf| {
-            // A link, a submodule, and a file that comes or goes, can matter without being read.
+            // A link, a submodule, and a file that comes or goes, can matter without
+            // being read.
             let is_edit = versions.get(path) == Some(&2);
             let is_possible = inputs.possible.contains(*path);
             reads.has(path)
                 || is_possible
-                    && (!is_edit && is_special(path) || reads.has_gaps || reads.has_sibling_of(path))
+                    && (!is_edit && is_special(path)
+                        || reads.has_gaps
+                        || reads.has_sibling_of(path))
                 || !is_edit && inputs.layout.role(path) == Role::Data
         };
-        if let Some(path) = changed.iter().find(matters).or(changed.first().filter(|_| reads.has_gaps)) {
+        if let Some(path) = changed
+            .iter()
+            .find(matters)
+            .or(changed.first().filter(|_| reads.has_gaps))
+        {
             return Ok(Difference::File(path.clone()));
         }
-        let unseen = entries.iter().filter(|entry| !reads.entries.contains(**entry));
+        let unseen = entries
+            .iter()
+            .filter(|entry| !reads.entries.contains(**entry));
         let unseen: Vec<_> = unseen.map(|entry| (*entry).clone()).collect();
-        Ok(if unseen.is_empty() { Difference::None } else { Difference::Unknown(unseen) })
+        Ok(if unseen.is_empty() {
+            Difference::None
+        } else {
+            Difference::Unknown(unseen)
+        })
     }
 
     /// Files that its benchmarks read, and whose changes no fingerprint shows.
     pub(super) fn unknown_inputs(&self) -> Vec<PathBuf> {
         let reads = self.snapshot.reads.borrow();
-        let Some(inputs) = self.inputs.as_ref().filter(|_| !reads.has_gaps) else { return Vec::new() };
+        let Some(inputs) = self.inputs.as_ref().filter(|_| !reads.has_gaps) else {
+            return Vec::new();
+        };
         let is_unknown =
             |path: &&PathBuf| !inputs.certain.contains(*path) && !inputs.possible.contains(*path);
         reads.files.iter().filter(is_unknown).cloned().collect()

@@ -6,16 +6,29 @@ use std::path::{Component, Path, PathBuf};
 use super::inputs::Sources;
 use crate::project::Project;
 
-/// Each of the config's `inputs` that only the working tree has, with its place in a checkout.
+/// Each of the config's `inputs` that only the working tree has, with its place in a
+/// checkout.
 pub(super) fn links(project: &Project, root: &Path) -> Vec<(PathBuf, PathBuf)> {
-    let inputs = project.config.inputs.iter().map(|input| PathBuf::from_iter(Path::new(input).components()));
+    let inputs = project
+        .config
+        .inputs
+        .iter()
+        .map(|input| PathBuf::from_iter(Path::new(input).components()));
     let links = inputs.map(|input| (project.root.join(&input), root.join(&input)));
-    links.filter(|(users, _)| users.exists() && !is_tracked(project, users)).collect()
+    links
+        .filter(|(users, _)| users.exists() && !is_tracked(project, users))
+        .collect()
 }
 
-/// Those that the code names, or that cargo would read, and that the checkout lacks. A benchmark
-/// that lists a missing folder does no work, and gives no error. Paths are from the workspace's root.
-pub(super) fn missed(project: &Project, root: &Path, package: &Path, sources: &Sources) -> BTreeSet<PathBuf> {
+/// Those that the code names, or that cargo would read, and that the checkout lacks. A
+/// benchmark that lists a missing folder does no work, and gives no error. Paths are
+/// from the workspace's root.
+pub(super) fn missed(
+    project: &Project,
+    root: &Path,
+    package: &Path,
+    sources: &Sources,
+) -> BTreeSet<PathBuf> {
     let package = package.strip_prefix(root).unwrap_or(package);
     let named = sources.paths().filter(|text| text.len() < 256).map(|text| {
         let fixed = text
@@ -33,19 +46,25 @@ pub(super) fn missed(project: &Project, root: &Path, package: &Path, sources: &S
         })
     });
     let is_missed = |path: &PathBuf| {
-        let is_output =
-            path.iter().any(|part| ["target", ".benchtrail", "Cargo.lock"].iter().any(|name| part == *name));
+        let is_output = path.iter().any(|part| {
+            ["target", ".benchtrail", "Cargo.lock"]
+                .iter()
+                .any(|name| part == *name)
+        });
         let users = project.root.join(path);
         let is_inside = dunce::canonicalize(&users)
             .is_ok_and(|users| users.starts_with(&project.repository.folder))
             || users.is_symlink();
         !is_output && is_inside && !root.join(path).exists() && !is_tracked(project, &users)
     };
-    let candidates: BTreeSet<_> =
-        named.chain([".cargo/config.toml".into()]).map(|path| path.components().collect()).collect();
+    let candidates: BTreeSet<_> = named
+        .chain([".cargo/config.toml".into()])
+        .map(|path| path.components().collect())
+        .collect();
     candidates.into_iter().filter(is_missed).collect()
 }
 
 fn is_tracked(project: &Project, path: &Path) -> bool {
-    path.strip_prefix(&project.repository.folder).is_ok_and(|path| project.repository.head_has(path))
+    path.strip_prefix(&project.repository.folder)
+        .is_ok_and(|path| project.repository.head_has(path))
 }

@@ -52,26 +52,48 @@ struct Messages {
 }
 
 impl Cargo<'_> {
-    /// Builds targets of one package that need the same features, or its library alone. One package at a time,
-    /// so that no other member's features leak into its dependencies.
+    /// Builds targets of one package that need the same features, or its library alone.
+    /// One package at a time, so that no other member's features leak into its
+    /// dependencies.
     pub(crate) fn compile(
         &self,
         package: &Package,
         targets: &[&BenchTarget],
         checkout: &Path,
     ) -> Result<Vec<Attempt<Executable>>> {
-        let wanted = self.settings.features.iter().filter_map(|feature| package.feature(feature));
-        let required = targets.iter().flat_map(|target| &target.required_features).map(String::as_str);
-        let features = format!("--features={}", wanted.chain(required).collect::<Vec<_>>().join(","));
+        let wanted = self
+            .settings
+            .features
+            .iter()
+            .filter_map(|feature| package.feature(feature));
+        let required = targets
+            .iter()
+            .flat_map(|target| &target.required_features)
+            .map(String::as_str);
+        let features = format!(
+            "--features={}",
+            wanted.chain(required).collect::<Vec<_>>().join(",")
+        );
         let profile = format!("--profile={}", self.settings.profile);
         // A package's name can be ambiguous where its manifest is not.
-        let manifest = format!("--manifest-path={}", package.folder.join("Cargo.toml").display());
+        let manifest = format!(
+            "--manifest-path={}",
+            package.folder.join("Cargo.toml").display()
+        );
         let is_library = targets[0].is_library;
         let name = |target: &&BenchTarget| {
-            if is_library { "--lib".to_owned() } else { format!("--bench={}", target.name) }
+            if is_library {
+                "--lib".to_owned()
+            } else {
+                format!("--bench={}", target.name)
+            }
         };
         let names: Vec<_> = targets.iter().map(name).collect();
-        let mut arguments = if is_library { vec!["test", "--no-run"] } else { vec!["build"] };
+        let mut arguments = if is_library {
+            vec!["test", "--no-run"]
+        } else {
+            vec!["build"]
+        };
         arguments.extend(["--message-format=json", &manifest, &profile, &features]);
         arguments.extend((!self.settings.default_features).then_some("--no-default-features"));
         arguments.extend(names.iter().map(String::as_str));
@@ -81,19 +103,31 @@ impl Cargo<'_> {
         let one = |target: &&BenchTarget| {
             let is_target = |artifact: &&Artifact| match is_library {
                 true => artifact.profile.test,
-                false => artifact.target.is_kind(TargetKind::Bench) && artifact.target.name == target.name,
+                false => {
+                    artifact.target.is_kind(TargetKind::Bench)
+                        && artifact.target.name == target.name
+                }
             };
-            if let Some((artifact, Some(path))) =
-                messages.artifacts.iter().find(is_target).map(|artifact| (artifact, &artifact.executable))
+            if let Some((artifact, Some(path))) = messages
+                .artifacts
+                .iter()
+                .find(is_target)
+                .map(|artifact| (artifact, &artifact.executable))
             {
-                let executable = self.executable(package, artifact, path.as_ref(), &messages, checkout);
+                let executable =
+                    self.executable(package, artifact, path.as_ref(), &messages, checkout);
                 return executable.map(Attempt::Worked);
             }
             let concerns_it =
                 |owner: &Option<String>| owner.as_ref().is_none_or(|owner| *owner == target.name);
-            let errors: String =
-                messages.errors.iter().filter(|error| concerns_it(&error.0)).map(|error| &*error.1).collect();
-            // cargo stops at the first error, so another target's may have cut this one short.
+            let errors: String = messages
+                .errors
+                .iter()
+                .filter(|error| concerns_it(&error.0))
+                .map(|error| &*error.1)
+                .collect();
+            // cargo stops at the first error, so another target's may have cut this one
+            // short.
             if errors.is_empty() && !messages.errors.is_empty() && targets.len() > 1 {
                 return Ok(self.compile(package, &[target], checkout)?.remove(0));
             }
@@ -102,7 +136,8 @@ impl Cargo<'_> {
         targets.iter().map(one).collect()
     }
 
-    /// Reads rustc's dep-info, which has an empty rule for each file, with spaces escaped.
+    /// Reads rustc's dep-info, which has an empty rule for each file, with spaces
+    /// escaped.
     fn sources(&self, dep_info: &Path) -> Result<BTreeSet<PathBuf>> {
         let rules = fs_err::read_to_string(dep_info)?;
         let files = rules.lines().filter_map(|line| line.strip_suffix(':'));
@@ -121,7 +156,10 @@ impl Cargo<'_> {
     ) -> Result<Executable> {
         let local: HashMap<_, _> = (messages.artifacts.iter())
             .filter_map(|artifact| {
-                Some((&artifact.package_id, artifact.manifest_path.parent()?.as_std_path()))
+                Some((
+                    &artifact.package_id,
+                    artifact.manifest_path.parent()?.as_std_path(),
+                ))
             })
             .filter(|(_, folder)| folder.starts_with(checkout))
             .collect();
@@ -138,7 +176,10 @@ impl Cargo<'_> {
             } else if is(TargetKind::Bin)
                 && let Some(program) = &artifact.executable
             {
-                places.push((format!("CARGO_BIN_EXE_{}", artifact.target.name), program.into()));
+                places.push((
+                    format!("CARGO_BIN_EXE_{}", artifact.target.name),
+                    program.into(),
+                ));
                 companions.insert(program.into());
             }
         }
@@ -153,31 +194,44 @@ impl Cargo<'_> {
                 script_variables.extend(script.env.iter().cloned());
                 places.push(("OUT_DIR".to_owned(), script.out_dir.clone().into()));
             }
-            // A search path may start with its kind, as in `native=`. Like cargo, we pass on
-            // only those inside the target folder.
-            let searched = script.linked_paths.iter().map(|path| path.as_str()).map(|path| {
-                Path::new(
-                    path.split_once('=')
-                        .filter(|(kind, _)| !kind.contains('/'))
-                        .map_or(path, |(_, path)| path),
-                )
-            });
-            library_folders
-                .extend(searched.filter(|path| path.starts_with(&self.target_folder)).map(Path::to_owned));
+            // A search path may start with its kind, as in `native=`. Like cargo, we
+            // pass on only those inside the target folder.
+            let searched = script
+                .linked_paths
+                .iter()
+                .map(|path| path.as_str())
+                .map(|path| {
+                    Path::new(
+                        path.split_once('=')
+                            .filter(|(kind, _)| !kind.contains('/'))
+                            .map_or(path, |(_, path)| path),
+                    )
+                });
+            library_folders.extend(
+                searched
+                    .filter(|path| path.starts_with(&self.target_folder))
+                    .map(Path::to_owned),
+            );
         }
         let is_outside = |artifact: &Artifact| {
-            artifact.package_id.repr.contains("path+file:") && !local.contains_key(&artifact.package_id)
+            artifact.package_id.repr.contains("path+file:")
+                && !local.contains_key(&artifact.package_id)
         };
         let packages = local.values().copied().map(Path::to_owned).collect();
         let mut library_sources = BTreeSet::new();
-        for library in messages.artifacts.iter().filter(|artifact| local.contains_key(&artifact.package_id)) {
+        for library in messages
+            .artifacts
+            .iter()
+            .filter(|artifact| local.contains_key(&artifact.package_id))
+        {
             library_sources.extend(
                 library
                     .filenames
                     .iter()
                     .filter_map(|file| {
                         let name = file.file_stem()?.strip_prefix("lib")?;
-                        self.sources(file.with_file_name(format!("{name}.d")).as_ref()).ok()
+                        self.sources(file.with_file_name(format!("{name}.d")).as_ref())
+                            .ok()
                     })
                     .flatten(),
             );
@@ -189,26 +243,44 @@ impl Cargo<'_> {
             folder: package.folder.clone(),
             packages,
             companions,
-            script_outputs: messages.scripts.iter().map(|script| script.out_dir.clone().into()).collect(),
+            script_outputs: messages
+                .scripts
+                .iter()
+                .map(|script| script.out_dir.clone().into())
+                .collect(),
             library_folders,
-            has_own_script: messages.scripts.iter().any(|script| local.contains_key(&script.package_id)),
+            has_own_script: messages
+                .scripts
+                .iter()
+                .any(|script| local.contains_key(&script.package_id)),
             has_outside_package: messages.artifacts.iter().any(is_outside),
             places,
             script_variables,
         })
     }
 
-    /// The values that cargo's config and the package's build script put in its environment.
+    /// The values that cargo's config and the package's build script put in its
+    /// environment.
     pub(crate) fn variables(&self, executable: &Executable) -> Vec<(String, String)> {
         let configured = self.config.env.iter();
-        let configured = configured.filter(|(name, set)| set.force || self.environment.get(name).is_none());
+        let configured =
+            configured.filter(|(name, set)| set.force || self.environment.get(name).is_none());
         let configured =
             configured.map(|(name, set)| (name.clone(), set.value.to_string_lossy().into_owned()));
-        executable.script_variables.iter().cloned().chain(configured).collect()
+        executable
+            .script_variables
+            .iter()
+            .cloned()
+            .chain(configured)
+            .collect()
     }
 
     /// All that `cargo bench` would give it.
-    pub(crate) fn environment_of(&self, package: &Package, executable: &Executable) -> Result<Environment> {
+    pub(crate) fn environment_of(
+        &self,
+        package: &Package,
+        executable: &Executable,
+    ) -> Result<Environment> {
         let mut environment = self.environment.clone();
         for (name, path) in &executable.places {
             environment.set(name, path);
@@ -217,9 +289,21 @@ impl Cargo<'_> {
             environment.set(name, value);
         }
         let mut libraries = executable.library_folders.clone();
-        libraries.extend(executable.path.ancestors().skip(1).take(2).map(Path::to_owned));
+        libraries.extend(
+            executable
+                .path
+                .ancestors()
+                .skip(1)
+                .take(2)
+                .map(Path::to_owned),
+        );
         libraries.push(self.compiler.standard_library.clone());
-        libraries.extend(self.environment.get(LIBRARY_PATH).into_iter().flat_map(env::split_paths));
+        libraries.extend(
+            self.environment
+                .get(LIBRARY_PATH)
+                .into_iter()
+                .flat_map(env::split_paths),
+        );
         environment.set(LIBRARY_PATH, env::join_paths(libraries)?);
         environment.set("CARGO", "cargo");
         environment.set("CARGO_MANIFEST_DIR", &package.folder);
@@ -239,10 +323,18 @@ impl Messages {
                 Message::CompilerArtifact(artifact) => messages.artifacts.push(artifact),
                 Message::BuildScriptExecuted(script) => messages.scripts.push(script),
                 Message::CompilerMessage(said)
-                    if matches!(said.message.level, DiagnosticLevel::Error | DiagnosticLevel::Ice) =>
+                    if matches!(
+                        said.message.level,
+                        DiagnosticLevel::Error | DiagnosticLevel::Ice
+                    ) =>
                 {
-                    let owner = said.target.is_kind(TargetKind::Bench).then_some(said.target.name);
-                    messages.errors.push((owner, said.message.rendered.unwrap_or(said.message.message)));
+                    let owner = said
+                        .target
+                        .is_kind(TargetKind::Bench)
+                        .then_some(said.target.name);
+                    messages
+                        .errors
+                        .push((owner, said.message.rendered.unwrap_or(said.message.message)));
                 }
                 _ => {}
             }

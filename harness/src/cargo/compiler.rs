@@ -24,23 +24,33 @@ impl Compiler {
     }
 }
 
-/// Those that a run has met, by description. Through rustup, each question takes as long as
-/// four bursts.
+/// Those that a run has met, by description. Through rustup, each question takes as
+/// long as four bursts.
 #[derive(Default)]
 pub(crate) struct Compilers(RefCell<HashMap<String, Compiler>>);
 
 impl Compilers {
-    pub(super) fn find(&self, root: &Path, environment: &Environment, limit: Duration) -> Result<Compiler> {
+    pub(super) fn find(
+        &self,
+        root: &Path,
+        environment: &Environment,
+        limit: Duration,
+    ) -> Result<Compiler> {
         let rustc = |arguments: &[&str]| {
             let program = environment.get("RUSTC").unwrap_or("rustc".as_ref());
             let mut command = environment.command(program, root);
-            super::succeed("rustc", process::run(command.args(arguments), limit, Placement::Anywhere)?)
+            super::succeed(
+                "rustc",
+                process::run(command.args(arguments), limit, Placement::Anywhere)?,
+            )
         };
         let description = rustc(&["--version", "--verbose"])?;
         if let Some(known) = self.0.borrow().get(&description) {
             return Ok(known.clone());
         }
-        let host = description.lines().find_map(|line| line.strip_prefix("host: "));
+        let host = description
+            .lines()
+            .find_map(|line| line.strip_prefix("host: "));
         let compiler = Compiler {
             host: host.context("rustc names no host")?.to_owned(),
             standard_library: rustc(&["--print", "target-libdir"])?.trim().into(),

@@ -1,4 +1,5 @@
-//! Tells the user's own environment from what cargo, rustup and git added on the way to us.
+//! Tells the user's own environment from what cargo, rustup and git added on the way to
+//! us.
 
 use std::env;
 use std::path::Path;
@@ -19,8 +20,14 @@ const ABOUT_US: [&str; 8] = [
 ];
 
 /// Set by git for a hook or alias. They would point our checkouts at the user's index.
-const ABOUT_THE_REPOSITORY: [&str; 6] =
-    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"];
+const ABOUT_THE_REPOSITORY: [&str; 6] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+];
 
 pub(crate) fn users_environment(working_tree: &Path) -> Environment {
     let inherited = Environment::inherited();
@@ -33,9 +40,12 @@ pub(crate) fn users_environment(working_tree: &Path) -> Environment {
     });
 
     // rustup pins its children to today's toolchain, which would outrank a commit's own
-    // toolchain file. Only the user's explicit choice stays, such as `cargo +nightly` or `rustup override`.
+    // toolchain file. Only the user's explicit choice stays, such as `cargo +nightly`
+    // or `rustup override`.
     let is_explicit = match inherited.get("RUSTUP_TOOLCHAIN_SOURCE") {
-        Some(source) => ["cli", "env", "path-override"].iter().any(|explicit| source == *explicit),
+        Some(source) => ["cli", "env", "path-override"]
+            .iter()
+            .any(|explicit| source == *explicit),
         None => inherited.get("RUST_RECURSION_COUNT").is_none(),
     };
     environment.remove(|name| name == "RUSTUP_TOOLCHAIN" && !is_explicit);
@@ -43,15 +53,27 @@ pub(crate) fn users_environment(working_tree: &Path) -> Environment {
     // `cargo run`, and so `cargo xtask`, also passes on today's `[env]` and build folder.
     let through_cargo_run = inherited.get("CARGO_MANIFEST_DIR").is_some();
     if through_cargo_run && let Ok(config) = cargo_config2::Config::load_with_cwd(working_tree) {
-        environment
-            .remove(|name| config.env.get(name).is_some_and(|set| inherited.get(name) == Some(&set.value)));
+        environment.remove(|name| {
+            config
+                .env
+                .get(name)
+                .is_some_and(|set| inherited.get(name) == Some(&set.value))
+        });
     }
     if let Some(folders) = inherited.get(LIBRARY_PATH) {
-        let our_build =
-            env::current_exe().ok().filter(|_| through_cargo_run).map(|program| program.with_file_name(""));
-        let toolchains = inherited.get("RUSTUP_HOME").map(|home| Path::new(home).join("toolchains"));
-        let kept = env::split_paths(folders)
-            .filter(|folder| !our_build.iter().chain(&toolchains).any(|added| folder.starts_with(added)));
+        let our_build = env::current_exe()
+            .ok()
+            .filter(|_| through_cargo_run)
+            .map(|program| program.with_file_name(""));
+        let toolchains = inherited
+            .get("RUSTUP_HOME")
+            .map(|home| Path::new(home).join("toolchains"));
+        let kept = env::split_paths(folders).filter(|folder| {
+            !our_build
+                .iter()
+                .chain(&toolchains)
+                .any(|added| folder.starts_with(added))
+        });
         match env::join_paths(kept) {
             Ok(kept) if !kept.is_empty() => environment.set(LIBRARY_PATH, kept),
             _ => environment.remove(|name| name == LIBRARY_PATH),
@@ -68,10 +90,13 @@ pub(crate) fn inherited_flags<'a>(
     let changes_code = |name: &str| {
         name.ends_with("RUSTFLAGS") && (name == "RUSTFLAGS" || name.starts_with("CARGO_"))
             || name == "CARGO_BUILD_TARGET"
-            // CI templates set CARGO_PROFILE_DEV_DEBUG and the like, which a benchmark never sees.
+            // CI templates set CARGO_PROFILE_DEV_DEBUG and the like, which a benchmark
+            // never sees.
             || ["RELEASE", "BENCH", &settings.profile.to_uppercase().replace('-', "_")].iter().any(|profile| name.starts_with(&format!("CARGO_PROFILE_{profile}_")))
     };
-    let inherited = environment.iter().filter_map(|(name, value)| Some((name.to_str()?, value.to_str()?)));
+    let inherited = environment
+        .iter()
+        .filter_map(|(name, value)| Some((name.to_str()?, value.to_str()?)));
     inherited
         .filter(|(name, value)| {
             changes_code(name) && !value.is_empty() || (*name, *value) == ("CARGO_INCREMENTAL", "1")
@@ -82,8 +107,10 @@ pub(crate) fn inherited_flags<'a>(
 /// What the user set that changes the code or how it runs, as `NAME=value` words.
 pub(crate) fn users_flags(environment: &Environment, settings: &Settings) -> String {
     let configured = settings.env.iter().map(|(name, value)| (&**name, &**value));
-    let all: std::collections::BTreeMap<_, _> =
-        inherited_flags(environment, settings).into_iter().chain(configured).collect();
+    let all: std::collections::BTreeMap<_, _> = inherited_flags(environment, settings)
+        .into_iter()
+        .chain(configured)
+        .collect();
     all.iter()
         .map(|(name, value)| format!("{name}={}", value.replace('\x1f', " ")))
         .chain(settings.rustflags.iter().cloned())

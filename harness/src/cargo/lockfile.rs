@@ -19,10 +19,19 @@ pub(crate) struct Locked {
     dependencies: Vec<String>,
 }
 
-/// The name, version and source of all that `roots` depend on, or `None` for an unreadable lockfile.
+/// The name, version and source of all that `roots` depend on, or `None` for an
+/// unreadable lockfile.
 pub(crate) fn locked_dependencies(lockfile: &str, roots: &[&str]) -> Option<BTreeSet<Locked>> {
-    let bare = |package| Locked { dependencies: Vec::new(), ..package };
-    Some(locked_with_edges(lockfile, roots)?.into_iter().map(bare).collect())
+    let bare = |package| Locked {
+        dependencies: Vec::new(),
+        ..package
+    };
+    Some(
+        locked_with_edges(lockfile, roots)?
+            .into_iter()
+            .map(bare)
+            .collect(),
+    )
 }
 
 /// The same, with what each of them depends on.
@@ -44,19 +53,32 @@ pub(crate) fn locked_with_edges(lockfile: &str, roots: &[&str]) -> Option<BTreeS
     Some(reached)
 }
 
-/// `serde 1.0.1 to 1.0.2`, for each package from outside the workspace that `roots` depend on.
+/// `serde 1.0.1 to 1.0.2`, for each package from outside the workspace that `roots`
+/// depend on.
 pub(crate) fn changed_dependencies(old: &str, new: &str, roots: &[&str]) -> Vec<String> {
-    let [Some(old), Some(new)] = [old, new].map(|lockfile| locked_dependencies(lockfile, roots)) else {
+    let [Some(old), Some(new)] = [old, new].map(|lockfile| locked_dependencies(lockfile, roots))
+    else {
         return Vec::new();
     };
-    let names: BTreeSet<_> =
-        old.symmetric_difference(&new).filter(|one| one.source.is_some()).map(|one| &one.name).collect();
+    let names: BTreeSet<_> = old
+        .symmetric_difference(&new)
+        .filter(|one| one.source.is_some())
+        .map(|one| &one.name)
+        .collect();
     let versions = |all: &BTreeSet<Locked>, name: &str| {
-        let version = |one: &Locked| match one.source.as_ref().and_then(|source| source.rsplit_once('#')) {
+        let version = |one: &Locked| match one
+            .source
+            .as_ref()
+            .and_then(|source| source.rsplit_once('#'))
+        {
             Some((_, commit)) => format!("{} at {commit:.7}", one.version),
             None => one.version.clone(),
         };
-        all.iter().filter(|one| one.name == name).map(version).collect::<Vec<_>>().join(" and ")
+        all.iter()
+            .filter(|one| one.name == name)
+            .map(version)
+            .collect::<Vec<_>>()
+            .join(" and ")
     };
     let change = |name: &String| match [&old, &new].map(|all| versions(all, name)) {
         [old, new] if old.is_empty() => format!("{name} {new} added"),
@@ -88,12 +110,28 @@ mod tests {
     fn only_what_the_benchmarked_package_uses_is_named() {
         let lockfile = |used: &str, version: &str| {
             let outside = |name| {
-                format!("[[package]]\nname = '{name}'\nversion = '{version}'\nsource = 'registry+x'\n")
+                format!(
+                    "[[package]]\nname = '{name}'\nversion = '{version}'\nsource = \
+                     'registry+x'\n"
+                )
             };
-            format!("[[package]]\nname = 'app'\nversion = '{version}'\ndependencies = ['kept', '{used}']\n")
-                + &["kept", used, "unused"].map(outside).concat()
+            format!(
+                "[[package]]\nname = 'app'\nversion = '{version}'\ndependencies = \
+                 ['kept', '{used}']\n"
+            ) + &["kept", used, "unused"].map(outside).concat()
         };
-        let changes = changed_dependencies(&lockfile("old", "1.0.0"), &lockfile("new", "1.1.0"), &["app"]);
-        assert_eq!(changes, ["kept 1.0.0 to 1.1.0", "new 1.1.0 added", "old 1.0.0 removed"]);
+        let changes = changed_dependencies(
+            &lockfile("old", "1.0.0"),
+            &lockfile("new", "1.1.0"),
+            &["app"],
+        );
+        assert_eq!(
+            changes,
+            [
+                "kept 1.0.0 to 1.1.0",
+                "new 1.1.0 added",
+                "old 1.0.0 removed"
+            ]
+        );
     }
 }

@@ -23,30 +23,49 @@ impl Cargo<'_> {
             .args(arguments)
             .env("CARGO_TERM_PROGRESS_WHEN", "always")
             .env("CARGO_TERM_PROGRESS_WIDTH", "120");
-        progress::doing(Activity::Compiling { crates: None, names: String::new() });
+        progress::doing(Activity::Compiling {
+            crates: None,
+            names: String::new(),
+        });
         let steps = RefCell::new(Vec::new());
         let tell = |stderr: &str| {
             if let Some((done, all, names)) = last_bar(stderr) {
                 let since = pace_since(&mut steps.borrow_mut(), Instant::now(), done);
                 let crates = Some(Tally { done, all, since });
-                progress::doing(Activity::Compiling { crates, names: names.to_owned() });
+                progress::doing(Activity::Compiling {
+                    crates,
+                    names: names.to_owned(),
+                });
             }
         };
-        let watch = Watch { on_stderr: Some(&tell), ..Watch::default() };
-        let done =
-            process::run_watched(&mut command, self.settings.build_timeout, Placement::Anywhere, watch)?;
-        Ok(Finished { stderr: without_bars(&done.stderr), ..done })
+        let watch = Watch {
+            on_stderr: Some(&tell),
+            ..Watch::default()
+        };
+        let done = process::run_watched(
+            &mut command,
+            self.settings.build_timeout,
+            Placement::Anywhere,
+            watch,
+        )?;
+        Ok(Finished {
+            stderr: without_bars(&done.stderr),
+            ..done
+        })
     }
 }
 
-/// Notes how many are done, and returns the moment from which to judge the pace. Fresh crates
-/// are done at once and the last are the slowest, so only the newest few count.
+/// Notes how many are done, and returns the moment from which to judge the pace. Fresh
+/// crates are done at once and the last are the slowest, so only the newest few count.
 fn pace_since(steps: &mut Vec<(Instant, usize)>, now: Instant, done: usize) -> (Instant, usize) {
     const NEWEST: usize = 12;
     if steps.last().is_none_or(|last| last.1 != done) {
         steps.push((now, done));
     }
-    let earlier = steps.iter().rev().take_while(|(_, before)| done.saturating_sub(*before) <= NEWEST);
+    let earlier = steps
+        .iter()
+        .rev()
+        .take_while(|(_, before)| done.saturating_sub(*before) <= NEWEST);
     earlier.last().copied().unwrap_or((now, done))
 }
 
@@ -60,7 +79,9 @@ fn last_bar(stderr: &str) -> Option<(usize, usize, &str)> {
 /// A bar ends with a carriage return, so that the next line covers it.
 fn without_bars(stderr: &str) -> String {
     let shown = stderr.lines().filter_map(|line| line.rsplit('\r').next());
-    shown.flat_map(|line| [line.trim_start_matches("\x1b[K"), "\n"]).collect()
+    shown
+        .flat_map(|line| [line.trim_start_matches("\x1b[K"), "\n"])
+        .collect()
 }
 
 #[cfg(test)]
@@ -73,6 +94,9 @@ mod tests {
         let stderr = "   Compiling a v1.0.0\n    Building [    ] 0/3: a   \r    \
             Building [=>  ] 1/3: b, c(bin)   \rerror: could not compile `b`\n";
         assert_eq!(last_bar(stderr), Some((1, 3, "b, c(bin)")));
-        assert_eq!(without_bars(stderr), "   Compiling a v1.0.0\nerror: could not compile `b`\n");
+        assert_eq!(
+            without_bars(stderr),
+            "   Compiling a v1.0.0\nerror: could not compile `b`\n"
+        );
     }
 }

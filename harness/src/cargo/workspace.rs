@@ -51,8 +51,15 @@ impl Workspace {
         let mut used = BTreeSet::new();
         while let Some(folder) = pending.pop() {
             if used.insert(folder.clone()) {
-                let package = self.packages.iter().find(|package| package.folder == *folder);
-                pending.extend(package.iter().flat_map(|package| &package.path_dependencies));
+                let package = self
+                    .packages
+                    .iter()
+                    .find(|package| package.folder == *folder);
+                pending.extend(
+                    package
+                        .iter()
+                        .flat_map(|package| &package.path_dependencies),
+                );
             }
         }
         used
@@ -60,7 +67,8 @@ impl Workspace {
 }
 
 impl Package {
-    /// How to ask this package for a feature, if it has it. `other/feature` may name a dependency.
+    /// How to ask this package for a feature, if it has it. `other/feature` may name a
+    /// dependency.
     pub(crate) fn feature<'a>(&self, wanted: &'a str) -> Option<&'a str> {
         match wanted.split_once('/') {
             Some((owner, feature)) if owner == self.name => self.feature(feature),
@@ -71,38 +79,61 @@ impl Package {
 }
 
 /// The user's own workspace, unless its manifests are broken. This writes nothing.
-pub(crate) fn read_working_tree(folder: &Path, environment: &Environment) -> Result<Option<Workspace>> {
-    Ok(Attempt::of(read(folder, environment, Duration::from_secs(600)))?.into_result().ok())
+pub(crate) fn read_working_tree(
+    folder: &Path,
+    environment: &Environment,
+) -> Result<Option<Workspace>> {
+    Ok(
+        Attempt::of(read(folder, environment, Duration::from_secs(600)))?
+            .into_result()
+            .ok(),
+    )
 }
 
 pub(super) fn read(folder: &Path, environment: &Environment, limit: Duration) -> Result<Workspace> {
-    let arguments = ["metadata", "--no-deps", "--format-version=1", "--color=never"];
-    let metadata: Metadata =
-        serde_json::from_str(&super::succeed("cargo", super::run(folder, &arguments, environment, limit)?)?)?;
+    let arguments = [
+        "metadata",
+        "--no-deps",
+        "--format-version=1",
+        "--color=never",
+    ];
+    let metadata: Metadata = serde_json::from_str(&super::succeed(
+        "cargo",
+        super::run(folder, &arguments, environment, limit)?,
+    )?)?;
     Ok(Workspace {
         root: metadata.workspace_root.into(),
         packages: metadata.packages.iter().map(package).collect(),
     })
 }
 
-/// Whether the library's sources have a `#[bench]`. They may lie beside the manifest, and so beside all else.
+/// Whether the library's sources have a `#[bench]`. They may lie beside the manifest,
+/// and so beside all else.
 fn has_benchmark(root: &Path) -> bool {
     let folder = root.with_file_name("");
     let others = ["benches", "tests", "examples", "target"].map(|name| folder.join(name));
     let is_other = |entry: &DirEntry| {
-        let is_beside = !folder.ends_with("src") && others.iter().any(|other| other == entry.path());
+        let is_beside =
+            !folder.ends_with("src") && others.iter().any(|other| other == entry.path());
         is_beside || entry.depth() > 0 && entry.path().join("Cargo.toml").exists()
     };
-    let files = WalkDir::new(&folder).into_iter().filter_entry(|entry| !is_other(entry)).flatten();
+    let files = WalkDir::new(&folder)
+        .into_iter()
+        .filter_entry(|entry| !is_other(entry))
+        .flatten();
     files
         .filter(|file| file.path().extension() == Some("rs".as_ref()))
         .any(|file| std::fs::read_to_string(file.path()).is_ok_and(|code| libtest::is_in(&code)))
 }
 
 fn package(package: &cargo_metadata::Package) -> Package {
-    // `bench = false` keeps a target out of a plain `cargo bench`, but metadata doesn't tell.
-    let benches =
-        package.targets.iter().filter(|target| target.is_kind(TargetKind::Bench)).map(|target| BenchTarget {
+    // `bench = false` keeps a target out of a plain `cargo bench`, but metadata doesn't
+    // tell.
+    let benches = package
+        .targets
+        .iter()
+        .filter(|target| target.is_kind(TargetKind::Bench))
+        .map(|target| BenchTarget {
             id: format!("{}/{}", package.name, target.name),
             name: target.name.clone(),
             source: target.src_path.clone().into(),
@@ -120,7 +151,11 @@ fn package(package: &cargo_metadata::Package) -> Package {
     let library = library
         .filter(|target| needs_nightly(target) && has_benchmark(target.src_path.as_ref()))
         .map(|target| {
-            let name = if benches.clone().any(|bench| bench.name == "lib") { "lib.rs" } else { "lib" };
+            let name = if benches.clone().any(|bench| bench.name == "lib") {
+                "lib.rs"
+            } else {
+                "lib"
+            };
             BenchTarget {
                 id: format!("{}/{name}", package.name),
                 name: name.to_owned(),
@@ -133,7 +168,11 @@ fn package(package: &cargo_metadata::Package) -> Package {
     let version = &package.version;
     Package {
         name: package.name.to_string(),
-        folder: package.manifest_path.parent().unwrap_or(&package.manifest_path).into(),
+        folder: package
+            .manifest_path
+            .parent()
+            .unwrap_or(&package.manifest_path)
+            .into(),
         benches: benches.clone().chain(library).collect(),
         nightly_crates: package
             .targets
@@ -150,7 +189,13 @@ fn package(package: &cargo_metadata::Package) -> Package {
         dependencies: package
             .dependencies
             .iter()
-            .map(|dependency| dependency.rename.as_ref().unwrap_or(&dependency.name).clone())
+            .map(|dependency| {
+                dependency
+                    .rename
+                    .as_ref()
+                    .unwrap_or(&dependency.name)
+                    .clone()
+            })
             .collect(),
         variables: vec![
             ("NAME", package.name.to_string()),
@@ -164,8 +209,20 @@ fn package(package: &cargo_metadata::Package) -> Package {
             ("HOMEPAGE", text(&package.homepage)),
             ("REPOSITORY", text(&package.repository)),
             ("LICENSE", text(&package.license)),
-            ("LICENSE_FILE", package.license_file.as_ref().map_or(String::new(), ToString::to_string)),
-            ("README", package.readme.as_ref().map_or(String::new(), ToString::to_string)),
+            (
+                "LICENSE_FILE",
+                package
+                    .license_file
+                    .as_ref()
+                    .map_or(String::new(), ToString::to_string),
+            ),
+            (
+                "README",
+                package
+                    .readme
+                    .as_ref()
+                    .map_or(String::new(), ToString::to_string),
+            ),
         ],
     }
 }

@@ -7,9 +7,23 @@ use crate::cli::Bisect;
 use crate::project::Project;
 use crate::walk::Plan;
 
-pub(super) fn bisect(Bisect { good, bad, walking: arguments }: &Bisect) -> Result<()> {
+pub(super) fn bisect(
+    Bisect {
+        good,
+        bad,
+        walking: arguments,
+    }: &Bisect,
+) -> Result<()> {
     let project = &Project::to_walk(arguments)?;
     let variants = &project.config.variants(&arguments.measuring)?;
     let plan = Plan::between(project, good, bad)?;
-    walk(Job { project, variants, arguments, plan, catches_up: false, narrows: true, prints_part: true })
+    walk(Job {
+        project,
+        variants,
+        arguments,
+        plan,
+        catches_up: false,
+        narrows: true,
+        prints_part: true,
+    })
 }

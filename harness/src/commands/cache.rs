@@ -11,11 +11,18 @@ pub(super) fn cache(arguments: &cli::Cache) -> Result<()> {
     let _lock = (arguments.clear && cache.folder.exists())
         .then(|| cache.lock(|| super::say_waiting("cache folder")))
         .transpose()?;
-    let (shares, size) = (cache.shares(), |bytes: u64| text::quantity(bytes as f64, "B"));
-    let (total, folder) = (size(shares.iter().map(|share| share.bytes).sum()), cache.folder.display());
+    let (shares, size) = (cache.shares(), |bytes: u64| {
+        text::quantity(bytes as f64, "B")
+    });
+    let (total, folder) = (
+        size(shares.iter().map(|share| share.bytes).sum()),
+        cache.folder.display(),
+    );
     if arguments.clear {
         shares.iter().try_for_each(|share| share.remove())?;
-        return ui::print(&format!("Removed {total} from {folder}. No history was in it\n"));
+        return ui::print(&format!(
+            "Removed {total} from {folder}. No history was in it\n"
+        ));
     }
     for share in &shares {
         let day = humantime::format_rfc3339_seconds(share.used).to_string();
@@ -25,5 +32,8 @@ pub(super) fn cache(arguments: &cli::Cache) -> Result<()> {
             text::printable(&share.workspace)
         ))?;
     }
-    ui::print(&format!("{total:>9}  in {folder}, whose limit is {}\n", size(arguments.limit.cache_limit.0)))
+    ui::print(&format!(
+        "{total:>9}  in {folder}, whose limit is {}\n",
+        size(arguments.limit.cache_limit.0)
+    ))
 }

@@ -25,7 +25,15 @@ fn read(path: &Path) -> Result<Option<Comparison>> {
         found => ensure!(found?.is_file(), "it is not a plain file"),
     }
     let mut bytes = Vec::new();
-    std::fs::File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= LARGEST_FILE, "it is over the limit of {} MiB", LARGEST_FILE >> 20);
-    Ok(Some(serde_json::from_slice(&bytes).context("it is not the JSON of `compare`")?))
+    std::fs::File::open(path)?
+        .take(LARGEST_FILE + 1)
+        .read_to_end(&mut bytes)?;
+    ensure!(
+        bytes.len() as u64 <= LARGEST_FILE,
+        "it is over the limit of {} MiB",
+        LARGEST_FILE >> 20
+    );
+    Ok(Some(
+        serde_json::from_slice(&bytes).context("it is not the JSON of `compare`")?,
+    ))
 }

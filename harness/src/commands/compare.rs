@@ -16,15 +16,22 @@ pub(super) fn compare(arguments: &Compare) -> Result<Exit> {
     let project = Project::find(&arguments.scope)?;
     let variants = project.config.variants(&arguments.measuring)?;
     if arguments.head.is_none() {
-        variants.iter().try_for_each(|settings| project.check_names(settings))?;
+        variants
+            .iter()
+            .try_for_each(|settings| project.check_names(settings))?;
     }
-    // An earlier result must neither count as a change to the working tree, nor outlive a run that fails.
+    // An earlier result must neither count as a change to the working tree, nor outlive
+    // a run that fails.
     for path in arguments.save_json.iter().chain(&arguments.save_html) {
         fs_err::write(path, "")
             .and_then(|()| fs_err::remove_file(path))
             .context(Usage("cannot save the result".into()))?;
     }
-    let sides = Sides::choose(&project, arguments.base.as_deref(), arguments.head.as_deref())?;
+    let sides = Sides::choose(
+        &project,
+        arguments.base.as_deref(),
+        arguments.head.as_deref(),
+    )?;
     let mut comparison = Comparison {
         schema: SCHEMA,
         verdict: Outcome::Pass,
@@ -46,7 +53,14 @@ pub(super) fn compare(arguments: &Compare) -> Result<Exit> {
             let (engine, variant) = (&engines.of(settings), settings.variant.as_ref());
             let policy = Policy::new(&project, &sides, arguments.threshold)?;
             let tell = &|event: gate::Event| ui::gate_event(event, variant);
-            let results = Gate { project: &project, engine, sides: &sides, policy, tell }.run()?;
+            let results = Gate {
+                project: &project,
+                engine,
+                sides: &sides,
+                policy,
+                tell,
+            }
+            .run()?;
             ui::add_results(&mut comparison, &results, variant);
             stop = results.stop;
         }
@@ -65,14 +79,24 @@ pub(super) fn compare(arguments: &Compare) -> Result<Exit> {
     if arguments.format == "github" {
         ui::verbatim(&annotations(&comparison))?;
         // The verdict never depends on showing it.
-        github::write_step_files(&comparison).unwrap_or_else(|error| ui::warning(&format!("{error:#}")));
+        github::write_step_files(&comparison)
+            .unwrap_or_else(|error| ui::warning(&format!("{error:#}")));
     }
-    Ok(if stop == Some(Stop::Interrupted) { Exit::Interrupted } else { exit(&comparison, arguments.strict) })
+    Ok(if stop == Some(Stop::Interrupted) {
+        Exit::Interrupted
+    } else {
+        exit(&comparison, arguments.strict)
+    })
 }
 
 fn exit(comparison: &Comparison, strict: bool) -> Exit {
     match comparison.verdict {
-        Outcome::Fail if comparison.benchmarks.iter().any(|row| row.outcome == Outcome::Fail) => {
+        Outcome::Fail
+            if comparison
+                .benchmarks
+                .iter()
+                .any(|row| row.outcome == Outcome::Fail) =>
+        {
             Exit::GateFailed
         }
         Outcome::Fail => Exit::NotMeasured,
@@ -82,29 +106,53 @@ fn exit(comparison: &Comparison, strict: bool) -> Exit {
     }
 }
 
-/// For a shell at the top of the repository. It has each option that bears on the result, and none that names a place.
-fn reproduce(arguments: &Compare, project: &Project, sides: &Sides, settings: &Settings) -> Result<String> {
+/// For a shell at the top of the repository. It has each option that bears on the
+/// result, and none that names a place.
+fn reproduce(
+    arguments: &Compare,
+    project: &Project,
+    sides: &Sides,
+    settings: &Settings,
+) -> Result<String> {
     let (selection, measuring) = (&project.selection, &arguments.measuring);
     let mut words = vec![sides.base.to_string()];
     words.extend((sides.built == sides.head).then(|| sides.head.to_string()));
-    let mut option =
-        |name: &str, value: Option<String>| words.extend(value.map(|value| format!("--{name}={value}")));
+    let mut option = |name: &str, value: Option<String>| {
+        words.extend(value.map(|value| format!("--{name}={value}")))
+    };
     let root = project.relative_root()?;
-    option("manifest-path", (root != "").then(|| root.join("Cargo.toml").display().to_string()));
-    option("threshold", arguments.threshold.map(|threshold| threshold.to_string()));
-    option("filter", arguments.scope.filter.as_ref().map(ToString::to_string));
-    let own_packages =
-        if selection.packages == project.config.packages { &Vec::new() } else { &selection.packages };
+    option(
+        "manifest-path",
+        (root != "").then(|| root.join("Cargo.toml").display().to_string()),
+    );
+    option(
+        "threshold",
+        arguments.threshold.map(|threshold| threshold.to_string()),
+    );
+    option(
+        "filter",
+        arguments.scope.filter.as_ref().map(ToString::to_string),
+    );
+    let own_packages = if selection.packages == project.config.packages {
+        &Vec::new()
+    } else {
+        &selection.packages
+    };
     for (name, values) in [
         ("package", own_packages),
         ("bench", &arguments.scope.benches),
         ("features", &measuring.features),
         ("variant", &measuring.variants),
     ] {
-        values.iter().for_each(|value| option(name, Some(value.clone())));
+        values
+            .iter()
+            .for_each(|value| option(name, Some(value.clone())));
     }
     option("profile", measuring.profile.clone());
-    for (name, time) in [("max-time", measuring.max_time), ("timeout", measuring.timeout)] {
+    for (name, time) in [
+        ("max-time", measuring.max_time),
+        ("timeout", measuring.timeout),
+    ] {
         option(name, time.map(|time| format!("{}s", time.as_secs_f64())));
     }
 
@@ -114,7 +162,11 @@ fn reproduce(arguments: &Compare, project: &Project, sides: &Sides, settings: &S
         None => quoted(word),
     };
     let mut command = Vec::new();
-    command.extend(sides.is_test_merge.then(|| format!("git fetch origin {} &&", sides.head)));
+    command.extend(
+        sides
+            .is_test_merge
+            .then(|| format!("git fetch origin {} &&", sides.head)),
+    );
     for (name, value) in cargo::inherited_flags(&project.environment, settings) {
         command.push(format!("{name}={}", quoted(value)?));
     }

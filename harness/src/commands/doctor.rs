@@ -19,10 +19,14 @@ use crate::{cli, process};
 pub(super) fn doctor(arguments: &cli::Doctor) -> Result<()> {
     let project = Project::find(&arguments.scope)?;
     let variants = project.config.variants(&arguments.measuring)?;
-    variants.iter().try_for_each(|settings| project.check_names(settings))?;
+    variants
+        .iter()
+        .try_for_each(|settings| project.check_names(settings))?;
     say_set_up(&project)?;
     with_engines(&project, &arguments.measuring, "doctor", |engines| {
-        variants.iter().try_for_each(|settings| examine(&project, settings, &engines.of(settings)))
+        variants
+            .iter()
+            .try_for_each(|settings| examine(&project, settings, &engines.of(settings)))
     })
 }
 
@@ -33,7 +37,9 @@ fn examine(project: &Project, settings: &Settings, engine: &Engine) -> Result<()
     let sides = Sides::choose(project, Some("HEAD"), None)?;
     ui::note("Building the working tree");
     progress::now().phase = Some(Phase::Building(Version::WorkingTree));
-    let suite = engine.suite(&sides.built).and_then(|suite| Ok(suite.into_result()?));
+    let suite = engine
+        .suite(&sides.built)
+        .and_then(|suite| Ok(suite.into_result()?));
     let suite = suite.context("cannot build the working tree")?;
     progress::clear();
     ui::note("Measuring it against itself");
@@ -42,10 +48,18 @@ fn examine(project: &Project, settings: &Settings, engine: &Engine) -> Result<()
 
     say(
         "ok",
-        &format!("{} built {}", suite.revision.rustc, text::count(found.selected, "selected benchmark")),
+        &format!(
+            "{} built {}",
+            suite.revision.rustc,
+            text::count(found.selected, "selected benchmark")
+        ),
     )?;
     let policy = Policy::new(project, &sides, None)?;
-    let warnings = [policy.warnings.clone(), policy.idle_patterns(&found.ids), suite.revision.warnings()];
+    let warnings = [
+        policy.warnings.clone(),
+        policy.idle_patterns(&found.ids),
+        suite.revision.warnings(),
+    ];
     warnings.iter().flatten().try_for_each(ui::warning_line)?;
     found
         .problems
@@ -54,40 +68,68 @@ fn examine(project: &Project, settings: &Settings, engine: &Engine) -> Result<()
     if let Some(stop) = found.stop.filter(|_| found.noise.is_empty()) {
         return Err(stop).context("nothing was measured");
     }
-    ensure!(!found.noise.is_empty(), "nothing was measured: no selected benchmark runs");
+    ensure!(
+        !found.noise.is_empty(),
+        "nothing was measured: no selected benchmark runs"
+    );
     ui::noise(&found.noise, settings.max_time)?;
 
     let threshold = policy.usual_threshold();
-    let is_coarse = |noise: &&Noise| noise.smallest[1].is_none_or(|change| change.0 > 2.0 * threshold.0);
+    let is_coarse =
+        |noise: &&Noise| noise.smallest[1].is_none_or(|change| change.0 > 2.0 * threshold.0);
     ui::print(&match found.noise.iter().filter(is_coarse).count() {
         0 => format!("This machine is quiet enough for the threshold of {threshold}.\n"),
         coarse => format!(
-            "At the threshold of {threshold}, {coarse} of these will often be inconclusive. A longer `max-time` helps.\n"
+            "At the threshold of {threshold}, {coarse} of these will often be \
+             inconclusive. A longer `max-time` helps.\n"
         ),
     })?;
     process::check_interrupt()?;
     if let Some(stop) = found.stop {
         say(
             "warning",
-            &format!("{stop}, so this is from fewer pairs than usual; the same command goes on from there"),
+            &format!(
+                "{stop}, so this is from fewer pairs than usual; the same command \
+                 goes on from there"
+            ),
         )?;
     }
-    let broken = found.problems.iter().filter(|(_, fault)| fault.stage != Stage::Unavailable).count();
+    let broken = found
+        .problems
+        .iter()
+        .filter(|(_, fault)| fault.stage != Stage::Unavailable)
+        .count();
     ensure!(broken == 0, "{} above", text::count(broken, "problem"));
     Ok(())
 }
 
 fn say_set_up(project: &Project) -> Result<()> {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    say("ok", &format!("{}, {}", process::cpu_model(), text::count(cores, "core")))?;
+    say(
+        "ok",
+        &format!("{}, {}", process::cpu_model(), text::count(cores, "core")),
+    )?;
     if project.root.join(config::FILE_NAME).exists() {
-        say("ok", &format!("{} has {}", config::FILE_NAME, text::count(project.config.rules.len(), "rule")))?;
+        say(
+            "ok",
+            &format!(
+                "{} has {}",
+                config::FILE_NAME,
+                text::count(project.config.rules.len(), "rule")
+            ),
+        )?;
     }
     if project.repository.is_shallow() {
         say("warning", SHALLOW_FIX)?;
     }
     match Sides::choose(project, None, Some("HEAD")) {
-        Ok(sides) => say("ok", &format!("`compare` would take {} as the base", text::short(&sides.base)))?,
+        Ok(sides) => say(
+            "ok",
+            &format!(
+                "`compare` would take {} as the base",
+                text::short(&sides.base)
+            ),
+        )?,
         Err(error) => say("warning", &format!("{error:#}"))?,
     }
     let database = project.database();
@@ -98,7 +140,17 @@ fn say_set_up(project: &Project) -> Result<()> {
             Ok(())
         };
         Store::open(&database)?.each_record(|_| true, count)?;
-        say("ok", &format!("{} holds {}", database.display(), text::count(records, "record")))?;
+        say(
+            "ok",
+            &format!(
+                "{} holds {}",
+                database.display(),
+                text::count(records, "record")
+            ),
+        )?;
     }
-    say("ok", &format!("builds go to {}", project.cache()?.folder.display()))
+    say(
+        "ok",
+        &format!("builds go to {}", project.cache()?.folder.display()),
+    )
 }

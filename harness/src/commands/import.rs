@@ -19,7 +19,12 @@ use crate::{cli, import, ui};
 pub(super) fn import(arguments: &cli::Import) -> Result<()> {
     let project = Project::at(&arguments.places)?;
     progress::doing(Activity::Importing);
-    let unusable = |file: &Path| Usage(format!("cannot use {}, so nothing was imported", file.display()));
+    let unusable = |file: &Path| {
+        Usage(format!(
+            "cannot use {}, so nothing was imported",
+            file.display()
+        ))
+    };
     let (mut databases, mut values, mut commits) = (Vec::new(), Values::default(), HashSet::new());
     for file in &arguments.files {
         let mut read = || {
@@ -45,8 +50,12 @@ pub(super) fn import(arguments: &cli::Import) -> Result<()> {
             commits.insert(record.visit.commit.clone());
             !known.contains(&record.key)
         };
-        databases.iter().try_for_each(|other| other.each_record(&mut is_new, |record| add(&record)))?;
-        values.records().try_for_each(|record| record.check().and_then(|()| add(&record)))
+        databases
+            .iter()
+            .try_for_each(|other| other.each_record(&mut is_new, |record| add(&record)))?;
+        values
+            .records()
+            .try_for_each(|record| record.check().and_then(|()| add(&record)))
     });
     let added = added.context("nothing was imported")?;
     ui::print(&format!(
@@ -56,22 +65,42 @@ pub(super) fn import(arguments: &cli::Import) -> Result<()> {
     ))?;
 
     let repository = &project.repository;
-    let line: HashSet<_> =
-        repository.commit("HEAD").and_then(|head| repository.line(&head)).into_iter().flatten().collect();
-    match commits.iter().filter(|commit| !line.contains(*commit)).count() {
+    let line: HashSet<_> = repository
+        .commit("HEAD")
+        .and_then(|head| repository.line(&head))
+        .into_iter()
+        .flatten()
+        .collect();
+    match commits
+        .iter()
+        .filter(|commit| !line.contains(*commit))
+        .count()
+    {
         0 => {}
-        off => ui::warn(&Warning::ImportedOffLine { off, commits: commits.len() }),
+        off => ui::warn(&Warning::ImportedOffLine {
+            off,
+            commits: commits.len(),
+        }),
     }
     Ok(())
 }
 
 fn values_of(file: &Path, arguments: &cli::Import, project: &Project) -> Result<Values> {
     let table = import::read(file, &arguments.commit)?;
-    table.warnings.iter().for_each(|warning| ui::warn_of_file(file, warning));
-    table.values(arguments.label.as_deref().unwrap_or_default(), |name| match project.repository.commit(name) {
-        Ok(hash) => Ok(hash.to_string()),
-        // A pull request's commit, or one that was pushed away, may be fetched later.
-        Err(_) if text::short(name) != name => Ok(name.to_owned()),
-        Err(_) => bail!("git knows no commit `{name}`; write its whole hash, or see the file alone with `report --from`"),
-    })
+    table
+        .warnings
+        .iter()
+        .for_each(|warning| ui::warn_of_file(file, warning));
+    table.values(
+        arguments.label.as_deref().unwrap_or_default(),
+        |name| match project.repository.commit(name) {
+            Ok(hash) => Ok(hash.to_string()),
+            // A pull request's commit, or one that was pushed away, may be fetched later.
+            Err(_) if text::short(name) != name => Ok(name.to_owned()),
+            Err(_) => bail!(
+                "git knows no commit `{name}`; write its whole hash, or see the file alone \
+                 with `report --from`"
+            ),
+        },
+    )
 }

@@ -1,4 +1,5 @@
-//! What the commands that measure share: the cache, the budget, and what is left unfinished.
+//! What the commands that measure share: the cache, the budget, and what is left
+//! unfinished.
 
 use std::rc::Rc;
 
@@ -25,8 +26,8 @@ impl Engines<'_> {
     }
 }
 
-/// Holds the cache for the job, and leaves it under its limit. If the job is cut short, the next
-/// one of this `kind` goes on from there.
+/// Holds the cache for the job, and leaves it under its limit. If the job is cut short,
+/// the next one of this `kind` goes on from there.
 pub(super) fn with_engines<T>(
     project: &Project,
     options: &Measuring,
@@ -34,12 +35,25 @@ pub(super) fn with_engines<T>(
     job: impl FnOnce(&Engines) -> Result<T>,
 ) -> Result<T> {
     let on_wait = || super::say_waiting("cache folder");
-    let slots = Rc::new(Slots::lock(project.cache()?, options.limit.cache_limit, &project.root, on_wait)?);
-    let engines = Engines { project, unfinished: Unfinished::take(&slots, kind), slots };
+    let slots = Rc::new(Slots::lock(
+        project.cache()?,
+        options.limit.cache_limit,
+        &project.root,
+        on_wait,
+    )?);
+    let engines = Engines {
+        project,
+        unfinished: Unfinished::take(&slots, kind),
+        slots,
+    };
     let done = job(&engines);
-    let Engines { slots, unfinished, .. } = engines;
+    let Engines {
+        slots, unfinished, ..
+    } = engines;
     if process::has_stopped() {
-        unfinished.save().unwrap_or_else(|error| ui::warning(&format!("{error:#}")));
+        unfinished
+            .save()
+            .unwrap_or_else(|error| ui::warning(&format!("{error:#}")));
     }
     if done.is_ok() && process::check_interrupt().is_ok() {
         match slots.release() {

@@ -24,7 +24,11 @@ use crate::{process, ui};
 
 pub(crate) fn execute(Invocation { command, verbose }: &Invocation) -> Result<Exit> {
     process::handle_interrupts()?;
-    process::set_deadline(command.budget().and_then(|budget| Instant::now().checked_add(budget)));
+    process::set_deadline(
+        command
+            .budget()
+            .and_then(|budget| Instant::now().checked_add(budget)),
+    );
     if *verbose {
         ui::be_verbose();
     }
@@ -46,5 +50,7 @@ pub(crate) fn execute(Invocation { command, verbose }: &Invocation) -> Result<Ex
 }
 
 fn say_waiting(shared: &str) {
-    ui::note(&format!("Waiting for another run, which uses the same {shared}"));
+    ui::note(&format!(
+        "Waiting for another run, which uses the same {shared}"
+    ));
 }

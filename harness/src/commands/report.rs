@@ -13,24 +13,38 @@ use crate::selection::Selection;
 use crate::store::Store;
 use crate::{explain, history, import, ui};
 
-/// Half of a walk's. A step here must last four commits, which a change of code layout seldom does.
+/// Half of a walk's. A step here must last four commits, which a change of code layout
+/// seldom does.
 const SMALLEST_IN_FILE: f64 = 0.015;
 
 pub(super) fn report(arguments: &cli::Report) -> Result<()> {
-    arguments.from.as_ref().map_or_else(|| of_database(arguments), |file| of_file(file, arguments))
+    arguments
+        .from
+        .as_ref()
+        .map_or_else(|| of_database(arguments), |file| of_file(file, arguments))
 }
 
 fn of_database(arguments: &cli::Report) -> Result<()> {
     let scope = &arguments.scope;
     let project = Project::find(scope)?;
-    let line = project.repository.line(&project.repository.commit(&arguments.commit)?)?;
+    let line = project
+        .repository
+        .line(&project.repository.commit(&arguments.commit)?)?;
     let database = project.database();
     if !database.exists() {
-        let message =
-            format!("there is no history at {}; `cargo benchtrail run` measures it", database.display());
-        return Err(if scope.places.db.is_some() { Usage(message).into() } else { anyhow::anyhow!(message) });
+        let message = format!(
+            "there is no history at {}; `cargo benchtrail run` measures it",
+            database.display()
+        );
+        return Err(if scope.places.db.is_some() {
+            Usage(message).into()
+        } else {
+            anyhow::anyhow!(message)
+        });
     }
-    let smallest = project.config.smallest_change(arguments.pages.smallest_change);
+    let smallest = project
+        .config
+        .smallest_change(arguments.pages.smallest_change);
     let report = explain::report(
         &project,
         &history::load(&Store::open(&database)?, &project.config.aliases)?,
@@ -40,17 +54,26 @@ fn of_database(arguments: &cli::Report) -> Result<()> {
     show(&report, &project.root, arguments)?;
     if report.series.is_empty() && report.commits_off_line > 0 {
         bail!(
-            "no selected benchmark has a result on the first-parent line of {}; {} off it, and `report COMMIT` shows another line",
+            "no selected benchmark has a result on the first-parent line of {}; {} \
+             off it, and `report COMMIT` shows another line",
             arguments.commit,
             text::count(report.commits_off_line, "stored commit")
         );
     }
-    ensure!(!report.series.is_empty(), "no selected benchmark has a stored result");
+    ensure!(
+        !report.series.is_empty(),
+        "no selected benchmark has a stored result"
+    );
     Ok(())
 }
 
 fn of_file(file: &Path, arguments: &cli::Report) -> Result<()> {
-    let cli::Scope { filter, packages, benches, .. } = &arguments.scope;
+    let cli::Scope {
+        filter,
+        packages,
+        benches,
+        ..
+    } = &arguments.scope;
     let selection = Selection {
         packages: packages.clone(),
         benches: benches.clone(),
@@ -59,14 +82,27 @@ fn of_file(file: &Path, arguments: &cli::Report) -> Result<()> {
     };
     ensure!(
         !Store::is_database(file),
-        Usage(format!("{} is a database; give it to --db, or import it", file.display()))
+        Usage(format!(
+            "{} is a database; give it to --db, or import it",
+            file.display()
+        ))
     );
     progress::doing(Activity::Importing);
-    let table = import::read(file, "HEAD").context(Usage(format!("cannot use {}", file.display())))?;
+    let table =
+        import::read(file, "HEAD").context(Usage(format!("cannot use {}", file.display())))?;
     table.warnings.iter().for_each(ui::warn);
-    let mut report = table
-        .report(&selection, arguments.pages.smallest_change.map_or(SMALLEST_IN_FILE, |percent| percent.0));
-    ensure!(!report.series.is_empty(), "{} has no selected benchmark", file.display());
+    let mut report = table.report(
+        &selection,
+        arguments
+            .pages
+            .smallest_change
+            .map_or(SMALLEST_IN_FILE, |percent| percent.0),
+    );
+    ensure!(
+        !report.series.is_empty(),
+        "{} has no selected benchmark",
+        file.display()
+    );
     report.causes = explain::causes(&report);
     show(&report, &std::env::current_dir()?, arguments)
 }

@@ -12,7 +12,9 @@ pub(super) fn run(run: &Run) -> Result<()> {
     let variants = &project.config.variants(&arguments.measuring)?;
     let mut plan = Plan::new(project, &variants[0], run)?;
     if run.range.is_none() && !run.all {
-        variants.iter().try_for_each(|settings| project.check_names(settings))?;
+        variants
+            .iter()
+            .try_for_each(|settings| project.check_names(settings))?;
     }
     if run.shard.is_some_and(|shard| !plan.keep_shard(shard)) {
         crate::ui::note("There are more shards than commits, so this one has only the newest");

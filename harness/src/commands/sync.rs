@@ -12,7 +12,12 @@ use crate::{cli, ui};
 
 pub(super) fn sync(arguments: &cli::Sync) -> Result<()> {
     let project = Project::at(&arguments.places)?;
-    let branch = DataBranch::new(&project.repository, &project.environment, &arguments.remote, BRANCH)?;
+    let branch = DataBranch::new(
+        &project.repository,
+        &project.environment,
+        &arguments.remote,
+        BRANCH,
+    )?;
     project.create_database_folder()?;
     let store = Store::open(&project.database())?;
     let _turn = store.lock(|| super::say_waiting("database"))?;
@@ -20,7 +25,13 @@ pub(super) fn sync(arguments: &cli::Sync) -> Result<()> {
     let mut exchange = Exchange::new(branch, store)?;
     let result = exchange.run(!arguments.no_push);
     exchange.skipped.iter().for_each(ui::warn);
-    let (taken, place) = (text::count(exchange.taken, "record"), format!("{}/{BRANCH}", arguments.remote));
-    ui::print(&format!("Took {taken} from {place}, and gave {}\n", exchange.given))?;
+    let (taken, place) = (
+        text::count(exchange.taken, "record"),
+        format!("{}/{BRANCH}", arguments.remote),
+    );
+    ui::print(&format!(
+        "Took {taken} from {place}, and gave {}\n",
+        exchange.given
+    ))?;
     result
 }

@@ -1,4 +1,5 @@
-//! What `run` and `bisect` share: they measure a plan, look into its changes, and write the report.
+//! What `run` and `bisect` share: they measure a plan, look into its changes, and write
+//! the report.
 
 use std::collections::HashSet;
 use std::env::consts::{ARCH, OS};
@@ -26,7 +27,8 @@ use crate::walk::{Context, Depth, Plan, Walk};
 use crate::warning::Warning;
 use crate::{cargo, explain, progress};
 
-/// The report is refreshed during the walk, with at most one part in this many of its time.
+/// The report is refreshed during the walk, with at most one part in this many of its
+/// time.
 const REFRESH_SHARE: u32 = 50;
 
 pub(super) struct Job<'a> {
@@ -50,31 +52,53 @@ struct Extent {
 }
 
 pub(super) fn walk(mut job: Job) -> Result<()> {
-    let Job { project, variants, arguments, .. } = job;
-    let donor = arguments.benches_from.as_ref().map(|text| project.repository.commit(text)).transpose()?;
+    let Job {
+        project,
+        variants,
+        arguments,
+        ..
+    } = job;
+    let donor = arguments
+        .benches_from
+        .as_ref()
+        .map(|text| project.repository.commit(text))
+        .transpose()?;
     Counter::new(&variants[0]).check()?;
     with_engines(project, &arguments.measuring, "walk", |engines| {
         project.create_database_folder()?;
         let mut store = Store::open(&project.database())?;
         let _turn = store.lock(|| super::say_waiting("database"))?;
         let mut histories = history::load(&store, &project.config.aliases)?;
-        let testbeds: Vec<_> =
-            variants.iter().map(|settings| testbed(project, settings, donor.as_ref())).collect();
-        testbeds.iter().for_each(|testbed| _ = histories.entry(testbed.clone()).or_default());
+        let testbeds: Vec<_> = variants
+            .iter()
+            .map(|settings| testbed(project, settings, donor.as_ref()))
+            .collect();
+        testbeds
+            .iter()
+            .for_each(|testbed| _ = histories.entry(testbed.clone()).or_default());
         if job.catches_up {
             let is_stored = |commit: &CommitId| {
-                testbeds.iter().any(|one| histories[one].has_tried(commit, &project.selection))
+                testbeds
+                    .iter()
+                    .any(|one| histories[one].has_tried(commit, &project.selection))
             };
             job.plan.reach_back(project, &variants[0], is_stored)?;
         }
-        job.plan
-            .thin(|commit| histories[&testbeds[0]].is_complete(commit, &project.selection, arguments.retry));
+        job.plan.thin(|commit| {
+            histories[&testbeds[0]].is_complete(commit, &project.selection, arguments.retry)
+        });
         job.say_what_is_left_out();
 
         let mut extent = Extent::default();
         let walked = variants.iter().try_for_each(|settings| {
             let engine = engines.of(settings);
-            job.measure((settings, &engine), donor.as_ref(), &mut store, &mut histories, &mut extent)
+            job.measure(
+                (settings, &engine),
+                donor.as_ref(),
+                &mut store,
+                &mut histories,
+                &mut extent,
+            )
         });
         // Also after an error or Ctrl-C: the report shows what is finished.
         progress::clear();
@@ -82,8 +106,14 @@ pub(super) fn walk(mut job: Job) -> Result<()> {
         progress::clear();
         walked?;
         if extent.stop == Some(Stop::Interrupted) {
-            published.iter().try_for_each(|(path, _)| ui::report_path(path, true))?;
-            ui::note(&ui::what_is_left(Stop::Interrupted, extent.commits_left, extent.changes_left));
+            published
+                .iter()
+                .try_for_each(|(path, _)| ui::report_path(path, true))?;
+            ui::note(&ui::what_is_left(
+                Stop::Interrupted,
+                extent.commits_left,
+                extent.changes_left,
+            ));
             bail!(Stop::Interrupted);
         }
         job.conclude(published?, &testbeds, &histories, &extent)
@@ -92,7 +122,9 @@ pub(super) fn walk(mut job: Job) -> Result<()> {
 
 impl Job<'_> {
     fn smallest(&self) -> f64 {
-        self.project.config.smallest_change(self.arguments.pages.smallest_change)
+        self.project
+            .config
+            .smallest_change(self.arguments.pages.smallest_change)
     }
 
     fn say_what_is_left_out(&self) {
@@ -122,13 +154,26 @@ impl Job<'_> {
         histories: &mut Histories,
         extent: &mut Extent,
     ) -> Result<()> {
-        let Self { project, arguments, plan, .. } = self;
-        let (testbed, counter) = (testbed(project, settings, benches_from), Counter::new(settings));
+        let Self {
+            project,
+            arguments,
+            plan,
+            ..
+        } = self;
+        let (testbed, counter) = (
+            testbed(project, settings, benches_from),
+            Counter::new(settings),
+        );
         histories.entry(testbed.clone()).or_default().reopen(
             |id| counter.tracks(id),
-            |metric, conditions| metric.name == INSTRUCTIONS || conditions.facts.contains_key(UNCOUNTED_FACT),
+            |metric, conditions| {
+                metric.name == INSTRUCTIONS || conditions.facts.contains_key(UNCOUNTED_FACT)
+            },
         );
-        settings.variant.iter().for_each(|name| ui::note(&format!("Variant {name}: {}", testbed.name())));
+        settings
+            .variant
+            .iter()
+            .for_each(|name| ui::note(&format!("Variant {name}: {}", testbed.name())));
         let (log, retry, smallest) = (WalkLog::default(), arguments.retry, self.smallest());
         let tell = &|event: crate::walk::Event| log.tell(event);
         let context = Context {
@@ -159,7 +204,10 @@ impl Job<'_> {
             (true, false) => Depth::FollowMerges,
         };
         if extent.stop.is_none() {
-            extent.stop = Stop::of(walk.measure(plan, refresh).and_then(|()| walk.investigate(plan, depth)))?;
+            extent.stop = Stop::of(
+                walk.measure(plan, refresh)
+                    .and_then(|()| walk.investigate(plan, depth)),
+            )?;
         }
         if extent.stop.is_some() {
             extent.commits_left = extent.commits_left.max(walk.missing(plan));
@@ -171,7 +219,10 @@ impl Job<'_> {
 
     fn publish(&self, histories: &Histories) -> Result<(PathBuf, Report)> {
         let report = explain::report(self.project, histories, &self.plan.line, self.smallest())?;
-        Ok((write_pages(&self.project.root, &self.arguments.pages, &report)?, report))
+        Ok((
+            write_pages(&self.project.root, &self.arguments.pages, &report)?,
+            report,
+        ))
     }
 
     fn conclude(
@@ -181,17 +232,31 @@ impl Job<'_> {
         histories: &Histories,
         extent: &Extent,
     ) -> Result<()> {
-        let Self { project, arguments, plan, .. } = self;
+        let Self {
+            project,
+            arguments,
+            plan,
+            ..
+        } = self;
         // A shard's own commits may be from before the first benchmark.
         let is_useful_shard = plan.shared.is_some() && !report.series.is_empty();
         let mut is_printed = !self.prints_part && ui::document(&report, &arguments.format)?;
-        keep_asked_part(&mut report, &testbeds.iter().map(Testbed::name).collect::<Vec<_>>(), plan);
+        keep_asked_part(
+            &mut report,
+            &testbeds.iter().map(Testbed::name).collect::<Vec<_>>(),
+            plan,
+        );
         is_printed = is_printed || ui::document(&report, &arguments.format)?;
         if !is_printed {
             ui::summary(&report)?;
         }
         if self.narrows && extent.stop.is_none() {
-            ui::narrowed(&report, &plan.line[plan.span()], extent.built.len(), self.smallest());
+            ui::narrowed(
+                &report,
+                &plan.line[plan.span()],
+                extent.built.len(),
+                self.smallest(),
+            );
         }
         if !extent.built.is_empty() {
             self.say_slow_are_left_out();
@@ -209,16 +274,30 @@ impl Job<'_> {
             ui::warning(&left);
             return Ok(());
         }
-        let is_bare =
-            |testbed: &&Testbed| report.series.iter().all(|series| series.testbed != testbed.name());
+        let is_bare = |testbed: &&Testbed| {
+            report
+                .series
+                .iter()
+                .all(|series| series.testbed != testbed.name())
+        };
         if let Some(bare) = testbeds.iter().find(is_bare).filter(|_| !is_useful_shard) {
-            report.failures.retain(|failure| failure.testbed == bare.name());
-            let place = if testbeds.len() > 1 { format!(" on {}", bare.name()) } else { String::new() };
-            bail!("nothing was measured{place}: {}", why_nothing(project, &histories[bare], plan, &report));
+            report
+                .failures
+                .retain(|failure| failure.testbed == bare.name());
+            let place = if testbeds.len() > 1 {
+                format!(" on {}", bare.name())
+            } else {
+                String::new()
+            };
+            bail!(
+                "nothing was measured{place}: {}",
+                why_nothing(project, &histories[bare], plan, &report)
+            );
         }
         if self.prints_part && report.series.iter().all(|series| series.points.len() < 2) {
             bail!(
-                "only one commit has results, so nothing was compared; --benches-from runs its benchmarks on the others"
+                "only one commit has results, so nothing was compared; \
+                 --benches-from runs its benchmarks on the others"
             );
         }
         Ok(())
@@ -226,11 +305,19 @@ impl Job<'_> {
 }
 
 fn keep_asked_part(report: &mut Report, testbeds: &[String], plan: &Plan) {
-    let [span, focus] = [plan.span(), plan.focus()]
-        .map(|part| plan.line[part].iter().map(|commit| &**commit).collect::<foldhash::HashSet<_>>());
+    let [span, focus] = [plan.span(), plan.focus()].map(|part| {
+        plan.line[part]
+            .iter()
+            .map(|commit| &**commit)
+            .collect::<foldhash::HashSet<_>>()
+    });
     report.testbeds.retain(|one| testbeds.contains(&one.name));
-    report.commits.retain(|commit| span.contains(&*commit.commit));
-    report.failures.retain(|failure| testbeds.contains(&failure.testbed) && span.contains(&*failure.commit));
+    report
+        .commits
+        .retain(|commit| span.contains(&*commit.commit));
+    report
+        .failures
+        .retain(|failure| testbeds.contains(&failure.testbed) && span.contains(&*failure.commit));
     report.series.retain_mut(|series| {
         series.points.retain(|point| span.contains(&*point.commit));
         series.marks.retain(|mark| focus.contains(&*mark.commit));
@@ -240,18 +327,32 @@ fn keep_asked_part(report: &mut Report, testbeds: &[String], plan: &Plan) {
         });
         testbeds.contains(&series.testbed) && !series.points.is_empty()
     });
-    let stepped: HashSet<_> = report.changes().map(|(_, change)| change.commit.clone()).collect();
-    report.causes.retain(|cause| stepped.contains(&cause.commit));
+    let stepped: HashSet<_> = report
+        .changes()
+        .map(|(_, change)| change.commit.clone())
+        .collect();
+    report
+        .causes
+        .retain(|cause| stepped.contains(&cause.commit));
 }
 
 fn testbed(project: &Project, settings: &Settings, benches_from: Option<&CommitId>) -> Testbed {
-    let donor = benches_from.map_or(String::new(), |commit| format!(" benches-from={commit:.12}"));
+    let donor = benches_from.map_or(String::new(), |commit| {
+        format!(" benches-from={commit:.12}")
+    });
     Testbed {
         os: OS.to_owned(),
         arch: ARCH.to_owned(),
         profile: settings.profile.clone(),
-        features: settings.features.iter().cloned().collect::<Vec<_>>().join(","),
-        flags: (cargo::users_flags(&project.environment, settings) + &donor).trim_start().to_owned(),
+        features: settings
+            .features
+            .iter()
+            .cloned()
+            .collect::<Vec<_>>()
+            .join(","),
+        flags: (cargo::users_flags(&project.environment, settings) + &donor)
+            .trim_start()
+            .to_owned(),
         label: settings.label.clone(),
     }
 }

@@ -16,25 +16,38 @@ pub(crate) struct Accept {
     pub benchmarks: Pattern,
     pub up_to: Percent,
     pub reason: String,
-    /// With it, this accepts a change that is already in history, and nothing in the gate.
+    /// With it, this accepts a change that is already in history, and nothing in the
+    /// gate.
     pub commit: Option<String>,
 }
 
 impl Accept {
     /// With a reason that says where it comes from.
     pub(crate) fn sourced(&self) -> Self {
-        Self { reason: format!("{FILE_NAME}: {}", self.reason), ..self.clone() }
+        Self {
+            reason: format!("{FILE_NAME}: {}", self.reason),
+            ..self.clone()
+        }
     }
 
-    /// Each trailer, or what is wrong with it. Any line will do, since a squash leaves trailers in the middle.
+    /// Each trailer, or what is wrong with it. Any line will do, since a squash leaves
+    /// trailers in the middle.
     pub(crate) fn in_message(commit: &str, message: &str) -> Vec<Result<Self>> {
         let source = format!("the {TRAILER} trailer of {}", text::short(commit));
         let one = |(_, value)| {
             let (up_to, benchmarks) = trailer(value)?;
-            Ok(Self { benchmarks, up_to, reason: source.clone(), commit: None })
+            Ok(Self {
+                benchmarks,
+                up_to,
+                reason: source.clone(),
+                commit: None,
+            })
         };
         let fields = message.lines().filter_map(|line| line.split_once(':'));
-        fields.filter(|(key, _)| key.trim().eq_ignore_ascii_case(TRAILER)).map(one).collect()
+        fields
+            .filter(|(key, _)| key.trim().eq_ignore_ascii_case(TRAILER))
+            .map(one)
+            .collect()
     }
 }
 
@@ -43,5 +56,8 @@ fn trailer(value: &str) -> Result<(Percent, Pattern)> {
     let (size, pattern) = value.split_at(value.find('%').context("it states no percentage")? + 1);
     let pattern = Pattern::try_from(pattern.trim().to_owned())
         .map_err(|_| anyhow!("`{}` is no regular expression", pattern.trim()))?;
-    Ok((size.parse().map_err(|cause: String| anyhow!(cause))?, pattern))
+    Ok((
+        size.parse().map_err(|cause: String| anyhow!(cause))?,
+        pattern,
+    ))
 }

@@ -20,13 +20,16 @@ impl Alias {
     /// Where `f` became `f::small`, an `f::large` is new, and no former name.
     fn rename(&self, id: &str, [old, new]: [&str; 2]) -> Option<String> {
         let is_nested = rest(&self.to, &self.from).is_some();
-        rest(id, old).filter(|rest| rest.is_empty() || !is_nested).map(|rest| format!("{new}{rest}"))
+        rest(id, old)
+            .filter(|rest| rest.is_empty() || !is_nested)
+            .map(|rest| format!("{new}{rest}"))
     }
 }
 
 fn rest<'a>(id: &'a str, start: &str) -> Option<&'a str> {
-    id.strip_prefix(start)
-        .filter(|rest| rest.is_empty() || ["/", "::", "#"].iter().any(|mark| rest.starts_with(mark)))
+    id.strip_prefix(start).filter(|rest| {
+        rest.is_empty() || ["/", "::", "#"].iter().any(|mark| rest.starts_with(mark))
+    })
 }
 
 #[derive(Clone, Debug, Default)]
@@ -36,13 +39,19 @@ impl Aliases {
     pub(super) fn new(all: impl IntoIterator<Item = Alias>) -> Result<Self> {
         let trimmed = |id: &str| id.trim_end_matches(['/', ':']).to_owned();
         let aliases = Self(
-            all.into_iter().map(|one| Alias { from: trimmed(&one.from), to: trimmed(&one.to) }).collect(),
+            all.into_iter()
+                .map(|one| Alias {
+                    from: trimmed(&one.from),
+                    to: trimmed(&one.to),
+                })
+                .collect(),
         );
         for Alias { from, to } in aliases.0.iter() {
             let is_as_deep = |id: &str| id.matches('/').count().min(2);
             ensure!(
                 is_as_deep(from) == is_as_deep(to),
-                "the alias from `{from}` to `{to}` must join two packages, two targets or two benchmarks"
+                "the alias from `{from}` to `{to}` must join two packages, two \
+                 targets or two benchmarks"
             );
             let current = aliases.current(from);
             ensure!(
@@ -59,8 +68,10 @@ impl Aliases {
 
     /// The longest match counts.
     fn step(&self, id: &str) -> Option<String> {
-        let renamed =
-            self.0.iter().filter_map(|one| Some((one.from.len(), one.rename(id, [&one.from, &one.to])?)));
+        let renamed = self
+            .0
+            .iter()
+            .filter_map(|one| Some((one.from.len(), one.rename(id, [&one.from, &one.to])?)));
         Some(renamed.max()?.1)
     }
 
@@ -73,8 +84,15 @@ impl Aliases {
     /// Today's name, and then the earlier ones.
     pub(crate) fn all_names(&self, id: &str) -> Vec<String> {
         let (mut names, mut next) = (vec![id.to_owned()], 0);
-        while let Some(name) = names.get(next).cloned().filter(|_| next <= self.0.len().pow(2)) {
-            let earlier = self.0.iter().filter_map(|one| one.rename(&name, [&one.to, &one.from]));
+        while let Some(name) = names
+            .get(next)
+            .cloned()
+            .filter(|_| next <= self.0.len().pow(2))
+        {
+            let earlier = self
+                .0
+                .iter()
+                .filter_map(|one| one.rename(&name, [&one.to, &one.from]));
             names.extend(earlier.filter(|earlier| self.step(earlier).as_ref() == Some(&name)));
             next += 1;
         }
@@ -83,7 +101,11 @@ impl Aliases {
 
     /// Today's names for a target, and for the parts that have left it.
     pub(crate) fn heirs<'a>(&'a self, target: &'a str) -> impl Iterator<Item = String> {
-        let parts = self.0.iter().map(|one| &*one.from).filter(move |from| rest(from, target).is_some());
+        let parts = self
+            .0
+            .iter()
+            .map(|one| &*one.from)
+            .filter(move |from| rest(from, target).is_some());
         parts.chain([target]).map(|name| self.current(name))
     }
 
@@ -92,9 +114,13 @@ impl Aliases {
         let mut seen = HashMap::new();
         for id in ids.take_while(|_| !self.is_empty()) {
             let id = id.as_ref();
-            if let Some(other) = seen.insert(self.current(id), id.to_owned()).filter(|other| other != id) {
+            if let Some(other) = seen
+                .insert(self.current(id), id.to_owned())
+                .filter(|other| other != id)
+            {
                 bail!(Usage(format!(
-                    "an [[alias]] joins {other} and {id}, and one commit has both; remove or narrow it"
+                    "an [[alias]] joins {other} and {id}, and one commit has both; \
+                     remove or narrow it"
                 )));
             }
         }
@@ -107,18 +133,31 @@ mod tests {
     use super::*;
 
     fn aliases(all: &[[&str; 2]]) -> Result<Aliases> {
-        Aliases::new(all.iter().map(|[from, to]| Alias { from: from.to_string(), to: to.to_string() }))
+        Aliases::new(all.iter().map(|[from, to]| Alias {
+            from: from.to_string(),
+            to: to.to_string(),
+        }))
     }
 
     #[test]
     fn names_are_followed_whole_part_by_whole_part() {
-        let aliases = aliases(&[["p/t/a", "p/t/b"], ["old", "p"], ["p/t/f", "p/t/f::small"]]).unwrap();
+        let aliases =
+            aliases(&[["p/t/a", "p/t/b"], ["old", "p"], ["p/t/f", "p/t/f::small"]]).unwrap();
         let ids = ["old/t/a::1", "p/t/ab", "older/t/a", "p/t/f", "p/t/f::large"];
         assert_eq!(
             ids.map(|id| aliases.current(id)),
-            ["p/t/b::1", "p/t/ab", "older/t/a", "p/t/f::small", "p/t/f::large"]
+            [
+                "p/t/b::1",
+                "p/t/ab",
+                "older/t/a",
+                "p/t/f::small",
+                "p/t/f::large"
+            ]
         );
-        assert_eq!(aliases.all_names("p/t/b"), ["p/t/b", "p/t/a", "old/t/b", "old/t/a"]);
+        assert_eq!(
+            aliases.all_names("p/t/b"),
+            ["p/t/b", "p/t/a", "old/t/b", "old/t/a"]
+        );
     }
 
     #[test]

@@ -18,7 +18,10 @@ pub(crate) struct Command {
 }
 
 #[derive(Clone, Deserialize)]
-#[serde(untagged, expecting = "a line for the shell, or a list of a program and its arguments")]
+#[serde(
+    untagged,
+    expecting = "a line for the shell, or a list of a program and its arguments"
+)]
 pub(crate) enum Words {
     Line(String),
     List(Vec<String>),
@@ -27,7 +30,11 @@ pub(crate) enum Words {
 impl Words {
     pub(crate) fn to_vec(&self) -> Vec<String> {
         match self {
-            Self::Line(line) => [&SHELL[..], &[line]].concat().into_iter().map(String::from).collect(),
+            Self::Line(line) => [&SHELL[..], &[line]]
+                .concat()
+                .into_iter()
+                .map(String::from)
+                .collect(),
             Self::List(words) => words.clone(),
         }
     }
@@ -46,7 +53,10 @@ impl Words {
 
 /// It is stored, so it must stay the same in every release.
 pub(crate) fn digest(steps: &[Option<&Words>]) -> String {
-    let steps: Vec<_> = steps.iter().map(|step| step.map(Words::as_written)).collect();
+    let steps: Vec<_> = steps
+        .iter()
+        .map(|step| step.map(Words::as_written))
+        .collect();
     blake3::hash(serde_json::json!(steps).to_string().as_bytes()).to_hex()[..8].to_owned()
 }
 
@@ -55,13 +65,19 @@ impl Command {
         format!("{COMMANDS}/{}", self.name)
     }
 
-    /// The name that it is stored under. An edited command is another benchmark, and keeps its id.
+    /// The name that it is stored under. An edited command is another benchmark, and
+    /// keeps its id.
     pub(crate) fn target(&self) -> String {
-        format!("{}@{}", self.id(), digest(&[self.build.as_ref(), self.prepare.as_ref(), Some(&self.run)]))
+        format!(
+            "{}@{}",
+            self.id(),
+            digest(&[self.build.as_ref(), self.prepare.as_ref(), Some(&self.run)])
+        )
     }
 
     pub(crate) fn is_target(name: &str) -> bool {
-        name.strip_prefix(COMMANDS).is_some_and(|rest| rest.starts_with('/') && rest.contains('@'))
+        name.strip_prefix(COMMANDS)
+            .is_some_and(|rest| rest.starts_with('/') && rest.contains('@'))
     }
 
     pub(super) fn flaw(&self) -> Option<&'static str> {
@@ -69,7 +85,13 @@ impl Command {
             () if self.name.is_empty() || self.name.contains(['/', '@']) => {
                 Some("needs a name without `/` or `@`")
             }
-            () if self.build.iter().chain(&self.prepare).chain([&self.run]).any(Words::is_empty) => {
+            () if self
+                .build
+                .iter()
+                .chain(&self.prepare)
+                .chain([&self.run])
+                .any(Words::is_empty) =>
+            {
                 Some("has an empty step")
             }
             () => None,

@@ -93,7 +93,10 @@ impl Config {
     }
 
     pub(crate) fn parse(text: &str) -> Result<Self> {
-        let mut config = Self { table: toml::from_str(text)?, ..toml::from_str(text)? };
+        let mut config = Self {
+            table: toml::from_str(text)?,
+            ..toml::from_str(text)?
+        };
         let leaves = |input: &&String| {
             Path::new(input)
                 .components()
@@ -107,17 +110,25 @@ impl Config {
                 bail!("[[rule]] number {} {flaw}", index + 1);
             }
         }
-        if let Some((name, flaw)) = config.commands.iter().find_map(|one| Some((&one.name, one.flaw()?))) {
+        if let Some((name, flaw)) = config
+            .commands
+            .iter()
+            .find_map(|one| Some((&one.name, one.flaw()?)))
+        {
             bail!("the [[command]] `{name}` {flaw}");
         }
         let commands = config.commands.iter().map(|one| ("command", &one.name));
         let mut seen = BTreeSet::new();
-        for (kind, name) in commands.chain(config.variants.iter().map(|one| ("variant", &one.name))) {
+        for (kind, name) in commands.chain(config.variants.iter().map(|one| ("variant", &one.name)))
+        {
             if name.is_empty() || !seen.insert((kind, name)) {
                 bail!("each [[{kind}]] needs a name of its own, and `{name}` is none");
             }
         }
-        let of_commands = config.commands.iter().map(|one| Alias { from: one.target(), to: one.id() });
+        let of_commands = config.commands.iter().map(|one| Alias {
+            from: one.target(),
+            to: one.id(),
+        });
         config.aliases = Aliases::new(config.alias.iter().cloned().chain(of_commands))?;
         Ok(config)
     }
@@ -125,25 +136,35 @@ impl Config {
     /// The settings that `self` has and `other` lacks, each as `key = value`.
     pub(crate) fn settings_missing_from(&self, other: &Self) -> Vec<String> {
         let lines = |config: &Self| -> Vec<_> {
-            let each = config.table.iter().flat_map(|(key, value)| match (key.as_str(), value) {
-                ("accept", _) => Vec::new(),
-                ("rule", toml::Value::Array(rules)) => {
-                    rules.iter().map(|rule| format!("rule = {rule}")).collect()
-                }
-                _ => vec![format!("{key} = {value}")],
-            });
+            let each = config
+                .table
+                .iter()
+                .flat_map(|(key, value)| match (key.as_str(), value) {
+                    ("accept", _) => Vec::new(),
+                    ("rule", toml::Value::Array(rules)) => {
+                        rules.iter().map(|rule| format!("rule = {rule}")).collect()
+                    }
+                    _ => vec![format!("{key} = {value}")],
+                });
             each.collect()
         };
         let others = lines(other);
-        lines(self).into_iter().filter(|line| !others.contains(line)).collect()
+        lines(self)
+            .into_iter()
+            .filter(|line| !others.contains(line))
+            .collect()
     }
 
     /// As a share. Relinking alone can move a micro-benchmark by nearly the default.
     pub(crate) fn smallest_change(&self, option: Option<Percent>) -> f64 {
-        option.or(self.smallest_change).map_or(0.03, |percent| percent.0)
+        option
+            .or(self.smallest_change)
+            .map_or(0.03, |percent| percent.0)
     }
 }
 
 fn duration<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {
-    parse_duration(&text_of(toml::Value::deserialize(from)?)).map(Some).map_err(D::Error::custom)
+    parse_duration(&text_of(toml::Value::deserialize(from)?))
+        .map(Some)
+        .map_err(D::Error::custom)
 }

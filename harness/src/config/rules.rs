@@ -61,8 +61,16 @@ impl Rule {
 
     /// The id of the benchmark that `relative-to` holds this one against.
     pub(crate) fn counterpart(&self, benchmark: &str) -> Option<String> {
-        let words = self.relative_to.as_ref().filter(|_| self.is_for(benchmark))?;
-        Some(self.benchmarks.0.replace(benchmark, NoExpand(words)).into_owned())
+        let words = self
+            .relative_to
+            .as_ref()
+            .filter(|_| self.is_for(benchmark))?;
+        Some(
+            self.benchmarks
+                .0
+                .replace(benchmark, NoExpand(words))
+                .into_owned(),
+        )
     }
 
     pub(crate) fn has_budget(&self) -> bool {
@@ -75,7 +83,9 @@ impl Rule {
     }
 
     pub(crate) fn required_facts(&self) -> impl Iterator<Item = (&String, String)> {
-        self.facts.iter().map(|(name, value)| (name, text_of(value.clone())))
+        self.facts
+            .iter()
+            .map(|(name, value)| (name, text_of(value.clone())))
     }
 
     /// Why the keys make no sense together, if they don't.
@@ -86,17 +96,23 @@ impl Rule {
                 "needs both `relative-to` and `max-ratio`, or neither",
             ),
             (
-                self.max_ratio.is_some_and(|ratio| !(ratio.is_finite() && ratio > 0.0)),
+                self.max_ratio
+                    .is_some_and(|ratio| !(ratio.is_finite() && ratio > 0.0)),
                 "needs a `max-ratio` above zero",
             ),
-            (self.percentile.is_some() && !self.has_budget(), "has a `percentile` but no `max` or `min`"),
             (
-                self.percentile.is_some_and(|rank| !(1.0..100.0).contains(&rank)),
+                self.percentile.is_some() && !self.has_budget(),
+                "has a `percentile` but no `max` or `min`",
+            ),
+            (
+                self.percentile
+                    .is_some_and(|rank| !(1.0..100.0).contains(&rank)),
                 "needs a `percentile` from 1 to below 100, such as 99",
             ),
             (
                 self.percentile.is_some() && self.metric() == TIME,
-                "has a `percentile`, but a burst has no samples of `time`; name a `metric` whose samples the benchmark reports",
+                "has a `percentile`, but a burst has no samples of `time`; name a \
+                 `metric` whose samples the benchmark reports",
             ),
             (
                 self.metric() == TIME
@@ -108,9 +124,13 @@ impl Rule {
             ),
             (
                 !self.has_check() && self.threshold.is_none() && self.tolerance.is_none(),
-                "asks nothing; give it a `threshold`, `tolerance`, `max`, `min`, `max-ratio` or `facts`",
+                "asks nothing; give it a `threshold`, `tolerance`, `max`, `min`, \
+                 `max-ratio` or `facts`",
             ),
         ];
-        flaws.into_iter().find(|(is_so, _)| *is_so).map(|(_, flaw)| flaw)
+        flaws
+            .into_iter()
+            .find(|(is_so, _)| *is_so)
+            .map(|(_, flaw)| flaw)
     }
 }

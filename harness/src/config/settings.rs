@@ -1,4 +1,5 @@
-//! How to build and measure: what the config and the command line make together, for each `[[variant]]`.
+//! How to build and measure: what the config and the command line make together, for
+//! each `[[variant]]`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -52,7 +53,11 @@ impl Config {
     /// One for each selected variant. It is never empty.
     pub(crate) fn variants(&self, options: &Measuring) -> Result<Vec<Settings>> {
         let names = || self.variants.iter().map(|variant| variant.name.clone());
-        if let Some(name) = options.variants.iter().find(|&wanted| names().all(|name| name != *wanted)) {
+        if let Some(name) = options
+            .variants
+            .iter()
+            .find(|&wanted| names().all(|name| name != *wanted))
+        {
             bail!(Usage(format!(
                 "benchtrail.toml has no variant `{name}`; it has: {}",
                 text::listed(names())
@@ -61,15 +66,33 @@ impl Config {
         if self.variants.is_empty() {
             return Ok(vec![self.settings(options, &Variant::default())]);
         }
-        let is_wanted = |one: &&Variant| options.variants.is_empty() || options.variants.contains(&one.name);
-        let all: Vec<_> =
-            self.variants.iter().filter(is_wanted).map(|one| self.settings(options, one)).collect();
+        let is_wanted =
+            |one: &&Variant| options.variants.is_empty() || options.variants.contains(&one.name);
+        let all: Vec<_> = self
+            .variants
+            .iter()
+            .filter(is_wanted)
+            .map(|one| self.settings(options, one))
+            .collect();
         let is_equal = |a: &Settings, b: &Settings| {
-            (&a.features, a.default_features, &a.profile, &a.rustflags, &a.env)
-                == (&b.features, b.default_features, &b.profile, &b.rustflags, &b.env)
+            (
+                &a.features,
+                a.default_features,
+                &a.profile,
+                &a.rustflags,
+                &a.env,
+            ) == (
+                &b.features,
+                b.default_features,
+                &b.profile,
+                &b.rustflags,
+                &b.env,
+            )
         };
-        if let Some((_, repeat)) =
-            all.iter().enumerate().find(|&(index, a)| all[..index].iter().any(|b| is_equal(a, b)))
+        if let Some((_, repeat)) = all
+            .iter()
+            .enumerate()
+            .find(|&(index, a)| all[..index].iter().any(|b| is_equal(a, b)))
         {
             bail!(Usage(format!(
                 "the variant `{}` builds and runs as an earlier one does",
@@ -80,18 +103,28 @@ impl Config {
     }
 
     fn settings(&self, options: &Measuring, variant: &Variant) -> Settings {
-        let features = if options.features.is_empty() { &self.features } else { &options.features };
+        let features = if options.features.is_empty() {
+            &self.features
+        } else {
+            &options.features
+        };
         let features = features
             .iter()
             .chain(&variant.features)
             .flat_map(|list| list.split([',', ' ']))
             .filter(|name| !name.is_empty());
-        let gated = self.rules.iter().filter(|rule| rule.metric() == INSTRUCTIONS);
+        let gated = self
+            .rules
+            .iter()
+            .filter(|rule| rule.metric() == INSTRUCTIONS);
         Settings {
             features: features.map(String::from).collect(),
             variant: Some(variant.name.clone()).filter(|name| !name.is_empty()),
             aliases: self.aliases.clone(),
-            default_features: variant.default_features.or(self.default_features).unwrap_or(true),
+            default_features: variant
+                .default_features
+                .or(self.default_features)
+                .unwrap_or(true),
             rustflags: self
                 .rustflags
                 .iter()
@@ -105,14 +138,32 @@ impl Config {
                 .or(variant.profile.clone())
                 .or(self.profile.clone())
                 .unwrap_or("bench".into()),
-            label: options.label.clone().or(self.label.clone()).unwrap_or_default(),
-            max_time: options.max_time.or(self.max_time).unwrap_or(Duration::from_secs(15)),
-            timeout: options.timeout.or(self.timeout).unwrap_or(Duration::from_secs(60)),
+            label: options
+                .label
+                .clone()
+                .or(self.label.clone())
+                .unwrap_or_default(),
+            max_time: options
+                .max_time
+                .or(self.max_time)
+                .unwrap_or(Duration::from_secs(15)),
+            timeout: options
+                .timeout
+                .or(self.timeout)
+                .unwrap_or(Duration::from_secs(60)),
             build_timeout: self.build_timeout.unwrap_or(Duration::from_secs(3600)),
             align_functions: self.align_functions.unwrap_or(true),
             inputs: self.inputs.iter().cloned().collect(),
-            env: self.env.clone().into_iter().chain(variant.env.clone()).collect(),
-            instructions: options.instructions.or(self.instructions).unwrap_or_default(),
+            env: self
+                .env
+                .clone()
+                .into_iter()
+                .chain(variant.env.clone())
+                .collect(),
+            instructions: options
+                .instructions
+                .or(self.instructions)
+                .unwrap_or_default(),
             counted: gated.map(|rule| rule.benchmarks.0.clone()).collect(),
         }
     }

@@ -1,5 +1,6 @@
-//! The measuring engine. A command asks it questions: this benchmark, in these two builds, until
-//! this is settled. It builds, probes, orders the pairs, shares out the time, and stops.
+//! The measuring engine. A command asks it questions: this benchmark, in these two
+//! builds, until this is settled. It builds, probes, orders the pairs, shares out the
+//! time, and stops.
 
 mod probes;
 mod question;
@@ -24,7 +25,8 @@ use crate::ids::{BenchmarkId, CommitId, Fingerprint};
 use crate::measure::{Benchmark, Count, Counter, Listing};
 use crate::project::Project;
 
-/// So many suites stay in memory. Any other comes from the kept builds when it is asked for.
+/// So many suites stay in memory. Any other comes from the kept builds when it is asked
+/// for.
 const MOST_SUITES: usize = 32;
 
 /// It serves one variant of the config.
@@ -60,9 +62,15 @@ impl<'a> Engine<'a> {
         let mut suites = self.suites.borrow_mut();
         let build = || {
             let revision = self.builder.revision(commit)?;
-            Ok(Rc::new(Suite::new(revision, self.settings, self.probes.clone())))
+            Ok(Rc::new(Suite::new(
+                revision,
+                self.settings,
+                self.probes.clone(),
+            )))
         };
-        let suite = suites.shift_remove(commit).map_or_else(|| Attempt::of(build()), Ok)?;
+        let suite = suites
+            .shift_remove(commit)
+            .map_or_else(|| Attempt::of(build()), Ok)?;
         suites.insert(commit.clone(), suite.clone());
         if suites.len() > MOST_SUITES {
             suites.shift_remove_index(0);
@@ -70,8 +78,9 @@ impl<'a> Engine<'a> {
         Ok(suite)
     }
 
-    /// How a build stands to the `other` one that `commit` has, for the benchmarks of these
-    /// entries. Where only what they read can tell, each is run once, untimed, if `may_run`.
+    /// How a build stands to the `other` one that `commit` has, for the benchmarks of
+    /// these entries. Where only what they read can tell, each is run once, untimed, if
+    /// `may_run`.
     pub(crate) fn difference(
         &self,
         listing: &Listing,

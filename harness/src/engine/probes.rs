@@ -1,4 +1,5 @@
-//! Probes each benchmark once, and lends that probe to other builds of the same benchmark.
+//! Probes each benchmark once, and lends that probe to other builds of the same
+//! benchmark.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -24,7 +25,8 @@ struct Known {
     build: Fingerprint,
 }
 
-/// A benchmark whose own source changed may have other thread counts, so it is probed anew.
+/// A benchmark whose own source changed may have other thread counts, so it is probed
+/// anew.
 fn key(build: &Build, entry: &BenchmarkId) -> String {
     format!("{} {entry}", build.definition)
 }
@@ -42,7 +44,13 @@ impl Probes {
             let (ids, probe) = ([entry, &known.id], known.probe.clone());
             (
                 known.id.clone(),
-                Attempt::Worked(Benchmark::new(listing, ids, probe, known.build == *own, counter)),
+                Attempt::Worked(Benchmark::new(
+                    listing,
+                    ids,
+                    probe,
+                    known.build == *own,
+                    counter,
+                )),
             )
         };
         if let Some(known) = self.0.borrow().get(&key) {
@@ -53,7 +61,11 @@ impl Probes {
         for (id, outcome) in measure::probe(listing, entry)? {
             match outcome {
                 Attempt::Worked(probe) => {
-                    lendable.push(Known { id, probe, build: own.clone() });
+                    lendable.push(Known {
+                        id,
+                        probe,
+                        build: own.clone(),
+                    });
                     all.extend(lendable.last().map(benchmark));
                 }
                 Attempt::Failed(fault) => all.push((id, Attempt::Failed(fault))),
@@ -68,7 +80,10 @@ impl Probes {
     /// Takes over what a benchmark that has just been measured knows.
     pub(super) fn update(&self, benchmark: &Benchmark) {
         let mut all = self.0.borrow_mut();
-        let of_entry = all.get_mut(&key(benchmark.build(), benchmark.entry_id())).into_iter().flatten();
+        let of_entry = all
+            .get_mut(&key(benchmark.build(), benchmark.entry_id()))
+            .into_iter()
+            .flatten();
         for known in of_entry.filter(|known| known.id == *benchmark.id()) {
             (known.probe, known.build) = (benchmark.probe(), benchmark.build().fingerprint.clone());
         }

@@ -45,13 +45,14 @@ pub(crate) enum End {
 
 /// How a planner's questions share the engine.
 pub(crate) struct Pace {
-    /// The most that are in hand at once. With few, a kill loses little. With all, the time goes
-    /// where the doubt is largest.
+    /// The most that are in hand at once. With few, a kill loses little. With all, the
+    /// time goes where the doubt is largest.
     pub in_hand: usize,
-    /// The most that one may take of the time that others left, in multiples of `max-time`.
+    /// The most that one may take of the time that others left, in multiples of
+    /// `max-time`.
     pub largest_share: u32,
-    /// Whether the planner stores its answers. Otherwise the engine keeps their pairs when a
-    /// command is cut short.
+    /// Whether the planner stores its answers. Otherwise the engine keeps their pairs
+    /// when a command is cut short.
     pub stores_answers: bool,
 }
 

@@ -1,8 +1,9 @@
 //! Decides which question gets the next pairs, and when each has had enough.
 //!
-//! A new question first gets the few pairs without which it has no answer, so a clear case is
-//! handed out at once. The others then take turns. A question's variance falls with the inverse
-//! of its time, so the next second removes most where doubt over time spent is largest.
+//! A new question first gets the few pairs without which it has no answer, so a clear
+//! case is handed out at once. The others then take turns. A question's variance falls
+//! with the inverse of its time, so the next second removes most where doubt over time
+//! spent is largest.
 
 use std::time::Duration;
 
@@ -31,11 +32,19 @@ struct Schedule<'a, P: Planner> {
 }
 
 impl Engine<'_> {
-    /// Measures until the planner has no question left, and hands it each answer as it comes.
-    /// If the command must stop, the planner gets those in hand before the error is returned.
+    /// Measures until the planner has no question left, and hands it each answer as it
+    /// comes. If the command must stop, the planner gets those in hand before the error
+    /// is returned.
     pub(crate) fn ask<P: Planner>(&self, planner: &mut P) -> Result<()> {
         let (allowed, spent, tally) = (Duration::ZERO, Duration::ZERO, Tally::new(0));
-        let mut schedule = Schedule { engine: self, planner, in_hand: Vec::new(), allowed, spent, tally };
+        let mut schedule = Schedule {
+            engine: self,
+            planner,
+            in_hand: Vec::new(),
+            allowed,
+            spent,
+            tally,
+        };
         let result = schedule.run();
         progress::now().benchmarks = None;
         if result.as_ref().is_err_and(|error| error.is::<Stop>()) {
@@ -50,9 +59,14 @@ impl Engine<'_> {
 impl Engine<'_> {
     /// For an answer that the caller stores, unless the command stops first.
     pub(crate) fn ask_one<G: Goal>(&self, question: Question<G>) -> Result<Answer<G>> {
-        let mut single = Single { question: Some(question), answer: None };
+        let mut single = Single {
+            question: Some(question),
+            answer: None,
+        };
         self.ask(&mut single)?;
-        single.answer.context("the engine left a question unanswered")
+        single
+            .answer
+            .context("the engine left a question unanswered")
     }
 }
 
@@ -63,7 +77,11 @@ struct Single<G> {
 
 impl<G: Goal> Planner for Single<G> {
     type Goal = G;
-    const PACE: Pace = Pace { in_hand: 1, largest_share: 1, stores_answers: true };
+    const PACE: Pace = Pace {
+        in_hand: 1,
+        largest_share: 1,
+        stores_answers: true,
+    };
 
     fn next_question(&mut self) -> Result<Option<Question<G>>> {
         Ok(self.question.take())
@@ -86,7 +104,11 @@ impl<P: Planner> Schedule<'_, P> {
             progress::now().benchmarks = Some(self.tally);
             if let Some(index) = self.in_hand.iter().position(|one| one.doubt == Doubt::None) {
                 self.hand_out(index, End::Settled)?;
-            } else if let Some(index) = self.in_hand.iter().position(|one| one.doubt == Doubt::TooFewPairs) {
+            } else if let Some(index) = self
+                .in_hand
+                .iter()
+                .position(|one| one.doubt == Doubt::TooFewPairs)
+            {
                 self.take_round(index)?;
             } else if self.in_hand.len() < P::PACE.in_hand
                 && let Some(question) = self.planner.next_question()?
@@ -103,30 +125,54 @@ impl<P: Planner> Schedule<'_, P> {
     }
 
     fn has_time(&self, question: &InHand<P::Goal>) -> bool {
-        let largest = self.engine.settings.max_time.saturating_mul(P::PACE.largest_share);
+        let largest = self
+            .engine
+            .settings
+            .max_time
+            .saturating_mul(P::PACE.largest_share);
         self.spent < self.allowed && question.pairing.spent < largest
     }
 
     fn take_up(&mut self, question: Question<P::Goal>) -> Result<()> {
-        let Question { benchmark, reference, stored_size, mut goal } = question;
+        let Question {
+            benchmark,
+            reference,
+            stored_size,
+            mut goal,
+        } = question;
         let mut pairing = Pairing::new(&benchmark, reference.as_ref(), stored_size);
-        self.engine.unfinished.resume(self.engine.settings, &mut pairing);
+        self.engine
+            .unfinished
+            .resume(self.engine.settings, &mut pairing);
         self.allowed = self.allowed.saturating_add(self.engine.settings.max_time);
         self.spent += self.counted(pairing.spent);
         let doubt = goal.doubt(&pairing)?;
-        self.in_hand.push(InHand { goal, pairing, doubt });
+        self.in_hand.push(InHand {
+            goal,
+            pairing,
+            doubt,
+        });
         Ok(())
     }
 
-    /// The part of a question's time that comes out of the common time. Pairs that it needed
-    /// beyond its largest share take nothing from the others.
+    /// The part of a question's time that comes out of the common time. Pairs that it
+    /// needed beyond its largest share take nothing from the others.
     fn counted(&self, spent: Duration) -> Duration {
-        spent.min(self.engine.settings.max_time.saturating_mul(P::PACE.largest_share))
+        spent.min(
+            self.engine
+                .settings
+                .max_time
+                .saturating_mul(P::PACE.largest_share),
+        )
     }
 
     /// Two pairs, one in each order.
     fn take_round(&mut self, index: usize) -> Result<()> {
-        let InHand { goal, pairing, doubt } = &mut self.in_hand[index];
+        let InHand {
+            goal,
+            pairing,
+            doubt,
+        } = &mut self.in_hand[index];
         progress::doing(Activity::Timing(pairing.id().clone()));
         let before = pairing.spent;
         let mut failure = pairing.take_pair()?;
@@ -148,14 +194,24 @@ impl<P: Planner> Schedule<'_, P> {
 
     fn hand_out(&mut self, index: usize, end: End) -> Result<()> {
         let InHand { goal, pairing, .. } = self.in_hand.remove(index);
-        let Engine { settings, unfinished, probes, .. } = self.engine;
+        let Engine {
+            settings,
+            unfinished,
+            probes,
+            ..
+        } = self.engine;
         let (state, is_answered) = match &end {
             End::Settled => ("settled", true),
             End::OutOfTime => ("out of time", true),
             End::Failed(_) => ("failed", false),
             End::Stopped(_) => ("stopped", false),
         };
-        debug!("{}: {state} after {} pairs in {:.2?}", pairing.id(), pairing.pairs(), pairing.spent);
+        debug!(
+            "{}: {state} after {} pairs in {:.2?}",
+            pairing.id(),
+            pairing.pairs(),
+            pairing.spent
+        );
         pairing.candidate.benchmark.build().end_orphans()?;
         if is_answered && pairing.candidate.has_run {
             probes.update(&pairing.candidate.benchmark);

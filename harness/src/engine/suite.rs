@@ -1,4 +1,5 @@
-//! The benchmarks of one built commit. Each is listed and probed when it is first asked for.
+//! The benchmarks of one built commit. Each is listed and probed when it is first asked
+//! for.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -45,11 +46,13 @@ impl Suite {
     pub(crate) fn listing(&self, build: &Rc<Build>) -> Result<Listed> {
         let mut listings = self.listings.borrow_mut();
         if !listings.contains_key(&build.target) {
-            let listed = Attempt::of(Listing::new(build, &self.aliases, self.timeout).map(Rc::new))?;
+            let listed =
+                Attempt::of(Listing::new(build, &self.aliases, self.timeout).map(Rc::new))?;
             listings.insert(build.target.clone(), listed);
             // An alias may also join the benchmarks of two targets.
             let all = listings.values().filter_map(Attempt::worked);
-            self.aliases.check(all.flat_map(|one| one.entries.keys().filter_map(|id| one.own_id(id))))?;
+            self.aliases
+                .check(all.flat_map(|one| one.entries.keys().filter_map(|id| one.own_id(id))))?;
         }
         Ok(listings[&build.target].clone())
     }
@@ -66,30 +69,51 @@ impl Suite {
     pub(crate) fn listings(&self) -> Result<Vec<(String, Listed)>> {
         let mut all = Vec::new();
         for (target, _) in &self.revision.targets {
-            all.extend(self.listing_of(target)?.map(|listed| (target.clone(), listed)));
+            all.extend(
+                self.listing_of(target)?
+                    .map(|listed| (target.clone(), listed)),
+            );
         }
         Ok(all)
     }
 
     /// Those that one entry holds.
-    pub(crate) fn benchmarks(&self, listing: &Rc<Listing>, entry: &BenchmarkId) -> Result<Probed<Benchmark>> {
+    pub(crate) fn benchmarks(
+        &self,
+        listing: &Rc<Listing>,
+        entry: &BenchmarkId,
+    ) -> Result<Probed<Benchmark>> {
         let mut known = self.benchmarks.borrow_mut();
         if !known.contains_key(entry) {
-            known.insert(entry.clone(), self.probes.benchmarks(listing, entry, &self.counter)?);
+            known.insert(
+                entry.clone(),
+                self.probes.benchmarks(listing, entry, &self.counter)?,
+            );
         }
         Ok(known[entry].clone())
     }
 
     /// The ids of an entry's benchmarks, if they have been asked for.
     pub(crate) fn known_ids(&self, entry: &BenchmarkId) -> Option<Vec<BenchmarkId>> {
-        Some(self.benchmarks.borrow().get(entry)?.iter().map(|(id, _)| id.clone()).collect())
+        Some(
+            self.benchmarks
+                .borrow()
+                .get(entry)?
+                .iter()
+                .map(|(id, _)| id.clone())
+                .collect(),
+        )
     }
 
     /// With this commit's own names, so that an alias can be taken back.
     pub(crate) fn as_observed(&self, visit: Visit) -> Visit {
         let listings = self.listings.borrow();
-        let own =
-            |id: &str| listings.values().filter_map(Attempt::worked).find_map(|listing| listing.own_id(id));
+        let own = |id: &str| {
+            listings
+                .values()
+                .filter_map(Attempt::worked)
+                .find_map(|listing| listing.own_id(id))
+        };
         visit.renamed(|id| own(id).unwrap_or(id.to_owned()))
     }
 
@@ -110,9 +134,17 @@ impl Suite {
 
     /// Whether it is known to lack the benchmark. This probes nothing.
     pub(crate) fn lacks(&self, id: &BenchmarkId) -> Result<bool> {
-        let Some(home) = self.home(id)? else { return Ok(true) };
-        let Some(entry) = home.worked().and_then(|listing| listing.entry_of(id)) else { return Ok(false) };
-        Ok(self.benchmarks.borrow().get(entry).is_some_and(|all| find(all, entry, id).is_none()))
+        let Some(home) = self.home(id)? else {
+            return Ok(true);
+        };
+        let Some(entry) = home.worked().and_then(|listing| listing.entry_of(id)) else {
+            return Ok(false);
+        };
+        Ok(self
+            .benchmarks
+            .borrow()
+            .get(entry)
+            .is_some_and(|all| find(all, entry, id).is_none()))
     }
 
     /// The benchmark, or why it doesn't run, unless this commit is known to lack it.
@@ -122,7 +154,9 @@ impl Suite {
             Some(Attempt::Failed(fault)) => return Ok(Some(Attempt::Failed(fault))),
             Some(Attempt::Worked(listing)) => listing,
         };
-        let Some(entry) = listing.entry_of(id) else { return Ok(None) };
+        let Some(entry) = listing.entry_of(id) else {
+            return Ok(None);
+        };
         Ok(find(&self.benchmarks(&listing, entry)?, entry, id).cloned())
     }
 }
@@ -132,7 +166,8 @@ fn find<'a>(
     entry: &BenchmarkId,
     id: &BenchmarkId,
 ) -> Option<&'a Attempt<Benchmark>> {
-    let is_it =
-        |(found, outcome): &&(_, Attempt<_>)| found == id || found == entry && outcome.fault().is_some();
+    let is_it = |(found, outcome): &&(_, Attempt<_>)| {
+        found == id || found == entry && outcome.fault().is_some()
+    };
     all.iter().find(is_it).map(|(_, outcome)| outcome)
 }

@@ -1,6 +1,7 @@
 //! The probes and pairs of a command that was cut short, for its next run to go on from.
 //!
-//! They are one file in the cache. It is no stored format, and is passed over if it is unreadable.
+//! They are one file in the cache. It is no stored format, and is passed over if it is
+//! unreadable.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -34,9 +35,15 @@ impl Unfinished {
     /// It removes the file, so that no pair counts twice after a kill.
     pub(crate) fn take(slots: &Slots, command: &str) -> Self {
         let path = slots.share().join(format!("unfinished-{command}.json"));
-        let bytes = std::fs::read(&path).and_then(|bytes| std::fs::remove_file(&path).map(|()| bytes));
-        let content = bytes.ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        Self { path, content: RefCell::new(content.unwrap_or_default()) }
+        let bytes =
+            std::fs::read(&path).and_then(|bytes| std::fs::remove_file(&path).map(|()| bytes));
+        let content = bytes
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        Self {
+            path,
+            content: RefCell::new(content.unwrap_or_default()),
+        }
     }
 
     pub(crate) fn save(self) -> Result<()> {
@@ -46,17 +53,34 @@ impl Unfinished {
     }
 
     pub(super) fn probes(&self, settings: &Settings) -> Rc<Probes> {
-        self.content.borrow_mut().probes.entry(variant_key(settings)).or_default().clone()
+        self.content
+            .borrow_mut()
+            .probes
+            .entry(variant_key(settings))
+            .or_default()
+            .clone()
     }
 
     pub(super) fn keep(&self, settings: &Settings, pairing: &Pairing) {
-        self.content.borrow_mut().new_pairs.insert(pairing_key(settings, pairing), pairing.save());
+        self.content
+            .borrow_mut()
+            .new_pairs
+            .insert(pairing_key(settings, pairing), pairing.save());
     }
 
     pub(super) fn resume(&self, settings: &Settings, pairing: &mut Pairing) {
-        if let Some(saved) = self.content.borrow_mut().pairs.remove(&pairing_key(settings, pairing)) {
+        if let Some(saved) = self
+            .content
+            .borrow_mut()
+            .pairs
+            .remove(&pairing_key(settings, pairing))
+        {
             pairing.resume(saved);
-            tracing::debug!("{}: going on from {} pairs of the last run", pairing.id(), pairing.pairs());
+            tracing::debug!(
+                "{}: going on from {} pairs of the last run",
+                pairing.id(),
+                pairing.pairs()
+            );
         }
     }
 }
@@ -66,12 +90,21 @@ fn variant_key(settings: &Settings) -> String {
     let counted: Vec<_> = settings.counted.iter().map(regex::Regex::as_str).collect();
     let all = format!(
         "{:?}",
-        (&settings.variant, &settings.label, &settings.env, settings.instructions as u8, counted)
+        (
+            &settings.variant,
+            &settings.label,
+            &settings.env,
+            settings.instructions as u8,
+            counted
+        )
     );
     blake3::hash(all.as_bytes()).to_string()
 }
 
 fn pairing_key(settings: &Settings, pairing: &Pairing) -> String {
-    let sides: Vec<_> = pairing.benchmarks().map(|side| (side.id(), &side.build().fingerprint)).collect();
+    let sides: Vec<_> = pairing
+        .benchmarks()
+        .map(|side| (side.id(), &side.build().fingerprint))
+        .collect();
     format!("{} {sides:?}", variant_key(settings))
 }

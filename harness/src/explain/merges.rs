@@ -19,11 +19,21 @@ pub(super) fn follow(
 ) -> Result<()> {
     for (testbed, history) in histories {
         let (name, branches) = (testbed.name(), &RefCell::default());
-        for series in report.series.iter_mut().filter(|series| series.testbed == name) {
+        for series in report
+            .series
+            .iter_mut()
+            .filter(|series| series.testbed == name)
+        {
             let mut changes = std::mem::take(&mut series.changes);
             for change in &mut changes {
-                let search =
-                    Search { repository, history, branches, series, smallest, main: change.previous.clone() };
+                let search = Search {
+                    repository,
+                    history,
+                    branches,
+                    series,
+                    smallest,
+                    main: change.previous.clone(),
+                };
                 search.place(change)?;
             }
             series.changes = changes;
@@ -35,7 +45,8 @@ pub(super) fn follow(
 struct Search<'a> {
     repository: &'a Repository,
     history: &'a History,
-    /// By merge, and by the commits before it and before the outermost one. Many benchmarks ask for each.
+    /// By merge, and by the commits before it and before the outermost one. Many
+    /// benchmarks ask for each.
     branches: &'a RefCell<HashMap<[String; 3], Vec<CommitId>>>,
     series: &'a Series,
     smallest: f64,
@@ -50,9 +61,12 @@ impl Search<'_> {
         if let Some(known) = self.branches.borrow().get(&key) {
             return Ok(known.clone());
         }
-        let mut branch = self.repository.merged_branch(&merge.commit, &merge.previous)?;
+        let mut branch = self
+            .repository
+            .merged_branch(&merge.commit, &merge.previous)?;
         if let Some(tip) = branch.last()
-            && (self.history.commit(tip).is_none() || self.repository.has_ancestor(&self.main, tip)?)
+            && (self.history.commit(tip).is_none()
+                || self.repository.has_ancestor(&self.main, tip)?)
         {
             branch.clear();
         }
@@ -73,13 +87,20 @@ impl Search<'_> {
             return Ok(());
         }
         let all = Line::new(self.history, &branch).series(&self.series.benchmark, self.smallest);
-        let Some(series) = all.into_iter().find(|series| series.metric == self.series.metric) else {
+        let Some(series) = all
+            .into_iter()
+            .find(|series| series.metric == self.series.metric)
+        else {
             return Ok(());
         };
-        let is_alike =
-            |step: &Change| step.kind == ChangeKind::Step && (step.to > step.from) == (merge.to > merge.from);
-        let mut alike: Vec<_> =
-            series.changes.into_iter().filter(|step| is_alike(step) && step.recovered_at.is_none()).collect();
+        let is_alike = |step: &Change| {
+            step.kind == ChangeKind::Step && (step.to > step.from) == (merge.to > merge.from)
+        };
+        let mut alike: Vec<_> = series
+            .changes
+            .into_iter()
+            .filter(|step| is_alike(step) && step.recovered_at.is_none())
+            .collect();
         alike.sort_by(|a, b| a.magnitude().total_cmp(&b.magnitude()));
         let Some(mut step) = alike.pop() else {
             let is_covered = series.points.len() > 1 && *series.points[0].commit == *branch[0];
@@ -88,17 +109,30 @@ impl Search<'_> {
         };
         let in_branch = |step: &Change| {
             let Series { metric, better, .. } = self.series;
-            let series = Series { metric: metric.clone(), better: *better, ..Series::default() };
-            Box::new(BranchStep { series, step: step.clone() })
+            let series = Series {
+                metric: metric.clone(),
+                better: *better,
+                ..Series::default()
+            };
+            Box::new(BranchStep {
+                series,
+                step: step.clone(),
+            })
         };
-        merge.notes.extend(alike.iter().map(in_branch).map(Note::AlsoInBranch));
+        merge
+            .notes
+            .extend(alike.iter().map(in_branch).map(Note::AlsoInBranch));
         let whole = alike.iter().map(Change::magnitude).sum::<f64>() + step.magnitude();
         if merge.magnitude() - whole > self.smallest.max(whole / 4.0) {
             merge.notes.push(Note::PartlyInBranch(in_branch(&step)));
         }
         self.place(&mut step)?;
         let (commit, previous) = (self.repository.describe(&step.commit)?, step.previous);
-        merge.in_branch = step.in_branch.or(Some(Place { commit, previous, unmeasured: step.unmeasured }));
+        merge.in_branch = step.in_branch.or(Some(Place {
+            commit,
+            previous,
+            unmeasured: step.unmeasured,
+        }));
         Ok(())
     }
 }

@@ -1,4 +1,5 @@
-//! Finishes a report with what git knows: the commits themselves, and what each step's commits changed.
+//! Finishes a report with what git knows: the commits themselves, and what each step's
+//! commits changed.
 
 mod causes;
 mod merges;
@@ -27,23 +28,43 @@ pub(crate) fn report(
     (report.project, report.commit_url) = (project.name(), repository.commit_url());
 
     for series in &mut report.series {
-        series.relative_to = project.config.rules.iter().find_map(|rule| rule.counterpart(&series.benchmark));
+        series.relative_to = project
+            .config
+            .rules
+            .iter()
+            .find_map(|rule| rule.counterpart(&series.benchmark));
     }
 
-    let mut shown: HashSet<_> = report.failures.iter().map(|failure| &*failure.commit).collect();
-    report.series.iter().flat_map(|series| &series.points).for_each(|point| _ = shown.insert(&*point.commit));
+    let mut shown: HashSet<_> = report
+        .failures
+        .iter()
+        .map(|failure| &*failure.commit)
+        .collect();
+    report
+        .series
+        .iter()
+        .flat_map(|series| &series.points)
+        .for_each(|point| _ = shown.insert(&*point.commit));
     let shown = line.iter().filter(|commit| shown.contains(&***commit));
     let mut tags = repository.tags()?;
     let tagged = |commit: &CommitId| {
-        Ok(Commit { tags: tags.remove(&**commit).unwrap_or_default(), ..repository.describe(commit)? })
+        Ok(Commit {
+            tags: tags.remove(&**commit).unwrap_or_default(),
+            ..repository.describe(commit)?
+        })
     };
     report.commits = shown.map(tagged).collect::<Result<_>>()?;
 
     let on_line: HashSet<_> = line.iter().map(|commit| &**commit).collect();
-    let stored: HashSet<_> = histories.values().flat_map(History::commits).map(|commit| &**commit).collect();
+    let stored: HashSet<_> = histories
+        .values()
+        .flat_map(History::commits)
+        .map(|commit| &**commit)
+        .collect();
     let off_line: Vec<_> = stored.difference(&on_line).copied().collect();
-    report.commits_off_line =
-        line.last().map_or(Ok(off_line.len()), |tip| repository.count_outside(tip, &off_line))?;
+    report.commits_off_line = line.last().map_or(Ok(off_line.len()), |tip| {
+        repository.count_outside(tip, &off_line)
+    })?;
     // The others are in merged branches.
     if report.commits_off_line < off_line.len() {
         merges::follow(&mut report, repository, histories, smallest)?;

@@ -1,4 +1,5 @@
-//! The `bencher` crate, which is libtest's old code for stable Rust. Its one option is a part of a name.
+//! The `bencher` crate, which is libtest's old code for stable Rust. Its one option is
+//! a part of a name.
 
 use std::rc::Rc;
 use std::sync::LazyLock;
@@ -8,14 +9,21 @@ use regex::Regex;
 
 use super::{Entry, Evidence, Framework, Kind, Output, Row, Run, Sampling, libtest, words};
 
-/// The crate can list only by running, so the names come from the source. A group's first word is its own.
+/// The crate can list only by running, so the names come from the source. A group's
+/// first word is its own.
 static GROUP: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"benchmark_group!\s*[({\[]((?:[\w\s:,]|//.*|/\*(?s:.*?)\*/)*)").expect("it is valid")
+    Regex::new(r"benchmark_group!\s*[({\[]((?:[\w\s:,]|//.*|/\*(?s:.*?)\*/)*)")
+        .expect("it is valid")
 });
 
-static COMMENT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"//.*|/\*(?s:.*?)\*/").expect("it is valid"));
+static COMMENT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"//.*|/\*(?s:.*?)\*/").expect("it is valid"));
 
-pub(super) const KIND: Kind = Kind { name: "bencher", settings: &[], recognise };
+pub(super) const KIND: Kind = Kind {
+    name: "bencher",
+    settings: &[],
+    recognise,
+};
 
 struct Bencher(Vec<Entry>);
 
@@ -26,7 +34,9 @@ fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
 }
 
 fn entries(code: &str) -> Vec<Entry> {
-    let groups = GROUP.captures_iter(code).map(|group| group.extract::<1>().1[0]);
+    let groups = GROUP
+        .captures_iter(code)
+        .map(|group| group.extract::<1>().1[0]);
     let lists = groups.map(|list| COMMENT.replace_all(list, "").into_owned());
     let names = |list: String| {
         list.split(',')
@@ -57,7 +67,11 @@ impl Framework for Bencher {
 }
 
 fn results(output: &Output) -> impl Iterator<Item = (&str, &str)> {
-    let tests = output.process.stdout.split("\ntest ").filter_map(|test| test.split_once(" ... "));
+    let tests = output
+        .process
+        .stdout
+        .split("\ntest ")
+        .filter_map(|test| test.split_once(" ... "));
     tests.map(|(name, rest)| (name.trim_end(), rest))
 }
 
@@ -67,7 +81,8 @@ mod tests {
 
     #[test]
     fn a_comment_hides_no_name() {
-        let code = "benchmark_group!(all, a, // small (a, b)\n m::b, /* c, */ d,); benchmark_main!(all);";
+        let code = "benchmark_group!(all, a, // small (a, b)\n m::b, /* c, */ d,); \
+            benchmark_main!(all);";
         assert_eq!(entries(code), ["a", "m::b", "d"].map(Entry::new));
     }
 }

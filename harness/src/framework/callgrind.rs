@@ -8,17 +8,36 @@ pub(crate) const PROGRAM: &str = "valgrind";
 
 /// What goes before the executable. Each process writes files into `folder`.
 pub(crate) fn command(folder: &Path) -> Vec<OsString> {
-    let out = format!("--callgrind-out-file={}/%p", folder.display().to_string().replace('%', "%%"));
+    let out = format!(
+        "--callgrind-out-file={}/%p",
+        folder.display().to_string().replace('%', "%%")
+    );
     // valgrind's own demangler knows Rust's names only in part, and differs by version.
-    let options = ["--demangle=no", "--separate-recs=1", "--compress-strings=no", "--compress-pos=no"];
-    // A child starts with a copy of its parent's counts, and an exec drops them. A dump starts them from zero.
-    let dumps =
-        ["--dump-before=fork", "--dump-before=vfork", "--dump-before=posix_spawn*", "--dump-before=execve"];
-    let words =
-        [PROGRAM, "--command-line-only=yes", "--quiet", "--tool=callgrind", "--trace-children=yes", &out]
-            .into_iter()
-            .chain(options)
-            .chain(dumps);
+    let options = [
+        "--demangle=no",
+        "--separate-recs=1",
+        "--compress-strings=no",
+        "--compress-pos=no",
+    ];
+    // A child starts with a copy of its parent's counts, and an exec drops them. A dump
+    // starts them from zero.
+    let dumps = [
+        "--dump-before=fork",
+        "--dump-before=vfork",
+        "--dump-before=posix_spawn*",
+        "--dump-before=execve",
+    ];
+    let words = [
+        PROGRAM,
+        "--command-line-only=yes",
+        "--quiet",
+        "--tool=callgrind",
+        "--trace-children=yes",
+        &out,
+    ]
+    .into_iter()
+    .chain(options)
+    .chain(dumps);
     words.map(OsString::from).collect()
 }
 
@@ -32,8 +51,10 @@ pub(crate) fn read(text: &str, counts: &mut BTreeMap<String, f64>) -> Option<()>
             is_call = true;
         } else if line.starts_with(|first: char| first.is_ascii_digit()) {
             // A source line and its cost. After `calls=`, that is the callee's.
-            let cost =
-                line.split(' ').nth(1).map_or(Some(0.0), |cost| Some(cost.parse::<u64>().ok()? as f64))?;
+            let cost = line
+                .split(' ')
+                .nth(1)
+                .map_or(Some(0.0), |cost| Some(cost.parse::<u64>().ok()? as f64))?;
             if let (false, Some(function)) = (std::mem::take(&mut is_call), &function) {
                 *counts.entry(function.clone()).or_default() += cost;
             }
@@ -42,10 +63,14 @@ pub(crate) fn read(text: &str, counts: &mut BTreeMap<String, f64>) -> Option<()>
     text.contains("\ntotals:").then_some(())
 }
 
-/// What divan runs to calibrate its clock, a varying number of times. The calibration itself is
-/// inlined into the closure of a `Once`.
+/// What divan runs to calibrate its clock, a varying number of times. The calibration
+/// itself is inlined into the closure of a `Once`.
 fn is_calibration(function: &str) -> bool {
-    let path = function.trim_start_matches('<').split(['<', ' ']).next().unwrap_or_default();
+    let path = function
+        .trim_start_matches('<')
+        .split(['<', ' '])
+        .next()
+        .unwrap_or_default();
     match path.split_once("::") {
         Some(("std" | "divan", rest)) => rest.starts_with("sync::once") || rest.contains("time::"),
         Some(_) => false,
@@ -73,7 +98,10 @@ mod tests {
             fn=_ZN3app5parse17hfedcba9876543210E\n0 100\n\ntotals: 9\n";
         let mut counts = BTreeMap::new();
         read(text, &mut counts).unwrap();
-        assert_eq!(counts, [("app::parse".into(), 115.0), ("(no symbol)".into(), 1.0)].into());
+        assert_eq!(
+            counts,
+            [("app::parse".into(), 115.0), ("(no symbol)".into(), 1.0)].into()
+        );
         assert_eq!(read("", &mut counts), None);
         let names = [
             "<std::time::Instant as core::ops::Sub>::sub",

@@ -24,7 +24,13 @@ impl Framework for Command {
     }
 
     fn rows(&self, _: &Entry, output: &Output) -> Result<Vec<Row>> {
-        Ok(vec![Row { threads: None, timed: output.folder.as_ref().and_then(|folder| timed(folder.path())) }])
+        Ok(vec![Row {
+            threads: None,
+            timed: output
+                .folder
+                .as_ref()
+                .and_then(|folder| timed(folder.path())),
+        }])
     }
 
     fn counted(&self, entry: &Entry, _: Option<u32>, _: u32) -> Option<Counted> {

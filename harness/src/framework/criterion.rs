@@ -1,7 +1,8 @@
 //! criterion 0.3 to 0.8, and CodSpeed's stand-in for it.
 //!
-//! Its flags make a burst short, but what the source sets on a group outranks them. Only `--quick`
-//! outranks that, and takes some 150 ms. 0.3 lacks it and takes whole seconds.
+//! Its flags make a burst short, but what the source sets on a group outranks them.
+//! Only `--quick` outranks that, and takes some 150 ms. 0.3 lacks it and takes whole
+//! seconds.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -18,31 +19,39 @@ use serde_json::Value;
 use walkdir::WalkDir;
 
 use super::{
-    BURST, Counted, Entry, Evidence, Framework, Kind, Output, Reading, Row, Run, Sampling, Timed, Try,
-    Tuning, words,
+    BURST, Counted, Entry, Evidence, Framework, Kind, Output, Reading, Row, Run, Sampling, Timed,
+    Try, Tuning, words,
 };
 use crate::error::Fault;
 use crate::record::Stage;
 use crate::statistics::median;
 
-/// From here on, criterion's ten samples last longer than the three iterations of `--quick`.
+/// From here on, criterion's ten samples last longer than the three iterations of
+/// `--quick`.
 const SLOW_NS: f64 = 15e6;
 
-/// A sample that is shorter is mostly the reading of the clock, and a cold call's after-effects.
+/// A sample that is shorter is mostly the reading of the clock, and a cold call's
+/// after-effects.
 const SHORTEST_SAMPLE_NS: f64 = 50e3;
 
-/// Each sample starts the benchmark's closure anew, so short ones never reach a flush or a rehash that
-/// comes every so many iterations. Where long ones take this many times more, bursts stay long.
+/// Each sample starts the benchmark's closure anew, so short ones never reach a flush
+/// or a rehash that comes every so many iterations. Where long ones take this many
+/// times more, bursts stay long.
 const MISSED_WORK: f64 = 1.3;
 
 /// criterion sizes its samples from the warm-up, so that must outlast a slow first call.
-const WARM_UPS: [Duration; 4] =
-    [Duration::from_millis(1), Duration::from_millis(16), Duration::from_millis(256), Duration::from_secs(4)];
+const WARM_UPS: [Duration; 4] = [
+    Duration::from_millis(1),
+    Duration::from_millis(16),
+    Duration::from_millis(256),
+    Duration::from_secs(4),
+];
 
 /// A listing cuts a name within four bytes of this length, and adds three dots.
 const LONGEST_TITLE: usize = 100;
 
-/// The unit in a result's line. A custom measurement has another than time's, and no file names it.
+/// The unit in a result's line. A custom measurement has another than time's, and no
+/// file names it.
 static UNIT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"time: +\[ *\S+ ([^\s\]]*)").expect("it is valid"));
 
@@ -61,23 +70,30 @@ struct Criterion {
     takes_patterns: bool,
 }
 
-/// By the text of `--help`, which is not linked where the benchmarks ignore the command line.
+/// By the text of `--help`, which is not linked where the benchmarks ignore the command
+/// line.
 fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
     let criterion = || Criterion {
         has_quick: evidence.has("Benchmark only until the significance level"),
         has_home: evidence.has("CARGO_CRITERION_PORT"),
         takes_patterns: evidence.has("plotting-backend"),
     };
-    evidence.has("This executable is a Criterion.rs benchmark").then(|| Rc::new(criterion()) as _)
+    evidence
+        .has("This executable is a Criterion.rs benchmark")
+        .then(|| Rc::new(criterion()) as _)
 }
 
 impl Framework for Criterion {
     fn list(&self, run: Run) -> Result<Vec<Entry>> {
         // Without `--bench`, 0.3 would run them all.
-        let listing = run(&words(["--bench", "--list"]), &[])?.succeeded()?.process.stdout;
-        let titles = listing
-            .lines()
-            .filter_map(|line| line.strip_suffix(": benchmark").or(line.strip_suffix(": bench")));
+        let listing = run(&words(["--bench", "--list"]), &[])?
+            .succeeded()?
+            .process
+            .stdout;
+        let titles = listing.lines().filter_map(|line| {
+            line.strip_suffix(": benchmark")
+                .or(line.strip_suffix(": bench"))
+        });
         let (mut seen, mut entries) = (HashSet::new(), Vec::new());
         for title in titles {
             // A repeated title gets ` #2`.
@@ -88,28 +104,60 @@ impl Framework for Criterion {
                 continue;
             }
             let mut whole = Vec::new();
-            if let Some(start) = title.strip_suffix("...").filter(|start| start.len() + 4 > LONGEST_TITLE) {
+            if let Some(start) = title
+                .strip_suffix("...")
+                .filter(|start| start.len() + 4 > LONGEST_TITLE)
+            {
                 let output = run(&[self.options(None), self.filter(start, "")].concat(), &[])?;
-                whole.extend(results(&output)?.iter().map(|(about, _)| Entry::new(&about.full_id)));
-                // Those after a panic have no name yet, so the cut one stays, and fails in their place.
+                whole.extend(
+                    results(&output)?
+                        .iter()
+                        .map(|(about, _)| Entry::new(&about.full_id)),
+                );
+                // Those after a panic have no name yet, so the cut one stays, and fails
+                // in their place.
                 whole.extend(output.fault().map(|_| Entry::new(title)));
             }
-            entries.extend(if whole.is_empty() { vec![Entry::new(title)] } else { whole });
+            entries.extend(if whole.is_empty() {
+                vec![Entry::new(title)]
+            } else {
+                whole
+            });
         }
         Ok(entries)
     }
 
     fn arguments(&self, entry: &Entry, _: Option<u32>, sampling: Option<Sampling>) -> Vec<String> {
-        [self.options(sampling.and_then(|sampling| sampling.warm_up)), self.filter(&entry.path, "$")].concat()
+        [
+            self.options(sampling.and_then(|sampling| sampling.warm_up)),
+            self.filter(&entry.path, "$"),
+        ]
+        .concat()
     }
 
     fn rows(&self, entry: &Entry, output: &Output) -> Result<Vec<Row>> {
-        let own = results(output)?.into_iter().filter(|(about, _)| about.full_id == entry.path);
-        let units = UNIT.captures_iter(&output.process.stdout).map(|found| found.extract::<1>().1[0]);
-        if let Some(unit) = units.last().filter(|unit| !["ps", "ns", "us", "µs", "ms", "s"].contains(unit)) {
-            bail!(Fault::new(Stage::Unavailable, format!("it measures `{unit}`, which is no time")));
+        let own = results(output)?
+            .into_iter()
+            .filter(|(about, _)| about.full_id == entry.path);
+        let units = UNIT
+            .captures_iter(&output.process.stdout)
+            .map(|found| found.extract::<1>().1[0]);
+        if let Some(unit) = units
+            .last()
+            .filter(|unit| !["ps", "ns", "us", "µs", "ms", "s"].contains(unit))
+        {
+            bail!(Fault::new(
+                Stage::Unavailable,
+                format!("it measures `{unit}`, which is no time")
+            ));
         }
-        own.map(|(about, samples)| Ok(Row { threads: None, timed: timed(&about, &samples)? })).collect()
+        own.map(|(about, samples)| {
+            Ok(Row {
+                threads: None,
+                timed: timed(&about, &samples)?,
+            })
+        })
+        .collect()
     }
 
     fn counted(&self, entry: &Entry, _: Option<u32>, _: u32) -> Option<Counted> {
@@ -120,7 +168,11 @@ impl Framework for Criterion {
     }
 
     fn folder_variable(&self) -> Option<&str> {
-        Some(if self.has_home { "CRITERION_HOME" } else { "CARGO_TARGET_DIR" })
+        Some(if self.has_home {
+            "CRITERION_HOME"
+        } else {
+            "CARGO_TARGET_DIR"
+        })
     }
 
     /// criterion itself starts gnuplot, to ask its version.
@@ -148,21 +200,30 @@ impl Framework for Criterion {
         }
         Ok(match long.filter(misses_work) {
             Some(_) => Tuning::of(first),
-            None => Tuning { warm_up: Some(warm_up), ..Tuning::of(&short) },
+            None => Tuning {
+                warm_up: Some(warm_up),
+                ..Tuning::of(&short)
+            },
         })
     }
 
     /// Both sides are sampled in one way, the slower of their two.
     fn sampling(&self, own: &Tuning, other: &Tuning, _: Option<u32>) -> Sampling {
-        Sampling { warm_up: own.warm_up.zip(other.warm_up).map(|(a, b)| a.max(b)), ..Sampling::default() }
+        Sampling {
+            warm_up: own.warm_up.zip(other.warm_up).map(|(a, b)| a.max(b)),
+            ..Sampling::default()
+        }
     }
 }
 
 impl Criterion {
     fn options(&self, warm_up: Option<Duration>) -> Vec<String> {
         let sampling = match warm_up {
-            _ if !self.has_quick => "--warm-up-time=1 --measurement-time=1 --sample-size=20".to_owned(),
-            // At this level it ends at its first chance. The time is for a group that sets another level.
+            _ if !self.has_quick => {
+                "--warm-up-time=1 --measurement-time=1 --sample-size=20".to_owned()
+            }
+            // At this level it ends at its first chance. The time is for a group that
+            // sets another level.
             None => "--quick --significance-level=0.999 --measurement-time=15".to_owned(),
             Some(time) => format!(
                 "--warm-up-time={} --measurement-time={} --sample-size=10",
@@ -177,8 +238,11 @@ impl Criterion {
     }
 
     fn filter(&self, name: &str, end: &str) -> Vec<String> {
-        let filter =
-            if self.takes_patterns { format!("^{}{end}", regex::escape(name)) } else { name.to_owned() };
+        let filter = if self.takes_patterns {
+            format!("^{}{end}", regex::escape(name))
+        } else {
+            name.to_owned()
+        };
         vec!["--".to_owned(), filter]
     }
 }
@@ -187,11 +251,22 @@ fn is_long_enough(timed: &Timed) -> bool {
     timed.time() * f64::from(timed.sample_size) >= SHORTEST_SAMPLE_NS
 }
 
-/// The shortest warm-up that gives usable samples, unless the source insists on long bursts.
+/// The shortest warm-up that gives usable samples, unless the source insists on long
+/// bursts.
 fn short_burst(first: &Timed, is_usable: bool, burst: Try) -> Result<Option<(Duration, Timed)>> {
     for warm_up in WARM_UPS {
-        let limit = if is_usable { (first.wall + warm_up) * 2 } else { Duration::MAX };
-        match burst(Sampling { warm_up: Some(warm_up), ..Sampling::default() }, limit)? {
+        let limit = if is_usable {
+            (first.wall + warm_up) * 2
+        } else {
+            Duration::MAX
+        };
+        match burst(
+            Sampling {
+                warm_up: Some(warm_up),
+                ..Sampling::default()
+            },
+            limit,
+        )? {
             Some(short) if is_long_enough(&short) => return Ok(Some((warm_up, short))),
             Some(_) => {}
             None => break,
@@ -217,7 +292,11 @@ struct Samples {
 
 fn results(output: &Output) -> Result<Vec<(About, Samples)>> {
     let mut results = Vec::new();
-    for entry in output.folder.iter().flat_map(|folder| WalkDir::new(folder).sort_by_file_name()) {
+    for entry in output
+        .folder
+        .iter()
+        .flat_map(|folder| WalkDir::new(folder).sort_by_file_name())
+    {
         let path = entry?.into_path();
         if path.ends_with("change/estimates.json") {
             bail!(Fault::new(
@@ -233,23 +312,39 @@ fn results(output: &Output) -> Result<Vec<(About, Samples)>> {
 
 fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Fault> {
     let read = || anyhow::Ok(serde_json::from_slice(&std::fs::read(path)?)?);
-    read().map_err(|error| Fault::new(Stage::Run, format!("criterion's result is unreadable: {error}")))
+    read().map_err(|error| {
+        Fault::new(
+            Stage::Run,
+            format!("criterion's result is unreadable: {error}"),
+        )
+    })
 }
 
-/// The median of the samples. Under load, criterion's own slope can be ten times too high.
+/// The median of the samples. Under load, criterion's own slope can be ten times too
+/// high.
 fn timed(about: &About, Samples { iters, times }: &Samples) -> Result<Option<Timed>> {
     // This is what 0.4 makes up where `--quick` runs out of time.
     if *iters == [1.0; 2] && times.first() == Some(&1e6) {
-        bail!(Fault::new(Stage::Run, "one iteration outlasts the `measurement_time`; raise its group's"));
+        bail!(Fault::new(
+            Stage::Run,
+            "one iteration outlasts the `measurement_time`; raise its group's"
+        ));
     }
-    // With just these two samples, the first is the cold call, and no median would leave it out.
+    // With just these two samples, the first is the cold call, and no median would
+    // leave it out.
     let (iters, times) = if *iters == [1.0, 2.0] && times.len() == 2 {
         (&iters[1..], &times[1..])
     } else {
         (&iters[..], &times[..])
     };
-    let each: Vec<_> = times.iter().zip(iters).map(|(time, count)| time / count).collect();
-    let Some(time) = median(&each).filter(|time| time.is_normal() && *time > 0.0) else { return Ok(None) };
+    let each: Vec<_> = times
+        .iter()
+        .zip(iters)
+        .map(|(time, count)| time / count)
+        .collect();
+    let Some(time) = median(&each).filter(|time| time.is_normal() && *time > 0.0) else {
+        return Ok(None);
+    };
     let mut timed = Timed {
         mean: times.iter().sum::<f64>() / iters.iter().sum::<f64>(),
         samples: each.len() as u32,
@@ -260,7 +355,10 @@ fn timed(about: &About, Samples { iters, times }: &Samples) -> Result<Option<Tim
         let found = |&(path, factor): &(&str, f64)| {
             Some(about.throughput.as_ref()?.pointer(path)?.as_f64()? * factor)
         };
-        paths.iter().find_map(found).map(|amount| amount * 1e9 / time)
+        paths
+            .iter()
+            .find_map(found)
+            .map(|amount| amount * 1e9 / time)
     };
     let bytes = amount(&[
         ("/Bytes", 1.0),
@@ -269,8 +367,13 @@ fn timed(about: &About, Samples { iters, times }: &Samples) -> Result<Option<Tim
         ("/ElementsAndBytes/bytes", 1.0),
     ]);
     let items = amount(&[("/Elements", 1.0), ("/ElementsAndBytes/elements", 1.0)]);
-    for (name, unit, rate) in [("byte throughput", "B/s", bytes), ("item throughput", "item/s", items)] {
-        timed.readings.extend(rate.map(|rate| Reading::new(name, unit, Better::Higher, rate)));
+    for (name, unit, rate) in [
+        ("byte throughput", "B/s", bytes),
+        ("item throughput", "item/s", items),
+    ] {
+        timed
+            .readings
+            .extend(rate.map(|rate| Reading::new(name, unit, Better::Higher, rate)));
     }
     Ok(Some(timed))
 }
@@ -280,8 +383,9 @@ mod tests {
     use super::*;
 
     fn timed_from(samples: &str) -> Result<Option<Timed>> {
-        let about =
-            serde_json::from_str(r#"{"function_id": null, "full_id": "a", "throughput": {"Bits": 80}}"#)?;
+        let about = serde_json::from_str(
+            r#"{"function_id": null, "full_id": "a", "throughput": {"Bits": 80}}"#,
+        )?;
         timed(&about, &serde_json::from_str(samples)?)
     }
 
@@ -291,22 +395,32 @@ mod tests {
             r#"{"sampling_mode": "Linear", "iters": [1, 2, 3], "times": [5, 9000, 15]}"#,
             "[[1, 2, 3], [5, 9000, 15]]",
         ] {
-            let values: Vec<_> =
-                timed_from(samples).unwrap().unwrap().readings.iter().map(|one| one.value).collect();
+            let values: Vec<_> = timed_from(samples)
+                .unwrap()
+                .unwrap()
+                .readings
+                .iter()
+                .map(|one| one.value)
+                .collect();
             assert_eq!(values, [5.0, 2e9]);
         }
     }
 
     #[test]
     fn a_cold_call_is_left_out() {
-        assert_eq!(timed_from("[[1, 2], [9e7, 8e7]]").unwrap().unwrap().time(), 4e7);
+        assert_eq!(
+            timed_from("[[1, 2], [9e7, 8e7]]").unwrap().unwrap().time(),
+            4e7
+        );
     }
 
     #[test]
     fn another_unit_is_seen_however_it_is_padded() {
-        for (line, unit) in
-            [("time:   [1.2345 ns", "ns"), ("time:   [ 12345 cycles", "cycles"), ("time:   [7.0  7.1", "")]
-        {
+        for (line, unit) in [
+            ("time:   [1.2345 ns", "ns"),
+            ("time:   [ 12345 cycles", "cycles"),
+            ("time:   [7.0  7.1", ""),
+        ] {
             assert_eq!(&UNIT.captures(line).unwrap()[1], unit);
         }
     }

@@ -1,5 +1,5 @@
-//! The standard library's `#[bench]`. It has no option to sample less, so a burst takes 0.3 to 4 s,
-//! and at least 300 iterations.
+//! The standard library's `#[bench]`. It has no option to sample less, so a burst takes
+//! 0.3 to 4 s, and at least 300 iterations.
 
 use std::rc::Rc;
 use std::sync::LazyLock;
@@ -8,23 +8,33 @@ use anyhow::Result;
 use benchtrail_reports::Better;
 use regex::Regex;
 
-use super::{Counted, Entry, Evidence, Framework, Kind, Output, Reading, Row, Run, Sampling, Timed, words};
+use super::{
+    Counted, Entry, Evidence, Framework, Kind, Output, Reading, Row, Run, Sampling, Timed, words,
+};
 
 static RESULT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"bench: +([\d,.]+) ns/iter \(\+/- [\d,.]+\)(?: = (\d+) MB/s)?").expect("it is valid")
+    Regex::new(r"bench: +([\d,.]+) ns/iter \(\+/- [\d,.]+\)(?: = (\d+) MB/s)?")
+        .expect("it is valid")
 });
 
-pub(super) const KIND: Kind = Kind { name: "libtest", settings: &["RUST_TEST_"], recognise };
+pub(super) const KIND: Kind = Kind {
+    name: "libtest",
+    settings: &["RUST_TEST_"],
+    recognise,
+};
 
 struct Libtest;
 
 fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
-    evidence.has("Run benchmarks instead of tests").then(|| Rc::new(Libtest) as _)
+    evidence
+        .has("Run benchmarks instead of tests")
+        .then(|| Rc::new(Libtest) as _)
 }
 
 /// Whether the code holds such a benchmark.
 pub(crate) fn is_in(code: &str) -> bool {
-    code.lines().any(|line| line.trim_start().starts_with("#[bench]"))
+    code.lines()
+        .any(|line| line.trim_start().starts_with("#[bench]"))
 }
 
 /// Whether a crate that starts with this code asks for the unstable `test`.
@@ -38,19 +48,29 @@ impl Framework for Libtest {
     fn list(&self, run: Run) -> Result<Vec<Entry>> {
         let listed = |arguments: Vec<String>| {
             let listing = run(&arguments, &[])?.succeeded()?.process.stdout;
-            let names = listing
-                .lines()
-                .filter_map(|line| line.strip_suffix(": benchmark").or(line.strip_suffix(": bench")));
+            let names = listing.lines().filter_map(|line| {
+                line.strip_suffix(": benchmark")
+                    .or(line.strip_suffix(": bench"))
+            });
             anyhow::Ok(names.map(Entry::new).collect::<Vec<_>>())
         };
-        let (mut all, ignored) = (listed(words(["--list"]))?, listed(words(["--list", "--ignored"]))?);
+        let (mut all, ignored) = (
+            listed(words(["--list"]))?,
+            listed(words(["--list", "--ignored"]))?,
+        );
         all.retain(|entry| !ignored.contains(entry));
         Ok(all)
     }
 
     /// Uncaptured, a panic's message goes where it is looked for.
     fn arguments(&self, entry: &Entry, _: Option<u32>, _: Option<Sampling>) -> Vec<String> {
-        words(["--bench", "--nocapture", "--color=never", "--exact", &entry.path])
+        words([
+            "--bench",
+            "--nocapture",
+            "--color=never",
+            "--exact",
+            &entry.path,
+        ])
     }
 
     fn rows(&self, _: &Entry, output: &Output) -> Result<Vec<Row>> {
@@ -66,18 +86,29 @@ impl Framework for Libtest {
 /// The last result in the text. One that never iterated prints a time of zero.
 pub(super) fn row(text: &str) -> Option<Row> {
     let found = RESULT.captures_iter(text).last()?;
-    let number = |index| found.get(index)?.as_str().replace(',', "").parse::<f64>().ok();
+    let number = |index| {
+        found
+            .get(index)?
+            .as_str()
+            .replace(',', "")
+            .parse::<f64>()
+            .ok()
+    };
     let timed = number(1).filter(|&time| time > 0.0).map(|time| {
         let mut timed = Timed::once(time);
-        // It divides by whole nanoseconds, and cuts the result to whole megabytes, which is too coarse under 100.
+        // It divides by whole nanoseconds, and cuts the result to whole megabytes,
+        // which is too coarse under 100.
         let rate = |megabytes| megabytes * 1e6 * time.floor().max(1.0) / time;
         let fine = number(2).filter(|&megabytes| megabytes >= 100.0);
-        timed.readings.extend(
-            fine.map(|megabytes| Reading::new("byte throughput", "B/s", Better::Higher, rate(megabytes))),
-        );
+        timed.readings.extend(fine.map(|megabytes| {
+            Reading::new("byte throughput", "B/s", Better::Higher, rate(megabytes))
+        }));
         timed
     });
-    Some(Row { threads: None, timed })
+    Some(Row {
+        threads: None,
+        timed,
+    })
 }
 
 #[cfg(test)]
@@ -86,13 +117,31 @@ mod tests {
 
     #[test]
     fn commas_fractions_and_a_benchmarks_own_output_are_read() {
-        let values = |text| Some(row(text)?.timed?.readings.iter().map(|one| one.value).collect::<Vec<_>>());
+        let values = |text| {
+            Some(
+                row(text)?
+                    .timed?
+                    .readings
+                    .iter()
+                    .map(|one| one.value)
+                    .collect::<Vec<_>>(),
+            )
+        };
         assert_eq!(
             values("test a ... 42bench:   43,824.02 ns/iter (+/- 9,718.93) = 22 MB/s"),
             Some(vec![43_824.02])
         );
-        assert_eq!(values("test a ... bench:  1.60 ns/iter (+/- 0.01) = 8000 MB/s"), Some(vec![1.6, 5e9]));
-        assert_eq!(values("test a ... bench:       1,439 ns/iter (+/- 847)"), Some(vec![1439.0]));
-        assert_eq!(values("test a ... bench:        0.00 ns/iter (+/- 0.00)"), None);
+        assert_eq!(
+            values("test a ... bench:  1.60 ns/iter (+/- 0.01) = 8000 MB/s"),
+            Some(vec![1.6, 5e9])
+        );
+        assert_eq!(
+            values("test a ... bench:       1,439 ns/iter (+/- 847)"),
+            Some(vec![1439.0])
+        );
+        assert_eq!(
+            values("test a ... bench:        0.00 ns/iter (+/- 0.00)"),
+            None
+        );
     }
 }

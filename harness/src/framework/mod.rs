@@ -21,11 +21,12 @@ pub(crate) use self::output::Output;
 use self::terms::FEWEST_SAMPLES;
 pub(crate) use self::terms::{Counted, Entry, Reading, Row, Sampling, Timed, Tuning};
 
-/// The first that recognises an executable runs it. `cargo metadata` doesn't tell frameworks
-/// apart, and running an unknown one is not safe.
+/// The first that recognises an executable runs it. `cargo metadata` doesn't tell
+/// frameworks apart, and running an unknown one is not safe.
 const FRAMEWORKS: &[Kind] = &[divan::KIND, criterion::KIND, bencher::KIND, libtest::KIND];
 
-/// The timed part of a burst. Shorter ones sit closer to their partners, but each process takes 10 ms to start.
+/// The timed part of a burst. Shorter ones sit closer to their partners, but each
+/// process takes 10 ms to start.
 const BURST: Duration = Duration::from_millis(6);
 
 struct Kind {
@@ -48,16 +49,26 @@ impl Evidence<'_> {
 }
 
 pub(crate) fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
-    FRAMEWORKS.iter().find_map(|kind| (kind.recognise)(evidence))
+    FRAMEWORKS
+        .iter()
+        .find_map(|kind| (kind.recognise)(evidence))
 }
 
 pub(crate) fn names() -> String {
-    FRAMEWORKS.iter().map(|kind| kind.name).collect::<Vec<_>>().join(", ")
+    FRAMEWORKS
+        .iter()
+        .map(|kind| kind.name)
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
-/// Whether an inherited variable would change how some framework samples, lists or reports.
+/// Whether an inherited variable would change how some framework samples, lists or
+/// reports.
 pub(crate) fn is_setting(variable: &str) -> bool {
-    FRAMEWORKS.iter().flat_map(|kind| kind.settings).any(|start| variable.starts_with(start))
+    FRAMEWORKS
+        .iter()
+        .flat_map(|kind| kind.settings)
+        .any(|start| variable.starts_with(start))
 }
 
 /// Runs the executable with these arguments and variables.
@@ -70,12 +81,18 @@ pub(crate) trait Framework {
     fn list(&self, run: Run) -> Result<Vec<Entry>>;
 
     /// For a burst or, with no sampling, for a first look.
-    fn arguments(&self, entry: &Entry, threads: Option<u32>, sampling: Option<Sampling>) -> Vec<String>;
+    fn arguments(
+        &self,
+        entry: &Entry,
+        threads: Option<u32>,
+        sampling: Option<Sampling>,
+    ) -> Vec<String>;
 
     /// One for each benchmark that the entry proved to hold.
     fn rows(&self, entry: &Entry, output: &Output) -> Result<Vec<Row>>;
 
-    /// Two runs that differ by a known number of iterations, if it has such. `wanted` is a hint.
+    /// Two runs that differ by a known number of iterations, if it has such. `wanted`
+    /// is a hint.
     fn counted(&self, _entry: &Entry, _threads: Option<u32>, _wanted: u32) -> Option<Counted> {
         None
     }
@@ -90,7 +107,8 @@ pub(crate) trait Framework {
         None
     }
 
-    /// Whether a benchmark has threads or children, if its process had some for so many milliseconds.
+    /// Whether a benchmark has threads or children, if its process had some for so many
+    /// milliseconds.
     fn is_threaded(&self, threaded_ms: u32) -> bool {
         threaded_ms > 0
     }
@@ -100,12 +118,14 @@ pub(crate) trait Framework {
         Ok(Tuning::of(first))
     }
 
-    /// What one build gives only when it is run in a special way, and holds for each of its bursts.
+    /// What one build gives only when it is run in a special way, and holds for each of
+    /// its bursts.
     fn constants(&self, _first: &Timed, _burst: Try) -> Result<Vec<Reading>> {
         Ok(Vec::new())
     }
 
-    /// For a burst of `own` beside `other`. `stored_size` is the sample size that the series has used so far.
+    /// For a burst of `own` beside `other`. `stored_size` is the sample size that the
+    /// series has used so far.
     fn sampling(&self, _own: &Tuning, _other: &Tuning, _stored_size: Option<u32>) -> Sampling {
         Sampling::default()
     }

@@ -21,16 +21,31 @@ impl Output {
     /// Why the process failed, if it did.
     pub(crate) fn fault(&self) -> Option<Fault> {
         let Finished { ending, stderr, .. } = &self.process;
-        let said: Vec<_> =
-            stderr.trim().lines().filter(|line| !line.starts_with("Timer precision:")).collect();
-        let mut panic = stderr.lines().skip_while(|line| !line.contains(" panicked at "));
-        let cause = match (ending, panic.next().and_then(|line| line.split_once(" panicked at "))) {
+        let said: Vec<_> = stderr
+            .trim()
+            .lines()
+            .filter(|line| !line.starts_with("Timer precision:"))
+            .collect();
+        let mut panic = stderr
+            .lines()
+            .skip_while(|line| !line.contains(" panicked at "));
+        let cause = match (
+            ending,
+            panic
+                .next()
+                .and_then(|line| line.split_once(" panicked at ")),
+        ) {
             (Ending::Success, _) => return None,
             (Ending::TimedOut(_), _) => format!("{ending}; --timeout raises the limit"),
             (Ending::Failed(_), Some((_, place))) => {
-                format!("panicked at {place} {:.300}", panic.next().unwrap_or_default())
+                format!(
+                    "panicked at {place} {:.300}",
+                    panic.next().unwrap_or_default()
+                )
             }
-            _ => said.last().map_or(ending.to_string(), |line| format!("{ending} ({line:.300})")),
+            _ => said
+                .last()
+                .map_or(ending.to_string(), |line| format!("{ending} ({line:.300})")),
         };
         Some(Fault::new(Stage::Run, cause).with_output(&said.join("\n")))
     }

@@ -17,7 +17,8 @@ pub(crate) const VARIABLE: &str = "BENCHTRAIL_METRICS";
 /// such a line costs only itself, and the report says so.
 pub(crate) const IGNORED_FACT: &str = "ignored metrics";
 
-/// Of metrics, of facts, and of the bytes in a name or a fact. Each is stored again at every commit.
+/// Of metrics, of facts, and of the bytes in a name or a fact. Each is stored again at
+/// every commit.
 const MOST: usize = 1000;
 
 /// Room for a million samples.
@@ -59,7 +60,11 @@ pub(crate) fn read(text: &str, named: impl Fn(&str) -> Named) -> SelfReported {
     let mut metrics = BTreeMap::<String, (Metric, Vec<f64>, Vec<f64>)>::new();
     for text in text.lines().filter(|line| !line.trim().is_empty()) {
         let mut take = || -> Result<()> {
-            ensure!(text.len() <= LONGEST_LINE, "a line is over the limit of {} MiB", LONGEST_LINE >> 20);
+            ensure!(
+                text.len() <= LONGEST_LINE,
+                "a line is over the limit of {} MiB",
+                LONGEST_LINE >> 20
+            );
             let line: Line = serde_json::from_str(text)?;
             match named(&line.benchmark) {
                 Named::This => {}
@@ -82,31 +87,61 @@ pub(crate) fn read(text: &str, named: impl Fn(&str) -> Named) -> SelfReported {
                 reported.facts.insert(name, value);
             }
             let Some(name) = line.metric else {
-                ensure!(has_more && !has_numbers, "a line for `{}` names no `metric`", line.benchmark);
+                ensure!(
+                    has_more && !has_numbers,
+                    "a line for `{}` names no `metric`",
+                    line.benchmark
+                );
                 return Ok(());
             };
-            ensure!(has_numbers, "`{name}` has no finite `value` and no `samples`");
-            ensure!(!divan::is_own_metric(&name), "`{name}` is one of benchtrail's own metrics");
+            ensure!(
+                has_numbers,
+                "`{name}` has no finite `value` and no `samples`"
+            );
+            ensure!(
+                !divan::is_own_metric(&name),
+                "`{name}` is one of benchtrail's own metrics"
+            );
             ensure!(
                 name.len().max(line.unit.len()) <= MOST,
                 "a metric's name is over the limit of {MOST} bytes"
             );
-            ensure!(metrics.len() < MOST || metrics.contains_key(&name), "it reports over {MOST} metrics");
-            let metric = Metric { name: name.clone(), unit: line.unit, better: line.better };
+            ensure!(
+                metrics.len() < MOST || metrics.contains_key(&name),
+                "it reports over {MOST} metrics"
+            );
+            let metric = Metric {
+                name: name.clone(),
+                unit: line.unit,
+                better: line.better,
+            };
             let (known, values, samples) =
-                metrics.entry(name).or_insert((metric.clone(), Vec::new(), Vec::new()));
-            ensure!(*known == metric, "`{}` has two units or directions", metric.name);
+                metrics
+                    .entry(name)
+                    .or_insert((metric.clone(), Vec::new(), Vec::new()));
+            ensure!(
+                *known == metric,
+                "`{}` has two units or directions",
+                metric.name
+            );
             values.extend(line.value);
             samples.extend(line.samples.unwrap_or_default());
             Ok(())
         };
         if let Err(error) = take() {
-            reported.facts.entry(IGNORED_FACT.to_owned()).or_insert(format!("{:.200}", error.to_string()));
+            reported
+                .facts
+                .entry(IGNORED_FACT.to_owned())
+                .or_insert(format!("{:.200}", error.to_string()));
         }
     }
     for (metric, values, distribution) in metrics.into_values() {
         if let Some(value) = median(&values).or(median(&distribution)) {
-            reported.readings.push(Reading { metric, value, distribution });
+            reported.readings.push(Reading {
+                metric,
+                value,
+                distribution,
+            });
         }
     }
     reported
@@ -141,30 +176,73 @@ mod tests {
             distribution: vec![1.0, 9.0, 2.0],
             ..Reading::new("latency", "ns", Better::Lower, 2.0)
         };
-        assert_eq!(reported.readings, [Reading::new("frame rate", "fps", Better::Higher, 7.0), latency]);
-        assert_eq!(reported.facts, [("engine".into(), "rten".into()), ("threads".into(), "2".into())].into());
+        assert_eq!(
+            reported.readings,
+            [
+                Reading::new("frame rate", "fps", Better::Higher, 7.0),
+                latency
+            ]
+        );
+        assert_eq!(
+            reported.facts,
+            [
+                ("engine".into(), "rten".into()),
+                ("threads".into(), "2".into())
+            ]
+            .into()
+        );
         assert_eq!(reported.unavailable, None);
     }
 
     #[test]
     fn a_bad_line_costs_only_itself_and_is_named() {
         for (line, cause) in [
-            (r#"{"benchmark": "a", "metric": "x", "value": NaN}"#, "expected value"),
-            (r#"{"benchmark": "a", "metric": "x", "value": null}"#, "no finite `value`"),
-            (r#"{"benchmark": "a", "metric": "x", "value": 1, "beter": "higher"}"#, "unknown field `beter`"),
-            (r#"{"benchmark": "a", "metric": "time", "value": 1}"#, "own metrics"),
-            (r#"{"benchmark": "a", "metric": "good", "unit": "ms", "value": 1}"#, "two units"),
             (
-                &format!(r#"{{"benchmark": "a", "facts": {{"log": "{}"}}}}"#, "x".repeat(1001)),
+                r#"{"benchmark": "a", "metric": "x", "value": NaN}"#,
+                "expected value",
+            ),
+            (
+                r#"{"benchmark": "a", "metric": "x", "value": null}"#,
+                "no finite `value`",
+            ),
+            (
+                r#"{"benchmark": "a", "metric": "x", "value": 1, "beter": "higher"}"#,
+                "unknown field `beter`",
+            ),
+            (
+                r#"{"benchmark": "a", "metric": "time", "value": 1}"#,
+                "own metrics",
+            ),
+            (
+                r#"{"benchmark": "a", "metric": "good", "unit": "ms", "value": 1}"#,
+                "two units",
+            ),
+            (
+                &format!(
+                    r#"{{"benchmark": "a", "facts": {{"log": "{}"}}}}"#,
+                    "x".repeat(1001)
+                ),
                 "limit of 1000 bytes",
             ),
             (r#"{"benchmark": "a", "value": 1}"#, "names no `metric`"),
-            (r#"{"benchmark": "typo", "metric": "x", "value": 1}"#, "no benchmark is named `typo`"),
+            (
+                r#"{"benchmark": "typo", "metric": "x", "value": 1}"#,
+                "no benchmark is named `typo`",
+            ),
         ] {
-            let reported =
-                read_for_a(&format!("{}\n{line}", r#"{"benchmark": "a", "metric": "good", "value": 3}"#));
-            assert_eq!(reported.readings, [Reading::new("good", "", Better::Lower, 3.0)]);
-            assert!(reported.facts[IGNORED_FACT].contains(cause), "{:?}", reported.facts);
+            let reported = read_for_a(&format!(
+                "{}\n{line}",
+                r#"{"benchmark": "a", "metric": "good", "value": 3}"#
+            ));
+            assert_eq!(
+                reported.readings,
+                [Reading::new("good", "", Better::Lower, 3.0)]
+            );
+            assert!(
+                reported.facts[IGNORED_FACT].contains(cause),
+                "{:?}",
+                reported.facts
+            );
         }
     }
 }

@@ -19,7 +19,10 @@ pub(crate) struct Entry {
 
 impl Entry {
     pub(super) fn new(path: &str) -> Self {
-        Self { path: path.to_owned(), padded: false }
+        Self {
+            path: path.to_owned(),
+            padded: false,
+        }
     }
 }
 
@@ -49,17 +52,31 @@ impl Timed {
     /// Where a framework tells only one time.
     pub(super) fn once(time: f64) -> Self {
         let readings = vec![Reading::new(TIME, "ns", Better::Lower, time)];
-        Self { readings, mean: time, samples: 1, sample_size: 1, ..Self::default() }
+        Self {
+            readings,
+            mean: time,
+            samples: 1,
+            sample_size: 1,
+            ..Self::default()
+        }
     }
 
     /// Nothing else can be stored.
     pub(crate) fn is_finite(&self) -> bool {
-        self.readings.iter().map(|reading| reading.value).chain([self.mean]).all(f64::is_finite)
+        self.readings
+            .iter()
+            .map(|reading| reading.value)
+            .chain([self.mean])
+            .all(f64::is_finite)
     }
 
     /// Adds readings, in place of any that have their names.
     pub(crate) fn replace(&mut self, readings: Vec<Reading>) {
-        self.readings.retain(|old| readings.iter().all(|new| new.metric.name != old.metric.name));
+        self.readings.retain(|old| {
+            readings
+                .iter()
+                .all(|new| new.metric.name != old.metric.name)
+        });
         self.readings.extend(readings);
     }
 
@@ -84,7 +101,12 @@ pub(crate) struct Tuning {
 
 impl Tuning {
     pub(super) fn of(first: &Timed) -> Self {
-        Self { sample_size: first.sample_size, time: first.time(), wall: first.wall, ..Self::default() }
+        Self {
+            sample_size: first.sample_size,
+            time: first.time(),
+            wall: first.wall,
+            ..Self::default()
+        }
     }
 }
 
@@ -102,8 +124,13 @@ pub(crate) struct Sampling {
 impl Sampling {
     /// The sampling to try instead, where a stall or a cold call used up the time limit.
     pub(crate) fn again(self, timed: &Timed, threads: Option<u32>) -> Option<Self> {
-        let is_cut = self.max_time.is_some() && timed.samples < FEWEST_SAMPLES * threads.unwrap_or(1);
-        is_cut.then_some(Self { count: FEWEST_SAMPLES, max_time: None, ..self })
+        let is_cut =
+            self.max_time.is_some() && timed.samples < FEWEST_SAMPLES * threads.unwrap_or(1);
+        is_cut.then_some(Self {
+            count: FEWEST_SAMPLES,
+            max_time: None,
+            ..self
+        })
     }
 }
 
@@ -119,7 +146,12 @@ pub(crate) struct Counted {
 
 impl Counted {
     pub(super) fn cold([few, many]: [Vec<String>; 2]) -> Option<Self> {
-        Some(Self { few, many, iterations: 1, is_cold: true })
+        Some(Self {
+            few,
+            many,
+            iterations: 1,
+            is_cold: true,
+        })
     }
 }
 
@@ -138,7 +170,11 @@ pub(crate) struct Reading {
 impl Reading {
     pub(crate) fn new(name: &str, unit: &str, better: Better, value: f64) -> Self {
         Self {
-            metric: Metric { name: name.to_owned(), unit: unit.to_owned(), better },
+            metric: Metric {
+                name: name.to_owned(),
+                unit: unit.to_owned(),
+                better,
+            },
             value,
             distribution: Vec::new(),
         }

@@ -1,4 +1,5 @@
-//! What rules ask of head alone: budgets, required facts, and limits beside another benchmark.
+//! What rules ask of head alone: budgets, required facts, and limits beside another
+//! benchmark.
 
 use anyhow::Result;
 use benchtrail_reports::{Better, Verdict};
@@ -21,11 +22,19 @@ pub(super) fn judge(criteria: Criteria, pairing: &Pairing) -> Result<Vec<Finding
     for rule in criteria.policy.rules(id) {
         for (name, wanted) in rule.required_facts() {
             let found = facts.get(name).cloned();
-            let verdict = if found.as_ref() == Some(&wanted) { Verdict::Unchanged } else { Verdict::Failed };
+            let verdict = if found.as_ref() == Some(&wanted) {
+                Verdict::Unchanged
+            } else {
+                Verdict::Failed
+            };
             findings.push(Finding::check(
                 id,
                 verdict,
-                Reason::RequiredFact { name: name.clone(), wanted, found },
+                Reason::RequiredFact {
+                    name: name.clone(),
+                    wanted,
+                    found,
+                },
             ));
         }
         findings.extend(budgets(criteria, rule, pairing)?);
@@ -35,10 +44,19 @@ pub(super) fn judge(criteria: Criteria, pairing: &Pairing) -> Result<Vec<Finding
 
 /// What a benchmark that doesn't run leaves unmet.
 pub(super) fn unmet(id: &str, rule: &Rule) -> Vec<Finding> {
-    let facts =
-        rule.required_facts().map(|(name, wanted)| Reason::FactUnchecked { name: name.clone(), wanted });
-    let budget = rule.has_budget().then(|| Reason::BudgetUnchecked { metric: rule.metric().to_owned() });
-    facts.chain(budget).map(|reason| Finding::check(id, Verdict::Failed, reason)).collect()
+    let facts = rule
+        .required_facts()
+        .map(|(name, wanted)| Reason::FactUnchecked {
+            name: name.clone(),
+            wanted,
+        });
+    let budget = rule.has_budget().then(|| Reason::BudgetUnchecked {
+        metric: rule.metric().to_owned(),
+    });
+    facts
+        .chain(budget)
+        .map(|reason| Finding::check(id, Verdict::Failed, reason))
+        .collect()
 }
 
 fn decided(id: &str, decision: Decision, reason: Reason) -> Finding {
@@ -47,7 +65,10 @@ fn decided(id: &str, decision: Decision, reason: Reason) -> Finding {
         Decision::Within => Verdict::Unchanged,
         Decision::Doubtful | Decision::Suspect => Verdict::Inconclusive,
     };
-    Finding { doubt: doubt(decision), ..Finding::check(id, verdict, reason) }
+    Finding {
+        doubt: doubt(decision),
+        ..Finding::check(id, verdict, reason)
+    }
 }
 
 fn budgets(criteria: Criteria, rule: &Rule, pairing: &Pairing) -> Result<Vec<Finding>> {
@@ -56,21 +77,33 @@ fn budgets(criteria: Criteria, rule: &Rule, pairing: &Pairing) -> Result<Vec<Fin
     let is_meant = |metric: &&Metric| rule.has_budget() && metric.name == rule.metric();
     let Some(metric) = pairing.candidate.metrics().into_iter().find(is_meant) else {
         let lost = base.and_then(|base| base.metrics().into_iter().find(is_meant));
-        return Ok(Vec::from_iter(
-            lost.map(|metric| failed(Reason::LostBudgetMetric(metric.name.clone()), metric)),
-        ));
+        return Ok(Vec::from_iter(lost.map(|metric| {
+            failed(Reason::LostBudgetMetric(metric.name.clone()), metric)
+        })));
     };
     let bursts = observations(&pairing.candidate, metric, rule);
     if bursts.is_empty() {
-        return Ok(vec![failed(Reason::PercentileNeedsSamples(metric.name.clone()), metric)]);
+        return Ok(vec![failed(
+            Reason::PercentileNeedsSamples(metric.name.clone()),
+            metric,
+        )]);
     }
 
     let mut findings = Vec::new();
     for (budget, is_maximum) in [(&rule.max, true), (&rule.min, false)] {
-        let Some(budget) = budget.clone() else { continue };
+        let Some(budget) = budget.clone() else {
+            continue;
+        };
         let bound = in_unit_of(metric, &budget)?;
-        let breaks = |value: f64| if is_maximum { value > bound } else { value < bound };
-        let decide = |bursts: &[&[f64]]| decide_budget(bursts, rule.percentile, breaks, criteria.tests);
+        let breaks = |value: f64| {
+            if is_maximum {
+                value > bound
+            } else {
+                value < bound
+            }
+        };
+        let decide =
+            |bursts: &[&[f64]]| decide_budget(bursts, rule.percentile, breaks, criteria.tests);
         let (value, decision) = decide(&bursts);
         let check = BudgetCheck {
             percentile: rule.percentile,
@@ -83,11 +116,16 @@ fn budgets(criteria: Criteria, rule: &Rule, pairing: &Pairing) -> Result<Vec<Fin
         };
         let mut finding = decided(id, decision, Reason::Budget(check)).about(metric);
         finding.row.head = Some(value);
-        let of_base = base.map(|base| observations(base, metric, rule)).filter(|bursts| !bursts.is_empty());
+        let of_base = base
+            .map(|base| observations(base, metric, rule))
+            .filter(|bursts| !bursts.is_empty());
         if let Some((value, decision)) = of_base.map(|bursts| decide(&bursts))
             && decision != Decision::Within
         {
-            finding.notes.push(Reason::BaseNearBudget { value, unit: metric.unit.clone() });
+            finding.notes.push(Reason::BaseNearBudget {
+                value,
+                unit: metric.unit.clone(),
+            });
         }
         findings.push(finding);
     }
@@ -96,22 +134,40 @@ fn budgets(criteria: Criteria, rule: &Rule, pairing: &Pairing) -> Result<Vec<Fin
 
 /// Those of each burst that the rule's budget is about.
 fn observations<'a>(side: &'a Runner, metric: &Metric, rule: &Rule) -> Vec<&'a [f64]> {
-    let bursts = side.readings(metric).into_iter().flatten().map(|reading| match rule.percentile {
-        Some(_) => &reading.distribution[..],
-        None => std::slice::from_ref(&reading.value),
-    });
+    let bursts = side
+        .readings(metric)
+        .into_iter()
+        .flatten()
+        .map(|reading| match rule.percentile {
+            Some(_) => &reading.distribution[..],
+            None => std::slice::from_ref(&reading.value),
+        });
     bursts.filter(|burst| !burst.is_empty()).collect()
 }
 
 /// Takes a pairing of two benchmarks of head.
-pub(super) fn judge_ratio(criteria: Criteria, rule: &Rule, pairing: &Pairing, all: &[Samples]) -> Finding {
+pub(super) fn judge_ratio(
+    criteria: Criteria,
+    rule: &Rule,
+    pairing: &Pairing,
+    all: &[Samples],
+) -> Finding {
     let id = pairing.id();
-    let other = pairing.reference.as_ref().map_or(id, |other| other.benchmark.id()).clone();
-    let is_meant =
-        |samples: &&Samples| samples.metric.name == rule.metric() && !samples.reference_values.is_empty();
+    let other = pairing
+        .reference
+        .as_ref()
+        .map_or(id, |other| other.benchmark.id())
+        .clone();
+    let is_meant = |samples: &&Samples| {
+        samples.metric.name == rule.metric() && !samples.reference_values.is_empty()
+    };
     let Some(samples) = all.iter().find(is_meant) else {
         let metric = rule.metric().to_owned();
-        return Finding::check(id, Verdict::Failed, Reason::RatioLacksMetric { metric, other });
+        return Finding::check(
+            id,
+            Verdict::Failed,
+            Reason::RatioLacksMetric { metric, other },
+        );
     };
     let most = rule.max_ratio.unwrap_or(1.0);
     let limit = Limit {
@@ -129,6 +185,17 @@ pub(super) fn judge_ratio(criteria: Criteria, rule: &Rule, pairing: &Pairing, al
     let shift = Shift::new(worse, better, samples.metric.may_be_exact());
     let decision = limit.decide(worse, better, &shift, criteria.is_last);
     let (better, ratio, pairs) = (samples.metric.better, shift.ratio(), pairing.pairs());
-    decided(id, decision, Reason::Ratio(RatioCheck { other, better, ratio, pairs, most, decision }))
-        .about(&samples.metric)
+    decided(
+        id,
+        decision,
+        Reason::Ratio(RatioCheck {
+            other,
+            better,
+            ratio,
+            pairs,
+            most,
+            decision,
+        }),
+    )
+    .about(&samples.metric)
 }

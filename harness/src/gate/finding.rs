@@ -16,26 +16,51 @@ pub(crate) struct Finding {
     /// What decided the verdict.
     pub(super) reason: Option<Reason>,
     pub(super) notes: Vec<Reason>,
-    /// It is about head alone: a budget, a required fact, or a limit beside another benchmark.
+    /// It is about head alone: a budget, a required fact, or a limit beside another
+    /// benchmark.
     pub(super) is_check: bool,
     pub(super) doubt: Doubt,
 }
 
 impl Finding {
     /// About the benchmark's time, with the outcome that the verdict usually has.
-    pub(super) fn new(benchmark: &str, verdict: Verdict, reason: impl Into<Option<Reason>>) -> Self {
+    pub(super) fn new(
+        benchmark: &str,
+        verdict: Verdict,
+        reason: impl Into<Option<Reason>>,
+    ) -> Self {
         let outcome = match verdict {
             Verdict::Regressed | Verdict::Failed => Outcome::Fail,
             Verdict::Inconclusive => Outcome::Inconclusive,
             _ => Outcome::Pass,
         };
         let (benchmark, metric, unit) = (benchmark.to_owned(), TIME.to_owned(), "ns".to_owned());
-        let row = Row { benchmark, metric, unit, verdict, outcome, ..Row::default() };
-        Self { row, reason: reason.into(), notes: Vec::new(), is_check: false, doubt: Doubt::None }
+        let row = Row {
+            benchmark,
+            metric,
+            unit,
+            verdict,
+            outcome,
+            ..Row::default()
+        };
+        Self {
+            row,
+            reason: reason.into(),
+            notes: Vec::new(),
+            is_check: false,
+            doubt: Doubt::None,
+        }
     }
 
-    pub(super) fn check(benchmark: &str, verdict: Verdict, reason: impl Into<Option<Reason>>) -> Self {
-        Self { is_check: true, ..Self::new(benchmark, verdict, reason) }
+    pub(super) fn check(
+        benchmark: &str,
+        verdict: Verdict,
+        reason: impl Into<Option<Reason>>,
+    ) -> Self {
+        Self {
+            is_check: true,
+            ..Self::new(benchmark, verdict, reason)
+        }
     }
 
     pub(super) fn about(mut self, metric: &Metric) -> Self {
@@ -56,11 +81,13 @@ impl Finding {
             std::mem::swap(&mut self.reason, &mut other.reason);
             std::mem::swap(&mut self.notes, &mut other.notes);
         }
-        self.notes.extend(other.reason.into_iter().chain(other.notes));
+        self.notes
+            .extend(other.reason.into_iter().chain(other.notes));
     }
 }
 
-/// One for each metric of each benchmark, with its worst verdict and all its reasons. Worst first.
+/// One for each metric of each benchmark, with its worst verdict and all its reasons.
+/// Worst first.
 pub(super) fn merged(mut findings: Vec<Finding>) -> Vec<Finding> {
     findings.sort_by_key(|finding| finding.is_check);
     let mut merged = BTreeMap::<_, Finding>::new();
@@ -74,9 +101,14 @@ pub(super) fn merged(mut findings: Vec<Finding>) -> Vec<Finding> {
     let mut merged: Vec<_> = merged.into_values().collect();
     let size = |row: &Row| row.ratio.map_or(f64::MAX, |ratio| ratio.ln().abs());
     merged.sort_by(|Finding { row: a, .. }, Finding { row: b, .. }| {
-        let by_size =
-            if a.verdict == Verdict::Unchanged { Ordering::Equal } else { size(b).total_cmp(&size(a)) };
-        (a.outcome, a.verdict).cmp(&(b.outcome, b.verdict)).then(by_size)
+        let by_size = if a.verdict == Verdict::Unchanged {
+            Ordering::Equal
+        } else {
+            size(b).total_cmp(&size(a))
+        };
+        (a.outcome, a.verdict)
+            .cmp(&(b.outcome, b.verdict))
+            .then(by_size)
     });
     merged
 }

@@ -14,8 +14,13 @@ use crate::measure::{Pairing, Side, SideFault};
 use crate::process;
 use crate::statistics::median;
 
-/// A doubtful benchmark may take up to four times its own time, of what the clear ones left.
-pub(super) const PACE: Pace = Pace { in_hand: usize::MAX, largest_share: 4, stores_answers: false };
+/// A doubtful benchmark may take up to four times its own time, of what the clear ones
+/// left.
+pub(super) const PACE: Pace = Pace {
+    in_hand: usize::MAX,
+    largest_share: 4,
+    stores_answers: false,
+};
 
 #[derive(Clone, Copy)]
 pub(super) enum Topic<'a> {
@@ -38,15 +43,27 @@ impl Goal for Decide<'_> {
         if pairing.pairs() < FEWEST_PAIRS {
             return Ok(Doubt::TooFewPairs);
         }
-        let doubts = self.judge(pairing, false)?.into_iter().map(|finding| finding.doubt);
-        Ok(doubts.fold(Doubt::None, |most, doubt| if doubt > most { doubt } else { most }))
+        let doubts = self
+            .judge(pairing, false)?
+            .into_iter()
+            .map(|finding| finding.doubt);
+        Ok(doubts.fold(
+            Doubt::None,
+            |most, doubt| if doubt > most { doubt } else { most },
+        ))
     }
 }
 
 impl Decide<'_> {
     /// `is_last` says that no more pairs will come.
     fn judge(&self, pairing: &Pairing, is_last: bool) -> Result<Vec<Finding>> {
-        let (samples, criteria) = (pairing.samples(), Criteria { is_last, ..self.criteria });
+        let (samples, criteria) = (
+            pairing.samples(),
+            Criteria {
+                is_last,
+                ..self.criteria
+            },
+        );
         let mut findings = match self.topic {
             Topic::Ratio(rule) => vec![checks::judge_ratio(criteria, rule, pairing, &samples)],
             Topic::Change | Topic::All => thresholds::judge(criteria, pairing, &samples)?,
@@ -69,7 +86,10 @@ pub(super) fn findings(Answer { goal, pairing, end }: &Answer<Decide>) -> Result
         End::Settled | End::Stopped(Doubt::None) => goal.judge(pairing, false)?,
         End::OutOfTime => goal.judge(pairing, true)?,
         End::Stopped(_) => {
-            let unfinished = Reason::Unfinished { stop: stop(), pairs: pairing.pairs() };
+            let unfinished = Reason::Unfinished {
+                stop: stop(),
+                pairs: pairing.pairs(),
+            };
             if pairing.pairs() < FEWEST_PAIRS {
                 return Ok(vec![Finding {
                     is_check: is_ratio,
@@ -77,24 +97,46 @@ pub(super) fn findings(Answer { goal, pairing, end }: &Answer<Decide>) -> Result
                 }]);
             }
             let mut findings = goal.judge(pairing, true)?;
-            for open in findings.iter_mut().filter(|one| one.row.verdict == Verdict::Inconclusive) {
+            for open in findings
+                .iter_mut()
+                .filter(|one| one.row.verdict == Verdict::Inconclusive)
+            {
                 open.reason = Some(unfinished.clone());
             }
             findings
         }
-        End::Failed(SideFault { side: Side::Candidate, fault }) => {
-            vec![Finding::new(id, Verdict::Failed, Reason::FailedAfterRunning(fault.clone()))]
+        End::Failed(SideFault {
+            side: Side::Candidate,
+            fault,
+        }) => {
+            vec![Finding::new(
+                id,
+                Verdict::Failed,
+                Reason::FailedAfterRunning(fault.clone()),
+            )]
         }
         End::Failed(SideFault { fault, .. }) if is_ratio => {
-            vec![Finding::check(id, Verdict::Inconclusive, Reason::CounterpartFailed(fault.clone()))]
+            vec![Finding::check(
+                id,
+                Verdict::Inconclusive,
+                Reason::CounterpartFailed(fault.clone()),
+            )]
         }
         End::Failed(SideFault { fault, .. }) => {
-            vec![Finding::new(id, Verdict::Inconclusive, Reason::NoBase(fault.clone()))]
+            vec![Finding::new(
+                id,
+                Verdict::Inconclusive,
+                Reason::NoBase(fault.clone()),
+            )]
         }
     })
 }
 
 /// Why the command is ending early.
 pub(super) fn stop() -> Stop {
-    if process::check_interrupt().is_err() { Stop::Interrupted } else { Stop::OutOfBudget }
+    if process::check_interrupt().is_err() {
+        Stop::Interrupted
+    } else {
+        Stop::OutOfBudget
+    }
 }

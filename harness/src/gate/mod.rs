@@ -1,4 +1,5 @@
-//! The gate: asks the engine about each benchmark of a base and a head, and gives its reasons.
+//! The gate: asks the engine about each benchmark of a base and a head, and gives its
+//! reasons.
 
 mod checks;
 mod finding;
@@ -55,7 +56,10 @@ pub(crate) struct Gate<'a> {
 impl Gate<'_> {
     /// After Ctrl-C, or past the budget, it returns what it has.
     pub(crate) fn run(&self) -> Result<Results> {
-        let mut results = Results { warnings: self.policy.warnings.clone(), ..Results::default() };
+        let mut results = Results {
+            warnings: self.policy.warnings.clone(),
+            ..Results::default()
+        };
         results.stop = Stop::of(self.compare(&mut results))?;
         progress::clear();
         results.findings = finding::merged(results.findings);
@@ -63,12 +67,18 @@ impl Gate<'_> {
         for finding in &mut results.findings {
             work::describe(finding);
             if finding.row.verdict == Verdict::Regressed {
-                let suspects = results.context.iter().filter(|one| !matches!(one, Context::Files(_)));
+                let suspects = results
+                    .context
+                    .iter()
+                    .filter(|one| !matches!(one, Context::Files(_)));
                 finding.notes.extend(suspects.cloned().map(Reason::Differs));
             }
         }
         if !results.failures.is_empty()
-            || results.findings.iter().any(|one| one.row.verdict == Verdict::Failed)
+            || results
+                .findings
+                .iter()
+                .any(|one| one.row.verdict == Verdict::Failed)
         {
             check_room(&self.project.cache()?.folder)?;
         }
@@ -76,25 +86,36 @@ impl Gate<'_> {
     }
 
     fn compare(&self, results: &mut Results) -> Result<()> {
-        // Head comes last, so that cargo is left with the files that the next edit starts from.
+        // Head comes last, so that cargo is left with the files that the next edit
+        // starts from.
         let base = self.suite(&self.sides.base, Version::Base)?;
         let head = self.suite(&self.sides.built, Version::Head)?;
         let new_listings = self.listings(&head, Side::Head, results)?;
-        let Attempt::Worked(head) = head else { return Ok(()) };
+        let Attempt::Worked(head) = head else {
+            return Ok(());
+        };
         let old_listings = self.listings(&base, Side::Base, results)?;
         let mut edits = None;
         if let Attempt::Worked(base) = &base {
             results.context = self.context(&base.revision, &head.revision)?;
-            edits = Some(Edits::between(&self.project.repository, &base.revision, &head.revision)?);
+            edits = Some(Edits::between(
+                &self.project.repository,
+                &base.revision,
+                &head.revision,
+            )?);
         }
 
         let mut planner = Comparing::new(self, &base, &head, edits.as_ref(), results);
-        let asked = planner.sort(&new_listings).and_then(|()| self.engine.ask(&mut planner));
+        let asked = planner
+            .sort(&new_listings)
+            .and_then(|()| self.engine.ask(&mut planner));
         planner.give_up();
         planner.note_removed(&old_listings)?;
         warnings::of_what_is_not_gated(self, &head.revision, results);
         let asked = match base.worked().zip(edits) {
-            Some((base, edits)) => redefinition::separate(self, asked, &edits, [base, &head], results),
+            Some((base, edits)) => {
+                redefinition::separate(self, asked, &edits, [base, &head], results)
+            }
             None => asked,
         };
         asked.and_then(|()| work::count(self.engine, results))
@@ -108,7 +129,8 @@ impl Gate<'_> {
         suite
     }
 
-    /// Those of the selected targets. What can't be built or listed is noted as a failure.
+    /// Those of the selected targets. What can't be built or listed is noted as a
+    /// failure.
     fn listings(
         &self,
         suite: &Attempt<Rc<Suite>>,
@@ -118,7 +140,11 @@ impl Gate<'_> {
         let listed = match suite {
             Attempt::Worked(suite) => suite.listings()?,
             Attempt::Failed(fault) => {
-                results.failures.push(BuildFailure { side, target: None, fault: fault.clone() });
+                results.failures.push(BuildFailure {
+                    side,
+                    target: None,
+                    fault: fault.clone(),
+                });
                 Vec::new()
             }
         };
@@ -127,17 +153,30 @@ impl Gate<'_> {
             let target = Some(self.project.config.aliases.current(&target));
             match outcome {
                 Attempt::Worked(listing) => listings.push(listing),
-                Attempt::Failed(fault) => results.failures.push(BuildFailure { side, target, fault }),
+                Attempt::Failed(fault) => results.failures.push(BuildFailure {
+                    side,
+                    target,
+                    fault,
+                }),
             }
         }
         Ok(listings)
     }
 
     fn context(&self, base: &Revision, head: &Revision) -> Result<Vec<Context>> {
-        let packages: Vec<_> = head.builds().filter_map(|build| build.target.split('/').next()).collect();
+        let packages: Vec<_> = head
+            .builds()
+            .filter_map(|build| build.target.split('/').next())
+            .collect();
         let dependencies = head.dependencies_since(base, &packages);
-        let files = self.project.repository.changed_paths(Some(&base.commit), &head.commit)?;
-        let files: Vec<_> = files.iter().map(|path| path.display().to_string()).collect();
+        let files = self
+            .project
+            .repository
+            .changed_paths(Some(&base.commit), &head.commit)?;
+        let files: Vec<_> = files
+            .iter()
+            .map(|path| path.display().to_string())
+            .collect();
         let mut context = Vec::from_iter(head.toolchain_since(base).map(Context::Toolchain));
         context.extend((!dependencies.is_empty()).then_some(Context::Dependencies(dependencies)));
         context.extend((!files.is_empty()).then_some(Context::Files(files)));
@@ -145,7 +184,10 @@ impl Gate<'_> {
     }
 
     fn announce(&self, id: &str, results: &Results) {
-        let own = results.findings.iter().filter(|finding| finding.row.benchmark == id);
+        let own = results
+            .findings
+            .iter()
+            .filter(|finding| finding.row.benchmark == id);
         for finding in finding::merged(own.cloned().collect()) {
             (self.tell)(Event::Verdict(&finding));
         }

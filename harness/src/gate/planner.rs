@@ -1,4 +1,5 @@
-//! Sorts the benchmarks of two commits: which are equal, new, gone or broken, and what to ask of the rest.
+//! Sorts the benchmarks of two commits: which are equal, new, gone or broken, and what
+//! to ask of the rest.
 
 use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
@@ -50,15 +51,30 @@ impl<'a> Comparing<'a> {
         results: &'a mut Results,
     ) -> Self {
         let (entries, questions, open) = Default::default();
-        Self { gate, base, head, edits, results, entries, questions, open, tests: 0 }
+        Self {
+            gate,
+            base,
+            head,
+            edits,
+            results,
+            entries,
+            questions,
+            open,
+            tests: 0,
+        }
     }
 
     /// Settles each entry whose build is the base's, and lines the others up.
     pub(super) fn sort(&mut self, listings: &[Rc<Listing>]) -> Result<()> {
-        let Gate { project, policy, .. } = self.gate;
+        let Gate {
+            project, policy, ..
+        } = self.gate;
         for listing in listings {
             self.results.ids.extend(listing.entries.keys().cloned());
-            let selected = listing.entries.keys().filter(|entry| project.selection.may_have_entry(entry));
+            let selected = listing
+                .entries
+                .keys()
+                .filter(|entry| project.selection.may_have_entry(entry));
             self.entries.extend(selected.map(|id| Entry {
                 listing: listing.clone(),
                 id: id.clone(),
@@ -67,9 +83,15 @@ impl<'a> Comparing<'a> {
         }
         for listing in listings {
             let is_own = |entry: &Entry| Rc::ptr_eq(&entry.listing, listing);
-            let ids: Vec<_> =
-                self.entries.iter().filter(|entry| is_own(entry)).map(|entry| &entry.id).collect();
-            let Some(same) = self.sameness(listing, &ids)? else { continue };
+            let ids: Vec<_> = self
+                .entries
+                .iter()
+                .filter(|entry| is_own(entry))
+                .map(|entry| &entry.id)
+                .collect();
+            let Some(same) = self.sameness(listing, &ids)? else {
+                continue;
+            };
             self.entries.retain_mut(|entry| {
                 let is_settled = is_own(entry) && !policy.has_new_check(&entry.id);
                 if is_settled {
@@ -81,7 +103,11 @@ impl<'a> Comparing<'a> {
                 !is_settled
             });
         }
-        self.tests = self.entries.iter().map(|entry| policy.tests_of(&entry.id)).sum();
+        self.tests = self
+            .entries
+            .iter()
+            .map(|entry| policy.tests_of(&entry.id))
+            .sum();
         (self.gate.tell)(Event::Measuring {
             benchmarks: self.entries.len(),
             same: self.results.findings.len(),
@@ -90,28 +116,48 @@ impl<'a> Comparing<'a> {
     }
 
     fn sameness(&self, listing: &Listing, entries: &[&BenchmarkId]) -> Result<Option<Reason>> {
-        let Some(base) = self.base.worked().map(|base| &base.revision) else { return Ok(None) };
-        let Some(old) = base.build(&listing.build.target) else { return Ok(None) };
+        let Some(base) = self.base.worked().map(|base| &base.revision) else {
+            return Ok(None);
+        };
+        let Some(old) = base.build(&listing.build.target) else {
+            return Ok(None);
+        };
         if old.fingerprint == listing.build.fingerprint {
             return Ok(Some(Reason::SameBuild));
         }
-        let difference =
-            self.gate.engine.difference(listing, (&old.fingerprint, &base.commit), entries, true)?;
+        let difference = self.gate.engine.difference(
+            listing,
+            (&old.fingerprint, &base.commit),
+            entries,
+            true,
+        )?;
         Ok((difference == Difference::None).then_some(Reason::SameButForUnreadFiles))
     }
 
     /// Gives a finding to each benchmark that the engine didn't get to.
     pub(super) fn give_up(&mut self) {
-        let asked = self.questions.iter().map(|question| question.benchmark.id());
+        let asked = self
+            .questions
+            .iter()
+            .map(|question| question.benchmark.id());
         for id in self.entries.iter().map(|entry| &entry.id).chain(asked) {
-            let reason = Reason::Unfinished { stop: goal::stop(), pairs: 0 };
-            self.results.findings.push(Finding::check(id, Verdict::Inconclusive, reason));
+            let reason = Reason::Unfinished {
+                stop: goal::stop(),
+                pairs: 0,
+            };
+            self.results
+                .findings
+                .push(Finding::check(id, Verdict::Inconclusive, reason));
         }
     }
 
     /// It takes the first entry off the line only once all of it has been looked up.
     fn open_entry(&mut self) -> Result<()> {
-        let Entry { listing, id: entry, same } = &self.entries[0];
+        let Entry {
+            listing,
+            id: entry,
+            same,
+        } = &self.entries[0];
         let (mut findings, mut questions) = (Vec::new(), Vec::new());
         let all = self.head.benchmarks(listing, entry)?;
         for (id, new) in &all {
@@ -131,14 +177,22 @@ impl<'a> Comparing<'a> {
                 }
             }
         }
-        // An entry that proves to hold several benchmarks divides its share of the error rate among them.
+        // An entry that proves to hold several benchmarks divides its share of the
+        // error rate among them.
         let policy = &self.gate.policy;
-        let own = questions.iter().filter(|question| matches!(question.goal.topic, Topic::All));
-        let held: usize = own.map(|question| policy.tests_of(question.benchmark.id())).sum();
+        let own = questions
+            .iter()
+            .filter(|question| matches!(question.goal.topic, Topic::All));
+        let held: usize = own
+            .map(|question| policy.tests_of(question.benchmark.id()))
+            .sum();
         let tests = self.tests * held.div_ceil(policy.tests_of(entry)).max(1);
         for mut question in questions {
             question.goal.criteria.tests = tests;
-            *self.open.entry(question.benchmark.id().clone()).or_default() += 1;
+            *self
+                .open
+                .entry(question.benchmark.id().clone())
+                .or_default() += 1;
             self.questions.push_back(question);
         }
         self.entries.pop_front();
@@ -159,24 +213,39 @@ impl<'a> Comparing<'a> {
         questions: &mut Vec<Question<Decide<'a>>>,
     ) -> Result<()> {
         let (id, policy) = (new.id(), &self.gate.policy);
-        let criteria = Criteria { policy, tests: self.tests, is_last: false };
+        let criteria = Criteria {
+            policy,
+            tests: self.tests,
+            is_last: false,
+        };
         let mut ask = |reference, topic| {
             let goal = Decide { topic, criteria };
-            questions.push(Question { benchmark: new.clone(), reference, stored_size: None, goal });
+            questions.push(Question {
+                benchmark: new.clone(),
+                reference,
+                stored_size: None,
+                goal,
+            });
         };
         let mut reference = None;
         match (old, same) {
             (_, Some(same)) => findings.push(equal(id, same.clone())),
             (Some(Attempt::Worked(old)), None) => reference = Some(old),
             (Some(Attempt::Failed(fault)), None) => {
-                findings.push(Finding::new(id, Verdict::Inconclusive, Reason::NoBase(fault)));
+                findings.push(Finding::new(
+                    id,
+                    Verdict::Inconclusive,
+                    Reason::NoBase(fault),
+                ));
             }
             (None, None) => findings.push(Finding::new(id, Verdict::Added, Reason::Added)),
         }
         ask(reference, Topic::All);
 
         for rule in policy.rules(id) {
-            let Some(other) = rule.counterpart(id).map(BenchmarkId::from) else { continue };
+            let Some(other) = rule.counterpart(id).map(BenchmarkId::from) else {
+                continue;
+            };
             match self.head.benchmark(&other)? {
                 Some(Attempt::Worked(beside)) => ask(Some(beside), Topic::Ratio(rule)),
                 Some(Attempt::Failed(_)) => {
@@ -186,14 +255,20 @@ impl<'a> Comparing<'a> {
                         Reason::CounterpartBroken(other),
                     ));
                 }
-                None => findings.push(Finding::check(id, Verdict::Failed, Reason::CounterpartMissing(other))),
+                None => findings.push(Finding::check(
+                    id,
+                    Verdict::Failed,
+                    Reason::CounterpartMissing(other),
+                )),
             }
         }
         Ok(())
     }
 
     fn announce_if_final(&self, id: &BenchmarkId) {
-        let is_edited = self.edits.is_some_and(|edits| self.results.awaits_separation(id, edits));
+        let is_edited = self
+            .edits
+            .is_some_and(|edits| self.results.awaits_separation(id, edits));
         if self.open.get(id).is_none_or(|&answers| answers == 0) && !is_edited {
             self.gate.announce(id, self.results);
         }
@@ -201,16 +276,23 @@ impl<'a> Comparing<'a> {
 
     /// Those of the base's listings that head lacks. This runs nothing.
     pub(super) fn note_removed(&mut self, listings: &[Rc<Listing>]) -> Result<()> {
-        let Some(base) = self.base.worked() else { return Ok(()) };
-        let Gate { project, policy, .. } = self.gate;
+        let Some(base) = self.base.worked() else {
+            return Ok(());
+        };
+        let Gate {
+            project, policy, ..
+        } = self.gate;
         let entries = listings.iter().flat_map(|listing| listing.entries.keys());
         for entry in entries.filter(|entry| project.selection.may_have_entry(entry)) {
             // Only a run shows thread counts, and an entry that is gone whole needs none.
             for id in base.known_ids(entry).unwrap_or(vec![entry.clone()]) {
                 if project.selection.has_benchmark(&id) && self.head.lacks(&id)? {
-                    // A rule that has lost its last benchmark, as to a dropped feature, would pass in silence.
+                    // A rule that has lost its last benchmark, as to a dropped feature,
+                    // would pass in silence.
                     let Results { ids, findings, .. } = self.results;
-                    let idle = policy.rules(&id).filter(|rule| !ids.iter().any(|id| rule.is_for(id)));
+                    let idle = policy
+                        .rules(&id)
+                        .filter(|rule| !ids.iter().any(|id| rule.is_for(id)));
                     findings.extend(idle.flat_map(|rule| checks::unmet(&id, rule)));
                     findings.push(Finding::new(&id, Verdict::Removed, Reason::Removed));
                 }
@@ -238,7 +320,13 @@ impl<'a> Planner for Comparing<'a> {
     fn take(&mut self, answer: Answer<Decide<'a>>) -> Result<()> {
         let id = answer.pairing.id().clone();
         self.results.add(&answer)?;
-        let has_lost_base = matches!(answer.end, End::Failed(SideFault { side: Side::Reference, .. }));
+        let has_lost_base = matches!(
+            answer.end,
+            End::Failed(SideFault {
+                side: Side::Reference,
+                ..
+            })
+        );
         if has_lost_base && matches!(answer.goal.topic, Topic::All) {
             // Head still has its own rules to keep.
             let benchmark = answer.pairing.candidate.benchmark.clone();
@@ -249,7 +337,9 @@ impl<'a> Planner for Comparing<'a> {
                 goal: answer.goal,
             });
         } else if !matches!(answer.end, End::Stopped(_)) {
-            self.open.entry(id.clone()).and_modify(|answers| *answers -= 1);
+            self.open
+                .entry(id.clone())
+                .and_modify(|answers| *answers -= 1);
             self.announce_if_final(&id);
         }
         Ok(())
@@ -262,18 +352,32 @@ fn equal(id: &str, reason: Reason) -> Finding {
     finding
 }
 
-/// A benchmark that doesn't run at head. It blocks only the change that broke it, unless a rule needs it to run.
-fn broken(policy: &Policy, id: &str, fault: &Fault, old: Option<&Attempt<Benchmark>>) -> Vec<Finding> {
+/// A benchmark that doesn't run at head. It blocks only the change that broke it,
+/// unless a rule needs it to run.
+fn broken(
+    policy: &Policy,
+    id: &str,
+    fault: &Fault,
+    old: Option<&Attempt<Benchmark>>,
+) -> Vec<Finding> {
     let is_unavailable = fault.stage == Stage::Unavailable;
     let mut finding = Finding::new(id, Verdict::Failed, Reason::Broken(fault.clone()));
     match old {
         Some(Attempt::Failed(before)) if before.stage == fault.stage => {
-            finding.row.outcome = if is_unavailable { Outcome::Pass } else { Outcome::Inconclusive };
+            finding.row.outcome = if is_unavailable {
+                Outcome::Pass
+            } else {
+                Outcome::Inconclusive
+            };
             finding.notes.push(Reason::BrokenAtBaseToo(fault.stage));
         }
         Some(Attempt::Worked(_)) => finding.notes.push(Reason::RunsAtBase),
         None if is_unavailable => finding.row.outcome = Outcome::Pass,
         _ => {}
     }
-    policy.rules(id).flat_map(|rule| checks::unmet(id, rule)).chain([finding]).collect()
+    policy
+        .rules(id)
+        .flat_map(|rule| checks::unmet(id, rule))
+        .chain([finding])
+        .collect()
 }

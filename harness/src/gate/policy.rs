@@ -29,9 +29,16 @@ pub(crate) struct Policy<'a> {
 }
 
 impl<'a> Policy<'a> {
-    pub(crate) fn new(project: &'a Project, sides: &Sides, option: Option<Percent>) -> Result<Self> {
+    pub(crate) fn new(
+        project: &'a Project,
+        sides: &Sides,
+        option: Option<Percent>,
+    ) -> Result<Self> {
         let (config, repository) = (&project.config, &project.repository);
-        let base = repository.read(&sides.base, &project.relative_root()?.join(config::FILE_NAME))?;
+        let base = repository.read(
+            &sides.base,
+            &project.relative_root()?.join(config::FILE_NAME),
+        )?;
         let base = base.map_or(Some(Config::default()), |text| Config::parse(&text).ok());
         let mut policy = Self {
             config,
@@ -43,24 +50,37 @@ impl<'a> Policy<'a> {
         };
         policy.warn_of_edits();
 
-        for accept in config.accepts.iter().filter(|accept| accept.commit.is_none()) {
+        for accept in config
+            .accepts
+            .iter()
+            .filter(|accept| accept.commit.is_none())
+        {
             // Left in force, it would let every later change be that much slower again.
-            if policy.base.as_ref().is_some_and(|base| base.accepts.contains(accept)) {
-                policy.warnings.push(Warning::SpentAccept(accept.reason.clone()));
+            if policy
+                .base
+                .as_ref()
+                .is_some_and(|base| base.accepts.contains(accept))
+            {
+                policy
+                    .warnings
+                    .push(Warning::SpentAccept(accept.reason.clone()));
             } else {
                 policy.accepts.push(accept.sourced());
             }
         }
         for (commit, message, is_cut) in repository.messages(&sides.base, &sides.head)? {
             if is_cut {
-                policy.warnings.push(Warning::TrailersCutOff(commit.clone()));
+                policy
+                    .warnings
+                    .push(Warning::TrailersCutOff(commit.clone()));
             }
             for trailer in Accept::in_message(&commit, &message) {
                 match trailer {
                     Ok(accept) => policy.accepts.push(accept),
-                    Err(cause) => policy
-                        .warnings
-                        .push(Warning::IgnoredTrailer { commit: commit.clone(), cause: cause.to_string() }),
+                    Err(cause) => policy.warnings.push(Warning::IgnoredTrailer {
+                        commit: commit.clone(),
+                        cause: cause.to_string(),
+                    }),
                 }
             }
         }
@@ -68,9 +88,13 @@ impl<'a> Policy<'a> {
     }
 
     fn warn_of_edits(&mut self) {
-        let Some(base) = &self.base else { return self.warnings.push(Warning::UnreadableBaseConfig) };
-        let (dropped, set) =
-            (base.settings_missing_from(self.config), self.config.settings_missing_from(base));
+        let Some(base) = &self.base else {
+            return self.warnings.push(Warning::UnreadableBaseConfig);
+        };
+        let (dropped, set) = (
+            base.settings_missing_from(self.config),
+            self.config.settings_missing_from(base),
+        );
         if !dropped.is_empty() || !set.is_empty() {
             self.warnings.push(Warning::EditedConfig { dropped, set });
         }
@@ -80,18 +104,30 @@ impl<'a> Policy<'a> {
     pub(crate) fn idle_patterns(&self, ids: &[BenchmarkId]) -> Vec<Warning> {
         let rules = self.config.rules.iter().filter(|_| self.has_usual_targets);
         let rules = rules.map(|rule| (&rule.benchmarks.0, None));
-        let accepts = self.accepts.iter().map(|accept| (&accept.benchmarks.0, Some(accept.reason.clone())));
-        let idle = rules.chain(accepts).filter(|(pattern, _)| !ids.iter().any(|id| pattern.is_match(id)));
+        let accepts = self
+            .accepts
+            .iter()
+            .map(|accept| (&accept.benchmarks.0, Some(accept.reason.clone())));
+        let idle = rules
+            .chain(accepts)
+            .filter(|(pattern, _)| !ids.iter().any(|id| pattern.is_match(id)));
         let warning = |(pattern, accept): (&Regex, _)| {
-            Some(Warning::IdlePattern { pattern: pattern.to_string(), accept, example: ids.first()?.clone() })
+            Some(Warning::IdlePattern {
+                pattern: pattern.to_string(),
+                accept,
+                example: ids.first()?.clone(),
+            })
         };
         idle.filter_map(warning).collect()
     }
 
-    /// How many of the tests that share the gate's rate of false failures are this benchmark's.
+    /// How many of the tests that share the gate's rate of false failures are this
+    /// benchmark's.
     pub(super) fn tests_of(&self, benchmark: &str) -> usize {
-        let questions =
-            1 + self.rules(benchmark).filter(|rule| rule.counterpart(benchmark).is_some()).count();
+        let questions = 1 + self
+            .rules(benchmark)
+            .filter(|rule| rule.counterpart(benchmark).is_some())
+            .count();
         questions * (1 + self.rules(benchmark).count())
     }
 
@@ -100,18 +136,28 @@ impl<'a> Policy<'a> {
     }
 
     pub(super) fn rules(&self, benchmark: &str) -> impl Iterator<Item = &'a Rule> {
-        self.config.rules.iter().filter(move |rule| rule.is_for(benchmark))
+        self.config
+            .rules
+            .iter()
+            .filter(move |rule| rule.is_for(benchmark))
     }
 
     /// Whether some check is one that the base never had to pass.
     pub(super) fn has_new_check(&self, benchmark: &str) -> bool {
-        self.rules(benchmark)
-            .any(|rule| rule.has_check() && self.base.as_ref().is_none_or(|base| !base.rules.contains(rule)))
+        self.rules(benchmark).any(|rule| {
+            rule.has_check()
+                && self
+                    .base
+                    .as_ref()
+                    .is_none_or(|base| !base.rules.contains(rule))
+        })
     }
 
     /// Of a time that no rule names.
     pub(crate) fn usual_threshold(&self) -> Percent {
-        self.option.or(self.config.threshold).unwrap_or(DEFAULT_THRESHOLD)
+        self.option
+            .or(self.config.threshold)
+            .unwrap_or(DEFAULT_THRESHOLD)
     }
 
     /// `None` for a metric that isn't gated.
@@ -124,11 +170,21 @@ impl<'a> Policy<'a> {
     }
 
     fn threshold_in(&self, config: &Config, benchmark: &str, metric: &str) -> Option<Percent> {
-        let usual = self.option.or(config.threshold).unwrap_or(DEFAULT_THRESHOLD);
-        let rules =
-            || config.rules.iter().rev().filter(|rule| rule.is_for(benchmark) && rule.metric() == metric);
+        let usual = self
+            .option
+            .or(config.threshold)
+            .unwrap_or(DEFAULT_THRESHOLD);
+        let rules = || {
+            config
+                .rules
+                .iter()
+                .rev()
+                .filter(|rule| rule.is_for(benchmark) && rule.metric() == metric)
+        };
         let is_gated = metric == TIME || rules().any(|rule| rule.tolerance.is_some());
-        rules().find_map(|rule| rule.threshold).or(is_gated.then_some(usual))
+        rules()
+            .find_map(|rule| rule.threshold)
+            .or(is_gated.then_some(usual))
     }
 
     pub(super) fn tolerance(&self, benchmark: &str, metric: &Metric) -> Result<f64> {
@@ -139,7 +195,11 @@ impl<'a> Policy<'a> {
             .last()
         {
             Some(tolerance) => in_unit_of(metric, tolerance),
-            None => Ok(if metric.name == TIME { NEGLIGIBLE_NS } else { 0.0 }),
+            None => Ok(if metric.name == TIME {
+                NEGLIGIBLE_NS
+            } else {
+                0.0
+            }),
         }
     }
 

@@ -151,8 +151,15 @@ pub(crate) enum Allowance {
 #[derive(Clone, Copy)]
 pub(crate) enum Proof {
     Exact,
-    Over { count: usize, pairs: usize, bound: Percent },
-    Within { count: usize, pairs: usize },
+    Over {
+        count: usize,
+        pairs: usize,
+        bound: Percent,
+    },
+    Within {
+        count: usize,
+        pairs: usize,
+    },
 }
 
 #[derive(Clone)]
@@ -181,7 +188,8 @@ pub(crate) struct RatioCheck {
 #[derive(Clone)]
 pub(crate) struct Separation {
     pub files: Vec<String>,
-    /// Where head's benchmark doesn't work on the base's code, the base's ran on head's code.
+    /// Where head's benchmark doesn't work on the base's code, the base's ran on head's
+    /// code.
     pub first_obstacle: Option<Obstacle>,
 }
 

@@ -1,4 +1,5 @@
-//! Tells a changed benchmark from slower code, by building one benchmark against both codes.
+//! Tells a changed benchmark from slower code, by building one benchmark against both
+//! codes.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -16,8 +17,9 @@ use crate::error::Attempt;
 use crate::ids::BenchmarkId;
 use crate::progress::Version;
 
-/// Judges anew each compared benchmark whose own files changed. `asked` is how the comparison
-/// ended: if that was cut short, or this is, those benchmarks have no verdict.
+/// Judges anew each compared benchmark whose own files changed. `asked` is how the
+/// comparison ended: if that was cut short, or this is, those benchmarks have no
+/// verdict.
 pub(super) fn separate(
     gate: &Gate,
     asked: Result<()>,
@@ -25,23 +27,40 @@ pub(super) fn separate(
     sides: [&Rc<Suite>; 2],
     results: &mut Results,
 ) -> Result<()> {
-    let compared = results.compared.keys().filter(|id| results.awaits_separation(id, edits));
+    let compared = results
+        .compared
+        .keys()
+        .filter(|id| results.awaits_separation(id, edits));
     let mut pending: BTreeSet<_> = compared.cloned().collect();
-    let files: Vec<_> = edits.all().iter().map(|path| path.display().to_string()).collect();
-    let tried = asked.and_then(|()| try_both_ways(gate, edits, sides, &files, &mut pending, results));
-    let unseparated = |finding: &&mut Finding| !finding.is_check && pending.contains(&*finding.row.benchmark);
+    let files: Vec<_> = edits
+        .all()
+        .iter()
+        .map(|path| path.display().to_string())
+        .collect();
+    let tried =
+        asked.and_then(|()| try_both_ways(gate, edits, sides, &files, &mut pending, results));
+    let unseparated =
+        |finding: &&mut Finding| !finding.is_check && pending.contains(&*finding.row.benchmark);
     for finding in results.findings.iter_mut().filter(unseparated) {
         match &tried {
             Ok(obstacle) => {
-                let note = |obstacle| Reason::NotSeparated { files: files.clone(), obstacle };
+                let note = |obstacle| Reason::NotSeparated {
+                    files: files.clone(),
+                    obstacle,
+                };
                 finding.notes.extend(obstacle.clone().map(note));
                 finding.notes.extend(
-                    (finding.row.verdict == Verdict::Regressed).then_some(Reason::MayAcceptByTrailer),
+                    (finding.row.verdict == Verdict::Regressed)
+                        .then_some(Reason::MayAcceptByTrailer),
                 );
             }
             Err(_) => {
-                (finding.row.verdict, finding.row.outcome) = (Verdict::Inconclusive, Outcome::Inconclusive);
-                finding.reason = Some(Reason::Unfinished { stop: goal::stop(), pairs: finding.row.pairs });
+                (finding.row.verdict, finding.row.outcome) =
+                    (Verdict::Inconclusive, Outcome::Inconclusive);
+                finding.reason = Some(Reason::Unfinished {
+                    stop: goal::stop(),
+                    pairs: finding.row.pairs,
+                });
             }
         }
     }
@@ -60,21 +79,32 @@ fn try_both_ways(
     results: &mut Results,
 ) -> Result<Option<Obstacle>> {
     let (repository, mut first_obstacle) = (&gate.project.repository, None);
-    // A new benchmark for a new function doesn't compile on the old code, but the old ones still do on the new.
+    // A new benchmark for a new function doesn't compile on the old code, but the old
+    // ones still do on the new.
     for version in [Version::OnBaseCode, Version::OnHeadCode] {
         if pending.is_empty() {
             break;
         }
         let is_on_base = matches!(version, Version::OnBaseCode);
-        let commit =
-            if is_on_base { edits.on_old_code(repository)? } else { edits.on_new_code(repository)? };
+        let commit = if is_on_base {
+            edits.on_old_code(repository)?
+        } else {
+            edits.on_new_code(repository)?
+        };
         let obstacle = match gate.suite(&commit, version)? {
             Attempt::Failed(fault) => Some(Obstacle::Fault(fault)),
             Attempt::Worked(mixed) => {
                 let mut planner = Separating {
                     gate,
-                    sides: if is_on_base { [&mixed, head] } else { [base, &mixed] },
-                    method: Separation { files: files.to_vec(), first_obstacle: first_obstacle.clone() },
+                    sides: if is_on_base {
+                        [&mixed, head]
+                    } else {
+                        [base, &mixed]
+                    },
+                    method: Separation {
+                        files: files.to_vec(),
+                        first_obstacle: first_obstacle.clone(),
+                    },
                     tests: pending.iter().map(|id| gate.policy.tests_of(id)).sum(),
                     unasked: pending.clone(),
                     pending,
@@ -90,7 +120,8 @@ fn try_both_ways(
     Ok(first_obstacle)
 }
 
-/// Asks about two suites that differ in code alone. A benchmark that runs in both leaves `pending`.
+/// Asks about two suites that differ in code alone. A benchmark that runs in both
+/// leaves `pending`.
 struct Separating<'a> {
     gate: &'a Gate<'a>,
     sides: [&'a Suite; 2],
@@ -106,13 +137,24 @@ struct Separating<'a> {
 impl Separating<'_> {
     /// `of_code` is what the code alone did. It is empty where those builds are equal.
     fn conclude(&mut self, id: &BenchmarkId, mut of_code: Vec<Finding>) {
-        let is_own =
-            |whole: &&mut Finding| !whole.is_check && whole.row.pairs > 0 && whole.row.benchmark == **id;
+        let is_own = |whole: &&mut Finding| {
+            !whole.is_check && whole.row.pairs > 0 && whole.row.benchmark == **id
+        };
         for whole in self.results.findings.iter_mut().filter(is_own) {
-            let place = of_code.iter().position(|code| code.row.metric == whole.row.metric);
-            combine(whole, place.map(|place| of_code.swap_remove(place)), self.method.clone());
+            let place = of_code
+                .iter()
+                .position(|code| code.row.metric == whole.row.metric);
+            combine(
+                whole,
+                place.map(|place| of_code.swap_remove(place)),
+                self.method.clone(),
+            );
         }
-        self.results.findings.extend(of_code.into_iter().filter(|code| code.row.outcome != Outcome::Pass));
+        self.results.findings.extend(
+            of_code
+                .into_iter()
+                .filter(|code| code.row.outcome != Outcome::Pass),
+        );
         self.pending.remove(id);
         self.gate.announce(id, self.results);
     }
@@ -130,8 +172,15 @@ impl<'a> Planner for Separating<'a> {
                         self.conclude(&id, Vec::new());
                         continue;
                     }
-                    let criteria = Criteria { policy: &self.gate.policy, tests: self.tests, is_last: false };
-                    let goal = Decide { topic: Topic::Change, criteria };
+                    let criteria = Criteria {
+                        policy: &self.gate.policy,
+                        tests: self.tests,
+                        is_last: false,
+                    };
+                    let goal = Decide {
+                        topic: Topic::Change,
+                        criteria,
+                    };
                     return Ok(Some(Question {
                         benchmark: new,
                         reference: Some(old),
@@ -156,10 +205,16 @@ impl<'a> Planner for Separating<'a> {
         let id = answer.pairing.id();
         match &answer.end {
             End::Stopped(_) => {}
-            End::Failed(failure) => _ = self.obstacle.get_or_insert(Obstacle::Fault(failure.fault.clone())),
+            End::Failed(failure) => {
+                _ = self
+                    .obstacle
+                    .get_or_insert(Obstacle::Fault(failure.fault.clone()))
+            }
             End::Settled | End::OutOfTime => {
                 let sides: Vec<_> = answer.pairing.benchmarks().rev().cloned().collect();
-                self.results.compared.extend(sides.try_into().ok().map(|sides| (id.clone(), sides)));
+                self.results
+                    .compared
+                    .extend(sides.try_into().ok().map(|sides| (id.clone(), sides)));
                 self.conclude(id, goal::findings(&answer)?);
             }
         }
@@ -167,7 +222,8 @@ impl<'a> Planner for Separating<'a> {
     }
 }
 
-/// `whole` is head against the base as they are. `code` is what the code alone did, if it differs at all.
+/// `whole` is head against the base as they are. `code` is what the code alone did, if
+/// it differs at all.
 fn combine(whole: &mut Finding, code: Option<Finding>, method: Separation) {
     let together = whole.row.ratio;
     match code {
@@ -181,7 +237,10 @@ fn combine(whole: &mut Finding, code: Option<Finding>, method: Separation) {
                 whole.reason = Some(Reason::Redefined(together));
             }
             let alone = code.and_then(|code| code.reason).map(Box::new);
-            let others = std::mem::replace(&mut whole.notes, vec![Reason::CodeHasNoPart { method, alone }]);
+            let others = std::mem::replace(
+                &mut whole.notes,
+                vec![Reason::CodeHasNoPart { method, alone }],
+            );
             whole.notes.extend(others);
         }
     }

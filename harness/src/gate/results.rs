@@ -17,7 +17,8 @@ use crate::warning::Warning;
 
 #[derive(Default)]
 pub(crate) struct Results {
-    /// Once the gate has ended, there is one for each metric of each benchmark, worst first.
+    /// Once the gate has ended, there is one for each metric of each benchmark, worst
+    /// first.
     pub findings: Vec<Finding>,
     pub failures: Vec<BuildFailure>,
     pub context: Vec<Context>,
@@ -43,16 +44,22 @@ impl Results {
     pub(super) fn add(&mut self, answer: &Answer<Decide>) -> Result<()> {
         self.findings.extend(goal::findings(answer)?);
         let (id, head) = (answer.pairing.id(), &answer.pairing.candidate);
-        self.metrics.extend(head.metrics().iter().map(|metric| (id.clone(), metric.name.clone())));
+        self.metrics.extend(
+            head.metrics()
+                .iter()
+                .map(|metric| (id.clone(), metric.name.clone())),
+        );
         if let (Some(base), Topic::All) = (&answer.pairing.reference, answer.goal.topic) {
-            self.compared.insert(id.clone(), [base.benchmark.clone(), head.benchmark.clone()]);
+            self.compared
+                .insert(id.clone(), [base.benchmark.clone(), head.benchmark.clone()]);
         }
         Ok(())
     }
 
     /// Whether it was compared, and its own files changed.
     pub(super) fn awaits_separation(&self, id: &str, edits: &Edits) -> bool {
-        let is_compared = |one: &Finding| !one.is_check && one.row.pairs > 0 && one.row.benchmark == id;
+        let is_compared =
+            |one: &Finding| !one.is_check && one.row.pairs > 0 && one.row.benchmark == id;
         !edits.of(id).is_empty() && self.findings.iter().any(is_compared)
     }
 }

@@ -16,23 +16,37 @@ pub(crate) struct Sides {
 
 impl Sides {
     /// `base` may be `A..B`, or `A...B` for their merge base.
-    pub(crate) fn choose(project: &Project, base: Option<&str>, head: Option<&str>) -> Result<Self> {
+    pub(crate) fn choose(
+        project: &Project,
+        base: Option<&str>,
+        head: Option<&str>,
+    ) -> Result<Self> {
         let repository = &project.repository;
-        let (base, head, wants_merge_base) =
-            match base.and_then(|base| base.split_once("..")).filter(|_| head.is_none()) {
-                Some((base, rest)) => (
-                    Some(base),
-                    Some(rest.trim_start_matches('.')).filter(|head| !head.is_empty()),
-                    rest.starts_with('.'),
-                ),
-                None => (base, head, false),
-            };
+        let (base, head, wants_merge_base) = match base
+            .and_then(|base| base.split_once(".."))
+            .filter(|_| head.is_none())
+        {
+            Some((base, rest)) => (
+                Some(base),
+                Some(rest.trim_start_matches('.')).filter(|head| !head.is_empty()),
+                rest.starts_with('.'),
+            ),
+            None => (base, head, false),
+        };
         let commit = repository.commit(head.unwrap_or("HEAD"))?;
-        let github = |name| project.environment.get(name)?.to_str().filter(|value| !value.is_empty());
-        let is_test_merge =
-            github("GITHUB_EVENT_NAME") == Some("pull_request") && github("GITHUB_SHA") == Some(&commit);
+        let github = |name| {
+            project
+                .environment
+                .get(name)?
+                .to_str()
+                .filter(|value| !value.is_empty())
+        };
+        let is_test_merge = github("GITHUB_EVENT_NAME") == Some("pull_request")
+            && github("GITHUB_SHA") == Some(&commit);
         let base = match base {
-            Some(base) if wants_merge_base => repository.merge_base(&repository.commit(base)?, &commit)?,
+            Some(base) if wants_merge_base => {
+                repository.merge_base(&repository.commit(base)?, &commit)?
+            }
             Some(base) => repository.commit(base)?,
             None if is_test_merge && let Some(base) = repository.merged_into(&commit)? => base,
             None => repository.fork_point(github("GITHUB_BASE_REF"), &commit)?,
@@ -41,6 +55,11 @@ impl Sides {
             Some(_) => commit.clone(),
             None => repository.snapshot(project.relative_root()?, &project.environment)?,
         };
-        Ok(Self { base, head: commit, built, is_test_merge })
+        Ok(Self {
+            base,
+            head: commit,
+            built,
+            is_test_merge,
+        })
     }
 }

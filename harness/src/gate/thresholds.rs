@@ -27,39 +27,67 @@ pub(super) struct Criteria<'a> {
     pub is_last: bool,
 }
 
-pub(super) fn judge(criteria: Criteria, pairing: &Pairing, all: &[Samples]) -> Result<Vec<Finding>> {
+pub(super) fn judge(
+    criteria: Criteria,
+    pairing: &Pairing,
+    all: &[Samples],
+) -> Result<Vec<Finding>> {
     let id = pairing.candidate.benchmark.id();
     let (mut findings, mut also) = (Vec::new(), Vec::new());
-    for samples in all.iter().filter(|samples| !samples.reference_values.is_empty()) {
+    for samples in all
+        .iter()
+        .filter(|samples| !samples.reference_values.is_empty())
+    {
         let shift = shift(samples);
         match judge_metric(criteria, id, samples, &shift)? {
             Some(finding) => findings.push(with_numbers(finding, &samples.metric, &shift, pairing)),
             None => also.extend(moved(&samples.metric, &shift)),
         }
     }
-    let Some(base) = &pairing.reference else { return Ok(findings) };
+    let Some(base) = &pairing.reference else {
+        return Ok(findings);
+    };
 
     also.extend(tail(pairing, base));
     let own = pairing.candidate.metrics();
-    for lost in
-        base.metrics().difference(&own).filter(|metric| criteria.policy.threshold(id, &metric.name).is_some())
+    for lost in base
+        .metrics()
+        .difference(&own)
+        .filter(|metric| criteria.policy.threshold(id, &metric.name).is_some())
     {
-        findings
-            .push(Finding::new(id, Verdict::Failed, Reason::LostGatedMetric((*lost).clone())).about(lost));
+        findings.push(
+            Finding::new(
+                id,
+                Verdict::Failed,
+                Reason::LostGatedMetric((*lost).clone()),
+            )
+            .about(lost),
+        );
     }
     let (old, new) = (base.facts(), pairing.candidate.facts());
     for name in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
         let [from, to] = [&old, &new].map(|facts| facts.get(name).cloned());
-        also.extend((from != to).then(|| Reason::FactMoved { name: name.clone(), from, to }));
+        also.extend((from != to).then(|| Reason::FactMoved {
+            name: name.clone(),
+            from,
+            to,
+        }));
     }
-    if let Some(time) = findings.iter_mut().find(|finding| finding.row.metric == TIME) {
+    if let Some(time) = findings
+        .iter_mut()
+        .find(|finding| finding.row.metric == TIME)
+    {
         time.notes.extend(also);
     }
     Ok(findings)
 }
 
 fn shift(samples: &Samples) -> Shift {
-    Shift::new(&samples.values, &samples.reference_values, samples.metric.may_be_exact())
+    Shift::new(
+        &samples.values,
+        &samples.reference_values,
+        samples.metric.may_be_exact(),
+    )
 }
 
 fn with_numbers(finding: Finding, metric: &Metric, shift: &Shift, pairing: &Pairing) -> Finding {
@@ -89,7 +117,9 @@ fn quantiles(side: &Runner, metric: &Metric) -> Vec<f64> {
     }
     all.sort_by(f64::total_cmp);
     let last = all.len().clamp(2, 101) - 1;
-    (0..=last).filter_map(|rank| quantile(&all, rank as f64 / last as f64)).collect()
+    (0..=last)
+        .filter_map(|rank| quantile(&all, rank as f64 / last as f64))
+        .collect()
 }
 
 pub(super) fn doubt(decision: Decision) -> Doubt {
@@ -101,24 +131,44 @@ pub(super) fn doubt(decision: Decision) -> Doubt {
 }
 
 /// `None` for a metric that isn't gated.
-fn judge_metric(criteria: Criteria, id: &str, samples: &Samples, shift: &Shift) -> Result<Option<Finding>> {
+fn judge_metric(
+    criteria: Criteria,
+    id: &str,
+    samples: &Samples,
+    shift: &Shift,
+) -> Result<Option<Finding>> {
     let (policy, metric) = (criteria.policy, &samples.metric);
     let of_base = policy.threshold_of_base(id, &metric.name);
-    // A change that loosens its own gate is shown as accepting what the base would have refused.
+    // A change that loosens its own gate is shown as accepting what the base would have
+    // refused.
     let (threshold, loosened) = match (policy.threshold(id, &metric.name), of_base) {
         (None, of_base) => {
             return Ok(of_base.and_then(|threshold| no_longer_gated(id, metric, shift, threshold)));
         }
-        (Some(own), Some(of_base)) if of_base < own => (of_base, Some((own, Allowance::Loosened(own)))),
+        (Some(own), Some(of_base)) if of_base < own => {
+            (of_base, Some((own, Allowance::Loosened(own))))
+        }
         (Some(own), _) => (own, None),
     };
-    let accepted =
-        policy.accept(id).map(|one| (one.up_to, Allowance::Accepted(one.up_to, one.reason.clone())));
-    let larger = loosened.into_iter().chain(accepted).filter(|(size, _)| *size > threshold);
-    let (size, mut allowance) =
-        larger.max_by(|a, b| a.0.0.total_cmp(&b.0.0)).unwrap_or((threshold, Allowance::Threshold(threshold)));
+    let accepted = policy.accept(id).map(|one| {
+        (
+            one.up_to,
+            Allowance::Accepted(one.up_to, one.reason.clone()),
+        )
+    });
+    let larger = loosened
+        .into_iter()
+        .chain(accepted)
+        .filter(|(size, _)| *size > threshold);
+    let (size, mut allowance) = larger
+        .max_by(|a, b| a.0.0.total_cmp(&b.0.0))
+        .unwrap_or((threshold, Allowance::Threshold(threshold)));
 
-    let jitter = if metric.name == INSTRUCTIONS { JITTER * shift.old } else { 0.0 };
+    let jitter = if metric.name == INSTRUCTIONS {
+        JITTER * shift.old
+    } else {
+        0.0
+    };
     let usual = Limit {
         share: threshold.0,
         zone: threshold.0 / 2.0,
@@ -126,13 +176,25 @@ fn judge_metric(criteria: Criteria, id: &str, samples: &Samples, shift: &Shift) 
         better: metric.better,
         tests: criteria.tests,
     };
-    let limit = Limit { share: size.0, ..usual };
+    let limit = Limit {
+        share: size.0,
+        ..usual
+    };
     let is_exceeded = |limit: Limit| limit.is_exceeded(shift.new, shift.old);
-    if is_exceeded(Limit { tolerance: 0.0, ..limit }) && !is_exceeded(limit) {
+    if is_exceeded(Limit {
+        tolerance: 0.0,
+        ..limit
+    }) && !is_exceeded(limit)
+    {
         allowance = Allowance::Tolerance(limit.tolerance);
     }
 
-    let decision = limit.decide(&samples.values, &samples.reference_values, shift, criteria.is_last);
+    let decision = limit.decide(
+        &samples.values,
+        &samples.reference_values,
+        shift,
+        criteria.is_last,
+    );
     let (verdict, reason) = explain(decision, samples, shift, [usual, limit], allowance);
     let doubt = match decision {
         Decision::Doubtful if is_exceeded(limit) => Doubt::Open(SUSPECT_WEIGHT),
@@ -142,14 +204,23 @@ fn judge_metric(criteria: Criteria, id: &str, samples: &Samples, shift: &Shift) 
         }
         _ => doubt(decision),
     };
-    let mut finding = Finding { doubt, ..Finding::new(id, verdict, reason) };
-    finding.row.limit =
-        Some(if metric.better == Better::Lower { 1.0 + limit.share } else { 1.0 - limit.share });
+    let mut finding = Finding {
+        doubt,
+        ..Finding::new(id, verdict, reason)
+    };
+    finding.row.limit = Some(if metric.better == Better::Lower {
+        1.0 + limit.share
+    } else {
+        1.0 - limit.share
+    });
     Ok(Some(finding))
 }
 
 fn reversed(limit: Limit) -> Limit {
-    Limit { better: limit.better.opposite(), ..limit }
+    Limit {
+        better: limit.better.opposite(),
+        ..limit
+    }
 }
 
 /// `usual` is the threshold, and `limit` that or what is accepted.
@@ -161,53 +232,137 @@ fn explain(
     allowance: Allowance,
 ) -> (Verdict, Reason) {
     let both = || samples.values.iter().zip(&samples.reference_values);
-    let over = |limit: Limit| both().filter(|(new, old)| limit.is_exceeded(**new, **old)).count();
+    let over = |limit: Limit| {
+        both()
+            .filter(|(new, old)| limit.is_exceeded(**new, **old))
+            .count()
+    };
     let (pairs, threshold) = (samples.values.len(), Percent(usual.share));
     let unless_exact = |proof| if shift.is_exact { Proof::Exact } else { proof };
-    let movement = Movement { metric: samples.metric.clone(), shift: *shift };
+    let movement = Movement {
+        metric: samples.metric.clone(),
+        shift: *shift,
+    };
     match decision {
-        Decision::Over if shift.ratio().is_none() => {
-            (Verdict::Regressed, Reason::WorseFromZero { movement, tolerance: usual.tolerance })
-        }
+        Decision::Over if shift.ratio().is_none() => (
+            Verdict::Regressed,
+            Reason::WorseFromZero {
+                movement,
+                tolerance: usual.tolerance,
+            },
+        ),
         Decision::Over => {
             let bound = limit.lowered();
-            let proof = unless_exact(Proof::Over { count: over(bound), pairs, bound: Percent(bound.share) });
-            (Verdict::Regressed, Reason::OverThreshold { movement, allowance, proof })
+            let proof = unless_exact(Proof::Over {
+                count: over(bound),
+                pairs,
+                bound: Percent(bound.share),
+            });
+            (
+                Verdict::Regressed,
+                Reason::OverThreshold {
+                    movement,
+                    allowance,
+                    proof,
+                },
+            )
         }
-        Decision::Doubtful | Decision::Suspect => {
-            (Verdict::Inconclusive, Reason::Undecided { movement, allowance, over: over(limit), pairs })
-        }
+        Decision::Doubtful | Decision::Suspect => (
+            Verdict::Inconclusive,
+            Reason::Undecided {
+                movement,
+                allowance,
+                over: over(limit),
+                pairs,
+            },
+        ),
         Decision::Within => {
-            let proof = unless_exact(Proof::Within { count: pairs - over(limit), pairs });
+            let proof = unless_exact(Proof::Within {
+                count: pairs - over(limit),
+                pairs,
+            });
             let is_surely_better = reversed(usual).is_exceeded(shift.new, shift.old)
-                && shift.ends.iter().all(|&end| reversed(usual).lowered().is_exceeded(end, shift.old));
+                && shift
+                    .ends
+                    .iter()
+                    .all(|&end| reversed(usual).lowered().is_exceeded(end, shift.old));
             if usual.is_exceeded(shift.new, shift.old) {
-                (Verdict::Accepted, Reason::Accepted { movement, threshold, allowance, proof })
+                (
+                    Verdict::Accepted,
+                    Reason::Accepted {
+                        movement,
+                        threshold,
+                        allowance,
+                        proof,
+                    },
+                )
             } else if is_surely_better {
-                (Verdict::Improved, Reason::Improved { movement, threshold })
+                (
+                    Verdict::Improved,
+                    Reason::Improved {
+                        movement,
+                        threshold,
+                    },
+                )
             } else {
-                (Verdict::Unchanged, Reason::WithinThreshold { movement, allowance, proof })
+                (
+                    Verdict::Unchanged,
+                    Reason::WithinThreshold {
+                        movement,
+                        allowance,
+                        proof,
+                    },
+                )
             }
         }
     }
 }
 
-fn no_longer_gated(id: &str, metric: &Metric, shift: &Shift, threshold: Percent) -> Option<Finding> {
-    let limit = Limit { share: threshold.0, zone: 0.0, tolerance: 0.0, better: metric.better, tests: 1 };
-    let reason =
-        Reason::NoLongerGated { movement: Movement { metric: metric.clone(), shift: *shift }, threshold };
-    limit.is_exceeded(shift.new, shift.old).then(|| Finding::new(id, Verdict::Accepted, reason))
+fn no_longer_gated(
+    id: &str,
+    metric: &Metric,
+    shift: &Shift,
+    threshold: Percent,
+) -> Option<Finding> {
+    let limit = Limit {
+        share: threshold.0,
+        zone: 0.0,
+        tolerance: 0.0,
+        better: metric.better,
+        tests: 1,
+    };
+    let reason = Reason::NoLongerGated {
+        movement: Movement {
+            metric: metric.clone(),
+            shift: *shift,
+        },
+        threshold,
+    };
+    limit
+        .is_exceeded(shift.new, shift.old)
+        .then(|| Finding::new(id, Verdict::Accepted, reason))
 }
 
-/// For a mean that surely moved a fifth further than the median: some calls got slow, and most didn't.
+/// For a mean that surely moved a fifth further than the median: some calls got slow,
+/// and most didn't.
 fn tail(pairing: &Pairing, base: &Runner) -> Option<Reason> {
     let interval = Shift::new(&pairing.candidate.skews(), &base.skews(), false).interval();
-    interval.filter(|[low, _]| *low > 1.2).map(Reason::MeanLeftMedian)
+    interval
+        .filter(|[low, _]| *low > 1.2)
+        .map(Reason::MeanLeftMedian)
 }
 
 /// For a metric that isn't gated, if it surely moved. A throughput only mirrors the time.
 fn moved(metric: &Metric, shift: &Shift) -> Option<Reason> {
-    let is_sure = shift.interval().map_or(shift.new != shift.old, |[low, high]| low > 1.03 || high < 0.97);
-    (is_sure && metric.may_be_exact())
-        .then(|| Reason::AlsoMoved(Movement { metric: metric.clone(), shift: *shift }))
+    let is_sure = shift
+        .interval()
+        .map_or(shift.new != shift.old, |[low, high]| {
+            low > 1.03 || high < 0.97
+        });
+    (is_sure && metric.may_be_exact()).then(|| {
+        Reason::AlsoMoved(Movement {
+            metric: metric.clone(),
+            shift: *shift,
+        })
+    })
 }

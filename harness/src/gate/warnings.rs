@@ -11,7 +11,15 @@ use crate::warning::Warning;
 
 pub(super) fn of_what_is_not_gated(gate: &Gate, head: &Revision, results: &mut Results) {
     of_unreported_metrics(gate, results);
-    let (Results { warnings, ids, failures, .. }, selection) = (results, &gate.project.selection);
+    let (
+        Results {
+            warnings,
+            ids,
+            failures,
+            ..
+        },
+        selection,
+    ) = (results, &gate.project.selection);
     warnings.extend(gate.policy.idle_patterns(ids));
     warnings.extend(head.warnings());
     warnings.extend(gate.project.unselected_commands());
@@ -20,14 +28,18 @@ pub(super) fn of_what_is_not_gated(gate: &Gate, head: &Revision, results: &mut R
     }
     match (&selection.filter, ids.first()) {
         (Some(filter), Some(id)) if !ids.iter().any(|id| selection.may_have_entry(id)) => {
-            warnings.push(Warning::FilterMatchesNothing { filter: filter.to_string(), example: id.clone() });
+            warnings.push(Warning::FilterMatchesNothing {
+                filter: filter.to_string(),
+                example: id.clone(),
+            });
         }
         (_, None) if failures.is_empty() => warnings.push(Warning::NoBenchmark),
         _ => {}
     }
 }
 
-/// Of each rule whose metric none of its benchmarks gave. A budget like that is unchecked.
+/// Of each rule whose metric none of its benchmarks gave. A budget like that is
+/// unchecked.
 fn of_unreported_metrics(gate: &Gate, results: &mut Results) {
     for (index, rule) in gate.policy.all_rules().iter().enumerate() {
         let seen = results.metrics.iter().filter(|(id, _)| rule.is_for(id));
@@ -36,7 +48,11 @@ fn of_unreported_metrics(gate: &Gate, results: &mut Results) {
             continue;
         }
         let (metric, reported) = (rule.metric().to_owned(), metrics.into_iter().collect());
-        let warning = Warning::UnreportedMetric { rule: index + 1, metric, reported };
+        let warning = Warning::UnreportedMetric {
+            rule: index + 1,
+            metric,
+            reported,
+        };
         for id in ids.iter().filter(|_| rule.has_budget()) {
             results.findings.push(Finding::check(
                 id,
@@ -51,7 +67,10 @@ fn of_unreported_metrics(gate: &Gate, results: &mut Results) {
 /// A rename, or a mistake in its alias, lets any slowdown through.
 pub(super) fn of_renames(results: &mut Results) {
     let first = |verdict| {
-        let found = results.findings.iter().find(|finding| finding.row.verdict == verdict)?;
+        let found = results
+            .findings
+            .iter()
+            .find(|finding| finding.row.verdict == verdict)?;
         Some(found.row.benchmark.clone().into())
     };
     if let Some((gone, new)) = first(Verdict::Removed).zip(first(Verdict::Added)) {

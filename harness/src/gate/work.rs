@@ -9,15 +9,28 @@ use crate::engine::Engine;
 use crate::measure::{Count, MOST_EXPLAINED};
 
 /// Counts the instructions of those that moved most, regressions first.
-pub(super) fn count(engine: &Engine, Results { findings, compared, .. }: &mut Results) -> Result<()> {
+pub(super) fn count(
+    engine: &Engine,
+    Results {
+        findings, compared, ..
+    }: &mut Results,
+) -> Result<()> {
     let moved = [Verdict::Regressed, Verdict::Accepted, Verdict::Improved];
-    let has_moved =
-        |one: &&mut Finding| !one.is_check && one.row.metric == TIME && moved.contains(&one.row.verdict);
+    let has_moved = |one: &&mut Finding| {
+        !one.is_check && one.row.metric == TIME && moved.contains(&one.row.verdict)
+    };
     let mut findings: Vec<_> = findings.iter_mut().filter(has_moved).collect();
     let size = |row: &Row| row.ratio.map_or(0.0, |ratio| ratio.ln().abs());
-    findings.sort_by(|a, b| a.row.verdict.cmp(&b.row.verdict).then(size(&b.row).total_cmp(&size(&a.row))));
+    findings.sort_by(|a, b| {
+        a.row
+            .verdict
+            .cmp(&b.row.verdict)
+            .then(size(&b.row).total_cmp(&size(&a.row)))
+    });
     for finding in findings.into_iter().take(MOST_EXPLAINED) {
-        let Some([old, new]) = compared.get(&*finding.row.benchmark) else { continue };
+        let Some([old, new]) = compared.get(&*finding.row.benchmark) else {
+            continue;
+        };
         match engine.count(old, new)? {
             Count::Found(counts) => finding.row.instructions = Some(counts),
             Count::Missing(why) => finding.notes.push(Reason::Uncounted(why)),

@@ -16,7 +16,8 @@ impl Repository {
         Ok(commit == ancestor || self.git.graph_descendant_of(commit, ancestor)?)
     }
 
-    /// The commits from the older of the two to the newer, by first parents wherever those lead there.
+    /// The commits from the older of the two to the newer, by first parents wherever
+    /// those lead there.
     pub(crate) fn path(&self, a: &str, b: &str) -> Result<Vec<CommitId>> {
         let ids = [self.commit(a)?.parse()?, self.commit(b)?.parse()?];
         let (old, new) = match ids {
@@ -24,7 +25,8 @@ impl Repository {
             [old, new] if self.reaches(new, old)? => (old, new),
             [new, old] if self.reaches(new, old)? => (old, new),
             _ => bail!(Usage(format!(
-                "neither of `{a}` and `{b}` is an ancestor of the other; start from their merge base, or use `compare`"
+                "neither of `{a}` and `{b}` is an ancestor of the other; start \
+                 from their merge base, or use `compare`"
             ))),
         };
         let mut path = vec![new];
@@ -38,21 +40,33 @@ impl Repository {
         Ok(path.into_iter().rev().map(CommitId::from).collect())
     }
 
-    /// What a merge brought in, oldest first, after the commit that its branch began at. It is
-    /// empty for any other commit, and for a merge that only brought in ancestors of `known`.
+    /// What a merge brought in, oldest first, after the commit that its branch began
+    /// at. It is empty for any other commit, and for a merge that only brought in
+    /// ancestors of `known`.
     pub(crate) fn merged_branch(&self, merge: &str, known: &str) -> Result<Vec<CommitId>> {
         let (merge, known) = (self.git.find_commit(merge.parse()?)?, known.parse()?);
         // A line that comes up a branch meets the merge at its second parent.
         let other = merge.parent_ids().find(|&parent| parent != known);
-        let Some(tip) = other.filter(|_| merge.parent_count() > 1) else { return Ok(Vec::new()) };
+        let Some(tip) = other.filter(|_| merge.parent_count() > 1) else {
+            return Ok(Vec::new());
+        };
         let mut branch = vec![tip];
         while !self.reaches(known, branch[branch.len() - 1])? {
-            let Some(parent) = self.git.find_commit(branch[branch.len() - 1])?.parent_ids().next() else {
+            let Some(parent) = self
+                .git
+                .find_commit(branch[branch.len() - 1])?
+                .parent_ids()
+                .next()
+            else {
                 break;
             };
             branch.push(parent);
         }
-        Ok(if branch.len() > 1 { branch.into_iter().rev().map(CommitId::from).collect() } else { Vec::new() })
+        Ok(if branch.len() > 1 {
+            branch.into_iter().rev().map(CommitId::from).collect()
+        } else {
+            Vec::new()
+        })
     }
 
     /// How many of the commits are not in the history of `tip`.
@@ -61,6 +75,9 @@ impl Repository {
             return Ok(0);
         }
         let ancestors = self.ancestors(tip.parse()?)?;
-        Ok(commits.iter().filter(|commit| !commit.parse().is_ok_and(|id| ancestors.contains(&id))).count())
+        Ok(commits
+            .iter()
+            .filter(|commit| !commit.parse().is_ok_and(|id| ancestors.contains(&id)))
+            .count())
     }
 }

@@ -1,7 +1,8 @@
-//! Checks a commit out into a folder of ours, with the `git` program for the user's filters.
+//! Checks a commit out into a folder of ours, with the `git` program for the user's
+//! filters.
 //!
-//! The folder is a repository of its own that borrows the user's objects. A linked worktree
-//! would leave records in the user's repository.
+//! The folder is a repository of its own that borrows the user's objects. A linked
+//! worktree would leave records in the user's repository.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -28,11 +29,17 @@ pub(crate) struct Checkout {
 impl Checkout {
     fn git(&self, arguments: &[impl AsRef<OsStr>]) -> Result<()> {
         let mut command = self.environment.command("git", &self.folder);
-        command.arg("--literal-pathspecs").args(self.settings.iter().flat_map(|setting| ["-c", setting]));
+        command
+            .arg("--literal-pathspecs")
+            .args(self.settings.iter().flat_map(|setting| ["-c", setting]));
         let done = process::run(command.args(arguments), TIME_LIMIT, Placement::Anywhere)?;
         if done.ending != Ending::Success {
             check_machine("git", &done, done.stderr.lines())?;
-            let cause = done.stderr.lines().next().map_or(done.ending.to_string(), String::from);
+            let cause = done
+                .stderr
+                .lines()
+                .next()
+                .map_or(done.ending.to_string(), String::from);
             let cause = format!("git {} failed: {cause}", arguments[0].as_ref().display());
             bail!(Fault::new(Stage::Checkout, cause).with_output(&done.stderr));
         }
@@ -42,7 +49,9 @@ impl Checkout {
     /// Puts the commit's version of these files back.
     pub(crate) fn restore(&self, paths: &[PathBuf]) -> Result<()> {
         let start = ["checkout", "--quiet", "HEAD", "--"].map(PathBuf::from);
-        paths.chunks(100).try_for_each(|some| self.git(&[&start, some].concat()))
+        paths
+            .chunks(100)
+            .try_for_each(|some| self.git(&[&start, some].concat()))
     }
 }
 
@@ -67,20 +76,39 @@ impl Repository {
         // The repository's own config can decide what a checked-out file holds.
         self.git
             .config()?
-            .entries(Some(r"^(filter\.|lfs\.|core\.(autocrlf|eol)$|remote\.origin\.url$)"))?
+            .entries(Some(
+                r"^(filter\.|lfs\.|core\.(autocrlf|eol)$|remote\.origin\.url$)",
+            ))?
             .for_each(|entry| {
-                let value = if entry.has_value() { entry.value_bytes() } else { b"true" };
-                settings.push([entry.name_bytes(), value].map(String::from_utf8_lossy).join("="));
+                let value = if entry.has_value() {
+                    entry.value_bytes()
+                } else {
+                    b"true"
+                };
+                settings.push(
+                    [entry.name_bytes(), value]
+                        .map(String::from_utf8_lossy)
+                        .join("="),
+                );
             })?;
-        let mut checkout = Checkout { folder: folder.to_owned(), settings, environment: environment.clone() };
-        // Whatever the user's defaults: it borrows objects that libgit2 could read, and its HEAD is written by hand.
+        let mut checkout = Checkout {
+            folder: folder.to_owned(),
+            settings,
+            environment: environment.clone(),
+        };
+        // Whatever the user's defaults: it borrows objects that libgit2 could read, and
+        // its HEAD is written by hand.
         checkout.environment.set("GIT_DEFAULT_HASH", "sha1");
         checkout.environment.set("GIT_DEFAULT_REF_FORMAT", "files");
         let git = |arguments: &[&str]| checkout.git(arguments);
 
         let everything = self.diff(None, commit)?;
         let files = || everything.deltas().map(|delta| delta.new_file());
-        self.fetch_missing(files().filter(|file| file.mode() != FileMode::Commit).map(|file| file.id()))?;
+        self.fetch_missing(
+            files()
+                .filter(|file| file.mode() != FileMode::Commit)
+                .map(|file| file.id()),
+        )?;
 
         let own = folder.join(".git");
         if !own.join("objects/info").exists() {
@@ -97,7 +125,8 @@ impl Repository {
         fs::write(own.join("objects/info/alternates"), lenders.join(&b'\n'))?;
         // What filters keep in the repository: large files, keys, and attributes.
         for name in ["lfs", "git-crypt", "info/attributes"] {
-            if users.join(name).exists() && !own.join(name).is_symlink() && !own.join(name).exists() {
+            if users.join(name).exists() && !own.join(name).is_symlink() && !own.join(name).exists()
+            {
                 fs::create_dir_all(own.join("info"))?;
                 process::link(&users.join(name), &own.join(name))?;
             }
@@ -113,15 +142,20 @@ impl Repository {
         if self.is_shallow() {
             fs::copy(users.join("shallow"), own.join("shallow"))?;
         }
-        // Nothing holds the last commit here alive: the user may have rewritten and pruned it.
-        // So HEAD is set by hand, and `reset` never needs the old one.
+        // Nothing holds the last commit here alive: the user may have rewritten and
+        // pruned it. So HEAD is set by hand, and `reset` never needs the old one.
         fs::write(own.join("HEAD"), format!("{commit}\n"))?;
         git(&["reset", "--quiet", "--hard", commit])?;
         git(&["clean", "--quiet", "-ffdx"])?;
 
         for file in files().filter(|file| file.mode() == FileMode::Commit) {
             let Some(path) = file.path() else { continue };
-            self.check_out_submodule(path, &file.id().to_string(), &folder.join(path), environment)?;
+            self.check_out_submodule(
+                path,
+                &file.id().to_string(),
+                &folder.join(path),
+                environment,
+            )?;
         }
         Ok(checkout)
     }
@@ -134,17 +168,29 @@ impl Repository {
         folder: &Path,
         environment: &Environment,
     ) -> Result<()> {
-        let places = [self.folder.join(path), self.git.path().join("modules").join(path)];
-        let Some(git) = places.iter().find_map(|place| git2::Repository::open(place).ok()) else {
+        let places = [
+            self.folder.join(path),
+            self.git.path().join("modules").join(path),
+        ];
+        let Some(git) = places
+            .iter()
+            .find_map(|place| git2::Repository::open(place).ok())
+        else {
             return Ok(());
         };
         if git.find_commit(commit.parse()?).is_err() {
-            let cause =
-                format!("the submodule {} lacks commit {commit}; run `git fetch` in it", path.display());
+            let cause = format!(
+                "the submodule {} lacks commit {commit}; run `git fetch` in it",
+                path.display()
+            );
             bail!(Fault::new(Stage::Checkout, cause));
         }
-        Self { git, folder: self.folder.join(path), scratch: Default::default() }
-            .check_out(commit, folder, environment)
-            .map(drop)
+        Self {
+            git,
+            folder: self.folder.join(path),
+            scratch: Default::default(),
+        }
+        .check_out(commit, folder, environment)
+        .map(drop)
     }
 }

@@ -33,20 +33,33 @@ impl<'a> DataBranch<'a> {
         name: &str,
     ) -> Result<Self> {
         repository.git.find_remote(remote).map_err(|_| {
-            Usage(format!("git has no remote `{remote}`; add it, or name another with --remote"))
+            Usage(format!(
+                "git has no remote `{remote}`; add it, or name another with --remote"
+            ))
         })?;
-        Ok(Self { repository, environment, remote, reference: format!("refs/heads/{name}"), tip: None })
+        Ok(Self {
+            repository,
+            environment,
+            remote,
+            reference: format!("refs/heads/{name}"),
+            tip: None,
+        })
     }
 
     /// The `git` program in the user's repository has the user's credentials.
     fn git(&self, options: &[&str], refspec: &str) -> Result<String> {
         let mut command = self.environment.command("git", &self.repository.folder);
-        // Records are mostly noise, so a search for deltas or for better compression takes long, and saves little.
+        // Records are mostly noise, so a search for deltas or for better compression
+        // takes long, and saves little.
         command.args(["-c", "pack.window=0", "-c", "pack.compression=1"]);
         let done = process::run_attended(command.args(options).args(["--", self.remote, refspec]))?;
         ensure!(
             done.status.success(),
-            Refused(format!("git {} failed:\n{}", options[0], String::from_utf8_lossy(&done.stderr).trim()))
+            Refused(format!(
+                "git {} failed:\n{}",
+                options[0],
+                String::from_utf8_lossy(&done.stderr).trim()
+            ))
         );
         Ok(String::from_utf8_lossy(&done.stdout).into_owned())
     }
@@ -54,7 +67,9 @@ impl<'a> DataBranch<'a> {
     /// Returns whether the branch has moved since the last fetch.
     pub(crate) fn fetch(&mut self) -> Result<bool> {
         let listed = self.git(&["ls-remote"], &self.reference)?;
-        let tip = listed.lines().find_map(|line| line.strip_suffix(&self.reference)?.strip_suffix('\t'));
+        let tip = listed
+            .lines()
+            .find_map(|line| line.strip_suffix(&self.reference)?.strip_suffix('\t'));
         let tip = tip.map(str::parse).transpose()?;
         if tip.is_some() && tip != self.tip {
             let options = [
@@ -73,31 +88,48 @@ impl<'a> DataBranch<'a> {
     pub(crate) fn files(&self) -> Result<Vec<TrackedFile>> {
         let (mut files, mut entries) = (Vec::new(), 0);
         if let Some(tip) = self.tip {
-            self.repository.git.find_commit(tip)?.tree()?.walk(TreeWalkMode::PreOrder, |folder, entry| {
-                if entry.kind() == Some(ObjectType::Blob) {
-                    let path = format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes()));
-                    files.push(TrackedFile {
-                        path: path.into(),
-                        content: entry.id().to_string(),
-                        ..TrackedFile::default()
-                    });
-                }
-                // Ours are two folders deep, and a small tree can name another a billion times over.
-entries += 1;
-match folder.matches('/').count() {
-_ if entries > MOST_FILES || entry.name_bytes().len() > 255 => TreeWalkResult::Abort,
-0 | 1 => TreeWalkResult::Ok,
-_ => TreeWalkResult::Skip,
-}
-}).context(Usage(format!("the data branch is damaged, or over the limit of {MOST_FILES} files or of 255 bytes in a name")))?;
+            self.repository
+                .git
+                .find_commit(tip)?
+                .tree()?
+                .walk(TreeWalkMode::PreOrder, |folder, entry| {
+                    if entry.kind() == Some(ObjectType::Blob) {
+                        let path =
+                            format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes()));
+                        files.push(TrackedFile {
+                            path: path.into(),
+                            content: entry.id().to_string(),
+                            ..TrackedFile::default()
+                        });
+                    }
+                    // Ours are two folders deep, and a small tree can name another a
+                    // billion times over.
+                    entries += 1;
+                    match folder.matches('/').count() {
+                        _ if entries > MOST_FILES || entry.name_bytes().len() > 255 => {
+                            TreeWalkResult::Abort
+                        }
+                        0 | 1 => TreeWalkResult::Ok,
+                        _ => TreeWalkResult::Skip,
+                    }
+                })
+                .context(Usage(format!(
+                    "the data branch is damaged, or over the limit of {MOST_FILES} files or of 255 \
+                     bytes in a name"
+                )))?;
         }
-        self.repository.fetch_missing(files.iter().filter_map(|file| file.content.parse().ok()))?;
+        self.repository
+            .fetch_missing(files.iter().filter_map(|file| file.content.parse().ok()))?;
         Ok(files)
     }
 
     pub(crate) fn read(&self, file: &TrackedFile, most: usize) -> Result<Vec<u8>> {
         let (git, id) = (&self.repository.git, file.content.parse()?);
-        ensure!(git.odb()?.read_header(id)?.0 <= most, "it is over the limit of {} MiB", most >> 20);
+        ensure!(
+            git.odb()?.read_header(id)?.0 <= most,
+            "it is over the limit of {} MiB",
+            most >> 20
+        );
         Ok(git.find_blob(id)?.content().to_owned())
     }
 
@@ -110,22 +142,41 @@ _ => TreeWalkResult::Skip,
         })
     }
 
-    /// Adds files in one commit on the fetched tip. It fails if the branch has moved meanwhile.
+    /// Adds files in one commit on the fetched tip. It fails if the branch has moved
+    /// meanwhile.
     pub(crate) fn push(&mut self, files: &[TrackedFile], message: &str) -> Result<()> {
         let git = &self.repository.git;
         let parent = self.tip.map(|tip| git.find_commit(tip)).transpose()?;
-        let tree =
-            parent.as_ref().map_or_else(|| git.treebuilder(None)?.write(), |parent| Ok(parent.tree_id()))?;
+        let tree = parent.as_ref().map_or_else(
+            || git.treebuilder(None)?.write(),
+            |parent| Ok(parent.tree_id()),
+        )?;
         let mut update = TreeUpdateBuilder::new();
         for file in files {
             update.upsert(&file.path, file.content.parse()?, FileMode::Blob)?;
         }
-        let tree =
-            update.create_updated(git, &git.find_tree(tree)?).map_err(|error| anyhow!("{}", error.message()));
-        let (us, tree) =
-            (super::signature()?, git.find_tree(tree.context("cannot add to the data branch")?)?);
-        let commit = git.commit(None, &us, &us, message, &tree, &parent.iter().collect::<Vec<_>>())?;
-        let options = ["push", "--quiet", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"];
+        let tree = update
+            .create_updated(git, &git.find_tree(tree)?)
+            .map_err(|error| anyhow!("{}", error.message()));
+        let (us, tree) = (
+            super::signature()?,
+            git.find_tree(tree.context("cannot add to the data branch")?)?,
+        );
+        let commit = git.commit(
+            None,
+            &us,
+            &us,
+            message,
+            &tree,
+            &parent.iter().collect::<Vec<_>>(),
+        )?;
+        let options = [
+            "push",
+            "--quiet",
+            "--no-follow-tags",
+            "--no-signed",
+            "--recurse-submodules=no",
+        ];
         self.git(&options, &format!("{commit}:{}", self.reference))?;
         self.tip = Some(commit);
         Ok(())

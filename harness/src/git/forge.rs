@@ -8,7 +8,9 @@ use super::Repository;
 
 impl Repository {
     pub(crate) fn commit_url(&self) -> Option<String> {
-        commit_url(&String::from_utf8_lossy(self.git.find_remote("origin").ok()?.url_bytes()))
+        commit_url(&String::from_utf8_lossy(
+            self.git.find_remote("origin").ok()?.url_bytes(),
+        ))
     }
 
     /// By commit.
@@ -24,7 +26,8 @@ impl Repository {
     }
 }
 
-/// What goes before a hash. A report is published, so a user name or token in the remote's address is dropped.
+/// What goes before a hash. A report is published, so a user name or token in the
+/// remote's address is dropped.
 pub(crate) fn commit_url(remote: &str) -> Option<String> {
     let (scheme, rest) = remote.split_once("://").unwrap_or(("scp", remote));
     let (authority, path) = rest.split_once(if scheme == "scp" { ':' } else { '/' })?;
@@ -36,8 +39,15 @@ pub(crate) fn commit_url(remote: &str) -> Option<String> {
         _ => return None,
     };
     let path = path.trim_matches('/').trim_end_matches(".git");
-    let is_plain = |text: &str| text.chars().all(|c| c.is_alphanumeric() || "-._~/:%".contains(c));
-    let page = if host == "bitbucket.org" { "commits" } else { "commit" };
+    let is_plain = |text: &str| {
+        text.chars()
+            .all(|c| c.is_alphanumeric() || "-._~/:%".contains(c))
+    };
+    let page = if host == "bitbucket.org" {
+        "commits"
+    } else {
+        "commit"
+    };
     (host.contains('.') && is_plain(host) && is_plain(path))
         .then(|| format!("{scheme}://{host}/{path}/{page}/"))
 }
@@ -53,7 +63,10 @@ mod tests {
             "https://me:secret@forge.example/a/b/",
             "ssh://git@forge.example:22/a/b",
         ] {
-            assert_eq!(commit_url(remote).unwrap(), "https://forge.example/a/b/commit/");
+            assert_eq!(
+                commit_url(remote).unwrap(),
+                "https://forge.example/a/b/commit/"
+            );
         }
         for remote in [
             "/home/a/b",

@@ -1,4 +1,5 @@
-//! Reads the user's repository with git2. Only `data_branch` and `partial` ever add to it.
+//! Reads the user's repository with git2. Only `data_branch` and `partial` ever add to
+//! it.
 
 mod base;
 mod branches;
@@ -23,8 +24,8 @@ pub(crate) use self::forge::commit_url;
 use crate::error::Usage;
 use crate::ids::CommitId;
 
-pub(crate) const SHALLOW_FIX: &str =
-    "this clone is shallow: run `git fetch --unshallow`, or give actions/checkout `fetch-depth: 0`";
+pub(crate) const SHALLOW_FIX: &str = "this clone is shallow: run `git fetch --unshallow`, or give actions/checkout \
+    `fetch-depth: 0`";
 
 pub(crate) struct Repository {
     git: git2::Repository,
@@ -54,16 +55,27 @@ pub(crate) struct Range {
 
 impl Repository {
     pub(crate) fn discover(inside: &Path) -> Result<Self> {
-        let unusable =
-            |cause: &str| Usage(format!("cannot open a git repository at {}: {cause}", inside.display()));
+        let unusable = |cause: &str| {
+            Usage(format!(
+                "cannot open a git repository at {}: {cause}",
+                inside.display()
+            ))
+        };
         let git = git2::Repository::discover(inside).map_err(|error| match error.message() {
-            cause if cause.contains("extension") => {
-                unusable(&format!("{cause}; a copy made by `git clone --ref-format=files` has none"))
-            }
+            cause if cause.contains("extension") => unusable(&format!(
+                "{cause}; a copy made by `git clone --ref-format=files` has none"
+            )),
             cause => unusable(cause),
         })?;
-        let folder = dunce::canonicalize(git.workdir().with_context(|| unusable("it has no working tree"))?)?;
-        Ok(Self { git, folder, scratch: OnceCell::new() })
+        let folder = dunce::canonicalize(
+            git.workdir()
+                .with_context(|| unusable("it has no working tree"))?,
+        )?;
+        Ok(Self {
+            git,
+            folder,
+            scratch: OnceCell::new(),
+        })
     }
 
     fn unknown(&self, text: &str, error: &git2::Error) -> Usage {
@@ -73,46 +85,71 @@ impl Repository {
             }
             () if self.is_shallow() => format!("; {SHALLOW_FIX}"),
             () if self.git.head().is_err() => "; this branch has no commits yet".to_owned(),
-            () if self.git.find_reference(&format!("refs/remotes/origin/{text}")).is_ok() => {
+            () if self
+                .git
+                .find_reference(&format!("refs/remotes/origin/{text}"))
+                .is_ok() =>
+            {
                 format!("; try origin/{text}")
             }
             () => String::new(),
         };
-        Usage(format!("git knows no commit or range `{text}`: {}{hint}", error.message()))
+        Usage(format!(
+            "git knows no commit or range `{text}`: {}{hint}",
+            error.message()
+        ))
     }
 
     pub(crate) fn commit(&self, text: &str) -> Result<CommitId> {
-        let commit = self.git.revparse_single(text).and_then(|object| object.peel_to_commit());
-        Ok(commit.map_err(|error| self.unknown(text, &error))?.id().into())
+        let commit = self
+            .git
+            .revparse_single(text)
+            .and_then(|object| object.peel_to_commit());
+        Ok(commit
+            .map_err(|error| self.unknown(text, &error))?
+            .id()
+            .into())
     }
 
     /// Takes `A..B`, `B` for it and all its ancestors, or `B^!` for it alone.
     pub(crate) fn range(&self, text: &str) -> Result<Range> {
         if let Some(single) = text.strip_suffix("^!") {
             let tip = self.range(single)?.tip;
-            return Ok(Range { commits: vec![tip.clone()], tip });
+            return Ok(Range {
+                commits: vec![tip.clone()],
+                tip,
+            });
         }
         let unknown = |error| self.unknown(text, &error);
         let spec = self.git.revparse(text).map_err(unknown)?;
         if spec.mode().contains(RevparseMode::MERGE_BASE) {
-            bail!(Usage(format!("`{text}` spans two lines of history; use two dots")));
+            bail!(Usage(format!(
+                "`{text}` spans two lines of history; use two dots"
+            )));
         }
         let commit = |end: Option<&git2::Object>| {
-            end.map(|end| end.peel_to_commit().map(|commit| commit.id())).transpose()
+            end.map(|end| end.peel_to_commit().map(|commit| commit.id()))
+                .transpose()
         };
-        let (tip, excluded) =
-            match (commit(spec.from()).map_err(unknown)?, commit(spec.to()).map_err(unknown)?) {
-                (from, Some(to)) => (to, from),
-                (from, None) => (from.context("git parsed an empty range")?, None),
-            };
+        let (tip, excluded) = match (
+            commit(spec.from()).map_err(unknown)?,
+            commit(spec.to()).map_err(unknown)?,
+        ) {
+            (from, Some(to)) => (to, from),
+            (from, None) => (from.context("git parsed an empty range")?, None),
+        };
 
-        // Parents are followed by hand: a revision walk trusts dates, which can run backwards.
+        // Parents are followed by hand: a revision walk trusts dates, which can run
+        // backwards.
         let mut commits = self.first_parents(tip)?;
         if let Some(excluded) = excluded {
             let ancestors = self.ancestors(excluded)?;
             commits.retain(|id| !ancestors.contains(id));
         }
-        Ok(Range { tip: tip.into(), commits: commits.into_iter().map(CommitId::from).collect() })
+        Ok(Range {
+            tip: tip.into(),
+            commits: commits.into_iter().map(CommitId::from).collect(),
+        })
     }
 
     /// With the commit itself.
@@ -128,19 +165,34 @@ impl Repository {
 
     fn first_parents(&self, tip: Oid) -> Result<Vec<Oid>> {
         let mut commits = vec![tip];
-        while let Some(parent) = self.git.find_commit(commits[commits.len() - 1])?.parent_ids().next() {
+        while let Some(parent) = self
+            .git
+            .find_commit(commits[commits.len() - 1])?
+            .parent_ids()
+            .next()
+        {
             commits.push(parent);
         }
         Ok(commits)
     }
 
     pub(crate) fn first_parent(&self, commit: &CommitId) -> Result<Option<CommitId>> {
-        Ok(self.git.find_commit(commit.parse()?)?.parent_ids().next().map(CommitId::from))
+        Ok(self
+            .git
+            .find_commit(commit.parse()?)?
+            .parent_ids()
+            .next()
+            .map(CommitId::from))
     }
 
     /// The commit and its first-parent ancestors, oldest first.
     pub(crate) fn line(&self, tip: &CommitId) -> Result<Vec<CommitId>> {
-        Ok(self.first_parents(tip.parse()?)?.into_iter().rev().map(CommitId::from).collect())
+        Ok(self
+            .first_parents(tip.parse()?)?
+            .into_iter()
+            .rev()
+            .map(CommitId::from)
+            .collect())
     }
 
     pub(crate) fn is_shallow(&self) -> bool {
@@ -153,8 +205,10 @@ impl Repository {
         let seconds = commit.time().seconds().clamp(0, 253_402_300_799) as u64;
         Ok(Commit {
             commit: hash.to_owned(),
-            subject: String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()).into_owned(),
-            date: humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs(seconds)).to_string(),
+            subject: String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default())
+                .into_owned(),
+            date: humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs(seconds))
+                .to_string(),
             tags: Vec::new(),
         })
     }
@@ -166,11 +220,14 @@ impl Repository {
     fn diff(&self, old: Option<&CommitId>, new: &str) -> Result<Diff<'_>> {
         let diff = || {
             let old = old.map(|old| self.tree(old)).transpose()?;
-            Ok(self.git.diff_tree_to_tree(old.as_ref(), Some(&self.tree(new)?), None)?)
+            Ok(self
+                .git
+                .diff_tree_to_tree(old.as_ref(), Some(&self.tree(new)?), None)?)
         };
         diff().map_err(|error: anyhow::Error| match self.promisor() {
             Some(remote) => error.context(Usage(format!(
-                "this clone lacks its trees; run `git fetch --refetch --filter=blob:none {remote}`"
+                "this clone lacks its trees; run `git fetch --refetch \
+                 --filter=blob:none {remote}`"
             ))),
             None => error,
         })
@@ -201,18 +258,25 @@ impl Repository {
 
     /// A file's text at a commit, if it is there.
     pub(crate) fn read(&self, commit: &str, path: &Path) -> Result<Option<String>> {
-        let Ok(entry) = self.tree(commit)?.get_path(path) else { return Ok(None) };
+        let Ok(entry) = self.tree(commit)?.get_path(path) else {
+            return Ok(None);
+        };
         if entry.kind() != Some(git2::ObjectType::Blob) {
             return Ok(None);
         }
         if !self.git.odb()?.exists(entry.id()) {
             self.fetch_missing([entry.id()].into_iter())?;
         }
-        Ok(Some(String::from_utf8_lossy(self.git.find_blob(entry.id())?.content()).into_owned()))
+        Ok(Some(
+            String::from_utf8_lossy(self.git.find_blob(entry.id())?.content()).into_owned(),
+        ))
     }
 
     pub(crate) fn head_has(&self, path: &Path) -> bool {
-        self.git.head().and_then(|head| head.peel_to_tree()?.get_path(path)).is_ok()
+        self.git
+            .head()
+            .and_then(|head| head.peel_to_tree()?.get_path(path))
+            .is_ok()
     }
 
     /// Whether tracked files differ from HEAD.

@@ -1,4 +1,5 @@
-//! Clones that left their files at the remote. git fetches one when it needs it, and libgit2 doesn't.
+//! Clones that left their files at the remote. git fetches one when it needs it, and
+//! libgit2 doesn't.
 
 use std::process::Command;
 
@@ -16,14 +17,21 @@ impl Repository {
     pub(super) fn promisor(&self) -> Option<String> {
         let (config, remotes) = (self.git.config().ok()?, self.git.remotes().ok()?);
         let mut names = remotes.iter_bytes().map(String::from_utf8_lossy);
-        names.find(|name| config.get_bool(&format!("remote.{name}.promisor")) == Ok(true)).map(String::from)
+        names
+            .find(|name| config.get_bool(&format!("remote.{name}.promisor")) == Ok(true))
+            .map(String::from)
     }
 
     /// Adds the missing ones to the user's objects, as a checkout of their own would.
     pub(super) fn fetch_missing(&self, blobs: impl Iterator<Item = Oid>) -> Result<()> {
-        let Some(remote) = self.promisor() else { return Ok(()) };
+        let Some(remote) = self.promisor() else {
+            return Ok(());
+        };
         let objects = self.git.odb()?;
-        let missing: Vec<_> = blobs.filter(|&id| !objects.exists(id)).map(|id| id.to_string()).collect();
+        let missing: Vec<_> = blobs
+            .filter(|&id| !objects.exists(id))
+            .map(|id| id.to_string())
+            .collect();
         for some in missing.chunks(AT_ONCE) {
             let mut git = Command::new("git");
             git.arg("--git-dir").arg(self.git.path()).args([

@@ -1,4 +1,5 @@
-//! Commits of our own making: the working tree as it stands, and one commit with another's files.
+//! Commits of our own making: the working tree as it stands, and one commit with
+//! another's files.
 //!
 //! Their objects live in a temporary repository, so the user's gains none.
 
@@ -33,7 +34,10 @@ impl Scratch {
             return Ok(parent.id().into());
         }
         let us = super::signature()?;
-        Ok(self.git.commit(None, &us, &us, "", &self.git.find_tree(tree)?, &[&parent])?.into())
+        Ok(self
+            .git
+            .commit(None, &us, &us, "", &self.git.find_tree(tree)?, &[&parent])?
+            .into())
     }
 }
 
@@ -47,32 +51,53 @@ impl Repository {
         let objects = folder.path().join("objects");
         fs::write(
             objects.join("info/alternates"),
-            self.git.commondir().join("objects").as_os_str().as_encoded_bytes(),
+            self.git
+                .commondir()
+                .join("objects")
+                .as_os_str()
+                .as_encoded_bytes(),
         )?;
-        self.git.odb()?.add_disk_alternate(&objects.to_string_lossy())?;
+        self.git
+            .odb()?
+            .add_disk_alternate(&objects.to_string_lossy())?;
         let git = git2::Repository::open_bare(&folder)?;
         Ok(self.scratch.get_or_init(|| Scratch { git, folder }))
     }
 
-    /// What `git add --all` would commit, less the workspace's target folder. It is HEAD if nothing changed.
+    /// What `git add --all` would commit, less the workspace's target folder. It is
+    /// HEAD if nothing changed.
     pub(crate) fn snapshot(&self, workspace: &Path, environment: &Environment) -> Result<CommitId> {
         // libgit2 can't read a sparse index, and needs it only for this.
-        let submodules = self.folder.join(".gitmodules").exists().then(|| self.git.submodules()).transpose();
-        let fix =
-            "cannot read git's index; if it is sparse, run `git sparse-checkout reapply --no-sparse-index`";
+        let submodules = self
+            .folder
+            .join(".gitmodules")
+            .exists()
+            .then(|| self.git.submodules())
+            .transpose();
+        let fix = "cannot read git's index; if it is sparse, run `git sparse-checkout \
+            reapply --no-sparse-index`";
         for submodule in submodules.context(fix)?.unwrap_or_default() {
             let edited = SubmoduleStatus::WD_INDEX_MODIFIED | SubmoduleStatus::WD_WD_MODIFIED;
             let name = String::from_utf8_lossy(submodule.name_bytes());
-            if self.git.submodule_status(&name, SubmoduleIgnore::Untracked)?.intersects(edited) {
+            if self
+                .git
+                .submodule_status(&name, SubmoduleIgnore::Untracked)?
+                .intersects(edited)
+            {
                 bail!(Usage(format!(
-                    "the submodule {name} has uncommitted changes, which can't be measured; commit them there"
+                    "the submodule {name} has uncommitted changes, which can't be \
+                     measured; commit them there"
                 )));
             }
         }
         let scratch = self.scratch()?;
-        let (users, index) = (self.git.path().join("index"), scratch.folder().join("index"));
+        let (users, index) = (
+            self.git.path().join("index"),
+            scratch.folder().join("index"),
+        );
         if users.exists() {
-            // git tells a file that changed in the index's own second by the index's date.
+            // git tells a file that changed in the index's own second by the index's
+            // date.
             fs::copy(&users, &index)?;
             filetime::set_file_mtime(&index, users.metadata()?.modified()?.into())?;
         }
@@ -81,7 +106,14 @@ impl Repository {
             command
                 .env("GIT_INDEX_FILE", &index)
                 .env("GIT_OBJECT_DIRECTORY", scratch.folder().join("objects"));
-            command.args(["-c", "core.splitIndex=false", "-c", "core.hooksPath=/dev/null"]).args(arguments);
+            command
+                .args([
+                    "-c",
+                    "core.splitIndex=false",
+                    "-c",
+                    "core.hooksPath=/dev/null",
+                ])
+                .args(arguments);
             let done = process::run(&mut command, Duration::from_secs(1800), Placement::Anywhere)?;
             ensure!(
                 done.ending == Ending::Success,
@@ -115,13 +147,18 @@ impl Repository {
             match donor_tree.get_path(path) {
                 Ok(entry) => {
                     let modes = [FileMode::BlobExecutable, FileMode::Link, FileMode::Commit];
-                    let mode = modes.into_iter().find(|&mode| i32::from(mode) == entry.filemode());
+                    let mode = modes
+                        .into_iter()
+                        .find(|&mode| i32::from(mode) == entry.filemode());
                     update.upsert(path, entry.id(), mode.unwrap_or(FileMode::Blob))?;
                 }
                 Err(_) if onto_tree.get_path(path).is_ok() => _ = update.remove(path)?,
                 Err(_) => {}
             }
         }
-        scratch.commit(onto, update.create_updated(&scratch.git, &scratch.git.find_tree(onto_tree.id())?)?)
+        scratch.commit(
+            onto,
+            update.create_updated(&scratch.git, &scratch.git.find_tree(onto_tree.id())?)?,
+        )
     }
 }

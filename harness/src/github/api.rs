@@ -25,9 +25,14 @@ impl Api {
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::PlatformVerifier)
             .unversioned_rustls_crypto_provider(provider);
-        let config = ureq::Agent::config_builder().tls_config(tls.build()).http_status_as_error(false);
+        let config = ureq::Agent::config_builder()
+            .tls_config(tls.build())
+            .http_status_as_error(false);
         Self {
-            agent: config.timeout_global(Some(Duration::from_secs(60))).build().new_agent(),
+            agent: config
+                .timeout_global(Some(Duration::from_secs(60)))
+                .build()
+                .new_agent(),
             base: format!("{}/repos/{repository}", url.trim_end_matches('/')),
             token: token.to_owned(),
         }
@@ -50,9 +55,13 @@ impl Api {
             let request = self
                 .with_headers(self.agent.get(format!("{}/{path}", self.base)))
                 .query_pairs(query.iter().copied());
-            let response = request.query("per_page", PAGE.to_string()).query("page", page.to_string()).call();
-            let items: Vec<Value> =
-                serde_json::from_str(&body(response).with_context(|| format!("cannot list {path}"))?)?;
+            let response = request
+                .query("per_page", PAGE.to_string())
+                .query("page", page.to_string())
+                .call();
+            let items: Vec<Value> = serde_json::from_str(
+                &body(response).with_context(|| format!("cannot list {path}"))?,
+            )?;
             let is_last = items.len() < PAGE;
             match items.into_iter().find(&is_wanted) {
                 None if !is_last => {}
@@ -64,8 +73,15 @@ impl Api {
 
     pub(super) fn send(&self, method: &str, path: &str, content: &Value) -> Result<()> {
         let url = format!("{}/{path}", self.base);
-        let request = if method == "PATCH" { self.agent.patch(url) } else { self.agent.post(url) };
-        let response = self.with_headers(request).content_type("application/json").send(content.to_string());
+        let request = if method == "PATCH" {
+            self.agent.patch(url)
+        } else {
+            self.agent.post(url)
+        };
+        let response = self
+            .with_headers(request)
+            .content_type("application/json")
+            .send(content.to_string());
         body(response).map(drop).context("cannot post the comment")
     }
 }
@@ -78,6 +94,9 @@ fn body(response: Result<ureq::http::Response<ureq::Body>, ureq::Error>) -> Resu
     } else {
         ""
     };
-    ensure!(status.is_success(), "GitHub answered {status}: {text:.300}{hint}");
+    ensure!(
+        status.is_success(),
+        "GitHub answered {status}: {text:.300}{hint}"
+    );
     Ok(text)
 }

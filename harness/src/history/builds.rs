@@ -1,4 +1,5 @@
-//! What is known of each build: the benchmarks that it lists, and those that have a result or have failed.
+//! What is known of each build: the benchmarks that it lists, and those that have a
+//! result or have failed.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,12 +18,14 @@ pub(crate) struct BuildNumber(u32);
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct BuildState {
-    /// A commit that is built again with a newer compiler or newer dependencies gets another
-    /// fingerprint. The two count as one build, which is what joins old results to new ones.
+    /// A commit that is built again with a newer compiler or newer dependencies gets
+    /// another fingerprint. The two count as one build, which is what joins old results
+    /// to new ones.
     joined_to: Option<BuildNumber>,
     /// Its place among the history's listings.
     listing: Option<usize>,
-    /// How many metrics each benchmark has a result for, by the benchmark's place in the history.
+    /// How many metrics each benchmark has a result for, by the benchmark's place in
+    /// the history.
     pub measured: HashMap<u32, u32>,
     pub failures: BTreeMap<BenchmarkId, Failure>,
     /// Failures that may be the machine's, and have been seen only once.
@@ -41,8 +44,11 @@ pub(crate) struct Known<'a> {
 impl History {
     pub(super) fn number(&mut self, fingerprint: &Fingerprint) -> BuildNumber {
         let known = self.builds.get_index_of(fingerprint);
-        let place =
-            known.unwrap_or_else(|| self.builds.insert_full(fingerprint.to_owned(), BuildState::default()).0);
+        let place = known.unwrap_or_else(|| {
+            self.builds
+                .insert_full(fingerprint.to_owned(), BuildState::default())
+                .0
+        });
         BuildNumber(place as u32)
     }
 
@@ -50,14 +56,19 @@ impl History {
         while let Some(next) = self.builds[number.0 as usize].joined_to {
             number = next;
         }
-        Known { history: self, state: &self.builds[number.0 as usize], number }
+        Known {
+            history: self,
+            state: &self.builds[number.0 as usize],
+            number,
+        }
     }
 
     pub(crate) fn build(&self, fingerprint: &Fingerprint) -> Option<Known<'_>> {
         Some(self.known(BuildNumber(self.builds.get_index_of(fingerprint)? as u32)))
     }
 
-    /// The target's builds that have this one's code, each with the last position on the line that has it.
+    /// The target's builds that have this one's code, each with the last position on
+    /// the line that has it.
     pub(crate) fn builds_with_code(
         &self,
         target: &str,
@@ -67,8 +78,10 @@ impl History {
         let twins = self.builds.keys().filter(|other| other.has_code_of(like));
         let placed = |fingerprint: &Fingerprint| {
             let number = self.build(fingerprint)?.number;
-            let has_it =
-                |commit: &CommitId| self.build_at(commit, target).is_some_and(|build| build.number == number);
+            let has_it = |commit: &CommitId| {
+                self.build_at(commit, target)
+                    .is_some_and(|build| build.number == number)
+            };
             Some((fingerprint.clone(), line.iter().rposition(has_it)?))
         };
         twins.filter_map(placed).collect()
@@ -83,7 +96,10 @@ impl History {
         let [kept, other] = [kept, other].map(|build| self.known(build).number);
         if kept != other {
             let entries = self.known(other).entries().clone();
-            let joined = BuildState { joined_to: Some(kept), ..BuildState::default() };
+            let joined = BuildState {
+                joined_to: Some(kept),
+                ..BuildState::default()
+            };
             let later = std::mem::replace(self.state_mut(other), joined);
             let state = self.state_mut(kept);
             state.measured.extend(later.measured);
@@ -104,8 +120,12 @@ impl History {
         for (entry, benchmarks) in later {
             let known = entries.entry(entry).or_default();
             if !benchmarks.is_empty() {
-                // An entry that failed outright may prove to hold other ids when it is retried.
-                known.iter().filter(|id| !benchmarks.contains(id)).for_each(|gone| _ = failures.remove(gone));
+                // An entry that failed outright may prove to hold other ids when it is
+                // retried.
+                known
+                    .iter()
+                    .filter(|id| !benchmarks.contains(id))
+                    .for_each(|gone| _ = failures.remove(gone));
                 *known = benchmarks;
             }
         }
@@ -129,7 +149,9 @@ impl History {
 impl<'a> Known<'a> {
     pub(crate) fn entries(self) -> &'a Entries {
         const NONE: &Entries = &Entries::new();
-        self.state.listing.map_or(NONE, |place| &self.history.listings[place])
+        self.state
+            .listing
+            .map_or(NONE, |place| &self.history.listings[place])
     }
 
     /// By benchmark.
@@ -145,19 +167,30 @@ impl<'a> Known<'a> {
     /// How many metrics of the benchmark have a result.
     pub(crate) fn metrics(self, benchmark: &str) -> usize {
         let place = self.history.results.get_index_of(benchmark);
-        place.and_then(|place| self.state.measured.get(&(place as u32))).map_or(0, |&count| count as usize)
+        place
+            .and_then(|place| self.state.measured.get(&(place as u32)))
+            .map_or(0, |&count| count as usize)
     }
 
     /// The same for a benchmark, or the most among those of an entry.
     pub(crate) fn metrics_in(self, id: &BenchmarkId) -> usize {
         let own = self.metrics(id);
-        let held = self.entries().get(id).filter(|_| own == 0).into_iter().flatten();
+        let held = self
+            .entries()
+            .get(id)
+            .filter(|_| own == 0)
+            .into_iter()
+            .flatten();
         held.map(|id| self.metrics(id)).max().unwrap_or(own)
     }
 
     /// One of its fingerprints.
     pub(crate) fn fingerprint(self) -> &'a Fingerprint {
-        self.history.builds.get_index(self.number.0 as usize).expect("a number is a place among them").0
+        self.history
+            .builds
+            .get_index(self.number.0 as usize)
+            .expect("a number is a place among them")
+            .0
     }
 
     /// With `retry`, a failure is no answer.
@@ -170,11 +203,18 @@ impl<'a> Known<'a> {
 
     /// Whether some selected benchmark of the entry still needs an answer.
     pub(crate) fn lacks_entry(self, entry: &str, selection: &Selection, retry: bool) -> bool {
-        self.lacks_among(entry, self.entries().get(entry).map_or(&[], Vec::as_slice), selection, retry)
+        self.lacks_among(
+            entry,
+            self.entries().get(entry).map_or(&[], Vec::as_slice),
+            selection,
+            retry,
+        )
     }
 
     pub(crate) fn lacks_any(self, selection: &Selection, retry: bool) -> bool {
-        self.entries().iter().any(|(entry, benchmarks)| self.lacks_among(entry, benchmarks, selection, retry))
+        self.entries()
+            .iter()
+            .any(|(entry, benchmarks)| self.lacks_among(entry, benchmarks, selection, retry))
     }
 
     fn lacks_among(
@@ -186,7 +226,9 @@ impl<'a> Known<'a> {
     ) -> bool {
         match benchmarks {
             [] => selection.may_have_entry(entry),
-            _ => benchmarks.iter().any(|id| self.lacks(id, retry) && selection.has_benchmark(id)),
+            _ => benchmarks
+                .iter()
+                .any(|id| self.lacks(id, retry) && selection.has_benchmark(id)),
         }
     }
 }

@@ -1,6 +1,8 @@
-//! Adds the stored records up. For a long history the sum so far is kept beside the database, and only newer records are read.
+//! Adds the stored records up. For a long history the sum so far is kept beside the
+//! database, and only newer records are read.
 //!
-//! That file is no stored format. It counts only for the same executable, aliases and records, and can be deleted.
+//! That file is no stored format. It counts only for the same executable, aliases and
+//! records, and can be deleted.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
@@ -27,15 +29,28 @@ pub(crate) fn load(store: &Store, aliases: &Aliases) -> Result<Histories> {
     load_keeping(store, aliases, WORTH_KEEPING)
 }
 
-pub(crate) fn load_keeping(store: &Store, aliases: &Aliases, worth_keeping: usize) -> Result<Histories> {
+pub(crate) fn load_keeping(
+    store: &Store,
+    aliases: &Aliases,
+    worth_keeping: usize,
+) -> Result<Histories> {
     progress::doing(Activity::ReadingHistory);
     let (keys, path) = (store.keys()?, store.path.with_added_extension("summary"));
     let (done, mut histories) = recall(&path, aliases, &keys).unwrap_or_default();
     let (newer, mut read) = (keys[done..].iter().collect::<HashSet<_>>(), 0);
     let take = |Record { testbed, visit, .. }| {
-        aliases.check(visit.targets.iter().flat_map(|target| target.entries.keys()))?;
+        aliases.check(
+            visit
+                .targets
+                .iter()
+                .flat_map(|target| target.entries.keys()),
+        )?;
         read += visit.measurements.len();
-        let visit = if aliases.is_empty() { visit } else { visit.renamed(|id| aliases.current(id)) };
+        let visit = if aliases.is_empty() {
+            visit
+        } else {
+            visit.renamed(|id| aliases.current(id))
+        };
         histories.entry(testbed).or_default().add(visit);
         Ok(())
     };
@@ -65,8 +80,11 @@ fn keep(path: &Path, aliases: &Aliases, keys: &[String], histories: &Histories) 
 }
 
 fn seal(aliases: &Aliases, keys: &[String], content: &[u8]) -> Result<blake3::Hash> {
-    static EXECUTABLE: LazyLock<io::Result<Hasher>> =
-        LazyLock::new(|| Ok(Hasher::new().update_reader(fs::File::open(std::env::current_exe()?)?)?.clone()));
+    static EXECUTABLE: LazyLock<io::Result<Hasher>> = LazyLock::new(|| {
+        Ok(Hasher::new()
+            .update_reader(fs::File::open(std::env::current_exe()?)?)?
+            .clone())
+    });
     let mut hasher = EXECUTABLE.as_ref()?.clone();
     write!(hasher, "{aliases:?}{}", keys.concat())?;
     Ok(hasher.update(content).finalize())

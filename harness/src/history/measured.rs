@@ -1,4 +1,5 @@
-//! A measurement, reduced to what analysis needs. A long history has millions, so they name things by number.
+//! A measurement, reduced to what analysis needs. A long history has millions, so they
+//! name things by number.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -66,19 +67,31 @@ pub(crate) struct Conditions {
 impl Results {
     /// A metric that was given the other direction before takes this one.
     pub(super) fn of(&mut self, metric: Metric) -> &mut Vec<Measured> {
-        let turned =
-            (!self.metrics.contains_key(&metric)).then(|| self.metrics.remove(&metric.turned())).flatten();
-        self.metrics.entry(metric).or_insert(turned.unwrap_or_default())
+        let turned = (!self.metrics.contains_key(&metric))
+            .then(|| self.metrics.remove(&metric.turned()))
+            .flatten();
+        self.metrics
+            .entry(metric)
+            .or_insert(turned.unwrap_or_default())
     }
 }
 
 impl Summary {
     pub(crate) fn of(values: &[f64]) -> Option<Self> {
         let median = median(values)?;
-        let (low, high) =
-            values.iter().fold((median, median), |(low, high), &value| (low.min(value), high.max(value)));
-        let spread = if median == 0.0 { 0.0 } else { ((high - low) / median.abs() / 2.0).min(1e6) as f32 };
-        Some(Self { median, is_constant: low == high, spread })
+        let (low, high) = values.iter().fold((median, median), |(low, high), &value| {
+            (low.min(value), high.max(value))
+        });
+        let spread = if median == 0.0 {
+            0.0
+        } else {
+            ((high - low) / median.abs() / 2.0).min(1e6) as f32
+        };
+        Some(Self {
+            median,
+            is_constant: low == high,
+            spread,
+        })
     }
 }
 
@@ -89,11 +102,20 @@ impl Measured {
         conditions: u32,
         confirmation: Option<usize>,
     ) -> Option<Self> {
-        // Each is a value that was seen: interpolating between a few samples would draw a shape that isn't there.
+        // Each is a value that was seen: interpolating between a few samples would draw
+        // a shape that isn't there.
         let sorted = &samples.distribution;
-        let percentile =
-            |rank: usize| sorted.get((rank * sorted.len()).div_ceil(100).saturating_sub(1)).copied();
-        let rare = || Box::new(Rare { percentiles: (0..=100).map_while(percentile).collect(), confirmation });
+        let percentile = |rank: usize| {
+            sorted
+                .get((rank * sorted.len()).div_ceil(100).saturating_sub(1))
+                .copied()
+        };
+        let rare = || {
+            Box::new(Rare {
+                percentiles: (0..=100).map_while(percentile).collect(),
+                confirmation,
+            })
+        };
         let pairs = samples.reference_values.len() as u32;
         let beside = reference.zip(Summary::of(&samples.reference_values));
         Some(Self {
@@ -111,7 +133,8 @@ impl Measured {
         self.rare.as_ref().map_or(&[], |rare| &rare.percentiles)
     }
 
-    /// Its place among the benchmark's confirmations, if it was taken to confirm a change.
+    /// Its place among the benchmark's confirmations, if it was taken to confirm a
+    /// change.
     pub(crate) fn confirmation(&self) -> Option<usize> {
         self.rare.as_ref()?.confirmation
     }

@@ -1,4 +1,5 @@
-//! What one testbed's visits add up to: the state of each commit and of each build, and each benchmark's results.
+//! What one testbed's visits add up to: the state of each commit and of each build, and
+//! each benchmark's results.
 
 mod builds;
 mod load;
@@ -20,7 +21,9 @@ pub(crate) use self::load::{Histories, load};
 pub(crate) use self::measured::{Conditions, Measured, Results, Summary, departs};
 use crate::config::Command;
 use crate::ids::{BenchmarkId, CommitId, Fingerprint};
-use crate::record::{Confirmation, Entries, Failure, Measurement, Metric, Target, Visit, target_of};
+use crate::record::{
+    Confirmation, Entries, Failure, Measurement, Metric, Target, Visit, target_of,
+};
 use crate::selection::Selection;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -49,16 +52,38 @@ pub(crate) enum TargetState {
 }
 
 impl History {
-    pub(crate) fn add(&mut self, Visit { commit, rustc, cpu, targets, measurements, failures }: Visit) {
+    pub(crate) fn add(
+        &mut self,
+        Visit {
+            commit,
+            rustc,
+            cpu,
+            targets,
+            measurements,
+            failures,
+        }: Visit,
+    ) {
         let mut by_target = HashMap::<_, Vec<_>>::default();
-        failures.into_iter().for_each(|one| by_target.entry(one.target.clone()).or_default().push(one));
+        failures
+            .into_iter()
+            .for_each(|one| by_target.entry(one.target.clone()).or_default().push(one));
         let mut state = self.commits.remove(&commit).unwrap_or_default();
         // A later fault never takes away what an earlier visit achieved.
-        let whole = by_target.remove(&None).into_iter().flatten().find(|one| one.benchmark.is_none());
+        let whole = by_target
+            .remove(&None)
+            .into_iter()
+            .flatten()
+            .find(|one| one.benchmark.is_none());
         state.failure = whole.filter(|_| state.targets.is_empty());
         for target in targets {
-            let failures = by_target.remove(&Some(target.name.clone())).unwrap_or_default();
-            self.add_target(state.targets.entry(target.name.clone()).or_default(), target, failures);
+            let failures = by_target
+                .remove(&Some(target.name.clone()))
+                .unwrap_or_default();
+            self.add_target(
+                state.targets.entry(target.name.clone()).or_default(),
+                target,
+                failures,
+            );
         }
         self.commits.insert(commit, state);
 
@@ -68,14 +93,25 @@ impl History {
             let same = conditions.filter(|&place| *self.conditions[place].facts == facts);
             let place = *conditions.insert(same.unwrap_or_else(|| {
                 let (rustc, cpu) = (rustc.clone(), cpu.clone());
-                self.conditions.insert_full(Conditions { rustc, cpu, facts: facts.into() }).0
+                self.conditions
+                    .insert_full(Conditions {
+                        rustc,
+                        cpu,
+                        facts: facts.into(),
+                    })
+                    .0
             }));
             self.add_measurement(measurement, place as u32);
         }
     }
 
     fn add_target(&mut self, state: &mut TargetState, target: Target, failures: Vec<Failure>) {
-        for id in target.entries.values().flatten().filter(|id| target_of(id) != target.name) {
+        for id in target
+            .entries
+            .values()
+            .flatten()
+            .filter(|id| target_of(id) != target.name)
+        {
             self.results.entry(id.clone()).or_default().has_moved = true;
         }
         let Some(build) = target.build.map(|fingerprint| self.number(&fingerprint)) else {
@@ -88,25 +124,44 @@ impl History {
         if let Some(earlier) = state.build() {
             self.join(earlier, build);
         }
-        let failures = failures.into_iter().filter_map(|one| Some((one.benchmark.clone()?, one)));
+        let failures = failures
+            .into_iter()
+            .filter_map(|one| Some((one.benchmark.clone()?, one)));
         self.learn(build, target.entries, failures.collect());
         *state = TargetState::Built(build);
     }
 
     fn add_measurement(&mut self, measurement: Measurement, conditions: u32) {
-        let Measurement { benchmark, build, reference, sample_size, samples, confirmation, .. } = measurement;
-        let (build, reference) = (self.number(&build), reference.map(|reference| self.number(&reference)));
+        let Measurement {
+            benchmark,
+            build,
+            reference,
+            sample_size,
+            samples,
+            confirmation,
+            ..
+        } = measurement;
+        let (build, reference) = (
+            self.number(&build),
+            reference.map(|reference| self.number(&reference)),
+        );
         self.state_mut(build).failures.remove(&benchmark);
         let entry = self.results.entry(benchmark);
         let (place, results) = (entry.index() as u32, entry.or_default());
         results.sample_size = sample_size;
-        let confirmation = confirmation.zip(reference).map(|(confirmation, reference)| {
-            results.confirmations.push(([reference, build], confirmation));
-            results.confirmations.len() - 1
-        });
+        let confirmation = confirmation
+            .zip(reference)
+            .map(|(confirmation, reference)| {
+                results
+                    .confirmations
+                    .push(([reference, build], confirmation));
+                results.confirmations.len() - 1
+            });
         let (mut metrics, mut has_departed) = (0, false);
         for samples in samples {
-            let Some(measured) = Measured::new(&samples, (build, reference), conditions, confirmation) else {
+            let Some(measured) =
+                Measured::new(&samples, (build, reference), conditions, confirmation)
+            else {
                 continue;
             };
             has_departed |= samples.metric.name == TIME && departs(measured.ratio);
@@ -114,24 +169,35 @@ impl History {
             metrics += 1;
         }
         self.state_mut(build).measured.insert(place, metrics);
-        // A confirmation's pair is two neighbours, and says nothing of which one serves as a reference.
+        // A confirmation's pair is two neighbours, and says nothing of which one serves
+        // as a reference.
         if let Some(reference) = reference.filter(|_| confirmation.is_none()) {
             self.state_mut(build).is_anchor |= has_departed;
             self.state_mut(reference).is_anchor = true;
         }
     }
 
-    /// Makes these benchmarks count as unmeasured in each build that has no result that suffices.
+    /// Makes these benchmarks count as unmeasured in each build that has no result that
+    /// suffices.
     pub(crate) fn reopen(
         &mut self,
         is_meant: impl Fn(&str) -> bool,
         suffices: impl Fn(&Metric, &Conditions) -> bool,
     ) {
         let mut lacking = Vec::new();
-        for (place, (_, results)) in self.results.iter().enumerate().filter(|(_, (id, _))| is_meant(id)) {
-            let all =
-                results.metrics.iter().flat_map(|(metric, all)| all.iter().map(move |one| (metric, one)));
-            let done = all.clone().filter(|(metric, one)| suffices(metric, self.conditions(one)));
+        for (place, (_, results)) in self
+            .results
+            .iter()
+            .enumerate()
+            .filter(|(_, (id, _))| is_meant(id))
+        {
+            let all = results
+                .metrics
+                .iter()
+                .flat_map(|(metric, all)| all.iter().map(move |one| (metric, one)));
+            let done = all
+                .clone()
+                .filter(|(metric, one)| suffices(metric, self.conditions(one)));
             let done: HashSet<_> = done.map(|(_, one)| self.known(one.build).number).collect();
             let others = all.filter(|(_, one)| !done.contains(&self.known(one.build).number));
             lacking.extend(others.map(|(_, one)| (one.build, place as u32)));
@@ -143,7 +209,10 @@ impl History {
 
     /// Those that have a result, in order.
     pub(crate) fn benchmarks(&self) -> Vec<&BenchmarkId> {
-        let measured = self.results.iter().filter(|(_, results)| !results.metrics.is_empty());
+        let measured = self
+            .results
+            .iter()
+            .filter(|(_, results)| !results.metrics.is_empty());
         let mut ids: Vec<_> = measured.map(|(id, _)| id).collect();
         ids.sort_unstable();
         ids
@@ -169,38 +238,64 @@ impl History {
         self.commits.keys()
     }
 
-    /// The build that holds `id` at `commit`. It takes a benchmark's id or a target's name.
+    /// The build that holds `id` at `commit`. It takes a benchmark's id or a target's
+    /// name.
     pub(crate) fn build_at(&self, commit: &str, id: &str) -> Option<Known<'_>> {
         let targets = &self.commit(commit)?.targets;
         let known = |state: &TargetState| Some(self.known(state.build()?));
         let has_moved = self.results(id).is_some_and(|results| results.has_moved);
-        let elsewhere =
-            targets.values().take_while(|_| has_moved).filter_map(known).find(|build| build.metrics(id) > 0);
+        let elsewhere = targets
+            .values()
+            .take_while(|_| has_moved)
+            .filter_map(known)
+            .find(|build| build.metrics(id) > 0);
         elsewhere.or_else(|| known(targets.get(target_of(id))?))
     }
 
-    /// What was found when a benchmark was last measured between these two commits to confirm a change.
-    pub(crate) fn confirmation(&self, benchmark: &str, commits: [&String; 2]) -> Option<&Confirmation> {
+    /// What was found when a benchmark was last measured between these two commits to
+    /// confirm a change.
+    pub(crate) fn confirmation(
+        &self,
+        benchmark: &str,
+        commits: [&String; 2],
+    ) -> Option<&Confirmation> {
         let wanted = commits.map(|commit| Some(self.build_at(commit, benchmark)?.number));
         let mut newest_first = self.results(benchmark)?.confirmations.iter().rev();
-        Some(&newest_first.find(|(builds, _)| builds.map(|one| Some(self.known(one).number)) == wanted)?.1)
+        Some(
+            &newest_first
+                .find(|(builds, _)| builds.map(|one| Some(self.known(one).number)) == wanted)?
+                .1,
+        )
     }
 
     /// Whether some selected target was built there, or failed.
     pub(crate) fn has_tried(&self, commit: &str, selection: &Selection) -> bool {
-        let mut targets = self.commit(commit).into_iter().flat_map(|commit| &commit.targets);
-        targets.any(|(name, state)| !matches!(state, TargetState::Untried) && selection.has_target(name))
+        let mut targets = self
+            .commit(commit)
+            .into_iter()
+            .flat_map(|commit| &commit.targets);
+        targets.any(|(name, state)| {
+            !matches!(state, TargetState::Untried) && selection.has_target(name)
+        })
     }
 
     /// Whether the commit needs no visit. With `retry`, a failure is no answer.
     pub(crate) fn is_complete(&self, commit: &str, selection: &Selection, retry: bool) -> bool {
-        let Some(commit) = self.commit(commit) else { return false };
+        let Some(commit) = self.commit(commit) else {
+            return false;
+        };
         if commit.failure.is_some() {
             return !retry;
         }
         // Commands come from today's config.
-        let names = commit.targets.keys().filter(|name| !Command::is_target(name)).chain(&selection.commands);
-        let mut states = names.filter(|name| selection.has_target(name)).map(|name| commit.targets.get(name));
+        let names = commit
+            .targets
+            .keys()
+            .filter(|name| !Command::is_target(name))
+            .chain(&selection.commands);
+        let mut states = names
+            .filter(|name| selection.has_target(name))
+            .map(|name| commit.targets.get(name));
         states.all(|target| match target.unwrap_or(&TargetState::Untried) {
             TargetState::Untried => false,
             TargetState::Failed(_) => !retry,
@@ -211,6 +306,10 @@ impl History {
 
 impl TargetState {
     pub(crate) fn build(&self) -> Option<BuildNumber> {
-        if let &Self::Built(build) = self { Some(build) } else { None }
+        if let &Self::Built(build) = self {
+            Some(build)
+        } else {
+            None
+        }
     }
 }

@@ -1,4 +1,5 @@
-//! CSV with the columns `commit`, `benchmark` and `value`, as programs and spreadsheets save it.
+//! CSV with the columns `commit`, `benchmark` and `value`, as programs and spreadsheets
+//! save it.
 
 use std::sync::LazyLock;
 
@@ -13,8 +14,17 @@ use super::table::Entry;
 use crate::warning::Warning;
 
 /// The first three are needed.
-const COLUMNS: [&str; 9] =
-    ["commit", "benchmark", "value", "metric", "unit", "testbed", "better", "subject", "date"];
+const COLUMNS: [&str; 9] = [
+    "commit",
+    "benchmark",
+    "value",
+    "metric",
+    "unit",
+    "testbed",
+    "better",
+    "subject",
+    "date",
+];
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 
@@ -45,34 +55,67 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
     })?;
     let point_is_usual = sheet.separator == b',' || sheet.separator != b';' && !has_hundreds;
     let is_known = |cell: &str| {
-        ["", "low", "high"].contains(&cell) || COLUMNS.iter().any(|name| cell.eq_ignore_ascii_case(name))
+        ["", "low", "high"].contains(&cell)
+            || COLUMNS.iter().any(|name| cell.eq_ignore_ascii_case(name))
     };
-    let unknown: Vec<_> = sheet.header.iter().filter(|cell| !is_known(cell)).map(String::from).collect();
+    let unknown: Vec<_> = sheet
+        .header
+        .iter()
+        .filter(|cell| !is_known(cell))
+        .map(String::from)
+        .collect();
     if !unknown.is_empty() {
-        table.warnings.push(Warning::IgnoredColumns { unknown, known: &COLUMNS });
+        table.warnings.push(Warning::IgnoredColumns {
+            unknown,
+            known: &COLUMNS,
+        });
     }
 
     let mut valueless = Vec::new();
-    sheet.each_row(|[commit, benchmark, value, metric, unit, testbed, better, subject, date], row| {
-        if value.is_empty() {
-            valueless.push(row.to_string());
-            return Ok(());
-        }
-        ensure!(!commit.is_empty(), "it has no commit");
-        ensure!(!benchmark.is_empty(), "it has no benchmark");
-        ensure!(
-            !MANGLED_HASH.is_match(commit),
-            "a spreadsheet made the commit `{commit}` a number; format that column as text"
-        );
-        let better = match &*better.to_lowercase() {
-            "" => None,
-            "lower" => Some(Better::Lower),
-            "higher" => Some(Better::Higher),
-            _ => bail!("`better` must be lower or higher, not `{better}`"),
-        };
-        let value = notation.read(value, point_is_usual)?;
-        table.add(Entry { commit, subject, date, benchmark, metric, unit, testbed, better, value })
-    })?;
+    sheet.each_row(
+        |[
+            commit,
+            benchmark,
+            value,
+            metric,
+            unit,
+            testbed,
+            better,
+            subject,
+            date,
+        ],
+         row| {
+            if value.is_empty() {
+                valueless.push(row.to_string());
+                return Ok(());
+            }
+            ensure!(!commit.is_empty(), "it has no commit");
+            ensure!(!benchmark.is_empty(), "it has no benchmark");
+            ensure!(
+                !MANGLED_HASH.is_match(commit),
+                "a spreadsheet made the commit `{commit}` a number; format that \
+                 column as text"
+            );
+            let better = match &*better.to_lowercase() {
+                "" => None,
+                "lower" => Some(Better::Lower),
+                "higher" => Some(Better::Higher),
+                _ => bail!("`better` must be lower or higher, not `{better}`"),
+            };
+            let value = notation.read(value, point_is_usual)?;
+            table.add(Entry {
+                commit,
+                subject,
+                date,
+                benchmark,
+                metric,
+                unit,
+                testbed,
+                better,
+                value,
+            })
+        },
+    )?;
     if !valueless.is_empty() {
         table.warnings.push(Warning::RowsWithoutValue(valueless));
     }
@@ -82,13 +125,24 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
 impl<'a> Sheet<'a> {
     fn find(text: &'a str) -> Result<Self> {
         let candidates = SEPARATORS.into_iter().flat_map(|separator| {
-            records(text, separator).take(MOST_TITLE_ROWS + 1).map_while(Result::ok).enumerate().map(
-                move |(index, header)| {
-                    let places =
-                        COLUMNS.map(|name| header.iter().position(|cell| cell.eq_ignore_ascii_case(name)));
-                    Self { text, separator, header, skipped: index + 1, places }
-                },
-            )
+            records(text, separator)
+                .take(MOST_TITLE_ROWS + 1)
+                .map_while(Result::ok)
+                .enumerate()
+                .map(move |(index, header)| {
+                    let places = COLUMNS.map(|name| {
+                        header
+                            .iter()
+                            .position(|cell| cell.eq_ignore_ascii_case(name))
+                    });
+                    Self {
+                        text,
+                        separator,
+                        header,
+                        skipped: index + 1,
+                        places,
+                    }
+                })
         });
         let missing = |sheet: &Self| {
             (0..3)
@@ -96,34 +150,53 @@ impl<'a> Sheet<'a> {
                 .map(|index| COLUMNS[index])
                 .collect::<Vec<_>>()
         };
-        let sheet = candidates.min_by_key(|sheet| missing(sheet).len()).context("it is empty")?;
+        let sheet = candidates
+            .min_by_key(|sheet| missing(sheet).len())
+            .context("it is empty")?;
         match &missing(&sheet)[..] {
             [] => {}
             [_, _, _] => {
                 bail!(
-                    "it doesn't start as JSON or a data.js does, and no row is a header with the columns commit, benchmark and value"
+                    "it doesn't start as JSON or a data.js does, and no row is a \
+                     header with the columns commit, benchmark and value"
                 )
             }
             names => bail!("its header has no column `{}`", names.join("` or `")),
         }
-        let is_twice =
-            |name: &&&str| sheet.header.iter().filter(|cell| cell.eq_ignore_ascii_case(name)).count() > 1;
+        let is_twice = |name: &&&str| {
+            sheet
+                .header
+                .iter()
+                .filter(|cell| cell.eq_ignore_ascii_case(name))
+                .count()
+                > 1
+        };
         match COLUMNS.iter().find(is_twice) {
             Some(name) => bail!("its header has two columns `{name}`"),
             None => Ok(sheet),
         }
     }
 
-    /// Gives the cells of `COLUMNS` in each row that has any, and adds the row's number to an error.
-    fn each_row(&self, mut take: impl FnMut([&str; COLUMNS.len()], u64) -> Result<()>) -> Result<()> {
+    /// Gives the cells of `COLUMNS` in each row that has any, and adds the row's number
+    /// to an error.
+    fn each_row(
+        &self,
+        mut take: impl FnMut([&str; COLUMNS.len()], u64) -> Result<()>,
+    ) -> Result<()> {
         let (mut read, mut row) = (0, 1);
         for record in records(self.text, self.separator).skip(self.skipped) {
             let record = record?;
-            // The reader's own count of lines leaves out the empty ones before a record, and those that end in CR.
-            let from = record.position().map_or(read, |position| position.byte() as usize);
+            // The reader's own count of lines leaves out the empty ones before a
+            // record, and those that end in CR.
+            let from = record
+                .position()
+                .map_or(read, |position| position.byte() as usize);
             let start = self.text.len() - self.text[from..].trim_start_matches(['\r', '\n']).len();
             let passed = &self.text[std::mem::replace(&mut read, start)..start];
-            row += passed.matches('\n').count().max(passed.matches('\r').count()) as u64;
+            row += passed
+                .matches('\n')
+                .count()
+                .max(passed.matches('\r').count()) as u64;
 
             let mut one = || {
                 ensure!(
@@ -132,8 +205,13 @@ impl<'a> Sheet<'a> {
                     self.separator as char
                 );
                 take(
-                    self.places
-                        .map(|place| plain(place.and_then(|place| record.get(place)).unwrap_or_default())),
+                    self.places.map(|place| {
+                        plain(
+                            place
+                                .and_then(|place| record.get(place))
+                                .unwrap_or_default(),
+                        )
+                    }),
                     row,
                 )
             };
@@ -158,6 +236,10 @@ fn records(text: &str, separator: u8) -> impl Iterator<Item = csv::Result<String
 
 /// Without what keeps a spreadsheet from taking text for a formula or a number.
 fn plain(cell: &str) -> &str {
-    let formula = cell.strip_prefix('\'').filter(|rest| rest.trim_start().starts_with(['=', '+', '-', '@']));
-    formula.or_else(|| cell.strip_prefix("=\"")?.strip_suffix('"')).unwrap_or(cell)
+    let formula = cell
+        .strip_prefix('\'')
+        .filter(|rest| rest.trim_start().starts_with(['=', '+', '-', '@']));
+    formula
+        .or_else(|| cell.strip_prefix("=\"")?.strip_suffix('"'))
+        .unwrap_or(cell)
 }

@@ -44,11 +44,14 @@ struct Bench {
 
 pub(super) fn recognises(text: &str) -> bool {
     let text = text.trim_start();
-    text.starts_with("window.BENCHMARK_DATA") || text.starts_with('{') && text.contains("\"benches\"")
+    text.starts_with("window.BENCHMARK_DATA")
+        || text.starts_with('{') && text.contains("\"benches\"")
 }
 
 pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
-    let json = text[text.find('{').unwrap_or(0)..].trim_end().trim_end_matches(';');
+    let json = text[text.find('{').unwrap_or(0)..]
+        .trim_end()
+        .trim_end_matches(';');
     let document: Document =
         serde_json::from_str(json).context("it is not the data of github-action-benchmark")?;
     if let Some((_, name)) = document.repo_url.trim_end_matches('/').rsplit_once('/') {
@@ -56,15 +59,27 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
         table.commit_url = crate::git::commit_url(&document.repo_url);
     }
     let mut valueless = 0;
-    for (suite, run) in
-        document.entries.iter().flat_map(|(suite, runs)| runs.iter().map(move |run| (suite, run)))
+    for (suite, run) in document
+        .entries
+        .iter()
+        .flat_map(|(suite, runs)| runs.iter().map(move |run| (suite, run)))
     {
         let mut seen = HashMap::new();
         for Bench { name, value, unit } in &run.benches {
             // Go's older entries have every metric in the unit, after a tab.
-            let unit = unit.as_deref().and_then(|unit| unit.split('\t').next()).unwrap_or_default().trim();
-            let repeat = *seen.entry((name, unit)).and_modify(|count| *count += 1).or_insert(1);
-            let Some(value) = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()) else {
+            let unit = unit
+                .as_deref()
+                .and_then(|unit| unit.split('\t').next())
+                .unwrap_or_default()
+                .trim();
+            let repeat = *seen
+                .entry((name, unit))
+                .and_modify(|count| *count += 1)
+                .or_insert(1);
+            let Some(value) = value
+                .as_f64()
+                .or_else(|| value.as_str()?.trim().parse().ok())
+            else {
                 valueless += 1;
                 continue;
             };
@@ -92,9 +107,13 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
                 value,
                 ..Entry::default()
             };
-            table.add(entry).with_context(|| format!("at commit {}", run.commit.id))?;
+            table
+                .add(entry)
+                .with_context(|| format!("at commit {}", run.commit.id))?;
         }
     }
-    table.warnings.extend((valueless > 0).then_some(Warning::ResultsWithoutNumber(valueless)));
+    table
+        .warnings
+        .extend((valueless > 0).then_some(Warning::ResultsWithoutNumber(valueless)));
     Ok(())
 }

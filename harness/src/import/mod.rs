@@ -24,8 +24,11 @@ type Recognise = fn(&str) -> bool;
 type Parse = fn(&str, &mut Table) -> Result<()>;
 
 /// The first that recognises a text reads it.
-const FORMATS: &[(Recognise, Parse)] =
-    &[(data_js::recognises, data_js::read), (bencher::recognises, bencher::read), (|_| true, csv::read)];
+const FORMATS: &[(Recognise, Parse)] = &[
+    (data_js::recognises, data_js::read),
+    (bencher::recognises, bencher::read),
+    (|_| true, csv::read),
+];
 
 /// `commit` is for a format that names none.
 pub(crate) fn read(path: &Path, commit: &str) -> Result<Table> {
@@ -42,7 +45,10 @@ pub(crate) fn read(path: &Path, commit: &str) -> Result<Table> {
         "it is not UTF-8 text; in a spreadsheet, save it as CSV UTF-8"
     );
 
-    let mut table = Table::new(&path.file_stem().unwrap_or_default().to_string_lossy(), commit);
+    let mut table = Table::new(
+        &path.file_stem().unwrap_or_default().to_string_lossy(),
+        commit,
+    );
     FORMATS
         .iter()
         .find(|(recognises, _)| recognises(&text))

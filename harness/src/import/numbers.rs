@@ -1,4 +1,5 @@
-//! Numbers as a spreadsheet writes them, where only the whole file tells what `1,234` means.
+//! Numbers as a spreadsheet writes them, where only the whole file tells what `1,234`
+//! means.
 
 use anyhow::{Result, bail};
 
@@ -14,7 +15,10 @@ impl Notation {
         match (self.0, decimal_mark(text)) {
             (None, Some(mark)) => self.0 = Some((mark, row)),
             (Some((known, first)), Some(mark)) if known != mark => {
-                bail!("`{text}` needs `{mark}` as the decimal mark, and row {first} needs `{known}`")
+                bail!(
+                    "`{text}` needs `{mark}` as the decimal mark, and row {first} \
+                     needs `{known}`"
+                )
             }
             _ => {}
         }
@@ -27,17 +31,26 @@ impl Notation {
             Some((mark, _)) => mark,
             None if text.contains(',') || text.contains('.') && !point_is_usual => {
                 bail!(
-                    "`{text}` may have a decimal mark or a thousands separator; save numbers without separators, and one with other than three decimals"
+                    "`{text}` may have a decimal mark or a thousands separator; \
+                     save numbers without separators, and one with other than \
+                     three decimals"
                 )
             }
             None => '.',
         };
         let (whole, fraction) = text.split_once(mark).unwrap_or((text, ""));
-        let groups: Vec<_> = whole.split(|c| SPACERS.contains(&c) || c == other(mark)).collect();
-        let plain =
-            if text.contains(mark) { format!("{}.{fraction}", groups.concat()) } else { groups.concat() };
+        let groups: Vec<_> = whole
+            .split(|c| SPACERS.contains(&c) || c == other(mark))
+            .collect();
+        let plain = if text.contains(mark) {
+            format!("{}.{fraction}", groups.concat())
+        } else {
+            groups.concat()
+        };
         match plain.replace('−', "-").parse::<f64>() {
-            Ok(number) if number.is_finite() && groups[1..].last().is_none_or(|last| last.len() == 3) => {
+            Ok(number)
+                if number.is_finite() && groups[1..].last().is_none_or(|last| last.len() == 3) =>
+            {
                 Ok(number)
             }
             _ => bail!("the value `{text}` is not a number"),
@@ -51,7 +64,10 @@ fn other(mark: char) -> char {
 
 fn decimal_mark(text: &str) -> Option<char> {
     let (at, mark) = text.char_indices().rfind(|&(_, c)| c == '.' || c == ',')?;
-    let (before, after) = (text[..at].trim_start_matches(['-', '+', '−']), &text[at + 1..]);
+    let (before, after) = (
+        text[..at].trim_start_matches(['-', '+', '−']),
+        &text[at + 1..],
+    );
     if !text.contains(|c: char| c.is_ascii_digit()) {
         return None;
     }
@@ -70,7 +86,10 @@ mod tests {
     fn read(texts: &[&str], point_is_usual: bool) -> Result<Vec<f64>> {
         let mut notation = Notation::default();
         texts.iter().try_for_each(|text| notation.learn(text, 1))?;
-        texts.iter().map(|text| notation.read(text, point_is_usual)).collect()
+        texts
+            .iter()
+            .map(|text| notation.read(text, point_is_usual))
+            .collect()
     }
 
     #[test]
@@ -80,15 +99,27 @@ mod tests {
             read(&["1,234", "0,125", "1 234,5", "1,5E+03"], true).unwrap(),
             [1.234, 0.125, 1234.5, 1500.0]
         );
-        assert_eq!(read(&["1.234", "1.234.567"], true).unwrap(), [1234.0, 1_234_567.0]);
-        assert_eq!(read(&["1.234", "1e3", "1'000"], true).unwrap(), [1.234, 1000.0, 1000.0]);
+        assert_eq!(
+            read(&["1.234", "1.234.567"], true).unwrap(),
+            [1234.0, 1_234_567.0]
+        );
+        assert_eq!(
+            read(&["1.234", "1e3", "1'000"], true).unwrap(),
+            [1.234, 1000.0, 1000.0]
+        );
     }
 
     #[test]
     fn doubt_is_an_error() {
-        for texts in
-            [&["1,234"][..], &["1.234"], &["1,5", "1.5"], &["NaN"], &["12 5"], &["01.02.2024"], &["5 ms"]]
-        {
+        for texts in [
+            &["1,234"][..],
+            &["1.234"],
+            &["1,5", "1.5"],
+            &["NaN"],
+            &["12 5"],
+            &["01.02.2024"],
+            &["5 ms"],
+        ] {
             assert!(read(texts, false).is_err(), "{texts:?}");
         }
     }

@@ -1,11 +1,15 @@
-//! One order of commits that agrees with each series' own, however the file groups its rows.
+//! One order of commits that agrees with each series' own, however the file groups its
+//! rows.
 
 use std::collections::{BTreeSet, HashSet};
 
-/// Commits are numbered as they first appear, and that decides where the series don't, or disagree.
+/// Commits are numbered as they first appear, and that decides where the series don't,
+/// or disagree.
 pub(super) fn merged<'a>(commits: usize, series: impl Iterator<Item = &'a [usize]>) -> Vec<usize> {
     let mut links = HashSet::new();
-    series.flat_map(|order| order.windows(2)).for_each(|two| _ = links.insert((two[0], two[1])));
+    series
+        .flat_map(|order| order.windows(2))
+        .for_each(|two| _ = links.insert((two[0], two[1])));
     let (mut followers, mut waits_for) = (vec![Vec::new(); commits], vec![0; commits]);
     for (earlier, later) in links {
         followers[earlier].push(later);
@@ -27,13 +31,18 @@ pub(super) fn merged<'a>(commits: usize, series: impl Iterator<Item = &'a [usize
 /// Whether `a` is later in every order of day, month and year that both dates allow.
 pub(super) fn is_later(a: &str, b: &str) -> bool {
     let read = |date: &str, [year, month, day]: [usize; 3]| {
-        let parts = date.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok());
+        let parts = date
+            .split(|c: char| !c.is_ascii_digit())
+            .filter_map(|part| part.parse().ok());
         let parts: Vec<u32> = parts.collect();
         let [year, month, day] = [*parts.get(year)?, *parts.get(month)?, *parts.get(day)?];
         (month <= 12 && day <= 31).then(|| [&[year, month, day], &parts[3..]].concat())
     };
     let orders = [[0, 1, 2], [2, 0, 1], [2, 1, 0]].into_iter();
-    orders.filter_map(|order| Some(read(a, order)? > read(b, order)?)).reduce(|a, b| a && b) == Some(true)
+    orders
+        .filter_map(|order| Some(read(a, order)? > read(b, order)?))
+        .reduce(|a, b| a && b)
+        == Some(true)
 }
 
 #[cfg(test)]
@@ -42,7 +51,10 @@ mod tests {
 
     #[test]
     fn a_first_series_that_starts_late_does_not_set_the_order() {
-        assert_eq!(merged(4, [&[0, 1][..], &[2, 0, 3, 1]].into_iter()), [2, 0, 3, 1]);
+        assert_eq!(
+            merged(4, [&[0, 1][..], &[2, 0, 3, 1]].into_iter()),
+            [2, 0, 3, 1]
+        );
         assert_eq!(merged(3, [&[0, 1, 2][..], &[2, 0]].into_iter()), [0, 1, 2]);
     }
 }

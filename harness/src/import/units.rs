@@ -5,15 +5,26 @@ use benchtrail_reports::{Better, TIME};
 use crate::amounts::{in_base, is_rate};
 use crate::record::Metric;
 
-const TIME_WORDS: [(&str, &str); 5] =
-    [("nanosecond", "ns"), ("microsecond", "us"), ("millisecond", "ms"), ("second", "s"), ("sec", "s")];
+const TIME_WORDS: [(&str, &str); 5] = [
+    ("nanosecond", "ns"),
+    ("microsecond", "us"),
+    ("millisecond", "ms"),
+    ("second", "s"),
+    ("sec", "s"),
+];
 
-/// The metric, and the factor that takes a value to its unit. With no name and no unit, it is a time in ns.
+/// The metric, and the factor that takes a value to its unit. With no name and no unit,
+/// it is a time in ns.
 pub(super) fn metric(name: &str, unit: &str, better: Option<Better>) -> (Metric, f64) {
     let is_time = name.is_empty() || name.eq_ignore_ascii_case(TIME);
     let lowered = unit.to_lowercase();
-    let of_one = ["/iter", "/op"].iter().find_map(|end| lowered.strip_suffix(end)).unwrap_or(&lowered);
-    let spelled = TIME_WORDS.iter().find(|(word, _)| of_one.trim_end_matches('s') == *word);
+    let of_one = ["/iter", "/op"]
+        .iter()
+        .find_map(|end| lowered.strip_suffix(end))
+        .unwrap_or(&lowered);
+    let spelled = TIME_WORDS
+        .iter()
+        .find(|(word, _)| of_one.trim_end_matches('s') == *word);
     let (factor, unit) = match in_base(spelled.map_or(of_one, |(_, short)| short)) {
         (factor, "ns") => (factor, "ns"),
         _ if unit.is_empty() && is_time => (1.0, "ns"),
@@ -29,8 +40,19 @@ pub(super) fn metric(name: &str, unit: &str, better: Option<Better>) -> (Metric,
         () => "value",
     };
     let is_throughput = is_rate(unit) || name.to_lowercase().contains("throughput");
-    let better = better.unwrap_or(if is_throughput { Better::Higher } else { Better::Lower });
-    (Metric { name: name.to_owned(), unit: unit.to_owned(), better }, factor)
+    let better = better.unwrap_or(if is_throughput {
+        Better::Higher
+    } else {
+        Better::Lower
+    });
+    (
+        Metric {
+            name: name.to_owned(),
+            unit: unit.to_owned(),
+            better,
+        },
+        factor,
+    )
 }
 
 #[cfg(test)]

@@ -1,4 +1,5 @@
-//! Other tools' values on their way into the database. The newest import of each is in force.
+//! Other tools' values on their way into the database. The newest import of each is in
+//! force.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -32,13 +33,21 @@ impl Values {
         if self.0.is_empty() {
             return Ok(());
         }
-        let place = |record: &Record| (record.testbed.label.clone(), record.visit.commit.to_string());
+        let place = |record: &Record| {
+            (
+                record.testbed.label.clone(),
+                record.visit.commit.to_string(),
+            )
+        };
         let mut in_force = BTreeMap::<_, BTreeSet<Name>>::new();
         // Records come oldest first, and each replaces a value in either direction.
         let compare = |record: Record| {
             let new = &self.0[&place(&record)];
             let equal = in_force.entry(place(&record)).or_default();
-            for Measurement { benchmark, samples, .. } in record.visit.measurements {
+            for Measurement {
+                benchmark, samples, ..
+            } in record.visit.measurements
+            {
                 for Samples { metric, values, .. } in samples {
                     equal.remove(&(benchmark.to_string(), metric.turned()));
                     let name = (benchmark.to_string(), metric);
@@ -55,28 +64,49 @@ impl Values {
             compare,
         )?;
         for (place, equal) in in_force {
-            self.0.entry(place).or_default().retain(|name, _| !equal.contains(name));
+            self.0
+                .entry(place)
+                .or_default()
+                .retain(|name, _| !equal.contains(name));
         }
         Ok(())
     }
 
     /// One for each label and commit.
     pub(crate) fn records(self) -> impl Iterator<Item = Record> {
-        self.0.into_iter().filter(|(_, all)| !all.is_empty()).map(|((label, commit), all)| {
-            let measurement = |(name, values): (Name, _)| {
-                let (benchmark, metric) = Rc::unwrap_or_clone(name);
-                let samples =
-                    vec![Samples { metric, values, reference_values: Vec::new(), distribution: Vec::new() }];
-                Measurement {
-                    benchmark: benchmark.into(),
-                    build: commit.clone().into(),
-                    samples,
-                    ..Measurement::default()
-                }
-            };
-            let measurements = all.into_iter().map(measurement).collect();
-            let testbed = Testbed { os: IMPORTED.to_owned(), label, ..Testbed::default() };
-            Record::new(testbed, Visit { commit: commit.into(), measurements, ..Visit::default() })
-        })
+        self.0
+            .into_iter()
+            .filter(|(_, all)| !all.is_empty())
+            .map(|((label, commit), all)| {
+                let measurement = |(name, values): (Name, _)| {
+                    let (benchmark, metric) = Rc::unwrap_or_clone(name);
+                    let samples = vec![Samples {
+                        metric,
+                        values,
+                        reference_values: Vec::new(),
+                        distribution: Vec::new(),
+                    }];
+                    Measurement {
+                        benchmark: benchmark.into(),
+                        build: commit.clone().into(),
+                        samples,
+                        ..Measurement::default()
+                    }
+                };
+                let measurements = all.into_iter().map(measurement).collect();
+                let testbed = Testbed {
+                    os: IMPORTED.to_owned(),
+                    label,
+                    ..Testbed::default()
+                };
+                Record::new(
+                    testbed,
+                    Visit {
+                        commit: commit.into(),
+                        measurements,
+                        ..Visit::default()
+                    },
+                )
+            })
     }
 }

@@ -44,7 +44,13 @@ impl Benchmark {
     ) -> Self {
         let (listing, id, entry_id) = (listing.clone(), id.clone(), entry_id.clone());
         Self(Rc::new(Shared {
-            case: Case { listing, id, entry_id, threads: probe.threads, index: probe.index },
+            case: Case {
+                listing,
+                id,
+                entry_id,
+                threads: probe.threads,
+                index: probe.index,
+            },
             probe: RefCell::new(probe),
             is_fitted: Cell::new(is_fitted),
             constants: OnceCell::new(),
@@ -88,13 +94,19 @@ impl Benchmark {
 
     /// It fails with the benchmark's fault, where that doesn't run in this build.
     pub(super) fn probe_again(&self) -> Result<()> {
-        tracing::debug!("probing {} again: this build is unlike the one that was probed", self.id());
+        tracing::debug!(
+            "probing {} again: this build is unlike the one that was probed",
+            self.id()
+        );
         let mut all = probe(&self.0.case.listing, self.entry_id())?.into_iter();
         let is_it = |(id, outcome): &(_, Attempt<_>)| {
             id == self.id() || id == self.entry_id() && outcome.fault().is_some()
         };
         let Some((_, outcome)) = all.find(is_it) else {
-            bail!(Fault::new(Stage::Run, "its framework gave no result for it"));
+            bail!(Fault::new(
+                Stage::Run,
+                "its framework gave no result for it"
+            ));
         };
         self.0.probe.replace(outcome.into_result()?);
         self.0.is_fitted.set(true);
@@ -116,15 +128,20 @@ impl Benchmark {
     fn read_constants(&self, first: &Burst) -> Result<Constants> {
         let case = self.case();
         let trial = |sampling, limit| {
-            Ok(case.try_within(sampling, limit, case.listing.invocation())?.map(|burst| burst.timed))
+            Ok(case
+                .try_within(sampling, limit, case.listing.invocation())?
+                .map(|burst| burst.timed))
         };
         let readings = case.framework().constants(&first.timed, &trial)?;
-        let mut constants = Constants { readings, ..Constants::default() };
+        let mut constants = Constants {
+            readings,
+            ..Constants::default()
+        };
         match self.0.counter.track(self)? {
             Some(Attempt::Worked(count)) => constants.readings.push(count),
-            Some(Attempt::Failed(fault)) => {
-                constants.facts.push((UNCOUNTED_FACT.to_owned(), fault.cause().to_owned()))
-            }
+            Some(Attempt::Failed(fault)) => constants
+                .facts
+                .push((UNCOUNTED_FACT.to_owned(), fault.cause().to_owned())),
             None => {}
         }
         Ok(constants)

@@ -60,11 +60,18 @@ pub(super) struct Invocation<'a> {
 
 impl Invocation<'_> {
     pub(super) fn run(self, arguments: &[String]) -> Result<Output> {
-        let Build { executable, framework, .. } = self.build;
+        let Build {
+            executable,
+            framework,
+            ..
+        } = self.build;
         self.build.before_run(self.limit)?;
         let temporary = self.build.cache().join(cache::TEMPORARY);
         let file = tempfile::NamedTempFile::new_in(&temporary)?;
-        let folder = framework.folder_variable().map(|_| tempfile::tempdir_in(&temporary)).transpose()?;
+        let folder = framework
+            .folder_variable()
+            .map(|_| tempfile::tempdir_in(&temporary))
+            .transpose()?;
         let mut environment = self.build.environment.clone();
         environment.remove(framework::is_setting);
         let words = [self.wrapper, &[executable.path.clone().into()]].concat();
@@ -74,18 +81,38 @@ impl Invocation<'_> {
             .args(arguments)
             .env(self_reported::VARIABLE, file.path())
             .env(orphans::IN_BENCHMARK, self.build.cache())
-            .envs(framework.folder_variable().zip(folder.as_ref().map(TempDir::path)))
+            .envs(
+                framework
+                    .folder_variable()
+                    .zip(folder.as_ref().map(TempDir::path)),
+            )
             .envs(self.variables.iter().copied());
         // Once a framework writes its results, any threads are those of its own analysis.
         let is_measuring = || {
-            folder.iter().all(|folder| folder.path().read_dir().is_ok_and(|mut files| files.next().is_none()))
+            folder.iter().all(|folder| {
+                folder
+                    .path()
+                    .read_dir()
+                    .is_ok_and(|mut files| files.next().is_none())
+            })
         };
-        let counts_threads = self.is_watched.then_some(&is_measuring as &dyn Fn() -> bool);
-        let watch = Watch { counts_threads, file: Some(file.as_file()), ..Watch::default() };
+        let counts_threads = self
+            .is_watched
+            .then_some(&is_measuring as &dyn Fn() -> bool);
+        let watch = Watch {
+            counts_threads,
+            file: Some(file.as_file()),
+            ..Watch::default()
+        };
         let process = process::run_watched(&mut command, self.limit, self.placement, watch)?;
         let edited = self.build.after_run(self.restores)?;
 
-        Ok(Output { process, folder, edited, self_reported: process::read(file.as_file())? })
+        Ok(Output {
+            process,
+            folder,
+            edited,
+            self_reported: process::read(file.as_file())?,
+        })
     }
 }
 
@@ -99,22 +126,37 @@ impl Case {
     }
 
     /// With no sampling, it is a first look.
-    pub(super) fn start(&self, sampling: Option<Sampling>, invocation: Invocation) -> Result<Output> {
-        invocation.run(&self.framework().arguments(self.entry(), self.threads, sampling))
+    pub(super) fn start(
+        &self,
+        sampling: Option<Sampling>,
+        invocation: Invocation,
+    ) -> Result<Output> {
+        invocation.run(
+            &self
+                .framework()
+                .arguments(self.entry(), self.threads, sampling),
+        )
     }
 
     pub(super) fn run(&self, sampling: Option<Sampling>, invocation: Invocation) -> Result<Burst> {
         self.read(&self.start(sampling, invocation)?)
     }
 
-    /// A burst, unless it outlasts `limit`. Only the usual time limit is the benchmark's fault.
+    /// A burst, unless it outlasts `limit`. Only the usual time limit is the
+    /// benchmark's fault.
     pub(super) fn try_within(
         &self,
         sampling: Sampling,
         limit: Duration,
         usual: Invocation,
     ) -> Result<Option<Burst>> {
-        let output = self.start(Some(sampling), Invocation { limit: limit.min(usual.limit), ..usual })?;
+        let output = self.start(
+            Some(sampling),
+            Invocation {
+                limit: limit.min(usual.limit),
+                ..usual
+            },
+        )?;
         let is_over = limit < usual.limit && matches!(output.process.ending, Ending::TimedOut(_));
         (!is_over).then(|| self.read(&output)).transpose()
     }
@@ -128,20 +170,36 @@ impl Case {
         if let Some(fault) = output.fault() {
             bail!(fault);
         }
-        let Finished { wall, cpu, threaded_ms, ref stdout, ref stderr, .. } = output.process;
+        let Finished {
+            wall,
+            cpu,
+            threaded_ms,
+            ref stdout,
+            ref stderr,
+            ..
+        } = output.process;
         let threaded = self.framework().is_threaded(threaded_ms) || cpu > wall.mul_f64(1.1);
-        // Thread counts that `main` sets outrank the command line's, and then all of them run.
+        // Thread counts that `main` sets outrank the command line's, and then all of
+        // them run.
         let is_ours = |row: &Row| row.threads.is_none_or(|count| Some(count) == self.threads);
-        let row = self.framework().rows(self.entry(), output)?.into_iter().filter(is_ours).nth(self.index);
+        let row = self
+            .framework()
+            .rows(self.entry(), output)?
+            .into_iter()
+            .filter(is_ours)
+            .nth(self.index);
         let mut timed = match row.map(|row| row.timed) {
-            Some(Some(timed)) if timed.is_finite() => {
-                Timed { wall, has_own_threads: threaded && self.threads.is_none(), ..timed }
-            }
+            Some(Some(timed)) if timed.is_finite() => Timed {
+                wall,
+                has_own_threads: threaded && self.threads.is_none(),
+                ..timed
+            },
             Some(Some(_)) => {
                 bail!(Fault::new(Stage::Run, "its result is no finite number").with_output(stdout))
             }
             Some(None) => bail!(
-                Fault::new(Stage::Unavailable, "it returned without timing anything").with_output(stderr)
+                Fault::new(Stage::Unavailable, "it returned without timing anything")
+                    .with_output(stderr)
             ),
             None => bail!(
                 Fault::new(Stage::Run, "its framework gave no result for it")
@@ -151,16 +209,31 @@ impl Case {
         timed.replace(reported.readings);
         let mut facts = reported.facts;
         facts.extend(
-            output.edited.iter().map(|path| ("edits its checkout".to_owned(), path.display().to_string())),
+            output
+                .edited
+                .iter()
+                .map(|path| ("edits its checkout".to_owned(), path.display().to_string())),
         );
-        Ok(Burst { timed, facts, cpu, threaded, threaded_ms, edits: output.edited.is_some() })
+        Ok(Burst {
+            timed,
+            facts,
+            cpu,
+            threaded,
+            threaded_ms,
+            edits: output.edited.is_some(),
+        })
     }
 
-    /// A benchmark names itself as its source does: by its whole id, or by that less its first one or two parts.
+    /// A benchmark names itself as its source does: by its whole id, or by that less
+    /// its first one or two parts.
     fn named(&self, name: &str) -> Named {
         let Listing { build, aliases, .. } = &*self.listing;
         let package = build.target.split('/').next().unwrap_or_default();
-        let ids = [name.to_owned(), format!("{}/{name}", build.target), format!("{package}/{name}")];
+        let ids = [
+            name.to_owned(),
+            format!("{}/{name}", build.target),
+            format!("{package}/{name}"),
+        ];
         let ids = ids.map(|id| aliases.current(&id));
         let entry = aliases.current(&self.framework().id(self.entry(), &build.target));
         if ids.iter().any(|id| *id == *self.id) || ids.contains(&entry) {

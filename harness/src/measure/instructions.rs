@@ -1,7 +1,7 @@
 //! Counts the instructions of one iteration, by function, in the unmodified executable.
 //!
-//! Two runs that differ only in their number of iterations leave just those iterations when they
-//! are subtracted. A third run repeats one, to show that the count is steady.
+//! Two runs that differ only in their number of iterations leave just those iterations
+//! when they are subtracted. A third run repeats one, to show that the count is steady.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
@@ -33,14 +33,16 @@ const USABLE_JITTER: f64 = 0.02;
 /// The most instructions by which printing its result makes a whole run vary.
 const NOISE: f64 = 3000.0;
 
-/// The most benchmarks that are counted to explain one commit, and functions that are named for each.
+/// The most benchmarks that are counted to explain one commit, and functions that are
+/// named for each.
 pub(crate) const MOST_EXPLAINED: usize = 10;
 const MOST_FUNCTIONS: usize = 8;
 
 /// About how much slower a program runs under callgrind.
 const SLOWDOWN: u32 = 25;
 
-/// More than any processor does in a nanosecond. A cold call with more is mostly its set-up.
+/// More than any processor does in a nanosecond. A cold call with more is mostly its
+/// set-up.
 const MOST_IN_A_NANOSECOND: f64 = 30.0;
 
 /// Of one iteration, by function.
@@ -58,7 +60,10 @@ pub(crate) enum Count {
 pub(crate) enum Uncounted {
     #[error("install valgrind to see the functions that moved")]
     NoValgrind,
-    #[error("{UNCOUNTED_FACT}: its framework runs it only once, and that is too short to count")]
+    #[error(
+        "{UNCOUNTED_FACT}: its framework runs it only once, and that is too short to \
+         count"
+    )]
     TooShort,
     #[error(
         "an iteration has under {0} instructions on both sides, too few to explain its \
@@ -89,22 +94,35 @@ impl Counter {
     /// Refuses before any build, where counts are asked for and can't be had.
     pub(crate) fn check(&self) -> Result<()> {
         if (self.counting == Counting::Always || !self.tracked.is_empty()) && !is_installed() {
-            bail!(Usage("instructions are to be tracked, and valgrind doesn't run; install it".into()));
+            bail!(Usage(
+                "instructions are to be tracked, and valgrind doesn't run; install it".into()
+            ));
         }
         Ok(())
     }
 
     pub(crate) fn tracks(&self, benchmark: &str) -> bool {
-        self.counting == Counting::Always || self.tracked.iter().any(|pattern| pattern.is_match(benchmark))
+        self.counting == Counting::Always
+            || self
+                .tracked
+                .iter()
+                .any(|pattern| pattern.is_match(benchmark))
     }
 
     /// A tracked benchmark's count as a metric, or why it has none.
     pub(super) fn track(&self, benchmark: &Benchmark) -> Result<Option<Attempt<Reading>>> {
         let count = || {
             let counts = self.count(benchmark, iterations(benchmark), JITTER, 0.0)?;
-            Ok(Reading::new(INSTRUCTIONS, "count", Better::Lower, total(&counts)))
+            Ok(Reading::new(
+                INSTRUCTIONS,
+                "count",
+                Better::Lower,
+                total(&counts),
+            ))
         };
-        self.tracks(benchmark.id()).then(|| Attempt::of(count())).transpose()
+        self.tracks(benchmark.id())
+            .then(|| Attempt::of(count()))
+            .transpose()
     }
 
     /// Where the work went.
@@ -117,7 +135,8 @@ impl Counter {
         }
         let size = iterations(old).min(iterations(new));
         let count = |side| self.count(side, size, USABLE_JITTER, NOISE);
-        let [before, after] = match Attempt::of(count(old).and_then(|old| Ok([old, count(new)?])))? {
+        let [before, after] = match Attempt::of(count(old).and_then(|old| Ok([old, count(new)?])))?
+        {
             Attempt::Worked(both) => both,
             Attempt::Failed(fault) => return Ok(Count::Missing(Uncounted::Declined(fault))),
         };
@@ -139,10 +158,18 @@ impl Counter {
             bail!(decline("its framework can't fix the number of iterations"))
         };
         progress::doing(Activity::Counting(benchmark.id().clone()));
-        let Probe { tuning, threaded, .. } = benchmark.probe();
-        let wall = if runs.is_cold { Duration::from_nanos(tuning.time as u64) } else { tuning.wall };
+        let Probe {
+            tuning, threaded, ..
+        } = benchmark.probe();
+        let wall = if runs.is_cold {
+            Duration::from_nanos(tuning.time as u64)
+        } else {
+            tuning.wall
+        };
         if wall * SLOWDOWN > self.patience {
-            bail!(decline("under valgrind, a run would take longer than `max-time`"));
+            bail!(decline(
+                "under valgrind, a run would take longer than `max-time`"
+            ));
         }
         let run = |arguments| self.run(benchmark, arguments, runs.is_cold);
         let ((few, fewer), (many, most)) = (run(&runs.few)?, run(&runs.many)?);
@@ -157,36 +184,70 @@ impl Counter {
             bail!(decline("the count differs from run to run"));
         }
         if runs.is_cold && !threaded && more > MOST_IN_A_NANOSECOND * tuning.time {
-            bail!(decline("its framework runs it only once, and the set-up outweighs that"));
+            bail!(decline(
+                "its framework runs it only once, and the set-up outweighs that"
+            ));
         }
         let each = |(name, count): (String, f64)| {
             let before = few.get(&name).unwrap_or(&0.0);
             (name, ((count - before) / iterations).round())
         };
-        Ok(many.into_iter().map(each).filter(|&(_, count)| count > 0.0).collect())
+        Ok(many
+            .into_iter()
+            .map(each)
+            .filter(|&(_, count)| count > 0.0)
+            .collect())
     }
 
-    /// The counts of a whole process, and its iterations. A cold run prints no result, and so none of those.
-    fn run(&self, benchmark: &Benchmark, arguments: &[String], is_cold: bool) -> Result<(Counts, f64)> {
+    /// The counts of a whole process, and its iterations. A cold run prints no result,
+    /// and so none of those.
+    fn run(
+        &self,
+        benchmark: &Benchmark,
+        arguments: &[String],
+        is_cold: bool,
+    ) -> Result<(Counts, f64)> {
         let case = benchmark.case();
         let folder = tempfile::tempdir_in(benchmark.build().cache().join(cache::TEMPORARY))?;
-        let (wrapper, limit) = (&callgrind::command(folder.path()), self.patience.saturating_mul(2));
-        let output = Invocation { wrapper, limit, ..case.listing.invocation() }.run(arguments)?;
-        if output.process.ending != Ending::Success {
-            bail!(decline(&format!("under valgrind, it {}", output.process.ending)));
+        let (wrapper, limit) = (
+            &callgrind::command(folder.path()),
+            self.patience.saturating_mul(2),
+        );
+        let output = Invocation {
+            wrapper,
+            limit,
+            ..case.listing.invocation()
         }
-        let timed = if is_cold { Timed::default() } else { case.read(&output)?.timed };
+        .run(arguments)?;
+        if output.process.ending != Ending::Success {
+            bail!(decline(&format!(
+                "under valgrind, it {}",
+                output.process.ending
+            )));
+        }
+        let timed = if is_cold {
+            Timed::default()
+        } else {
+            case.read(&output)?.timed
+        };
         if case.index > 0 || !is_cold && case.framework().rows(case.entry(), &output)?.len() > 1 {
             bail!(decline("it can't be run apart from others"));
         }
         let mut counts = Counts::new();
         for file in fs_err::read_dir(folder.path())? {
-            if callgrind::read(&String::from_utf8_lossy(&fs_err::read(file?.path())?), &mut counts).is_none()
+            if callgrind::read(
+                &String::from_utf8_lossy(&fs_err::read(file?.path())?),
+                &mut counts,
+            )
+            .is_none()
             {
                 bail!(decline("a process that it started did not end normally"));
             }
         }
-        Ok((counts, f64::from(timed.samples) * f64::from(timed.sample_size)))
+        Ok((
+            counts,
+            f64::from(timed.samples) * f64::from(timed.sample_size),
+        ))
     }
 }
 
@@ -208,12 +269,16 @@ fn is_installed() -> bool {
     version.is_ok_and(|done| done.ending == Ending::Success)
 }
 
-/// Enough to drown the noise, in coarse
-/// steps so that noise in the timing seldom changes it. Costly inputs keep the sample size low.
+/// Enough to drown the noise, in coarse steps so that noise in the timing seldom
+/// changes it. Costly inputs keep the sample size low.
 fn iterations(benchmark: &Benchmark) -> u32 {
     let tuning = benchmark.probe().tuning;
-    let fitting = [32_768, 1024, 32].into_iter().find(|&size| f64::from(size) * tuning.time <= 20e6);
-    fitting.unwrap_or(1).min(tuning.sample_size.next_power_of_two().saturating_mul(64))
+    let fitting = [32_768, 1024, 32]
+        .into_iter()
+        .find(|&size| f64::from(size) * tuning.time <= 20e6);
+    fitting
+        .unwrap_or(1)
+        .min(tuning.sample_size.next_power_of_two().saturating_mul(64))
 }
 
 fn total(counts: &Counts) -> f64 {
@@ -223,14 +288,27 @@ fn total(counts: &Counts) -> f64 {
 fn difference(old: &Counts, new: &Counts, noise: f64) -> Instructions {
     let function = |name: &String| {
         let [from, to] = [old, new].map(|counts| counts.get(name).copied().unwrap_or(0.0));
-        Function { name: name.clone(), from, to }
+        Function {
+            name: name.clone(),
+            from,
+            to,
+        }
     };
-    let mut functions: Vec<_> =
-        old.keys().chain(new.keys()).collect::<BTreeSet<_>>().into_iter().map(function).collect();
+    let mut functions: Vec<_> = old
+        .keys()
+        .chain(new.keys())
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .map(function)
+        .collect();
     let (from, to) = (total(old), total(new));
     let moved = |function: &Function| (function.to - function.from).abs();
     functions.retain(|function| moved(function) > noise.max(JITTER * from.min(to)));
     functions.sort_by(|a, b| moved(b).total_cmp(&moved(a)));
     functions.truncate(MOST_FUNCTIONS);
-    Instructions { from, to, functions }
+    Instructions {
+        from,
+        to,
+        functions,
+    }
 }

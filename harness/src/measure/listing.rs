@@ -27,15 +27,28 @@ pub(crate) struct Listing {
 impl Listing {
     pub(crate) fn new(build: &Rc<Build>, aliases: &Aliases, timeout: Duration) -> Result<Self> {
         progress::doing(Activity::Listing(aliases.current(&build.target)));
-        let mut listing =
-            Self { build: build.clone(), entries: BTreeMap::new(), aliases: aliases.clone(), timeout };
-        let entries = build
-            .framework
-            .list(&|arguments, variables| Invocation { variables, ..listing.invocation() }.run(arguments))?;
-        let by_id: BTreeMap<_, _> =
-            entries.into_iter().map(|entry| (build.framework.id(&entry, &build.target), entry)).collect();
+        let mut listing = Self {
+            build: build.clone(),
+            entries: BTreeMap::new(),
+            aliases: aliases.clone(),
+            timeout,
+        };
+        let entries = build.framework.list(&|arguments, variables| {
+            Invocation {
+                variables,
+                ..listing.invocation()
+            }
+            .run(arguments)
+        })?;
+        let by_id: BTreeMap<_, _> = entries
+            .into_iter()
+            .map(|entry| (build.framework.id(&entry, &build.target), entry))
+            .collect();
         aliases.check(by_id.keys())?;
-        listing.entries = by_id.into_iter().map(|(id, entry)| (aliases.current(&id).into(), entry)).collect();
+        listing.entries = by_id
+            .into_iter()
+            .map(|(id, entry)| (aliases.current(&id).into(), entry))
+            .collect();
         Ok(listing)
     }
 
@@ -51,13 +64,19 @@ impl Listing {
         }
     }
 
-    /// Runs an entry once, untimed, to see what it reads. It returns whether that run worked.
+    /// Runs an entry once, untimed, to see what it reads. It returns whether that run
+    /// worked.
     pub(crate) fn watch_reads(&self, entry: &BenchmarkId) -> Result<bool> {
         progress::doing(Activity::WatchingReads(entry.clone()));
-        let arguments = self.build.framework.arguments(&self.entries[entry], None, None);
+        let arguments = self
+            .build
+            .framework
+            .arguments(&self.entries[entry], None, None);
         let output = Attempt::of(self.invocation().run(&arguments))?;
         self.build.end_orphans()?;
-        let worked = output.worked().is_some_and(|output| output.fault().is_none());
+        let worked = output
+            .worked()
+            .is_some_and(|output| output.fault().is_none());
         if worked {
             self.build.note_reads(entry)?;
         }
@@ -67,10 +86,16 @@ impl Listing {
     /// A benchmark's id as this build has it, whatever the aliases.
     pub(crate) fn own_id(&self, benchmark: &str) -> Option<String> {
         let entry = self.entry_of(benchmark)?;
-        Some(self.build.framework.id(&self.entries[entry], &self.build.target) + &benchmark[entry.len()..])
+        Some(
+            self.build
+                .framework
+                .id(&self.entries[entry], &self.build.target)
+                + &benchmark[entry.len()..],
+        )
     }
 
-    /// The id of the entry that holds a benchmark: its own, less a thread count and a number.
+    /// The id of the entry that holds a benchmark: its own, less a thread count and a
+    /// number.
     pub(crate) fn entry_of<'a>(&self, benchmark: &'a str) -> Option<&BenchmarkId> {
         let without = |id: &'a str, mark| {
             id.rsplit_once(mark)

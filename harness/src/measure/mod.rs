@@ -9,7 +9,9 @@ mod probe;
 mod runner;
 
 pub(crate) use self::benchmark::Benchmark;
-pub(crate) use self::instructions::{Count, Counter, JITTER, MOST_EXPLAINED, UNCOUNTED_FACT, Uncounted};
+pub(crate) use self::instructions::{
+    Count, Counter, JITTER, MOST_EXPLAINED, UNCOUNTED_FACT, Uncounted,
+};
 pub(crate) use self::listing::Listing;
 pub(crate) use self::pairing::{Pairing, SavedPairs, Side, SideFault};
 pub(crate) use self::probe::{Probe, Probed, probe};

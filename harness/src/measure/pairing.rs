@@ -52,8 +52,15 @@ impl Pairing {
         stored_size: Option<u32>,
     ) -> Self {
         // Pinned, a benchmark with threads would be another benchmark.
-        let threaded = reference.into_iter().chain([candidate]).any(|side| side.probe().threaded);
-        let placement = if threaded { Placement::Anywhere } else { Placement::Pinned };
+        let threaded = reference
+            .into_iter()
+            .chain([candidate])
+            .any(|side| side.probe().threaded);
+        let placement = if threaded {
+            Placement::Anywhere
+        } else {
+            Placement::Pinned
+        };
         let runner = |own, other| Runner::new(own, other, stored_size, placement);
         Self {
             candidate: runner(candidate, reference.unwrap_or(candidate)),
@@ -78,12 +85,22 @@ impl Pairing {
 
     /// The candidate, and the reference if there is one.
     pub(crate) fn benchmarks(&self) -> impl DoubleEndedIterator<Item = &Benchmark> {
-        [&self.candidate].into_iter().chain(&self.reference).map(|runner| &runner.benchmark)
+        [&self.candidate]
+            .into_iter()
+            .chain(&self.reference)
+            .map(|runner| &runner.benchmark)
     }
 
     pub(crate) fn save(&self) -> SavedPairs {
-        let reference = self.reference.as_ref().map_or(Vec::new(), |runner| runner.bursts.clone());
-        SavedPairs { candidate: self.candidate.bursts.clone(), reference, spent: self.spent }
+        let reference = self
+            .reference
+            .as_ref()
+            .map_or(Vec::new(), |runner| runner.bursts.clone());
+        SavedPairs {
+            candidate: self.candidate.bursts.clone(),
+            reference,
+            spent: self.spent,
+        }
     }
 
     pub(crate) fn resume(&mut self, saved: SavedPairs) {
@@ -98,7 +115,8 @@ impl Pairing {
         let pairs = self.pairs();
         let outcome = self.try_pair();
         if !matches!(outcome, Ok(None)) {
-            self.turns().for_each(|(_, runner)| runner.bursts.truncate(pairs));
+            self.turns()
+                .for_each(|(_, runner)| runner.bursts.truncate(pairs));
         }
         outcome
     }
@@ -106,15 +124,21 @@ impl Pairing {
     /// AB, BA, AB, BA: a steady drift, or any gain from going second, cancels out.
     fn turns(&mut self) -> impl Iterator<Item = (Side, &mut Runner)> {
         let first = self.pairs() % 2;
-        let mut turns =
-            [(Side::Candidate, Some(&mut self.candidate)), (Side::Reference, self.reference.as_mut())];
+        let mut turns = [
+            (Side::Candidate, Some(&mut self.candidate)),
+            (Side::Reference, self.reference.as_mut()),
+        ];
         turns.rotate_left(first);
-        turns.into_iter().filter_map(|(side, runner)| Some((side, runner?)))
+        turns
+            .into_iter()
+            .filter_map(|(side, runner)| Some((side, runner?)))
     }
 
     fn try_pair(&mut self) -> Result<Option<SideFault>> {
         // Filling a slot must not come between the two bursts.
-        self.benchmarks().rev().try_for_each(|side| side.build().enter())?;
+        self.benchmarks()
+            .rev()
+            .try_for_each(|side| side.build().enter())?;
         let (start, mut has_new_probe) = (Instant::now(), false);
         for (side, runner) in self.turns() {
             match Attempt::of(runner.run())? {
@@ -141,20 +165,45 @@ impl Pairing {
     }
 
     pub(crate) fn samples(&self) -> Vec<Samples> {
-        self.candidate.metrics().into_iter().map(|metric| self.samples_of(metric)).collect()
+        self.candidate
+            .metrics()
+            .into_iter()
+            .map(|metric| self.samples_of(metric))
+            .collect()
     }
 
     fn samples_of(&self, metric: &Metric) -> Samples {
         let readings = self.candidate.readings(metric);
-        let beside = self.reference.as_ref().map_or(Vec::new(), |reference| reference.readings(metric));
-        let pairs = readings.iter().zip(beside).filter_map(|(&new, old)| Some((new?.value, old?.value)));
+        let beside = self
+            .reference
+            .as_ref()
+            .map_or(Vec::new(), |reference| reference.readings(metric));
+        let pairs = readings
+            .iter()
+            .zip(beside)
+            .filter_map(|(&new, old)| Some((new?.value, old?.value)));
         let (mut values, reference_values): (Vec<_>, Vec<_>) = pairs.unzip();
         if values.is_empty() {
-            values = readings.iter().flatten().map(|reading| reading.value).collect();
+            values = readings
+                .iter()
+                .flatten()
+                .map(|reading| reading.value)
+                .collect();
         }
-        let distribution =
-            thinned(readings.iter().flatten().flat_map(|reading| &reading.distribution).copied().collect());
-        Samples { metric: metric.clone(), values, reference_values, distribution }
+        let distribution = thinned(
+            readings
+                .iter()
+                .flatten()
+                .flat_map(|reading| &reading.distribution)
+                .copied()
+                .collect(),
+        );
+        Samples {
+            metric: metric.clone(),
+            values,
+            reference_values,
+            distribution,
+        }
     }
 
     /// There must be a pair.
@@ -169,7 +218,11 @@ impl Pairing {
                 .map(|reference| reference.benchmark.build().fingerprint.clone()),
             sample_size: own.bursts[0].timed.sample_size,
             pinned: self.is_pinned(),
-            wall_seconds: own.bursts.iter().map(|burst| burst.timed.wall.as_secs_f64()).sum(),
+            wall_seconds: own
+                .bursts
+                .iter()
+                .map(|burst| burst.timed.wall.as_secs_f64())
+                .sum(),
             cpu_seconds: own.bursts.iter().map(|burst| burst.cpu.as_secs_f64()).sum(),
             facts: own.facts(),
             samples: self.samples(),
@@ -184,5 +237,7 @@ fn thinned(mut all: Vec<f64>) -> Vec<f64> {
     if all.len() <= DISTRIBUTION_LIMIT {
         return all;
     }
-    (0..DISTRIBUTION_LIMIT).map(|index| all[index * (all.len() - 1) / (DISTRIBUTION_LIMIT - 1)]).collect()
+    (0..DISTRIBUTION_LIMIT)
+        .map(|index| all[index * (all.len() - 1) / (DISTRIBUTION_LIMIT - 1)])
+        .collect()
 }

@@ -13,10 +13,12 @@ use crate::framework::Tuning;
 use crate::ids::BenchmarkId;
 use crate::progress::{self, Activity};
 
-/// A build whose time is further than this factor from the probe's gets a probe of its own.
+/// A build whose time is further than this factor from the probe's gets a probe of its
+/// own.
 const LARGEST_FIT: f64 = 4.0;
 
-/// How one benchmark must be run. It serves other builds too, for as long as it fits them.
+/// How one benchmark must be run. It serves other builds too, for as long as it fits
+/// them.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Probe {
     pub(super) threads: Option<u32>,
@@ -29,7 +31,8 @@ pub(crate) struct Probe {
     pub(super) edits: bool,
 }
 
-/// Each benchmark that an entry proved to hold. An entry that fails outright has only its own id.
+/// Each benchmark that an entry proved to hold. An entry that fails outright has only
+/// its own id.
 pub(crate) type Probed<T> = Vec<(BenchmarkId, Attempt<T>)>;
 
 impl Probe {
@@ -37,8 +40,11 @@ impl Probe {
     pub(super) fn fits(&self, burst: &Burst) -> bool {
         // Under a nanosecond, a time is mostly the framework's own rounding.
         let ratio = burst.timed.time().max(1.0) / self.tuning.time.max(1.0);
-        let has_new_threads = !self.threaded && (burst.threaded || burst.threaded_ms > 2 * self.threaded_ms);
-        (1.0 / LARGEST_FIT..=LARGEST_FIT).contains(&ratio) && !has_new_threads && (self.edits || !burst.edits)
+        let has_new_threads =
+            !self.threaded && (burst.threaded || burst.threaded_ms > 2 * self.threaded_ms);
+        (1.0 / LARGEST_FIT..=LARGEST_FIT).contains(&ratio)
+            && !has_new_threads
+            && (self.edits || !burst.edits)
     }
 }
 
@@ -51,7 +57,10 @@ pub(crate) fn probe(listing: &Rc<Listing>, entry_id: &BenchmarkId) -> Result<Pro
 
 fn run(listing: &Rc<Listing>, entry_id: &BenchmarkId) -> Result<Probed<Probe>> {
     let (entry, framework) = (&listing.entries[entry_id], &listing.build.framework);
-    let watched = Invocation { is_watched: true, ..listing.invocation() };
+    let watched = Invocation {
+        is_watched: true,
+        ..listing.invocation()
+    };
     let output = match Attempt::of(watched.run(&framework.arguments(entry, None, None)))? {
         Attempt::Worked(output) => output,
         Attempt::Failed(fault) => return Ok(vec![(entry_id.clone(), Attempt::Failed(fault))]),
@@ -64,23 +73,48 @@ fn run(listing: &Rc<Listing>, entry_id: &BenchmarkId) -> Result<Probed<Probe>> {
 
     let mut seen = HashMap::new();
     let one = |&threads: &Option<u32>| {
-        let index = *seen.entry(threads).and_modify(|index| *index += 1).or_insert(0);
-        let number = if index == 0 { String::new() } else { format!("#{}", index + 1) };
+        let index = *seen
+            .entry(threads)
+            .and_modify(|index| *index += 1)
+            .or_insert(0);
+        let number = if index == 0 {
+            String::new()
+        } else {
+            format!("#{}", index + 1)
+        };
         let count = threads.map_or(String::new(), |count| format!("::t={count}"));
         let id = BenchmarkId::from(format!("{entry_id}{number}{count}"));
-        let case =
-            Case { listing: listing.clone(), id: id.clone(), entry_id: entry_id.clone(), threads, index };
+        let case = Case {
+            listing: listing.clone(),
+            id: id.clone(),
+            entry_id: entry_id.clone(),
+            threads,
+            index,
+        };
         // Each thread count gets a process of its own, to be judged alone.
-        let first =
-            if threads.is_some() && counts.len() > 1 { case.run(None, watched) } else { case.read(&output) };
-        Ok((id, Attempt::of(first.and_then(|first| tune(&case, &first)))?))
+        let first = if threads.is_some() && counts.len() > 1 {
+            case.run(None, watched)
+        } else {
+            case.read(&output)
+        };
+        Ok((
+            id,
+            Attempt::of(first.and_then(|first| tune(&case, &first)))?,
+        ))
     };
     counts.iter().map(one).collect()
 }
 
 fn tune(case: &Case, first: &Burst) -> Result<Probe> {
-    let usual = Invocation { restores: first.edits, ..case.listing.invocation() };
-    let trial = |sampling, limit| Ok(case.try_within(sampling, limit, usual)?.map(|burst| burst.timed));
+    let usual = Invocation {
+        restores: first.edits,
+        ..case.listing.invocation()
+    };
+    let trial = |sampling, limit| {
+        Ok(case
+            .try_within(sampling, limit, usual)?
+            .map(|burst| burst.timed))
+    };
     Ok(Probe {
         threads: case.threads,
         index: case.index,

@@ -12,8 +12,8 @@ use crate::framework::{Reading, Sampling};
 use crate::process::Placement;
 use crate::record::Metric;
 
-/// With another build's sample size, a burst could take minutes. So it gets only this many
-/// times as long as the probe took, and the slack.
+/// With another build's sample size, a burst could take minutes. So it gets only this
+/// many times as long as the probe took, and the slack.
 const FIRST_BURST_FACTOR: u32 = 10;
 const FIRST_BURST_SLACK: Duration = Duration::from_secs(2);
 
@@ -76,7 +76,9 @@ impl Runner {
 
     /// It may take further runs, so it comes after both bursts of a pair.
     pub(super) fn complete_burst(&mut self) -> Result<()> {
-        self.bursts.last_mut().map_or(Ok(()), |burst| self.benchmark.complete(burst))
+        self.bursts
+            .last_mut()
+            .map_or(Ok(()), |burst| self.benchmark.complete(burst))
     }
 
     pub(crate) fn times(&self) -> Vec<f64> {
@@ -85,18 +87,31 @@ impl Runner {
 
     /// Each burst's mean time over its median.
     pub(crate) fn skews(&self) -> Vec<f64> {
-        self.bursts.iter().map(|burst| burst.timed.mean / burst.timed.time()).collect()
+        self.bursts
+            .iter()
+            .map(|burst| burst.timed.mean / burst.timed.time())
+            .collect()
     }
 
     pub(crate) fn metrics(&self) -> BTreeSet<&Metric> {
-        self.bursts.iter().flat_map(|burst| &burst.timed.readings).map(|reading| &reading.metric).collect()
+        self.bursts
+            .iter()
+            .flat_map(|burst| &burst.timed.readings)
+            .map(|reading| &reading.metric)
+            .collect()
     }
 
     /// The metric's reading in each burst.
     pub(crate) fn readings(&self, metric: &Metric) -> Vec<Option<&Reading>> {
         self.bursts
             .iter()
-            .map(|burst| burst.timed.readings.iter().find(|reading| reading.metric == *metric))
+            .map(|burst| {
+                burst
+                    .timed
+                    .readings
+                    .iter()
+                    .find(|reading| reading.metric == *metric)
+            })
             .collect()
     }
 
@@ -107,7 +122,12 @@ impl Runner {
             all.entry(name).or_default().insert(value);
         }
         all.into_iter()
-            .map(|(name, values)| (name.clone(), values.into_iter().take(4).collect::<Vec<_>>().join(" | ")))
+            .map(|(name, values)| {
+                (
+                    name.clone(),
+                    values.into_iter().take(4).collect::<Vec<_>>().join(" | "),
+                )
+            })
             .collect()
     }
 }

@@ -1,7 +1,7 @@
 //! A small process between benchtrail and a command, which times it.
 //!
-//! Linux counts the memory of the process that starts a program into that program's peak, and
-//! benchtrail itself can hold a long history.
+//! Linux counts the memory of the process that starts a program into that program's
+//! peak, and benchtrail itself can hold a long history.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -21,7 +21,8 @@ const WORD: &str = "--launch";
 pub(crate) const FOLDER_VARIABLE: &str = "BENCHTRAIL_LAUNCHER";
 const FILE: &str = "usage.json";
 
-/// What this program's own `main` takes before benchtrail's arguments, such as an xtask's name.
+/// What this program's own `main` takes before benchtrail's arguments, such as an
+/// xtask's name.
 static PREFIX: OnceLock<Option<Vec<String>>> = OnceLock::new();
 
 #[derive(Serialize, Deserialize)]
@@ -44,30 +45,43 @@ pub(crate) fn intercept(arguments: &[OsString]) -> Option<Result<u8>> {
     let all: Vec<_> = std::env::args_os().skip(1).collect();
     let text = |word: &OsString| word.to_string_lossy().into_owned();
     PREFIX.get_or_init(|| Some(all.strip_suffix(arguments)?.iter().map(text).collect()));
-    arguments.split_first().filter(|(first, _)| *first == WORD).map(|(_, words)| launch(words))
+    arguments
+        .split_first()
+        .filter(|(first, _)| *first == WORD)
+        .map(|(_, words)| launch(words))
 }
 
 /// For this same executable, before a command's words.
 pub(crate) fn arguments() -> Result<Vec<String>> {
     let prefix = PREFIX.get().cloned().flatten();
-    let prefix =
-        prefix.context("to time a [[command]], this program must pass its own arguments on to benchtrail")?;
+    let prefix = prefix.context(
+        "to time a [[command]], this program must pass its own arguments on to benchtrail",
+    )?;
     Ok([prefix, vec![WORD.to_owned()]].concat())
 }
 
 fn launch(words: &[OsString]) -> Result<u8> {
-    let Some((program, arguments)) = words.split_first() else { return Ok(0) };
+    let Some((program, arguments)) = words.split_first() else {
+        return Ok(0);
+    };
     let mut command = Command::new(program);
     system::start_small(command.args(arguments).env_remove(FOLDER_VARIABLE));
     let start = Instant::now();
-    let done = command.spawn().with_context(|| format!("cannot start {}", program.display()))?.wait4()?;
+    let done = command
+        .spawn()
+        .with_context(|| format!("cannot start {}", program.display()))?
+        .wait4()?;
     let usage = Usage {
         wall: start.elapsed(),
         cpu: done.rusage.utime + done.rusage.stime,
         peak_bytes: done.rusage.maxrss,
     };
-    let folder = std::env::var_os(FOLDER_VARIABLE).context("only benchtrail starts the launcher")?;
+    let folder =
+        std::env::var_os(FOLDER_VARIABLE).context("only benchtrail starts the launcher")?;
     fs_err::write(Path::new(&folder).join(FILE), serde_json::to_vec(&usage)?)?;
-    let code = done.status.code().with_context(|| format!("the command ended with {}", done.status))?;
+    let code = done
+        .status
+        .code()
+        .with_context(|| format!("the command ended with {}", done.status))?;
     Ok(u8::try_from(code).unwrap_or(u8::MAX))
 }

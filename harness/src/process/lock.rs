@@ -11,7 +11,11 @@ use crate::progress::{self, Activity};
 
 /// It is held until the file is dropped, or the process ends in any way.
 pub(crate) fn lock(path: &Path, on_wait: impl FnOnce()) -> Result<File> {
-    let lock = fs::OpenOptions::new().create(true).append(true).read(true).open(path)?;
+    let lock = fs::OpenOptions::new()
+        .create(true)
+        .append(true)
+        .read(true)
+        .open(path)?;
     let mut on_wait = Some(on_wait);
     loop {
         match lock.file().try_lock() {

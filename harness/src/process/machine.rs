@@ -12,7 +12,8 @@ use super::{Ending, Finished};
 /// What tools print when the machine is at fault, not the commit.
 static PASSING: LazyLock<RegexSet> = LazyLock::new(|| {
     let signs = [
-        "No space left on device|Disk quota exceeded|Read-only file system|Cannot allocate memory",
+        "No space left on device|Disk quota exceeded|Read-only file system|Cannot \
+         allocate memory",
         // The compiler, the linker or a C compiler was killed, as for want of memory.
         r"signal:? 9\b|Killed signal terminated program|unable to execute command: Killed",
         "failed to download|network failure seems to have happened|could not download file from|Smudge error",
@@ -23,21 +24,29 @@ static PASSING: LazyLock<RegexSet> = LazyLock::new(|| {
 });
 
 /// Causes that stay, though they come under one of those headings.
-const LASTING: [&str; 3] = ["failed to parse manifest", "nonexistent rust version", "status code: 404"];
+const LASTING: [&str; 3] = [
+    "failed to parse manifest",
+    "nonexistent rust version",
+    "status code: 404",
+];
 
-/// Whether a benchmark's failure may be the machine's, such as a kill for want of memory. It may as well be its own.
+/// Whether a benchmark's failure may be the machine's, such as a kill for want of
+/// memory. It may as well be its own.
 pub(crate) fn may_pass(message: &str) -> bool {
     PASSING.is_match(message)
 }
 
-/// For a tool that failed, with the lines that are its own words. An error here ends the run.
+/// For a tool that failed, with the lines that are its own words. An error here ends
+/// the run.
 pub(crate) fn check_machine<'a>(
     program: &str,
     done: &Finished,
     said: impl Iterator<Item = &'a str> + Clone,
 ) -> Result<()> {
     let was_killed = matches!(done.ending, Ending::Failed(status) if status.code().is_none());
-    let lasts = said.clone().any(|line| LASTING.iter().any(|cause| line.contains(cause)));
+    let lasts = said
+        .clone()
+        .any(|line| LASTING.iter().any(|cause| line.contains(cause)));
     let sign = said.filter(|_| !lasts).find(|line| PASSING.is_match(line));
     if was_killed || sign.is_some() {
         bail!(
@@ -59,7 +68,9 @@ pub(crate) fn check_room(cache: &Path) -> Result<()> {
 /// Children work in the temporary folder, and may fail there without saying why.
 pub(crate) fn name_full_disk(error: anyhow::Error) -> anyhow::Error {
     match try_writing(&std::env::temp_dir()) {
-        Err(full) if !format!("{error:#}").contains(&full.to_string()) => error.context(format!("{full:#}")),
+        Err(full) if !format!("{error:#}").contains(&full.to_string()) => {
+            error.context(format!("{full:#}"))
+        }
         _ => error,
     }
 }

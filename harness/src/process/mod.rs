@@ -1,4 +1,5 @@
-//! Child processes. Each leads a process group, runs under a time limit, and ends on Ctrl-C.
+//! Child processes. Each leads a process group, runs under a time limit, and ends on
+//! Ctrl-C.
 
 mod environment;
 pub(crate) mod launcher;
@@ -109,14 +110,18 @@ pub(crate) enum Ending {
     Flooded,
 }
 
-pub(crate) fn run(command: &mut Command, limit: Duration, placement: Placement) -> Result<Finished> {
+pub(crate) fn run(
+    command: &mut Command,
+    limit: Duration,
+    placement: Placement,
+) -> Result<Finished> {
     run_watched(command, limit, placement, Watch::default())
 }
 
 #[derive(Default)]
 pub(crate) struct Watch<'a> {
-    /// With it, the child is watched for threads and children of its own. It tells whether
-    /// one that is there right now counts.
+    /// With it, the child is watched for threads and children of its own. It tells
+    /// whether one that is there right now counts.
     pub counts_threads: Option<&'a dyn Fn() -> bool>,
     /// It is given the end of stderr, several times a second.
     pub on_stderr: Option<&'a dyn Fn(&str)>,
@@ -131,10 +136,13 @@ pub(crate) fn run_watched(
     watch: Watch,
 ) -> Result<Finished> {
     check_stop()?;
-    // Files rather than pipes: no thread of ours wakes to read while a benchmark is timed,
-    // and no straggler that holds a pipe open can make us wait.
+    // Files rather than pipes: no thread of ours wakes to read while a benchmark is
+    // timed, and no straggler that holds a pipe open can make us wait.
     let outputs = [system::nameless_file()?, system::nameless_file()?];
-    command.stdin(Stdio::null()).stdout(outputs[0].try_clone()?).stderr(outputs[1].try_clone()?);
+    command
+        .stdin(Stdio::null())
+        .stdout(outputs[0].try_clone()?)
+        .stderr(outputs[1].try_clone()?);
     let start = Instant::now();
     let (mut group, child) = Group::spawn(command, placement == Placement::Pinned)
         .with_context(|| format!("cannot start {}", command.get_program().display()))?;
@@ -142,17 +150,23 @@ pub(crate) fn run_watched(
     thread::spawn(move || sender.send((child.wait4(), start.elapsed())));
 
     let has_flooded = || {
-        outputs.iter().chain(watch.file).any(|file| file.metadata().is_ok_and(|file| file.len() > MAX_OUTPUT))
+        outputs
+            .iter()
+            .chain(watch.file)
+            .any(|file| file.metadata().is_ok_and(|file| file.len() > MAX_OUTPUT))
     };
     let mut threaded_ms = 0;
     let mut stopped: Option<(Ending, Instant)> = None;
     let (usage, wall) = loop {
-        let counts = watch.counts_threads.filter(|_| threaded_ms < ENOUGH_THREADED_MS);
+        let counts = watch
+            .counts_threads
+            .filter(|_| threaded_ms < ENOUGH_THREADED_MS);
         let pause = Duration::from_millis(if counts.is_some() { 1 } else { 25 });
         if let Ok(exit) = exit.recv_timeout(pause) {
             break exit;
         }
-        threaded_ms += u32::from(counts.is_some_and(|counts| group.has_threads_or_children() && counts()));
+        threaded_ms +=
+            u32::from(counts.is_some_and(|counts| group.has_threads_or_children() && counts()));
         if let Some(tell) = watch.on_stderr {
             tell(&system::end_of(&outputs[1]));
         }
@@ -164,7 +178,14 @@ pub(crate) fn run_watched(
         }
         let flooded = has_flooded();
         if flooded || start.elapsed() > limit || check_stop().is_err() {
-            stopped = Some((if flooded { Ending::Flooded } else { Ending::TimedOut(limit) }, Instant::now()));
+            stopped = Some((
+                if flooded {
+                    Ending::Flooded
+                } else {
+                    Ending::TimedOut(limit)
+                },
+                Instant::now(),
+            ));
             group.ask_to_end();
         }
     };
@@ -185,7 +206,14 @@ pub(crate) fn run_watched(
     };
     log(command, wall, &ending);
     let [stdout, stderr] = outputs.each_ref().map(read);
-    Ok(Finished { ending, stdout: stdout?, stderr: stderr?, wall, cpu, threaded_ms })
+    Ok(Finished {
+        ending,
+        stdout: stdout?,
+        stderr: stderr?,
+        wall,
+        cpu,
+        threaded_ms,
+    })
 }
 
 /// For a program that may ask for a password. It stays in our process group, where it can
@@ -194,7 +222,8 @@ pub(crate) fn run_attended(command: &mut Command) -> Result<std::process::Output
     let start = Instant::now();
     let output = command.stdin(Stdio::null()).output();
     check_interrupt()?;
-    let output = output.with_context(|| format!("cannot start {}", command.get_program().display()))?;
+    let output =
+        output.with_context(|| format!("cannot start {}", command.get_program().display()))?;
     log(command, start.elapsed(), &output.status);
     Ok(output)
 }
@@ -205,15 +234,25 @@ fn log(command: &Command, wall: Duration, ending: &dyn Display) {
         let mut words = vec![command.get_program().to_string_lossy()];
         for word in command.get_args().map(OsStr::to_string_lossy) {
             let is_setting = words[0] == "git" && words[words.len() - 1] == "-c";
-            let name = word.split('=').next().filter(|_| is_setting).map(|name| format!("{name}=…"));
+            let name = word
+                .split('=')
+                .next()
+                .filter(|_| is_setting)
+                .map(|name| format!("{name}=…"));
             words.push(name.map_or(word, Into::into));
         }
         // shlex would also quote each `=`.
         let is_plain = |word: &str| {
-            !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_=./,…".contains(c))
+            !word.is_empty()
+                && word
+                    .chars()
+                    .all(|c| c.is_alphanumeric() || "-_=./,…".contains(c))
         };
         let quoted = |word: &Cow<str>| {
-            shlex::try_quote(word).ok().filter(|_| !is_plain(word)).map_or(word.to_string(), Cow::into_owned)
+            shlex::try_quote(word)
+                .ok()
+                .filter(|_| !is_plain(word))
+                .map_or(word.to_string(), Cow::into_owned)
         };
         words.iter().map(quoted).collect::<Vec<_>>().join(" ")
     };
@@ -224,8 +263,12 @@ fn log(command: &Command, wall: Duration, ending: &dyn Display) {
 pub(crate) fn read(mut file: &File) -> Result<String> {
     let mut bytes = Vec::new();
     file.rewind()?;
-    file.take(if file.metadata()?.len() > MAX_OUTPUT { 1 << 16 } else { MAX_OUTPUT })
-        .read_to_end(&mut bytes)?;
+    file.take(if file.metadata()?.len() > MAX_OUTPUT {
+        1 << 16
+    } else {
+        MAX_OUTPUT
+    })
+    .read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
@@ -250,7 +293,10 @@ mod tests {
 
     #[test]
     fn a_flood_of_output_is_ended() {
-        assert_eq!(shell("exec yes", AMPLE, Placement::Anywhere).ending, Ending::Flooded);
+        assert_eq!(
+            shell("exec yes", AMPLE, Placement::Anywhere).ending,
+            Ending::Flooded
+        );
     }
 
     #[test]

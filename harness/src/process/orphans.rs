@@ -1,4 +1,5 @@
-//! Processes that outlived their group: those of a killed run, and daemons that a benchmark started.
+//! Processes that outlived their group: those of a killed run, and daemons that a
+//! benchmark started.
 //!
 //! Each is known by a variable that it inherited from us.
 
@@ -21,12 +22,21 @@ pub(crate) fn end(variable: &str, cache: &Path) -> Result<()> {
     mark.push(cache);
     let start = Instant::now();
     loop {
-        let Ok(mut system) = System::new() else { return Ok(()) };
-        let wanted = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
+        let Ok(mut system) = System::new() else {
+            return Ok(());
+        };
+        let wanted = ProcessRefreshKind::nothing()
+            .without_tasks()
+            .with_environ(UpdateKind::Always);
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
-        let others = system.processes().values().filter(|one| one.pid().as_u32() != std::process::id());
+        let others = system
+            .processes()
+            .values()
+            .filter(|one| one.pid().as_u32() != std::process::id());
         let orphans: Vec<_> = others.filter(|one| one.environ().contains(&mark)).collect();
-        let Some(first) = orphans.first() else { return Ok(()) };
+        let Some(first) = orphans.first() else {
+            return Ok(());
+        };
         ensure!(
             start.elapsed() < Duration::from_secs(30),
             "process {} is left from a benchmark or a build, and doesn't end",

@@ -25,39 +25,59 @@ fn build() -> impl Strategy<Value = Fingerprint> {
 }
 
 fn samples() -> impl Strategy<Value = Samples> {
-    let level = || prop_oneof![12 => 50.0..200.0, 1 => select(&[0.0, -1.0, 1e-300, 1e300, f64::MAX][..])];
+    let level =
+        || prop_oneof![12 => 50.0..200.0, 1 => select(&[0.0, -1.0, 1e-300, 1e300, f64::MAX][..])];
     let name = select(&["time", "time", "size", "time by stage/decode"][..]);
-    (name, level(), option::weighted(0.9, level()), 1..8_usize, 0..3_usize).prop_map(
-        |(name, own, other, pairs, seen)| Samples {
-            metric: Metric { name: name.to_owned(), unit: "ns".to_owned(), better: Better::Lower },
+    (
+        name,
+        level(),
+        option::weighted(0.9, level()),
+        1..8_usize,
+        0..3_usize,
+    )
+        .prop_map(|(name, own, other, pairs, seen)| Samples {
+            metric: Metric {
+                name: name.to_owned(),
+                unit: "ns".to_owned(),
+                better: Better::Lower,
+            },
             values: vec![own; pairs],
             reference_values: other.map_or(Vec::new(), |other| vec![other; pairs]),
             distribution: vec![own; seen],
-        },
-    )
+        })
 }
 
 fn visit() -> impl Strategy<Value = Visit> {
     let confirmation = option::weighted(0.2, option::of(vec(samples(), 0..2)));
-    let measurement = (id(), option::weighted(0.9, build()), vec(samples(), 0..3), confirmation);
+    let measurement = (
+        id(),
+        option::weighted(0.9, build()),
+        vec(samples(), 0..3),
+        confirmation,
+    );
     let failure = option::weighted(0.2, (any::<bool>(), option::of(id())));
     (0..COMMITS, build(), vec(measurement, 0..4), failure).prop_map(
         |(commit, build, measurements, failed)| {
-            let measurement = |(benchmark, reference, samples, confirmation): (_, _, _, Option<_>)| {
-                let confirmation =
-                    confirmation.map(|code_alone| Confirmation { code_alone, ..Confirmation::default() });
-                Measurement {
-                    benchmark,
-                    build: build.clone(),
-                    reference,
-                    samples,
-                    confirmation,
-                    ..Measurement::default()
-                }
-            };
+            let measurement =
+                |(benchmark, reference, samples, confirmation): (_, _, _, Option<_>)| {
+                    let confirmation = confirmation.map(|code_alone| Confirmation {
+                        code_alone,
+                        ..Confirmation::default()
+                    });
+                    Measurement {
+                        benchmark,
+                        build: build.clone(),
+                        reference,
+                        samples,
+                        confirmation,
+                        ..Measurement::default()
+                    }
+                };
             let measurements: Vec<_> = measurements.into_iter().map(measurement).collect();
-            let entries =
-                measurements.iter().map(|one| (one.benchmark.clone(), vec![one.benchmark.clone()])).collect();
+            let entries = measurements
+                .iter()
+                .map(|one| (one.benchmark.clone(), vec![one.benchmark.clone()]))
+                .collect();
             let failure = |(has_target, benchmark): (bool, _)| Failure {
                 target: has_target.then(|| "p/t".to_owned()),
                 benchmark,
@@ -66,7 +86,11 @@ fn visit() -> impl Strategy<Value = Visit> {
             };
             Visit {
                 commit: commit.to_string().into(),
-                targets: vec![Target { name: "p/t".to_owned(), build: Some(build), entries }],
+                targets: vec![Target {
+                    name: "p/t".to_owned(),
+                    build: Some(build),
+                    entries,
+                }],
                 measurements,
                 failures: failed.into_iter().map(failure).collect(),
                 ..Visit::default()
@@ -79,21 +103,38 @@ fn visit() -> impl Strategy<Value = Visit> {
 fn records() -> impl Strategy<Value = Vec<Record>> {
     let record = |(key, (time, is_imported, mut visit)): (usize, (u8, bool, Visit))| {
         if is_imported {
-            visit.measurements.iter_mut().for_each(|one| one.build = (&*visit.commit).into());
+            visit
+                .measurements
+                .iter_mut()
+                .for_each(|one| one.build = (&*visit.commit).into());
         }
-        let testbed =
-            Testbed { os: if is_imported { IMPORTED } else { "linux" }.to_owned(), ..Testbed::default() };
-        Record { key: format!("{key:032x}"), stored_at: time.to_string(), testbed, visit }
+        let testbed = Testbed {
+            os: if is_imported { IMPORTED } else { "linux" }.to_owned(),
+            ..Testbed::default()
+        };
+        Record {
+            key: format!("{key:032x}"),
+            stored_at: time.to_string(),
+            testbed,
+            visit,
+        }
     };
     vec((0..10_u8, prop::bool::weighted(0.3), visit()), 1..30)
         .prop_map(move |all| all.into_iter().enumerate().map(record).collect())
 }
 
 fn report(histories: &Histories) -> Report {
-    let line: Vec<_> = (0..COMMITS).map(|commit| CommitId::from(commit.to_string())).collect();
+    let line: Vec<_> = (0..COMMITS)
+        .map(|commit| CommitId::from(commit.to_string()))
+        .collect();
     let mut report = analysis::report(histories, &line, &Selection::default(), 0.03);
-    report.commits =
-        line.into_iter().map(|commit| Commit { commit: commit.to_string(), ..Commit::default() }).collect();
+    report.commits = line
+        .into_iter()
+        .map(|commit| Commit {
+            commit: commit.to_string(),
+            ..Commit::default()
+        })
+        .collect();
     report.causes = explain::causes(&report);
     report
 }
@@ -130,8 +171,13 @@ fn the_kept_sum_spares_reading_unless_it_is_damaged_or_for_other_names() {
     let folder = tempfile::tempdir().unwrap();
     let [path, kept] = ["a.db", "a.db.summary"].map(|name| folder.path().join(name));
     let (mut store, none) = (Store::open(&path).unwrap(), Aliases::default());
-    let visit = Visit { targets: vec![Target::default()], ..Visit::default() };
-    store.add(&[Record::new(Testbed::default(), visit)]).unwrap();
+    let visit = Visit {
+        targets: vec![Target::default()],
+        ..Visit::default()
+    };
+    store
+        .add(&[Record::new(Testbed::default(), visit)])
+        .unwrap();
     history::load_keeping(&store, &none, 0).unwrap();
 
     rusqlite::Connection::open(&path)
@@ -139,7 +185,9 @@ fn the_kept_sum_spares_reading_unless_it_is_damaged_or_for_other_names() {
         .execute("UPDATE target SET entries = 'unreadable'", [])
         .unwrap();
     assert!(history::load(&store, &none).is_ok());
-    let renamed = crate::config::Config::parse("alias = [{ from = 'a', to = 'b' }]").unwrap().aliases;
+    let renamed = crate::config::Config::parse("alias = [{ from = 'a', to = 'b' }]")
+        .unwrap()
+        .aliases;
     assert!(history::load(&store, &renamed).is_err());
     let mut bytes = std::fs::read(&kept).unwrap();
     *bytes.last_mut().unwrap() ^= 1;

@@ -1,4 +1,5 @@
-//! What must hold for any input. `PROPTEST_CASES` asks for more cases, and `PROPTEST_RNG_SEED` for others.
+//! What must hold for any input. `PROPTEST_CASES` asks for more cases, and
+//! `PROPTEST_RNG_SEED` for others.
 
 mod merging;
 mod mutation;
@@ -23,11 +24,20 @@ pub(crate) fn config(cases: u32) -> Config {
 /// It must show in every format, and JSON has no way to write a value that isn't finite.
 fn assert_shows(report: &Report) {
     for series in &report.series {
-        let points =
-            series.points.iter().flat_map(|point| [point.value, point.interval[0], point.interval[1]]);
-        let mut all = points.chain(series.changes.iter().flat_map(|change| [change.from, change.to]));
+        let points = series
+            .points
+            .iter()
+            .flat_map(|point| [point.value, point.interval[0], point.interval[1]]);
+        let mut all = points.chain(
+            series
+                .changes
+                .iter()
+                .flat_map(|change| [change.from, change.to]),
+        );
         assert!(all.all(f64::is_finite), "{series:?}");
     }
-    Report::FORMATS.iter().for_each(|(_, write)| write(report, &mut std::io::sink()).unwrap());
+    Report::FORMATS
+        .iter()
+        .for_each(|(_, write)| write(report, &mut std::io::sink()).unwrap());
     write_html(report, tempfile::tempdir().unwrap().path()).unwrap();
 }

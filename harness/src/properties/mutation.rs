@@ -20,13 +20,16 @@ const NUMBERS: [&str; 12] = [
 ];
 
 const MARKS: [&str; 24] = [
-    "\n", "\r", " ", "  ", "\t", "\"", "'", ",", ";", ".", ":", "::", "/", "[", "]", "{", "}", "│", "├─ ",
-    "╰─ ", "é", "🚀", "\u{feff}", "null",
+    "\n", "\r", " ", "  ", "\t", "\"", "'", ",", ";", ".", ":", "::", "/", "[", "]", "{", "}", "│",
+    "├─ ", "╰─ ", "é", "🚀", "\u{feff}", "null",
 ];
 
 pub(super) fn mutated(seeds: &[&str]) -> impl Strategy<Value = String> + use<> {
     let seeds: Vec<_> = seeds.iter().map(|seed| seed.to_string()).collect();
-    let edits = vec((0..6_u8, any::<Index>(), any::<Index>(), any::<char>()), 0..6);
+    let edits = vec(
+        (0..6_u8, any::<Index>(), any::<Index>(), any::<char>()),
+        0..6,
+    );
     (select(seeds), edits).prop_map(|(mut text, edits)| {
         for (kind, at, choice, letter) in edits {
             let start = text.floor_char_boundary(at.index(text.len() + 1));
@@ -37,10 +40,15 @@ pub(super) fn mutated(seeds: &[&str]) -> impl Strategy<Value = String> + use<> {
                 2 => text.replace_range(start..end, ""),
                 3 => text.insert_str(start, &text[start..end].repeat(2)),
                 _ => {
-                    let from =
-                        text[start..].find(|c: char| c.is_ascii_digit()).map_or(start, |found| start + found);
-                    let rest = text[from..].trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
-                    text.replace_range(from..text.len() - rest.len(), NUMBERS[choice.index(NUMBERS.len())]);
+                    let from = text[start..]
+                        .find(|c: char| c.is_ascii_digit())
+                        .map_or(start, |found| start + found);
+                    let rest =
+                        text[from..].trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+                    text.replace_range(
+                        from..text.len() - rest.len(),
+                        NUMBERS[choice.index(NUMBERS.len())],
+                    );
                 }
             }
         }

@@ -1,4 +1,5 @@
-//! Fuzzing: a parser refuses a damaged text, or gives something that all later steps can use.
+//! Fuzzing: a parser refuses a damaged text, or gives something that all later steps
+//! can use.
 
 use std::time::Duration;
 
@@ -21,10 +22,10 @@ const DIVAN: [&str; 4] = [
     "banner\nc::f: benchmark\nc::g::1: benchmark\n",
 ];
 
-const LIBTEST: &str = "a: benchmark\n\ntest a ... bench:   43,824.02 ns/iter (+/- 9,718.93) = 220 MB/s\n";
+const LIBTEST: &str =
+    "a: benchmark\n\ntest a ... bench:   43,824.02 ns/iter (+/- 9,718.93) = 220 MB/s\n";
 
-const CRITERION: &str =
-    r#"{"full_id": "a", "throughput": {"Bytes": 8}}§{"iters": [1.0, 2.0, 3.0], "times": [5.0, 9.0, 15.0]}"#;
+const CRITERION: &str = r#"{"full_id": "a", "throughput": {"Bytes": 8}}§{"iters": [1.0, 2.0, 3.0], "times": [5.0, 9.0, 15.0]}"#;
 
 const METRICS: &str = r#"{"benchmark": "a", "metric": "latency", "unit": "ns", "samples": [1, 9, 2.5]}
 {"benchmark": "a", "metric": "rate", "better": "higher", "value": 7.0, "facts": {"threads": 2}}"#;
@@ -38,7 +39,10 @@ const COMPARISON: &str = r#"{"schema": 1, "verdict": "fail", "uncommitted": fals
 
 fn imports() -> [String; 4] {
     let rows = |row: &dyn Fn(usize, usize) -> String, joint| {
-        (0..14).map(|at| row(at, 100 + at % 3 + 50 * (at / 7))).collect::<Vec<_>>().join(joint)
+        (0..14)
+            .map(|at| row(at, 100 + at % 3 + 50 * (at / 7)))
+            .collect::<Vec<_>>()
+            .join(joint)
     };
     let run = |at, value| {
         format!(
@@ -46,12 +50,21 @@ fn imports() -> [String; 4] {
         )
     };
     [
-        format!("commit,benchmark,value\n{}", rows(&|at, value| format!("{at},p/t/f,{value}"), "\n")),
+        format!(
+            "commit,benchmark,value\n{}",
+            rows(&|at, value| format!("{at},p/t/f,{value}"), "\n")
+        ),
         format!(
             "Title\r\nCommit;Benchmark;Value;Unit;Date\r\n{}",
-            rows(&|at, value| format!("{at};f;{value},5;KiB;{at}.2.2026"), "\r\n")
+            rows(
+                &|at, value| format!("{at};f;{value},5;KiB;{at}.2.2026"),
+                "\r\n"
+            )
         ),
-        format!(r#"window.BENCHMARK_DATA = {{"entries": {{"suite": [{}]}}}};"#, rows(&run, ",")),
+        format!(
+            r#"window.BENCHMARK_DATA = {{"entries": {{"suite": [{}]}}}};"#,
+            rows(&run, ",")
+        ),
         r#"{"t/sort": {"latency": {"value": 7.5}, "throughput": {"value": 3}}}"#.to_owned(),
     ]
 }
@@ -59,27 +72,59 @@ fn imports() -> [String; 4] {
 /// After a `§` come criterion's files.
 fn output(text: &str) -> Output {
     let (folder, mut parts) = (tempfile::tempdir().unwrap(), text.split('§'));
-    let (ending, stdout, [wall, cpu]) =
-        (Ending::Success, parts.next().unwrap().to_owned(), [Duration::ZERO; 2]);
+    let (ending, stdout, [wall, cpu]) = (
+        Ending::Success,
+        parts.next().unwrap().to_owned(),
+        [Duration::ZERO; 2],
+    );
     for (name, content) in ["benchmark.json", "sample.json"].into_iter().zip(parts) {
         std::fs::create_dir_all(folder.path().join("new")).unwrap();
         std::fs::write(folder.path().join("new").join(name), content).unwrap();
     }
-    let process = Finished { ending, stdout, stderr: String::new(), wall, cpu, threaded_ms: 0 };
-    Output { process, folder: Some(folder), self_reported: String::new(), edited: None }
+    let process = Finished {
+        ending,
+        stdout,
+        stderr: String::new(),
+        wall,
+        cpu,
+        threaded_ms: 0,
+    };
+    Output {
+        process,
+        folder: Some(folder),
+        self_reported: String::new(),
+        edited: None,
+    }
 }
 
-/// Lists, reads and tunes as a walk would, with `text` as all that the executable ever gives.
+/// Lists, reads and tunes as a walk would, with `text` as all that the executable ever
+/// gives.
 fn drive(sign: &str, listing: &str, text: &str) {
-    let evidence = Evidence { executable: sign.as_bytes(), code: "benchmark_group!(all, a);" };
+    let evidence = Evidence {
+        executable: sign.as_bytes(),
+        code: "benchmark_group!(all, a);",
+    };
     let framework = framework::recognise(&evidence).unwrap();
     _ = framework.list(&|_, _| Ok(output(text)));
-    let entry = framework.list(&|_, _| Ok(output(listing))).unwrap().remove(0);
+    let entry = framework
+        .list(&|_, _| Ok(output(listing)))
+        .unwrap()
+        .remove(0);
     let rows = framework.rows(&entry, &output(text)).unwrap_or_default();
-    for timed in rows.into_iter().filter_map(|row| row.timed).filter(|timed| timed.is_finite()) {
+    for timed in rows
+        .into_iter()
+        .filter_map(|row| row.timed)
+        .filter(|timed| timed.is_finite())
+    {
         assert!(timed.time() > 0.0, "{timed:?}");
-        let tuning = framework.tune(&timed, &|_, _| Ok(Some(timed.clone()))).unwrap();
-        framework.arguments(&entry, None, Some(framework.sampling(&tuning, &tuning, Some(1))));
+        let tuning = framework
+            .tune(&timed, &|_, _| Ok(Some(timed.clone())))
+            .unwrap();
+        framework.arguments(
+            &entry,
+            None,
+            Some(framework.sampling(&tuning, &tuning, Some(1))),
+        );
     }
 }
 
@@ -98,12 +143,14 @@ proptest! {
 
     #[test]
     fn criterion(text in mutated(&[&format!("a: benchmark\ntime: [1 ns§{CRITERION}")])) {
-        let signs = "This executable is a Criterion.rs benchmark. Benchmark only until the significance level";
+        let signs = "This executable is a Criterion.rs benchmark. Benchmark only until the \
+            significance level";
         drive(signs, "a: benchmark\n", &text);
     }
 
     #[test]
-    fn counts(text in mutated(&["fn=_ZN1a1f17h0123456789abcdefE\n3 10\ncalls=2 0\n4 500\nfn=0x10\n0 1\ntotals: 9\n"])) {
+    fn counts(text in mutated(&["fn=_ZN1a1f17h0123456789abcdefE\n3 10\ncalls=2 0\n4 500\nfn=0x10\n0 1\ntotals: \
+        9\n"])) {
         let mut counts = Default::default();
         callgrind::read(&text, &mut counts);
         prop_assert!(counts.values().all(|count: &f64| count.is_finite()));

@@ -16,11 +16,21 @@ fn pairs() -> impl Strategy<Value = (Vec<f64>, Vec<f64>)> {
 }
 
 fn scaled(values: &[f64], factors: &[f64]) -> Vec<f64> {
-    values.iter().zip(factors.iter().cycle()).map(|(value, factor)| value * factor).collect()
+    values
+        .iter()
+        .zip(factors.iter().cycle())
+        .map(|(value, factor)| value * factor)
+        .collect()
 }
 
 fn decide(new: &[f64], old: &[f64]) -> Decision {
-    let limit = Limit { share: 0.05, zone: 0.025, tolerance: 0.0, better: Better::Lower, tests: 1 };
+    let limit = Limit {
+        share: 0.05,
+        zone: 0.025,
+        tolerance: 0.0,
+        better: Better::Lower,
+        tests: 1,
+    };
     limit.decide(new, old, &Shift::new(new, old, false), true)
 }
 

@@ -24,12 +24,16 @@ pub(crate) struct Store {
 }
 
 impl Store {
-    /// Opens or creates the database. One that isn't ours, or is newer, is left untouched.
+    /// Opens or creates the database. One that isn't ours, or is newer, is left
+    /// untouched.
     pub(crate) fn open(path: &Path) -> Result<Self> {
         let open = || migrated(checked(path, Owner::User)?);
-        let sql =
-            open().map_err(|error| blame(format!("cannot use the database {}", path.display()), error))?;
-        Ok(Self { sql, path: path.to_owned() })
+        let sql = open()
+            .map_err(|error| blame(format!("cannot use the database {}", path.display()), error))?;
+        Ok(Self {
+            sql,
+            path: path.to_owned(),
+        })
     }
 
     /// Another's database, to be read. One of an older format is read through a copy, so
@@ -38,29 +42,48 @@ impl Store {
     pub(crate) fn open_another(path: &Path) -> Result<Self> {
         let original = checked(path, Owner::Another)?;
         if !needs_migration(&original)? {
-            return Ok(Self { sql: original, path: path.to_owned() });
+            return Ok(Self {
+                sql: original,
+                path: path.to_owned(),
+            });
         }
         // With no name, SQLite makes a temporary file that no kill leaves behind.
         let mut copy = Connection::open("")?;
-        Backup::new(&original, &mut copy)?.run_to_completion(i32::MAX, Duration::from_millis(50), None)?;
-        Ok(Self { sql: migrated(copy)?, path: path.to_owned() })
+        Backup::new(&original, &mut copy)?.run_to_completion(
+            i32::MAX,
+            Duration::from_millis(50),
+            None,
+        )?;
+        Ok(Self {
+            sql: migrated(copy)?,
+            path: path.to_owned(),
+        })
     }
 
-    /// Keeps other walks out, and `sync`, which must not pass on the parts of a commit in hand.
+    /// Keeps other walks out, and `sync`, which must not pass on the parts of a commit
+    /// in hand.
     pub(crate) fn lock(&self, on_wait: impl FnOnce()) -> Result<fs_err::File> {
-        crate::process::lock(&dunce::canonicalize(&self.path)?.with_added_extension("lock"), on_wait)
+        crate::process::lock(
+            &dunce::canonicalize(&self.path)?.with_added_extension("lock"),
+            on_wait,
+        )
     }
 
     /// Whether a file starts as SQLite's do.
     pub(crate) fn is_database(path: &Path) -> bool {
         let mut start = [0; 16];
         path.is_file()
-            && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+            && std::fs::File::open(path)
+                .and_then(|mut file| file.read_exact(&mut start))
+                .is_ok()
             && start == *b"SQLite format 3\0"
     }
 
     fn failed(&self, verb: &str, error: anyhow::Error) -> anyhow::Error {
-        blame(format!("cannot {verb} the database {}", self.path.display()), error)
+        blame(
+            format!("cannot {verb} the database {}", self.path.display()),
+            error,
+        )
     }
 }
 
@@ -89,7 +112,9 @@ fn blame(what: String, error: anyhow::Error) -> anyhow::Error {
     if let Err(interrupted) = check_interrupt() {
         return interrupted;
     }
-    let code = error.chain().find_map(|cause| cause.downcast_ref::<rusqlite::Error>()?.sqlite_error_code());
+    let code = error
+        .chain()
+        .find_map(|cause| cause.downcast_ref::<rusqlite::Error>()?.sqlite_error_code());
     let kind = code.map(|code| match code {
         // A quota or a limit on file size is an I/O failure to SQLite.
         ErrorCode::DiskFull | ErrorCode::SystemIoFailure => ErrorKind::StorageFull,
@@ -127,7 +152,11 @@ mod tests {
 
     fn visit() -> Visit {
         let name = "p/t/'); DROP TABLE visit; --\n\0日本".to_owned();
-        let metric = Metric { name: name.clone(), unit: "fps".into(), better: Better::Higher };
+        let metric = Metric {
+            name: name.clone(),
+            unit: "fps".into(),
+            better: Better::Higher,
+        };
         let samples = Samples {
             metric,
             values: vec![0.1 + 0.2, 1e-300],
@@ -144,7 +173,10 @@ mod tests {
                     build: Some("new".into()),
                     entries: [(name.clone().into(), vec![name.clone().into()])].into(),
                 },
-                Target { name: "p/u".into(), ..Target::default() },
+                Target {
+                    name: "p/u".into(),
+                    ..Target::default()
+                },
             ],
             measurements: vec![Measurement {
                 benchmark: name.clone().into(),
@@ -174,9 +206,15 @@ mod tests {
     fn a_visit_comes_back_as_it_went_in() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("history.db");
-        let testbed = Testbed { label: "one".into(), ..Testbed::default() };
+        let testbed = Testbed {
+            label: "one".into(),
+            ..Testbed::default()
+        };
         let record = Record::new(testbed, visit());
-        Store::open(&path).unwrap().add(&[record.clone(), record.clone()]).unwrap();
+        Store::open(&path)
+            .unwrap()
+            .add(&[record.clone(), record.clone()])
+            .unwrap();
         assert_eq!(records(&Store::open(&path).unwrap()), [record]);
     }
 
@@ -186,7 +224,11 @@ mod tests {
         let mut store = Store::open(file.path()).unwrap();
         let mut broken = visit();
         broken.measurements[0].samples[0].values.clear();
-        assert!(store.add(&[visit(), broken].map(|visit| Record::new(Testbed::default(), visit))).is_err());
+        assert!(
+            store
+                .add(&[visit(), broken].map(|visit| Record::new(Testbed::default(), visit)))
+                .is_err()
+        );
         assert_eq!(records(&store), []);
     }
 }

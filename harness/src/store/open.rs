@@ -1,4 +1,5 @@
-//! Opens a file only if it is a sound database of ours, and brings it to the newest format.
+//! Opens a file only if it is a sound database of ours, and brings it to the newest
+//! format.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -10,7 +11,8 @@ use rusqlite::{Connection, OpenFlags, Row, TransactionBehavior};
 
 use crate::process::check_interrupt;
 
-/// Append only: a released migration is never edited. Each has a database among the tests' fixtures.
+/// Append only: a released migration is never edited. Each has a database among the
+/// tests' fixtures.
 const MIGRATIONS: &[&str] = &[include_str!("1.sql")];
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"btrl");
@@ -27,7 +29,11 @@ pub(super) enum Owner {
 }
 
 pub(super) fn checked(path: &Path, owner: Owner) -> Result<Connection> {
-    let flags = if owner == Owner::User { OpenFlags::default() } else { OpenFlags::SQLITE_OPEN_READ_WRITE };
+    let flags = if owner == Owner::User {
+        OpenFlags::default()
+    } else {
+        OpenFlags::SQLITE_OPEN_READ_WRITE
+    };
     // To SQLite, a relative name such as `:memory:` or `file:a` is no file.
     let mut connection = Connection::open_with_flags(std::path::absolute(path)?, flags)?;
     // Another process may take minutes to import a long history.
@@ -39,11 +45,17 @@ pub(super) fn checked(path: &Path, owner: Owner) -> Result<Connection> {
     version(&connection)?;
     let bytes = path.metadata()?.len();
     // SQLite fills a last page up with zeros. Its smallest has 512 bytes.
-    ensure!(bytes.is_multiple_of(512), "it is cut short, or is not a database");
-    // Reading must run no code of the file's choosing, as through a view or a computed column.
+    ensure!(
+        bytes.is_multiple_of(512),
+        "it is cut short, or is not a database"
+    );
+    // Reading must run no code of the file's choosing, as through a view or a computed
+    // column.
     let ours = Connection::open_in_memory()?;
     let sql = connection.transaction()?;
-    MIGRATIONS[..version(&sql)?].iter().try_for_each(|migration| ours.execute_batch(migration))?;
+    MIGRATIONS[..version(&sql)?]
+        .iter()
+        .try_for_each(|migration| ours.execute_batch(migration))?;
     let (found, ours) = (schema(&sql)?, schema(&ours)?);
     ensure!(
         found == ours || owner == Owner::User && found.is_superset(&ours),
@@ -51,16 +63,26 @@ pub(super) fn checked(path: &Path, owner: Owner) -> Result<Connection> {
     );
     drop(sql);
     if bytes <= LARGEST_CHECKED {
-        let found: String = connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
-        ensure!(found == "ok", "it is malformed: {}", found.lines().last().unwrap_or_default());
+        let found: String =
+            connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
+        ensure!(
+            found == "ok",
+            "it is malformed: {}",
+            found.lines().last().unwrap_or_default()
+        );
     }
     Ok(connection)
 }
 
 fn version(connection: &Connection) -> Result<usize> {
-    let query = "SELECT count(*), (SELECT * FROM pragma_application_id), (SELECT * FROM pragma_user_version) FROM sqlite_schema";
-    let (items, owner, version): (u32, i32, i32) = connection.query_row(query, [], |row| row.try_into())?;
-    ensure!(owner == APPLICATION_ID || (items, owner, version) == (0, 0, 0), "it belongs to another program");
+    let query = "SELECT count(*), (SELECT * FROM pragma_application_id), (SELECT * FROM \
+        pragma_user_version) FROM sqlite_schema";
+    let (items, owner, version): (u32, i32, i32) =
+        connection.query_row(query, [], |row| row.try_into())?;
+    ensure!(
+        owner == APPLICATION_ID || (items, owner, version) == (0, 0, 0),
+        "it belongs to another program"
+    );
     ensure!(
         version as usize <= MIGRATIONS.len(),
         "its format, {version}, is newer than this benchtrail; upgrade"
@@ -77,7 +99,9 @@ pub(super) fn migrated(mut connection: Connection) -> Result<Connection> {
     if needs_migration(&connection)? {
         let sql = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         // Another process may have been first.
-        MIGRATIONS[version(&sql)?..].iter().try_for_each(|migration| sql.execute_batch(migration))?;
+        MIGRATIONS[version(&sql)?..]
+            .iter()
+            .try_for_each(|migration| sql.execute_batch(migration))?;
         sql.pragma_update(None, "user_version", MIGRATIONS.len() as i32)?;
         sql.commit()?;
     }
@@ -86,9 +110,20 @@ pub(super) fn migrated(mut connection: Connection) -> Result<Connection> {
 
 /// What the tables, views and indexes are made of. Triggers are turned off.
 fn schema(connection: &Connection) -> Result<HashSet<Vec<String>>> {
-    let query = "SELECT sql FROM sqlite_schema WHERE type <> 'trigger' AND sql IS NOT NULL AND name NOT GLOB 'sqlite_stat[14]'";
-    let words = |row: &Row| Ok(row.get_ref(0)?.as_str()?.split_whitespace().map(String::from).collect());
-    connection.prepare(query)?.query_and_then([], words)?.collect()
+    let query = "SELECT sql FROM sqlite_schema WHERE type <> 'trigger' AND sql IS NOT NULL AND \
+        name NOT GLOB 'sqlite_stat[14]'";
+    let words = |row: &Row| {
+        Ok(row
+            .get_ref(0)?
+            .as_str()?
+            .split_whitespace()
+            .map(String::from)
+            .collect())
+    };
+    connection
+        .prepare(query)?
+        .query_and_then([], words)?
+        .collect()
 }
 
 #[cfg(test)]
@@ -98,9 +133,14 @@ mod tests {
 
     #[test]
     fn a_foreign_or_newer_database_is_refused_untouched() {
-        let ours =
-            format!("CREATE TABLE t (x); PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = 99");
-        for (sql, cause) in [("CREATE TABLE visit (x)", "another program"), (&ours, "newer")] {
+        let ours = format!(
+            "CREATE TABLE t (x); PRAGMA application_id = {APPLICATION_ID}; PRAGMA \
+             user_version = 99"
+        );
+        for (sql, cause) in [
+            ("CREATE TABLE visit (x)", "another program"),
+            (&ours, "newer"),
+        ] {
             let file = tempfile::NamedTempFile::new().unwrap();
             Connection::open(&file).unwrap().execute_batch(sql).unwrap();
             let before = std::fs::read(&file).unwrap();

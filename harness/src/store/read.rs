@@ -1,4 +1,5 @@
-//! Reads the records back, one at a time, so that a long history is never in memory whole.
+//! Reads the records back, one at a time, so that a long history is never in memory
+//! whole.
 
 use anyhow::{Context, Result};
 use benchtrail_reports::Better;
@@ -22,9 +23,11 @@ impl Store {
         keys().map_err(|error| self.failed("read", error))
     }
 
-    /// Oldest first. `is_wanted` sees each record without its targets, measurements and failures.
+    /// Oldest first. `is_wanted` sees each record without its targets, measurements and
+    /// failures.
     ///
-    /// A record never changes, so each is read by itself, and a writer never waits for long.
+    /// A record never changes, so each is read by itself, and a writer never waits for
+    /// long.
     pub(crate) fn each_record(
         &self,
         mut is_wanted: impl FnMut(&Record) -> bool,
@@ -40,7 +43,9 @@ impl Store {
         for (id, record) in headings().map_err(|error| self.failed("read", error))? {
             if is_wanted(&record) {
                 check_interrupt()?;
-                take(completed(&self.sql, id, record).map_err(|error| self.failed("read", error))?)?;
+                take(
+                    completed(&self.sql, id, record).map_err(|error| self.failed("read", error))?,
+                )?;
             }
         }
         Ok(())
@@ -72,25 +77,45 @@ fn heading(row: &Row) -> Result<(i64, Record)> {
         cpu: row.get("cpu")?,
         ..Visit::default()
     };
-    Ok((row.get("id")?, Record { key: row.get("key")?, stored_at: row.get("stored_at")?, testbed, visit }))
+    Ok((
+        row.get("id")?,
+        Record {
+            key: row.get("key")?,
+            stored_at: row.get("stored_at")?,
+            testbed,
+            visit,
+        },
+    ))
 }
 
 fn targets(sql: &Connection, visit: i64) -> Result<Vec<Target>> {
-    let mut query =
-        sql.prepare_cached("SELECT name, build, entries FROM target WHERE visit = ? ORDER BY rowid")?;
-    let target = |row: &Row| Ok(Target { name: row.get(0)?, build: row.get(1)?, entries: json(row, 2)? });
+    let mut query = sql
+        .prepare_cached("SELECT name, build, entries FROM target WHERE visit = ? ORDER BY rowid")?;
+    let target = |row: &Row| {
+        Ok(Target {
+            name: row.get(0)?,
+            build: row.get(1)?,
+            entries: json(row, 2)?,
+        })
+    };
     query.query_and_then([visit], target)?.collect()
 }
 
 fn failures(sql: &Connection, visit: i64) -> Result<Vec<Failure>> {
     let mut query = sql.prepare_cached(
-        "SELECT target, benchmark, stage, message FROM failure WHERE visit = ? ORDER BY rowid",
+        "SELECT target, benchmark, stage, message FROM failure WHERE visit = ? \
+         ORDER BY rowid",
     )?;
     let failure = |row: &Row| {
         let name: String = row.get(2)?;
         let stage = Stage::ALL.into_iter().find(|stage| stage.name() == name);
         let stage = stage.with_context(|| format!("unknown stage {name}"))?;
-        Ok(Failure { target: row.get(0)?, benchmark: row.get(1)?, stage, message: row.get(3)? })
+        Ok(Failure {
+            target: row.get(0)?,
+            benchmark: row.get(1)?,
+            stage,
+            message: row.get(3)?,
+        })
     };
     query.query_and_then([visit], failure)?.collect()
 }
@@ -106,8 +131,16 @@ fn measurements(sql: &Connection, visit: i64) -> Result<Vec<Measurement>> {
          FROM samples WHERE measurement = ? ORDER BY rowid",
     )?;
     let samples = |row: &Row| {
-        let better = if row.get(2)? { Better::Higher } else { Better::Lower };
-        let metric = Metric { name: row.get(0)?, unit: row.get(1)?, better };
+        let better = if row.get(2)? {
+            Better::Higher
+        } else {
+            Better::Lower
+        };
+        let metric = Metric {
+            name: row.get(0)?,
+            unit: row.get(1)?,
+            better,
+        };
         Ok(Samples {
             metric,
             values: json(row, 3)?,

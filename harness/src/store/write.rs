@@ -20,7 +20,8 @@ impl Store {
         whole.check()?;
         let replace = || {
             let sql = Transaction::new_unchecked(&self.sql, TransactionBehavior::Immediate)?;
-            // It is added first, so that it takes no part's row number from under a reader.
+            // It is added first, so that it takes no part's row number from under a
+            // reader.
             insert(&sql, whole)?;
             parts.iter().try_for_each(|key| remove(&sql, key))?;
             sql.commit()
@@ -28,13 +29,15 @@ impl Store {
         replace().map_err(|error| self.failed("write to", error.into()))
     }
 
-    /// Adds all or none of the checked records that `source` hands over. It returns how many were new.
+    /// Adds all or none of the checked records that `source` hands over. It returns how
+    /// many were new.
     pub(crate) fn add_from(
         &mut self,
         source: impl FnOnce(&mut dyn FnMut(&Record) -> Result<()>) -> Result<()>,
     ) -> Result<usize> {
         let failed = |error: rusqlite::Error| self.failed("write to", error.into());
-        let sql = Transaction::new_unchecked(&self.sql, TransactionBehavior::Immediate).map_err(failed)?;
+        let sql = Transaction::new_unchecked(&self.sql, TransactionBehavior::Immediate)
+            .map_err(failed)?;
         let mut added = 0;
         source(&mut |record| {
             added += usize::from(insert(&sql, record).map_err(failed)?);
@@ -47,20 +50,47 @@ impl Store {
 
 fn remove(sql: &Connection, key: &str) -> rusqlite::Result<()> {
     const VISIT: &str = "(SELECT id FROM visit WHERE key = ?)";
-    let samples = format!("samples WHERE measurement IN (SELECT id FROM measurement WHERE visit = {VISIT})");
-    let of_visit = ["measurement", "target", "failure"].map(|table| format!("{table} WHERE visit = {VISIT}"));
-    for rows in [samples].into_iter().chain(of_visit).chain([format!("visit WHERE id = {VISIT}")]) {
-        sql.prepare_cached(&format!("DELETE FROM {rows}"))?.execute([key])?;
+    let samples = format!(
+        "samples WHERE measurement IN (SELECT id FROM measurement WHERE visit = \
+         {VISIT})"
+    );
+    let of_visit =
+        ["measurement", "target", "failure"].map(|table| format!("{table} WHERE visit = {VISIT}"));
+    for rows in [samples]
+        .into_iter()
+        .chain(of_visit)
+        .chain([format!("visit WHERE id = {VISIT}")])
+    {
+        sql.prepare_cached(&format!("DELETE FROM {rows}"))?
+            .execute([key])?;
     }
     Ok(())
 }
 
 /// It returns whether the record was new.
-fn insert(sql: &Connection, Record { key, stored_at, testbed, visit }: &Record) -> rusqlite::Result<bool> {
-    if sql.prepare_cached("SELECT 1 FROM visit WHERE key = ?")?.exists([key])? {
+fn insert(
+    sql: &Connection,
+    Record {
+        key,
+        stored_at,
+        testbed,
+        visit,
+    }: &Record,
+) -> rusqlite::Result<bool> {
+    if sql
+        .prepare_cached("SELECT 1 FROM visit WHERE key = ?")?
+        .exists([key])?
+    {
         return Ok(false);
     }
-    let Testbed { os, arch, profile, features, flags, label } = testbed;
+    let Testbed {
+        os,
+        arch,
+        profile,
+        features,
+        flags,
+        label,
+    } = testbed;
     // The update changes nothing. It makes RETURNING answer for a row that exists.
     let testbed: i64 = sql.query_row(
         "INSERT INTO testbed (os, arch, profile, features, flags, label) VALUES (?, ?, ?, ?, ?, ?)
@@ -68,17 +98,29 @@ fn insert(sql: &Connection, Record { key, stored_at, testbed, visit }: &Record) 
         [os, arch, profile, features, flags, label],
         |row| row.get(0),
     )?;
-    let add =
-        "INSERT INTO visit (key, stored_at, testbed, commit_hash, rustc, cpu) VALUES (?, ?, ?, ?, ?, ?)";
-    let id =
-        sql.prepare(add)?.insert(params![key, stored_at, testbed, visit.commit, visit.rustc, visit.cpu])?;
+    let add = "INSERT INTO visit (key, stored_at, testbed, commit_hash, rustc, cpu) VALUES \
+        (?, ?, ?, ?, ?, ?)";
+    let id = sql.prepare(add)?.insert(params![
+        key,
+        stored_at,
+        testbed,
+        visit.commit,
+        visit.rustc,
+        visit.cpu
+    ])?;
 
     for target in &visit.targets {
         let add = "INSERT INTO target (visit, name, build, entries) VALUES (?, ?, ?, ?)";
-        sql.prepare_cached(add)?.execute(params![id, target.name, target.build, json!(target.entries)])?;
+        sql.prepare_cached(add)?.execute(params![
+            id,
+            target.name,
+            target.build,
+            json!(target.entries)
+        ])?;
     }
     for one in &visit.failures {
-        let add = "INSERT INTO failure (visit, target, benchmark, stage, message) VALUES (?, ?, ?, ?, ?)";
+        let add = "INSERT INTO failure (visit, target, benchmark, stage, message) VALUES \
+            (?, ?, ?, ?, ?)";
         sql.prepare_cached(add)?.execute(params![
             id,
             one.target,
@@ -87,7 +129,10 @@ fn insert(sql: &Connection, Record { key, stored_at, testbed, visit }: &Record) 
             one.message
         ])?;
     }
-    visit.measurements.iter().try_for_each(|measurement| insert_measurement(sql, id, measurement))?;
+    visit
+        .measurements
+        .iter()
+        .try_for_each(|measurement| insert_measurement(sql, id, measurement))?;
     Ok(true)
 }
 

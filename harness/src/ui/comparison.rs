@@ -9,14 +9,22 @@ use super::summary::table;
 pub(super) fn text(comparison: &Comparison) -> String {
     let [base, head] = comparison.sides();
     let mut lines = vec![format!("Base: {base}"), format!("Head: {head}")];
-    lines.extend(comparison.differences.iter().map(|difference| format!("  {difference}")));
+    lines.extend(
+        comparison
+            .differences
+            .iter()
+            .map(|difference| format!("  {difference}")),
+    );
     let mut table = table(Row::HEADINGS);
     for row in comparison.benchmarks.iter().rev() {
         lines.extend([String::new(), row.name()]);
         lines.extend(row.reasons.iter().map(|reason| format!("  {reason}")));
         table.add_row(row.cells().map(|cell| printable(&cell)));
     }
-    table.column_iter_mut().skip(2).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+    table
+        .column_iter_mut()
+        .skip(2)
+        .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
     if !table.is_empty() {
         lines.push(String::new());
         lines.extend(table.trim_fmt().lines().map(String::from));
@@ -26,7 +34,15 @@ pub(super) fn text(comparison: &Comparison) -> String {
         lines.extend(failure.message.lines().map(|line| format!("  {line}")));
     }
     lines.push(String::new());
-    lines.extend(comparison.warnings.iter().map(|warning| format!("warning: {warning}")));
-    lines.extend([format!("Reproduce: {}", comparison.reproduce), comparison.headline()]);
+    lines.extend(
+        comparison
+            .warnings
+            .iter()
+            .map(|warning| format!("warning: {warning}")),
+    );
+    lines.extend([
+        format!("Reproduce: {}", comparison.reproduce),
+        comparison.headline(),
+    ]);
     lines.iter().map(|line| printable(line) + "\n").collect()
 }

@@ -21,10 +21,18 @@ pub(crate) fn warning_line(warning: &Warning) -> Result<()> {
 
 pub(crate) fn noise(all: &[Noise], max_time: Duration) -> Result<()> {
     let longer = format!("In max-time, {}", humantime::format_duration(max_time));
-    let mut table = table(["Benchmark", "Time", "Pairs", "Against itself", "Resolves in 1s", &longer]);
+    let mut table = table([
+        "Benchmark",
+        "Time",
+        "Pairs",
+        "Against itself",
+        "Resolves in 1s",
+        &longer,
+    ]);
     for one in all {
-        let [quick, full] =
-            one.smallest.map(|change| change.map_or("too few pairs".to_owned(), |change| change.to_string()));
+        let [quick, full] = one
+            .smallest
+            .map(|change| change.map_or("too few pairs".to_owned(), |change| change.to_string()));
         let itself = one.interval.map_or(String::new(), text::interval);
         table.add_row([
             printable(&one.benchmark),
@@ -36,7 +44,8 @@ pub(crate) fn noise(all: &[Noise], max_time: Duration) -> Result<()> {
         ]);
     }
     print(&format!(
-        "\n{}\n\nTo resolve a slowdown is to catch it 9 times in 10, under a threshold of half its size.\n",
+        "\n{}\n\nTo resolve a slowdown is to catch it 9 times in 10, under a \
+         threshold of half its size.\n",
         table.trim_fmt()
     ))
 }

@@ -16,17 +16,26 @@ pub(crate) fn gate_event(event: Event, variant: Option<&String>) {
             )
         }
         Event::Measuring { benchmarks: 0, .. } => return,
-        Event::Measuring { benchmarks, same: 0 } => {
+        Event::Measuring {
+            benchmarks,
+            same: 0,
+        } => {
             format!("Measuring {}", text::count(benchmarks, "benchmark"))
         }
         Event::Measuring { benchmarks, same } => {
-            format!("Measuring {}; {same} more did not change", text::count(benchmarks, "benchmark"))
+            format!(
+                "Measuring {}; {same} more did not change",
+                text::count(benchmarks, "benchmark")
+            )
         }
         Event::Verdict(finding) => {
             let row = row(finding, variant);
             let [verdict, name, _, _, change, interval, pairs] = row.cells();
             let detail = match row.ratio {
-                Some(_) if row.pairs > 0 && row.outcome == Outcome::Pass || is_about_threshold(finding) => {
+                Some(_)
+                    if row.pairs > 0 && row.outcome == Outcome::Pass
+                        || is_about_threshold(finding) =>
+                {
                     format!("{change} ({interval}) in {pairs} pairs")
                 }
                 _ => row.reasons.first().cloned().unwrap_or_default(),
@@ -37,19 +46,33 @@ pub(crate) fn gate_event(event: Event, variant: Option<&String>) {
 }
 
 fn is_about_threshold(finding: &Finding) -> bool {
-    matches!(finding.reasons().next(), Some(Reason::OverThreshold { .. } | Reason::Undecided { .. }))
+    matches!(
+        finding.reasons().next(),
+        Some(Reason::OverThreshold { .. } | Reason::Undecided { .. })
+    )
 }
 
 fn row(finding: &Finding, variant: Option<&String>) -> Row {
     let reasons = finding.reasons().flat_map(reasons::lines).collect();
-    Row { variant: variant.cloned(), reasons, ..finding.row.clone() }
+    Row {
+        variant: variant.cloned(),
+        reasons,
+        ..finding.row.clone()
+    }
 }
 
 /// Adds one variant's results, in words.
 pub(crate) fn add_results(all: &mut Comparison, results: &Results, variant: Option<&String>) {
-    let rows: Vec<_> = results.findings.iter().map(|finding| row(finding, variant)).collect();
+    let rows: Vec<_> = results
+        .findings
+        .iter()
+        .map(|finding| row(finding, variant))
+        .collect();
     let has_result = rows.iter().any(Row::has_result);
-    let is_head_broken = results.failures.iter().any(|failure| failure.side == Side::Head);
+    let is_head_broken = results
+        .failures
+        .iter()
+        .any(|failure| failure.side == Side::Head);
     let verdict = match rows.iter().map(|row| row.outcome).min() {
         _ if is_head_broken => Outcome::Fail,
         Some(worst) if has_result => worst,
@@ -62,22 +85,41 @@ pub(crate) fn add_results(all: &mut Comparison, results: &Results, variant: Opti
     all.benchmarks.sort_by_key(|row| (row.outcome, row.verdict));
 
     let place = variant.map_or(String::new(), |name| format!("in the variant {name}: "));
-    all.failures.extend(results.failures.iter().map(|BuildFailure { side, target, fault }| SideFailure {
-        side: *side,
-        stage: fault.stage.name().to_owned(),
-        target: target.clone(),
-        message: format!("{place}{}", fault.message),
-    }));
-    add_new(&mut all.differences, results.context.iter().map(reasons::context));
-    add_new(&mut all.warnings, results.warnings.iter().map(warnings::words));
+    all.failures.extend(results.failures.iter().map(
+        |BuildFailure {
+             side,
+             target,
+             fault,
+         }| SideFailure {
+            side: *side,
+            stage: fault.stage.name().to_owned(),
+            target: target.clone(),
+            message: format!("{place}{}", fault.message),
+        },
+    ));
+    add_new(
+        &mut all.differences,
+        results.context.iter().map(reasons::context),
+    );
+    add_new(
+        &mut all.warnings,
+        results.warnings.iter().map(warnings::words),
+    );
     add_new(&mut all.warnings, what_is_left(results, variant));
 }
 
 fn what_is_left(results: &Results, variant: Option<&String>) -> Option<String> {
-    let is_open =
-        |finding: &&Finding| finding.reasons().any(|reason| matches!(reason, Reason::Unfinished { .. }));
-    let mut open: Vec<_> =
-        results.findings.iter().filter(is_open).map(|finding| &finding.row.benchmark).collect();
+    let is_open = |finding: &&Finding| {
+        finding
+            .reasons()
+            .any(|reason| matches!(reason, Reason::Unfinished { .. }))
+    };
+    let mut open: Vec<_> = results
+        .findings
+        .iter()
+        .filter(is_open)
+        .map(|finding| &finding.row.benchmark)
+        .collect();
     open.sort();
     open.dedup();
     let left = match open.len() {
@@ -86,7 +128,10 @@ fn what_is_left(results: &Results, variant: Option<&String>) -> Option<String> {
         count => format!("with {} left to settle", text::count(count, "benchmark")),
     };
     let place = variant.map_or(String::new(), |name| format!(" in the variant {name}"));
-    Some(format!("{}{place} {left}; the same command goes on from there", reasons::stopped(results.stop?)))
+    Some(format!(
+        "{}{place} {left}; the same command goes on from there",
+        reasons::stopped(results.stop?)
+    ))
 }
 
 fn add_new(known: &mut Vec<String>, lines: impl IntoIterator<Item = String>) {

@@ -53,7 +53,10 @@ pub(crate) fn warning(text: &str) {
 
 pub(crate) fn error(error: &anyhow::Error) {
     let text = format!("{error:#}");
-    note(&format!("error: {}", text.lines().map(printable).collect::<Vec<_>>().join("\n")));
+    note(&format!(
+        "error: {}",
+        text.lines().map(printable).collect::<Vec<_>>().join("\n")
+    ));
 }
 
 /// Prints clap's help, version or complaint.
@@ -73,23 +76,36 @@ pub(crate) fn open_regressions(report: &Report) -> Result<()> {
 /// Closes a bisection of `span`, which is oldest first. Finding nothing is an answer too.
 pub(crate) fn narrowed(report: &Report, span: &[CommitId], built: usize, smallest: f64) {
     let ends = |end: fn(&[Point]) -> Option<&Point>| -> HashSet<_> {
-        report.series.iter().filter_map(|one| Some(&*end(&one.points)?.commit)).collect()
+        report
+            .series
+            .iter()
+            .filter_map(|one| Some(&*end(&one.points)?.commit))
+            .collect()
     };
     let (firsts, lasts) = (ends(<[_]>::first), ends(<[_]>::last));
     let first = span.iter().find(|commit| firsts.contains(&***commit));
     let last = span.iter().rfind(|commit| lasts.contains(&***commit));
-    let Some((first, last)) = first.zip(last).filter(|(first, last)| first != last) else { return };
+    let Some((first, last)) = first.zip(last).filter(|(first, last)| first != last) else {
+        return;
+    };
     let covered = format!("{}..{}", text::short(first), text::short(last));
     if [Some(first), Some(last)] != [span.first(), span.last()] {
         warning(&format!(
-            "only {covered} was searched, since the commits beyond have no benchmark that runs"
+            "only {covered} was searched, since the commits beyond have no \
+             benchmark that runs"
         ));
     }
     let found = match report.changes().next() {
-        None => format!("No change of {} or more in {covered}. ", crate::amounts::Percent(smallest)),
+        None => format!(
+            "No change of {} or more in {covered}. ",
+            crate::amounts::Percent(smallest)
+        ),
         Some(_) => String::new(),
     };
-    note(&format!("{found}Built {built} of {}", text::count(span.len(), "commit")));
+    note(&format!(
+        "{found}Built {built} of {}",
+        text::count(span.len(), "commit")
+    ));
 }
 
 pub(crate) fn comparison(comparison: &Comparison) -> Result<()> {
@@ -107,14 +123,19 @@ pub(crate) fn verbatim(text: &str) -> Result<()> {
 
 /// Prints it in the format of this name. It returns false if it has none such.
 pub(crate) fn document<T: Document>(document: &T, format: &str) -> Result<bool> {
-    let Some((_, write)) = T::FORMATS.iter().find(|known| known.0 == format) else { return Ok(false) };
+    let Some((_, write)) = T::FORMATS.iter().find(|known| known.0 == format) else {
+        return Ok(false);
+    };
     to_stdout(|out| write(document, out)).map(|()| true)
 }
 
 /// A machine with no browser is no error.
 pub(crate) fn open(path: &Path) {
     if let Err(error) = opener::open_browser(path) {
-        warning(&format!("cannot open a browser: {:#}", anyhow::Error::from(error)));
+        warning(&format!(
+            "cannot open a browser: {:#}",
+            anyhow::Error::from(error)
+        ));
     }
 }
 
@@ -136,16 +157,23 @@ fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()>
     }
 }
 
-/// GitHub's runner obeys a line that starts with `::` after any spaces, or holds `##[` anywhere.
-/// A zero-width space disarms both.
+/// GitHub's runner obeys a line that starts with `::` after any spaces, or holds `##[`
+/// anywhere. A zero-width space disarms both.
 fn inert(text: &str) -> String {
     if std::env::var_os("GITHUB_ACTIONS").is_none() {
         return text.to_owned();
     }
     let disarm = |line: &str| {
-        if line.trim_start().starts_with("::") { line.replacen(':', ":\u{200b}", 1) } else { line.to_owned() }
+        if line.trim_start().starts_with("::") {
+            line.replacen(':', ":\u{200b}", 1)
+        } else {
+            line.to_owned()
+        }
     };
-    text.replace("##[", "##\u{200b}[").split_inclusive(['\n', '\r']).map(disarm).collect()
+    text.replace("##[", "##\u{200b}[")
+        .split_inclusive(['\n', '\r'])
+        .map(disarm)
+        .collect()
 }
 
 /// Printable, and cut to `most` characters.

@@ -22,45 +22,100 @@ pub(super) fn lines(reason: &Reason) -> Vec<String> {
 pub(super) fn words(reason: &Reason) -> String {
     use Reason::*;
     match reason {
-        SameBuild => "both builds have the same fingerprint, so it was not measured against the base".into(),
-        SameButForUnreadFiles => "both builds have the same code, and it reads none of the files that differ, so it was not measured against the base".into(),
+        SameBuild => "both builds have the same fingerprint, so it was not measured against the \
+            base"
+            .into(),
+        SameButForUnreadFiles => {
+            "both builds have the same code, and it reads none of the files that \
+             differ, so it was not measured against the base"
+                .into()
+        }
         Added => "the base doesn't have it".into(),
         Removed => "head doesn't have it".into(),
-        NoBase(fault) => format!("there is nothing to compare with; at the base: {}", fault.cause()),
+        NoBase(fault) => format!(
+            "there is nothing to compare with; at the base: {}",
+            fault.cause()
+        ),
         Broken(fault) => format!("{} at head: {}", state(fault.stage), fault.cause()),
         BrokenAtBaseToo(stage) => format!("{} at the base too", state(*stage)),
         RunsAtBase => "it runs at the base".into(),
         FailedAfterRunning(fault) => format!("it ran at head, and then failed: {}", fault.cause()),
         Unfinished { stop, pairs: 0 } => format!("{} before it was measured", stopped(*stop)),
         Unfinished { stop, pairs } => {
-            format!("{} after {}, before it had a verdict", stopped(*stop), text::count(*pairs, "pair"))
+            format!(
+                "{} after {}, before it had a verdict",
+                stopped(*stop),
+                text::count(*pairs, "pair")
+            )
         }
 
-        OverThreshold { movement, allowance, proof } => {
-            format!("{} is over {}; {}", moved(movement), allowed(allowance, movement), proved(*proof))
+        OverThreshold {
+            movement,
+            allowance,
+            proof,
+        } => {
+            format!(
+                "{} is over {}; {}",
+                moved(movement),
+                allowed(allowance, movement),
+                proved(*proof)
+            )
         }
-        WorseFromZero { movement, tolerance } => format!(
+        WorseFromZero {
+            movement,
+            tolerance,
+        } => format!(
             "{}; from zero, any worsening past the tolerance of {} counts",
             moved(movement),
             text::quantity(*tolerance, &movement.metric.unit)
         ),
-        Undecided { movement, allowance, over, pairs } => format!(
-            "{}: time ran out with {over} of {pairs} pairs over {}; a longer --max-time may settle it",
+        Undecided {
+            movement,
+            allowance,
+            over,
+            pairs,
+        } => format!(
+            "{}: time ran out with {over} of {pairs} pairs over {}; a longer \
+             --max-time may settle it",
             moved(movement),
             allowed(allowance, movement)
         ),
-        Accepted { movement, threshold, allowance, proof } => format!(
+        Accepted {
+            movement,
+            threshold,
+            allowance,
+            proof,
+        } => format!(
             "{} is over the {threshold} threshold, but within {}; {}",
             moved(movement),
             allowed(allowance, movement),
             proved(*proof)
         ),
-        Improved { movement, threshold } => format!("{} is better by more than the {threshold} threshold", moved(movement)),
-        WithinThreshold { movement, allowance, proof } => {
-            format!("{} is within {}; {}", moved(movement), allowed(allowance, movement), proved(*proof))
+        Improved {
+            movement,
+            threshold,
+        } => format!(
+            "{} is better by more than the {threshold} threshold",
+            moved(movement)
+        ),
+        WithinThreshold {
+            movement,
+            allowance,
+            proof,
+        } => {
+            format!(
+                "{} is within {}; {}",
+                moved(movement),
+                allowed(allowance, movement),
+                proved(*proof)
+            )
         }
-        NoLongerGated { movement, threshold } => format!(
-            "{} is over the base's threshold of {threshold}, which this change's own {FILE_NAME} drops",
+        NoLongerGated {
+            movement,
+            threshold,
+        } => format!(
+            "{} is over the base's threshold of {threshold}, which this change's \
+             own {FILE_NAME} drops",
             moved(movement)
         ),
         LostGatedMetric(metric) => format!(
@@ -77,44 +132,88 @@ pub(super) fn words(reason: &Reason) -> String {
             format!("the fact {name} went from {from} to {to}")
         }
 
-        RequiredFact { name, wanted, found } => match found {
+        RequiredFact {
+            name,
+            wanted,
+            found,
+        } => match found {
             Some(found) if found == wanted => format!("the fact {name} is {wanted}, as required"),
             Some(found) => format!("the fact {name} must be {wanted}, and is {found}"),
             None => format!("the fact {name} must be {wanted}, and is not reported"),
         },
-        FactUnchecked { name, wanted } => format!("the fact {name} must be {wanted}, but the benchmark doesn't run"),
-        BudgetUnchecked { metric } => format!("{metric} has a budget, but the benchmark doesn't run"),
-        LostBudgetMetric(metric) => format!("the base reports `{metric}`, which has a budget, and head doesn't"),
-        PercentileNeedsSamples(metric) => format!("a `percentile` needs `samples`, and `{metric}` has only a `value`"),
+        FactUnchecked { name, wanted } => {
+            format!("the fact {name} must be {wanted}, but the benchmark doesn't run")
+        }
+        BudgetUnchecked { metric } => {
+            format!("{metric} has a budget, but the benchmark doesn't run")
+        }
+        LostBudgetMetric(metric) => {
+            format!("the base reports `{metric}`, which has a budget, and head doesn't")
+        }
+        PercentileNeedsSamples(metric) => {
+            format!("a `percentile` needs `samples`, and `{metric}` has only a `value`")
+        }
         Budget(check) => budget(check),
         BaseNearBudget { value, unit } => {
-            format!("the base doesn't surely keep it either, at {} on this machine", text::quantity(*value, unit))
+            format!(
+                "the base doesn't surely keep it either, at {} on this machine",
+                text::quantity(*value, unit)
+            )
         }
         Unreported(warning) => warnings::words(warning),
-        CounterpartMissing(other) => format!("`relative-to` holds it against {other}, which is no benchmark"),
-        CounterpartBroken(other) => format!("`relative-to` holds it against {other}, which doesn't run"),
-        CounterpartFailed(fault) => format!("the benchmark that it is held against failed: {}", fault.cause()),
-        RatioLacksMetric { metric, other } => format!("`max-ratio` needs `{metric}` from both this and {other}"),
+        CounterpartMissing(other) => {
+            format!("`relative-to` holds it against {other}, which is no benchmark")
+        }
+        CounterpartBroken(other) => {
+            format!("`relative-to` holds it against {other}, which doesn't run")
+        }
+        CounterpartFailed(fault) => format!(
+            "the benchmark that it is held against failed: {}",
+            fault.cause()
+        ),
+        RatioLacksMetric { metric, other } => {
+            format!("`max-ratio` needs `{metric}` from both this and {other}")
+        }
         Ratio(check) => ratio(check),
 
         Redefined(together) => format!("the benchmark itself changed, by {}", size(*together)),
         OfCodeAlone { method, together } => format!(
-            "{}. These figures are of the code alone; with the benchmark's own change, it is {}",
+            "{}. These figures are of the code alone; with the benchmark's own \
+             change, it is {}",
             separation(method),
             size(*together)
         ),
-        CodeHasNoPart { method, alone: Some(alone) } => {
-            format!("{}. For the code alone, {}", separation(method), words(alone))
+        CodeHasNoPart {
+            method,
+            alone: Some(alone),
+        } => {
+            format!(
+                "{}. For the code alone, {}",
+                separation(method),
+                words(alone)
+            )
         }
-        CodeHasNoPart { method, alone: None } => {
-            format!("{}. The builds were equal: the code has no part in it", separation(method))
+        CodeHasNoPart {
+            method,
+            alone: None,
+        } => {
+            format!(
+                "{}. The builds were equal: the code has no part in it",
+                separation(method)
+            )
         }
-        NotSeparated { files, obstacle: why } => format!(
-            "{} changed, and neither version compiles and runs with the other's code ({}), so a changed benchmark can't be told from slower code",
+        NotSeparated {
+            files,
+            obstacle: why,
+        } => format!(
+            "{} changed, and neither version compiles and runs with the other's \
+             code ({}), so a changed benchmark can't be told from slower code",
             text::listed(files.iter()),
             obstacle(why)
         ),
-        MayAcceptByTrailer => format!("if it is the benchmark, accept the change with a {TRAILER} trailer"),
+        MayAcceptByTrailer => {
+            format!("if it is the benchmark, accept the change with a {TRAILER} trailer")
+        }
 
         Instructions(counts) => text::instructions(counts).join("; "),
         Unexplained(note) => note.to_string(),
@@ -139,14 +238,20 @@ pub(super) fn stopped(stop: Stop) -> &'static str {
 }
 
 fn state(stage: Stage) -> &'static str {
-    if stage == Stage::Unavailable { "it is unavailable" } else { "it fails" }
+    if stage == Stage::Unavailable {
+        "it is unavailable"
+    } else {
+        "it fails"
+    }
 }
 
 /// `+8.1% (+7.7% to +8.4%)`, or `0 B to 64 B` where that says more.
 fn moved(Movement { metric, shift }: &Movement) -> String {
     match shift.ratio().zip(shift.interval()) {
         Some((ratio, interval)) => format!("{} ({})", text::ratio(ratio), text::interval(interval)),
-        None => [shift.old, shift.new].map(|value| text::quantity(value, &metric.unit)).join(" to "),
+        None => [shift.old, shift.new]
+            .map(|value| text::quantity(value, &metric.unit))
+            .join(" to "),
     }
 }
 
@@ -158,9 +263,14 @@ fn allowed(allowance: &Allowance, movement: &Movement) -> String {
     match allowance {
         Allowance::Threshold(size) => format!("the {size} threshold"),
         Allowance::Accepted(size, source) => format!("the {size} accepted by {source}"),
-        Allowance::Loosened(size) => format!("the {size} accepted by this change's own {FILE_NAME}"),
+        Allowance::Loosened(size) => {
+            format!("the {size} accepted by this change's own {FILE_NAME}")
+        }
         Allowance::Tolerance(amount) => {
-            format!("the tolerance of {}", text::quantity(*amount, &movement.metric.unit))
+            format!(
+                "the tolerance of {}",
+                text::quantity(*amount, &movement.metric.unit)
+            )
         }
     }
 }
@@ -168,7 +278,11 @@ fn allowed(allowance: &Allowance, movement: &Movement) -> String {
 fn proved(proof: Proof) -> String {
     match proof {
         Proof::Exact => "the values are exact".to_owned(),
-        Proof::Over { count, pairs, bound } => {
+        Proof::Over {
+            count,
+            pairs,
+            bound,
+        } => {
             format!("{count} of {pairs} pairs were over {bound}, too many for chance")
         }
         Proof::Within { count, pairs } => {
@@ -186,25 +300,66 @@ fn verb(decision: Decision) -> &'static str {
 }
 
 fn budget(check: &BudgetCheck) -> String {
-    let what = check.percentile.map_or("median".to_owned(), |percentile| format!("p{percentile}"));
-    let (seen, value) =
-        (text::count(check.observations, "observation"), text::quantity(check.value, &check.unit));
-    let side = if check.is_maximum { "at most" } else { "at least" };
-    format!("the {what} of {seen}, {value}, {} the budget of {side} {}", verb(check.decision), check.budget)
+    let what = check
+        .percentile
+        .map_or("median".to_owned(), |percentile| format!("p{percentile}"));
+    let (seen, value) = (
+        text::count(check.observations, "observation"),
+        text::quantity(check.value, &check.unit),
+    );
+    let side = if check.is_maximum {
+        "at most"
+    } else {
+        "at least"
+    };
+    format!(
+        "the {what} of {seen}, {value}, {} the budget of {side} {}",
+        verb(check.decision),
+        check.budget
+    )
 }
 
-fn ratio(RatioCheck { other, better, ratio, pairs, most, decision }: &RatioCheck) -> String {
-    let [larger, smaller] = if *better == Better::Lower { ["it", other] } else { [other, "this"] };
-    let times = ratio.map_or("more than any multiple of".to_owned(), |ratio| format!("{ratio:.2} times"));
-    format!("{larger} is {times} {smaller} in {pairs} pairs, which {} the limit of {most}", verb(*decision))
+fn ratio(
+    RatioCheck {
+        other,
+        better,
+        ratio,
+        pairs,
+        most,
+        decision,
+    }: &RatioCheck,
+) -> String {
+    let [larger, smaller] = if *better == Better::Lower {
+        ["it", other]
+    } else {
+        [other, "this"]
+    };
+    let times = ratio.map_or("more than any multiple of".to_owned(), |ratio| {
+        format!("{ratio:.2} times")
+    });
+    format!(
+        "{larger} is {times} {smaller} in {pairs} pairs, which {} the limit of {most}",
+        verb(*decision)
+    )
 }
 
-fn separation(Separation { files, first_obstacle }: &Separation) -> String {
+fn separation(
+    Separation {
+        files,
+        first_obstacle,
+    }: &Separation,
+) -> String {
     let files = text::listed(files.iter());
     match first_obstacle {
-        None => format!("{files} changed, so head's benchmark was also built against the base's code"),
+        None => {
+            format!(
+                "{files} changed, so head's benchmark was also built against the \
+                 base's code"
+            )
+        }
         Some(why) => format!(
-            "{files} changed and doesn't work with the base's code ({}), so the base's benchmark was built against head's code",
+            "{files} changed and doesn't work with the base's code ({}), so the \
+             base's benchmark was built against head's code",
             obstacle(why)
         ),
     }

@@ -1,5 +1,5 @@
-//! Shows what the program is doing: on a line that redraws itself on a terminal, and in a log
-//! whenever nothing else has been printed for a while.
+//! Shows what the program is doing: on a line that redraws itself on a terminal, and in
+//! a log whenever nothing else has been printed for a while.
 
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
@@ -61,7 +61,11 @@ impl Drop for Status {
 
 fn draw(words: &str) {
     // A wide message is cut to the terminal's width, but is also padded to it.
-    let template = if words.is_empty() { "{msg}" } else { "{wide_msg}" };
+    let template = if words.is_empty() {
+        "{msg}"
+    } else {
+        "{wide_msg}"
+    };
     LINE.set_style(ProgressStyle::with_template(template).expect("the template is valid"));
     LINE.set_message(words.to_owned());
 }
@@ -74,7 +78,8 @@ fn update() {
         if is_due {
             note(words().as_deref().unwrap_or("still working"));
         }
-    } else if let Some(words) = words().filter(|_| !matches!(now.activity, Some(Activity::Syncing))) {
+    } else if let Some(words) = words().filter(|_| !matches!(now.activity, Some(Activity::Syncing)))
+    {
         draw(&format!("{}  {words}", duration(LINE.elapsed())));
     } else if !LINE.message().is_empty() {
         draw("");
@@ -82,7 +87,15 @@ fn update() {
 }
 
 /// `[3/14] 1a2b3c4: timing a/b/c; 12 of 70 benchmarks settled, about 40 s left`.
-fn describe(Progress { phase, activity, commits, benchmarks }: &Progress, now: Instant) -> Option<String> {
+fn describe(
+    Progress {
+        phase,
+        activity,
+        commits,
+        benchmarks,
+    }: &Progress,
+    now: Instant,
+) -> Option<String> {
     let mut words = match phase {
         None => String::new(),
         Some(Phase::Visiting(commit)) => format!("{} ", heading(*commits, commit)),
@@ -98,8 +111,9 @@ fn describe(Progress { phase, activity, commits, benchmarks }: &Progress, now: I
         );
     }
     words += &doing(activity.as_ref()?, now);
-    if let Some(time) =
-        commits.filter(|_| matches!(phase, Some(Phase::Visiting(_)))).and_then(|tally| time_left(&tally, now))
+    if let Some(time) = commits
+        .filter(|_| matches!(phase, Some(Phase::Visiting(_))))
+        .and_then(|tally| time_left(&tally, now))
     {
         words += &format!("; about {} for all commits", duration(time));
     }
@@ -107,7 +121,9 @@ fn describe(Progress { phase, activity, commits, benchmarks }: &Progress, now: I
 }
 
 pub(super) fn heading(commits: Option<Tally>, commit: &str) -> String {
-    let place = commits.map_or(String::new(), |tally| format!("[{}/{}] ", tally.done + 1, tally.all));
+    let place = commits.map_or(String::new(), |tally| {
+        format!("[{}/{}] ", tally.done + 1, tally.all)
+    });
     place + text::short(commit)
 }
 
@@ -118,8 +134,13 @@ fn doing(activity: &Activity, now: Instant) -> String {
         Activity::ReadingHistory => "reading the stored history".to_owned(),
         Activity::ChoosingCommits => "choosing commits".to_owned(),
         Activity::CheckingOut => "checking out".to_owned(),
-        Activity::Compiling { crates: None, .. } => "cargo is resolving and fetching dependencies".to_owned(),
-        Activity::Compiling { crates: Some(tally), names } => {
+        Activity::Compiling { crates: None, .. } => {
+            "cargo is resolving and fetching dependencies".to_owned()
+        }
+        Activity::Compiling {
+            crates: Some(tally),
+            names,
+        } => {
             format!(
                 "{} of {} crates compiled{}; now {}",
                 tally.done,
@@ -128,7 +149,9 @@ fn doing(activity: &Activity, now: Instant) -> String {
                 name(names)
             )
         }
-        Activity::RunningBuildStep(command) => format!("running the build step of {}", name(command)),
+        Activity::RunningBuildStep(command) => {
+            format!("running the build step of {}", name(command))
+        }
         Activity::KeepingBuild => "keeping the build".to_owned(),
         Activity::Listing(target) => format!("listing the benchmarks of {}", name(target)),
         Activity::Probing(id) => format!("probing {}", name(id)),
@@ -154,15 +177,26 @@ pub(super) fn version(version: Version) -> &'static str {
 }
 
 /// At the pace so far.
-fn time_left(Tally { done, all, since: (start, before) }: &Tally, now: Instant) -> Option<Duration> {
+fn time_left(
+    Tally {
+        done,
+        all,
+        since: (start, before),
+    }: &Tally,
+    now: Instant,
+) -> Option<Duration> {
     let spent = now.saturating_duration_since(*start);
-    let each = spent.checked_div(done.saturating_sub(*before) as u32).filter(|_| spent >= SHORTEST_SAMPLE)?;
+    let each = spent
+        .checked_div(done.saturating_sub(*before) as u32)
+        .filter(|_| spent >= SHORTEST_SAMPLE)?;
     (done < all).then(|| each.saturating_mul((all - done) as u32))
 }
 
 /// `, about 40 s left`, where that can be told.
 pub(super) fn left(tally: &Tally, now: Instant) -> String {
-    time_left(tally, now).map_or(String::new(), |time| format!(", about {} left", duration(time)))
+    time_left(tally, now).map_or(String::new(), |time| {
+        format!(", about {} left", duration(time))
+    })
 }
 
 pub(super) fn duration(time: Duration) -> String {
@@ -180,7 +214,13 @@ mod tests {
     #[test]
     fn a_line_has_the_phase_the_counts_and_the_time_left() {
         let start = Instant::now();
-        let tally = |done, all| Some(Tally { done, all, since: (start, 0) });
+        let tally = |done, all| {
+            Some(Tally {
+                done,
+                all,
+                since: (start, 0),
+            })
+        };
         let mut progress = Progress {
             phase: Some(Phase::Visiting("1a2b3c4".into())),
             activity: Some(Activity::Timing("a/b/c".into())),
@@ -190,11 +230,15 @@ mod tests {
         let words = |progress: &Progress| describe(progress, start + Duration::from_secs(20));
         assert_eq!(
             words(&progress).unwrap(),
-            "[3/14] 1a2b3c4 10 of 30 benchmarks settled, about 40 s left; timing a/b/c; about 2 min for all commits"
+            "[3/14] 1a2b3c4 10 of 30 benchmarks settled, about 40 s left; timing \
+             a/b/c; about 2 min for all commits"
         );
         progress = Progress {
             phase: Some(Phase::Building(Version::Base)),
-            activity: Some(Activity::Compiling { crates: tally(40, 50), names: "syn".into() }),
+            activity: Some(Activity::Compiling {
+                crates: tally(40, 50),
+                names: "syn".into(),
+            }),
             commits: None,
             benchmarks: None,
         };

@@ -1,4 +1,5 @@
-//! The tables that close a walk: where each benchmark stands, what changed, and what failed.
+//! The tables that close a walk: where each benchmark stands, what changed, and what
+//! failed.
 
 use benchtrail_reports::{Point, Report, TIME, text};
 use comfy_table::{CellAlignment, Table, presets};
@@ -8,30 +9,50 @@ use super::{brief, changes, printable};
 use crate::statistics::median;
 
 pub(super) fn tables(report: &Report) -> String {
-    let text =
-        |table: Table| if table.is_empty() { String::new() } else { format!("\n{}\n", table.trim_fmt()) };
-    [text(benchmarks(report)), text(failures(report)), changes::all(report), "\n".to_owned()].concat()
+    let text = |table: Table| {
+        if table.is_empty() {
+            String::new()
+        } else {
+            format!("\n{}\n", table.trim_fmt())
+        }
+    };
+    [
+        text(benchmarks(report)),
+        text(failures(report)),
+        changes::all(report),
+        "\n".to_owned(),
+    ]
+    .concat()
 }
 
 pub(super) fn table<const N: usize>(header: [&str; N]) -> Table {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_header(header);
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    table
+        .column_iter_mut()
+        .for_each(|column| _ = column.set_padding((0, 2)));
     table
 }
 
 fn benchmarks(report: &Report) -> Table {
     let mut table = table(["Benchmark", "Newest", "Typical ±", "Over these commits"]);
     for series in report.series.iter().filter(|series| series.metric == TIME) {
-        let Some(last) = series.points.last() else { continue };
-        let is_current = report.commits.last().is_none_or(|newest| newest.commit == *last.commit);
+        let Some(last) = series.points.last() else {
+            continue;
+        };
+        let is_current = report
+            .commits
+            .last()
+            .is_none_or(|newest| newest.commit == *last.commit);
         let since = if is_current {
             String::new()
         } else {
             format!("; last measured at {}", text::short(&last.commit))
         };
-        let paired =
-            series.points.iter().filter(|point| !point.carried && point.interval[0] < point.interval[1]);
+        let paired = series
+            .points
+            .iter()
+            .filter(|point| !point.carried && point.interval[0] < point.interval[1]);
         let widths: Vec<_> = paired.map(Point::margin).collect();
         let margin = median(&widths).map_or(String::new(), text::margin);
         table.add_row([
@@ -61,7 +82,11 @@ fn failures(report: &Report) -> Table {
     }
     let mut table = table(["Failed at", "What", "Stage", "Cause"]);
     for ((scope, stage, cause), commits) in rows {
-        let more = if commits.len() > 1 { format!(" and {} more", commits.len() - 1) } else { String::new() };
+        let more = if commits.len() > 1 {
+            format!(" and {} more", commits.len() - 1)
+        } else {
+            String::new()
+        };
         table.add_row([
             format!("{}{more}", text::short(commits[0])),
             printable(scope),

@@ -19,8 +19,11 @@ pub(crate) fn be_verbose() {
         .with_level(false)
         .with_target(false);
     let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), Level::DEBUG);
-    // A program that calls us may have a subscriber of its own, which then gets the events.
-    _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(lines).with(ours));
+    // A program that calls us may have a subscriber of its own, which then gets the
+    // events.
+    _ = tracing::subscriber::set_global_default(
+        tracing_subscriber::registry().with(lines).with(ours),
+    );
 }
 
 /// Since the command began.

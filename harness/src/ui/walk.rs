@@ -24,15 +24,18 @@ impl WalkLog {
         let heading = |commit: &str| heading(progress::now().commits, commit);
         match event {
             Event::Planned { commits, missing } => note(&plan(commits, missing)),
-            Event::Visiting(commit) => {
-                note(&format!("{} {}", heading(&commit.commit), brief(&commit.subject, 60)))
-            }
+            Event::Visiting(commit) => note(&format!(
+                "{} {}",
+                heading(&commit.commit),
+                brief(&commit.subject, 60)
+            )),
             Event::MeasuringWithoutCode { commit, why } => {
                 let why = match why {
                     Why::NoParent => "no earlier commit with its code is measured".to_owned(),
                     Why::Reads(path) => format!("a benchmark may read {}", path.display()),
                     Why::Differs(paths) => format!(
-                        "its build differs from its parent's, so it includes or names one of: {}",
+                        "its build differs from its parent's, so it includes or \
+                         names one of: {}",
                         text::listed(paths.iter().map(|path| path.display()))
                     ),
                 };
@@ -42,20 +45,27 @@ impl WalkLog {
                 )));
             }
             Event::Visited(visited) => visit(&heading(&visited.visit.commit), &visited),
-            Event::Confirming { commits: [old, new], benchmarks } => note(&format!(
+            Event::Confirming {
+                commits: [old, new],
+                benchmarks,
+            } => note(&format!(
                 "[confirm] {} measuring {} again, against {}",
                 text::short(new),
                 text::count(benchmarks, "benchmark"),
                 text::short(old)
             )),
-            Event::Warning(warning) => {
-                self.once(format!("warning: {}", printable(&warnings::words(&warning))))
-            }
+            Event::Warning(warning) => self.once(format!(
+                "warning: {}",
+                printable(&warnings::words(&warning))
+            )),
         }
     }
 
     pub(crate) fn report_so_far(&self, path: &Path) {
-        self.once(format!("The report grows as the walk goes on: {}", path.display()));
+        self.once(format!(
+            "The report grows as the walk goes on: {}",
+            path.display()
+        ));
     }
 
     fn once(&self, text: String) {
@@ -66,8 +76,10 @@ impl WalkLog {
 }
 
 fn plan(planned: usize, missing: usize) -> String {
-    let (commits, order) =
-        (text::count(planned, "commit"), if missing > 2 { ", both ends first" } else { "" });
+    let (commits, order) = (
+        text::count(planned, "commit"),
+        if missing > 2 { ", both ends first" } else { "" },
+    );
     match planned - missing {
         0 => format!("Measuring {commits}{order}"),
         _ if missing == 0 => format!("Nothing is missing of {commits}"),
@@ -75,12 +87,28 @@ fn plan(planned: usize, missing: usize) -> String {
     }
 }
 
-fn visit(heading: &str, Visited { visit, took, was_compiled, changes_code }: &Visited) {
-    let measured: HashSet<_> = visit.measurements.iter().map(|one| &one.benchmark).collect();
+fn visit(
+    heading: &str,
+    Visited {
+        visit,
+        took,
+        was_compiled,
+        changes_code,
+    }: &Visited,
+) {
+    let measured: HashSet<_> = visit
+        .measurements
+        .iter()
+        .map(|one| &one.benchmark)
+        .collect();
     let outcome = match (measured.len(), visit.failures.len()) {
-        (0, 0) if visit.targets.iter().all(|target| target.build.is_none()) => "no benchmarks".to_owned(),
+        (0, 0) if visit.targets.iter().all(|target| target.build.is_none()) => {
+            "no benchmarks".to_owned()
+        }
         (0, 0) if *was_compiled && !changes_code => {
-            "no kept build had all its files, so cargo was asked; the build is measured already".to_owned()
+            "no kept build had all its files, so cargo was asked; the build is \
+             measured already"
+                .to_owned()
         }
         (0, 0) => "its build is measured already".to_owned(),
         (measured, 0) => format!("{measured} measured"),
@@ -89,13 +117,23 @@ fn visit(heading: &str, Visited { visit, took, was_compiled, changes_code }: &Vi
     };
     let mut tally = progress::now().commits;
     tally.iter_mut().for_each(|tally| tally.done += 1);
-    let left =
-        tally.filter(|tally| tally.done > 1).map_or(String::new(), |tally| left(&tally, Instant::now()));
+    let left = tally
+        .filter(|tally| tally.done > 1)
+        .map_or(String::new(), |tally| left(&tally, Instant::now()));
     note(&format!("{heading} {outcome} ({}{left})", duration(*took)));
     for failure in &visit.failures {
-        let scope = failure.benchmark.as_deref().or(failure.target.as_deref()).unwrap_or("all benchmarks");
+        let scope = failure
+            .benchmark
+            .as_deref()
+            .or(failure.target.as_deref())
+            .unwrap_or("all benchmarks");
         let cause = failure.message.lines().next().unwrap_or_default();
-        note(&format!("    {}, {}: {}", printable(scope), failure.stage.name(), brief(cause, 300)));
+        note(&format!(
+            "    {}, {}: {}",
+            printable(scope),
+            failure.stage.name(),
+            brief(cause, 300)
+        ));
     }
 }
 
@@ -104,6 +142,13 @@ pub(crate) fn what_is_left(stop: Stop, commits: usize, changes: usize) -> String
     let commits = (commits > 0).then(|| format!("{} to measure", text::count(commits, "commit")));
     let changes = (changes > 0).then(|| format!("{} to confirm", text::count(changes, "change")));
     let parts: Vec<_> = commits.into_iter().chain(changes).collect();
-    let left = if parts.is_empty() { "changes to narrow".to_owned() } else { parts.join(" and ") };
-    format!("{}, leaving {left}; the same command goes on from there", super::reasons::stopped(stop))
+    let left = if parts.is_empty() {
+        "changes to narrow".to_owned()
+    } else {
+        parts.join(" and ")
+    };
+    format!(
+        "{}, leaving {left}; the same command goes on from there",
+        super::reasons::stopped(stop)
+    )
 }

@@ -12,69 +12,131 @@ pub(super) fn words(warning: &Warning) -> String {
     use Warning::*;
     match warning {
         ForeignTarget(target) => format!(
-            "{target} is skipped, since it takes its options from none of {}; a [[command]] can time it",
+            "{target} is skipped, since it takes its options from none of {}; a \
+             [[command]] can time it",
             framework::names()
         ),
         UntrackedInput(path) => format!(
-            "{path:?} is in no commit, so benchmarks run without it. If they need it, put `inputs = [{path:?}]` in {FILE_NAME}"
+            "{path:?} is in no commit, so benchmarks run without it. If they need \
+             it, put `inputs = [{path:?}]` in {FILE_NAME}"
         ),
         UnknownInput(path) => format!(
-            "a benchmark reads {path:?}, which no string in the code names, so a change to it alone is not measured. Add it to `inputs` in {FILE_NAME}"
+            "a benchmark reads {path:?}, which no string in the code names, so a \
+             change to it alone is not measured. Add it to `inputs` in {FILE_NAME}"
         ),
         Absent(fault) => fault.cause().to_owned(),
         UnselectedCommand(id) => {
-            format!("{id} is not among the config's `packages` and `benches`; `-p {COMMANDS}` selects it")
+            format!(
+                "{id} is not among the config's `packages` and `benches`; `-p \
+                 {COMMANDS}` selects it"
+            )
         }
-        SlowLeftOut(pattern) => format!("Benchmarks that match `{pattern}` are left out, since {FILE_NAME} calls them slow; --slow measures them too"),
+        SlowLeftOut(pattern) => format!(
+            "Benchmarks that match `{pattern}` are left out, since {FILE_NAME} calls \
+             them slow; --slow measures them too"
+        ),
         IgnoredReport { benchmark, cause } => {
-            format!("ignored a line that {benchmark} wrote to {}: {cause}", self_reported::VARIABLE)
+            format!(
+                "ignored a line that {benchmark} wrote to {}: {cause}",
+                self_reported::VARIABLE
+            )
         }
         ShallowHistory => format!("history ends early, since {SHALLOW_FIX}"),
-        CacheTooSmall => "this workspace's builds alone are over the cache's limit, so the next run starts cold; --cache-limit raises it".into(),
-
-        UnreadableBaseConfig => format!("the base's {FILE_NAME} is unreadable, so edits to it are not shown"),
-        EditedConfig { dropped, set } => {
-            let edits = [("drops", dropped), ("sets", set)].into_iter().filter(|(_, lines)| !lines.is_empty());
-            let edits: Vec<_> = edits.map(|(verb, lines)| format!("{verb} {}", lines.join(", "))).collect();
-            format!("the working tree's {FILE_NAME} differs from the base's: it {}", edits.join(", and "))
+        CacheTooSmall => {
+            "this workspace's builds alone are over the cache's limit, so the next run \
+             starts cold; --cache-limit raises it"
+                .into()
         }
-        SpentAccept(reason) => format!("the [[accept]] \"{reason}\" is in the base already, so it is spent; remove it"),
-        TrailersCutOff(commit) => format!("trailers before {} are not seen, since {SHALLOW_FIX}", text::short(commit)),
+
+        UnreadableBaseConfig => {
+            format!("the base's {FILE_NAME} is unreadable, so edits to it are not shown")
+        }
+        EditedConfig { dropped, set } => {
+            let edits = [("drops", dropped), ("sets", set)]
+                .into_iter()
+                .filter(|(_, lines)| !lines.is_empty());
+            let edits: Vec<_> = edits
+                .map(|(verb, lines)| format!("{verb} {}", lines.join(", ")))
+                .collect();
+            format!(
+                "the working tree's {FILE_NAME} differs from the base's: it {}",
+                edits.join(", and ")
+            )
+        }
+        SpentAccept(reason) => format!(
+            "the [[accept]] \"{reason}\" is in the base already, so it is spent; \
+             remove it"
+        ),
+        TrailersCutOff(commit) => format!(
+            "trailers before {} are not seen, since {SHALLOW_FIX}",
+            text::short(commit)
+        ),
         IgnoredTrailer { commit, cause } => format!(
             "the {TRAILER} trailer of {} is ignored: {cause}. Write `{TRAILER}: 15% PATTERN`",
             text::short(commit)
         ),
-        IdlePattern { pattern, accept, example } => format!(
+        IdlePattern {
+            pattern,
+            accept,
+            example,
+        } => format!(
             "the pattern `{pattern}` of {} matches no benchmark; ids look like {example}",
             accept.as_deref().unwrap_or("a [[rule]]")
         ),
-        UnreportedMetric { rule, metric, reported } => format!(
+        UnreportedMetric {
+            rule,
+            metric,
+            reported,
+        } => format!(
             "no benchmark of [[rule]] number {rule} reports `{metric}`; they have {}",
             text::listed(reported.iter())
         ),
         PossibleRename { gone, new } => format!(
-            "{gone} is gone and {new} is new; no [[alias]] joins them, so if one became the other, they were not compared"
+            "{gone} is gone and {new} is new; no [[alias]] joins them, so if one \
+             became the other, they were not compared"
         ),
-        OneCommit => "base and head are one commit; `compare HEAD~1` judges the newest commit".into(),
+        OneCommit => {
+            "base and head are one commit; `compare HEAD~1` judges the newest commit".into()
+        }
         FilterMatchesNothing { filter, example } => {
             format!("no benchmark matches the filter `{filter}`; ids look like {example}")
         }
         NoBenchmark => "head has no selected benchmark".into(),
 
-        IgnoredColumns { unknown, known } => format!("these columns are ignored: {}; the known ones are {}", text::listed(unknown.iter()), known.join(", ")),
-        RowsWithoutValue(lines) => format!("these rows have no value, and are left out: {}", text::listed(lines.iter())),
+        IgnoredColumns { unknown, known } => format!(
+            "these columns are ignored: {}; the known ones are {}",
+            text::listed(unknown.iter()),
+            known.join(", ")
+        ),
+        RowsWithoutValue(lines) => format!(
+            "these rows have no value, and are left out: {}",
+            text::listed(lines.iter())
+        ),
         ResultsWithoutNumber(count) => format!("results that are no number are left out: {count}"),
-        AssumedCommit(commit) => format!("Bencher's format names no commit, so its values are taken for {commit}"),
-        SplitByUnit(splits) => {
-            let splits = splits.iter().map(|(name, [a, b])| format!("{name} ({a} and {b})"));
-            format!("these have a series for each unit: {}", text::listed(splits))
+        AssumedCommit(commit) => {
+            format!("Bencher's format names no commit, so its values are taken for {commit}")
         }
-        DatesOutOfOrder { first, last } => format!("commits are taken as oldest first, but the first is dated {first}, and the last {last}"),
+        SplitByUnit(splits) => {
+            let splits = splits
+                .iter()
+                .map(|(name, [a, b])| format!("{name} ({a} and {b})"));
+            format!(
+                "these have a series for each unit: {}",
+                text::listed(splits)
+            )
+        }
+        DatesOutOfOrder { first, last } => format!(
+            "commits are taken as oldest first, but the first is dated {first}, and \
+             the last {last}"
+        ),
         ImportedOffLine { off, commits } => format!(
-            "{off} of {} are not among HEAD's first parents, so they are kept and not shown; `report COMMIT` shows another line",
+            "{off} of {} are not among HEAD's first parents, so they are kept and \
+             not shown; `report COMMIT` shows another line",
             text::count(*commits, "commit")
         ),
         SkippedRecord { path, cause } => format!("skipped {path} of {BRANCH}: {cause:.200}"),
-        NoSourceUrl => "the workflows need benchtrail's git URL: make it the default of `source` in the action, as --source does".into(),
+        NoSourceUrl => "the workflows need benchtrail's git URL: make it the default of `source` \
+            in the action, as --source does"
+            .into(),
     }
 }

@@ -19,7 +19,8 @@ use crate::progress::{self, Phase};
 use crate::record::{Confirmation, Measurement, Target, Visit};
 use crate::statistics::{Estimate, log_ratio};
 
-/// The most times that one benchmark is measured while its change is neither confirmed nor refuted.
+/// The most times that one benchmark is measured while its change is neither confirmed
+/// nor refuted.
 const MOST_LOOKS: usize = 3;
 
 /// The two commits on either side of a change.
@@ -35,29 +36,58 @@ struct Neighbours<'a> {
 }
 
 impl Walk<'_> {
-    /// Where either commit no longer builds or runs, nothing is stored, and the change stays unconfirmed.
+    /// Where either commit no longer builds or runs, nothing is stored, and the change
+    /// stays unconfirmed.
     pub(super) fn confirm(&mut self, commits: [&CommitId; 2], suspects: &[Suspect]) -> Result<()> {
         let mut by_size: Vec<_> = suspects.iter().collect();
         by_size.sort_by(|a, b| b.size.abs().total_cmp(&a.size.abs()));
         let mut seen = BTreeSet::new();
         by_size.retain(|suspect| seen.insert(&suspect.benchmark));
-        (self.context.tell)(Event::Confirming { commits, benchmarks: by_size.len() });
+        (self.context.tell)(Event::Confirming {
+            commits,
+            benchmarks: by_size.len(),
+        });
         progress::now().phase = Some(Phase::Confirming(commits[1].clone()));
-        let Some(old) = &self.reference(commits[0])? else { return Ok(()) };
-        let Some(new) = &self.reference(commits[1])? else { return Ok(()) };
-        let edits = Edits::between(&self.context.project.repository, &old.revision, &new.revision)?;
-        let mut neighbours = Neighbours { old, new, edits, on_old_code: None, on_new_code: None, counted: 0 };
+        let Some(old) = &self.reference(commits[0])? else {
+            return Ok(());
+        };
+        let Some(new) = &self.reference(commits[1])? else {
+            return Ok(());
+        };
+        let edits = Edits::between(
+            &self.context.project.repository,
+            &old.revision,
+            &new.revision,
+        )?;
+        let mut neighbours = Neighbours {
+            old,
+            new,
+            edits,
+            on_old_code: None,
+            on_new_code: None,
+            counted: 0,
+        };
 
         let mut journal = self.open_journal(commits[1], Some(new));
-        let confirmed = by_size.into_iter().try_for_each(|Suspect { benchmark, .. }| {
-            let own: Vec<_> = suspects.iter().filter(|suspect| suspect.benchmark == *benchmark).collect();
-            self.confirm_one(benchmark, &own, &mut neighbours, &mut journal)
-        });
-        let closed = if journal.has_parts() { self.close_journal(journal) } else { Ok(()) };
+        let confirmed = by_size
+            .into_iter()
+            .try_for_each(|Suspect { benchmark, .. }| {
+                let own: Vec<_> = suspects
+                    .iter()
+                    .filter(|suspect| suspect.benchmark == *benchmark)
+                    .collect();
+                self.confirm_one(benchmark, &own, &mut neighbours, &mut journal)
+            });
+        let closed = if journal.has_parts() {
+            self.close_journal(journal)
+        } else {
+            Ok(())
+        };
         confirmed.and(closed)
     }
 
-    /// It stores nothing until the cause has been looked for, so that a later run does all of it.
+    /// It stores nothing until the cause has been looked for, so that a later run does
+    /// all of it.
     fn confirm_one(
         &mut self,
         id: &BenchmarkId,
@@ -66,7 +96,9 @@ impl Walk<'_> {
         journal: &mut Journal,
     ) -> Result<()> {
         let Neighbours { old, new, .. } = *neighbours;
-        let Some(both) = in_both(id, old, new)? else { return Ok(()) };
+        let Some(both) = in_both(id, old, new)? else {
+            return Ok(());
+        };
         let (mut looks, stands) = self.look_again(&both, suspects)?;
         let packages: Vec<_> = id.split('/').take(1).collect();
         let mut found = Confirmation {
@@ -75,14 +107,20 @@ impl Walk<'_> {
             edited: neighbours.edits.of(id),
             ..Confirmation::default()
         };
-        looks.iter_mut().for_each(|look| look.confirmation = Some(found.clone()));
+        looks
+            .iter_mut()
+            .for_each(|look| look.confirmation = Some(found.clone()));
         if let Some(last) = looks.last_mut().filter(|_| stands) {
             let of_code = match found.edited.is_empty() {
                 true => Some(both.clone()),
                 false => self.separate(id, neighbours, &mut found)?,
             };
-            let is_work = suspects.iter().any(|suspect| [TIME, INSTRUCTIONS].contains(&&*suspect.metric));
-            if let Some([old, new]) = of_code.filter(|_| is_work && neighbours.counted < MOST_EXPLAINED) {
+            let is_work = suspects
+                .iter()
+                .any(|suspect| [TIME, INSTRUCTIONS].contains(&&*suspect.metric));
+            if let Some([old, new]) =
+                of_code.filter(|_| is_work && neighbours.counted < MOST_EXPLAINED)
+            {
                 neighbours.counted += 1;
                 match self.context.engine.count(&old, &new)? {
                     Count::Found(counts) => found.instructions = Some(counts),
@@ -98,54 +136,102 @@ impl Walk<'_> {
             build: Some(build.fingerprint.clone()),
             ..Target::default()
         };
-        self.store_part(journal, Visit { targets: vec![target], measurements: looks, ..journal.blank() })
+        self.store_part(
+            journal,
+            Visit {
+                targets: vec![target],
+                measurements: looks,
+                ..journal.blank()
+            },
+        )
     }
 
-    /// Returns the measurements, and whether some suspected change still stands after them.
-    fn look_again(&self, both: &[Benchmark; 2], suspects: &[&Suspect]) -> Result<(Vec<Measurement>, bool)> {
+    /// Returns the measurements, and whether some suspected change still stands after
+    /// them.
+    fn look_again(
+        &self,
+        both: &[Benchmark; 2],
+        suspects: &[&Suspect],
+    ) -> Result<(Vec<Measurement>, bool)> {
         let (mut looks, mut answers) = (Vec::new(), Vec::new());
-        let size = suspects.iter().map(|suspect| suspect.size.abs()).fold(f64::INFINITY, f64::min);
+        let size = suspects
+            .iter()
+            .map(|suspect| suspect.size.abs())
+            .fold(f64::INFINITY, f64::min);
         while looks.len() < MOST_LOOKS && (looks.is_empty() || answers.contains(&Support::Open)) {
-            let Some(look) = self.pair(both, Precision::to_confirm(&self.context, size))? else { break };
+            let Some(look) = self.pair(both, Precision::to_confirm(&self.context, size))? else {
+                break;
+            };
             looks.push(look);
             let answer = |suspect: &&Suspect| {
                 let samples = looks
                     .iter()
                     .flat_map(|look| &look.samples)
                     .filter(|one| one.metric.name == suspect.metric);
-                let again =
-                    Estimate::pooled(samples.filter_map(|one| log_ratio(&one.values, &one.reference_values)));
+                let again = Estimate::pooled(
+                    samples.filter_map(|one| log_ratio(&one.values, &one.reference_values)),
+                );
                 // Only an exact value changes from or to zero.
                 again.map_or(Support::Confirmed, |again| support(suspect.size, again))
             };
             answers = suspects.iter().map(answer).collect();
         }
-        Ok((looks, answers.iter().any(|&answer| answer != Support::Refuted)))
+        Ok((
+            looks,
+            answers.iter().any(|&answer| answer != Support::Refuted),
+        ))
     }
 
     /// `None` where a side fails.
     fn pair(&self, [old, new]: &[Benchmark; 2], goal: Precision) -> Result<Option<Measurement>> {
         let stored_size = self.stored_size(new.id());
-        let question = Question { benchmark: new.clone(), reference: Some(old.clone()), stored_size, goal };
+        let question = Question {
+            benchmark: new.clone(),
+            reference: Some(old.clone()),
+            stored_size,
+            goal,
+        };
         let answer = self.context.engine.ask_one(question)?;
-        Ok(matches!(answer.end, End::Settled | End::OutOfTime).then(|| answer.pairing.measurement()))
+        Ok(matches!(answer.end, End::Settled | End::OutOfTime)
+            .then(|| answer.pairing.measurement()))
     }
 
-    /// Measures the new benchmark on both codes or, where that fails, the old one. It returns
-    /// those two builds, if they differ.
+    /// Measures the new benchmark on both codes or, where that fails, the old one. It
+    /// returns those two builds, if they differ.
     fn separate(
         &self,
         id: &BenchmarkId,
         neighbours: &mut Neighbours,
         found: &mut Confirmation,
     ) -> Result<Option<[Benchmark; 2]>> {
-        let Context { project, engine, .. } = self.context;
-        let Neighbours { old, new, edits, on_old_code, on_new_code, .. } = neighbours;
+        let Context {
+            project, engine, ..
+        } = self.context;
+        let Neighbours {
+            old,
+            new,
+            edits,
+            on_old_code,
+            on_new_code,
+            ..
+        } = neighbours;
         for (is_on_old, mixed) in [(true, on_old_code), (false, on_new_code)] {
-            let make = if is_on_old { Edits::on_old_code } else { Edits::on_new_code };
-            let commit = mixed.take().map_or_else(|| make(edits, &project.repository), Ok)?;
-            let Attempt::Worked(suite) = engine.suite(mixed.insert(commit))? else { continue };
-            let sides = if is_on_old { in_both(id, &suite, new) } else { in_both(id, old, &suite) };
+            let make = if is_on_old {
+                Edits::on_old_code
+            } else {
+                Edits::on_new_code
+            };
+            let commit = mixed
+                .take()
+                .map_or_else(|| make(edits, &project.repository), Ok)?;
+            let Attempt::Worked(suite) = engine.suite(mixed.insert(commit))? else {
+                continue;
+            };
+            let sides = if is_on_old {
+                in_both(id, &suite, new)
+            } else {
+                in_both(id, old, &suite)
+            };
             let Some(both) = sides? else { continue };
             if both[0].build().fingerprint == both[1].build().fingerprint {
                 found.code_alone = Some(Vec::new());

@@ -1,6 +1,7 @@
 //! Stores each result of a commit as it comes, and joins them into one record at the end.
 //!
-//! A kill then loses nothing that was finished, and a history still has one record for a commit.
+//! A kill then loses nothing that was finished, and a history still has one record for
+//! a commit.
 
 use anyhow::Result;
 
@@ -22,8 +23,15 @@ pub(super) struct Journal<'a> {
 impl Journal<'_> {
     /// With no targets and no results.
     pub(super) fn blank(&self) -> Visit {
-        let Visit { commit, rustc, cpu, .. } = &self.visit;
-        Visit { commit: commit.clone(), rustc: rustc.clone(), cpu: cpu.clone(), ..Visit::default() }
+        let Visit {
+            commit, rustc, cpu, ..
+        } = &self.visit;
+        Visit {
+            commit: commit.clone(),
+            rustc: rustc.clone(),
+            cpu: cpu.clone(),
+            ..Visit::default()
+        }
     }
 
     pub(super) fn has_parts(&self) -> bool {
@@ -32,15 +40,35 @@ impl Journal<'_> {
 }
 
 impl Walk<'_> {
-    pub(super) fn open_journal<'s>(&self, commit: &CommitId, suite: Option<&'s Suite>) -> Journal<'s> {
-        let rustc = suite.map(|suite| suite.revision.rustc.clone()).unwrap_or_default();
-        let visit = Visit { commit: commit.clone(), rustc, cpu: self.cpu.clone(), ..Visit::default() };
-        Journal { suite, visit, parts: Vec::new() }
+    pub(super) fn open_journal<'s>(
+        &self,
+        commit: &CommitId,
+        suite: Option<&'s Suite>,
+    ) -> Journal<'s> {
+        let rustc = suite
+            .map(|suite| suite.revision.rustc.clone())
+            .unwrap_or_default();
+        let visit = Visit {
+            commit: commit.clone(),
+            rustc,
+            cpu: self.cpu.clone(),
+            ..Visit::default()
+        };
+        Journal {
+            suite,
+            visit,
+            parts: Vec::new(),
+        }
     }
 
     /// A part's targets hold only the entries that it is about.
     pub(super) fn store_part(&mut self, journal: &mut Journal, mut part: Visit) -> Result<()> {
-        for Target { name, build, entries } in &part.targets {
+        for Target {
+            name,
+            build,
+            entries,
+        } in &part.targets
+        {
             let is_it = |known: &&mut Target| (&known.name, &known.build) == (name, build);
             match journal.visit.targets.iter_mut().find(is_it) {
                 Some(known) => known.entries.extend(entries.clone()),
@@ -74,14 +102,20 @@ impl Walk<'_> {
     }
 
     pub(super) fn remember(&mut self, visit: Visit) {
-        self.histories.entry(self.context.testbed.clone()).or_default().add(visit);
+        self.histories
+            .entry(self.context.testbed.clone())
+            .or_default()
+            .add(visit);
     }
 
     fn record(&self, journal: &Journal, visit: Visit) -> Result<Record> {
         if !visit.failures.is_empty() {
             check_room(&self.context.project.cache()?.folder)?;
         }
-        let visit = journal.suite.into_iter().fold(visit, |visit, suite| suite.as_observed(visit));
+        let visit = journal
+            .suite
+            .into_iter()
+            .fold(visit, |visit, suite| suite.as_observed(visit));
         Ok(Record::new(self.context.testbed.clone(), visit))
     }
 }

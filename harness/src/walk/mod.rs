@@ -110,26 +110,48 @@ impl<'a> Walk<'a> {
         histories: &'a mut Histories,
     ) -> Result<Self> {
         let (transplant, unbuildable, tried, visited) = Default::default();
-        let (relevance, cpu) = (Relevance::new(context.project, context.settings)?, cpu_model());
-        Ok(Self { context, store, histories, relevance, cpu, transplant, unbuildable, tried, visited })
+        let (relevance, cpu) = (
+            Relevance::new(context.project, context.settings)?,
+            cpu_model(),
+        );
+        Ok(Self {
+            context,
+            store,
+            histories,
+            relevance,
+            cpu,
+            transplant,
+            unbuildable,
+            tried,
+            visited,
+        })
     }
 
-    /// Measures the planned commits, coarsely first. `between` is called after each but the last few.
+    /// Measures the planned commits, coarsely first. `between` is called after each but
+    /// the last few.
     pub(crate) fn measure(
         &mut self,
         plan: &Plan,
         mut between: impl FnMut(&Histories) -> Result<()>,
     ) -> Result<()> {
         let mut missing = self.missing(plan);
-        (self.context.tell)(Event::Planned { commits: plan.visits().count(), missing });
+        (self.context.tell)(Event::Planned {
+            commits: plan.visits().count(),
+            missing,
+        });
         progress::now().commits = Some(Tally::new(missing));
         for sample in order::coarse_first(plan) {
             for commit in self.with_same_code(plan, sample)? {
                 let is_first = self.visited.is_empty();
                 self.visit(commit)?;
                 missing = missing.saturating_sub(1);
-                // The first commit also builds every dependency, so it says little of the rest.
-                progress::now().commits.iter_mut().filter(|_| is_first).for_each(Tally::restart_clock);
+                // The first commit also builds every dependency, so it says little of
+                // the rest.
+                progress::now()
+                    .commits
+                    .iter_mut()
+                    .filter(|_| is_first)
+                    .for_each(Tally::restart_clock);
                 if missing > 0 {
                     between(self.histories)?;
                 }
@@ -140,7 +162,9 @@ impl<'a> Walk<'a> {
 
     /// How many of the planned commits need a visit.
     pub(crate) fn missing(&self, plan: &Plan) -> usize {
-        plan.visits().filter(|commit| !self.is_complete(commit)).count()
+        plan.visits()
+            .filter(|commit| !self.is_complete(commit))
+            .count()
     }
 
     fn history(&self) -> &History {
@@ -149,32 +173,56 @@ impl<'a> Walk<'a> {
 
     fn is_complete(&self, commit: &CommitId) -> bool {
         self.visited.contains(commit)
-            || self.history().is_complete(commit, &self.context.project.selection, self.context.retry)
+            || self.history().is_complete(
+                commit,
+                &self.context.project.selection,
+                self.context.retry,
+            )
     }
 
     /// Builds a commit with the benchmarks that this walk is about.
     fn suite(&mut self, commit: &CommitId) -> Result<Attempt<Rc<Suite>>> {
-        let Context { project, engine, benches_from, .. } = self.context;
-        let Some(donor) = benches_from else { return engine.suite(commit) };
+        let Context {
+            project,
+            engine,
+            benches_from,
+            ..
+        } = self.context;
+        let Some(donor) = benches_from else {
+            return engine.suite(commit);
+        };
         let transplant = match self.transplant.take() {
             Some(transplant) => transplant,
             None => self.transplant_from(donor)?,
         };
-        engine.suite(&self.transplant.insert(transplant).apply(&project.repository, commit)?)
+        engine.suite(
+            &self
+                .transplant
+                .insert(transplant)
+                .apply(&project.repository, commit)?,
+        )
     }
 
     fn transplant_from(&self, donor: &CommitId) -> Result<Transplant> {
         let suite = self.context.engine.suite(donor)?;
         let fault = match &suite {
             Attempt::Worked(suite) if suite.revision.builds().next().is_some() => {
-                return Ok(Transplant::of(&suite.revision, self.context.project.relative_root()?));
+                return Ok(Transplant::of(
+                    &suite.revision,
+                    self.context.project.relative_root()?,
+                ));
             }
-            Attempt::Worked(suite) => {
-                suite.revision.targets.iter().find_map(|(_, built)| built.as_ref()?.fault())
-            }
+            Attempt::Worked(suite) => suite
+                .revision
+                .targets
+                .iter()
+                .find_map(|(_, built)| built.as_ref()?.fault()),
             Attempt::Failed(fault) => Some(fault),
         };
         let cause = fault.map_or("it has no selected benchmark", |fault| &fault.message);
-        bail!(Usage(format!("cannot take the benchmarks from {}: {cause}", text::short(donor))));
+        bail!(Usage(format!(
+            "cannot take the benchmarks from {}: {cause}",
+            text::short(donor)
+        )));
     }
 }

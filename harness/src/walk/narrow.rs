@@ -1,4 +1,5 @@
-//! Closes in on every suspected change at once: each commit that is built serves all benchmarks.
+//! Closes in on every suspected change at once: each commit that is built serves all
+//! benchmarks.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -27,18 +28,33 @@ pub(crate) enum Depth {
 impl Walk<'_> {
     pub(crate) fn investigate(&mut self, plan: &Plan, depth: Depth) -> Result<()> {
         let selection = &self.context.project.selection;
-        let search = Search { line: &plan.line, span: plan.span(), focus: plan.focus(), depth };
-        self.search(&search, &|benchmark| selection.has_benchmark(benchmark), None)
+        let search = Search {
+            line: &plan.line,
+            span: plan.span(),
+            focus: plan.focus(),
+            depth,
+        };
+        self.search(
+            &search,
+            &|benchmark| selection.has_benchmark(benchmark),
+            None,
+        )
     }
 
     /// How many suspected changes have not been measured again.
     pub(crate) fn unconfirmed(&self, plan: &Plan) -> usize {
         let selection = &self.context.project.selection;
-        let search =
-            Search { line: &plan.line, span: plan.span(), focus: plan.focus(), depth: Depth::Confirm };
+        let search = Search {
+            line: &plan.line,
+            span: plan.span(),
+            focus: plan.focus(),
+            depth: Depth::Confirm,
+        };
         let suspects = self.suspects(&search, &|benchmark| selection.has_benchmark(benchmark));
         let open = suspects.values().flatten().filter(|one| !one.was_repeated);
-        open.map(|one| (one.between, &one.benchmark)).collect::<BTreeSet<_>>().len()
+        open.map(|one| (one.between, &one.benchmark))
+            .collect::<BTreeSet<_>>()
+            .len()
     }
 
     /// `main` is the commit that the branch was merged into, where the line is a branch.
@@ -50,7 +66,11 @@ impl Walk<'_> {
     ) -> Result<()> {
         let Search { line, depth, .. } = *search;
         if depth >= Depth::Narrow {
-            let known = self.history().benchmarks().into_iter().filter(|id| is_wanted(id));
+            let known = self
+                .history()
+                .benchmarks()
+                .into_iter()
+                .filter(|id| is_wanted(id));
             for benchmark in known.cloned().collect::<Vec<_>>() {
                 self.find_working_ends(&benchmark, &line[search.span.clone()])?;
             }
@@ -64,15 +84,24 @@ impl Walk<'_> {
                 self.visit_another(commit)?;
                 continue;
             }
-            let is_new =
-                |one: &Suspect| !one.was_repeated && !asked.contains(&(one.between, one.benchmark.clone()));
+            let is_new = |one: &Suspect| {
+                !one.was_repeated && !asked.contains(&(one.between, one.benchmark.clone()))
+            };
             if !gaps.values().flatten().any(is_new) {
                 break gaps;
             }
-            gaps.values_mut().for_each(|suspects| suspects.retain(is_new));
-            for ([old, new], suspects) in gaps.into_iter().rev().filter(|(_, suspects)| !suspects.is_empty())
+            gaps.values_mut()
+                .for_each(|suspects| suspects.retain(is_new));
+            for ([old, new], suspects) in gaps
+                .into_iter()
+                .rev()
+                .filter(|(_, suspects)| !suspects.is_empty())
             {
-                asked.extend(suspects.iter().map(|one| (one.between, one.benchmark.clone())));
+                asked.extend(
+                    suspects
+                        .iter()
+                        .map(|one| (one.between, one.benchmark.clone())),
+                );
                 self.confirm([&line[old], &line[new]], &suspects)?;
             }
         };
@@ -81,13 +110,24 @@ impl Walk<'_> {
             let (repository, main) = (&self.context.project.repository, main.unwrap_or(&line[old]));
             let branch = repository.merged_branch(&line[new], &line[old])?;
             // A branch that merged its main line in has no part in what came that way.
-            let Some(tip) = branch.last().filter(|_| new == old + 1) else { continue };
+            let Some(tip) = branch.last().filter(|_| new == old + 1) else {
+                continue;
+            };
             if !repository.has_ancestor(main, tip)? {
                 for end in [tip, &branch[0]] {
                     self.visit_another(end)?;
                 }
-                let inside = Search { line: &branch, span: 0..branch.len(), focus: 1..branch.len(), depth };
-                self.search(&inside, &|id| suspects.iter().any(|one| one.benchmark == *id), Some(main))?;
+                let inside = Search {
+                    line: &branch,
+                    span: 0..branch.len(),
+                    focus: 1..branch.len(),
+                    depth,
+                };
+                self.search(
+                    &inside,
+                    &|id| suspects.iter().any(|one| one.benchmark == *id),
+                    Some(main),
+                )?;
             }
         }
         Ok(())
@@ -97,7 +137,10 @@ impl Walk<'_> {
         if self.is_complete(commit) {
             return Ok(());
         }
-        progress::now().commits.iter_mut().for_each(|tally| tally.all += 1);
+        progress::now()
+            .commits
+            .iter_mut()
+            .for_each(|tally| tally.all += 1);
         self.visit(commit)
     }
 
@@ -108,21 +151,35 @@ impl Walk<'_> {
         is_wanted: &dyn Fn(&BenchmarkId) -> bool,
     ) -> BTreeMap<[usize; 2], Vec<Suspect>> {
         progress::doing(Activity::LookingForChanges);
-        let (line, mut gaps) = (Line::new(self.history(), search.line), BTreeMap::<_, Vec<_>>::new());
+        let (line, mut gaps) = (
+            Line::new(self.history(), search.line),
+            BTreeMap::<_, Vec<_>>::new(),
+        );
         let (mut benchmarks, smallest) = (self.history().benchmarks(), self.context.smallest);
         benchmarks.retain(|id| is_wanted(id));
-        let all: Vec<_> = benchmarks.par_iter().flat_map_iter(|id| line.suspects(id, smallest)).collect();
-        for suspect in all.into_iter().filter(|suspect| search.focus.contains(&suspect.between[1])) {
+        let all: Vec<_> = benchmarks
+            .par_iter()
+            .flat_map_iter(|id| line.suspects(id, smallest))
+            .collect();
+        for suspect in all
+            .into_iter()
+            .filter(|suspect| search.focus.contains(&suspect.between[1]))
+        {
             gaps.entry(suspect.between).or_default().push(suspect);
         }
         gaps
     }
 
-    /// Where the oldest or the newest commits don't run the benchmark, finds the furthest that do.
+    /// Where the oldest or the newest commits don't run the benchmark, finds the
+    /// furthest that do.
     fn find_working_ends(&mut self, benchmark: &BenchmarkId, span: &[CommitId]) -> Result<()> {
         loop {
             let works = |commit: &CommitId| self.metrics_at(commit, benchmark) > 0;
-            let Some((first, last)) = span.iter().position(works).zip(span.iter().rposition(works)) else {
+            let Some((first, last)) = span
+                .iter()
+                .position(works)
+                .zip(span.iter().rposition(works))
+            else {
                 return Ok(());
             };
             let is_untried = |commit: &&CommitId| !self.is_complete(commit);
@@ -137,20 +194,27 @@ impl Walk<'_> {
     }
 
     fn next_in<'c>(&self, gap: &'c [CommitId]) -> Option<&'c CommitId> {
-        next(&gap.iter().map(|commit| self.is_complete(commit)).collect::<Vec<_>>()).map(|index| &gap[index])
+        next(
+            &gap.iter()
+                .map(|commit| self.is_complete(commit))
+                .collect::<Vec<_>>(),
+        )
+        .map(|index| &gap[index])
     }
 }
 
 struct Search<'a> {
     line: &'a [CommitId],
-    /// The positions of the commits that may be built, and of those whose changes are asked for.
+    /// The positions of the commits that may be built, and of those whose changes are
+    /// asked for.
     span: Range<usize>,
     focus: Range<usize>,
     depth: Depth,
 }
 
-/// The commit of a gap to build next. Those that are tried gave no result, and broken commits come
-/// in runs. So it first halves the stretches at the gap's two ends, and only then looks between.
+/// The commit of a gap to build next. Those that are tried gave no result, and broken
+/// commits come in runs. So it first halves the stretches at the gap's two ends, and
+/// only then looks between.
 fn next(is_tried: &[bool]) -> Option<usize> {
     let (mut stretches, mut start) = (Vec::new(), 0);
     for run in is_tried.chunk_by(|a, b| a == b) {
@@ -158,7 +222,9 @@ fn next(is_tried: &[bool]) -> Option<usize> {
         start += run.len();
     }
     let is_at_end = |stretch: &Range<usize>| stretch.start == 0 || stretch.end == is_tried.len();
-    let best = stretches.into_iter().max_by_key(|stretch| (is_at_end(stretch), stretch.len()))?;
+    let best = stretches
+        .into_iter()
+        .max_by_key(|stretch| (is_at_end(stretch), stretch.len()))?;
     let has_patience = is_tried.iter().filter(|&&tried| tried).count() < MOST_BROKEN;
     (is_at_end(&best) || has_patience).then_some(best.start + best.len() / 2)
 }

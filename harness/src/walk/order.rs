@@ -7,15 +7,21 @@ use anyhow::Result;
 use super::{Plan, Walk};
 use crate::ids::CommitId;
 
-/// The range is halved until it has so many samples. The rest go from newest to oldest, since
-/// cargo builds a neighbour soonest.
+/// The range is halved until it has so many samples. The rest go from newest to oldest,
+/// since cargo builds a neighbour soonest.
 const COARSE_SAMPLES: usize = 17;
 
 /// Each planned commit once: the newest, the oldest, and then those halfway between.
 pub(super) fn coarse_first(plan: &Plan) -> impl Iterator<Item = &CommitId> {
-    let samples = halving(plan.commits.len()).into_iter().map(|index| &plan.commits[index]);
+    let samples = halving(plan.commits.len())
+        .into_iter()
+        .map(|index| &plan.commits[index]);
     let mut seen = HashSet::new();
-    plan.shared.iter().chain(samples).chain(&plan.commits).filter(move |commit| seen.insert(*commit))
+    plan.shared
+        .iter()
+        .chain(samples)
+        .chain(&plan.commits)
+        .filter(move |commit| seen.insert(*commit))
 }
 
 fn halving(length: usize) -> Vec<usize> {
@@ -32,8 +38,9 @@ fn halving(length: usize) -> Vec<usize> {
 }
 
 impl Walk<'_> {
-    /// The commit and its planned neighbours that have its code, as far as they need a visit.
-    /// They are oldest first, so that the one that is timed is the one that changed the code.
+    /// The commit and its planned neighbours that have its code, as far as they need a
+    /// visit. They are oldest first, so that the one that is timed is the one that
+    /// changed the code.
     pub(super) fn with_same_code<'p>(
         &self,
         plan: &'p Plan,
@@ -46,9 +53,12 @@ impl Walk<'_> {
         let Some(place) = commits.iter().position(|planned| planned == commit) else {
             return Ok(vec![commit]);
         };
-        // Whether this planned commit and the next older one both need a visit, and share their code.
+        // Whether this planned commit and the next older one both need a visit, and
+        // share their code.
         let joins_older = |index: usize| -> Result<bool> {
-            let Some([newer, older]) = commits.get(index..index + 2) else { return Ok(false) };
+            let Some([newer, older]) = commits.get(index..index + 2) else {
+                return Ok(false);
+            };
             Ok(!self.is_complete(newer)
                 && !self.is_complete(older)
                 && !self.can_differ(Some(older), newer)?)
@@ -65,7 +75,9 @@ impl Walk<'_> {
 
     /// By their paths alone.
     pub(super) fn can_differ(&self, older: Option<&CommitId>, newer: &CommitId) -> Result<bool> {
-        self.relevance.as_ref().map_or(Ok(true), |relevance| relevance.can_have_changed(older, newer))
+        self.relevance.as_ref().map_or(Ok(true), |relevance| {
+            relevance.can_have_changed(older, newer)
+        })
     }
 }
 

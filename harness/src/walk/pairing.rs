@@ -53,7 +53,8 @@ pub(super) struct Round<'r, 'w, 's> {
 pub(super) struct Outcome {
     /// Those that the reference can't run.
     pub unpaired: VecDeque<Wanted>,
-    /// Those whose time is far from the reference's, and that have time for another pairing.
+    /// Those whose time is far from the reference's, and that have time for another
+    /// pairing.
     pub departed: Vec<Benchmark>,
     /// Those with metrics that the reference lacks, each with how many it has.
     pub richer: Vec<(Benchmark, usize)>,
@@ -68,7 +69,14 @@ impl<'w> Walk<'w> {
         journal: &mut Journal,
     ) -> Result<Outcome> {
         let engine = self.context.engine;
-        let mut round = Round { walk: self, suite, journal, reference, wanted, outcome: Outcome::default() };
+        let mut round = Round {
+            walk: self,
+            suite,
+            journal,
+            reference,
+            wanted,
+            outcome: Outcome::default(),
+        };
         engine.ask(&mut round)?;
         Ok(round.outcome)
     }
@@ -81,29 +89,51 @@ impl<'w> Walk<'w> {
 
 impl Round<'_, '_, '_> {
     /// Puts the entry's benchmarks that run and have no result at the front of the line.
-    fn open_entry(&mut self, listing: &Rc<Listing>, entry: &BenchmarkId, retry: bool) -> Result<()> {
+    fn open_entry(
+        &mut self,
+        listing: &Rc<Listing>,
+        entry: &BenchmarkId,
+        retry: bool,
+    ) -> Result<()> {
         let (selection, build) = (&self.walk.context.project.selection, &listing.build);
         let known = self.walk.known(&self.journal.visit.commit, build);
-        // Built with today's compiler, the reference may have proved to be this very build.
+        // Built with today's compiler, the reference may have proved to be this very
+        // build.
         if known.is_some_and(|known| !known.lacks_entry(entry, selection, retry)) {
             return Ok(());
         }
-        let mut part = Visit { targets: Vec::new(), ..self.journal.blank() };
+        let mut part = Visit {
+            targets: Vec::new(),
+            ..self.journal.blank()
+        };
         let all = self.suite.benchmarks(listing, entry)?;
-        for (id, outcome) in
-            all.iter().rev().filter(|(id, _)| known.is_none_or(|known| known.lacks(id, retry)))
+        for (id, outcome) in all
+            .iter()
+            .rev()
+            .filter(|(id, _)| known.is_none_or(|known| known.lacks(id, retry)))
         {
             match outcome {
                 Attempt::Worked(benchmark) if selection.has_benchmark(id) => {
                     self.wanted.push_front(Wanted::Benchmark(benchmark.clone()));
                 }
                 Attempt::Worked(_) => {}
-                Attempt::Failed(fault) => part.failures.push(fault.clone().of(Some(&build.target), Some(id))),
+                Attempt::Failed(fault) => part
+                    .failures
+                    .push(fault.clone().of(Some(&build.target), Some(id))),
             }
         }
         let ids: Vec<_> = all.into_iter().map(|(id, _)| id).collect();
-        for target in self.journal.visit.targets.iter_mut().filter(|target| target.name == build.target) {
-            target.entries.entry(entry.clone()).and_modify(|known| known.clone_from(&ids));
+        for target in self
+            .journal
+            .visit
+            .targets
+            .iter_mut()
+            .filter(|target| target.name == build.target)
+        {
+            target
+                .entries
+                .entry(entry.clone())
+                .and_modify(|known| known.clone_from(&ids));
         }
         if !part.failures.is_empty() {
             part.targets.push(self.target(build, entry));
@@ -114,8 +144,16 @@ impl Round<'_, '_, '_> {
 
     /// With just this entry.
     fn target(&self, build: &crate::build::Build, entry: &BenchmarkId) -> Target {
-        let entries = [(entry.clone(), self.suite.known_ids(entry).unwrap_or_default())].into();
-        Target { name: build.target.clone(), build: Some(build.fingerprint.clone()), entries }
+        let entries = [(
+            entry.clone(),
+            self.suite.known_ids(entry).unwrap_or_default(),
+        )]
+        .into();
+        Target {
+            name: build.target.clone(),
+            build: Some(build.fingerprint.clone()),
+            entries,
+        }
     }
 
     /// The benchmark in the reference, if it runs there and has a stored result to join.
@@ -127,15 +165,20 @@ impl Round<'_, '_, '_> {
         if self.walk.metrics_at(commit, id) == 0 {
             return Ok(None);
         }
-        Ok(suite.benchmark(id)?.and_then(|outcome| outcome.into_result().ok()))
+        Ok(suite
+            .benchmark(id)?
+            .and_then(|outcome| outcome.into_result().ok()))
     }
 
     fn store(&mut self, benchmark: &Benchmark, result: Result<Measurement, Fault>) -> Result<()> {
         let mut part = self.journal.blank();
-        part.targets.push(self.target(benchmark.build(), benchmark.entry_id()));
+        part.targets
+            .push(self.target(benchmark.build(), benchmark.entry_id()));
         match result {
             Ok(measurement) => part.measurements.push(measurement),
-            Err(fault) => part.failures.push(fault.of(Some(&benchmark.build().target), Some(benchmark.id()))),
+            Err(fault) => part
+                .failures
+                .push(fault.of(Some(&benchmark.build().target), Some(benchmark.id()))),
         }
         self.walk.store_part(self.journal, part)
     }
@@ -143,16 +186,26 @@ impl Round<'_, '_, '_> {
     /// Notes whether one pairing was enough for the benchmark.
     fn review(&mut self, benchmark: &Benchmark, measurement: &Measurement) {
         if let Some(cause) = measurement.facts.get(IGNORED_FACT) {
-            let warning = Warning::IgnoredReport { benchmark: benchmark.id().clone(), cause: cause.clone() };
+            let warning = Warning::IgnoredReport {
+                benchmark: benchmark.id().clone(),
+                cause: cause.clone(),
+            };
             (self.walk.context.tell)(Event::Warning(warning));
         }
-        let Some((reference, _)) = self.reference else { return };
-        let times = measurement.samples.iter().find(|samples| samples.metric.name == TIME);
+        let Some((reference, _)) = self.reference else {
+            return;
+        };
+        let times = measurement
+            .samples
+            .iter()
+            .find(|samples| samples.metric.name == TIME);
         // The reference's bursts take about as long as the build's own.
-        let has_time =
-            2.0 * measurement.wall_seconds < self.walk.context.settings.max_time.as_secs_f64() / 2.0;
+        let has_time = 2.0 * measurement.wall_seconds
+            < self.walk.context.settings.max_time.as_secs_f64() / 2.0;
         if self.walk.metrics_at(reference, benchmark.id()) < measurement.samples.len() {
-            self.outcome.richer.push((benchmark.clone(), measurement.samples.len()));
+            self.outcome
+                .richer
+                .push((benchmark.clone(), measurement.samples.len()));
         } else if has_time
             && departs(times.and_then(|times| log_ratio(&times.values, &times.reference_values)))
         {
@@ -163,7 +216,11 @@ impl Round<'_, '_, '_> {
 
 impl Planner for Round<'_, '_, '_> {
     type Goal = Precision;
-    const PACE: Pace = Pace { in_hand: 4, largest_share: 1, stores_answers: true };
+    const PACE: Pace = Pace {
+        in_hand: 4,
+        largest_share: 1,
+        stores_answers: true,
+    };
 
     fn next_question(&mut self) -> Result<Option<Question<Precision>>> {
         while let Some(wanted) = self.wanted.pop_front() {
@@ -174,15 +231,26 @@ impl Planner for Round<'_, '_, '_> {
                     continue;
                 }
             };
-            let reference =
-                self.reference.map(|reference| self.in_reference(benchmark.id(), reference)).transpose()?;
+            let reference = self
+                .reference
+                .map(|reference| self.in_reference(benchmark.id(), reference))
+                .transpose()?;
             if let Some(None) = reference {
-                self.outcome.unpaired.push_back(Wanted::Benchmark(benchmark));
+                self.outcome
+                    .unpaired
+                    .push_back(Wanted::Benchmark(benchmark));
                 continue;
             }
-            let (stored_size, goal) =
-                (self.walk.stored_size(benchmark.id()), Precision::usual(&self.walk.context));
-            return Ok(Some(Question { benchmark, reference: reference.flatten(), stored_size, goal }));
+            let (stored_size, goal) = (
+                self.walk.stored_size(benchmark.id()),
+                Precision::usual(&self.walk.context),
+            );
+            return Ok(Some(Question {
+                benchmark,
+                reference: reference.flatten(),
+                stored_size,
+                goal,
+            }));
         }
         Ok(None)
     }
@@ -195,10 +263,15 @@ impl Planner for Round<'_, '_, '_> {
         let benchmark = &pairing.candidate.benchmark;
         match end {
             End::Stopped(Doubt::TooFewPairs) => Ok(()),
-            End::Failed(SideFault { side: Side::Candidate, fault }) => self.store(benchmark, Err(fault)),
+            End::Failed(SideFault {
+                side: Side::Candidate,
+                fault,
+            }) => self.store(benchmark, Err(fault)),
             // That is no fault of this commit.
             End::Failed(_) => {
-                self.outcome.unpaired.push_back(Wanted::Benchmark(benchmark.clone()));
+                self.outcome
+                    .unpaired
+                    .push_back(Wanted::Benchmark(benchmark.clone()));
                 Ok(())
             }
             End::Settled | End::OutOfTime | End::Stopped(_) => {

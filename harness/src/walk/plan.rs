@@ -16,7 +16,8 @@ use crate::project::Project;
 const FIRST_SAMPLES: u32 = 9;
 
 pub(crate) struct Plan {
-    /// Of a shard, the whole plan's newest commit. Every shard starts with it as the reference.
+    /// Of a shard, the whole plan's newest commit. Every shard starts with it as the
+    /// reference.
     pub shared: Option<CommitId>,
     /// Newest first.
     pub commits: Vec<CommitId>,
@@ -24,7 +25,8 @@ pub(crate) struct Plan {
     pub line: Vec<CommitId>,
     /// Only so many of the commits are to be measured.
     steps: Option<u32>,
-    /// The oldest commit is only there to be compared with, so a change that it made is not asked for.
+    /// The oldest commit is only there to be compared with, so a change that it made is
+    /// not asked for.
     has_baseline: bool,
 }
 
@@ -45,17 +47,30 @@ impl Plan {
             commits = recent(project, settings, &commits, &|_| false)?;
         }
         let line = heads_line(project, &commits).map_or_else(|| repository.line(&range.tip), Ok)?;
-        Ok(Self { shared: None, commits, line, steps: arguments.steps, has_baseline: false })
+        Ok(Self {
+            shared: None,
+            commits,
+            line,
+            steps: arguments.steps,
+            has_baseline: false,
+        })
     }
 
     pub(crate) fn between(project: &Project, good: &str, bad: &str) -> Result<Self> {
         let path = project.repository.path(good, bad)?;
         let commits: Vec<_> = path.iter().rev().cloned().collect();
         let line = heads_line(project, &commits).unwrap_or(path);
-        Ok(Self { shared: None, commits, line, steps: Some(FIRST_SAMPLES), has_baseline: true })
+        Ok(Self {
+            shared: None,
+            commits,
+            line,
+            steps: Some(FIRST_SAMPLES),
+            has_baseline: true,
+        })
     }
 
-    /// Extends the default choice to the oldest stored commit, which fills what cancelled runs left out.
+    /// Extends the default choice to the oldest stored commit, which fills what
+    /// cancelled runs left out.
     pub(crate) fn reach_back(
         &mut self,
         project: &Project,
@@ -67,41 +82,70 @@ impl Plan {
         Ok(())
     }
 
-    /// Keeps both ends, and commits evenly spread between. A stored commit nearby takes a sample's place.
+    /// Keeps both ends, and commits evenly spread between. A stored commit nearby takes
+    /// a sample's place.
     pub(crate) fn thin(&mut self, is_stored: impl Fn(&CommitId) -> bool) {
         let last = self.commits.len() - 1;
-        let Some(gaps) = self.steps.map(|steps| steps as usize - 1).filter(|&gaps| gaps < last) else {
+        let Some(gaps) = self
+            .steps
+            .map(|steps| steps as usize - 1)
+            .filter(|&gaps| gaps < last)
+        else {
             return;
         };
         let sample = |step: usize| {
-            let (even, reach) =
-                (step * last / gaps, if step.is_multiple_of(gaps) { 0 } else { last / gaps / 2 });
-            let stored = (even - reach..=even + reach).filter(|&index| is_stored(&self.commits[index]));
-            self.commits[stored.min_by_key(|index| index.abs_diff(even)).unwrap_or(even)].clone()
+            let (even, reach) = (
+                step * last / gaps,
+                if step.is_multiple_of(gaps) {
+                    0
+                } else {
+                    last / gaps / 2
+                },
+            );
+            let stored =
+                (even - reach..=even + reach).filter(|&index| is_stored(&self.commits[index]));
+            self.commits[stored
+                .min_by_key(|index| index.abs_diff(even))
+                .unwrap_or(even)]
+            .clone()
         };
         self.commits = (0..=gaps).map(sample).collect();
         self.commits.dedup();
     }
 
-    /// Keeps a run of neighbours, and the next shard's first commit, so that a change at the border is seen whole.
-    /// What is stored has no say, since shards may not agree on that. It returns false if none falls to it.
+    /// Keeps a run of neighbours, and the next shard's first commit, so that a change
+    /// at the border is seen whole. What is stored has no say, since shards may not
+    /// agree on that. It returns false if none falls to it.
     pub(crate) fn keep_shard(&mut self, Shard { index, count }: Shard) -> bool {
         self.thin(|_| false);
         let (length, shared) = (self.commits.len(), self.commits[0].clone());
         let [start, end] = [index, index + 1].map(|index| (index * length).div_ceil(count));
-        self.commits = self.commits[if start < end { start..length.min(end + 1) } else { 0..1 }].into();
+        self.commits = self.commits[if start < end {
+            start..length.min(end + 1)
+        } else {
+            0..1
+        }]
+        .into();
         (self.shared, self.steps, self.has_baseline) = (Some(shared), None, end < length);
         start < end
     }
 
     /// All that the walk measures.
     pub(crate) fn visits(&self) -> impl Iterator<Item = &CommitId> {
-        self.shared.iter().filter(|shared| !self.commits.contains(shared)).chain(&self.commits)
+        self.shared
+            .iter()
+            .filter(|shared| !self.commits.contains(shared))
+            .chain(&self.commits)
     }
 
     /// The positions on the line from the oldest planned commit to the newest.
     pub(crate) fn span(&self) -> Range<usize> {
-        let position = |commit| self.line.iter().position(|one| Some(one) == commit).unwrap_or(0);
+        let position = |commit| {
+            self.line
+                .iter()
+                .position(|one| Some(one) == commit)
+                .unwrap_or(0)
+        };
         position(self.commits.last())..position(self.commits.first()) + 1
     }
 
@@ -114,7 +158,14 @@ impl Plan {
 
 /// Where the commits are HEAD's past, they join what is stored of newer ones.
 fn heads_line(project: &Project, commits: &[CommitId]) -> Option<Vec<CommitId>> {
-    let line = project.repository.commit("HEAD").and_then(|head| project.repository.line(&head)).ok()?;
+    let line = project
+        .repository
+        .commit("HEAD")
+        .and_then(|head| project.repository.line(&head))
+        .ok()?;
     let known: HashSet<_> = line.iter().collect();
-    commits.iter().all(|commit| known.contains(commit)).then_some(line)
+    commits
+        .iter()
+        .all(|commit| known.contains(commit))
+        .then_some(line)
 }

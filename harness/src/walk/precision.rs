@@ -1,4 +1,5 @@
-//! When a walk has taken enough pairs. It looks at the interval's width, never at the ratio.
+//! When a walk has taken enough pairs. It looks at the interval's width, never at the
+//! ratio.
 
 use std::time::Duration;
 
@@ -24,8 +25,8 @@ const NEGLIGIBLE_NS: f64 = 0.05;
 /// The half-width that is wanted at `max-time`.
 const WIDEST: f64 = 0.025;
 
-/// The wanted half-width widens as time goes by. So a quiet machine gives tight intervals at
-/// once, and a noisy one spends its time where the doubt is largest.
+/// The wanted half-width widens as time goes by. So a quiet machine gives tight
+/// intervals at once, and a noisy one spends its time where the doubt is largest.
 #[derive(Clone, Copy)]
 pub(super) struct Precision {
     /// The half-width that is wanted at the start.
@@ -34,15 +35,22 @@ pub(super) struct Precision {
 }
 
 impl Precision {
-    /// A third of the smallest change, so that a step of that size stands clear of the noise.
+    /// A third of the smallest change, so that a step of that size stands clear of the
+    /// noise.
     pub(super) fn usual(context: &Context) -> Self {
-        Self { tightest: (context.smallest / 3.0).clamp(0.001, WIDEST), max_time: context.settings.max_time }
+        Self {
+            tightest: (context.smallest / 3.0).clamp(0.001, WIDEST),
+            max_time: context.settings.max_time,
+        }
     }
 
     /// A large change needs no more than its first two digits.
     pub(super) fn to_confirm(context: &Context, size: f64) -> Self {
         let usual = Self::usual(context);
-        Self { tightest: (size / 20.0).clamp(usual.tightest, WIDEST), ..usual }
+        Self {
+            tightest: (size / 20.0).clamp(usual.tightest, WIDEST),
+            ..usual
+        }
     }
 
     fn of_pairs(self, times: &[f64], reference_times: &[f64], spent: Duration) -> Doubt {
@@ -50,8 +58,10 @@ impl Precision {
         if pairs < VERY_LEAST || pairs < USUAL_LEAST && spent < self.max_time {
             return Doubt::TooFewPairs;
         }
-        let wanted = self.tightest + (WIDEST - self.tightest) * spent.div_duration_f64(self.max_time).sqrt();
-        let is_negligible = |margin: f64| margin * times[0].max(reference_times[0]) <= NEGLIGIBLE_NS;
+        let wanted =
+            self.tightest + (WIDEST - self.tightest) * spent.div_duration_f64(self.max_time).sqrt();
+        let is_negligible =
+            |margin: f64| margin * times[0].max(reference_times[0]) <= NEGLIGIBLE_NS;
         match log_ratio(times, reference_times).map(|ratio| ratio.margin()) {
             _ if pairs >= MOST => Doubt::None,
             Some(margin) if margin <= wanted || is_negligible(margin) => Doubt::None,
@@ -64,9 +74,15 @@ impl Goal for Precision {
     fn doubt(&mut self, pairing: &Pairing) -> Result<Doubt> {
         let pairs = pairing.pairs();
         Ok(match &pairing.reference {
-            Some(reference) => self.of_pairs(&pairing.candidate.times(), &reference.times(), pairing.spent),
+            Some(reference) => self.of_pairs(
+                &pairing.candidate.times(),
+                &reference.times(),
+                pairing.spent,
+            ),
             // Two are the fewest that show a spread.
-            None if pairs < 2 || pairs < LONE_BURSTS && pairing.spent < self.max_time => Doubt::TooFewPairs,
+            None if pairs < 2 || pairs < LONE_BURSTS && pairing.spent < self.max_time => {
+                Doubt::TooFewPairs
+            }
             None => Doubt::None,
         })
     }
@@ -76,7 +92,10 @@ impl Goal for Precision {
 mod tests {
     use super::*;
 
-    const USUAL: Precision = Precision { tightest: 0.01, max_time: Duration::from_secs(15) };
+    const USUAL: Precision = Precision {
+        tightest: 0.01,
+        max_time: Duration::from_secs(15),
+    };
 
     /// As the engine takes it.
     fn is_enough(new: &[f64], old: &[f64], spent: Duration) -> bool {
@@ -117,6 +136,9 @@ mod tests {
     #[test]
     fn a_very_slow_benchmark_still_gets_balanced_pairs() {
         let enough = |pairs| is_enough(&vec![1e9; pairs], &vec![1e9; pairs], Duration::MAX);
-        assert_eq!([2, 3, 4, 5, 6].map(enough), [false, false, true, false, true]);
+        assert_eq!(
+            [2, 3, 4, 5, 6].map(enough),
+            [false, false, true, false, true]
+        );
     }
 }

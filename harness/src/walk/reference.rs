@@ -1,10 +1,11 @@
 //! Chooses the builds that a commit's benchmarks are paired with.
 //!
-//! The reference is the nearest anchor: a build that has been a reference, or that clearly does
-//! other work than its own reference did. Few builds are anchors, so errors don't add up. Pairing
-//! cancels the machine exactly only between equal work: a busy neighbour slows two different loops
-//! by different amounts, which would show as false steps. So a benchmark that departs from its
-//! reference is paired once more, with the anchor on the commit's other side if there is one.
+//! The reference is the nearest anchor: a build that has been a reference, or that
+//! clearly does other work than its own reference did. Few builds are anchors, so
+//! errors don't add up. Pairing cancels the machine exactly only between equal work: a
+//! busy neighbour slows two different loops by different amounts, which would show as
+//! false steps. So a benchmark that departs from its reference is paired once more,
+//! with the anchor on the commit's other side if there is one.
 
 use std::cmp::Reverse;
 use std::collections::VecDeque;
@@ -23,12 +24,13 @@ use crate::ids::{BenchmarkId, CommitId};
 use crate::measure::Benchmark;
 use crate::record::Target;
 
-/// References that are built for one commit. What none of them can run starts a line of its own.
+/// References that are built for one commit. What none of them can run starts a line of
+/// its own.
 const MOST_REFERENCES: usize = 4;
 
 impl Walk<'_> {
-    /// Pairs each benchmark with a build that already has a result for it. Only a benchmark
-    /// that no such build can run is measured alone.
+    /// Pairs each benchmark with a build that already has a result for it. Only a
+    /// benchmark that no such build can run is measured alone.
     pub(super) fn pair_all(
         &mut self,
         suite: &Suite,
@@ -39,13 +41,17 @@ impl Walk<'_> {
         let mut used = Vec::new();
         while used.len() < MOST_REFERENCES {
             let needs: Vec<_> = wanted.iter().map(|one| (one.id(), 1)).collect();
-            let Some(position) = self.best_reference(place, &needs, |position| !used.contains(&position))
+            let Some(position) =
+                self.best_reference(place, &needs, |position| !used.contains(&position))
             else {
                 break;
             };
             used.push(position);
-            let Some(reference) = self.reference(&line[position])? else { continue };
-            // With today's compiler, the reference may have another fingerprint than the stored one.
+            let Some(reference) = self.reference(&line[position])? else {
+                continue;
+            };
+            // With today's compiler, the reference may have another fingerprint than
+            // the stored one.
             for build in suite.revision.builds() {
                 if self.known(&journal.visit.commit, build).is_none()
                     && !journal.has_parts()
@@ -54,12 +60,16 @@ impl Walk<'_> {
                     self.join_twin(&listing, journal)?;
                 }
             }
-            let outcome = self.pair_with(Some((&line[position], &reference)), suite, wanted, journal)?;
+            let outcome =
+                self.pair_with(Some((&line[position], &reference)), suite, wanted, journal)?;
             self.pair_again(&outcome, [place, position], suite, journal)?;
             wanted = outcome.unpaired;
         }
         if !wanted.is_empty() {
-            debug!("no other build has a result for {} of its benchmarks, so they run alone", wanted.len());
+            debug!(
+                "no other build has a result for {} of its benchmarks, so they run alone",
+                wanted.len()
+            );
         }
         self.pair_with(None, suite, wanted, journal).map(drop)
     }
@@ -72,17 +82,25 @@ impl Walk<'_> {
         suite: &Suite,
         journal: &mut Journal,
     ) -> Result<()> {
-        let departed: Vec<_> = first.departed.iter().map(|benchmark| (benchmark.clone(), 1)).collect();
+        let departed: Vec<_> = first
+            .departed
+            .iter()
+            .map(|benchmark| (benchmark.clone(), 1))
+            .collect();
         let (line, history) = (self.context.line, self.history());
         let is_beyond = |other: usize| {
             let is_anchor = |(one, _): &(Benchmark, _)| {
-                history.build_at(&line[other], one.id()).is_some_and(|build| build.is_anchor())
+                history
+                    .build_at(&line[other], one.id())
+                    .is_some_and(|build| build.is_anchor())
             };
             (other < place) != (position < place) && departed.iter().any(is_anchor)
         };
         let beyond: Vec<_> = (0..line.len()).filter(|&other| is_beyond(other)).collect();
         let needs = |all: &[(Benchmark, usize)]| -> Vec<_> {
-            all.iter().map(|(one, metrics)| (one.id().clone(), *metrics)).collect()
+            all.iter()
+                .map(|(one, metrics)| (one.id().clone(), *metrics))
+                .collect()
         };
         let best = |all, is_allowed: &dyn Fn(usize) -> bool| {
             let needs = needs(all);
@@ -92,14 +110,23 @@ impl Walk<'_> {
                 is_allowed,
             )
         };
-        let for_departed = best(&departed, &|other| beyond.binary_search(&other).is_ok()).unwrap_or(position);
+        let for_departed =
+            best(&departed, &|other| beyond.binary_search(&other).is_ok()).unwrap_or(position);
         let for_richer = best(&first.richer, &|other| other != position);
         for (all, position) in [(&departed, Some(for_departed)), (&first.richer, for_richer)] {
-            if let Some(commit) = position.filter(|_| !all.is_empty()).map(|position| &line[position])
+            if let Some(commit) = position
+                .filter(|_| !all.is_empty())
+                .map(|position| &line[position])
                 && let Some(reference) = self.reference(commit)?
             {
-                debug!("pairing {} of its benchmarks again, with {commit}", all.len());
-                let wanted = all.iter().map(|(benchmark, _)| Wanted::Benchmark(benchmark.clone())).collect();
+                debug!(
+                    "pairing {} of its benchmarks again, with {commit}",
+                    all.len()
+                );
+                let wanted = all
+                    .iter()
+                    .map(|(benchmark, _)| Wanted::Benchmark(benchmark.clone()))
+                    .collect();
                 self.pair_with(Some((commit, &reference)), suite, wanted, journal)?;
             }
         }
@@ -109,16 +136,21 @@ impl Walk<'_> {
     /// A commit of a merged branch is past the line's end.
     pub(super) fn place_of(&self, commit: &CommitId) -> usize {
         let line = self.context.line;
-        line.iter().position(|one| one == commit).unwrap_or(line.len())
+        line.iter()
+            .position(|one| one == commit)
+            .unwrap_or(line.len())
     }
 
     /// How many metrics of the benchmark are stored for a commit.
     pub(super) fn metrics_at(&self, commit: &CommitId, benchmark: &BenchmarkId) -> usize {
-        self.history().build_at(commit, benchmark).map_or(0, |build| build.metrics(benchmark))
+        self.history()
+            .build_at(commit, benchmark)
+            .map_or(0, |build| build.metrics(benchmark))
     }
 
-    /// The position of the commit that meets most needs, then of an anchor, then of the nearest.
-    /// A need is a benchmark or an entry, with the fewest metrics that it must have there.
+    /// The position of the commit that meets most needs, then of an anchor, then of the
+    /// nearest. A need is a benchmark or an entry, with the fewest metrics that it must
+    /// have there.
     fn best_reference(
         &self,
         place: usize,
@@ -128,17 +160,27 @@ impl Walk<'_> {
         let (line, history) = (self.context.line, self.history());
         let merit = |position: usize| {
             let met = needs.iter().filter_map(|&(id, metrics)| {
-                history.build_at(&line[position], id).filter(|build| build.metrics_in(id) >= metrics)
+                history
+                    .build_at(&line[position], id)
+                    .filter(|build| build.metrics_in(id) >= metrics)
             });
-            let (met, anchors) =
-                met.fold((0, 0), |sum, build| (sum.0 + 1, sum.1 + usize::from(build.is_anchor())));
+            let (met, anchors) = met.fold((0, 0), |sum, build| {
+                (sum.0 + 1, sum.1 + usize::from(build.is_anchor()))
+            });
             (met > 0).then_some((met, anchors, Reverse(position.abs_diff(place)), position))
         };
         let is_usable = |&position: &usize| {
             position != place && is_allowed(position) && !self.unbuildable.contains(&line[position])
         };
-        let usable: Vec<_> = (0..line.len()).filter(|_| !needs.is_empty()).filter(is_usable).collect();
-        usable.into_par_iter().filter_map(merit).max().map(|(.., position)| position)
+        let usable: Vec<_> = (0..line.len())
+            .filter(|_| !needs.is_empty())
+            .filter(is_usable)
+            .collect();
+        usable
+            .into_par_iter()
+            .filter_map(merit)
+            .max()
+            .map(|(.., position)| position)
     }
 
     /// A stored commit, built again. `None` where it no longer builds.
@@ -148,14 +190,19 @@ impl Walk<'_> {
             self.unbuildable.insert(commit.clone());
             return Ok(None);
         };
-        // A new fingerprint must be tied to this commit, or pairings with it would join nothing.
+        // A new fingerprint must be tied to this commit, or pairings with it would join
+        // nothing.
         let mut journal = self.open_journal(commit, Some(&suite));
         for build in suite.revision.builds() {
             let number = |known: Option<crate::history::Known>| known.map(|known| known.number);
             let stored = number(self.history().build_at(commit, &build.target));
             if stored.is_some() && stored != number(self.history().build(&build.fingerprint)) {
                 let (name, build) = (build.target.clone(), Some(build.fingerprint.clone()));
-                journal.visit.targets.push(Target { name, build, ..Target::default() });
+                journal.visit.targets.push(Target {
+                    name,
+                    build,
+                    ..Target::default()
+                });
             }
         }
         if !journal.visit.targets.is_empty() {

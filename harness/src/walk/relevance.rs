@@ -13,25 +13,33 @@ use crate::project::Project;
 
 const DEFAULT_COMMITS: usize = 10;
 
-/// The newest commits that can have changed a benchmark. The tip and the parents of those
-/// commits come along, so that each change is pinned to one commit. They cost next to
-/// nothing, since their builds are already known. It goes on to the oldest stored commit, and
-/// takes those that are stored beside their parents without a look.
+/// The newest commits that can have changed a benchmark. The tip and the parents of
+/// those commits come along, so that each change is pinned to one commit. They cost
+/// next to nothing, since their builds are already known. It goes on to the oldest
+/// stored commit, and takes those that are stored beside their parents without a look.
 pub(super) fn recent(
     project: &Project,
     settings: &Settings,
     all: &[CommitId],
     is_stored: &dyn Fn(&CommitId) -> bool,
 ) -> Result<Vec<CommitId>> {
-    let at_least = all.iter().rposition(|commit| is_stored(commit)).map_or(0, |index| index + 1);
+    let at_least = all
+        .iter()
+        .rposition(|commit| is_stored(commit))
+        .map_or(0, |index| index + 1);
     progress::doing(Activity::ChoosingCommits);
     let Some(relevance) = Relevance::new(project, settings)? else {
-        return Ok(all.iter().take(DEFAULT_COMMITS.max(at_least)).cloned().collect());
+        return Ok(all
+            .iter()
+            .take(DEFAULT_COMMITS.max(at_least))
+            .cloned()
+            .collect());
     };
     let (mut chosen, mut relevant, mut follows_relevant) = (Vec::new(), 0, true);
     for (index, commit) in all.iter().enumerate() {
         let parent = all.get(index + 1);
-        let is_settled = relevant >= DEFAULT_COMMITS && is_stored(commit) && parent.is_some_and(is_stored);
+        let is_settled =
+            relevant >= DEFAULT_COMMITS && is_stored(commit) && parent.is_some_and(is_stored);
         let is_relevant = is_settled || relevance.can_have_changed(parent, commit)?;
         if is_relevant || follows_relevant {
             chosen.push(commit.clone());
@@ -46,7 +54,8 @@ pub(super) fn recent(
     Ok(chosen)
 }
 
-/// Judges by paths, from today's layout. It only chooses commits: fingerprints decide what is equal.
+/// Judges by paths, from today's layout. It only chooses commits: fingerprints decide
+/// what is equal.
 pub(super) struct Relevance<'a> {
     project: &'a Project,
     has_command: bool,
@@ -59,15 +68,27 @@ pub(super) struct Relevance<'a> {
 impl<'a> Relevance<'a> {
     /// `None` while the working tree's manifests are broken.
     pub(super) fn new(project: &'a Project, settings: &'a Settings) -> Result<Option<Self>> {
-        let Some(workspace) = &project.workspace else { return Ok(None) };
+        let Some(workspace) = &project.workspace else {
+            return Ok(None);
+        };
         let is_tracked = |target: &cargo::BenchTarget| project.selection.has_target(&target.id);
-        let has_command =
-            project.selection.commands.iter().any(|target| project.selection.has_target(target));
-        let benchmarked: Vec<_> =
-            workspace.packages.iter().filter(|package| package.benches.iter().any(is_tracked)).collect();
+        let has_command = project
+            .selection
+            .commands
+            .iter()
+            .any(|target| project.selection.has_target(target));
+        let benchmarked: Vec<_> = workspace
+            .packages
+            .iter()
+            .filter(|package| package.benches.iter().any(is_tracked))
+            .collect();
         let used = workspace.folders_used_by(benchmarked.iter().copied());
         let top = &project.repository.folder;
-        let members: Vec<_> = workspace.packages.iter().map(|package| &*package.folder).collect();
+        let members: Vec<_> = workspace
+            .packages
+            .iter()
+            .map(|package| &*package.folder)
+            .collect();
         Ok(Some(Self {
             project,
             has_command,
@@ -78,7 +99,11 @@ impl<'a> Relevance<'a> {
         }))
     }
 
-    pub(super) fn can_have_changed(&self, parent: Option<&CommitId>, commit: &CommitId) -> Result<bool> {
+    pub(super) fn can_have_changed(
+        &self,
+        parent: Option<&CommitId>,
+        commit: &CommitId,
+    ) -> Result<bool> {
         for path in self.project.repository.changed_paths(parent, commit)? {
             if self.matters(&path, [parent, Some(commit)])? {
                 return Ok(true);
@@ -88,23 +113,33 @@ impl<'a> Relevance<'a> {
     }
 
     fn matters(&self, path: &Path, commits: [Option<&CommitId>; 2]) -> Result<bool> {
-        let Project { repository, config, .. } = self.project;
+        let Project {
+            repository, config, ..
+        } = self.project;
         let texts = || {
-            let [old, new] =
-                commits.map(|commit| commit.map_or(Ok(None), |commit| repository.read(commit, path)));
+            let [old, new] = commits
+                .map(|commit| commit.map_or(Ok(None), |commit| repository.read(commit, path)));
             anyhow::Ok([old?, new?])
         };
         Ok(match self.layout.role(path) {
-            _ if config.inputs.iter().any(|input| path.starts_with(self.root.join(input))) => true,
+            _ if config
+                .inputs
+                .iter()
+                .any(|input| path.starts_with(self.root.join(input))) =>
+            {
+                true
+            }
             _ if self.has_command && commands_may_read(self.project)(path) => true,
             Role::Bystander => false,
             Role::Data => true,
             Role::Source if path == self.root.join("Cargo.lock") => {
-                let [old, new] = texts()?.map(|text| cargo::locked_dependencies(&text?, &self.benchmarked));
+                let [old, new] =
+                    texts()?.map(|text| cargo::locked_dependencies(&text?, &self.benchmarked));
                 old.is_none() || old != new
             }
             Role::Source if path == self.root.join("Cargo.toml") => {
-                let [old, new] = texts()?.map(|text| cargo::manifest_without_members(&text?, self.profile));
+                let [old, new] =
+                    texts()?.map(|text| cargo::manifest_without_members(&text?, self.profile));
                 old.is_none() || old != new
             }
             Role::Source => !self.layout.is_test_or_example(path),

@@ -28,7 +28,8 @@ impl Walk<'_> {
         let (Context { project, tell, .. }, start) = (&self.context, Instant::now());
         let (tell, repository) = (*tell, &project.repository);
         let _span =
-            tracing::debug_span!("visit", commit = %benchtrail_reports::text::short(commit)).entered();
+            tracing::debug_span!("visit", commit = %benchtrail_reports::text::short(commit))
+                .entered();
         // It may share its build with an earlier commit of this walk.
         if !self.is_complete(commit) {
             tell(Event::Visiting(repository.describe(commit)?));
@@ -37,15 +38,22 @@ impl Walk<'_> {
             let changes_code = self.can_differ(parent.as_ref(), commit)?;
             let suite = self.suite(commit)?;
             let mut journal = self.open_journal(commit, suite.worked().map(Rc::as_ref));
-            journal.visit.failures.extend(suite.fault().map(|fault| fault.clone().of(None, None)));
+            journal
+                .visit
+                .failures
+                .extend(suite.fault().map(|fault| fault.clone().of(None, None)));
             let measured = match suite.worked() {
-                Some(suite) => {
-                    self.measure_suite(suite, parent.as_ref().filter(|_| !changes_code), &mut journal)
-                }
+                Some(suite) => self.measure_suite(
+                    suite,
+                    parent.as_ref().filter(|_| !changes_code),
+                    &mut journal,
+                ),
                 None => Ok(()),
             };
             if measured.is_ok() {
-                let was_compiled = suite.worked().is_some_and(|suite| suite.revision.was_compiled);
+                let was_compiled = suite
+                    .worked()
+                    .is_some_and(|suite| suite.revision.was_compiled);
                 tell(Event::Visited(Visited {
                     visit: &journal.visit,
                     took: start.elapsed(),
@@ -53,16 +61,23 @@ impl Walk<'_> {
                     changes_code,
                 }));
             }
-            let closed =
-                if measured.is_ok() || journal.has_parts() { self.close_journal(journal) } else { Ok(()) };
+            let closed = if measured.is_ok() || journal.has_parts() {
+                self.close_journal(journal)
+            } else {
+                Ok(())
+            };
             measured.and(closed)?;
             self.visited.insert(commit.clone());
         }
-        progress::now().commits.iter_mut().for_each(|tally| tally.done += 1);
+        progress::now()
+            .commits
+            .iter_mut()
+            .for_each(|tally| tally.done += 1);
         Ok(())
     }
 
-    /// `twin_parent` is its parent, where the paths that changed can't have changed a benchmark.
+    /// `twin_parent` is its parent, where the paths that changed can't have changed a
+    /// benchmark.
     fn measure_suite(
         &mut self,
         suite: &Suite,
@@ -71,14 +86,21 @@ impl Walk<'_> {
     ) -> Result<()> {
         let mut wanted = VecDeque::new();
         for (name, outcome) in &suite.revision.targets {
-            let mut target = Target { name: name.clone(), ..Target::default() };
+            let mut target = Target {
+                name: name.clone(),
+                ..Target::default()
+            };
             let fault = match outcome {
-                Some(Attempt::Worked(build)) => {
-                    self.sort_build(suite, build, &mut target, journal, &mut wanted)?.into_result().err()
-                }
+                Some(Attempt::Worked(build)) => self
+                    .sort_build(suite, build, &mut target, journal, &mut wanted)?
+                    .into_result()
+                    .err(),
                 other => other.as_ref().and_then(Attempt::fault).cloned(),
             };
-            journal.visit.failures.extend(fault.map(|fault| fault.of(Some(name), None)));
+            journal
+                .visit
+                .failures
+                .extend(fault.map(|fault| fault.of(Some(name), None)));
             journal.visit.targets.push(target);
         }
         if let Some((parent, Wanted::Entry { listing, .. })) = twin_parent.zip(wanted.front()) {
@@ -87,7 +109,11 @@ impl Walk<'_> {
             (self.context.tell)(Event::MeasuringWithoutCode { commit, why });
         }
         let warn = |walk: &Self| {
-            suite.revision.warnings().into_iter().for_each(|one| (walk.context.tell)(Event::Warning(one)))
+            suite
+                .revision
+                .warnings()
+                .into_iter()
+                .for_each(|one| (walk.context.tell)(Event::Warning(one)))
         };
         warn(self);
         self.pair_all(suite, wanted, journal)?;
@@ -98,7 +124,9 @@ impl Walk<'_> {
 
     /// What is stored of a build, under this fingerprint or as this commit's.
     pub(super) fn known(&self, commit: &CommitId, build: &Build) -> Option<Known<'_>> {
-        self.history().build_at(commit, &build.target).or(self.history().build(&build.fingerprint))
+        self.history()
+            .build_at(commit, &build.target)
+            .or(self.history().build(&build.fingerprint))
     }
 
     /// Fills in the target's state, and adds the entries that have no result yet.
@@ -110,9 +138,15 @@ impl Walk<'_> {
         journal: &mut Journal,
         wanted: &mut VecDeque<Wanted>,
     ) -> Result<Attempt<()>> {
-        let (selection, commit) = (&self.context.project.selection, journal.visit.commit.clone());
+        let (selection, commit) = (
+            &self.context.project.selection,
+            journal.visit.commit.clone(),
+        );
         let retry = self.context.retry && self.tried.insert(build.fingerprint.clone());
-        if self.known(&commit, build).is_none_or(|known| known.lacks_any(selection, retry)) {
+        if self
+            .known(&commit, build)
+            .is_none_or(|known| known.lacks_any(selection, retry))
+        {
             let listing = match suite.listing(build)? {
                 Attempt::Worked(listing) => listing,
                 Attempt::Failed(fault) => return Ok(Attempt::Failed(fault)),
@@ -124,31 +158,52 @@ impl Walk<'_> {
                 if known.map_or(selection.may_have_entry(entry), |known| {
                     known.lacks_entry(entry, selection, retry)
                 }) {
-                    wanted.push_back(Wanted::Entry { listing: listing.clone(), id: entry.clone(), retry });
+                    wanted.push_back(Wanted::Entry {
+                        listing: listing.clone(),
+                        id: entry.clone(),
+                        retry,
+                    });
                 } else {
-                    debug!("{entry}: skipped, since it is not selected or this build has its result");
+                    debug!(
+                        "{entry}: skipped, since it is not selected or this build \
+                         has its result"
+                    );
                 }
             }
         } else {
-            debug!("{}: skipped, since the build {} has all its results", build.target, build.fingerprint);
+            debug!(
+                "{}: skipped, since the build {} has all its results",
+                build.target, build.fingerprint
+            );
         }
         target.build = Some(build.fingerprint.clone());
         Ok(Attempt::Worked(()))
     }
 
-    /// Makes a new build count as a stored one from which it differs only in files that none of
-    /// its benchmarks reads. A commit with two fingerprints is what joins them.
+    /// Makes a new build count as a stored one from which it differs only in files that
+    /// none of its benchmarks reads. A commit with two fingerprints is what joins them.
     pub(super) fn join_twin(&mut self, listing: &Listing, journal: &mut Journal) -> Result<()> {
-        let (Context { project, engine, line, .. }, build) = (&self.context, &listing.build);
+        let (
+            Context {
+                project,
+                engine,
+                line,
+                ..
+            },
+            build,
+        ) = (&self.context, &listing.build);
         let commit = &journal.visit.commit;
         if self.known(commit, build).is_some() || self.transplant.is_some() {
             return Ok(());
         }
-        // A later run may select the others, so all count. None that a filter leaves out is run.
+        // A later run may select the others, so all count. None that a filter leaves
+        // out is run.
         let entries: Vec<_> = listing.entries.keys().collect();
         let selection = project.selection.with_slow();
         let may_run = entries.iter().all(|entry| selection.may_have_entry(entry));
-        let mut twins = self.history().builds_with_code(&build.target, &build.fingerprint, line);
+        let mut twins = self
+            .history()
+            .builds_with_code(&build.target, &build.fingerprint, line);
         let place = self.place_of(commit);
         twins.sort_by_key(|(_, position)| position.abs_diff(place));
         for (fingerprint, position) in twins.into_iter().take(MOST_TWINS) {
@@ -162,7 +217,10 @@ impl Walk<'_> {
                 };
                 journal.visit.targets.push(target(fingerprint.clone()));
                 let targets = vec![target(fingerprint), target(build.fingerprint.clone())];
-                self.remember(Visit { targets, ..journal.blank() });
+                self.remember(Visit {
+                    targets,
+                    ..journal.blank()
+                });
                 break;
             }
         }
@@ -170,14 +228,20 @@ impl Walk<'_> {
     }
 
     fn why_measured(&self, listing: &Listing, parent: &CommitId, commit: &CommitId) -> Result<Why> {
-        let Context { project, engine, .. } = self.context;
+        let Context {
+            project, engine, ..
+        } = self.context;
         let Some(stored) = self.history().build_at(parent, &listing.build.target) else {
             return Ok(Why::NoParent);
         };
-        Ok(match engine.difference(listing, (stored.fingerprint(), parent), &[], false)? {
-            Difference::File(path) => Why::Reads(path),
-            Difference::Code => Why::Differs(project.repository.changed_paths(Some(parent), commit)?),
-            Difference::None | Difference::Unknown(_) => Why::NoParent,
-        })
+        Ok(
+            match engine.difference(listing, (stored.fingerprint(), parent), &[], false)? {
+                Difference::File(path) => Why::Reads(path),
+                Difference::Code => {
+                    Why::Differs(project.repository.changed_paths(Some(parent), commit)?)
+                }
+                Difference::None | Difference::Unknown(_) => Why::NoParent,
+            },
+        )
     }
 }

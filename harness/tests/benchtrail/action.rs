@@ -16,26 +16,45 @@ fn steps() -> Vec<Yaml> {
 }
 
 fn step(runner: &Repository, id: &str) -> Command {
-    let step = steps().into_iter().find(|step| step["id"].as_str() == Some(id)).unwrap();
-    let ours = Path::new(env!("CARGO_BIN_EXE_cargo-benchtrail")).parent().unwrap();
+    let step = steps()
+        .into_iter()
+        .find(|step| step["id"].as_str() == Some(id))
+        .unwrap();
+    let ours = Path::new(env!("CARGO_BIN_EXE_cargo-benchtrail"))
+        .parent()
+        .unwrap();
     let mut bash = runner.program("bash");
-    bash.args(["--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"].as_str().unwrap()])
-        .env("PATH", format!("{}:{}", ours.display(), env::var("PATH").unwrap()))
-        .env("GITHUB_ACTIONS", "true")
-        .env(
-            "GITHUB_ACTION_PATH",
-            Path::new(env!("CARGO_MANIFEST_DIR")).join("../.github/actions/benchtrail"),
-        )
-        .env("RUNNER_TEMP", runner.beside("temp"))
-        .envs(
-            ["GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STEP_SUMMARY"].map(|name| (name, runner.beside(name))),
-        );
+    bash.args([
+        "--noprofile",
+        "--norc",
+        "-eo",
+        "pipefail",
+        "-c",
+        step["run"].as_str().unwrap(),
+    ])
+    .env(
+        "PATH",
+        format!("{}:{}", ours.display(), env::var("PATH").unwrap()),
+    )
+    .env("GITHUB_ACTIONS", "true")
+    .env(
+        "GITHUB_ACTION_PATH",
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../.github/actions/benchtrail"),
+    )
+    .env("RUNNER_TEMP", runner.beside("temp"))
+    .envs(
+        ["GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STEP_SUMMARY"]
+            .map(|name| (name, runner.beside(name))),
+    );
     bash
 }
 
 #[test]
 fn no_expression_is_part_of_a_script() {
-    let scripts: Vec<_> = steps().iter().filter_map(|step| step["run"].as_str().map(String::from)).collect();
+    let scripts: Vec<_> = steps()
+        .iter()
+        .filter_map(|step| step["run"].as_str().map(String::from))
+        .collect();
     assert!(scripts.len() >= 7 && scripts.iter().all(|script| !script.contains("${{")));
 }
 
@@ -43,14 +62,22 @@ fn no_expression_is_part_of_a_script() {
 fn git_gets_the_token_from_no_file_and_in_no_step_that_builds() {
     let (repository, mut asked) = (Repository::new(), Vec::new());
     let mut prepare = step(&repository, "prepare");
-    prepare.env("COMMAND", "history").env("GITHUB_SERVER_URL", "https://forge.example");
+    prepare
+        .env("COMMAND", "history")
+        .env("GITHUB_SERVER_URL", "https://forge.example");
     Outcome::of(&mut prepare).expect(0);
     let outputs = fs::read_to_string(repository.beside("GITHUB_OUTPUT")).unwrap();
-    let config = outputs.lines().find_map(|line| line.strip_prefix("git-config=")).unwrap();
+    let config = outputs
+        .lines()
+        .find_map(|line| line.strip_prefix("git-config="))
+        .unwrap();
     let ask = "printf 'protocol=https\\nhost=forge.example\\n' | git credential fill";
     let variables = [("GIT_CONFIG_PARAMETERS", config), ("GIT_TOKEN", "a b")];
     Outcome::of(repository.program("sh").args(["-c", ask]).envs(variables)).says("password=a b\n");
-    for step in steps().iter().filter(|step| !step["env"]["GIT_TOKEN"].is_badvalue()) {
+    for step in steps()
+        .iter()
+        .filter(|step| !step["env"]["GIT_TOKEN"].is_badvalue())
+    {
         let given = step["env"]["GIT_CONFIG_PARAMETERS"].as_str();
         assert_eq!(given, Some("${{ steps.prepare.outputs.git-config }}"));
         asked.push(step["id"].as_str().unwrap().to_owned());
@@ -62,56 +89,82 @@ fn git_gets_the_token_from_no_file_and_in_no_step_that_builds() {
 fn a_shallow_pull_request_is_gated_and_a_refused_comment_fails_nothing() {
     let repository = Repository::new();
     repository.commit("Start");
-    repository.publish().git(&["switch", "--quiet", "--create", "topic"]);
-    repository.library("11e3", "10e3").commit("Validate\n\nBenchtrail-Accept: 15% /a$");
+    repository
+        .publish()
+        .git(&["switch", "--quiet", "--create", "topic"]);
+    repository
+        .library("11e3", "10e3")
+        .commit("Validate\n\nBenchtrail-Accept: 15% /a$");
     repository.library("11e3", "12e3").commit("Slow b down");
     let merge = repository.open_pull_request();
     let runner = repository.shallow_runner("runner", "refs/pull/1/merge");
 
-    Outcome::of(step(&runner, "prepare").env("COMMAND", "compar")).expect(2).says("::error::");
+    Outcome::of(step(&runner, "prepare").env("COMMAND", "compar"))
+        .expect(2)
+        .says("::error::");
     Outcome::of(step(&runner, "prepare").env("COMMAND", "compare")).expect(0);
     Outcome::of(&mut step(&runner, "deepen")).expect(0);
     let mut compare = step(&runner, "compare");
-    compare.env("GITHUB_EVENT_NAME", "pull_request").env("GITHUB_SHA", merge);
+    compare
+        .env("GITHUB_EVENT_NAME", "pull_request")
+        .env("GITHUB_SHA", merge);
     Outcome::of(compare.env("ARGUMENTS", "--filter=/[ab]$|$(touch x) *\n\n--strict\n"))
         .expect(1)
         .says("Fail: 1 regressed, 1 accepted\n::error");
     let outputs = fs::read_to_string(runner.beside("GITHUB_OUTPUT")).unwrap();
     assert!(
-        regex::Regex::new("^tool=\\w{40}\nrustc=\\w{40}\ngit-config=.*\ndata=\nverdict=fail\nfailing=1\n$")
-            .unwrap()
-            .is_match(&outputs),
+        regex::Regex::new(
+            "^tool=\\w{40}\nrustc=\\w{40}\ngit-config=.*\ndata=\nverdict=fail\nfailing=1\n$"
+        )
+        .unwrap()
+        .is_match(&outputs),
         "{outputs}"
     );
     assert_eq!(runner.git(&["status", "--short"]), "");
 
     let github = GitHub::start();
-    let comment = || Outcome::of(github.set_up(&mut step(&runner, "comment"), &runner, "abc")).expect(0);
+    let comment =
+        || Outcome::of(github.set_up(&mut step(&runner, "comment"), &runner, "abc")).expect(0);
     comment().says("Commented on #7");
     github.state.lock().unwrap().is_read_only = true;
-    comment().says("403").says("::warning::The comment was not posted");
+    comment()
+        .says("403")
+        .says("::warning::The comment was not posted");
 }
 
 #[test]
 fn a_backfill_merges_what_its_shards_finished() {
     let repository = Repository::new();
     repository.suite(r#"("a", app::a)"#);
-    ["10e3", "13e3", "13.1e3"].iter().for_each(|cost| _ = repository.library(cost, "1.0").commit("Work"));
+    ["10e3", "13e3", "13.1e3"]
+        .iter()
+        .for_each(|cost| _ = repository.library(cost, "1.0").commit("Work"));
     repository.publish();
-    let (made, shards) =
-        (repository.beside("temp/benchtrail/shard.db"), repository.beside("temp/benchtrail/shards"));
+    let (made, shards) = (
+        repository.beside("temp/benchtrail/shard.db"),
+        repository.beside("temp/benchtrail/shards"),
+    );
     for number in ["1", "2", "3"] {
         let runner = repository.shallow_runner(number, "main");
         Outcome::of(&mut step(&runner, "deepen")).expect(0);
         Outcome::of(step(&runner, "take").env("COMMAND", "shard")).expect(0);
-        Outcome::of(step(&runner, "shard").env("ARGUMENTS", format!("--shard={number}/3\n--all\n")))
-            .expect(0);
+        Outcome::of(
+            step(&runner, "shard").env("ARGUMENTS", format!("--shard={number}/3\n--all\n")),
+        )
+        .expect(0);
         fs::create_dir_all(shards.join(number)).unwrap();
         fs::rename(&made, shards.join(number).join("shard.db")).unwrap();
     }
     fs::write(shards.join("1/shard.db"), "SQLite format 3\0 and no more").unwrap();
-    Outcome::of(&mut step(&repository, "merge")).expect(0).says("::warning::A shard is lost").says("+30.");
-    repository.shallow_runner("later", "main").benchtrail(&["sync"]).expect(0).says("Took 6 records");
+    Outcome::of(&mut step(&repository, "merge"))
+        .expect(0)
+        .says("::warning::A shard is lost")
+        .says("+30.");
+    repository
+        .shallow_runner("later", "main")
+        .benchtrail(&["sync"])
+        .expect(0)
+        .says("Took 6 records");
 }
 
 #[test]
@@ -122,7 +175,8 @@ fn a_regression_on_main_is_stored_and_blocks_no_later_push() {
     let push = |name: &str| {
         repository.git(&["push", "--quiet", "origin", "main"]);
         let runner = repository.shallow_runner(name, "main");
-        ["deepen", "take", "history", "store"].map(|id| Outcome::of(&mut step(&runner, id)).expect(0))
+        ["deepen", "take", "history", "store"]
+            .map(|id| Outcome::of(&mut step(&runner, id)).expect(0))
     };
     push("first");
     repository.library("20e3", "1.0").commit("Slow a down");
@@ -133,11 +187,17 @@ fn a_regression_on_main_is_stored_and_blocks_no_later_push() {
     let [.., history, _] = push("third");
     history.says("Measuring 1 of 3 commits");
     repository.gate(&["HEAD~1"], 0);
-    assert!(repository.beside("temp/benchtrail/report/index.html").exists());
+    assert!(
+        repository
+            .beside("temp/benchtrail/report/index.html")
+            .exists()
+    );
     repository.git(&["fetch", "--quiet", "origin"]);
     Outcome::of(&mut step(&repository, "deepen")).expect(0);
     let first = repository.git(&["rev-parse", "origin/benchtrail-data~2"]);
     assert!(
-        fs::read_to_string(repository.beside("GITHUB_OUTPUT")).unwrap().ends_with(&format!("data={first}\n"))
+        fs::read_to_string(repository.beside("GITHUB_OUTPUT"))
+            .unwrap()
+            .ends_with(&format!("data={first}\n"))
     );
 }

@@ -4,13 +4,20 @@ use std::fs;
 
 use crate::repository::{MANIFEST, Repository};
 
-const READS: &str = r#"std::fs::read_to_string("data/cost").unwrap().trim().parse().unwrap_or(1.0)"#;
+const READS: &str =
+    r#"std::fs::read_to_string("data/cost").unwrap().trim().parse().unwrap_or(1.0)"#;
 
 fn with_a_step() -> Repository {
     let repository = Repository::new();
     repository.suite(r#"("a", app::a)"#).commit("Start");
     repository.library("13e3", "1.0").commit("Slow a down");
-    repository.publish().git(&["-C", "../origin.git", "config", "uploadpack.allowFilter", "true"]);
+    repository.publish().git(&[
+        "-C",
+        "../origin.git",
+        "config",
+        "uploadpack.allowFilter",
+        "true",
+    ]);
     repository
 }
 
@@ -23,15 +30,25 @@ fn clone(repository: &Repository, name: &str, options: &[&str]) -> Repository {
 #[test]
 fn blobless_sparse_and_linked_checkouts_work() {
     let repository = with_a_step();
-    repository.benchtrail(&["import", "--db=../fixture.db", crate::stored::DATABASE]).expect(0);
-    repository.benchtrail(&["sync", "--db=../fixture.db"]).expect(0);
+    repository
+        .benchtrail(&["import", "--db=../fixture.db", crate::stored::DATABASE])
+        .expect(0);
+    repository
+        .benchtrail(&["sync", "--db=../fixture.db"])
+        .expect(0);
     repository.git(&["worktree", "add", "--quiet", "../linked", "--detach"]);
     let sparse = clone(&repository, "sparse", &["--filter=blob:none", "--sparse"]);
     sparse.git(&["sparse-checkout", "set", "--sparse-index", "src"]);
-    for one in [clone(&repository, "blobless", &["--filter=blob:none"]), sparse, repository.at("linked")] {
+    for one in [
+        clone(&repository, "blobless", &["--filter=blob:none"]),
+        sparse,
+        repository.at("linked"),
+    ] {
         assert_eq!(one.walk(&[]).trend("a"), [100, 130], "{:?}", one.folder);
         one.gate(&["HEAD~1"], 1);
-        one.benchtrail(&["sync", "--no-push"]).expect(0).says("Took 5 records");
+        one.benchtrail(&["sync", "--no-push"])
+            .expect(0)
+            .says("Took 5 records");
         assert_eq!(one.git(&["status", "--short"]), "");
     }
 }
@@ -39,8 +56,17 @@ fn blobless_sparse_and_linked_checkouts_work() {
 #[test]
 fn the_fix_that_a_treeless_clone_is_given_works() {
     let treeless = clone(&with_a_step(), "treeless", &["--filter=tree:0"]);
-    treeless.benchtrail(&[]).expect(2).says("`git fetch --refetch --filter=blob:none origin`");
-    treeless.git(&["fetch", "--quiet", "--refetch", "--filter=blob:none", "origin"]);
+    treeless
+        .benchtrail(&[])
+        .expect(2)
+        .says("`git fetch --refetch --filter=blob:none origin`");
+    treeless.git(&[
+        "fetch",
+        "--quiet",
+        "--refetch",
+        "--filter=blob:none",
+        "origin",
+    ]);
     assert_eq!(treeless.walk(&[]).trend("a"), [100, 130]);
 }
 
@@ -48,9 +74,17 @@ fn the_fix_that_a_treeless_clone_is_given_works() {
 fn a_pointer_of_git_lfs_is_never_timed_as_data() {
     let repository = Repository::new();
     let pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n";
-    repository.write(".gitattributes", "data/* filter=lfs\n").write("data/logo", pointer).commit("Start");
-    repository.walk(&[]).says("warning: data/logo is only a pointer");
-    repository.write("data/cost", pointer).library(READS, "1.0").commit("Read it");
+    repository
+        .write(".gitattributes", "data/* filter=lfs\n")
+        .write("data/logo", pointer)
+        .commit("Start");
+    repository
+        .walk(&[])
+        .says("warning: data/logo is only a pointer");
+    repository
+        .write("data/cost", pointer)
+        .library(READS, "1.0")
+        .commit("Read it");
     repository
         .benchtrail(&["HEAD^!"])
         .expect(3)
@@ -64,14 +98,23 @@ fn an_empty_submodule_is_named_and_its_fix_works() {
     let data = repository.runner("data");
     data.write("cost", "7e3").commit("Start");
     let allowed = ["-c", "protocol.file.allow=always", "submodule", "--quiet"];
-    repository.git(&[&allowed[..], &["add", data.folder.to_str().unwrap(), "data"]].concat());
+    repository.git(
+        &[
+            &allowed[..],
+            &["add", data.folder.to_str().unwrap(), "data"],
+        ]
+        .concat(),
+    );
     repository.library(READS, "1.0").commit("Start");
     let copy = clone(repository.publish(), "copy", &[]);
     copy.benchtrail(&[])
         .expect(3)
         .says("the submodule data is empty; run `git submodule update --init --recursive`");
     copy.git(&[&allowed[..], &["update", "--init", "--recursive"]].concat());
-    assert_eq!(copy.walk(&["--retry"]).item("series", "a", "time")["points"][0]["value"], 7e3);
+    assert_eq!(
+        copy.walk(&["--retry"]).item("series", "a", "time")["points"][0]["value"],
+        7e3
+    );
 }
 
 #[test]
@@ -79,15 +122,27 @@ fn a_virtual_workspace_works_and_benchmarks_outside_it_are_pointed_to() {
     let repository = Repository::new();
     fs::create_dir(repository.folder.join("app")).unwrap();
     for part in ["src", "benches"] {
-        fs::rename(repository.folder.join(part), repository.folder.join("app").join(part)).unwrap();
+        fs::rename(
+            repository.folder.join(part),
+            repository.folder.join("app").join(part),
+        )
+        .unwrap();
     }
-    let member =
-        MANIFEST.replace("[workspace]\n[profile.bench]\nopt-level = 0\n", "").replace("'dep'", "'../dep'");
-    repository
-        .write("app/Cargo.toml", &member)
-        .write("Cargo.toml", "[workspace]\nmembers = ['dep']\nexclude = ['app']");
+    let member = MANIFEST
+        .replace("[workspace]\n[profile.bench]\nopt-level = 0\n", "")
+        .replace("'dep'", "'../dep'");
+    repository.write("app/Cargo.toml", &member).write(
+        "Cargo.toml",
+        "[workspace]\nmembers = ['dep']\nexclude = ['app']",
+    );
     repository.commit("Start");
-    repository.benchtrail(&[]).expect(3).says("try `--manifest-path").says("app/Cargo.toml");
-    repository.write("Cargo.toml", "[workspace]\nmembers = ['dep', 'app']").commit("Take it in");
+    repository
+        .benchtrail(&[])
+        .expect(3)
+        .says("try `--manifest-path")
+        .says("app/Cargo.toml");
+    repository
+        .write("Cargo.toml", "[workspace]\nmembers = ['dep', 'app']")
+        .commit("Take it in");
     assert_eq!(repository.walk(&[]).trend("a"), [100]);
 }

@@ -7,7 +7,10 @@ use crate::repository::Repository;
 fn help() {
     let repository = Repository::new();
     let help = |command: &[&str]| {
-        repository.benchtrail(&[&["benchtrail"], command, &["--help"]].concat()).expect(0).stdout
+        repository
+            .benchtrail(&[&["benchtrail"], command, &["--help"]].concat())
+            .expect(0)
+            .stdout
     };
     insta::assert_snapshot!(
         [
@@ -32,7 +35,10 @@ fn help() {
 #[test]
 fn completions_name_the_options() {
     for shell in ["bash", "zsh", "fish"] {
-        Repository::new().benchtrail(&["completions", shell]).expect(0).says("benches-from");
+        Repository::new()
+            .benchtrail(&["completions", shell])
+            .expect(0)
+            .says("benches-from");
     }
 }
 
@@ -40,8 +46,13 @@ fn completions_name_the_options() {
 fn colour_obeys_no_color() {
     let repository = Repository::new();
     let help = |variables: &[(&str, &str)]| {
-        Outcome::of(repository.command(&["--help"]).env_remove("NO_COLOR").envs(variables.iter().copied()))
-            .stdout
+        Outcome::of(
+            repository
+                .command(&["--help"])
+                .env_remove("NO_COLOR")
+                .envs(variables.iter().copied()),
+        )
+        .stdout
     };
     assert!(help(&[("CLICOLOR_FORCE", "1")]).contains('\x1b'));
     assert!(!help(&[("CLICOLOR_FORCE", "1"), ("NO_COLOR", "1")]).contains('\x1b'));
@@ -66,10 +77,16 @@ fn a_mistake_is_named_before_anything_is_built() {
     ] {
         repository.benchtrail(&[argument]).expect(2).says(cause);
     }
-    for (config, cause) in
-        [("pakages = []", "unknown field `pakages`"), ("timeout = 'soon'", "`soon` is not a time")]
-    {
-        repository.write("benchtrail.toml", config).benchtrail(&[]).expect(2).says(cause).says("line 1");
+    for (config, cause) in [
+        ("pakages = []", "unknown field `pakages`"),
+        ("timeout = 'soon'", "`soon` is not a time"),
+    ] {
+        repository
+            .write("benchtrail.toml", config)
+            .benchtrail(&[])
+            .expect(2)
+            .says(cause)
+            .says("line 1");
     }
     assert_eq!(repository.take_bursts().len(), 0);
 }
@@ -77,21 +94,37 @@ fn a_mistake_is_named_before_anything_is_built() {
 #[test]
 fn todays_config_applies_to_older_commits_and_an_option_replaces_its_key() {
     let repository = Repository::new();
-    repository.library(r#"std::env::var("COST").unwrap().parse().unwrap()"#, "10e3").commit("Start");
-    repository.write("benchtrail.toml", "\u{feff}filter = '/a$'\r\n\r\n[env]\r\nCOST = '7e3'\r\n");
+    repository
+        .library(r#"std::env::var("COST").unwrap().parse().unwrap()"#, "10e3")
+        .commit("Start");
+    repository.write(
+        "benchtrail.toml",
+        "\u{feff}filter = '/a$'\r\n\r\n[env]\r\nCOST = '7e3'\r\n",
+    );
     let walk = repository.walk(&[]);
     assert_eq!(walk.column("series", "benchmark"), ["app/suite/a"]);
     assert_eq!(walk.item("series", "a", "time")["points"][0]["value"], 7e3);
-    assert_eq!(repository.walk(&["--filter=/b$"]).column("series", "benchmark"), ["app/suite/b"]);
+    assert_eq!(
+        repository
+            .walk(&["--filter=/b$"])
+            .column("series", "benchmark"),
+        ["app/suite/b"]
+    );
 }
 
 #[test]
 fn the_json_of_run_and_bisect() {
     let repository = Repository::new();
     repository.suite(r#"("a", app::a)"#).commit("Start");
-    repository.idle(1).library("13e3", "1.0").commit("Slow a down");
-    let shown = [repository.walk(&["--all"]), repository.bisect(&["HEAD~1", "HEAD"])]
-        .map(|run| run.steady())
-        .concat();
+    repository
+        .idle(1)
+        .library("13e3", "1.0")
+        .commit("Slow a down");
+    let shown = [
+        repository.walk(&["--all"]),
+        repository.bisect(&["HEAD~1", "HEAD"]),
+    ]
+    .map(|run| run.steady())
+    .concat();
     insta::assert_snapshot!(shown);
 }

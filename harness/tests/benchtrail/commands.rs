@@ -22,37 +22,65 @@ run = ['target/debug/app', '100', 'command/large']
 ";
 
 fn values(walk: &crate::outcome::Outcome, name: &str, metric: &str) -> Vec<f64> {
-    let points = walk.item("series", name, metric)["points"].as_array().unwrap().clone();
-    points.iter().map(|point| point["raw"].as_f64().unwrap()).collect()
+    let points = walk.item("series", name, metric)["points"]
+        .as_array()
+        .unwrap()
+        .clone();
+    points
+        .iter()
+        .map(|point| point["raw"].as_f64().unwrap())
+        .collect()
 }
 
 #[test]
 fn commands_are_built_apart_tracked_and_gated() {
     let repository = Repository::new();
     let manifest = format!("{}[features]\ndouble = []", crate::repository::MANIFEST);
-    repository.write("Cargo.toml", &manifest).write("src/main.rs", PROGRAM).commit("Start");
+    repository
+        .write("Cargo.toml", &manifest)
+        .write("src/main.rs", PROGRAM)
+        .commit("Start");
     repository.library("13e3", "10e3").commit("Slow a down");
     repository.write("README.md", "Prose").commit("Explain");
     repository.walk(&["--filter=/a$"]);
 
     // Commits that are stored already get a command that is added later.
-    let walk = repository.write("benchtrail.toml", CONFIG).walk(&["-p", "command"]);
+    let walk = repository
+        .write("benchtrail.toml", CONFIG)
+        .walk(&["-p", "command"]);
     assert_eq!(values(&walk, "small", "cost"), [10e3, 13e3, 13e3]);
     assert_eq!(values(&walk, "large", "cost"), [20e3, 26e3, 26e3]);
-    assert_eq!(walk.item("series", "small", "time")["points"][2]["carried"], true);
+    assert_eq!(
+        walk.item("series", "small", "time")["points"][2]["carried"],
+        true
+    );
     assert!((100e6..120e6).contains(&values(&walk, "large", "peak memory")[0]));
-    assert!(values(&walk, "small", "peak memory")[0] < 6e6, "benchtrail's own memory is counted");
+    assert!(
+        values(&walk, "small", "peak memory")[0] < 6e6,
+        "benchtrail's own memory is counted"
+    );
     assert!(values(&walk, "large", "CPU time")[0] > 0.0);
-    repository.benchtrail(&["-p", "command"]).expect(0).says("Nothing is missing");
+    repository
+        .benchtrail(&["-p", "command"])
+        .expect(0)
+        .says("Nothing is missing");
 
     // An edited command shares no result with its former self.
-    let edited =
-        repository.write("benchtrail.toml", &CONFIG.replace("app 0", "app 50")).walk(&["--bench=small"]);
-    assert!(values(&edited, "small", "peak memory").iter().all(|&bytes| bytes > 50e6));
+    let edited = repository
+        .write("benchtrail.toml", &CONFIG.replace("app 0", "app 50"))
+        .walk(&["--bench=small"]);
+    assert!(
+        values(&edited, "small", "peak memory")
+            .iter()
+            .all(|&bytes| bytes > 50e6)
+    );
 
     let rule = "[[rule]]\nbenchmarks = 'command/small$'\nmetric = 'cost'\nthreshold = '1%'";
     repository
-        .write("benchtrail.toml", &format!("threshold = '9000%'\n{CONFIG}{rule}"))
+        .write(
+            "benchtrail.toml",
+            &format!("threshold = '9000%'\n{CONFIG}{rule}"),
+        )
         .library("26e3", "10e3");
     assert!(
         repository
@@ -65,17 +93,28 @@ fn commands_are_built_apart_tracked_and_gated() {
 #[test]
 fn a_command_sees_only_its_own_commit_and_all_of_it() {
     let repository = Repository::new();
-    let config =
-        "max-time = '0.1s'\n[[command]]\nname = 'x'\nbuild = 'cargo build'\nrun = 'target/debug/app 0 x'";
+    let config = "max-time = '0.1s'\n[[command]]\nname = 'x'\nbuild = 'cargo build'\nrun = 'target/debug/app 0 x'";
     let before = repository.write("benchtrail.toml", config).commit("Start");
-    repository.write("src/main.rs", PROGRAM).commit("Add the program");
-    repository.write(".ci/helper", "").commit("Add what a script may call");
-    repository.write("examples/one.rs", "fn main() {}").commit("Add an example");
+    repository
+        .write("src/main.rs", PROGRAM)
+        .commit("Add the program");
+    repository
+        .write(".ci/helper", "")
+        .commit("Add what a script may call");
+    repository
+        .write("examples/one.rs", "fn main() {}")
+        .commit("Add an example");
     let walk = repository.idle(2).walk(&["-p", "command"]);
     assert_eq!(walk.column("failures", "commit"), [before]);
-    let points = walk.item("series", "x", "time")["points"].as_array().unwrap().clone();
+    let points = walk.item("series", "x", "time")["points"]
+        .as_array()
+        .unwrap()
+        .clone();
     assert_eq!(
-        points.iter().map(|point| point["carried"] == true).collect::<Vec<_>>(),
+        points
+            .iter()
+            .map(|point| point["carried"] == true)
+            .collect::<Vec<_>>(),
         [false, false, false, true]
     );
 }
@@ -85,18 +124,33 @@ fn a_command_that_fails_is_a_row_and_a_wrong_one_is_refused() {
     let repository = Repository::new();
     repository.commit("Start");
     let walk = |keys: &str| {
-        repository.write("benchtrail.toml", &format!("[[command]]\n{keys}")).benchtrail(&["-p", "command"])
+        repository
+            .write("benchtrail.toml", &format!("[[command]]\n{keys}"))
+            .benchtrail(&["-p", "command"])
     };
-    walk("name = 'x'\nrun = 'echo no cheese >&2; exit 7'").expect(3).says("exit status: 7").says("no cheese");
-    walk("name = 'x'\nrun = ['./missing']").expect(3).says("cannot start ./missing");
+    walk("name = 'x'\nrun = 'echo no cheese >&2; exit 7'")
+        .expect(3)
+        .says("exit status: 7")
+        .says("no cheese");
+    walk("name = 'x'\nrun = ['./missing']")
+        .expect(3)
+        .says("cannot start ./missing");
     walk("name = 'x'\nbuild = 'false'\nrun = 'true'")
         .expect(3)
         .says("command/x at")
         .says("the build step ended");
-    walk("name = 'x'\nrun = './missing | cat'").expect(3).says("exit status: 127");
-    walk("name = 'x'\nprepare = 'false'\nrun = 'true'").expect(3).says("its `prepare` ended");
+    walk("name = 'x'\nrun = './missing | cat'")
+        .expect(3)
+        .says("exit status: 127");
+    walk("name = 'x'\nprepare = 'false'\nrun = 'true'")
+        .expect(3)
+        .says("its `prepare` ended");
     walk("name = 'x'\nprepare = 'rm -f out'\nrun = 'mkfifo out'").expect(0);
-    walk("name = 'a/b'\nrun = 'true'").expect(2).says("a name without `/`");
+    walk("name = 'a/b'\nrun = 'true'")
+        .expect(2)
+        .says("a name without `/`");
     walk("name = 'x'\nrun = []").expect(2).says("an empty step");
-    walk("name = 'x'\nrun = 5").expect(2).says("a line for the shell");
+    walk("name = 'x'\nrun = 5")
+        .expect(2)
+        .says("a line for the shell");
 }

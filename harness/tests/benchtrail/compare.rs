@@ -13,7 +13,9 @@ fn started() -> Repository {
 fn the_result_is_saved_as_one_page() {
     let repository = Repository::new();
     repository.commit("Start");
-    repository.library("13e3", "10e3").gate(&["HEAD", "--save-html=../result.html"], 1);
+    repository
+        .library("13e3", "10e3")
+        .gate(&["HEAD", "--save-html=../result.html"], 1);
     let page = std::fs::read_to_string(repository.beside("result.html")).unwrap();
     for words in [
         "Fail: 1 regressed",
@@ -31,13 +33,25 @@ fn the_result_is_saved_as_one_page() {
 #[test]
 fn each_verdict_has_its_reasons_in_every_format() {
     let repository = started();
-    repository.library("11e3", "5e3").dependency("10.2e3").commit("Trade a for b");
+    repository
+        .library("11e3", "5e3")
+        .dependency("10.2e3")
+        .commit("Trade a for b");
     let gate = repository.gate(&["HEAD~1", "HEAD"], 1);
-    assert_eq!(gate.verdicts(), ["a regressed 110", "b improved 50", "d unchanged 102"]);
+    assert_eq!(
+        gate.verdicts(),
+        ["a regressed 110", "b improved 50", "d unchanged 102"]
+    );
 
     let shown = |format| {
         repository
-            .benchtrail(&["compare", "HEAD~1..HEAD", "--filter=/[abd]$", "--format", format])
+            .benchtrail(&[
+                "compare",
+                "HEAD~1..HEAD",
+                "--filter=/[abd]$",
+                "--format",
+                format,
+            ])
             .expect(1)
             .steady()
     };
@@ -51,10 +65,17 @@ fn the_printed_command_reproduces_the_gate() {
     repository.library("10.3e3", "20e3").commit("Slow down");
     repository.gate(&["HEAD~1", "--filter=/a$"], 0);
     let gate = repository.gate(&["HEAD~1", "--threshold=2%", "--filter=/a$|it's"], 1);
-    let command = gate.json()["reproduce"].as_str().unwrap().replacen("cargo benchtrail", "\"$0\"", 1)
-        + " --format=json";
-    let again =
-        Outcome::of(repository.program("sh").args(["-c", &command, env!("CARGO_BIN_EXE_cargo-benchtrail")]));
+    let command =
+        gate.json()["reproduce"]
+            .as_str()
+            .unwrap()
+            .replacen("cargo benchtrail", "\"$0\"", 1)
+            + " --format=json";
+    let again = Outcome::of(repository.program("sh").args([
+        "-c",
+        &command,
+        env!("CARGO_BIN_EXE_cargo-benchtrail"),
+    ]));
     assert_eq!(again.expect(1).verdicts(), ["a regressed 103"]);
 }
 
@@ -62,12 +83,24 @@ fn the_printed_command_reproduces_the_gate() {
 fn prose_passes_unmeasured_and_a_data_file_is_measured() {
     let repository = Repository::new();
     let read = r#"std::fs::read_to_string("cost.txt").unwrap().parse().unwrap()"#;
-    repository.library(read, "10e3").write("cost.txt", "10e3").commit("Start");
-    let gate = repository.write("README.md", "Prose").gate(&[], 0).says("same fingerprint");
-    assert_eq!(gate.verdicts(), ["a unchanged 100", "b unchanged 100", "d unchanged 100"]);
+    repository
+        .library(read, "10e3")
+        .write("cost.txt", "10e3")
+        .commit("Start");
+    let gate = repository
+        .write("README.md", "Prose")
+        .gate(&[], 0)
+        .says("same fingerprint");
+    assert_eq!(
+        gate.verdicts(),
+        ["a unchanged 100", "b unchanged 100", "d unchanged 100"]
+    );
     assert_eq!(repository.take_bursts().len(), 0);
     assert_eq!(
-        repository.write("cost.txt", "12e3").gate(&["--filter=/a$"], 1).verdicts(),
+        repository
+            .write("cost.txt", "12e3")
+            .gate(&["--filter=/a$"], 1)
+            .verdicts(),
         ["a regressed 120"]
     );
 }
@@ -76,12 +109,18 @@ fn prose_passes_unmeasured_and_a_data_file_is_measured() {
 fn pairs_go_to_the_doubtful_benchmark() {
     let repository = started();
     repository.library("20e3", "10.4e3");
-    let gate =
-        Outcome::of(repository.command(&["compare", "--format=json", "--max-time=1h"]).env("NOISE", "0.08"))
-            .expect(1);
+    let gate = Outcome::of(
+        repository
+            .command(&["compare", "--format=json", "--max-time=1h"])
+            .env("NOISE", "0.08"),
+    )
+    .expect(1);
     let [a, b] = ["a", "b"].map(|name| gate.item("benchmarks", name, "time"));
     assert_eq!([&a["verdict"], &b["verdict"]], ["regressed", "unchanged"]);
-    assert!(a["pairs"] == 12 && b["pairs"].as_u64() > Some(20), "{a}\n{b}");
+    assert!(
+        a["pairs"] == 12 && b["pairs"].as_u64() > Some(20),
+        "{a}\n{b}"
+    );
 }
 
 #[test]
@@ -90,20 +129,34 @@ fn out_of_time_is_inconclusive_and_never_a_pass() {
     repository.library("10.1e3", "10e3");
     let gate = |more: &[&str]| {
         Outcome::of(
-            repository.command(&["compare", "--max-time=1ns", "--filter=/a$"]).args(more).env("NOISE", "0.9"),
+            repository
+                .command(&["compare", "--max-time=1ns", "--filter=/a$"])
+                .args(more)
+                .env("NOISE", "0.9"),
         )
     };
     let lenient = gate(&["--format=json"]).expect(0).says("time ran out");
-    assert_eq!([&lenient.json()["verdict"], &lenient.list("benchmarks")[0]["verdict"]], ["inconclusive"; 2]);
+    assert_eq!(
+        [
+            &lenient.json()["verdict"],
+            &lenient.list("benchmarks")[0]["verdict"]
+        ],
+        ["inconclusive"; 2]
+    );
     repository.take_bursts();
-    gate(&["--strict"]).expect(4).says("Inconclusive: 1 inconclusive");
+    gate(&["--strict"])
+        .expect(4)
+        .says("Inconclusive: 1 inconclusive");
 }
 
 #[test]
 fn a_plain_regression_is_caught_however_short_the_time() {
     let repository = started();
     assert_eq!(
-        repository.library("20e3", "10e3").gate(&["--max-time=1ns", "--filter=/a$"], 1).verdicts(),
+        repository
+            .library("20e3", "10e3")
+            .gate(&["--max-time=1ns", "--filter=/a$"], 1)
+            .verdicts(),
         ["a regressed 200"]
     );
 }
@@ -114,15 +167,30 @@ fn added_removed_and_failed_are_listed_and_the_rest_is_judged() {
     repository.suite(r#"("a", app::a), ("new", app::b), ("d", dep::d)"#);
     assert_eq!(
         repository.gate(&[], 0).verdicts(),
-        ["a unchanged 100", "b removed", "d unchanged 100", "new added"]
+        [
+            "a unchanged 100",
+            "b removed",
+            "d unchanged 100",
+            "new added"
+        ]
     );
-    let gate = repository.dependency("panic!(\"out of cheese\")").gate(&[], 1).says("out of cheese");
-    assert_eq!(gate.verdicts(), ["a unchanged 100", "b removed", "d failed", "new added"]);
+    let gate = repository
+        .dependency("panic!(\"out of cheese\")")
+        .gate(&[], 1)
+        .says("out of cheese");
+    assert_eq!(
+        gate.verdicts(),
+        ["a unchanged 100", "b removed", "d failed", "new added"]
+    );
 
     // It blocks only the change that broke it.
     repository.commit("Break d");
     assert_eq!(
-        repository.library("10e3", "10.1e3").gate(&[], 0).says("at the base too").json()["verdict"],
+        repository
+            .library("10e3", "10.1e3")
+            .gate(&[], 0)
+            .says("at the base too")
+            .json()["verdict"],
         "inconclusive"
     );
 }
@@ -131,23 +199,44 @@ fn added_removed_and_failed_are_listed_and_the_rest_is_judged() {
 fn a_broken_head_or_nothing_measured_never_passes() {
     let repository = started();
     assert_eq!(
-        repository.gate(&["--filter=typo"], 3).says("no benchmark matches the filter").json()["verdict"],
+        repository
+            .gate(&["--filter=typo"], 3)
+            .says("no benchmark matches the filter")
+            .json()["verdict"],
         "fail"
     );
-    let gate = repository.library("missing()", "10e3").gate(&[], 3).says("cannot find function");
+    let gate = repository
+        .library("missing()", "10e3")
+        .gate(&[], 3)
+        .says("cannot find function");
     assert_eq!(
-        (gate.json()["verdict"].as_str(), gate.column("failures", "side")),
+        (
+            gate.json()["verdict"].as_str(),
+            gate.column("failures", "side")
+        ),
         (Some("fail"), vec!["head".to_owned()])
     );
-    repository.library("10e3", "10e3").suite("").gate(&[], 3).says("removed");
-    repository.write("Cargo.toml", "[").gate(&[], 3).says("Cargo.toml:1:2");
+    repository
+        .library("10e3", "10e3")
+        .suite("")
+        .gate(&[], 3)
+        .says("removed");
+    repository
+        .write("Cargo.toml", "[")
+        .gate(&[], 3)
+        .says("Cargo.toml:1:2");
 }
 
 #[test]
 fn the_change_that_mends_a_broken_base_is_not_blocked() {
     let repository = Repository::new();
-    repository.library("missing()", "10e3").commit("Break the build");
-    let gate = repository.library("10e3", "10e3").gate(&["--filter=/a$"], 0).says("nothing to compare with");
+    repository
+        .library("missing()", "10e3")
+        .commit("Break the build");
+    let gate = repository
+        .library("10e3", "10e3")
+        .gate(&["--filter=/a$"], 0)
+        .says("nothing to compare with");
     assert_eq!(
         (gate.verdicts(), gate.json()["verdict"].as_str()),
         (vec!["a inconclusive".to_owned()], Some("inconclusive"))
@@ -158,16 +247,22 @@ fn the_change_that_mends_a_broken_base_is_not_blocked() {
 fn no_name_or_subject_becomes_markup_or_a_workflow_command() {
     let name = "x|`@all` <img>##[error]%0A,:";
     let repository = Repository::new();
-    repository.suite(&format!("({name:?}, app::a)")).commit("::stop-commands::x ##[warning]");
+    repository
+        .suite(&format!("({name:?}, app::a)"))
+        .commit("::stop-commands::x ##[warning]");
     repository.library("20e3", "1.0");
     let [summary, outputs] = ["summary", "outputs"].map(|name| repository.beside(name));
     let mut command = repository.command(&["compare", "--format=github"]);
-    command.env("GITHUB_ACTIONS", "true").env("GITHUB_STEP_SUMMARY", &summary).env("GITHUB_OUTPUT", &outputs);
+    command
+        .env("GITHUB_ACTIONS", "true")
+        .env("GITHUB_STEP_SUMMARY", &summary)
+        .env("GITHUB_OUTPUT", &outputs);
     let gate = Outcome::of(&mut command).expect(1);
 
     let lines = gate.stdout.lines().chain(gate.stderr.lines());
-    let commands: Vec<_> =
-        lines.filter(|line| line.trim_start().starts_with("::") || line.contains("##[")).collect();
+    let commands: Vec<_> = lines
+        .filter(|line| line.trim_start().starts_with("::") || line.contains("##["))
+        .collect();
     assert_eq!(commands.len(), 1, "{commands:?}");
     assert!(
         commands[0].starts_with(
@@ -175,15 +270,26 @@ fn no_name_or_subject_becomes_markup_or_a_workflow_command() {
         ),
         "{commands:?}"
     );
-    assert_eq!(std::fs::read_to_string(outputs).unwrap(), "verdict=fail\nfailing=1\n");
+    assert_eq!(
+        std::fs::read_to_string(outputs).unwrap(),
+        "verdict=fail\nfailing=1\n"
+    );
     let summary = std::fs::read_to_string(summary).unwrap();
-    let row = summary.lines().find(|line| line.starts_with("| ❌")).unwrap();
-    assert!(row.matches('|').count() == 8 && !row.contains("<img>") && !row.contains("@all"), "{row}");
+    let row = summary
+        .lines()
+        .find(|line| line.starts_with("| ❌"))
+        .unwrap();
+    assert!(
+        row.matches('|').count() == 8 && !row.contains("<img>") && !row.contains("@all"),
+        "{row}"
+    );
 }
 
 #[test]
 fn a_mean_that_leaves_the_median_behind_is_named() {
     let repository = started();
     repository.library(r#"std::env::set_var("SKEW", "5"); 10e3"#, "10e3");
-    repository.gate(&["--filter=/a$"], 0).says("the mean, which is not gated, moved ×5.0 to ×5.0");
+    repository
+        .gate(&["--filter=/a$"], 0)
+        .says("the mean, which is not gated, moved ×5.0 to ×5.0");
 }

@@ -8,11 +8,17 @@ fn cut_names_that_a_panic_hides_are_a_failure() {
     let long = "long".repeat(30);
     let suite = r#"("@1", || 2e7), ("@2", || panic!()), ("@3", || 3e7)"#;
     repository
-        .write("benches/fake/mod.rs", include_str!("../fixtures/fake_criterion.rs"))
+        .write(
+            "benches/fake/mod.rs",
+            include_str!("../fixtures/fake_criterion.rs"),
+        )
         .suite(&suite.replace('@', &long))
         .commit("Start");
     let walk = repository.walk(&[]);
-    assert_eq!(walk.column("series", "benchmark"), [format!("app/suite/{long}1")]);
+    assert_eq!(
+        walk.column("series", "benchmark"),
+        [format!("app/suite/{long}1")]
+    );
     let cut = format!("app/suite/{long:.100}...");
     assert_eq!(walk.column("failures", "benchmark"), [cut]);
 }

@@ -11,8 +11,9 @@ use crate::repository::Repository;
 fn two_commits(hangs_at: &str) -> Repository {
     let repository = Repository::new();
     let hangs = format!(r#"app::a() == {hangs_at} && std::env::var("HANG").is_ok()"#);
-    repository
-        .suite(&format!(r#"("a", app::a), ("b", || if {hangs} {{ fake::hang() }} else {{ app::b() }})"#));
+    repository.suite(&format!(
+        r#"("a", app::a), ("b", || if {hangs} {{ fake::hang() }} else {{ app::b() }})"#
+    ));
     repository.commit("Start");
     repository.library("13e3", "10e3").commit("Slow a down");
     repository
@@ -21,19 +22,29 @@ fn two_commits(hangs_at: &str) -> Repository {
 /// Sends the signal once a benchmark hangs.
 fn signalled(repository: &Repository, arguments: &[&str], signal: &str) -> Outcome {
     let mut command = repository.command(arguments);
-    command.arg("--timeout=1h").env("HANG", "1").stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .arg("--timeout=1h")
+        .env("HANG", "1")
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let mut run: Child = command.spawn().unwrap();
     while !fs::read_to_string(repository.beside("hung")).is_ok_and(|id| id.ends_with('\n')) {
         assert!(run.try_wait().unwrap().is_none());
         thread::sleep(Duration::from_millis(20));
     }
-    Outcome::of(repository.program("sh").args(["-c", &format!("kill -{signal} {}", run.id())])).expect(0);
+    Outcome::of(
+        repository
+            .program("sh")
+            .args(["-c", &format!("kill -{signal} {}", run.id())]),
+    )
+    .expect(0);
     run.wait_with_output().unwrap().into()
 }
 
 fn records(repository: &Repository) -> u32 {
     let sql = rusqlite::Connection::open(repository.folder.join(".benchtrail/history.db")).unwrap();
-    sql.query_row("SELECT count(*) FROM visit", [], |row| row.get(0)).unwrap()
+    sql.query_row("SELECT count(*) FROM visit", [], |row| row.get(0))
+        .unwrap()
 }
 
 #[test]
@@ -42,10 +53,16 @@ fn a_finished_benchmark_outlives_ctrl_c_and_a_kill() {
         let repository = two_commits("10e3");
         let walk = signalled(&repository, &[], signal);
         if signal == "INT" {
-            walk.expect(130).says("leaving 1 commit to measure and 1 change to confirm");
+            walk.expect(130)
+                .says("leaving 1 commit to measure and 1 change to confirm");
         }
-        let stored = repository.benchtrail(&["report", "--format=json"]).expect(0);
-        assert_eq!([stored.trend("a"), stored.trend("b")], [vec![100, 130], vec![100]]);
+        let stored = repository
+            .benchtrail(&["report", "--format=json"])
+            .expect(0);
+        assert_eq!(
+            [stored.trend("a"), stored.trend("b")],
+            [vec![100, 130], vec![100]]
+        );
 
         repository.take_bursts();
         assert_eq!(repository.walk(&["--filter=/b$"]).trend("b"), [100, 100]);
@@ -66,7 +83,10 @@ fn a_commit_that_is_finished_is_one_record() {
 fn an_interrupted_gate_prints_what_it_has_and_the_next_goes_on() {
     let repository = two_commits("13e3");
     let gate = signalled(&repository, &["compare", "HEAD~1", "--format=json"], "INT").expect(130);
-    assert!(gate.stderr.contains("regressed  app/suite/a: +30.0%"), "{gate:?}");
+    assert!(
+        gate.stderr.contains("regressed  app/suite/a: +30.0%"),
+        "{gate:?}"
+    );
     assert_eq!(gate.verdicts(), ["a regressed 130", "b inconclusive"]);
     assert_eq!(gate.json()["partial"], true);
     gate.says("interrupted with 1 benchmark left to settle");
@@ -74,7 +94,9 @@ fn an_interrupted_gate_prints_what_it_has_and_the_next_goes_on() {
     repository.take_bursts();
     let gate = repository.gate(&["HEAD~1"], 1);
     assert_eq!(gate.verdicts(), ["a regressed 130", "b unchanged 100"]);
-    assert!(gate.json()["partial"].is_null() && repository.take_bursts().iter().all(|name| name == "b"));
+    assert!(
+        gate.json()["partial"].is_null() && repository.take_bursts().iter().all(|name| name == "b")
+    );
 
     // A gate that ended leaves nothing to the next.
     repository.gate(&["HEAD~1"], 1);
@@ -90,21 +112,40 @@ fn an_edited_benchmark_has_no_verdict_until_it_is_told_from_the_code() {
     gate.says("Inconclusive (partial): 2 inconclusive");
 }
 
-/// The budget grows until one run gets as far as the benchmark that hangs, however slow the machine.
+/// The budget grows until one run gets as far as the benchmark that hangs, however slow
+/// the machine.
 #[test]
 fn a_budget_ends_a_run_that_says_what_is_left() {
     for (arguments, code, left) in [
-        (&["run"][..], 0, "the budget ran out, leaving 2 commits to measure"),
-        (&["compare", "HEAD~1"], 1, "the budget ran out with 1 benchmark left to settle"),
+        (
+            &["run"][..],
+            0,
+            "the budget ran out, leaving 2 commits to measure",
+        ),
+        (
+            &["compare", "HEAD~1"],
+            1,
+            "the budget ran out with 1 benchmark left to settle",
+        ),
     ] {
         let repository = two_commits("13e3");
         let run = |seconds: f64| {
             let mut command = repository.command(arguments);
-            Outcome::of(command.args(["--timeout=1h", &format!("--budget={seconds}")]).env("HANG", "1"))
+            Outcome::of(
+                command
+                    .args(["--timeout=1h", &format!("--budget={seconds}")])
+                    .env("HANG", "1"),
+            )
         };
         run(1e-6).expect(3).says("the budget ran out");
         let mut runs = (0..10).map(|doublings| run(2.0 * 2_f64.powi(doublings)));
-        runs.find(|_| repository.beside("hung").exists()).unwrap().expect(code).says(left);
-        repository.benchtrail(&[arguments, &["--budget=1h"]].concat()).expect(code).says("+30.0%");
+        runs.find(|_| repository.beside("hung").exists())
+            .unwrap()
+            .expect(code)
+            .says(left);
+        repository
+            .benchtrail(&[arguments, &["--budget=1h"]].concat())
+            .expect(code)
+            .says("+30.0%");
     }
 }

@@ -7,14 +7,23 @@ fn walk(variables: &[&str], thread_counts: &[u32]) -> Outcome {
     let repository = Repository::new();
     let call = format!("fake::main(&{variables:?}, &{thread_counts:?})");
     repository
-        .write("benches/fake/mod.rs", include_str!("../fixtures/fake_threaded_divan.rs"))
-        .write("benches/suite.rs", &format!("mod fake;\nfn main() {{ {call} }}"))
+        .write(
+            "benches/fake/mod.rs",
+            include_str!("../fixtures/fake_threaded_divan.rs"),
+        )
+        .write(
+            "benches/suite.rs",
+            &format!("mod fake;\nfn main() {{ {call} }}"),
+        )
         .commit("Start");
     repository.walk(&[])
 }
 
 fn milliseconds(walk: &Outcome, name: &str) -> f64 {
-    walk.item("series", name, "time")["points"][0]["value"].as_f64().unwrap() / 1e6
+    walk.item("series", name, "time")["points"][0]["value"]
+        .as_f64()
+        .unwrap()
+        / 1e6
 }
 
 /// That is any before 0.1.3.

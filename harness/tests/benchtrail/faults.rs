@@ -10,7 +10,11 @@ use crate::outcome::Outcome;
 use crate::repository::{MANIFEST, Repository};
 
 fn start(command: &mut Command) -> Child {
-    command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap()
+    command
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap()
 }
 
 fn is_alive(id: &str) -> bool {
@@ -35,16 +39,31 @@ fn hanging(repository: &Repository) -> (Child, String) {
 fn a_second_run_waits_and_then_ends_the_orphans_of_a_killed_one() {
     let repository = Repository::new();
     let (mut first, hung) = hanging(&repository);
-    let waiting =
-        [("--last=1", "cache folder"), ("--cache-dir=../other", "database")].map(|(option, shared)| {
-            let mut run = start(&mut repository.command(&[option]));
-            let line = BufReader::new(run.stderr.take().unwrap()).lines().next().unwrap().unwrap();
-            assert_eq!(line, format!("Waiting for another run, which uses the same {shared}"));
-            run
-        });
+    let waiting = [
+        ("--last=1", "cache folder"),
+        ("--cache-dir=../other", "database"),
+    ]
+    .map(|(option, shared)| {
+        let mut run = start(&mut repository.command(&[option]));
+        let line = BufReader::new(run.stderr.take().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap();
+        assert_eq!(
+            line,
+            format!("Waiting for another run, which uses the same {shared}")
+        );
+        run
+    });
     assert!(is_alive(&hung));
     first.kill().and_then(|()| first.wait()).unwrap();
-    assert!(waiting.map(|mut run| run.wait().unwrap()).iter().all(|status| status.success()));
+    assert!(
+        waiting
+            .map(|mut run| run.wait().unwrap())
+            .iter()
+            .all(|status| status.success())
+    );
     assert!(!is_alive(&hung));
 }
 
@@ -71,7 +90,8 @@ fn a_kill_at_any_moment_loses_nothing() {
 
     let mut random = fastrand::Rng::with_seed(1);
     for kill in 1..=std::env::var("KILLS").map_or(8, |kills| kills.parse().unwrap()) {
-        // Each database is new, so its migration can be hit too. The first `sync` gives, and the second takes.
+        // Each database is new, so its migration can be hit too. The first `sync`
+        // gives, and the second takes.
         let (job, database) = (kill % 4, format!("--db=../{kill}.db"));
         if job == 2 {
             Outcome::of(&mut with(1, &database)).expect(0);
@@ -81,10 +101,20 @@ fn a_kill_at_any_moment_loses_nothing() {
         thread::sleep(lengths[job].mul_f64(random.f64()));
         killed.kill().and_then(|()| killed.wait()).unwrap();
         Outcome::of(&mut with(job, &database)).expect(0);
-        let report = repository.benchtrail(&["report", "--format=json", &database]).expect(0);
-        assert_eq!((report.trend("a"), report.list("failures").len()), (vec![100, 130], 0), "{kill}");
+        let report = repository
+            .benchtrail(&["report", "--format=json", &database])
+            .expect(0);
+        assert_eq!(
+            (report.trend("a"), report.list("failures").len()),
+            (vec![100, 130], 0),
+            "{kill}"
+        );
         let sql = rusqlite::Connection::open(repository.beside(&format!("{kill}.db"))).unwrap();
-        assert_eq!(sql.query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0)).unwrap(), "ok");
+        assert_eq!(
+            sql.query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0))
+                .unwrap(),
+            "ok"
+        );
     }
 }
 
@@ -93,11 +123,18 @@ fn a_fault_of_the_machine_is_not_remembered() {
     let repository = Repository::new();
     repository.suite(r#"("a", app::a)"#).commit("Start");
     let wrapper = repository.beside("wrapper");
-    for (script, cause) in
-        [("kill -9 $$", "SIGKILL"), ("echo 'error: No space left on device' >&2; exit 1", "No space left")]
-    {
-        fs::write(&wrapper, format!("#!/bin/sh\ncase \"$*\" in *src/lib.rs*) {script};; esac\nexec \"$@\""))
-            .unwrap();
+    for (script, cause) in [
+        ("kill -9 $$", "SIGKILL"),
+        (
+            "echo 'error: No space left on device' >&2; exit 1",
+            "No space left",
+        ),
+    ] {
+        fs::write(
+            &wrapper,
+            format!("#!/bin/sh\ncase \"$*\" in *src/lib.rs*) {script};; esac\nexec \"$@\""),
+        )
+        .unwrap();
         fs::set_permissions(&wrapper, fs::Permissions::from_mode(0o755)).unwrap();
         Outcome::of(repository.command(&[]).env("RUSTC_WRAPPER", &wrapper))
             .expect(3)
@@ -107,7 +144,10 @@ fn a_fault_of_the_machine_is_not_remembered() {
     assert_eq!(repository.walk(&[]).list("failures").len(), 0);
 
     repository
-        .write("Cargo.toml", &format!("{MANIFEST}[dev-dependencies]\nnever-fetched = '1'"))
+        .write(
+            "Cargo.toml",
+            &format!("{MANIFEST}[dev-dependencies]\nnever-fetched = '1'"),
+        )
         .commit("Depend");
     for _ in 0..2 {
         Outcome::of(repository.command(&[]).env("CARGO_NET_OFFLINE", "true"))
@@ -126,7 +166,14 @@ fn a_damaged_database_is_refused_untouched() {
         .expect(0);
     let path = repository.folder.join(".benchtrail/history.db");
     let whole = fs::read(&path).unwrap();
-    let zeroed = |page: usize| [&whole[..page * 4096], &[0; 4096], &whole[(page + 1) * 4096..]].concat();
+    let zeroed = |page: usize| {
+        [
+            &whole[..page * 4096],
+            &[0; 4096],
+            &whole[(page + 1) * 4096..],
+        ]
+        .concat()
+    };
     for (bytes, cause) in [
         (zeroed(2), "malformed"),
         (zeroed(8), "malformed"),
@@ -134,7 +181,12 @@ fn a_damaged_database_is_refused_untouched() {
         (b"x".to_vec(), "not a database"),
     ] {
         fs::write(&path, &bytes).unwrap();
-        for command in [&["run"][..], &["report"], &["doctor"], &["import", "one.csv"]] {
+        for command in [
+            &["run"][..],
+            &["report"],
+            &["doctor"],
+            &["import", "one.csv"],
+        ] {
             repository.benchtrail(command).expect(2).says(cause);
         }
         assert_eq!(fs::read(&path).unwrap(), bytes);
@@ -147,8 +199,13 @@ fn a_killed_benchmark_gets_a_second_chance_and_no_third() {
     let suite = r#"("always", || fake::exec("kill -9 $$")),
         ("once", || if std::env::var("KILL").is_ok() { fake::exec("kill -9 $$") } else { app::a() })"#;
     repository.suite(suite).commit("Start");
-    Outcome::of(repository.command(&[]).env("KILL", "1")).expect(3).says("SIGKILL");
-    assert_eq!(repository.walk(&[]).column("failures", "benchmark"), ["app/suite/always"]);
+    Outcome::of(repository.command(&[]).env("KILL", "1"))
+        .expect(3)
+        .says("SIGKILL");
+    assert_eq!(
+        repository.walk(&[]).column("failures", "benchmark"),
+        ["app/suite/always"]
+    );
     repository.walk(&[]).says("Nothing is missing");
 }
 
@@ -158,13 +215,26 @@ fn a_disk_that_takes_no_more_is_named_and_loses_nothing() {
     let repository = Repository::new();
     repository.suite(r#"("a", app::a)"#).commit("Start");
     let before = repository.walk(&[]).stdout;
-    let rows: String = (0..5000).map(|number| format!("HEAD,f{number},1\n")).collect();
+    let rows: String = (0..5000)
+        .map(|number| format!("HEAD,f{number},1\n"))
+        .collect();
     repository.write("many.csv", &format!("commit,benchmark,value\n{rows}"));
-    repository.limited("-f 200", &["import", "many.csv"]).expect(3).says("cannot write to the database");
+    repository
+        .limited("-f 200", &["import", "many.csv"])
+        .expect(3)
+        .says("cannot write to the database");
     // In KiB. cargo's metadata, of about 2 KiB with its paths, must not fit.
-    repository.limited("-f 1", &["report"]).expect(3).says("cannot write in");
-    repository.limited("-f 8", &["report", "--out=../site"]).expect(3).says("cannot write the report");
-    repository.benchtrail(&["report", "--out=/proc/site"]).says("cannot write the report");
+    repository
+        .limited("-f 1", &["report"])
+        .expect(3)
+        .says("cannot write in");
+    repository
+        .limited("-f 8", &["report", "--out=../site"])
+        .expect(3)
+        .says("cannot write the report");
+    repository
+        .benchtrail(&["report", "--out=/proc/site"])
+        .says("cannot write the report");
     assert_eq!(repository.walk(&[]).stdout, before);
 
     repository.library("13e3", "1.0").commit("Slow a down");
@@ -182,8 +252,13 @@ fn a_benchmark_that_misbehaves_is_a_failure_and_the_rest_go_on() {
         ("junk", || fake::exec("printf '\\377\\0 │ 1 │ 2\\n╰─ '")),
         ("nonsense", || { fake::report("nonsense", r#""metric": "x", "value": NaN"#); app::b() })"##;
     repository.suite(suite).commit("Start");
-    let walk = repository.walk(&["--timeout=5s"]).says("ignored a line that app/suite/nonsense wrote");
-    assert_eq!(walk.column("series", "benchmark"), ["app/suite/a", "app/suite/nonsense"]);
+    let walk = repository
+        .walk(&["--timeout=5s"])
+        .says("ignored a line that app/suite/nonsense wrote");
+    assert_eq!(
+        walk.column("series", "benchmark"),
+        ["app/suite/a", "app/suite/nonsense"]
+    );
     let causes = [
         "timed out after 5s",
         "printed more than 64 MiB",
@@ -194,7 +269,11 @@ fn a_benchmark_that_misbehaves_is_a_failure_and_the_rest_go_on() {
     ];
     let found = walk.column("failures", "message");
     assert!(
-        found.len() == 6 && found.iter().zip(causes).all(|(found, cause)| found.contains(cause)),
+        found.len() == 6
+            && found
+                .iter()
+                .zip(causes)
+                .all(|(found, cause)| found.contains(cause)),
         "{found:#?}"
     );
 }
@@ -206,14 +285,27 @@ fn what_a_benchmark_leaves_behind_is_undone() {
         ("edits", || { let old = std::fs::read("cost").unwrap(); std::fs::write("cost", [&old[..], b"0"].concat()).unwrap(); 1e3 * old.len() as f64 }),
         ("grows", || { let old = std::fs::read("log").unwrap_or_default(); std::fs::write("log", [&old[..], b"0"].concat()).unwrap(); 1e3 + 1e3 * old.len() as f64 }),
         ("daemon", || { std::process::Command::new("setsid").args(["sh", "-c", "sleep 600 & echo $! >> \"$MACHINE/daemons\""]).status().unwrap(); 1e4 })"#;
-    repository.write("cost", "7000").suite(suite).commit("Start");
+    repository
+        .write("cost", "7000")
+        .suite(suite)
+        .commit("Start");
     let walk = repository.walk(&[]);
-    let [reads, edits, grows] =
-        ["reads", "edits", "grows"].map(|name| walk.item("series", name, "time")["points"][0].clone());
-    assert_eq!([&reads["value"], &edits["value"], &grows["value"]], [7e3, 4e3, 1e3]);
-    assert_eq!([&edits, &grows].map(|point| &point["facts"]["edits its checkout"]), ["cost", "log"]);
+    let [reads, edits, grows] = ["reads", "edits", "grows"]
+        .map(|name| walk.item("series", name, "time")["points"][0].clone());
     assert_eq!(
-        fs::read_to_string(repository.beside("daemons")).unwrap().lines().map(is_alive).collect::<Vec<_>>(),
+        [&reads["value"], &edits["value"], &grows["value"]],
+        [7e3, 4e3, 1e3]
+    );
+    assert_eq!(
+        [&edits, &grows].map(|point| &point["facts"]["edits its checkout"]),
+        ["cost", "log"]
+    );
+    assert_eq!(
+        fs::read_to_string(repository.beside("daemons"))
+            .unwrap()
+            .lines()
+            .map(is_alive)
+            .collect::<Vec<_>>(),
         [false; 4]
     );
 }
@@ -222,12 +314,27 @@ fn what_a_benchmark_leaves_behind_is_undone() {
 fn builds_and_benchmarks_inherit_no_secret() {
     let repository = Repository::new();
     let count = r#"["GITHUB_TOKEN", "aws_secret", "GITHUB_ENV", "HF_TOKEN", "TOKENIZERS"].iter().filter(|name| std::env::var(name).is_ok()).count()"#;
-    repository.write("build.rs", &format!("fn main() {{ assert_eq!({count}, 2) }}"));
+    repository.write(
+        "build.rs",
+        &format!("fn main() {{ assert_eq!({count}, 2) }}"),
+    );
     repository
         .write("benchtrail.toml", "pass-env = ['HF_TOKEN']")
         .library(&format!("1e4 * {count} as f64"), "1e4")
         .commit("Start");
     let mut walk = repository.command(&["--format=json"]);
-    walk.envs(["GITHUB_TOKEN", "aws_secret", "GITHUB_ENV", "HF_TOKEN", "TOKENIZERS"].map(|name| (name, "x")));
-    assert_eq!(Outcome::of(&mut walk).expect(0).item("series", "a", "time")["points"][0]["value"], 2e4);
+    walk.envs(
+        [
+            "GITHUB_TOKEN",
+            "aws_secret",
+            "GITHUB_ENV",
+            "HF_TOKEN",
+            "TOKENIZERS",
+        ]
+        .map(|name| (name, "x")),
+    );
+    assert_eq!(
+        Outcome::of(&mut walk).expect(0).item("series", "a", "time")["points"][0]["value"],
+        2e4
+    );
 }

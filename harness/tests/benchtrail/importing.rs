@@ -8,11 +8,17 @@ fn with_history() -> (Repository, Vec<String>) {
     let repository = Repository::new();
     let commits: Vec<_> = (0..10).map(|_| repository.commit("Work")).collect();
     let row = |(index, commit): (usize, &String)| {
-        format!("{commit:.9},old/parse,{}\n", if index < 5 { 100 } else { 150 })
+        format!(
+            "{commit:.9},old/parse,{}\n",
+            if index < 5 { 100 } else { 150 }
+        )
     };
     repository.write(
         "old.csv",
-        &format!("commit,benchmark,value\n{}", commits.iter().enumerate().map(row).collect::<String>()),
+        &format!(
+            "commit,benchmark,value\n{}",
+            commits.iter().enumerate().map(row).collect::<String>()
+        ),
     );
     (repository, commits)
 }
@@ -21,28 +27,61 @@ fn with_history() -> (Repository, Vec<String>) {
 fn other_tools_values_are_kept_as_such_and_twice_is_the_same_as_once() {
     let (repository, commits) = with_history();
     let run = json!({"commit": {"id": "f".repeat(40)}, "benches": [{"name": "x", "value": 1, "unit": "ns"}]});
-    repository.write("data.js", &format!("window.BENCHMARK_DATA = {}", json!({"entries": {"suite": [run]}})));
+    repository.write(
+        "data.js",
+        &format!(
+            "window.BENCHMARK_DATA = {}",
+            json!({"entries": {"suite": [run]}})
+        ),
+    );
     repository.write(
         "bmf.json",
         r#"{"t/sort": {"latency": {"value": 7.5, "lower_value": 1}, "throughput": {"value": 3}}}"#,
     );
-    let import =
-        || repository.benchtrail(&["import", "old.csv", "data.js", "bmf.json", "--commit=HEAD~1"]).expect(0);
-    import().says("Added 11 records").says("1 of 11 commits are not among HEAD's first parents");
-    let report = || repository.benchtrail(&["report", "--format=json"]).expect(0);
+    let import = || {
+        repository
+            .benchtrail(&[
+                "import",
+                "old.csv",
+                "data.js",
+                "bmf.json",
+                "--commit=HEAD~1",
+            ])
+            .expect(0)
+    };
+    import()
+        .says("Added 11 records")
+        .says("1 of 11 commits are not among HEAD's first parents");
+    let report = || {
+        repository
+            .benchtrail(&["report", "--format=json"])
+            .expect(0)
+    };
     let first = report();
     import().says("Added 0 records");
     assert_eq!(report().json(), first.json());
-    repository.write("wrong.csv", &format!("commit,benchmark,value\n{},old/parse,1", commits[0]));
+    repository.write(
+        "wrong.csv",
+        &format!("commit,benchmark,value\n{},old/parse,1", commits[0]),
+    );
     repository.benchtrail(&["import", "wrong.csv"]).expect(0);
     import().says("Added 1 record,");
     assert_eq!(report().json(), first.json());
 
     assert_eq!(first.changes("parse"), [(commits[5].clone(), 150)]);
-    assert_eq!(first.item("series", "sort", "time")["points"][0]["commit"], commits[8]);
-    assert_eq!(first.item("series", "sort", "throughput")["better"], "higher");
     assert_eq!(
-        [&first.list("testbeds")[0]["imported"], &first.json()["commits_off_line"]],
+        first.item("series", "sort", "time")["points"][0]["commit"],
+        commits[8]
+    );
+    assert_eq!(
+        first.item("series", "sort", "throughput")["better"],
+        "higher"
+    );
+    assert_eq!(
+        [
+            &first.list("testbeds")[0]["imported"],
+            &first.json()["commits_off_line"]
+        ],
         [&json!(true), &json!(1)]
     );
     let walk = repository.walk(&["--last=1"]).says("Measuring 1 commit");
@@ -50,13 +89,18 @@ fn other_tools_values_are_kept_as_such_and_twice_is_the_same_as_once() {
 
     let runner = repository.publish().shallow_runner("runner", "main");
     repository.benchtrail(&["sync"]).expect(0);
-    runner.benchtrail(&["sync"]).expect(0).says("Took 14 records");
+    runner
+        .benchtrail(&["sync"])
+        .expect(0)
+        .says("Took 14 records");
 }
 
 #[test]
 fn one_bad_file_leaves_the_database_as_it_was() {
     let (repository, _) = with_history();
-    repository.write("named.csv", "commit,benchmark,value\nnightly-7,f,1").write("bad.json", r#"{"f": 1}"#);
+    repository
+        .write("named.csv", "commit,benchmark,value\nnightly-7,f,1")
+        .write("bad.json", r#"{"f": 1}"#);
     rusqlite::Connection::open(repository.folder.join("other.db"))
         .unwrap()
         .execute_batch("CREATE TABLE t (x)")
@@ -88,8 +132,15 @@ fn a_rate_is_no_part_and_its_direction_can_be_corrected() {
             format!("{commit},f,req/s,{better},{}\n", 150 - 50 * (index / 5))
         };
         let rows: String = commits.iter().enumerate().map(row).collect();
-        repository.write("rate.csv", &format!("commit,benchmark,metric,better,value\n{rows}"));
+        repository.write(
+            "rate.csv",
+            &format!("commit,benchmark,metric,better,value\n{rows}"),
+        );
         repository.benchtrail(&["import", "rate.csv"]).expect(0);
-        repository.benchtrail(&["report"]).expect(0).says(verdict).says("series: 1,");
+        repository
+            .benchtrail(&["report"])
+            .expect(0)
+            .says(verdict)
+            .says("series: 1,");
     }
 }

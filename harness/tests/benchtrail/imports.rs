@@ -10,18 +10,28 @@ fn read(content: impl AsRef<[u8]>, format: &str) -> Outcome {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("history"), content).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-benchtrail"));
-    Outcome::of(command.args(["report", "--from=history", "--format", format]).current_dir(&folder))
+    Outcome::of(
+        command
+            .args(["report", "--from=history", "--format", format])
+            .current_dir(&folder),
+    )
 }
 
 /// A step of +25% at `c6`, in milliseconds.
 fn rows(row: impl Fn(usize, f64) -> String) -> String {
     (0..12)
-        .map(|index| row(index, if index < 6 { 1200.0 } else { 1500.0 } + index as f64 % 3.0 * 1.5))
+        .map(|index| {
+            row(
+                index,
+                if index < 6 { 1200.0 } else { 1500.0 } + index as f64 % 3.0 * 1.5,
+            )
+        })
         .collect()
 }
 
 fn clean() -> String {
-    "commit,benchmark,value,unit\n".to_owned() + &rows(|index, value| format!("c{index},t/é,{value},ms\n"))
+    "commit,benchmark,value,unit\n".to_owned()
+        + &rows(|index, value| format!("c{index},t/é,{value},ms\n"))
 }
 
 #[test]
@@ -30,13 +40,21 @@ fn a_csv_reads_the_same_however_it_was_saved() {
     assert_eq!(expected.changes("é"), [("c6".to_owned(), 125)]);
     assert_eq!(expected.list("series")[0]["points"][0]["value"], 1.2e9);
     let german = |index, value: f64| {
-        format!("ms;1.{};\" t/é\";c{index};\r\n;;;;\r\n", format!("{:.1}", value - 1000.0).replace('.', ","))
+        format!(
+            "ms;1.{};\" t/é\";c{index};\r\n;;;;\r\n",
+            format!("{:.1}", value - 1000.0).replace('.', ",")
+        )
     };
-    let utf16 =
-        format!("\u{feff}{}", clean().replace(',', "\t")).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16 = format!("\u{feff}{}", clean().replace(',', "\t"))
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     let forms: [Vec<u8>; 5] = [
-        format!("\u{feff}sep=;\r\nOur benchmarks\r\n\r\nUnit; VALUE;Benchmark;Commit;\r\n{}", rows(german))
-            .into(),
+        format!(
+            "\u{feff}sep=;\r\nOur benchmarks\r\n\r\nUnit; VALUE;Benchmark;Commit;\r\n{}",
+            rows(german)
+        )
+        .into(),
         clean().replace("c0,t/é,1200,ms", "c0,t/é,1.2,s").into(),
         (clean() + &clean()).replace('\n', "\r").into(),
         read(clean(), "csv").stdout.into(),
@@ -50,38 +68,71 @@ fn a_csv_reads_the_same_however_it_was_saved() {
             String::from_utf8_lossy(&form)
         );
     }
-    read(clean(), "html").expect(0).says("t/é: +25.0%, slower").says("Report: ");
+    read(clean(), "html")
+        .expect(0)
+        .says("t/é: +25.0%, slower")
+        .says("Report: ");
 }
 
 #[test]
 fn what_cannot_be_read_is_named_with_its_row() {
     for (from, to, cause) in [
-        ("1201.5,", "fast,", "row 3: the value `fast` is not a number"),
-        ("c1,t/é,1201.5", "\n\nc1,t/é,1201,5", "row 5: it has more cells than the header"),
-        ("1201.5,ms", "1201.5,", "row 3: `t/é` has a unit in some rows and none in others"),
+        (
+            "1201.5,",
+            "fast,",
+            "row 3: the value `fast` is not a number",
+        ),
+        (
+            "c1,t/é,1201.5",
+            "\n\nc1,t/é,1201,5",
+            "row 5: it has more cells than the header",
+        ),
+        (
+            "1201.5,ms",
+            "1201.5,",
+            "row 3: `t/é` has a unit in some rows and none in others",
+        ),
         ("1201.5,", "-1,", "row 3: the time of `t/é` is negative"),
         ("c1,", "1.23E+45,", "row 3: a spreadsheet made the commit"),
         ("c1,", ",", "row 3: it has no commit"),
         ("value", "time", "no column `value`"),
     ] {
-        read(clean().replacen(from, to, 1), "json").expect(2).says(cause);
+        read(clean().replacen(from, to, 1), "json")
+            .expect(2)
+            .says(cause);
     }
-    read("commit;benchmark;value\na;b;1,234", "json").expect(2).says("row 2: `1,234` may have");
-    read(b"commit,benchmark,value\na,\xe9,1", "json").expect(2).says("not UTF-8");
-    read("commit,benchmark,value", "json").expect(2).says("no values");
-    read(clean().replacen("1201.5", "", 1), "json").expect(0).says("no value, and are left out: 3");
+    read("commit;benchmark;value\na;b;1,234", "json")
+        .expect(2)
+        .says("row 2: `1,234` may have");
+    read(b"commit,benchmark,value\na,\xe9,1", "json")
+        .expect(2)
+        .says("not UTF-8");
+    read("commit,benchmark,value", "json")
+        .expect(2)
+        .says("no values");
+    read(clean().replacen("1201.5", "", 1), "json")
+        .expect(0)
+        .says("no value, and are left out: 3");
 }
 
 #[test]
 fn what_may_have_been_misread_is_named() {
-    read("commit\tbenchmark\tvalue\na\tf\t900\nb\tf\t1.085", "json").expect(2).says("`1.085` may have");
+    read("commit\tbenchmark\tvalue\na\tf\t900\nb\tf\t1.085", "json")
+        .expect(2)
+        .says("`1.085` may have");
     for (csv, warning) in [
-        ("commit,benchmark,value,units\na,f,1,us", "columns are ignored: units"),
+        (
+            "commit,benchmark,value,units\na,f,1,us",
+            "columns are ignored: units",
+        ),
         (
             "commit,benchmark,value,date\na,f,1,2/13/2024\nb,f,1,2/14/2024\nc,f,1,1/5/2024",
             "first is dated 2/13",
         ),
-        ("commit,benchmark,value,unit\na,f,1,rps\nb,f,1,QPS", "a series for each unit: f (QPS and rps)"),
+        (
+            "commit,benchmark,value,unit\na,f,1,rps\nb,f,1,QPS",
+            "a series for each unit: f (QPS and rps)",
+        ),
     ] {
         read(csv, "json").expect(0).says(warning);
     }
@@ -90,28 +141,52 @@ fn what_may_have_been_misread_is_named() {
 #[test]
 fn dates_that_only_descend_mean_newest_first() {
     let csv = "commit,benchmark,value,date\nb,f,1,2024-01-01T10:00\na,f,1,2024-01-01T09:00";
-    assert_eq!(read(csv, "json").expect(0).column("commits", "commit"), ["a", "b"]);
+    assert_eq!(
+        read(csv, "json").expect(0).column("commits", "commit"),
+        ["a", "b"]
+    );
 }
 
 #[test]
 fn a_noisy_series_can_leave_zero() {
-    let rows = (0..20).map(|index| format!("c{index},t/f,{}\n", if index < 8 { 0 } else { 100 + index % 3 }));
-    let steps =
-        read(format!("commit,benchmark,value\n{}", rows.collect::<String>()), "json").expect(0).steps("f");
-    assert_eq!((steps.len(), &steps[0]["commit"], &steps[0]["from"]), (1, &json!("c8"), &json!(0.0)));
+    let rows = (0..20).map(|index| {
+        format!(
+            "c{index},t/f,{}\n",
+            if index < 8 { 0 } else { 100 + index % 3 }
+        )
+    });
+    let steps = read(
+        format!("commit,benchmark,value\n{}", rows.collect::<String>()),
+        "json",
+    )
+    .expect(0)
+    .steps("f");
+    assert_eq!(
+        (steps.len(), &steps[0]["commit"], &steps[0]["from"]),
+        (1, &json!("c8"), &json!(0.0))
+    );
 }
 
 #[test]
 fn a_count_needs_no_statistics() {
     let csv = "commit,benchmark,metric,value\na,t/f,allocations,0\nb,t/f,allocations,0\nc,t/f,allocations,2";
-    let step = &read(csv, "json").expect(0).item("series", "f", "allocations")["changes"][0];
-    assert_eq!([&step["commit"], &step["to"], &step["interval"]], [&json!("c"), &json!(2.0), &json!(null)]);
+    let step = &read(csv, "json")
+        .expect(0)
+        .item("series", "f", "allocations")["changes"][0];
+    assert_eq!(
+        [&step["commit"], &step["to"], &step["interval"]],
+        [&json!("c"), &json!(2.0), &json!(null)]
+    );
 }
 
 #[test]
 fn a_data_js_with_repeats_and_mixed_units() {
     let run = |(index, factor): (usize, f64)| {
-        let (value, unit) = if index < 6 { (900.0, "ns/iter") } else { (1.8, "us/iter") };
+        let (value, unit) = if index < 6 {
+            (900.0, "ns/iter")
+        } else {
+            (1.8, "us/iter")
+        };
         json!({
             "commit": {"id": format!("{index:040x}"), "message": "Subject\n\nBody", "timestamp": "2024-01-02T03:04:05-08:00"},
             "tool": "cargo",
@@ -121,13 +196,23 @@ fn a_data_js_with_repeats_and_mixed_units() {
             ],
         })
     };
-    let runs: Vec<_> =
-        (0..12).flat_map(|index| [1.0, 9.0, 1.0].map(|factor| (index, factor))).map(run).collect();
+    let runs: Vec<_> = (0..12)
+        .flat_map(|index| [1.0, 9.0, 1.0].map(|factor| (index, factor)))
+        .map(run)
+        .collect();
     let document = json!({"repoUrl": "https://forge.example/a/b", "entries": {"suite": runs}});
     let report = read(format!("window.BENCHMARK_DATA = {document:#};\n"), "json").expect(0);
     assert_eq!(report.changes("parse"), [(format!("{:040x}", 6), 200)]);
-    assert_eq!(report.item("series", "serve", "throughput")["better"], "higher");
+    assert_eq!(
+        report.item("series", "serve", "throughput")["better"],
+        "higher"
+    );
     assert_eq!(report.column("commits", "subject"), ["Subject"; 12]);
-    assert_eq!(report.json()["commit_url"], "https://forge.example/a/b/commit/");
-    read("window.BENCHMARK_DATA = {\"entries\": {", "json").expect(2).says("line 1");
+    assert_eq!(
+        report.json()["commit_url"],
+        "https://forge.example/a/b/commit/"
+    );
+    read("window.BENCHMARK_DATA = {\"entries\": {", "json")
+        .expect(2)
+        .says("line 1");
 }

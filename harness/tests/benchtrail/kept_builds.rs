@@ -19,12 +19,21 @@ fn a_walk_compiles_each_version_once_and_the_gate_reuses_them() {
     repository.dependency("5e3").commit("Speed d up");
     repository.library("13e3", "20e3").commit("Slow b down");
     let walk = repository.walk(&["--verbose"]).says("[confirm]");
-    assert_eq!((compilations(&walk), walk.trend("d")), (4, vec![100, 100, 100, 50, 50]));
+    assert_eq!(
+        (compilations(&walk), walk.trend("d")),
+        (4, vec![100, 100, 100, 50, 50])
+    );
 
     let gate = repository.gate(&["HEAD~4", "HEAD~1", "--verbose"], 1);
-    assert_eq!(gate.verdicts(), ["a regressed 130", "b unchanged 100", "d improved 50"]);
+    assert_eq!(
+        gate.verdicts(),
+        ["a regressed 130", "b unchanged 100", "d improved 50"]
+    );
     assert_eq!(compilations(&gate), 0);
-    assert_eq!(compilations(&repository.library("1e4", "1e4").gate(&["--verbose"], 0)), 1);
+    assert_eq!(
+        compilations(&repository.library("1e4", "1e4").gate(&["--verbose"], 0)),
+        1
+    );
 }
 
 #[test]
@@ -47,7 +56,10 @@ fn a_kept_build_has_what_its_build_script_wrote_and_its_own_checkout() {
     }
     repository.walk(&[]);
     let gate = repository.gate(&["HEAD~1", "HEAD", "--verbose"], 1);
-    assert_eq!(gate.verdicts(), ["a regressed 150", "b regressed 150", "d regressed 150"]);
+    assert_eq!(
+        gate.verdicts(),
+        ["a regressed 150", "b regressed 150", "d regressed 150"]
+    );
     assert_eq!(compilations(&gate), 0);
 }
 
@@ -63,24 +75,40 @@ fn a_variable_that_the_code_read_an_included_file_and_damage_all_build_again() {
     let heads = |cost| {
         let mut gate = repository.command(&["compare", "HEAD~1", "--format=json"]);
         let gate = Outcome::of(gate.env("COST", cost)).expect(1);
-        ["a", "b"].map(|name| gate.item("benchmarks", name, "time")["head"].as_f64().unwrap().round())
+        ["a", "b"].map(|name| {
+            gate.item("benchmarks", name, "time")["head"]
+                .as_f64()
+                .unwrap()
+                .round()
+        })
     };
     assert_eq!([heads("5e3"), heads("7e3")], [[5e3, 2e3], [7e3, 2e3]]);
 
-    let files = walkdir::WalkDir::new(repository.beside("cache")).into_iter().flatten();
-    let contents: Vec<_> =
-        files.filter(|file| file.path().parent().unwrap().ends_with("kept/contents")).collect();
+    let files = walkdir::WalkDir::new(repository.beside("cache"))
+        .into_iter()
+        .flatten();
+    let contents: Vec<_> = files
+        .filter(|file| file.path().parent().unwrap().ends_with("kept/contents"))
+        .collect();
     assert!(!contents.is_empty());
-    contents.iter().for_each(|file| fs::write(file.path(), "damaged").unwrap());
+    contents
+        .iter()
+        .for_each(|file| fs::write(file.path(), "damaged").unwrap());
     assert_eq!(heads("7e3"), [7e3, 2e3]);
 }
 
 #[test]
 fn a_package_outside_the_repository_is_never_taken_for_unchanged() {
     let repository = Repository::new();
-    let manifest = format!("outside.path = {:?}\ndep.path", repository.beside("outside"));
+    let manifest = format!(
+        "outside.path = {:?}\ndep.path",
+        repository.beside("outside")
+    );
     repository
-        .write("Cargo.toml", &crate::repository::MANIFEST.replace("dep.path", &manifest))
+        .write(
+            "Cargo.toml",
+            &crate::repository::MANIFEST.replace("dep.path", &manifest),
+        )
         .write("../outside/Cargo.toml", "package = { name = 'outside' }")
         .write("../outside/src/lib.rs", "pub const COST: f64 = 1e3;")
         .library("outside::COST", "1e3")
@@ -100,13 +128,23 @@ fn kept_builds_go_before_cargos_own_folder() {
     }
     repository.walk(&[]);
     let size = || {
-        let files =
-            walkdir::WalkDir::new(repository.beside("cache/benchtrail")).min_depth(2).into_iter().flatten();
-        files.map(|file| file.metadata().unwrap().len()).sum::<u64>()
+        let files = walkdir::WalkDir::new(repository.beside("cache/benchtrail"))
+            .min_depth(2)
+            .into_iter()
+            .flatten();
+        files
+            .map(|file| file.metadata().unwrap().len())
+            .sum::<u64>()
     };
     let limit = size() - 100_000;
     let gate = repository.gate(&["HEAD~1", "HEAD", &format!("--cache-limit={limit}B")], 0);
-    assert!(size() <= limit && !gate.stderr.contains("warning"), "{gate:?}");
+    assert!(
+        size() <= limit && !gate.stderr.contains("warning"),
+        "{gate:?}"
+    );
     // The one that was unused for longest is gone.
-    assert_eq!(compilations(&repository.gate(&["HEAD~2", "HEAD", "--verbose"], 0)), 1);
+    assert_eq!(
+        compilations(&repository.gate(&["HEAD~2", "HEAD", "--verbose"], 0)),
+        1
+    );
 }

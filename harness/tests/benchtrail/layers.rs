@@ -14,18 +14,27 @@ fn no_module_uses_a_later_one() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let place = |module: &str| ORDER.split(' ').position(|known| known == module);
     let used = Regex::new(r"\bcrate::(\w+|\{[^}]*)").unwrap();
-    let files = WalkDir::new(&source).into_iter().map(|entry| entry.unwrap().into_path());
+    let files = WalkDir::new(&source)
+        .into_iter()
+        .map(|entry| entry.unwrap().into_path());
     for file in files.filter(|file| file.extension() == Some("rs".as_ref())) {
         let inner = file.strip_prefix(&source).unwrap().with_extension("");
         let module = inner.iter().next().unwrap().to_str().unwrap();
         if ["lib", "main"].contains(&module) {
             continue;
         }
-        assert!(place(module).is_some(), "{module} has no place in the order");
+        assert!(
+            place(module).is_some(),
+            "{module} has no place in the order"
+        );
         let code = std::fs::read_to_string(&file).unwrap();
         for found in used.captures_iter(code.split("mod tests {").next().unwrap()) {
             for other in found[1].split([' ', ',', '{']) {
-                assert!(place(other) <= place(module), "{} uses {other}", inner.display());
+                assert!(
+                    place(other) <= place(module),
+                    "{} uses {other}",
+                    inner.display()
+                );
             }
         }
     }

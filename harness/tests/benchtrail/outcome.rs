@@ -14,8 +14,13 @@ pub(crate) struct Outcome {
 
 impl From<Output> for Outcome {
     fn from(output: Output) -> Self {
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Self { code: output.status.code(), stdout, stderr }
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self {
+            code: output.status.code(),
+            stdout,
+            stderr,
+        }
     }
 }
 
@@ -41,7 +46,8 @@ impl Outcome {
         serde_json::from_str(&self.stdout).unwrap()
     }
 
-    /// Its stdout for a snapshot: JSON with an item to a line, and without what differs between runs and machines.
+    /// Its stdout for a snapshot: JSON with an item to a line, and without what differs
+    /// between runs and machines.
     pub(crate) fn steady(&self) -> String {
         let varying = [
             (r"\b[0-9a-f]{40}\b", "HASH"),
@@ -53,11 +59,19 @@ impl Outcome {
         ];
         let rounded = Regex::new(r"\d+\.\d{5,}").unwrap();
         let rounded = rounded.replace_all(&self.stdout, |found: &Captures| {
-            format!("{:?}", (found[0].parse::<f64>().unwrap() * 1e4).round() / 1e4)
+            format!(
+                "{:?}",
+                (found[0].parse::<f64>().unwrap() * 1e4).round() / 1e4
+            )
         });
-        varying.into_iter().fold(rounded.into_owned(), |text, (pattern, fixed)| {
-            Regex::new(pattern).unwrap().replace_all(&text, fixed).into_owned()
-        })
+        varying
+            .into_iter()
+            .fold(rounded.into_owned(), |text, (pattern, fixed)| {
+                Regex::new(pattern)
+                    .unwrap()
+                    .replace_all(&text, fixed)
+                    .into_owned()
+            })
     }
 
     pub(crate) fn list(&self, field: &str) -> Vec<Value> {
@@ -66,26 +80,43 @@ impl Outcome {
 
     /// The text of one field in each item of a list.
     pub(crate) fn column(&self, list: &str, field: &str) -> Vec<String> {
-        self.list(list).iter().map(|item| item[field].as_str().unwrap_or_default().to_owned()).collect()
+        self.list(list)
+            .iter()
+            .map(|item| item[field].as_str().unwrap_or_default().to_owned())
+            .collect()
     }
 
-    /// The item of a list that is about this metric of the benchmark whose id ends with `name`.
+    /// The item of a list that is about this metric of the benchmark whose id ends with
+    /// `name`.
     #[track_caller]
     pub(crate) fn item(&self, list: &str, name: &str, metric: &str) -> Value {
         let is_it = |item: &Value| {
-            item["benchmark"].as_str().unwrap().ends_with(&format!("/{name}")) && item["metric"] == metric
+            item["benchmark"]
+                .as_str()
+                .unwrap()
+                .ends_with(&format!("/{name}"))
+                && item["metric"] == metric
         };
-        self.list(list).into_iter().find(is_it).unwrap_or_else(|| panic!("no {metric} of {name}: {self:#?}"))
+        self.list(list)
+            .into_iter()
+            .find(is_it)
+            .unwrap_or_else(|| panic!("no {metric} of {name}: {self:#?}"))
     }
 
-    /// Each row of a comparison as `a regressed 130`, or `a size failed`, in order of name.
+    /// Each row of a comparison as `a regressed 130`, or `a size failed`, in order of
+    /// name.
     pub(crate) fn verdicts(&self) -> Vec<String> {
         let row = |row: &Value| {
             let [id, metric, verdict] =
                 ["benchmark", "metric", "verdict"].map(|field| row[field].as_str().unwrap());
-            let percent =
-                row["ratio"].as_f64().map_or(String::new(), |ratio| format!(" {:.0}", ratio * 100.0));
-            format!("{} {metric} {verdict}{percent}", id.rsplit('/').next().unwrap()).replace(" time ", " ")
+            let percent = row["ratio"]
+                .as_f64()
+                .map_or(String::new(), |ratio| format!(" {:.0}", ratio * 100.0));
+            format!(
+                "{} {metric} {verdict}{percent}",
+                id.rsplit('/').next().unwrap()
+            )
+            .replace(" time ", " ")
         };
         let mut rows: Vec<_> = self.list("benchmarks").iter().map(row).collect();
         rows.sort();
@@ -102,13 +133,19 @@ impl Outcome {
             .iter()
             .map(|point| point["value"].as_f64().unwrap())
             .collect();
-        values.iter().map(|value| (value / values[0] * 100.0).round() as u32).collect()
+        values
+            .iter()
+            .map(|value| (value / values[0] * 100.0).round() as u32)
+            .collect()
     }
 
     /// Each change in a benchmark's time, whole.
     #[track_caller]
     pub(crate) fn steps(&self, name: &str) -> Vec<Value> {
-        self.item("series", name, "time")["changes"].as_array().unwrap().clone()
+        self.item("series", name, "time")["changes"]
+            .as_array()
+            .unwrap()
+            .clone()
     }
 
     /// The commit and the percentage of each change in a benchmark's time.

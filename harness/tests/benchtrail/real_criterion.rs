@@ -38,7 +38,10 @@ criterion_group!(all, main_part);
 
 fn with(dependency: &str, suite: &str) -> Repository {
     let repository = Repository::new();
-    repository.write("Cargo.toml", &format!("{MANIFEST}[dev-dependencies]\ncriterion = {dependency}"));
+    repository.write(
+        "Cargo.toml",
+        &format!("{MANIFEST}[dev-dependencies]\ncriterion = {dependency}"),
+    );
     repository.write("benches/suite.rs", &format!("{START}{suite}"));
     repository
 }
@@ -54,17 +57,33 @@ fn the_newest_criterion_is_walked_and_gated() {
     }
     assert!(walk.item("series", "flushes", "time")["points"][0]["raw"].as_f64() > Some(50e3));
     assert_eq!(walk.trend("-plain (a) too"), [100, 100]);
-    assert_eq!(walk.item("series", "insists/f/10", "byte throughput")["points"][0]["raw"], 1e6);
-    let long =
-        |end| walk.item("series", &format!("{}{end}", "long".repeat(30)), "time")["points"][0]["raw"].clone();
+    assert_eq!(
+        walk.item("series", "insists/f/10", "byte throughput")["points"][0]["raw"],
+        1e6
+    );
+    let long = |end| {
+        walk.item("series", &format!("{}{end}", "long".repeat(30)), "time")["points"][0]["raw"]
+            .clone()
+    };
     assert_eq!([long(1), long(2)], [1e4, 2e4]);
-    assert_eq!(walk.column("failures", "benchmark"), ["app/suite/panics"; 2]);
+    assert_eq!(
+        walk.column("failures", "benchmark"),
+        ["app/suite/panics"; 2]
+    );
 
     // The results of the walk's own runs must not stand in for a benchmark that is gone.
-    let without = SUITE.replace(r#"c.bench_function("-plain (a) too", takes(app::b()));"#, "");
-    repository.write("benches/suite.rs", &format!("{START}{without}")).library("15e3", "10e3");
+    let without = SUITE.replace(
+        r#"c.bench_function("-plain (a) too", takes(app::b()));"#,
+        "",
+    );
+    repository
+        .write("benches/suite.rs", &format!("{START}{without}"))
+        .library("15e3", "10e3");
     let gate = repository.gate(&["HEAD", "--filter=plain"], 1);
-    assert_eq!(gate.verdicts(), ["-plain (a) regressed 115", "-plain (a) too removed"]);
+    assert_eq!(
+        gate.verdicts(),
+        ["-plain (a) regressed 115", "-plain (a) too removed"]
+    );
 }
 
 #[test]

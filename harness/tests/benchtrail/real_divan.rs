@@ -1,4 +1,5 @@
-//! Real divan, with unmodified benchmarks. Only what doesn't depend on a clock is asserted.
+//! Real divan, with unmodified benchmarks. Only what doesn't depend on a clock is
+//! asserted.
 
 use crate::outcome::Outcome;
 use crate::repository::{MANIFEST, Repository};
@@ -44,17 +45,42 @@ fn walk_with(dependencies: &str) -> Outcome {
     let grown = repository.library("300.0", "1.0").commit("Allocate more");
     let walk = repository.walk(&["--max-time=0.1s"]);
 
-    for name in ["allocate::1", "allocate::2", "threaded::t=1", "threaded::t=2"] {
-        assert!(walk.item("series", name, "time")["points"][0]["pairs"].as_u64() >= Some(4), "{name}");
+    for name in [
+        "allocate::1",
+        "allocate::2",
+        "threaded::t=1",
+        "threaded::t=2",
+    ] {
+        assert!(
+            walk.item("series", name, "time")["points"][0]["pairs"].as_u64() >= Some(4),
+            "{name}"
+        );
     }
-    assert_eq!(walk.item("series", "allocate::2", "allocations")["points"][0]["value"], 1.0);
+    assert_eq!(
+        walk.item("series", "allocate::2", "allocations")["points"][0]["value"],
+        1.0
+    );
     let change = &walk.item("series", "allocate::2", "allocated bytes")["changes"][0];
     assert_eq!([&change["from"], &change["to"]], [200.0, 600.0]);
     assert_eq!(change["commit"], grown);
-    assert_eq!(walk.item("series", "threaded::t=2", "byte throughput")["better"], "higher");
-    assert_eq!(walk.column("failures", "benchmark"), ["app/suite/panics"; 2]);
-    let metrics = |id: &str| walk.list("series").iter().filter(|series| series["benchmark"] == id).count();
-    assert_eq!(["app/plain/counted::t=1", "app/plain/counted::t=2"].map(metrics), [2, 1]);
+    assert_eq!(
+        walk.item("series", "threaded::t=2", "byte throughput")["better"],
+        "higher"
+    );
+    assert_eq!(
+        walk.column("failures", "benchmark"),
+        ["app/suite/panics"; 2]
+    );
+    let metrics = |id: &str| {
+        walk.list("series")
+            .iter()
+            .filter(|series| series["benchmark"] == id)
+            .count()
+    };
+    assert_eq!(
+        ["app/plain/counted::t=1", "app/plain/counted::t=2"].map(metrics),
+        [2, 1]
+    );
     assert!(!walk.stdout.contains("ignored"));
     walk
 }
@@ -62,7 +88,10 @@ fn walk_with(dependencies: &str) -> Outcome {
 #[test]
 fn the_newest_divan() {
     let walk = walk_with("divan = '=0.1.21'");
-    assert_eq!(walk.item("series", "allocate::2", "peak bytes")["points"][0]["value"], 200.0);
+    assert_eq!(
+        walk.item("series", "allocate::2", "peak bytes")["points"][0]["value"],
+        200.0
+    );
 }
 
 #[test]

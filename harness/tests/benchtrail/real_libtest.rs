@@ -1,8 +1,10 @@
-//! Real `#[bench]` on stable Rust, and the `bencher` crate. Only what doesn't depend on a clock is asserted.
+//! Real `#[bench]` on stable Rust, and the `bencher` crate. Only what doesn't depend on
+//! a clock is asserted.
 
 use crate::repository::{MANIFEST, Repository};
 
-const WORK: &str = "b.bytes = 1_000_000; b.iter(|| std::thread::sleep(std::time::Duration::from_millis(1)))";
+const WORK: &str =
+    "b.bytes = 1_000_000; b.iter(|| std::thread::sleep(std::time::Duration::from_millis(1)))";
 
 #[test]
 fn benchmarks_in_a_target_and_in_the_library_are_found() {
@@ -18,14 +20,25 @@ fn benchmarks_in_a_target_and_in_the_library_are_found() {
     repository
         .write("Cargo.toml", &MANIFEST.replace("harness = false", ""))
         .write("benches/suite.rs", &suite);
-    repository.write("src/lib.rs", &format!("{start}#[bench]\nfn inner(b: &mut test::Bencher) {{ {WORK} }}"));
+    repository.write(
+        "src/lib.rs",
+        &format!("{start}#[bench]\nfn inner(b: &mut test::Bencher) {{ {WORK} }}"),
+    );
     repository.commit("Start");
-    let walk = repository.walk(&["--max-time=0.1s"]).says("panicked at benches/suite.rs");
+    let walk = repository
+        .walk(&["--max-time=0.1s"])
+        .says("panicked at benches/suite.rs");
     for name in ["lib/inner", "suite/work"] {
         assert!(walk.item("series", name, "time")["points"][0]["value"].as_f64() >= Some(1e6));
     }
-    assert_eq!(walk.item("series", "work", "byte throughput")["unit"], "B/s");
-    assert_eq!(walk.column("failures", "benchmark"), ["app/suite/panics", "app/suite/work_not"]);
+    assert_eq!(
+        walk.item("series", "work", "byte throughput")["unit"],
+        "B/s"
+    );
+    assert_eq!(
+        walk.column("failures", "benchmark"),
+        ["app/suite/panics", "app/suite/work_not"]
+    );
 }
 
 #[test]
@@ -34,7 +47,10 @@ fn bencher_is_told_apart_from_libtest() {
     let suite = format!(
         "use bencher::*;\nfn work(b: &mut Bencher) {{ {WORK} }}\nbenchmark_group!(all, work);\nbenchmark_main!(all);"
     );
-    repository.write("Cargo.toml", &format!("{MANIFEST}[dev-dependencies]\nbencher = '=0.1.5'"));
+    repository.write(
+        "Cargo.toml",
+        &format!("{MANIFEST}[dev-dependencies]\nbencher = '=0.1.5'"),
+    );
     repository.write("benches/suite.rs", &suite).commit("Start");
     let walk = repository.walk(&["--max-time=0.1s"]);
     assert!(walk.item("series", "work", "time")["points"][0]["value"].as_f64() >= Some(1e6));

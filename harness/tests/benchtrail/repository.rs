@@ -17,8 +17,13 @@ pub(crate) const MANIFEST: &str = "[package]\nname = 'app'\nversion = '0.1.0'\ne
 /// Whether a variable would change what git, cargo, rustc or benchtrail does in a test.
 fn is_testers_setting(name: &str) -> bool {
     const SETTINGS: [&str; 5] = ["GIT", "CARGO_", "RUSTC", "BENCHTRAIL_", "CLICOLOR"];
-    const FOR_THE_REGISTRY: [&str; 5] =
-        ["CARGO_HOME", "CARGO_HTTP_", "CARGO_NET_", "CARGO_REGISTR", "CARGO_SOURCE_"];
+    const FOR_THE_REGISTRY: [&str; 5] = [
+        "CARGO_HOME",
+        "CARGO_HTTP_",
+        "CARGO_NET_",
+        "CARGO_REGISTR",
+        "CARGO_SOURCE_",
+    ];
     // `cargo xtask` sets these too, so benchtrail itself must drop them.
     const SET_BY_CARGO: [&str; 3] = ["CARGO_MANIFEST_", "CARGO_PKG_", "CARGO_BIN_"];
 
@@ -37,13 +42,27 @@ pub(crate) struct Repository {
 impl Repository {
     /// With the benchmarks `a`, `b` and `d`, each of 10 µs, and no commit yet.
     pub(crate) fn new() -> Self {
-        let machine = Rc::new(tempfile::Builder::new().prefix("with space ").tempdir().unwrap());
-        let repository = Self { folder: machine.path().canonicalize().unwrap().join("app"), machine };
+        let machine = Rc::new(
+            tempfile::Builder::new()
+                .prefix("with space ")
+                .tempdir()
+                .unwrap(),
+        );
+        let repository = Self {
+            folder: machine.path().canonicalize().unwrap().join("app"),
+            machine,
+        };
         repository
             .write("Cargo.toml", MANIFEST)
             .write(".gitignore", "/target\n")
-            .write("dep/Cargo.toml", "[package]\nname = 'dep'\nversion = '0.1.0'\nedition = '2021'\n")
-            .write("benches/fake/mod.rs", include_str!("../fixtures/fake_divan.rs"))
+            .write(
+                "dep/Cargo.toml",
+                "[package]\nname = 'dep'\nversion = '0.1.0'\nedition = '2021'\n",
+            )
+            .write(
+                "benches/fake/mod.rs",
+                include_str!("../fixtures/fake_divan.rs"),
+            )
             .suite(r#"("a", app::a), ("b", app::b), ("d", dep::d)"#)
             .library("10e3", "10e3")
             .dependency("10e3");
@@ -64,7 +83,10 @@ impl Repository {
 
     /// Takes the bodies of `app::a` and `app::b`, which return nanoseconds.
     pub(crate) fn library(&self, a: &str, b: &str) -> &Self {
-        self.write("src/lib.rs", &format!("pub fn a() -> f64 {{ {a} }}\npub fn b() -> f64 {{ {b} }}\n"))
+        self.write(
+            "src/lib.rs",
+            &format!("pub fn a() -> f64 {{ {a} }}\npub fn b() -> f64 {{ {b} }}\n"),
+        )
     }
 
     pub(crate) fn dependency(&self, d: &str) -> &Self {
@@ -73,7 +95,10 @@ impl Repository {
 
     /// Takes pairs of a name and a function.
     pub(crate) fn suite(&self, benchmarks: &str) -> &Self {
-        self.write("benches/suite.rs", &format!("mod fake;\nfn main() {{ fake::main(&[{benchmarks}]) }}\n"))
+        self.write(
+            "benches/suite.rs",
+            &format!("mod fake;\nfn main() {{ fake::main(&[{benchmarks}]) }}\n"),
+        )
     }
 
     pub(crate) fn commit(&self, message: &str) -> String {
@@ -85,7 +110,13 @@ impl Repository {
     #[track_caller]
     pub(crate) fn git(&self, arguments: &[&str]) -> String {
         let mut git = self.program("git");
-        git.args(["-c", "user.name=test", "-c", "user.email=test@example.invalid"]).args(arguments);
+        git.args([
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@example.invalid",
+        ])
+        .args(arguments);
         Outcome::of(&mut git).expect(0).stdout.trim().to_owned()
     }
 
@@ -148,13 +179,15 @@ impl Repository {
     /// A walk that must succeed, with its report as JSON.
     #[track_caller]
     pub(crate) fn walk(&self, arguments: &[&str]) -> Outcome {
-        self.benchtrail(&[&["run", "--format=json"], arguments].concat()).expect(0)
+        self.benchtrail(&[&["run", "--format=json"], arguments].concat())
+            .expect(0)
     }
 
     /// A bisection that must succeed, with its report as JSON.
     #[track_caller]
     pub(crate) fn bisect(&self, arguments: &[&str]) -> Outcome {
-        self.benchtrail(&[&["bisect", "--format=json"], arguments].concat()).expect(0)
+        self.benchtrail(&[&["bisect", "--format=json"], arguments].concat())
+            .expect(0)
     }
 
     /// Commits that change nothing but prose.
@@ -166,44 +199,84 @@ impl Repository {
     /// A gate with its result as JSON, which must end with this exit code.
     #[track_caller]
     pub(crate) fn gate(&self, arguments: &[&str], code: i32) -> Outcome {
-        self.benchtrail(&[&["compare", "--format=json"], arguments].concat()).expect(code)
+        self.benchtrail(&[&["compare", "--format=json"], arguments].concat())
+            .expect(code)
     }
 
     /// Makes a bare repository the remote `origin`, and pushes all branches to it.
     pub(crate) fn publish(&self) -> &Self {
-        self.git(&["init", "--quiet", "--bare", "--initial-branch=main", "../origin.git"]);
-        self.git(&["remote", "add", "origin", self.beside("origin.git").to_str().unwrap()]);
+        self.git(&[
+            "init",
+            "--quiet",
+            "--bare",
+            "--initial-branch=main",
+            "../origin.git",
+        ]);
+        self.git(&[
+            "remote",
+            "add",
+            "origin",
+            self.beside("origin.git").to_str().unwrap(),
+        ]);
         self.git(&["push", "--quiet", "--all", "origin"]);
         self
     }
 
     /// Whatever is in another folder of the same machine.
     pub(crate) fn at(&self, name: &str) -> Self {
-        Self { machine: self.machine.clone(), folder: self.beside(name) }
+        Self {
+            machine: self.machine.clone(),
+            folder: self.beside(name),
+        }
     }
 
-    /// Another repository on the same machine, which has `origin` and has fetched nothing.
+    /// Another repository on the same machine, which has `origin` and has fetched
+    /// nothing.
     pub(crate) fn runner(&self, name: &str) -> Self {
-        self.git(&["init", "--quiet", "--initial-branch=unborn", &format!("../{name}")]);
+        self.git(&[
+            "init",
+            "--quiet",
+            "--initial-branch=unborn",
+            &format!("../{name}"),
+        ]);
         let runner = self.at(name);
-        runner.git(&["remote", "add", "origin", &format!("file://{}", self.beside("origin.git").display())]);
+        runner.git(&[
+            "remote",
+            "add",
+            "origin",
+            &format!("file://{}", self.beside("origin.git").display()),
+        ]);
         runner
     }
 
     /// As actions/checkout does by default: one commit, on no branch.
     pub(crate) fn shallow_runner(&self, name: &str, reference: &str) -> Self {
         let runner = self.runner(name);
-        runner.git(&["fetch", "--quiet", "--depth=1", "--refmap=", "origin", reference]);
+        runner.git(&[
+            "fetch",
+            "--quiet",
+            "--depth=1",
+            "--refmap=",
+            "origin",
+            reference,
+        ]);
         runner.git(&["checkout", "--quiet", "FETCH_HEAD"]);
         runner
     }
 
-    /// Merges the current branch into main as GitHub does, and publishes it as `refs/pull/1/merge`.
+    /// Merges the current branch into main as GitHub does, and publishes it as
+    /// `refs/pull/1/merge`.
     pub(crate) fn open_pull_request(&self) -> String {
         let head = self.git(&["rev-parse", "HEAD"]);
         self.git(&["checkout", "--quiet", "--detach", "main"]);
         self.git(&["merge", "--quiet", "--no-ff", "--no-edit", &head]);
-        self.git(&["push", "--quiet", "origin", "main", "+HEAD:refs/pull/1/merge"]);
+        self.git(&[
+            "push",
+            "--quiet",
+            "origin",
+            "main",
+            "+HEAD:refs/pull/1/merge",
+        ]);
         self.git(&["rev-parse", "HEAD"])
     }
 

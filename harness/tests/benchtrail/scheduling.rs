@@ -7,13 +7,19 @@ fn a_walk_takes_both_ends_and_then_the_halves() {
     let repository = Repository::new();
     repository.suite(r#"("a", app::a)"#);
     for number in 0..5 {
-        repository.library("10e3", &format!("{number}.0 + 1e3")).dependency(&format!("{number}.0"));
+        repository
+            .library("10e3", &format!("{number}.0 + 1e3"))
+            .dependency(&format!("{number}.0"));
         repository
             .suite(&format!(r#"("a", || app::a() + 1e-9 * {number}.0)"#))
             .commit(&format!("Number {number}"));
     }
     let walk = repository.walk(&[]);
-    let order: String = walk.stderr.lines().filter_map(|line| Some(line.split_once(" Number ")?.1)).collect();
+    let order: String = walk
+        .stderr
+        .lines()
+        .filter_map(|line| Some(line.split_once(" Number ")?.1))
+        .collect();
     assert_eq!(order, "40231");
 }
 
@@ -24,10 +30,20 @@ fn a_benchmark_is_probed_once_and_again_only_where_it_is_unlike_itself() {
         repository.library(cost, "10e3").commit(cost);
     }
     let walk = repository.walk(&["--verbose"]);
-    let probes = |name| walk.stderr.matches(&format!("probing app/suite/{name}")).count();
+    let probes = |name| {
+        walk.stderr
+            .matches(&format!("probing app/suite/{name}"))
+            .count()
+    };
     // The oldest build is unlike the newest, and the next is unlike that one.
     assert_eq!(["a", "b", "d"].map(probes), [3, 1, 1]);
-    assert_eq!(walk.changes("a").iter().map(|change| change.1).collect::<Vec<_>>(), [1, 110, 109]);
+    assert_eq!(
+        walk.changes("a")
+            .iter()
+            .map(|change| change.1)
+            .collect::<Vec<_>>(),
+        [1, 110, 109]
+    );
 }
 
 #[cfg(target_os = "linux")]
@@ -35,13 +51,18 @@ fn a_benchmark_is_probed_once_and_again_only_where_it_is_unlike_itself() {
 fn a_build_that_gains_threads_is_not_pinned() {
     let repository = Repository::new();
     let cores = "std::thread::available_parallelism().unwrap().get() as f64";
-    let wait =
-        "std::thread::spawn(|| std::thread::sleep(std::time::Duration::from_millis(200))).join().unwrap()";
-    repository.suite(r#"("a", app::a)"#).library(&format!("{wait}; 1e3 * {cores}"), "1.0").commit("Start");
+    let wait = "std::thread::spawn(|| std::thread::sleep(std::time::Duration::from_millis(200))).join().unwrap()";
+    repository
+        .suite(r#"("a", app::a)"#)
+        .library(&format!("{wait}; 1e3 * {cores}"), "1.0")
+        .commit("Start");
     repository.library("1e3", "1.0").commit("Drop the thread");
     let walk = repository.walk(&["--max-time=1ns"]);
     let all = std::thread::available_parallelism().unwrap().get() as f64;
-    assert_eq!(walk.item("series", "a", "time")["points"][0]["raw"], 1e3 * all);
+    assert_eq!(
+        walk.item("series", "a", "time")["points"][0]["raw"],
+        1e3 * all
+    );
 }
 
 #[test]
@@ -52,7 +73,8 @@ fn a_move_in_one_benchmark_measures_only_that_one_again() {
     repository.walk(&[]);
     let bursts = repository.take_bursts();
     let count = |name| bursts.iter().filter(|burst| *burst == name).count();
-    // A probe, three bursts alone, and twelve pairs. The one that moved gets those twice more.
+    // A probe, three bursts alone, and twelve pairs. The one that moved gets those
+    // twice more.
     assert_eq!(["a", "b", "d"].map(count), [4 + 3 * 24, 4 + 24, 4 + 24]);
 }
 
@@ -63,9 +85,16 @@ fn a_commit_that_is_measured_alone_has_the_spread_of_its_bursts() {
     let mut walk = repository.command(&["--format=json"]);
     let walk = crate::outcome::Outcome::of(walk.env("NOISE", "0.1")).expect(0);
     let point = &walk.item("series", "a", "time")["points"][0];
-    let [low, value, high] = [&point["interval"][0], &point["value"], &point["interval"][1]]
-        .map(|number| number.as_f64().unwrap());
-    assert!(low < value && value < high && (low..high).contains(&10e3), "{point}");
+    let [low, value, high] = [
+        &point["interval"][0],
+        &point["value"],
+        &point["interval"][1],
+    ]
+    .map(|number| number.as_f64().unwrap());
+    assert!(
+        low < value && value < high && (low..high).contains(&10e3),
+        "{point}"
+    );
 }
 
 #[test]
@@ -75,15 +104,22 @@ fn head_keeps_its_rules_where_the_base_fails() {
         .write("benchtrail.toml", "[[rule]]\nmax = '15 us'")
         .library("panic!()", "10e3")
         .commit("Start");
-    let gate = repository.library("20e3", "10e3").gate(&["--filter=/a$"], 1);
-    gate.says("breaks the budget").says("there is nothing to compare with");
+    let gate = repository
+        .library("20e3", "10e3")
+        .gate(&["--filter=/a$"], 1);
+    gate.says("breaks the budget")
+        .says("there is nothing to compare with");
 }
 
 #[test]
 fn verbose_shows_children_and_decisions_and_no_secret() {
     let repository = Repository::new();
     repository.commit("Start");
-    repository.git(&["config", "remote.origin.url", "https://me:hunter2@forge.example/a.git"]);
+    repository.git(&[
+        "config",
+        "remote.origin.url",
+        "https://me:hunter2@forge.example/a.git",
+    ]);
     repository.write("README.md", "Prose").commit("Explain");
     let walk = repository
         .walk(&["--all", "-v"])
@@ -93,15 +129,25 @@ fn verbose_shows_children_and_decisions_and_no_secret() {
         .says("not compiled: a kept build")
         .says("app/suite: skipped, since the build");
     assert!(!walk.stderr.contains("hunter2"));
-    assert!(!repository.walk(&["--label=quiet"]).stderr.contains("ran cargo"));
+    assert!(
+        !repository
+            .walk(&["--label=quiet"])
+            .stderr
+            .contains("ran cargo")
+    );
 }
 
 #[test]
 fn slow_benchmarks_wait_for_their_flag_in_a_walk_and_never_in_the_gate() {
     let repository = Repository::new();
-    repository.write("benchtrail.toml", "slow = '/[bd]$'").commit("Start");
+    repository
+        .write("benchtrail.toml", "slow = '/[bd]$'")
+        .commit("Start");
     repository.library("10e3", "20e3").commit("Slow b down");
-    let walk = repository.walk(&[]).says("`/[bd]$` are left out").says("--slow measures them");
+    let walk = repository
+        .walk(&[])
+        .says("`/[bd]$` are left out")
+        .says("--slow measures them");
     assert_eq!(walk.column("series", "benchmark"), ["app/suite/a"]);
     assert_eq!(repository.walk(&["--filter=/d$"]).trend("d"), [100, 100]);
     assert_eq!(repository.walk(&["--slow"]).trend("b"), [100, 200]);

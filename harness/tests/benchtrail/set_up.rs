@@ -21,7 +21,8 @@ fn init_fits_the_repository_and_overwrites_nothing() {
     assert_eq!(read(".github/workflows/benchtrail-gate.yml"), "mine");
     assert!(read(".github/workflows/benchtrail-history.yml").contains("branches: [\"trunk\"]"));
     assert!(
-        read(".github/actions/benchtrail/action.yml").contains("default: \"https://example.invalid/b#c\"\n")
+        read(".github/actions/benchtrail/action.yml")
+            .contains("default: \"https://example.invalid/b#c\"\n")
     );
     repository.gate(&[], 0);
 
@@ -43,7 +44,13 @@ fn init_fits_the_repository_and_overwrites_nothing() {
 fn doctor_tells_a_quiet_machine_from_a_noisy_one() {
     let repository = Repository::new();
     repository.suite(r#"("a", app::a)"#).commit("Start");
-    let doctor = |noise| Outcome::of(repository.command(&["doctor", "--max-time=1h"]).env("NOISE", noise));
+    let doctor = |noise| {
+        Outcome::of(
+            repository
+                .command(&["doctor", "--max-time=1h"])
+                .env("NOISE", noise),
+        )
+    };
     doctor("0").expect(0).says("0.25%").says("quiet enough");
     doctor("0.9").expect(0).says("will often be inconclusive");
     repository.suite(r#"("a", app::a), ("b", || panic!("out of cheese"))"#);

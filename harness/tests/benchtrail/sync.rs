@@ -5,7 +5,15 @@ use std::process::Stdio;
 use crate::outcome::Outcome;
 use crate::repository::Repository;
 
-const RECORDS: [&str; 7] = ["-C", "../origin.git", "ls-tree", "-r", "--name-only", "benchtrail-data", "v1"];
+const RECORDS: [&str; 7] = [
+    "-C",
+    "../origin.git",
+    "ls-tree",
+    "-r",
+    "--name-only",
+    "benchtrail-data",
+    "v1",
+];
 
 fn measured() -> Repository {
     let repository = Repository::new();
@@ -19,13 +27,33 @@ fn measured() -> Repository {
 fn history_travels_whole_and_twice_is_the_same_as_once() {
     let repository = measured();
     let refs = repository.git(&["for-each-ref", "refs/heads"]);
-    repository.benchtrail(&["sync"]).expect(0).says("Took 0 records from origin/benchtrail-data, and gave 3");
-    repository.benchtrail(&["sync"]).expect(0).says("Took 0 records from origin/benchtrail-data, and gave 0");
-    repository.benchtrail(&["sync", "--db=../other.db"]).expect(0).says("Took 3 records");
-    let report = |database| repository.benchtrail(&["report", "--format=json", database]).expect(0).stdout;
-    assert_eq!(report("--db=../other.db"), report("--db=.benchtrail/history.db"));
+    repository
+        .benchtrail(&["sync"])
+        .expect(0)
+        .says("Took 0 records from origin/benchtrail-data, and gave 3");
+    repository
+        .benchtrail(&["sync"])
+        .expect(0)
+        .says("Took 0 records from origin/benchtrail-data, and gave 0");
+    repository
+        .benchtrail(&["sync", "--db=../other.db"])
+        .expect(0)
+        .says("Took 3 records");
+    let report = |database| {
+        repository
+            .benchtrail(&["report", "--format=json", database])
+            .expect(0)
+            .stdout
+    };
     assert_eq!(
-        (repository.git(&["for-each-ref", "refs/heads"]), repository.git(&["status", "--short"])),
+        report("--db=../other.db"),
+        report("--db=.benchtrail/history.db")
+    );
+    assert_eq!(
+        (
+            repository.git(&["for-each-ref", "refs/heads"]),
+            repository.git(&["status", "--short"])
+        ),
         (refs, String::new())
     );
 }
@@ -34,11 +62,22 @@ fn history_travels_whole_and_twice_is_the_same_as_once() {
 fn twelve_writers_at_once_lose_nothing() {
     let repository = Repository::new();
     repository.suite(r#"("a", app::a)"#).commit("Start");
-    repository.publish().git(&["-C", "../origin.git", "config", "receive.denyNonFastForwards", "true"]);
+    repository.publish().git(&[
+        "-C",
+        "../origin.git",
+        "config",
+        "receive.denyNonFastForwards",
+        "true",
+    ]);
     let runners = (0..12).map(|number| {
         let runner = repository.shallow_runner(&format!("runner{number}"), "main");
         let database = runner.folder.join("own.db");
-        repository.walk(&["--label", &number.to_string(), "--db", database.to_str().unwrap()]);
+        repository.walk(&[
+            "--label",
+            &number.to_string(),
+            "--db",
+            database.to_str().unwrap(),
+        ]);
         runner
     });
     let runners: Vec<_> = runners.collect();
@@ -51,21 +90,51 @@ fn twelve_writers_at_once_lose_nothing() {
             .unwrap()
     };
     for writer in runners.iter().map(start).collect::<Vec<_>>() {
-        Outcome::from(writer.wait_with_output().unwrap()).expect(0).says("gave 1");
+        Outcome::from(writer.wait_with_output().unwrap())
+            .expect(0)
+            .says("gave 1");
     }
     assert_eq!(repository.git(&RECORDS).lines().count(), 12);
-    repository.benchtrail(&["sync"]).expect(0).says("Took 12 records");
-    assert_eq!(repository.benchtrail(&["report", "--format=json"]).list("series").len(), 12);
+    repository
+        .benchtrail(&["sync"])
+        .expect(0)
+        .says("Took 12 records");
+    assert_eq!(
+        repository
+            .benchtrail(&["report", "--format=json"])
+            .list("series")
+            .len(),
+        12
+    );
 }
 
 #[test]
 fn a_refused_push_says_why_and_loses_nothing() {
     let repository = measured();
-    repository.git(&["-C", "../origin.git", "config", "receive.hideRefs", "refs/heads/benchtrail-data"]);
-    repository.benchtrail(&["sync"]).expect(3).says("contents: write").says("hidden ref");
+    repository.git(&[
+        "-C",
+        "../origin.git",
+        "config",
+        "receive.hideRefs",
+        "refs/heads/benchtrail-data",
+    ]);
+    repository
+        .benchtrail(&["sync"])
+        .expect(3)
+        .says("contents: write")
+        .says("hidden ref");
     repository.benchtrail(&["sync", "--no-push"]).expect(0);
-    repository.benchtrail(&["sync", "--remote=elsewhere"]).expect(2).says("no remote `elsewhere`");
-    repository.git(&["-C", "../origin.git", "config", "--unset", "receive.hideRefs"]);
+    repository
+        .benchtrail(&["sync", "--remote=elsewhere"])
+        .expect(2)
+        .says("no remote `elsewhere`");
+    repository.git(&[
+        "-C",
+        "../origin.git",
+        "config",
+        "--unset",
+        "receive.hideRefs",
+    ]);
     repository.benchtrail(&["sync"]).expect(0).says("gave 3");
 }
 
@@ -73,7 +142,10 @@ fn a_refused_push_says_why_and_loses_nothing() {
 fn a_bad_file_is_skipped_and_a_foreign_or_newer_branch_is_refused() {
     let repository = measured();
     repository.git(&["push", "--quiet", "origin", "main:benchtrail-data"]);
-    repository.benchtrail(&["sync"]).expect(2).says("did not make");
+    repository
+        .benchtrail(&["sync"])
+        .expect(2)
+        .says("did not make");
     repository.git(&["push", "--quiet", "origin", ":benchtrail-data"]);
     repository.benchtrail(&["sync"]).expect(0);
 
@@ -84,5 +156,8 @@ fn a_bad_file_is_skipped_and_a_foreign_or_newer_branch_is_refused() {
         .says("skipped v1/00/00.json")
         .says("Took 3 records");
     repository.tamper("second", |clone| _ = clone.write("v2/00/00.json", "{}"));
-    repository.benchtrail(&["sync"]).expect(2).says("format v2, which is newer");
+    repository
+        .benchtrail(&["sync"])
+        .expect(2)
+        .says("format v2, which is newer");
 }

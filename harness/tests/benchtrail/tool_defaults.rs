@@ -23,7 +23,9 @@ fn a_rustup_override_is_kept_and_a_toolchain_that_rustup_pinned_is_dropped() {
         walk.env("RUSTUP_AUTO_INSTALL", "0")
             .env("RUSTUP_TOOLCHAIN", installed)
             .env("RUSTUP_TOOLCHAIN_SOURCE", source);
-        Outcome::of(&mut walk).expect(0).column("failures", "commit")
+        Outcome::of(&mut walk)
+            .expect(0)
+            .column("failures", "commit")
     };
     assert_eq!(failures("toolchain-file"), [pinned]);
     assert_eq!(failures("path-override"), [""; 0]);
@@ -34,7 +36,10 @@ fn a_default_of_sha_256_for_new_repositories_breaks_no_checkout() {
     let config = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&config, "[init]\ndefaultObjectFormat = sha256\n").unwrap();
     let config = config.path().to_str().unwrap();
-    for (name, value) in [("GIT_DEFAULT_HASH", "sha256"), ("GIT_CONFIG_GLOBAL", config)] {
+    for (name, value) in [
+        ("GIT_DEFAULT_HASH", "sha256"),
+        ("GIT_CONFIG_GLOBAL", config),
+    ] {
         let repository = Repository::new();
         repository.suite(r#"("a", app::a)"#).commit("Start");
         let walk = Outcome::of(repository.command(&["--format=json"]).env(name, value));

@@ -9,7 +9,9 @@ use crate::repository::Repository;
 #[test]
 fn a_read_only_place_is_wrong_usage_under_every_option() {
     let repository = Repository::new();
-    repository.write("one.csv", "commit,benchmark,value\nHEAD,f,1").commit("Start");
+    repository
+        .write("one.csv", "commit,benchmark,value\nHEAD,f,1")
+        .commit("Start");
     let closed = repository.beside("closed");
     fs::create_dir(&closed).unwrap();
     fs::set_permissions(&closed, Permissions::from_mode(0o555)).unwrap();
@@ -25,7 +27,9 @@ fn a_read_only_place_is_wrong_usage_under_every_option() {
         // root writes anywhere, until it gives that right up.
         let mut command = repository.program("setpriv");
         command.args(is_root.then_some("--bounding-set=-dac_override"));
-        command.arg(env!("CARGO_BIN_EXE_cargo-benchtrail")).args(arguments);
+        command
+            .arg(env!("CARGO_BIN_EXE_cargo-benchtrail"))
+            .args(arguments);
         Outcome::of(&mut command).expect(2).says("closed");
     }
 }

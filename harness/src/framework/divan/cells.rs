@@ -22,7 +22,9 @@ const RATES: [&str; 4] = ["B/s", "char/s", "item/s", "Hz"];
 
 pub(crate) fn is_own_metric(name: &str) -> bool {
     name == TIME
-        || ALLOCATIONS.iter().any(|&(_, count, bytes)| name == count || name == bytes)
+        || ALLOCATIONS
+            .iter()
+            .any(|&(_, count, bytes)| name == count || name == bytes)
         || THROUGHPUTS.contains(&name)
 }
 
@@ -35,26 +37,46 @@ pub(super) fn is_peak(reading: &Reading) -> bool {
 /// divan leaves out a block that is all zero.
 pub(super) fn zero_allocations() -> impl Iterator<Item = Reading> {
     let zero = |name, unit| Reading::new(name, unit, Better::Lower, 0.0);
-    ALLOCATIONS.into_iter().flat_map(move |(_, count, bytes)| [zero(count, "count"), zero(bytes, "B")])
+    ALLOCATIONS
+        .into_iter()
+        .flat_map(move |(_, count, bytes)| [zero(count, "count"), zero(bytes, "B")])
 }
 
 fn split(cell: &str) -> Result<(f64, &str)> {
     let (number, unit) = cell.split_once(' ').unwrap_or((cell, ""));
-    Ok((number.parse().with_context(|| format!("`{cell}` holds no number"))?, unit))
+    Ok((
+        number
+            .parse()
+            .with_context(|| format!("`{cell}` holds no number"))?,
+        unit,
+    ))
 }
 
 fn unknown_unit(cell: &str) -> String {
     format!("`{cell}` has an unknown unit")
 }
 
-/// Multiplies in a prefix such as `K` or `Mi`. The rounding undoes binary error: 1.001 × 1000.
+/// Multiplies in a prefix such as `K` or `Mi`. The rounding undoes binary error: 1.001
+/// × 1000.
 fn scaled(number: f64, factor: f64) -> f64 {
-    if factor == 1.0 { number } else { (number * factor * 1e3).round() / 1e3 }
+    if factor == 1.0 {
+        number
+    } else {
+        (number * factor * 1e3).round() / 1e3
+    }
 }
 
 fn prefix(prefix: &str) -> Option<f64> {
-    let (letter, base) = prefix.strip_suffix('i').map_or((prefix, 1000.0_f64), |letter| (letter, 1024.0));
-    Some(base.powi(["", "K", "M", "G", "T", "P"].iter().position(|&known| known == letter)? as i32))
+    let (letter, base) = prefix
+        .strip_suffix('i')
+        .map_or((prefix, 1000.0_f64), |letter| (letter, 1024.0));
+    Some(
+        base.powi(
+            ["", "K", "M", "G", "T", "P"]
+                .iter()
+                .position(|&known| known == letter)? as i32,
+        ),
+    )
 }
 
 pub(super) fn time(cell: &str) -> Result<Reading> {
@@ -69,25 +91,43 @@ pub(super) fn time(cell: &str) -> Result<Reading> {
         ("d", 86_400e9),
     ];
     let (number, unit) = split(cell)?;
-    let (_, factor) =
-        UNITS.into_iter().find(|&(known, _)| known == unit).with_context(|| unknown_unit(cell))?;
-    anyhow::ensure!(number.is_finite() && number >= 0.0, "`{cell}` is not a time");
-    Ok(Reading::new(TIME, "ns", Better::Lower, scaled(number, factor).max(RESOLUTION_NS)))
+    let (_, factor) = UNITS
+        .into_iter()
+        .find(|&(known, _)| known == unit)
+        .with_context(|| unknown_unit(cell))?;
+    anyhow::ensure!(
+        number.is_finite() && number >= 0.0,
+        "`{cell}` is not a time"
+    );
+    Ok(Reading::new(
+        TIME,
+        "ns",
+        Better::Lower,
+        scaled(number, factor).max(RESOLUTION_NS),
+    ))
 }
 
-/// A cell under a benchmark's row: a throughput, or a line of the allocation block `heading`.
+/// A cell under a benchmark's row: a throughput, or a line of the allocation block
+/// `heading`.
 pub(super) fn detail(cell: &str, heading: Option<&str>) -> Result<Option<Reading>> {
     let (number, unit) = split(cell)?;
     let with_unit = |name, base: &str, better| {
-        Some(Reading::new(name, base, better, scaled(number, prefix(unit.strip_suffix(base)?)?)))
+        Some(Reading::new(
+            name,
+            base,
+            better,
+            scaled(number, prefix(unit.strip_suffix(base)?)?),
+        ))
     };
     let reading = match heading {
-        None => {
-            RATES.into_iter().zip(THROUGHPUTS).find_map(|(base, name)| with_unit(name, base, Better::Higher))
-        }
+        None => RATES
+            .into_iter()
+            .zip(THROUGHPUTS)
+            .find_map(|(base, name)| with_unit(name, base, Better::Higher)),
         Some(heading) => {
             let block = ALLOCATIONS.into_iter().find(|block| block.0 == heading);
-            let (_, count, bytes) = block.with_context(|| format!("`{heading}` is an unknown block"))?;
+            let (_, count, bytes) =
+                block.with_context(|| format!("`{heading}` is an unknown block"))?;
             if unit.is_empty() {
                 Some(Reading::new(count, "count", Better::Lower, number))
             } else {
@@ -96,7 +136,8 @@ pub(super) fn detail(cell: &str, heading: Option<&str>) -> Result<Option<Reading
         }
     };
     // A time of zero gives a throughput of `inf`.
-    Ok(Some(reading.with_context(|| unknown_unit(cell))?).filter(|reading| reading.value.is_finite()))
+    Ok(Some(reading.with_context(|| unknown_unit(cell))?)
+        .filter(|reading| reading.value.is_finite()))
 }
 
 #[cfg(test)]
@@ -106,7 +147,10 @@ mod tests {
     #[test]
     fn a_change_of_unit_is_no_change_of_value() {
         let ns = |cell| time(cell).unwrap().value;
-        assert_eq!([ns("999 µs"), ns("1.001 ms"), ns("1.5 m"), ns("0 ns")], [999e3, 1001e3, 90e9, 0.001]);
+        assert_eq!(
+            [ns("999 µs"), ns("1.001 ms"), ns("1.5 m"), ns("0 ns")],
+            [999e3, 1001e3, 90e9, 0.001]
+        );
         assert_eq!(detail("1.5 KiB/s", None).unwrap().unwrap().value, 1536.0);
     }
 

@@ -10,12 +10,17 @@ use std::rc::Rc;
 use anyhow::Result;
 
 pub(crate) use self::cells::is_own_metric;
-use super::{Counted, Entry, Evidence, Framework, Kind, Output, Row, Run, Sampling, Timed, Try, Tuning};
+use super::{
+    Counted, Entry, Evidence, Framework, Kind, Output, Row, Run, Sampling, Timed, Try, Tuning,
+};
 use crate::error::Fault;
 use crate::record::Stage;
 
-pub(super) const KIND: Kind =
-    Kind { name: "divan", settings: &["DIVAN_", "NEXTEST", "CODSPEED_"], recognise };
+pub(super) const KIND: Kind = Kind {
+    name: "divan",
+    settings: &["DIVAN_", "NEXTEST", "CODSPEED_"],
+    recognise,
+};
 
 struct Divan {
     /// Whether it installs divan's allocation counter, which prints nothing for zero.
@@ -27,13 +32,17 @@ struct Divan {
 fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
     // Under a `cfg`, the counter may not be the allocator.
     let installs = |item: &str| {
-        item.contains("#[global_allocator]") && item.contains("AllocProfiler") && !item.contains("cfg")
+        item.contains("#[global_allocator]")
+            && item.contains("AllocProfiler")
+            && !item.contains("cfg")
     };
     let divan = || Divan {
         counts_allocations: evidence.code.split([';', '}']).any(installs),
         takes_threads: evidence.has("DIVAN_THREADS"),
     };
-    evidence.has("DIVAN_SAMPLE_COUNT").then(|| Rc::new(divan()) as _)
+    evidence
+        .has("DIVAN_SAMPLE_COUNT")
+        .then(|| Rc::new(divan()) as _)
 }
 
 impl Framework for Divan {
@@ -41,8 +50,15 @@ impl Framework for Divan {
         listing::list(run)
     }
 
-    fn arguments(&self, entry: &Entry, threads: Option<u32>, sampling: Option<Sampling>) -> Vec<String> {
-        let chosen = threads.filter(|_| self.takes_threads).map(|count| format!("--threads={count}"));
+    fn arguments(
+        &self,
+        entry: &Entry,
+        threads: Option<u32>,
+        sampling: Option<Sampling>,
+    ) -> Vec<String> {
+        let chosen = threads
+            .filter(|_| self.takes_threads)
+            .map(|count| format!("--threads={count}"));
         sampling::arguments(sampling, threads)
             .into_iter()
             .chain(chosen)
@@ -53,9 +69,13 @@ impl Framework for Divan {
     fn rows(&self, entry: &Entry, output: &Output) -> Result<Vec<Row>> {
         let row = |row: table::Row| {
             // divan adds one level for a thread count, but only where there are several.
-            let threads =
-                row.thread_count().filter(|_| row.path.join("::") != entry.path.trim_end_matches(' '));
-            Row { threads, timed: row.timed.map(|timed| self.completed(timed)) }
+            let threads = row
+                .thread_count()
+                .filter(|_| row.path.join("::") != entry.path.trim_end_matches(' '));
+            Row {
+                threads,
+                timed: row.timed.map(|timed| self.completed(timed)),
+            }
         };
         Ok(rows(output)?.into_iter().map(row).collect())
     }
@@ -63,13 +83,28 @@ impl Framework for Divan {
     fn counted(&self, entry: &Entry, threads: Option<u32>, wanted: u32) -> Option<Counted> {
         let one_sample = |size| self.arguments(entry, threads, Some(sampling::fixed(size, 1)));
         let [few, many] = [wanted, 2 * wanted].map(one_sample);
-        Some(Counted { few, many, iterations: wanted * threads.unwrap_or(1), is_cold: false })
+        Some(Counted {
+            few,
+            many,
+            iterations: wanted * threads.unwrap_or(1),
+            is_cold: false,
+        })
     }
 
     /// The crate's name is left out where it only repeats the target's.
     fn id(&self, entry: &Entry, target: &str) -> String {
-        let crate_name = format!("{}::", target.rsplit('/').next().unwrap_or(target).replace('-', "_"));
-        format!("{target}/{}", entry.path.strip_prefix(&crate_name).unwrap_or(&entry.path))
+        let crate_name = format!(
+            "{}::",
+            target
+                .rsplit('/')
+                .next()
+                .unwrap_or(target)
+                .replace('-', "_")
+        );
+        format!(
+            "{target}/{}",
+            entry.path.strip_prefix(&crate_name).unwrap_or(&entry.path)
+        )
     }
 
     fn tune(&self, first: &Timed, burst: Try) -> Result<Tuning> {
@@ -88,15 +123,21 @@ impl Framework for Divan {
 impl Divan {
     /// With the zeros that divan leaves out, and without the peaks that it gets wrong.
     fn completed(&self, mut timed: Timed) -> Timed {
-        let is_missing = |zero: &super::Reading| timed.readings.iter().all(|read| read.metric != zero.metric);
+        let is_missing =
+            |zero: &super::Reading| timed.readings.iter().all(|read| read.metric != zero.metric);
         // Before 0.1.16 it leaves out peaks that are not zero.
-        let allocates = timed.readings.iter().any(|read| read.metric.unit == "B" && read.value > 0.0);
+        let allocates = timed
+            .readings
+            .iter()
+            .any(|read| read.metric.unit == "B" && read.value > 0.0);
         let is_zero = |zero: &super::Reading| {
             self.counts_allocations && is_missing(zero) && !(allocates && cells::is_peak(zero))
         };
         let zeros: Vec<_> = cells::zero_allocations().filter(is_zero).collect();
         timed.readings.extend(zeros);
-        timed.readings.retain(|one| !cells::is_peak(one) || timed.sample_size == 1 || one.value == 0.0);
+        timed
+            .readings
+            .retain(|one| !cells::is_peak(one) || timed.sample_size == 1 || one.value == 0.0);
         timed
     }
 }
@@ -111,7 +152,11 @@ fn rows(output: &Output) -> Result<Vec<table::Row>, Fault> {
 /// A pattern rather than `--exact`, because a name can hold a NUL.
 fn pattern(entry: &Entry, end: &str) -> String {
     let escape = |c: char| {
-        if c.is_ascii() && !c.is_ascii_alphanumeric() { format!("\\x{:02x}", c as u8) } else { c.into() }
+        if c.is_ascii() && !c.is_ascii_alphanumeric() {
+            format!("\\x{:02x}", c as u8)
+        } else {
+            c.into()
+        }
     };
     format!(
         "^{}{}{end}",
@@ -127,11 +172,26 @@ mod tests {
     #[test]
     fn a_listing_survives_a_banner_and_odd_names() {
         let entries = listing::read_entries(
-            "see a::b\nloading… my_bench::f:: x : benchmark\nmy_bench::f::line\nbreak: benchmark\nlib::g: benchmark\nbye\n",
+            "see a::b\nloading… my_bench::f:: x : \
+             benchmark\nmy_bench::f::line\nbreak: benchmark\nlib::g: \
+             benchmark\nbye\n",
         );
-        let divan = Divan { counts_allocations: false, takes_threads: true };
-        let ids: Vec<_> = entries.iter().map(|entry| divan.id(entry, "p/my-bench")).collect();
-        assert_eq!(ids, ["p/my-bench/f:: x ", "p/my-bench/f::line\nbreak", "p/my-bench/lib::g"]);
+        let divan = Divan {
+            counts_allocations: false,
+            takes_threads: true,
+        };
+        let ids: Vec<_> = entries
+            .iter()
+            .map(|entry| divan.id(entry, "p/my-bench"))
+            .collect();
+        assert_eq!(
+            ids,
+            [
+                "p/my-bench/f:: x ",
+                "p/my-bench/f::line\nbreak",
+                "p/my-bench/lib::g"
+            ]
+        );
     }
 
     #[test]

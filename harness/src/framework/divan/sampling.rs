@@ -13,69 +13,105 @@ const MOST_SAMPLES: f64 = 5000.0;
 /// size could take the other minutes or gigabytes.
 const SIZE_TOLERANCE: u32 = 8;
 
-/// Reading the clock costs some 25 ns, which dilutes the ratio of samples much shorter than
-/// this. divan's own tuning aims just above it.
+/// Reading the clock costs some 25 ns, which dilutes the ratio of samples much shorter
+/// than this. divan's own tuning aims just above it.
 const SHORTEST_SAMPLE_NS: f64 = 2000.0;
 
 /// Long enough to catch sight of a second thread.
 const FIRST_LOOK: Duration = Duration::from_millis(30);
 
 pub(super) fn fixed(size: u32, count: u32) -> Sampling {
-    Sampling { size: Some(size), count, ..Sampling::default() }
+    Sampling {
+        size: Some(size),
+        count,
+        ..Sampling::default()
+    }
 }
 
-/// They override every sampling option in the source, but a first look leaves the sample size to it or to divan.
+/// They override every sampling option in the source, but a first look leaves the
+/// sample size to it or to divan.
 pub(super) fn arguments(sampling: Option<Sampling>, threads: Option<u32>) -> Vec<String> {
     const UNLIMITED: Duration = Duration::from_secs(1_000_000);
-    let least = if sampling.is_none() { FIRST_LOOK } else { Duration::ZERO };
-    let sampling = sampling.unwrap_or(Sampling { count: FEWEST_SAMPLES, ..Sampling::default() });
+    let least = if sampling.is_none() {
+        FIRST_LOOK
+    } else {
+        Duration::ZERO
+    };
+    let sampling = sampling.unwrap_or(Sampling {
+        count: FEWEST_SAMPLES,
+        ..Sampling::default()
+    });
     let mut arguments = vec![
         "--bench".to_owned(),
         "--skip-ext-time=false".to_owned(),
         // divan counts each thread's sample.
         format!("--sample-count={}", sampling.count * threads.unwrap_or(1)),
         format!("--min-time={}", least.as_secs_f64()),
-        format!("--max-time={}", sampling.max_time.unwrap_or(UNLIMITED).as_secs_f64()),
+        format!(
+            "--max-time={}",
+            sampling.max_time.unwrap_or(UNLIMITED).as_secs_f64()
+        ),
     ];
     arguments.extend(sampling.size.map(|size| format!("--sample-size={size}")));
     arguments
 }
 
-/// A slow first call makes divan settle on one iteration a sample, however short the rest are.
-/// So a sample is lengthened in steps, for as long as making its inputs stays cheap.
+/// A slow first call makes divan settle on one iteration a sample, however short the
+/// rest are. So a sample is lengthened in steps, for as long as making its inputs stays
+/// cheap.
 pub(super) fn tune(first: &Timed, burst: Try) -> Result<Tuning> {
     let with_size = |size| burst(fixed(size, FEWEST_SAMPLES), Duration::MAX);
-    let (mut tuning, affordable) = (Tuning::of(first), first.wall.mul_f64(1.5) + Duration::from_millis(100));
-    // divan subtracts the loop's own half a nanosecond, but the sample does last that long.
+    let (mut tuning, affordable) = (
+        Tuning::of(first),
+        first.wall.mul_f64(1.5) + Duration::from_millis(100),
+    );
+    // divan subtracts the loop's own half a nanosecond, but the sample does last that
+    // long.
     while f64::from(tuning.sample_size) * tuning.time.max(0.5) < SHORTEST_SAMPLE_NS
-        && let Some(longer) = with_size(tuning.sample_size * 4)?.filter(|longer| longer.wall <= affordable)
+        && let Some(longer) =
+            with_size(tuning.sample_size * 4)?.filter(|longer| longer.wall <= affordable)
     {
         (tuning.sample_size, tuning.time) = (tuning.sample_size * 4, longer.time());
     }
-    // divan shares the sample count out among threads, so with too few, each has only its cold call.
+    // divan shares the sample count out among threads, so with too few, each has only
+    // its cold call.
     if first.has_own_threads && first.samples != FEWEST_SAMPLES {
-        tuning.threads = burst(fixed(tuning.sample_size, 1), Duration::MAX)?.map(|round| round.samples);
+        tuning.threads =
+            burst(fixed(tuning.sample_size, 1), Duration::MAX)?.map(|round| round.samples);
     }
     Ok(tuning)
 }
 
 /// divan's peaks of memory are right only with one iteration in a sample.
 pub(super) fn peaks(first: &Timed, burst: Try) -> Result<Vec<Reading>> {
-    let allocates = first.readings.iter().any(|one| one.metric.unit == "B" && one.value > 0.0);
+    let allocates = first
+        .readings
+        .iter()
+        .any(|one| one.metric.unit == "B" && one.value > 0.0);
     let single = match first.sample_size > 1 && allocates {
         true => burst(fixed(1, FEWEST_SAMPLES), Duration::MAX)?,
         false => None,
     };
-    Ok(single.as_ref().unwrap_or(first).readings.iter().filter(|one| is_peak(one)).cloned().collect())
+    Ok(single
+        .as_ref()
+        .unwrap_or(first)
+        .readings
+        .iter()
+        .filter(|one| is_peak(one))
+        .cloned()
+        .collect())
 }
 
-/// The sample size changes the answer, so both sides get the same, and keep the series' own.
+/// The sample size changes the answer, so both sides get the same, and keep the series'
+/// own.
 pub(super) fn beside(own: &Tuning, other: &Tuning, stored_size: Option<u32>) -> Sampling {
     let are_near = |a: u32, b: u32| a.max(b) / a.min(b).max(1) <= SIZE_TOLERANCE;
     let (size, time) = if are_near(own.sample_size, other.sample_size) {
         let larger = own.sample_size.max(other.sample_size);
         (
-            stored_size.filter(|&stored| are_near(stored, larger) && stored >= larger / 2).unwrap_or(larger),
+            stored_size
+                .filter(|&stored| are_near(stored, larger) && stored >= larger / 2)
+                .unwrap_or(larger),
             own.time.max(other.time),
         )
     } else {
@@ -83,6 +119,13 @@ pub(super) fn beside(own: &Tuning, other: &Tuning, stored_size: Option<u32>) -> 
     };
     let fitting = (BURST.as_nanos() as f64 / (time * f64::from(size))).min(MOST_SAMPLES) as u32;
     // Making inputs can take far longer than the timed part, and only a limit can tell.
-    let max_time = (fitting > FEWEST_SAMPLES).then(|| own.wall.max(other.wall) + Duration::from_millis(50));
-    Sampling { max_time, ..fixed(size, fitting.max(FEWEST_SAMPLES * own.threads.unwrap_or(1).min(1024))) }
+    let max_time =
+        (fitting > FEWEST_SAMPLES).then(|| own.wall.max(other.wall) + Duration::from_millis(50));
+    Sampling {
+        max_time,
+        ..fixed(
+            size,
+            fitting.max(FEWEST_SAMPLES * own.threads.unwrap_or(1).min(1024)),
+        )
+    }
 }

@@ -1,8 +1,8 @@
 //! Reads the tree that divan prints, which is its only output.
 //!
-//! A name can hold anything, and a benchmark's own output lands between its name and its
-//! numbers. So names are cut by the header's width, cells are read from the right, and the
-//! first cell, `fastest`, is never used.
+//! A name can hold anything, and a benchmark's own output lands between its name and
+//! its numbers. So names are cut by the header's width, cells are read from the right,
+//! and the first cell, `fastest`, is never used.
 
 use anyhow::Result;
 
@@ -33,8 +33,9 @@ pub(super) fn rows(stdout: &str) -> Result<Vec<Row>> {
     while !rest.is_empty() {
         let mut line = first_line(rest);
         let awaits_numbers = matches!(rows.last(), Some(Row { timed: None, .. }));
-        if let Some((root, _)) =
-            line.rsplit_once("  fastest ").filter(|_| columns(line).is_some_and(|cells| cells[5] == "iters"))
+        if let Some((root, _)) = line
+            .rsplit_once("  fastest ")
+            .filter(|_| columns(line).is_some_and(|cells| cells[5] == "iters"))
         {
             width = root.chars().count() + 2;
             parents = vec![root.trim_end().to_owned()];
@@ -52,7 +53,10 @@ pub(super) fn rows(stdout: &str) -> Result<Vec<Row>> {
                 cells => {
                     heading = None;
                     let timed = cells.map_or(Ok(None), timed)?;
-                    rows.push(Row { path: parents.iter().cloned().chain([name]).collect(), timed });
+                    rows.push(Row {
+                        path: parents.iter().cloned().chain([name]).collect(),
+                        timed,
+                    });
                 }
             }
         } else if let (Some(row), Some(cells)) = (rows.last_mut(), columns(line)) {
@@ -79,8 +83,10 @@ pub(super) fn listed(stdout: &str) -> Vec<Vec<String>> {
         let (depth, start) = branch(line).unwrap_or((0, 0));
         path.truncate(depth);
         path.push(line[start..].to_owned());
-        let has_children =
-            lines.get(index + 1).and_then(|next| branch(next)).is_some_and(|next| next.0 > depth);
+        let has_children = lines
+            .get(index + 1)
+            .and_then(|next| branch(next))
+            .is_some_and(|next| next.0 > depth);
         if depth > 0 && !has_children && !line.ends_with("  (ignored)") {
             leaves.push(path.clone());
         }
@@ -120,7 +126,8 @@ fn columns(line: &str) -> Option<[&str; 6]> {
 }
 
 fn timed([_, _, median, mean, samples, iterations]: [&str; 6]) -> Result<Option<Timed>> {
-    let (Ok(samples @ 1..), Ok(iterations)) = (samples.parse::<u32>(), iterations.parse::<u64>()) else {
+    let (Ok(samples @ 1..), Ok(iterations)) = (samples.parse::<u32>(), iterations.parse::<u64>())
+    else {
         return Ok(None);
     };
     let sample_size = u32::try_from(iterations / u64::from(samples))?.max(1);
@@ -138,28 +145,44 @@ mod tests {
     use super::*;
 
     fn fixture(name: &str) -> String {
-        std::fs::read_to_string(format!("{}/tests/fixtures/divan/{name}.txt", env!("CARGO_MANIFEST_DIR")))
-            .unwrap()
+        std::fs::read_to_string(format!(
+            "{}/tests/fixtures/divan/{name}.txt",
+            env!("CARGO_MANIFEST_DIR")
+        ))
+        .unwrap()
     }
 
     /// The readings of each row with that path.
     fn find(name: &str, path: &str) -> Vec<Vec<(String, f64)>> {
-        let rows = rows(&fixture(name)).unwrap().into_iter().filter(|row| row.path[1..].join("::") == path);
+        let rows = rows(&fixture(name))
+            .unwrap()
+            .into_iter()
+            .filter(|row| row.path[1..].join("::") == path);
         rows.map(|row| match row.timed {
-            Some(timed) => timed.readings.into_iter().map(|one| (one.metric.name, one.value)).collect(),
+            Some(timed) => timed
+                .readings
+                .into_iter()
+                .map(|one| (one.metric.name, one.value))
+                .collect(),
             None => Vec::new(),
         })
         .collect()
     }
 
     fn times(name: &str, path: &str) -> Vec<f64> {
-        find(name, path).iter().map(|readings| readings[0].1).collect()
+        find(name, path)
+            .iter()
+            .map(|readings| readings[0].1)
+            .collect()
     }
 
     #[test]
     fn reads_nesting_and_units() {
         assert_eq!(times("0.1.21-zoo", "args_threads::10::t=2"), [8.455]);
-        assert_eq!(times("0.1.21-zoo", "types::Vec<core::option::Option<u32>>"), [0.265]);
+        assert_eq!(
+            times("0.1.21-zoo", "types::Vec<core::option::Option<u32>>"),
+            [0.265]
+        );
         assert_eq!(times("0.1.21-zoo", "renamed group::inner::deep"), [4.463]);
         assert_eq!(times("0.1.21-zoo", "seconds"), [1.002e9]);
         assert_eq!(times("0.1.0-zoo", "threads::t=2"), [88.74]);
@@ -191,9 +214,20 @@ mod tests {
         assert_eq!(times("0.1.21-nasty", "prints_no_newline"), [40.05]);
         assert_eq!(times("0.1.21-nasty", "prints_setup"), [39.6]);
         assert_eq!(times("0.1.21-nasty", "prints_loop"), [1546.0]);
-        let tree = "c     fastest │ slowest │ median │ mean │ samples │ iters\n╰─ f  root\n├─ leaf\n1 ns │ 3 ns │ 2 ns │ 2 ns │ 4 │ 8\n";
+        let tree = "c     fastest │ slowest │ median │ mean │ samples │ iters\n╰─ f  root\n├─ \
+            leaf\n1 ns │ 3 ns │ 2 ns │ 2 ns │ 4 │ 8\n";
         let rows = rows(tree).unwrap();
-        assert!(matches!(&rows[..], [Row { timed: Some(Timed { samples: 4, sample_size: 2, .. }), .. }]));
+        assert!(matches!(
+            &rows[..],
+            [Row {
+                timed: Some(Timed {
+                    samples: 4,
+                    sample_size: 2,
+                    ..
+                }),
+                ..
+            }]
+        ));
     }
 
     #[test]
@@ -201,14 +235,21 @@ mod tests {
         let has = |name, path, expected: &[(&str, f64)]| {
             let found = find(name, path).remove(0);
             assert_eq!(
-                found[1..].iter().map(|(name, value)| (&**name, *value)).collect::<Vec<_>>(),
+                found[1..]
+                    .iter()
+                    .map(|(name, value)| (&**name, *value))
+                    .collect::<Vec<_>>(),
                 expected
             );
         };
         has(
             "0.1.21-zoo",
             "counters",
-            &[("byte throughput", 12.09e9), ("char throughput", 118.1e6), ("item throughput", 35.43e6)],
+            &[
+                ("byte throughput", 12.09e9),
+                ("char throughput", 118.1e6),
+                ("item throughput", 35.43e6),
+            ],
         );
         has("0.1.21-zoo", "cycles", &[("cycle throughput", 1.181e9)]);
         has(
@@ -224,7 +265,11 @@ mod tests {
         has(
             "0.1.15-alloc",
             "returned",
-            &[("peak bytes", 1234.0), ("allocations", 1.0), ("allocated bytes", 1234.0)],
+            &[
+                ("peak bytes", 1234.0),
+                ("allocations", 1.0),
+                ("allocated bytes", 1234.0),
+            ],
         );
         has("0.1.21-alloc", "none", &[]);
     }

@@ -10,7 +10,8 @@ pub(crate) use self::unix::*;
 #[cfg(windows)]
 pub(crate) use self::windows::*;
 
-/// For a child's output. Making and dropping a file on a disk takes a tenth of a short burst.
+/// For a child's output. Making and dropping a file on a disk takes a tenth of a short
+/// burst.
 pub(super) fn nameless_file() -> std::io::Result<std::fs::File> {
     #[cfg(target_os = "linux")]
     return Ok(rustix::fs::memfd_create("output", rustix::fs::MemfdFlags::CLOEXEC)?.into());
@@ -21,13 +22,21 @@ pub(super) fn nameless_file() -> std::io::Result<std::fs::File> {
 /// The last lines of a file that a child is still writing.
 pub(super) fn end_of(file: &std::fs::File) -> String {
     let mut bytes = [0; 1024];
-    let start = file.metadata().map_or(0, |file| file.len().saturating_sub(bytes.len() as u64));
+    let start = file
+        .metadata()
+        .map_or(0, |file| file.len().saturating_sub(bytes.len() as u64));
     let length = read_at(file, &mut bytes, start).unwrap_or(0);
     String::from_utf8_lossy(&bytes[..length]).into_owned()
 }
 
 pub(crate) fn cpu_model() -> String {
-    let Ok(mut system) = sysinfo::System::new() else { return "unknown".to_owned() };
+    let Ok(mut system) = sysinfo::System::new() else {
+        return "unknown".to_owned();
+    };
     system.refresh_cpu_list(sysinfo::CpuRefreshKind::nothing());
-    system.cpus().first().map_or("unknown", |cpu| cpu.brand().trim()).to_owned()
+    system
+        .cpus()
+        .first()
+        .map_or("unknown", |cpu| cpu.brand().trim())
+        .to_owned()
 }

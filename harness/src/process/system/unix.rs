@@ -9,10 +9,14 @@ use std::process::{Child, Command};
 use rustix::process::{Pid, Signal, getgid, kill_process_group};
 
 /// Where dynamic libraries are looked for.
-pub(crate) const LIBRARY_PATH: &str =
-    if cfg!(target_os = "macos") { "DYLD_FALLBACK_LIBRARY_PATH" } else { "LD_LIBRARY_PATH" };
+pub(crate) const LIBRARY_PATH: &str = if cfg!(target_os = "macos") {
+    "DYLD_FALLBACK_LIBRARY_PATH"
+} else {
+    "LD_LIBRARY_PATH"
+};
 
-/// What goes before a command line. With `sh`, a pipeline whose first program is missing would succeed.
+/// What goes before a command line. With `sh`, a pipeline whose first program is
+/// missing would succeed.
 pub(crate) const SHELL: [&str; 4] = ["bash", "-o", "pipefail", "-c"];
 
 /// A child and all that it starts.
@@ -21,7 +25,11 @@ pub(crate) struct Group(Pid);
 impl Group {
     pub(crate) fn spawn(command: &mut Command, pinned: bool) -> io::Result<(Self, Child)> {
         command.process_group(0);
-        let child = if pinned { spawn_pinned(command) } else { command.spawn() }?;
+        let child = if pinned {
+            spawn_pinned(command)
+        } else {
+            command.spawn()
+        }?;
         Ok((Self(Pid::from_child(&child)), child))
     }
 
@@ -43,14 +51,19 @@ impl Group {
     }
 }
 
-/// A child inherits its parent thread's cores. The last core handles the fewest interrupts.
+/// A child inherits its parent thread's cores. The last core handles the fewest
+/// interrupts.
 #[cfg(target_os = "linux")]
 fn spawn_pinned(command: &mut Command) -> io::Result<Child> {
     use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
     let allowed = sched_getaffinity(None)?;
     let mut last = CpuSet::new();
-    last.set((0..CpuSet::MAX_CPU).rfind(|&core| allowed.is_set(core)).unwrap_or(0));
+    last.set(
+        (0..CpuSet::MAX_CPU)
+            .rfind(|&core| allowed.is_set(core))
+            .unwrap_or(0),
+    );
     sched_setaffinity(None, &last)?;
     let child = command.spawn();
     sched_setaffinity(None, &allowed)?;
@@ -62,8 +75,8 @@ fn spawn_pinned(command: &mut Command) -> io::Result<Child> {
     command.spawn()
 }
 
-/// Naming a group makes the standard library fork. The child then starts from our few written pages,
-/// and not from all that we have mapped.
+/// Naming a group makes the standard library fork. The child then starts from our few
+/// written pages, and not from all that we have mapped.
 pub(crate) fn start_small(command: &mut Command) {
     command.gid(getgid().as_raw());
 }
