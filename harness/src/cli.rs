@@ -46,19 +46,38 @@ pub(crate) struct Invocation {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Measure first-parent history, store it, and write the report
-    #[command(after_help = examples!("run --last 30 -p parser", "run --all --steps 20 --bisect", "run --all --shard 2/4 --db shard2.db"))]
+    #[command(after_help = examples!(
+        "run --last 30 -p parser",
+        "run --all --steps 20 --bisect",
+        "run --all --shard 2/4 --db shard2.db"
+    ))]
     Run(Run),
     /// Find and confirm the commits between two that changed the benchmarks
-    #[command(after_help = examples!("bisect v1.0 HEAD --filter parse", "bisect v0.1 HEAD --benches-from HEAD"))]
+    #[command(after_help = examples!(
+        "bisect v1.0 HEAD --filter parse",
+        "bisect v0.1 HEAD --benches-from HEAD"
+    ))]
     Bisect(Bisect),
     /// Render stored history, or another tool's numbers, without measuring
-    #[command(after_help = examples!("report --open", "report --from data.js", "report --format csv"))]
+    #[command(after_help = examples!(
+        "report --open",
+        "report --from data.js",
+        "report --format csv"
+    ))]
     Report(Report),
     /// The gate: measure head against its base, and fail on a regression
-    #[command(after_help = examples!("compare", "compare v1.0 v1.1 --threshold 2%", "compare --format markdown"))]
+    #[command(after_help = examples!(
+        "compare",
+        "compare v1.0 v1.1 --threshold 2%",
+        "compare --format markdown"
+    ))]
     Compare(Compare),
     /// Add other databases, CSV, data.js or Bencher JSON to the history, all or nothing
-    #[command(after_help = examples!("import shard*.db", "import data.js", "import results.json --commit v1.0"))]
+    #[command(after_help = examples!(
+        "import shard*.db",
+        "import data.js",
+        "import results.json --commit v1.0"
+    ))]
     Import(Import),
     /// Exchange history with the remote's data branch
     Sync(Sync),
@@ -104,7 +123,12 @@ pub(crate) struct Run {
     #[arg(long, conflicts_with_all = ["range", "last", "all"])]
     pub catch_up: bool,
     /// Only N commits, evenly spread; alone, over all of history
-    #[arg(long, value_name = "N", conflicts_with = "catch_up", value_parser = clap::value_parser!(u32).range(2..))]
+    #[arg(
+        long,
+        value_name = "N",
+        conflicts_with = "catch_up",
+        value_parser = clap::value_parser!(u32).range(2..)
+    )]
     pub steps: Option<u32>,
     /// Narrow each change to its commit, by measuring those that were left out
     #[arg(long)]
@@ -183,7 +207,11 @@ pub(crate) struct Compare {
     #[arg(long)]
     pub strict: bool,
     /// What to print on stdout. `github` also writes the step's summary and outputs
-    #[arg(long, default_value = "table", value_parser = formats::<reports::Comparison>(&["table", "github"]))]
+    #[arg(
+        long,
+        default_value = "table",
+        value_parser = formats::<reports::Comparison>(&["table", "github"])
+    )]
     pub format: String,
     /// Also write the JSON to this file
     #[arg(long, value_name = "FILE")]

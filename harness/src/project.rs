@@ -211,7 +211,9 @@ impl Project {
         let folder = resolved.join(folder.strip_prefix(above)?);
         if folder.starts_with(&self.root) || folder.starts_with(&self.repository.folder) {
             bail!(Usage(format!(
-                "the cache folder {} is inside the repository, where old commits would inherit today's cargo config and workspace; choose one outside with --cache-dir",
+                "the cache folder {} is inside the repository, where old commits would \
+                 inherit today's cargo config and workspace; choose one outside with \
+                 --cache-dir",
                 folder.display()
             )));
         }

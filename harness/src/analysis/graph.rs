@@ -6,8 +6,8 @@ use std::sync::Arc;
 use benchtrail_reports::{Better, INSTRUCTIONS, Mark, Percentiles, Point, TIME};
 use foldhash::{HashMap, HashMapExt};
 
-use super::detours;
 use super::levels::{Edge, Levels};
+use super::redundant_links;
 use crate::history::{BuildNumber, History, Measured, Results, Summary};
 use crate::record::Metric;
 use crate::statistics::{Estimate, exp, quantile};
@@ -18,7 +18,7 @@ const LONE_MARGIN: f64 = 2.6;
 
 /// A commit of the line, with its build of the benchmark's target.
 #[derive(Clone, Copy)]
-pub(super) struct Stop {
+pub(super) struct CommitBuild {
     /// Its place on the line.
     pub position: usize,
     pub build: BuildNumber,
@@ -61,7 +61,7 @@ impl<'a> Graph<'a> {
         results: &'a Results,
         metric: &'a Metric,
         commits: &'a [Arc<str>],
-        stops: &[Stop],
+        builds: &[CommitBuild],
     ) -> Self {
         let all = &results.metrics[metric];
         let (mut index, mut nodes) = (
@@ -107,7 +107,7 @@ impl<'a> Graph<'a> {
         }
         edges.retain(|_| !is_exact);
 
-        let on_line = |&Stop { position, build }: &Stop| {
+        let on_line = |&CommitBuild { position, build }: &CommitBuild| {
             let node = *index.get(&build)?;
             Some(Visited {
                 position,
@@ -116,7 +116,7 @@ impl<'a> Graph<'a> {
                 measured: nodes[node].own?,
             })
         };
-        let line: Vec<_> = stops.iter().filter_map(on_line).collect();
+        let line: Vec<_> = builds.iter().filter_map(on_line).collect();
         let mut positions = vec![None; nodes.len()];
         line.iter()
             .for_each(|one| positions[one.node] = Some(one.position));
@@ -125,7 +125,7 @@ impl<'a> Graph<'a> {
                 .zip(positions[edge.old])
                 .map_or(usize::MAX, |(a, b)| a.abs_diff(b))
         };
-        detours::discount(nodes.len(), &mut edges, span);
+        redundant_links::discount(nodes.len(), &mut edges, span);
         let to_newest = line
             .iter()
             .filter_map(|one| Some((one.node, line.last()?.node)));

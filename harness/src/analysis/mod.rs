@@ -2,13 +2,13 @@
 
 mod changes;
 mod decision;
-mod detours;
 mod evidence;
 mod findings;
 mod graph;
 mod imported;
 mod levels;
 mod recovery;
+mod redundant_links;
 mod report;
 mod resolution;
 mod series;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use benchtrail_reports::{ChangeKind, Series, TIME};
 
 use super::findings::Sensitivity;
-use super::graph::{Graph, Stop};
+use super::graph::{CommitBuild, Graph};
 use super::recovery::mark_recovered;
 use crate::framework::divan;
 use crate::history::History;
@@ -18,7 +18,7 @@ pub(crate) struct Line<'a> {
     history: &'a History,
     commits: Vec<Arc<str>>,
     /// The commits that have a build, by target.
-    stops: HashMap<&'a str, Vec<Stop>>,
+    builds: HashMap<&'a str, Vec<CommitBuild>>,
 }
 
 /// A step that is worth narrowing and confirming.
@@ -36,7 +36,7 @@ pub(crate) struct Suspect {
 impl<'a> Line<'a> {
     /// `commits` are oldest first.
     pub(crate) fn new(history: &'a History, commits: &[CommitId]) -> Self {
-        let mut stops = HashMap::<_, Vec<_>>::new();
+        let mut builds = HashMap::<_, Vec<_>>::new();
         for (position, commit) in commits.iter().enumerate() {
             for (target, state) in history
                 .commit(commit)
@@ -44,7 +44,7 @@ impl<'a> Line<'a> {
                 .flat_map(|state| &state.targets)
             {
                 if let Some(build) = state.build() {
-                    stops.entry(&**target).or_default().push(Stop {
+                    builds.entry(&**target).or_default().push(CommitBuild {
                         position,
                         build: history.known(build).number,
                     });
@@ -54,22 +54,27 @@ impl<'a> Line<'a> {
         Self {
             history,
             commits: commits.iter().map(|commit| (&**commit).into()).collect(),
-            stops,
+            builds,
         }
     }
 
     fn graphs(&self, benchmark: &str) -> impl Iterator<Item = Graph<'_>> {
         let results = self.history.results(benchmark);
-        let stop = |(position, commit): (usize, &Arc<str>)| {
-            Some(Stop {
+        let build_of = |(position, commit): (usize, &Arc<str>)| {
+            Some(CommitBuild {
                 position,
                 build: self.history.build_at(commit, benchmark)?.number,
             })
         };
-        let stops: Cow<[_]> = match results.is_some_and(|results| results.has_moved) {
-            true => self.commits.iter().enumerate().filter_map(stop).collect(),
+        let builds: Cow<[_]> = match results.is_some_and(|results| results.has_moved) {
+            true => self
+                .commits
+                .iter()
+                .enumerate()
+                .filter_map(build_of)
+                .collect(),
             false => self
-                .stops
+                .builds
                 .get(target_of(benchmark))
                 .map_or(&[][..], Vec::as_slice)
                 .into(),
@@ -78,7 +83,7 @@ impl<'a> Line<'a> {
             .into_iter()
             .flat_map(|results| results.metrics.keys().map(move |metric| (results, metric)));
         let graphs = metrics.map(move |(results, metric)| {
-            Graph::new(self.history, results, metric, &self.commits, &stops)
+            Graph::new(self.history, results, metric, &self.commits, &builds)
         });
         graphs.filter(|graph| !graph.line.is_empty())
     }

@@ -6,9 +6,9 @@ use anyhow::Result;
 use benchtrail_reports::text;
 use tracing::debug;
 
+use super::context::BuildContext;
 use super::kept::Compiled;
 use super::recipe::{Recipe, Scope};
-use super::site::Site;
 use super::snapshot::{Snapshot, Source};
 use super::{Revision, Slots, compiling};
 use crate::cargo::Compilers;
@@ -56,28 +56,32 @@ impl<'a> Builder<'a> {
         };
         slots.enter_vacant()?;
         let checkout = source.check_out(slots)?;
-        let Some(site) = Site::inspect(project, settings, slots, &self.compilers, source)? else {
+        let Some(context) =
+            BuildContext::inspect(project, settings, slots, &self.compilers, source)?
+        else {
             debug!("not compiled: it has no Cargo.toml");
             return Ok(Revision::without_workspace(commit, &project.selection));
         };
-        let (compiled, was_compiled) = self.compiled(&site)?;
+        let (compiled, was_compiled) = self.compiled(&context)?;
         let snapshot = Snapshot::new(
             slots.clone(),
-            site.source.clone(),
-            site.files.clone(),
+            context.source.clone(),
+            context.files.clone(),
             compiled.clone(),
             checkout,
         )?;
-        Revision::new(&site, &compiled, &Rc::new(snapshot), was_compiled)
+        Revision::new(&context, &compiled, &Rc::new(snapshot), was_compiled)
     }
 
     /// With whether cargo had to run.
-    fn compiled(&self, site: &Site) -> Result<(Rc<Compiled>, bool)> {
-        if site.selected_benches().next().is_none() && site.selected_commands().next().is_none() {
+    fn compiled(&self, context: &BuildContext) -> Result<(Rc<Compiled>, bool)> {
+        if context.selected_benches().next().is_none()
+            && context.selected_commands().next().is_none()
+        {
             debug!("not compiled: it has no selected target");
             return Ok((Rc::default(), false));
         }
-        let recipe = Recipe::of(site);
+        let recipe = Recipe::of(context);
         for scope in [Scope::Sources, Scope::Commit, Scope::Run] {
             let Some(kept) = self.slots.kept.find(&recipe.name(scope)) else {
                 continue;
@@ -85,7 +89,7 @@ impl<'a> Builder<'a> {
             match kept
                 .variables
                 .iter()
-                .find(|(name, hash)| site.cargo.variable_hash(name) != **hash)
+                .find(|(name, hash)| context.cargo.variable_hash(name) != **hash)
             {
                 Some((name, _)) => debug!("the kept build is of no use: {name} has changed"),
                 None => {
@@ -98,8 +102,8 @@ impl<'a> Builder<'a> {
             }
         }
         debug!("compiling: no kept build has these sources and settings");
-        let compiled = compiling::compile(site)?;
-        let scope = recipe.scope_of(&compiled, site);
+        let compiled = compiling::compile(context)?;
+        let scope = recipe.scope_of(&compiled, context);
         debug!(?scope, "keeping the build");
         Ok((self.slots.kept.add(&recipe.name(scope), compiled)?, true))
     }

@@ -14,10 +14,12 @@ use anyhow::Result;
 use fs_err as fs;
 use walkdir::{DirEntry, WalkDir};
 
-use super::inputs::{self, Names, Sources};
+use super::context::BuildContext;
 use super::kept::Compiled;
-use super::site::Site;
+use super::layout::is_prose;
+use super::names::{self, Names};
 use super::snapshot::Snapshot;
+use super::sources::Sources;
 use super::{Build, Built, fingerprint};
 use crate::cargo::{self, Executable};
 use crate::config::{self, Command, Words};
@@ -35,19 +37,19 @@ fn digest(command: &Command) -> String {
 }
 
 /// In the builder's slot, each once.
-pub(super) fn run_build_steps(site: &Site) -> Result<BTreeMap<String, Attempt<()>>> {
-    let commands: BTreeMap<_, _> = site
+pub(super) fn run_build_steps(context: &BuildContext) -> Result<BTreeMap<String, Attempt<()>>> {
+    let commands: BTreeMap<_, _> = context
         .selected_commands()
         .map(|one| (digest(one), one))
         .collect();
     commands
         .into_iter()
-        .map(|(digest, command)| Ok((digest, run_build_step(command, site)?)))
+        .map(|(digest, command)| Ok((digest, run_build_step(command, context)?)))
         .collect()
 }
 
-fn run_build_step(command: &Command, site: &Site) -> Result<Attempt<()>> {
-    let setup = Setup::new(command, site);
+fn run_build_step(command: &Command, context: &BuildContext) -> Result<Attempt<()>> {
+    let setup = Setup::new(command, context);
     fs::create_dir_all(&setup.folder)?;
     remove_outputs(&setup.folder)?;
     super::mark_as_cache(&setup.folder)?;
@@ -55,7 +57,7 @@ fn run_build_step(command: &Command, site: &Site) -> Result<Attempt<()>> {
         return Ok(Attempt::Worked(()));
     };
     progress::doing(Activity::RunningBuildStep(command.id()));
-    let done = setup.run(step, site.settings.build_timeout)?;
+    let done = setup.run(step, context.settings.build_timeout)?;
     match done.ending {
         Ending::Success => Ok(Attempt::Worked(())),
         _ => cargo::fault("the build step", &done, "").map(Attempt::Failed),
@@ -64,18 +66,21 @@ fn run_build_step(command: &Command, site: &Site) -> Result<Attempt<()>> {
 
 /// Each command's target, with its outcome if it is selected.
 pub(super) fn builds(
-    site: &Site,
+    context: &BuildContext,
     compiled: &Compiled,
     snapshot: &Rc<Snapshot>,
 ) -> Result<Vec<(String, Option<Built>)>> {
-    let (is_named, read) = (names(site.project), LazyCell::new(|| readable_files(site)));
-    let absent = site
+    let (is_named, read) = (
+        names(context.project),
+        LazyCell::new(|| readable_files(context)),
+    );
+    let absent = context
         .absent
         .iter()
         .find(|one| is_named.perhaps(&one.path))
         .map(|one| one.fault());
     let one = |command: &Command| {
-        if !site.project.selection.has_target(&command.target()) {
+        if !context.project.selection.has_target(&command.target()) {
             return Ok((command.target(), None));
         }
         let fault = compiled
@@ -85,11 +90,11 @@ pub(super) fn builds(
             .or(absent.as_ref());
         let built = match fault {
             Some(fault) => Attempt::Failed(fault.clone()),
-            None => Attempt::Worked(Rc::new(build(command, site, snapshot, &read)?)),
+            None => Attempt::Worked(Rc::new(build(command, context, snapshot, &read)?)),
         };
         Ok((command.target(), Some(built)))
     };
-    site.project.config.commands.iter().map(one).collect()
+    context.project.config.commands.iter().map(one).collect()
 }
 
 /// Leaves only what cargo builds from, or a commit that lacks a program would run
@@ -124,7 +129,7 @@ fn names(project: &Project) -> Names<'_> {
     let texts = steps
         .flat_map(Words::as_written)
         .chain(&project.config.inputs);
-    inputs::names(
+    names::names(
         texts.flat_map(|text| text.split(|c: char| c.is_whitespace() || "=\"';|&<>()".contains(c))),
     )
 }
@@ -132,22 +137,24 @@ fn names(project: &Project) -> Names<'_> {
 /// What a command reads isn't known, so it may be any file but prose that nothing names.
 pub(crate) fn commands_may_read(project: &Project) -> impl Fn(&Path) -> bool {
     let is_named = names(project);
-    move |path| !inputs::is_prose(path) || is_named.perhaps(path)
+    move |path| !is_prose(path) || is_named.perhaps(path)
 }
 
 /// All that a command may read, with the prose that some code names.
-fn readable_files<'a>(site: &'a Site) -> Vec<&'a TrackedFile> {
-    let may_read = commands_may_read(site.project);
+fn readable_files<'a>(context: &'a BuildContext) -> Vec<&'a TrackedFile> {
+    let may_read = commands_may_read(context.project);
     let sources = Sources::of(
-        site.files
+        context
+            .files
             .iter()
-            .map(|file| site.slots.checkout().join(&file.path)),
+            .map(|file| context.slots.checkout().join(&file.path)),
     );
     let is_in_code = |path: &Path| {
         path.file_name()
             .is_some_and(|name| sources.code().contains(&*name.to_string_lossy()))
     };
-    site.files
+    context
+        .files
         .iter()
         .filter(|file| may_read(&file.path) || is_in_code(&file.path))
         .collect()
@@ -155,11 +162,11 @@ fn readable_files<'a>(site: &'a Site) -> Vec<&'a TrackedFile> {
 
 fn build(
     command: &Command,
-    site: &Site,
+    context: &BuildContext,
     snapshot: &Rc<Snapshot>,
     read: &[&TrackedFile],
 ) -> Result<Build> {
-    let setup = Setup::new(command, site);
+    let setup = Setup::new(command, context);
     let mut executable = Executable::default();
     (executable.path, executable.folder) = (std::env::current_exe()?, setup.root.clone());
     Ok(Build {
@@ -190,11 +197,11 @@ pub(super) struct Setup {
 }
 
 impl Setup {
-    fn new(command: &Command, site: &Site) -> Self {
-        let folder = site.slots.commands().join(digest(command));
-        let environment = site.cargo.environment_in(&folder);
+    fn new(command: &Command, context: &BuildContext) -> Self {
+        let folder = context.slots.commands().join(digest(command));
+        let environment = context.cargo.environment_in(&folder);
         Self {
-            root: site.root.clone(),
+            root: context.root.clone(),
             folder,
             environment,
             prepare: command.prepare.clone(),

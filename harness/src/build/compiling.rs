@@ -7,41 +7,41 @@ use std::path::Path;
 use anyhow::Result;
 use walkdir::WalkDir;
 
+use super::context::BuildContext;
 use super::kept::Compiled;
 use super::outputs::{entries_of, stamp};
-use super::site::Site;
 use super::{absent, commands, freshness};
 use crate::cargo::BenchTarget;
 use crate::error::Attempt;
 use crate::progress::{self, Activity};
 
-pub(super) fn compile(site: &Site) -> Result<Compiled> {
-    let (slots, checkout) = (site.slots, site.slots.checkout());
+pub(super) fn compile(context: &BuildContext) -> Result<Compiled> {
+    let (slots, checkout) = (context.slots, context.slots.checkout());
     slots.enter_builder()?;
-    site.source.check_out(slots)?;
-    freshness::mend(site)?;
+    context.source.check_out(slots)?;
+    freshness::mend(context)?;
     let before: HashMap<_, _> = entries_of(&checkout)
         .map(|entry| (entry.path().to_owned(), stamp(entry.path())))
         .collect();
 
     let mut compiled = Compiled::default();
-    let mut selected: Vec<_> = site.selected_benches().collect();
+    let mut selected: Vec<_> = context.selected_benches().collect();
     let kind = |target: &BenchTarget| (target.is_library, target.required_features.clone());
     selected.sort_by_key(|(package, target)| (&package.name, kind(target)));
     for group in selected.chunk_by(|a, b| (&a.0.name, kind(a.1)) == (&b.0.name, kind(b.1))) {
         let targets: Vec<_> = group.iter().map(|(_, target)| *target).collect();
         for (target, outcome) in targets
             .iter()
-            .zip(site.cargo.compile(group[0].0, &targets, &checkout)?)
+            .zip(context.cargo.compile(group[0].0, &targets, &checkout)?)
         {
             let outcome = match outcome {
-                Attempt::Failed(fault) => Attempt::Failed(absent::blame(&site.absent, fault)),
+                Attempt::Failed(fault) => Attempt::Failed(absent::blame(&context.absent, fault)),
                 worked => worked,
             };
             compiled.executables.insert(target.id.clone(), outcome);
         }
     }
-    compiled.steps = commands::run_build_steps(site)?;
+    compiled.steps = commands::run_build_steps(context)?;
 
     progress::doing(Activity::KeepingBuild);
     let Compiled {
@@ -76,8 +76,8 @@ pub(super) fn compile(site: &Site) -> Result<Compiled> {
     for digest in steps.keys() {
         keep(&slots.commands().join(digest), |_| true)?;
     }
-    for name in site.cargo.watched_variables() {
-        variables.insert(name.clone(), site.cargo.variable_hash(&name));
+    for name in context.cargo.watched_variables() {
+        variables.insert(name.clone(), context.cargo.variable_hash(&name));
     }
     Ok(compiled)
 }

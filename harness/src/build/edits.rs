@@ -73,7 +73,7 @@ impl Edits {
 
     /// A commit with the new benchmarks and the old code.
     pub(crate) fn on_old_code(&self, repository: &Repository) -> Result<CommitId> {
-        repository.graft(
+        repository.overlay(
             &self.old,
             &self.new,
             &[self.all(), self.new_inputs.clone()].concat(),
@@ -83,6 +83,6 @@ impl Edits {
 
     /// A commit with the old benchmarks and the new code.
     pub(crate) fn on_new_code(&self, repository: &Repository) -> Result<CommitId> {
-        repository.graft(&self.new, &self.old, &self.all(), &[])
+        repository.overlay(&self.new, &self.old, &self.all(), &[])
     }
 }

@@ -7,8 +7,8 @@ use object::{Object, ObjectSection, SectionFlags, elf};
 use walkdir::WalkDir;
 
 use super::compiling::is_linked_in;
+use super::context::BuildContext;
 use super::inputs::RunInputs;
-use super::site::Site;
 use crate::cargo::Executable;
 use crate::git::TrackedFile;
 use crate::ids::Fingerprint;
@@ -19,9 +19,9 @@ pub(super) fn of(
     executable: &Executable,
     variables: &[(String, String)],
     inputs: &RunInputs,
-    site: &Site,
+    context: &BuildContext,
 ) -> Result<Fingerprint> {
-    let slot = site.slots.folder();
+    let slot = context.slots.folder();
     let mut hash = Hash {
         hasher: Hasher::new(),
         slot: slot.as_os_str().as_encoded_bytes(),
@@ -49,7 +49,10 @@ pub(super) fn of(
     let [certain, possible] = [&inputs.certain, &inputs.possible].map(|paths| {
         of_files(
             target,
-            site.files.iter().filter(|file| paths.contains(&file.path)),
+            context
+                .files
+                .iter()
+                .filter(|file| paths.contains(&file.path)),
         )
     });
     hash.part(certain.as_bytes());
@@ -108,7 +111,10 @@ impl Hash<'_> {
 fn loaded_sections(bytes: &[u8]) -> Option<Vec<(u64, u64, &[u8])>> {
     let file = object::File::parse(bytes).ok()?;
     file.sections()
-        .filter(|section| matches!(section.flags(), SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(elf::SHF_ALLOC)))
+        .filter(|section| match section.flags() {
+            SectionFlags::Elf { sh_flags, .. } => sh_flags.contains(elf::SHF_ALLOC),
+            _ => false,
+        })
         .filter(|section| section.name() != Ok(".note.gnu.build-id"))
         .map(|section| Some((section.address(), section.size(), section.data().ok()?)))
         .collect()

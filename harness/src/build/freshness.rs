@@ -7,18 +7,18 @@ use anyhow::Result;
 use fs_err as fs;
 use walkdir::{DirEntry, WalkDir};
 
+use super::context::BuildContext;
 use super::outputs::entries_of;
-use super::site::Site;
 use super::{Slots, fingerprint};
 use crate::git::TrackedFile;
 
-/// The builder's slot has the site's commit.
-pub(super) fn mend(site: &Site) -> Result<()> {
-    let (slots, files) = (site.slots, &*site.files);
+/// The builder's slot has the context's commit.
+pub(super) fn mend(context: &BuildContext) -> Result<()> {
+    let (slots, files) = (context.slots, &*context.files);
     // cargo watches what a link pointed to, so it misses a link that git has repointed.
     let links = files.iter().filter(|file| file.is_link);
     when_changed(slots, "links", links, |_| touch(paths(slots, files)))?;
-    rebuild_stale(site)
+    rebuild_stale(context)
 }
 
 /// Each plain file in the checkout, with those inside submodules.
@@ -70,10 +70,14 @@ fn when_changed<'a>(
 /// file that either might read has changed, all Rust gets a new date, and packages with
 /// a script are cleaned. A vendored crate is cleaned when it is edited, since cargo
 /// looks only at its version.
-fn rebuild_stale(site: &Site) -> Result<()> {
-    let (slots, checkout, profile) = (site.slots, site.slots.checkout(), &site.settings.profile);
+fn rebuild_stale(context: &BuildContext) -> Result<()> {
+    let (slots, checkout, profile) = (
+        context.slots,
+        context.slots.checkout(),
+        &context.settings.profile,
+    );
     let mut scripted = Vec::new();
-    for manifest in paths(slots, &site.files).filter(|path| path.ends_with("Cargo.toml")) {
+    for manifest in paths(slots, &context.files).filter(|path| path.ends_with("Cargo.toml")) {
         let Some((name, has_script)) = package(&manifest) else {
             continue;
         };
@@ -82,14 +86,18 @@ fn rebuild_stale(site: &Site) -> Result<()> {
             let start = folder.as_os_str().as_encoded_bytes();
             let stamp = format!("vendored-{profile}-{:.16}", blake3::hash(start).to_hex());
             // git sorts files by the bytes of their paths.
-            let first = site
+            let first = context
                 .files
                 .partition_point(|file| file.path.as_os_str().as_encoded_bytes() < start);
-            let own = site.files[first..]
+            let own = context.files[first..]
                 .iter()
                 .take_while(|file| file.path.starts_with(&folder));
             when_changed(slots, &stamp, own, |was_seen| {
-                if was_seen { clean(site, &name) } else { Ok(()) }
+                if was_seen {
+                    clean(context, &name)
+                } else {
+                    Ok(())
+                }
             })?;
         } else if has_script {
             scripted.push(name);
@@ -98,24 +106,26 @@ fn rebuild_stale(site: &Site) -> Result<()> {
     when_changed(
         slots,
         &format!("data-{profile}"),
-        site.build_inputs().into_iter(),
+        context.build_inputs().into_iter(),
         |_| {
             tracing::debug!("a file that a macro or a build script may read has changed");
             touch(
-                paths(slots, &site.files).filter(|path| path.extension() == Some("rs".as_ref())),
+                paths(slots, &context.files).filter(|path| path.extension() == Some("rs".as_ref())),
             )?;
-            scripted.iter().try_for_each(|package| clean(site, package))
+            scripted
+                .iter()
+                .try_for_each(|package| clean(context, package))
         },
     )
 }
 
 fn clean(
-    Site {
+    BuildContext {
         cargo,
         slots,
         settings,
         ..
-    }: &Site,
+    }: &BuildContext,
     package: &str,
 ) -> Result<()> {
     // Only its folder tells which profile a command's build step takes.

@@ -1,36 +1,39 @@
 //! Turns a commit into builds, which are made once and kept.
 
 mod absent;
+mod bench_overlay;
 mod builder;
 mod checkout_state;
 mod commands;
 mod compiling;
+mod context;
 mod edits;
 mod fingerprint;
 mod freshness;
 mod inputs;
 mod kept;
+mod layout;
+mod names;
 mod outputs;
 mod ownership;
 mod reads;
 mod recipe;
 mod revision;
 mod runnable;
-mod site;
 mod slots;
 mod snapshot;
-mod transplant;
+mod sources;
 mod unread;
 mod untracked;
 
+pub(crate) use self::bench_overlay::BenchOverlay;
 pub(crate) use self::builder::Builder;
 pub(crate) use self::commands::commands_may_read;
 pub(crate) use self::edits::Edits;
-pub(crate) use self::inputs::{Layout, Role};
+pub(crate) use self::layout::{Layout, Role};
 pub(crate) use self::revision::Revision;
 pub(crate) use self::runnable::{Build, Built};
 pub(crate) use self::slots::Slots;
-pub(crate) use self::transplant::Transplant;
 pub(crate) use self::unread::Difference;
 
 /// It keeps backups out, and cargo cleans no folder without it. cargo writes it only in

@@ -4,8 +4,10 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::inputs::{self, Sources, is_for_the_compiler};
-use super::site::Site;
+use super::context::BuildContext;
+use super::layout::is_for_the_compiler;
+use super::names::names;
+use super::sources::Sources;
 use crate::cargo::Executable;
 
 /// Tracked files, from the top of the repository.
@@ -22,15 +24,13 @@ pub(super) struct Ownership {
 
 impl Ownership {
     /// `root` is the target's first source file.
-    pub(super) fn of(root: &Path, executable: &Executable, site: &Site) -> Self {
+    pub(super) fn of(root: &Path, executable: &Executable, context: &BuildContext) -> Self {
         let [own_code, library_code] =
             [&executable.sources, &executable.library_sources].map(Sources::of);
-        let (benchmark_names, library_names) = (
-            inputs::names(own_code.paths()),
-            inputs::names(library_code.paths()),
-        );
+        let (benchmark_names, library_names) =
+            (names(own_code.paths()), names(library_code.paths()));
         let inner = |path: &Path| {
-            path.strip_prefix(site.slots.checkout())
+            path.strip_prefix(context.slots.checkout())
                 .unwrap_or(path)
                 .to_owned()
         };
@@ -39,8 +39,8 @@ impl Ownership {
             package: inner(&executable.folder),
             ..Self::default()
         };
-        for file in site.files.iter().map(|file| &file.path) {
-            let path = site.slots.checkout().join(file);
+        for file in context.files.iter().map(|file| &file.path) {
+            let path = context.slots.checkout().join(file);
             let is_data = !is_for_the_compiler(file);
             if executable.library_sources.contains(&path) || is_data && library_names.perhaps(file)
             {
@@ -49,7 +49,7 @@ impl Ownership {
             let in_benches = path.starts_with(executable.folder.join("benches"));
             // A benchmark may pull in a program's source as a module.
             let in_src = path
-                .strip_prefix(&site.root)
+                .strip_prefix(&context.root)
                 .is_ok_and(|inner| inner.iter().any(|part| part == "src"));
             if path == root
                 || executable.sources.contains(&path) && (in_benches || !in_src)

@@ -7,10 +7,12 @@ use std::sync::LazyLock;
 use blake3::Hasher;
 use walkdir::WalkDir;
 
-use super::inputs::{self, Role, Sources};
+use super::context::BuildContext;
 use super::kept::Compiled;
+use super::layout::Role;
+use super::names::names;
 use super::outputs::stamp;
-use super::site::Site;
+use super::sources::Sources;
 use crate::cargo;
 use crate::git::TrackedFile;
 
@@ -36,21 +38,21 @@ pub(super) enum Scope {
 }
 
 impl Recipe {
-    pub(super) fn of(site: &Site) -> Self {
-        let Site {
+    pub(super) fn of(context: &BuildContext) -> Self {
+        let BuildContext {
             settings,
             layout,
             files,
             ..
-        } = site;
+        } = context;
         let mut hasher = Hasher::new();
         let mut add = |bytes: &[u8]| _ = hasher.update(&bytes.len().to_le_bytes()).update(bytes);
 
-        let targets: Vec<_> = site
+        let targets: Vec<_> = context
             .selected_benches()
             .map(|(_, target)| &target.id)
             .collect();
-        let commands: Vec<_> = site
+        let commands: Vec<_> = context
             .selected_commands()
             .map(|command| command.target())
             .collect();
@@ -65,14 +67,15 @@ impl Recipe {
             (env!("CARGO_PKG_VERSION"), targets, &commands, choices)
         )
         .as_bytes());
-        site.cargo
+        context
+            .cargo
             .set_up(!commands.is_empty())
             .iter()
             .for_each(|part| add(part));
 
         // Of the lockfile, only what the benchmarked packages use.
-        let lockfile = site.lockfile();
-        let roots: Vec<_> = site
+        let lockfile = context.lockfile();
+        let roots: Vec<_> = context
             .selected_benches()
             .map(|(package, _)| &*package.name)
             .collect();
@@ -81,25 +84,26 @@ impl Recipe {
             .map(|text| cargo::locked_with_edges(text, &roots).ok_or(text));
         add(format!("{locked:?}").as_bytes());
 
-        site.absent
+        context
+            .absent
             .iter()
             .for_each(|one| add(one.path.as_os_str().as_encoded_bytes()));
 
-        let checkout = site.slots.checkout();
+        let checkout = context.slots.checkout();
         let sources = Sources::read(&checkout, layout, files);
-        let is_included = inputs::names(sources.literals());
+        let is_included = names(sources.literals());
         let is_source = |file: &&TrackedFile| {
             layout.role(&file.path) == Role::Source
-                && checkout.join(&file.path) != site.root.join("Cargo.lock")
+                && checkout.join(&file.path) != context.root.join("Cargo.lock")
                 || is_included.surely(&file.path)
         };
         let mut covered = BTreeSet::new();
-        for file in files.iter().filter(is_source).chain(site.build_inputs()) {
+        for file in files.iter().filter(is_source).chain(context.build_inputs()) {
             add(file.path.as_os_str().as_encoded_bytes());
             add(file.content.as_bytes());
             covered.insert(checkout.join(&file.path));
         }
-        for (original, _) in &site.source.links {
+        for (original, _) in &context.source.links {
             for entry in WalkDir::new(original)
                 .follow_links(true)
                 .sort_by_file_name()
@@ -111,7 +115,7 @@ impl Recipe {
         }
         Self {
             hasher,
-            commit: site.source.commit.to_string(),
+            commit: context.source.commit.to_string(),
             covered,
             lockfile,
         }
@@ -132,17 +136,17 @@ impl Recipe {
     }
 
     /// It looks at the builder's slot, straight after the build.
-    pub(super) fn scope_of(&self, compiled: &Compiled, site: &Site) -> Scope {
+    pub(super) fn scope_of(&self, compiled: &Compiled, context: &BuildContext) -> Scope {
         let executables = || compiled.executables.values().filter_map(|one| one.worked());
         let sources =
             || executables().flat_map(|one| one.sources.iter().chain(&one.library_sources));
         let has_failed = executables().count() < compiled.executables.len()
             || compiled.steps.values().any(|step| step.fault().is_some());
-        let slot = site.slots.folder();
+        let slot = context.slots.folder();
         if has_failed
             || executables().any(|one| one.has_outside_package)
             || sources().any(|path| !path.starts_with(&slot))
-            || site.lockfile() != self.lockfile
+            || context.lockfile() != self.lockfile
         {
             Scope::Run
         } else if !compiled.steps.is_empty()

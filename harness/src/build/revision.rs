@@ -6,8 +6,8 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::absent::Absent;
+use super::context::BuildContext;
 use super::kept::Compiled;
-use super::site::Site;
 use super::snapshot::Snapshot;
 use super::{Build, Built, commands};
 use crate::cargo;
@@ -36,20 +36,20 @@ pub(crate) struct Revision {
 impl Revision {
     /// The slot in use holds the snapshot.
     pub(super) fn new(
-        site: &Site,
+        context: &BuildContext,
         compiled: &Compiled,
         snapshot: &Rc<Snapshot>,
         was_compiled: bool,
     ) -> Result<Self> {
         let (mut targets, mut foreign) = (Vec::new(), Vec::new());
-        for package in &site.workspace.packages {
+        for package in &context.workspace.packages {
             for target in &package.benches {
                 let outcome = match compiled.executables.get(&target.id) {
                     None => None,
                     Some(Attempt::Failed(fault)) => Some(Attempt::Failed(fault.clone())),
                     Some(Attempt::Worked(executable)) => {
                         let build =
-                            Build::new(package, target, executable.clone(), site, snapshot)?;
+                            Build::new(package, target, executable.clone(), context, snapshot)?;
                         if build.is_none() {
                             foreign.push(target.id.clone());
                             continue;
@@ -60,15 +60,15 @@ impl Revision {
                 targets.push((target.id.clone(), outcome));
             }
         }
-        targets.extend(commands::builds(site, compiled, snapshot)?);
+        targets.extend(commands::builds(context, compiled, snapshot)?);
         Ok(Self {
-            commit: site.source.commit.clone(),
-            rustc: site.cargo.compiler.version().to_owned(),
+            commit: context.source.commit.clone(),
+            rustc: context.cargo.compiler.version().to_owned(),
             targets,
             was_compiled,
             foreign,
-            absent: site.absent.clone(),
-            lockfile: site.lockfile().unwrap_or_default(),
+            absent: context.absent.clone(),
+            lockfile: context.lockfile().unwrap_or_default(),
         })
     }
 

@@ -8,10 +8,13 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::absent::Absent;
-use super::inputs::{self, Layout, RunInputs, Sources};
+use super::context::BuildContext;
+use super::inputs::RunInputs;
+use super::layout::Layout;
+use super::names::names;
 use super::ownership::Ownership;
-use super::site::Site;
 use super::snapshot::Snapshot;
+use super::sources::Sources;
 use super::{commands, fingerprint, untracked};
 use crate::cargo::{BenchTarget, Executable, Package};
 use crate::error::Attempt;
@@ -46,7 +49,7 @@ impl Build {
         package: &Package,
         target: &BenchTarget,
         executable: Executable,
-        site: &Site,
+        context: &BuildContext,
         snapshot: &Rc<Snapshot>,
     ) -> Result<Option<Built>> {
         let bytes = fs_err::read(&executable.path)?;
@@ -61,9 +64,9 @@ impl Build {
         }) else {
             return Ok(None);
         };
-        let checkout = site.slots.checkout();
-        let declared = site.project.config.inputs.iter().map(String::as_str);
-        let is_named = inputs::names(linked.paths().chain(declared.clone()));
+        let checkout = context.slots.checkout();
+        let declared = context.project.config.inputs.iter().map(String::as_str);
+        let is_named = names(linked.paths().chain(declared.clone()));
         let is_needed = |one: &&Absent| {
             let path = checkout.join(&one.path);
             // A submodule is named by the start of a path.
@@ -75,35 +78,35 @@ impl Build {
                 || compiled.contains(&path)
                 || path.starts_with(executable.folder.join("benches"))
         };
-        if let Some(absent) = site.absent.iter().find(is_needed) {
+        if let Some(absent) = context.absent.iter().find(is_needed) {
             return Ok(Some(Attempt::Failed(absent.fault())));
         }
 
-        let members: Vec<_> = site
+        let members: Vec<_> = context
             .workspace
             .packages
             .iter()
             .map(|package| &*package.folder)
             .collect();
-        let layout = Layout::new(&checkout, &site.root, &members, &executable.packages);
-        let sources = Sources::read(&checkout, &layout, &site.files);
-        let variables = site.cargo.variables(&executable);
+        let layout = Layout::new(&checkout, &context.root, &members, &executable.packages);
+        let sources = Sources::read(&checkout, &layout, &context.files);
+        let variables = context.cargo.variables(&executable);
         let values = variables
             .iter()
             .map(|(_, value)| value)
-            .chain(site.settings.env.values());
+            .chain(context.settings.env.values());
         let texts = sources.paths().chain(linked.paths());
         let inputs = RunInputs::find(
             layout,
-            &site.files,
+            &context.files,
             texts,
             values.map(String::as_str).chain(declared),
         );
         let files = match target.is_library {
             true => Ownership::default(),
-            false => Ownership::of(&target.source, &executable, site),
+            false => Ownership::of(&target.source, &executable, context),
         };
-        let own = site
+        let own = context
             .files
             .iter()
             .filter(|file| files.own.contains(&file.path));
@@ -115,16 +118,16 @@ impl Build {
                 &executable,
                 &variables,
                 &inputs,
-                site,
+                context,
             )?,
             definition: fingerprint::of_files(&target.id, own),
-            environment: site.cargo.environment_of(package, &executable)?,
+            environment: context.cargo.environment_of(package, &executable)?,
             framework,
             snapshot: snapshot.clone(),
             setup: None,
             files,
             inputs: Some(inputs),
-            missed: untracked::missed(site.project, &site.root, &executable.folder, &sources),
+            missed: untracked::missed(context.project, &context.root, &executable.folder, &sources),
             executable,
         }))))
     }

@@ -10,7 +10,7 @@ use anyhow::Result;
 use fs_err as fs;
 
 use super::Build;
-use super::inputs::Role;
+use super::layout::Role;
 use super::reads::Reads;
 use crate::ids::{BenchmarkId, CommitId, Fingerprint};
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
-use super::inputs::Sources;
+use super::sources::Sources;
 use crate::project::Project;
 
 /// Each of the config's `inputs` that only the working tree has, with its place in a

@@ -87,12 +87,13 @@ pub(crate) fn inherited_flags<'a>(
     environment: &'a Environment,
     settings: &Settings,
 ) -> Vec<(&'a str, &'a str)> {
+    // CI templates set CARGO_PROFILE_DEV_DEBUG and the like, which a benchmark never sees.
+    let own = settings.profile.to_uppercase().replace('-', "_");
+    let profiles = ["RELEASE", "BENCH", &own].map(|name| format!("CARGO_PROFILE_{name}_"));
     let changes_code = |name: &str| {
         name.ends_with("RUSTFLAGS") && (name == "RUSTFLAGS" || name.starts_with("CARGO_"))
             || name == "CARGO_BUILD_TARGET"
-            // CI templates set CARGO_PROFILE_DEV_DEBUG and the like, which a benchmark
-            // never sees.
-            || ["RELEASE", "BENCH", &settings.profile.to_uppercase().replace('-', "_")].iter().any(|profile| name.starts_with(&format!("CARGO_PROFILE_{profile}_")))
+            || profiles.iter().any(|start| name.starts_with(start))
     };
     let inherited = environment
         .iter()

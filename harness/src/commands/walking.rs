@@ -58,7 +58,7 @@ pub(super) fn walk(mut job: Job) -> Result<()> {
         arguments,
         ..
     } = job;
-    let donor = arguments
+    let source = arguments
         .benches_from
         .as_ref()
         .map(|text| project.repository.commit(text))
@@ -71,7 +71,7 @@ pub(super) fn walk(mut job: Job) -> Result<()> {
         let mut histories = history::load(&store, &project.config.aliases)?;
         let testbeds: Vec<_> = variants
             .iter()
-            .map(|settings| testbed(project, settings, donor.as_ref()))
+            .map(|settings| testbed(project, settings, source.as_ref()))
             .collect();
         testbeds
             .iter()
@@ -94,7 +94,7 @@ pub(super) fn walk(mut job: Job) -> Result<()> {
             let engine = engines.of(settings);
             job.measure(
                 (settings, &engine),
-                donor.as_ref(),
+                source.as_ref(),
                 &mut store,
                 &mut histories,
                 &mut extent,
@@ -337,7 +337,7 @@ fn keep_asked_part(report: &mut Report, testbeds: &[String], plan: &Plan) {
 }
 
 fn testbed(project: &Project, settings: &Settings, benches_from: Option<&CommitId>) -> Testbed {
-    let donor = benches_from.map_or(String::new(), |commit| {
+    let source = benches_from.map_or(String::new(), |commit| {
         format!(" benches-from={commit:.12}")
     });
     Testbed {
@@ -350,7 +350,7 @@ fn testbed(project: &Project, settings: &Settings, benches_from: Option<&CommitI
             .cloned()
             .collect::<Vec<_>>()
             .join(","),
-        flags: (cargo::users_flags(&project.environment, settings) + &donor)
+        flags: (cargo::users_flags(&project.environment, settings) + &source)
             .trim_start()
             .to_owned(),
         label: settings.label.clone(),

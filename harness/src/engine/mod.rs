@@ -12,6 +12,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use anyhow::Result;
+use benchtrail_reports::text;
 use indexmap::IndexMap;
 
 use self::probes::Probes;
@@ -93,7 +94,8 @@ impl<'a> Engine<'a> {
             match &difference {
                 Difference::Unknown(unseen) if may_run && listing.watch_reads(&unseen[0])? => {}
                 _ => {
-                    tracing::debug!(target = listing.build.target, against = %commit, ?difference, "compared builds");
+                    let (target, commit) = (&listing.build.target, text::short(commit));
+                    tracing::debug!("{target}: its difference from {commit} is {difference:?}");
                     return Ok(difference);
                 }
             }

@@ -24,8 +24,8 @@ pub(crate) use self::forge::commit_url;
 use crate::error::Usage;
 use crate::ids::CommitId;
 
-pub(crate) const SHALLOW_FIX: &str = "this clone is shallow: run `git fetch --unshallow`, or give actions/checkout \
-    `fetch-depth: 0`";
+pub(crate) const SHALLOW_FIX: &str = "this clone is shallow: run `git fetch --unshallow`, \
+    or give actions/checkout `fetch-depth: 0`";
 
 pub(crate) struct Repository {
     git: git2::Repository,

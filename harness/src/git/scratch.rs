@@ -129,22 +129,22 @@ impl Repository {
         scratch.commit(&self.commit("HEAD")?, git(&["write-tree"])?.trim().parse()?)
     }
 
-    /// `onto`, with these paths as they are in `donor`, and with these texts.
-    pub(crate) fn graft(
+    /// `onto`, with these paths as they are in `source`, and with these texts.
+    pub(crate) fn overlay(
         &self,
         onto: &CommitId,
-        donor: &CommitId,
+        source: &CommitId,
         paths: &[PathBuf],
         texts: &[(PathBuf, String)],
     ) -> Result<CommitId> {
         let scratch = self.scratch()?;
-        let (onto_tree, donor_tree) = (self.tree(onto)?, self.tree(donor)?);
+        let (onto_tree, source_tree) = (self.tree(onto)?, self.tree(source)?);
         let mut update = TreeUpdateBuilder::new();
         for (path, text) in texts {
             update.upsert(path, scratch.git.blob(text.as_bytes())?, FileMode::Blob)?;
         }
         for path in paths {
-            match donor_tree.get_path(path) {
+            match source_tree.get_path(path) {
                 Ok(entry) => {
                     let modes = [FileMode::BlobExecutable, FileMode::Link, FileMode::Commit];
                     let mode = modes

@@ -75,7 +75,7 @@ impl History {
         like: &Fingerprint,
         line: &[CommitId],
     ) -> Vec<(Fingerprint, usize)> {
-        let twins = self.builds.keys().filter(|other| other.has_code_of(like));
+        let alike = self.builds.keys().filter(|other| other.has_code_of(like));
         let placed = |fingerprint: &Fingerprint| {
             let number = self.build(fingerprint)?.number;
             let has_it = |commit: &CommitId| {
@@ -84,7 +84,7 @@ impl History {
             };
             Some((fingerprint.clone(), line.iter().rposition(has_it)?))
         };
-        twins.filter_map(placed).collect()
+        alike.filter_map(placed).collect()
     }
 
     pub(super) fn state_mut(&mut self, number: BuildNumber) -> &mut BuildState {

@@ -122,8 +122,8 @@ fn failures(sql: &Connection, visit: i64) -> Result<Vec<Failure>> {
 
 fn measurements(sql: &Connection, visit: i64) -> Result<Vec<Measurement>> {
     let mut query = sql.prepare_cached(
-        "SELECT id, benchmark, build, reference, sample_size, pinned, wall_seconds, cpu_seconds, facts,
-                coalesce(inquiry, 'null')
+        "SELECT id, benchmark, build, reference, sample_size, pinned, wall_seconds, cpu_seconds,
+                facts, coalesce(inquiry, 'null')
          FROM measurement WHERE visit = ? ORDER BY id",
     )?;
     let mut of_measurement = sql.prepare_cached(

@@ -138,7 +138,8 @@ fn insert(
 
 fn insert_measurement(sql: &Connection, visit: i64, one: &Measurement) -> rusqlite::Result<()> {
     let add = "INSERT INTO measurement
-        (visit, benchmark, build, reference, sample_size, pinned, wall_seconds, cpu_seconds, facts, inquiry)
+        (visit, benchmark, build, reference, sample_size, pinned, wall_seconds,
+         cpu_seconds, facts, inquiry)
         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     let id = sql.prepare_cached(add)?.insert(params![
         visit,
@@ -154,7 +155,8 @@ fn insert_measurement(sql: &Connection, visit: i64, one: &Measurement) -> rusqli
     ])?;
     for samples in &one.samples {
         let add = "INSERT INTO samples
-            (measurement, metric, unit, higher_is_better, build_values, reference_values, distribution)
+            (measurement, metric, unit, higher_is_better, build_values,
+             reference_values, distribution)
             VALUES (?, ?, ?, ?, ?, ?, ?)";
         sql.prepare_cached(add)?.execute(params![
             id,

@@ -23,7 +23,7 @@ use benchtrail_reports::{Commit, text};
 pub(crate) use self::narrow::Depth;
 pub(crate) use self::plan::Plan;
 use self::relevance::Relevance;
-use crate::build::Transplant;
+use crate::build::BenchOverlay;
 use crate::config::Settings;
 use crate::engine::{Engine, Suite};
 use crate::error::{Attempt, Usage};
@@ -93,7 +93,7 @@ pub(crate) struct Walk<'a> {
     histories: &'a mut Histories,
     relevance: Option<Relevance<'a>>,
     cpu: String,
-    transplant: Option<Transplant>,
+    overlay: Option<BenchOverlay>,
     /// Commits that were built once and no longer do.
     unbuildable: HashSet<CommitId>,
     /// Builds that this walk has run, whose failures need no second retry.
@@ -109,7 +109,7 @@ impl<'a> Walk<'a> {
         store: &'a mut Store,
         histories: &'a mut Histories,
     ) -> Result<Self> {
-        let (transplant, unbuildable, tried, visited) = Default::default();
+        let (overlay, unbuildable, tried, visited) = Default::default();
         let (relevance, cpu) = (
             Relevance::new(context.project, context.settings)?,
             cpu_model(),
@@ -120,7 +120,7 @@ impl<'a> Walk<'a> {
             histories,
             relevance,
             cpu,
-            transplant,
+            overlay,
             unbuildable,
             tried,
             visited,
@@ -188,26 +188,26 @@ impl<'a> Walk<'a> {
             benches_from,
             ..
         } = self.context;
-        let Some(donor) = benches_from else {
+        let Some(source) = benches_from else {
             return engine.suite(commit);
         };
-        let transplant = match self.transplant.take() {
-            Some(transplant) => transplant,
-            None => self.transplant_from(donor)?,
+        let overlay = match self.overlay.take() {
+            Some(overlay) => overlay,
+            None => self.overlay_from(source)?,
         };
         engine.suite(
             &self
-                .transplant
-                .insert(transplant)
+                .overlay
+                .insert(overlay)
                 .apply(&project.repository, commit)?,
         )
     }
 
-    fn transplant_from(&self, donor: &CommitId) -> Result<Transplant> {
-        let suite = self.context.engine.suite(donor)?;
+    fn overlay_from(&self, source: &CommitId) -> Result<BenchOverlay> {
+        let suite = self.context.engine.suite(source)?;
         let fault = match &suite {
             Attempt::Worked(suite) if suite.revision.builds().next().is_some() => {
-                return Ok(Transplant::of(
+                return Ok(BenchOverlay::of(
                     &suite.revision,
                     self.context.project.relative_root()?,
                 ));
@@ -222,7 +222,7 @@ impl<'a> Walk<'a> {
         let cause = fault.map_or("it has no selected benchmark", |fault| &fault.message);
         bail!(Usage(format!(
             "cannot take the benchmarks from {}: {cause}",
-            text::short(donor)
+            text::short(source)
         )));
     }
 }

@@ -57,7 +57,7 @@ impl Walk<'_> {
                     && !journal.has_parts()
                     && let Attempt::Worked(listing) = suite.listing(build)?
                 {
-                    self.join_twin(&listing, journal)?;
+                    self.join_same_work(&listing, journal)?;
                 }
             }
             let outcome =

@@ -23,10 +23,7 @@ pub(super) fn recent(
     all: &[CommitId],
     is_stored: &dyn Fn(&CommitId) -> bool,
 ) -> Result<Vec<CommitId>> {
-    let at_least = all
-        .iter()
-        .rposition(|commit| is_stored(commit))
-        .map_or(0, |index| index + 1);
+    let at_least = all.iter().rposition(is_stored).map_or(0, |index| index + 1);
     progress::doing(Activity::ChoosingCommits);
     let Some(relevance) = Relevance::new(project, settings)? else {
         return Ok(all

@@ -20,7 +20,7 @@ use crate::progress::{self, Phase};
 use crate::record::{Target, Visit};
 
 /// The most stored builds with the same code that one build is held against.
-const MOST_TWINS: usize = 2;
+const MOST_CANDIDATES: usize = 2;
 
 impl Walk<'_> {
     /// Measures what the commit lacks. If that is cut short, what is finished is stored.
@@ -76,12 +76,12 @@ impl Walk<'_> {
         Ok(())
     }
 
-    /// `twin_parent` is its parent, where the paths that changed can't have changed a
+    /// `same_code_parent` is its parent, where the paths that changed can't have changed a
     /// benchmark.
     fn measure_suite(
         &mut self,
         suite: &Suite,
-        twin_parent: Option<&CommitId>,
+        same_code_parent: Option<&CommitId>,
         journal: &mut Journal,
     ) -> Result<()> {
         let mut wanted = VecDeque::new();
@@ -103,7 +103,8 @@ impl Walk<'_> {
                 .extend(fault.map(|fault| fault.of(Some(name), None)));
             journal.visit.targets.push(target);
         }
-        if let Some((parent, Wanted::Entry { listing, .. })) = twin_parent.zip(wanted.front()) {
+        if let Some((parent, Wanted::Entry { listing, .. })) = same_code_parent.zip(wanted.front())
+        {
             let commit = &journal.visit.commit;
             let why = self.why_measured(listing, parent, commit)?;
             (self.context.tell)(Event::MeasuringWithoutCode { commit, why });
@@ -151,7 +152,7 @@ impl Walk<'_> {
                 Attempt::Worked(listing) => listing,
                 Attempt::Failed(fault) => return Ok(Attempt::Failed(fault)),
             };
-            self.join_twin(&listing, journal)?;
+            self.join_same_work(&listing, journal)?;
             let known = self.known(&commit, build);
             for entry in listing.entries.keys() {
                 target.entries.insert(entry.clone(), Vec::new());
@@ -182,7 +183,11 @@ impl Walk<'_> {
 
     /// Makes a new build count as a stored one from which it differs only in files that
     /// none of its benchmarks reads. A commit with two fingerprints is what joins them.
-    pub(super) fn join_twin(&mut self, listing: &Listing, journal: &mut Journal) -> Result<()> {
+    pub(super) fn join_same_work(
+        &mut self,
+        listing: &Listing,
+        journal: &mut Journal,
+    ) -> Result<()> {
         let (
             Context {
                 project,
@@ -193,7 +198,7 @@ impl Walk<'_> {
             build,
         ) = (&self.context, &listing.build);
         let commit = &journal.visit.commit;
-        if self.known(commit, build).is_some() || self.transplant.is_some() {
+        if self.known(commit, build).is_some() || self.overlay.is_some() {
             return Ok(());
         }
         // A later run may select the others, so all count. None that a filter leaves
@@ -201,12 +206,12 @@ impl Walk<'_> {
         let entries: Vec<_> = listing.entries.keys().collect();
         let selection = project.selection.with_slow();
         let may_run = entries.iter().all(|entry| selection.may_have_entry(entry));
-        let mut twins = self
+        let mut alike = self
             .history()
             .builds_with_code(&build.target, &build.fingerprint, line);
         let place = self.place_of(commit);
-        twins.sort_by_key(|(_, position)| position.abs_diff(place));
-        for (fingerprint, position) in twins.into_iter().take(MOST_TWINS) {
+        alike.sort_by_key(|(_, position)| position.abs_diff(place));
+        for (fingerprint, position) in alike.into_iter().take(MOST_CANDIDATES) {
             if engine.difference(listing, (&fingerprint, &line[position]), &entries, may_run)?
                 == Difference::None
             {

@@ -39,7 +39,7 @@ pub(super) fn rows(stdout: &str) -> Result<Vec<Row>> {
         {
             width = root.chars().count() + 2;
             parents = vec![root.trim_end().to_owned()];
-        } else if let Some((depth, start)) = branch(line).filter(|(depth, _)| *depth <= parents.len())
+        } else if let Some((depth, start)) = branch(line) && depth <= parents.len()
             // A benchmark may print a tree of its own, but hardly with our padding.
             && let Some(end) = name_end(if awaits_numbers { line } else { rest }, width)
         {

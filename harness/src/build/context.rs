@@ -6,8 +6,11 @@ use std::rc::Rc;
 use anyhow::{Result, bail};
 
 use super::absent::{self, Absent};
-use super::inputs::{self, Layout, Role, Sources};
+use super::inputs::data_files;
+use super::layout::{Layout, Role};
+use super::names::names;
 use super::snapshot::Source;
+use super::sources::Sources;
 use super::{Slots, untracked};
 use crate::cargo::{BenchTarget, Cargo, Compilers, Package, Workspace};
 use crate::config::{Command, Settings};
@@ -18,7 +21,7 @@ use crate::project::Project;
 use crate::record::Stage;
 
 /// Its paths are those of the slot in use, so they hold in any slot that has the commit.
-pub(super) struct Site<'a> {
+pub(super) struct BuildContext<'a> {
     pub project: &'a Project,
     pub settings: &'a Settings,
     pub slots: &'a Slots,
@@ -33,7 +36,7 @@ pub(super) struct Site<'a> {
     pub absent: Vec<Absent>,
 }
 
-impl<'a> Site<'a> {
+impl<'a> BuildContext<'a> {
     /// The slot in use has the commit's own files. `None` where they hold no workspace.
     pub(super) fn inspect(
         project: &'a Project,
@@ -142,8 +145,8 @@ impl<'a> Site<'a> {
             .chain(&self.settings.inputs)
             .map(String::as_str);
         let (by_any_code, by_scripts) = (
-            inputs::names(sources.paths()),
-            inputs::names(at_build_time.paths().chain(variables)),
+            names(sources.paths()),
+            names(at_build_time.paths().chain(variables)),
         );
         // A macro may be given a folder, from its package's.
         let is_in_named_folder = |path: &Path| {
@@ -156,7 +159,7 @@ impl<'a> Site<'a> {
         let is_named = |path: &Path| {
             by_any_code.surely(path) || by_scripts.perhaps(path) || is_in_named_folder(path)
         };
-        inputs::data_files(&self.layout, &self.files, is_named)
+        data_files(&self.layout, &self.files, is_named)
     }
 }
 

@@ -11,8 +11,8 @@ use super::Revision;
 use crate::git::Repository;
 use crate::ids::CommitId;
 
-pub(crate) struct Transplant {
-    donor: CommitId,
+pub(crate) struct BenchOverlay {
+    source: CommitId,
     /// The workspace's root folder.
     root: PathBuf,
     /// Each package's bench targets, by its folder: a name and a first source file.
@@ -20,16 +20,16 @@ pub(crate) struct Transplant {
     files: BTreeSet<PathBuf>,
 }
 
-impl Transplant {
-    pub(crate) fn of(donor: &Revision, root: &Path) -> Self {
+impl BenchOverlay {
+    pub(crate) fn of(source: &Revision, root: &Path) -> Self {
         let (mut packages, mut files) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
         // A command, or a benchmark inside the library, has no files of its own.
-        for build in donor.builds().filter(|build| !build.files.own.is_empty()) {
+        for build in source.builds().filter(|build| !build.files.own.is_empty()) {
             let (name, own) = (
                 build.target.rsplit('/').next().unwrap_or_default(),
                 &build.files,
             );
-            let source = own
+            let main_file = own
                 .root
                 .strip_prefix(&own.package)
                 .unwrap_or(&own.root)
@@ -37,11 +37,11 @@ impl Transplant {
             packages
                 .entry(own.package.clone())
                 .or_default()
-                .push((name.to_owned(), source));
+                .push((name.to_owned(), main_file));
             files.extend(own.own.union(&own.named).cloned());
         }
         Self {
-            donor: donor.commit.clone(),
+            source: source.commit.clone(),
             root: root.to_owned(),
             packages,
             files,
@@ -59,16 +59,16 @@ impl Transplant {
         };
         let mut manifests = BTreeMap::new();
         for (folder, targets) in &self.packages {
-            if let Some((mut manifest, donor)) =
-                read(commit, folder)?.zip(read(&self.donor, folder)?)
+            if let Some((mut manifest, source)) =
+                read(commit, folder)?.zip(read(&self.source, folder)?)
             {
-                declare(&mut manifest, &donor, targets);
+                declare(&mut manifest, &source, targets);
                 manifests.insert(folder, manifest);
             }
         }
         // A dev-dependency may take its version from the workspace.
-        let shared = read(&self.donor, &self.root)?.and_then(|mut donor| {
-            donor
+        let shared = read(&self.source, &self.root)?.and_then(|mut source| {
+            source
                 .get_mut("workspace")?
                 .as_table_mut()?
                 .remove("dependencies")
@@ -86,19 +86,19 @@ impl Transplant {
             .iter()
             .map(|(folder, manifest)| (folder.join("Cargo.toml"), manifest.to_string()))
             .collect();
-        repository.graft(
+        repository.overlay(
             commit,
-            &self.donor,
+            &self.source,
             &Vec::from_iter(self.files.iter().cloned()),
             &texts,
         )
     }
 }
 
-/// Makes these the package's only bench targets, with the donor's dev-dependencies.
-fn declare(manifest: &mut Table, donor: &Table, targets: &[(String, PathBuf)]) {
+/// Makes these the package's only bench targets, with the source's dev-dependencies.
+fn declare(manifest: &mut Table, source: &Table, targets: &[(String, PathBuf)]) {
     let declared = || {
-        donor
+        source
             .get("bench")
             .and_then(Value::as_array)
             .into_iter()
@@ -112,12 +112,12 @@ fn declare(manifest: &mut Table, donor: &Table, targets: &[(String, PathBuf)]) {
             .filter(|edition| edition.is_str())
             .cloned()
     };
-    let other_edition = edition(donor).filter(|own| edition(manifest).as_ref() != Some(own));
-    let target = |(name, source): &(String, PathBuf)| {
+    let other_edition = edition(source).filter(|own| edition(manifest).as_ref() != Some(own));
+    let target = |(name, main_file): &(String, PathBuf)| {
         let is_it = |target: &&Table| target.get("name").and_then(Value::as_str) == Some(name);
         let mut target = declared().find(is_it).cloned().unwrap_or_default();
         target.insert("name".into(), name.as_str().into());
-        target.insert("path".into(), source.display().to_string().into());
+        target.insert("path".into(), main_file.display().to_string().into());
         target.extend(
             other_edition
                 .clone()
@@ -135,8 +135,8 @@ fn declare(manifest: &mut Table, donor: &Table, targets: &[(String, PathBuf)]) {
         section(to, "dev-dependencies")
             .extend(from.and_then(Value::as_table).cloned().unwrap_or_default())
     };
-    add(manifest, donor.get("dev-dependencies"));
-    for (platform, of_platform) in donor
+    add(manifest, source.get("dev-dependencies"));
+    for (platform, of_platform) in source
         .get("target")
         .and_then(Value::as_table)
         .into_iter()
