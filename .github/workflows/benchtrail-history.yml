@@ -32,7 +32,6 @@ jobs:
         with:
           command: history
           arguments: --slow
-          arguments: --slow
           working-directory: "."
       - uses: actions/upload-pages-artifact@v5
         with:

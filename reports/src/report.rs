@@ -27,6 +27,9 @@ pub const THROUGHPUTS: [&str; 4] = [
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Report {
     pub schema: u32,
+    /// The budget ended the walk before all was done.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
     /// The name of the repository's folder, or of the file that was read.
     pub project: String,
     /// A commit's page on the forge is this, then its hash.

@@ -101,8 +101,8 @@ runs:
           ~/.cache/benchtrail*
           ~/.cargo/registry
           ~/.cargo/git
-        key: benchtrail-builds-${{ runner.os }}-${{ runner.arch }}-${{ steps.prepare.outputs.rustc }}-${{ hashFiles('**/Cargo.lock') }}
-        restore-keys: benchtrail-builds-${{ runner.os }}-${{ runner.arch }}-${{ steps.prepare.outputs.rustc }}-
+        key: benchtrail-kept-builds-${{ runner.os }}-${{ runner.arch }}-${{ steps.prepare.outputs.rustc }}-${{ hashFiles('**/Cargo.lock') }}
+        restore-keys: benchtrail-kept-builds-${{ runner.os }}-${{ runner.arch }}-${{ steps.prepare.outputs.rustc }}-
 
     - id: deepen
       if: inputs.command != 'comment'

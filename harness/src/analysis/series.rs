@@ -140,23 +140,26 @@ impl<'a> Line<'a> {
             .graphs(benchmark)
             .filter(|graph| !graph.metric.series(benchmark).is_detail())
         {
-            // Nothing links the two sides of a new alias, or of two databases, until
-            // they are paired.
-            let breaks = graph
+            // Nothing links the two sides of a new alias or of two databases, or a metric that a
+            // reference lacked, until they are paired.
+            for two in graph
                 .line
                 .windows(2)
-                .filter(|two| !graph.are_linked(two[0].node, two[1].node));
-            suspects.extend(
-                breaks
-                    .filter(|_| graph.metric.name == TIME)
-                    .map(|two| Suspect {
+                .filter(|two| !graph.are_linked(two[0].node, two[1].node))
+            {
+                let [old, new] = [&two[0], &two[1]].map(|side| side.measured.own.median);
+                let is_time = graph.metric.name == TIME;
+                if is_time || !graph.is_exact && old > 0.0 && new > 0.0 {
+                    suspects.push(Suspect {
                         benchmark: benchmark.to_owned(),
-                        metric: TIME.to_owned(),
+                        metric: graph.metric.name.clone(),
                         between: [two[0].position, two[1].position],
-                        size: (two[1].measured.own.median / two[0].measured.own.median).ln(),
-                        was_repeated: false,
-                    }),
-            );
+                        size: (new / old).ln(),
+                        was_repeated: !is_time
+                            && graph.repeats.contains_key(&(two[1].node, two[0].node)),
+                    });
+                }
+            }
             for (between, change) in graph.changes(Sensitivity {
                 smallest,
                 keeps_outliers: true,

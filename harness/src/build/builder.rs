@@ -87,11 +87,11 @@ impl<'a> Builder<'a> {
                 continue;
             };
             match kept
-                .variables
+                .watched
                 .iter()
-                .find(|(name, hash)| context.cargo.variable_hash(name) != **hash)
+                .find(|(one, state)| context.cargo.state_of(one) != *state)
             {
-                Some((name, _)) => debug!("the kept build is of no use: {name} has changed"),
+                Some((one, _)) => debug!("the kept build is of no use: {one:?} has changed"),
                 None => {
                     debug!(
                         ?scope,

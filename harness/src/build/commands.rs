@@ -180,6 +180,7 @@ fn build(
             words: command.run.to_vec(),
         }),
         snapshot: snapshot.clone(),
+        configured: context.settings.env.clone(),
         setup: Some(setup),
         files: Default::default(),
         inputs: None,

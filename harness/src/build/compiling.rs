@@ -48,7 +48,7 @@ pub(super) fn compile(context: &BuildContext) -> Result<Compiled> {
         executables,
         steps,
         outputs,
-        variables,
+        watched,
     } = &mut compiled;
     // A build script or a build step may write into the checkout.
     for entry in
@@ -76,8 +76,9 @@ pub(super) fn compile(context: &BuildContext) -> Result<Compiled> {
     for digest in steps.keys() {
         keep(&slots.commands().join(digest), |_| true)?;
     }
-    for name in context.cargo.watched_variables() {
-        variables.insert(name.clone(), context.cargo.variable_hash(&name));
+    for one in context.cargo.watched(&slots.folder()) {
+        let state = context.cargo.state_of(&one);
+        watched.push((one, state));
     }
     Ok(compiled)
 }

@@ -15,7 +15,7 @@ use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
 use super::outputs::{Outputs, Stamp, stamp};
-use crate::cargo::Executable;
+use crate::cargo::{Executable, Watched};
 use crate::error::Attempt;
 
 /// All that building one commit gave.
@@ -26,8 +26,8 @@ pub(super) struct Compiled {
     /// The build steps of commands, by their digest.
     pub steps: BTreeMap<String, Attempt<()>>,
     pub outputs: Outputs,
-    /// A hash of each variable that the build watches.
-    pub variables: BTreeMap<String, Option<String>>,
+    /// What the build depends on outside its recipe, each with its state then.
+    pub watched: Vec<(Watched, String)>,
 }
 
 pub(super) struct Kept {

@@ -84,11 +84,13 @@ impl Outputs {
                 matches!(self.0.get(path), Some(Output::File(wanted)) if wanted == content);
             is_wanted && *stamp == self::stamp(&slot.join(path))
         });
-        for entry in WalkDir::new(slots.target())
+        let entries = WalkDir::new(slots.target())
             .contents_first(true)
             .into_iter()
-            .flatten()
-        {
+            .flatten();
+        // This one is the benchmarks' own, for what they make once.
+        let scratch = slots.target().join("tmp");
+        for entry in entries.filter(|entry| !entry.path().starts_with(&scratch)) {
             if entry.file_type().is_dir() {
                 // It fails for a folder that holds a file that stays.
                 _ = std::fs::remove_dir(entry.path());

@@ -1,17 +1,15 @@
-//! The name of a kept build: a hash of all that cargo would make it from.
+//! The name of a kept build: a hash of what is known to go into it before cargo has run.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use blake3::Hasher;
-use walkdir::WalkDir;
 
 use super::context::BuildContext;
 use super::kept::Compiled;
 use super::layout::Role;
 use super::names::names;
-use super::outputs::stamp;
 use super::sources::Sources;
 use crate::cargo;
 use crate::git::TrackedFile;
@@ -69,7 +67,7 @@ impl Recipe {
         .as_bytes());
         context
             .cargo
-            .set_up(!commands.is_empty())
+            .configuration(!commands.is_empty())
             .iter()
             .for_each(|part| add(part));
 
@@ -84,6 +82,12 @@ impl Recipe {
             .map(|text| cargo::locked_with_edges(text, &roots).ok_or(text));
         add(format!("{locked:?}").as_bytes());
 
+        // Of the root manifest, only what bears on them.
+        let manifest = std::fs::read_to_string(context.root.join("Cargo.toml")).unwrap_or_default();
+        let relevant = cargo::manifest_without_members(&manifest, &settings.profile);
+        add(relevant
+            .map_or(manifest, |table| table.to_string())
+            .as_bytes());
         context
             .absent
             .iter()
@@ -93,8 +97,12 @@ impl Recipe {
         let sources = Sources::read(&checkout, layout, files);
         let is_included = names(sources.literals());
         let is_source = |file: &&TrackedFile| {
+            let is_shared = ["Cargo.lock", "Cargo.toml"]
+                .iter()
+                .any(|name| checkout.join(&file.path) == context.root.join(name));
             layout.role(&file.path) == Role::Source
-                && checkout.join(&file.path) != context.root.join("Cargo.lock")
+                && !is_shared
+                && !layout.is_test_or_example(&file.path)
                 || is_included.surely(&file.path)
         };
         let mut covered = BTreeSet::new();
@@ -104,14 +112,7 @@ impl Recipe {
             covered.insert(checkout.join(&file.path));
         }
         for (original, _) in &context.source.links {
-            for entry in WalkDir::new(original)
-                .follow_links(true)
-                .sort_by_file_name()
-                .into_iter()
-                .flatten()
-            {
-                add(format!("{:?}", (entry.path(), stamp(entry.path()))).as_bytes());
-            }
+            add(cargo::dates_under(original).as_bytes());
         }
         Self {
             hasher,

@@ -1,6 +1,6 @@
 //! One bench target's executable, with all that it needs to run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
@@ -34,6 +34,8 @@ pub(crate) struct Build {
     pub environment: Environment,
     pub framework: Rc<dyn Framework>,
     pub(super) snapshot: Rc<Snapshot>,
+    /// The config's variables.
+    pub(super) configured: BTreeMap<String, String>,
     /// Of a command.
     pub(super) setup: Option<commands::Setup>,
     pub(super) files: Ownership,
@@ -124,6 +126,7 @@ impl Build {
             environment: context.cargo.environment_of(package, &executable)?,
             framework,
             snapshot: snapshot.clone(),
+            configured: context.settings.env.clone(),
             setup: None,
             files,
             inputs: Some(inputs),

@@ -3,7 +3,7 @@
 //!
 //! What a build has read is noted in the cache under its fingerprint, for later runs.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -38,29 +38,24 @@ impl Build {
             .insert(entry.clone());
         let mut reads = self.noted(&self.fingerprint);
         reads.add(&self.snapshot.reads.borrow());
-        self.write_note(&reads)
+        self.write_note(&self.fingerprint, &reads)
     }
 
+    /// The config's variables may choose what is read, and no fingerprint covers them.
     fn note_of(&self, fingerprint: &Fingerprint) -> PathBuf {
-        self.snapshot
-            .slots
-            .share()
-            .join("reads")
-            .join(&**fingerprint)
+        let name = blake3::hash(format!("{fingerprint}{:?}", self.configured).as_bytes()).to_hex();
+        self.snapshot.slots.share().join("reads").join(&name[..32])
     }
 
     fn noted(&self, fingerprint: &Fingerprint) -> Reads {
-        // A stored fingerprint may be anyone's text.
-        let is_plain = fingerprint.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let read = || serde_json::from_slice(&std::fs::read(self.note_of(fingerprint)).ok()?).ok();
-        is_plain.then(read).flatten().unwrap_or_default()
+        let bytes = std::fs::read(self.note_of(fingerprint)).unwrap_or_default();
+        serde_json::from_slice(&bytes).unwrap_or_default()
     }
 
-    fn write_note(&self, reads: &Reads) -> Result<()> {
-        let path = self.note_of(&self.fingerprint);
+    fn write_note(&self, fingerprint: &Fingerprint, reads: &Reads) -> Result<()> {
+        let path = self.note_of(fingerprint);
         fs::create_dir_all(path.with_file_name(""))?;
-        // JSON can't hold a path that is not Unicode, and an empty note says that
-        // nothing has run.
+        // JSON can't hold a path that is not Unicode, and an empty note says that nothing has run.
         Ok(fs::write(
             path,
             serde_json::to_vec(reads).unwrap_or_default(),
@@ -74,63 +69,67 @@ impl Build {
         commit: &CommitId,
         entries: &[&BenchmarkId],
     ) -> Result<Difference> {
-        let is_same_code = other.has_code_of(&self.fingerprint);
+        let is_equal = *other == self.fingerprint;
         let Some(inputs) = self
             .inputs
             .as_ref()
-            .filter(|_| is_same_code && *other != self.fingerprint)
+            .filter(|_| other.has_code_of(&self.fingerprint))
         else {
-            return Ok(if *other == self.fingerprint {
+            return Ok(if is_equal {
                 Difference::None
             } else {
                 Difference::Code
             });
         };
         let mut reads = self.noted(&self.fingerprint);
+        let source = &self.snapshot.source;
+        let changed = source
+            .repository
+            .changed_paths(Some(commit), &source.commit)?;
+        if is_equal {
+            // An earlier run may have seen it read a file that no string names.
+            let read = changed
+                .into_iter()
+                .find(|path| !reads.has_gaps && reads.files.contains(path));
+            return Ok(read.map_or(Difference::None, Difference::File));
+        }
         reads.add(&self.noted(other));
 
-        let repository = &self.snapshot.source.repository;
-        let older = repository.files(commit)?;
-        let mut versions = HashMap::<_, usize>::new();
-        for file in older.iter().chain(&*self.snapshot.files) {
-            *versions.entry(&file.path).or_default() +=
-                usize::from(!file.is_link && !file.is_submodule);
-        }
-        let changed = repository.changed_paths(Some(commit), &self.snapshot.source.commit)?;
-        let is_special = |path: &PathBuf| {
-            self.snapshot
-                .files
+        let older = source.repository.files(commit)?;
+        let [old, new] = [&older[..], &self.snapshot.files].map(|files| {
+            let plain = files
                 .iter()
-                .any(|file| (file.is_link || file.is_submodule) && file.path == *path)
-        };
+                .filter(|file| !file.is_link && !file.is_submodule);
+            plain.map(|file| &file.path).collect::<HashSet<_>>()
+        });
         let matters = |path: &&PathBuf| {
-            // A link, a submodule, and a file that comes or goes, can matter without
-            // being read.
-            let is_edit = versions.get(path) == Some(&2);
             let is_possible = inputs.possible.contains(*path);
-            reads.has(path)
-                || is_possible
-                    && (!is_edit && is_special(path)
-                        || reads.has_gaps
-                        || reads.has_sibling_of(path))
-                || !is_edit && inputs.layout.role(path) == Role::Data
+            // A link, a submodule, and a file that comes or goes, can matter without being read.
+            let is_edit = old.contains(path) && new.contains(path);
+            let is_special = is_possible && !new.contains(path);
+            reads.has_gaps
+                || reads.has(path)
+                || is_possible && reads.has_sibling_of(path)
+                || !is_edit && (is_special || inputs.layout.role(path) == Role::Data)
         };
-        if let Some(path) = changed
+        let suspects = changed
             .iter()
-            .find(matters)
-            .or(changed.first().filter(|_| reads.has_gaps))
-        {
+            .filter(|path| inputs.possible.contains(*path));
+        if let Some(path) = suspects.chain(&changed).find(matters) {
             return Ok(Difference::File(path.clone()));
         }
         let unseen = entries
             .iter()
             .filter(|entry| !reads.entries.contains(**entry));
         let unseen: Vec<_> = unseen.map(|entry| (*entry).clone()).collect();
-        Ok(if unseen.is_empty() {
-            Difference::None
-        } else {
-            Difference::Unknown(unseen)
-        })
+        if !unseen.is_empty() {
+            return Ok(Difference::Unknown(unseen));
+        }
+        // The next build with this code may be held against either.
+        [other, &self.fingerprint]
+            .into_iter()
+            .try_for_each(|one| self.write_note(one, &reads))?;
+        Ok(Difference::None)
     }
 
     /// Files that its benchmarks read, and whose changes no fingerprint shows.

@@ -2,15 +2,23 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 
-use walkdir::WalkDir;
+use serde::{Deserialize, Serialize};
+use walkdir::{DirEntry, WalkDir};
 
 use super::Cargo;
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Watched {
+    Variable(String),
+    Path(PathBuf),
+}
 
 impl Cargo<'_> {
     /// The compiler, cargo's config files, and the variables that steer either. With
     /// `all_variables`, it has every variable.
-    pub(crate) fn set_up(&self, all_variables: bool) -> Vec<Vec<u8>> {
+    pub(crate) fn configuration(&self, all_variables: bool) -> Vec<Vec<u8>> {
         let configs =
             cargo_config2::Walk::new(&self.root).filter_map(|path| std::fs::read(path).ok());
         let steers = |name: &OsStr| {
@@ -28,35 +36,42 @@ impl Cargo<'_> {
             .collect()
     }
 
-    /// The variables for whose change cargo would build something in the target folder
-    /// again: those that `env!` read, and those that a build script named.
-    pub(crate) fn watched_variables(&self) -> BTreeSet<String> {
-        const MARKS: [&str; 3] = [
-            "# env-dep:",
-            "cargo:rerun-if-env-changed=",
-            "cargo::rerun-if-env-changed=",
-        ];
-        let entries = WalkDir::new(&self.target_folder).into_iter();
-        let entries = entries.filter_entry(|entry| {
-            !["out", "incremental"]
+    /// The things outside `own` for whose change cargo would build something in the target
+    /// folder again: variables that `env!` read, and what a build script named.
+    pub(crate) fn watched(&self, own: &Path) -> BTreeSet<Watched> {
+        let watched = |line: &str| {
+            let order = line
+                .strip_prefix("cargo:")
+                .map(|order| order.trim_start_matches(':'));
+            if let Some(path) = order.and_then(|order| order.strip_prefix("rerun-if-changed=")) {
+                // A relative path is inside the script's own package.
+                let path = Path::new(path.trim());
+                return (path.is_absolute() && !path.starts_with(own))
+                    .then(|| Watched::Path(path.to_owned()));
+            }
+            let named = order.and_then(|order| order.strip_prefix("rerun-if-env-changed="));
+            let name = named
+                .or(line.strip_prefix("# env-dep:"))?
+                .split('=')
+                .next()?;
+            Some(Watched::Variable(name.to_owned()))
+        };
+        let is_skipped = |entry: &DirEntry| {
+            ["out", "incremental"]
                 .iter()
                 .any(|name| entry.file_name() == *name)
-        });
-        let mut names = BTreeSet::new();
-        for path in entries.flatten().map(walkdir::DirEntry::into_path) {
+        };
+        let entries = WalkDir::new(&self.target_folder)
+            .into_iter()
+            .filter_entry(|entry| !is_skipped(entry));
+        let mut all = BTreeSet::new();
+        for path in entries.flatten().map(DirEntry::into_path) {
             if path.ends_with("output") || path.extension() == Some("d".as_ref()) {
                 let text = std::fs::read_to_string(path).unwrap_or_default();
-                let marked = text
-                    .lines()
-                    .filter_map(|line| MARKS.iter().find_map(|mark| line.strip_prefix(mark)));
-                names.extend(
-                    marked
-                        .filter_map(|rest| rest.split('=').next())
-                        .map(String::from),
-                );
+                all.extend(text.lines().filter_map(watched));
             }
         }
-        names
+        all
     }
 
     /// Whether the root manifest or cargo's config may put a local package in a
@@ -74,8 +89,29 @@ impl Cargo<'_> {
         })
     }
 
-    /// A hash of a variable's value, which may be a secret.
-    pub(crate) fn variable_hash(&self, name: &str) -> Option<String> {
-        Some(blake3::hash(self.environment.get(name)?.as_encoded_bytes()).to_string())
+    /// A hash, since a variable's value may be a secret.
+    pub(crate) fn state_of(&self, watched: &Watched) -> String {
+        match watched {
+            Watched::Variable(name) => {
+                blake3::hash(format!("{:?}", self.environment.get(name)).as_bytes()).to_string()
+            }
+            Watched::Path(path) => dates_under(path),
+        }
     }
+}
+
+/// A hash of the name, size and date of each file at or under a path.
+pub(crate) fn dates_under(path: &Path) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for entry in WalkDir::new(path)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten()
+    {
+        let file = entry.metadata().ok().filter(|file| !file.is_dir());
+        let stamp = file.map(|file| (file.len(), file.modified().ok()));
+        hasher.update(format!("{:?}", (entry.path(), stamp)).as_bytes());
+    }
+    hasher.finalize().to_string()
 }

@@ -16,6 +16,7 @@ use anyhow::{Result, bail};
 pub(crate) use self::compile::Executable;
 pub(crate) use self::compiler::{Compiler, Compilers};
 pub(crate) use self::environment::{inherited_flags, users_environment, users_flags};
+pub(crate) use self::inputs::{Watched, dates_under};
 pub(crate) use self::lockfile::{
     changed_dependencies, locked_dependencies, locked_with_edges, manifest_without_members,
 };

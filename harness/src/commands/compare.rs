@@ -100,7 +100,12 @@ fn exit(comparison: &Comparison, strict: bool) -> Exit {
             Exit::GateFailed
         }
         Outcome::Fail => Exit::NotMeasured,
-        _ if !comparison.has_result() => Exit::NotMeasured,
+        // Rows of equal builds are no sign that anything was measured.
+        Outcome::Inconclusive
+            if comparison.partial && comparison.benchmarks.iter().all(|row| row.head.is_none()) =>
+        {
+            Exit::NotMeasured
+        }
         Outcome::Inconclusive if strict => Exit::Inconclusive,
         Outcome::Inconclusive | Outcome::Pass => Exit::Done,
     }

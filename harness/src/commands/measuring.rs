@@ -46,6 +46,9 @@ pub(super) fn with_engines<T>(
         unfinished: Unfinished::take(&slots, kind),
         slots,
     };
+    if engines.unfinished.has_pairs() {
+        ui::note("Going on from the run that was cut short");
+    }
     let done = job(&engines);
     let Engines {
         slots, unfinished, ..

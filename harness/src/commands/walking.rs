@@ -238,6 +238,7 @@ impl Job<'_> {
             plan,
             ..
         } = self;
+        report.partial = extent.stop.is_some();
         // A shard's own commits may be from before the first benchmark.
         let is_useful_shard = plan.shared.is_some() && !report.series.is_empty();
         let mut is_printed = !self.prints_part && ui::document(&report, &arguments.format)?;

@@ -89,17 +89,20 @@ impl<'a> Engine<'a> {
         entries: &[&BenchmarkId],
         may_run: bool,
     ) -> Result<Difference> {
-        loop {
-            let difference = listing.build.difference(other, commit, entries)?;
-            match &difference {
-                Difference::Unknown(unseen) if may_run && listing.watch_reads(&unseen[0])? => {}
-                _ => {
-                    let (target, commit) = (&listing.build.target, text::short(commit));
-                    tracing::debug!("{target}: its difference from {commit} is {difference:?}");
-                    return Ok(difference);
+        let mut difference = listing.build.difference(other, commit, entries)?;
+        if let Difference::Unknown(unseen) = &difference
+            && may_run
+        {
+            for entry in unseen {
+                if !listing.watch_reads(entry)? {
+                    break;
                 }
             }
+            difference = listing.build.difference(other, commit, entries)?;
         }
+        let (target, commit) = (&listing.build.target, text::short(commit));
+        tracing::debug!("{target}: its difference from {commit} is {difference:?}");
+        Ok(difference)
     }
 
     /// Where the work went between two builds of a benchmark.

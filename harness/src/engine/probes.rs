@@ -14,11 +14,11 @@ use crate::ids::{BenchmarkId, Fingerprint};
 use crate::measure::{self, Benchmark, Counter, Listing, Probe, Probed};
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Probes(RefCell<HashMap<String, Vec<Known>>>);
+pub(super) struct Probes(RefCell<HashMap<String, Vec<Lendable>>>);
 
 /// One benchmark of an entry.
 #[derive(Clone, Serialize, Deserialize)]
-struct Known {
+struct Lendable {
     id: BenchmarkId,
     probe: Probe,
     /// The build that it was last seen to fit.
@@ -40,7 +40,7 @@ impl Probes {
         counter: &Counter,
     ) -> Result<Probed<Benchmark>> {
         let (key, own) = (key(&listing.build, entry), &listing.build.fingerprint);
-        let benchmark = |known: &Known| {
+        let benchmark = |known: &Lendable| {
             let (ids, probe) = ([entry, &known.id], known.probe.clone());
             (
                 known.id.clone(),
@@ -61,7 +61,7 @@ impl Probes {
         for (id, outcome) in measure::probe(listing, entry)? {
             match outcome {
                 Attempt::Worked(probe) => {
-                    lendable.push(Known {
+                    lendable.push(Lendable {
                         id,
                         probe,
                         build: own.clone(),

@@ -54,10 +54,12 @@ impl Engine<'_> {
         }
         result
     }
-}
 
-impl Engine<'_> {
-    /// For an answer that the caller stores, unless the command stops first.
+    /// Tells that the answers so far are stored, so that no later run takes up their pairs.
+    pub(crate) fn answers_are_stored(&self) {
+        self.unfinished.forget();
+    }
+
     pub(crate) fn ask_one<G: Goal>(&self, question: Question<G>) -> Result<Answer<G>> {
         let mut single = Single {
             question: Some(question),
@@ -80,7 +82,7 @@ impl<G: Goal> Planner for Single<G> {
     const PACE: Pace = Pace {
         in_hand: 1,
         largest_share: 1,
-        stores_answers: true,
+        stores_answers: false,
     };
 
     fn next_question(&mut self) -> Result<Option<Question<G>>> {
@@ -184,7 +186,7 @@ impl<P: Planner> Schedule<'_, P> {
         }
         let after = pairing.spent;
         self.spent += self.counted(after).saturating_sub(self.counted(before));
-        // What a benchmark with children left running would disturb the next benchmark.
+        // A child that it left running would disturb the next benchmark.
         let pairing = &self.in_hand[index].pairing;
         if self.in_hand.len() > 1 && !pairing.is_pinned() {
             pairing.candidate.benchmark.build().end_orphans()?;

@@ -13,7 +13,7 @@ use crate::build::{Build, Revision};
 use crate::config::{Aliases, Settings};
 use crate::error::Attempt;
 use crate::ids::BenchmarkId;
-use crate::measure::{Benchmark, Counter, Listing, Probed};
+use crate::measure::{Benchmark, Counter, Listing, Probed, outcome_of};
 use crate::record::{Visit, target_of};
 
 type Listed = Attempt<Rc<Listing>>;
@@ -144,7 +144,7 @@ impl Suite {
             .benchmarks
             .borrow()
             .get(entry)
-            .is_some_and(|all| find(all, entry, id).is_none()))
+            .is_some_and(|all| outcome_of(all, entry, id).is_none()))
     }
 
     /// The benchmark, or why it doesn't run, unless this commit is known to lack it.
@@ -157,17 +157,6 @@ impl Suite {
         let Some(entry) = listing.entry_of(id) else {
             return Ok(None);
         };
-        Ok(find(&self.benchmarks(&listing, entry)?, entry, id).cloned())
+        Ok(outcome_of(&self.benchmarks(&listing, entry)?, entry, id).cloned())
     }
-}
-
-fn find<'a>(
-    all: &'a Probed<Benchmark>,
-    entry: &BenchmarkId,
-    id: &BenchmarkId,
-) -> Option<&'a Attempt<Benchmark>> {
-    let is_it = |(found, outcome): &&(_, Attempt<_>)| {
-        found == id || found == entry && outcome.fault().is_some()
-    };
-    all.iter().find(is_it).map(|(_, outcome)| outcome)
 }

@@ -4,9 +4,10 @@
 //! unreadable.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -15,6 +16,9 @@ use super::probes::Probes;
 use crate::build::Slots;
 use crate::config::Settings;
 use crate::measure::{Pairing, SavedPairs};
+
+/// An older file is passed over: the machine, and what no fingerprint covers, may have changed.
+const OLDEST: Duration = Duration::from_secs(24 * 3600);
 
 pub(crate) struct Unfinished {
     path: PathBuf,
@@ -25,20 +29,28 @@ pub(crate) struct Unfinished {
 struct Content {
     /// By variant.
     probes: HashMap<String, Rc<Probes>>,
-    pairs: HashMap<String, SavedPairs>,
+    /// A confirmation may ask one question several times.
+    pairs: HashMap<String, VecDeque<SavedPairs>>,
     /// Those of this run. It must never resume its own.
     #[serde(skip)]
-    new_pairs: HashMap<String, SavedPairs>,
+    new_pairs: HashMap<String, VecDeque<SavedPairs>>,
 }
 
 impl Unfinished {
     /// It removes the file, so that no pair counts twice after a kill.
     pub(crate) fn take(slots: &Slots, command: &str) -> Self {
         let path = slots.share().join(format!("unfinished-{command}.json"));
+        let age = path
+            .metadata()
+            .and_then(|file| file.modified())
+            .ok()
+            .and_then(|date| date.elapsed().ok());
+        let is_recent = age.is_some_and(|age| age < OLDEST);
         let bytes =
             std::fs::read(&path).and_then(|bytes| std::fs::remove_file(&path).map(|()| bytes));
         let content = bytes
             .ok()
+            .filter(|_| is_recent)
             .and_then(|bytes| serde_json::from_slice(&bytes).ok());
         Self {
             path,
@@ -46,8 +58,19 @@ impl Unfinished {
         }
     }
 
+    /// Whether the last run left any pairs.
+    pub(crate) fn has_pairs(&self) -> bool {
+        !self.content.borrow().pairs.is_empty()
+    }
+
+    /// Drops the pairs of this run so far.
+    pub(super) fn forget(&self) {
+        self.content.borrow_mut().new_pairs.clear();
+    }
+
     pub(crate) fn save(self) -> Result<()> {
         let mut content = self.content.into_inner();
+        content.pairs.retain(|_, left| !left.is_empty());
         content.pairs.extend(content.new_pairs.drain());
         Ok(fs_err::write(self.path, serde_json::to_vec(&content)?)?)
     }
@@ -65,7 +88,9 @@ impl Unfinished {
         self.content
             .borrow_mut()
             .new_pairs
-            .insert(pairing_key(settings, pairing), pairing.save());
+            .entry(pairing_key(settings, pairing))
+            .or_default()
+            .push_back(pairing.save());
     }
 
     pub(super) fn resume(&self, settings: &Settings, pairing: &mut Pairing) {
@@ -73,7 +98,8 @@ impl Unfinished {
             .content
             .borrow_mut()
             .pairs
-            .remove(&pairing_key(settings, pairing))
+            .get_mut(&pairing_key(settings, pairing))
+            .and_then(VecDeque::pop_front)
         {
             pairing.resume(saved);
             tracing::debug!(

@@ -107,9 +107,9 @@ impl Gate<'_> {
 
         let mut planner = Comparing::new(self, &base, &head, edits.as_ref(), results);
         let asked = planner
-            .sort(&new_listings)
+            .line_up(&new_listings)
             .and_then(|()| self.engine.ask(&mut planner));
-        planner.give_up();
+        planner.mark_unasked();
         planner.note_removed(&old_listings)?;
         warnings::of_what_is_not_gated(self, &head.revision, results);
         let asked = match base.worked().zip(edits) {

@@ -65,7 +65,7 @@ impl<'a> Comparing<'a> {
     }
 
     /// Settles each entry whose build is the base's, and lines the others up.
-    pub(super) fn sort(&mut self, listings: &[Rc<Listing>]) -> Result<()> {
+    pub(super) fn line_up(&mut self, listings: &[Rc<Listing>]) -> Result<()> {
         let Gate {
             project, policy, ..
         } = self.gate;
@@ -122,20 +122,22 @@ impl<'a> Comparing<'a> {
         let Some(old) = base.build(&listing.build.target) else {
             return Ok(None);
         };
-        if old.fingerprint == listing.build.fingerprint {
-            return Ok(Some(Reason::SameBuild));
-        }
         let difference = self.gate.engine.difference(
             listing,
             (&old.fingerprint, &base.commit),
             entries,
             true,
         )?;
-        Ok((difference == Difference::None).then_some(Reason::SameButForUnreadFiles))
+        let reason = if old.fingerprint == listing.build.fingerprint {
+            Reason::SameBuild
+        } else {
+            Reason::SameButForUnreadFiles
+        };
+        Ok((difference == Difference::None).then_some(reason))
     }
 
     /// Gives a finding to each benchmark that the engine didn't get to.
-    pub(super) fn give_up(&mut self) {
+    pub(super) fn mark_unasked(&mut self) {
         let asked = self
             .questions
             .iter()

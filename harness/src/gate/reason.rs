@@ -121,6 +121,7 @@ pub(crate) enum Reason {
         files: Vec<String>,
         obstacle: Obstacle,
     },
+    SeparationCutShort(Vec<String>),
     MayAcceptByTrailer,
 
     Instructions(Instructions),

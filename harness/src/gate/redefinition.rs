@@ -18,8 +18,8 @@ use crate::ids::BenchmarkId;
 use crate::progress::Version;
 
 /// Judges anew each compared benchmark whose own files changed. `asked` is how the
-/// comparison ended: if that was cut short, or this is, those benchmarks have no
-/// verdict.
+/// comparison ended: if that was cut short, or this is, those benchmarks can only fail or be
+/// inconclusive.
 pub(super) fn separate(
     gate: &Gate,
     asked: Result<()>,
@@ -54,6 +54,10 @@ pub(super) fn separate(
                         .then_some(Reason::MayAcceptByTrailer),
                 );
             }
+            // As where the two can't be told apart at all.
+            Err(_) if finding.row.verdict == Verdict::Regressed => finding
+                .notes
+                .push(Reason::SeparationCutShort(files.clone())),
             Err(_) => {
                 (finding.row.verdict, finding.row.outcome) =
                     (Verdict::Inconclusive, Outcome::Inconclusive);

@@ -67,24 +67,25 @@ impl History {
         Some(self.known(BuildNumber(self.builds.get_index_of(fingerprint)? as u32)))
     }
 
-    /// The target's builds that have this one's code, each with the last position on
-    /// the line that has it.
-    pub(crate) fn builds_with_code(
-        &self,
-        target: &str,
+    /// The target's builds that have this one's code, each with a commit that has it, in the
+    /// order of `commits`.
+    pub(crate) fn builds_with_code<'a>(
+        &'a self,
+        target: &'a str,
         like: &Fingerprint,
-        line: &[CommitId],
-    ) -> Vec<(Fingerprint, usize)> {
+        commits: impl Iterator<Item = &'a CommitId>,
+    ) -> impl Iterator<Item = (&'a Fingerprint, &'a CommitId)> {
         let alike = self.builds.keys().filter(|other| other.has_code_of(like));
-        let placed = |fingerprint: &Fingerprint| {
-            let number = self.build(fingerprint)?.number;
-            let has_it = |commit: &CommitId| {
-                self.build_at(commit, target)
-                    .is_some_and(|build| build.number == number)
-            };
-            Some((fingerprint.clone(), line.iter().rposition(has_it)?))
-        };
-        alike.filter_map(placed).collect()
+        let mut by_number: HashMap<_, _> = alike
+            .filter_map(|one| Some((self.build(one)?.number, one)))
+            .collect();
+        let commits = commits.take(if by_number.is_empty() { 0 } else { usize::MAX });
+        commits.filter_map(move |commit| {
+            Some((
+                by_number.remove(&self.build_at(commit, target)?.number)?,
+                commit,
+            ))
+        })
     }
 
     pub(super) fn state_mut(&mut self, number: BuildNumber) -> &mut BuildState {

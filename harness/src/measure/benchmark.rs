@@ -6,7 +6,7 @@ use std::rc::Rc;
 use anyhow::{Result, bail};
 
 use super::burst::{Burst, Case};
-use super::{Counter, Listing, Probe, UNCOUNTED_FACT, probe};
+use super::{Counter, Listing, Probe, UNCOUNTED_FACT, outcome_of, probe};
 use crate::build::Build;
 use crate::error::{Attempt, Fault};
 use crate::framework::Reading;
@@ -98,11 +98,8 @@ impl Benchmark {
             "probing {} again: this build is unlike the one that was probed",
             self.id()
         );
-        let mut all = probe(&self.0.case.listing, self.entry_id())?.into_iter();
-        let is_it = |(id, outcome): &(_, Attempt<_>)| {
-            id == self.id() || id == self.entry_id() && outcome.fault().is_some()
-        };
-        let Some((_, outcome)) = all.find(is_it) else {
+        let all = probe(&self.0.case.listing, self.entry_id())?;
+        let Some(outcome) = outcome_of(&all, self.entry_id(), self.id()).cloned() else {
             bail!(Fault::new(
                 Stage::Run,
                 "its framework gave no result for it"

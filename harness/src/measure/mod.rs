@@ -14,5 +14,5 @@ pub(crate) use self::instructions::{
 };
 pub(crate) use self::listing::Listing;
 pub(crate) use self::pairing::{Pairing, SavedPairs, Side, SideFault};
-pub(crate) use self::probe::{Probe, Probed, probe};
+pub(crate) use self::probe::{Probe, Probed, outcome_of, probe};
 pub(crate) use self::runner::Runner;

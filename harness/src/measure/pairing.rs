@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Benchmark;
 use super::burst::Burst;
-use super::runner::Runner;
+use super::runner::{Runner, Turn};
 use crate::error::{Attempt, Fault};
 use crate::ids::BenchmarkId;
 use crate::process::Placement;
@@ -33,6 +33,7 @@ pub(crate) struct Pairing {
     pub candidate: Runner,
     pub reference: Option<Runner>,
     pub spent: Duration,
+    whole_pairs: usize,
     stored_size: Option<u32>,
 }
 
@@ -66,6 +67,7 @@ impl Pairing {
             candidate: runner(candidate, reference.unwrap_or(candidate)),
             reference: reference.map(|reference| runner(reference, candidate)),
             spent: Duration::ZERO,
+            whole_pairs: 0,
             stored_size,
         }
     }
@@ -105,6 +107,7 @@ impl Pairing {
 
     pub(crate) fn resume(&mut self, saved: SavedPairs) {
         (self.candidate.bursts, self.spent) = (saved.candidate, saved.spent);
+        self.whole_pairs = self.pairs();
         if let Some(reference) = &mut self.reference {
             reference.bursts = saved.reference;
         }
@@ -112,9 +115,10 @@ impl Pairing {
 
     /// Adds a whole pair, or nothing. It returns the fault of a side that failed.
     pub(crate) fn take_pair(&mut self) -> Result<Option<SideFault>> {
-        let pairs = self.pairs();
         let outcome = self.try_pair();
         if !matches!(outcome, Ok(None)) {
+            // A burst without its partner, or without its constants, is of no use.
+            let pairs = self.whole_pairs;
             self.turns()
                 .for_each(|(_, runner)| runner.bursts.truncate(pairs));
         }
@@ -142,8 +146,8 @@ impl Pairing {
         let (start, mut has_new_probe) = (Instant::now(), false);
         for (side, runner) in self.turns() {
             match Attempt::of(runner.run())? {
-                Attempt::Worked(true) => {}
-                Attempt::Worked(false) => {
+                Attempt::Worked(Turn::Taken) => {}
+                Attempt::Worked(Turn::ProbedAgain) => {
                     has_new_probe = true;
                     break;
                 }
@@ -161,6 +165,7 @@ impl Pairing {
                 return Ok(Some(SideFault { side, fault }));
             }
         }
+        self.whole_pairs = self.pairs();
         Ok(None)
     }
 

@@ -27,6 +27,8 @@ pub(crate) struct Probe {
     pub(super) tuning: Tuning,
     pub(super) threaded: bool,
     threaded_ms: u32,
+    /// Of one iteration in the build that was probed. The tuning has the newest build's.
+    probed_time: f64,
     /// It changed a file of its checkout.
     pub(super) edits: bool,
 }
@@ -35,11 +37,23 @@ pub(crate) struct Probe {
 /// its own id.
 pub(crate) type Probed<T> = Vec<(BenchmarkId, Attempt<T>)>;
 
+/// A benchmark's outcome among those of its entry.
+pub(crate) fn outcome_of<'a, T>(
+    all: &'a Probed<T>,
+    entry: &BenchmarkId,
+    id: &BenchmarkId,
+) -> Option<&'a Attempt<T>> {
+    let is_it = |(found, outcome): &&(_, Attempt<T>)| {
+        found == id || found == entry && outcome.fault().is_some()
+    };
+    all.iter().find(is_it).map(|(_, outcome)| outcome)
+}
+
 impl Probe {
     /// Whether a watched burst of another build is like the one that was probed.
     pub(super) fn fits(&self, burst: &Burst) -> bool {
         // Under a nanosecond, a time is mostly the framework's own rounding.
-        let ratio = burst.timed.time().max(1.0) / self.tuning.time.max(1.0);
+        let ratio = burst.timed.time().max(1.0) / self.probed_time.max(1.0);
         let has_new_threads =
             !self.threaded && (burst.threaded || burst.threaded_ms > 2 * self.threaded_ms);
         (1.0 / LARGEST_FIT..=LARGEST_FIT).contains(&ratio)
@@ -115,10 +129,12 @@ fn tune(case: &Case, first: &Burst) -> Result<Probe> {
             .try_within(sampling, limit, usual)?
             .map(|burst| burst.timed))
     };
+    let tuning = case.framework().tune(&first.timed, &trial)?;
     Ok(Probe {
         threads: case.threads,
         index: case.index,
-        tuning: case.framework().tune(&first.timed, &trial)?,
+        probed_time: tuning.time,
+        tuning,
         threaded: first.threaded || case.threads.is_some_and(|count| count > 1),
         threaded_ms: first.threaded_ms,
         edits: first.edits,

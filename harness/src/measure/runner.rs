@@ -1,7 +1,6 @@
 //! One side of a pairing: how it is sampled, and its bursts so far.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use anyhow::Result;
 
@@ -12,10 +11,12 @@ use crate::framework::{Reading, Sampling};
 use crate::process::Placement;
 use crate::record::Metric;
 
-/// With another build's sample size, a burst could take minutes. So it gets only this
-/// many times as long as the probe took, and the slack.
-const FIRST_BURST_FACTOR: u32 = 10;
-const FIRST_BURST_SLACK: Duration = Duration::from_secs(2);
+/// What came of one side's turn.
+pub(super) enum Turn {
+    Taken,
+    /// A lent probe did not fit, so the pairing must start over.
+    ProbedAgain,
+}
 
 pub(crate) struct Runner {
     pub benchmark: Benchmark,
@@ -46,32 +47,33 @@ impl Runner {
         }
     }
 
-    /// It returns false, with no burst, where the benchmark had to be probed again.
-    pub(super) fn run(&mut self) -> Result<bool> {
-        let (benchmark, probe, is_first) = (&self.benchmark, self.benchmark.probe(), !self.has_run);
-        let case = benchmark.case();
-        // Both sides are watched, so that they are disturbed alike.
+    pub(super) fn run(&mut self) -> Result<Turn> {
+        let (benchmark, case) = (&self.benchmark, self.benchmark.case());
+        let mut unpinned = None;
+        if !benchmark.is_fitted() {
+            // On one core, code that starts a thread for each core would show none.
+            let watched = Invocation {
+                is_watched: true,
+                ..case.listing.invocation()
+            };
+            match Attempt::of(case.run(Some(self.sampling), watched))? {
+                Attempt::Worked(burst) if benchmark.fit(&burst) => unpinned = Some(burst),
+                _ => return benchmark.probe_again().map(|()| Turn::ProbedAgain),
+            }
+        }
         let invocation = Invocation {
             placement: self.placement,
-            restores: is_first || probe.edits,
-            is_watched: is_first,
+            restores: !self.has_run || benchmark.probe().edits,
             ..case.listing.invocation()
         };
-        let mut burst = if benchmark.is_fitted() {
-            case.run(Some(self.sampling), invocation)?
-        } else {
-            let limit = probe.tuning.wall.saturating_mul(FIRST_BURST_FACTOR) + FIRST_BURST_SLACK;
-            match Attempt::of(case.try_within(self.sampling, limit, invocation))? {
-                Attempt::Worked(Some(burst)) if benchmark.fit(&burst) => burst,
-                _ => return benchmark.probe_again().map(|()| false),
-            }
-        };
+        let usable = unpinned.filter(|_| self.placement == Placement::Anywhere);
+        let mut burst = usable.map_or_else(|| case.run(Some(self.sampling), invocation), Ok)?;
         if let Some(sampling) = self.sampling.again(&burst.timed, case.threads) {
             burst = case.run(Some(sampling), invocation)?;
         }
         self.bursts.push(burst);
         self.has_run = true;
-        Ok(true)
+        Ok(Turn::Taken)
     }
 
     /// It may take further runs, so it comes after both bursts of a pair.

@@ -110,9 +110,12 @@ pub(crate) fn add_results(all: &mut Comparison, results: &Results, variant: Opti
 
 fn what_is_left(results: &Results, variant: Option<&String>) -> Option<String> {
     let is_open = |finding: &&Finding| {
-        finding
-            .reasons()
-            .any(|reason| matches!(reason, Reason::Unfinished { .. }))
+        finding.reasons().any(|reason| {
+            matches!(
+                reason,
+                Reason::Unfinished { .. } | Reason::SeparationCutShort(_)
+            )
+        })
     };
     let mut open: Vec<_> = results
         .findings

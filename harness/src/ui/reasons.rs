@@ -211,6 +211,11 @@ pub(super) fn words(reason: &Reason) -> String {
             text::listed(files.iter()),
             obstacle(why)
         ),
+        SeparationCutShort(files) => format!(
+            "{} changed, and the run ended before a changed benchmark was told from \
+             slower code",
+            text::listed(files.iter())
+        ),
         MayAcceptByTrailer => {
             format!("if it is the benchmark, accept the change with a {TRAILER} trailer")
         }

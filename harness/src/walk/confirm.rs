@@ -76,7 +76,9 @@ impl Walk<'_> {
                     .iter()
                     .filter(|suspect| suspect.benchmark == *benchmark)
                     .collect();
-                self.confirm_one(benchmark, &own, &mut neighbours, &mut journal)
+                self.confirm_one(benchmark, &own, &mut neighbours, &mut journal)?;
+                self.context.engine.answers_are_stored();
+                Ok(())
             });
         let closed = if journal.has_parts() {
             self.close_journal(journal)

@@ -20,7 +20,7 @@ use crate::statistics::log_ratio;
 use crate::warning::Warning;
 
 /// Something that a commit has no result for.
-pub(super) enum Wanted {
+pub(super) enum Unmeasured {
     /// With `retry`, a stored failure is no result.
     Entry {
         listing: Rc<Listing>,
@@ -30,7 +30,7 @@ pub(super) enum Wanted {
     Benchmark(Benchmark),
 }
 
-impl Wanted {
+impl Unmeasured {
     pub(super) fn id(&self) -> &BenchmarkId {
         match self {
             Self::Entry { id, .. } => id,
@@ -39,25 +39,25 @@ impl Wanted {
     }
 }
 
-/// One round of questions, all against one reference or against none.
-pub(super) struct Round<'r, 'w, 's> {
+/// One batch of questions, all against one reference or against none.
+pub(super) struct Batch<'r, 'w, 's> {
     walk: &'r mut Walk<'w>,
     suite: &'r Suite,
     journal: &'r mut Journal<'s>,
     reference: Option<(&'r CommitId, &'r Suite)>,
-    wanted: VecDeque<Wanted>,
+    wanted: VecDeque<Unmeasured>,
     outcome: Outcome,
 }
 
 #[derive(Default)]
 pub(super) struct Outcome {
     /// Those that the reference can't run.
-    pub unpaired: VecDeque<Wanted>,
+    pub unpaired: VecDeque<Unmeasured>,
     /// Those whose time is far from the reference's, and that have time for another
     /// pairing.
-    pub departed: Vec<Benchmark>,
+    pub far_from_reference: Vec<Benchmark>,
     /// Those with metrics that the reference lacks, each with how many it has.
-    pub richer: Vec<(Benchmark, usize)>,
+    pub with_more_metrics: Vec<(Benchmark, usize)>,
 }
 
 impl<'w> Walk<'w> {
@@ -65,11 +65,11 @@ impl<'w> Walk<'w> {
         &mut self,
         reference: Option<(&CommitId, &Suite)>,
         suite: &Suite,
-        wanted: VecDeque<Wanted>,
+        wanted: VecDeque<Unmeasured>,
         journal: &mut Journal,
     ) -> Result<Outcome> {
         let engine = self.context.engine;
-        let mut round = Round {
+        let mut batch = Batch {
             walk: self,
             suite,
             journal,
@@ -77,8 +77,8 @@ impl<'w> Walk<'w> {
             wanted,
             outcome: Outcome::default(),
         };
-        engine.ask(&mut round)?;
-        Ok(round.outcome)
+        engine.ask(&mut batch)?;
+        Ok(batch.outcome)
     }
 
     /// The sample size that the series has used so far.
@@ -87,7 +87,7 @@ impl<'w> Walk<'w> {
     }
 }
 
-impl Round<'_, '_, '_> {
+impl Batch<'_, '_, '_> {
     /// Puts the entry's benchmarks that run and have no result at the front of the line.
     fn open_entry(
         &mut self,
@@ -114,7 +114,8 @@ impl Round<'_, '_, '_> {
         {
             match outcome {
                 Attempt::Worked(benchmark) if selection.has_benchmark(id) => {
-                    self.wanted.push_front(Wanted::Benchmark(benchmark.clone()));
+                    self.wanted
+                        .push_front(Unmeasured::Benchmark(benchmark.clone()));
                 }
                 Attempt::Worked(_) => {}
                 Attempt::Failed(fault) => part
@@ -204,17 +205,17 @@ impl Round<'_, '_, '_> {
             < self.walk.context.settings.max_time.as_secs_f64() / 2.0;
         if self.walk.metrics_at(reference, benchmark.id()) < measurement.samples.len() {
             self.outcome
-                .richer
+                .with_more_metrics
                 .push((benchmark.clone(), measurement.samples.len()));
         } else if has_time
             && departs(times.and_then(|times| log_ratio(&times.values, &times.reference_values)))
         {
-            self.outcome.departed.push(benchmark.clone());
+            self.outcome.far_from_reference.push(benchmark.clone());
         }
     }
 }
 
-impl Planner for Round<'_, '_, '_> {
+impl Planner for Batch<'_, '_, '_> {
     type Goal = Precision;
     const PACE: Pace = Pace {
         in_hand: 4,
@@ -225,8 +226,8 @@ impl Planner for Round<'_, '_, '_> {
     fn next_question(&mut self) -> Result<Option<Question<Precision>>> {
         while let Some(wanted) = self.wanted.pop_front() {
             let benchmark = match wanted {
-                Wanted::Benchmark(benchmark) => benchmark,
-                Wanted::Entry { listing, id, retry } => {
+                Unmeasured::Benchmark(benchmark) => benchmark,
+                Unmeasured::Entry { listing, id, retry } => {
                     self.open_entry(&listing, &id, retry)?;
                     continue;
                 }
@@ -238,7 +239,7 @@ impl Planner for Round<'_, '_, '_> {
             if let Some(None) = reference {
                 self.outcome
                     .unpaired
-                    .push_back(Wanted::Benchmark(benchmark));
+                    .push_back(Unmeasured::Benchmark(benchmark));
                 continue;
             }
             let (stored_size, goal) = (
@@ -271,7 +272,7 @@ impl Planner for Round<'_, '_, '_> {
             End::Failed(_) => {
                 self.outcome
                     .unpaired
-                    .push_back(Wanted::Benchmark(benchmark.clone()));
+                    .push_back(Unmeasured::Benchmark(benchmark.clone()));
                 Ok(())
             }
             End::Settled | End::OutOfTime | End::Stopped(_) => {

@@ -17,7 +17,7 @@ use tracing::debug;
 
 use super::Walk;
 use super::journal::Journal;
-use super::pairing::{Outcome, Wanted};
+use super::pairing::{Outcome, Unmeasured};
 use crate::engine::Suite;
 use crate::error::Attempt;
 use crate::ids::{BenchmarkId, CommitId};
@@ -34,7 +34,7 @@ impl Walk<'_> {
     pub(super) fn pair_all(
         &mut self,
         suite: &Suite,
-        mut wanted: VecDeque<Wanted>,
+        mut wanted: VecDeque<Unmeasured>,
         journal: &mut Journal,
     ) -> Result<()> {
         let (line, place) = (self.context.line, self.place_of(&journal.visit.commit));
@@ -83,7 +83,7 @@ impl Walk<'_> {
         journal: &mut Journal,
     ) -> Result<()> {
         let departed: Vec<_> = first
-            .departed
+            .far_from_reference
             .iter()
             .map(|benchmark| (benchmark.clone(), 1))
             .collect();
@@ -112,8 +112,11 @@ impl Walk<'_> {
         };
         let for_departed =
             best(&departed, &|other| beyond.binary_search(&other).is_ok()).unwrap_or(position);
-        let for_richer = best(&first.richer, &|other| other != position);
-        for (all, position) in [(&departed, Some(for_departed)), (&first.richer, for_richer)] {
+        let for_metrics = best(&first.with_more_metrics, &|other| other != position);
+        for (all, position) in [
+            (&departed, Some(for_departed)),
+            (&first.with_more_metrics, for_metrics),
+        ] {
             if let Some(commit) = position
                 .filter(|_| !all.is_empty())
                 .map(|position| &line[position])
@@ -125,7 +128,7 @@ impl Walk<'_> {
                 );
                 let wanted = all
                     .iter()
-                    .map(|(benchmark, _)| Wanted::Benchmark(benchmark.clone()))
+                    .map(|(benchmark, _)| Unmeasured::Benchmark(benchmark.clone()))
                     .collect();
                 self.pair_with(Some((commit, &reference)), suite, wanted, journal)?;
             }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use tracing::debug;
 
 use super::journal::Journal;
-use super::pairing::Wanted;
+use super::pairing::Unmeasured;
 use super::{Context, Event, Visited, Walk, Why};
 use crate::build::{Build, Difference};
 use crate::engine::Suite;
@@ -92,7 +92,7 @@ impl Walk<'_> {
             };
             let fault = match outcome {
                 Some(Attempt::Worked(build)) => self
-                    .sort_build(suite, build, &mut target, journal, &mut wanted)?
+                    .plan_build(suite, build, &mut target, journal, &mut wanted)?
                     .into_result()
                     .err(),
                 other => other.as_ref().and_then(Attempt::fault).cloned(),
@@ -103,7 +103,8 @@ impl Walk<'_> {
                 .extend(fault.map(|fault| fault.of(Some(name), None)));
             journal.visit.targets.push(target);
         }
-        if let Some((parent, Wanted::Entry { listing, .. })) = same_code_parent.zip(wanted.front())
+        if let Some((parent, Unmeasured::Entry { listing, .. })) =
+            same_code_parent.zip(wanted.front())
         {
             let commit = &journal.visit.commit;
             let why = self.why_measured(listing, parent, commit)?;
@@ -131,13 +132,13 @@ impl Walk<'_> {
     }
 
     /// Fills in the target's state, and adds the entries that have no result yet.
-    fn sort_build(
+    fn plan_build(
         &mut self,
         suite: &Suite,
         build: &Rc<Build>,
         target: &mut Target,
         journal: &mut Journal,
-        wanted: &mut VecDeque<Wanted>,
+        wanted: &mut VecDeque<Unmeasured>,
     ) -> Result<Attempt<()>> {
         let (selection, commit) = (
             &self.context.project.selection,
@@ -159,7 +160,7 @@ impl Walk<'_> {
                 if known.map_or(selection.may_have_entry(entry), |known| {
                     known.lacks_entry(entry, selection, retry)
                 }) {
-                    wanted.push_back(Wanted::Entry {
+                    wanted.push_back(Unmeasured::Entry {
                         listing: listing.clone(),
                         id: entry.clone(),
                         retry,
@@ -206,13 +207,23 @@ impl Walk<'_> {
         let entries: Vec<_> = listing.entries.keys().collect();
         let selection = project.selection.with_slow();
         let may_run = entries.iter().all(|entry| selection.may_have_entry(entry));
-        let mut alike = self
+        let (older, newer) = line.split_at(self.place_of(commit));
+        let by_distance = (0..line.len()).flat_map(|step| {
+            older
+                .iter()
+                .nth_back(step)
+                .into_iter()
+                .chain(newer.get(step))
+        });
+        let alike = self
             .history()
-            .builds_with_code(&build.target, &build.fingerprint, line);
-        let place = self.place_of(commit);
-        alike.sort_by_key(|(_, position)| position.abs_diff(place));
-        for (fingerprint, position) in alike.into_iter().take(MOST_CANDIDATES) {
-            if engine.difference(listing, (&fingerprint, &line[position]), &entries, may_run)?
+            .builds_with_code(&build.target, &build.fingerprint, by_distance);
+        let alike: Vec<_> = alike
+            .take(MOST_CANDIDATES)
+            .map(|(one, at)| (one.clone(), at.clone()))
+            .collect();
+        for (fingerprint, other) in alike {
+            if engine.difference(listing, (&fingerprint, &other), &entries, may_run)?
                 == Difference::None
             {
                 let target = |fingerprint| Target {

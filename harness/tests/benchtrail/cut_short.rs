@@ -104,12 +104,13 @@ fn an_interrupted_gate_prints_what_it_has_and_the_next_goes_on() {
 }
 
 #[test]
-fn an_edited_benchmark_has_no_verdict_until_it_is_told_from_the_code() {
+fn an_edited_benchmark_never_passes_before_it_is_told_from_the_code() {
     let repository = two_commits("0.0");
     let hangs = r#"if std::env::var("HANG").is_ok() { fake::hang() } else { app::b() }"#;
     repository.suite(&format!(r#"("a", || app::a() * 2.0), ("b", || {hangs})"#));
     let gate = signalled(&repository, &["compare"], "INT").expect(130);
-    gate.says("Inconclusive (partial): 2 inconclusive");
+    gate.says("Fail (partial): 1 regressed, 1 inconclusive")
+        .says("the run ended before a changed benchmark was told");
 }
 
 /// The budget grows until one run gets as far as the benchmark that hangs, however slow
@@ -148,4 +149,46 @@ fn a_budget_ends_a_run_that_says_what_is_left() {
             .expect(code)
             .says("+30.0%");
     }
+}
+
+#[test]
+fn a_confirmation_goes_on_from_its_pairs() {
+    let repository = Repository::new();
+    let bursts = r#"std::fs::read_to_string(std::env::var("MACHINE").unwrap() + "/bursts").map_or(0, |log| log.lines().count())"#;
+    // The walk takes 53 bursts, so this is half way through the confirmation.
+    let hangs = format!(r#"{bursts} == 65 && std::env::var("HANG").is_ok()"#);
+    repository
+        .suite(&format!(
+            r#"("a", || if {hangs} {{ fake::hang() }} else {{ app::a() }})"#
+        ))
+        .commit("Start");
+    repository.library("13e3", "10e3").commit("Slow a down");
+    signalled(&repository, &[], "INT")
+        .expect(130)
+        .says("leaving 1 change to confirm");
+    repository.take_bursts();
+    let walk = repository
+        .walk(&[])
+        .says("Going on from the run that was cut short");
+    assert_eq!(
+        (
+            &walk.steps("a")[0]["confirmed"],
+            repository.take_bursts().len()
+        ),
+        (&true.into(), 13)
+    );
+}
+
+#[test]
+fn a_partial_walk_says_so_in_its_json() {
+    let repository = two_commits("0.0");
+    repository.walk(&["HEAD~1"]);
+    let mut budgets =
+        (0..20).map(|doublings| format!("--budget={}", 0.01 * 1.5_f64.powi(doublings)));
+    let printed = budgets.find_map(|budget| {
+        let walk = repository.benchtrail(&["--format=json", &budget]);
+        (!walk.stdout.is_empty()).then_some(walk)
+    });
+    assert_eq!(printed.unwrap().expect(0).json()["partial"], true);
+    assert!(repository.walk(&[]).json()["partial"].is_null());
 }

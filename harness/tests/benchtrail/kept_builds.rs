@@ -148,3 +148,27 @@ fn kept_builds_go_before_cargos_own_folder() {
         1
     );
 }
+
+#[test]
+fn a_file_outside_that_a_build_script_watches_builds_both_sides_again() {
+    let repository = Repository::new();
+    let script = format!(
+        r#"fn main() {{
+            println!("cargo:rerun-if-changed={{}}", {outside:?});
+            println!("cargo:rustc-env=COST={{}}", std::fs::read_to_string({outside:?}).unwrap());
+        }}"#,
+        outside = repository.beside("library")
+    );
+    repository
+        .write("build.rs", &script)
+        .write("../library", "1e3");
+    repository
+        .library(r#"env!("COST").parse().unwrap()"#, "1e3")
+        .commit("Start");
+    repository.dependency("10.1e3").gate(&["--filter=/a$"], 0);
+    let gate = repository
+        .write("../library", "9.0e3")
+        .dependency("10.2e3")
+        .gate(&["--filter=/a$"], 0);
+    assert_eq!(gate.item("benchmarks", "a", "time")["base"], 9e3);
+}

@@ -48,13 +48,15 @@ fn a_benchmark_is_probed_once_and_again_only_where_it_is_unlike_itself() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_build_that_gains_threads_is_not_pinned() {
+fn a_build_with_a_thread_for_each_core_is_not_pinned_for_a_lent_probe() {
     let repository = Repository::new();
-    let cores = "std::thread::available_parallelism().unwrap().get() as f64";
-    let wait = "std::thread::spawn(|| std::thread::sleep(std::time::Duration::from_millis(200))).join().unwrap()";
+    let threaded = "let cores = std::thread::available_parallelism().unwrap().get();
+        let wait = || std::thread::sleep(std::time::Duration::from_millis(200));
+        if cores > 1 { std::thread::spawn(wait).join().unwrap() }
+        1e3 * cores as f64";
     repository
         .suite(r#"("a", app::a)"#)
-        .library(&format!("{wait}; 1e3 * {cores}"), "1.0")
+        .library(threaded, "1.0")
         .commit("Start");
     repository.library("1e3", "1.0").commit("Drop the thread");
     let walk = repository.walk(&["--max-time=1ns"]);
@@ -73,9 +75,9 @@ fn a_move_in_one_benchmark_measures_only_that_one_again() {
     repository.walk(&[]);
     let bursts = repository.take_bursts();
     let count = |name| bursts.iter().filter(|burst| *burst == name).count();
-    // A probe, three bursts alone, and twelve pairs. The one that moved gets those
-    // twice more.
-    assert_eq!(["a", "b", "d"].map(count), [4 + 3 * 24, 4 + 24, 4 + 24]);
+    // A probe, three bursts alone, a check that the probe fits the other build, and
+    // twelve pairs. The one that moved gets those pairs twice more.
+    assert_eq!(["a", "b", "d"].map(count), [5 + 3 * 24, 5 + 24, 5 + 24]);
 }
 
 #[test]

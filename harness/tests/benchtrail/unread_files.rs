@@ -113,4 +113,27 @@ fn prose_that_is_read_is_measured_with_the_reason_or_else_named() {
         .says("changes no code, and is measured since its build differs from its parent's")
         .says(r#"a benchmark reads "NOTES.rst""#);
     assert_eq!(walk.trend("a"), [100, 200]);
+
+    // The gate goes by what was seen.
+    let gate = repository
+        .write("NOTES.rst", "3e3")
+        .gate(&["--filter=/b$"], 1);
+    assert_eq!(gate.verdicts(), ["b regressed 300"]);
+}
+
+#[test]
+fn one_variant_vouches_for_no_other() {
+    let repository = Repository::new();
+    let read = r#"std::fs::read_to_string(std::path::Path::new(&std::env::var("SET").unwrap().to_lowercase()).join(["in", "put"].concat()))"#;
+    let variant = |name| format!("[[variant]]\nname = '{name}'\nenv.SET = '{name}'\n");
+    repository
+        .library(&format!("{read}.unwrap().parse().unwrap()"), "1e3")
+        .write("benchtrail.toml", &(variant("ONE") + &variant("TWO")))
+        .write("one/input", "1e3")
+        .write("two/input", "1e3")
+        .commit("Start");
+    let gate = repository
+        .write("two/input", "2e3")
+        .gate(&["--filter=/a$"], 1);
+    assert_eq!(gate.verdicts(), ["a regressed 200", "a unchanged 100"]);
 }
