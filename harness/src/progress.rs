@@ -10,6 +10,7 @@ static NOW: Mutex<Progress> = Mutex::new(Progress {
     activity: None,
     commits: None,
     benchmarks: None,
+    latest_end: None,
 });
 
 #[derive(Clone)]
@@ -20,6 +21,8 @@ pub(crate) struct Progress {
     pub commits: Option<Tally>,
     /// Of those that the engine is being asked about.
     pub benchmarks: Option<Tally>,
+    /// When their time is up, once only doubtful ones are left.
+    pub latest_end: Option<Instant>,
 }
 
 /// The part of a command that the activity serves.
@@ -107,5 +110,6 @@ pub(crate) fn clear() {
         activity: None,
         commits: None,
         benchmarks: None,
+        latest_end: None,
     };
 }

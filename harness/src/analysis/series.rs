@@ -140,8 +140,8 @@ impl<'a> Line<'a> {
             .graphs(benchmark)
             .filter(|graph| !graph.metric.series(benchmark).is_detail())
         {
-            // Nothing links the two sides of a new alias or of two databases, or a metric that a
-            // reference lacked, until they are paired.
+            // Nothing links the two sides of a new alias or of two databases, or a
+            // metric that a reference lacked, until they are paired.
             for two in graph
                 .line
                 .windows(2)

@@ -81,7 +81,7 @@ impl<'a> Builder<'a> {
             debug!("not compiled: it has no selected target");
             return Ok((Rc::default(), false));
         }
-        let recipe = Recipe::of(context);
+        let recipe = Recipe::of(context)?;
         for scope in [Scope::Sources, Scope::Commit, Scope::Run] {
             let Some(kept) = self.slots.kept.find(&recipe.name(scope)) else {
                 continue;

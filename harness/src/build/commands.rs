@@ -54,6 +54,16 @@ fn run_build_step(command: &Command, context: &BuildContext) -> Result<Attempt<(
     remove_outputs(&setup.folder)?;
     super::mark_as_cache(&setup.folder)?;
     let Some(step) = &command.build else {
+        // It may build as it runs, as `cargo run` does. A failure shows when it is measured.
+        for command in context
+            .selected_commands()
+            .filter(|one| one.build.is_none())
+        {
+            progress::doing(Activity::RunningBuildStep(command.id()));
+            for step in command.prepare.iter().chain([&command.run]) {
+                setup.run(step, context.settings.timeout)?;
+            }
+        }
         return Ok(Attempt::Worked(()));
     };
     progress::doing(Activity::RunningBuildStep(command.id()));

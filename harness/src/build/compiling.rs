@@ -11,7 +11,6 @@ use super::context::BuildContext;
 use super::kept::Compiled;
 use super::outputs::{entries_of, stamp};
 use super::{absent, commands, freshness};
-use crate::cargo::BenchTarget;
 use crate::error::Attempt;
 use crate::progress::{self, Activity};
 
@@ -25,14 +24,10 @@ pub(super) fn compile(context: &BuildContext) -> Result<Compiled> {
         .collect();
 
     let mut compiled = Compiled::default();
-    let mut selected: Vec<_> = context.selected_benches().collect();
-    let kind = |target: &BenchTarget| (target.is_library, target.required_features.clone());
-    selected.sort_by_key(|(package, target)| (&package.name, kind(target)));
-    for group in selected.chunk_by(|a, b| (&a.0.name, kind(a.1)) == (&b.0.name, kind(b.1))) {
-        let targets: Vec<_> = group.iter().map(|(_, target)| *target).collect();
+    for (package, targets) in context.bench_groups() {
         for (target, outcome) in targets
             .iter()
-            .zip(context.cargo.compile(group[0].0, &targets, &checkout)?)
+            .zip(context.cargo.compile(package, &targets, &checkout)?)
         {
             let outcome = match outcome {
                 Attempt::Failed(fault) => Attempt::Failed(absent::blame(&context.absent, fault)),

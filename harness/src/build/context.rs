@@ -1,5 +1,6 @@
 //! A commit that is checked out, with what cargo says of it before anything is compiled.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -121,6 +122,20 @@ impl<'a> BuildContext<'a> {
         let all = packages
             .flat_map(|package| package.benches.iter().map(move |target| (package, target)));
         all.filter(|(_, target)| self.project.selection.has_target(&target.id))
+    }
+
+    /// The selected bench targets, in groups that one run of cargo builds.
+    pub(super) fn bench_groups(&self) -> Vec<(&Package, Vec<&BenchTarget>)> {
+        let mut groups = BTreeMap::new();
+        for (package, target) in self.selected_benches() {
+            let kind = (&package.name, target.is_library, &target.required_features);
+            groups
+                .entry(kind)
+                .or_insert((package, Vec::new()))
+                .1
+                .push(target);
+        }
+        groups.into_values().collect()
     }
 
     pub(super) fn selected_commands(&self) -> impl Iterator<Item = &Command> {

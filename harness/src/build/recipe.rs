@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
+use anyhow::Result;
 use blake3::Hasher;
 
 use super::context::BuildContext;
@@ -11,7 +12,7 @@ use super::kept::Compiled;
 use super::layout::Role;
 use super::names::names;
 use super::sources::Sources;
-use crate::cargo;
+use crate::cargo::{self, Watched};
 use crate::git::TrackedFile;
 
 static THIS_RUN: LazyLock<u64> = LazyLock::new(|| fastrand::u64(..));
@@ -36,7 +37,7 @@ pub(super) enum Scope {
 }
 
 impl Recipe {
-    pub(super) fn of(context: &BuildContext) -> Self {
+    pub(super) fn of(context: &BuildContext) -> Result<Self> {
         let BuildContext {
             settings,
             layout,
@@ -71,18 +72,13 @@ impl Recipe {
             .iter()
             .for_each(|part| add(part));
 
-        // Of the lockfile, only what the benchmarked packages use.
         let lockfile = context.lockfile();
-        let roots: Vec<_> = context
-            .selected_benches()
-            .map(|(package, _)| &*package.name)
-            .collect();
-        let locked = lockfile
-            .as_ref()
-            .map(|text| cargo::locked_with_edges(text, &roots).ok_or(text));
-        add(format!("{locked:?}").as_bytes());
+        for (package, targets) in context.bench_groups() {
+            let tree = context.cargo.dependency_tree(package, &targets)?;
+            add(format!("{:?}", tree.as_ref().or(lockfile.as_ref())).as_bytes());
+        }
 
-        // Of the root manifest, only what bears on them.
+        // Of the root manifest, only what bears on the benchmarks.
         let manifest = std::fs::read_to_string(context.root.join("Cargo.toml")).unwrap_or_default();
         let relevant = cargo::manifest_without_members(&manifest, &settings.profile);
         add(relevant
@@ -95,6 +91,17 @@ impl Recipe {
 
         let checkout = context.slots.checkout();
         let sources = Sources::read(&checkout, layout, files);
+        // A build script that names nothing for cargo to watch may still read these.
+        let scripts = Sources::read_build_time(&checkout, layout, files);
+        for name in scripts
+            .literals()
+            .filter(|text| text.len() > 1 && !text.contains(char::is_lowercase))
+        {
+            add(context
+                .cargo
+                .state_of(&Watched::Variable(name.to_owned()))
+                .as_bytes());
+        }
         let is_included = names(sources.literals());
         let is_source = |file: &&TrackedFile| {
             let is_shared = ["Cargo.lock", "Cargo.toml"]
@@ -114,12 +121,12 @@ impl Recipe {
         for (original, _) in &context.source.links {
             add(cargo::dates_under(original).as_bytes());
         }
-        Self {
+        Ok(Self {
             hasher,
             commit: context.source.commit.to_string(),
             covered,
             lockfile,
-        }
+        })
     }
 
     pub(super) fn name(&self, scope: Scope) -> String {

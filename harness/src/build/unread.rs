@@ -55,7 +55,8 @@ impl Build {
     fn write_note(&self, fingerprint: &Fingerprint, reads: &Reads) -> Result<()> {
         let path = self.note_of(fingerprint);
         fs::create_dir_all(path.with_file_name(""))?;
-        // JSON can't hold a path that is not Unicode, and an empty note says that nothing has run.
+        // JSON can't hold a path that is not Unicode, and an empty note says that
+        // nothing has run.
         Ok(fs::write(
             path,
             serde_json::to_vec(reads).unwrap_or_default(),
@@ -104,7 +105,8 @@ impl Build {
         });
         let matters = |path: &&PathBuf| {
             let is_possible = inputs.possible.contains(*path);
-            // A link, a submodule, and a file that comes or goes, can matter without being read.
+            // A link, a submodule, and a file that comes or goes, can matter without
+            // being read.
             let is_edit = old.contains(path) && new.contains(path);
             let is_special = is_possible && !new.contains(path);
             reads.has_gaps

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{BenchTarget, Cargo, Package};
 use crate::error::Attempt;
-use crate::process::{Environment, LIBRARY_PATH};
+use crate::process::{Ending, Environment, LIBRARY_PATH};
 
 /// What cargo made of one bench target.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -61,25 +61,8 @@ impl Cargo<'_> {
         targets: &[&BenchTarget],
         checkout: &Path,
     ) -> Result<Vec<Attempt<Executable>>> {
-        let wanted = self
-            .settings
-            .features
-            .iter()
-            .filter_map(|feature| package.feature(feature));
-        let required = targets
-            .iter()
-            .flat_map(|target| &target.required_features)
-            .map(String::as_str);
-        let features = format!(
-            "--features={}",
-            wanted.chain(required).collect::<Vec<_>>().join(",")
-        );
+        let selection = self.selection(package, targets);
         let profile = format!("--profile={}", self.settings.profile);
-        // A package's name can be ambiguous where its manifest is not.
-        let manifest = format!(
-            "--manifest-path={}",
-            package.folder.join("Cargo.toml").display()
-        );
         let is_library = targets[0].is_library;
         let name = |target: &&BenchTarget| {
             if is_library {
@@ -94,9 +77,8 @@ impl Cargo<'_> {
         } else {
             vec!["build"]
         };
-        arguments.extend(["--message-format=json", &manifest, &profile, &features]);
-        arguments.extend((!self.settings.default_features).then_some("--no-default-features"));
-        arguments.extend(names.iter().map(String::as_str));
+        arguments.extend(["--message-format=json", &profile]);
+        arguments.extend(selection.iter().chain(&names).map(String::as_str));
 
         let done = self.run_with_progress(&arguments)?;
         let messages = Messages::read(&done.stdout);
@@ -134,6 +116,48 @@ impl Cargo<'_> {
             super::fault("cargo", &done, &errors).map(Attempt::Failed)
         };
         targets.iter().map(one).collect()
+    }
+
+    /// The options that choose a package, with the features that these targets are
+    /// built with.
+    fn selection(&self, package: &Package, targets: &[&BenchTarget]) -> Vec<String> {
+        let wanted = self
+            .settings
+            .features
+            .iter()
+            .filter_map(|feature| package.feature(feature));
+        let required = targets.iter().flat_map(|target| &target.required_features);
+        let features: Vec<_> = wanted.chain(required.map(String::as_str)).collect();
+        // A package's name can be ambiguous where its manifest is not.
+        let manifest = package.folder.join("Cargo.toml");
+        let mut options = vec![
+            format!("--manifest-path={}", manifest.display()),
+            format!("--features={}", features.join(",")),
+        ];
+        options
+            .extend((!self.settings.default_features).then(|| "--no-default-features".to_owned()));
+        options
+    }
+
+    /// The crates that `compile` would build, with their versions and features. The
+    /// lockfile has more: what other members turn on. `None` where cargo can't tell
+    /// without changing it.
+    pub(crate) fn dependency_tree(
+        &self,
+        package: &Package,
+        targets: &[&BenchTarget],
+    ) -> Result<Option<String>> {
+        let selection = self.selection(package, targets);
+        let mut arguments = vec![
+            "tree",
+            "--locked",
+            "--edges=normal,build,dev",
+            "--prefix=depth",
+            "--format={p} {f}",
+        ];
+        arguments.extend(selection.iter().map(String::as_str));
+        let done = self.run_with_progress(&arguments)?;
+        Ok((done.ending == Ending::Success).then_some(done.stdout))
     }
 
     /// Reads rustc's dep-info, which has an empty rule for each file, with spaces

@@ -87,7 +87,8 @@ pub(crate) fn inherited_flags<'a>(
     environment: &'a Environment,
     settings: &Settings,
 ) -> Vec<(&'a str, &'a str)> {
-    // CI templates set CARGO_PROFILE_DEV_DEBUG and the like, which a benchmark never sees.
+    // CI templates set CARGO_PROFILE_DEV_DEBUG and the like, which a benchmark never
+    // sees.
     let own = settings.profile.to_uppercase().replace('-', "_");
     let profiles = ["RELEASE", "BENCH", &own].map(|name| format!("CARGO_PROFILE_{name}_"));
     let changes_code = |name: &str| {

@@ -36,8 +36,8 @@ impl Cargo<'_> {
             .collect()
     }
 
-    /// The things outside `own` for whose change cargo would build something in the target
-    /// folder again: variables that `env!` read, and what a build script named.
+    /// The things outside `own` for whose change cargo would build something in the
+    /// target folder again: variables that `env!` read, and what a build script named.
     pub(crate) fn watched(&self, own: &Path) -> BTreeSet<Watched> {
         let watched = |line: &str| {
             let order = line

@@ -22,20 +22,6 @@ pub(crate) struct Locked {
 /// The name, version and source of all that `roots` depend on, or `None` for an
 /// unreadable lockfile.
 pub(crate) fn locked_dependencies(lockfile: &str, roots: &[&str]) -> Option<BTreeSet<Locked>> {
-    let bare = |package| Locked {
-        dependencies: Vec::new(),
-        ..package
-    };
-    Some(
-        locked_with_edges(lockfile, roots)?
-            .into_iter()
-            .map(bare)
-            .collect(),
-    )
-}
-
-/// The same, with what each of them depends on.
-pub(crate) fn locked_with_edges(lockfile: &str, roots: &[&str]) -> Option<BTreeSet<Locked>> {
     let all = toml::from_str::<Lockfile>(lockfile).ok()?.package;
     let mut reached = BTreeSet::new();
     let mut pending = roots.to_vec();
@@ -45,7 +31,10 @@ pub(crate) fn locked_with_edges(lockfile: &str, roots: &[&str]) -> Option<BTreeS
         for package in all.iter().filter(|package| {
             package.name == name && version.is_none_or(|version| package.version == version)
         }) {
-            if reached.insert(package.clone()) {
+            if reached.insert(Locked {
+                dependencies: Vec::new(),
+                ..package.clone()
+            }) {
                 pending.extend(package.dependencies.iter().map(String::as_str));
             }
         }
@@ -111,13 +100,11 @@ mod tests {
         let lockfile = |used: &str, version: &str| {
             let outside = |name| {
                 format!(
-                    "[[package]]\nname = '{name}'\nversion = '{version}'\nsource = \
-                     'registry+x'\n"
+                    "[[package]]\nname = '{name}'\nversion = '{version}'\nsource = 'registry+x'\n"
                 )
             };
             format!(
-                "[[package]]\nname = 'app'\nversion = '{version}'\ndependencies = \
-                 ['kept', '{used}']\n"
+                "[[package]]\nname = 'app'\nversion = '{version}'\ndependencies = ['kept', '{used}']\n"
             ) + &["kept", used, "unused"].map(outside).concat()
         };
         let changes = changed_dependencies(

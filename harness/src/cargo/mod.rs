@@ -18,7 +18,7 @@ pub(crate) use self::compiler::{Compiler, Compilers};
 pub(crate) use self::environment::{inherited_flags, users_environment, users_flags};
 pub(crate) use self::inputs::{Watched, dates_under};
 pub(crate) use self::lockfile::{
-    changed_dependencies, locked_dependencies, locked_with_edges, manifest_without_members,
+    changed_dependencies, locked_dependencies, manifest_without_members,
 };
 pub(crate) use self::workspace::{BenchTarget, Package, Workspace, read_working_tree};
 use crate::config::Settings;

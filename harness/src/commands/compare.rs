@@ -10,6 +10,7 @@ use crate::error::{Exit, Stop, Usage};
 use crate::gate::{self, Gate, Policy, Sides};
 use crate::measure::Counter;
 use crate::project::Project;
+use crate::walk::Relevance;
 use crate::{cargo, github, ui};
 
 pub(super) fn compare(arguments: &Compare) -> Result<Exit> {
@@ -46,6 +47,14 @@ pub(super) fn compare(arguments: &Compare) -> Result<Exit> {
         partial: false,
     };
     Counter::new(&variants[0]).check()?;
+    if let Some(relevance) = Relevance::new(&project, &variants[0])?
+        && !relevance.can_have_changed(Some(&sides.base), &sides.built)?
+    {
+        ui::note(
+            "No code changed. The builds are still needed, to list the benchmarks and to see \
+             which files they include",
+        );
+    }
     let stop = with_engines(&project, &arguments.measuring, "compare", |engines| {
         let mut stop = None;
         // After a stop, each further variant only says that it is left.
@@ -67,6 +76,10 @@ pub(super) fn compare(arguments: &Compare) -> Result<Exit> {
         Ok(stop)
     })?;
 
+    if stop == Some(Stop::OutOfBudget) && matches!(exit(&comparison, arguments.strict), Exit::Done)
+    {
+        ui::note("An unfinished gate fails only with --strict");
+    }
     if let Some(path) = &arguments.save_json {
         fs_err::write(path, serde_json::to_vec(&comparison)?)?;
     }

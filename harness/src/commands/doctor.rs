@@ -66,7 +66,8 @@ fn examine(project: &Project, settings: &Settings, engine: &Engine) -> Result<()
         .iter()
         .try_for_each(|(what, fault)| say("problem", &format!("{what}: {}", fault.cause())))?;
     if let Some(stop) = found.stop.filter(|_| found.noise.is_empty()) {
-        return Err(stop).context("nothing was measured");
+        return Err(stop)
+            .context("nothing was measured yet, and the same command goes on from here");
     }
     ensure!(
         !found.noise.is_empty(),

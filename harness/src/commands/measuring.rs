@@ -43,7 +43,7 @@ pub(super) fn with_engines<T>(
     )?);
     let engines = Engines {
         project,
-        unfinished: Unfinished::take(&slots, kind),
+        unfinished: Unfinished::take(project, &slots, kind),
         slots,
     };
     if engines.unfinished.has_pairs() {

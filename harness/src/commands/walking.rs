@@ -22,7 +22,7 @@ use crate::measure::{Counter, UNCOUNTED_FACT};
 use crate::project::Project;
 use crate::record::Testbed;
 use crate::store::Store;
-use crate::ui::{self, WalkLog};
+use crate::ui::{self, Left, WalkLog};
 use crate::walk::{Context, Depth, Plan, Walk};
 use crate::warning::Warning;
 use crate::{cargo, explain, progress};
@@ -47,8 +47,7 @@ pub(super) struct Job<'a> {
 struct Extent {
     built: HashSet<CommitId>,
     stop: Option<Stop>,
-    commits_left: usize,
-    changes_left: usize,
+    left: Vec<Left>,
 }
 
 pub(super) fn walk(mut job: Job) -> Result<()> {
@@ -109,11 +108,7 @@ pub(super) fn walk(mut job: Job) -> Result<()> {
             published
                 .iter()
                 .try_for_each(|(path, _)| ui::report_path(path, true))?;
-            ui::note(&ui::what_is_left(
-                Stop::Interrupted,
-                extent.commits_left,
-                extent.changes_left,
-            ));
+            ui::note(&ui::what_is_left(Stop::Interrupted, &extent.left));
             bail!(Stop::Interrupted);
         }
         job.conclude(published?, &testbeds, &histories, &extent)
@@ -210,8 +205,12 @@ impl Job<'_> {
             )?;
         }
         if extent.stop.is_some() {
-            extent.commits_left = extent.commits_left.max(walk.missing(plan));
-            extent.changes_left += walk.unconfirmed(plan);
+            let (commits, changes) = (walk.missing(plan), walk.unconfirmed(plan));
+            extent.left.push(Left {
+                variant: settings.variant.clone(),
+                commits,
+                changes,
+            });
         }
         extent.built.extend(walk.visited);
         Ok(())
@@ -270,7 +269,7 @@ impl Job<'_> {
             ui::open(&path);
         }
         if let Some(stop) = extent.stop {
-            let left = ui::what_is_left(stop, extent.commits_left, extent.changes_left);
+            let left = ui::what_is_left(stop, &extent.left);
             ensure!(!report.series.is_empty(), "nothing was measured: {left}");
             ui::warning(&left);
             return Ok(());

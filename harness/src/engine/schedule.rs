@@ -5,7 +5,7 @@
 //! with the inverse of its time, so the next second removes most where doubt over time
 //! spent is largest.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use tracing::debug;
@@ -47,6 +47,7 @@ impl Engine<'_> {
         };
         let result = schedule.run();
         progress::now().benchmarks = None;
+        progress::now().latest_end = None;
         if result.as_ref().is_err_and(|error| error.is::<Stop>()) {
             while let Some(first) = schedule.in_hand.first() {
                 schedule.hand_out(0, End::Stopped(first.doubt))?;
@@ -55,7 +56,8 @@ impl Engine<'_> {
         result
     }
 
-    /// Tells that the answers so far are stored, so that no later run takes up their pairs.
+    /// Tells that the answers so far are stored, so that no later run takes up their
+    /// pairs.
     pub(crate) fn answers_are_stored(&self) {
         self.unfinished.forget();
     }
@@ -104,6 +106,7 @@ impl<P: Planner> Schedule<'_, P> {
         loop {
             self.tally.all = self.tally.done + self.in_hand.len() + self.planner.questions_left();
             progress::now().benchmarks = Some(self.tally);
+            progress::now().latest_end = self.latest_end();
             if let Some(index) = self.in_hand.iter().position(|one| one.doubt == Doubt::None) {
                 self.hand_out(index, End::Settled)?;
             } else if let Some(index) = self
@@ -124,6 +127,25 @@ impl<P: Planner> Schedule<'_, P> {
                 return Ok(());
             }
         }
+    }
+
+    /// The pace so far says nothing of the doubtful ones, which may take all their time.
+    fn latest_end(&self) -> Option<Instant> {
+        let largest = self
+            .engine
+            .settings
+            .max_time
+            .saturating_mul(P::PACE.largest_share);
+        let each = self
+            .in_hand
+            .iter()
+            .map(|one| largest.saturating_sub(one.pairing.spent));
+        let left = each
+            .fold(Duration::ZERO, Duration::saturating_add)
+            .min(self.allowed.saturating_sub(self.spent));
+        Instant::now()
+            .checked_add(left)
+            .filter(|_| self.planner.questions_left() == 0)
     }
 
     fn has_time(&self, question: &InHand<P::Goal>) -> bool {
@@ -209,7 +231,7 @@ impl<P: Planner> Schedule<'_, P> {
             End::Stopped(_) => ("stopped", false),
         };
         debug!(
-            "{}: {state} after {} pairs in {:.2?}",
+            "{}: {state} after {} turns in {:.2?}",
             pairing.id(),
             pairing.pairs(),
             pairing.spent

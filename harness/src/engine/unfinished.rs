@@ -14,10 +14,12 @@ use serde::{Deserialize, Serialize};
 
 use super::probes::Probes;
 use crate::build::Slots;
+use crate::cargo::dates_under;
 use crate::config::Settings;
 use crate::measure::{Pairing, SavedPairs};
+use crate::project::Project;
 
-/// An older file is passed over: the machine, and what no fingerprint covers, may have changed.
+/// An older file is passed over, since the machine may have changed.
 const OLDEST: Duration = Duration::from_secs(24 * 3600);
 
 pub(crate) struct Unfinished {
@@ -27,6 +29,8 @@ pub(crate) struct Unfinished {
 
 #[derive(Default, Serialize, Deserialize)]
 struct Content {
+    /// A hash of the variables and the untracked inputs that the pairs were taken with.
+    conditions: String,
     /// By variant.
     probes: HashMap<String, Rc<Probes>>,
     /// A confirmation may ask one question several times.
@@ -38,7 +42,7 @@ struct Content {
 
 impl Unfinished {
     /// It removes the file, so that no pair counts twice after a kill.
-    pub(crate) fn take(slots: &Slots, command: &str) -> Self {
+    pub(crate) fn take(project: &Project, slots: &Slots, command: &str) -> Self {
         let path = slots.share().join(format!("unfinished-{command}.json"));
         let age = path
             .metadata()
@@ -52,9 +56,14 @@ impl Unfinished {
             .ok()
             .filter(|_| is_recent)
             .and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let conditions = conditions(project);
+        let content = content.filter(|content: &Content| content.conditions == conditions);
         Self {
             path,
-            content: RefCell::new(content.unwrap_or_default()),
+            content: RefCell::new(Content {
+                conditions,
+                ..content.unwrap_or_default()
+            }),
         }
     }
 
@@ -109,6 +118,22 @@ impl Unfinished {
             );
         }
     }
+}
+
+fn conditions(project: &Project) -> String {
+    /// A shell changes these by itself.
+    const VOLATILE: [&str; 4] = ["_", "PWD", "OLDPWD", "SHLVL"];
+    let mut environment = project
+        .environment
+        .without_secrets(&project.config.pass_env);
+    environment.remove(|name| VOLATILE.contains(&name));
+    let inputs = project
+        .config
+        .inputs
+        .iter()
+        .map(|input| dates_under(&project.root.join(input)));
+    let all = (Vec::from_iter(environment.iter()), Vec::from_iter(inputs));
+    blake3::hash(format!("{all:?}").as_bytes()).to_string()
 }
 
 /// What changes a run, and that no fingerprint covers.

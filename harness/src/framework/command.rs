@@ -45,6 +45,10 @@ impl Framework for Command {
         Some(launcher::FOLDER_VARIABLE)
     }
 
+    fn times_set_up(&self) -> bool {
+        true
+    }
+
     /// A pipeline gets every core.
     fn is_threaded(&self, _: u32) -> bool {
         true

@@ -113,6 +113,11 @@ pub(crate) trait Framework {
         threaded_ms > 0
     }
 
+    /// Whether all that a process does is timed, and so also what only its first run does.
+    fn times_set_up(&self) -> bool {
+        false
+    }
+
     /// Learns how a benchmark must be sampled, where that can be chosen.
     fn tune(&self, first: &Timed, _burst: Try) -> Result<Tuning> {
         Ok(Tuning::of(first))

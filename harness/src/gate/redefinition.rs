@@ -18,8 +18,8 @@ use crate::ids::BenchmarkId;
 use crate::progress::Version;
 
 /// Judges anew each compared benchmark whose own files changed. `asked` is how the
-/// comparison ended: if that was cut short, or this is, those benchmarks can only fail or be
-/// inconclusive.
+/// comparison ended: if that was cut short, or this is, those benchmarks can only fail
+/// or be inconclusive.
 pub(super) fn separate(
     gate: &Gate,
     asked: Result<()>,

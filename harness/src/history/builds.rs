@@ -67,8 +67,8 @@ impl History {
         Some(self.known(BuildNumber(self.builds.get_index_of(fingerprint)? as u32)))
     }
 
-    /// The target's builds that have this one's code, each with a commit that has it, in the
-    /// order of `commits`.
+    /// The target's builds that have this one's code, each with a commit that has it,
+    /// in the order of `commits`.
     pub(crate) fn builds_with_code<'a>(
         &'a self,
         target: &'a str,

@@ -66,7 +66,11 @@ impl Runner {
             restores: !self.has_run || benchmark.probe().edits,
             ..case.listing.invocation()
         };
-        let usable = unpinned.filter(|_| self.placement == Placement::Anywhere);
+        let needs_warm_up = case.framework().times_set_up() && !self.has_run;
+        if needs_warm_up && unpinned.is_none() {
+            case.run(Some(self.sampling), invocation)?;
+        }
+        let usable = unpinned.filter(|_| self.placement == Placement::Anywhere && !needs_warm_up);
         let mut burst = usable.map_or_else(|| case.run(Some(self.sampling), invocation), Ok)?;
         if let Some(sampling) = self.sampling.again(&burst.timed, case.threads) {
             burst = case.run(Some(sampling), invocation)?;

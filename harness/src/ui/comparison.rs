@@ -1,10 +1,13 @@
 //! A comparison for the terminal. The worst comes last, where the eye is when it ends.
 
-use benchtrail_reports::{Comparison, Row};
+use benchtrail_reports::{Comparison, Row, Verdict, text};
 use comfy_table::CellAlignment;
 
 use super::printable;
 use super::summary::table;
+
+/// More benchmarks that were not measured than these are only counted.
+const MOST_SKIPPED_ROWS: usize = 8;
 
 pub(super) fn text(comparison: &Comparison) -> String {
     let [base, head] = comparison.sides();
@@ -16,7 +19,22 @@ pub(super) fn text(comparison: &Comparison) -> String {
             .map(|difference| format!("  {difference}")),
     );
     let mut table = table(Row::HEADINGS);
-    for row in comparison.benchmarks.iter().rev() {
+    let is_skipped =
+        |row: &&Row| row.verdict == Verdict::Unchanged && row.pairs == 0 && row.reasons.len() == 1;
+    let (mut skipped, mut shown): (Vec<_>, Vec<_>) =
+        comparison.benchmarks.iter().partition(is_skipped);
+    if skipped.len() <= MOST_SKIPPED_ROWS {
+        (skipped, shown) = (Vec::new(), comparison.benchmarks.iter().collect());
+    }
+    skipped.sort_by_key(|row| &row.reasons);
+    for alike in skipped.chunk_by(|a, b| a.reasons == b.reasons) {
+        lines.extend([
+            String::new(),
+            format!("Each of {}", text::count(alike.len(), "benchmark")),
+        ]);
+        lines.push(format!("  {}", alike[0].reasons[0]));
+    }
+    for row in shown.into_iter().rev() {
         lines.extend([String::new(), row.name()]);
         lines.extend(row.reasons.iter().map(|reason| format!("  {reason}")));
         table.add_row(row.cells().map(|cell| printable(&cell)));

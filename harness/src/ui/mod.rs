@@ -24,7 +24,7 @@ pub(crate) use self::doctor::{check_line, noise, warning_line};
 pub(crate) use self::gate::{add_results, gate_event};
 pub(crate) use self::status::Status;
 pub(crate) use self::verbose::be_verbose;
-pub(crate) use self::walk::{WalkLog, what_is_left};
+pub(crate) use self::walk::{Left, WalkLog, what_is_left};
 use crate::ids::CommitId;
 use crate::warning::Warning;
 

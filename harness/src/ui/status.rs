@@ -15,6 +15,9 @@ use crate::progress::{self, Activity, Phase, Progress, Tally, Version};
 const LONGEST_SILENCE: Duration = Duration::from_secs(10);
 const REDRAW: Duration = Duration::from_millis(250);
 
+/// The last crates are the workspace's own and the largest, so no pace tells their time.
+const UNPREDICTABLE_CRATES: usize = 10;
+
 /// A pace is not judged from less.
 const SHORTEST_SAMPLE: Duration = Duration::from_secs(3);
 
@@ -93,6 +96,7 @@ fn describe(
         activity,
         commits,
         benchmarks,
+        latest_end,
     }: &Progress,
     now: Instant,
 ) -> Option<String> {
@@ -107,7 +111,13 @@ fn describe(
             "{} of {} settled{}; ",
             tally.done,
             text::count(tally.all, "benchmark"),
-            left(tally, now)
+            latest_end.map_or_else(
+                || left(tally, now),
+                |end| format!(
+                    ", at most {} left",
+                    duration(end.saturating_duration_since(now))
+                )
+            )
         );
     }
     words += &doing(activity.as_ref()?, now);
@@ -145,7 +155,11 @@ fn doing(activity: &Activity, now: Instant) -> String {
                 "{} of {} crates compiled{}; now {}",
                 tally.done,
                 tally.all,
-                left(tally, now),
+                if tally.all.saturating_sub(tally.done) > UNPREDICTABLE_CRATES {
+                    left(tally, now)
+                } else {
+                    String::new()
+                },
                 name(names)
             )
         }
@@ -226,6 +240,7 @@ mod tests {
             activity: Some(Activity::Timing("a/b/c".into())),
             commits: tally(2, 14),
             benchmarks: tally(10, 30),
+            latest_end: None,
         };
         let words = |progress: &Progress| describe(progress, start + Duration::from_secs(20));
         assert_eq!(
@@ -236,15 +251,16 @@ mod tests {
         progress = Progress {
             phase: Some(Phase::Building(Version::Base)),
             activity: Some(Activity::Compiling {
-                crates: tally(40, 50),
+                crates: tally(40, 60),
                 names: "syn".into(),
             }),
             commits: None,
             benchmarks: None,
+            latest_end: None,
         };
         assert_eq!(
             words(&progress).unwrap(),
-            "Building the base: 40 of 50 crates compiled, about 5.0 s left; now syn"
+            "Building the base: 40 of 60 crates compiled, about 10 s left; now syn"
         );
     }
 }

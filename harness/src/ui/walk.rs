@@ -110,7 +110,7 @@ fn visit(
              measured already"
                 .to_owned()
         }
-        (0, 0) => "its build is measured already".to_owned(),
+        (0, 0) => "nothing new to measure".to_owned(),
         (measured, 0) => format!("{measured} measured"),
         (0, failed) => text::count(failed, "failure"),
         (measured, failed) => format!("{measured} measured, {}", text::count(failed, "failure")),
@@ -137,15 +137,37 @@ fn visit(
     }
 }
 
-/// Says what a walk that was cut short has left to do.
-pub(crate) fn what_is_left(stop: Stop, commits: usize, changes: usize) -> String {
-    let commits = (commits > 0).then(|| format!("{} to measure", text::count(commits, "commit")));
-    let changes = (changes > 0).then(|| format!("{} to confirm", text::count(changes, "change")));
-    let parts: Vec<_> = commits.into_iter().chain(changes).collect();
-    let left = if parts.is_empty() {
+/// What a walk that was cut short has yet to do.
+pub(crate) struct Left {
+    pub variant: Option<String>,
+    pub commits: usize,
+    pub changes: usize,
+}
+
+pub(crate) fn what_is_left(stop: Stop, all: &[Left]) -> String {
+    let of_variant = |Left {
+                          variant,
+                          commits,
+                          changes,
+                      }: &Left| {
+        let parts = [
+            (*commits, "commit", "measure"),
+            (*changes, "change", "confirm"),
+        ];
+        let parts = parts.into_iter().filter(|(count, ..)| *count > 0);
+        let parts: Vec<_> = parts
+            .map(|(count, noun, verb)| format!("{} to {verb}", text::count(count, noun)))
+            .collect();
+        let place = variant.as_ref().map_or(String::new(), |name| {
+            format!(" in the variant {}", printable(name))
+        });
+        (!parts.is_empty()).then(|| parts.join(" and ") + &place)
+    };
+    let left: Vec<_> = all.iter().filter_map(of_variant).collect();
+    let left = if left.is_empty() {
         "changes to narrow".to_owned()
     } else {
-        parts.join(" and ")
+        left.join(", ")
     };
     format!(
         "{}, leaving {left}; the same command goes on from there",

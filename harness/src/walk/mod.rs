@@ -22,7 +22,7 @@ use benchtrail_reports::{Commit, text};
 
 pub(crate) use self::narrow::Depth;
 pub(crate) use self::plan::Plan;
-use self::relevance::Relevance;
+pub(crate) use self::relevance::Relevance;
 use crate::build::BenchOverlay;
 use crate::config::Settings;
 use crate::engine::{Engine, Suite};

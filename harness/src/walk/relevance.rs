@@ -53,7 +53,7 @@ pub(super) fn recent(
 
 /// Judges by paths, from today's layout. It only chooses commits: fingerprints decide
 /// what is equal.
-pub(super) struct Relevance<'a> {
+pub(crate) struct Relevance<'a> {
     project: &'a Project,
     has_command: bool,
     profile: &'a str,
@@ -64,7 +64,7 @@ pub(super) struct Relevance<'a> {
 
 impl<'a> Relevance<'a> {
     /// `None` while the working tree's manifests are broken.
-    pub(super) fn new(project: &'a Project, settings: &'a Settings) -> Result<Option<Self>> {
+    pub(crate) fn new(project: &'a Project, settings: &'a Settings) -> Result<Option<Self>> {
         let Some(workspace) = &project.workspace else {
             return Ok(None);
         };
@@ -96,7 +96,7 @@ impl<'a> Relevance<'a> {
         }))
     }
 
-    pub(super) fn can_have_changed(
+    pub(crate) fn can_have_changed(
         &self,
         parent: Option<&CommitId>,
         commit: &CommitId,

@@ -76,8 +76,8 @@ impl Walk<'_> {
         Ok(())
     }
 
-    /// `same_code_parent` is its parent, where the paths that changed can't have changed a
-    /// benchmark.
+    /// `same_code_parent` is its parent, where the paths that changed can't have
+    /// changed a benchmark.
     fn measure_suite(
         &mut self,
         suite: &Suite,

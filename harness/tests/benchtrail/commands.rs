@@ -154,3 +154,28 @@ fn a_command_that_fails_is_a_row_and_a_wrong_one_is_refused() {
         .expect(2)
         .says("a line for the shell");
 }
+
+#[test]
+fn a_command_that_runs_cargo_never_compiles_while_it_is_timed() {
+    for build in ["", "build = 'cargo build'"] {
+        let repository = Repository::new();
+        let run = "run = 'cargo run -- 0 x 2>> \"$MACHINE/cargo.log\"'";
+        let config = format!("max-time = '1ns'\n[[command]]\nname = 'x'\n{build}\n{run}");
+        repository
+            .write("benchtrail.toml", &config)
+            .write("src/main.rs", PROGRAM)
+            .commit("Start");
+        repository.library("13e3", "10e3").commit("Slow a down");
+        assert_eq!(
+            values(&repository.walk(&["-p", "command"]), "x", "cost"),
+            [10e3, 13e3]
+        );
+        // With no build step, one untimed run builds each commit.
+        let log = std::fs::read_to_string(repository.beside("cargo.log")).unwrap();
+        assert_eq!(
+            log.matches("Compiling app").count(),
+            if build.is_empty() { 2 } else { 0 },
+            "{log}"
+        );
+    }
+}

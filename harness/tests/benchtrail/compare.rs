@@ -293,3 +293,21 @@ fn a_mean_that_leaves_the_median_behind_is_named() {
         .gate(&["--filter=/a$"], 0)
         .says("the mean, which is not gated, moved ×5.0 to ×5.0");
 }
+
+#[test]
+fn many_equal_builds_take_one_paragraph() {
+    let repository = Repository::new();
+    let suite: String = (0..20)
+        .map(|number| format!(r#"("f{number}", app::a),"#))
+        .collect();
+    repository.suite(&suite).commit("Start");
+    let gate = repository
+        .write("README.md", "Prose")
+        .benchtrail(&["compare"])
+        .expect(0);
+    let gate = gate
+        .says("No code changed")
+        .says("Each of 20 benchmarks")
+        .says("Pass: 20 unchanged");
+    assert!(gate.stdout.lines().count() < 12, "{}", gate.stdout);
+}

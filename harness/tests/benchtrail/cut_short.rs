@@ -7,10 +7,10 @@ use std::{fs, thread};
 use crate::outcome::Outcome;
 use crate::repository::Repository;
 
-/// `a` gets 30% slower, and `b` hangs under `HANG` where `a` takes `hangs_at`.
+/// `a` gets 30% slower, and `b` hangs while the machine has the file `hang`, where `a` takes `hangs_at`.
 fn two_commits(hangs_at: &str) -> Repository {
     let repository = Repository::new();
-    let hangs = format!(r#"app::a() == {hangs_at} && std::env::var("HANG").is_ok()"#);
+    let hangs = format!(r#"app::a() == {hangs_at} && fake::is_set("hang")"#);
     repository.suite(&format!(
         r#"("a", app::a), ("b", || if {hangs} {{ fake::hang() }} else {{ app::b() }})"#
     ));
@@ -21,10 +21,10 @@ fn two_commits(hangs_at: &str) -> Repository {
 
 /// Sends the signal once a benchmark hangs.
 fn signalled(repository: &Repository, arguments: &[&str], signal: &str) -> Outcome {
+    fs::write(repository.beside("hang"), "").unwrap();
     let mut command = repository.command(arguments);
     command
         .arg("--timeout=1h")
-        .env("HANG", "1")
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());
     let mut run: Child = command.spawn().unwrap();
@@ -38,7 +38,11 @@ fn signalled(repository: &Repository, arguments: &[&str], signal: &str) -> Outco
             .args(["-c", &format!("kill -{signal} {}", run.id())]),
     )
     .expect(0);
-    run.wait_with_output().unwrap().into()
+    let output = run.wait_with_output().unwrap();
+    for name in ["hang", "hung"] {
+        fs::remove_file(repository.beside(name)).unwrap();
+    }
+    output.into()
 }
 
 fn records(repository: &Repository) -> u32 {
@@ -106,7 +110,7 @@ fn an_interrupted_gate_prints_what_it_has_and_the_next_goes_on() {
 #[test]
 fn an_edited_benchmark_never_passes_before_it_is_told_from_the_code() {
     let repository = two_commits("0.0");
-    let hangs = r#"if std::env::var("HANG").is_ok() { fake::hang() } else { app::b() }"#;
+    let hangs = r#"if fake::is_set("hang") { fake::hang() } else { app::b() }"#;
     repository.suite(&format!(r#"("a", || app::a() * 2.0), ("b", || {hangs})"#));
     let gate = signalled(&repository, &["compare"], "INT").expect(130);
     gate.says("Fail (partial): 1 regressed, 1 inconclusive")
@@ -130,13 +134,10 @@ fn a_budget_ends_a_run_that_says_what_is_left() {
         ),
     ] {
         let repository = two_commits("13e3");
+        fs::write(repository.beside("hang"), "").unwrap();
         let run = |seconds: f64| {
             let mut command = repository.command(arguments);
-            Outcome::of(
-                command
-                    .args(["--timeout=1h", &format!("--budget={seconds}")])
-                    .env("HANG", "1"),
-            )
+            Outcome::of(command.args(["--timeout=1h", &format!("--budget={seconds}")]))
         };
         run(1e-6).expect(3).says("the budget ran out");
         let mut runs = (0..10).map(|doublings| run(2.0 * 2_f64.powi(doublings)));
@@ -144,6 +145,7 @@ fn a_budget_ends_a_run_that_says_what_is_left() {
             .unwrap()
             .expect(code)
             .says(left);
+        fs::remove_file(repository.beside("hang")).unwrap();
         repository
             .benchtrail(&[arguments, &["--budget=1h"]].concat())
             .expect(code)
@@ -156,7 +158,7 @@ fn a_confirmation_goes_on_from_its_pairs() {
     let repository = Repository::new();
     let bursts = r#"std::fs::read_to_string(std::env::var("MACHINE").unwrap() + "/bursts").map_or(0, |log| log.lines().count())"#;
     // The walk takes 53 bursts, so this is half way through the confirmation.
-    let hangs = format!(r#"{bursts} == 65 && std::env::var("HANG").is_ok()"#);
+    let hangs = format!(r#"{bursts} == 65 && fake::is_set("hang")"#);
     repository
         .suite(&format!(
             r#"("a", || if {hangs} {{ fake::hang() }} else {{ app::a() }})"#
@@ -191,4 +193,28 @@ fn a_partial_walk_says_so_in_its_json() {
     });
     assert_eq!(printed.unwrap().expect(0).json()["partial"], true);
     assert!(repository.walk(&[]).json()["partial"].is_null());
+}
+
+#[test]
+fn pairs_are_not_taken_up_with_another_variable_or_untracked_input() {
+    let repository = two_commits("13e3");
+    repository
+        .write(".gitignore", "corpus")
+        .write("benchtrail.toml", "inputs = ['corpus']");
+    for threads in [None, Some(("THREADS", "2"))] {
+        signalled(
+            repository.write("corpus", "1"),
+            &["compare", "HEAD~1"],
+            "INT",
+        )
+        .expect(130);
+        if threads.is_none() {
+            repository.write("corpus", "22");
+        }
+        repository.take_bursts();
+        let gate = Outcome::of(repository.command(&["compare", "HEAD~1"]).envs(threads)).expect(1);
+        assert!(
+            !gate.stderr.contains("Going on") && repository.take_bursts().contains(&"a".to_owned())
+        );
+    }
 }

@@ -172,3 +172,25 @@ fn a_file_outside_that_a_build_script_watches_builds_both_sides_again() {
         .gate(&["--filter=/a$"], 0);
     assert_eq!(gate.item("benchmarks", "a", "time")["base"], 9e3);
 }
+
+#[test]
+fn so_does_a_variable_that_a_build_script_reads_and_does_not_name() {
+    let repository = Repository::new();
+    let script =
+        r#"fn main() { println!("cargo:rustc-env=COST={}", std::env::var("LEVEL").unwrap()) }"#;
+    repository
+        .write("build.rs", script)
+        .library(r#"env!("COST").parse().unwrap()"#, "1e3")
+        .commit("Start");
+    let base = |level| {
+        let mut gate =
+            repository
+                .dependency(level)
+                .command(&["compare", "--format=json", "--filter=/a$"]);
+        Outcome::of(gate.env("LEVEL", level))
+            .expect(0)
+            .item("benchmarks", "a", "time")["base"]
+            .clone()
+    };
+    assert_eq!([base("1e3"), base("9e3")], [1e3, 9e3]);
+}
