@@ -265,6 +265,10 @@ pub(crate) struct Sync {
 
 #[derive(Args)]
 pub(crate) struct Doctor {
+    /// Time the benchmarks that `compare` would skip, and explain each move. It takes
+    /// BASE or BASE..HEAD, as `compare` does
+    #[arg(long, value_name = "BASE")]
+    pub audit: Option<Option<String>>,
     #[command(flatten)]
     pub scope: Scope,
     #[command(flatten)]
@@ -389,6 +393,9 @@ pub(crate) struct Measuring {
     /// Count a benchmark's process as hung after this long [default: 60s]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     pub timeout: Option<Duration>,
+    /// Also time the benchmarks that no change reaches
+    #[arg(long)]
+    pub time_all: bool,
     /// When valgrind counts instructions: to explain changes, or always, as a metric
     /// [default: changes]
     #[arg(

@@ -10,6 +10,7 @@ static NOW: Mutex<Progress> = Mutex::new(Progress {
     activity: None,
     commits: None,
     benchmarks: None,
+    traced: None,
     latest_end: None,
 });
 
@@ -21,6 +22,8 @@ pub(crate) struct Progress {
     pub commits: Option<Tally>,
     /// Of those that the engine is being asked about.
     pub benchmarks: Option<Tally>,
+    /// Of those that are being traced.
+    pub traced: Option<Tally>,
     /// When their time is up, once only doubtful ones are left.
     pub latest_end: Option<Instant>,
 }
@@ -59,6 +62,8 @@ pub(crate) enum Activity {
     RunningBuildStep(String),
     KeepingBuild,
     Listing(String),
+    ComparingCode(String),
+    Tracing(BenchmarkId),
     Probing(BenchmarkId),
     WatchingReads(BenchmarkId),
     Timing(BenchmarkId),
@@ -110,6 +115,7 @@ pub(crate) fn clear() {
         activity: None,
         commits: None,
         benchmarks: None,
+        traced: None,
         latest_end: None,
     };
 }

@@ -169,11 +169,32 @@ pub(crate) struct Measurement {
     pub wall_seconds: f64,
     pub cpu_seconds: f64,
     pub facts: BTreeMap<String, String>,
+    /// With none, it was not timed: it reaches no change from the reference.
     pub samples: Vec<Samples>,
     /// Present where the two builds were paired to confirm a suspected change between
     /// them.
     #[serde(rename = "inquiry", default, skip_serializing_if = "Option::is_none")]
     pub confirmation: Option<Confirmation>,
+}
+
+impl Measurement {
+    /// The benchmark does in `build` what it does in `source`.
+    pub(crate) fn carried(
+        benchmark: &BenchmarkId,
+        build: &Fingerprint,
+        source: &Fingerprint,
+    ) -> Self {
+        Self {
+            benchmark: benchmark.clone(),
+            build: build.clone(),
+            reference: Some(source.clone()),
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn is_carried(&self) -> bool {
+        self.samples.is_empty()
+    }
 }
 
 /// What was seen while both sides of a change were built.
@@ -191,6 +212,9 @@ pub(crate) struct Confirmation {
     pub code_alone: Option<Vec<Samples>>,
     /// Of the code alone, where that was built.
     pub instructions: Option<Instructions>,
+    /// The changed functions, data and files that it reaches.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reaches: Vec<String>,
     /// Why one of these is missing.
     pub notes: Vec<String>,
 }

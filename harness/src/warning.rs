@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::error::Fault;
 use crate::ids::{BenchmarkId, CommitId};
+use crate::machine_code::Opaque;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Warning {
@@ -24,6 +25,8 @@ pub(crate) enum Warning {
     },
     ShallowHistory,
     CacheTooSmall,
+    /// Its benchmarks can't be told apart, so all are timed if it differs.
+    WholeExecutable(Blind),
 
     UnreadableBaseConfig,
     /// Each as `key = value`.
@@ -87,4 +90,10 @@ pub(crate) enum Warning {
         cause: String,
     },
     NoSourceUrl,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Blind {
+    Opaque(Opaque),
+    Untraced(Fault),
 }

@@ -37,6 +37,9 @@ pub struct Change {
     /// Where `commit` is a merge, the place in its branch that has the change.
     pub in_branch: Option<Place>,
     pub instructions: Option<Instructions>,
+    /// The first changed functions, data and files that the benchmark reaches.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reaches: Vec<String>,
     pub notes: Vec<Note>,
 }
 

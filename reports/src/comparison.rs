@@ -1,5 +1,7 @@
 //! A gate's result. Serialised, it is the JSON document of `compare`.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Commit, Instructions, text};
@@ -75,11 +77,26 @@ pub struct Row {
     /// The time spent on those pairs.
     pub seconds: f64,
     pub reasons: Vec<String>,
+    /// Why it was not timed against the base, where it does the same there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub skipped: Option<Skipped>,
+    /// The first changed functions, data and files that it reaches.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reaches: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub distributions: Option<Distributions>,
     /// Counted for a time that moved.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub instructions: Option<Instructions>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Skipped {
+    /// Its whole executable is the same, and so are the files that it reads.
+    SameBuild,
+    /// The executables differ, but not in what it runs or can read.
+    Unreached,
 }
 
 /// Evenly spaced quantiles: of the benchmark's own samples, or else of its bursts.
@@ -133,6 +150,34 @@ impl Comparison {
         format!("{:?}{partial}: {}", self.verdict, parts.join(", "))
     }
 
+    /// How many benchmarks were not timed, and why. It holds no text of the user's.
+    pub fn skipped(&self) -> Option<String> {
+        let count = |why| {
+            self.benchmarks
+                .iter()
+                .filter(|row| row.skipped == Some(why))
+                .count()
+        };
+        let (same, unreached) = (count(Skipped::SameBuild), count(Skipped::Unreached));
+        let why = match (same, unreached) {
+            (0, 0) => return None,
+            (_, 0) => "the builds are the same".to_owned(),
+            (0, _) => "no change is within reach".to_owned(),
+            _ => format!(
+                "the builds are the same for {same}, and no change is within reach for {unreached}"
+            ),
+        };
+        let names = self
+            .benchmarks
+            .iter()
+            .map(|row| (&row.benchmark, &row.variant));
+        let all = text::count(names.collect::<HashSet<_>>().len(), "benchmark");
+        Some(format!(
+            "Skipped {} of {all}, since {why}. --time-all times every one.",
+            same + unreached
+        ))
+    }
+
     pub fn has_result(&self) -> bool {
         self.benchmarks.iter().any(Row::has_result)
     }
@@ -163,7 +208,7 @@ impl Row {
         "Pairs",
     ];
 
-    /// Whether it ran at head, or proved to be the base's very build.
+    /// Whether it ran at head, or proved to do the same as at the base.
     pub fn has_result(&self) -> bool {
         self.head.is_some() || self.ratio.is_some()
     }
@@ -192,13 +237,12 @@ impl Row {
             self.name(),
             value(self.base),
             value(self.head),
-            self.ratio.map_or(String::new(), |ratio| {
-                if self.pairs > 0 {
-                    text::ratio(ratio)
-                } else {
-                    "same build".to_owned()
-                }
-            }),
+            self.ratio
+                .map_or(String::new(), |ratio| match self.skipped {
+                    _ if self.pairs > 0 => text::ratio(ratio),
+                    Some(Skipped::Unreached) => "not reached".to_owned(),
+                    _ => "same build".to_owned(),
+                }),
             self.interval
                 .filter(|_| self.pairs > 0)
                 .map_or(String::new(), text::interval),

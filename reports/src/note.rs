@@ -16,6 +16,7 @@ pub enum Note {
         to: String,
     },
     Toolchain([String; 2]),
+    Reaches(Vec<String>),
     /// Why there are no instruction counts, as it was stored.
     Uncounted(String),
     Unexplained(Unexplained),
@@ -56,6 +57,7 @@ impl fmt::Display for Note {
                 to: new,
             } => write!(to, "{name} went from {from} to {new}"),
             Self::Toolchain([old, new]) => write!(to, "the toolchain went from {old} to {new}"),
+            Self::Reaches(changes) => to.write_str(&text::reaches(changes.iter())),
             Self::Uncounted(why) => to.write_str(why),
             Self::Unexplained(kind) => kind.fmt(to),
             Self::NotSeparated(files) => write!(

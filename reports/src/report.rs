@@ -106,7 +106,8 @@ pub struct Point {
     pub raw: f64,
     /// The number of paired bursts behind the level.
     pub pairs: usize,
-    /// The build is that of the point before, so this is no new observation.
+    /// The benchmark reaches no change since the point before, so this is no new
+    /// observation.
     pub carried: bool,
     /// No pairing links this point to the one before, so they can't be compared.
     pub unpaired: bool,

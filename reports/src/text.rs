@@ -1,6 +1,6 @@
 //! How numbers and commits are written for people, in pages and in the terminal alike.
 
-use crate::{Change, ChangeKind, Function, Instructions, Label, Point, Series, TIME, word};
+use crate::{Change, ChangeKind, Function, Instructions, Label, Point, Report, Series, TIME, word};
 
 /// A value with its unit, to four digits: `1.234 µs`, `12.23 GB/s`.
 pub fn quantity(value: f64, unit: &str) -> String {
@@ -182,6 +182,22 @@ pub(crate) fn grouped(count: f64) -> String {
         .join(",")
 }
 
+/// Takes changed functions, data and files.
+pub fn reaches(changes: impl Iterator<Item = impl ToString>) -> String {
+    format!("of what changed, it reaches {}", listed(changes))
+}
+
+/// How many of a report's times needed no timing.
+pub fn carried(report: &Report) -> Option<String> {
+    let times = report.series.iter().filter(|series| series.metric == TIME);
+    let points = times.flat_map(|series| &series.points);
+    let carried = points.clone().filter(|point| point.carried).count();
+    let all = count(points.count(), "result");
+    (carried > 0).then(|| {
+        format!("Skipped {carried} of {all}, since the commit changed nothing that the benchmark reaches.")
+    })
+}
+
 /// The last point over the first, and the changes found: `−41.0% ±3.2%, 2 steps`.
 pub fn overall(series: &Series) -> String {
     let of_kind = |kind| {
@@ -209,6 +225,7 @@ pub fn overall(series: &Series) -> String {
                 format!("{} {}", ratio(overall), margin(a.hypot(b) * overall)).trim_end()
             )
         }
+        [_, _, ..] if series.changes.is_empty() => "reaches no change".to_owned(),
         _ if series.changes.is_empty() => "one build so far".to_owned(),
         _ => steps,
     }

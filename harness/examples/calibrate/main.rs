@@ -5,6 +5,7 @@
 
 mod bisect;
 mod criterion;
+mod edits;
 mod gate;
 #[path = "../../benches/own/generated.rs"]
 mod generated;
@@ -13,6 +14,7 @@ mod scale;
 mod shards;
 mod subject;
 mod walk;
+mod wide;
 
 use std::process::ExitCode;
 
@@ -31,6 +33,7 @@ fn main() -> Result<ExitCode> {
         &GATES,
         &scale::SIZES.map(|size| size.0),
         &["bisect", "criterion", "shards", "overhead"],
+        &["hundred", "hundred-walk", "tiny", "edits"],
     ]
     .concat();
     ensure!(
@@ -51,6 +54,10 @@ fn main() -> Result<ExitCode> {
             "criterion" => criterion::calibrate(&repository)?,
             "shards" => shards::calibrate(&repository)?,
             "overhead" => overhead::calibrate(&repository)?,
+            "hundred" => wide::hundred(&repository)?,
+            "hundred-walk" => wide::walk(&repository)?,
+            "tiny" => wide::tiny(&repository)?,
+            "edits" => edits::calibrate(&repository)?,
             name if WALKS.contains(&name) => walk::calibrate(&repository, name)?,
             name => gate::calibrate(&repository, name)?,
         }

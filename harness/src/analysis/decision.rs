@@ -3,7 +3,7 @@
 
 use benchtrail_reports::Better;
 
-use super::evidence::evidence;
+use super::evidence::{evidence, odds};
 use crate::statistics::{log_ratio, median};
 
 /// The chance that a gate wrongly fails, shared among all its tests.
@@ -108,6 +108,16 @@ impl Limit {
             share: self.share - self.zone,
             ..self
         }
+    }
+
+    /// With so many pairs within the limit, and over it.
+    pub(super) fn would_pass(&self, counts: [f64; 2]) -> bool {
+        odds(counts, 0.5) >= 1.0 / FALSE_PASS
+    }
+
+    /// With so many pairs over the lowered limit, and within it.
+    pub(super) fn would_fail(&self, counts: [f64; 2]) -> bool {
+        odds(counts, 0.5) >= self.tests as f64 / FALSE_FAILURE
     }
 
     /// `is_last` says that no more pairs will come.

@@ -17,6 +17,10 @@ pub(super) fn evidence(observations: impl Iterator<Item = bool>, chance: f64) ->
             (hits, misses + 1.0)
         }
     });
+    odds([hits, misses], chance)
+}
+
+pub(super) fn odds([hits, misses]: [f64; 2], chance: f64) -> f64 {
     let winnings = |bet: &f64| {
         let rate = chance + (1.0 - chance) * bet;
         (hits * (rate / chance).ln() + misses * (1.0 - bet).ln()).exp()

@@ -46,11 +46,14 @@ impl Graph<'_> {
     /// Each with the positions of the two commits that it starts between.
     pub(super) fn changes(&self, sensitivity: Sensitivity) -> Vec<([usize; 2], Change)> {
         let rules = self.rules(sensitivity);
-        let found = if self.is_exact {
+        let mut found = if self.is_exact {
             self.exact_changes()
         } else {
             self.paired_changes(rules)
         };
+        let hidden = self.hidden_changes(&found, rules.smallest);
+        found.extend(hidden);
+        found.sort_by_key(|&(index, _)| index);
         let finish = |(index, mut change): (usize, Change)| {
             let (old, new) = (&self.line[index - 1], &self.line[index]);
             (change.previous, change.commit) = (old.commit.to_string(), new.commit.to_string());
@@ -61,6 +64,56 @@ impl Graph<'_> {
             ([old.position, new.position], change)
         };
         found.into_iter().map(finish).collect()
+    }
+
+    /// Where the code alone moved, and an edit to the benchmark made up for it.
+    fn hidden_changes(&self, found: &[(usize, Change)], smallest: f64) -> Vec<(usize, Change)> {
+        let hidden = |index: usize| {
+            let (old, new) = (&self.line[index - 1], &self.line[index]);
+            let confirmation = self.confirmation(old, new)?;
+            let is_step =
+                |(at, change): &(usize, Change)| *at == index && change.kind == ChangeKind::Step;
+            let code = self
+                .code_alone(confirmation)
+                .filter(|_| !found.iter().any(is_step))?;
+            let ends = code.interval().unwrap_or([code.ratio()?; 2]).map(f64::ln);
+            let is_sure = ends[0] > smallest / 2.0 || ends[1] < -smallest / 2.0;
+            let jump = self.levels.difference(new.node, old.node);
+            let from = (self.scale(old.node)).map_or(old.measured.own.median, |scale| {
+                exp(scale + self.levels.level(old.node).value)
+            });
+            let mut change = Change {
+                ratio: Some(exp(jump.value)),
+                interval: (!self.is_exact).then(|| jump.interval()),
+                from,
+                to: from * exp(jump.value),
+                confirmed: true,
+                ..Change::default()
+            };
+            let mut separated = change.clone();
+            self.separate(&mut separated, confirmation, smallest);
+            change.code_ratio = separated.code_ratio;
+            (is_sure && change.code_ratio.is_some_and(|code| code != 1.0))
+                .then_some((index, change))
+        };
+        let indexes = (1..self.line.len()).filter(|_| !self.repeats.is_empty());
+        indexes.filter_map(hidden).collect()
+    }
+
+    /// The newest between two versions.
+    fn confirmation(&self, old: &Visited, new: &Visited) -> Option<&Confirmation> {
+        let repeats = self
+            .repeats
+            .get(&(new.node, old.node))
+            .filter(|_| old.node != new.node)?;
+        Some(&self.results.confirmations[repeats.last()?.confirmation()?].1)
+    }
+
+    fn code_alone(&self, confirmation: &Confirmation) -> Option<Shift> {
+        let mut all = confirmation.code_alone.iter().flatten();
+        let one = all.find(|one| one.metric == *self.metric && !one.reference_values.is_empty())?;
+        let may_be_exact = self.metric.may_be_exact();
+        Some(Shift::new(&one.values, &one.reference_values, may_be_exact))
     }
 
     fn exact_changes(&self) -> Vec<(usize, Change)> {
@@ -137,10 +190,7 @@ impl Graph<'_> {
     }
 
     fn explain(&self, change: &mut Change, old: &Visited, new: &Visited, smallest: f64) {
-        let repeats = self.repeats.get(&(new.node, old.node));
-        let confirmation = repeats.and_then(|repeats| {
-            Some(&self.results.confirmations[repeats.last()?.confirmation()?].1)
-        });
+        let confirmation = self.confirmation(old, new);
         for (name, [from, to]) in self.differences(old, new) {
             match name {
                 // A confirmation had both commits on one machine, each with its own
@@ -164,6 +214,9 @@ impl Graph<'_> {
             change.label(Label::Dependencies);
         }
         self.separate(change, confirmation, smallest);
+        change.reaches.clone_from(&confirmation.reaches);
+        let reaches = Some(change.reaches.clone()).filter(|all| !all.is_empty());
+        change.notes.extend(reaches.map(Note::Reaches));
         if !change.is_only_redefined() && [TIME, INSTRUCTIONS].contains(&&*self.metric.name) {
             change.instructions = confirmation.instructions.clone();
             change
@@ -190,16 +243,8 @@ impl Graph<'_> {
                 .notes
                 .extend((!files.is_empty()).then_some(Note::NotSeparated(files)));
         };
-        let samples = all
-            .iter()
-            .find(|one| one.metric == *self.metric && !one.reference_values.is_empty());
-        let (code, [low, high]) = match samples {
-            Some(samples) => {
-                let shift = Shift::new(
-                    &samples.values,
-                    &samples.reference_values,
-                    self.metric.may_be_exact(),
-                );
+        let (code, [low, high]) = match self.code_alone(confirmation) {
+            Some(shift) => {
                 let Some(ratio) = shift.ratio() else { return };
                 (ratio, shift.interval().unwrap_or([ratio; 2]))
             }

@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashMapExt};
 
 use super::levels::{Edge, Levels};
 use super::redundant_links;
-use crate::history::{BuildNumber, History, Measured, Results, Summary};
+use crate::history::{BuildNumber, History, Measured, Results, Summary, Versions};
 use crate::record::Metric;
 use crate::statistics::{Estimate, exp, quantile};
 
@@ -28,11 +28,12 @@ pub(super) struct CommitBuild {
 pub(super) struct Visited<'a> {
     pub position: usize,
     pub commit: &'a Arc<str>,
+    pub build: BuildNumber,
     pub node: usize,
     pub measured: &'a Measured,
 }
 
-/// All that is known of one metric in one build.
+/// All that is known of one metric in one version of the benchmark.
 struct Node<'a> {
     /// Its newest measurement of its own, as against being another's reference.
     own: Option<&'a Measured>,
@@ -41,6 +42,7 @@ struct Node<'a> {
 
 pub(super) struct Graph<'a> {
     history: &'a History,
+    versions: Versions<'a>,
     pub results: &'a Results,
     pub metric: &'a Metric,
     nodes: Vec<Node<'a>>,
@@ -63,7 +65,7 @@ impl<'a> Graph<'a> {
         commits: &'a [Arc<str>],
         builds: &[CommitBuild],
     ) -> Self {
-        let all = &results.metrics[metric];
+        let (all, versions) = (&results.metrics[metric], history.versions(results));
         let (mut index, mut nodes) = (
             HashMap::with_capacity(all.len()),
             Vec::<Node>::with_capacity(all.len()),
@@ -78,9 +80,7 @@ impl<'a> Graph<'a> {
         let mut is_exact = metric.may_be_exact() && metric.name != INSTRUCTIONS;
         for measured in all {
             let mut add = |build, side: Summary| {
-                let node = *index
-                    .entry(history.known(build).number)
-                    .or_insert(nodes.len());
+                let node = *index.entry(versions.of(build)).or_insert(nodes.len());
                 nodes.extend((node == nodes.len()).then_some(Node {
                     own: None,
                     pairs: 0,
@@ -108,9 +108,10 @@ impl<'a> Graph<'a> {
         edges.retain(|_| !is_exact);
 
         let on_line = |&CommitBuild { position, build }: &CommitBuild| {
-            let node = *index.get(&build)?;
+            let node = *index.get(&versions.of(build))?;
             Some(Visited {
                 position,
+                build,
                 commit: &commits[position],
                 node,
                 measured: nodes[node].own?,
@@ -134,6 +135,7 @@ impl<'a> Graph<'a> {
         let scales = scales(metric, &readings, &edges, &levels);
         Self {
             history,
+            versions,
             results,
             metric,
             nodes,
@@ -153,14 +155,25 @@ impl<'a> Graph<'a> {
     /// What the older commit gave beside the newer one, and so with the same compiler,
     /// or else by itself.
     pub(super) fn before(&self, old: &Visited, new: &Visited) -> f64 {
-        let is_old = |build| {
-            self.history.known(build).number == self.history.known(old.measured.build).number
-        };
+        let is_old = |build| self.versions.of(build) == self.versions.of(old.build);
         new.measured
             .reference
             .filter(|one| is_old(one.build))
             .map_or(old.measured.own, |one| one.side)
             .median
+    }
+
+    /// Whether these very builds were measured against each other to confirm a change.
+    pub(super) fn was_repeated(&self, old: &Visited, new: &Visited) -> bool {
+        let number = |build| self.history.known(build).number;
+        let is_theirs = |one: &&Measured| {
+            number(one.build) == new.build
+                && one
+                    .reference
+                    .is_some_and(|other| number(other.build) == old.build)
+        };
+        let repeats = self.repeats.get(&(new.node, old.node));
+        repeats.is_some_and(|all| all.iter().any(is_theirs))
     }
 
     pub(super) fn are_linked(&self, a: usize, b: usize) -> bool {

@@ -27,7 +27,8 @@ pub(crate) struct Suspect {
     pub metric: String,
     /// The positions of the measured commits on either side.
     pub between: [usize; 2],
-    /// A log ratio. It is infinite from or to zero.
+    /// A log ratio. It is infinite from or to zero, and zero where no step shows, but an
+    /// edit to the benchmark may hide one.
     pub size: f64,
     /// Those two builds have been measured against each other to confirm it.
     pub was_repeated: bool,
@@ -134,6 +135,30 @@ impl<'a> Line<'a> {
         all
     }
 
+    /// The neighbouring commits between which it changed, and that were never measured
+    /// against each other to confirm something.
+    pub(crate) fn unexamined(&self, benchmark: &BenchmarkId) -> Vec<Suspect> {
+        let mut suspects = Vec::new();
+        for graph in self
+            .graphs(benchmark)
+            .filter(|graph| graph.metric.name == TIME)
+        {
+            for [old, new] in graph.line.array_windows() {
+                let is_change = old.node != new.node && old.position + 1 == new.position;
+                suspects.extend(
+                    (is_change && !graph.was_repeated(old, new)).then(|| Suspect {
+                        benchmark: benchmark.clone(),
+                        metric: TIME.to_owned(),
+                        between: [old.position, new.position],
+                        size: 0.0,
+                        was_repeated: false,
+                    }),
+                );
+            }
+        }
+        suspects
+    }
+
     pub(crate) fn suspects(&self, benchmark: &BenchmarkId, smallest: f64) -> Vec<Suspect> {
         let mut suspects = Vec::new();
         for graph in self
@@ -166,9 +191,9 @@ impl<'a> Line<'a> {
             }) {
                 // A size in bytes may move a little at every commit.
                 let matters = !graph.is_exact || change.magnitude() >= smallest.ln_1p();
-                let node = |position| {
-                    graph.line[graph.line.partition_point(|one| one.position < position)].node
-                };
+                let [old, new] = between.map(|position| {
+                    &graph.line[graph.line.partition_point(|one| one.position < position)]
+                });
                 suspects.extend((change.kind == ChangeKind::Step && matters).then(|| {
                     Suspect {
                         benchmark: benchmark.to_owned(),
@@ -178,9 +203,7 @@ impl<'a> Line<'a> {
                             .ratio
                             .filter(|&ratio| ratio >= 0.0)
                             .map_or(f64::INFINITY, f64::ln),
-                        was_repeated: graph
-                            .repeats
-                            .contains_key(&(node(between[1]), node(between[0]))),
+                        was_repeated: graph.was_repeated(old, new),
                     }
                 }));
             }

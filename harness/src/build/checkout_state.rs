@@ -24,7 +24,7 @@ pub(super) struct CheckoutState {
     made: RefCell<Vec<(PathBuf, Option<u64>)>>,
     /// Whether all is marked as unread, so that a read from now on is a benchmark's.
     is_watching: Cell<bool>,
-    shows_reads: bool,
+    pub shows_reads: bool,
     reads: Rc<RefCell<Reads>>,
 }
 

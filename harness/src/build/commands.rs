@@ -185,6 +185,7 @@ fn build(
         definition: command.target(),
         executable,
         environment: setup.environment.clone(),
+        variables: Vec::new(),
         framework: Rc::new(command::Command {
             launcher: launcher::arguments()?,
             words: command.run.to_vec(),

@@ -11,6 +11,7 @@ use super::context::BuildContext;
 use super::kept::Compiled;
 use super::outputs::{entries_of, stamp};
 use super::{absent, commands, freshness};
+use crate::cargo::link_map_of;
 use crate::error::Attempt;
 use crate::progress::{self, Activity};
 
@@ -64,7 +65,8 @@ pub(super) fn compile(context: &BuildContext) -> Result<Compiled> {
             .iter()
             .chain(&executable.script_outputs)
             .chain(&executable.library_folders);
-        for path in beside.chain([&executable.path, &slots.target().join("tmp")]) {
+        let map = link_map_of(&executable.path);
+        for path in beside.chain([&executable.path, &map, &slots.target().join("tmp")]) {
             keep(path, |path| !is_linked_in(path))?;
         }
     }

@@ -59,6 +59,7 @@ impl<'a> BuildContext<'a> {
             .without_secrets(&project.config.pass_env);
         environment.set(orphans::IN_CACHE, slots.cache());
         let mut cargo = Cargo::new(&root, &slots.target(), &environment, settings, compilers)?;
+        cargo.keep_link_maps(&slots.share().join("linker"))?;
         let absent = absent::find(&checkout, &files);
         let workspace = Attempt::of(cargo.workspace())?.into_result();
         let workspace = workspace.map_err(|fault| absent::blame(&absent, fault))?;

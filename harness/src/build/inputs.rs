@@ -45,8 +45,12 @@ pub(super) struct RunInputs {
     pub layout: Layout,
     /// A change to one of these always counts.
     pub certain: HashSet<PathBuf>,
+    /// Those of them that the config or a variable names.
+    pub declared: HashSet<PathBuf>,
     /// A change to one of these counts unless the benchmarks were seen not to read it.
     pub possible: HashSet<PathBuf>,
+    /// Those whose folder or extension equals a string in the code.
+    pub hinted: HashSet<PathBuf>,
 }
 
 impl RunInputs {
@@ -69,6 +73,12 @@ impl RunInputs {
         let all: HashSet<_> = paths(data_files(&layout, files, |path| in_code.perhaps(path)));
         Self {
             possible: &all - &certain,
+            hinted: all
+                .iter()
+                .filter(|path| in_code.perhaps(path))
+                .cloned()
+                .collect(),
+            declared: paths(with_linked(&layout, files, |path| declared.perhaps(path))),
             certain,
             layout,
         }

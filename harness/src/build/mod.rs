@@ -3,6 +3,7 @@
 mod absent;
 mod bench_overlay;
 mod builder;
+mod changed_files;
 mod checkout_state;
 mod commands;
 mod compiling;
@@ -28,9 +29,11 @@ mod untracked;
 
 pub(crate) use self::bench_overlay::BenchOverlay;
 pub(crate) use self::builder::Builder;
+pub(crate) use self::changed_files::ChangedFiles;
 pub(crate) use self::commands::commands_may_read;
 pub(crate) use self::edits::Edits;
 pub(crate) use self::layout::{Layout, Role};
+pub(crate) use self::reads::Reads;
 pub(crate) use self::revision::Revision;
 pub(crate) use self::runnable::{Build, Built};
 pub(crate) use self::slots::Slots;

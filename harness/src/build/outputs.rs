@@ -61,6 +61,20 @@ impl Outputs {
         Ok(())
     }
 
+    pub(super) fn has(&self, path: &Path) -> bool {
+        self.0.contains_key(path)
+    }
+
+    /// The paths of those that the two don't have alike.
+    pub(super) fn differing_from<'a>(
+        &'a self,
+        other: &'a Self,
+    ) -> impl Iterator<Item = &'a PathBuf> {
+        let changed = (self.0.iter()).filter(|(path, output)| other.0.get(*path) != Some(output));
+        let gone = other.0.keys().filter(|path| !self.has(path));
+        changed.map(|(path, _)| path).chain(gone)
+    }
+
     pub(super) fn contents(&self) -> impl Iterator<Item = &String> {
         self.0.values().filter_map(|output| {
             if let Output::File(content) = output {

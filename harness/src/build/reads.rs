@@ -15,11 +15,11 @@ use crate::ids::BenchmarkId;
 /// So long ago that even `relatime` notes the next read.
 const UNREAD: FileTime = FileTime::from_unix_time(1_000_000_000, 0);
 
-/// Paths are from the top of the repository.
+/// Paths are from the folder that was watched.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Reads {
+pub(crate) struct Reads {
     /// The entries that have run.
-    pub entries: BTreeSet<BenchmarkId>,
+    pub(super) entries: BTreeSet<BenchmarkId>,
     pub(super) files: BTreeSet<PathBuf>,
     /// Those that were listed.
     pub(super) folders: BTreeSet<PathBuf>,
@@ -28,7 +28,7 @@ pub(super) struct Reads {
 }
 
 impl Reads {
-    pub(super) fn add(&mut self, other: &Self) {
+    pub(crate) fn add(&mut self, other: &Self) {
         self.entries.extend(other.entries.iter().cloned());
         self.files.extend(other.files.iter().cloned());
         self.folders.extend(other.folders.iter().cloned());
@@ -43,11 +43,12 @@ impl Reads {
                 .is_some_and(|folder| self.folders.contains(folder))
     }
 
-    /// Whether it is one of a set of files, of which a longer run might read more.
-    pub(super) fn has_sibling_of(&self, path: &Path) -> bool {
-        self.files
-            .iter()
-            .any(|read| (read.parent(), read.extension()) == (path.parent(), path.extension()))
+    /// How many files of its folder and its extension were read.
+    pub(super) fn siblings_of(&self, path: &Path) -> usize {
+        let is_sibling = |read: &&PathBuf| {
+            (read.parent(), read.extension()) == (path.parent(), path.extension())
+        };
+        self.files.iter().filter(is_sibling).count()
     }
 }
 

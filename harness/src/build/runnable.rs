@@ -32,6 +32,8 @@ pub(crate) struct Build {
     pub definition: String,
     pub executable: Executable,
     pub environment: Environment,
+    /// Those that cargo's config and its build script set.
+    pub variables: Vec<(String, String)>,
     pub framework: Rc<dyn Framework>,
     pub(super) snapshot: Rc<Snapshot>,
     /// The config's variables.
@@ -124,6 +126,7 @@ impl Build {
             )?,
             definition: fingerprint::of_files(&target.id, own),
             environment: context.cargo.environment_of(package, &executable)?,
+            variables,
             framework,
             snapshot: snapshot.clone(),
             configured: context.settings.env.clone(),
@@ -133,6 +136,10 @@ impl Build {
             missed: untracked::missed(context.project, &context.root, &executable.folder, &sources),
             executable,
         }))))
+    }
+
+    pub(crate) fn is_command(&self) -> bool {
+        self.setup.is_some()
     }
 
     /// The cache folder that it runs in.

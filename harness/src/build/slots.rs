@@ -29,6 +29,9 @@ const RUNNERS: [&str; 2] = ["a", "b"];
 /// Where the slot in use is.
 const ACTIVE: &str = "active";
 
+/// The folder of a slot that holds its commit's files.
+pub(super) const CHECKOUT: &str = "checkout";
+
 const NAME_FILE: &str = "name";
 
 pub(crate) struct Slots {
@@ -122,7 +125,7 @@ impl Slots {
     }
 
     pub(super) fn checkout(&self) -> PathBuf {
-        self.folder().join("checkout")
+        self.folder().join(CHECKOUT)
     }
 
     pub(super) fn target(&self) -> PathBuf {

@@ -61,7 +61,7 @@ pub(super) struct Snapshot {
     pub slots: Rc<Slots>,
     pub source: Rc<Source>,
     pub files: Rc<[TrackedFile]>,
-    compiled: Rc<Compiled>,
+    pub compiled: Rc<Compiled>,
     /// What its benchmarks have been seen to read.
     pub reads: Rc<RefCell<Reads>>,
 }

@@ -47,12 +47,12 @@ impl Build {
         self.snapshot.slots.share().join("reads").join(&name[..32])
     }
 
-    fn noted(&self, fingerprint: &Fingerprint) -> Reads {
+    pub(super) fn noted(&self, fingerprint: &Fingerprint) -> Reads {
         let bytes = std::fs::read(self.note_of(fingerprint)).unwrap_or_default();
         serde_json::from_slice(&bytes).unwrap_or_default()
     }
 
-    fn write_note(&self, fingerprint: &Fingerprint, reads: &Reads) -> Result<()> {
+    pub(super) fn write_note(&self, fingerprint: &Fingerprint, reads: &Reads) -> Result<()> {
         let path = self.note_of(fingerprint);
         fs::create_dir_all(path.with_file_name(""))?;
         // JSON can't hold a path that is not Unicode, and an empty note says that
@@ -111,7 +111,7 @@ impl Build {
             let is_special = is_possible && !new.contains(path);
             reads.has_gaps
                 || reads.has(path)
-                || is_possible && reads.has_sibling_of(path)
+                || is_possible && reads.siblings_of(path) > 0
                 || !is_edit && (is_special || inputs.layout.role(path) == Role::Data)
         };
         let suspects = changed

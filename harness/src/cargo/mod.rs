@@ -4,6 +4,7 @@ mod compile;
 mod compiler;
 mod environment;
 mod inputs;
+mod link_map;
 mod lockfile;
 mod progress;
 mod workspace;
@@ -17,6 +18,7 @@ pub(crate) use self::compile::Executable;
 pub(crate) use self::compiler::{Compiler, Compilers};
 pub(crate) use self::environment::{inherited_flags, users_environment, users_flags};
 pub(crate) use self::inputs::{Watched, dates_under};
+pub(crate) use self::link_map::link_map_of;
 pub(crate) use self::lockfile::{
     changed_dependencies, locked_dependencies, manifest_without_members,
 };
@@ -95,6 +97,23 @@ impl<'a> Cargo<'a> {
             config,
             compiler,
         })
+    }
+
+    /// From here on, each link for Linux on x86-64 leaves a map. `scripts` is a folder
+    /// that lasts.
+    pub(crate) fn keep_link_maps(&mut self, scripts: &Path) -> Result<()> {
+        let targets = self.config.build_target_for_config(None::<&str>);
+        for target in targets.iter().flatten().filter(|_| process::CAN_TRACE) {
+            if target.triple().starts_with("x86_64-unknown-linux-")
+                && let Ok(linker) = self.config.linker(target)
+            {
+                let script = link_map::stand_in(&linker.unwrap_or("cc".into()), scripts)?;
+                let triple = target.triple().to_uppercase().replace('-', "_");
+                self.environment
+                    .set(format!("CARGO_TARGET_{triple}_LINKER"), script);
+            }
+        }
+        Ok(())
     }
 
     /// For a build of the user's own, into another target folder.

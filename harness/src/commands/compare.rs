@@ -174,6 +174,8 @@ fn reproduce(
         option(name, time.map(|time| format!("{}s", time.as_secs_f64())));
     }
 
+    words.extend(measuring.time_all.then(|| "--time-all".to_owned()));
+
     let quoted = |word: &str| anyhow::Ok(shlex::try_quote(word)?.into_owned());
     let assignment = |word: &str| match word.split_once('=') {
         Some((name, value)) => Ok(format!("{name}={}", quoted(value)?)),

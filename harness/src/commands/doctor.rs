@@ -1,4 +1,5 @@
-//! `doctor`: checks the set-up, and measures a build against itself.
+//! `doctor`: checks the set-up, and measures a build against itself or audits the
+//! selection.
 
 use anyhow::{Context, Result, ensure};
 use benchtrail_reports::text;
@@ -6,6 +7,7 @@ use benchtrail_reports::text;
 use super::measuring::with_engines;
 use crate::config::{self, Settings};
 use crate::engine::Engine;
+use crate::error::Usage;
 use crate::gate::{Policy, Sides};
 use crate::git::SHALLOW_FIX;
 use crate::noise::{self, Noise};
@@ -14,7 +16,7 @@ use crate::project::Project;
 use crate::record::Stage;
 use crate::store::Store;
 use crate::ui::{self, check_line as say};
-use crate::{cli, process};
+use crate::{audit, cli, process};
 
 pub(super) fn doctor(arguments: &cli::Doctor) -> Result<()> {
     let project = Project::find(&arguments.scope)?;
@@ -24,16 +26,51 @@ pub(super) fn doctor(arguments: &cli::Doctor) -> Result<()> {
         .try_for_each(|settings| project.check_names(settings))?;
     say_set_up(&project)?;
     with_engines(&project, &arguments.measuring, "doctor", |engines| {
-        variants
-            .iter()
-            .try_for_each(|settings| examine(&project, settings, &engines.of(settings)))
+        variants.iter().try_for_each(|settings| {
+            if let Some(name) = &settings.variant {
+                ui::print(&format!("\nVariant {}\n", text::printable(name)))?;
+            }
+            match &arguments.audit {
+                Some(base) => audit(&project, base.as_deref(), &engines.of(settings)),
+                None => examine(&project, settings, &engines.of(settings)),
+            }
+        })
     })
 }
 
+fn audit(project: &Project, base: Option<&str>, engine: &Engine) -> Result<()> {
+    ensure!(
+        !engine.settings.time_all,
+        Usage("with `time-all` nothing is skipped, so there is nothing to audit".into())
+    );
+    let sides = Sides::choose(project, base, None)?;
+    let build = |commit, version| {
+        progress::now().phase = Some(Phase::Building(version));
+        let suite = engine
+            .suite(commit)
+            .and_then(|suite| Ok(suite.into_result()?));
+        progress::clear();
+        suite.with_context(|| format!("cannot build {}", text::short(commit)))
+    };
+    let (old, new) = (
+        build(&sides.base, Version::Base)?,
+        build(&sides.built, Version::Head)?,
+    );
+    ui::note("Timing the benchmarks that a gate would skip");
+    let found = audit::audit(engine, [&old, &new], &project.selection)?;
+    progress::clear();
+    engine
+        .take_warning()
+        .iter()
+        .try_for_each(ui::warning_line)?;
+    ui::audit(&found)?;
+    process::check_interrupt()?;
+    let problems = found.moves.iter().filter(|one| one.is_missed()).count() + found.failures.len();
+    ensure!(problems == 0, "{} above", text::count(problems, "problem"));
+    Ok(())
+}
+
 fn examine(project: &Project, settings: &Settings, engine: &Engine) -> Result<()> {
-    if let Some(name) = &settings.variant {
-        ui::print(&format!("\nVariant {}\n", text::printable(name)))?;
-    }
     let sides = Sides::choose(project, Some("HEAD"), None)?;
     ui::note("Building the working tree");
     progress::now().phase = Some(Phase::Building(Version::WorkingTree));

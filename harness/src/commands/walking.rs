@@ -159,7 +159,11 @@ impl Job<'_> {
             testbed(project, settings, benches_from),
             Counter::new(settings),
         );
-        histories.entry(testbed.clone()).or_default().reopen(
+        let history = histories.entry(testbed.clone()).or_default();
+        if settings.time_all {
+            history.reopen_carried();
+        }
+        history.reopen(
             |id| counter.tracks(id),
             |metric, conditions| {
                 metric.name == INSTRUCTIONS || conditions.facts.contains_key(UNCOUNTED_FACT)

@@ -52,6 +52,7 @@ pub(crate) struct Config {
     #[serde(deserialize_with = "duration")]
     build_timeout: Option<Duration>,
     align_functions: Option<bool>,
+    time_all: bool,
     env: BTreeMap<String, String>,
     /// Secrets that builds and benchmarks may inherit.
     pub pass_env: Vec<String>,

@@ -41,6 +41,8 @@ pub(crate) struct Settings {
     pub timeout: Duration,
     pub build_timeout: Duration,
     pub align_functions: bool,
+    /// No benchmark is skipped because it reaches no change.
+    pub time_all: bool,
     pub inputs: BTreeSet<String>,
     /// Set for builds and for benchmarks.
     pub env: BTreeMap<String, String>,
@@ -153,6 +155,7 @@ impl Config {
                 .unwrap_or(Duration::from_secs(60)),
             build_timeout: self.build_timeout.unwrap_or(Duration::from_secs(3600)),
             align_functions: self.align_functions.unwrap_or(true),
+            time_all: options.time_all || self.time_all,
             inputs: self.inputs.iter().cloned().collect(),
             env: self
                 .env

@@ -2,29 +2,35 @@
 //! builds, until this is settled. It builds, probes, orders the pairs, shares out the
 //! time, and stops.
 
+mod coverage_notes;
 mod probes;
 mod question;
+mod reach;
 mod schedule;
 mod suite;
 mod unfinished;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use anyhow::Result;
 use benchtrail_reports::text;
 use indexmap::IndexMap;
 
+use self::coverage_notes::CoverageNotes;
 use self::probes::Probes;
 pub(crate) use self::question::{Answer, Doubt, End, Goal, Pace, Planner, Question};
+pub(crate) use self::reach::{Reach, Reaches};
 pub(crate) use self::suite::Suite;
 pub(crate) use self::unfinished::Unfinished;
 use crate::build::{Builder, Difference, Slots};
 use crate::config::Settings;
 use crate::error::Attempt;
 use crate::ids::{BenchmarkId, CommitId, Fingerprint};
-use crate::measure::{Benchmark, Count, Counter, Listing};
+use crate::measure::{Benchmark, Count, Counter, Listing, Unseen};
 use crate::project::Project;
+use crate::warning::Blind;
 
 /// So many suites stay in memory. Any other comes from the kept builds when it is asked
 /// for.
@@ -32,11 +38,17 @@ const MOST_SUITES: usize = 32;
 
 /// It serves one variant of the config.
 pub(crate) struct Engine<'a> {
-    settings: &'a Settings,
+    pub settings: &'a Settings,
     builder: Builder<'a>,
     counter: Counter,
     probes: Rc<Probes>,
     unfinished: &'a Unfinished,
+    coverage: CoverageNotes,
+    /// The entries that tracing can't see through.
+    unseen: RefCell<HashMap<BenchmarkId, Unseen>>,
+    /// Why a whole executable had to count, until the user has been told.
+    blind: RefCell<Option<Blind>>,
+    was_blind: Cell<bool>,
     /// The most recently used is last.
     suites: RefCell<IndexMap<CommitId, Attempt<Rc<Suite>>>>,
 }
@@ -53,7 +65,14 @@ impl<'a> Engine<'a> {
             builder: Builder::new(project, settings, slots.clone()),
             counter: Counter::new(settings),
             probes: unfinished.probes(settings),
+            coverage: CoverageNotes::new(
+                slots.share().join("coverage"),
+                unfinished.conditions(settings),
+            ),
             unfinished,
+            unseen: RefCell::default(),
+            blind: RefCell::default(),
+            was_blind: Cell::new(false),
             suites: RefCell::default(),
         }
     }

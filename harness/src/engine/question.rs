@@ -22,6 +22,8 @@ pub(crate) trait Goal {
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub(crate) enum Doubt {
     None,
+    /// The time that is left can't plausibly settle it.
+    Futile,
     /// More pairs would help, if there is time. The usual weight is 1.
     Open(f64),
     /// There is no answer without a few more pairs, so it gets them, time or not.
@@ -36,7 +38,7 @@ pub(crate) struct Answer<G> {
 
 pub(crate) enum End {
     Settled,
-    /// It has had its share of the time.
+    /// It has had its share of the time, or the rest would be wasted.
     OutOfTime,
     Failed(SideFault),
     /// The command is ending, with this doubt left. The planner may start no more work.
@@ -45,7 +47,7 @@ pub(crate) enum End {
 
 /// How a planner's questions share the engine.
 pub(crate) struct Pace {
-    /// The most that are in hand at once. With few, a kill loses little. With all, the
+    /// The most that are in hand at once, where a batch counts as one. With few, a kill loses little. With all, the
     /// time goes where the doubt is largest.
     pub in_hand: usize,
     /// The most that one may take of the time that others left, in multiples of

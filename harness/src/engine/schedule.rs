@@ -3,8 +3,9 @@
 //! A new question first gets the few pairs without which it has no answer, so a clear
 //! case is handed out at once. The others then take turns. A question's variance falls
 //! with the inverse of its time, so the next second removes most where doubt over time
-//! spent is largest.
+//! spent is largest. Among many questions, quick ones wait for others to share a batch.
 
+use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -12,13 +13,20 @@ use tracing::debug;
 
 use super::{Answer, Doubt, End, Engine, Goal, Pace, Planner, Question};
 use crate::error::Stop;
-use crate::measure::Pairing;
+use crate::measure::{BatchKey, Pairing, take_pairs};
 use crate::progress::{self, Activity, Tally};
+
+/// With fewer questions than this, each benchmark has processes of its own.
+const FEWEST_FOR_BATCHES: usize = 16;
+
+/// A larger batch would put a burst too far from its partner.
+const BATCH_SIZES: RangeInclusive<usize> = 3..=24;
 
 struct InHand<G> {
     goal: G,
     pairing: Pairing,
     doubt: Doubt,
+    batch: Option<BatchKey>,
 }
 
 struct Schedule<'a, P: Planner> {
@@ -107,18 +115,18 @@ impl<P: Planner> Schedule<'_, P> {
             self.tally.all = self.tally.done + self.in_hand.len() + self.planner.questions_left();
             progress::now().benchmarks = Some(self.tally);
             progress::now().latest_end = self.latest_end();
-            if let Some(index) = self.in_hand.iter().position(|one| one.doubt == Doubt::None) {
+            if let Some(index) = self.position(Doubt::None) {
                 self.hand_out(index, End::Settled)?;
-            } else if let Some(index) = self
-                .in_hand
-                .iter()
-                .position(|one| one.doubt == Doubt::TooFewPairs)
-            {
+            } else if let Some(index) = self.position(Doubt::Futile) {
+                self.hand_out(index, End::OutOfTime)?;
+            } else if let Some(index) = self.ready_for_first_pairs() {
                 self.take_round(index)?;
-            } else if self.in_hand.len() < P::PACE.in_hand
+            } else if self.has_room()
                 && let Some(question) = self.planner.next_question()?
             {
                 self.take_up(question)?;
+            } else if let Some(index) = self.position(Doubt::TooFewPairs) {
+                self.take_round(index)?;
             } else if let Some(index) = self.in_hand.iter().position(|one| !self.has_time(one)) {
                 self.hand_out(index, End::OutOfTime)?;
             } else if let Some(index) = most_doubtful(&self.in_hand) {
@@ -127,6 +135,36 @@ impl<P: Planner> Schedule<'_, P> {
                 return Ok(());
             }
         }
+    }
+
+    fn position(&self, doubt: Doubt) -> Option<usize> {
+        self.in_hand.iter().position(|one| one.doubt == doubt)
+    }
+
+    /// One that has too few pairs, and waits for no batch to fill.
+    fn ready_for_first_pairs(&self) -> Option<usize> {
+        let mut waiting = Vec::<(BatchKey, usize)>::new();
+        self.in_hand.iter().position(|one| {
+            let Some(key) = one.batch.filter(|_| one.doubt == Doubt::TooFewPairs) else {
+                return one.doubt == Doubt::TooFewPairs;
+            };
+            let place = waiting.iter().position(|(other, _)| *other == key);
+            let place = place.unwrap_or_else(|| {
+                waiting.push((key, 0));
+                waiting.len() - 1
+            });
+            waiting[place].1 += 1;
+            waiting[place].1 == *BATCH_SIZES.end()
+        })
+    }
+
+    fn has_room(&self) -> bool {
+        let batched = self
+            .in_hand
+            .iter()
+            .filter(|one| one.batch.is_some())
+            .count();
+        self.in_hand.len() - batched + batched / BATCH_SIZES.end() < P::PACE.in_hand
     }
 
     /// The pace so far says nothing of the doubtful ones, which may take all their time.
@@ -171,10 +209,12 @@ impl<P: Planner> Schedule<'_, P> {
         self.allowed = self.allowed.saturating_add(self.engine.settings.max_time);
         self.spent += self.counted(pairing.spent);
         let doubt = goal.doubt(&pairing)?;
+        let batch = (pairing.batch_key()).filter(|_| self.tally.all >= FEWEST_FOR_BATCHES);
         self.in_hand.push(InHand {
             goal,
             pairing,
             doubt,
+            batch,
         });
         Ok(())
     }
@@ -190,12 +230,49 @@ impl<P: Planner> Schedule<'_, P> {
         )
     }
 
-    /// Two pairs, one in each order.
+    /// Two pairs, one in each order, for this question and any that can share its batch.
     fn take_round(&mut self, index: usize) -> Result<()> {
+        let Some(key) = self.in_hand[index].batch else {
+            return self.take_round_alone(index);
+        };
+        let joins = |&other: &usize| {
+            let one = &self.in_hand[other];
+            let may_go_on = one.doubt == Doubt::TooFewPairs || self.has_time(one);
+            other != index && one.batch == Some(key) && may_go_on
+        };
+        let mut members: Vec<_> = (0..self.in_hand.len()).filter(joins).collect();
+        members.sort_by(|&a, &b| gain(&self.in_hand[b]).total_cmp(&gain(&self.in_hand[a])));
+        members.truncate(BATCH_SIZES.end() - 1);
+        members.push(index);
+        if members.len() < *BATCH_SIZES.start() {
+            return self.take_round_alone(index);
+        }
+        progress::doing(Activity::Timing(self.in_hand[index].pairing.id().clone()));
+        let before = self.counted_of(&members);
+        let all = self.in_hand.iter_mut().enumerate();
+        let all = all.filter(|(index, _)| members.contains(index));
+        let mut pairings: Vec<_> = all.map(|(_, one)| &mut one.pairing).collect();
+        take_pairs(key, &mut pairings)?;
+        take_pairs(key.turned(), &mut pairings)?;
+        self.spent += self.counted_of(&members).saturating_sub(before);
+        for member in members {
+            let one = &mut self.in_hand[member];
+            (one.doubt, one.batch) = (one.goal.doubt(&one.pairing)?, one.pairing.batch_key());
+        }
+        Ok(())
+    }
+
+    fn counted_of(&self, members: &[usize]) -> Duration {
+        let spent = members.iter().map(|&one| self.in_hand[one].pairing.spent);
+        spent.map(|spent| self.counted(spent)).sum()
+    }
+
+    fn take_round_alone(&mut self, index: usize) -> Result<()> {
         let InHand {
             goal,
             pairing,
             doubt,
+            batch,
         } = &mut self.in_hand[index];
         progress::doing(Activity::Timing(pairing.id().clone()));
         let before = pairing.spent;
@@ -206,6 +283,7 @@ impl<P: Planner> Schedule<'_, P> {
         if failure.is_none() {
             *doubt = goal.doubt(pairing)?;
         }
+        *batch = batch.and(pairing.batch_key());
         let after = pairing.spent;
         self.spent += self.counted(after).saturating_sub(self.counted(before));
         // A child that it left running would disturb the next benchmark.
@@ -252,10 +330,14 @@ impl<P: Planner> Schedule<'_, P> {
     }
 }
 
-fn most_doubtful<G>(in_hand: &[InHand<G>]) -> Option<usize> {
-    let gain = |one: &InHand<G>| match one.doubt {
+fn gain<G>(one: &InHand<G>) -> f64 {
+    match one.doubt {
         Doubt::Open(weight) => weight / one.pairing.spent.as_secs_f64(),
-        _ => 0.0,
-    };
+        Doubt::TooFewPairs => f64::INFINITY,
+        Doubt::None | Doubt::Futile => 0.0,
+    }
+}
+
+fn most_doubtful<G>(in_hand: &[InHand<G>]) -> Option<usize> {
     (0..in_hand.len()).max_by(|&a, &b| gain(&in_hand[a]).total_cmp(&gain(&in_hand[b])))
 }

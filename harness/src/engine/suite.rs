@@ -57,7 +57,7 @@ impl Suite {
         Ok(listings[&build.target].clone())
     }
 
-    fn listing_of(&self, target: &str) -> Result<Option<Listed>> {
+    pub(super) fn listing_of(&self, target: &str) -> Result<Option<Listed>> {
         Ok(match self.revision.target(target) {
             None => None,
             Some(Attempt::Failed(fault)) => Some(Attempt::Failed(fault.clone())),
@@ -118,7 +118,7 @@ impl Suite {
     }
 
     /// The listing that has a benchmark, under any of its names, or why that isn't known.
-    fn home(&self, id: &BenchmarkId) -> Result<Option<Listed>> {
+    pub(crate) fn home(&self, id: &BenchmarkId) -> Result<Option<Listed>> {
         let mut broken = None;
         for name in self.aliases.all_names(id) {
             match self.listing_of(target_of(&name))? {

@@ -84,6 +84,12 @@ impl Unfinished {
         Ok(fs_err::write(self.path, serde_json::to_vec(&content)?)?)
     }
 
+    /// The variables, the untracked inputs and the processor.
+    pub(super) fn conditions(&self, settings: &Settings) -> String {
+        let own = &self.content.borrow().conditions;
+        format!("{own} {:?} {}", settings.env, crate::process::cpu_model())
+    }
+
     pub(super) fn probes(&self, settings: &Settings) -> Rc<Probes> {
         self.content
             .borrow_mut()

@@ -58,6 +58,11 @@ impl Framework for Bencher {
         words([&entry.path])
     }
 
+    /// No function's name holds a space.
+    fn start_up(&self) -> Vec<String> {
+        words([" "])
+    }
+
     fn rows(&self, entry: &Entry, output: &Output) -> Result<Vec<Row>> {
         Ok(results(output)
             .filter(|(name, _)| *name == entry.path)

@@ -24,6 +24,7 @@ use super::{
 };
 use crate::error::Fault;
 use crate::record::Stage;
+use crate::select::Roles;
 use crate::statistics::median;
 
 /// From here on, criterion's ten samples last longer than the three iterations of
@@ -165,6 +166,33 @@ impl Framework for Criterion {
             ["--list", "--test"]
                 .map(|mode| [words(["--bench", mode]), self.filter(&entry.path, "$")].concat()),
         )
+    }
+
+    fn start_up(&self) -> Vec<String> {
+        words(["--bench", "--list"])
+    }
+
+    /// A bench target is often called `criterion` too, so these name modules.
+    fn roles(&self) -> Roles {
+        Roles {
+            registering: &[],
+            timing: &[
+                "criterion::bencher::",
+                "criterion::Bencher<",
+                "criterion::routine::",
+            ],
+            managing: &[
+                "criterion::Criterion<",
+                "criterion::benchmark_group::",
+                "criterion::analysis::",
+                "criterion::report::",
+                "::get_matches_from",
+            ],
+        }
+    }
+
+    fn helper(&self) -> Option<&'static str> {
+        Some("gnuplot")
     }
 
     fn folder_variable(&self) -> Option<&str> {

@@ -21,6 +21,8 @@ pub(crate) use self::output::Output;
 use self::terms::FEWEST_SAMPLES;
 pub(crate) use self::terms::{Counted, Entry, Reading, Row, Sampling, Timed, Tuning};
 
+use crate::select::Roles;
+
 /// The first that recognises an executable runs it. `cargo metadata` doesn't tell
 /// frameworks apart, and running an unknown one is not safe.
 const FRAMEWORKS: &[Kind] = &[divan::KIND, criterion::KIND, bencher::KIND, libtest::KIND];
@@ -77,6 +79,10 @@ pub(crate) type Run<'a> = &'a dyn Fn(&[String], &[(&str, &str)]) -> Result<Outpu
 /// Takes a burst, unless that lasts longer than the limit.
 pub(crate) type Try<'a> = &'a dyn Fn(Sampling, Duration) -> Result<Option<Timed>>;
 
+/// Runs an entry untimed, and gives a row for each of its benchmarks. It gives none
+/// where no further run is needed.
+pub(crate) type Untimed<'a> = &'a mut dyn FnMut(Option<Sampling>) -> Result<Vec<Timed>>;
+
 pub(crate) trait Framework {
     fn list(&self, run: Run) -> Result<Vec<Entry>>;
 
@@ -94,6 +100,39 @@ pub(crate) trait Framework {
     /// Two runs that differ by a known number of iterations, if it has such. `wanted`
     /// is a hint.
     fn counted(&self, _entry: &Entry, _threads: Option<u32>, _wanted: u32) -> Option<Counted> {
+        None
+    }
+
+    /// The sample size with which it can share a process with others, if it can.
+    fn size_in_batch(&self, _entry: &Entry, _tuning: &Tuning, _alone: Sampling) -> Option<u32> {
+        None
+    }
+
+    fn batch_arguments(&self, _entries: &[&Entry], _sample_size: u32) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// One for each entry.
+    fn batch_results(&self, entries: &[&Entry], _output: &Output) -> Result<Vec<Option<Timed>>> {
+        Ok(vec![None; entries.len()])
+    }
+
+    /// Runs an entry for at least as many iterations as any burst of it has.
+    fn cover(&self, run: Untimed) -> Result<()> {
+        run(None).map(drop)
+    }
+
+    /// The arguments with which it does all that comes before a benchmark, and runs none.
+    fn start_up(&self) -> Vec<String> {
+        words(["--list"])
+    }
+
+    fn roles(&self) -> Roles {
+        Roles::default()
+    }
+
+    /// A program that it starts for its own needs.
+    fn helper(&self) -> Option<&'static str> {
         None
     }
 

@@ -118,6 +118,7 @@ pub(crate) struct Sampling {
     /// Samples on each thread.
     pub(super) count: u32,
     pub(super) warm_up: Option<Duration>,
+    pub(super) min_time: Duration,
     pub(super) max_time: Option<Duration>,
 }
 

@@ -63,6 +63,7 @@ impl Gate<'_> {
         results.stop = Stop::of(self.compare(&mut results))?;
         progress::clear();
         results.findings = finding::merged(results.findings);
+        results.warnings.extend(self.engine.take_warning());
         warnings::of_renames(&mut results);
         for finding in &mut results.findings {
             work::describe(finding);
@@ -118,6 +119,7 @@ impl Gate<'_> {
             }
             None => asked,
         };
+        results.note_why_timed();
         asked.and_then(|()| work::count(self.engine, results))
     }
 

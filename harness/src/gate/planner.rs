@@ -1,11 +1,11 @@
 //! Sorts the benchmarks of two commits: which are equal, new, gone or broken, and what
 //! to ask of the rest.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::rc::Rc;
 
 use anyhow::Result;
-use benchtrail_reports::{Outcome, Verdict};
+use benchtrail_reports::{Outcome, Skipped, Verdict};
 use tracing::debug;
 
 use super::finding::Finding;
@@ -13,7 +13,7 @@ use super::goal::{self, Decide, Topic};
 use super::thresholds::Criteria;
 use super::{Event, Gate, Policy, Reason, Results, checks};
 use crate::build::{Difference, Edits};
-use crate::engine::{Answer, End, Pace, Planner, Question, Suite};
+use crate::engine::{Answer, End, Pace, Planner, Question, Reach, Reaches, Suite};
 use crate::error::{Attempt, Fault};
 use crate::ids::BenchmarkId;
 use crate::measure::{Benchmark, Listing, Side, SideFault};
@@ -40,6 +40,7 @@ struct Entry {
     id: BenchmarkId,
     /// Why it needs no pairs against the base, though it has a check to pass.
     same: Option<Reason>,
+    why_timed: Option<Reason>,
 }
 
 impl<'a> Comparing<'a> {
@@ -64,7 +65,7 @@ impl<'a> Comparing<'a> {
         }
     }
 
-    /// Settles each entry whose build is the base's, and lines the others up.
+    /// Settles each entry that does the same as in the base, and lines the others up.
     pub(super) fn line_up(&mut self, listings: &[Rc<Listing>]) -> Result<()> {
         let Gate {
             project, policy, ..
@@ -79,30 +80,12 @@ impl<'a> Comparing<'a> {
                 listing: listing.clone(),
                 id: id.clone(),
                 same: None,
+                why_timed: None,
             }));
         }
-        for listing in listings {
-            let is_own = |entry: &Entry| Rc::ptr_eq(&entry.listing, listing);
-            let ids: Vec<_> = self
-                .entries
-                .iter()
-                .filter(|entry| is_own(entry))
-                .map(|entry| &entry.id)
-                .collect();
-            let Some(same) = self.sameness(listing, &ids)? else {
-                continue;
-            };
-            self.entries.retain_mut(|entry| {
-                let is_settled = is_own(entry) && !policy.has_new_check(&entry.id);
-                if is_settled {
-                    debug!("{}: skipped, since both builds do the same work", entry.id);
-                    self.results.findings.push(equal(&entry.id, same.clone()));
-                } else if is_own(entry) {
-                    entry.same = Some(same.clone());
-                }
-                !is_settled
-            });
-        }
+        let sorted = self.find_the_same(listings);
+        self.settle_the_same();
+        sorted?;
         self.tests = self
             .entries
             .iter()
@@ -115,10 +98,61 @@ impl<'a> Comparing<'a> {
         Ok(())
     }
 
-    fn sameness(&self, listing: &Listing, entries: &[&BenchmarkId]) -> Result<Option<Reason>> {
-        let Some(base) = self.base.worked().map(|base| &base.revision) else {
-            return Ok(None);
+    fn find_the_same(&mut self, listings: &[Rc<Listing>]) -> Result<()> {
+        let engine = self.gate.engine;
+        let Some(base) = self.base.worked().filter(|_| !engine.settings.time_all) else {
+            return Ok(());
         };
+        for listing in listings {
+            let is_own = |entry: &Entry| Rc::ptr_eq(&entry.listing, listing);
+            let own = self.entries.iter().filter(|entry| is_own(entry));
+            let ids: Vec<_> = own.map(|entry| &entry.id).collect();
+            let same = self.sameness(base, listing, &ids)?;
+            let mut reaches = match same {
+                Some(_) => Reaches::new(),
+                None => engine.reach([base, self.head], ids)?,
+            };
+            for entry in self.entries.iter_mut().filter(|entry| is_own(entry)) {
+                (entry.same, entry.why_timed) = match reaches.remove(&entry.id) {
+                    None => (same.clone(), None),
+                    Some(Reach::Nothing) => (Some(Reason::Unreached), None),
+                    Some(Reach::Changes(changes)) => (None, Some(Reason::Reaches(changes))),
+                    Some(Reach::Unseen(why)) => (None, Some(Reason::TimedInDoubt(why))),
+                };
+            }
+        }
+        Ok(())
+    }
+
+    /// One stays in line if it has a new check to pass, or is held against another that
+    /// may have changed.
+    fn settle_the_same(&mut self) {
+        let policy = &self.gate.policy;
+        let same = self.entries.iter().filter(|entry| entry.same.is_some());
+        let same: HashSet<_> = same.map(|entry| entry.id.to_string()).collect();
+        self.entries.retain(|entry| {
+            let mut others = policy
+                .rules(&entry.id)
+                .filter_map(|rule| rule.counterpart(&entry.id));
+            let is_checked =
+                policy.has_new_check(&entry.id) || others.any(|id| !same.contains(&id));
+            let Some(reason) = entry.same.as_ref().filter(|_| !is_checked) else {
+                return true;
+            };
+            debug!("{}: skipped, since both builds do the same work", entry.id);
+            self.results.findings.push(equal(&entry.id, reason.clone()));
+            false
+        });
+    }
+
+    /// Of the whole build.
+    fn sameness(
+        &self,
+        base: &Suite,
+        listing: &Listing,
+        entries: &[&BenchmarkId],
+    ) -> Result<Option<Reason>> {
+        let base = &base.revision;
         let Some(old) = base.build(&listing.build.target) else {
             return Ok(None);
         };
@@ -159,6 +193,7 @@ impl<'a> Comparing<'a> {
             listing,
             id: entry,
             same,
+            why_timed,
         } = &self.entries[0];
         let (mut findings, mut questions) = (Vec::new(), Vec::new());
         let all = self.head.benchmarks(listing, entry)?;
@@ -197,6 +232,8 @@ impl<'a> Comparing<'a> {
                 .or_default() += 1;
             self.questions.push_back(question);
         }
+        let why_timed = |(id, _): &(BenchmarkId, _)| Some((id.clone(), why_timed.clone()?));
+        (self.results.why_timed).extend(all.iter().filter_map(why_timed));
         self.entries.pop_front();
         self.results.findings.extend(findings);
         for (id, _) in all {
@@ -218,6 +255,7 @@ impl<'a> Comparing<'a> {
         let criteria = Criteria {
             policy,
             tests: self.tests,
+            max_time: self.gate.engine.settings.max_time,
             is_last: false,
         };
         let mut ask = |reference, topic| {
@@ -349,7 +387,12 @@ impl<'a> Planner for Comparing<'a> {
 }
 
 fn equal(id: &str, reason: Reason) -> Finding {
+    let skipped = match reason {
+        Reason::Unreached => Skipped::Unreached,
+        _ => Skipped::SameBuild,
+    };
     let mut finding = Finding::new(id, Verdict::Unchanged, reason);
+    finding.row.skipped = Some(skipped);
     (finding.row.ratio, finding.row.interval) = (Some(1.0), Some([1.0; 2]));
     finding
 }

@@ -1,13 +1,16 @@
 //! Why the gate gave a verdict. `ui` has the words for each.
 
+use std::time::Duration;
+
 use benchtrail_reports::{Better, Instructions, Unexplained};
 
 use crate::amounts::{Percent, Quantity};
 use crate::analysis::{Decision, Shift};
 use crate::error::{Fault, Stop};
 use crate::ids::BenchmarkId;
-use crate::measure::Uncounted;
+use crate::measure::{Uncounted, Unseen};
 use crate::record::{Metric, Stage};
+use crate::select::Reached;
 use crate::warning::Warning;
 
 #[derive(Clone)]
@@ -15,6 +18,10 @@ pub(crate) enum Reason {
     SameBuild,
     /// The builds differ only in files that it was seen not to read.
     SameButForUnreadFiles,
+    /// The builds differ only where it doesn't go.
+    Unreached,
+    Reaches(Vec<Reached>),
+    TimedInDoubt(Unseen),
     Added,
     Removed,
     NoBase(Fault),
@@ -43,6 +50,13 @@ pub(crate) enum Reason {
         over: usize,
         pairs: usize,
     },
+    /// About so many in all would settle it.
+    NeedsPairs {
+        pairs: usize,
+        time: Duration,
+    },
+    /// No number of pairs would. It would pass under this threshold.
+    AtTheLimit(Option<Percent>),
     Accepted {
         movement: Movement,
         threshold: Percent,

@@ -12,7 +12,7 @@ use super::goal::{self, Decide, Topic};
 use super::thresholds::Criteria;
 use super::{Gate, Obstacle, Reason, Results, Separation};
 use crate::build::Edits;
-use crate::engine::{Answer, End, Pace, Planner, Question, Suite};
+use crate::engine::{Answer, End, Pace, Planner, Question, Reach, Reaches, Suite};
 use crate::error::Attempt;
 use crate::ids::BenchmarkId;
 use crate::progress::Version;
@@ -98,13 +98,15 @@ fn try_both_ways(
         let obstacle = match gate.suite(&commit, version)? {
             Attempt::Failed(fault) => Some(Obstacle::Fault(fault)),
             Attempt::Worked(mixed) => {
+                let sides: [&Suite; 2] = if is_on_base {
+                    [&mixed, head]
+                } else {
+                    [base, &mixed]
+                };
                 let mut planner = Separating {
                     gate,
-                    sides: if is_on_base {
-                        [&mixed, head]
-                    } else {
-                        [base, &mixed]
-                    },
+                    sides,
+                    reaches: gate.engine.reach(sides, &*pending)?,
                     method: Separation {
                         files: files.to_vec(),
                         first_obstacle: first_obstacle.clone(),
@@ -129,6 +131,7 @@ fn try_both_ways(
 struct Separating<'a> {
     gate: &'a Gate<'a>,
     sides: [&'a Suite; 2],
+    reaches: Reaches,
     method: Separation,
     tests: usize,
     unasked: BTreeSet<BenchmarkId>,
@@ -172,13 +175,16 @@ impl<'a> Planner for Separating<'a> {
         while let Some(id) = self.unasked.pop_first() {
             match (self.sides[0].benchmark(&id)?, self.sides[1].benchmark(&id)?) {
                 (Some(Attempt::Worked(old)), Some(Attempt::Worked(new))) => {
-                    if old.build().fingerprint == new.build().fingerprint {
+                    if old.build().fingerprint == new.build().fingerprint
+                        || matches!(self.reaches.get(&id), Some(Reach::Nothing))
+                    {
                         self.conclude(&id, Vec::new());
                         continue;
                     }
                     let criteria = Criteria {
                         policy: &self.gate.policy,
                         tests: self.tests,
+                        max_time: self.gate.engine.settings.max_time,
                         is_last: false,
                     };
                     let goal = Decide {

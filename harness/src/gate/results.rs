@@ -3,16 +3,17 @@
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
-use benchtrail_reports::Side;
+use benchtrail_reports::{Side, TIME};
 
-use super::Context;
 use super::finding::Finding;
 use super::goal::{self, Decide, Topic};
+use super::{Context, Reason};
 use crate::build::Edits;
 use crate::engine::Answer;
 use crate::error::{Fault, Stop};
 use crate::ids::BenchmarkId;
 use crate::measure::Benchmark;
+use crate::select;
 use crate::warning::Warning;
 
 #[derive(Default)]
@@ -29,6 +30,7 @@ pub(crate) struct Results {
     pub(super) ids: Vec<BenchmarkId>,
     /// Each benchmark that was measured, with each metric that it gave.
     pub(super) metrics: BTreeSet<(BenchmarkId, String)>,
+    pub(super) why_timed: HashMap<BenchmarkId, Reason>,
     /// The old and the new side of each benchmark's newest comparison.
     pub(super) compared: HashMap<BenchmarkId, [Benchmark; 2]>,
 }
@@ -54,6 +56,19 @@ impl Results {
                 .insert(id.clone(), [base.benchmark.clone(), head.benchmark.clone()]);
         }
         Ok(())
+    }
+
+    /// Tells each timed benchmark's row what it reaches.
+    pub(super) fn note_why_timed(&mut self) {
+        let is_timed =
+            |one: &&mut Finding| !one.is_check && one.row.pairs > 0 && one.row.metric == TIME;
+        for Finding { row, notes, .. } in self.findings.iter_mut().filter(is_timed) {
+            let why = self.why_timed.remove(&*row.benchmark);
+            if let Some(Reason::Reaches(changes)) = &why {
+                row.reaches = select::names(changes);
+            }
+            notes.extend(why);
+        }
     }
 
     /// Whether it was compared, and its own files changed.

@@ -1,14 +1,16 @@
 //! Judges head against base, metric by metric, and says why.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use anyhow::Result;
 use benchtrail_reports::{Better, Distributions, INSTRUCTIONS, Row, TIME, Verdict};
 
 use super::finding::Finding;
+use super::goal::PACE;
 use super::{Allowance, Movement, Policy, Proof, Reason};
 use crate::amounts::Percent;
-use crate::analysis::{Decision, Limit, Shift};
+use crate::analysis::{BENEFIT_OF_DOUBT, Decision, Limit, Shift};
 use crate::engine::Doubt;
 use crate::measure::{JITTER, Pairing, Runner};
 use crate::record::{Metric, Samples};
@@ -17,12 +19,16 @@ use crate::statistics::quantile;
 /// What leans to a failure gets its pairs this many times sooner than other doubts.
 const SUSPECT_WEIGHT: f64 = 4.0;
 
+/// Fewer say too little of how the rest would go.
+const PAIRS_BEFORE_GIVING_UP: usize = 12;
+
 /// What a judgement needs besides the pairs.
 #[derive(Clone, Copy)]
 pub(super) struct Criteria<'a> {
     pub policy: &'a Policy<'a>,
     /// The number of tests that share the gate's rate of false failures.
     pub tests: usize,
+    pub max_time: Duration,
     /// No more pairs will come.
     pub is_last: bool,
 }
@@ -39,7 +45,7 @@ pub(super) fn judge(
         .filter(|samples| !samples.reference_values.is_empty())
     {
         let shift = shift(samples);
-        match judge_metric(criteria, id, samples, &shift)? {
+        match judge_metric(criteria, pairing, samples, &shift)? {
             Some(finding) => findings.push(with_numbers(finding, &samples.metric, &shift, pairing)),
             None => also.extend(moved(&samples.metric, &shift)),
         }
@@ -133,11 +139,11 @@ pub(super) fn doubt(decision: Decision) -> Doubt {
 /// `None` for a metric that isn't gated.
 fn judge_metric(
     criteria: Criteria,
-    id: &str,
+    pairing: &Pairing,
     samples: &Samples,
     shift: &Shift,
 ) -> Result<Option<Finding>> {
-    let (policy, metric) = (criteria.policy, &samples.metric);
+    let (id, policy, metric) = (pairing.id(), criteria.policy, &samples.metric);
     let of_base = policy.threshold_of_base(id, &metric.name);
     // A change that loosens its own gate is shown as accepting what the base would have
     // refused.
@@ -196,7 +202,21 @@ fn judge_metric(
         criteria.is_last,
     );
     let (verdict, reason) = explain(decision, samples, shift, [usual, limit], allowance);
+    let needed = |benefit| {
+        let pairs =
+            limit.pairs_needed([&samples.values, &samples.reference_values], shift, benefit)?;
+        Some((
+            pairs,
+            pairing.spent.mul_f64(pairs as f64 / pairing.pairs() as f64),
+        ))
+    };
+    let is_futile = || {
+        let most = criteria.max_time.saturating_mul(PACE.largest_share);
+        pairing.pairs() >= PAIRS_BEFORE_GIVING_UP
+            && needed(BENEFIT_OF_DOUBT).is_none_or(|(_, time)| time > most)
+    };
     let doubt = match decision {
+        Decision::Doubtful if is_futile() => Doubt::Futile,
         Decision::Doubtful if is_exceeded(limit) => Doubt::Open(SUSPECT_WEIGHT),
         // Whether it is better matters less than whether another is worse.
         Decision::Within if verdict == Verdict::Unchanged && is_exceeded(reversed(usual)) => {
@@ -208,6 +228,14 @@ fn judge_metric(
         doubt,
         ..Finding::new(id, verdict, reason)
     };
+    if verdict == Verdict::Inconclusive && criteria.is_last {
+        let worst = shift.ends.map(|end| (end / shift.old - 1.0).abs());
+        let passing = Percent((worst[0].max(worst[1]) * 100.0).ceil() / 100.0);
+        finding.notes.push(match needed(0.0) {
+            Some((pairs, time)) => Reason::NeedsPairs { pairs, time },
+            None => Reason::AtTheLimit(Some(passing).filter(|size| size.0.is_finite())),
+        });
+    }
     finding.row.limit = Some(if metric.better == Better::Lower {
         1.0 + limit.share
     } else {

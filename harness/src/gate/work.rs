@@ -6,7 +6,7 @@ use benchtrail_reports::{Row, TIME, Verdict};
 use super::{Finding, Reason, Results};
 use crate::analysis::unexplained_by_work;
 use crate::engine::Engine;
-use crate::measure::{Count, MOST_EXPLAINED};
+use crate::measure::{Count, Quota};
 
 /// Counts the instructions of those that moved most, regressions first.
 pub(super) fn count(
@@ -27,7 +27,11 @@ pub(super) fn count(
             .cmp(&b.row.verdict)
             .then(size(&b.row).total_cmp(&size(&a.row)))
     });
-    for finding in findings.into_iter().take(MOST_EXPLAINED) {
+    let mut quota = Quota::default();
+    for finding in findings
+        .into_iter()
+        .filter(|one| quota.take(&one.row.reaches))
+    {
         let Some([old, new]) = compared.get(&*finding.row.benchmark) else {
             continue;
         };

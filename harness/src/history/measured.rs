@@ -17,6 +17,8 @@ pub(crate) struct Results {
     pub metrics: BTreeMap<Metric, Vec<Measured>>,
     /// Oldest first, each with its old and its new build.
     pub confirmations: Vec<([BuildNumber; 2], Confirmation)>,
+    /// Each build that was not timed, with the one that it does the same as.
+    pub(super) carried: Vec<[BuildNumber; 2]>,
     /// That of the newest measurement.
     pub sample_size: u32,
     /// Some commit has it in another target than its id says.

@@ -4,6 +4,7 @@
 mod builds;
 mod load;
 mod measured;
+mod versions;
 
 use std::collections::BTreeMap;
 
@@ -19,6 +20,7 @@ pub(crate) use self::builds::{BuildNumber, Known};
 pub(crate) use self::load::load_keeping;
 pub(crate) use self::load::{Histories, load};
 pub(crate) use self::measured::{Conditions, Measured, Results, Summary, departs};
+pub(crate) use self::versions::Versions;
 use crate::config::Command;
 use crate::ids::{BenchmarkId, CommitId, Fingerprint};
 use crate::record::{
@@ -89,6 +91,10 @@ impl History {
 
         let mut conditions = None::<usize>;
         for mut measurement in measurements {
+            if measurement.is_carried() {
+                self.add_carried(measurement);
+                continue;
+            }
             let facts = std::mem::take(&mut measurement.facts);
             let same = conditions.filter(|&place| *self.conditions[place].facts == facts);
             let place = *conditions.insert(same.unwrap_or_else(|| {
@@ -129,6 +135,24 @@ impl History {
             .filter_map(|one| Some((one.benchmark.clone()?, one)));
         self.learn(build, target.entries, failures.collect());
         *state = TargetState::Built(build);
+    }
+
+    fn add_carried(&mut self, measurement: Measurement) {
+        let Some(source) = measurement.reference else {
+            return;
+        };
+        let [build, source] = [&measurement.build, &source].map(|one| self.number(one));
+        let metrics = self.known(source).metrics(&measurement.benchmark) as u32;
+        self.state_mut(build)
+            .failures
+            .remove(&measurement.benchmark);
+        let entry = self.results.entry(measurement.benchmark);
+        let place = entry.index() as u32;
+        entry.or_default().carried.push([build, source]);
+        self.state_mut(build)
+            .measured
+            .entry(place)
+            .or_insert(metrics);
     }
 
     fn add_measurement(&mut self, measurement: Measurement, conditions: u32) {
@@ -201,9 +225,23 @@ impl History {
             let done: HashSet<_> = done.map(|(_, one)| self.known(one.build).number).collect();
             let others = all.filter(|(_, one)| !done.contains(&self.known(one.build).number));
             lacking.extend(others.map(|(_, one)| (one.build, place as u32)));
+            let versions = self.versions(results);
+            let carried = versions
+                .carried()
+                .filter(|&build| !done.contains(&versions.of(build)));
+            lacking.extend(carried.map(|build| (build, place as u32)));
         }
         for (build, benchmark) in lacking {
             self.state_mut(build).measured.remove(&benchmark);
+        }
+    }
+
+    /// Makes each result that was only carried over count as unmeasured.
+    pub(crate) fn reopen_carried(&mut self) {
+        for place in 0..self.results.len() {
+            for build in Vec::from_iter(self.versions(&self.results[place]).carried()) {
+                self.state_mut(build).measured.remove(&(place as u32));
+            }
         }
     }
 

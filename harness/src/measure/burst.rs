@@ -31,7 +31,7 @@ pub(super) struct Case {
     pub index: usize,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Burst {
     pub timed: Timed,
     pub facts: BTreeMap<String, String>,

@@ -35,8 +35,12 @@ const NOISE: f64 = 3000.0;
 
 /// The most benchmarks that are counted to explain one commit, and functions that are
 /// named for each.
-pub(crate) const MOST_EXPLAINED: usize = 10;
+const MOST_EXPLAINED: usize = 10;
 const MOST_FUNCTIONS: usize = 8;
+
+/// The most of those that reach the same change first. More would take seconds each, to
+/// name the same functions.
+const MOST_ALIKE: usize = 2;
 
 /// About how much slower a program runs under callgrind.
 const SLOWDOWN: u32 = 25;
@@ -72,6 +76,25 @@ pub(crate) enum Uncounted {
     TooFew(f64),
     #[error("{UNCOUNTED_FACT}: {}", .0.cause())]
     Declined(Fault),
+}
+
+/// The benchmarks that have been counted for one commit, each by the first change that it
+/// reaches.
+#[derive(Default)]
+pub(crate) struct Quota(Vec<Option<String>>);
+
+impl Quota {
+    /// Whether one more that reaches these changes may be counted.
+    pub(crate) fn take(&mut self, reaches: &[String]) -> bool {
+        let first = reaches.first().cloned();
+        let alike = self
+            .0
+            .iter()
+            .filter(|other| other.is_some() && **other == first);
+        let has_room = self.0.len() < MOST_EXPLAINED && alike.count() < MOST_ALIKE;
+        self.0.extend(has_room.then_some(first));
+        has_room
+    }
 }
 
 #[derive(Clone)]

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Benchmark;
 use super::burst::Burst;
-use super::runner::{Runner, Turn};
+use super::runner::{Fit, Runner, Turn};
 use crate::error::{Attempt, Fault};
 use crate::ids::BenchmarkId;
 use crate::process::Placement;
@@ -33,6 +33,8 @@ pub(crate) struct Pairing {
     pub candidate: Runner,
     pub reference: Option<Runner>,
     pub spent: Duration,
+    /// It has been in a batch that failed.
+    pub(super) runs_alone: bool,
     whole_pairs: usize,
     stored_size: Option<u32>,
 }
@@ -67,6 +69,7 @@ impl Pairing {
             candidate: runner(candidate, reference.unwrap_or(candidate)),
             reference: reference.map(|reference| runner(reference, candidate)),
             spent: Duration::ZERO,
+            runs_alone: false,
             whole_pairs: 0,
             stored_size,
         }
@@ -116,6 +119,42 @@ impl Pairing {
     /// Adds a whole pair, or nothing. It returns the fault of a side that failed.
     pub(crate) fn take_pair(&mut self) -> Result<Option<SideFault>> {
         let outcome = self.try_pair();
+        self.keep_if_whole(outcome)
+    }
+
+    /// Adds the candidate's burst and the reference's, which a batch took. It returns
+    /// whether that worked.
+    pub(super) fn add_pair(&mut self, bursts: [Burst; 2], took: Duration) -> Result<bool> {
+        let runners = [&mut self.candidate].into_iter().chain(&mut self.reference);
+        for (runner, burst) in runners.zip(bursts) {
+            runner.bursts.push(burst);
+            runner.has_run = true;
+        }
+        self.spent += took;
+        let outcome = self.complete_pair();
+        Ok(self.keep_if_whole(outcome)?.is_none())
+    }
+
+    /// Makes sure of both sides' probes. It returns whether both sides run.
+    pub(super) fn fit(&mut self) -> Result<bool> {
+        for side in [Side::Candidate, Side::Reference] {
+            match Attempt::of(self.runner(side).map(Runner::fit).transpose())? {
+                Attempt::Worked(Some(Fit::ProbedAgain)) => self.start_over(),
+                Attempt::Worked(_) => {}
+                Attempt::Failed(_) => return Ok(false),
+            }
+        }
+        Ok(true)
+    }
+
+    pub(super) fn runner(&self, side: Side) -> Option<&Runner> {
+        match side {
+            Side::Candidate => Some(&self.candidate),
+            Side::Reference => self.reference.as_ref(),
+        }
+    }
+
+    fn keep_if_whole(&mut self, outcome: Result<Option<SideFault>>) -> Result<Option<SideFault>> {
         if !matches!(outcome, Ok(None)) {
             // A burst without its partner, or without its constants, is of no use.
             let pairs = self.whole_pairs;
@@ -155,11 +194,19 @@ impl Pairing {
             }
         }
         if has_new_probe {
-            let reference = self.reference.as_ref().map(|runner| &runner.benchmark);
-            *self = Self::new(&self.candidate.benchmark, reference, self.stored_size);
+            self.start_over();
             return self.try_pair();
         }
         self.spent += start.elapsed();
+        self.complete_pair()
+    }
+
+    fn start_over(&mut self) {
+        let reference = self.reference.as_ref().map(|runner| &runner.benchmark);
+        *self = Self::new(&self.candidate.benchmark, reference, self.stored_size);
+    }
+
+    fn complete_pair(&mut self) -> Result<Option<SideFault>> {
         for (side, runner) in self.turns() {
             if let Attempt::Failed(fault) = Attempt::of(runner.complete_burst())? {
                 return Ok(Some(SideFault { side, fault }));

@@ -18,9 +18,15 @@ pub(super) enum Turn {
     ProbedAgain,
 }
 
+pub(super) enum Fit {
+    /// With the unpinned burst that showed it, if one was needed.
+    Fits(Option<Burst>),
+    ProbedAgain,
+}
+
 pub(crate) struct Runner {
     pub benchmark: Benchmark,
-    sampling: Sampling,
+    pub(super) sampling: Sampling,
     pub(super) placement: Placement,
     pub(super) bursts: Vec<Burst>,
     /// Its bursts may all be from an earlier command.
@@ -47,20 +53,29 @@ impl Runner {
         }
     }
 
+    /// Checks a lent probe by one burst, and gives the benchmark its own if that doesn't
+    /// fit.
+    pub(super) fn fit(&self) -> Result<Fit> {
+        let (benchmark, case) = (&self.benchmark, self.benchmark.case());
+        if benchmark.is_fitted() {
+            return Ok(Fit::Fits(None));
+        }
+        // On one core, code that starts a thread for each core would show none.
+        let watched = Invocation {
+            is_watched: true,
+            ..case.listing.invocation()
+        };
+        match Attempt::of(case.run(Some(self.sampling), watched))? {
+            Attempt::Worked(burst) if benchmark.fit(&burst) => Ok(Fit::Fits(Some(burst))),
+            _ => benchmark.probe_again().map(|()| Fit::ProbedAgain),
+        }
+    }
+
     pub(super) fn run(&mut self) -> Result<Turn> {
         let (benchmark, case) = (&self.benchmark, self.benchmark.case());
-        let mut unpinned = None;
-        if !benchmark.is_fitted() {
-            // On one core, code that starts a thread for each core would show none.
-            let watched = Invocation {
-                is_watched: true,
-                ..case.listing.invocation()
-            };
-            match Attempt::of(case.run(Some(self.sampling), watched))? {
-                Attempt::Worked(burst) if benchmark.fit(&burst) => unpinned = Some(burst),
-                _ => return benchmark.probe_again().map(|()| Turn::ProbedAgain),
-            }
-        }
+        let Fit::Fits(unpinned) = self.fit()? else {
+            return Ok(Turn::ProbedAgain);
+        };
         let invocation = Invocation {
             placement: self.placement,
             restores: !self.has_run || benchmark.probe().edits,

@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use wait4::Wait4;
 
-use super::system;
+use super::{system, tracer};
 
 /// The first argument that makes this program the launcher.
 const WORD: &str = "--launch";
@@ -40,24 +40,27 @@ impl Usage {
     }
 }
 
-/// The launcher's exit code, if `arguments` ask for it.
+/// The exit code of the launcher or the tracer, if `arguments` ask for one.
 pub(crate) fn intercept(arguments: &[OsString]) -> Option<Result<u8>> {
     let all: Vec<_> = std::env::args_os().skip(1).collect();
     let text = |word: &OsString| word.to_string_lossy().into_owned();
     PREFIX.get_or_init(|| Some(all.strip_suffix(arguments)?.iter().map(text).collect()));
-    arguments
-        .split_first()
-        .filter(|(first, _)| *first == WORD)
-        .map(|(_, words)| launch(words))
+    match arguments.split_first()? {
+        (first, words) if first == WORD => Some(launch(words)),
+        (first, words) if first == tracer::WORD => Some(tracer::run(words)),
+        _ => None,
+    }
 }
 
 /// For this same executable, before a command's words.
 pub(crate) fn arguments() -> Result<Vec<String>> {
+    own_arguments(WORD).context("cannot time a [[command]]")
+}
+
+pub(super) fn own_arguments(word: &str) -> Result<Vec<String>> {
     let prefix = PREFIX.get().cloned().flatten();
-    let prefix = prefix.context(
-        "to time a [[command]], this program must pass its own arguments on to benchtrail",
-    )?;
-    Ok([prefix, vec![WORD.to_owned()]].concat())
+    let prefix = prefix.context("this program must pass its own arguments on to benchtrail")?;
+    Ok([prefix, vec![word.to_owned()]].concat())
 }
 
 fn launch(words: &[OsString]) -> Result<u8> {

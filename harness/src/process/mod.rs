@@ -7,6 +7,7 @@ mod lock;
 mod machine;
 pub(crate) mod orphans;
 mod system;
+pub(crate) mod tracer;
 
 use std::borrow::Cow;
 use std::ffi::OsStr;
@@ -26,7 +27,7 @@ pub(crate) use self::environment::Environment;
 pub(crate) use self::lock::lock;
 pub(crate) use self::machine::{check_machine, check_room, may_pass, name_full_disk};
 use self::system::Group;
-pub(crate) use self::system::{LIBRARY_PATH, SHELL, cpu_model, link};
+pub(crate) use self::system::{CAN_TRACE, LIBRARY_PATH, SHELL, cpu_model, link, write_script};
 use crate::error::Stop;
 
 /// A child that prints more than this is ended.

@@ -58,6 +58,7 @@ pub(super) fn text(comparison: &Comparison) -> String {
             .iter()
             .map(|warning| format!("warning: {warning}")),
     );
+    lines.extend(comparison.skipped());
     lines.extend([
         format!("Reproduce: {}", comparison.reproduce),
         comparison.headline(),

@@ -24,7 +24,7 @@ pub(crate) fn gate_event(event: Event, variant: Option<&String>) {
         }
         Event::Measuring { benchmarks, same } => {
             format!(
-                "Measuring {}; {same} more did not change",
+                "Measuring {}; {same} more reach no change",
                 text::count(benchmarks, "benchmark")
             )
         }

@@ -1,5 +1,6 @@
 //! All that is printed. Results go to stdout, and everything else to stderr.
 
+mod audit;
 mod changes;
 mod comparison;
 mod doctor;
@@ -20,6 +21,7 @@ use anyhow::Result;
 use benchtrail_reports::text::{self, printable, shortened};
 use benchtrail_reports::{Comparison, Document, Point, Report};
 
+pub(crate) use self::audit::audit;
 pub(crate) use self::doctor::{check_line, noise, warning_line};
 pub(crate) use self::gate::{add_results, gate_event};
 pub(crate) use self::status::Status;

@@ -9,6 +9,7 @@ use crate::error::Stop;
 use crate::gate::{
     Allowance, BudgetCheck, Context, Movement, Obstacle, Proof, RatioCheck, Reason, Separation,
 };
+use crate::measure::Unseen;
 use crate::record::Stage;
 
 /// Instruction counts take several lines, and any other reason one.
@@ -30,6 +31,14 @@ pub(super) fn words(reason: &Reason) -> String {
              differ, so it was not measured against the base"
                 .into()
         }
+        Unreached => "none of the code, data and files that it uses has changed, so it was not \
+            measured against the base"
+            .into(),
+        Reaches(changes) => text::reaches(changes.iter()),
+        TimedInDoubt(why) => format!(
+            "it is timed whenever its executable differs, since {}",
+            unseen(why)
+        ),
         Added => "the base doesn't have it".into(),
         Removed => "head doesn't have it".into(),
         NoBase(fault) => format!(
@@ -75,10 +84,17 @@ pub(super) fn words(reason: &Reason) -> String {
             over,
             pairs,
         } => format!(
-            "{}: time ran out with {over} of {pairs} pairs over {}; a longer \
-             --max-time may settle it",
+            "{}: undecided, with {over} of {pairs} pairs over {}",
             moved(movement),
             allowed(allowance, movement)
+        ),
+        NeedsPairs { pairs, time } => format!(
+            "about {pairs} pairs would settle it, which --max-time {}s allows",
+            time.as_secs() + 1
+        ),
+        AtTheLimit(passing) => format!(
+            "it is too near the threshold for more time to settle it{}",
+            passing.map_or(String::new(), |size| format!("; it would pass at {size}"))
         ),
         Accepted {
             movement,
@@ -198,7 +214,7 @@ pub(super) fn words(reason: &Reason) -> String {
             alone: None,
         } => {
             format!(
-                "{}. The builds were equal: the code has no part in it",
+                "{}. The builds were equal in all that it runs: the code has no part in it",
                 separation(method)
             )
         }
@@ -224,6 +240,18 @@ pub(super) fn words(reason: &Reason) -> String {
         Unexplained(note) => note.to_string(),
         Uncounted(why) => why.to_string(),
         Differs(one) => context(one),
+    }
+}
+
+fn unseen(why: &Unseen) -> String {
+    match why {
+        Unseen::StartsPrograms => "it starts other programs".into(),
+        Unseen::UsesOwnExecutable => "it asks for that executable's path".into(),
+        Unseen::ReadsLeftOver(path) => {
+            format!("it reads {}, which an earlier run wrote", path.display())
+        }
+        Unseen::EditsCheckout => "it edits its checkout".into(),
+        Unseen::Failed(fault) => format!("tracing it at the base failed: {}", fault.cause()),
     }
 }
 

@@ -96,6 +96,7 @@ fn describe(
         activity,
         commits,
         benchmarks,
+        traced,
         latest_end,
     }: &Progress,
     now: Instant,
@@ -119,6 +120,10 @@ fn describe(
                 )
             )
         );
+    }
+    if let Some(tally) = traced {
+        let all = text::count(tally.all, "benchmark");
+        words += &format!("{} of {all} traced{}; ", tally.done, left(tally, now));
     }
     words += &doing(activity.as_ref()?, now);
     if let Some(time) = commits
@@ -168,6 +173,8 @@ fn doing(activity: &Activity, now: Instant) -> String {
         }
         Activity::KeepingBuild => "keeping the build".to_owned(),
         Activity::Listing(target) => format!("listing the benchmarks of {}", name(target)),
+        Activity::ComparingCode(target) => format!("comparing the code of {}", name(target)),
+        Activity::Tracing(id) => format!("seeing which code {} runs", name(id)),
         Activity::Probing(id) => format!("probing {}", name(id)),
         Activity::WatchingReads(id) => format!("seeing which files {} reads", name(id)),
         Activity::Timing(id) => format!("timing {}", name(id)),
@@ -240,6 +247,7 @@ mod tests {
             activity: Some(Activity::Timing("a/b/c".into())),
             commits: tally(2, 14),
             benchmarks: tally(10, 30),
+            traced: None,
             latest_end: None,
         };
         let words = |progress: &Progress| describe(progress, start + Duration::from_secs(20));
@@ -256,6 +264,7 @@ mod tests {
             }),
             commits: None,
             benchmarks: None,
+            traced: None,
             latest_end: None,
         };
         assert_eq!(

@@ -21,6 +21,7 @@ pub(super) fn tables(report: &Report) -> String {
         text(failures(report)),
         changes::all(report),
         "\n".to_owned(),
+        benchtrail_reports::text::carried(report).map_or(String::new(), |line| line + "\n"),
     ]
     .concat()
 }

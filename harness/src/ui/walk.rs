@@ -94,14 +94,14 @@ fn visit(
         took,
         was_compiled,
         changes_code,
+        reached,
     }: &Visited,
 ) {
-    let measured: HashSet<_> = visit
-        .measurements
-        .iter()
-        .map(|one| &one.benchmark)
-        .collect();
-    let outcome = match (measured.len(), visit.failures.len()) {
+    let (carried, measured): (Vec<_>, Vec<_>) =
+        visit.measurements.iter().partition(|one| one.is_carried());
+    let measured: HashSet<_> = measured.iter().map(|one| &one.benchmark).collect();
+    let mut outcome = match (measured.len(), visit.failures.len()) {
+        (0, 0) if !carried.is_empty() => "0 measured".to_owned(),
         (0, 0) if visit.targets.iter().all(|target| target.build.is_none()) => {
             "no benchmarks".to_owned()
         }
@@ -115,12 +115,22 @@ fn visit(
         (0, failed) => text::count(failed, "failure"),
         (measured, failed) => format!("{measured} measured, {}", text::count(failed, "failure")),
     };
+    if !carried.is_empty() {
+        outcome += &format!(
+            ", {} skipped since no change is within reach",
+            carried.len()
+        );
+    }
     let mut tally = progress::now().commits;
     tally.iter_mut().for_each(|tally| tally.done += 1);
     let left = tally
         .filter(|tally| tally.done > 1)
         .map_or(String::new(), |tally| left(&tally, Instant::now()));
     note(&format!("{heading} {outcome} ({}{left})", duration(*took)));
+    if !reached.is_empty() && !measured.is_empty() {
+        let names = reached.iter().map(|one| brief(&one.to_string(), 100));
+        note(&format!("    changes reached: {}", text::listed(names)));
+    }
     for failure in &visit.failures {
         let scope = failure
             .benchmark

@@ -5,8 +5,9 @@ use benchtrail_reports::text;
 use crate::config::{COMMANDS, FILE_NAME, TRAILER};
 use crate::framework::{self, self_reported};
 use crate::git::SHALLOW_FIX;
+use crate::machine_code::Opaque;
 use crate::sync::BRANCH;
-use crate::warning::Warning;
+use crate::warning::{Blind, Warning};
 
 pub(super) fn words(warning: &Warning) -> String {
     use Warning::*;
@@ -47,6 +48,11 @@ pub(super) fn words(warning: &Warning) -> String {
              starts cold; --cache-limit raises it"
                 .into()
         }
+
+        WholeExecutable(cause) => format!(
+            "all benchmarks of an executable that differs are timed, since {}",
+            blind(cause)
+        ),
 
         UnreadableBaseConfig => {
             format!("the base's {FILE_NAME} is unreadable, so edits to it are not shown")
@@ -138,5 +144,22 @@ pub(super) fn words(warning: &Warning) -> String {
         NoSourceUrl => "the workflows need benchtrail's git URL: make it the default of `source` \
             in the action, as --source does"
             .into(),
+    }
+}
+
+fn blind(cause: &Blind) -> String {
+    match cause {
+        Blind::Opaque(Opaque::Platform) => {
+            "only Linux on x86-64 shows which code each one runs".into()
+        }
+        Blind::Opaque(Opaque::Pointers) => {
+            "it is not position-independent, or has packed relocations".into()
+        }
+        Blind::Opaque(Opaque::LinkMap) => {
+            "its linker wrote no map that is known. A linker that `rustflags` names is not \
+             asked for one; the `linker` key of cargo's config is"
+                .into()
+        }
+        Blind::Untraced(fault) => format!("it could not be traced: {}", fault.cause()),
     }
 }

@@ -11,12 +11,13 @@ use super::precision::Precision;
 use super::{Context, Event, Walk};
 use crate::analysis::{Support, Suspect, support};
 use crate::build::Edits;
-use crate::engine::{End, Question, Suite};
+use crate::engine::{End, Question, Reach, Reaches, Suite};
 use crate::error::Attempt;
 use crate::ids::{BenchmarkId, CommitId};
-use crate::measure::{Benchmark, Count, MOST_EXPLAINED};
+use crate::measure::{Benchmark, Count, Quota};
 use crate::progress::{self, Phase};
 use crate::record::{Confirmation, Measurement, Target, Visit};
+use crate::select;
 use crate::statistics::{Estimate, log_ratio};
 
 /// The most times that one benchmark is measured while its change is neither confirmed
@@ -28,11 +29,11 @@ struct Neighbours<'a> {
     old: &'a Rc<Suite>,
     new: &'a Rc<Suite>,
     edits: Edits,
+    reaches: Reaches,
     /// The commits with one's benchmarks on the other's code, once they are needed.
     on_old_code: Option<CommitId>,
     on_new_code: Option<CommitId>,
-    /// How many benchmarks' instructions have been counted.
-    counted: usize,
+    quota: Quota,
 }
 
 impl Walk<'_> {
@@ -63,9 +64,11 @@ impl Walk<'_> {
             old,
             new,
             edits,
+            reaches: (self.context.engine)
+                .reach([old, new], by_size.iter().map(|one| &one.benchmark))?,
             on_old_code: None,
             on_new_code: None,
-            counted: 0,
+            quota: Quota::default(),
         };
 
         let mut journal = self.open_journal(commits[1], Some(new));
@@ -101,18 +104,28 @@ impl Walk<'_> {
         let Some(both) = in_both(id, old, new)? else {
             return Ok(());
         };
-        let (mut looks, stands) = self.look_again(&both, suspects)?;
+        let steps: Vec<_> = suspects
+            .iter()
+            .copied()
+            .filter(|one| one.size != 0.0)
+            .collect();
+        let (mut looks, stands) = self.look_again(&both, &steps)?;
         let packages: Vec<_> = id.split('/').take(1).collect();
         let mut found = Confirmation {
             toolchain: new.revision.toolchain_since(&old.revision),
             dependencies: new.revision.dependencies_since(&old.revision, &packages),
             edited: neighbours.edits.of(id),
+            reaches: match neighbours.reaches.get(id) {
+                Some(Reach::Changes(changes)) => select::names(changes),
+                _ => Vec::new(),
+            },
             ..Confirmation::default()
         };
         looks
             .iter_mut()
             .for_each(|look| look.confirmation = Some(found.clone()));
-        if let Some(last) = looks.last_mut().filter(|_| stands) {
+        let may_hide = !found.edited.is_empty() && steps.len() < suspects.len();
+        if let Some(last) = looks.last_mut().filter(|_| stands || may_hide) {
             let of_code = match found.edited.is_empty() {
                 true => Some(both.clone()),
                 false => self.separate(id, neighbours, &mut found)?,
@@ -120,10 +133,10 @@ impl Walk<'_> {
             let is_work = suspects
                 .iter()
                 .any(|suspect| [TIME, INSTRUCTIONS].contains(&&*suspect.metric));
+            let is_work = is_work && (stands || self.has_moved(&found));
             if let Some([old, new]) =
-                of_code.filter(|_| is_work && neighbours.counted < MOST_EXPLAINED)
+                of_code.filter(|_| is_work && neighbours.quota.take(&found.reaches))
             {
-                neighbours.counted += 1;
                 match self.context.engine.count(&old, &new)? {
                     Count::Found(counts) => found.instructions = Some(counts),
                     Count::Missing(why) => found.notes.push(why.to_string()),
@@ -146,6 +159,14 @@ impl Walk<'_> {
                 ..journal.blank()
             },
         )
+    }
+
+    /// Whether the code alone took another time.
+    fn has_moved(&self, found: &Confirmation) -> bool {
+        let mut all = found.code_alone.iter().flatten();
+        let times = all.find(|one| one.metric.name == TIME);
+        let ratio = times.and_then(|one| log_ratio(&one.values, &one.reference_values));
+        ratio.is_some_and(|ratio| ratio.value.abs() > self.context.smallest.max(ratio.margin()))
     }
 
     /// Returns the measurements, and whether some suspected change still stands after
@@ -229,13 +250,17 @@ impl Walk<'_> {
             let Attempt::Worked(suite) = engine.suite(mixed.insert(commit))? else {
                 continue;
             };
-            let sides = if is_on_old {
-                in_both(id, &suite, new)
+            let sides: [&Suite; 2] = if is_on_old {
+                [&suite, new]
             } else {
-                in_both(id, old, &suite)
+                [old, &suite]
             };
-            let Some(both) = sides? else { continue };
-            if both[0].build().fingerprint == both[1].build().fingerprint {
+            let Some(both) = in_both(id, sides[0], sides[1])? else {
+                continue;
+            };
+            if both[0].build().fingerprint == both[1].build().fingerprint
+                || matches!(engine.reach(sides, [id])?.get(id), Some(Reach::Nothing))
+            {
                 found.code_alone = Some(Vec::new());
                 return Ok(None);
             }

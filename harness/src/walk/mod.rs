@@ -1,6 +1,7 @@
 //! The walk: asks the engine for what each planned commit lacks, and stores each answer.
 //! Then it narrows and confirms the changes that show.
 
+mod carry;
 mod confirm;
 mod journal;
 mod narrow;
@@ -12,7 +13,7 @@ mod reference;
 mod relevance;
 mod visit;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
@@ -33,6 +34,7 @@ use crate::process::cpu_model;
 use crate::progress::{self, Tally};
 use crate::project::Project;
 use crate::record::{Testbed, Visit};
+use crate::select::Reached;
 use crate::store::Store;
 use crate::warning::Warning;
 
@@ -84,6 +86,8 @@ pub(crate) struct Visited<'a> {
     pub took: Duration,
     pub was_compiled: bool,
     pub changes_code: bool,
+    /// What its timed benchmarks reach of the changes since its parent.
+    pub reached: &'a BTreeSet<Reached>,
 }
 
 pub(crate) struct Walk<'a> {

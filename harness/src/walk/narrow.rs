@@ -11,6 +11,7 @@ use super::{Plan, Walk};
 use crate::analysis::{Line, Suspect};
 use crate::ids::{BenchmarkId, CommitId};
 use crate::progress::{self, Activity};
+use crate::record::target_of;
 
 /// After this many commits of one gap gave no result, those between them are left alone.
 const MOST_BROKEN: usize = 24;
@@ -84,10 +85,14 @@ impl Walk<'_> {
                 self.visit_another(commit)?;
                 continue;
             }
+            self.add_edited(search, is_wanted, &mut gaps)?;
             let is_new = |one: &Suspect| {
                 !one.was_repeated && !asked.contains(&(one.between, one.benchmark.clone()))
             };
             if !gaps.values().flatten().any(is_new) {
+                gaps.values_mut()
+                    .for_each(|all| all.retain(|one| one.size != 0.0));
+                gaps.retain(|_, all| !all.is_empty());
                 break gaps;
             }
             gaps.values_mut()
@@ -168,6 +173,40 @@ impl Walk<'_> {
             gaps.entry(suspect.between).or_default().push(suspect);
         }
         gaps
+    }
+
+    /// A commit that edits a benchmark and the code under it may hide a slowdown, so it is
+    /// looked into like a step.
+    fn add_edited(
+        &self,
+        search: &Search,
+        is_wanted: &dyn Fn(&BenchmarkId) -> bool,
+        gaps: &mut BTreeMap<[usize; 2], Vec<Suspect>>,
+    ) -> Result<()> {
+        let Some(relevance) = self.relevance.as_ref().filter(|_| self.overlay.is_none()) else {
+            return Ok(());
+        };
+        let (mut benchmarks, mut edited) = (self.history().benchmarks(), BTreeSet::new());
+        benchmarks.retain(|id| is_wanted(id));
+        let targets: BTreeSet<_> = benchmarks.iter().map(|id| target_of(id)).collect();
+        for new in search.focus.clone().filter(|&new| new > 0) {
+            let commits = [&search.line[new - 1], &search.line[new]];
+            for &target in &targets {
+                let [a, b] = commits.map(|one| Some(self.history().build_at(one, target)?.number));
+                if a.zip(b).is_some_and(|(a, b)| a != b) && relevance.edits_both(commits, target)? {
+                    edited.insert((new, target));
+                }
+            }
+        }
+        let line = Line::new(self.history(), search.line);
+        for id in benchmarks.into_iter().filter(|_| !edited.is_empty()) {
+            for suspect in line.unexamined(id) {
+                if edited.contains(&(suspect.between[1], target_of(id))) {
+                    gaps.entry(suspect.between).or_default().push(suspect);
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Where the oldest or the newest commits don't run the benchmark, finds the

@@ -28,7 +28,7 @@ pub(super) fn recent(
     let Some(relevance) = Relevance::new(project, settings)? else {
         return Ok(all
             .iter()
-            .take(DEFAULT_COMMITS.max(at_least))
+            .take(at_least.max(DEFAULT_COMMITS + 1))
             .cloned()
             .collect());
     };
@@ -45,6 +45,9 @@ pub(super) fn recent(
         follows_relevant = is_relevant;
         relevant += usize::from(is_relevant);
         if relevant >= DEFAULT_COMMITS && index + 1 >= at_least {
+            // The oldest stored commit may be such a parent itself, and needs none.
+            let is_among_newest = is_relevant && relevant == DEFAULT_COMMITS;
+            chosen.extend(parent.filter(|_| is_among_newest).cloned());
             break;
         }
     }
@@ -107,6 +110,34 @@ impl<'a> Relevance<'a> {
             }
         }
         Ok(false)
+    }
+
+    /// Whether a commit seems to edit both a target's benchmarks and other code.
+    pub(super) fn edits_both(&self, commits: [&CommitId; 2], target: &str) -> Result<bool> {
+        let Project {
+            repository,
+            workspace,
+            ..
+        } = self.project;
+        let packages = workspace.iter().flat_map(|workspace| &workspace.packages);
+        let mut benches =
+            packages.flat_map(|one| one.benches.iter().map(move |bench| (one, bench)));
+        let Some((package, own)) = benches.find(|(_, bench)| bench.id == target) else {
+            return Ok(false);
+        };
+        let (mut edits_benchmark, mut edits_code) = (false, false);
+        for path in repository.changed_paths(Some(commits[0]), commits[1])? {
+            let whole = repository.folder.join(&path);
+            let is_root_of = |bench: &cargo::BenchTarget| bench.source == whole;
+            if is_root_of(own) && !own.is_library {
+                edits_benchmark = true;
+            } else if whole.starts_with(package.folder.join("benches")) {
+                edits_benchmark |= !package.benches.iter().any(is_root_of);
+            } else {
+                edits_code = edits_code || self.matters(&path, commits.map(Some))?;
+            }
+        }
+        Ok(edits_benchmark && edits_code)
     }
 
     fn matters(&self, path: &Path, commits: [Option<&CommitId>; 2]) -> Result<bool> {

@@ -1,6 +1,6 @@
 //! Visits one commit: finds out what it still lacks, running as little of it as possible.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
 use std::time::Instant;
 
@@ -18,6 +18,7 @@ use crate::ids::CommitId;
 use crate::measure::Listing;
 use crate::progress::{self, Phase};
 use crate::record::{Target, Visit};
+use crate::select::Reached;
 
 /// The most stored builds with the same code that one build is held against.
 const MOST_CANDIDATES: usize = 2;
@@ -48,9 +49,9 @@ impl Walk<'_> {
                     parent.as_ref().filter(|_| !changes_code),
                     &mut journal,
                 ),
-                None => Ok(()),
+                None => Ok(BTreeSet::new()),
             };
-            if measured.is_ok() {
+            if let Ok(reached) = &measured {
                 let was_compiled = suite
                     .worked()
                     .is_some_and(|suite| suite.revision.was_compiled);
@@ -59,6 +60,7 @@ impl Walk<'_> {
                     took: start.elapsed(),
                     was_compiled,
                     changes_code,
+                    reached,
                 }));
             }
             let closed = if measured.is_ok() || journal.has_parts() {
@@ -83,7 +85,7 @@ impl Walk<'_> {
         suite: &Suite,
         same_code_parent: Option<&CommitId>,
         journal: &mut Journal,
-    ) -> Result<()> {
+    ) -> Result<BTreeSet<Reached>> {
         let mut wanted = VecDeque::new();
         for (name, outcome) in &suite.revision.targets {
             let mut target = Target {
@@ -103,6 +105,7 @@ impl Walk<'_> {
                 .extend(fault.map(|fault| fault.of(Some(name), None)));
             journal.visit.targets.push(target);
         }
+        let reached = self.carry(suite, &mut wanted, journal)?;
         if let Some((parent, Unmeasured::Entry { listing, .. })) =
             same_code_parent.zip(wanted.front())
         {
@@ -121,7 +124,7 @@ impl Walk<'_> {
         self.pair_all(suite, wanted, journal)?;
         // Running it may have shown more.
         warn(self);
-        Ok(())
+        Ok(reached)
     }
 
     /// What is stored of a build, under this fingerprint or as this commit's.

@@ -118,7 +118,7 @@ fn pairs_go_to_the_doubtful_benchmark() {
     let [a, b] = ["a", "b"].map(|name| gate.item("benchmarks", name, "time"));
     assert_eq!([&a["verdict"], &b["verdict"]], ["regressed", "unchanged"]);
     assert!(
-        a["pairs"] == 12 && b["pairs"].as_u64() > Some(20),
+        a["pairs"] == 10 && b["pairs"].as_u64() > Some(20),
         "{a}\n{b}"
     );
 }
@@ -135,7 +135,9 @@ fn out_of_time_is_inconclusive_and_never_a_pass() {
                 .env("NOISE", "0.9"),
         )
     };
-    let lenient = gate(&["--format=json"]).expect(0).says("time ran out");
+    let lenient = gate(&["--format=json"])
+        .expect(0)
+        .says("would settle it, which --max-time");
     assert_eq!(
         [
             &lenient.json()["verdict"],

@@ -98,9 +98,12 @@ fn an_interrupted_gate_prints_what_it_has_and_the_next_goes_on() {
     repository.take_bursts();
     let gate = repository.gate(&["HEAD~1"], 1);
     assert_eq!(gate.verdicts(), ["a regressed 130", "b unchanged 100"]);
-    assert!(
-        gate.json()["partial"].is_null() && repository.take_bursts().iter().all(|name| name == "b")
-    );
+    // It is traced once more, and not timed.
+    let of_a = repository
+        .take_bursts()
+        .into_iter()
+        .filter(|name| name == "a");
+    assert!(gate.json()["partial"].is_null() && of_a.count() <= 1);
 
     // A gate that ended leaves nothing to the next.
     repository.gate(&["HEAD~1"], 1);
@@ -165,12 +168,12 @@ fn a_confirmation_goes_on_from_its_pairs() {
         ))
         .commit("Start");
     repository.library("13e3", "10e3").commit("Slow a down");
-    signalled(&repository, &[], "INT")
+    signalled(&repository, &["--time-all"], "INT")
         .expect(130)
         .says("leaving 1 change to confirm");
     repository.take_bursts();
     let walk = repository
-        .walk(&[])
+        .walk(&["--time-all"])
         .says("Going on from the run that was cut short");
     assert_eq!(
         (

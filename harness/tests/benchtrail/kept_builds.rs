@@ -73,7 +73,7 @@ fn a_variable_that_the_code_read_an_included_file_and_damage_all_build_again() {
         .commit("Start");
     repository.write("README.md", "2e3").commit("Explain");
     let heads = |cost| {
-        let mut gate = repository.command(&["compare", "HEAD~1", "--format=json"]);
+        let mut gate = repository.command(&["compare", "HEAD~1", "--format=json", "--time-all"]);
         let gate = Outcome::of(gate.env("COST", cost)).expect(1);
         ["a", "b"].map(|name| {
             gate.item("benchmarks", name, "time")["head"]
@@ -113,9 +113,13 @@ fn a_package_outside_the_repository_is_never_taken_for_unchanged() {
         .write("../outside/src/lib.rs", "pub const COST: f64 = 1e3;")
         .library("outside::COST", "1e3")
         .commit("Start");
-    repository.dependency("10.1e3").gate(&["--filter=/a$"], 0);
+    repository
+        .dependency("10.1e3")
+        .gate(&["--filter=/a$", "--time-all"], 0);
     repository.write("../outside/src/lib.rs", "pub const COST: f64 = 9e3;");
-    let gate = repository.dependency("10.2e3").gate(&["--filter=/a$"], 0);
+    let gate = repository
+        .dependency("10.2e3")
+        .gate(&["--filter=/a$", "--time-all"], 0);
     assert_eq!(gate.item("benchmarks", "a", "time")["base"], 9e3);
 }
 
@@ -165,11 +169,13 @@ fn a_file_outside_that_a_build_script_watches_builds_both_sides_again() {
     repository
         .library(r#"env!("COST").parse().unwrap()"#, "1e3")
         .commit("Start");
-    repository.dependency("10.1e3").gate(&["--filter=/a$"], 0);
+    repository
+        .dependency("10.1e3")
+        .gate(&["--filter=/a$", "--time-all"], 0);
     let gate = repository
         .write("../library", "9.0e3")
         .dependency("10.2e3")
-        .gate(&["--filter=/a$"], 0);
+        .gate(&["--filter=/a$", "--time-all"], 0);
     assert_eq!(gate.item("benchmarks", "a", "time")["base"], 9e3);
 }
 
@@ -183,10 +189,12 @@ fn so_does_a_variable_that_a_build_script_reads_and_does_not_name() {
         .library(r#"env!("COST").parse().unwrap()"#, "1e3")
         .commit("Start");
     let base = |level| {
-        let mut gate =
-            repository
-                .dependency(level)
-                .command(&["compare", "--format=json", "--filter=/a$"]);
+        let mut gate = repository.dependency(level).command(&[
+            "compare",
+            "--format=json",
+            "--filter=/a$",
+            "--time-all",
+        ]);
         Outcome::of(gate.env("LEVEL", level))
             .expect(0)
             .item("benchmarks", "a", "time")["base"]

@@ -6,8 +6,8 @@ use regex::Regex;
 use walkdir::WalkDir;
 
 /// A module may use only those before it.
-const ORDER: &str = "ids statistics amounts record error warning progress process cli config selection cache git framework cargo \
-    project build measure engine store history analysis import explain sync github gate walk noise ui commands properties";
+const ORDER: &str = "ids statistics amounts record error machine_code select warning progress process cli config selection cache git framework cargo \
+    project build measure engine store history analysis import explain sync github gate walk noise audit ui commands properties";
 
 #[test]
 fn no_module_uses_a_later_one() {

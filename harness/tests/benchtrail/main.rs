@@ -30,6 +30,8 @@ mod kept_builds;
 mod layers;
 mod outcome;
 mod ranges;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod reach;
 mod real_criterion;
 mod real_divan;
 mod real_libtest;

@@ -84,6 +84,21 @@ fn the_newest_criterion_is_walked_and_gated() {
         gate.verdicts(),
         ["-plain (a) regressed 115", "-plain (a) too removed"]
     );
+
+    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+    {
+        let suite = r#"
+            fn first(c: &mut Criterion) { c.bench_function("early", takes(1e4)); }
+            fn second(c: &mut Criterion) { c.bench_function("prepared", takes(app::a())); }
+            fn third(c: &mut Criterion) { c.bench_function("body", |b| takes(app::b())(b)); }
+            criterion_group!(all, first, third, second);"#;
+        repository.write("benches/suite.rs", &format!("{START}{suite}"));
+        repository.library("10e3", "10e3").commit("Split");
+        for (a, b, name) in [("20e3", "10e3", "prepared"), ("10e3", "20e3", "body")] {
+            let gate = repository.library(a, b).gate(&["HEAD"], 1);
+            assert_eq!(crate::reach::timed(&gate), [format!("{name} regressed")]);
+        }
+    }
 }
 
 #[test]

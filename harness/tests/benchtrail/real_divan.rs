@@ -45,12 +45,13 @@ fn walk_with(dependencies: &str) -> Outcome {
     let grown = repository.library("300.0", "1.0").commit("Allocate more");
     let walk = repository.walk(&["--max-time=0.1s"]);
 
-    for name in [
-        "allocate::1",
-        "allocate::2",
-        "threaded::t=1",
-        "threaded::t=2",
-    ] {
+    for name in ["threaded::t=1", "threaded::t=2"] {
+        assert_eq!(
+            walk.item("series", name, "time")["points"][1]["carried"],
+            true
+        );
+    }
+    for name in ["allocate::1", "allocate::2"] {
         assert!(
             walk.item("series", name, "time")["points"][0]["pairs"].as_u64() >= Some(4),
             "{name}"
@@ -98,4 +99,52 @@ fn the_newest_divan() {
 fn a_divan_that_cannot_list_arguments() {
     let walk = walk_with("divan = '=0.1.14'\ndivan-macros = '=0.1.14'");
     assert!(!walk.stdout.contains("peak bytes"));
+}
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[test]
+fn of_many_benchmarks_only_the_edited_are_timed_and_those_in_batches() {
+    let repository = Repository::new();
+    let suite = |sizes: &str, more: &str| {
+        format!(
+            "{more}
+            fn main() {{ divan::main() }}
+            #[divan::bench(args = 0..=40)] fn many(size: u8) -> f64 {{ if size > 0 {{ app::a() }} else {{ 0.0 }} }}
+            #[divan::bench(args = {sizes})] fn sized(size: usize) -> usize {{ size + 1 }}
+            #[divan::bench] fn plain() -> f64 {{ app::b() }}
+            #[divan::bench] fn looks() -> bool {{ std::path::Path::new(&2.to_string()).exists() }}"
+        )
+    };
+    let manifest = format!("{MANIFEST}[dev-dependencies]\ndivan = '=0.1.21'");
+    let manifest = manifest.replace(
+        "opt-level = 0",
+        "opt-level = 0\npackage.divan.opt-level = 2",
+    );
+    (repository.write("Cargo.toml", &manifest))
+        .write("benches/suite.rs", &suite("[1, 2]", ""))
+        .commit("Start");
+    let added = "#[divan::bench]\nfn added() -> f64 { dep::d() }";
+    repository.write("benches/suite.rs", &suite("[1, 3]", added));
+    repository.write("scratch", "");
+    let gate = repository.gate(&["HEAD", "--threshold=900%", "--max-time=0.1s"], 0);
+    let timed = crate::reach::timed(&gate);
+    let names: Vec<_> = timed
+        .iter()
+        .filter_map(|row| row.split(' ').next())
+        .collect();
+    assert_eq!(names, ["looks", "sized::1"]);
+
+    repository.commit("Edit the suite");
+    repository.library("(0..100).map(f64::from).sum()", "10e3");
+    let gate = repository.gate(&["HEAD", "--verbose"], 1);
+    let timed = crate::reach::timed(&gate);
+    assert!(
+        timed.len() == 40 && timed.iter().all(|row| row.ends_with("regressed")),
+        "{timed:?}"
+    );
+    assert!(
+        gate.stderr
+            .lines()
+            .any(|line| line.matches("suite::many::").count() >= 3)
+    );
 }

@@ -64,7 +64,7 @@ fn known_steps_are_found_stored_and_reported() {
         .benchtrail(&[])
         .expect(0)
         .says("+30.0%, slower")
-        .says("−25.0% ±0.1%, 1 step")
+        .says("−25.0% ±0.0%, 1 step")
         .says(&format!("Report: {}", page.display()));
     assert!(
         fs::read_to_string(page)
@@ -104,7 +104,7 @@ fn a_machine_that_slows_down_half_way_changes_nothing() {
     let (repository, steps) = three_steps();
     let walk = Outcome::of(
         repository
-            .command(&["--format=json"])
+            .command(&["--format=json", "--time-all"])
             .env("SLOW_FROM", "200"),
     )
     .expect(0);
@@ -122,7 +122,10 @@ fn a_neighbour_that_slows_only_the_old_code_makes_no_false_step() {
         repository.library(&old, b).commit("Change something else");
     }
     let faster = repository.library("10e3", "4.0").commit("Speed a up");
-    let [(commit, percent)] = &repository.walk(&["--filter=/a$"]).changes("a")[..] else {
+    let [(commit, percent)] = &repository
+        .walk(&["--filter=/a$", "--time-all"])
+        .changes("a")[..]
+    else {
         panic!("not one change")
     };
     assert!(

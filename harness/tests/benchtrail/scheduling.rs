@@ -72,7 +72,7 @@ fn a_move_in_one_benchmark_measures_only_that_one_again() {
     let repository = Repository::new();
     repository.commit("Start");
     repository.library("20e3", "10e3").commit("Slow a down");
-    repository.walk(&[]);
+    repository.walk(&["--time-all"]);
     let bursts = repository.take_bursts();
     let count = |name| bursts.iter().filter(|burst| *burst == name).count();
     // A probe, three bursts alone, a check that the probe fits the other build, and

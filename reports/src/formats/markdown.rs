@@ -38,6 +38,7 @@ fn page(comparison: &Comparison, shown: usize) -> String {
         sign(comparison.verdict),
         comparison.headline()
     );
+    page.extend(comparison.skipped().map(|line| line + "\n\n"));
     for failure in comparison.failures.iter().take(shown) {
         page += &format!(
             "{}\n\n{}",

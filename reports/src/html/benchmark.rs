@@ -232,7 +232,7 @@ fn point_row<'a>(site: &'a Site, series: &Series, point: &'a Point) -> Option<Po
     let place = site.place(&point.commit)?;
     let [value, raw] = [point.value, point.raw].map(|value| text::quantity(value, &series.unit));
     let remark = match () {
-        () if point.carried => "same build",
+        () if point.carried => "reaches no change",
         () if point.unpaired => "not paired with older commits",
         () => "",
     };

@@ -14,6 +14,7 @@ pub(super) struct Page<'a> {
     style: &'a str,
     verdict: Outcome,
     headline: String,
+    skipped: Option<String>,
     /// Base and head.
     sides: [String; 2],
     rows: Vec<RowView<'a>>,
@@ -112,6 +113,7 @@ pub(super) fn page<'a>(comparison: &'a Comparison, style: &'a str) -> io::Result
         style,
         verdict: comparison.verdict,
         headline: comparison.headline(),
+        skipped: comparison.skipped(),
         sides: comparison.sides(),
         rows: rows.collect::<io::Result<_>>()?,
         failures: failures.collect(),

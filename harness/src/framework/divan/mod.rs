@@ -12,9 +12,11 @@ use anyhow::Result;
 pub(crate) use self::cells::is_own_metric;
 use super::{
     Counted, Entry, Evidence, Framework, Kind, Output, Row, Run, Sampling, Timed, Try, Tuning,
+    Untimed,
 };
 use crate::error::Fault;
 use crate::record::Stage;
+use crate::select::Roles;
 
 pub(super) const KIND: Kind = Kind {
     name: "divan",
@@ -89,6 +91,40 @@ impl Framework for Divan {
             iterations: wanted * threads.unwrap_or(1),
             is_cold: false,
         })
+    }
+
+    fn size_in_batch(&self, entry: &Entry, tuning: &Tuning, alone: Sampling) -> Option<u32> {
+        let is_plain = !entry.path.contains(char::is_control) && !entry.path.ends_with(' ');
+        sampling::size_in_batch(tuning, alone).filter(|_| is_plain)
+    }
+
+    fn batch_arguments(&self, entries: &[&Entry], sample_size: u32) -> Vec<String> {
+        let mut arguments = sampling::arguments(Some(sampling::in_batch(sample_size)), None);
+        arguments.push("--exact".to_owned());
+        arguments.extend(entries.iter().map(|entry| entry.path.clone()));
+        arguments
+    }
+
+    fn batch_results(&self, entries: &[&Entry], output: &Output) -> Result<Vec<Option<Timed>>> {
+        let rows = rows(output)?.into_iter();
+        let rows: Vec<_> = rows.map(|row| (row.path.join("::"), row.timed)).collect();
+        let result = |entry: &&Entry| {
+            let mut own = rows.iter().filter(|(path, _)| *path == entry.path);
+            let (_, timed) = own.next().filter(|_| own.next().is_none())?;
+            Some(self.completed(timed.clone()?))
+        };
+        Ok(entries.iter().map(result).collect())
+    }
+
+    fn cover(&self, run: Untimed) -> Result<()> {
+        sampling::cover(run)
+    }
+
+    fn roles(&self) -> Roles {
+        Roles {
+            registering: &["::__DIVAN_BENCH_"],
+            ..Roles::default()
+        }
     }
 
     /// The crate's name is left out where it only repeats the target's.

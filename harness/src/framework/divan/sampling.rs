@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::cells::is_peak;
-use crate::framework::{BURST, FEWEST_SAMPLES, Reading, Sampling, Timed, Try, Tuning};
+use crate::framework::{BURST, FEWEST_SAMPLES, Reading, Sampling, Timed, Try, Tuning, Untimed};
 
 const MOST_SAMPLES: f64 = 5000.0;
 
@@ -17,8 +17,29 @@ const SIZE_TOLERANCE: u32 = 8;
 /// than this. divan's own tuning aims just above it.
 const SHORTEST_SAMPLE_NS: f64 = 2000.0;
 
-/// Long enough to catch sight of a second thread.
-const FIRST_LOOK: Duration = Duration::from_millis(30);
+/// Long enough to catch sight of a second thread, and to do more than a burst does. divan
+/// spends some 7 ms of it on calibrating its clock.
+const FIRST_LOOK: Duration = Duration::from_millis(22);
+
+/// A burst is cut once it has lasted this much longer than its first look.
+const SPARE_TIME: Duration = Duration::from_millis(50);
+
+/// In a batch, each benchmark is timed for this long, and takes at least so many samples.
+const TIME_IN_BATCH: Duration = Duration::from_millis(1);
+const SAMPLES_IN_BATCH: u32 = 40;
+
+pub(super) fn in_batch(size: u32) -> Sampling {
+    Sampling {
+        min_time: TIME_IN_BATCH,
+        ..fixed(size, SAMPLES_IN_BATCH)
+    }
+}
+
+/// A slow one, or one with a slow set-up, would keep the others far from their partners.
+pub(super) fn size_in_batch(tuning: &Tuning, alone: Sampling) -> Option<u32> {
+    let is_quick = alone.count >= 2 * SAMPLES_IN_BATCH && tuning.wall < FIRST_LOOK + SPARE_TIME;
+    alone.size.filter(|_| is_quick)
+}
 
 pub(super) fn fixed(size: u32, count: u32) -> Sampling {
     Sampling {
@@ -32,13 +53,9 @@ pub(super) fn fixed(size: u32, count: u32) -> Sampling {
 /// sample size to it or to divan.
 pub(super) fn arguments(sampling: Option<Sampling>, threads: Option<u32>) -> Vec<String> {
     const UNLIMITED: Duration = Duration::from_secs(1_000_000);
-    let least = if sampling.is_none() {
-        FIRST_LOOK
-    } else {
-        Duration::ZERO
-    };
     let sampling = sampling.unwrap_or(Sampling {
         count: FEWEST_SAMPLES,
+        min_time: FIRST_LOOK,
         ..Sampling::default()
     });
     let mut arguments = vec![
@@ -46,7 +63,7 @@ pub(super) fn arguments(sampling: Option<Sampling>, threads: Option<u32>) -> Vec
         "--skip-ext-time=false".to_owned(),
         // divan counts each thread's sample.
         format!("--sample-count={}", sampling.count * threads.unwrap_or(1)),
-        format!("--min-time={}", least.as_secs_f64()),
+        format!("--min-time={}", sampling.min_time.as_secs_f64()),
         format!(
             "--max-time={}",
             sampling.max_time.unwrap_or(UNLIMITED).as_secs_f64()
@@ -80,6 +97,29 @@ pub(super) fn tune(first: &Timed, burst: Try) -> Result<Tuning> {
             burst(fixed(tuning.sample_size, 1), Duration::MAX)?.map(|round| round.samples);
     }
     Ok(tuning)
+}
+
+/// After a slow first call, most of a run's time goes to reading the clock. A second run
+/// then has longer samples, as far as the first showed that their inputs are cheap.
+pub(super) fn cover(run: Untimed) -> Result<()> {
+    let iterations = |timed: &Timed| timed.samples.saturating_mul(timed.sample_size);
+    let in_burst = |timed: &Timed| BURST.as_nanos() as f64 / timed.time().max(0.5);
+    let is_short = |timed: &Timed| f64::from(iterations(timed)) < 1.25 * in_burst(timed);
+    let rows = run(None)?;
+    let Some(fewest) = rows.iter().map(iterations).min() else {
+        return Ok(());
+    };
+    let wanted = rows.iter().filter(|row| is_short(row)).map(in_burst);
+    if let Some(wanted) = wanted.reduce(f64::max) {
+        let size = (fewest / FEWEST_SAMPLES).clamp(1, 4096);
+        let count = (2.0 * wanted / f64::from(size)).min(2.0 * MOST_SAMPLES) as u32;
+        run(Some(Sampling {
+            min_time: FIRST_LOOK,
+            max_time: Some(2 * (rows[0].wall + SPARE_TIME)),
+            ..fixed(size, count.max(FEWEST_SAMPLES))
+        }))?;
+    }
+    Ok(())
 }
 
 /// divan's peaks of memory are right only with one iteration in a sample.
@@ -119,8 +159,7 @@ pub(super) fn beside(own: &Tuning, other: &Tuning, stored_size: Option<u32>) -> 
     };
     let fitting = (BURST.as_nanos() as f64 / (time * f64::from(size))).min(MOST_SAMPLES) as u32;
     // Making inputs can take far longer than the timed part, and only a limit can tell.
-    let max_time =
-        (fitting > FEWEST_SAMPLES).then(|| own.wall.max(other.wall) + Duration::from_millis(50));
+    let max_time = (fitting > FEWEST_SAMPLES).then(|| own.wall.max(other.wall) + SPARE_TIME);
     Sampling {
         max_time,
         ..fixed(

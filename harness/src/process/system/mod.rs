@@ -1,14 +1,37 @@
 //! The calls that differ between operating systems. No other module makes any.
 
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod ptrace;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
 mod windows;
 
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+pub(super) use self::ptrace::trace;
 #[cfg(unix)]
 pub(crate) use self::unix::*;
 #[cfg(windows)]
 pub(crate) use self::windows::*;
+
+pub(crate) const CAN_TRACE: bool = cfg!(all(target_os = "linux", target_arch = "x86_64"));
+
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+pub(super) fn trace(
+    _: &mut std::process::Command,
+    _: &super::tracer::Plan,
+) -> anyhow::Result<(super::tracer::Trace, u8)> {
+    anyhow::bail!("only Linux on x86-64 can")
+}
+
+/// It appears whole, and ready to run.
+pub(crate) fn write_script(path: &std::path::Path, text: &str) -> std::io::Result<()> {
+    let draft = path.with_added_extension("draft");
+    fs_err::write(&draft, text)?;
+    #[cfg(unix)]
+    fs_err::set_permissions(&draft, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+    fs_err::rename(draft, path)
+}
 
 /// For a child's output. Making and dropping a file on a disk takes a tenth of a short
 /// burst.

@@ -27,6 +27,7 @@ pub(super) struct Page<'a> {
     testbeds: &'a [Testbed],
     benchmark_count: String,
     commit_count: String,
+    carried: Option<String>,
     oldest: Option<CommitView<'a>>,
     newest: Option<CommitView<'a>>,
     /// How many stored commits are outside this history.
@@ -86,6 +87,7 @@ pub(super) fn page<'a>(site: &'a Site, groups: &'a [Group]) -> io::Result<Page<'
         project: &report.project,
         testbeds: &report.testbeds,
         benchmark_count: text::count(site.benchmarks.len(), "benchmark"),
+        carried: text::carried(report),
         commit_count: text::count(report.commits.len(), "commit"),
         oldest: report
             .commits

@@ -1,0 +1,254 @@
+//! Finds out, without timing them, which benchmarks can differ between two builds.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use anyhow::Result;
+use tracing::debug;
+
+use super::coverage_notes::Note;
+use super::{Engine, Suite};
+use crate::build::{Build, ChangedFiles, Reads};
+use crate::cargo::link_map_of;
+use crate::error::Attempt;
+use crate::ids::BenchmarkId;
+use crate::machine_code::{Opaque, Program};
+use crate::measure::{Coverage, Listing, Unseen};
+use crate::process::CAN_TRACE;
+use crate::progress::{self, Activity, Tally};
+use crate::select::{self, Finding, Reached, Selector, StartUp};
+use crate::warning::{Blind, Warning};
+
+#[derive(Clone, Debug)]
+pub(crate) enum Reach {
+    /// It runs the same code on the same data and files in both.
+    Nothing,
+    Changes(Vec<Reached>),
+    Unseen(Unseen),
+}
+
+/// One that is missing may differ, since its whole executable does.
+pub(crate) type Reaches = BTreeMap<BenchmarkId, Reach>;
+
+struct Sides<'a> {
+    listings: [&'a Listing; 2],
+    programs: [&'a Program; 2],
+    files: ChangedFiles,
+}
+
+impl Engine<'_> {
+    /// It takes the ids of benchmarks or of entries. It is `old` that runs, unless an
+    /// earlier run has shown what it enters.
+    pub(crate) fn reach<'i>(
+        &self,
+        [old, new]: [&Suite; 2],
+        ids: impl IntoIterator<Item = &'i BenchmarkId>,
+    ) -> Result<Reaches> {
+        let mut by_target = BTreeMap::<_, (Rc<Listing>, Vec<_>)>::new();
+        for id in ids.into_iter().filter(|_| !self.settings.time_all) {
+            if let Some(Attempt::Worked(listing)) = new.home(id)? {
+                let target = by_target.entry(listing.build.target.clone());
+                target.or_insert((listing, Vec::new())).1.push(id);
+            }
+        }
+        let mut reaches = Reaches::new();
+        for (target, (new, ids)) in by_target {
+            let Some(Attempt::Worked(old)) = old.listing_of(&target)? else {
+                continue;
+            };
+            let entries: BTreeSet<_> = ids.iter().filter_map(|id| new.entry_of(id)).collect();
+            let entries = entries
+                .into_iter()
+                .filter(|&id| old.entries.contains_key(id));
+            let of_entries = self.reach_in_target([&old, &new], &Vec::from_iter(entries))?;
+            reaches.extend(
+                ids.into_iter().filter_map(|id| {
+                    Some((id.clone(), of_entries.get(new.entry_of(id)?)?.clone()))
+                }),
+            );
+        }
+        Ok(reaches)
+    }
+
+    fn reach_in_target(
+        &self,
+        [old, new]: [&Listing; 2],
+        entries: &[&BenchmarkId],
+    ) -> Result<Reaches> {
+        if entries.is_empty() || old.build.is_command() || new.build.is_command() {
+            return Ok(Reaches::new());
+        }
+        let all = |reach: Reach| {
+            entries
+                .iter()
+                .map(|&id| (id.clone(), reach.clone()))
+                .collect()
+        };
+        if old.build.variables != new.build.variables {
+            return Ok(all(Reach::Changes(vec![Reached::Variables])));
+        }
+        progress::doing(Activity::ComparingCode(new.build.target.clone()));
+        let programs = match [program(&old.build)?, program(&new.build)?] {
+            [Ok(old), Ok(new)] => [old, new],
+            [Err(cause), _] | [_, Err(cause)] => return Ok(self.fall_back(Blind::Opaque(cause))),
+        };
+        let sides = Sides {
+            listings: [old, new],
+            programs: programs.each_ref(),
+            files: new.build.changed_files(&old.build)?,
+        };
+        if sides.files.are_harmless() && select::are_equivalent(&programs[0], &programs[1]) {
+            debug!("{}: only addresses and lines differ", new.build.target);
+            self.pass_coverage_on(&sides)?;
+            return Ok(all(Reach::Nothing));
+        }
+        if !CAN_TRACE {
+            return Ok(self.fall_back(Blind::Opaque(Opaque::Platform)));
+        }
+        let mut note = self.coverage.read(&old.build.fingerprint);
+        let reaches = self.trace(&sides, entries, &mut note);
+        progress::now().traced = None;
+        self.coverage.write(&old.build.fingerprint, &note)?;
+        reaches
+    }
+
+    /// Why a whole executable had to count. It is given only once.
+    pub(crate) fn take_warning(&self) -> Option<Warning> {
+        self.blind.take().map(Warning::WholeExecutable)
+    }
+
+    fn fall_back(&self, cause: Blind) -> Reaches {
+        debug!("all its benchmarks count as changed: {cause:?}");
+        if !self.was_blind.replace(true) {
+            self.blind.replace(Some(cause));
+        }
+        Reaches::new()
+    }
+
+    /// To a build that is equivalent, and will be another's neighbour.
+    fn pass_coverage_on(
+        &self,
+        Sides {
+            listings, programs, ..
+        }: &Sides,
+    ) -> Result<()> {
+        let [old, new] = listings.map(|listing| &listing.build);
+        let [known, mut next] = [old, new].map(|build| self.coverage.read(&build.fingerprint));
+        let selector = Selector::new(
+            *programs,
+            &known.start_up.unwrap_or_default(),
+            old.framework.roles(),
+        );
+        for (id, Coverage { entered, reads }) in known.entries {
+            if let Finding::Same { entered, .. } = selector.judge(&entered) {
+                next.entries.insert(id, Coverage { entered, reads });
+            }
+        }
+        new.inherit_reads(old, &Reads::default())?;
+        self.coverage.write(&new.fingerprint, &next)
+    }
+
+    fn trace(&self, sides: &Sides, entries: &[&BenchmarkId], note: &mut Note) -> Result<Reaches> {
+        let [old, new] = sides.listings;
+        let start_up = match &note.start_up {
+            Some(known) => known,
+            None => match Attempt::of(old.start_up(sides.programs[0]))? {
+                Attempt::Worked(start_up) => note.start_up.insert(start_up),
+                Attempt::Failed(fault) => return Ok(self.fall_back(Blind::Untraced(fault))),
+            },
+        };
+        let selector = Selector::new(sides.programs, start_up, old.build.framework.roles());
+        let (mut findings, mut tally) = (Vec::new(), Tally::new(entries.len()));
+        for &id in entries {
+            progress::now().traced = Some(tally);
+            let finding = self.judge(id, sides, (&selector, start_up), &mut note.entries)?;
+            findings.push((id, finding));
+            tally.done += 1;
+        }
+
+        let mut all_reads = Reads::default();
+        let seen = findings.iter().filter_map(|(_, seen)| seen.as_ref().ok());
+        let known = note.entries.values().map(|coverage| &coverage.reads);
+        (seen.map(|(_, reads)| reads).chain(known)).for_each(|reads| all_reads.add(reads));
+        let (mut reaches, mut next) = (Reaches::new(), self.coverage.read(&new.build.fingerprint));
+        for (id, seen) in findings {
+            let reach = match seen {
+                Err(unseen) => Reach::Unseen(unseen),
+                Ok((finding, reads)) => {
+                    let asks = matches!(
+                        finding,
+                        Finding::Same {
+                            asks_for_files: true,
+                            ..
+                        }
+                    );
+                    let files = sides
+                        .files
+                        .used(&reads, &all_reads, asks)
+                        .map(Reached::File);
+                    let files: Vec<_> = files.collect();
+                    match finding {
+                        Finding::UsesItself => Reach::Unseen(Unseen::UsesOwnExecutable),
+                        Finding::Reaches(code) => Reach::Changes([code, files].concat()),
+                        Finding::Same { .. } if !files.is_empty() => Reach::Changes(files),
+                        Finding::Same { entered, .. } => {
+                            next.entries.insert(id.clone(), Coverage { entered, reads });
+                            Reach::Nothing
+                        }
+                    }
+                }
+            };
+            debug!("{id}: of what changed, it reaches {reach:?}");
+            if let Reach::Unseen(why @ (Unseen::StartsPrograms | Unseen::UsesOwnExecutable)) =
+                &reach
+            {
+                self.unseen.borrow_mut().insert(id.clone(), why.clone());
+            }
+            reaches.insert(id.clone(), reach);
+        }
+        new.build.inherit_reads(&old.build, &all_reads)?;
+        self.coverage.write(&new.build.fingerprint, &next)?;
+        Ok(reaches)
+    }
+
+    /// A coverage that was cut short is not kept.
+    fn judge(
+        &self,
+        id: &BenchmarkId,
+        sides: &Sides,
+        (selector, start_up): (&Selector, &StartUp),
+        known: &mut BTreeMap<BenchmarkId, Coverage>,
+    ) -> Result<Result<(Finding, Reads), Unseen>> {
+        if let Some(Coverage { entered, reads }) = known.get(id) {
+            return Ok(Ok((selector.judge(entered), reads.clone())));
+        }
+        // It would hardly be otherwise in this build, and running it may take seconds.
+        if let Some(why) = self.unseen.borrow().get(id) {
+            return Ok(Err(why.clone()));
+        }
+        let early = RefCell::new(None);
+        let is_enough = |entered: &_| match selector.judge(entered) {
+            Finding::Same { .. } => false,
+            finding => early.replace(Some(finding)).is_none(),
+        };
+        let coverage = sides.listings[0].coverage(id, (sides.programs[0], start_up), &is_enough)?;
+        Ok(coverage.map(|coverage| {
+            let finding = early.take().unwrap_or_else(|| {
+                known.insert(id.clone(), coverage.clone());
+                selector.judge(&coverage.entered)
+            });
+            (finding, coverage.reads)
+        }))
+    }
+}
+
+fn program(build: &Build) -> Result<Result<Program, Opaque>> {
+    build.enter()?;
+    let path = &build.executable.path;
+    let map = std::fs::read(link_map_of(path)).unwrap_or_default();
+    Ok(Program::read(
+        &fs_err::read(path)?,
+        &String::from_utf8_lossy(&map),
+    ))
+}

@@ -1,0 +1,155 @@
+//! Runs a benchmark untimed, to see which functions it enters and which files it reads.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+
+use super::Listing;
+use super::burst::Invocation;
+use crate::build::Reads;
+use crate::cache;
+use crate::error::{Attempt, Fault};
+use crate::framework::self_reported::{self, Named};
+use crate::framework::{Output, Timed};
+use crate::ids::BenchmarkId;
+use crate::machine_code::{BREAKPOINT, Program};
+use crate::process::tracer::{self, Plan, Trace};
+use crate::progress::{self, Activity};
+use crate::record::Stage;
+use crate::select::{Entered, StartUp};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Coverage {
+    pub entered: Entered,
+    pub reads: Reads,
+}
+
+/// Why a benchmark is timed without a known change in it.
+#[derive(Clone, Debug)]
+pub(crate) enum Unseen {
+    StartsPrograms,
+    UsesOwnExecutable,
+    /// An earlier run wrote this file, with code that this run didn't enter.
+    ReadsLeftOver(PathBuf),
+    EditsCheckout,
+    Failed(Fault),
+}
+
+impl Listing {
+    /// What the build enters when it only lists its benchmarks.
+    pub(crate) fn start_up(&self, program: &Program) -> Result<StartUp> {
+        let framework = &self.build.framework;
+        let mut start_up = StartUp {
+            functions: BTreeSet::new(),
+            // Where it shows that a benchmark is over, the set-up of later ones needn't count.
+            is_assumed: framework.folder_variable().is_none(),
+        };
+        let (output, trace) = self.trace(program, &framework.start_up(), &start_up.functions)?;
+        self.build.after_run(true)?;
+        if let Some(fault) = output.fault() {
+            bail!(fault);
+        }
+        start_up.functions.extend(trace.entered);
+        Ok(start_up)
+    }
+
+    /// It goes through at least as many iterations as a burst, unless `is_enough` says
+    /// sooner that the benchmark must be timed anyway.
+    pub(crate) fn coverage(
+        &self,
+        entry_id: &BenchmarkId,
+        (program, start_up): (&Program, &StartUp),
+        is_enough: &dyn Fn(&Entered) -> bool,
+    ) -> Result<Result<Coverage, Unseen>> {
+        progress::doing(Activity::Tracing(entry_id.clone()));
+        let (entry, framework) = (&self.entries[entry_id], &self.build.framework);
+        let mut known = match start_up.is_assumed {
+            true => start_up.functions.clone(),
+            false => BTreeSet::new(),
+        };
+        let (entered, unseen) = (RefCell::new(Entered::default()), RefCell::new(None));
+        let mut run = |sampling| {
+            let mut entered = entered.borrow_mut();
+            if !entered.functions.is_empty() && is_enough(&entered) {
+                return Ok(Vec::new());
+            }
+            let arguments = framework.arguments(entry, None, sampling);
+            let (output, trace) = self.trace(program, &arguments, &known)?;
+            check(&output)?;
+            known.extend(&trace.entered);
+            entered.functions.extend(trace.entered);
+            entered.has_threads |= trace.has_threads;
+            if trace.starts_programs {
+                unseen.replace(Some(Unseen::StartsPrograms));
+            } else if output.edited.is_some() {
+                unseen.replace(Some(Unseen::EditsCheckout));
+            }
+            let rows = framework.rows(entry, &output)?.into_iter();
+            let timed: Option<Vec<_>> = rows
+                .map(|row| {
+                    Some(Timed {
+                        wall: output.process.wall,
+                        ..row.timed?
+                    })
+                })
+                .collect();
+            match timed.filter(|all| !all.is_empty()) {
+                Some(all) => Ok(all),
+                None => bail!(Fault::new(Stage::Run, "it timed nothing")),
+            }
+        };
+        let (covered, reads) = self
+            .build
+            .watch(|| Attempt::of(framework.cover(&mut run)))?;
+        let edited = self.build.after_run(true)?;
+        if entered.borrow().has_threads || unseen.borrow().is_some() {
+            self.build.end_orphans()?;
+        }
+        let unseen = (covered.fault().cloned().map(Unseen::Failed))
+            .or(unseen.take())
+            .or(edited.map(|_| Unseen::EditsCheckout))
+            .or(self.build.left_over(&reads).map(Unseen::ReadsLeftOver));
+        let entered = entered.take();
+        Ok(unseen.map_or(Ok(Coverage { entered, reads }), Err))
+    }
+
+    /// The functions in `known` get no breakpoint.
+    fn trace(
+        &self,
+        program: &Program,
+        arguments: &[String],
+        known: &BTreeSet<u64>,
+    ) -> Result<(Output, Trace)> {
+        let framework = &self.build.framework;
+        let functions = program.functions().map(|id| program.address(id));
+        let plan = Plan {
+            entry: program.entry_address(),
+            functions: functions.filter(|one| !known.contains(one)).collect(),
+            breakpoint: BREAKPOINT,
+            results_variable: framework.folder_variable().map(String::from),
+            helper: framework.helper().map(String::from),
+        };
+        let folder = tempfile::tempdir_in(self.build.cache().join(cache::TEMPORARY))?;
+        let wrapper = tracer::wrapper(&plan, folder.path())
+            .map_err(|error| Fault::new(Stage::Run, error.to_string()))?;
+        let invocation = Invocation {
+            wrapper: &wrapper,
+            restores: false,
+            ..self.invocation()
+        };
+        let output = invocation.run(arguments)?;
+        match tracer::result(folder.path()) {
+            Some(trace) => Ok((output, trace)),
+            None => bail!((output.fault()).unwrap_or(Fault::new(Stage::Run, "it left no trace"))),
+        }
+    }
+}
+
+fn check(output: &Output) -> Result<(), Fault> {
+    let reported = self_reported::read(&output.self_reported, |_| Named::This);
+    let unavailable = (reported.unavailable).map(|why| Fault::new(Stage::Unavailable, why));
+    unavailable.or(output.fault()).map_or(Ok(()), Err)
+}

@@ -1,0 +1,279 @@
+//! Walks two programs side by side, from their entries. Where both refer to something at
+//! the same place, those two are compared in turn.
+//!
+//! Names can't do that: the instances of a generic function share one, and most data has
+//! none. They only pair what nothing refers to, and what lies beyond a difference.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexSet;
+
+use super::Reached;
+use super::framework_code::is_among;
+use crate::machine_code::{Link, PieceId, Program};
+
+/// The old program's piece and the new one's.
+type Pair = [PieceId; 2];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Runs {
+    Never,
+    /// Whatever it does, the benchmark's time stays the same.
+    Needlessly,
+    Surely,
+    /// All that it can call may run too.
+    AnyPath,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Tie {
+    /// To the start of a function, or to data.
+    Plain,
+    /// To the inside of a function, where no breakpoint would tell.
+    Inside,
+    /// They may not be each other's counterparts.
+    Guessed,
+}
+
+struct Compared {
+    is_equal: bool,
+    next: Vec<(Pair, Tie)>,
+}
+
+pub(super) struct Lockstep<'a> {
+    old: &'a Program,
+    new: &'a Program,
+    /// They are paired by name, and a side may lack its part.
+    entries: Vec<Root>,
+    constructors: Vec<Root>,
+    /// The benchmarks of a target share most of these.
+    compared: RefCell<HashMap<Pair, Rc<Compared>>>,
+}
+
+struct Root {
+    name: String,
+    sides: [Option<PieceId>; 2],
+}
+
+#[derive(Default)]
+pub(super) struct Walked {
+    /// Those that are furthest from the entries come first.
+    pub reached: Vec<Reached>,
+    pub functions: Vec<Pair>,
+}
+
+struct Step {
+    pair: Pair,
+    tie: Tie,
+    is_any_path: bool,
+    /// The nearest piece on the way here that has a name.
+    user: Option<PieceId>,
+}
+
+struct Walk<'a> {
+    lockstep: &'a Lockstep<'a>,
+    runs: &'a dyn Fn(PieceId) -> Runs,
+    seen: HashSet<(Pair, bool)>,
+    /// Each side's variables, with their counterparts.
+    variables: [HashMap<PieceId, PieceId>; 2],
+    functions: Vec<Pair>,
+    reached: IndexSet<Reached>,
+}
+
+impl<'a> Lockstep<'a> {
+    pub(super) fn new(old: &'a Program, new: &'a Program) -> Self {
+        let [old_roots, new_roots] = [old, new].map(Program::roots);
+        let constructors = [(old, old_roots.constructors), (new, new_roots.constructors)];
+        Self {
+            old,
+            new,
+            entries: by_name([old_roots.entries, new_roots.entries]),
+            constructors: by_name(constructors.map(|(program, all)| {
+                let named = |id| (program.name(id).unwrap_or_default(), id);
+                all.into_iter().map(named).collect()
+            })),
+            compared: RefCell::default(),
+        }
+    }
+
+    /// The functions in `unconnected` are compared although nothing leads to them. A new
+    /// constructor counts unless its name has a part in `harmless`.
+    pub(super) fn walk(
+        &self,
+        runs: &dyn Fn(PieceId) -> Runs,
+        unconnected: &[PieceId],
+        harmless: &[&str],
+    ) -> Walked {
+        let (seen, variables, functions, reached) = Default::default();
+        let mut walk = Walk {
+            lockstep: self,
+            runs,
+            seen,
+            variables,
+            functions,
+            reached,
+        };
+        if self.old.libraries() != self.new.libraries() {
+            walk.reached.insert(Reached::Libraries);
+        }
+        let counts = |root: &&Root| match root.sides[0] {
+            Some(old) => runs(old) != Runs::Needlessly,
+            None => !is_among(&root.name, harmless),
+        };
+        for root in (self.entries.iter()).chain(self.constructors.iter().filter(counts)) {
+            match root.sides {
+                [Some(old), Some(new)] => walk.from([old, new]),
+                _ => _ = walk.reached.insert(Reached::Function(root.name.clone())),
+            }
+        }
+        unconnected.iter().for_each(|&id| walk.by_name(id));
+        Walked {
+            reached: walk.reached.into_iter().rev().collect(),
+            functions: walk.functions,
+        }
+    }
+
+    fn compared(&self, pair: Pair) -> Rc<Compared> {
+        let mut all = self.compared.borrow_mut();
+        let compare = || Rc::new(self.compare(pair));
+        all.entry(pair).or_insert_with(compare).clone()
+    }
+
+    fn compare(&self, [old_id, new_id]: Pair) -> Compared {
+        let (old, new) = (self.old.content(old_id), self.new.content(new_id));
+        let place = |link: &Link| (link.at, link.offset);
+        let is_equal =
+            old.bytes == new.bytes && old.links.iter().map(place).eq(new.links.iter().map(place));
+        if !is_equal {
+            return Compared {
+                is_equal,
+                next: self.pair_links_by_name([&old.links, &new.links]),
+            };
+        }
+        let tied = |(old, new): (&Link, &Link)| {
+            let tie = if old.offset == 0 {
+                Tie::Plain
+            } else {
+                Tie::Inside
+            };
+            ([old.to, new.to], tie)
+        };
+        let mut next: Vec<_> = old.links.iter().zip(&new.links).map(tied).collect();
+        for &(at, one) in &old.neighbours {
+            let is_alike = |&&(other_at, other): &&(usize, PieceId)| {
+                other_at == at
+                    && self.old.size(one) == self.new.size(other)
+                    && self.old.name(one) == self.new.name(other)
+            };
+            let alike: Vec<_> = new.neighbours.iter().filter(is_alike).collect();
+            let bytes = &self.old.content(one).bytes;
+            let twin = (alike.iter()).find(|(_, other)| self.new.content(*other).bytes == *bytes);
+            next.extend((twin.or(alike.first())).map(|(_, other)| ([one, *other], Tie::Guessed)));
+        }
+        Compared { is_equal, next }
+    }
+
+    fn pair_links_by_name(&self, links: [&[Link]; 2]) -> Vec<(Pair, Tie)> {
+        let named = [(self.old, links[0]), (self.new, links[1])].map(|(program, links)| {
+            let targets: IndexSet<_> = links.iter().map(|link| link.to).collect();
+            let named = |id| Some((program.name(id)?, id));
+            targets.into_iter().filter_map(named).collect()
+        });
+        let roots = by_name(named);
+        let is_sole = |same: &&[Root]| same.len() == 1;
+        let sole = roots.chunk_by(|a, b| a.name == b.name).filter(is_sole);
+        sole.filter_map(|same| Some(([same[0].sides[0]?, same[0].sides[1]?], Tie::Guessed)))
+            .collect()
+    }
+}
+
+/// Those of one name are paired in their order.
+fn by_name(sides: [Vec<(String, PieceId)>; 2]) -> Vec<Root> {
+    let mut all = BTreeMap::<_, [Vec<_>; 2]>::new();
+    for (side, named) in sides.into_iter().enumerate() {
+        for (name, id) in named {
+            all.entry(name).or_default()[side].push(id);
+        }
+    }
+    let mut roots = Vec::new();
+    for (name, [old, new]) in all {
+        roots.extend((0..old.len().max(new.len())).map(|index| Root {
+            name: name.clone(),
+            sides: [old.get(index).copied(), new.get(index).copied()],
+        }));
+    }
+    roots
+}
+
+impl Walk<'_> {
+    fn from(&mut self, pair: Pair) {
+        let Lockstep { old, .. } = *self.lockstep;
+        let mut pending = std::collections::VecDeque::from([Step {
+            pair,
+            tie: Tie::Inside,
+            is_any_path: false,
+            user: None,
+        }]);
+        while let Some(step) = pending.pop_front() {
+            let (id, mut is_any_path) = (step.pair[0], step.is_any_path);
+            if old.is_function(id) {
+                match (self.runs)(id) {
+                    Runs::Needlessly => continue,
+                    Runs::Never if step.tie != Tie::Inside && !is_any_path => continue,
+                    runs => is_any_path |= runs == Runs::AnyPath,
+                }
+            } else if step.tie != Tie::Guessed && old.is_variable(id) {
+                self.check_sharing(&step);
+            }
+            if !self.seen.insert((step.pair, is_any_path)) {
+                continue;
+            }
+            self.functions
+                .extend(old.is_function(id).then_some(step.pair));
+            let compared = self.lockstep.compared(step.pair);
+            if !compared.is_equal {
+                self.note(&step);
+            }
+            let user = old.has_name(id).then_some(id).or(step.user);
+            pending.extend(compared.next.iter().map(|&(pair, tie)| Step {
+                pair,
+                tie,
+                is_any_path,
+                user,
+            }));
+        }
+    }
+
+    /// Two variables that start alike don't do the work of one.
+    fn check_sharing(&mut self, step: &Step) {
+        let [old, new] = step.pair;
+        if *self.variables[0].entry(old).or_insert(new) != new
+            || *self.variables[1].entry(new).or_insert(old) != old
+        {
+            self.note(step);
+        }
+    }
+
+    fn note(&mut self, step: &Step) {
+        let (old, id) = (self.lockstep.old, step.pair[0]);
+        let id = step.user.filter(|_| !old.has_name(id)).unwrap_or(id);
+        self.reached.insert(match old.name(id) {
+            Some(name) if !old.is_function(id) => Reached::Data(name),
+            name => Reached::Function(name.unwrap_or("_start".to_owned())),
+        });
+    }
+
+    fn by_name(&mut self, id: PieceId) {
+        let Lockstep { old, new, .. } = *self.lockstep;
+        if self.functions.iter().all(|pair| pair[0] != id) {
+            let name = old.name(id).unwrap_or_default();
+            match *new.functions_named(&name) {
+                [other] => self.from([id, other]),
+                _ => _ = self.reached.insert(Reached::Function(name)),
+            }
+        }
+    }
+}
