@@ -14,7 +14,7 @@ use crate::ids::{BenchmarkId, Fingerprint};
 use crate::measure::Coverage;
 use crate::select::StartUp;
 
-/// An older note goes, since a library or a file outside the repository may have changed.
+/// Older coverage goes, since a library or a file outside the repository may have changed.
 const OLDEST: Duration = Duration::from_secs(7 * 24 * 3600);
 
 pub(super) struct CoverageNotes {
@@ -48,7 +48,9 @@ impl CoverageNotes {
 
     pub(super) fn read(&self, build: &Fingerprint) -> Note {
         let bytes = std::fs::read(self.path(build)).unwrap_or_default();
-        postcard::from_bytes(&bytes).unwrap_or_default()
+        let mut note: Note = postcard::from_bytes(&bytes).unwrap_or_default();
+        (note.entries).retain(|_, one| one.date.elapsed().is_ok_and(|age| age < OLDEST));
+        note
     }
 
     /// A note with a path that is not Unicode is left empty.

@@ -31,6 +31,8 @@ pub(crate) enum Reach {
 /// One that is missing may differ, since its whole executable does.
 pub(crate) type Reaches = BTreeMap<BenchmarkId, Reach>;
 
+type Judged = Result<(Finding, Coverage), Unseen>;
+
 struct Sides<'a> {
     listings: [&'a Listing; 2],
     programs: [&'a Program; 2],
@@ -140,9 +142,9 @@ impl Engine<'_> {
             &known.start_up.unwrap_or_default(),
             old.framework.roles(),
         );
-        for (id, Coverage { entered, reads }) in known.entries {
-            if let Finding::Same { entered, .. } = selector.judge(&entered) {
-                next.entries.insert(id, Coverage { entered, reads });
+        for (id, seen) in known.entries {
+            if let Finding::Same { entered, .. } = selector.judge(&seen.entered) {
+                next.entries.insert(id, Coverage { entered, ..seen });
             }
         }
         new.inherit_reads(old, &Reads::default())?;
@@ -170,12 +172,13 @@ impl Engine<'_> {
         let mut all_reads = Reads::default();
         let seen = findings.iter().filter_map(|(_, seen)| seen.as_ref().ok());
         let known = note.entries.values().map(|coverage| &coverage.reads);
-        (seen.map(|(_, reads)| reads).chain(known)).for_each(|reads| all_reads.add(reads));
+        (seen.map(|(_, coverage)| &coverage.reads).chain(known))
+            .for_each(|reads| all_reads.add(reads));
         let (mut reaches, mut next) = (Reaches::new(), self.coverage.read(&new.build.fingerprint));
         for (id, seen) in findings {
             let reach = match seen {
                 Err(unseen) => Reach::Unseen(unseen),
-                Ok((finding, reads)) => {
+                Ok((finding, seen)) => {
                     let asks = matches!(
                         finding,
                         Finding::Same {
@@ -185,7 +188,7 @@ impl Engine<'_> {
                     );
                     let files = sides
                         .files
-                        .used(&reads, &all_reads, asks)
+                        .used(&seen.reads, &all_reads, asks)
                         .map(Reached::File);
                     let files: Vec<_> = files.collect();
                     match finding {
@@ -193,7 +196,8 @@ impl Engine<'_> {
                         Finding::Reaches(code) => Reach::Changes([code, files].concat()),
                         Finding::Same { .. } if !files.is_empty() => Reach::Changes(files),
                         Finding::Same { entered, .. } => {
-                            next.entries.insert(id.clone(), Coverage { entered, reads });
+                            next.entries
+                                .insert(id.clone(), Coverage { entered, ..seen });
                             Reach::Nothing
                         }
                     }
@@ -219,9 +223,9 @@ impl Engine<'_> {
         sides: &Sides,
         (selector, start_up): (&Selector, &StartUp),
         known: &mut BTreeMap<BenchmarkId, Coverage>,
-    ) -> Result<Result<(Finding, Reads), Unseen>> {
-        if let Some(Coverage { entered, reads }) = known.get(id) {
-            return Ok(Ok((selector.judge(entered), reads.clone())));
+    ) -> Result<Judged> {
+        if let Some(coverage) = known.get(id) {
+            return Ok(Ok((selector.judge(&coverage.entered), coverage.clone())));
         }
         // It would hardly be otherwise in this build, and running it may take seconds.
         if let Some(why) = self.unseen.borrow().get(id) {
@@ -238,7 +242,7 @@ impl Engine<'_> {
                 known.insert(id.clone(), coverage.clone());
                 selector.judge(&coverage.entered)
             });
-            (finding, coverage.reads)
+            (finding, coverage)
         }))
     }
 }

@@ -87,7 +87,11 @@ impl Unfinished {
     /// The variables, the untracked inputs and the processor.
     pub(super) fn conditions(&self, settings: &Settings) -> String {
         let own = &self.content.borrow().conditions;
-        format!("{own} {:?} {}", settings.env, crate::process::cpu_model())
+        let processor = (
+            crate::process::cpu_model(),
+            std::thread::available_parallelism().ok(),
+        );
+        format!("{own} {:?} {processor:?}", settings.env)
     }
 
     pub(super) fn probes(&self, settings: &Settings) -> Rc<Probes> {

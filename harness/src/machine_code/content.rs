@@ -19,8 +19,8 @@ pub(crate) struct Content {
     pub bytes: Vec<u8>,
     pub links: Vec<Link>,
     /// Data next to an address that the code takes, and that may be what is really
-    /// meant. Each has the place of that address in the code.
-    pub neighbours: Vec<(usize, PieceId)>,
+    /// meant. The offset wraps for one that lies above the address.
+    pub neighbours: Vec<Link>,
 }
 
 #[derive(Clone, Copy)]
@@ -87,6 +87,7 @@ impl Reader<'_> {
                     if own.contains(&address) => {}
                 Target::Called(address) => self.link(field, address, LinkKind::Call),
                 Target::Accessed(address) => self.link(field, address, LinkKind::Address),
+                Target::ThreadBlock => self.link_all_thread_locals(),
                 Target::BelowThread(distance) => {
                     self.link(field, THREAD_POINTER - distance, LinkKind::ThreadLocal)
                 }
@@ -103,6 +104,13 @@ impl Reader<'_> {
                     }
                 }
             }
+        }
+    }
+
+    fn link_all_thread_locals(&mut self) {
+        let pieces = self.program.pieces.iter().rev();
+        for piece in pieces.take_while(|piece| piece.address > THREAD_POINTER / 2) {
+            self.link(0..0, piece.address, LinkKind::ThreadLocal);
         }
     }
 
@@ -128,7 +136,17 @@ impl Reader<'_> {
         let Some(target) = program.around(address).map(|id| program.piece(id)) else {
             return;
         };
-        let near = match target.address == address {
+        let is_padding = || {
+            let is_zero = program.bytes_from(address).iter().all(|&byte| byte == 0);
+            let has_pointers = program
+                .image
+                .pointers
+                .range(address..target.end())
+                .next()
+                .is_some();
+            target.symbol.is_none() && target.size < 64 && is_zero && !has_pointers
+        };
+        let near = match target.address == address && !is_padding() {
             true if !looks_back => return,
             true => address.saturating_sub(1)..address,
             false => address.saturating_sub(LARGEST_OVERSHOOT)..address + LARGEST_OVERSHOOT,
@@ -149,7 +167,12 @@ impl Reader<'_> {
                 && piece.section == target.section
                 && !self.holds_jump_tables(piece)
             {
-                self.content.neighbours.push((at, id));
+                self.content.neighbours.push(Link {
+                    at,
+                    to: id,
+                    offset: address.wrapping_sub(piece.address),
+                    is_call: false,
+                });
             }
         }
     }
@@ -214,7 +237,8 @@ impl Reader<'_> {
             numbers.all(is_position).then_some(count * size)
         };
         let size = are_positions(2, 4).or(are_positions(4, 8))?;
-        name.ends_with(b".rs").then_some(at + 16..at + 16 + size)
+        (name.ends_with(b".rs") && (name.contains(&b'/') || self.piece.size == 24))
+            .then_some(at + 16..at + 16 + size)
     }
 
     fn point(&mut self, field: Range<usize>, pointer: &Pointer, kind: LinkKind) {

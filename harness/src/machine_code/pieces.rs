@@ -145,7 +145,7 @@ fn items(section: &Section, name: &str, range: Range<u64>) -> impl Iterator<Item
 fn kind(section: &Section, name: &str) -> Kind {
     // LLVM's names for a table of pointers that it has turned into distances.
     let has_distances =
-        name.contains(".reltable.") || name.contains(".rel.llvm.") || name.ends_with(".rel");
+        name.contains("reltable.") || name.contains(".rel.llvm.") || name.ends_with(".rel");
     match &*section.name {
         ".plt" | ".plt.sec" | ".plt.got" | ".iplt" => Kind::Stub,
         ".got" | ".got.plt" => Kind::Slot,
@@ -171,4 +171,30 @@ fn symbol<'a>(section: &Section, name: &'a str) -> Option<&'a str> {
         "str1.",
     ];
     (!made_up.iter().any(|start| rest.starts_with(start))).then_some(rest)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_table_of_distances_is_known_by_its_old_name_and_its_new() {
+        let section = Section {
+            name: ".rodata".into(),
+            address: 0,
+            linked_at: 0,
+            size: 0,
+            bytes: Vec::new(),
+            is_code: false,
+        };
+        let names = [
+            ".rodata..Lreltable._ZN1a1f17h00E",
+            ".rodata..Lswitch.table._ZN1a1f17h00E.1.rel",
+            ".rodata._ZN$LT$a..rel..B$GT$1T17h00E",
+        ];
+        assert_eq!(
+            names.map(|name| kind(&section, name) == Kind::Distances),
+            [true, true, false]
+        );
+    }
 }

@@ -30,6 +30,9 @@ pub(super) enum Target {
     Taken { address: u64, looks_back: bool },
     /// A number that may be a thread-local's distance below the thread pointer.
     BelowThread(u64),
+    /// It finds thread-locals from the start of their block, as after mold's link, so any
+    /// number may mean one.
+    ThreadBlock,
 }
 
 pub(super) fn references(code: &[u8], address: u64) -> Vec<Reference> {
@@ -44,6 +47,17 @@ pub(super) fn references(code: &[u8], address: u64) -> Vec<Reference> {
     let backward = backward_registers(instructions());
 
     let mut references = Vec::new();
+    for [(first, _), (next, _)] in all.array_windows() {
+        let is_moved =
+            next.mnemonic() == Mnemonic::Sub && next.op0_register() == first.op0_register();
+        if first.segment_prefix() == Register::FS && first.memory_displacement64() == 0 && is_moved
+        {
+            references.push(Reference {
+                field: 0..0,
+                target: Target::ThreadBlock,
+            });
+        }
+    }
     for (instruction, offsets) in &all {
         let start = (instruction.ip() - address) as usize;
         let field = |offset, size| start + offset..start + offset + size;

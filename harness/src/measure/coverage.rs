@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
@@ -21,10 +22,12 @@ use crate::progress::{self, Activity};
 use crate::record::Stage;
 use crate::select::{Entered, StartUp};
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Coverage {
     pub entered: Entered,
     pub reads: Reads,
+    /// When the benchmark ran, which may have been in an earlier build.
+    pub date: SystemTime,
 }
 
 /// Why a benchmark is timed without a known change in it.
@@ -113,7 +116,14 @@ impl Listing {
             .or(edited.map(|_| Unseen::EditsCheckout))
             .or(self.build.left_over(&reads).map(Unseen::ReadsLeftOver));
         let entered = entered.take();
-        Ok(unseen.map_or(Ok(Coverage { entered, reads }), Err))
+        Ok(unseen.map_or(
+            Ok(Coverage {
+                entered,
+                reads,
+                date: SystemTime::now(),
+            }),
+            Err,
+        ))
     }
 
     /// The functions in `known` get no breakpoint.

@@ -82,7 +82,7 @@ impl<'a> FrameworkCode<'a> {
         let mut unconnected = Vec::from_iter(entered.difference(&connected).copied());
         unconnected.sort_unstable();
 
-        let mut needless = self.registrations_of_others(entered, own);
+        let mut needless = self.registrations_of_others(entered, &(own & &connected));
         let routines = || own.intersection(&self.timing).copied();
         if routines().next().is_some() {
             let mut users = HashMap::<_, Vec<_>>::default();
@@ -104,6 +104,7 @@ impl<'a> FrameworkCode<'a> {
 
     /// Its own is the one that leads to all that the rest of the program doesn't. Another
     /// may share some helpers with it, and the very same routine if the compiler merged them.
+    /// In doubt, all are its own.
     fn registrations_of_others(&self, entered: &Pieces, own: &Pieces) -> Pieces {
         let reached_from =
             |starts: Vec<PieceId>| closure(starts, |id| linked(self.program, id, entered));
@@ -120,8 +121,9 @@ impl<'a> FrameworkCode<'a> {
             let explains = |(_, reached): &(_, Pieces)| unexplained.intersection(reached).count();
             let counts: Vec<_> = candidates.iter().map(explains).collect();
             let most = counts.iter().copied().max().unwrap_or(0);
-            if most == 0 && (candidates.is_empty() || others.len() < self.registrations.len()) {
-                return others;
+            if most == 0 {
+                let is_sure = unexplained.is_empty() && others.len() < self.registrations.len();
+                return if is_sure { others } else { Pieces::default() };
             }
             for ((id, reached), _) in candidates
                 .iter()

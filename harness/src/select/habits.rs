@@ -5,14 +5,30 @@ use memchr::memmem;
 use super::framework_code::is_among;
 use crate::machine_code::{PieceId, Program};
 
-/// Parts of the names of functions that give a seed or the date. The seed of a `HashMap`
-/// is not among them, since divan makes one for each benchmark.
-const CHANCE: [&str; 5] = [
+/// Parts of the names of functions that give a seed, the date, or the number of cores,
+/// which pinning changes. The seed of a `HashMap` is not among them, since divan makes
+/// one for each benchmark.
+const CHANCE: [&str; 7] = [
     "getrandom::",
     "random_seed",
     "SystemTime::now",
     "SystemTime>::now",
     "process::id",
+    "available_parallelism",
+    "num_cpus::",
+];
+const CHANCE_IMPORTS: [&str; 2] = ["getpid+", "sched_getaffinity+"];
+
+/// How the names start of those that ask for such things only for another, or for a
+/// framework's own needs.
+const NO_CHANCES_OF_ITS_OWN: [&str; 7] = [
+    "std::sys::thread",
+    "std::sys::pal",
+    "std::thread::functions::available",
+    "std::thread::available",
+    "test::",
+    "divan::util::",
+    "divan::divan::",
 ];
 
 /// Of the standard library's functions that take a path, and the C library's.
@@ -47,18 +63,21 @@ impl Habits {
         let linked = || program.content(function).links.iter().map(|link| link.to);
         let is_short = |&id: &PieceId| !program.is_function(id) && program.size(id) < 32;
         let nearby = || linked().filter(is_short).chain([function]);
-        let calls_for_files = || {
-            linked().any(|id| program.is_function(id) && is_among(&name(id), &FILE_FUNCTIONS))
-                || nearby().any(|id| FILE_IMPORTS.iter().any(|import| holds(id, import)))
+        let calls = |functions: &[&str], imports: &[&str]| {
+            linked().any(|id| program.is_function(id) && is_among(&name(id), functions))
+                || nearby().any(|id| imports.iter().any(|import| holds(id, import)))
         };
         let own = name(function);
-        let is_exempt = own.trim_start_matches('<').starts_with("std::")
-            && is_among(&own, &NO_FILES_OF_ITS_OWN);
+        let own = own.trim_start_matches('<');
+        let is_exempt = own.starts_with("std::") && is_among(own, &NO_FILES_OF_ITS_OWN);
         Self {
-            takes_chances: is_among(&own, &CHANCE),
+            takes_chances: !NO_CHANCES_OF_ITS_OWN
+                .iter()
+                .any(|start| own.starts_with(start))
+                && calls(&CHANCE, &CHANCE_IMPORTS),
             // Optimised code holds `/proc/self/exe` in two halves.
             asks_for_executable: nearby().any(|id| holds(id, "self/exe")),
-            asks_for_files: !is_exempt && calls_for_files(),
+            asks_for_files: !is_exempt && calls(&FILE_FUNCTIONS, &FILE_IMPORTS),
         }
     }
 }

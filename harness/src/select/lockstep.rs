@@ -162,16 +162,14 @@ impl<'a> Lockstep<'a> {
             ([old.to, new.to], tie)
         };
         let mut next: Vec<_> = old.links.iter().zip(&new.links).map(tied).collect();
-        for &(at, one) in &old.neighbours {
-            let is_alike = |&&(other_at, other): &&(usize, PieceId)| {
-                other_at == at
-                    && self.old.size(one) == self.new.size(other)
-                    && self.old.name(one) == self.new.name(other)
+        for one in &old.neighbours {
+            let is_alike = |other: &&Link| {
+                place(other) == place(one)
+                    && self.old.size(one.to) == self.new.size(other.to)
+                    && self.old.name(one.to) == self.new.name(other.to)
             };
-            let alike: Vec<_> = new.neighbours.iter().filter(is_alike).collect();
-            let bytes = &self.old.content(one).bytes;
-            let twin = (alike.iter()).find(|(_, other)| self.new.content(*other).bytes == *bytes);
-            next.extend((twin.or(alike.first())).map(|(_, other)| ([one, *other], Tie::Guessed)));
+            let twin = new.neighbours.iter().find(is_alike);
+            next.extend(twin.map(|other| ([one.to, other.to], Tie::Guessed)));
         }
         Compared { is_equal, next }
     }

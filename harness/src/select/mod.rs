@@ -104,8 +104,9 @@ impl<'a> Selector<'a> {
         if all.iter().any(|&id| self.habits(id).asks_for_executable) {
             return Finding::UsesItself;
         }
-        let varies = entered.has_threads || own.iter().any(|&id| self.habits(id).takes_chances);
         let sorted = self.framework.sort(&all, &own);
+        let mut needed = all.difference(&sorted.needless);
+        let varies = entered.has_threads || needed.any(|&id| self.habits(id).takes_chances);
         let runs = |id| match all.contains(&id) {
             false => Runs::Never,
             true if sorted.needless.contains(&id) => Runs::Needlessly,

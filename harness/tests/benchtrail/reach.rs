@@ -65,7 +65,9 @@ fn double(repository: &Repository, mark: &str) {
 fn a_change_to_data_is_reached() {
     let repository = with_traps();
     repository.commit("Start");
-    for mark in ["variable", "pointer", "nameless", "backward", "local"] {
+    for mark in [
+        "variable", "pointer", "nameless", "backward", "local", "case",
+    ] {
         double(&repository, mark);
         assert_found(&repository, mark);
     }
@@ -104,6 +106,8 @@ fn a_change_to_code_is_reached() {
     assert_eq!(timed(&gate), ["race unchanged"]);
     let row = gate.item("benchmarks", "race", "time");
     assert_eq!(row["reaches"], json!(["app::contended"]));
+    double(&repository, "chance");
+    assert_eq!(timed(&repository.gate(&["HEAD"], 0)), ["chance unchanged"]);
 }
 
 #[test]
@@ -125,13 +129,13 @@ fn lines_names_and_unused_code_are_no_change() {
     for format in ["--format=table", "--format=markdown"] {
         let gate = repository.benchtrail(&["compare", "HEAD", format, "--save-html=../page"]);
         gate.expect(0)
-            .says("Skipped 19 of 19 benchmarks, since no change");
+            .says("Skipped 21 of 21 benchmarks, since no change");
     }
     let page = fs::read_to_string(repository.beside("page")).unwrap();
-    assert!(page.contains("Skipped 19 of 19"));
+    assert!(page.contains("Skipped 21 of 21"));
     assert_eq!(
         timed(&repository.gate(&["HEAD", "--time-all"], 0)).len(),
-        19
+        21
     );
     repository.write("benchtrail.toml", "time-all = true");
     assert_eq!(
@@ -152,6 +156,18 @@ fn gnu_ld_and_stripping_hide_nothing() {
         double(&repository, mark);
         assert_found(&repository, mark);
     }
+}
+
+#[test]
+#[ignore = "needs mold"]
+fn mold_hides_no_thread_local() {
+    let repository = with_traps();
+    let config = "rustflags = ['-Clink-arg=-fuse-ld=mold']";
+    repository.write("benchtrail.toml", config).commit("Start");
+    double(&repository, "local");
+    repository.gate(&["HEAD", "--filter=local"], 1);
+    double(&repository, "nameless");
+    repository.gate(&["HEAD"], 1).says("unreached");
 }
 
 #[test]
