@@ -13,6 +13,7 @@ use super::layout::Role;
 use super::reads::{self, Reads};
 use super::slots::CHECKOUT;
 use crate::cargo::link_map_of;
+use crate::select::Reached;
 
 /// The two executables are not among them.
 pub(crate) struct ChangedFiles(Vec<Changed>);
@@ -181,11 +182,11 @@ impl ChangedFiles {
         own: &Reads,
         all: &Reads,
         asks_for_files: bool,
-    ) -> impl Iterator<Item = PathBuf> {
+    ) -> impl Iterator<Item = Reached> {
         let is_used = move |Changed { path, counts }: &&Changed| {
             let is_explained = all.has(path);
             // A longer run of one that goes through a set of files might read more.
-            let may_read = own.has_gaps || own.siblings_of(path) > usize::from(is_explained);
+            let may_read = own.has_gaps || !is_explained && own.has_sibling_of(path);
             own.has(path)
                 || match counts {
                     Counts::NoOthers => false,
@@ -195,7 +196,13 @@ impl ChangedFiles {
                     Counts::Always => true,
                 }
         };
-        self.0.iter().filter(is_used).map(|one| shown(&one.path))
+        self.0
+            .iter()
+            .filter(is_used)
+            .map(|Changed { path, .. }| match own.has(path) {
+                true => Reached::File(shown(path)),
+                false => Reached::PossibleFile(shown(path)),
+            })
     }
 }
 

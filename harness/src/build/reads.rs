@@ -43,12 +43,11 @@ impl Reads {
                 .is_some_and(|folder| self.folders.contains(folder))
     }
 
-    /// How many files of its folder and its extension were read.
-    pub(super) fn siblings_of(&self, path: &Path) -> usize {
-        let is_sibling = |read: &&PathBuf| {
-            (read.parent(), read.extension()) == (path.parent(), path.extension())
-        };
-        self.files.iter().filter(is_sibling).count()
+    /// Whether it is one of a set of files, of which a longer run might read more.
+    pub(super) fn has_sibling_of(&self, path: &Path) -> bool {
+        self.files
+            .iter()
+            .any(|read| (read.parent(), read.extension()) == (path.parent(), path.extension()))
     }
 }
 

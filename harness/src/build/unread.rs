@@ -111,7 +111,7 @@ impl Build {
             let is_special = is_possible && !new.contains(path);
             reads.has_gaps
                 || reads.has(path)
-                || is_possible && reads.siblings_of(path) > 0
+                || is_possible && reads.has_sibling_of(path)
                 || !is_edit && (is_special || inputs.layout.role(path) == Role::Data)
         };
         let suspects = changed

@@ -186,10 +186,7 @@ impl Engine<'_> {
                             ..
                         }
                     );
-                    let files = sides
-                        .files
-                        .used(&seen.reads, &all_reads, asks)
-                        .map(Reached::File);
+                    let files = sides.files.used(&seen.reads, &all_reads, asks);
                     let files: Vec<_> = files.collect();
                     match finding {
                         Finding::UsesItself => Reach::Unseen(Unseen::UsesOwnExecutable),

@@ -165,6 +165,7 @@ impl Reader<'_> {
             if is_data
                 && piece.size >= smallest
                 && piece.section == target.section
+                && self.piece.can_name(piece)
                 && !self.holds_jump_tables(piece)
             {
                 self.content.neighbours.push(Link {
@@ -255,6 +256,9 @@ impl Reader<'_> {
             return;
         };
         let target = program.piece(to);
+        if kind == LinkKind::ThreadLocal && !self.piece.can_name(target) {
+            return;
+        }
         if target.kind == Kind::Slot
             && let Some(pointer) = program.image.pointers.get(&address)
         {

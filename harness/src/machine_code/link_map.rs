@@ -3,13 +3,11 @@
 
 use std::collections::HashMap;
 
-#[derive(Debug, PartialEq)]
 pub(super) struct Input<'a> {
     pub name: &'a str,
     pub address: u64,
     pub size: u64,
-    /// It is from the C compiler's own start-up file.
-    pub is_runtime: bool,
+    pub file: &'a str,
 }
 
 /// By the name of the executable's section that holds them.
@@ -77,12 +75,22 @@ fn script(text: &str) -> Inputs<'_> {
 }
 
 impl<'a> Input<'a> {
-    fn new(name: &'a str, address: u64, size: u64, file: &str) -> Option<Self> {
+    /// Whether it is from the C compiler's own start-up file.
+    pub(super) fn is_runtime(&self) -> bool {
+        self.file.ends_with("/crtbeginS.o")
+    }
+
+    /// The file name of the Rust library that it is from, if it is from one.
+    pub(super) fn library(&self) -> Option<&'a str> {
+        self.file.rsplit_once(".rlib(")?.0.rsplit(['/', ' ']).next()
+    }
+
+    fn new(name: &'a str, address: u64, size: u64, file: &'a str) -> Option<Self> {
         (size > 0).then_some(Self {
             name,
             address,
             size,
-            is_runtime: file.ends_with("/crtbeginS.o"),
+            file,
         })
     }
 }
@@ -106,10 +114,16 @@ mod tests {
         let gnu = "Discarded input sections\n\n .text.gone 0x0 0x9 c.o\n\n\
             .text 0x1000 0x30\n *(.text .text.*)\n .text.f\n     0x1000 0x1a a.rlib(b.o)\n\
             \x20    0x1000 f\n *fill* 0x101a 0x6\n .text 0x1020 0x0 d.o\n .text 0x1020 0x10 c.o\n";
-        let expected = [(".text.f", 0x1000, 26), (".text", 0x1020, 16)]
-            .map(|(name, address, size)| Input::new(name, address, size, "").unwrap());
         for map in [lld, mold, gnu] {
-            assert_eq!(read(map)[".text"], expected, "{map}");
+            let inputs = read(map).remove(".text").unwrap();
+            let found = inputs
+                .iter()
+                .map(|one| (one.name, one.address, one.size, one.library()));
+            let expected = [
+                (".text.f", 0x1000, 26, Some("a")),
+                (".text", 0x1020, 16, None),
+            ];
+            assert_eq!(Vec::from_iter(found), expected, "{map}");
         }
     }
 }

@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use indexmap::IndexSet;
+
 use super::Opaque;
 use super::elf::Section;
 use super::link_map::{Input, Inputs};
@@ -49,9 +51,18 @@ pub(super) struct Piece {
     pub section: usize,
     pub kind: Kind,
     pub symbol: Option<Box<str>>,
+    /// Its Rust library's place in the link, where a library comes before those that it uses.
+    library: Option<usize>,
 }
 
 impl Piece {
+    /// No library knows the data of a crate that uses it.
+    pub(super) fn can_name(&self, other: &Self) -> bool {
+        self.library
+            .zip(other.library)
+            .is_none_or(|(own, other)| own <= other)
+    }
+
     pub(super) fn end(&self) -> u64 {
         self.address + self.size
     }
@@ -59,23 +70,31 @@ impl Piece {
 
 /// The sections are by address, and so is the result.
 pub(super) fn cut(sections: &[Section], map: &Inputs) -> Result<Vec<Piece>, Opaque> {
+    let code = map.get(".text").into_iter().flatten();
+    // GNU ld puts the cold functions of all libraries first.
+    let code = code.filter(|input| !input.name.starts_with(".text.unlikely"));
+    let libraries: IndexSet<_> = code.filter_map(Input::library).collect();
     let mut pieces = Vec::new();
     for (index, section) in sections.iter().enumerate() {
         let mut add = |input: Option<&Input>, range: Range<u64>| {
             let name = input.map_or(&*section.name, |input| input.name);
-            let is_runtime = section.is_code && input.is_some_and(|input| input.is_runtime);
+            let is_runtime = section.is_code && input.is_some_and(|input| input.is_runtime());
             let kind = if is_runtime {
                 Kind::Runtime
             } else {
                 kind(section, name)
             };
             let symbol = symbol(section, name);
+            // The linker may keep any library's copy of a merged constant.
+            let own = input.filter(|_| !is_merged(name)).and_then(Input::library);
+            let library = own.and_then(|own| libraries.get_index_of(own));
             pieces.extend(items(section, name, range).map(|item| Piece {
                 address: section.address + item.start,
                 size: item.end - item.start,
                 section: index,
                 kind,
                 symbol: symbol.map(Box::from),
+                library,
             }));
         };
         let inputs = map.get(&*section.name);

@@ -155,3 +155,21 @@ fn closure<I: Iterator<Item = PieceId>>(
     }
     seen
 }
+
+/// The variables that can be reached from a function, but for those of divan and of the
+/// standard library.
+pub(super) fn users_variables(program: &Program, start: Option<PieceId>) -> Vec<PieceId> {
+    let all = closure(start, |id| {
+        program.content(id).links.iter().map(|link| link.to)
+    });
+    let is_theirs = |name: String| {
+        let path = name.trim_start_matches('<');
+        ["std::", "divan::"]
+            .iter()
+            .any(|start| path.starts_with(start))
+            || path.contains("__DIVAN")
+    };
+    let is_users =
+        |&id: &PieceId| program.is_variable(id) && !program.name(id).is_none_or(is_theirs);
+    all.into_iter().filter(is_users).collect()
+}

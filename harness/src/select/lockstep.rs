@@ -4,7 +4,7 @@
 //! Names can't do that: the instances of a generic function share one, and most data has
 //! none. They only pair what nothing refers to, and what lies beyond a difference.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -12,7 +12,7 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 
 use super::Reached;
-use super::framework_code::is_among;
+use super::framework_code::{is_among, users_variables};
 use crate::machine_code::{Link, PieceId, Program};
 
 /// The old program's piece and the new one's.
@@ -56,6 +56,15 @@ pub(super) struct Lockstep<'a> {
 struct Root {
     name: String,
     sides: [Option<PieceId>; 2],
+    variables: OnceCell<[Vec<PieceId>; 2]>,
+}
+
+impl Root {
+    /// Those of the user's that it can get to on each side, by any path.
+    fn variables(&self, programs: [&Program; 2]) -> &[Vec<PieceId>; 2] {
+        let of = |side: usize| users_variables(programs[side], self.sides[side]);
+        self.variables.get_or_init(|| [0, 1].map(of))
+    }
 }
 
 #[derive(Default)]
@@ -100,7 +109,8 @@ impl<'a> Lockstep<'a> {
     }
 
     /// The functions in `unconnected` are compared although nothing leads to them. A new
-    /// constructor counts unless its name has a part in `harmless`.
+    /// constructor counts unless its name has a part in `harmless`. Even a needless one counts
+    /// if it may write a variable that the rest uses.
     pub(super) fn walk(
         &self,
         runs: &dyn Fn(PieceId) -> Runs,
@@ -123,10 +133,16 @@ impl<'a> Lockstep<'a> {
             Some(old) => runs(old) != Runs::Needlessly,
             None => !is_among(&root.name, harmless),
         };
-        for root in (self.entries.iter()).chain(self.constructors.iter().filter(counts)) {
-            match root.sides {
-                [Some(old), Some(new)] => walk.from([old, new]),
-                _ => _ = walk.reached.insert(Reached::Function(root.name.clone())),
+        let (needed, others): (Vec<_>, Vec<_>) = self.constructors.iter().partition(counts);
+        (self.entries.iter().chain(needed)).for_each(|root| walk.enter(root));
+        for root in others {
+            let shared = |side: usize| {
+                root.variables([self.old, self.new])[side]
+                    .iter()
+                    .any(|id| walk.variables[side].contains_key(id))
+            };
+            if shared(0) || shared(1) {
+                walk.enter(root);
             }
         }
         unconnected.iter().for_each(|&id| walk.by_name(id));
@@ -201,12 +217,20 @@ fn by_name(sides: [Vec<(String, PieceId)>; 2]) -> Vec<Root> {
         roots.extend((0..old.len().max(new.len())).map(|index| Root {
             name: name.clone(),
             sides: [old.get(index).copied(), new.get(index).copied()],
+            variables: OnceCell::new(),
         }));
     }
     roots
 }
 
 impl Walk<'_> {
+    fn enter(&mut self, root: &Root) {
+        match root.sides {
+            [Some(old), Some(new)] => self.from([old, new]),
+            _ => _ = self.reached.insert(Reached::Function(root.name.clone())),
+        }
+    }
+
     fn from(&mut self, pair: Pair) {
         let Lockstep { old, .. } = *self.lockstep;
         let mut pending = std::collections::VecDeque::from([Step {
@@ -219,7 +243,7 @@ impl Walk<'_> {
             let (id, mut is_any_path) = (step.pair[0], step.is_any_path);
             if old.is_function(id) {
                 match (self.runs)(id) {
-                    Runs::Needlessly => continue,
+                    Runs::Needlessly if step.pair != pair => continue,
                     Runs::Never if step.tie != Tie::Inside && !is_any_path => continue,
                     runs => is_any_path |= runs == Runs::AnyPath,
                 }
@@ -259,7 +283,10 @@ impl Walk<'_> {
         let (old, id) = (self.lockstep.old, step.pair[0]);
         let id = step.user.filter(|_| !old.has_name(id)).unwrap_or(id);
         self.reached.insert(match old.name(id) {
-            Some(name) if !old.is_function(id) => Reached::Data(name),
+            Some(name) if !old.is_function(id) => {
+                // A thread-local's own name is followed by those of its macro's parts.
+                Reached::Data(name.split("::{").next().unwrap_or_default().to_owned())
+            }
             name => Reached::Function(name.unwrap_or("_start".to_owned())),
         });
     }

@@ -47,6 +47,8 @@ pub(crate) enum Reached {
     Function(String),
     Data(String),
     File(PathBuf),
+    /// It was not seen to read this one.
+    PossibleFile(PathBuf),
     /// Those that cargo's config or a build script sets.
     Variables,
     /// The list of shared libraries.
@@ -154,6 +156,7 @@ impl fmt::Display for Reached {
             Self::Data(name) => write!(to, "the static {name}"),
 
             Self::File(path) => write!(to, "the file {}", path.display()),
+            Self::PossibleFile(path) => write!(to, "perhaps the file {}", path.display()),
             Self::Variables => to.write_str("the variables that cargo sets"),
             Self::Libraries => to.write_str("the list of shared libraries"),
         }

@@ -24,8 +24,13 @@ pub(crate) fn audit(audit: &Audit) -> Result<()> {
     }
     let (steady, bound) = (audit.timed - moves.len(), Percent(NOTABLE));
     let timed = text::count(audit.timed, "skipped benchmark");
+    let state = if moves.iter().any(Move::is_missed) {
+        "problem"
+    } else {
+        "ok"
+    };
     check_line(
-        "ok",
+        state,
         &format!("of {timed} timed, {steady} stayed within {bound}"),
     )?;
     match audit.stop {

@@ -110,8 +110,10 @@ fn of_many_benchmarks_only_the_edited_are_timed_and_those_in_batches() {
             "{more}
             fn main() {{ divan::main() }}
             #[divan::bench(args = 0..=40)] fn many(size: u8) -> f64 {{ if size > 0 {{ app::a() }} else {{ 0.0 }} }}
-            #[divan::bench(args = {sizes})] fn sized(size: usize) -> usize {{ size + 1 }}
+            #[divan::bench(args = {{ *KNOB.lock().unwrap() = {sizes}[1]; {sizes} }})] fn sized(size: usize) -> usize {{ size + 1 }}
             #[divan::bench] fn plain() -> f64 {{ app::b() }}
+            static KNOB: std::sync::Mutex<usize> = std::sync::Mutex::new(0);
+            #[divan::bench] fn knob() -> usize {{ *KNOB.lock().unwrap() }}
             #[divan::bench] fn looks() -> bool {{ std::path::Path::new(&2.to_string()).exists() }}"
         )
     };
@@ -132,7 +134,7 @@ fn of_many_benchmarks_only_the_edited_are_timed_and_those_in_batches() {
         .iter()
         .filter_map(|row| row.split(' ').next())
         .collect();
-    assert_eq!(names, ["looks", "sized::1"]);
+    assert_eq!(names, ["knob", "looks", "sized::1"]);
 
     repository.commit("Edit the suite");
     repository.library("(0..100).map(f64::from).sum()", "10e3");
