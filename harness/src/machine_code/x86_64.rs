@@ -45,6 +45,14 @@ pub(super) fn references(code: &[u8], address: u64) -> Vec<Reference> {
     let instructions = || all.iter().map(|(instruction, _)| instruction);
     let has_thread_locals = instructions().any(|one| one.segment_prefix() == Register::FS);
     let backward = backward_registers(instructions());
+    let sets_frame = |one: &Instruction| {
+        (one.op0_register(), one.op1_register()) == (Register::RBP, Register::RSP)
+    };
+    let frame = if instructions().any(sets_frame) {
+        Register::RBP
+    } else {
+        Register::RSP
+    };
 
     let mut references = Vec::new();
     for [(first, _), (next, _)] in all.array_windows() {
@@ -78,7 +86,11 @@ pub(super) fn references(code: &[u8], address: u64) -> Vec<Reference> {
             };
             add(displacement, target);
         } else if has_thread_locals {
-            for field in [displacement, immediate] {
+            let is_on_stack = [frame, Register::RSP].contains(&instruction.memory_base());
+            for field in [displacement, immediate]
+                .into_iter()
+                .skip(usize::from(is_on_stack))
+            {
                 let number = code[field.clone()].try_into().map(i32::from_le_bytes);
                 if let Ok(number @ ..0) = number {
                     add(field, Target::BelowThread(number.unsigned_abs().into()));

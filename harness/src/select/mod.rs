@@ -154,7 +154,6 @@ impl fmt::Display for Reached {
         match self {
             Self::Function(name) => to.write_str(name),
             Self::Data(name) => write!(to, "the static {name}"),
-
             Self::File(path) => write!(to, "the file {}", path.display()),
             Self::PossibleFile(path) => write!(to, "perhaps the file {}", path.display()),
             Self::Variables => to.write_str("the variables that cargo sets"),

@@ -35,11 +35,11 @@ pub(super) struct Precision {
 }
 
 impl Precision {
-    /// A third of the smallest change, so that a step of that size stands clear of the
+    /// Half of the smallest change, so that a step of that size stands clear of the
     /// noise.
     pub(super) fn usual(context: &Context) -> Self {
         Self {
-            tightest: (context.smallest / 3.0).clamp(0.001, WIDEST),
+            tightest: (context.smallest / 2.0).clamp(0.001, WIDEST),
             max_time: context.settings.max_time,
         }
     }
