@@ -167,6 +167,7 @@ impl Reader<'_> {
                 && piece.section == target.section
                 && self.piece.can_name(piece)
                 && !self.holds_jump_tables(piece)
+                && !self.is_vtable(piece)
             {
                 self.content.neighbours.push(Link {
                     at,
@@ -176,6 +177,15 @@ impl Reader<'_> {
                 });
             }
         }
+    }
+
+    /// No loop goes over one. It has a destructor, a size and an alignment, and then methods.
+    fn is_vtable(&self, piece: &Piece) -> bool {
+        let pointee = |word: u64| self.program.image.pointers.get(&(piece.address + 8 * word));
+        let is_method = |pointer: &Pointer| matches!(*pointer, Pointer::Address(to) if self.program.at(to).is_some_and(|id| self.program.is_function(id)));
+        piece.symbol.is_none()
+            && pointee(1).or(pointee(2)).is_none()
+            && pointee(3).is_some_and(is_method)
     }
 
     /// Such a piece has its function's name.

@@ -188,6 +188,7 @@ fn symbol<'a>(section: &Section, name: &'a str) -> Option<&'a str> {
         "switch.table.",
         "cst",
         "str1.",
+        "rel.",
     ];
     (!made_up.iter().any(|start| rest.starts_with(start))).then_some(rest)
 }

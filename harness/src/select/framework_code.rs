@@ -10,6 +10,16 @@ use crate::machine_code::{PieceId, Program};
 
 type Pieces = HashSet<PieceId>;
 
+/// How the names start of divan's variables, and of those that come with the standard library.
+const NOT_THE_USERS: [&str; 6] = [
+    "divan::",
+    "std::",
+    "std_detect::",
+    "memchr::",
+    "_rust_extern",
+    "DW.ref",
+];
+
 /// Parts of the names of a framework's functions.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Roles {
@@ -156,18 +166,14 @@ fn closure<I: Iterator<Item = PieceId>>(
     seen
 }
 
-/// The variables that can be reached from a function, but for those of divan and of the
-/// standard library.
+/// Those that can be reached from a function.
 pub(super) fn users_variables(program: &Program, start: Option<PieceId>) -> Vec<PieceId> {
     let all = closure(start, |id| {
         program.content(id).links.iter().map(|link| link.to)
     });
     let is_theirs = |name: String| {
         let path = name.trim_start_matches('<');
-        ["std::", "divan::"]
-            .iter()
-            .any(|start| path.starts_with(start))
-            || path.contains("__DIVAN")
+        NOT_THE_USERS.iter().any(|start| path.starts_with(start)) || path.contains("__DIVAN")
     };
     let is_users =
         |&id: &PieceId| program.is_variable(id) && !program.name(id).is_none_or(is_theirs);
