@@ -21,9 +21,10 @@ const CHANCE_IMPORTS: [&str; 2] = ["getpid+", "sched_getaffinity+"];
 
 /// How the names start of those that ask for such things only for another, or for a
 /// framework's own needs.
-const NO_CHANCES_OF_ITS_OWN: [&str; 7] = [
+const NO_CHANCES_OF_ITS_OWN: [&str; 8] = [
     "std::sys::thread",
     "std::sys::pal",
+    "std::sys::random",
     "std::thread::functions::available",
     "std::thread::available",
     "test::",
