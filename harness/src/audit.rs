@@ -9,7 +9,7 @@ use crate::analysis::{FEWEST_PAIRS, Shift};
 use crate::engine::{Answer, Doubt, End, Engine, Goal, Pace, Planner, Question, Reach, Suite};
 use crate::error::{Attempt, Fault, Stop};
 use crate::ids::BenchmarkId;
-use crate::measure::{Benchmark, Count, JITTER, Pairing};
+use crate::measure::{Benchmark, Count, Pairing};
 use crate::selection::Selection;
 
 /// A move beyond this share needs an explanation.
@@ -25,6 +25,8 @@ pub(crate) struct Audit {
     pub skipped: usize,
     /// The benchmarks that were timed.
     pub timed: usize,
+    /// Those that seem to have moved, and whose interval also allows no move at all.
+    pub unsure: usize,
     pub moves: Vec<Move>,
     pub failures: Vec<(BenchmarkId, Fault)>,
     pub stop: Option<Stop>,
@@ -39,7 +41,7 @@ pub(crate) struct Move {
 impl Move {
     /// Whether it does other work, so that it should not have been skipped.
     pub(crate) fn is_missed(&self) -> bool {
-        matches!(&self.count, Count::Found(one) if (one.to / one.from - 1.0).abs() > 10.0 * JITTER)
+        matches!(&self.count, Count::Found(one) if is_notable(one.to / one.from))
     }
 }
 
@@ -167,6 +169,10 @@ impl Planner for Auditing<'_> {
             _ => {
                 self.audit.timed += 1;
                 let shift = shift(&pairing).filter(|shift| shift.ratio().is_some_and(is_notable));
+                let is_sure =
+                    |shift: &Shift| shift.ends[0] > shift.old || shift.ends[1] < shift.old;
+                self.audit.unsure += usize::from(shift.is_some_and(|shift| !is_sure(&shift)));
+                let shift = shift.filter(is_sure);
                 let sides: Vec<_> = pairing.benchmarks().rev().cloned().collect();
                 self.moved.extend(sides.try_into().ok().zip(shift));
             }

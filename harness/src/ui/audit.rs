@@ -22,7 +22,7 @@ pub(crate) fn audit(audit: &Audit) -> Result<()> {
         let line = format!("{} moved {ratio} ({interval}): {cause}", one.benchmark);
         check_line(state, &line)?;
     }
-    let (steady, bound) = (audit.timed - moves.len(), Percent(NOTABLE));
+    let (steady, bound) = (audit.timed - moves.len() - audit.unsure, Percent(NOTABLE));
     let timed = text::count(audit.timed, "skipped benchmark");
     let state = if moves.iter().any(Move::is_missed) {
         "problem"
@@ -33,6 +33,10 @@ pub(crate) fn audit(audit: &Audit) -> Result<()> {
         state,
         &format!("of {timed} timed, {steady} stayed within {bound}"),
     )?;
+    if audit.unsure > 0 {
+        let line = format!("the machine was too noisy to tell for {}", audit.unsure);
+        check_line("warning", &line)?;
+    }
     match audit.stop {
         Some(stop) => check_line("warning", &format!("{stop}, so the audit is not whole")),
         None => Ok(()),
@@ -50,7 +54,7 @@ fn cause(one: &Move) -> (&'static str, String) {
         ),
         Count::Found(_) => (
             "ok",
-            "its instructions are the same, so it is where the code lies, or noise".to_owned(),
+            "its instructions did not follow, so it is where the code lies, or noise".to_owned(),
         ),
         Count::Missing(why) => ("warning", why.to_string()),
         Count::NotWanted => ("warning", "instructions are not counted".to_owned()),

@@ -103,7 +103,7 @@ fn a_divan_that_cannot_list_arguments() {
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 #[test]
-fn of_many_benchmarks_only_the_edited_are_timed_and_those_in_batches() {
+fn of_many_benchmarks_only_the_edited_are_timed() {
     let repository = Repository::new();
     let suite = |sizes: &str, more: &str| {
         format!(
@@ -138,15 +138,10 @@ fn of_many_benchmarks_only_the_edited_are_timed_and_those_in_batches() {
 
     repository.commit("Edit the suite");
     repository.library("(0..100).map(f64::from).sum()", "10e3");
-    let gate = repository.gate(&["HEAD", "--verbose"], 1);
+    let gate = repository.gate(&["HEAD"], 1);
     let timed = crate::reach::timed(&gate);
     assert!(
         timed.len() == 40 && timed.iter().all(|row| row.ends_with("regressed")),
         "{timed:?}"
-    );
-    assert!(
-        gate.stderr
-            .lines()
-            .any(|line| line.matches("suite::many::").count() >= 3)
     );
 }

@@ -157,3 +157,20 @@ fn slow_benchmarks_wait_for_their_flag_in_a_walk_and_never_in_the_gate() {
     assert_eq!(repository.walk(&[]).trend("b"), [100, 200]);
     repository.gate(&["HEAD~1"], 1);
 }
+
+#[test]
+fn many_quick_benchmarks_share_their_processes_and_keep_their_own_results() {
+    let repository = Repository::new();
+    let one = |size| format!(r#"("n{size}", || 1e4 + (app::a() - 1e4) * {size}.0),"#);
+    let alone =
+        r#"("shy", || { assert!(std::env::args().all(|word| word != "--exact")); app::a() })"#;
+    let suite: String = (10..40).map(one).collect();
+    repository.suite(&(suite + alone)).commit("Start");
+    repository.library("10.1e3", "10e3");
+    let gate = repository.gate(&["HEAD", "--verbose"], 1);
+    let regressed = (10..40).map(|size| format!("n{size} regressed {}", 100 + size));
+    let expected: Vec<_> = regressed.chain(["shy unchanged 101".to_owned()]).collect();
+    assert_eq!(gate.verdicts(), expected);
+    let is_batch = |line: &str| line.contains("--exact") && line.ends_with("ended normally");
+    assert!(gate.stderr.lines().any(is_batch));
+}
