@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 
 use anyhow::Result;
-use benchtrail_reports::TIME;
 
 use crate::analysis::{FEWEST_PAIRS, Shift};
 use crate::engine::{Answer, Doubt, End, Engine, Goal, Pace, Planner, Question, Reach, Suite};
@@ -99,8 +98,7 @@ impl Auditing<'_> {
 }
 
 fn shift(pairing: &Pairing) -> Option<Shift> {
-    let samples = pairing.samples();
-    let times = samples.iter().find(|one| one.metric.name == TIME)?;
+    let times = pairing.time_samples()?;
     Some(Shift::new(&times.values, &times.reference_values, false))
 }
 
@@ -173,8 +171,7 @@ impl Planner for Auditing<'_> {
                     |shift: &Shift| shift.ends[0] > shift.old || shift.ends[1] < shift.old;
                 self.audit.unsure += usize::from(shift.is_some_and(|shift| !is_sure(&shift)));
                 let shift = shift.filter(is_sure);
-                let sides: Vec<_> = pairing.benchmarks().rev().cloned().collect();
-                self.moved.extend(sides.try_into().ok().zip(shift));
+                self.moved.extend(pairing.sides().zip(shift));
             }
         }
         Ok(())

@@ -6,7 +6,6 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use benchtrail_reports::TIME;
 
 use crate::amounts::Percent;
 use crate::analysis::{FEWEST_PAIRS, Shift, smallest_change};
@@ -155,11 +154,7 @@ impl Planner for AgainstItself<'_> {
 }
 
 fn noise(pairing: &Pairing, max_time: Duration, tests: usize) -> Result<Noise> {
-    let times = pairing
-        .samples()
-        .into_iter()
-        .find(|samples| samples.metric.name == TIME);
-    let times = times.context("a burst has no time")?;
+    let times = pairing.time_samples().context("a burst has no time")?;
     let ratios: Vec<_> = times
         .values
         .iter()

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use tempfile::TempDir;
 
+use super::self_reported::{self, Named};
 use crate::error::Fault;
 use crate::process::{Ending, Finished};
 use crate::record::Stage;
@@ -48,6 +49,15 @@ impl Output {
                 .map_or(ending.to_string(), |line| format!("{ending} ({line:.300})")),
         };
         Some(Fault::new(Stage::Run, cause).with_output(&said.join("\n")))
+    }
+
+    /// It fails where the benchmark did, or said that it is unavailable.
+    pub(crate) fn check_untimed(&self) -> Result<(), Fault> {
+        let reported = self_reported::read(&self.self_reported, |_| Named::This);
+        let unavailable = reported
+            .unavailable
+            .map(|why| Fault::new(Stage::Unavailable, why));
+        unavailable.or(self.fault()).map_or(Ok(()), Err)
     }
 
     pub(super) fn succeeded(self) -> anyhow::Result<Self> {

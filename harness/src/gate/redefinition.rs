@@ -221,10 +221,10 @@ impl<'a> Planner for Separating<'a> {
                     .get_or_insert(Obstacle::Fault(failure.fault.clone()))
             }
             End::Settled | End::OutOfTime => {
-                let sides: Vec<_> = answer.pairing.benchmarks().rev().cloned().collect();
+                let sides = answer.pairing.sides();
                 self.results
                     .compared
-                    .extend(sides.try_into().ok().map(|sides| (id.clone(), sides)));
+                    .extend(sides.map(|sides| (id.clone(), sides)));
                 self.conclude(id, goal::findings(&answer)?);
             }
         }

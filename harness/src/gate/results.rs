@@ -51,9 +51,8 @@ impl Results {
                 .iter()
                 .map(|metric| (id.clone(), metric.name.clone())),
         );
-        if let (Some(base), Topic::All) = (&answer.pairing.reference, answer.goal.topic) {
-            self.compared
-                .insert(id.clone(), [base.benchmark.clone(), head.benchmark.clone()]);
+        if let (Some(sides), Topic::All) = (answer.pairing.sides(), answer.goal.topic) {
+            self.compared.insert(id.clone(), sides);
         }
         Ok(())
     }

@@ -122,7 +122,7 @@ impl Reader<'_> {
         let (entries, _) = bytes[..bytes.len().min(length)].as_chunks::<4>();
         let mut table = Vec::new();
         for &entry in entries {
-            let target = address.wrapping_add_signed(i32::from_le_bytes(entry).into());
+            let target = entry_target(address, entry);
             let distance = target.checked_sub(self.piece.address);
             let distance = distance.filter(|&distance| distance <= self.piece.size)?;
             table.extend((distance as u32).to_le_bytes());
@@ -182,7 +182,11 @@ impl Reader<'_> {
     /// No loop goes over one. It has a destructor, a size and an alignment, and then methods.
     fn is_vtable(&self, piece: &Piece) -> bool {
         let pointee = |word: u64| self.program.image.pointers.get(&(piece.address + 8 * word));
-        let is_method = |pointer: &Pointer| matches!(*pointer, Pointer::Address(to) if self.program.at(to).is_some_and(|id| self.program.is_function(id)));
+        let program = self.program;
+        let is_method = |pointer: &Pointer| match *pointer {
+            Pointer::Address(to) => program.at(to).is_some_and(|id| program.is_function(id)),
+            Pointer::Import(_) => false,
+        };
         piece.symbol.is_none()
             && pointee(1).or(pointee(2)).is_none()
             && pointee(3).is_some_and(is_method)
@@ -191,11 +195,7 @@ impl Reader<'_> {
     /// Such a piece has its function's name.
     fn holds_jump_tables(&self, piece: &Piece) -> bool {
         let first = self.program.bytes_from(piece.address).first_chunk::<4>();
-        let target = first.map(|&entry| {
-            piece
-                .address
-                .wrapping_add_signed(i32::from_le_bytes(entry).into())
-        });
+        let target = first.map(|&entry| entry_target(piece.address, entry));
         let function = target.and_then(|target| self.program.around(target));
         function.is_some_and(|id| {
             self.program.is_function(id) && self.program.piece(id).symbol == piece.symbol
@@ -215,7 +215,7 @@ impl Reader<'_> {
         let (program, start) = (self.program, self.piece.address);
         let (entries, _) = program.bytes_from(start).as_chunks::<4>();
         for (&entry, at) in entries.iter().zip((0..).step_by(4)) {
-            let target = start.wrapping_add_signed(i32::from_le_bytes(entry).into());
+            let target = entry_target(start, entry);
             self.link(at..at + 4, target, LinkKind::Address);
         }
     }
@@ -293,4 +293,9 @@ impl Reader<'_> {
             bytes.extend(meaning.len().to_le_bytes().iter().chain(meaning));
         }
     }
+}
+
+/// Where an entry of a table of distances leads.
+fn entry_target(table: u64, entry: [u8; 4]) -> u64 {
+    table.wrapping_add_signed(i32::from_le_bytes(entry).into())
 }

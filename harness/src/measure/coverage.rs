@@ -1,6 +1,5 @@
 //! Runs a benchmark untimed, to see which functions it enters and which files it reads.
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::SystemTime;
@@ -13,7 +12,7 @@ use super::burst::Invocation;
 use crate::build::Reads;
 use crate::cache;
 use crate::error::{Attempt, Fault};
-use crate::framework::self_reported::{self, Named};
+
 use crate::framework::{Output, Timed};
 use crate::ids::BenchmarkId;
 use crate::machine_code::{BREAKPOINT, Program};
@@ -73,22 +72,21 @@ impl Listing {
             true => start_up.functions.clone(),
             false => BTreeSet::new(),
         };
-        let (entered, unseen) = (RefCell::new(Entered::default()), RefCell::new(None));
+        let (mut entered, mut unseen) = (Entered::default(), None);
         let mut run = |sampling| {
-            let mut entered = entered.borrow_mut();
             if !entered.functions.is_empty() && is_enough(&entered) {
                 return Ok(Vec::new());
             }
             let arguments = framework.arguments(entry, None, sampling);
             let (output, trace) = self.trace(program, &arguments, &known)?;
-            check(&output)?;
+            output.check_untimed()?;
             known.extend(&trace.entered);
             entered.functions.extend(trace.entered);
             entered.has_threads |= trace.has_threads;
             if trace.starts_programs {
-                unseen.replace(Some(Unseen::StartsPrograms));
+                unseen = Some(Unseen::StartsPrograms);
             } else if output.edited.is_some() {
-                unseen.replace(Some(Unseen::EditsCheckout));
+                unseen = Some(Unseen::EditsCheckout);
             }
             let rows = framework.rows(entry, &output)?.into_iter();
             let timed: Option<Vec<_>> = rows
@@ -108,14 +106,14 @@ impl Listing {
             .build
             .watch(|| Attempt::of(framework.cover(&mut run)))?;
         let edited = self.build.after_run(true)?;
-        if entered.borrow().has_threads || unseen.borrow().is_some() {
+        if entered.has_threads || unseen.is_some() {
             self.build.end_orphans()?;
         }
         let unseen = (covered.fault().cloned().map(Unseen::Failed))
-            .or(unseen.take())
+            .or(unseen)
             .or(edited.map(|_| Unseen::EditsCheckout))
             .or(self.build.left_over(&reads).map(Unseen::ReadsLeftOver));
-        let entered = entered.take();
+
         Ok(unseen.map_or(
             Ok(Coverage {
                 entered,
@@ -156,10 +154,4 @@ impl Listing {
             None => bail!((output.fault()).unwrap_or(Fault::new(Stage::Run, "it left no trace"))),
         }
     }
-}
-
-fn check(output: &Output) -> Result<(), Fault> {
-    let reported = self_reported::read(&output.self_reported, |_| Named::This);
-    let unavailable = (reported.unavailable).map(|why| Fault::new(Stage::Unavailable, why));
-    unavailable.or(output.fault()).map_or(Ok(()), Err)
 }

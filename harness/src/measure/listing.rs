@@ -11,7 +11,7 @@ use crate::build::Build;
 use crate::config::Aliases;
 use crate::error::Attempt;
 use crate::framework::Entry;
-use crate::framework::self_reported::{self, Named};
+
 use crate::ids::BenchmarkId;
 use crate::process::Placement;
 use crate::progress::{self, Activity};
@@ -75,10 +75,9 @@ impl Listing {
             .arguments(&self.entries[entry], None, None);
         let output = Attempt::of(self.invocation().run(&arguments))?;
         self.build.end_orphans()?;
-        let worked = output.worked().is_some_and(|output| {
-            let reported = self_reported::read(&output.self_reported, |_| Named::This);
-            output.fault().is_none() && reported.unavailable.is_none()
-        });
+        let worked = output
+            .worked()
+            .is_some_and(|output| output.check_untimed().is_ok());
         if worked {
             self.build.note_reads(entry)?;
         }

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use benchtrail_reports::TIME;
 
 use serde::{Deserialize, Serialize};
 
@@ -94,6 +95,12 @@ impl Pairing {
             .into_iter()
             .chain(&self.reference)
             .map(|runner| &runner.benchmark)
+    }
+
+    /// The reference and the candidate, if there are both.
+    pub(crate) fn sides(&self) -> Option<[Benchmark; 2]> {
+        let sides = [self.reference.as_ref()?, &self.candidate];
+        Some(sides.map(|runner| runner.benchmark.clone()))
     }
 
     pub(crate) fn save(&self) -> SavedPairs {
@@ -222,6 +229,12 @@ impl Pairing {
             .into_iter()
             .map(|metric| self.samples_of(metric))
             .collect()
+    }
+
+    /// Those of the time alone. There are none before the first burst.
+    pub(crate) fn time_samples(&self) -> Option<Samples> {
+        let mut metrics = self.candidate.metrics().into_iter();
+        Some(self.samples_of(metrics.find(|metric| metric.name == TIME)?))
     }
 
     fn samples_of(&self, metric: &Metric) -> Samples {

@@ -198,8 +198,11 @@ impl Walk<'_> {
                 }
             }
         }
+        if edited.is_empty() {
+            return Ok(());
+        }
         let line = Line::new(self.history(), search.line);
-        for id in benchmarks.into_iter().filter(|_| !edited.is_empty()) {
+        for id in benchmarks {
             for suspect in line.unexamined(id) {
                 if edited.contains(&(suspect.between[1], target_of(id))) {
                     gaps.entry(suspect.between).or_default().push(suspect);
