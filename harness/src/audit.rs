@@ -24,6 +24,8 @@ pub(crate) struct Audit {
     pub skipped: usize,
     /// The benchmarks that were timed.
     pub timed: usize,
+    /// Those of them that stayed within the bound.
+    pub steady: usize,
     /// Those that seem to have moved, and whose interval also allows no move at all.
     pub unsure: usize,
     pub moves: Vec<Move>,
@@ -167,6 +169,7 @@ impl Planner for Auditing<'_> {
             _ => {
                 self.audit.timed += 1;
                 let shift = shift(&pairing).filter(|shift| shift.ratio().is_some_and(is_notable));
+                self.audit.steady += usize::from(shift.is_none());
                 let is_sure =
                     |shift: &Shift| shift.ends[0] > shift.old || shift.ends[1] < shift.old;
                 self.audit.unsure += usize::from(shift.is_some_and(|shift| !is_sure(&shift)));

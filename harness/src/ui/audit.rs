@@ -22,7 +22,7 @@ pub(crate) fn audit(audit: &Audit) -> Result<()> {
         let line = format!("{} moved {ratio} ({interval}): {cause}", one.benchmark);
         check_line(state, &line)?;
     }
-    let (steady, bound) = (audit.timed - moves.len() - audit.unsure, Percent(NOTABLE));
+    let (steady, bound) = (audit.steady, Percent(NOTABLE));
     let timed = text::count(audit.timed, "skipped benchmark");
     let state = if moves.iter().any(Move::is_missed) {
         "problem"
