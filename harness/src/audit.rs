@@ -138,12 +138,7 @@ impl Planner for Auditing<'_> {
                 let Some(Attempt::Worked(reference)) = old.benchmark(benchmark.id())? else {
                     continue;
                 };
-                return Ok(Some(Question {
-                    benchmark,
-                    reference: Some(reference),
-                    stored_size: None,
-                    goal: WithinBound,
-                }));
+                return Ok(Some(Question::new(benchmark, Some(reference), WithinBound)));
             }
             let Some(entry) = self.entries.pop_front() else {
                 return Ok(None);

@@ -124,12 +124,8 @@ impl Planner for AgainstItself<'_> {
                 }
             }
         }
-        let question = |benchmark: Benchmark| Question {
-            reference: Some(benchmark.clone()),
-            benchmark,
-            stored_size: None,
-            goal: EnoughPairs,
-        };
+        let question =
+            |benchmark: Benchmark| Question::new(benchmark.clone(), Some(benchmark), EnoughPairs);
         Ok(self.benchmarks.pop_front().map(question))
     }
 

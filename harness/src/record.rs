@@ -14,6 +14,9 @@ use crate::ids::{BenchmarkId, CommitId, Fingerprint};
 /// In place of a testbed's OS, for values that another tool measured.
 pub(crate) const IMPORTED: &str = "imported";
 
+/// The metric with which a rule gates the mean.
+pub(crate) const MEAN_TIME: &str = "mean time";
+
 /// The `package/target` that an id starts with.
 pub(crate) fn target_of(id: &str) -> &str {
     id.match_indices('/')
@@ -265,7 +268,7 @@ impl Metric {
 
     /// Equal readings of a clock are only equal by rounding.
     pub(crate) fn may_be_exact(&self) -> bool {
-        self.name != TIME && !THROUGHPUTS.contains(&&*self.name)
+        ![TIME, MEAN_TIME].contains(&&*self.name) && !THROUGHPUTS.contains(&&*self.name)
     }
 }
 

@@ -24,13 +24,19 @@ impl Estimate {
         Z_95 * self.variance.sqrt()
     }
 
-    /// Independent estimates of one thing, each weighted by its precision.
+    /// Independent estimates of one thing, each weighted by its precision. Where they are
+    /// further apart than their variances allow, the result's variance grows to match.
     pub(crate) fn pooled(all: impl Iterator<Item = Self>) -> Option<Self> {
-        let terms = all.map(|one| (one.value / one.variance, 1.0 / one.variance));
-        let (sum, weight) = terms.reduce(|a, b| (a.0 + b.0, a.1 + b.1))?;
+        let all: Vec<_> = all.collect();
+        let sum = |term: &dyn Fn(f64) -> f64| -> f64 {
+            all.iter().map(|one| term(one.value) / one.variance).sum()
+        };
+        let (weight, freedom) = (sum(&|_| 1.0), all.len().checked_sub(1)?.max(1) as f64);
+        let value = sum(&|value| value) / weight;
+        let scatter = sum(&|other| (other - value).powi(2)) / freedom;
         Some(Self {
-            value: sum / weight,
-            variance: 1.0 / weight,
+            value,
+            variance: scatter.max(1.0) / weight,
         })
     }
 

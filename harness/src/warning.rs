@@ -58,6 +58,10 @@ pub(crate) enum Warning {
         gone: BenchmarkId,
         new: BenchmarkId,
     },
+    OptimisedAway(BenchmarkId),
+    /// They are inconclusive, with an estimate far over the threshold.
+    ProbablyRegressed(Vec<String>),
+    NoLongRun(Vec<BenchmarkId>),
     OneCommit,
     FilterMatchesNothing {
         filter: String,

@@ -76,6 +76,18 @@ pub struct Row {
     pub pairs: usize,
     /// The time spent on those pairs.
     pub seconds: f64,
+    /// How those pairs were taken: `plain`, `turns`, `fast-clock` or `fast-clock-turns`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub method: Option<String>,
+    /// The ratio in long bursts, where it got some.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub long_ratio: Option<f64>,
+    /// The ratio in the layouts that were first linked, where others did not bear it out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub layout_ratio: Option<f64>,
+    /// It is inconclusive, with an estimate far over its threshold.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub probably_regressed: bool,
     pub reasons: Vec<String>,
     /// Why it was not timed against the base, where it does the same there.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -143,6 +155,10 @@ impl Comparison {
             .map(|side| format!("{} is broken", word(side)))
             .chain(counts)
             .collect();
+        let probable = self.benchmarks.iter().filter(|row| row.probably_regressed);
+        if let count @ 1.. = probable.count() {
+            parts.push(format!("{count} PROBABLY REGRESSED"));
+        }
         if !self.has_result() {
             parts.push("nothing was measured".to_owned());
         }

@@ -10,74 +10,84 @@ use serde_json::Value;
 
 use crate::subject;
 
-pub(crate) fn calibrate(repository: &Path, name: &str) -> Result<()> {
-    subject::commit(repository, "Base")?;
-    let all = "--filter=mix|hash|sort";
-    match name {
-        "equal" => tally(
-            "equal work",
-            (1..=100).map(|filler| {
-                gate(
-                    repository,
-                    1.0,
-                    filler,
-                    &[all, "--threshold=2%"],
-                    filler % 3 == 0,
-                )
-            }),
-        ),
-        "slower" => tally(
-            "+3%",
-            (1..=34).map(|filler| {
-                gate(
-                    repository,
-                    1.03,
-                    filler,
-                    &[all, "--threshold=2%"],
-                    filler % 3 == 0,
-                )
-            }),
-        ),
-        _ => [1.0, 2.0, 3.0].into_iter().try_for_each(|percent| {
-            let threshold = format!("--threshold={}%", percent / 2.0);
-            let one = |filler: usize| {
-                let filter = ["--filter=mix", "--filter=hash", "--filter=sort"][filler % 3];
-                gate(
-                    repository,
-                    1.0 + percent / 100.0,
-                    filler,
-                    &[filter, &threshold, "--max-time=1s"],
-                    false,
-                )
-            };
-            tally(&format!("+{percent}% in 1 s"), (1..=30).map(one))
-        }),
-    }
+const QUICK: [&str; 3] = ["mix", "hash", "sort"];
+
+struct Gate {
+    /// The numbers of the base and of head. Each number has an executable of its own.
+    commits: [usize; 2],
+    benchmark: &'static str,
+    /// Threads beside it that never rest.
+    busy: usize,
 }
 
-/// Each `filler` gives another executable. A busy gate runs beside a thread that never
-/// rests.
-fn gate(
-    repository: &Path,
-    work: f64,
-    filler: usize,
-    options: &[&str],
-    is_busy: bool,
-) -> Result<Value> {
-    subject::set(repository, [work; 3], filler)?;
+pub(crate) fn calibrate(repository: &Path, name: &str) -> Result<()> {
+    let (work, heads, options): (_, _, &[_]) = match name {
+        "equal" => (1.0, 24, &["--threshold=2%"]),
+        "smallest" => (1.01, 30, &["--threshold=0.5%", "--max-time=1s"]),
+        _ => (1.5, 1, &["--max-time=1s", "--instructions=never"]),
+    };
+    for number in 0..=heads {
+        subject::set(
+            repository,
+            [if number == 0 { 1.0 } else { work }; 3],
+            number,
+        )?;
+        subject::commit(repository, &number.to_string())?;
+        subject::run(repository, "git", &["tag", &format!("v{number}")])?;
+    }
+    let gates: Vec<_> = match name {
+        "equal" => {
+            let pairs = (1..=heads).flat_map(|head| (0..head).map(move |base| [base, head]));
+            let gate = |(index, commits): (usize, _)| Gate {
+                commits,
+                benchmark: QUICK[index % 3],
+                busy: usize::from(index / 3 % 3 == 0),
+            };
+            pairs.enumerate().map(gate).collect()
+        }
+        "smallest" => Vec::from_iter((1..=heads).map(|head| Gate {
+            commits: [0, head],
+            benchmark: QUICK[head % 3],
+            busy: 0,
+        })),
+        _ => Vec::from_iter((0..30).map(|index| Gate {
+            commits: [0, 1],
+            benchmark: [
+                "mix", "hash", "sort", "threaded", "mix", "hash", "sort", "threaded", "sort",
+                "slow",
+            ][index % 10],
+            busy: 4,
+        })),
+    };
+    tally(
+        name,
+        gates.iter().map(|gate| run(repository, gate, options)),
+    )
+}
+
+fn run(repository: &Path, gate: &Gate, options: &[&str]) -> Result<Value> {
     let mut command = subject::benchtrail(repository, &repository.with_file_name("cache"))?;
-    let is_busy = AtomicBool::new(is_busy);
+    command
+        .args([
+            "compare",
+            "--format=json",
+            "--time-all",
+            "--filter",
+            gate.benchmark,
+        ])
+        .args(gate.commits.map(|number| format!("v{number}")))
+        .args(options);
+    let is_running = AtomicBool::new(true);
     let output = thread::scope(|scope| {
-        scope.spawn(|| {
-            while is_busy.load(Ordering::Relaxed) {
-                std::hint::black_box(vec![1u8; 1 << 22]);
-            }
-        });
-        let output = command
-            .args(["compare", "HEAD", "--format=json"])
-            .args(options)
-            .output();
-        is_busy.store(false, Ordering::Relaxed);
+        for _ in 0..gate.busy {
+            scope.spawn(|| {
+                while is_running.load(Ordering::Relaxed) {
+                    std::hint::black_box(vec![1u8; 1 << 22]);
+                }
+            });
+        }
+        let output = command.output();
+        is_running.store(false, Ordering::Relaxed);
         output
     })?;
     serde_json::from_slice(&output.stdout)
@@ -85,29 +95,30 @@ fn gate(
 }
 
 fn tally(title: &str, gates: impl Iterator<Item = Result<Value>>) -> Result<()> {
-    let (mut verdicts, mut rows, mut seconds) = (
-        BTreeMap::<_, usize>::new(),
-        BTreeMap::<_, usize>::new(),
-        Vec::new(),
-    );
+    let (mut rows, mut seconds) = (BTreeMap::<_, Vec<f64>>::new(), Vec::new());
     for gate in gates {
-        let gate = gate?;
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        *verdicts.entry(text(&gate["verdict"])).or_default() += 1;
-        for row in gate["benchmarks"].as_array().context("no benchmarks")? {
-            *rows
-                .entry((text(&row["benchmark"]), text(&row["verdict"])))
-                .or_default() += 1;
+        for row in gate?["benchmarks"].as_array().context("no benchmarks")? {
+            let was_layout = if row["layout_ratio"].is_null() {
+                ""
+            } else {
+                " across layouts"
+            };
+            let verdict = text(&row["verdict"]) + was_layout;
+            let ratios = rows.entry((text(&row["benchmark"]), verdict)).or_default();
+            ratios.push(row["ratio"].as_f64().unwrap_or(f64::NAN));
             seconds.extend(row["seconds"].as_f64());
         }
     }
     seconds.sort_by(f64::total_cmp);
-    let mean = seconds.iter().sum::<f64>() / seconds.len() as f64;
     println!(
-        "{title}: gates {verdicts:?}; a benchmark took {:.1} s in the median, {mean:.1} s on average",
+        "{title}: a benchmark took {:.1} s in the median",
         seconds[seconds.len() / 2]
     );
-    rows.iter()
-        .for_each(|((benchmark, verdict), count)| println!("  {benchmark}: {count} {verdict}"));
+    for ((benchmark, verdict), mut ratios) in rows {
+        ratios.sort_by(f64::total_cmp);
+        let (count, least, most) = (ratios.len(), ratios[0], ratios[ratios.len() - 1]);
+        println!("  {benchmark}: {count} {verdict}, from {least:.3} to {most:.3}");
+    }
     Ok(())
 }

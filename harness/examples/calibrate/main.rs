@@ -6,9 +6,11 @@
 mod bisect;
 mod criterion;
 mod edits;
+mod fixed_time;
 mod gate;
 #[path = "../../benches/own/generated.rs"]
 mod generated;
+mod levels;
 mod overhead;
 mod scale;
 mod shards;
@@ -21,7 +23,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 
 const WALKS: [&str; 5] = ["quiet", "slowed", "busy", "heavy", "naive"];
-const GATES: [&str; 3] = ["equal", "slower", "smallest"];
+const GATES: [&str; 3] = ["equal", "smallest", "loaded"];
 
 fn main() -> Result<ExitCode> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
@@ -32,7 +34,14 @@ fn main() -> Result<ExitCode> {
         &WALKS[..],
         &GATES,
         &scale::SIZES.map(|size| size.0),
-        &["bisect", "criterion", "shards", "overhead"],
+        &[
+            "bisect",
+            "criterion",
+            "shards",
+            "overhead",
+            "levels",
+            "fixed-time",
+        ],
         &["hundred", "hundred-walk", "tiny", "edits"],
     ]
     .concat();
@@ -52,6 +61,8 @@ fn main() -> Result<ExitCode> {
         match &**name {
             "bisect" => bisect::calibrate(&repository)?,
             "criterion" => criterion::calibrate(&repository)?,
+            "levels" => levels::calibrate(&repository)?,
+            "fixed-time" => fixed_time::calibrate(&repository)?,
             "shards" => shards::calibrate(&repository)?,
             "overhead" => overhead::calibrate(&repository)?,
             "hundred" => wide::hundred(&repository)?,

@@ -27,7 +27,7 @@ const WORK: [(&str, &str); 5] = [
     ("threaded", "sort"),
 ];
 
-fn planted(work: &str, commit: usize) -> f64 {
+pub(crate) fn planted(work: &str, commit: usize) -> f64 {
     STEPS
         .iter()
         .filter(|step| step.1 == work && step.0 <= commit)

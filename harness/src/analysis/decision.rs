@@ -16,13 +16,19 @@ const FALSE_PASS: f64 = 0.05;
 /// The fewest observations that can give those odds of a pass.
 pub(crate) const FEWEST_PAIRS: usize = 6;
 
+/// A change is far over its limit past twice that limit and this much more.
+const FAR: f64 = 0.05;
+
+/// Such a change gets up to so many pairs, whatever the time.
+const MOST_PAIRS_IF_FAR: usize = 60;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Decision {
     Over,
     Within,
     Doubtful,
-    /// Every observation is over, but they are still too few. A handful more will
-    /// settle it.
+    /// All observations but one are over, or the change is far over, but they are still too
+    /// few. Some more will settle it.
     Suspect,
 }
 
@@ -110,6 +116,20 @@ impl Limit {
         }
     }
 
+    /// Whether the estimate is far over it, or most pairs are.
+    pub(crate) fn is_far_exceeded(&self, new: &[f64], old: &[f64], shift: &Shift) -> bool {
+        let far = Self {
+            share: self.share + self.share.abs() + FAR,
+            ..*self
+        };
+        let pairs = new.iter().zip(old);
+        far.is_exceeded(shift.new, shift.old)
+            || 2 * pairs
+                .filter(|(new, old)| far.is_exceeded(**new, **old))
+                .count()
+                > new.len()
+    }
+
     /// With so many pairs within the limit, and over it.
     pub(super) fn would_pass(&self, counts: [f64; 2]) -> bool {
         odds(counts, 0.5) >= 1.0 / FALSE_PASS
@@ -141,16 +161,16 @@ impl Limit {
                 .zip(old)
                 .map(move |(&new, &old)| limit.is_exceeded(new, old))
         };
-        if !is_over {
-            return within_or_doubtful(over(*self).map(|is_over| !is_over));
-        }
         // While there is time, the estimate must also be clear of the limit itself.
-        let is_clear = shift
-            .ends
-            .iter()
-            .all(|&end| self.is_exceeded(end, shift.old));
-        match over_or_doubtful(over(self.lowered()), 0.5, self.tests) {
-            Decision::Over if !is_last && !is_clear => Decision::Doubtful,
+        let is_clear = (shift.ends.iter()).all(|&end| self.is_exceeded(end, shift.old));
+        let is_far = self.is_far_exceeded(new, old, shift);
+        let decision = match is_over {
+            true => over_or_doubtful(over(self.lowered()), 0.5, self.tests),
+            false => within_or_doubtful(over(*self).map(|is_over| !is_over)),
+        };
+        match decision {
+            Decision::Over if !is_last && !is_clear && !is_far => Decision::Doubtful,
+            Decision::Doubtful if is_far && new.len() < MOST_PAIRS_IF_FAR => Decision::Suspect,
             decision => decision,
         }
     }
@@ -165,13 +185,13 @@ fn within_or_doubtful(within: impl Iterator<Item = bool>) -> Decision {
 }
 
 fn over_or_doubtful(
-    mut over: impl Iterator<Item = bool> + Clone,
+    over: impl Iterator<Item = bool> + Clone,
     chance: f64,
     tests: usize,
 ) -> Decision {
     if evidence(over.clone(), chance) >= tests as f64 / FALSE_FAILURE {
         Decision::Over
-    } else if over.all(|is_over| is_over) {
+    } else if over.filter(|is_over| !is_over).count() <= 1 {
         Decision::Suspect
     } else {
         Decision::Doubtful
@@ -241,6 +261,26 @@ mod tests {
             [1, 1000].map(|tests| needed(tests, 100.0, Decision::Within)),
             [Some(FEWEST_PAIRS); 2]
         );
+    }
+
+    #[test]
+    fn wild_pairs_only_put_off_the_verdict_on_a_large_change() {
+        let decide = |new: f64, stalls: &[usize], pairs: usize| {
+            let old = |pair| {
+                if stalls.contains(&pair) {
+                    9000.0
+                } else {
+                    100.0
+                }
+            };
+            let (new, old) = (vec![new; pairs], Vec::from_iter((0..pairs).map(old)));
+            FIVE.decide(&new, &old, &Shift::new(&new, &old, false), false)
+        };
+        for (new, stalls) in [(110.0, &[2][..]), (300.0, &[2]), (300.0, &[0, 3, 7, 10])] {
+            let mut all = (FEWEST_PAIRS..).map(|pairs| decide(new, stalls, pairs));
+            let first = all.find(|&decision| decision != Decision::Suspect);
+            assert_eq!(first, Some(Decision::Over), "{new} {stalls:?}");
+        }
     }
 
     #[test]

@@ -7,7 +7,7 @@ use benchtrail_reports::{Better, INSTRUCTIONS, Mark, Percentiles, Point, TIME};
 use foldhash::{HashMap, HashMapExt};
 
 use super::levels::{Edge, Levels};
-use super::redundant_links;
+use super::{contradictions, redundant_links};
 use crate::history::{BuildNumber, History, Measured, Results, Summary, Versions};
 use crate::record::Metric;
 use crate::statistics::{Estimate, exp, quantile};
@@ -74,6 +74,7 @@ impl<'a> Graph<'a> {
             Vec::with_capacity(all.len()),
             Vec::with_capacity(2 * all.len()),
         );
+        let mut confirms = Vec::new();
         let (mut repeats, mut firsts) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
         // Instruction counts differ between processors, so they are joined by their
         // ratios like times.
@@ -99,6 +100,7 @@ impl<'a> Graph<'a> {
             if let Some(reference) = measured.reference {
                 let old = add(reference.build, reference.side);
                 edges.extend(measured.ratio.map(|ratio| Edge { new, old, ratio }));
+                confirms.resize(edges.len(), measured.confirmation().is_some());
                 if measured.confirmation().is_some() {
                     repeats.entry((new, old)).or_default().push(measured);
                 }
@@ -131,7 +133,9 @@ impl<'a> Graph<'a> {
             .iter()
             .filter_map(|one| Some((one.node, line.last()?.node)));
         let neighbours = line.windows(2).map(|two| (two[1].node, two[0].node));
-        let levels = Levels::solve(nodes.len(), &edges, neighbours.chain(to_newest));
+        let compared = neighbours.chain(to_newest);
+        let solve = |edges: &[Edge]| Levels::solve(nodes.len(), edges, compared.clone());
+        let levels = contradictions::settled(&edges, &confirms, solve);
         let scales = scales(metric, &readings, &edges, &levels);
         Self {
             history,

@@ -12,6 +12,7 @@ use foldhash::HashMap;
 
 use crate::statistics::Estimate;
 
+#[derive(Clone)]
 pub(super) struct Edge {
     pub new: usize,
     pub old: usize,

@@ -1,6 +1,7 @@
 //! From samples to levels, changes and decisions. Everything here is a pure function.
 
 mod changes;
+mod contradictions;
 mod decision;
 mod evidence;
 mod findings;
@@ -23,4 +24,4 @@ pub(crate) use self::outlook::BENEFIT_OF_DOUBT;
 pub(crate) use self::report::report;
 pub(crate) use self::resolution::smallest_change;
 pub(crate) use self::series::{Line, Suspect};
-pub(crate) use self::work::unexplained_by_work;
+pub(crate) use self::work::{is_optimised_away, unexplained_by_work};

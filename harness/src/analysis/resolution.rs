@@ -87,12 +87,12 @@ mod tests {
             .collect()
     }
 
-    /// 200 tests at a threshold of 2%: 25 starting points in each trace, which is read
+    /// 1,000 tests at a threshold of 2%: 125 starting points in each trace, which is read
     /// as a ring.
     fn gates(planted: f64, pairs: usize, tests: usize) -> Vec<(Decision, usize)> {
         let of_trace = |trace: Vec<f64>| {
-            (0..25).map(move |start| {
-                let ring = trace.iter().cycle().skip(start * trace.len() / 25);
+            (0..125).map(move |start| {
+                let ring = trace.iter().cycle().skip(start * trace.len() / 125);
                 replay(
                     &ring
                         .take(pairs)
@@ -109,7 +109,7 @@ mod tests {
     /// Alone, a benchmark has the default 15 s. In doubt among four, it has 60 s.
     #[test]
     fn on_recorded_noise_equal_work_passes_and_three_percent_is_caught() {
-        for (tests, pairs, least_caught) in [(1, 214, 180), (4, 856, 190)] {
+        for (tests, pairs, least_caught) in [(1, 214, 900), (4, 856, 950)] {
             let count = |gates: &[(Decision, usize)], wanted| {
                 gates.iter().filter(|gate| gate.0 == wanted).count()
             };
@@ -119,13 +119,13 @@ mod tests {
                 let [failed, passed] =
                     [Decision::Over, Decision::Within].map(|wanted| count(&gates, wanted));
                 println!(
-                    "×{planted} among {tests}: of 200, {failed} failed and \
+                    "×{planted} among {tests}: of 1,000, {failed} failed and \
                      {passed} passed; median {} pairs",
-                    gates[100].1
+                    gates[500].1
                 );
                 (failed, passed)
             });
-            assert!(equal.0 <= 2 && equal.1 >= 180 && slower.0 >= least_caught && slower.1 <= 2);
+            assert!(equal.0 <= 1 && equal.1 >= 900 && slower.0 >= least_caught && slower.1 <= 10);
         }
     }
 

@@ -2,6 +2,11 @@
 
 use benchtrail_reports::{Instructions, Unexplained};
 
+/// Whether a time, in nanoseconds, fell to what an empty loop takes.
+pub(crate) fn is_optimised_away([from, to]: [f64; 2]) -> bool {
+    to < 0.7 && from >= 5.0 * to.max(0.2)
+}
+
 /// Takes times in nanoseconds.
 ///
 /// They must fall short both as a share and in number, since a count also holds the

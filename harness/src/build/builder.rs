@@ -10,9 +10,10 @@ use super::context::BuildContext;
 use super::kept::Compiled;
 use super::recipe::{Recipe, Scope};
 use super::snapshot::{Snapshot, Source};
-use super::{Revision, Slots, compiling};
+use super::{Build, Layouts, Revision, Slots, compiling};
 use crate::cargo::Compilers;
 use crate::config::Settings;
+use crate::git::Checkout;
 use crate::ids::CommitId;
 use crate::process::orphans;
 use crate::project::Project;
@@ -34,16 +35,40 @@ impl<'a> Builder<'a> {
         }
     }
 
+    pub(crate) fn revision(&self, commit: &CommitId) -> Result<Revision> {
+        let _span = tracing::debug_span!("build", commit = %text::short(commit)).entered();
+        let Some((context, checkout)) = self.inspect(commit)? else {
+            debug!("not compiled: it has no Cargo.toml");
+            return Ok(Revision::without_workspace(commit, &self.project.selection));
+        };
+        let (compiled, was_compiled) = self.compiled(&context)?;
+        let snapshot = Snapshot::new(
+            self.slots.clone(),
+            context.source.clone(),
+            context.files.clone(),
+            compiled.clone(),
+            checkout,
+        )?;
+        Revision::new(&context, &compiled, &Rc::new(snapshot), was_compiled)
+    }
+
+    /// `None` where it can't be linked in other layouts.
+    pub(crate) fn layouts(&self, build: &Build) -> Result<Option<Layouts>> {
+        match self.inspect(&build.snapshot.source.commit)? {
+            Some((context, _)) if !build.is_command() => Layouts::link(build, context),
+            _ => Ok(None),
+        }
+    }
+
     /// The commit is looked at in a run slot, so that the builder's files keep their
     /// dates unless cargo is needed.
-    pub(crate) fn revision(&self, commit: &CommitId) -> Result<Revision> {
+    fn inspect(&self, commit: &CommitId) -> Result<Option<(BuildContext<'_>, Checkout)>> {
         let Self {
             project,
             settings,
             slots,
             ..
         } = self;
-        let _span = tracing::debug_span!("build", commit = %text::short(commit)).entered();
         let mut environment = project.environment.clone();
         environment.set(orphans::IN_CACHE, slots.cache());
         let repository = project.repository.clone();
@@ -56,21 +81,8 @@ impl<'a> Builder<'a> {
         };
         slots.enter_vacant()?;
         let checkout = source.check_out(slots)?;
-        let Some(context) =
-            BuildContext::inspect(project, settings, slots, &self.compilers, source)?
-        else {
-            debug!("not compiled: it has no Cargo.toml");
-            return Ok(Revision::without_workspace(commit, &project.selection));
-        };
-        let (compiled, was_compiled) = self.compiled(&context)?;
-        let snapshot = Snapshot::new(
-            slots.clone(),
-            context.source.clone(),
-            context.files.clone(),
-            compiled.clone(),
-            checkout,
-        )?;
-        Revision::new(&context, &compiled, &Rc::new(snapshot), was_compiled)
+        let context = BuildContext::inspect(project, settings, slots, &self.compilers, source)?;
+        Ok(context.map(|context| (context, checkout)))
     }
 
     /// With whether cargo had to run.

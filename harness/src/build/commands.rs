@@ -179,6 +179,13 @@ fn build(
     let setup = Setup::new(command, context);
     let mut executable = Executable::default();
     (executable.path, executable.folder) = (std::env::current_exe()?, setup.root.clone());
+    let words = command
+        .run
+        .as_written()
+        .iter()
+        .flat_map(|text| text.split_whitespace());
+    let built = words.filter_map(|word| word.trim_start_matches("./").strip_prefix("target/"));
+    executable.companions = built.map(|inner| setup.folder.join(inner)).collect();
     Ok(Build {
         target: command.target(),
         fingerprint: fingerprint::of_files(&command.target(), read.iter().copied()).into(),
@@ -205,7 +212,7 @@ pub(super) struct Setup {
     /// Its target folder.
     folder: PathBuf,
     environment: Environment,
-    prepare: Option<Words>,
+    pub prepare: Option<Words>,
 }
 
 impl Setup {

@@ -65,6 +65,14 @@ impl Outputs {
         self.0.contains_key(path)
     }
 
+    /// The name of a file's kept content.
+    pub(super) fn content_of(&self, path: &Path) -> Option<&String> {
+        match self.0.get(path)? {
+            Output::File(content) => Some(content),
+            _ => None,
+        }
+    }
+
     /// The paths of those that the two don't have alike.
     pub(super) fn differing_from<'a>(
         &'a self,
@@ -76,13 +84,7 @@ impl Outputs {
     }
 
     pub(super) fn contents(&self) -> impl Iterator<Item = &String> {
-        self.0.values().filter_map(|output| {
-            if let Output::File(content) = output {
-                Some(content)
-            } else {
-                None
-            }
-        })
+        self.0.keys().filter_map(|path| self.content_of(path))
     }
 
     /// Adds them to the checkout of the slot in use, and leaves nothing else in its

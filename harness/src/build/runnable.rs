@@ -142,6 +142,13 @@ impl Build {
         self.setup.is_some()
     }
 
+    /// Whether a process of each may be alive at once. A `prepare` tells of state that
+    /// both might share, and two commands in one slot need one link for two targets.
+    pub(crate) fn can_run_beside(&self, other: &Self) -> bool {
+        let mut setups = self.setup.iter().chain(&other.setup);
+        setups.all(|setup| setup.prepare.is_none() && !Rc::ptr_eq(&self.snapshot, &other.snapshot))
+    }
+
     /// The cache folder that it runs in.
     pub(crate) fn cache(&self) -> &Path {
         self.snapshot.slots.cache()

@@ -13,6 +13,7 @@ use anyhow::Result;
 use fs_err::{self as fs, File};
 
 use super::checkout_state::CheckoutState;
+use super::copies::Retired;
 use super::kept::Kept;
 use super::outputs::Placed;
 use crate::amounts::Size;
@@ -40,6 +41,7 @@ pub(crate) struct Slots {
     cache: Cache,
     limit: Size,
     pub(super) kept: Kept,
+    pub(super) retired: Retired,
     active: Cell<Option<&'static str>>,
     /// The two that run builds, with the one that was used last first.
     runners: RefCell<[RunSlot; 2]>,
@@ -78,6 +80,7 @@ impl Slots {
         });
         Ok(Self {
             kept: Kept::new(folder.join("kept")),
+            retired: Retired::default(),
             active: Cell::new(active),
             runners: RefCell::new(runners),
             builds: Cell::new(0),

@@ -1,4 +1,5 @@
-//! Has the linker write a map beside each executable. The executable stays the same.
+//! Has the linker write a map beside each executable and, on request, that executable in
+//! other layouts. The executable itself stays the same.
 //!
 //! No flag of cargo's can give each link a map of its own, so a script stands in for
 //! the linker.
@@ -11,13 +12,24 @@ use crate::process;
 
 const EXTENSION: &str = "map";
 
+/// It holds the name of the one executable that is also linked in other layouts.
+pub(super) const SHUFFLE_VARIABLE: &str = "BENCHTRAIL_SHUFFLE";
+
+/// About as many as the pairs that fail a gate, so that each of those has its own.
+const LAYOUTS: usize = 12;
+
+pub(crate) fn shuffled_links_of(executable: &Path) -> Vec<PathBuf> {
+    let link = |seed| executable.with_added_extension(format!("shuffled{seed}"));
+    (1..=LAYOUTS).map(link).collect()
+}
+
 pub(crate) fn link_map_of(executable: &Path) -> PathBuf {
     executable.with_added_extension(EXTENSION)
 }
 
 /// Writes the script into `folder`, and returns its path. It has the linker's own name,
 /// from which rustc tells what kind that is. A linker that refuses the option is run
-/// again without it.
+/// again without it. lld and mold can shuffle, each by an option of its own.
 pub(super) fn stand_in(linker: &Path, folder: &Path) -> Result<PathBuf> {
     let quoted = shlex::try_quote(&linker.to_string_lossy())?.into_owned();
     let script = format!(
@@ -25,6 +37,11 @@ pub(super) fn stand_in(linker: &Path, folder: &Path) -> Result<PathBuf> {
          last= output=\n\
          for word; do [ \"$last\" = -o ] && output=$word; last=$word; done\n\
          if [ -n \"$output\" ]; then\n\
+         \x20 [ \"${{output##*/}}\" = \"${SHUFFLE_VARIABLE}\" ] && for seed in $(seq {LAYOUTS}); do\n\
+         \x20   link() {{ {quoted} \"$@\" -o \"$output.shuffled$seed\" 2>/dev/null; }}\n\
+         \x20   link \"$@\" \"-Wl,--shuffle-sections=.text*=$seed,--shuffle-sections=.rodata*=$seed\" ||\n\
+         \x20     link \"$@\" -Wl,--shuffle-sections=$seed || break\n\
+         \x20 done\n\
          \x20 {quoted} \"$@\" -Xlinker \"-Map=$output.{EXTENSION}\" 2>/dev/null && exit\n\
          \x20 rm -f \"$output.{EXTENSION}\"\n\
          fi\n\

@@ -18,7 +18,7 @@ pub(crate) use self::compile::Executable;
 pub(crate) use self::compiler::{Compiler, Compilers};
 pub(crate) use self::environment::{inherited_flags, users_environment, users_flags};
 pub(crate) use self::inputs::{Watched, dates_under};
-pub(crate) use self::link_map::link_map_of;
+pub(crate) use self::link_map::{link_map_of, shuffled_links_of};
 pub(crate) use self::lockfile::{
     changed_dependencies, locked_dependencies, manifest_without_members,
 };
@@ -114,6 +114,12 @@ impl<'a> Cargo<'a> {
             }
         }
         Ok(())
+    }
+
+    /// From here on, that executable is also linked in other layouts.
+    pub(crate) fn shuffle_links_of(&mut self, executable: &Path) {
+        let name = executable.file_name().unwrap_or_default();
+        self.environment.set(link_map::SHUFFLE_VARIABLE, name);
     }
 
     /// For a build of the user's own, into another target folder.
@@ -359,6 +365,7 @@ mod tests {
                 stderr: stderr.to_owned(),
                 wall,
                 cpu,
+                peak_bytes: 0,
                 threaded_ms: 0,
             };
             assert_eq!(

@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use benchtrail_reports::{INSTRUCTIONS, text};
 use serde::Deserialize;
 
-use super::{Aliases, Config};
+use super::{Aliases, Config, Pattern};
 use crate::cli::{Counting, Measuring};
 use crate::error::Usage;
 
@@ -43,6 +43,8 @@ pub(crate) struct Settings {
     pub align_functions: bool,
     /// No benchmark is skipped because it reaches no change.
     pub time_all: bool,
+    /// The benchmarks that are never suspended, and keep their own clock.
+    pub plain: Option<Pattern>,
     pub inputs: BTreeSet<String>,
     /// Set for builds and for benchmarks.
     pub env: BTreeMap<String, String>,
@@ -156,6 +158,7 @@ impl Config {
             build_timeout: self.build_timeout.unwrap_or(Duration::from_secs(3600)),
             align_functions: self.align_functions.unwrap_or(true),
             time_all: options.time_all || self.time_all,
+            plain: self.plain.clone(),
             inputs: self.inputs.iter().cloned().collect(),
             env: self
                 .env

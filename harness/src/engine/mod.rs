@@ -24,7 +24,7 @@ pub(crate) use self::question::{Answer, Doubt, End, Goal, Pace, Planner, Questio
 pub(crate) use self::reach::{Reach, Reaches};
 pub(crate) use self::suite::Suite;
 pub(crate) use self::unfinished::Unfinished;
-use crate::build::{Builder, Difference, Slots};
+use crate::build::{Build, Builder, Difference, Layouts, Slots};
 use crate::config::Settings;
 use crate::error::Attempt;
 use crate::ids::{BenchmarkId, CommitId, Fingerprint};
@@ -122,6 +122,12 @@ impl<'a> Engine<'a> {
         let (target, commit) = (&listing.build.target, text::short(commit));
         tracing::debug!("{target}: its difference from {commit} is {difference:?}");
         Ok(difference)
+    }
+
+    /// `None` where the build can't be linked in other layouts.
+    pub(crate) fn layouts(&self, build: &Build) -> Result<Option<Layouts>> {
+        let linked = Attempt::of(self.builder.layouts(build))?;
+        Ok(linked.into_result().ok().flatten())
     }
 
     /// Where the work went between two builds of a benchmark.

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::measure::{Benchmark, Pairing, SideFault};
+use crate::measure::{Benchmark, Mode, Pairing, SideFault};
 
 pub(crate) struct Question<G> {
     pub benchmark: Benchmark,
@@ -10,12 +10,25 @@ pub(crate) struct Question<G> {
     pub reference: Option<Benchmark>,
     /// The sample size that its series has used so far.
     pub stored_size: Option<u32>,
+    pub mode: Mode,
     pub goal: G,
+}
+
+impl<G> Question<G> {
+    pub(crate) fn new(benchmark: Benchmark, reference: Option<Benchmark>, goal: G) -> Self {
+        Self {
+            benchmark,
+            reference,
+            stored_size: None,
+            mode: Mode::Usual,
+            goal,
+        }
+    }
 }
 
 /// What would settle a question.
 pub(crate) trait Goal {
-    /// It is asked before the first pair, and after every second one.
+    /// It is asked before the first pair, and after each round.
     fn doubt(&mut self, pairing: &Pairing) -> Result<Doubt>;
 }
 
@@ -28,6 +41,12 @@ pub(crate) enum Doubt {
     Open(f64),
     /// There is no answer without a few more pairs, so it gets them, time or not.
     TooFewPairs,
+}
+
+impl Doubt {
+    pub(crate) fn or_larger(self, other: Self) -> Self {
+        if other > self { other } else { self }
+    }
 }
 
 pub(crate) struct Answer<G> {

@@ -221,7 +221,11 @@ impl Engine<'_> {
         (selector, start_up): (&Selector, &StartUp),
         known: &mut BTreeMap<BenchmarkId, Coverage>,
     ) -> Result<Judged> {
-        if let Some(coverage) = known.get(id) {
+        let may_go_further = |entered: &_| selector.could_reach_later(entered);
+        if let Some(coverage) = known
+            .get(id)
+            .filter(|one| one.is_long || !may_go_further(&one.entered))
+        {
             return Ok(Ok((selector.judge(&coverage.entered), coverage.clone())));
         }
         // It would hardly be otherwise in this build, and running it may take seconds.
@@ -233,7 +237,11 @@ impl Engine<'_> {
             Finding::Same { .. } => false,
             finding => early.replace(Some(finding)).is_none(),
         };
-        let coverage = sides.listings[0].coverage(id, (sides.programs[0], start_up), &is_enough)?;
+        let coverage = sides.listings[0].coverage(
+            id,
+            (sides.programs[0], start_up),
+            [&is_enough, &may_go_further],
+        )?;
         Ok(coverage.map(|coverage| {
             let finding = early.take().unwrap_or_else(|| {
                 known.insert(id.clone(), coverage.clone());

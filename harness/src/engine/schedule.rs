@@ -13,7 +13,7 @@ use tracing::debug;
 
 use super::{Answer, Doubt, End, Engine, Goal, Pace, Planner, Question};
 use crate::error::Stop;
-use crate::measure::{BatchKey, Pairing, take_pairs};
+use crate::measure::{BatchKey, Mode, Pairing, take_pairs};
 use crate::progress::{self, Activity, Tally};
 
 /// With fewer questions than this, each benchmark has processes of its own.
@@ -200,12 +200,13 @@ impl<P: Planner> Schedule<'_, P> {
             benchmark,
             reference,
             stored_size,
+            mode,
             mut goal,
         } = question;
-        let mut pairing = Pairing::new(&benchmark, reference.as_ref(), stored_size);
-        self.engine
-            .unfinished
-            .resume(self.engine.settings, &mut pairing);
+        let mut pairing = Pairing::new(&benchmark, reference.as_ref(), mode, stored_size);
+        if let Mode::Usual = pairing.mode {
+            (self.engine.unfinished).resume(self.engine.settings, &mut pairing);
+        }
         self.allowed = self.allowed.saturating_add(self.engine.settings.max_time);
         self.spent += self.counted(pairing.spent);
         let doubt = goal.doubt(&pairing)?;
@@ -277,7 +278,7 @@ impl<P: Planner> Schedule<'_, P> {
         progress::doing(Activity::Timing(pairing.id().clone()));
         let before = pairing.spent;
         let mut failure = pairing.take_pair()?;
-        if failure.is_none() && pairing.reference.is_some() && pairing.pairs() % 2 == 1 {
+        if failure.is_none() && pairing.is_lopsided() {
             failure = pairing.take_pair()?;
         }
         if failure.is_none() {
@@ -309,9 +310,10 @@ impl<P: Planner> Schedule<'_, P> {
             End::Stopped(_) => ("stopped", false),
         };
         debug!(
-            "{}: {state} after {} turns in {:.2?}",
+            "{}: {state} after {} pairs ({}) in {:.2?}",
             pairing.id(),
             pairing.pairs(),
+            pairing.method.name(),
             pairing.spent
         );
         pairing.candidate.benchmark.build().end_orphans()?;
@@ -322,7 +324,8 @@ impl<P: Planner> Schedule<'_, P> {
             }
         }
         let is_lost = !P::PACE.stores_answers || matches!(end, End::Stopped(Doubt::TooFewPairs));
-        if is_lost && !matches!(end, End::Failed(_)) {
+        let is_usual = matches!(pairing.mode, Mode::Usual);
+        if is_lost && is_usual && !matches!(end, End::Failed(_)) {
             unfinished.keep(settings, &pairing);
         }
         self.tally.done += 1;

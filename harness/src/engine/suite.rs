@@ -10,7 +10,7 @@ use anyhow::Result;
 
 use super::probes::Probes;
 use crate::build::{Build, Revision};
-use crate::config::{Aliases, Settings};
+use crate::config::{Aliases, Pattern, Settings};
 use crate::error::Attempt;
 use crate::ids::BenchmarkId;
 use crate::measure::{Benchmark, Counter, Listing, Probed, outcome_of};
@@ -21,6 +21,7 @@ type Listed = Attempt<Rc<Listing>>;
 pub(crate) struct Suite {
     pub revision: Revision,
     timeout: Duration,
+    plain: Option<Pattern>,
     counter: Counter,
     aliases: Aliases,
     probes: Rc<Probes>,
@@ -35,6 +36,7 @@ impl Suite {
         Self {
             revision,
             timeout: settings.timeout,
+            plain: settings.plain.clone(),
             counter: Counter::new(settings),
             aliases: settings.aliases.clone(),
             probes,
@@ -46,8 +48,9 @@ impl Suite {
     pub(crate) fn listing(&self, build: &Rc<Build>) -> Result<Listed> {
         let mut listings = self.listings.borrow_mut();
         if !listings.contains_key(&build.target) {
-            let listed =
-                Attempt::of(Listing::new(build, &self.aliases, self.timeout).map(Rc::new))?;
+            let listed = Attempt::of(
+                Listing::new(build, &self.aliases, self.timeout, self.plain.clone()).map(Rc::new),
+            )?;
             listings.insert(build.target.clone(), listed);
             // An alias may also join the benchmarks of two targets.
             let all = listings.values().filter_map(Attempt::worked);

@@ -156,6 +156,7 @@ fn variant_key(settings: &Settings) -> String {
             &settings.label,
             &settings.env,
             settings.instructions as u8,
+            settings.plain.as_ref().map(|pattern| pattern.0.as_str()),
             counted
         )
     );

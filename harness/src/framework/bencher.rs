@@ -7,7 +7,10 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::Regex;
 
-use super::{Entry, Evidence, Framework, Kind, Output, Row, Run, Sampling, libtest, words};
+use super::{
+    Entry, Evidence, Framework, Kind, Output, Row, Run, Sampling, Timed, Try, Tuning, libtest,
+    words,
+};
 
 /// The crate can list only by running, so the names come from the source. A group's
 /// first word is its own.
@@ -56,6 +59,18 @@ impl Framework for Bencher {
 
     fn arguments(&self, entry: &Entry, _: Option<u32>, _: Option<Sampling>) -> Vec<String> {
         words([&entry.path])
+    }
+
+    fn tune(&self, first: &Timed, _: Try) -> Result<Tuning> {
+        Ok(libtest::tuning(first))
+    }
+
+    fn fixed_time(&self, own: &Tuning, is_fast: bool) -> Sampling {
+        libtest::fixed_time(own, is_fast)
+    }
+
+    fn clock_reads(&self, burst: &Timed) -> f64 {
+        libtest::clock_reads(burst)
     }
 
     /// No function's name holds a space.

@@ -2,7 +2,7 @@
 //!
 //! Its flags make a burst short, but what the source sets on a group outranks them.
 //! Only `--quick` outranks that, and takes some 150 ms. 0.3 lacks it and takes whole
-//! seconds.
+//! seconds, so it gets a fast clock.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -19,8 +19,8 @@ use serde_json::Value;
 use walkdir::WalkDir;
 
 use super::{
-    BURST, Counted, Entry, Evidence, Framework, Kind, Output, Reading, Row, Run, Sampling, Timed,
-    Try, Tuning, words,
+    BURST, Counted, Entry, Evidence, Framework, Kind, LONG_BURST, Output, Reading, Row, Run,
+    Sampling, Timed, Try, Tuning, burst, words,
 };
 use crate::error::Fault;
 use crate::record::Stage;
@@ -47,6 +47,12 @@ const WARM_UPS: [Duration; 4] = [
     Duration::from_millis(256),
     Duration::from_secs(4),
 ];
+
+/// About how long `--quick` takes.
+const QUICK: Duration = Duration::from_millis(150);
+
+/// For 0.3, whose second of measuring then takes 10 ms.
+const SPEED: u32 = 100;
 
 /// A listing cuts a name within four bytes of this length, and adds three dots.
 const LONGEST_TITLE: usize = 100;
@@ -109,7 +115,10 @@ impl Framework for Criterion {
                 .strip_suffix("...")
                 .filter(|start| start.len() + 4 > LONGEST_TITLE)
             {
-                let output = run(&[self.options(None), self.filter(start, "")].concat(), &[])?;
+                let output = run(
+                    &[self.options(Sampling::default()), self.filter(start, "")].concat(),
+                    &[],
+                )?;
                 whole.extend(
                     results(&output)?
                         .iter()
@@ -130,7 +139,7 @@ impl Framework for Criterion {
 
     fn arguments(&self, entry: &Entry, _: Option<u32>, sampling: Option<Sampling>) -> Vec<String> {
         [
-            self.options(sampling.and_then(|sampling| sampling.warm_up)),
+            self.options(sampling.unwrap_or_default()),
             self.filter(&entry.path, "$"),
         ]
         .concat()
@@ -211,8 +220,12 @@ impl Framework for Criterion {
     fn tune(&self, first: &Timed, burst: Try) -> Result<Tuning> {
         // With a single iteration, it may have timed only a cold call.
         let is_usable = first.sample_size > 1 && is_long_enough(first);
+        let obedient = |timed| Tuning {
+            obeys_times: true,
+            ..Tuning::of(timed)
+        };
         if !self.has_quick || is_usable && first.time() >= SLOW_NS {
-            return Ok(Tuning::of(first));
+            return Ok(obedient(first));
         }
         let Some((warm_up, short)) = short_burst(first, is_usable, burst)? else {
             return Ok(Tuning::of(first));
@@ -227,36 +240,77 @@ impl Framework for Criterion {
             }
         }
         Ok(match long.filter(misses_work) {
-            Some(_) => Tuning::of(first),
+            Some(_) => obedient(first),
             None => Tuning {
                 warm_up: Some(warm_up),
-                ..Tuning::of(&short)
+                ..obedient(&short)
             },
         })
     }
 
     /// Both sides are sampled in one way, the slower of their two.
     fn sampling(&self, own: &Tuning, other: &Tuning, _: Option<u32>) -> Sampling {
+        if !self.has_quick {
+            return self.fixed_time(own, own.takes_fast_clock && other.takes_fast_clock);
+        }
+        let warm_up = own.warm_up.zip(other.warm_up).map(|(a, b)| a.max(b));
+        let (least, iterations) = warm_up.map_or((QUICK, 3.0), |_| (burst(own, other), 10.0));
         Sampling {
-            warm_up: own.warm_up.zip(other.warm_up).map(|(a, b)| a.max(b)),
+            warm_up,
+            lasts: least.max(Duration::from_nanos((iterations * own.time) as u64)),
             ..Sampling::default()
         }
+    }
+
+    /// A group's own `measurement_time` outranks it, and may be minutes.
+    fn long_sampling(&self, own: &Tuning, other: &Tuning) -> Option<Sampling> {
+        let usual = self.sampling(own, other, None);
+        let speed = (own.wall.div_duration_f64(LONG_BURST) as u32).max(2);
+        (!usual.is_long() && own.obeys_times && other.obeys_times).then_some(Sampling {
+            is_lengthened: true,
+            lasts: LONG_BURST,
+            fast_clock: usual.fast_clock.map(|_| speed),
+            ..Sampling::default()
+        })
+    }
+
+    fn fixed_time(&self, own: &Tuning, is_fast: bool) -> Sampling {
+        let is_fast = is_fast && !self.has_quick;
+        let samples = Duration::from_nanos((20.0 * own.time) as u64);
+        Sampling {
+            fast_clock: is_fast.then_some(SPEED),
+            lasts: if is_fast {
+                samples.max(own.wall / SPEED)
+            } else {
+                own.wall
+            },
+            ..Sampling::default()
+        }
+    }
+
+    /// Two for each step of the warm-up, and for each of up to eleven batches in a sample.
+    fn clock_reads(&self, burst: &Timed) -> f64 {
+        22.0 * (32.0 + f64::from(burst.samples))
     }
 }
 
 impl Criterion {
-    fn options(&self, warm_up: Option<Duration>) -> Vec<String> {
-        let sampling = match warm_up {
+    fn options(&self, sampling: Sampling) -> Vec<String> {
+        let sampling = match sampling.warm_up {
             _ if !self.has_quick => {
                 "--warm-up-time=1 --measurement-time=1 --sample-size=20".to_owned()
             }
+            _ if sampling.is_lengthened => format!(
+                "--warm-up-time={0} --measurement-time={0} --sample-size=10",
+                LONG_BURST.as_secs_f64() / 2.0
+            ),
             // At this level it ends at its first chance. The time is for a group that
             // sets another level.
             None => "--quick --significance-level=0.999 --measurement-time=15".to_owned(),
             Some(time) => format!(
                 "--warm-up-time={} --measurement-time={} --sample-size=10",
                 time.as_secs_f64(),
-                BURST.as_secs_f64()
+                sampling.lasts.max(BURST).as_secs_f64()
             ),
         };
         format!("--bench --noplot --color=never --nresamples=10 {sampling}")

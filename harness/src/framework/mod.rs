@@ -31,6 +31,37 @@ const FRAMEWORKS: &[Kind] = &[divan::KIND, criterion::KIND, bencher::KIND, libte
 /// process takes 10 ms to start.
 const BURST: Duration = Duration::from_millis(6);
 
+/// Where a benchmark has threads. The system takes a while to spread those of a new
+/// process over the cores.
+const THREADED_BURST: Duration = Duration::from_millis(60);
+
+/// From this time for an iteration on, a burst has only its fewest samples.
+const SLOW_NS: f64 = 5e6;
+
+/// For how long a burst is timed. A slow benchmark gets as long as its set-up takes, up to
+/// a limit, or the timed parts of two that take turns might not even meet.
+fn burst(own: &Tuning, other: &Tuning) -> Duration {
+    let of = |side: &Tuning| {
+        let timed = Duration::from_nanos((side.iterations * side.time) as u64);
+        let set_up = side.wall.saturating_sub(timed).min(LONG_BURST / 2);
+        let least = if side.is_threaded {
+            THREADED_BURST
+        } else {
+            BURST
+        };
+        if side.time < SLOW_NS {
+            least
+        } else {
+            least.max(set_up)
+        }
+    };
+    of(own).max(of(other))
+}
+
+/// The timed part of a long burst. Most of it must lie after what a program does only in
+/// its first 200 ms.
+const LONG_BURST: Duration = Duration::from_millis(600);
+
 struct Kind {
     name: &'static str,
     /// How the variables start that change how it samples, lists or reports.
@@ -162,16 +193,36 @@ pub(crate) trait Framework {
         Ok(Tuning::of(first))
     }
 
-    /// What one build gives only when it is run in a special way, and holds for each of
-    /// its bursts.
-    fn constants(&self, _first: &Timed, _burst: Try) -> Result<Vec<Reading>> {
-        Ok(Vec::new())
+    /// The peaks of memory that go with a burst, which may need a run of their own. `None`
+    /// where that run gave nothing.
+    fn peaks(&self, _burst: &Timed, _run: Try) -> Result<Option<Vec<Reading>>> {
+        Ok(None)
     }
 
     /// For a burst of `own` beside `other`. `stored_size` is the sample size that the
     /// series has used so far.
-    fn sampling(&self, _own: &Tuning, _other: &Tuning, _stored_size: Option<u32>) -> Sampling {
-        Sampling::default()
+    fn sampling(&self, own: &Tuning, other: &Tuning, _stored_size: Option<u32>) -> Sampling {
+        self.fixed_time(own, own.takes_fast_clock && other.takes_fast_clock)
+    }
+
+    /// For a long burst, unless the usual one is about as long already.
+    fn long_sampling(&self, own: &Tuning, other: &Tuning) -> Option<Sampling> {
+        let usual = self.sampling(own, other, None);
+        (usual.fast_clock.is_some() && !usual.is_long()).then(|| self.fixed_time(own, false))
+    }
+
+    /// For one that measures for a time that no option shortens. A fast clock, if it has
+    /// one, is used on request.
+    fn fixed_time(&self, own: &Tuning, _is_fast: bool) -> Sampling {
+        Sampling {
+            lasts: own.wall.max(LONG_BURST),
+            ..Sampling::default()
+        }
+    }
+
+    /// The most times that the framework itself reads a fast clock in such a burst.
+    fn clock_reads(&self, _burst: &Timed) -> f64 {
+        0.0
     }
 }
 

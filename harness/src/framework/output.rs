@@ -16,6 +16,8 @@ pub(crate) struct Output {
     pub self_reported: String,
     /// A file of the checkout that it changed, and that was put back or removed.
     pub edited: Option<PathBuf>,
+    /// How often it read a clock that we gave it.
+    pub clock_reads: u64,
 }
 
 impl Output {

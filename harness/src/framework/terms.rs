@@ -6,7 +6,7 @@ use benchtrail_reports::{Better, TIME};
 
 use serde::{Deserialize, Serialize};
 
-use crate::record::Metric;
+use crate::record::{MEAN_TIME, Metric};
 
 /// One line of a listing.
 #[derive(Clone, Debug, PartialEq)]
@@ -80,6 +80,31 @@ impl Timed {
         self.readings.extend(readings);
     }
 
+    /// Undoes a clock that ran so many times too fast.
+    pub(crate) fn slow_down(&mut self, speed: u32) {
+        let speed = f64::from(speed);
+        self.mean /= speed;
+        for Reading { metric, value, .. } in &mut self.readings {
+            *value *= if metric.name == TIME {
+                1.0 / speed
+            } else {
+                speed
+            };
+        }
+    }
+
+    /// `None` where the framework tells only one time, or the benchmark reports a metric
+    /// of that name itself.
+    pub(crate) fn mean_reading(&self) -> Option<Reading> {
+        let is_free = self.readings.iter().all(|one| one.metric.name != MEAN_TIME);
+        (self.samples > 1 && is_free)
+            .then(|| Reading::new(MEAN_TIME, "ns", Better::Lower, self.mean))
+    }
+
+    pub(crate) fn set_bytes(&mut self, bytes: f64) {
+        self.replace(vec![Reading::byte_throughput(bytes * 1e9 / self.time())]);
+    }
+
     /// The median time of an iteration, in nanoseconds.
     pub(crate) fn time(&self) -> f64 {
         self.readings[0].value
@@ -97,14 +122,26 @@ pub(crate) struct Tuning {
     pub(super) warm_up: Option<Duration>,
     /// The threads that each take a sample at once, where the listing doesn't tell.
     pub(super) threads: Option<u32>,
+    /// The command line may set how long it runs, for all that was seen.
+    pub(super) obeys_times: bool,
+    /// It has threads or children.
+    pub is_threaded: bool,
+    /// Those of the first look.
+    pub(super) iterations: f64,
+    /// It was seen to give the same time under its framework's fast clock.
+    pub takes_fast_clock: bool,
+    /// The bytes of one iteration, where a fast clock leaves too few digits of the
+    /// throughput.
+    pub bytes: Option<f64>,
 }
 
 impl Tuning {
-    pub(super) fn of(first: &Timed) -> Self {
+    pub(crate) fn of(first: &Timed) -> Self {
         Self {
             sample_size: first.sample_size,
             time: first.time(),
             wall: first.wall,
+            iterations: f64::from(first.samples) * f64::from(first.sample_size),
             ..Self::default()
         }
     }
@@ -120,13 +157,24 @@ pub(crate) struct Sampling {
     pub(super) warm_up: Option<Duration>,
     pub(super) min_time: Duration,
     pub(super) max_time: Option<Duration>,
+    /// It is a long burst of a benchmark whose usual ones are short.
+    pub is_lengthened: bool,
+    /// How many times faster its clock runs.
+    pub fast_clock: Option<u32>,
+    /// About how long it is timed for.
+    pub lasts: Duration,
 }
 
 impl Sampling {
+    pub(crate) fn is_long(&self) -> bool {
+        self.lasts >= super::LONG_BURST
+    }
+
     /// The sampling to try instead, where a stall or a cold call used up the time limit.
     pub(crate) fn again(self, timed: &Timed, threads: Option<u32>) -> Option<Self> {
-        let is_cut =
-            self.max_time.is_some() && timed.samples < FEWEST_SAMPLES * threads.unwrap_or(1);
+        let is_cut = self.max_time.is_some()
+            && !self.is_lengthened
+            && timed.samples < FEWEST_SAMPLES * threads.unwrap_or(1);
         is_cut.then_some(Self {
             count: FEWEST_SAMPLES,
             max_time: None,
@@ -169,6 +217,10 @@ pub(crate) struct Reading {
 }
 
 impl Reading {
+    pub(super) fn byte_throughput(rate: f64) -> Self {
+        Self::new("byte throughput", "B/s", Better::Higher, rate)
+    }
+
     pub(crate) fn new(name: &str, unit: &str, better: Better, value: f64) -> Self {
         Self {
             metric: Metric {

@@ -73,11 +73,31 @@ impl Finding {
         self.reason.iter().chain(&self.notes)
     }
 
+    /// Takes the verdict and the figures of a closer look at the same thing.
+    pub(super) fn overrule(&mut self, other: Self, why: Reason) {
+        let earlier = std::mem::replace(&mut self.row, other.row);
+        (self.row.reaches, self.row.instructions) = (earlier.reaches, earlier.instructions);
+        self.reason = other.reason;
+        let is_of_figures = |note: &Reason| {
+            matches!(
+                note,
+                Reason::NeedsPairs { .. }
+                    | Reason::AtTheLimit(_)
+                    | Reason::PairsDisagree
+                    | Reason::Timed(_)
+            )
+        };
+        self.notes.retain(|note| !is_of_figures(note));
+        let own = other.notes.into_iter().filter(is_of_figures);
+        self.notes.splice(..0, [why].into_iter().chain(own));
+    }
+
     /// Takes in a check of the same metric. The worse outcome decides.
     fn absorb(&mut self, mut other: Self) {
         self.row.head = self.row.head.or(other.row.head);
         if other.row.outcome < self.row.outcome {
             (self.row.outcome, self.row.verdict) = (other.row.outcome, other.row.verdict);
+            self.row.probably_regressed = false;
             std::mem::swap(&mut self.reason, &mut other.reason);
             std::mem::swap(&mut self.notes, &mut other.notes);
         }

@@ -47,16 +47,13 @@ impl Goal for Decide<'_> {
             .judge(pairing, false)?
             .into_iter()
             .map(|finding| finding.doubt);
-        Ok(doubts.fold(
-            Doubt::None,
-            |most, doubt| if doubt > most { doubt } else { most },
-        ))
+        Ok(doubts.fold(Doubt::None, Doubt::or_larger))
     }
 }
 
 impl Decide<'_> {
     /// `is_last` says that no more pairs will come.
-    fn judge(&self, pairing: &Pairing, is_last: bool) -> Result<Vec<Finding>> {
+    pub(super) fn judge(&self, pairing: &Pairing, is_last: bool) -> Result<Vec<Finding>> {
         let (samples, criteria) = (
             pairing.samples(),
             Criteria {
@@ -91,10 +88,15 @@ pub(super) fn findings(Answer { goal, pairing, end }: &Answer<Decide>) -> Result
                 pairs: pairing.pairs(),
             };
             if pairing.pairs() < FEWEST_PAIRS {
-                return Ok(vec![Finding {
-                    is_check: is_ratio,
-                    ..Finding::new(id, Verdict::Inconclusive, unfinished)
-                }]);
+                let mut finding = Finding::new(id, Verdict::Inconclusive, unfinished);
+                let so_far = match pairing.pairs() {
+                    2.. => goal.judge(pairing, true)?,
+                    _ => Vec::new(),
+                };
+                finding.is_check = is_ratio;
+                finding.row.probably_regressed =
+                    so_far.iter().any(|one| one.row.probably_regressed);
+                return Ok(vec![finding]);
             }
             let mut findings = goal.judge(pairing, true)?;
             for open in findings

@@ -4,6 +4,8 @@
 mod checks;
 mod finding;
 mod goal;
+mod layout;
+mod long_runs;
 mod planner;
 mod policy;
 mod reason;
@@ -15,6 +17,7 @@ mod warnings;
 mod work;
 
 use std::rc::Rc;
+use std::time::Instant;
 
 use anyhow::Result;
 use benchtrail_reports::{Side, Verdict};
@@ -25,10 +28,11 @@ pub(crate) use self::policy::Policy;
 pub(crate) use self::reason::*;
 pub(crate) use self::results::{BuildFailure, Results};
 pub(crate) use self::sides::Sides;
+use self::thresholds::Criteria;
 use crate::build::{Edits, Revision};
 use crate::engine::{Engine, Suite};
 use crate::error::{Attempt, Stop};
-use crate::ids::CommitId;
+use crate::ids::{BenchmarkId, CommitId};
 use crate::measure::Listing;
 use crate::process::check_room;
 use crate::progress::{self, Phase, Version};
@@ -41,8 +45,10 @@ pub(crate) enum Event<'a> {
         benchmarks: usize,
         same: usize,
     },
-    /// It is final, but for the instruction counts.
+    /// Long runs or other layouts may overrule it, and it is then told again.
     Verdict(&'a Finding),
+    Shuffling(&'a BenchmarkId),
+    RunningLonger(usize),
 }
 
 pub(crate) struct Gate<'a> {
@@ -65,6 +71,7 @@ impl Gate<'_> {
         results.findings = finding::merged(results.findings);
         results.warnings.extend(self.engine.take_warning());
         warnings::of_renames(&mut results);
+        warnings::of_what_passes_in_doubt(&mut results);
         for finding in &mut results.findings {
             work::describe(finding);
             if finding.row.verdict == Verdict::Regressed {
@@ -106,6 +113,7 @@ impl Gate<'_> {
             )?);
         }
 
+        let start = Instant::now();
         let mut planner = Comparing::new(self, &base, &head, edits.as_ref(), results);
         let asked = planner
             .line_up(&new_listings)
@@ -120,7 +128,18 @@ impl Gate<'_> {
             None => asked,
         };
         results.note_why_timed();
-        asked.and_then(|()| work::count(self.engine, results))
+        asked?;
+        layout::count_and_shuffle(self, results)?;
+        long_runs::look(self, start, results)
+    }
+
+    fn criteria(&self, tests: usize) -> Criteria<'_> {
+        Criteria {
+            policy: &self.policy,
+            tests,
+            max_time: self.engine.settings.max_time,
+            is_last: false,
+        }
     }
 
     fn suite(&self, commit: &CommitId, version: Version) -> Result<Attempt<Rc<Suite>>> {

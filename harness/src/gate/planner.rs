@@ -10,7 +10,7 @@ use tracing::debug;
 
 use super::finding::Finding;
 use super::goal::{self, Decide, Topic};
-use super::thresholds::Criteria;
+
 use super::{Event, Gate, Policy, Reason, Results, checks};
 use crate::build::{Difference, Edits};
 use crate::engine::{Answer, End, Pace, Planner, Question, Reach, Reaches, Suite};
@@ -252,20 +252,10 @@ impl<'a> Comparing<'a> {
         questions: &mut Vec<Question<Decide<'a>>>,
     ) -> Result<()> {
         let (id, policy) = (new.id(), &self.gate.policy);
-        let criteria = Criteria {
-            policy,
-            tests: self.tests,
-            max_time: self.gate.engine.settings.max_time,
-            is_last: false,
-        };
+        let criteria = self.gate.criteria(self.tests);
         let mut ask = |reference, topic| {
             let goal = Decide { topic, criteria };
-            questions.push(Question {
-                benchmark: new.clone(),
-                reference,
-                stored_size: None,
-                goal,
-            });
+            questions.push(Question::new(new.clone(), reference, goal));
         };
         let mut reference = None;
         match (old, same) {
@@ -370,12 +360,8 @@ impl<'a> Planner for Comparing<'a> {
         if has_lost_base && matches!(answer.goal.topic, Topic::All) {
             // Head still has its own rules to keep.
             let benchmark = answer.pairing.candidate.benchmark.clone();
-            self.questions.push_front(Question {
-                benchmark,
-                reference: None,
-                stored_size: None,
-                goal: answer.goal,
-            });
+            self.questions
+                .push_front(Question::new(benchmark, None, answer.goal));
         } else if !matches!(answer.end, End::Stopped(_)) {
             self.open
                 .entry(id.clone())
@@ -415,6 +401,11 @@ fn broken(
                 Outcome::Inconclusive
             };
             finding.notes.push(Reason::BrokenAtBaseToo(fault.stage));
+        }
+        // Nothing shows that it ever ran here.
+        Some(Attempt::Failed(before)) if is_unavailable => {
+            finding.row.outcome = Outcome::Inconclusive;
+            finding.notes.push(Reason::NoBase(before.clone()));
         }
         Some(Attempt::Worked(_)) => finding.notes.push(Reason::RunsAtBase),
         None if is_unavailable => finding.row.outcome = Outcome::Pass,

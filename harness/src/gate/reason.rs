@@ -8,7 +8,7 @@ use crate::amounts::{Percent, Quantity};
 use crate::analysis::{Decision, Shift};
 use crate::error::{Fault, Stop};
 use crate::ids::BenchmarkId;
-use crate::measure::{Uncounted, Unseen};
+use crate::measure::{Method, Side, Uncounted, Unseen};
 use crate::record::{Metric, Stage};
 use crate::select::Reached;
 use crate::warning::Warning;
@@ -57,6 +57,8 @@ pub(crate) enum Reason {
     },
     /// No number of pairs would. It would pass under this threshold.
     AtTheLimit(Option<Percent>),
+    /// No number of pairs would, though the estimate is far over.
+    PairsDisagree,
     Accepted {
         movement: Movement,
         threshold: Percent,
@@ -82,6 +84,28 @@ pub(crate) enum Reason {
     AlsoMoved(Movement),
     /// The interval of how much further the mean moved than the median.
     MeanLeftMedian([f64; 2]),
+    /// The base's time and head's.
+    OptimisedAway([f64; 2]),
+    /// How the bursts were taken, unless that is the plain way.
+    Timed(Method),
+    /// The figures are of long bursts, and short ones gave this ratio.
+    OnlyInLongRuns(f64),
+    /// The figures are of short bursts, and long ones gave this ratio.
+    WorseInLongRuns(f64),
+    /// Head's time in short bursts and in long ones.
+    SlowsAsItRuns([f64; 2]),
+    NoLongRun,
+    LongRunFailed(Side, Fault),
+    /// The figures are across so many layouts, and the first ones gave this ratio.
+    OnlyInOneLayout {
+        ratio: f64,
+        layouts: usize,
+    },
+    InAllLayouts {
+        ratio: f64,
+        layouts: usize,
+    },
+    NoOtherLayouts,
     FactMoved {
         name: String,
         from: Option<String>,

@@ -9,7 +9,8 @@ use benchtrail_reports::{Outcome, Verdict};
 
 use super::finding::Finding;
 use super::goal::{self, Decide, Topic};
-use super::thresholds::Criteria;
+use super::results::Compared;
+
 use super::{Gate, Obstacle, Reason, Results, Separation};
 use crate::build::Edits;
 use crate::engine::{Answer, End, Pace, Planner, Question, Reach, Reaches, Suite};
@@ -178,25 +179,16 @@ impl<'a> Planner for Separating<'a> {
                     if old.build().fingerprint == new.build().fingerprint
                         || matches!(self.reaches.get(&id), Some(Reach::Nothing))
                     {
+                        self.results.compared.remove(&id);
                         self.conclude(&id, Vec::new());
                         continue;
                     }
-                    let criteria = Criteria {
-                        policy: &self.gate.policy,
-                        tests: self.tests,
-                        max_time: self.gate.engine.settings.max_time,
-                        is_last: false,
-                    };
+                    let criteria = self.gate.criteria(self.tests);
                     let goal = Decide {
                         topic: Topic::Change,
                         criteria,
                     };
-                    return Ok(Some(Question {
-                        benchmark: new,
-                        reference: Some(old),
-                        stored_size: None,
-                        goal,
-                    }));
+                    return Ok(Some(Question::new(new, Some(old), goal)));
                 }
                 (Some(Attempt::Failed(fault)), _) | (_, Some(Attempt::Failed(fault))) => {
                     self.obstacle.get_or_insert(Obstacle::Fault(fault));
@@ -221,10 +213,8 @@ impl<'a> Planner for Separating<'a> {
                     .get_or_insert(Obstacle::Fault(failure.fault.clone()))
             }
             End::Settled | End::OutOfTime => {
-                let sides = answer.pairing.sides();
-                self.results
-                    .compared
-                    .extend(sides.map(|sides| (id.clone(), sides)));
+                let compared = Compared::of(&answer).map(|compared| (id.clone(), compared));
+                self.results.compared.extend(compared);
                 self.conclude(id, goal::findings(&answer)?);
             }
         }

@@ -7,12 +7,14 @@ use benchtrail_reports::{Side, TIME};
 
 use super::finding::Finding;
 use super::goal::{self, Decide, Topic};
-use super::{Context, Reason};
+use super::{Context, Reason, thresholds};
+use crate::analysis::Shift;
 use crate::build::Edits;
-use crate::engine::Answer;
+use crate::engine::{Answer, End};
 use crate::error::{Fault, Stop};
 use crate::ids::BenchmarkId;
 use crate::measure::Benchmark;
+use crate::record::Samples;
 use crate::select;
 use crate::warning::Warning;
 
@@ -31,8 +33,31 @@ pub(crate) struct Results {
     /// Each benchmark that was measured, with each metric that it gave.
     pub(super) metrics: BTreeSet<(BenchmarkId, String)>,
     pub(super) why_timed: HashMap<BenchmarkId, Reason>,
-    /// The old and the new side of each benchmark's newest comparison.
-    pub(super) compared: HashMap<BenchmarkId, [Benchmark; 2]>,
+    /// Each benchmark's newest comparison, which its verdict rests on.
+    pub(super) compared: HashMap<BenchmarkId, Compared>,
+}
+
+#[derive(Clone)]
+pub(super) struct Compared {
+    /// The old and the new one.
+    pub sides: [Benchmark; 2],
+    /// By the metric's name.
+    pub shifts: HashMap<String, Shift>,
+    /// The number of tests that share the gate's rate of false failures.
+    pub tests: usize,
+}
+
+impl Compared {
+    /// `None` without a pair of two sides.
+    pub(super) fn of(Answer { goal, pairing, end }: &Answer<Decide>) -> Option<Self> {
+        let shift = |samples: &Samples| (samples.metric.name.clone(), thresholds::shift(samples));
+        let is_whole = matches!(end, End::Settled | End::OutOfTime);
+        Some(Self {
+            sides: pairing.sides().filter(|_| is_whole)?,
+            shifts: pairing.samples().iter().map(shift).collect(),
+            tests: goal.criteria.tests,
+        })
+    }
 }
 
 /// A whole side, or one of its targets, could not be built or listed.
@@ -51,8 +76,8 @@ impl Results {
                 .iter()
                 .map(|metric| (id.clone(), metric.name.clone())),
         );
-        if let (Some(sides), Topic::All) = (answer.pairing.sides(), answer.goal.topic) {
-            self.compared.insert(id.clone(), sides);
+        if let (Some(compared), Topic::All) = (Compared::of(answer), answer.goal.topic) {
+            self.compared.insert(id.clone(), compared);
         }
         Ok(())
     }
@@ -68,6 +93,14 @@ impl Results {
             }
             notes.extend(why);
         }
+    }
+
+    /// The finding that compares one metric of a benchmark with the base.
+    pub(super) fn change(&mut self, id: &str, metric: &str) -> Option<&mut Finding> {
+        let is_it = |one: &&mut Finding| {
+            !one.is_check && one.row.benchmark == id && one.row.metric == metric
+        };
+        self.findings.iter_mut().find(is_it)
     }
 
     /// Whether it was compared, and its own files changed.

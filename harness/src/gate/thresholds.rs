@@ -10,9 +10,9 @@ use super::finding::Finding;
 use super::goal::PACE;
 use super::{Allowance, Movement, Policy, Proof, Reason};
 use crate::amounts::Percent;
-use crate::analysis::{BENEFIT_OF_DOUBT, Decision, Limit, Shift};
+use crate::analysis::{BENEFIT_OF_DOUBT, Decision, Limit, Shift, is_optimised_away};
 use crate::engine::Doubt;
-use crate::measure::{JITTER, Pairing, Runner};
+use crate::measure::{JITTER, Method, Pairing, Runner};
 use crate::record::{Metric, Samples};
 use crate::statistics::quantile;
 
@@ -21,6 +21,9 @@ const SUSPECT_WEIGHT: f64 = 4.0;
 
 /// Fewer say too little of how the rest would go.
 const PAIRS_BEFORE_GIVING_UP: usize = 12;
+
+/// A mean that moves this much further than its median is named.
+pub(super) const HEAVIER_TAIL: f64 = 1.1;
 
 /// What a judgement needs besides the pairs.
 #[derive(Clone, Copy)]
@@ -54,7 +57,8 @@ pub(super) fn judge(
         return Ok(findings);
     };
 
-    also.extend(tail(pairing, base));
+    also.extend(tail(pairing));
+    also.extend((pairing.method != Method::default()).then_some(Reason::Timed(pairing.method)));
     let own = pairing.candidate.metrics();
     for lost in base
         .metrics()
@@ -88,7 +92,7 @@ pub(super) fn judge(
     Ok(findings)
 }
 
-fn shift(samples: &Samples) -> Shift {
+pub(super) fn shift(samples: &Samples) -> Shift {
     Shift::new(
         &samples.values,
         &samples.reference_values,
@@ -105,6 +109,7 @@ fn with_numbers(finding: Finding, metric: &Metric, shift: &Shift, pairing: &Pair
         head: Some(shift.new),
         pairs: pairing.pairs(),
         seconds: pairing.spent.as_secs_f64(),
+        method: Some(pairing.method.name().to_owned()),
         distributions: pairing.reference.as_ref().map(|base| Distributions {
             base: quantiles(base, metric),
             head: quantiles(&pairing.candidate, metric),
@@ -201,7 +206,12 @@ fn judge_metric(
         shift,
         criteria.is_last,
     );
+    if metric.name == TIME && is_optimised_away([shift.old, shift.new]) {
+        let reason = Reason::OptimisedAway([shift.old, shift.new]);
+        return Ok(Some(Finding::new(id, Verdict::Inconclusive, reason)));
+    }
     let (verdict, reason) = explain(decision, samples, shift, [usual, limit], allowance);
+    let is_far = limit.is_far_exceeded(&samples.values, &samples.reference_values, shift);
     let needed = |benefit| {
         let pairs =
             limit.pairs_needed([&samples.values, &samples.reference_values], shift, benefit)?;
@@ -216,6 +226,7 @@ fn judge_metric(
             && needed(BENEFIT_OF_DOUBT).is_none_or(|(_, time)| time > most)
     };
     let doubt = match decision {
+        Decision::Doubtful if is_far => Doubt::Open(SUSPECT_WEIGHT.powi(2)),
         Decision::Doubtful if is_futile() => Doubt::Futile,
         Decision::Doubtful if is_exceeded(limit) => Doubt::Open(SUSPECT_WEIGHT),
         // Whether it is better matters less than whether another is worse.
@@ -233,9 +244,11 @@ fn judge_metric(
         let passing = Percent((worst[0].max(worst[1]) * 100.0).ceil() / 100.0);
         finding.notes.push(match needed(0.0) {
             Some((pairs, time)) => Reason::NeedsPairs { pairs, time },
+            None if is_far => Reason::PairsDisagree,
             None => Reason::AtTheLimit(Some(passing).filter(|size| size.0.is_finite())),
         });
     }
+    finding.row.probably_regressed = is_far && verdict == Verdict::Inconclusive;
     finding.row.limit = Some(if metric.better == Better::Lower {
         1.0 + limit.share
     } else {
@@ -371,13 +384,19 @@ fn no_longer_gated(
         .then(|| Finding::new(id, Verdict::Accepted, reason))
 }
 
-/// For a mean that surely moved a fifth further than the median: some calls got slow,
-/// and most didn't.
-fn tail(pairing: &Pairing, base: &Runner) -> Option<Reason> {
-    let interval = Shift::new(&pairing.candidate.skews(), &base.skews(), false).interval();
-    interval
-        .filter(|[low, _]| *low > 1.2)
-        .map(Reason::MeanLeftMedian)
+/// For a mean that surely moved further than the median: some calls got slow, and most
+/// didn't.
+pub(super) fn tail(pairing: &Pairing) -> Option<Reason> {
+    let shift = skew(pairing)?;
+    let is_clear = |[low, _]: &[f64; 2]| *low > 1.0 + (HEAVIER_TAIL - 1.0) / 2.0;
+    let interval = shift.interval().filter(is_clear)?;
+    (shift.ratio()? > HEAVIER_TAIL).then_some(Reason::MeanLeftMedian(interval))
+}
+
+/// Of the mean over the median.
+pub(super) fn skew(pairing: &Pairing) -> Option<Shift> {
+    let base = pairing.reference.as_ref()?;
+    Some(Shift::new(&pairing.candidate.skews(), &base.skews(), false))
 }
 
 /// For a metric that isn't gated, if it surely moved. A throughput only mirrors the time.

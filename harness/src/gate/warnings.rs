@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use benchtrail_reports::Verdict;
+use benchtrail_reports::{Row, Verdict};
 
 use super::finding::Finding;
 use super::{Gate, Reason, Results};
@@ -76,4 +76,25 @@ pub(super) fn of_renames(results: &mut Results) {
     if let Some((gone, new)) = first(Verdict::Removed).zip(first(Verdict::Added)) {
         results.warnings.push(Warning::PossibleRename { gone, new });
     }
+}
+
+/// They come first, since every format shows the first warnings.
+pub(super) fn of_what_passes_in_doubt(
+    Results {
+        findings, warnings, ..
+    }: &mut Results,
+) {
+    let rows = findings.iter().map(|finding| &finding.row);
+    let probable: Vec<_> = rows
+        .filter(|row| row.probably_regressed)
+        .map(Row::name)
+        .collect();
+    let probable = (!probable.is_empty()).then_some(Warning::ProbablyRegressed(probable));
+    let is_gone = |one: &&Finding| {
+        one.reasons()
+            .any(|why| matches!(why, Reason::OptimisedAway(_)))
+    };
+    let gone = (findings.iter().filter(is_gone))
+        .map(|one| Warning::OptimisedAway(one.row.benchmark.clone().into()));
+    warnings.splice(..0, probable.into_iter().chain(gone));
 }

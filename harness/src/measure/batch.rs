@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::burst::{Burst, Invocation};
+use super::burst::Burst;
+use super::invocation::Invocation;
 use super::{Listing, Pairing, Runner, Side};
 use crate::error::Attempt;
 use crate::framework::Timed;
@@ -42,7 +43,7 @@ impl Pairing {
             framework.size_in_batch(case.entry(), &probe.tuning, runner.sampling)
         };
         let sample_size = size(sides[0]).filter(|&own| size(sides[1]) == Some(own))?;
-        (self.is_pinned() && !self.runs_alone).then(|| BatchKey {
+        (self.is_pinned() && self.is_plain() && !self.runs_alone).then(|| BatchKey {
             listings: sides.map(|side| Rc::as_ptr(&side.benchmark.case().listing)),
             sample_size,
             turn: self.pairs() % 2,
@@ -54,7 +55,7 @@ impl Pairing {
 /// all run alone from then on, which shows the one that is at fault.
 pub(crate) fn take_pairs(key: BatchKey, all: &mut [&mut Pairing]) -> Result<()> {
     for pairing in all.iter_mut() {
-        pairing.runs_alone |= !pairing.fit()?;
+        pairing.runs_alone |= pairing.fit()?.is_some();
     }
     let all = all.iter_mut().filter(|one| one.batch_key() == Some(key));
     let mut all: Vec<_> = all.collect();
@@ -63,6 +64,7 @@ pub(crate) fn take_pairs(key: BatchKey, all: &mut [&mut Pairing]) -> Result<()> 
     };
     (first.benchmarks().rev()).try_for_each(|side| side.build().enter())?;
     let (start, mut sides) = (Instant::now(), [Side::Candidate, Side::Reference]);
+    first.renew()?;
     sides.rotate_left(key.turn);
     let mut bursts = Vec::new();
     for side in sides {
@@ -102,10 +104,12 @@ fn run(runners: &[&Runner], sample_size: u32) -> Result<Option<Vec<Burst>>> {
     }
     let share = |whole: Duration| whole / runners.len() as u32;
     let burst = |timed: Option<Timed>| {
+        let timed = timed.filter(Timed::is_finite)?;
         Some(Burst {
+            mean: timed.mean_reading(),
             timed: Timed {
                 wall: share(output.process.wall),
-                ..timed.filter(Timed::is_finite)?
+                ..timed
             },
             cpu: share(output.process.cpu),
             ..Burst::default()

@@ -6,12 +6,17 @@ use std::rc::Rc;
 use anyhow::{Result, bail};
 
 use super::burst::{Burst, Case};
+use super::method::Turns;
 use super::{Counter, Listing, Probe, UNCOUNTED_FACT, outcome_of, probe};
 use crate::build::Build;
 use crate::error::{Attempt, Fault};
 use crate::framework::Reading;
 use crate::ids::BenchmarkId;
 use crate::record::Stage;
+
+/// A peak of memory that is the same in so many runs is taken for exact, and is read no
+/// more.
+const REPEATS_FOR_EXACT: usize = 4;
 
 /// Its clones share what is learned.
 #[derive(Clone)]
@@ -22,15 +27,10 @@ struct Shared {
     probe: RefCell<Probe>,
     /// Whether the probe is known to suit this build.
     is_fitted: Cell<bool>,
-    constants: OnceCell<Constants>,
+    /// The last that were read, and how many runs have given them, unless two ever differed.
+    peaks: RefCell<(Vec<Reading>, Option<usize>)>,
+    instructions: OnceCell<Option<Attempt<Reading>>>,
     counter: Counter,
-}
-
-/// What is read once of a build, and holds for each of its bursts.
-#[derive(Default)]
-struct Constants {
-    readings: Vec<Reading>,
-    facts: Vec<(String, String)>,
 }
 
 impl Benchmark {
@@ -53,7 +53,8 @@ impl Benchmark {
             },
             probe: RefCell::new(probe),
             is_fitted: Cell::new(is_fitted),
-            constants: OnceCell::new(),
+            peaks: RefCell::new((Vec::new(), Some(0))),
+            instructions: OnceCell::new(),
             counter: counter.clone(),
         }))
     }
@@ -72,6 +73,24 @@ impl Benchmark {
 
     pub(crate) fn probe(&self) -> Probe {
         self.0.probe.borrow().clone()
+    }
+
+    /// Whether its usual bursts beside the other are long enough to show what comes late.
+    pub(crate) fn runs_long(&self, other: &Self) -> bool {
+        let [own, other] = [self, other].map(|side| side.probe().tuning);
+        self.case()
+            .framework()
+            .sampling(&own, &other, None)
+            .is_long()
+    }
+
+    /// Whether they are short, and can be made long.
+    pub(crate) fn can_run_longer(&self, other: &Self) -> bool {
+        let [own, other] = [self, other].map(|side| side.probe().tuning);
+        self.case()
+            .framework()
+            .long_sampling(&own, &other)
+            .is_some()
     }
 
     pub(super) fn case(&self) -> &Case {
@@ -110,37 +129,43 @@ impl Benchmark {
         Ok(())
     }
 
-    /// Adds the build's constants. Reading them the first time may take further runs.
+    pub(super) fn set_turns(&self, turns: Turns) {
+        self.0.probe.borrow_mut().turns = turns;
+    }
+
+    pub(super) fn drop_fast_clock(&self) {
+        self.0.probe.borrow_mut().tuning.takes_fast_clock = false;
+    }
+
+    /// Adds what a burst itself can't show, which may take further runs.
     pub(super) fn complete(&self, burst: &mut Burst) -> Result<()> {
-        if self.0.constants.get().is_none() {
-            _ = self.0.constants.set(self.read_constants(burst)?);
+        burst.timed.replace(self.peaks(burst)?);
+        if self.0.instructions.get().is_none() {
+            _ = self.0.instructions.set(self.0.counter.track(self)?);
         }
-        if let Some(Constants { readings, facts }) = self.0.constants.get() {
-            burst.timed.replace(readings.clone());
-            burst.facts.extend(facts.iter().cloned());
+        match self.0.instructions.get().and_then(Option::as_ref) {
+            Some(Attempt::Worked(count)) => burst.timed.replace(vec![count.clone()]),
+            Some(Attempt::Failed(fault)) => {
+                (burst.facts).insert(UNCOUNTED_FACT.to_owned(), fault.cause().to_owned());
+            }
+            None => {}
         }
         Ok(())
     }
 
-    fn read_constants(&self, first: &Burst) -> Result<Constants> {
-        let case = self.case();
+    fn peaks(&self, burst: &Burst) -> Result<Vec<Reading>> {
+        let (case, (known, repeats)) = (self.case(), &mut *self.0.peaks.borrow_mut());
         let trial = |sampling, limit| {
-            Ok(case
-                .try_within(sampling, limit, case.listing.invocation())?
-                .map(|burst| burst.timed))
+            if repeats.is_some_and(|repeats| repeats >= REPEATS_FOR_EXACT) {
+                return Ok(None);
+            }
+            let burst = case.try_within(sampling, limit, case.listing.invocation())?;
+            Ok(burst.map(|burst| burst.timed))
         };
-        let readings = case.framework().constants(&first.timed, &trial)?;
-        let mut constants = Constants {
-            readings,
-            ..Constants::default()
-        };
-        match self.0.counter.track(self)? {
-            Some(Attempt::Worked(count)) => constants.readings.push(count),
-            Some(Attempt::Failed(fault)) => constants
-                .facts
-                .push((UNCOUNTED_FACT.to_owned(), fault.cause().to_owned())),
-            None => {}
+        if let Some(peaks) = case.framework().peaks(&burst.timed, &trial)? {
+            *repeats = (repeats.filter(|&seen| seen == 0 || *known == peaks)).map(|seen| seen + 1);
+            *known = peaks;
         }
-        Ok(constants)
+        Ok(known.clone())
     }
 }

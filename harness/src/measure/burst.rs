@@ -1,23 +1,24 @@
 //! A burst: one process that takes some samples of one benchmark. A panic costs no other.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
-use tempfile::TempDir;
 
 use super::Listing;
-use crate::build::Build;
-use crate::cache;
+use super::invocation::Invocation;
 use crate::error::Fault;
 use crate::framework::self_reported::{self, Named};
-use crate::framework::{self, Entry, Framework, Output, Row, Sampling, Timed};
+use crate::framework::{Entry, Framework, Output, Reading, Row, Sampling, Timed};
 use crate::ids::BenchmarkId;
-use crate::process::{self, Ending, Finished, Placement, Watch, orphans};
+use crate::process::{Ending, Finished};
 use crate::record::Stage;
+
+/// Under a fast clock a deadline lies far ahead, and a long burst may outgrow any plan. So
+/// those are ended once they have lasted this much longer than twice their due.
+const SPARE_TIME: Duration = Duration::from_secs(5);
 
 /// One benchmark of one build.
 #[derive(Clone)]
@@ -41,78 +42,14 @@ pub(super) struct Burst {
     pub threaded_ms: u32,
     /// It changed a file of its checkout.
     pub edits: bool,
+    pub peak_bytes: u64,
+    /// The mean time, which the gate can judge and which is never stored.
+    pub mean: Option<Reading>,
 }
 
-/// One run of a build's executable.
-#[derive(Clone, Copy)]
-pub(super) struct Invocation<'a> {
-    pub build: &'a Build,
-    /// A program, with its options, that runs the executable.
-    pub wrapper: &'a [OsString],
-    pub variables: &'a [(&'a str, &'a str)],
-    pub limit: Duration,
-    pub placement: Placement,
-    /// Whether tracked files are looked at afterwards, and put back.
-    pub restores: bool,
-    /// Whether it is watched for threads and children.
-    pub is_watched: bool,
-}
-
-impl Invocation<'_> {
-    pub(super) fn run(self, arguments: &[String]) -> Result<Output> {
-        let Build {
-            executable,
-            framework,
-            ..
-        } = self.build;
-        self.build.before_run(self.limit)?;
-        let temporary = self.build.cache().join(cache::TEMPORARY);
-        let file = tempfile::NamedTempFile::new_in(&temporary)?;
-        let folder = framework
-            .folder_variable()
-            .map(|_| tempfile::tempdir_in(&temporary))
-            .transpose()?;
-        let mut environment = self.build.environment.clone();
-        environment.remove(framework::is_setting);
-        let words = [self.wrapper, &[executable.path.clone().into()]].concat();
-        let mut command = environment.command(&words[0], &executable.folder);
-        command
-            .args(&words[1..])
-            .args(arguments)
-            .env(self_reported::VARIABLE, file.path())
-            .env(orphans::IN_BENCHMARK, self.build.cache())
-            .envs(
-                framework
-                    .folder_variable()
-                    .zip(folder.as_ref().map(TempDir::path)),
-            )
-            .envs(self.variables.iter().copied());
-        // Once a framework writes its results, any threads are those of its own analysis.
-        let is_measuring = || {
-            folder.iter().all(|folder| {
-                folder
-                    .path()
-                    .read_dir()
-                    .is_ok_and(|mut files| files.next().is_none())
-            })
-        };
-        let counts_threads = self
-            .is_watched
-            .then_some(&is_measuring as &dyn Fn() -> bool);
-        let watch = Watch {
-            counts_threads,
-            file: Some(file.as_file()),
-            ..Watch::default()
-        };
-        let process = process::run_watched(&mut command, self.limit, self.placement, watch)?;
-        let edited = self.build.after_run(self.restores)?;
-
-        Ok(Output {
-            process,
-            folder,
-            edited,
-            self_reported: process::read(file.as_file())?,
-        })
+impl Burst {
+    pub(super) fn readings(&self) -> impl Iterator<Item = &Reading> {
+        self.timed.readings.iter().chain(&self.mean)
     }
 }
 
@@ -125,21 +62,34 @@ impl Case {
         &self.listing.entries[&self.entry_id]
     }
 
-    /// With no sampling, it is a first look.
-    pub(super) fn start(
+    /// The run that takes a burst. With no sampling, it is a first look.
+    pub(super) fn request<'a>(
         &self,
         sampling: Option<Sampling>,
-        invocation: Invocation,
-    ) -> Result<Output> {
-        invocation.run(
-            &self
-                .framework()
-                .arguments(self.entry(), self.threads, sampling),
-        )
+        usual: Invocation<'a>,
+    ) -> (Invocation<'a>, Vec<String>) {
+        let bounded = sampling.filter(|one| one.fast_clock.is_some() || one.is_lengthened);
+        let invocation = Invocation {
+            fast_clock: sampling.and_then(|sampling| sampling.fast_clock),
+            limit: bounded.map_or(usual.limit, |one| {
+                usual.limit.min(2 * one.lasts + SPARE_TIME)
+            }),
+            ..usual
+        };
+        let arguments = (self.framework()).arguments(self.entry(), self.threads, sampling);
+        (invocation, arguments)
+    }
+
+    fn start(&self, sampling: Option<Sampling>, usual: Invocation) -> Result<Output> {
+        let (invocation, arguments) = self.request(sampling, usual);
+        invocation.run(&arguments)
     }
 
     pub(super) fn run(&self, sampling: Option<Sampling>, invocation: Invocation) -> Result<Burst> {
-        self.read(&self.start(sampling, invocation)?)
+        self.read_sampled(
+            &self.start(sampling, invocation)?,
+            sampling.unwrap_or_default(),
+        )
     }
 
     /// A burst, unless it outlasts `limit`. Only the usual time limit is the
@@ -158,7 +108,28 @@ impl Case {
             },
         )?;
         let is_over = limit < usual.limit && matches!(output.process.ending, Ending::TimedOut(_));
-        (!is_over).then(|| self.read(&output)).transpose()
+        (!is_over)
+            .then(|| self.read_sampled(&output, sampling))
+            .transpose()
+    }
+
+    /// It fails where a fast clock was of no effect, or where the benchmark itself read
+    /// it, and so may have done other work.
+    pub(super) fn read_sampled(&self, output: &Output, sampling: Sampling) -> Result<Burst> {
+        let mut burst = self.read(output)?;
+        if let Some(speed) = sampling.fast_clock {
+            burst.timed.slow_down(speed);
+            burst.mean = burst.timed.mean_reading();
+            let usual = 1.0..=self.framework().clock_reads(&burst.timed);
+            if !usual.contains(&(output.clock_reads as f64)) || !output.self_reported.is_empty() {
+                let reads = output.clock_reads;
+                bail!(Fault::new(
+                    Stage::Run,
+                    format!("it read the fast clock {reads} times")
+                ));
+            }
+        }
+        Ok(burst)
     }
 
     pub(super) fn read(&self, output: &Output) -> Result<Burst> {
@@ -173,6 +144,7 @@ impl Case {
         let Finished {
             wall,
             cpu,
+            peak_bytes,
             threaded_ms,
             ref stdout,
             ref stderr,
@@ -215,6 +187,8 @@ impl Case {
                 .map(|path| ("edits its checkout".to_owned(), path.display().to_string())),
         );
         Ok(Burst {
+            mean: timed.mean_reading(),
+            peak_bytes,
             timed,
             facts,
             cpu,

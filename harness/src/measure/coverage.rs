@@ -8,12 +8,12 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::Listing;
-use super::burst::Invocation;
+use super::invocation::Invocation;
 use crate::build::Reads;
 use crate::cache;
 use crate::error::{Attempt, Fault};
 
-use crate::framework::{Output, Timed};
+use crate::framework::{Output, Timed, Tuning};
 use crate::ids::BenchmarkId;
 use crate::machine_code::{BREAKPOINT, Program};
 use crate::process::tracer::{self, Plan, Trace};
@@ -25,6 +25,8 @@ use crate::select::{Entered, StartUp};
 pub(crate) struct Coverage {
     pub entered: Entered,
     pub reads: Reads,
+    /// It ran for as long as a long burst.
+    pub is_long: bool,
     /// When the benchmark ran, which may have been in an earlier build.
     pub date: SystemTime,
 }
@@ -59,12 +61,13 @@ impl Listing {
     }
 
     /// It goes through at least as many iterations as a burst, unless `is_enough` says
-    /// sooner that the benchmark must be timed anyway.
+    /// sooner that the benchmark must be timed anyway. Where it `may_go_further`, a long
+    /// burst follows.
     pub(crate) fn coverage(
         &self,
         entry_id: &BenchmarkId,
         (program, start_up): (&Program, &StartUp),
-        is_enough: &dyn Fn(&Entered) -> bool,
+        [is_enough, may_go_further]: [&dyn Fn(&Entered) -> bool; 2],
     ) -> Result<Result<Coverage, Unseen>> {
         progress::doing(Activity::Tracing(entry_id.clone()));
         let (entry, framework) = (&self.entries[entry_id], &self.build.framework);
@@ -73,8 +76,8 @@ impl Listing {
             false => BTreeSet::new(),
         };
         let (mut entered, mut unseen) = (Entered::default(), None);
-        let mut run = |sampling| {
-            if !entered.functions.is_empty() && is_enough(&entered) {
+        let mut run = |sampling, entered: &mut Entered| {
+            if !entered.functions.is_empty() && is_enough(entered) {
                 return Ok(Vec::new());
             }
             let arguments = framework.arguments(entry, None, sampling);
@@ -102,9 +105,20 @@ impl Listing {
                 None => bail!(Fault::new(Stage::Run, "it timed nothing")),
             }
         };
-        let (covered, reads) = self
-            .build
-            .watch(|| Attempt::of(framework.cover(&mut run)))?;
+        let mut is_long = false;
+        let mut cover = || {
+            let mut last = None;
+            framework.cover(&mut |sampling| {
+                let rows: Vec<Timed> = run(sampling, &mut entered)?;
+                last = rows.first().map(Tuning::of).or(last.take());
+                Ok(rows)
+            })?;
+            let long = last.and_then(|tuning| framework.long_sampling(&tuning, &tuning));
+            is_long = long.is_none()
+                || may_go_further(&entered) && run(long, &mut entered).map(|_| true)?;
+            Ok(())
+        };
+        let (covered, reads) = self.build.watch(|| Attempt::of(cover()))?;
         let edited = self.build.after_run(true)?;
         if entered.has_threads || unseen.is_some() {
             self.build.end_orphans()?;
@@ -118,6 +132,7 @@ impl Listing {
             Ok(Coverage {
                 entered,
                 reads,
+                is_long,
                 date: SystemTime::now(),
             }),
             Err,

@@ -10,8 +10,8 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use benchtrail_reports::{Better, Function, INSTRUCTIONS, Instructions};
 
-use super::burst::Invocation;
-use super::{Benchmark, Probe};
+use super::Benchmark;
+use super::invocation::Invocation;
 use crate::cache;
 use crate::cli::Counting;
 use crate::config::Settings;
@@ -181,9 +181,7 @@ impl Counter {
             bail!(decline("its framework can't fix the number of iterations"))
         };
         progress::doing(Activity::Counting(benchmark.id().clone()));
-        let Probe {
-            tuning, threaded, ..
-        } = benchmark.probe();
+        let tuning = benchmark.probe().tuning;
         let wall = if runs.is_cold {
             Duration::from_nanos(tuning.time as u64)
         } else {
@@ -206,7 +204,7 @@ impl Counter {
         if allowed < NOISE / 100.0 || (total(&run(&runs.many)?.0) - total(&many)).abs() > allowed {
             bail!(decline("the count differs from run to run"));
         }
-        if runs.is_cold && !threaded && more > MOST_IN_A_NANOSECOND * tuning.time {
+        if runs.is_cold && !tuning.is_threaded && more > MOST_IN_A_NANOSECOND * tuning.time {
             bail!(decline(
                 "its framework runs it only once, and the set-up outweighs that"
             ));

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::burst::Invocation;
+use super::invocation::Invocation;
 use crate::build::Build;
-use crate::config::Aliases;
+use crate::config::{Aliases, Pattern};
 use crate::error::Attempt;
 use crate::framework::Entry;
 
@@ -23,16 +23,24 @@ pub(crate) struct Listing {
     pub(super) aliases: Aliases,
     /// The time limit of each of the build's processes.
     timeout: Duration,
+    /// The benchmarks that run alone and by their own clock.
+    plain: Option<Pattern>,
 }
 
 impl Listing {
-    pub(crate) fn new(build: &Rc<Build>, aliases: &Aliases, timeout: Duration) -> Result<Self> {
+    pub(crate) fn new(
+        build: &Rc<Build>,
+        aliases: &Aliases,
+        timeout: Duration,
+        plain: Option<Pattern>,
+    ) -> Result<Self> {
         progress::doing(Activity::Listing(aliases.current(&build.target)));
         let mut listing = Self {
             build: build.clone(),
             entries: BTreeMap::new(),
             aliases: aliases.clone(),
             timeout,
+            plain,
         };
         let entries = build.framework.list(&|arguments, variables| {
             Invocation {
@@ -62,7 +70,12 @@ impl Listing {
             placement: Placement::Anywhere,
             restores: true,
             is_watched: false,
+            fast_clock: None,
         }
+    }
+
+    pub(super) fn is_plain(&self, benchmark: &str) -> bool {
+        (self.plain.as_ref()).is_some_and(|pattern| pattern.0.is_match(benchmark))
     }
 
     /// Runs an entry once, untimed, to see what it reads. It returns whether that run

@@ -1,22 +1,21 @@
-//! Runs bursts of two builds in turns, so that both meet the same machine.
+//! Takes the bursts of two builds in pairs, so that both meet the same machine.
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use benchtrail_reports::TIME;
-
 use serde::{Deserialize, Serialize};
+use tracing::debug;
 
 use super::Benchmark;
 use super::burst::Burst;
-use super::runner::{Fit, Runner, Turn};
+use super::method::{Method, Mode, Turns};
+use super::runner::Runner;
 use crate::error::{Attempt, Fault};
 use crate::ids::BenchmarkId;
 use crate::process::Placement;
-use crate::record::{Measurement, Metric, Samples};
 
-/// The most single observations that are kept of one metric.
-const DISTRIBUTION_LIMIT: usize = 1000;
+/// The most pairs in turns, of which one must agree with plain runs.
+const TURNS_TRIALS: usize = 3;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Side {
@@ -36,6 +35,10 @@ pub(crate) struct Pairing {
     pub spent: Duration,
     /// It has been in a batch that failed.
     pub(super) runs_alone: bool,
+    pub mode: Mode,
+    pub method: Method,
+    /// Pairs in turns that did not agree with plain runs.
+    disagreements: usize,
     whole_pairs: usize,
     stored_size: Option<u32>,
 }
@@ -45,6 +48,7 @@ pub(crate) struct Pairing {
 pub(crate) struct SavedPairs {
     candidate: Vec<Burst>,
     reference: Vec<Burst>,
+    method: Method,
     spent: Duration,
 }
 
@@ -53,22 +57,28 @@ impl Pairing {
     pub(crate) fn new(
         candidate: &Benchmark,
         reference: Option<&Benchmark>,
+        mode: Mode,
         stored_size: Option<u32>,
     ) -> Self {
         // Pinned, a benchmark with threads would be another benchmark.
         let threaded = reference
             .into_iter()
             .chain([candidate])
-            .any(|side| side.probe().threaded);
+            .any(|side| side.probe().tuning.is_threaded);
         let placement = if threaded {
             Placement::Anywhere
         } else {
             Placement::Pinned
         };
-        let runner = |own, other| Runner::new(own, other, stored_size, placement);
+        let runner = |both| Runner::new(both, &mode, stored_size, placement);
+        let beside = reference.map(|reference| runner([reference, candidate]));
+        let own = runner([candidate, reference.unwrap_or(candidate)]);
         Self {
-            candidate: runner(candidate, reference.unwrap_or(candidate)),
-            reference: reference.map(|reference| runner(reference, candidate)),
+            method: Method::of(&own, beside.as_ref()),
+            candidate: own,
+            reference: beside,
+            mode,
+            disagreements: 0,
             spent: Duration::ZERO,
             runs_alone: false,
             whole_pairs: 0,
@@ -83,6 +93,19 @@ impl Pairing {
     /// It is, unless a side has threads or children.
     pub(crate) fn is_pinned(&self) -> bool {
         self.candidate.placement == Placement::Pinned
+    }
+
+    /// Its bursts are the usual ones, and each runs alone by its own clock.
+    pub(super) fn is_plain(&self) -> bool {
+        matches!(self.mode, Mode::Usual) && self.method == Method::default()
+    }
+
+    /// Whether the next pair must be in the other order, for the two to cancel out.
+    pub(crate) fn is_lopsided(&self) -> bool {
+        self.reference.is_some()
+            && self.pairs() % 2 == 1
+            && !self.method.in_turns
+            && !matches!(self.mode, Mode::Long)
     }
 
     pub(crate) fn pairs(&self) -> usize {
@@ -111,11 +134,15 @@ impl Pairing {
         SavedPairs {
             candidate: self.candidate.bursts.clone(),
             reference,
+            method: self.method,
             spent: self.spent,
         }
     }
 
     pub(crate) fn resume(&mut self, saved: SavedPairs) {
+        if saved.method != self.method {
+            return;
+        }
         (self.candidate.bursts, self.spent) = (saved.candidate, saved.spent);
         self.whole_pairs = self.pairs();
         if let Some(reference) = &mut self.reference {
@@ -126,6 +153,9 @@ impl Pairing {
     /// Adds a whole pair, or nothing. It returns the fault of a side that failed.
     pub(crate) fn take_pair(&mut self) -> Result<Option<SideFault>> {
         let outcome = self.try_pair();
+        if let Mode::Shuffled(_) = self.mode {
+            (self.benchmarks()).try_for_each(|side| side.build().renew(None, false))?;
+        }
         self.keep_if_whole(outcome)
     }
 
@@ -134,24 +164,37 @@ impl Pairing {
     pub(super) fn add_pair(&mut self, bursts: [Burst; 2], took: Duration) -> Result<bool> {
         let runners = [&mut self.candidate].into_iter().chain(&mut self.reference);
         for (runner, burst) in runners.zip(bursts) {
-            runner.bursts.push(burst);
-            runner.has_run = true;
+            runner.add(burst);
         }
         self.spent += took;
         let outcome = self.complete_pair();
         Ok(self.keep_if_whole(outcome)?.is_none())
     }
 
-    /// Makes sure of both sides' probes. It returns whether both sides run.
-    pub(super) fn fit(&mut self) -> Result<bool> {
+    /// Makes sure of both sides' probes. It returns the fault of a side that doesn't run.
+    pub(super) fn fit(&mut self) -> Result<Option<SideFault>> {
         for side in [Side::Candidate, Side::Reference] {
-            match Attempt::of(self.runner(side).map(Runner::fit).transpose())? {
-                Attempt::Worked(Some(Fit::ProbedAgain)) => self.start_over(),
-                Attempt::Worked(_) => {}
-                Attempt::Failed(_) => return Ok(false),
+            let runner = self.in_order().find(|(one, _)| *one == side);
+            match Attempt::of(runner.map_or(Ok(true), |(_, runner)| runner.fit()))? {
+                Attempt::Worked(true) => {}
+                Attempt::Worked(false) => self.start_over(),
+                Attempt::Failed(fault) => return Ok(Some(SideFault { side, fault })),
             }
         }
-        Ok(true)
+        Ok(None)
+    }
+
+    /// Gives both sides new files to run. A file can be slow for as long as it stays in
+    /// memory, so pairs that share one are not independent.
+    pub(super) fn renew(&self) -> Result<()> {
+        for (index, side) in self.benchmarks().enumerate() {
+            let layout = match &self.mode {
+                Mode::Shuffled(layouts) => Some(layouts[index].get(self.pairs())),
+                _ => None,
+            };
+            side.build().renew(layout, !self.is_pinned())?;
+        }
+        Ok(())
     }
 
     pub(super) fn runner(&self, side: Side) -> Option<&Runner> {
@@ -165,21 +208,21 @@ impl Pairing {
         if !matches!(outcome, Ok(None)) {
             // A burst without its partner, or without its constants, is of no use.
             let pairs = self.whole_pairs;
-            self.turns()
+            self.in_order()
                 .for_each(|(_, runner)| runner.bursts.truncate(pairs));
         }
         outcome
     }
 
     /// AB, BA, AB, BA: a steady drift, or any gain from going second, cancels out.
-    fn turns(&mut self) -> impl Iterator<Item = (Side, &mut Runner)> {
+    fn in_order(&mut self) -> impl Iterator<Item = (Side, &mut Runner)> {
         let first = self.pairs() % 2;
-        let mut turns = [
+        let mut order = [
             (Side::Candidate, Some(&mut self.candidate)),
             (Side::Reference, self.reference.as_mut()),
         ];
-        turns.rotate_left(first);
-        turns
+        order.rotate_left(first);
+        order
             .into_iter()
             .filter_map(|(side, runner)| Some((side, runner?)))
     }
@@ -189,18 +232,29 @@ impl Pairing {
         self.benchmarks()
             .rev()
             .try_for_each(|side| side.build().enter())?;
-        let (start, mut has_new_probe) = (Instant::now(), false);
-        for (side, runner) in self.turns() {
-            match Attempt::of(runner.run())? {
-                Attempt::Worked(Turn::Taken) => {}
-                Attempt::Worked(Turn::ProbedAgain) => {
-                    has_new_probe = true;
-                    break;
-                }
-                Attempt::Failed(fault) => return Ok(Some(SideFault { side, fault })),
-            }
+        if let Some(failure) = self.fit()? {
+            return Ok(Some(failure));
+        } else if let Some(failure) = self.on_each_side(Runner::warm_up)? {
+            return Ok(Some(failure));
         }
-        if has_new_probe {
+        let start = Instant::now();
+        self.renew()?;
+        if self.method.in_turns {
+            if !self.take_in_turns()? {
+                return self.try_pair();
+            }
+        } else if let Some(failure) =
+            self.on_each_side(|one| one.run_alone().map(|burst| one.add(burst)))?
+        {
+            if !self.method.has_fast_clock {
+                return Ok(Some(failure));
+            }
+            debug!(
+                "{}: it gets its own clock back, since {}",
+                self.id(),
+                failure.fault.cause()
+            );
+            self.benchmarks().for_each(Benchmark::drop_fast_clock);
             self.start_over();
             return self.try_pair();
         }
@@ -208,101 +262,73 @@ impl Pairing {
         self.complete_pair()
     }
 
-    fn start_over(&mut self) {
-        let reference = self.reference.as_ref().map(|runner| &runner.benchmark);
-        *self = Self::new(&self.candidate.benchmark, reference, self.stored_size);
+    /// It returns whether a pair was added. Any failure may be due to the turns, so it
+    /// only ends them.
+    fn take_in_turns(&mut self) -> Result<bool> {
+        // A first long pair only shows whether more are needed.
+        let is_trusted = matches!(self.mode, Mode::Long) && self.pairs() == 0
+            || self
+                .benchmarks()
+                .all(|side| side.probe().turns == Turns::Agree);
+        let mut runners: Vec<_> = self.in_order().map(|(_, runner)| runner).collect();
+        let Some(bursts) = Runner::run_in_turns([&*runners[0], &*runners[1]])? else {
+            self.end_turns("it failed or waited");
+            return Ok(false);
+        };
+        let mut agrees = true;
+        for (runner, burst) in runners.iter_mut().zip(&bursts).filter(|_| !is_trusted) {
+            agrees &= matches!(
+                Attempt::of(runner.agrees_with(burst))?,
+                Attempt::Worked(true)
+            );
+        }
+        if agrees {
+            runners
+                .into_iter()
+                .zip(bursts)
+                .for_each(|(runner, burst)| runner.add(burst));
+            (self.benchmarks().filter(|_| !is_trusted))
+                .for_each(|side| side.set_turns(Turns::Agree));
+        } else {
+            self.disagreements += 1;
+            if self.disagreements == TURNS_TRIALS {
+                self.end_turns("it takes another time there");
+            }
+        }
+        Ok(agrees)
     }
 
-    fn complete_pair(&mut self) -> Result<Option<SideFault>> {
-        for (side, runner) in self.turns() {
-            if let Attempt::Failed(fault) = Attempt::of(runner.complete_burst())? {
+    fn end_turns(&mut self, why: &str) {
+        debug!("{}: it takes no turns, since {why}", self.id());
+        self.benchmarks()
+            .for_each(|side| side.set_turns(Turns::Distort));
+        self.start_over();
+    }
+
+    fn start_over(&mut self) {
+        let reference = self.reference.as_ref().map(|runner| &runner.benchmark);
+        *self = Self::new(
+            &self.candidate.benchmark,
+            reference,
+            self.mode.clone(),
+            self.stored_size,
+        );
+    }
+
+    fn on_each_side(&mut self, step: fn(&mut Runner) -> Result<()>) -> Result<Option<SideFault>> {
+        for (side, runner) in self.in_order() {
+            if let Attempt::Failed(fault) = Attempt::of(step(runner))? {
                 return Ok(Some(SideFault { side, fault }));
             }
         }
-        self.whole_pairs = self.pairs();
         Ok(None)
     }
 
-    pub(crate) fn samples(&self) -> Vec<Samples> {
-        self.candidate
-            .metrics()
-            .into_iter()
-            .map(|metric| self.samples_of(metric))
-            .collect()
-    }
-
-    /// Those of the time alone. There are none before the first burst.
-    pub(crate) fn time_samples(&self) -> Option<Samples> {
-        let mut metrics = self.candidate.metrics().into_iter();
-        Some(self.samples_of(metrics.find(|metric| metric.name == TIME)?))
-    }
-
-    fn samples_of(&self, metric: &Metric) -> Samples {
-        let readings = self.candidate.readings(metric);
-        let beside = self
-            .reference
-            .as_ref()
-            .map_or(Vec::new(), |reference| reference.readings(metric));
-        let pairs = readings
-            .iter()
-            .zip(beside)
-            .filter_map(|(&new, old)| Some((new?.value, old?.value)));
-        let (mut values, reference_values): (Vec<_>, Vec<_>) = pairs.unzip();
-        if values.is_empty() {
-            values = readings
-                .iter()
-                .flatten()
-                .map(|reading| reading.value)
-                .collect();
+    fn complete_pair(&mut self) -> Result<Option<SideFault>> {
+        let failure = self.on_each_side(Runner::complete_burst)?;
+        if failure.is_none() {
+            self.whole_pairs = self.pairs();
         }
-        let distribution = thinned(
-            readings
-                .iter()
-                .flatten()
-                .flat_map(|reading| &reading.distribution)
-                .copied()
-                .collect(),
-        );
-        Samples {
-            metric: metric.clone(),
-            values,
-            reference_values,
-            distribution,
-        }
+        Ok(failure)
     }
-
-    /// There must be a pair.
-    pub(crate) fn measurement(&self) -> Measurement {
-        let own = &self.candidate;
-        Measurement {
-            benchmark: self.id().clone(),
-            build: own.benchmark.build().fingerprint.clone(),
-            reference: self
-                .reference
-                .as_ref()
-                .map(|reference| reference.benchmark.build().fingerprint.clone()),
-            sample_size: own.bursts[0].timed.sample_size,
-            pinned: self.is_pinned(),
-            wall_seconds: own
-                .bursts
-                .iter()
-                .map(|burst| burst.timed.wall.as_secs_f64())
-                .sum(),
-            cpu_seconds: own.bursts.iter().map(|burst| burst.cpu.as_secs_f64()).sum(),
-            facts: own.facts(),
-            samples: self.samples(),
-            confirmation: None,
-        }
-    }
-}
-
-/// Sorted, and cut to evenly spaced quantiles that keep both extremes.
-fn thinned(mut all: Vec<f64>) -> Vec<f64> {
-    all.sort_by(f64::total_cmp);
-    if all.len() <= DISTRIBUTION_LIMIT {
-        return all;
-    }
-    (0..DISTRIBUTION_LIMIT)
-        .map(|index| all[index * (all.len() - 1) / (DISTRIBUTION_LIMIT - 1)])
-        .collect()
 }

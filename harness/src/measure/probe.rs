@@ -7,15 +7,24 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Listing;
-use super::burst::{Burst, Case, Invocation};
+use super::burst::{Burst, Case};
+use super::invocation::Invocation;
+use super::method::{Turns, agree};
 use crate::error::Attempt;
 use crate::framework::Tuning;
 use crate::ids::BenchmarkId;
+use crate::process::CAN_SET_CLOCK;
 use crate::progress::{self, Activity};
 
 /// A build whose time is further than this factor from the probe's gets a probe of its
 /// own.
 const LARGEST_FIT: f64 = 4.0;
+
+/// The most bursts with a fast clock, of which one must agree with the first look.
+const FAST_TRIALS: usize = 5;
+
+/// Two processes that are larger might not fit into memory together.
+const LARGEST_IN_TURNS: u64 = 2 << 30;
 
 /// How one benchmark must be run. It serves other builds too, for as long as it fits
 /// them.
@@ -25,12 +34,13 @@ pub(crate) struct Probe {
     /// Its place among the rows of the same name.
     pub(super) index: usize,
     pub(super) tuning: Tuning,
-    pub(super) threaded: bool,
+
     threaded_ms: u32,
     /// Of one iteration in the build that was probed. The tuning has the newest build's.
     probed_time: f64,
     /// It changed a file of its checkout.
     pub(super) edits: bool,
+    pub(super) turns: Turns,
 }
 
 /// Each benchmark that an entry proved to hold. An entry that fails outright has only
@@ -54,10 +64,12 @@ impl Probe {
     pub(super) fn fits(&self, burst: &Burst) -> bool {
         // Under a nanosecond, a time is mostly the framework's own rounding.
         let ratio = burst.timed.time().max(1.0) / self.probed_time.max(1.0);
-        let has_new_threads =
-            !self.threaded && (burst.threaded || burst.threaded_ms > 2 * self.threaded_ms);
+        let has_new_threads = !self.tuning.is_threaded
+            && (burst.threaded || burst.threaded_ms > 2 * self.threaded_ms);
         (1.0 / LARGEST_FIT..=LARGEST_FIT).contains(&ratio)
             && !has_new_threads
+ // Only a plain run of this build tells its bytes.
+ && !(self.tuning.takes_fast_clock && self.tuning.bytes.is_some())
             && (self.edits || !burst.edits)
     }
 }
@@ -129,14 +141,55 @@ fn tune(case: &Case, first: &Burst) -> Result<Probe> {
             .try_within(sampling, limit, usual)?
             .map(|burst| burst.timed))
     };
-    let tuning = case.framework().tune(&first.timed, &trial)?;
+    let mut tuning = case.framework().tune(&first.timed, &trial)?;
+    let has_thread_count = case.threads.is_some_and(|count| count > 1);
+    tuning.is_threaded = first.threaded || has_thread_count;
+    let may_set_clock = CAN_SET_CLOCK && !case.listing.is_plain(&case.id);
+    tuning.takes_fast_clock = may_set_clock && takes_fast_clock(case, &tuning, usual)?;
+    // Threads that are resumed together are often put on one core.
+    let is_parallel = has_thread_count || first.cpu > first.timed.wall.mul_f64(1.1);
+    let may_share =
+        may_set_clock && !is_parallel && !first.edits && first.peak_bytes < LARGEST_IN_TURNS;
     Ok(Probe {
         threads: case.threads,
         index: case.index,
         probed_time: tuning.time,
         tuning,
-        threaded: first.threaded || case.threads.is_some_and(|count| count > 1),
+
         threaded_ms: first.threaded_ms,
         edits: first.edits,
+        turns: if may_share {
+            Turns::Untried
+        } else {
+            Turns::Distort
+        },
     })
+}
+
+fn takes_fast_clock(case: &Case, plain: &Tuning, usual: Invocation) -> Result<bool> {
+    let sampling = case.framework().fixed_time(plain, true);
+    // Where the fewest iterations take so long, it would save nothing.
+    if sampling.fast_clock.is_none() || sampling.lasts > plain.wall / 2 {
+        return Ok(false);
+    }
+    for _ in 0..FAST_TRIALS {
+        match Attempt::of(case.run(Some(sampling), usual))? {
+            Attempt::Worked(burst) if agree(burst.timed.time(), plain.time) => return Ok(true),
+            Attempt::Worked(burst) => tracing::debug!(
+                "{}: {} ns with a fast clock, and {} ns without",
+                case.id,
+                burst.timed.time(),
+                plain.time
+            ),
+            Attempt::Failed(fault) => {
+                tracing::debug!(
+                    "{}: it keeps its own clock, since {}",
+                    case.id,
+                    fault.cause()
+                );
+                break;
+            }
+        }
+    }
+    Ok(false)
 }

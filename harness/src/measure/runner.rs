@@ -5,24 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::Benchmark;
-use super::burst::{Burst, Invocation};
+use super::burst::Burst;
+use super::invocation::Invocation;
+use super::method::{Mode, agree};
 use crate::error::Attempt;
-use crate::framework::{Reading, Sampling};
+use crate::framework::{Output, Reading, Sampling};
 use crate::process::Placement;
 use crate::record::Metric;
-
-/// What came of one side's turn.
-pub(super) enum Turn {
-    Taken,
-    /// A lent probe did not fit, so the pairing must start over.
-    ProbedAgain,
-}
-
-pub(super) enum Fit {
-    /// With the unpinned burst that showed it, if one was needed.
-    Fits(Option<Burst>),
-    ProbedAgain,
-}
 
 pub(crate) struct Runner {
     pub benchmark: Benchmark,
@@ -31,34 +20,40 @@ pub(crate) struct Runner {
     pub(super) bursts: Vec<Burst>,
     /// Its bursts may all be from an earlier command.
     pub has_run: bool,
+    /// It has run to show that a lent probe fits.
+    is_warm: bool,
+    /// Times of such bursts as its own, by which it has run alone.
+    plain_times: Vec<f64>,
 }
 
 impl Runner {
     pub(super) fn new(
-        own: &Benchmark,
-        other: &Benchmark,
+        [own, other]: [&Benchmark; 2],
+        mode: &Mode,
         stored_size: Option<u32>,
         placement: Placement,
     ) -> Self {
+        let (framework, [a, b]) = (own.case().framework(), [own, other].map(Benchmark::probe));
+        let long = framework.long_sampling(&a.tuning, &b.tuning);
+        let long = long.filter(|_| matches!(mode, Mode::Long));
+        let has_plain_time = own.is_fitted() && long.is_none();
         Self {
             benchmark: own.clone(),
-            sampling: own.case().framework().sampling(
-                &own.probe().tuning,
-                &other.probe().tuning,
-                stored_size,
-            ),
+            sampling: long.unwrap_or_else(|| framework.sampling(&a.tuning, &b.tuning, stored_size)),
             placement,
             bursts: Vec::new(),
             has_run: false,
+            is_warm: false,
+            plain_times: Vec::from_iter(has_plain_time.then_some(a.tuning.time)),
         }
     }
 
-    /// Checks a lent probe by one burst, and gives the benchmark its own if that doesn't
-    /// fit.
-    pub(super) fn fit(&self) -> Result<Fit> {
+    /// Checks a lent probe by one burst. It returns false where the benchmark had to get
+    /// a probe of its own.
+    pub(super) fn fit(&mut self) -> Result<bool> {
         let (benchmark, case) = (&self.benchmark, self.benchmark.case());
         if benchmark.is_fitted() {
-            return Ok(Fit::Fits(None));
+            return Ok(true);
         }
         // On one core, code that starts a thread for each core would show none.
         let watched = Invocation {
@@ -66,33 +61,83 @@ impl Runner {
             ..case.listing.invocation()
         };
         match Attempt::of(case.run(Some(self.sampling), watched))? {
-            Attempt::Worked(burst) if benchmark.fit(&burst) => Ok(Fit::Fits(Some(burst))),
-            _ => benchmark.probe_again().map(|()| Fit::ProbedAgain),
+            Attempt::Worked(burst) if benchmark.fit(&burst) => {
+                self.plain_times.push(burst.timed.time());
+                self.is_warm = true;
+                Ok(true)
+            }
+            _ => benchmark.probe_again().map(|()| false),
         }
     }
 
-    pub(super) fn run(&mut self) -> Result<Turn> {
-        let (benchmark, case) = (&self.benchmark, self.benchmark.case());
-        let Fit::Fits(unpinned) = self.fit()? else {
-            return Ok(Turn::ProbedAgain);
-        };
-        let invocation = Invocation {
-            placement: self.placement,
-            restores: !self.has_run || benchmark.probe().edits,
-            ..case.listing.invocation()
-        };
-        let needs_warm_up = case.framework().times_set_up() && !self.has_run;
-        if needs_warm_up && unpinned.is_none() {
-            case.run(Some(self.sampling), invocation)?;
+    /// Runs once untimed, where a first run would differ from the rest.
+    pub(super) fn warm_up(&mut self) -> Result<()> {
+        let case = self.benchmark.case();
+        if case.framework().times_set_up() && !self.has_run {
+            if !std::mem::replace(&mut self.is_warm, true) {
+                case.run(Some(self.sampling), self.invocation())?;
+            }
+            // That was a first run's.
+            self.plain_times.clear();
         }
-        let usable = unpinned.filter(|_| self.placement == Placement::Anywhere && !needs_warm_up);
-        let mut burst = usable.map_or_else(|| case.run(Some(self.sampling), invocation), Ok)?;
-        if let Some(sampling) = self.sampling.again(&burst.timed, case.threads) {
-            burst = case.run(Some(sampling), invocation)?;
+        Ok(())
+    }
+
+    fn invocation(&self) -> Invocation<'_> {
+        Invocation {
+            placement: self.placement,
+            restores: !self.has_run || self.benchmark.probe().edits,
+            ..self.benchmark.case().listing.invocation()
+        }
+    }
+
+    /// One burst, while no other runs.
+    pub(super) fn run_alone(&self) -> Result<Burst> {
+        let case = self.benchmark.case();
+        let burst = case.run(Some(self.sampling), self.invocation())?;
+        match self.sampling.again(&burst.timed, case.threads) {
+            Some(sampling) => case.run(Some(sampling), self.invocation()),
+            None => Ok(burst),
+        }
+    }
+
+    /// One burst of each. `None` where either fails, or waits too long.
+    pub(super) fn run_in_turns(both: [&Self; 2]) -> Result<Option<[Burst; 2]>> {
+        let requests = both.map(|one| {
+            one.benchmark
+                .case()
+                .request(Some(one.sampling), one.invocation())
+        });
+        let Some([first, second]) = Invocation::run_in_turns(requests)? else {
+            return Ok(None);
+        };
+        let read = |runner: &Self, output: &Output| {
+            let burst = (runner.benchmark.case()).read_sampled(output, runner.sampling);
+            let burst = Attempt::of(burst)?.into_result().ok();
+            anyhow::Ok(burst.filter(|burst| output.clock_reads > 0 && !burst.edits))
+        };
+        Ok(read(both[0], &first)?
+            .zip(read(both[1], &second)?)
+            .map(Into::into))
+    }
+
+    /// Whether a burst that ran in turns took as long as one that ran alone. Before it
+    /// says no, it takes one more of those.
+    pub(super) fn agrees_with(&mut self, burst: &Burst) -> Result<bool> {
+        let is_near = |&plain: &f64| agree(burst.timed.time(), plain);
+        if !self.plain_times.iter().any(is_near) {
+            self.plain_times.push(self.run_alone()?.timed.time());
+        }
+        Ok(self.plain_times.iter().any(is_near))
+    }
+
+    pub(super) fn add(&mut self, mut burst: Burst) {
+        let bytes = self.benchmark.probe().tuning.bytes;
+        if let Some(bytes) = bytes.filter(|_| self.sampling.fast_clock.is_some()) {
+            burst.timed.set_bytes(bytes);
         }
         self.bursts.push(burst);
         self.has_run = true;
-        Ok(Turn::Taken)
     }
 
     /// It may take further runs, so it comes after both bursts of a pair.
@@ -117,7 +162,7 @@ impl Runner {
     pub(crate) fn metrics(&self) -> BTreeSet<&Metric> {
         self.bursts
             .iter()
-            .flat_map(|burst| &burst.timed.readings)
+            .flat_map(Burst::readings)
             .map(|reading| &reading.metric)
             .collect()
     }
@@ -126,13 +171,7 @@ impl Runner {
     pub(crate) fn readings(&self, metric: &Metric) -> Vec<Option<&Reading>> {
         self.bursts
             .iter()
-            .map(|burst| {
-                burst
-                    .timed
-                    .readings
-                    .iter()
-                    .find(|reading| reading.metric == *metric)
-            })
+            .map(|burst| burst.readings().find(|reading| reading.metric == *metric))
             .collect()
     }
 

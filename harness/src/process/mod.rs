@@ -1,13 +1,16 @@
 //! Child processes. Each leads a process group, runs under a time limit, and ends on
 //! Ctrl-C.
 
+mod clock;
 mod environment;
 pub(crate) mod launcher;
 mod lock;
 mod machine;
 pub(crate) mod orphans;
+mod running;
 mod system;
 pub(crate) mod tracer;
+mod turns;
 
 use std::borrow::Cow;
 use std::ffi::OsStr;
@@ -16,28 +19,22 @@ use std::fs::File;
 use std::io::{Read, Seek};
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError, mpsc};
-use std::thread;
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use wait4::Wait4;
 
+pub(crate) use self::clock::{CAN_SET_CLOCK, Clock};
 pub(crate) use self::environment::Environment;
 pub(crate) use self::lock::lock;
 pub(crate) use self::machine::{check_machine, check_room, may_pass, name_full_disk};
-use self::system::Group;
+use self::running::Running;
 pub(crate) use self::system::{CAN_TRACE, LIBRARY_PATH, SHELL, cpu_model, link, write_script};
+pub(crate) use self::turns::{Contender, run_in_turns};
 use crate::error::Stop;
 
 /// A child that prints more than this is ended.
 const MAX_OUTPUT: u64 = 64 << 20;
-
-/// The time between asking a group to end and killing it.
-const GRACE: Duration = Duration::from_secs(1);
-
-/// Past this, a process is watched no longer.
-const ENOUGH_THREADED_MS: u32 = 50;
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
@@ -66,11 +63,16 @@ pub(crate) fn set_deadline(deadline: Option<Instant>) {
     HAS_STOPPED.store(false, Ordering::Relaxed);
 }
 
+/// `None` without a deadline.
+pub(crate) fn time_left() -> Option<Duration> {
+    let deadline = *DEADLINE.lock().unwrap_or_else(PoisonError::into_inner);
+    Some(deadline?.saturating_duration_since(Instant::now()))
+}
+
 /// Fails after Ctrl-C, and past the deadline.
 pub(crate) fn check_stop() -> Result<()> {
     check_interrupt()?;
-    let deadline = *DEADLINE.lock().unwrap_or_else(PoisonError::into_inner);
-    if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+    if time_left() == Some(Duration::ZERO) {
         HAS_STOPPED.store(true, Ordering::Relaxed);
         bail!(Stop::OutOfBudget);
     }
@@ -95,6 +97,8 @@ pub(crate) struct Finished {
     pub stderr: String,
     pub wall: Duration,
     pub cpu: Duration,
+    /// Of its largest process. Linux counts our own memory into it.
+    pub peak_bytes: u64,
     /// For about how many milliseconds it was seen with another thread or process.
     pub threaded_ms: u32,
 }
@@ -136,85 +140,7 @@ pub(crate) fn run_watched(
     placement: Placement,
     watch: Watch,
 ) -> Result<Finished> {
-    check_stop()?;
-    // Files rather than pipes: no thread of ours wakes to read while a benchmark is
-    // timed, and no straggler that holds a pipe open can make us wait.
-    let outputs = [system::nameless_file()?, system::nameless_file()?];
-    command
-        .stdin(Stdio::null())
-        .stdout(outputs[0].try_clone()?)
-        .stderr(outputs[1].try_clone()?);
-    let start = Instant::now();
-    let (mut group, child) = Group::spawn(command, placement == Placement::Pinned)
-        .with_context(|| format!("cannot start {}", command.get_program().display()))?;
-    let (sender, exit) = mpsc::channel();
-    thread::spawn(move || sender.send((child.wait4(), start.elapsed())));
-
-    let has_flooded = || {
-        outputs
-            .iter()
-            .chain(watch.file)
-            .any(|file| file.metadata().is_ok_and(|file| file.len() > MAX_OUTPUT))
-    };
-    let mut threaded_ms = 0;
-    let mut stopped: Option<(Ending, Instant)> = None;
-    let (usage, wall) = loop {
-        let counts = watch
-            .counts_threads
-            .filter(|_| threaded_ms < ENOUGH_THREADED_MS);
-        let pause = Duration::from_millis(if counts.is_some() { 1 } else { 25 });
-        if let Ok(exit) = exit.recv_timeout(pause) {
-            break exit;
-        }
-        threaded_ms +=
-            u32::from(counts.is_some_and(|counts| group.has_threads_or_children() && counts()));
-        if let Some(tell) = watch.on_stderr {
-            tell(&system::end_of(&outputs[1]));
-        }
-        if let Some((_, asked)) = &stopped {
-            if asked.elapsed() > GRACE || has_flooded() {
-                group.kill();
-            }
-            continue;
-        }
-        let flooded = has_flooded();
-        if flooded || start.elapsed() > limit || check_stop().is_err() {
-            stopped = Some((
-                if flooded {
-                    Ending::Flooded
-                } else {
-                    Ending::TimedOut(limit)
-                },
-                Instant::now(),
-            ));
-            group.ask_to_end();
-        }
-    };
-    // Whatever it left behind would disturb the next timing.
-    group.kill();
-    if let Err(stop) = check_stop() {
-        log(command, wall, &stop);
-        return Err(stop);
-    }
-
-    let usage = usage?;
-    let cpu = usage.rusage.utime + usage.rusage.stime;
-    let ending = match stopped {
-        Some((ending, _)) => ending,
-        None if has_flooded() => Ending::Flooded,
-        None if usage.status.success() => Ending::Success,
-        None => Ending::Failed(usage.status),
-    };
-    log(command, wall, &ending);
-    let [stdout, stderr] = outputs.each_ref().map(read);
-    Ok(Finished {
-        ending,
-        stdout: stdout?,
-        stderr: stderr?,
-        wall,
-        cpu,
-        threaded_ms,
-    })
+    Running::start(command, limit, placement, watch)?.finish()
 }
 
 /// For a program that may ask for a password. It stays in our process group, where it can

@@ -87,6 +87,7 @@ fn output(text: &str) -> Output {
         stderr: String::new(),
         wall,
         cpu,
+        peak_bytes: 0,
         threaded_ms: 0,
     };
     Output {
@@ -94,6 +95,7 @@ fn output(text: &str) -> Output {
         folder: Some(folder),
         self_reported: String::new(),
         edited: None,
+        clock_reads: 0,
     }
 }
 

@@ -136,6 +136,16 @@ impl<'a> Selector<'a> {
         }
     }
 
+    /// Whether it reached no change, and yet has a path to one that a longer run may take.
+    pub(crate) fn could_reach_later(&self, entered: &Entered) -> bool {
+        let is_same = |entered| matches!(self.judge(entered), Finding::Same { .. });
+        let on_any_path = Entered {
+            has_threads: true,
+            ..entered.clone()
+        };
+        !is_same(&on_any_path) && is_same(entered)
+    }
+
     fn habits(&self, function: PieceId) -> Habits {
         let mut known = self.habits.borrow_mut();
         *known

@@ -28,6 +28,12 @@ pub(crate) fn gate_event(event: Event, variant: Option<&String>) {
                 text::count(benchmarks, "benchmark")
             )
         }
+        Event::Shuffling(id) => {
+            format!("Trying other layouts for {id}, whose work may be the same")
+        }
+        Event::RunningLonger(count) => {
+            format!("Running {} for longer", text::count(count, "benchmark"))
+        }
         Event::Verdict(finding) => {
             let row = row(finding, variant);
             let [verdict, name, _, _, change, interval, pairs] = row.cells();
@@ -127,7 +133,7 @@ fn what_is_left(results: &Results, variant: Option<&String>) -> Option<String> {
     open.dedup();
     let left = match open.len() {
         0 if results.findings.is_empty() => "before the builds were ready".to_owned(),
-        0 => "while instructions were counted".to_owned(),
+        0 => "during the checks that follow the verdicts".to_owned(),
         count => format!("with {} left to settle", text::count(count, "benchmark")),
     };
     let place = variant.map_or(String::new(), |name| format!(" in the variant {name}"));

@@ -9,8 +9,8 @@ use crate::error::Stop;
 use crate::gate::{
     Allowance, BudgetCheck, Context, Movement, Obstacle, Proof, RatioCheck, Reason, Separation,
 };
-use crate::measure::Unseen;
-use crate::record::Stage;
+use crate::measure::{Side, Unseen};
+use crate::record::{MEAN_TIME, Stage};
 
 /// Instruction counts take several lines, and any other reason one.
 pub(super) fn lines(reason: &Reason) -> Vec<String> {
@@ -92,7 +92,8 @@ pub(super) fn words(reason: &Reason) -> String {
             "about {pairs} pairs would settle it, which --max-time {}s allows",
             time.as_secs() + 1
         ),
-        AtTheLimit(passing) => format!(
+        PairsDisagree => "about half of its pairs are far over and the rest are not, so its time may differ from run to run".into(),
+AtTheLimit(passing) => format!(
             "it is too near the threshold for more time to settle it{}",
             passing.map_or(String::new(), |size| format!("; it would pass at {size}"))
         ),
@@ -140,9 +141,53 @@ pub(super) fn words(reason: &Reason) -> String {
         ),
         AlsoMoved(movement) => format!("{} also moved: {}", movement.metric.name, moved(movement)),
         MeanLeftMedian(interval) => format!(
-            "the mean, which is not gated, moved {} beyond the median: some calls got much slower",
+            "the mean moved {} beyond the median: some calls got much slower. A rule with \
+             `metric = \"{MEAN_TIME}\"` gates that",
             text::interval(*interval)
         ),
+        OptimisedAway(times) => format!(
+            "{}, so its work was probably optimised away",
+            times.map(|time| text::quantity(time, "ns")).join(" to ")
+        ),
+        Timed(method) => match (method.in_turns, method.has_fast_clock) {
+            (true, true) => "both builds ran at once, in short turns and by a fast clock",
+            (true, false) => "both builds ran at once, in short turns",
+            (false, _) => "its framework ran by a fast clock",
+        }
+        .into(),
+        OnlyInLongRuns(short) => format!(
+            "these figures are of long runs; in short ones it is {}",
+            text::ratio(*short)
+        ),
+        WorseInLongRuns(long) => format!("in long runs it is {}", text::ratio(*long)),
+        SlowsAsItRuns([short, long]) => format!(
+            "head grows slower as it runs, from {} in a short run to {} in a long one: each \
+             call may leave work behind for the next",
+            text::quantity(*short, "ns"),
+            text::quantity(*long, "ns")
+        ),
+        LongRunFailed(side, fault) => format!(
+            "a long run failed at {}: {}",
+            if *side == Side::Candidate {
+                "head"
+            } else {
+                "the base"
+            },
+            fault.cause()
+        ),
+        NoLongRun => "it got no long run".into(),
+        OnlyInOneLayout { ratio, layouts } => format!(
+            "as first linked it is {}, which is layout: these figures are across {layouts} \
+             other orders of the same functions",
+            text::ratio(*ratio)
+        ),
+        InAllLayouts { ratio, layouts } => format!(
+            "it is not layout: across {layouts} other orders of the same functions it is {}",
+            text::ratio(*ratio)
+        ),
+        NoOtherLayouts => "it may be layout, and no other was tried: that takes lld or mold on \
+            Linux for x86-64"
+            .into(),
         FactMoved { name, from, to } => {
             let [from, to] = [from, to].map(|value| value.as_deref().unwrap_or("not given"));
             format!("the fact {name} went from {from} to {to}")

@@ -101,6 +101,22 @@ pub(super) fn words(warning: &Warning) -> String {
             "{gone} is gone and {new} is new; no [[alias]] joins them, so if one \
              became the other, they were not compared"
         ),
+        OptimisedAway(id) => format!(
+            "{id} takes next to no time, so its work was probably optimised away; pass its \
+             input and its result through `black_box`"
+        ),
+        ProbablyRegressed(names) => format!(
+            "{} probably regressed, and the gate does not fail on that: {}. Run it again \
+             with more time, or with --strict",
+            text::count(names.len(), "benchmark"),
+            text::listed(names.iter())
+        ),
+        NoLongRun(ids) => format!(
+            "{} got no long run, so a slowdown that starts late would be missed: {}. Where \
+             time ran out, a --budget lets them go on until it is used",
+            text::count(ids.len(), "benchmark"),
+            text::listed(ids.iter())
+        ),
         OneCommit => {
             "base and head are one commit; `compare HEAD~1` judges the newest commit".into()
         }

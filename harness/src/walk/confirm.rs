@@ -9,7 +9,7 @@ use benchtrail_reports::{INSTRUCTIONS, TIME};
 use super::journal::Journal;
 use super::precision::Precision;
 use super::{Context, Event, Walk};
-use crate::analysis::{Support, Suspect, support};
+use crate::analysis::{Support, Suspect, is_optimised_away, support};
 use crate::build::Edits;
 use crate::engine::{End, Question, Reach, Reaches, Suite};
 use crate::error::Attempt;
@@ -18,11 +18,16 @@ use crate::measure::{Benchmark, Count, Quota};
 use crate::progress::{self, Phase};
 use crate::record::{Confirmation, Measurement, Target, Visit};
 use crate::select;
-use crate::statistics::{Estimate, log_ratio};
+use crate::statistics::{Estimate, log_ratio, median};
+use crate::warning::Warning;
 
 /// The most times that one benchmark is measured while its change is neither confirmed
 /// nor refuted.
 const MOST_LOOKS: usize = 3;
+
+/// A look that is further than this from the suspected size, beyond its own interval,
+/// contradicts it. A second look then decides between them.
+const CONTRADICTION: f64 = 0.03;
 
 /// The two commits on either side of a change.
 struct Neighbours<'a> {
@@ -110,6 +115,9 @@ impl Walk<'_> {
             .filter(|one| one.size != 0.0)
             .collect();
         let (mut looks, stands) = self.look_again(&both, &steps)?;
+        if looks.iter().any(falls_to_nothing) {
+            (self.context.tell)(Event::Warning(Warning::OptimisedAway(id.clone())));
+        }
         let packages: Vec<_> = id.split('/').take(1).collect();
         let mut found = Confirmation {
             toolchain: new.revision.toolchain_since(&old.revision),
@@ -195,7 +203,13 @@ impl Walk<'_> {
                     samples.filter_map(|one| log_ratio(&one.values, &one.reference_values)),
                 );
                 // Only an exact value changes from or to zero.
-                again.map_or(Support::Confirmed, |again| support(suspect.size, again))
+                again.map_or(Support::Confirmed, |again| {
+                    let apart = (again.value - suspect.size).abs() - again.margin();
+                    match looks.len() == 1 && apart > CONTRADICTION {
+                        true => Support::Open,
+                        false => support(suspect.size, again),
+                    }
+                })
             };
             answers = suspects.iter().map(answer).collect();
         }
@@ -209,10 +223,8 @@ impl Walk<'_> {
     fn pair(&self, [old, new]: &[Benchmark; 2], goal: Precision) -> Result<Option<Measurement>> {
         let stored_size = self.stored_size(new.id());
         let question = Question {
-            benchmark: new.clone(),
-            reference: Some(old.clone()),
             stored_size,
-            goal,
+            ..Question::new(new.clone(), Some(old.clone()), goal)
         };
         let answer = self.context.engine.ask_one(question)?;
         Ok(matches!(answer.end, End::Settled | End::OutOfTime)
@@ -271,6 +283,12 @@ impl Walk<'_> {
         }
         Ok(None)
     }
+}
+
+fn falls_to_nothing(look: &Measurement) -> bool {
+    let times = look.samples.iter().find(|one| one.metric.name == TIME);
+    let medians = times.and_then(|one| median(&one.reference_values).zip(median(&one.values)));
+    medians.is_some_and(|medians| is_optimised_away(medians.into()))
 }
 
 fn in_both(id: &BenchmarkId, old: &Suite, new: &Suite) -> Result<Option<[Benchmark; 2]>> {

@@ -247,10 +247,8 @@ impl Planner for Batch<'_, '_, '_> {
                 Precision::usual(&self.walk.context),
             );
             return Ok(Some(Question {
-                benchmark,
-                reference: reference.flatten(),
                 stored_size,
-                goal,
+                ..Question::new(benchmark, reference.flatten(), goal)
             }));
         }
         Ok(None)

@@ -293,7 +293,7 @@ fn a_mean_that_leaves_the_median_behind_is_named() {
     repository.library(r#"std::env::set_var("SKEW", "5"); 10e3"#, "10e3");
     repository
         .gate(&["--filter=/a$"], 0)
-        .says("the mean, which is not gated, moved ×5.0 to ×5.0");
+        .says("the mean moved ×5.0 to ×5.0");
 }
 
 #[test]

@@ -98,16 +98,23 @@ fn an_interrupted_gate_prints_what_it_has_and_the_next_goes_on() {
     repository.take_bursts();
     let gate = repository.gate(&["HEAD~1"], 1);
     assert_eq!(gate.verdicts(), ["a regressed 130", "b unchanged 100"]);
-    // It is traced once more, and not timed.
+    // It is traced once more and gets its long run, but none of the twelve pairs again.
     let of_a = repository
         .take_bursts()
         .into_iter()
         .filter(|name| name == "a");
-    assert!(gate.json()["partial"].is_null() && of_a.count() <= 1);
+    assert!(gate.json()["partial"].is_null() && of_a.count() < 12);
 
     // A gate that ended leaves nothing to the next.
     repository.gate(&["HEAD~1"], 1);
-    assert!(repository.take_bursts().iter().any(|name| name == "a"));
+    assert!(
+        repository
+            .take_bursts()
+            .iter()
+            .filter(|name| *name == "a")
+            .count()
+            >= 24
+    );
 }
 
 #[test]

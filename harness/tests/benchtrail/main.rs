@@ -42,10 +42,13 @@ mod run;
 mod scheduling;
 mod set_up;
 mod shards;
+mod slowdowns;
 mod stored;
 mod submodules;
 mod sync;
 mod tool_defaults;
+#[cfg(target_os = "linux")]
+mod turns;
 #[cfg(target_os = "linux")]
 mod unread_files;
 #[cfg(target_os = "linux")]

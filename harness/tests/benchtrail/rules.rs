@@ -191,7 +191,7 @@ fn a_mistake_in_a_rule_is_said_plainly() {
         (
             "metric = 'sise'\nthreshold = '1%'",
             0,
-            "reports `sise`; they have latency, rate, size, time",
+            "reports `sise`; they have latency, mean time, rate, size, time",
         ),
     ] {
         repository

@@ -1,6 +1,6 @@
 //! A comparison as GitHub's workflow commands.
 
-use crate::{Comparison, Outcome, Side, word};
+use crate::{Comparison, Outcome, Row, Side, word};
 
 /// GitHub shows no more of one level in a step.
 const MOST: usize = 10;
@@ -14,7 +14,7 @@ pub fn annotations(comparison: &Comparison) -> String {
         let rows = comparison
             .benchmarks
             .iter()
-            .filter(move |row| row.outcome == outcome);
+            .filter(move |row| outcome == shown_as(row));
         let rows = rows.map(|row| {
             (
                 format!("{}: {}", word(row.verdict), row.name()),
@@ -40,6 +40,14 @@ pub fn annotations(comparison: &Comparison) -> String {
                 .map(|annotation| command("warning", annotation)),
         )
         .collect()
+}
+
+/// A probable regression must not be lost among the warnings.
+fn shown_as(row: &Row) -> Outcome {
+    match row.probably_regressed {
+        true => Outcome::Fail,
+        false => row.outcome,
+    }
 }
 
 fn command(level: &str, (title, message): (String, String)) -> String {

@@ -147,12 +147,16 @@ impl Framework for Divan {
         sampling::tune(first, burst)
     }
 
-    fn constants(&self, first: &Timed, burst: Try) -> Result<Vec<super::Reading>> {
-        sampling::peaks(first, burst)
+    fn peaks(&self, burst: &Timed, run: Try) -> Result<Option<Vec<super::Reading>>> {
+        sampling::peaks(burst, run)
     }
 
     fn sampling(&self, own: &Tuning, other: &Tuning, stored_size: Option<u32>) -> Sampling {
         sampling::beside(own, other, stored_size)
+    }
+
+    fn long_sampling(&self, own: &Tuning, other: &Tuning) -> Option<Sampling> {
+        sampling::long(own, other)
     }
 }
 

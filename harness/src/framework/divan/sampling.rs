@@ -5,7 +5,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::cells::is_peak;
-use crate::framework::{BURST, FEWEST_SAMPLES, Reading, Sampling, Timed, Try, Tuning, Untimed};
+use crate::framework::{
+    BURST, FEWEST_SAMPLES, LONG_BURST, Reading, Sampling, Timed, Try, Tuning, Untimed, burst,
+};
 
 const MOST_SAMPLES: f64 = 5000.0;
 
@@ -123,23 +125,22 @@ pub(super) fn cover(run: Untimed) -> Result<()> {
 }
 
 /// divan's peaks of memory are right only with one iteration in a sample.
-pub(super) fn peaks(first: &Timed, burst: Try) -> Result<Vec<Reading>> {
-    let allocates = first
-        .readings
-        .iter()
-        .any(|one| one.metric.unit == "B" && one.value > 0.0);
-    let single = match first.sample_size > 1 && allocates {
-        true => burst(fixed(1, FEWEST_SAMPLES), Duration::MAX)?,
-        false => None,
+pub(super) fn peaks(burst: &Timed, run: Try) -> Result<Option<Vec<Reading>>> {
+    let of = |timed: &Timed| {
+        timed
+            .readings
+            .iter()
+            .filter(|one| is_peak(one))
+            .cloned()
+            .collect()
     };
-    Ok(single
-        .as_ref()
-        .unwrap_or(first)
-        .readings
-        .iter()
-        .filter(|one| is_peak(one))
-        .cloned()
-        .collect())
+    let allocates = (burst.readings.iter()).any(|one| one.metric.unit == "B" && one.value > 0.0);
+    Ok(match burst.sample_size > 1 && allocates {
+        true => run(fixed(1, FEWEST_SAMPLES), Duration::MAX)?
+            .as_ref()
+            .map(of),
+        false => Some(of(burst)),
+    })
 }
 
 /// The sample size changes the answer, so both sides get the same, and keep the series'
@@ -157,14 +158,33 @@ pub(super) fn beside(own: &Tuning, other: &Tuning, stored_size: Option<u32>) -> 
     } else {
         (own.sample_size, own.time)
     };
-    let fitting = (BURST.as_nanos() as f64 / (time * f64::from(size))).min(MOST_SAMPLES) as u32;
+    let fitting =
+        (burst(own, other).as_nanos() as f64 / (time * f64::from(size))).min(MOST_SAMPLES) as u32;
     // Making inputs can take far longer than the timed part, and only a limit can tell.
-    let max_time = (fitting > FEWEST_SAMPLES).then(|| own.wall.max(other.wall) + SPARE_TIME);
+    let max_time = (fitting > FEWEST_SAMPLES)
+        .then(|| own.wall.max(other.wall) + burst(own, other) + SPARE_TIME);
+    let count = fitting.max(FEWEST_SAMPLES * own.threads.unwrap_or(1).min(1024));
     Sampling {
         max_time,
-        ..fixed(
-            size,
-            fitting.max(FEWEST_SAMPLES * own.threads.unwrap_or(1).min(1024)),
-        )
+        lasts: Duration::from_nanos((time * f64::from(size) * f64::from(count)) as u64),
+        ..fixed(size, count)
     }
+}
+
+/// Both sides get one count. Under a limit of time, slow calls would be too few to move
+/// the median.
+pub(super) fn long(own: &Tuning, other: &Tuning) -> Option<Sampling> {
+    let usual = beside(own, other, None);
+    let by_time = LONG_BURST.as_nanos() as f64 / own.time.max(other.time).max(0.5);
+    // The first look's pace includes the making of inputs. A cold start slowed it too.
+    let by_pace =
+        4.0 * own.iterations.min(other.iterations) * LONG_BURST.div_duration_f64(FIRST_LOOK);
+    let count = by_time.min(by_pace) / f64::from(usual.size?);
+    (!usual.is_long()).then_some(Sampling {
+        count: (count as u32).max(usual.count),
+        max_time: Some(5 * LONG_BURST),
+        is_lengthened: true,
+        lasts: LONG_BURST,
+        ..usual
+    })
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
+use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command};
@@ -41,6 +42,19 @@ impl Group {
                 .is_ok_and(|children| !children.is_empty())
     }
 
+    /// Whether any thread of the child or of its descendants is running, or ready to.
+    pub(crate) fn is_busy(&self) -> bool {
+        is_busy(&self.0.as_raw_nonzero().to_string())
+    }
+
+    pub(crate) fn suspend(&mut self) {
+        _ = kill_process_group(self.0, Signal::STOP);
+    }
+
+    pub(crate) fn resume(&mut self) {
+        _ = kill_process_group(self.0, Signal::CONT);
+    }
+
     pub(crate) fn ask_to_end(&mut self) {
         // The only error is that the group has already ended.
         _ = kill_process_group(self.0, Signal::TERM);
@@ -49,6 +63,23 @@ impl Group {
     pub(crate) fn kill(&mut self) {
         _ = kill_process_group(self.0, Signal::KILL);
     }
+}
+
+fn is_busy(process: &str) -> bool {
+    let threads = std::fs::read_dir(format!("/proc/{process}/task"));
+    threads.into_iter().flatten().flatten().any(|thread| {
+        let read = |name| std::fs::read(thread.path().join(name)).unwrap_or_default();
+        // The state follows the thread's name, which is in brackets and may hold anything.
+        let status = read("stat");
+        let after_name = status.rsplit(|&byte| byte == b')').next();
+        after_name.is_some_and(|rest| rest.starts_with(b" R"))
+            || (String::from_utf8_lossy(&read("children")).split_whitespace()).any(is_busy)
+    })
+}
+
+/// On Linux, the path by which a child opens a nameless file of ours.
+pub(crate) fn path_for_children(file: &std::fs::File) -> String {
+    format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd())
 }
 
 /// A child inherits its parent thread's cores. The last core handles the fewest

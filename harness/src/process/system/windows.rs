@@ -33,6 +33,15 @@ impl Group {
         false
     }
 
+    /// It is never seen to be, and so never suspended.
+    pub(crate) fn is_busy(&self) -> bool {
+        false
+    }
+
+    pub(crate) fn suspend(&mut self) {}
+
+    pub(crate) fn resume(&mut self) {}
+
     pub(crate) fn ask_to_end(&mut self) {
         self.kill();
     }
@@ -40,6 +49,11 @@ impl Group {
     pub(crate) fn kill(&mut self) {
         drop(self.0.take());
     }
+}
+
+/// A nameless file has none here.
+pub(crate) fn path_for_children(_: &std::fs::File) -> String {
+    String::new()
 }
 
 pub(crate) fn start_small(_: &mut Command) {}

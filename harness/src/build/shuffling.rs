@@ -1,0 +1,64 @@
+//! Links a build again with its functions and data in other orders.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use fs_err as fs;
+use tempfile::TempDir;
+
+use super::context::BuildContext;
+use super::{Build, freshness};
+use crate::cache;
+use crate::cargo::shuffled_links_of;
+
+/// Executables that differ only in where their parts lie.
+pub(crate) struct Layouts {
+    paths: Vec<PathBuf>,
+    _folder: TempDir,
+}
+
+impl Layouts {
+    /// `None` where the linker can't shuffle, or the commit no longer builds.
+    pub(super) fn link(build: &Build, mut context: BuildContext) -> Result<Option<Self>> {
+        context.slots.enter_builder()?;
+        context.source.check_out(context.slots)?;
+        freshness::mend(&context)?;
+        let (path, shuffled) = (
+            &build.executable.path,
+            shuffled_links_of(&build.executable.path),
+        );
+        // cargo links again what is missing.
+        for path in shuffled.iter().chain([path]) {
+            _ = std::fs::remove_file(path);
+        }
+        context.cargo.shuffle_links_of(path);
+        for (package, mut targets) in context.bench_groups() {
+            targets.retain(|target| target.id == build.target);
+            if !targets.is_empty() {
+                (context.cargo).compile(package, &targets, &context.slots.checkout())?;
+            }
+        }
+        if !shuffled.iter().all(|path| path.exists()) {
+            return Ok(None);
+        }
+        let folder = tempfile::tempdir_in(context.slots.cache().join(cache::TEMPORARY))?;
+        let mut paths = Vec::new();
+        for (number, link) in shuffled.iter().enumerate() {
+            paths.push(folder.path().join(number.to_string()));
+            fs::rename(link, &paths[number])?;
+        }
+        Ok(Some(Self {
+            paths,
+            _folder: folder,
+        }))
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.paths.len()
+    }
+
+    /// After the last comes the first again.
+    pub(crate) fn get(&self, number: usize) -> &Path {
+        &self.paths[number % self.paths.len()]
+    }
+}

@@ -1,0 +1,106 @@
+//! Tells slower code from code that only lies elsewhere, by linking both sides again in
+//! shuffled layouts. A change is not failed for where the linker put its functions.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use anyhow::Result;
+use benchtrail_reports::{TIME, Verdict};
+
+use super::goal::{Decide, Topic};
+use super::{Event, Gate, Reason, Results, work};
+use crate::build::{Build, Layouts};
+use crate::engine::{Doubt, End, Goal, Question};
+use crate::ids::{BenchmarkId, Fingerprint};
+use crate::measure::{Mode, Pairing};
+
+/// Counts instructions, and tries other layouts where those don't explain a regression.
+/// Only so many are counted at once, so it goes on for as long as some prove to be layout.
+pub(super) fn count_and_shuffle(gate: &Gate, results: &mut Results) -> Result<()> {
+    let (mut counted, mut linked) = (HashSet::new(), Linked::new());
+    loop {
+        let mut has_cleared = false;
+        for id in work::count(gate.engine, results, &mut counted)? {
+            has_cleared |= shuffle(gate, &id, &mut linked, results)?;
+        }
+        if !has_cleared {
+            return Ok(());
+        }
+    }
+}
+
+type Linked = HashMap<Fingerprint, Option<Rc<Layouts>>>;
+
+/// It has no answer before every layout has run.
+struct AcrossLayouts<'a> {
+    decide: Decide<'a>,
+    layouts: usize,
+}
+
+impl Goal for AcrossLayouts<'_> {
+    fn doubt(&mut self, pairing: &Pairing) -> Result<Doubt> {
+        match pairing.pairs() < self.layouts {
+            true => Ok(Doubt::TooFewPairs),
+            false => self.decide.doubt(pairing),
+        }
+    }
+}
+
+/// It returns whether the regression is gone.
+fn shuffle(
+    gate: &Gate,
+    id: &BenchmarkId,
+    linked: &mut Linked,
+    results: &mut Results,
+) -> Result<bool> {
+    let compared = results.compared[id].clone();
+    let [old, new] = compared.sides;
+    let mut link = |build: &Build| {
+        if !linked.contains_key(&build.fingerprint) {
+            let layouts = gate.engine.layouts(build)?.map(Rc::new);
+            linked.insert(build.fingerprint.clone(), layouts);
+        }
+        anyhow::Ok(linked[&build.fingerprint].clone())
+    };
+    (gate.tell)(Event::Shuffling(id));
+    let of_old = link(old.build())?;
+    let of_new = of_old.as_ref().map(|_| link(new.build())).transpose()?;
+    let Some((of_new, of_old)) = of_new.flatten().zip(of_old) else {
+        let time = results.change(id, TIME);
+        time.into_iter()
+            .for_each(|time| time.notes.push(Reason::NoOtherLayouts));
+        return Ok(false);
+    };
+    let (layouts, topic, criteria) = (of_new.count(), Topic::Change, gate.criteria(compared.tests));
+    let decide = Decide { topic, criteria };
+    let answer = gate.engine.ask_one(Question {
+        mode: Mode::Shuffled([of_new, of_old]),
+        ..Question::new(new, Some(old), AcrossLayouts { decide, layouts })
+    })?;
+    if !matches!(answer.end, End::Settled | End::OutOfTime) {
+        return Ok(false);
+    }
+    let mut is_gone = false;
+    for across in decide.judge(&answer.pairing, true)? {
+        let first = results.change(id, &across.row.metric);
+        let Some(first) = first.filter(|first| first.row.verdict == Verdict::Regressed) else {
+            continue;
+        };
+        let (Some(ratio), Some(shuffled)) = (first.row.ratio, across.row.ratio) else {
+            continue;
+        };
+        if across.row.verdict == Verdict::Regressed {
+            first.notes.push(Reason::InAllLayouts {
+                ratio: shuffled,
+                layouts,
+            });
+        } else {
+            first.overrule(across, Reason::OnlyInOneLayout { ratio, layouts });
+            (first.row.layout_ratio, is_gone) = (Some(ratio), true);
+        }
+    }
+    if is_gone {
+        gate.announce(id, results);
+    }
+    Ok(is_gone)
+}

@@ -1,0 +1,101 @@
+//! A pairing's bursts, as the samples that are judged and stored.
+
+use benchtrail_reports::TIME;
+
+use super::Pairing;
+use super::method::{METHOD_FACT, Method};
+use crate::record::{Measurement, Metric, Samples};
+
+/// The most single observations that are kept of one metric.
+const DISTRIBUTION_LIMIT: usize = 1000;
+
+impl Pairing {
+    pub(crate) fn samples(&self) -> Vec<Samples> {
+        self.candidate
+            .metrics()
+            .into_iter()
+            .map(|metric| self.samples_of(metric))
+            .collect()
+    }
+
+    /// Those of the time alone. There are none before the first burst.
+    pub(crate) fn time_samples(&self) -> Option<Samples> {
+        let mut metrics = self.candidate.metrics().into_iter();
+        Some(self.samples_of(metrics.find(|metric| metric.name == TIME)?))
+    }
+
+    fn samples_of(&self, metric: &Metric) -> Samples {
+        let readings = self.candidate.readings(metric);
+        let beside = self
+            .reference
+            .as_ref()
+            .map_or(Vec::new(), |reference| reference.readings(metric));
+        let pairs = readings
+            .iter()
+            .zip(beside)
+            .filter_map(|(&new, old)| Some((new?.value, old?.value)));
+        let (mut values, reference_values): (Vec<_>, Vec<_>) = pairs.unzip();
+        if values.is_empty() {
+            values = readings
+                .iter()
+                .flatten()
+                .map(|reading| reading.value)
+                .collect();
+        }
+        let distribution = thinned(
+            readings
+                .iter()
+                .flatten()
+                .flat_map(|reading| &reading.distribution)
+                .copied()
+                .collect(),
+        );
+        Samples {
+            metric: metric.clone(),
+            values,
+            reference_values,
+            distribution,
+        }
+    }
+
+    /// There must be a pair.
+    pub(crate) fn measurement(&self) -> Measurement {
+        let own = &self.candidate;
+        let (mut samples, mut facts) = (self.samples(), own.facts());
+        let mean = own.bursts[0].mean.as_ref();
+        samples.retain(|one| mean.is_none_or(|mean| one.metric != mean.metric));
+        if self.method != Method::default() {
+            (facts.entry(METHOD_FACT.to_owned())).or_insert(self.method.name().to_owned());
+        }
+        Measurement {
+            benchmark: self.id().clone(),
+            build: own.benchmark.build().fingerprint.clone(),
+            reference: self
+                .reference
+                .as_ref()
+                .map(|reference| reference.benchmark.build().fingerprint.clone()),
+            sample_size: own.bursts[0].timed.sample_size,
+            pinned: self.is_pinned(),
+            wall_seconds: own
+                .bursts
+                .iter()
+                .map(|burst| burst.timed.wall.as_secs_f64())
+                .sum(),
+            cpu_seconds: own.bursts.iter().map(|burst| burst.cpu.as_secs_f64()).sum(),
+            facts,
+            samples,
+            confirmation: None,
+        }
+    }
+}
+
+/// Sorted, and cut to evenly spaced quantiles that keep both extremes.
+fn thinned(mut all: Vec<f64>) -> Vec<f64> {
+    all.sort_by(f64::total_cmp);
+    if all.len() <= DISTRIBUTION_LIMIT {
+        return all;
+    }
+    (0..DISTRIBUTION_LIMIT)
+        .map(|index| all[index * (all.len() - 1) / (DISTRIBUTION_LIMIT - 1)])
+        .collect()
+}
