@@ -3,11 +3,12 @@
 
 use benchtrail_reports::Better;
 
-use super::evidence::{evidence, odds};
+use super::evidence::{chance_of, evidence, odds};
 use crate::statistics::{log_ratio, median};
 
-/// The chance that a gate wrongly fails, shared among all its tests.
-const FALSE_FAILURE: f64 = 0.01;
+/// The chance that a gate wrongly fails while pairs still come, shared among all its tests.
+/// The one look after the last pair has as much again.
+const FALSE_FAILURE: f64 = 0.005;
 
 /// The chance that one test passes what is over its limit. More tests don't add to it,
 /// since a gate passes only if each one does.
@@ -168,8 +169,13 @@ impl Limit {
             true => over_or_doubtful(over(self.lowered()), 0.5, self.tests),
             false => within_or_doubtful(over(*self).map(|is_over| !is_over)),
         };
+        // A test that is looked at only once needs less evidence.
+        let is_unlikely = || chance_of(over(self.lowered())) * self.tests as f64 <= FALSE_FAILURE;
         match decision {
             Decision::Over if !is_last && !is_clear && !is_far => Decision::Doubtful,
+            Decision::Doubtful | Decision::Suspect if is_last && is_over && is_unlikely() => {
+                Decision::Over
+            }
             Decision::Doubtful if is_far && new.len() < MOST_PAIRS_IF_FAR => Decision::Suspect,
             decision => decision,
         }
@@ -255,7 +261,7 @@ mod tests {
         };
         assert_eq!(
             [1, 1000].map(|tests| needed(tests, 110.0, Decision::Over)),
-            [Some(9), Some(20)]
+            [Some(10), Some(21)]
         );
         assert_eq!(
             [1, 1000].map(|tests| needed(tests, 100.0, Decision::Within)),
@@ -281,6 +287,24 @@ mod tests {
             let first = all.find(|&decision| decision != Decision::Suspect);
             assert_eq!(first, Some(Decision::Over), "{new} {stalls:?}");
         }
+    }
+
+    #[test]
+    fn the_last_look_needs_less() {
+        let decide = |over: usize, is_last| {
+            let new = Vec::from_iter((0..28).map(|pair| if pair < over { 108.0 } else { 101.0 }));
+            FIVE.decide(
+                &new,
+                &[100.0; 28],
+                &Shift::new(&new, &[100.0; 28], false),
+                is_last,
+            )
+        };
+        // A fair coin gives 22 of 28 or more 0.19% of the time, and 21 or more 0.63%.
+        assert_eq!(
+            [decide(22, false), decide(22, true), decide(21, true)],
+            [Decision::Doubtful, Decision::Over, Decision::Doubtful]
+        );
     }
 
     #[test]

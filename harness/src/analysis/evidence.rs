@@ -4,6 +4,8 @@
 //! the winnings are a supermartingale, and by Ville's inequality they ever reach `1/α`
 //! with probability at most `α`. Nothing is assumed about the shape of the noise.
 
+use statrs::distribution::{Binomial, DiscreteCDF};
+
 /// Each bet puts the rate of hits this far from `chance` towards certainty. The bold ones
 /// decide a clear case in few pairs, and the timid ones a faint case in many.
 const BETS: [f64; 5] = [0.2, 0.4, 0.6, 0.8, 0.97];
@@ -18,6 +20,12 @@ pub(super) fn evidence(observations: impl Iterator<Item = bool>, chance: f64) ->
         }
     });
     odds([hits, misses], chance)
+}
+
+/// That of so many hits or more from a fair coin. It is valid for one look only.
+pub(super) fn chance_of(observations: impl Iterator<Item = bool> + Clone) -> f64 {
+    let misses = observations.clone().filter(|hit| !hit).count();
+    Binomial::new(0.5, observations.count() as u64).map_or(1.0, |coin| coin.cdf(misses as u64))
 }
 
 pub(super) fn odds([hits, misses]: [f64; 2], chance: f64) -> f64 {

@@ -3,7 +3,7 @@
 //! call, or hits one call in hundreds.
 
 use std::collections::{HashMap, HashSet, VecDeque};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use benchtrail_reports::{Outcome, Row, TIME, Verdict};
@@ -19,8 +19,8 @@ use crate::measure::{Mode, Pairing, Quota, Side, SideFault};
 use crate::process;
 use crate::warning::Warning;
 
-/// Without a budget, none is started once the gate has measured for this long, or for
-/// four times `max-time`. The first few always are.
+/// Without a budget, none is started once all short pairs and the first long ones have
+/// taken this long, or four times `max-time`. The first few always are.
 const PATIENCE: Duration = Duration::from_secs(60);
 const ALWAYS: usize = 3;
 
@@ -38,8 +38,7 @@ const PAIRS_TO_DESCRIBE: usize = 4;
 /// A second test is a second chance to fail wrongly, so it gets a tenth of the first's.
 const STRICTER: usize = 10;
 
-/// `start` is when the gate began to measure.
-pub(super) fn look(gate: &Gate, start: Instant, results: &mut Results) -> Result<()> {
+pub(super) fn look(gate: &Gate, results: &mut Results) -> Result<()> {
     let can_run_longer = |id: &BenchmarkId| {
         let [old, new] = &results.compared[id].sides;
         new.can_run_longer(old) && old.can_run_longer(new)
@@ -48,9 +47,11 @@ pub(super) fn look(gate: &Gate, start: Instant, results: &mut Results) -> Result
     if !line.is_empty() {
         (gate.tell)(Event::RunningLonger(line.len()));
     }
+    let times = results.findings.iter().filter(|one| one.row.metric == TIME);
+    let spent = Duration::from_secs_f64(times.map(|one| one.row.seconds).sum());
     let mut planner = Looking {
         gate,
-        start,
+        spent,
         line,
         missed,
         started: 0,
@@ -79,7 +80,7 @@ fn line_up(
 ) -> VecDeque<BenchmarkId> {
     let (mut alike, mut quota, mut line) =
         (HashMap::<_, usize>::new(), Quota::default(), Vec::new());
-    for Finding { row, .. } in findings
+    for Finding { row, reason, .. } in findings
         .iter()
         .filter(|one| !one.is_check && one.row.metric == TIME)
     {
@@ -90,7 +91,8 @@ fn line_up(
             continue;
         };
         let has_regressed = row.verdict == Verdict::Regressed;
-        if !new.runs_long(old) && (!has_regressed || quota.take(&row.reaches)) {
+        let is_gone = matches!(reason, Some(Reason::OptimisedAway(_)));
+        if !new.runs_long(old) && !is_gone && (!has_regressed || quota.take(&row.reaches)) {
             let rank = alike.entry(row.reaches.first()).or_default();
             *rank += 1;
             line.push((has_regressed, *rank, new.id().clone()));
@@ -162,7 +164,7 @@ impl Goal for LongLook<'_> {
 
 struct Looking<'a> {
     gate: &'a Gate<'a>,
-    start: Instant,
+    spent: Duration,
     line: VecDeque<BenchmarkId>,
     /// Those that can get no long run, or whose run came to nothing.
     missed: VecDeque<BenchmarkId>,
@@ -176,7 +178,7 @@ impl Looking<'_> {
         let patience = PATIENCE.max(max_time.saturating_mul(goal::PACE.largest_share));
         match process::time_left() {
             Some(left) => left > RESERVE,
-            None => self.started < ALWAYS || self.start.elapsed() < patience,
+            None => self.started < ALWAYS || self.spent < patience,
         }
     }
 }
@@ -222,6 +224,7 @@ impl<'a> Planner for Looking<'a> {
 
     fn take(&mut self, Answer { goal, pairing, end }: Answer<LongLook<'a>>) -> Result<()> {
         let id = pairing.id();
+        self.spent += pairing.spent / pairing.pairs().max(1) as u32;
         if let End::Failed(SideFault { side, fault }) = end {
             let time = self
                 .results

@@ -17,7 +17,6 @@ mod warnings;
 mod work;
 
 use std::rc::Rc;
-use std::time::Instant;
 
 use anyhow::Result;
 use benchtrail_reports::{Side, Verdict};
@@ -113,7 +112,6 @@ impl Gate<'_> {
             )?);
         }
 
-        let start = Instant::now();
         let mut planner = Comparing::new(self, &base, &head, edits.as_ref(), results);
         let asked = planner
             .line_up(&new_listings)
@@ -130,7 +128,7 @@ impl Gate<'_> {
         results.note_why_timed();
         asked?;
         layout::count_and_shuffle(self, results)?;
-        long_runs::look(self, start, results)
+        long_runs::look(self, results)
     }
 
     fn criteria(&self, tests: usize) -> Criteria<'_> {

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use tracing::debug;
 
 use super::Listing;
 use super::burst::{Burst, Case};
@@ -20,8 +21,10 @@ use crate::progress::{self, Activity};
 /// own.
 const LARGEST_FIT: f64 = 4.0;
 
-/// The most bursts with a fast clock, of which one must agree with the first look.
-const FAST_TRIALS: usize = 5;
+/// A burst with a fast clock must agree with a plain one. There are so many tries at most,
+/// each with a plain burst of its own and so many fast ones.
+const PLAIN_TRIALS: usize = 3;
+const FAST_TRIALS: usize = 4;
 
 /// Two processes that are larger might not fit into memory together.
 const LARGEST_IN_TURNS: u64 = 2 << 30;
@@ -172,24 +175,35 @@ fn takes_fast_clock(case: &Case, plain: &Tuning, usual: Invocation) -> Result<bo
     if sampling.fast_clock.is_none() || sampling.lasts > plain.wall / 2 {
         return Ok(false);
     }
-    for _ in 0..FAST_TRIALS {
-        match Attempt::of(case.run(Some(sampling), usual))? {
-            Attempt::Worked(burst) if agree(burst.timed.time(), plain.time) => return Ok(true),
-            Attempt::Worked(burst) => tracing::debug!(
-                "{}: {} ns with a fast clock, and {} ns without",
+    let run = |sampling| {
+        let burst = Attempt::of(case.run(sampling, usual))?;
+        if let Some(fault) = burst.fault() {
+            debug!(
+                "{}: it keeps its own clock, since {}",
                 case.id,
-                burst.timed.time(),
-                plain.time
-            ),
-            Attempt::Failed(fault) => {
-                tracing::debug!(
-                    "{}: it keeps its own clock, since {}",
-                    case.id,
-                    fault.cause()
-                );
-                break;
-            }
+                fault.cause()
+            );
+        }
+        anyhow::Ok(burst.worked().map(|burst| burst.timed.time()))
+    };
+    let (mut plain, mut fast) = (vec![plain.time], Vec::new());
+    for trial in 1..=PLAIN_TRIALS * FAST_TRIALS {
+        let Some(time) = run(Some(sampling))? else {
+            return Ok(false);
+        };
+        fast.push(time);
+        if plain
+            .iter()
+            .any(|&plain| fast.iter().any(|&fast| agree(fast, plain)))
+        {
+            return Ok(true);
+        } else if trial % FAST_TRIALS == 0 && plain.len() < PLAIN_TRIALS {
+            plain.extend(run(None)?);
         }
     }
+    debug!(
+        "{}: it takes {fast:?} ns with a fast clock, and {plain:?} without",
+        case.id
+    );
     Ok(false)
 }

@@ -151,11 +151,11 @@ impl Runner {
         self.bursts.iter().map(|burst| burst.timed.time()).collect()
     }
 
-    /// Each burst's mean time over its median.
+    /// Each burst's mean time over its median. Under a nanosecond, both are mostly rounding.
     pub(crate) fn skews(&self) -> Vec<f64> {
         self.bursts
             .iter()
-            .map(|burst| burst.timed.mean / burst.timed.time())
+            .map(|burst| burst.timed.mean.max(1.0) / burst.timed.time().max(1.0))
             .collect()
     }
 

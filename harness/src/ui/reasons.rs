@@ -161,8 +161,8 @@ AtTheLimit(passing) => format!(
         ),
         WorseInLongRuns(long) => format!("in long runs it is {}", text::ratio(*long)),
         SlowsAsItRuns([short, long]) => format!(
-            "head grows slower as it runs, from {} in a short run to {} in a long one: each \
-             call may leave work behind for the next",
+            "head grows slower as it runs, from {} in a short run to {} in a long one, as when \
+             each call leaves work behind for the next",
             text::quantity(*short, "ns"),
             text::quantity(*long, "ns")
         ),

@@ -1,4 +1,5 @@
-//! Slow benchmarks run at once, in turns, unless that would change their time.
+//! Slow benchmarks run at once, in turns, and those of some frameworks by a fast clock,
+//! unless that would change their time.
 
 use crate::outcome::Outcome;
 use crate::repository::Repository;
@@ -61,5 +62,54 @@ fn what_turns_would_distort_or_break_runs_plainly() {
         let result = format!("if {in_turns} {{ {trouble} }} 150e6");
         repository.library(&busy("", &result), "0.0");
         assert_method(&repository.gate(&[], 1), "plain");
+    }
+}
+
+/// Stands in for libtest. It takes its time from the library, and multiplies it by its
+/// clock's speed, as a real clock would.
+const LIBTEST: &str = r#"
+fn main() {
+    if std::env::args().any(|word| word == "--help") { return println!("Run benchmarks instead of tests") }
+    if std::env::args().any(|word| word == "--ignored") { return }
+    if std::env::args().any(|word| word == "--list") { return println!("a: benchmark") }
+    let start = std::time::Instant::now();
+    std::thread::sleep(std::time::Duration::from_millis(1));
+    let page = std::env::var("BENCHTRAIL_CLOCK").map(|path| std::fs::read(path).unwrap());
+    let speed = page.map_or(1, |page| u64::from_ne_bytes(page[8..16].try_into().unwrap()));
+    assert!(start.elapsed().as_millis() >= speed.into());
+    std::thread::sleep(std::time::Duration::from_millis(40 / speed));
+    let time = app::a() * speed as f64;
+    println!("test a ... bench: {time} ns/iter (+/- 0) = {} MB/s", (3e6 / time) as u64);
+}"#;
+
+#[test]
+fn a_fast_clock_is_undone_and_is_kept_from_a_benchmark_that_would_notice() {
+    let repository = Repository::new();
+    repository
+        .write("benches/suite.rs", LIBTEST)
+        .library("10e3", "0.0")
+        .commit("Start");
+    repository.library("15e3", "0.0");
+    let gate = repository.gate(&[], 1);
+    assert_method(&gate, "fast-clock");
+    assert_eq!(gate.item("benchmarks", "a", "time")["base"], 10e3);
+    repository.commit("Do more");
+    let rates = repository.walk(&[]).item("series", "a", "byte throughput");
+    assert_eq!(
+        [0, 1].map(|at| rates["points"][at]["raw"].as_f64()),
+        [Some(300e6), Some(200e6)]
+    );
+
+    let polls = "for _ in 0..5000 { std::time::Instant::now(); } 22.5e3";
+    let is_off = r#"if std::env::var("BENCHTRAIL_CLOCK").is_ok() { 1e3 } else { 22.5e3 }"#;
+    for body in [polls, is_off] {
+        repository.library(body, "0.0");
+        let row = repository
+            .gate(&["HEAD"], 1)
+            .item("benchmarks", "a", "time");
+        assert!(
+            !row["method"].to_string().contains("fast") && row["head"].as_f64() > Some(22e3),
+            "{row}"
+        );
     }
 }
