@@ -11,7 +11,8 @@ use divan::{Bencher, black_box};
 fn main() { black_box(app::unrelated(black_box(3))); divan::main() }
 /// A slower machine: every build does this many percent of its work.
 fn load() -> u64 { std::fs::read_to_string(std::env::var("LOAD_FILE").unwrap()).unwrap().parse().unwrap_or(100) }
-#[divan::bench] fn mix(b: Bencher) { let load = load(); b.bench(|| app::mix(black_box(2 * load))) }
+/// It is long enough that the processor's overlapping of two calls doesn't bend its ratios.
+#[divan::bench] fn mix(b: Bencher) { let load = load(); b.bench(|| app::mix(black_box(50 * load))) }
 #[divan::bench] fn hash(b: Bencher) { let (load, data) = (load(), vec![7; 1 << 16]); b.bench(|| dep::hash(black_box(&data), 40 * load)) }
 #[divan::bench] fn sort(b: Bencher) { let load = load(); b.bench(|| app::sort(black_box(load))) }
 #[divan::bench] fn slow(b: Bencher) { let load = load(); b.bench(|| app::mix(black_box(800_000 * load))) }

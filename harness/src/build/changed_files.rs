@@ -68,7 +68,14 @@ impl Build {
         let executables = executables.flat_map(|compiled| compiled.executables.values());
         let benches: BTreeSet<_> = executables
             .filter_map(|one| one.worked())
-            .flat_map(|one| [one.path.clone(), link_map_of(&one.path)])
+            .flat_map(|one| {
+                let maps = one
+                    .companions
+                    .iter()
+                    .chain([&one.path])
+                    .map(|path| link_map_of(path));
+                maps.chain([one.path.clone()])
+            })
             .collect();
         let made = own.outputs.differing_from(&others.outputs).map(|path| {
             let is_bench = benches.contains(&slot.join(path));
@@ -91,6 +98,12 @@ impl Build {
             }
         }
         Ok(ChangedFiles(all))
+    }
+
+    /// The whole path of a changed file, if it is a program or a library that was built
+    /// beside the executable.
+    pub(crate) fn companion(&self, inner: &Path) -> Option<&PathBuf> {
+        (self.executable.companions).get(&self.snapshot.slots.folder().join(inner))
     }
 
     /// A link, a submodule, and a file that comes or goes, can matter without being read.
@@ -171,9 +184,10 @@ impl Build {
 }
 
 impl ChangedFiles {
-    /// Whether no benchmark is thought to read any.
-    pub(crate) fn are_harmless(&self) -> bool {
-        self.0.iter().all(|one| one.counts == Counts::NoOthers)
+    /// Those that some benchmark might use.
+    pub(crate) fn harmful(&self) -> impl Iterator<Item = &PathBuf> {
+        let harmful = self.0.iter().filter(|one| one.counts != Counts::NoOthers);
+        harmful.map(|one| &one.path)
     }
 
     /// `own` is what one benchmark read, and `all` what those of its target did.

@@ -11,7 +11,7 @@ use super::context::BuildContext;
 use super::kept::Compiled;
 use super::outputs::{entries_of, stamp};
 use super::{absent, commands, freshness};
-use crate::cargo::link_map_of;
+use crate::cargo::{bring_link_map, link_map_of};
 use crate::error::Attempt;
 use crate::progress::{self, Activity};
 
@@ -65,8 +65,16 @@ pub(super) fn compile(context: &BuildContext) -> Result<Compiled> {
             .iter()
             .chain(&executable.script_outputs)
             .chain(&executable.library_folders);
-        let map = link_map_of(&executable.path);
-        for path in beside.chain([&executable.path, &map, &slots.target().join("tmp")]) {
+        executable
+            .companions
+            .iter()
+            .try_for_each(|one| bring_link_map(one))?;
+        let linked = executable.companions.iter().chain([&executable.path]);
+        let maps: Vec<_> = linked.map(|path| link_map_of(path)).collect();
+        for path in beside
+            .chain(&maps)
+            .chain([&executable.path, &slots.target().join("tmp")])
+        {
             keep(path, |path| !is_linked_in(path))?;
         }
     }

@@ -27,6 +27,31 @@ pub(crate) fn link_map_of(executable: &Path) -> PathBuf {
     executable.with_added_extension(EXTENSION)
 }
 
+/// cargo links a package's program in `deps`, under a name with a hash, and then gives that
+/// file a second name. This puts its map beside the second.
+pub(crate) fn bring_link_map(program: &Path) -> Result<()> {
+    let stamp = |path: &Path| {
+        let file = path.metadata().ok().filter(|file| file.is_file())?;
+        Some((file.len(), file.modified().ok()?))
+    };
+    let Some(own) = stamp(program) else {
+        return Ok(());
+    };
+    _ = std::fs::remove_file(link_map_of(program));
+    let linked = program
+        .with_file_name("deps")
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten();
+    let mut linked = linked.map(|entry| entry.path());
+    if let Some(first) = linked.find(|path| stamp(path) == Some(own) && link_map_of(path).exists())
+    {
+        fs_err::copy(link_map_of(&first), link_map_of(program))?;
+    }
+    Ok(())
+}
+
 /// Writes the script into `folder`, and returns its path. It has the linker's own name,
 /// from which rustc tells what kind that is. A linker that refuses the option is run
 /// again without it. lld and mold can shuffle, each by an option of its own.

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -91,7 +92,10 @@ impl Engine<'_> {
             return Ok(all(Reach::Changes(vec![Reached::Variables])));
         }
         progress::doing(Activity::ComparingCode(new.build.target.clone()));
-        let programs = match [program(&old.build)?, program(&new.build)?] {
+        let programs = match [
+            program(&old.build, &old.build.executable.path)?,
+            program(&new.build, &new.build.executable.path)?,
+        ] {
             [Ok(old), Ok(new)] => [old, new],
             [Err(cause), _] | [_, Err(cause)] => return Ok(self.fall_back(Blind::Opaque(cause))),
         };
@@ -100,7 +104,7 @@ impl Engine<'_> {
             programs: programs.each_ref(),
             files: new.build.changed_files(&old.build)?,
         };
-        if sides.files.are_harmless() && select::are_equivalent(&programs[0], &programs[1]) {
+        if sides.are_equivalent()? {
             debug!("{}: only addresses and lines differ", new.build.target);
             self.pass_coverage_on(&sides)?;
             return Ok(all(Reach::Nothing));
@@ -252,9 +256,33 @@ impl Engine<'_> {
     }
 }
 
-fn program(build: &Build) -> Result<Result<Program, Opaque>> {
+impl Sides<'_> {
+    /// Whether the executables, and all programs that were built beside them, differ at
+    /// most in addresses and lines, and no other file matters.
+    fn are_equivalent(&self) -> Result<bool> {
+        let [old, new] = self.listings.map(|listing| &listing.build);
+        let companion = |path: &PathBuf| old.companion(path).and(new.companion(path));
+        let companions: Option<Vec<_>> = self.files.harmful().map(companion).collect();
+        let Some(companions) =
+            companions.filter(|_| select::are_equivalent(self.programs[0], self.programs[1]))
+        else {
+            return Ok(false);
+        };
+        for path in companions {
+            // A library has more entries than the one that a comparison starts from.
+            let both = [program(old, path)?, program(new, path)?];
+            if path.extension().is_some()
+                || !matches!(&both, [Ok(a), Ok(b)] if select::are_equivalent(a, b))
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+fn program(build: &Build, path: &Path) -> Result<Result<Program, Opaque>> {
     build.enter()?;
-    let path = &build.executable.path;
     let map = std::fs::read(link_map_of(path)).unwrap_or_default();
     Ok(Program::read(
         &fs_err::read(path)?,

@@ -11,10 +11,10 @@ use super::precision::Precision;
 use super::{Context, Event, Walk};
 use crate::analysis::{Support, Suspect, is_optimised_away, support};
 use crate::build::Edits;
-use crate::engine::{End, Question, Reach, Reaches, Suite};
+use crate::engine::{Doubt, End, Goal, Question, Reach, Reaches, Suite};
 use crate::error::Attempt;
 use crate::ids::{BenchmarkId, CommitId};
-use crate::measure::{Benchmark, Count, Quota};
+use crate::measure::{Benchmark, Count, Pairing, Quota};
 use crate::progress::{self, Phase};
 use crate::record::{Confirmation, Measurement, Target, Visit};
 use crate::select;
@@ -39,6 +39,19 @@ struct Neighbours<'a> {
     on_old_code: Option<CommitId>,
     on_new_code: Option<CommitId>,
     quota: Quota,
+}
+
+/// Where no step is suspected, only the code alone is in question. What is found of that
+/// is stored with a pairing of the two commits, which needs no precision.
+struct OnePair;
+
+impl Goal for OnePair {
+    fn doubt(&mut self, pairing: &Pairing) -> Result<Doubt> {
+        Ok(match pairing.pairs() {
+            0 => Doubt::TooFewPairs,
+            _ => Doubt::None,
+        })
+    }
 }
 
 impl Walk<'_> {
@@ -190,7 +203,11 @@ impl Walk<'_> {
             .map(|suspect| suspect.size.abs())
             .fold(f64::INFINITY, f64::min);
         while looks.len() < MOST_LOOKS && (looks.is_empty() || answers.contains(&Support::Open)) {
-            let Some(look) = self.pair(both, Precision::to_confirm(&self.context, size))? else {
+            let look = match suspects.is_empty() {
+                true => self.pair(both, OnePair)?,
+                false => self.pair(both, Precision::to_confirm(&self.context, size))?,
+            };
+            let Some(look) = look else {
                 break;
             };
             looks.push(look);
@@ -220,7 +237,7 @@ impl Walk<'_> {
     }
 
     /// `None` where a side fails.
-    fn pair(&self, [old, new]: &[Benchmark; 2], goal: Precision) -> Result<Option<Measurement>> {
+    fn pair(&self, [old, new]: &[Benchmark; 2], goal: impl Goal) -> Result<Option<Measurement>> {
         let stored_size = self.stored_size(new.id());
         let question = Question {
             stored_size,

@@ -348,3 +348,26 @@ fn an_audit_times_the_skipped_and_names_what_moved() {
         .says("app/suite/b moved +100.0%")
         .says("of 2 skipped benchmarks timed, 1 stayed within 5%");
 }
+
+#[test]
+fn a_program_that_a_benchmark_starts_counts_by_its_code_and_not_by_its_lines() {
+    let repository = Repository::new();
+    let run = r#"("a", || {
+        let output = std::process::Command::new(env!("CARGO_BIN_EXE_app")).output().unwrap();
+        String::from_utf8(output.stdout).unwrap().parse().unwrap()
+    })"#;
+    let main = |start, time| {
+        format!(r#"{start}fn main() {{ assert!(app::a() > 0.0); print!("{time}") }}"#)
+    };
+    repository
+        .suite(run)
+        .write("src/main.rs", &main("", 10_000))
+        .commit("Start");
+    repository.write("src/main.rs", &main("// A comment.\n", 10_000));
+    assert_eq!(
+        repository.gate(&[], 0).item("benchmarks", "a", "time")["skipped"],
+        "unreached"
+    );
+    repository.write("src/main.rs", &main("", 20_000));
+    assert_eq!(repository.gate(&[], 1).verdicts(), ["a regressed 200"]);
+}
