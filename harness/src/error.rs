@@ -44,10 +44,6 @@ impl Fault {
         }
     }
 
-    pub(crate) fn is_timeout(&self) -> bool {
-        self.message.starts_with("timed out")
-    }
-
     pub(crate) fn cause(&self) -> &str {
         self.message.lines().next().unwrap_or_default()
     }

@@ -41,11 +41,10 @@ pub(crate) enum Warning {
         commit: CommitId,
         cause: String,
     },
-    /// `accept` is the source of the accepted slowdown that has it, and absent for a
-    /// rule.
+    /// `owner` is the accepted slowdown or the key that has it, and absent for a rule.
     IdlePattern {
         pattern: String,
-        accept: Option<String>,
+        owner: Option<String>,
         example: BenchmarkId,
     },
     /// `rule` counts from 1.
@@ -62,6 +61,9 @@ pub(crate) enum Warning {
     /// They are inconclusive, with an estimate far over the threshold.
     ProbablyRegressed(Vec<String>),
     NoLongRun(Vec<BenchmarkId>),
+    FailsInLongRun(Vec<String>),
+    /// Their means left their medians behind, and no rule gates that.
+    HeavierTail(Vec<String>),
     OneCommit,
     FilterMatchesNothing {
         filter: String,

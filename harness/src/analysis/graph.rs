@@ -16,6 +16,10 @@ use crate::statistics::{Estimate, exp, quantile};
 /// in 100.
 const LONE_MARGIN: f64 = 2.6;
 
+/// A clock may tick every 10 ns, and a sample may last only 2 µs. That puts a standard
+/// error of this share on a build's time, which no number of pairs removes.
+const CLOCK_TICK: f64 = 0.0015;
+
 /// A commit of the line, with its build of the benchmark's target.
 #[derive(Clone, Copy)]
 pub(super) struct CommitBuild {
@@ -203,6 +207,9 @@ impl<'a> Graph<'a> {
                 .filter(|newest| self.are_linked(newest.node, node))
             {
                 level.variance = self.levels.difference(node, newest.node).variance;
+                if node != newest.node && !self.metric.may_be_exact() {
+                    level.variance += CLOCK_TICK.powi(2);
+                }
             }
             let (value, interval) = match self.scale(node) {
                 Some(scale) => (

@@ -57,7 +57,6 @@ impl Layouts {
         self.paths.len()
     }
 
-    /// After the last comes the first again.
     pub(crate) fn get(&self, number: usize) -> &Path {
         &self.paths[number % self.paths.len()]
     }

@@ -367,6 +367,7 @@ mod tests {
                 cpu,
                 peak_bytes: 0,
                 threaded_ms: 0,
+                waits: false,
             };
             assert_eq!(
                 fault("cargo", &done, diagnostics).is_err(),

@@ -53,7 +53,7 @@ pub(crate) struct Config {
     build_timeout: Option<Duration>,
     align_functions: Option<bool>,
     time_all: bool,
-    plain: Option<Pattern>,
+    pub plain: Option<Pattern>,
     env: BTreeMap<String, String>,
     /// Secrets that builds and benchmarks may inherit.
     pub pass_env: Vec<String>,

@@ -20,7 +20,7 @@ use indexmap::IndexMap;
 
 use self::coverage_notes::CoverageNotes;
 use self::probes::Probes;
-pub(crate) use self::question::{Answer, Doubt, End, Goal, Pace, Planner, Question};
+pub(crate) use self::question::{Answer, Doubt, End, Goal, Pace, Pairs, Planner, Question};
 pub(crate) use self::reach::{Reach, Reaches};
 pub(crate) use self::suite::Suite;
 pub(crate) use self::unfinished::Unfinished;

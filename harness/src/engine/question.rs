@@ -43,6 +43,18 @@ pub(crate) enum Doubt {
     TooFewPairs,
 }
 
+/// So many pairs, however long they take.
+pub(crate) struct Pairs(pub usize);
+
+impl Goal for Pairs {
+    fn doubt(&mut self, pairing: &Pairing) -> Result<Doubt> {
+        Ok(match pairing.pairs() < self.0 {
+            true => Doubt::TooFewPairs,
+            false => Doubt::None,
+        })
+    }
+}
+
 impl Doubt {
     pub(crate) fn or_larger(self, other: Self) -> Self {
         if other > self { other } else { self }

@@ -13,7 +13,7 @@ use tracing::debug;
 
 use super::{Answer, Doubt, End, Engine, Goal, Pace, Planner, Question};
 use crate::error::Stop;
-use crate::measure::{BatchKey, Mode, Pairing, take_pairs};
+use crate::measure::{BatchKey, Pairing, take_pairs};
 use crate::progress::{self, Activity, Tally};
 
 /// With fewer questions than this, each benchmark has processes of its own.
@@ -204,9 +204,7 @@ impl<P: Planner> Schedule<'_, P> {
             mut goal,
         } = question;
         let mut pairing = Pairing::new(&benchmark, reference.as_ref(), mode, stored_size);
-        if let Mode::Usual = pairing.mode {
-            (self.engine.unfinished).resume(self.engine.settings, &mut pairing);
-        }
+        (self.engine.unfinished).resume(self.engine.settings, &mut pairing);
         self.allowed = self.allowed.saturating_add(self.engine.settings.max_time);
         self.spent += self.counted(pairing.spent);
         let doubt = goal.doubt(&pairing)?;
@@ -324,8 +322,8 @@ impl<P: Planner> Schedule<'_, P> {
             }
         }
         let is_lost = !P::PACE.stores_answers || matches!(end, End::Stopped(Doubt::TooFewPairs));
-        let is_usual = matches!(pairing.mode, Mode::Usual);
-        if is_lost && is_usual && !matches!(end, End::Failed(_)) {
+
+        if is_lost && !matches!(end, End::Failed(_)) {
             unfinished.keep(settings, &pairing);
         }
         self.tally.done += 1;

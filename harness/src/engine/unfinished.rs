@@ -168,5 +168,6 @@ fn pairing_key(settings: &Settings, pairing: &Pairing) -> String {
         .benchmarks()
         .map(|side| (side.id(), &side.build().fingerprint))
         .collect();
-    format!("{} {sides:?}", variant_key(settings))
+    let mode = std::mem::discriminant(&pairing.mode);
+    format!("{} {mode:?} {sides:?}", variant_key(settings))
 }

@@ -36,20 +36,22 @@ const BURST: Duration = Duration::from_millis(6);
 const THREADED_BURST: Duration = Duration::from_millis(60);
 
 /// From this time for an iteration on, a burst has only its fewest samples.
-const SLOW_NS: f64 = 5e6;
+const FEW_SAMPLES_NS: f64 = 5e6;
+
+const LONGEST_FOR_SET_UP: Duration = Duration::from_millis(300);
 
 /// For how long a burst is timed. A slow benchmark gets as long as its set-up takes, up to
 /// a limit, or the timed parts of two that take turns might not even meet.
 fn burst(own: &Tuning, other: &Tuning) -> Duration {
     let of = |side: &Tuning| {
         let timed = Duration::from_nanos((side.iterations * side.time) as u64);
-        let set_up = side.wall.saturating_sub(timed).min(LONG_BURST / 2);
+        let set_up = side.wall.saturating_sub(timed).min(LONGEST_FOR_SET_UP);
         let least = if side.is_threaded {
             THREADED_BURST
         } else {
             BURST
         };
-        if side.time < SLOW_NS {
+        if side.time < FEW_SAMPLES_NS {
             least
         } else {
             least.max(set_up)
@@ -59,8 +61,8 @@ fn burst(own: &Tuning, other: &Tuning) -> Duration {
 }
 
 /// The timed part of a long burst. Most of it must lie after what a program does only in
-/// its first 200 ms.
-const LONG_BURST: Duration = Duration::from_millis(600);
+/// its first 300 ms, even where the machine was slow when the count was chosen.
+const LONG_BURST: Duration = Duration::from_secs(1);
 
 struct Kind {
     name: &'static str,

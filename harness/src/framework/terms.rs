@@ -101,6 +101,14 @@ impl Timed {
             .then(|| Reading::new(MEAN_TIME, "ns", Better::Lower, self.mean))
     }
 
+    /// A long burst that turned far slower half way had time for few slow calls, and its
+    /// median is still a fast one. Where it ran into its limit, its mean is the time.
+    pub(crate) fn count_the_slow_end(&mut self, asked: &Sampling) {
+        if self.samples < asked.count && self.mean > 2.0 * self.time() {
+            self.readings[0].value = self.mean;
+        }
+    }
+
     pub(crate) fn set_bytes(&mut self, bytes: f64) {
         self.replace(vec![Reading::byte_throughput(bytes * 1e9 / self.time())]);
     }
@@ -231,5 +239,28 @@ impl Reading {
             value,
             distribution: Vec::new(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_long_burst_that_was_cut_takes_its_mean() {
+        let asked = Sampling {
+            count: 600,
+            ..Sampling::default()
+        };
+        let time = |samples| {
+            let mut timed = Timed {
+                mean: 9.0,
+                samples,
+                ..Timed::once(1.0)
+            };
+            timed.count_the_slow_end(&asked);
+            timed.time()
+        };
+        assert_eq!([time(340), time(600)], [9.0, 1.0]);
     }
 }

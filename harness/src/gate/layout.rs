@@ -5,14 +5,14 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use anyhow::Result;
-use benchtrail_reports::{TIME, Verdict};
+use benchtrail_reports::{Outcome, TIME, Verdict};
 
 use super::goal::{Decide, Topic};
 use super::{Event, Gate, Reason, Results, work};
 use crate::build::{Build, Layouts};
-use crate::engine::{Doubt, End, Goal, Question};
+use crate::engine::{End, Pairs, Question};
 use crate::ids::{BenchmarkId, Fingerprint};
-use crate::measure::{Mode, Pairing};
+use crate::measure::Mode;
 
 /// Counts instructions, and tries other layouts where those don't explain a regression.
 /// Only so many are counted at once, so it goes on for as long as some prove to be layout.
@@ -31,21 +31,6 @@ pub(super) fn count_and_shuffle(gate: &Gate, results: &mut Results) -> Result<()
 
 type Linked = HashMap<Fingerprint, Option<Rc<Layouts>>>;
 
-/// It has no answer before every layout has run.
-struct AcrossLayouts<'a> {
-    decide: Decide<'a>,
-    layouts: usize,
-}
-
-impl Goal for AcrossLayouts<'_> {
-    fn doubt(&mut self, pairing: &Pairing) -> Result<Doubt> {
-        match pairing.pairs() < self.layouts {
-            true => Ok(Doubt::TooFewPairs),
-            false => self.decide.doubt(pairing),
-        }
-    }
-}
-
 /// It returns whether the regression is gone.
 fn shuffle(
     gate: &Gate,
@@ -53,8 +38,7 @@ fn shuffle(
     linked: &mut Linked,
     results: &mut Results,
 ) -> Result<bool> {
-    let compared = results.compared[id].clone();
-    let [old, new] = compared.sides;
+    let [old, new] = results.compared[id].sides.clone();
     let mut link = |build: &Build| {
         if !linked.contains_key(&build.fingerprint) {
             let layouts = gate.engine.layouts(build)?.map(Rc::new);
@@ -71,11 +55,13 @@ fn shuffle(
             .for_each(|time| time.notes.push(Reason::NoOtherLayouts));
         return Ok(false);
     };
-    let (layouts, topic, criteria) = (of_new.count(), Topic::Change, gate.criteria(compared.tests));
+    // A layout that ran twice would be no new evidence. The first test has allowed for the
+    // number of benchmarks.
+    let (layouts, topic, criteria) = (of_new.count(), Topic::Change, gate.criteria(1));
     let decide = Decide { topic, criteria };
     let answer = gate.engine.ask_one(Question {
         mode: Mode::Shuffled([of_new, of_old]),
-        ..Question::new(new, Some(old), AcrossLayouts { decide, layouts })
+        ..Question::new(new, Some(old), Pairs(layouts))
     })?;
     if !matches!(answer.end, End::Settled | End::OutOfTime) {
         return Ok(false);
@@ -89,7 +75,16 @@ fn shuffle(
         let (Some(ratio), Some(shuffled)) = (first.row.ratio, across.row.ratio) else {
             continue;
         };
-        if across.row.verdict == Verdict::Regressed {
+        // Noise alone must not clear what the first pairs have proved.
+        let is_within = across
+            .row
+            .limit
+            .is_some_and(|limit| (shuffled <= limit) == (ratio > limit));
+        let is_apart = across
+            .row
+            .interval
+            .is_some_and(|[low, high]| !(low..=high).contains(&ratio));
+        if across.row.outcome != Outcome::Pass && !(is_within && is_apart) {
             first.notes.push(Reason::InAllLayouts {
                 ratio: shuffled,
                 layouts,

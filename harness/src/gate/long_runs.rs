@@ -32,6 +32,9 @@ const RESERVE: Duration = Duration::from_secs(5);
 const WORSE: f64 = 1.05;
 const MUCH_WORSE: f64 = 1.25;
 
+/// The fewest in which one wild pair is outvoted.
+const PAIRS_TO_OUTVOTE: usize = 3;
+
 /// The fewest that give an interval.
 const PAIRS_TO_DESCRIBE: usize = 4;
 
@@ -108,6 +111,8 @@ struct LongLook<'a> {
     short: HashMap<String, Shift>,
     /// The metrics that regressed in those.
     regressed: HashSet<String>,
+    /// The pairs that it takes whatever the next ones show.
+    least: usize,
 }
 
 impl LongLook<'_> {
@@ -138,27 +143,33 @@ impl LongLook<'_> {
 
 impl Goal for LongLook<'_> {
     fn doubt(&mut self, pairing: &Pairing) -> Result<Doubt> {
-        let pairs = pairing.pairs();
-        if pairs == 0 {
+        let Some(times) = pairing.time_samples() else {
             return Ok(Doubt::TooFewPairs);
-        }
-        let until = |enough| {
-            if pairs < enough {
-                Doubt::TooFewPairs
-            } else {
-                Doubt::None
-            }
         };
-        let of_metric = |finding: &Finding| match self.regressed.contains(&finding.row.metric) {
-            true => until(PAIRS_TO_DESCRIBE),
-            false if pairs < FEWEST_PAIRS => Doubt::TooFewPairs,
-            false => finding.doubt,
-        };
+        let (pairs, mut worse) = (pairing.pairs(), self.worse(pairing, false)?);
+        let is_worse = !worse.is_empty();
+        worse.retain(|finding| !self.regressed.contains(&finding.row.metric));
+        let ratios = thresholds::shift(&times)
+            .ratio()
+            .zip(self.short[TIME].ratio());
+        // The base may have stalled, and so hidden what head did.
+        let is_much_better = ratios.is_some_and(|(long, short)| long * MUCH_WORSE < short);
         let skew = thresholds::skew(pairing).and_then(|skew| skew.ratio());
         let may_have_tail = skew > Some(HEAVIER_TAIL) && thresholds::tail(pairing).is_none();
-        let of_tail = until(if may_have_tail { 2 * FEWEST_PAIRS } else { 0 });
-        let worse = self.worse(pairing, false)?;
-        Ok(worse.iter().map(of_metric).fold(of_tail, Doubt::or_larger))
+        self.least = self.least.max(match () {
+            () if pairs < PAIRS_TO_OUTVOTE && (is_worse || is_much_better) => PAIRS_TO_OUTVOTE,
+            () if !worse.is_empty() => FEWEST_PAIRS,
+            () if is_worse => PAIRS_TO_DESCRIBE,
+            () => 0,
+        });
+        Ok(
+            match pairs < self.least || may_have_tail && pairs < 2 * FEWEST_PAIRS {
+                true => Doubt::TooFewPairs,
+                false => {
+                    (worse.iter().map(|finding| finding.doubt)).fold(Doubt::None, Doubt::or_larger)
+                }
+            },
+        )
     }
 }
 
@@ -210,6 +221,7 @@ impl<'a> Planner for Looking<'a> {
                 criteria: self.gate.criteria(tests * STRICTER),
             },
             short: shifts,
+            least: 0,
             regressed: regressed.map(|row| row.metric.clone()).collect(),
         };
         Ok(Some(Question {
@@ -229,17 +241,17 @@ impl<'a> Planner for Looking<'a> {
             let time = self
                 .results
                 .change(id, TIME)
-                .filter(|_| !fault.is_timeout());
+                .filter(|_| side == Side::Candidate);
             let Some(time) = time else {
                 self.missed.push_back(id.clone());
                 return Ok(());
             };
             // It may be the length that breaks it, so this alone fails no gate.
-            if side == Side::Candidate && time.row.outcome == Outcome::Pass {
+            if time.row.outcome == Outcome::Pass {
                 (time.row.verdict, time.row.outcome) =
                     (Verdict::Inconclusive, Outcome::Inconclusive);
             }
-            time.notes.push(Reason::LongRunFailed(side, fault));
+            time.notes.push(Reason::LongRunFailed(fault));
             return Ok(());
         }
         let Some(times) = pairing.time_samples() else {

@@ -108,13 +108,16 @@ impl<'a> Policy<'a> {
             .accepts
             .iter()
             .map(|accept| (&accept.benchmarks.0, Some(accept.reason.clone())));
+        let plain = self.config.plain.iter().filter(|_| self.has_usual_targets);
+        let plain = plain.map(|pattern| (&pattern.0, Some("the key `plain`".to_owned())));
         let idle = rules
             .chain(accepts)
+            .chain(plain)
             .filter(|(pattern, _)| !ids.iter().any(|id| pattern.is_match(id)));
-        let warning = |(pattern, accept): (&Regex, _)| {
+        let warning = |(pattern, owner): (&Regex, _)| {
             Some(Warning::IdlePattern {
                 pattern: pattern.to_string(),
-                accept,
+                owner,
                 example: ids.first()?.clone(),
             })
         };

@@ -8,7 +8,7 @@ use crate::amounts::{Percent, Quantity};
 use crate::analysis::{Decision, Shift};
 use crate::error::{Fault, Stop};
 use crate::ids::BenchmarkId;
-use crate::measure::{Method, Side, Uncounted, Unseen};
+use crate::measure::{Method, Uncounted, Unseen};
 use crate::record::{Metric, Stage};
 use crate::select::Reached;
 use crate::warning::Warning;
@@ -25,6 +25,7 @@ pub(crate) enum Reason {
     Added,
     Removed,
     NoBase(Fault),
+    BaseFailsAtTimes(Fault),
     Broken(Fault),
     BrokenAtBaseToo(Stage),
     RunsAtBase,
@@ -57,7 +58,7 @@ pub(crate) enum Reason {
     },
     /// No number of pairs would. It would pass under this threshold.
     AtTheLimit(Option<Percent>),
-    /// No number of pairs would, though the estimate is far over.
+    /// Its interval is too wide to tell how many would.
     PairsDisagree,
     Accepted {
         movement: Movement,
@@ -88,6 +89,8 @@ pub(crate) enum Reason {
     OptimisedAway([f64; 2]),
     /// How the bursts were taken, unless that is the plain way.
     Timed(Method),
+    /// What ended its turns or its fast clock.
+    Setback(Fault),
     /// The figures are of long bursts, and short ones gave this ratio.
     OnlyInLongRuns(f64),
     /// The figures are of short bursts, and long ones gave this ratio.
@@ -95,7 +98,7 @@ pub(crate) enum Reason {
     /// Head's time in short bursts and in long ones.
     SlowsAsItRuns([f64; 2]),
     NoLongRun,
-    LongRunFailed(Side, Fault),
+    LongRunFailed(Fault),
     /// The figures are across so many layouts, and the first ones gave this ratio.
     OnlyInOneLayout {
         ratio: f64,

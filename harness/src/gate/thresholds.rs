@@ -58,6 +58,8 @@ pub(super) fn judge(
     };
 
     also.extend(tail(pairing));
+    also.extend(pairing.lost_to.clone().map(Reason::BaseFailsAtTimes));
+    also.extend(pairing.setback.clone().map(Reason::Setback));
     also.extend((pairing.method != Method::default()).then_some(Reason::Timed(pairing.method)));
     let own = pairing.candidate.metrics();
     for lost in base
@@ -241,10 +243,11 @@ fn judge_metric(
     };
     if verdict == Verdict::Inconclusive && criteria.is_last {
         let worst = shift.ends.map(|end| (end / shift.old - 1.0).abs());
+        let is_wide = (shift.ends[1] - shift.ends[0]).abs() > 2.0 * limit.share * shift.old;
         let passing = Percent((worst[0].max(worst[1]) * 100.0).ceil() / 100.0);
         finding.notes.push(match needed(0.0) {
             Some((pairs, time)) => Reason::NeedsPairs { pairs, time },
-            None if is_far => Reason::PairsDisagree,
+            None if is_far || is_wide => Reason::PairsDisagree,
             None => Reason::AtTheLimit(Some(passing).filter(|size| size.0.is_finite())),
         });
     }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use benchtrail_reports::{Row, Verdict};
+use crate::record::MEAN_TIME;
+use benchtrail_reports::{Outcome, Verdict};
 
 use super::finding::Finding;
 use super::{Gate, Reason, Results};
@@ -84,17 +85,28 @@ pub(super) fn of_what_passes_in_doubt(
         findings, warnings, ..
     }: &mut Results,
 ) {
-    let rows = findings.iter().map(|finding| &finding.row);
-    let probable: Vec<_> = rows
-        .filter(|row| row.probably_regressed)
-        .map(Row::name)
-        .collect();
-    let probable = (!probable.is_empty()).then_some(Warning::ProbablyRegressed(probable));
-    let is_gone = |one: &&Finding| {
-        one.reasons()
-            .any(|why| matches!(why, Reason::OptimisedAway(_)))
+    let names = |is_so: &dyn Fn(&Finding) -> bool| {
+        let passing = findings
+            .iter()
+            .filter(|one| one.row.outcome != Outcome::Fail && is_so(one));
+        Some(Vec::from_iter(passing.map(|one| one.row.name()))).filter(|all| !all.is_empty())
     };
-    let gone = (findings.iter().filter(is_gone))
-        .map(|one| Warning::OptimisedAway(one.row.benchmark.clone().into()));
-    warnings.splice(..0, probable.into_iter().chain(gone));
+    let has = |one: &Finding, is_it: fn(&Reason) -> bool| one.reasons().any(is_it);
+    let gates_mean = |one: &Finding| {
+        let mut rows = findings.iter().map(|other| &other.row);
+        rows.any(|row| row.benchmark == one.row.benchmark && row.metric == MEAN_TIME)
+    };
+    let first = [
+        names(&|one| one.row.probably_regressed).map(Warning::ProbablyRegressed),
+        names(&|one| has(one, |why| matches!(why, Reason::LongRunFailed(_))))
+            .map(Warning::FailsInLongRun),
+        names(&|one| has(one, |why| matches!(why, Reason::MeanLeftMedian(_))) && !gates_mean(one))
+            .map(Warning::HeavierTail),
+    ];
+    let gone = names(&|one| has(one, |why| matches!(why, Reason::OptimisedAway(_))));
+    let gone = gone
+        .into_iter()
+        .flatten()
+        .map(|id| Warning::OptimisedAway(id.into()));
+    warnings.splice(..0, first.into_iter().flatten().chain(gone));
 }

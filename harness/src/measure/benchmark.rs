@@ -107,6 +107,7 @@ impl Benchmark {
         self.0.is_fitted.set(probe.fits(burst));
         if self.is_fitted() {
             probe.tuning.time = burst.timed.time();
+            probe.turns = Turns::after(self.case(), burst);
         }
         self.is_fitted()
     }

@@ -13,7 +13,7 @@ use crate::error::Fault;
 use crate::framework::self_reported::{self, Named};
 use crate::framework::{Entry, Framework, Output, Reading, Row, Sampling, Timed};
 use crate::ids::BenchmarkId;
-use crate::process::{Ending, Finished};
+use crate::process::{CAN_SET_CLOCK, Ending, Finished};
 use crate::record::Stage;
 
 /// Under a fast clock a deadline lies far ahead, and a long burst may outgrow any plan. So
@@ -43,6 +43,7 @@ pub(super) struct Burst {
     /// It changed a file of its checkout.
     pub edits: bool,
     pub peak_bytes: u64,
+    pub waits: bool,
     /// The mean time, which the gate can judge and which is never stored.
     pub mean: Option<Reading>,
 }
@@ -56,6 +57,10 @@ impl Burst {
 impl Case {
     pub(super) fn framework(&self) -> &dyn Framework {
         &*self.listing.build.framework
+    }
+
+    pub(super) fn may_set_clock(&self) -> bool {
+        CAN_SET_CLOCK && !self.listing.is_plain(&self.id)
     }
 
     pub(super) fn entry(&self) -> &Entry {
@@ -188,6 +193,7 @@ impl Case {
         );
         Ok(Burst {
             mean: timed.mean_reading(),
+            waits: output.process.waits,
             peak_bytes,
             timed,
             facts,

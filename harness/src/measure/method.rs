@@ -6,13 +6,17 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::Runner;
+use super::burst::{Burst, Case};
 use crate::build::Layouts;
 
 /// The fact with which a walk stores a method other than the plain one.
 pub(super) const METHOD_FACT: &str = "timed";
 
 /// Shorter bursts sit close enough to their partners as they are.
-const SHORTEST_IN_TURNS: Duration = Duration::from_millis(20);
+pub(super) const SHORTEST_IN_TURNS: Duration = Duration::from_millis(20);
+
+/// Two processes that are larger might not fit into memory together.
+const LARGEST_IN_TURNS: u64 = 2 << 30;
 
 /// One executable runs about this far apart from one minute to the next. A clock that
 /// was bypassed is off by a factor of two at least.
@@ -35,6 +39,27 @@ pub(super) enum Turns {
     Untried,
     Agree,
     Distort,
+}
+
+impl Turns {
+    /// From a watched burst of one build that ran alone.
+    pub(super) fn after(case: &Case, burst: &Burst) -> Self {
+        // Threads that are resumed together are often put on one core.
+        let is_parallel = case.threads > Some(1) || burst.cpu > burst.timed.wall.mul_f64(1.1);
+        let obstacles = [
+            (!case.may_set_clock(), "it keeps its own clock"),
+            (is_parallel, "it uses several cores"),
+            // A deadline by a clock that lags has passed already.
+            (burst.waits, "it waits"),
+            (burst.edits, "it edits its checkout"),
+            (burst.peak_bytes > LARGEST_IN_TURNS, "it takes much memory"),
+        ];
+        let Some((_, why)) = obstacles.into_iter().find(|(is_so, _)| *is_so) else {
+            return Self::Untried;
+        };
+        tracing::debug!("{}: it takes no turns, since {why}", case.id);
+        Self::Distort
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

@@ -13,9 +13,15 @@ use super::runner::Runner;
 use crate::error::{Attempt, Fault};
 use crate::ids::BenchmarkId;
 use crate::process::Placement;
+use crate::record::Stage;
 
 /// The most pairs in turns, of which one must agree with plain runs.
 const TURNS_TRIALS: usize = 3;
+
+/// A reference may fail this many times more than it has worked, unless a failure takes
+/// longer than this.
+const SPARE_FAILURES: usize = 2;
+const LONGEST_TO_RETRY: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Side {
@@ -37,6 +43,11 @@ pub(crate) struct Pairing {
     pub(super) runs_alone: bool,
     pub mode: Mode,
     pub method: Method,
+    /// Why it left the turns or the fast clock, which may have been its own fault.
+    pub setback: Option<Fault>,
+    /// Pairs in which the reference failed, and its last fault.
+    lost: usize,
+    pub lost_to: Option<Fault>,
     /// Pairs in turns that did not agree with plain runs.
     disagreements: usize,
     whole_pairs: usize,
@@ -78,6 +89,9 @@ impl Pairing {
             candidate: own,
             reference: beside,
             mode,
+            setback: None,
+            lost: 0,
+            lost_to: None,
             disagreements: 0,
             spent: Duration::ZERO,
             runs_alone: false,
@@ -151,7 +165,27 @@ impl Pairing {
     }
 
     /// Adds a whole pair, or nothing. It returns the fault of a side that failed.
+    /// A reference that fails now and then is tried again.
     pub(crate) fn take_pair(&mut self) -> Result<Option<SideFault>> {
+        loop {
+            let start = Instant::now();
+            let failure = self.take_pair_once()?;
+            let may_retry = self.lost < SPARE_FAILURES + self.pairs()
+                && start.elapsed() < LONGEST_TO_RETRY
+                && !matches!(self.mode, Mode::Long);
+            match failure {
+                Some(SideFault {
+                    side: Side::Reference,
+                    fault,
+                }) if may_retry => {
+                    (self.lost, self.lost_to) = (self.lost + 1, Some(fault));
+                }
+                failure => return Ok(failure),
+            }
+        }
+    }
+
+    fn take_pair_once(&mut self) -> Result<Option<SideFault>> {
         let outcome = self.try_pair();
         if let Mode::Shuffled(_) = self.mode {
             (self.benchmarks()).try_for_each(|side| side.build().renew(None, false))?;
@@ -180,6 +214,9 @@ impl Pairing {
                 Attempt::Worked(false) => self.start_over(),
                 Attempt::Failed(fault) => return Ok(Some(SideFault { side, fault })),
             }
+        }
+        if self.pairs() == 0 {
+            self.method = Method::of(&self.candidate, self.reference.as_ref());
         }
         Ok(None)
     }
@@ -216,7 +253,8 @@ impl Pairing {
 
     /// AB, BA, AB, BA: a steady drift, or any gain from going second, cancels out.
     fn in_order(&mut self) -> impl Iterator<Item = (Side, &mut Runner)> {
-        let first = self.pairs() % 2;
+        // A long burst starts with the reference, which shows whether one can end in time.
+        let first = (self.pairs() + usize::from(matches!(self.mode, Mode::Long))) % 2;
         let mut order = [
             (Side::Candidate, Some(&mut self.candidate)),
             (Side::Reference, self.reference.as_mut()),
@@ -249,13 +287,8 @@ impl Pairing {
             if !self.method.has_fast_clock {
                 return Ok(Some(failure));
             }
-            debug!(
-                "{}: it gets its own clock back, since {}",
-                self.id(),
-                failure.fault.cause()
-            );
             self.benchmarks().for_each(Benchmark::drop_fast_clock);
-            self.start_over();
+            self.fall_back(failure.fault);
             return self.try_pair();
         }
         self.spent += start.elapsed();
@@ -271,9 +304,12 @@ impl Pairing {
                 .benchmarks()
                 .all(|side| side.probe().turns == Turns::Agree);
         let mut runners: Vec<_> = self.in_order().map(|(_, runner)| runner).collect();
-        let Some(bursts) = Runner::run_in_turns([&*runners[0], &*runners[1]])? else {
-            self.end_turns("it failed or waited");
-            return Ok(false);
+        let bursts = match Attempt::of(Runner::run_in_turns([&*runners[0], &*runners[1]]))? {
+            Attempt::Worked(bursts) => bursts,
+            Attempt::Failed(fault) => {
+                self.end_turns(fault);
+                return Ok(false);
+            }
         };
         let mut agrees = true;
         for (runner, burst) in runners.iter_mut().zip(&bursts).filter(|_| !is_trusted) {
@@ -292,27 +328,45 @@ impl Pairing {
         } else {
             self.disagreements += 1;
             if self.disagreements == TURNS_TRIALS {
-                self.end_turns("it takes another time there");
+                self.end_turns(Fault::new(
+                    Stage::Run,
+                    "its time differed from a plain run's",
+                ));
             }
         }
         Ok(agrees)
     }
 
-    fn end_turns(&mut self, why: &str) {
-        debug!("{}: it takes no turns, since {why}", self.id());
+    fn end_turns(&mut self, why: Fault) {
         self.benchmarks()
             .for_each(|side| side.set_turns(Turns::Distort));
+        self.fall_back(why);
+    }
+
+    fn fall_back(&mut self, why: Fault) {
+        debug!(
+            "{}: leaving {}: {}",
+            self.id(),
+            self.method.name(),
+            why.cause()
+        );
         self.start_over();
+        self.setback = Some(why);
     }
 
     fn start_over(&mut self) {
         let reference = self.reference.as_ref().map(|runner| &runner.benchmark);
-        *self = Self::new(
+        let fresh = Self::new(
             &self.candidate.benchmark,
             reference,
             self.mode.clone(),
             self.stored_size,
         );
+        *self = Self {
+            lost: self.lost,
+            lost_to: self.lost_to.take(),
+            ..fresh
+        };
     }
 
     fn on_each_side(&mut self, step: fn(&mut Runner) -> Result<()>) -> Result<Option<SideFault>> {

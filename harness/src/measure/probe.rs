@@ -10,11 +10,11 @@ use tracing::debug;
 use super::Listing;
 use super::burst::{Burst, Case};
 use super::invocation::Invocation;
-use super::method::{Turns, agree};
+use super::method::{SHORTEST_IN_TURNS, Turns, agree};
 use crate::error::Attempt;
 use crate::framework::Tuning;
 use crate::ids::BenchmarkId;
-use crate::process::CAN_SET_CLOCK;
+
 use crate::progress::{self, Activity};
 
 /// A build whose time is further than this factor from the probe's gets a probe of its
@@ -25,9 +25,6 @@ const LARGEST_FIT: f64 = 4.0;
 /// each with a plain burst of its own and so many fast ones.
 const PLAIN_TRIALS: usize = 3;
 const FAST_TRIALS: usize = 4;
-
-/// Two processes that are larger might not fit into memory together.
-const LARGEST_IN_TURNS: u64 = 2 << 30;
 
 /// How one benchmark must be run. It serves other builds too, for as long as it fits
 /// them.
@@ -69,10 +66,11 @@ impl Probe {
         let ratio = burst.timed.time().max(1.0) / self.probed_time.max(1.0);
         let has_new_threads = !self.tuning.is_threaded
             && (burst.threaded || burst.threaded_ms > 2 * self.threaded_ms);
+        // Only a plain run of that build tells its bytes.
+        let lacks_bytes = self.tuning.takes_fast_clock && self.tuning.bytes.is_some();
         (1.0 / LARGEST_FIT..=LARGEST_FIT).contains(&ratio)
             && !has_new_threads
- // Only a plain run of this build tells its bytes.
- && !(self.tuning.takes_fast_clock && self.tuning.bytes.is_some())
+            && !lacks_bytes
             && (self.edits || !burst.edits)
     }
 }
@@ -145,14 +143,20 @@ fn tune(case: &Case, first: &Burst) -> Result<Probe> {
             .map(|burst| burst.timed))
     };
     let mut tuning = case.framework().tune(&first.timed, &trial)?;
-    let has_thread_count = case.threads.is_some_and(|count| count > 1);
-    tuning.is_threaded = first.threaded || has_thread_count;
-    let may_set_clock = CAN_SET_CLOCK && !case.listing.is_plain(&case.id);
-    tuning.takes_fast_clock = may_set_clock && takes_fast_clock(case, &tuning, usual)?;
-    // Threads that are resumed together are often put on one core.
-    let is_parallel = has_thread_count || first.cpu > first.timed.wall.mul_f64(1.1);
-    let may_share =
-        may_set_clock && !is_parallel && !first.edits && first.peak_bytes < LARGEST_IN_TURNS;
+    tuning.is_threaded = first.threaded || case.threads > Some(1);
+    tuning.takes_fast_clock =
+        case.may_set_clock() && takes_fast_clock(case, (first, &tuning), usual)?;
+    // A very first run may wait for a download, or for the disk.
+    let watched = Invocation {
+        is_watched: true,
+        ..usual
+    };
+
+    let sampling = case.framework().sampling(&tuning, &tuning, None);
+    let is_in_doubt = first.waits && case.may_set_clock() && sampling.lasts >= SHORTEST_IN_TURNS;
+    let again = is_in_doubt
+        .then(|| Attempt::of(case.run(Some(sampling), watched)))
+        .transpose()?;
     Ok(Probe {
         threads: case.threads,
         index: case.index,
@@ -161,15 +165,18 @@ fn tune(case: &Case, first: &Burst) -> Result<Probe> {
 
         threaded_ms: first.threaded_ms,
         edits: first.edits,
-        turns: if may_share {
-            Turns::Untried
-        } else {
-            Turns::Distort
-        },
+        turns: Turns::after(
+            case,
+            again.as_ref().and_then(Attempt::worked).unwrap_or(first),
+        ),
     })
 }
 
-fn takes_fast_clock(case: &Case, plain: &Tuning, usual: Invocation) -> Result<bool> {
+fn takes_fast_clock(
+    case: &Case,
+    (first, plain): (&Burst, &Tuning),
+    usual: Invocation,
+) -> Result<bool> {
     let sampling = case.framework().fixed_time(plain, true);
     // Where the fewest iterations take so long, it would save nothing.
     if sampling.fast_clock.is_none() || sampling.lasts > plain.wall / 2 {
@@ -184,21 +191,27 @@ fn takes_fast_clock(case: &Case, plain: &Tuning, usual: Invocation) -> Result<bo
                 fault.cause()
             );
         }
-        anyhow::Ok(burst.worked().map(|burst| burst.timed.time()))
+        anyhow::Ok(burst.into_result().ok())
     };
-    let (mut plain, mut fast) = (vec![plain.time], Vec::new());
+    // On a busy machine, long samples include the turns of other programs, and short ones
+    // don't. So a plain time stands for all down to its share of the processor.
+    let span = |burst: &Burst| {
+        let share = burst.cpu.div_duration_f64(burst.timed.wall).min(1.0);
+        [if first.waits { 1.0 } else { share }, 1.0].map(|share| share * burst.timed.time())
+    };
+    let (mut plain, mut fast) = (vec![span(first)], Vec::new());
     for trial in 1..=PLAIN_TRIALS * FAST_TRIALS {
-        let Some(time) = run(Some(sampling))? else {
+        let Some(burst) = run(Some(sampling))? else {
             return Ok(false);
         };
-        fast.push(time);
-        if plain
-            .iter()
-            .any(|&plain| fast.iter().any(|&fast| agree(fast, plain)))
-        {
+        fast.push(burst.timed.time());
+        if plain.iter().any(|&[least, most]| {
+            fast.iter()
+                .any(|&fast| agree(fast, fast.min(most).max(least)))
+        }) {
             return Ok(true);
         } else if trial % FAST_TRIALS == 0 && plain.len() < PLAIN_TRIALS {
-            plain.extend(run(None)?);
+            plain.extend(run(None)?.as_ref().map(span));
         }
     }
     debug!(

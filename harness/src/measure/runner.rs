@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 
 use super::Benchmark;
 use super::burst::Burst;
 use super::invocation::Invocation;
 use super::method::{Mode, agree};
-use crate::error::Attempt;
+use crate::error::{Attempt, Fault};
 use crate::framework::{Output, Reading, Sampling};
 use crate::process::Placement;
-use crate::record::Metric;
+use crate::record::{Metric, Stage};
 
 pub(crate) struct Runner {
     pub benchmark: Benchmark,
@@ -101,24 +101,24 @@ impl Runner {
         }
     }
 
-    /// One burst of each. `None` where either fails, or waits too long.
-    pub(super) fn run_in_turns(both: [&Self; 2]) -> Result<Option<[Burst; 2]>> {
-        let requests = both.map(|one| {
-            one.benchmark
-                .case()
-                .request(Some(one.sampling), one.invocation())
-        });
+    /// One burst of each. It fails where either does, or can't take turns.
+    pub(super) fn run_in_turns(both: [&Self; 2]) -> Result<[Burst; 2]> {
+        let refusal = |why: &str| Fault::new(Stage::Run, why);
+        let requests =
+            both.map(|one| (one.benchmark.case()).request(Some(one.sampling), one.invocation()));
         let Some([first, second]) = Invocation::run_in_turns(requests)? else {
-            return Ok(None);
+            bail!(refusal("it waited for too long"));
         };
         let read = |runner: &Self, output: &Output| {
-            let burst = (runner.benchmark.case()).read_sampled(output, runner.sampling);
-            let burst = Attempt::of(burst)?.into_result().ok();
-            anyhow::Ok(burst.filter(|burst| output.clock_reads > 0 && !burst.edits))
+            let burst = (runner.benchmark.case()).read_sampled(output, runner.sampling)?;
+            ensure!(
+                output.clock_reads > 0,
+                refusal("it doesn't read the clock that it was given")
+            );
+            ensure!(!burst.edits, refusal("it edited its checkout"));
+            Ok(burst)
         };
-        Ok(read(both[0], &first)?
-            .zip(read(both[1], &second)?)
-            .map(Into::into))
+        Ok([read(both[0], &first)?, read(both[1], &second)?])
     }
 
     /// Whether a burst that ran in turns took as long as one that ran alone. Before it
@@ -135,6 +135,9 @@ impl Runner {
         let bytes = self.benchmark.probe().tuning.bytes;
         if let Some(bytes) = bytes.filter(|_| self.sampling.fast_clock.is_some()) {
             burst.timed.set_bytes(bytes);
+        }
+        if self.sampling.is_lengthened {
+            burst.timed.count_the_slow_end(&self.sampling);
         }
         self.bursts.push(burst);
         self.has_run = true;

@@ -101,6 +101,8 @@ pub(crate) struct Finished {
     pub peak_bytes: u64,
     /// For about how many milliseconds it was seen with another thread or process.
     pub threaded_ms: u32,
+    /// It was watched, and now and then none of its threads and children was ready to run.
+    pub waits: bool,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -125,7 +127,7 @@ pub(crate) fn run(
 
 #[derive(Default)]
 pub(crate) struct Watch<'a> {
-    /// With it, the child is watched for threads and children of its own. It tells
+    /// With it, the child is watched for waits, threads and children of its own. It tells
     /// whether one that is there right now counts.
     pub counts_threads: Option<&'a dyn Fn() -> bool>,
     /// It is given the end of stderr, several times a second.

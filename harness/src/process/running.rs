@@ -16,7 +16,12 @@ use super::{Ending, Finished, MAX_OUTPUT, Placement, Watch, check_stop, log, rea
 /// The time between asking a group to end and killing it.
 const GRACE: Duration = Duration::from_secs(1);
 
-/// Past this, a process is watched no longer.
+/// A child counts as waiting if it does so at more than one of so many looks. A few more
+/// are allowed for its start and its end.
+const LOOKS_FOR_A_WAIT: u32 = 50;
+const STRAY_WAITS: u32 = 1;
+
+/// Past this, a process is watched for threads no longer.
 const ENOUGH_THREADED_MS: u32 = 50;
 
 /// Its usage, and when it ended.
@@ -34,6 +39,8 @@ pub(super) struct Running<'a> {
     exits: mpsc::Receiver<Exit>,
     exit: Option<Exit>,
     is_over: bool,
+    /// Of a watched child, and those of them at which it was waiting.
+    looks: [u32; 2],
     threaded_ms: u32,
     /// Why it was asked to end, and when.
     stopped: Option<(Ending, Instant)>,
@@ -69,6 +76,7 @@ impl<'a> Running<'a> {
             exits,
             exit: None,
             is_over: false,
+            looks: [0; 2],
             threaded_ms: 0,
             stopped: None,
         })
@@ -88,6 +96,10 @@ impl<'a> Running<'a> {
         let is_threaded =
             |counts: &dyn Fn() -> bool| self.group.has_threads_or_children() && counts();
         self.threaded_ms += u32::from(self.counts_threads().is_some_and(is_threaded));
+        if self.watch.counts_threads.is_some() {
+            self.looks[0] += 1;
+            self.looks[1] += u32::from(!self.group.is_busy());
+        }
         if let Some(tell) = self.watch.on_stderr {
             tell(&system::end_of(&self.outputs[1]));
         }
@@ -129,8 +141,8 @@ impl<'a> Running<'a> {
 
     /// Waits for its end. It is called once.
     pub(super) fn finish(&mut self) -> Result<Finished> {
-        let pause = |own: &Self| Duration::from_millis(own.counts_threads().map_or(25, |_| 1));
-        while !self.has_ended_within(pause(self)) {}
+        let pause = Duration::from_millis(self.watch.counts_threads.map_or(25, |_| 1));
+        while !self.has_ended_within(pause) {}
         let (usage, end) = self.exit.take().context("a child was waited for twice")?;
         let wall = end.saturating_duration_since(self.start);
         if let Err(stop) = check_stop() {
@@ -154,6 +166,7 @@ impl<'a> Running<'a> {
             cpu: usage.rusage.utime + usage.rusage.stime,
             peak_bytes: usage.rusage.maxrss,
             threaded_ms: self.threaded_ms,
+            waits: self.looks[1] > STRAY_WAITS + self.looks[0] / LOOKS_FOR_A_WAIT,
         })
     }
 

@@ -89,6 +89,7 @@ fn output(text: &str) -> Output {
         cpu,
         peak_bytes: 0,
         threaded_ms: 0,
+        waits: false,
     };
     Output {
         process,

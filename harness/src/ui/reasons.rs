@@ -9,8 +9,8 @@ use crate::error::Stop;
 use crate::gate::{
     Allowance, BudgetCheck, Context, Movement, Obstacle, Proof, RatioCheck, Reason, Separation,
 };
-use crate::measure::{Side, Unseen};
-use crate::record::{MEAN_TIME, Stage};
+use crate::measure::Unseen;
+use crate::record::Stage;
 
 /// Instruction counts take several lines, and any other reason one.
 pub(super) fn lines(reason: &Reason) -> Vec<String> {
@@ -47,6 +47,10 @@ pub(super) fn words(reason: &Reason) -> String {
         ),
         Broken(fault) => format!("{} at head: {}", state(fault.stage), fault.cause()),
         BrokenAtBaseToo(stage) => format!("{} at the base too", state(*stage)),
+        BaseFailsAtTimes(fault) => format!(
+            "pairs in which the base failed are left out: {}",
+            fault.cause()
+        ),
         RunsAtBase => "it runs at the base".into(),
         FailedAfterRunning(fault) => format!("it ran at head, and then failed: {}", fault.cause()),
         Unfinished { stop, pairs: 0 } => format!("{} before it was measured", stopped(*stop)),
@@ -92,8 +96,8 @@ pub(super) fn words(reason: &Reason) -> String {
             "about {pairs} pairs would settle it, which --max-time {}s allows",
             time.as_secs() + 1
         ),
-        PairsDisagree => "about half of its pairs are far over and the rest are not, so its time may differ from run to run".into(),
-AtTheLimit(passing) => format!(
+        PairsDisagree => "its pairs differ too much to tell how many would settle it".into(),
+        AtTheLimit(passing) => format!(
             "it is too near the threshold for more time to settle it{}",
             passing.map_or(String::new(), |size| format!("; it would pass at {size}"))
         ),
@@ -141,8 +145,7 @@ AtTheLimit(passing) => format!(
         ),
         AlsoMoved(movement) => format!("{} also moved: {}", movement.metric.name, moved(movement)),
         MeanLeftMedian(interval) => format!(
-            "the mean moved {} beyond the median: some calls got much slower. A rule with \
-             `metric = \"{MEAN_TIME}\"` gates that",
+            "the mean moved {} beyond the median: some calls got much slower",
             text::interval(*interval)
         ),
         OptimisedAway(times) => format!(
@@ -155,6 +158,10 @@ AtTheLimit(passing) => format!(
             (false, _) => "its framework ran by a fast clock",
         }
         .into(),
+        Setback(fault) => format!(
+            "turns or a fast clock did not work for it, and were given up: {}",
+            fault.cause()
+        ),
         OnlyInLongRuns(short) => format!(
             "these figures are of long runs; in short ones it is {}",
             text::ratio(*short)
@@ -166,15 +173,7 @@ AtTheLimit(passing) => format!(
             text::quantity(*short, "ns"),
             text::quantity(*long, "ns")
         ),
-        LongRunFailed(side, fault) => format!(
-            "a long run failed at {}: {}",
-            if *side == Side::Candidate {
-                "head"
-            } else {
-                "the base"
-            },
-            fault.cause()
-        ),
+        LongRunFailed(fault) => format!("a long run failed at head: {}", fault.cause()),
         NoLongRun => "it got no long run".into(),
         OnlyInOneLayout { ratio, layouts } => format!(
             "as first linked it is {}, which is layout: these figures are across {layouts} \
@@ -182,7 +181,7 @@ AtTheLimit(passing) => format!(
             text::ratio(*ratio)
         ),
         InAllLayouts { ratio, layouts } => format!(
-            "it is not layout: across {layouts} other orders of the same functions it is {}",
+            "layout does not explain it: across {layouts} other orders of the same functions it is {}",
             text::ratio(*ratio)
         ),
         NoOtherLayouts => "it may be layout, and no other was tried: that takes lld or mold on \

@@ -6,6 +6,7 @@ use crate::config::{COMMANDS, FILE_NAME, TRAILER};
 use crate::framework::{self, self_reported};
 use crate::git::SHALLOW_FIX;
 use crate::machine_code::Opaque;
+use crate::record::MEAN_TIME;
 use crate::sync::BRANCH;
 use crate::warning::{Blind, Warning};
 
@@ -83,11 +84,11 @@ pub(super) fn words(warning: &Warning) -> String {
         ),
         IdlePattern {
             pattern,
-            accept,
+            owner,
             example,
         } => format!(
             "the pattern `{pattern}` of {} matches no benchmark; ids look like {example}",
-            accept.as_deref().unwrap_or("a [[rule]]")
+            owner.as_deref().unwrap_or("a [[rule]]")
         ),
         UnreportedMetric {
             rule,
@@ -103,12 +104,21 @@ pub(super) fn words(warning: &Warning) -> String {
         ),
         OptimisedAway(id) => format!(
             "{id} takes next to no time, so its work was probably optimised away; pass its \
-             input and its result through `black_box`"
+             input and its result through black_box"
         ),
         ProbablyRegressed(names) => format!(
             "{} probably regressed, and the gate does not fail on that: {}. Run it again \
              with more time, or with --strict",
             text::count(names.len(), "benchmark"),
+            text::listed(names.iter())
+        ),
+        FailsInLongRun(names) => format!(
+            "head works in short runs and fails in long ones for {}",
+            text::listed(names.iter())
+        ),
+        HeavierTail(names) => format!(
+            "some calls got much slower in {}, which the median doesn't show; a rule with \
+             metric = \"{MEAN_TIME}\" gates the mean",
             text::listed(names.iter())
         ),
         NoLongRun(ids) => format!(

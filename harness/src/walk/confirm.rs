@@ -11,10 +11,10 @@ use super::precision::Precision;
 use super::{Context, Event, Walk};
 use crate::analysis::{Support, Suspect, is_optimised_away, support};
 use crate::build::Edits;
-use crate::engine::{Doubt, End, Goal, Question, Reach, Reaches, Suite};
+use crate::engine::{End, Goal, Pairs, Question, Reach, Reaches, Suite};
 use crate::error::Attempt;
 use crate::ids::{BenchmarkId, CommitId};
-use crate::measure::{Benchmark, Count, Pairing, Quota};
+use crate::measure::{Benchmark, Count, Quota};
 use crate::progress::{self, Phase};
 use crate::record::{Confirmation, Measurement, Target, Visit};
 use crate::select;
@@ -39,19 +39,6 @@ struct Neighbours<'a> {
     on_old_code: Option<CommitId>,
     on_new_code: Option<CommitId>,
     quota: Quota,
-}
-
-/// Where no step is suspected, only the code alone is in question. What is found of that
-/// is stored with a pairing of the two commits, which needs no precision.
-struct OnePair;
-
-impl Goal for OnePair {
-    fn doubt(&mut self, pairing: &Pairing) -> Result<Doubt> {
-        Ok(match pairing.pairs() {
-            0 => Doubt::TooFewPairs,
-            _ => Doubt::None,
-        })
-    }
 }
 
 impl Walk<'_> {
@@ -204,7 +191,8 @@ impl Walk<'_> {
             .fold(f64::INFINITY, f64::min);
         while looks.len() < MOST_LOOKS && (looks.is_empty() || answers.contains(&Support::Open)) {
             let look = match suspects.is_empty() {
-                true => self.pair(both, OnePair)?,
+                // Only the code alone is in question, and this just carries what is found of it.
+                true => self.pair(both, Pairs(1))?,
                 false => self.pair(both, Precision::to_confirm(&self.context, size))?,
             };
             let Some(look) = look else {

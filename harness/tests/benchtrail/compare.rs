@@ -118,7 +118,7 @@ fn pairs_go_to_the_doubtful_benchmark() {
     let [a, b] = ["a", "b"].map(|name| gate.item("benchmarks", name, "time"));
     assert_eq!([&a["verdict"], &b["verdict"]], ["regressed", "unchanged"]);
     assert!(
-        a["pairs"] == 10 && b["pairs"].as_u64() > Some(20),
+        a["pairs"] == 12 && b["pairs"].as_u64() > Some(20),
         "{a}\n{b}"
     );
 }

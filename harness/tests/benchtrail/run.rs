@@ -64,7 +64,7 @@ fn known_steps_are_found_stored_and_reported() {
         .benchtrail(&[])
         .expect(0)
         .says("+30.0%, slower")
-        .says("−25.0% ±0.0%, 1 step")
+        .says("−25.0% ±0.2%, 1 step")
         .says(&format!("Report: {}", page.display()));
     assert!(
         fs::read_to_string(page)

@@ -3,7 +3,7 @@
 use crate::repository::Repository;
 
 /// In a benchmark's body, whether this is a long burst.
-const IS_LONG: &str = r#"std::env::args().any(|word| word == "--max-time=3")"#;
+const IS_LONG: &str = r#"std::env::args().any(|word| word == "--max-time=4")"#;
 
 /// In a benchmark's body, how many times that side has run, from 1.
 fn runs(side: &str) -> String {
@@ -83,7 +83,8 @@ fn what_starts_late_or_grows_or_comes_seldom_shows_in_long_runs() {
     repository.library(&seldom, "0.0");
     repository
         .gate(&[], 0)
-        .says("the mean moved +23.9% to +24.1% beyond the median");
+        .says("the mean moved +23.9% to +24.1% beyond the median")
+        .says("some calls got much slower in app/suite/a");
     repository.write(
         "benchtrail.toml",
         "[[rule]]\nmetric = 'mean time'\nthreshold = '10%'",
@@ -96,14 +97,41 @@ fn what_starts_late_or_grows_or_comes_seldom_shows_in_long_runs() {
 
     repository.library(&format!(r#"assert!(!{IS_LONG}, "too many"); 10e3"#), "0.0");
     let broken = repository.gate(&["--strict"], 4);
-    broken.says("a long run failed at head: panicked");
+    broken
+        .says("a long run failed at head: panicked")
+        .says("fails in long ones for app/suite/a");
 }
 
 #[test]
-fn a_long_run_that_never_ends_is_named_as_missing() {
-    let head = format!("if {IS_LONG} {{ loop {{ std::thread::park() }} }} 10e3");
-    let gate = changed("10e3", &head).gate(&["--timeout=1s"], 0);
-    gate.says("1 benchmark got no long run");
+fn a_long_run_that_never_ends_is_excused_only_if_the_bases_is_the_same() {
+    let hangs = |time| format!("if {IS_LONG} {{ loop {{ std::thread::park() }} }} {time}");
+    let repository = changed("10e3", &hangs("10e3"));
+    let options = ["--timeout=1s", "--strict", "HEAD"];
+    repository.write("benchtrail.toml", "plain = '.'");
+    repository
+        .gate(&options, 4)
+        .says("a long run failed at head: timed out");
+    repository.commit("Hang");
+    repository.library(&hangs("10.1e3"), "0.0");
+    repository
+        .gate(&options, 0)
+        .says("1 benchmark got no long run");
+}
+
+#[test]
+fn one_stall_of_the_base_hides_no_late_slowdown() {
+    for stall in [1, 2, 4] {
+        let base = format!(
+            "if {IS_LONG} && {} == {stall} {{ 90e3 }} else {{ 10e3 }}",
+            runs("base")
+        );
+        let repository = changed(&base, &format!("if {IS_LONG} {{ 17.5e3 }} else {{ 10e3 }}"));
+        repository.write("benchtrail.toml", "plain = '.'");
+        assert_eq!(
+            repository.gate(&["--time-all"], 1).verdicts(),
+            ["a regressed 175"]
+        );
+    }
 }
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
@@ -119,9 +147,13 @@ fn a_function_that_only_a_long_run_enters_is_reached() {
 }
 
 #[test]
-fn head_keeps_its_budget_where_the_base_fails_now_and_then() {
-    let base = format!("assert!({} % 5 != 0); 10e3", runs("base"));
-    let repository = changed(&base, "10.1e3");
+fn a_base_that_fails_now_and_then_excuses_nothing() {
+    let base = |works: &str| format!("assert!({} {works}); 10e3", runs("base"));
+    let gate = changed(&base("% 4 != 0"), "30e3").gate(&[], 1);
+    assert_eq!(gate.verdicts(), ["a regressed 300"]);
+    gate.says("pairs in which the base failed are left out");
+
+    let repository = changed(&base("< 6"), "10.1e3");
     repository.write("benchtrail.toml", "[[rule]]\nmax = '9 us'");
     let gate = repository.gate(&[], 1).says("breaks the budget");
     gate.says("there is nothing to compare with");
@@ -203,7 +235,10 @@ fn a_move_that_other_layouts_do_not_show_is_layout() {
     // The build that was kept is still the first.
     repository.gate(&[], 1);
 
-    repository.library(&head("11e3", "10.9e3"), "0.0");
+    let noisy = format!("[10.2e3, 11.6e3][{} % 2]", runs("head"));
+    repository.library(&head("11e3", &noisy), "0.0");
     let gate = repository.gate(&["--instructions=changes"], 1);
-    gate.says("it is not layout: across 12 other orders of the same functions it is +9.0%");
+    gate.says(
+        "layout does not explain it: across 12 other orders of the same functions it is +8.8%",
+    );
 }

@@ -50,6 +50,10 @@ fn each_side_has_its_own_files_in_its_turns_and_the_method_is_recorded() {
 
     repository.write("benchtrail.toml", "plain = '/a$'");
     assert_method(&repository.gate(&["HEAD~1"], 1), "plain");
+    repository.write("benchtrail.toml", "plain = 'typo'");
+    repository
+        .gate(&["HEAD"], 0)
+        .says("of the key `plain` matches no benchmark");
 }
 
 #[test]
@@ -61,8 +65,15 @@ fn what_turns_would_distort_or_break_runs_plainly() {
     for trouble in ["return 300e6", "panic!()", "loop { std::thread::park() }"] {
         let result = format!("if {in_turns} {{ {trouble} }} 150e6");
         repository.library(&busy("", &result), "0.0");
-        assert_method(&repository.gate(&[], 1), "plain");
+        assert_method(
+            &repository.gate(&[], 1).says("did not work for it"),
+            "plain",
+        );
     }
+    // Under a clock that lags, this wait would end at once.
+    let wait = "std::thread::park_timeout(std::time::Duration::from_millis(3));";
+    repository.library(&busy(wait, "150e6"), "0.0");
+    assert_method(&repository.gate(&[], 1), "plain");
 }
 
 /// Stands in for libtest. It takes its time from the library, and multiplies it by its

@@ -171,18 +171,20 @@ pub(super) fn beside(own: &Tuning, other: &Tuning, stored_size: Option<u32>) -> 
     }
 }
 
-/// Both sides get one count. Under a limit of time, slow calls would be too few to move
-/// the median.
+/// Both sides get one count. Under a limit of time alone, slow calls would be too few to
+/// move the median.
 pub(super) fn long(own: &Tuning, other: &Tuning) -> Option<Sampling> {
     let usual = beside(own, other, None);
-    let by_time = LONG_BURST.as_nanos() as f64 / own.time.max(other.time).max(0.5);
-    // The first look's pace includes the making of inputs. A cold start slowed it too.
+    let by_time = LONG_BURST.as_nanos() as f64 / own.time.min(other.time).max(0.5);
+    // The first look's pace includes the making of inputs. After a slow first call it is
+    // far too low, and the least time then decides.
     let by_pace =
         4.0 * own.iterations.min(other.iterations) * LONG_BURST.div_duration_f64(FIRST_LOOK);
     let count = by_time.min(by_pace) / f64::from(usual.size?);
     (!usual.is_long()).then_some(Sampling {
         count: (count as u32).max(usual.count),
-        max_time: Some(5 * LONG_BURST),
+        min_time: LONG_BURST,
+        max_time: Some(4 * LONG_BURST),
         is_lengthened: true,
         lasts: LONG_BURST,
         ..usual
