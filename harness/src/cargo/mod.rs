@@ -368,6 +368,7 @@ mod tests {
                 peak_bytes: 0,
                 threaded_ms: 0,
                 waits: false,
+                is_serial: false,
             };
             assert_eq!(
                 fault("cargo", &done, diagnostics).is_err(),

@@ -108,6 +108,7 @@ impl Benchmark {
         if self.is_fitted() {
             probe.tuning.time = burst.timed.time();
             probe.turns = Turns::after(self.case(), burst);
+            probe.is_serial = burst.is_serial;
         }
         self.is_fitted()
     }

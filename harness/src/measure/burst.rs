@@ -44,6 +44,7 @@ pub(super) struct Burst {
     pub edits: bool,
     pub peak_bytes: u64,
     pub waits: bool,
+    pub is_serial: bool,
     /// The mean time, which the gate can judge and which is never stored.
     pub mean: Option<Reading>,
 }
@@ -194,6 +195,7 @@ impl Case {
         Ok(Burst {
             mean: timed.mean_reading(),
             waits: output.process.waits,
+            is_serial: output.process.is_serial,
             peak_bytes,
             timed,
             facts,

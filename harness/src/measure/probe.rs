@@ -41,6 +41,8 @@ pub(crate) struct Probe {
     /// It changed a file of its checkout.
     pub(super) edits: bool,
     pub(super) turns: Turns,
+    /// One core is enough for all its threads and children.
+    pub(super) is_serial: bool,
 }
 
 /// Each benchmark that an entry proved to hold. An entry that fails outright has only
@@ -157,6 +159,7 @@ fn tune(case: &Case, first: &Burst) -> Result<Probe> {
     let again = is_in_doubt
         .then(|| Attempt::of(case.run(Some(sampling), watched)))
         .transpose()?;
+    let settled = again.as_ref().and_then(Attempt::worked).unwrap_or(first);
     Ok(Probe {
         threads: case.threads,
         index: case.index,
@@ -165,10 +168,8 @@ fn tune(case: &Case, first: &Burst) -> Result<Probe> {
 
         threaded_ms: first.threaded_ms,
         edits: first.edits,
-        turns: Turns::after(
-            case,
-            again.as_ref().and_then(Attempt::worked).unwrap_or(first),
-        ),
+        turns: Turns::after(case, settled),
+        is_serial: settled.is_serial,
     })
 }
 

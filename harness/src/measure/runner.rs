@@ -104,8 +104,22 @@ impl Runner {
     /// One burst of each. It fails where either does, or can't take turns.
     pub(super) fn run_in_turns(both: [&Self; 2]) -> Result<[Burst; 2]> {
         let refusal = |why: &str| Fault::new(Stage::Run, why);
-        let requests =
-            both.map(|one| (one.benchmark.case()).request(Some(one.sampling), one.invocation()));
+        // Two cores differ in speed, so work that needs only one stays on one.
+        let is_serial = both.iter().all(|one| one.benchmark.probe().is_serial);
+        let placement = if is_serial {
+            Placement::Pinned
+        } else {
+            both[0].placement
+        };
+        let requests = both.map(|one| {
+            (one.benchmark.case()).request(
+                Some(one.sampling),
+                Invocation {
+                    placement,
+                    ..one.invocation()
+                },
+            )
+        });
         let Some([first, second]) = Invocation::run_in_turns(requests)? else {
             bail!(refusal("it waited for too long"));
         };

@@ -103,6 +103,8 @@ pub(crate) struct Finished {
     pub threaded_ms: u32,
     /// It was watched, and now and then none of its threads and children was ready to run.
     pub waits: bool,
+    /// It was watched, and hardly ever had two of those ready to run.
+    pub is_serial: bool,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]

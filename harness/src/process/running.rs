@@ -21,6 +21,9 @@ const GRACE: Duration = Duration::from_secs(1);
 const LOOKS_FOR_A_WAIT: u32 = 50;
 const STRAY_WAITS: u32 = 1;
 
+/// The same for several busy threads, which also show while one hands over to another.
+const LOOKS_FOR_AN_OVERLAP: u32 = 20;
+
 /// Past this, a process is watched for threads no longer.
 const ENOUGH_THREADED_MS: u32 = 50;
 
@@ -39,8 +42,8 @@ pub(super) struct Running<'a> {
     exits: mpsc::Receiver<Exit>,
     exit: Option<Exit>,
     is_over: bool,
-    /// Of a watched child, and those of them at which it was waiting.
-    looks: [u32; 2],
+    /// Those at which a watched child had no busy thread, one, and more.
+    looks: [u32; 3],
     threaded_ms: u32,
     /// Why it was asked to end, and when.
     stopped: Option<(Ending, Instant)>,
@@ -76,7 +79,7 @@ impl<'a> Running<'a> {
             exits,
             exit: None,
             is_over: false,
-            looks: [0; 2],
+            looks: [0; 3],
             threaded_ms: 0,
             stopped: None,
         })
@@ -97,8 +100,7 @@ impl<'a> Running<'a> {
             |counts: &dyn Fn() -> bool| self.group.has_threads_or_children() && counts();
         self.threaded_ms += u32::from(self.counts_threads().is_some_and(is_threaded));
         if self.watch.counts_threads.is_some() {
-            self.looks[0] += 1;
-            self.looks[1] += u32::from(!self.group.is_busy());
+            self.looks[self.group.busy_threads().min(2)] += 1;
         }
         if let Some(tell) = self.watch.on_stderr {
             tell(&system::end_of(&self.outputs[1]));
@@ -122,7 +124,7 @@ impl<'a> Running<'a> {
     /// Unless all its threads and children are waiting, or it has been asked to end. It
     /// returns whether it did.
     pub(super) fn suspend_if_busy(&mut self) -> bool {
-        let is_busy = !self.is_ending() && self.group.is_busy();
+        let is_busy = !self.is_ending() && self.group.busy_threads() > 0;
         if is_busy {
             self.group.suspend();
         }
@@ -157,6 +159,7 @@ impl<'a> Running<'a> {
             None => Ending::Failed(usage.status),
         };
         log(self.command, wall, &ending);
+        let looks: u32 = self.looks.iter().sum();
         let [stdout, stderr] = self.outputs.each_ref().map(read);
         Ok(Finished {
             ending,
@@ -166,7 +169,8 @@ impl<'a> Running<'a> {
             cpu: usage.rusage.utime + usage.rusage.stime,
             peak_bytes: usage.rusage.maxrss,
             threaded_ms: self.threaded_ms,
-            waits: self.looks[1] > STRAY_WAITS + self.looks[0] / LOOKS_FOR_A_WAIT,
+            waits: self.looks[0] > STRAY_WAITS + looks / LOOKS_FOR_A_WAIT,
+            is_serial: self.looks[2] < looks.div_ceil(LOOKS_FOR_AN_OVERLAP),
         })
     }
 

@@ -90,6 +90,7 @@ fn output(text: &str) -> Output {
         peak_bytes: 0,
         threaded_ms: 0,
         waits: false,
+        is_serial: false,
     };
     Output {
         process,

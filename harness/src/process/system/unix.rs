@@ -42,9 +42,9 @@ impl Group {
                 .is_ok_and(|children| !children.is_empty())
     }
 
-    /// Whether any thread of the child or of its descendants is running, or ready to.
-    pub(crate) fn is_busy(&self) -> bool {
-        is_busy(&self.0.as_raw_nonzero().to_string())
+    /// How many threads of the child and of its descendants are running, or ready to.
+    pub(crate) fn busy_threads(&self) -> usize {
+        busy_threads(&self.0.as_raw_nonzero().to_string())
     }
 
     pub(crate) fn suspend(&mut self) {
@@ -65,16 +65,23 @@ impl Group {
     }
 }
 
-fn is_busy(process: &str) -> bool {
+fn busy_threads(process: &str) -> usize {
     let threads = std::fs::read_dir(format!("/proc/{process}/task"));
-    threads.into_iter().flatten().flatten().any(|thread| {
+    let with_children = |thread: std::fs::DirEntry| {
         let read = |name| std::fs::read(thread.path().join(name)).unwrap_or_default();
         // The state follows the thread's name, which is in brackets and may hold anything.
-        let status = read("stat");
+        let (status, children) = (read("stat"), read("children"));
         let after_name = status.rsplit(|&byte| byte == b')').next();
-        after_name.is_some_and(|rest| rest.starts_with(b" R"))
-            || (String::from_utf8_lossy(&read("children")).split_whitespace()).any(is_busy)
-    })
+        let children = String::from_utf8_lossy(&children);
+        usize::from(after_name.is_some_and(|rest| rest.starts_with(b" R")))
+            + children.split_whitespace().map(busy_threads).sum::<usize>()
+    };
+    threads
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(with_children)
+        .sum()
 }
 
 /// On Linux, the path by which a child opens a nameless file of ours.

@@ -33,9 +33,9 @@ impl Group {
         false
     }
 
-    /// It is never seen to be, and so never suspended.
-    pub(crate) fn is_busy(&self) -> bool {
-        false
+    /// None is ever seen, so it is never suspended.
+    pub(crate) fn busy_threads(&self) -> usize {
+        0
     }
 
     pub(crate) fn suspend(&mut self) {}
