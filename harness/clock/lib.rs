@@ -6,7 +6,7 @@
 
 #![cfg(all(target_os = "linux", target_pointer_width = "64"))]
 #![cfg_attr(preloaded, no_std)]
-#![allow(unsafe_code, reason = "it stands in for a function of the C library")]
+#![allow(unsafe_code, reason = "it stands in for functions of the C library")]
 
 mod page;
 
@@ -18,6 +18,7 @@ use core::sync::atomic::{AtomicPtr, AtomicU64};
 use self::page::{HIDDEN, MOST_READS, ORIGIN, READS, SPEED, VARIABLE, WORDS};
 
 const SECOND: u64 = 1_000_000_000;
+const NEXT_LIBRARY: isize = -1;
 const MONOTONIC: c_int = 1;
 /// Real, monotonic, raw, the two coarse ones, and the time since boot.
 const WALL_CLOCKS: [c_int; 6] = [0, MONOTONIC, 4, 5, 6, 7];
@@ -45,7 +46,6 @@ unsafe extern "C" {
 /// Two threads may both come here, which only maps the page twice.
 #[cold]
 fn set_up() -> *mut c_void {
-    const NEXT_LIBRARY: isize = -1;
     let (read_write, map_read_write, shared) = (2, 3, 1);
     // SAFETY: each string ends in a NUL, and each result is checked before it is used.
     unsafe {
@@ -111,6 +111,52 @@ pub unsafe extern "C" fn clock_gettime(clock: c_int, time: *mut Time) -> c_int {
     }
     (time.seconds, time.nanoseconds) = (now / SECOND, now % SECOND);
     0
+}
+
+/// Rust's standard library waits with a timeout by this call, and gives the kernel a
+/// deadline from our clock. Unless that is put back by what we leave out, it has passed
+/// already, and a thread that should sleep spins.
+///
+/// # Safety
+///
+/// The arguments must suit the system call. On x86-64, those of a variadic function are
+/// passed as these are.
+#[cfg(target_arch = "x86_64")]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn syscall(
+    number: i64,
+    a: i64,
+    b: i64,
+    c: i64,
+    d: i64,
+    e: i64,
+    f: i64,
+) -> i64 {
+    const FUTEX: i64 = 202;
+    const WAIT_UNTIL: i64 = 9;
+    const OPERATION: i64 = 0x7f;
+    static REAL: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
+    // SAFETY: the name ends in a NUL, every C library has this function, the page is never
+    // unmapped, and the caller promises that such a wait's `d` is null or a time.
+    unsafe {
+        if REAL.load(Relaxed).is_null() {
+            REAL.store(dlsym(NEXT_LIBRARY, c"syscall".as_ptr()), Relaxed);
+        }
+        let real = core::mem::transmute::<*mut c_void, unsafe extern "C" fn(i64, ...) -> i64>(
+            REAL.load(Relaxed),
+        );
+        let has_deadline = number == FUTEX && b & OPERATION == WAIT_UNTIL && d != 0;
+        let Some(page) = PAGE.load(Relaxed).as_ref().filter(|_| has_deadline) else {
+            return real(number, a, b, c, d, e, f);
+        };
+        let asked = &*(d as *const Time);
+        let nanoseconds = asked.nanoseconds + page[HIDDEN].load(Acquire);
+        let deadline = Time {
+            seconds: (asked.seconds + nanoseconds / SECOND).min(i64::MAX as u64),
+            nanoseconds: nanoseconds % SECOND,
+        };
+        real(number, a, b, c, &raw const deadline, e, f)
+    }
 }
 
 #[cfg(preloaded)]

@@ -35,29 +35,12 @@ const BURST: Duration = Duration::from_millis(6);
 /// process over the cores.
 const THREADED_BURST: Duration = Duration::from_millis(60);
 
-/// From this time for an iteration on, a burst has only its fewest samples.
-const FEW_SAMPLES_NS: f64 = 5e6;
-
-const LONGEST_FOR_SET_UP: Duration = Duration::from_millis(300);
-
-/// For how long a burst is timed. A slow benchmark gets as long as its set-up takes, up to
-/// a limit, or the timed parts of two that take turns might not even meet.
+/// For how long a burst is timed.
 fn burst(own: &Tuning, other: &Tuning) -> Duration {
-    let of = |side: &Tuning| {
-        let timed = Duration::from_nanos((side.iterations * side.time) as u64);
-        let set_up = side.wall.saturating_sub(timed).min(LONGEST_FOR_SET_UP);
-        let least = if side.is_threaded {
-            THREADED_BURST
-        } else {
-            BURST
-        };
-        if side.time < FEW_SAMPLES_NS {
-            least
-        } else {
-            least.max(set_up)
-        }
-    };
-    of(own).max(of(other))
+    match own.is_threaded || other.is_threaded {
+        true => THREADED_BURST,
+        false => BURST,
+    }
 }
 
 /// The timed part of a long burst. Most of it must lie after what a program does only in

@@ -49,7 +49,7 @@ impl Turns {
         let obstacles = [
             (!case.may_set_clock(), "it keeps its own clock"),
             (is_parallel, "it uses several cores"),
-            // A deadline by a clock that lags has passed already.
+            // What it waits for might go on while it is suspended.
             (burst.waits, "it waits"),
             (burst.edits, "it edits its checkout"),
             (burst.peak_bytes > LARGEST_IN_TURNS, "it takes much memory"),

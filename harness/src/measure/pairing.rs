@@ -15,7 +15,8 @@ use crate::ids::BenchmarkId;
 use crate::process::Placement;
 use crate::record::Stage;
 
-/// The most pairs in turns, of which one must agree with plain runs.
+/// The most pairs in turns, of which one must agree with plain runs. No answer rests on
+/// so few.
 const TURNS_TRIALS: usize = 3;
 
 /// A reference may fail this many times more than it has worked, unless a failure takes
@@ -318,23 +319,22 @@ impl Pairing {
                 Attempt::Worked(true)
             );
         }
-        if agrees {
-            runners
-                .into_iter()
-                .zip(bursts)
-                .for_each(|(runner, burst)| runner.add(burst));
-            (self.benchmarks().filter(|_| !is_trusted))
-                .for_each(|side| side.set_turns(Turns::Agree));
-        } else {
-            self.disagreements += 1;
-            if self.disagreements == TURNS_TRIALS {
-                self.end_turns(Fault::new(
-                    Stage::Run,
-                    "its time differed from a plain run's",
-                ));
-            }
+        // Its pairs stay until the last trial has failed, since most disagree only by noise.
+        for (runner, burst) in runners.into_iter().zip(bursts) {
+            runner.add(burst);
         }
-        Ok(agrees)
+        self.disagreements += usize::from(!agrees);
+        if self.disagreements == TURNS_TRIALS {
+            self.end_turns(Fault::new(
+                Stage::Run,
+                "its time differed from a plain run's",
+            ));
+            return Ok(false);
+        } else if agrees && !is_trusted {
+            self.benchmarks()
+                .for_each(|side| side.set_turns(Turns::Agree));
+        }
+        Ok(true)
     }
 
     fn end_turns(&mut self, why: Fault) {

@@ -70,10 +70,28 @@ fn what_turns_would_distort_or_break_runs_plainly() {
             "plain",
         );
     }
-    // Under a clock that lags, this wait would end at once.
+    // What it waits for might go on while it is suspended.
     let wait = "std::thread::park_timeout(std::time::Duration::from_millis(3));";
     repository.library(&busy(wait, "150e6"), "0.0");
     assert_method(&repository.gate(&[], 1), "plain");
+}
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn a_timeout_lasts_as_long_in_turns() {
+    // It waits only in turns, or it would get none.
+    let body = |time| {
+        let wait = r#"if std::env::var("BENCHTRAIL_CLOCK").is_ok() {
+            let start = std::time::Instant::now();
+            (0..5).for_each(|_| std::thread::park_timeout(std::time::Duration::from_millis(2)));
+            assert!(start.elapsed().as_millis() >= 4);
+        }"#;
+        busy("", &format!("{wait} {time}"))
+    };
+    assert_method(
+        &changed(&body("100e6"), &body("150e6")).gate(&[], 1),
+        "turns",
+    );
 }
 
 /// Stands in for libtest. It takes its time from the library, and multiplies it by its
