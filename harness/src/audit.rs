@@ -42,7 +42,7 @@ pub(crate) struct Move {
 impl Move {
     /// Whether it does other work, so that it should not have been skipped.
     pub(crate) fn is_missed(&self) -> bool {
-        matches!(&self.count, Count::Found(one) if is_notable(one.to / one.from))
+        matches!(&self.count, Count::Found([from, to]) if is_notable(to / from))
     }
 }
 

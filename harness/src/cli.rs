@@ -72,6 +72,12 @@ pub(crate) enum Command {
         "compare --format markdown"
     ))]
     Compare(Compare),
+    /// Say why benchmarks differ between two commits, with flame graphs, whatever the verdict
+    #[command(after_help = examples!(
+        "explain v1.0 v1.1 --filter parse",
+        "explain HEAD --disassemble"
+    ))]
+    Explain(Explain),
     /// Add other databases, CSV, data.js or Bencher JSON to the history, all or nothing
     #[command(after_help = examples!(
         "import shard*.db",
@@ -100,9 +106,9 @@ impl Command {
             Self::Run(Run { walking, .. }) | Self::Bisect(Bisect { walking, .. }) => {
                 walking.measuring.budget
             }
-            Self::Compare(Compare { measuring, .. }) | Self::Doctor(Doctor { measuring, .. }) => {
-                measuring.budget
-            }
+            Self::Compare(Compare { measuring, .. })
+            | Self::Explain(Explain { measuring, .. })
+            | Self::Doctor(Doctor { measuring, .. }) => measuring.budget,
             _ => None,
         }
     }
@@ -193,13 +199,39 @@ pub(crate) struct Report {
     pub pages: Pages,
 }
 
+// What `compare` and `explain` share.
 #[derive(Args)]
-pub(crate) struct Compare {
+pub(crate) struct Sides {
     /// A commit, or A..B, or A...B for their merge base [default: the merge base with
     /// the default branch]
     pub base: Option<String>,
     /// A commit [default: the working tree]
     pub head: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct Explain {
+    #[command(flatten)]
+    pub sides: Sides,
+    /// Also show the machine code of the changed functions, side by side
+    #[arg(long)]
+    pub disassemble: bool,
+    /// What to print on stdout
+    #[arg(long, default_value = "table", value_parser = formats::<reports::Comparison>(&["table"]))]
+    pub format: String,
+    /// The page with the flame graphs [default: target/benchtrail/explanation.html]
+    #[arg(long, value_name = "FILE")]
+    pub save_html: Option<PathBuf>,
+    #[command(flatten)]
+    pub scope: Scope,
+    #[command(flatten)]
+    pub measuring: Measuring,
+}
+
+#[derive(Args)]
+pub(crate) struct Compare {
+    #[command(flatten)]
+    pub sides: Sides,
     /// The slowdown that fails the gate, where no rule sets another [default: 5%]
     #[arg(long, value_name = "PERCENT")]
     pub threshold: Option<Percent>,
@@ -396,8 +428,8 @@ pub(crate) struct Measuring {
     /// Also time the benchmarks that no change reaches
     #[arg(long)]
     pub time_all: bool,
-    /// When valgrind counts instructions: to explain changes, or always, as a metric
-    /// [default: changes]
+    /// When instructions are counted: to explain changes, or always, as a metric. `never`
+    /// takes no profile of any kind [default: changes]
     #[arg(
         long,
         value_enum,

@@ -68,6 +68,7 @@ pub(crate) enum Activity {
     WatchingReads(BenchmarkId),
     Timing(BenchmarkId),
     Counting(BenchmarkId),
+    Sampling(BenchmarkId),
     LookingForChanges,
     WritingReport,
     /// Or reading another tool's file.

@@ -4,9 +4,10 @@
 //! that format.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use benchtrail_reports::{Better, Instructions, Series, THROUGHPUTS, TIME};
+use benchtrail_reports::{Better, Explanation, Instructions, Profile, Series, THROUGHPUTS, TIME};
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{BenchmarkId, CommitId, Fingerprint};
@@ -218,6 +219,10 @@ pub(crate) struct Confirmation {
     /// The changed functions, data and files that it reaches.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reaches: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<Explanation>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub profile: Option<Arc<Profile>>,
     /// Why one of these is missing.
     pub notes: Vec<String>,
 }

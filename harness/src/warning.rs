@@ -25,6 +25,8 @@ pub(crate) enum Warning {
     },
     ShallowHistory,
     CacheTooSmall,
+    /// With the error.
+    NotExplained(String),
     /// Its benchmarks can't be told apart, so all are timed if it differs.
     WholeExecutable(Blind),
 

@@ -1,10 +1,11 @@
 //! A change in a series, and what is known of its cause.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Commit, Note, Report, Series};
+use crate::{Blamed, Commit, Explanation, Note, Profile, Report, Series, text};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Change {
@@ -37,6 +38,11 @@ pub struct Change {
     /// Where `commit` is a merge, the place in its branch that has the change.
     pub in_branch: Option<Place>,
     pub instructions: Option<Instructions>,
+    #[serde(flatten)]
+    pub explanation: Explanation,
+    /// Only the pages have it.
+    #[serde(skip)]
+    pub profile: Option<Arc<Profile>>,
     /// The first changed functions, data and files that the benchmark reaches.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub reaches: Vec<String>,
@@ -115,6 +121,17 @@ impl Change {
             .map_or(f64::MAX, |ratio| ratio.ln().abs())
     }
 
+    pub fn has_risen(&self) -> bool {
+        self.code_ratio
+            .map_or(self.to >= self.from, |ratio| ratio >= 1.0)
+    }
+
+    /// What is known of the work that changed.
+    pub fn work(&self) -> Vec<String> {
+        self.explanation
+            .lines(self.instructions.as_ref(), self.has_risen())
+    }
+
     pub fn label(&mut self, label: Label) {
         if let Err(place) = self.labels.binary_search(&label) {
             self.labels.insert(place, label);
@@ -161,6 +178,18 @@ impl Report {
         self.changes()
             .filter(|(series, change)| change.kind == ChangeKind::Drift && !series.is_detail())
     }
+}
+
+/// The culprits of one cause's steps, each with its benchmarks in words.
+pub fn blamed<'a>(all: &[Moved<'a>]) -> Vec<Blamed<'a, String>> {
+    Blamed::group(all.iter().map(|moved| {
+        let (series, step) = moved[0];
+        let size = step
+            .code_ratio
+            .or(step.ratio)
+            .map_or("from zero".to_owned(), text::ratio);
+        (format!("{} ({size})", series.benchmark), &step.explanation)
+    }))
 }
 
 fn by_benchmark(steps: Moved) -> Vec<Moved> {

@@ -1,10 +1,11 @@
 //! A gate's result. Serialised, it is the JSON document of `compare`.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Commit, Instructions, text};
+use crate::{Blamed, Commit, Explanation, Instructions, Profile, text};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Comparison {
@@ -100,6 +101,11 @@ pub struct Row {
     /// Counted for a time that moved.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub instructions: Option<Instructions>,
+    #[serde(flatten)]
+    pub explanation: Explanation,
+    /// Only the pages have it.
+    #[serde(skip)]
+    pub profile: Option<Arc<Profile>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -194,6 +200,15 @@ impl Comparison {
         ))
     }
 
+    /// The culprits, worst first, each with its rows in words.
+    pub fn blamed(&self) -> Vec<Blamed<'_, String>> {
+        Blamed::group(
+            self.benchmarks
+                .iter()
+                .map(|row| (row.with_change(), &row.explanation)),
+        )
+    }
+
     pub fn has_result(&self) -> bool {
         self.benchmarks.iter().any(Row::has_result)
     }
@@ -241,6 +256,12 @@ impl Row {
             format!(" ({})", self.metric)
         };
         format!("{}{variant}{metric}", self.benchmark)
+    }
+
+    /// `app/suite/parse (+8.2%)`.
+    pub(crate) fn with_change(&self) -> String {
+        let change = self.ratio.map_or("from zero".to_owned(), text::ratio);
+        format!("{} ({change})", self.name())
     }
 
     /// A cell for each of [`Row::HEADINGS`].

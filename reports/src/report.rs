@@ -13,6 +13,12 @@ pub const SCHEMA: u32 = 1;
 /// The instructions of one iteration, as valgrind counts them.
 pub const INSTRUCTIONS: &str = "instructions";
 
+/// The calls to the allocator in one iteration.
+pub const ALLOCATIONS: &str = "allocations";
+
+/// The bytes of code and data in a benchmark's executable, or in a command's programs.
+pub const SIZE: &str = "executable size";
+
 /// The main metric, in nanoseconds for one iteration.
 pub const TIME: &str = "time";
 

@@ -1,6 +1,8 @@
 //! How numbers and commits are written for people, in pages and in the terminal alike.
 
-use crate::{Change, ChangeKind, Function, Instructions, Label, Point, Report, Series, TIME, word};
+use crate::{
+    Blamed, Change, ChangeKind, Function, Instructions, Label, Point, Report, Series, TIME, word,
+};
 
 /// A value with its unit, to four digits: `1.234 µs`, `12.23 GB/s`.
 pub fn quantity(value: f64, unit: &str) -> String {
@@ -139,13 +141,17 @@ pub fn standing(series: &Series, change: &Change) -> Vec<String> {
 
 /// The total, and then a line for each function that moved.
 pub fn instructions(counts: &Instructions) -> Vec<String> {
+    by_function("instructions", counts)
+}
+
+pub(crate) fn by_function(noun: &str, counts: &Instructions) -> Vec<String> {
     let size = if counts.from > 0.0 {
         ratio(counts.to / counts.from)
     } else {
         "from zero".to_owned()
     };
     let total = format!(
-        "instructions {size}: {} to {}",
+        "{noun} {} to {} ({size})",
         grouped(counts.from),
         grouped(counts.to)
     );
@@ -158,7 +164,7 @@ pub fn instructions(counts: &Instructions) -> Vec<String> {
 }
 
 /// `+3,400`, `−12`.
-pub fn difference(function: &Function) -> String {
+fn difference(function: &Function) -> String {
     format!(
         "{}{}",
         if function.to < function.from {
@@ -182,9 +188,27 @@ pub(crate) fn grouped(count: f64) -> String {
         .join(",")
 }
 
+/// The same for a mean of counts, which need not be whole.
+pub(crate) fn fractional(count: f64) -> String {
+    match count < 100.0 {
+        true => digits(count),
+        false => grouped(count),
+    }
+}
+
 /// Takes changed functions, data and files.
 pub fn reaches(changes: impl Iterator<Item = impl ToString>) -> String {
     format!("of what changed, it reaches {}", listed(changes))
+}
+
+/// A culprit, with its details and all that it moved.
+pub fn blamed(blamed: &Blamed<String>) -> Vec<String> {
+    let moved = format!("it moved {}", listed(blamed.moved.iter()));
+    let details = blamed.details().into_iter().chain([moved]);
+    [blamed.title()]
+        .into_iter()
+        .chain(details.map(|line| format!("  {line}")))
+        .collect()
 }
 
 /// How many of a report's times needed no timing.

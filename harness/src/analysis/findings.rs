@@ -217,21 +217,24 @@ impl Graph<'_> {
         change.reaches.clone_from(&confirmation.reaches);
         let reaches = Some(change.reaches.clone()).filter(|all| !all.is_empty());
         change.notes.extend(reaches.map(Note::Reaches));
-        if !change.is_only_redefined() && [TIME, INSTRUCTIONS].contains(&&*self.metric.name) {
+        if change.is_only_redefined() {
+            return;
+        }
+        change.explanation = confirmation.explanation.clone().unwrap_or_default();
+        change.profile = confirmation.profile.clone();
+        if [TIME, INSTRUCTIONS].contains(&&*self.metric.name) {
             change.instructions = confirmation.instructions.clone();
             change
                 .notes
                 .extend(confirmation.notes.iter().cloned().map(Note::Uncounted));
         }
-        if let Some(counts) = change
-            .instructions
-            .as_ref()
-            .filter(|_| self.metric.name == TIME)
-        {
+        // Format 1 may hold counts alone.
+        let is_bare = self.metric.name == TIME && confirmation.explanation.is_none();
+        if let Some(counts) = change.instructions.as_ref().filter(|_| is_bare) {
             let ratio = change.code_ratio.or(change.ratio).unwrap_or(1.0);
-            change.notes.extend(
-                unexplained_by_work([change.to / ratio, change.to], counts).map(Note::Unexplained),
-            );
+            let note =
+                unexplained_by_work([change.to / ratio, change.to], [counts.from, counts.to]);
+            change.notes.extend(note.map(Note::Unexplained));
         }
     }
 

@@ -1,6 +1,6 @@
 //! Holds a change in time against the change in instructions.
 
-use benchtrail_reports::{Instructions, Unexplained};
+use benchtrail_reports::Unexplained;
 
 /// Whether a time, in nanoseconds, fell to what an empty loop takes.
 pub(crate) fn is_optimised_away([from, to]: [f64; 2]) -> bool {
@@ -14,10 +14,10 @@ pub(crate) fn is_optimised_away([from, to]: [f64; 2]) -> bool {
 /// instruction in 4 ns.
 pub(crate) fn unexplained_by_work(
     [from, to]: [f64; 2],
-    counts: &Instructions,
+    [before, after]: [f64; 2],
 ) -> Option<Unexplained> {
-    let share = (counts.to / counts.from).ln() / (to / from).ln();
-    let rate = (counts.to - counts.from) / (to - from);
+    let share = (after / before).ln() / (to / from).ln();
+    let rate = (after - before) / (to - from);
     let kind = if share < -0.25 {
         Unexplained::OppositeWork
     } else {
@@ -32,16 +32,7 @@ mod tests {
 
     #[test]
     fn only_work_that_falls_far_short_points_elsewhere() {
-        let note = |from, to| {
-            unexplained_by_work(
-                [100.0, 120.0],
-                &Instructions {
-                    from,
-                    to,
-                    functions: Vec::new(),
-                },
-            )
-        };
+        let note = |from, to| unexplained_by_work([100.0, 120.0], [from, to]);
         assert_eq!(note(300.0, 301.0), Some(Unexplained::SameWork));
         assert_eq!(note(300.0, 250.0), Some(Unexplained::OppositeWork));
         assert_eq!((note(300.0, 345.0), note(90_000.0, 90_060.0)), (None, None));

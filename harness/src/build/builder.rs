@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use benchtrail_reports::text;
 use tracing::debug;
 
@@ -10,13 +10,15 @@ use super::context::BuildContext;
 use super::kept::Compiled;
 use super::recipe::{Recipe, Scope};
 use super::snapshot::{Snapshot, Source};
-use super::{Build, Layouts, Revision, Slots, compiling};
+use super::{Build, Built, Layouts, Revision, Slots, compiling};
 use crate::cargo::Compilers;
 use crate::config::Settings;
+use crate::error::{Attempt, Fault};
 use crate::git::Checkout;
 use crate::ids::CommitId;
 use crate::process::orphans;
 use crate::project::Project;
+use crate::record::Stage;
 
 pub(crate) struct Builder<'a> {
     project: &'a Project,
@@ -41,7 +43,42 @@ impl<'a> Builder<'a> {
             debug!("not compiled: it has no Cargo.toml");
             return Ok(Revision::without_workspace(commit, &self.project.selection));
         };
-        let (compiled, was_compiled) = self.compiled(&context)?;
+        self.build(&context, checkout)
+    }
+
+    /// The build's target alone, from the same sources. It is made once.
+    pub(crate) fn with_debug_information(&self, build: &Build) -> Result<Built> {
+        let make = || {
+            let absent = |cause| Fault::new(Stage::Build, cause);
+            ensure!(
+                cfg!(target_os = "linux"),
+                absent("only Linux's can be read")
+            );
+            let (mut context, checkout) =
+                self.inspect(build.commit())?.ok_or(absent("it is gone"))?;
+            context.only = Some(build.target.clone());
+            context
+                .cargo
+                .add_debug_information(&self.slots.share().join("linker"))?;
+            let revision = self.build(&context, checkout)?;
+            Ok(revision
+                .target(&build.target)
+                .cloned()
+                .ok_or(absent("it is gone"))?
+                .into_result()?)
+        };
+        if let Some(known) = build.with_debug_information.get() {
+            return Ok(known.clone());
+        }
+        let _span =
+            tracing::debug_span!("debug information", commit = %text::short(build.commit()))
+                .entered();
+        let built = Attempt::of(make())?;
+        Ok(build.with_debug_information.get_or_init(|| built).clone())
+    }
+
+    fn build(&self, context: &BuildContext, checkout: Checkout) -> Result<Revision> {
+        let (compiled, was_compiled) = self.compiled(context)?;
         let snapshot = Snapshot::new(
             self.slots.clone(),
             context.source.clone(),
@@ -49,12 +86,12 @@ impl<'a> Builder<'a> {
             compiled.clone(),
             checkout,
         )?;
-        Revision::new(&context, &compiled, &Rc::new(snapshot), was_compiled)
+        Revision::new(context, &compiled, &Rc::new(snapshot), was_compiled)
     }
 
     /// `None` where it can't be linked in other layouts.
     pub(crate) fn layouts(&self, build: &Build) -> Result<Option<Layouts>> {
-        match self.inspect(&build.snapshot.source.commit)? {
+        match self.inspect(build.commit())? {
             Some((context, _)) if !build.is_command() => Layouts::link(build, context),
             _ => Ok(None),
         }

@@ -4,7 +4,7 @@
 //! programs. While a command builds or runs, `target` in the workspace is a link to
 //! that folder.
 
-use std::cell::LazyCell;
+use std::cell::{LazyCell, OnceCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -90,7 +90,7 @@ pub(super) fn builds(
         .find(|one| is_named.perhaps(&one.path))
         .map(|one| one.fault());
     let one = |command: &Command| {
-        if !context.project.selection.has_target(&command.target()) {
+        if !context.is_wanted(&command.target()) {
             return Ok((command.target(), None));
         }
         let fault = compiled
@@ -203,6 +203,7 @@ fn build(
         files: Default::default(),
         inputs: None,
         missed: BTreeSet::new(),
+        with_debug_information: OnceCell::new(),
     })
 }
 

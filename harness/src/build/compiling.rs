@@ -15,11 +15,16 @@ use crate::cargo::{bring_link_map, link_map_of};
 use crate::error::Attempt;
 use crate::progress::{self, Activity};
 
+/// Afterwards the builder's slot is in use, and has the commit.
+pub(super) fn enter_builder(context: &BuildContext) -> Result<()> {
+    context.slots.enter_builder()?;
+    context.source.check_out(context.slots)?;
+    freshness::mend(context)
+}
+
 pub(super) fn compile(context: &BuildContext) -> Result<Compiled> {
     let (slots, checkout) = (context.slots, context.slots.checkout());
-    slots.enter_builder()?;
-    context.source.check_out(slots)?;
-    freshness::mend(context)?;
+    enter_builder(context)?;
     let before: HashMap<_, _> = entries_of(&checkout)
         .map(|entry| (entry.path().to_owned(), stamp(entry.path())))
         .collect();

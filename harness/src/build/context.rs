@@ -35,6 +35,8 @@ pub(super) struct BuildContext<'a> {
     /// The packages that the selected targets are built from count as used.
     pub layout: Layout,
     pub absent: Vec<Absent>,
+    /// The one target to build, of those that are selected.
+    pub only: Option<String>,
 }
 
 impl<'a> BuildContext<'a> {
@@ -115,6 +117,7 @@ impl<'a> BuildContext<'a> {
             workspace,
             layout,
             absent,
+            only: None,
         }))
     }
 
@@ -122,7 +125,12 @@ impl<'a> BuildContext<'a> {
         let packages = self.workspace.packages.iter();
         let all = packages
             .flat_map(|package| package.benches.iter().map(move |target| (package, target)));
-        all.filter(|(_, target)| self.project.selection.has_target(&target.id))
+        all.filter(|(_, target)| self.is_wanted(&target.id))
+    }
+
+    pub(super) fn is_wanted(&self, target: &str) -> bool {
+        self.project.selection.has_target(target)
+            && self.only.as_ref().is_none_or(|only| only == target)
     }
 
     /// The selected bench targets, in groups that one run of cargo builds.
@@ -141,7 +149,7 @@ impl<'a> BuildContext<'a> {
 
     pub(super) fn selected_commands(&self) -> impl Iterator<Item = &Command> {
         let all = self.project.config.commands.iter();
-        all.filter(|command| self.project.selection.has_target(&command.target()))
+        all.filter(|command| self.is_wanted(&command.target()))
     }
 
     /// As the slot in use has it.

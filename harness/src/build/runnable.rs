@@ -1,5 +1,6 @@
 //! One bench target's executable, with all that it needs to run.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -19,7 +20,7 @@ use super::{commands, fingerprint, untracked};
 use crate::cargo::{BenchTarget, Executable, Package};
 use crate::error::Attempt;
 use crate::framework::{self, Evidence, Framework};
-use crate::ids::Fingerprint;
+use crate::ids::{CommitId, Fingerprint};
 use crate::process::{Environment, orphans};
 
 pub(crate) type Built = Attempt<Rc<Build>>;
@@ -35,6 +36,8 @@ pub(crate) struct Build {
     /// Those that cargo's config and its build script set.
     pub variables: Vec<(String, String)>,
     pub framework: Rc<dyn Framework>,
+    /// The same sources, built for profiles and never timed, once that has been asked for.
+    pub with_debug_information: OnceCell<Built>,
     pub(super) snapshot: Rc<Snapshot>,
     /// The config's variables.
     pub(super) configured: BTreeMap<String, String>,
@@ -131,6 +134,7 @@ impl Build {
             snapshot: snapshot.clone(),
             configured: context.settings.env.clone(),
             setup: None,
+            with_debug_information: OnceCell::new(),
             files,
             inputs: Some(inputs),
             missed: untracked::missed(context.project, &context.root, &executable.folder, &sources),
@@ -140,6 +144,29 @@ impl Build {
 
     pub(crate) fn is_command(&self) -> bool {
         self.setup.is_some()
+    }
+
+    /// It may be a commit of our own making.
+    pub(crate) fn commit(&self) -> &CommitId {
+        &self.snapshot.source.commit
+    }
+
+    /// Where its commit's files are while it runs.
+    pub(crate) fn checkout(&self) -> PathBuf {
+        self.snapshot.slots.checkout()
+    }
+
+    /// Its executable, or the built programs that a command names. They are in place
+    /// afterwards.
+    pub(crate) fn programs(&self) -> Result<Vec<&PathBuf>> {
+        self.enter()?;
+        let Executable {
+            path, companions, ..
+        } = &self.executable;
+        Ok(match self.is_command() {
+            true => companions.iter().filter(|path| path.is_file()).collect(),
+            false => vec![path],
+        })
     }
 
     /// Whether a process of each may be alive at once. A `prepare` tells of state that

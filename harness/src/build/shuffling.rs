@@ -7,7 +7,7 @@ use fs_err as fs;
 use tempfile::TempDir;
 
 use super::context::BuildContext;
-use super::{Build, freshness};
+use super::{Build, compiling};
 use crate::cache;
 use crate::cargo::shuffled_links_of;
 
@@ -20,9 +20,7 @@ pub(crate) struct Layouts {
 impl Layouts {
     /// `None` where the linker can't shuffle, or the commit no longer builds.
     pub(super) fn link(build: &Build, mut context: BuildContext) -> Result<Option<Self>> {
-        context.slots.enter_builder()?;
-        context.source.check_out(context.slots)?;
-        freshness::mend(&context)?;
+        compiling::enter_builder(&context)?;
         let (path, shuffled) = (
             &build.executable.path,
             shuffled_links_of(&build.executable.path),

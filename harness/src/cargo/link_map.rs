@@ -72,12 +72,6 @@ pub(super) fn stand_in(linker: &Path, folder: &Path) -> Result<PathBuf> {
          fi\n\
          exec {quoted} \"$@\"\n"
     );
-    // cargo builds everything again when the linker's path changes, and only then.
-    let folder = folder.join(&blake3::hash(script.as_bytes()).to_hex()[..16]);
-    let path = folder.join(linker.file_name().unwrap_or("cc".as_ref()));
-    if !path.exists() {
-        fs_err::create_dir_all(&folder)?;
-        process::write_script(&path, &script)?;
-    }
-    Ok(path)
+    let name = linker.file_name().unwrap_or("cc".as_ref());
+    Ok(process::keep_script(folder, name, &script)?)
 }

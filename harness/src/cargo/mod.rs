@@ -2,6 +2,7 @@
 
 mod compile;
 mod compiler;
+mod debug_information;
 mod environment;
 mod inputs;
 mod link_map;

@@ -4,7 +4,9 @@ mod bisect;
 mod cache;
 mod comment;
 mod compare;
+mod comparing;
 mod doctor;
+mod explain;
 mod import;
 mod init;
 mod measuring;
@@ -35,6 +37,7 @@ pub(crate) fn execute(Invocation { command, verbose }: &Invocation) -> Result<Ex
     let _status = ui::Status::show();
     match command {
         Command::Compare(arguments) => return compare::compare(arguments),
+        Command::Explain(arguments) => return explain::explain(arguments),
         Command::Run(arguments) => run::run(arguments)?,
         Command::Bisect(arguments) => bisect::bisect(arguments)?,
         Command::Report(arguments) => report::report(arguments)?,

@@ -7,18 +7,18 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
-use benchtrail_reports::{INSTRUCTIONS, Report};
+use benchtrail_reports::Report;
 
 use super::measuring::with_engines;
 use super::report::write_pages;
 use super::why_nothing::why_nothing;
 use crate::cli::Walking;
-use crate::config::Settings;
+use crate::config::{Settings, Tracked};
 use crate::engine::Engine;
 use crate::error::Stop;
 use crate::history::{self, Histories};
 use crate::ids::CommitId;
-use crate::measure::{Counter, UNCOUNTED_FACT};
+use crate::measure::{Counter, uncounted_fact};
 use crate::project::Project;
 use crate::record::Testbed;
 use crate::store::Store;
@@ -163,12 +163,13 @@ impl Job<'_> {
         if settings.time_all {
             history.reopen_carried();
         }
-        history.reopen(
-            |id| counter.tracks(id),
-            |metric, conditions| {
-                metric.name == INSTRUCTIONS || conditions.facts.contains_key(UNCOUNTED_FACT)
-            },
-        );
+        for name in Tracked::METRICS {
+            let fact = uncounted_fact(name);
+            history.reopen(
+                |id| counter.tracks(id, name),
+                |metric, conditions| metric.name == name || conditions.facts.contains_key(&fact),
+            );
+        }
         settings
             .variant
             .iter()

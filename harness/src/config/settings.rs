@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use benchtrail_reports::{INSTRUCTIONS, text};
+use benchtrail_reports::{ALLOCATIONS, INSTRUCTIONS, SIZE, text};
 use serde::Deserialize;
 
 use super::{Aliases, Config, Pattern};
@@ -49,8 +49,25 @@ pub(crate) struct Settings {
     /// Set for builds and for benchmarks.
     pub env: BTreeMap<String, String>,
     pub instructions: Counting,
-    /// The benchmarks whose instructions a rule gates.
-    pub counted: Vec<regex::Regex>,
+    pub tracked: Tracked,
+}
+
+/// The metrics that rules name, each with its rule's benchmarks.
+#[derive(Clone, Debug)]
+pub(crate) struct Tracked(Vec<(String, Pattern)>);
+
+impl Tracked {
+    /// They are read only for the benchmarks of such a rule.
+    pub(crate) const METRICS: [&str; 3] = [INSTRUCTIONS, ALLOCATIONS, SIZE];
+
+    pub(crate) fn has_any(&self, metric: &str) -> bool {
+        self.0.iter().any(|(own, _)| own == metric)
+    }
+
+    pub(crate) fn has(&self, benchmark: &str, metric: &str) -> bool {
+        let mut rules = self.0.iter();
+        rules.any(|(own, benchmarks)| own == metric && benchmarks.0.is_match(benchmark))
+    }
 }
 
 impl Config {
@@ -117,10 +134,11 @@ impl Config {
             .chain(&variant.features)
             .flat_map(|list| list.split([',', ' ']))
             .filter(|name| !name.is_empty());
-        let gated = self
+        let tracked = self
             .rules
             .iter()
-            .filter(|rule| rule.metric() == INSTRUCTIONS);
+            .filter(|rule| Tracked::METRICS.contains(&rule.metric()))
+            .map(|rule| (rule.metric().to_owned(), rule.benchmarks.clone()));
         Settings {
             features: features.map(String::from).collect(),
             variant: Some(variant.name.clone()).filter(|name| !name.is_empty()),
@@ -170,7 +188,7 @@ impl Config {
                 .instructions
                 .or(self.instructions)
                 .unwrap_or_default(),
-            counted: gated.map(|rule| rule.benchmarks.0.clone()).collect(),
+            tracked: Tracked(tracked.collect()),
         }
     }
 }

@@ -15,7 +15,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use anyhow::Result;
-use benchtrail_reports::text;
+use benchtrail_reports::{ALLOCATIONS, text};
 use indexmap::IndexMap;
 
 use self::coverage_notes::CoverageNotes;
@@ -24,11 +24,11 @@ pub(crate) use self::question::{Answer, Doubt, End, Goal, Pace, Pairs, Planner, 
 pub(crate) use self::reach::{Reach, Reaches};
 pub(crate) use self::suite::Suite;
 pub(crate) use self::unfinished::Unfinished;
-use crate::build::{Build, Builder, Difference, Layouts, Slots};
+use crate::build::{Build, Builder, Built, Difference, Layouts, Slots};
 use crate::config::Settings;
 use crate::error::Attempt;
 use crate::ids::{BenchmarkId, CommitId, Fingerprint};
-use crate::measure::{Benchmark, Count, Counter, Listing, Unseen};
+use crate::measure::{Benchmark, Count, Counter, Listing, Unseen, has_valgrind};
 use crate::project::Project;
 use crate::warning::Blind;
 
@@ -82,6 +82,14 @@ impl<'a> Engine<'a> {
         let mut suites = self.suites.borrow_mut();
         let build = || {
             let revision = self.builder.revision(commit)?;
+            if self.settings.tracked.has_any(ALLOCATIONS) && has_valgrind() {
+                for build in revision
+                    .builds()
+                    .filter(|one| !one.framework.counts_allocations())
+                {
+                    self.with_debug_information(build)?;
+                }
+            }
             Ok(Rc::new(Suite::new(
                 revision,
                 self.settings,
@@ -130,7 +138,11 @@ impl<'a> Engine<'a> {
         Ok(linked.into_result().ok().flatten())
     }
 
-    /// Where the work went between two builds of a benchmark.
+    pub(crate) fn with_debug_information(&self, build: &Build) -> Result<Built> {
+        self.builder.with_debug_information(build)
+    }
+
+    /// The instructions of two builds of a benchmark.
     pub(crate) fn count(&self, old: &Benchmark, new: &Benchmark) -> Result<Count> {
         self.counter.compare(old, new)
     }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
+use benchtrail_reports::SIZE;
 use tracing::debug;
 
 use super::coverage_notes::Note;
@@ -49,7 +50,9 @@ impl Engine<'_> {
         ids: impl IntoIterator<Item = &'i BenchmarkId>,
     ) -> Result<Reaches> {
         let mut by_target = BTreeMap::<_, (Rc<Listing>, Vec<_>)>::new();
-        for id in ids.into_iter().filter(|_| !self.settings.time_all) {
+        // The size of an executable moves with code that no benchmark reaches.
+        let is_timed = |id: &str| self.settings.time_all || self.settings.tracked.has(id, SIZE);
+        for id in ids.into_iter().filter(|id| !is_timed(id)) {
             if let Some(Attempt::Worked(listing)) = new.home(id)? {
                 let target = by_target.entry(listing.build.target.clone());
                 target.or_insert((listing, Vec::new())).1.push(id);

@@ -148,7 +148,6 @@ fn conditions(project: &Project) -> String {
 
 /// What changes a run, and that no fingerprint covers.
 fn variant_key(settings: &Settings) -> String {
-    let counted: Vec<_> = settings.counted.iter().map(regex::Regex::as_str).collect();
     let all = format!(
         "{:?}",
         (
@@ -157,7 +156,7 @@ fn variant_key(settings: &Settings) -> String {
             &settings.env,
             settings.instructions as u8,
             settings.plain.as_ref().map(|pattern| pattern.0.as_str()),
-            counted
+            &settings.tracked
         )
     );
     blake3::hash(all.as_bytes()).to_string()

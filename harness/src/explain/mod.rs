@@ -1,14 +1,27 @@
-//! Finishes a report with what git knows: the commits themselves, and what each step's
-//! commits changed.
+//! Says why a benchmark moved, and finishes a report with what git knows: the commits
+//! themselves, and what each step's commits changed.
 
+mod blame;
 mod causes;
+mod culprit;
+mod edits;
+mod explainer;
+mod flame;
+mod items;
+mod machine_code;
 mod merges;
+mod owners;
+mod profiling;
+
+mod tally;
+mod work;
 
 use anyhow::Result;
 use benchtrail_reports::{Commit, Report};
 use foldhash::HashSet;
 
 pub(crate) use self::causes::list as causes;
+pub(crate) use self::explainer::{Depth, Explainer, Subject};
 use crate::analysis;
 use crate::history::{Histories, History};
 use crate::ids::CommitId;

@@ -8,8 +8,8 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::{
-    Entry, Evidence, Framework, Kind, Output, Row, Run, Sampling, Timed, Try, Tuning, libtest,
-    words,
+    Entry, Evidence, Framework, Kind, Output, Raced, Routine, Row, Run, Sampling, Timed, Try,
+    Tuning, libtest, words,
 };
 
 /// The crate can list only by running, so the names come from the source. A group's
@@ -71,6 +71,22 @@ impl Framework for Bencher {
 
     fn clock_reads(&self, burst: &Timed) -> f64 {
         libtest::clock_reads(burst)
+    }
+
+    fn raced(&self, entry: &Entry) -> Option<Raced> {
+        Some(Raced {
+            many: self.arguments(entry, None, None),
+            once: None,
+            iterations: libtest::RACED_ITERATIONS,
+        })
+    }
+
+    fn routine(&self) -> Routine {
+        Routine {
+            packages: &["bencher"],
+            is_timing: |name| name == "bencher::Bencher::iter",
+            untimed_calls: &[],
+        }
     }
 
     /// No function's name holds a space.

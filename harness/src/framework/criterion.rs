@@ -19,8 +19,8 @@ use serde_json::Value;
 use walkdir::WalkDir;
 
 use super::{
-    BURST, Counted, Entry, Evidence, Framework, Kind, LONG_BURST, Output, Reading, Row, Run,
-    Sampling, Timed, Try, Tuning, burst, words,
+    BURST, Counted, Entry, Evidence, Framework, Kind, LONG_BURST, Output, Raced, Reading, Routine,
+    Row, Run, Sampling, Timed, Try, Tuning, burst, words,
 };
 use crate::error::Fault;
 use crate::record::Stage;
@@ -175,6 +175,41 @@ impl Framework for Criterion {
             ["--list", "--test"]
                 .map(|mode| [words(["--bench", mode]), self.filter(&entry.path, "$")].concat()),
         )
+    }
+
+    fn raced(&self, entry: &Entry) -> Option<Raced> {
+        // Whole seconds are all that 0.3 takes.
+        let options = "--bench --noplot --color=never --nresamples=10 --warm-up-time=1 \
+            --measurement-time=1 --sample-size=10";
+        let options = options.split(' ').map(String::from);
+        Some(Raced {
+            many: options.chain(self.filter(&entry.path, "$")).collect(),
+            once: Some(self.counted(entry, None, 1)?.many),
+            iterations: 11.0,
+        })
+    }
+
+    /// The warm-up has one, and a group may ask for more samples.
+    fn raced_iterations(&self, entry: &Entry, output: &Output) -> Result<f64> {
+        let results = results(output)?;
+        match results
+            .iter()
+            .find(|(about, _)| about.full_id == entry.path)
+        {
+            Some((_, samples)) => Ok(1.0 + samples.iters.iter().sum::<f64>()),
+            None => bail!(Fault::new(
+                Stage::Run,
+                "its framework gave no result for it"
+            )),
+        }
+    }
+
+    fn routine(&self) -> Routine {
+        Routine {
+            packages: &["criterion", "criterion_compat_walltime"],
+            is_timing: |name| name.contains("Bencher::iter"),
+            untimed_calls: &["setup()", "with_capacity", "drop(", "black_box(outputs)"],
+        }
     }
 
     fn start_up(&self) -> Vec<String> {

@@ -10,8 +10,8 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::{
-    Counted, Entry, Evidence, Framework, Kind, LONG_BURST, Output, Reading, Row, Run, Sampling,
-    Timed, Try, Tuning, words,
+    Counted, Entry, Evidence, Framework, Kind, LONG_BURST, Output, Raced, Reading, Routine, Row,
+    Run, Sampling, Timed, Try, Tuning, words,
 };
 
 static RESULT: LazyLock<Regex> = LazyLock::new(|| {
@@ -32,6 +32,9 @@ const SPEED: u32 = 200;
 /// as the last, until they agree or this time is over.
 const LONGEST: Duration = Duration::from_secs(3);
 const ITERATIONS_IN_ROUND: f64 = 300.0;
+
+/// A first one, and one round.
+pub(super) const RACED_ITERATIONS: f64 = 1.0 + ITERATIONS_IN_ROUND;
 
 struct Libtest;
 
@@ -97,6 +100,22 @@ impl Framework for Libtest {
 
     fn clock_reads(&self, burst: &Timed) -> f64 {
         clock_reads(burst)
+    }
+
+    fn raced(&self, entry: &Entry) -> Option<Raced> {
+        Some(Raced {
+            many: self.arguments(entry, None, None),
+            once: Some(self.counted(entry, None, 1)?.many),
+            iterations: RACED_ITERATIONS,
+        })
+    }
+
+    fn routine(&self) -> Routine {
+        Routine {
+            packages: &["test"],
+            is_timing: |name| name == "test::bench::ns_iter_inner",
+            untimed_calls: &[],
+        }
     }
 
     /// As a test, it iterates once.

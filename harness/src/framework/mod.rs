@@ -19,7 +19,9 @@ use anyhow::Result;
 
 pub(crate) use self::output::Output;
 use self::terms::FEWEST_SAMPLES;
-pub(crate) use self::terms::{Counted, Entry, Reading, Row, Sampling, Timed, Tuning};
+pub(crate) use self::terms::{
+    Counted, Entry, Raced, Reading, Routine, Row, Sampling, Timed, Tuning,
+};
 
 use crate::select::Roles;
 
@@ -117,6 +119,28 @@ pub(crate) trait Framework {
     /// is a hint.
     fn counted(&self, _entry: &Entry, _threads: Option<u32>, _wanted: u32) -> Option<Counted> {
         None
+    }
+
+    fn raced(&self, _entry: &Entry) -> Option<Raced> {
+        None
+    }
+
+    /// All that such a run had.
+    fn raced_iterations(&self, entry: &Entry, _output: &Output) -> Result<f64> {
+        Ok(self.raced(entry).map_or(1.0, |raced| raced.iterations))
+    }
+
+    fn routine(&self) -> Routine {
+        Routine {
+            packages: &[],
+            is_timing: |_| false,
+            untimed_calls: &[],
+        }
+    }
+
+    /// Whether its bursts report allocations themselves.
+    fn counts_allocations(&self) -> bool {
+        false
     }
 
     /// The sample size with which it can share a process with others, if it can.

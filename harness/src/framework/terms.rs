@@ -195,8 +195,7 @@ impl Sampling {
 pub(crate) struct Counted {
     pub few: Vec<String>,
     pub many: Vec<String>,
-    /// How many more the second is asked for.
-    pub iterations: u32,
+
     /// The first has none, so the difference is a cold call with all its set-up.
     pub is_cold: bool,
 }
@@ -206,10 +205,31 @@ impl Counted {
         Some(Self {
             few,
             many,
-            iterations: 1,
+
             is_cold: true,
         })
     }
+}
+
+/// For a framework that chooses its iterations by the clock. When that races, it takes as
+/// few as it can, and their number is known.
+pub(crate) struct Raced {
+    pub many: Vec<String>,
+    /// For one iteration, by the usual clock.
+    pub once: Option<Vec<String>>,
+    /// About how many the first has.
+    pub iterations: f64,
+}
+
+/// How a stack shows that a framework is timing the user's routine.
+#[derive(Clone, Copy)]
+pub(crate) struct Routine {
+    /// The framework's crates. CodSpeed's stand-ins have its name before these.
+    pub packages: &'static [&'static str],
+    /// Whether one of their functions, by its plain name, calls the routine.
+    pub is_timing: fn(&str) -> bool,
+    /// Parts of their lines that make or drop an input.
+    pub untimed_calls: &'static [&'static str],
 }
 
 /// The fewest samples in a burst. Their median leaves out a cold first call.

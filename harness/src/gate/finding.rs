@@ -76,7 +76,7 @@ impl Finding {
     /// Takes the verdict and the figures of a closer look at the same thing.
     pub(super) fn overrule(&mut self, other: Self, why: Reason) {
         let earlier = std::mem::replace(&mut self.row, other.row);
-        (self.row.reaches, self.row.instructions) = (earlier.reaches, earlier.instructions);
+        self.row.reaches = earlier.reaches;
         self.reason = other.reason;
         let is_of_figures = |note: &Reason| {
             matches!(

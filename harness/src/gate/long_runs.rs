@@ -9,13 +9,14 @@ use anyhow::Result;
 use benchtrail_reports::{Outcome, Row, TIME, Verdict};
 
 use super::goal::{self, Decide, Topic};
+use super::quota::Quota;
 use super::results::Compared;
 use super::thresholds::{self, HEAVIER_TAIL};
 use super::{Event, Finding, Gate, Reason, Results};
 use crate::analysis::{FEWEST_PAIRS, Shift};
 use crate::engine::{Answer, Doubt, End, Goal, Pace, Planner, Question};
 use crate::ids::BenchmarkId;
-use crate::measure::{Mode, Pairing, Quota, Side, SideFault};
+use crate::measure::{Mode, Pairing, Side, SideFault};
 use crate::process;
 use crate::warning::Warning;
 
@@ -211,6 +212,7 @@ impl<'a> Planner for Looking<'a> {
             sides: [old, new],
             shifts,
             tests,
+            ..
         } = self.results.compared[&id].clone();
         let rows = self.results.findings.iter().map(|finding| &finding.row);
         let regressed =

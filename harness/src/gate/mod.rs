@@ -2,12 +2,14 @@
 //! reasons.
 
 mod checks;
+mod explaining;
 mod finding;
 mod goal;
 mod layout;
 mod long_runs;
 mod planner;
 mod policy;
+mod quota;
 mod reason;
 mod redefinition;
 mod results;
@@ -31,11 +33,13 @@ use self::thresholds::Criteria;
 use crate::build::{Edits, Revision};
 use crate::engine::{Engine, Suite};
 use crate::error::{Attempt, Stop};
+use crate::explain::Depth;
 use crate::ids::{BenchmarkId, CommitId};
 use crate::measure::Listing;
 use crate::process::check_room;
 use crate::progress::{self, Phase, Version};
 use crate::project::Project;
+use crate::warning::Warning;
 
 /// What the gate tells as it goes.
 pub(crate) enum Event<'a> {
@@ -48,6 +52,8 @@ pub(crate) enum Event<'a> {
     Verdict(&'a Finding),
     Shuffling(&'a BenchmarkId),
     RunningLonger(usize),
+    /// No verdict changes from here on.
+    Explaining(usize),
 }
 
 pub(crate) struct Gate<'a> {
@@ -55,6 +61,8 @@ pub(crate) struct Gate<'a> {
     pub engine: &'a Engine<'a>,
     pub sides: &'a Sides,
     pub policy: Policy<'a>,
+    /// Beyond the usual, explaining is all that is asked for.
+    pub depth: Depth,
     pub tell: &'a dyn Fn(Event),
 }
 
@@ -66,13 +74,21 @@ impl Gate<'_> {
             ..Results::default()
         };
         results.stop = Stop::of(self.compare(&mut results))?;
-        progress::clear();
         results.findings = finding::merged(results.findings);
+        if results.stop.is_none() {
+            // The verdicts stand, whatever goes wrong here.
+            match Stop::of(explaining::explain(self, &mut results)) {
+                Ok(stop) => results.stop = stop,
+                Err(error) => results
+                    .warnings
+                    .push(Warning::NotExplained(format!("{error:#}"))),
+            }
+        }
+        progress::clear();
         results.warnings.extend(self.engine.take_warning());
         warnings::of_renames(&mut results);
         warnings::of_what_passes_in_doubt(&mut results);
         for finding in &mut results.findings {
-            work::describe(finding);
             if finding.row.verdict == Verdict::Regressed {
                 let suspects = results
                     .context
@@ -127,6 +143,9 @@ impl Gate<'_> {
         };
         results.note_why_timed();
         asked?;
+        if self.depth != Depth::Usual {
+            return Ok(());
+        }
         layout::count_and_shuffle(self, results)?;
         long_runs::look(self, results)
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use benchtrail_reports::{Better, Instructions, Unexplained};
+use benchtrail_reports::Better;
 
 use crate::amounts::{Percent, Quantity};
 use crate::analysis::{Decision, Shift};
@@ -165,8 +165,8 @@ pub(crate) enum Reason {
     SeparationCutShort(Vec<String>),
     MayAcceptByTrailer,
 
-    Instructions(Instructions),
-    Unexplained(Unexplained),
+    /// The row's explanation, in lines.
+    Work(Vec<String>),
     Uncounted(Uncounted),
     Differs(Context),
 }

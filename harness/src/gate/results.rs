@@ -45,6 +45,8 @@ pub(super) struct Compared {
     pub shifts: HashMap<String, Shift>,
     /// The number of tests that share the gate's rate of false failures.
     pub tests: usize,
+    /// The first changed functions, data and files that it reaches.
+    pub reaches: Vec<String>,
 }
 
 impl Compared {
@@ -56,6 +58,7 @@ impl Compared {
             sides: pairing.sides().filter(|_| is_whole)?,
             shifts: pairing.samples().iter().map(shift).collect(),
             tests: goal.criteria.tests,
+            reaches: Vec::new(),
         })
     }
 }
@@ -90,6 +93,9 @@ impl Results {
             let why = self.why_timed.remove(&*row.benchmark);
             if let Some(Reason::Reaches(changes)) = &why {
                 row.reaches = select::names(changes);
+                if let Some(compared) = self.compared.get_mut(&*row.benchmark) {
+                    compared.reaches.clone_from(&row.reaches);
+                }
             }
             notes.extend(why);
         }

@@ -6,6 +6,7 @@ mod branches;
 mod checkout;
 mod data_branch;
 mod forge;
+mod lines;
 mod partial;
 mod scratch;
 
@@ -21,6 +22,7 @@ use git2::{Diff, Oid, RevparseMode, Tree};
 pub(crate) use self::checkout::Checkout;
 pub(crate) use self::data_branch::{DataBranch, Refused};
 pub(crate) use self::forge::commit_url;
+pub(crate) use self::lines::differing_lines;
 use crate::error::Usage;
 use crate::ids::CommitId;
 

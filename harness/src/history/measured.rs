@@ -16,6 +16,7 @@ pub(crate) struct Results {
     /// Each oldest first.
     pub metrics: BTreeMap<Metric, Vec<Measured>>,
     /// Oldest first, each with its old and its new build.
+    #[serde(with = "as_json")]
     pub confirmations: Vec<([BuildNumber; 2], Confirmation)>,
     /// Each build that was not timed, with the one that it does the same as.
     pub(super) carried: Vec<[BuildNumber; 2]>,
@@ -149,4 +150,24 @@ impl Measured {
 /// Whether a build's time is surely more than 5% from its reference's.
 pub(crate) fn departs(ratio: Option<Estimate>) -> bool {
     ratio.is_some_and(|ratio| ratio.value.abs() - ratio.margin() > 0.05)
+}
+
+/// The summary's format has no names, so it can't hold a field that is at times left out.
+mod as_json {
+    use serde::de::{DeserializeOwned, Error as _};
+    use serde::ser::Error as _;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub(super) fn serialize<S: Serializer>(
+        value: &impl Serialize,
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
+        to.serialize_str(&serde_json::to_string(value).map_err(S::Error::custom)?)
+    }
+
+    pub(super) fn deserialize<'a, D: Deserializer<'a>, T: DeserializeOwned>(
+        from: D,
+    ) -> Result<T, D::Error> {
+        serde_json::from_str(&String::deserialize(from)?).map_err(D::Error::custom)
+    }
 }

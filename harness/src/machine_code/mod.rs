@@ -1,20 +1,28 @@
 //! An executable as functions and data that refer to each other, without its addresses.
 //!
 //! It reads ELF on x86-64. All that is particular to the instruction set is in `x86_64`,
-//! and the types of `object` and `iced_x86` stay in this folder.
+//! `disassembly` and `unwinding`. The types of the libraries that read it stay in this folder.
 
 mod content;
+mod disassembly;
 mod elf;
 mod link_map;
 mod pieces;
+mod symbols;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod unwinding;
 mod x86_64;
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 pub(crate) use self::content::{Content, Link};
+pub(crate) use self::disassembly::{Disassembled, Disassembler};
 use self::elf::{Image, Pointer};
 use self::pieces::{Kind, Piece};
+pub(crate) use self::symbols::{CLOSURE, SourceFrame, Symbols, plain_name, size_of};
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+pub(crate) use self::unwinding::Unwinder;
 pub(crate) use self::x86_64::BREAKPOINT;
 
 /// A function or an item of data, by its place in one program.

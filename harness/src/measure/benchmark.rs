@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 
 use super::burst::{Burst, Case};
 use super::method::Turns;
-use super::{Counter, Listing, Probe, UNCOUNTED_FACT, outcome_of, probe};
+use super::{Counter, Listing, Probe, outcome_of, probe, uncounted_fact};
 use crate::build::Build;
 use crate::error::{Attempt, Fault};
 use crate::framework::Reading;
@@ -29,7 +29,7 @@ struct Shared {
     is_fitted: Cell<bool>,
     /// The last that were read, and how many runs have given them, unless two ever differed.
     peaks: RefCell<(Vec<Reading>, Option<usize>)>,
-    instructions: OnceCell<Option<Attempt<Reading>>>,
+    tracked: OnceCell<Vec<(&'static str, Attempt<Reading>)>>,
     counter: Counter,
 }
 
@@ -54,7 +54,7 @@ impl Benchmark {
             probe: RefCell::new(probe),
             is_fitted: Cell::new(is_fitted),
             peaks: RefCell::new((Vec::new(), Some(0))),
-            instructions: OnceCell::new(),
+            tracked: OnceCell::new(),
             counter: counter.clone(),
         }))
     }
@@ -67,12 +67,17 @@ impl Benchmark {
         &self.0.case.entry_id
     }
 
-    pub(crate) fn build(&self) -> &Build {
+    pub(crate) fn build(&self) -> &Rc<Build> {
         &self.0.case.listing.build
     }
 
     pub(crate) fn probe(&self) -> Probe {
         self.0.probe.borrow().clone()
+    }
+
+    /// Whether it has threads or children.
+    pub(crate) fn is_threaded(&self) -> bool {
+        self.0.probe.borrow().tuning.is_threaded
     }
 
     /// Whether its usual bursts beside the other are long enough to show what comes late.
@@ -142,15 +147,18 @@ impl Benchmark {
     /// Adds what a burst itself can't show, which may take further runs.
     pub(super) fn complete(&self, burst: &mut Burst) -> Result<()> {
         burst.timed.replace(self.peaks(burst)?);
-        if self.0.instructions.get().is_none() {
-            _ = self.0.instructions.set(self.0.counter.track(self)?);
+        if self.0.tracked.get().is_none() {
+            _ = self.0.tracked.set(self.0.counter.track(self)?);
         }
-        match self.0.instructions.get().and_then(Option::as_ref) {
-            Some(Attempt::Worked(count)) => burst.timed.replace(vec![count.clone()]),
-            Some(Attempt::Failed(fault)) => {
-                (burst.facts).insert(UNCOUNTED_FACT.to_owned(), fault.cause().to_owned());
+        for (metric, outcome) in self.0.tracked.get().into_iter().flatten() {
+            match outcome {
+                Attempt::Worked(reading) => burst.timed.replace(vec![reading.clone()]),
+                Attempt::Failed(fault) => {
+                    _ = burst
+                        .facts
+                        .insert(uncounted_fact(metric), fault.cause().to_owned())
+                }
             }
-            None => {}
         }
         Ok(())
     }

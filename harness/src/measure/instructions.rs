@@ -1,335 +1,261 @@
-//! Counts the instructions of one iteration, by function, in the unmodified executable.
+//! Counts the instructions of one iteration with callgrind, in the unmodified executable.
 //!
 //! Two runs that differ only in their number of iterations leave just those iterations
-//! when they are subtracted. A third run repeats one, to show that the count is steady.
+//! when they are subtracted. For a metric, a third run repeats one, to show that the count
+//! is steady.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::path::Path;
 use std::process::Command;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use benchtrail_reports::{Better, Function, INSTRUCTIONS, Instructions};
+use tempfile::TempDir;
 
 use super::Benchmark;
+use super::burst::Case;
 use super::invocation::Invocation;
 use crate::cache;
 use crate::cli::Counting;
-use crate::config::Settings;
-use crate::error::{Attempt, Fault, Usage};
-use crate::framework::{Counted, Reading, Timed, callgrind};
-use crate::process::{self, Ending, Placement};
+use crate::config::{Settings, Tracked};
+use crate::error::{Attempt, Fault};
+use crate::framework::Output;
+use crate::framework::callgrind::{self, Graph};
+use crate::process::{Ending, launcher};
+use crate::profile;
 use crate::progress::{self, Activity};
 use crate::record::Stage;
-
-/// The fact that says why a tracked benchmark has no count.
-pub(crate) const UNCOUNTED_FACT: &str = "instructions not counted";
 
 /// How far two counts of one build may differ, as a share, and still be tracked as exact.
 pub(crate) const JITTER: f64 = 0.002;
 
-/// The same, to explain a change.
-const USABLE_JITTER: f64 = 0.02;
-
 /// The most instructions by which printing its result makes a whole run vary.
 const NOISE: f64 = 3000.0;
 
-/// The most benchmarks that are counted to explain one commit, and functions that are
-/// named for each.
-const MOST_EXPLAINED: usize = 10;
-const MOST_FUNCTIONS: usize = 8;
-
-/// The most of those that reach the same change first. More would take seconds each, to
-/// name the same functions.
-const MOST_ALIKE: usize = 2;
+/// Without debug information, iterations must last about this long to drown that noise.
+const LOUD: Duration = Duration::from_millis(20);
 
 /// About how much slower a program runs under callgrind.
-const SLOWDOWN: u32 = 25;
+pub(super) const SLOWDOWN: u32 = 25;
 
 /// More than any processor does in a nanosecond. A cold call with more is mostly its
 /// set-up.
 const MOST_IN_A_NANOSECOND: f64 = 30.0;
 
-/// Of one iteration, by function.
-type Counts = BTreeMap<String, f64>;
-
 /// The outcome of counting two builds' instructions.
 pub(crate) enum Count {
-    Found(Instructions),
+    /// Of one iteration, before and after.
+    Found([f64; 2]),
     Missing(Uncounted),
     NotWanted,
 }
 
-/// Why a change has no counts. A walk stores these words.
+/// Why a change has no counts, or no samples. A walk stores these words.
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Uncounted {
-    #[error("install valgrind to see the functions that moved")]
+    #[error(
+        "install valgrind to add exact instructions, allocations and system calls, and to \
+         find the cause of a small change"
+    )]
     NoValgrind,
-    #[error(
-        "{UNCOUNTED_FACT}: its framework runs it only once, and that is too short to \
-         count"
-    )]
-    TooShort,
-    #[error(
-        "an iteration has under {0} instructions on both sides, too few to explain its \
-         time, which points to code layout, cache or I/O"
-    )]
-    TooFew(f64),
-    #[error("{UNCOUNTED_FACT}: {}", .0.cause())]
+    #[error("instructions not counted: {}", .0.cause())]
     Declined(Fault),
-}
-
-/// The benchmarks that have been counted for one commit, each by the first change that it
-/// reaches.
-#[derive(Default)]
-pub(crate) struct Quota(Vec<Option<String>>);
-
-impl Quota {
-    /// Whether one more that reaches these changes may be counted.
-    pub(crate) fn take(&mut self, reaches: &[String]) -> bool {
-        let first = reaches.first().cloned();
-        let alike = self
-            .0
-            .iter()
-            .filter(|other| other.is_some() && **other == first);
-        let has_room = self.0.len() < MOST_EXPLAINED && alike.count() < MOST_ALIKE;
-        self.0.extend(has_room.then_some(first));
-        has_room
-    }
+    #[error("stacks not sampled: {}", .0.cause())]
+    NotSampled(Fault),
+    #[error("inlined functions are not seen, since no build with debug information was made: {}", .0.cause())]
+    NoDebugInformation(Fault),
+    #[error("it was not profiled, since others were, so a cause is only inferred")]
+    OverQuota,
 }
 
 #[derive(Clone)]
 pub(crate) struct Counter {
-    counting: Counting,
-    tracked: Vec<regex::Regex>,
+    pub(super) counting: Counting,
+    pub(super) tracked: Tracked,
     /// The longest that one run may be expected to take.
-    patience: Duration,
+    pub(super) patience: Duration,
 }
 
 impl Counter {
     pub(crate) fn new(settings: &Settings) -> Self {
         Self {
             counting: settings.instructions,
-            tracked: settings.counted.clone(),
+            tracked: settings.tracked.clone(),
             patience: settings.max_time.max(Duration::from_secs(10)),
         }
     }
 
-    /// Refuses before any build, where counts are asked for and can't be had.
-    pub(crate) fn check(&self) -> Result<()> {
-        if (self.counting == Counting::Always || !self.tracked.is_empty()) && !is_installed() {
-            bail!(Usage(
-                "instructions are to be tracked, and valgrind doesn't run; install it".into()
-            ));
-        }
-        Ok(())
-    }
-
-    pub(crate) fn tracks(&self, benchmark: &str) -> bool {
-        self.counting == Counting::Always
-            || self
-                .tracked
-                .iter()
-                .any(|pattern| pattern.is_match(benchmark))
-    }
-
-    /// A tracked benchmark's count as a metric, or why it has none.
-    pub(super) fn track(&self, benchmark: &Benchmark) -> Result<Option<Attempt<Reading>>> {
-        let count = || {
-            let counts = self.count(benchmark, iterations(benchmark), JITTER, 0.0)?;
-            Ok(Reading::new(
-                INSTRUCTIONS,
-                "count",
-                Better::Lower,
-                total(&counts),
-            ))
-        };
-        self.tracks(benchmark.id())
-            .then(|| Attempt::of(count()))
-            .transpose()
-    }
-
-    /// Where the work went.
+    /// Of the executables that were timed.
     pub(crate) fn compare(&self, old: &Benchmark, new: &Benchmark) -> Result<Count> {
         if self.counting == Counting::Never {
             return Ok(Count::NotWanted);
         }
-        if !is_installed() {
+        if !has_valgrind() {
             return Ok(Count::Missing(Uncounted::NoValgrind));
         }
-        let size = iterations(old).min(iterations(new));
-        let count = |side| self.count(side, size, USABLE_JITTER, NOISE);
-        let [before, after] = match Attempt::of(count(old).and_then(|old| Ok([old, count(new)?])))?
-        {
-            Attempt::Worked(both) => both,
-            Attempt::Failed(fault) => return Ok(Count::Missing(Uncounted::Declined(fault))),
-        };
-        let runs = counted(new, size);
-        let noise = NOISE / f64::from(runs.as_ref().map_or(1, |runs| runs.iterations));
-        let fewest = (10.0 * noise).ceil();
-        Ok(if total(&before).max(total(&after)) >= fewest {
-            Count::Found(difference(&before, &after, noise))
-        } else if runs.is_some_and(|runs| runs.is_cold) {
-            Count::Missing(Uncounted::TooShort)
-        } else {
-            Count::Missing(Uncounted::TooFew(fewest))
+        let sides = [old, new].map(|side| (side, side.build()));
+        Ok(match Attempt::of(self.stacks_of_both(sides, LOUD))? {
+            Attempt::Worked(both) => {
+                Count::Found(both.map(|side| profile::total(&side, |one| one.cost).round()))
+            }
+            Attempt::Failed(fault) => Count::Missing(Uncounted::Declined(fault)),
         })
     }
 
-    /// Two equal runs may differ by the share `jitter`, or by the number `slack`.
-    fn count(&self, benchmark: &Benchmark, size: u32, jitter: f64, slack: f64) -> Result<Counts> {
-        let Some(runs) = counted(benchmark, size) else {
+    /// The metric. It takes the whole process, so that it needs no names, and means the same
+    /// in all stored history.
+    pub(super) fn instructions(&self, benchmark: &Benchmark) -> Result<f64> {
+        let (case, size) = (benchmark.case(), iterations(benchmark, LOUD));
+        let Some(runs) = case.framework().counted(case.entry(), case.threads, size) else {
             bail!(decline("its framework can't fix the number of iterations"))
         };
         progress::doing(Activity::Counting(benchmark.id().clone()));
+        self.check_patience(benchmark, runs.is_cold)?;
+        let arguments = [&runs.few, &runs.many, &runs.many].map(|arguments| (&arguments[..], None));
+        let all = self.run(benchmark, case, &arguments)?;
+        let [few, many, again] = [0, 1, 2].map(|run| callgrind::by_function(&all[run].0));
+        let total = |counts: &BTreeMap<String, f64>| counts.values().sum::<f64>();
+        let iterations = self.iterations_between(case, [&all[0].1, &all[1].1], runs.is_cold)?;
+        let more = total(&many) - total(&few);
+        let allowed = JITTER * more;
+        if allowed < NOISE / 100.0 || (total(&again) - total(&many)).abs() > allowed {
+            bail!(decline("the count differs from run to run"));
+        }
         let tuning = benchmark.probe().tuning;
-        let wall = if runs.is_cold {
-            Duration::from_nanos(tuning.time as u64)
-        } else {
-            tuning.wall
+        if runs.is_cold && !tuning.is_threaded && more > MOST_IN_A_NANOSECOND * tuning.time {
+            bail!(decline(
+                "its framework runs it only once, and the set-up outweighs that"
+            ));
+        }
+        let each = |(name, count): (&String, &f64)| {
+            ((count - few.get(name).unwrap_or(&0.0)) / iterations)
+                .round()
+                .max(0.0)
+        };
+        Ok(many.iter().map(each).sum())
+    }
+
+    pub(super) fn check_patience(&self, benchmark: &Benchmark, is_cold: bool) -> Result<()> {
+        let tuning = benchmark.probe().tuning;
+        let wall = match is_cold {
+            true => Duration::from_nanos(tuning.time as u64),
+            false => tuning.wall,
         };
         if wall * SLOWDOWN > self.patience {
             bail!(decline(
                 "under valgrind, a run would take longer than `max-time`"
             ));
         }
-        let run = |arguments| self.run(benchmark, arguments, runs.is_cold);
-        let ((few, fewer), (many, most)) = (run(&runs.few)?, run(&runs.many)?);
-        // The source may outrank the command line, and threads multiply it.
-        let iterations = if runs.is_cold { 1.0 } else { most - fewer };
-        if iterations <= 0.0 {
-            bail!(decline("its `main` fixes the number of iterations"));
-        }
-        let more = total(&many) - total(&few);
-        let allowed = (jitter * more).max(slack);
-        if allowed < NOISE / 100.0 || (total(&run(&runs.many)?.0) - total(&many)).abs() > allowed {
-            bail!(decline("the count differs from run to run"));
-        }
-        if runs.is_cold && !tuning.is_threaded && more > MOST_IN_A_NANOSECOND * tuning.time {
-            bail!(decline(
-                "its framework runs it only once, and the set-up outweighs that"
-            ));
-        }
-        let each = |(name, count): (String, f64)| {
-            let before = few.get(&name).unwrap_or(&0.0);
-            (name, ((count - before) / iterations).round())
-        };
-        Ok(many
-            .into_iter()
-            .map(each)
-            .filter(|&(_, count)| count > 0.0)
-            .collect())
+        Ok(())
     }
 
-    /// The counts of a whole process, and its iterations. A cold run prints no result,
-    /// and so none of those.
-    fn run(
+    /// The source may outrank the command line, and threads multiply it. A cold run prints
+    /// no result.
+    pub(super) fn iterations_between(
+        &self,
+        case: &Case,
+        runs: [&Output; 2],
+        is_cold: bool,
+    ) -> Result<f64> {
+        if is_cold {
+            return Ok(1.0);
+        }
+        let iterations = |output| {
+            if case.framework().rows(case.entry(), output)?.len() > 1 {
+                bail!(decline("it can't be run apart from others"));
+            }
+            let timed = case.read(output)?.timed;
+            Ok(f64::from(timed.samples) * f64::from(timed.sample_size))
+        };
+        match iterations(runs[1])? - iterations(runs[0])? {
+            more @ 1.0.. => Ok(more),
+            _ => bail!(decline("its `main` fixes the number of iterations")),
+        }
+    }
+
+    /// The counts of each whole run, with all its processes but a command's launcher. Each
+    /// has its arguments and the speed of its clock.
+    pub(super) fn run(
         &self,
         benchmark: &Benchmark,
-        arguments: &[String],
-        is_cold: bool,
-    ) -> Result<(Counts, f64)> {
-        let case = benchmark.case();
-        let folder = tempfile::tempdir_in(benchmark.build().cache().join(cache::TEMPORARY))?;
-        let (wrapper, limit) = (
-            &callgrind::command(folder.path()),
-            self.patience.saturating_mul(2),
-        );
-        let output = Invocation {
-            wrapper,
-            limit,
-            ..case.listing.invocation()
-        }
-        .run(arguments)?;
-        if output.process.ending != Ending::Success {
-            bail!(decline(&format!(
-                "under valgrind, it {}",
-                output.process.ending
-            )));
-        }
-        let timed = if is_cold {
-            Timed::default()
-        } else {
-            case.read(&output)?.timed
-        };
-        if case.index > 0 || !is_cold && case.framework().rows(case.entry(), &output)?.len() > 1 {
+        case: &Case,
+        runs: &[(&[String], Option<u32>)],
+    ) -> Result<Vec<(Graph, Output)>> {
+        if case.index > 0 {
             bail!(decline("it can't be run apart from others"));
         }
-        let mut counts = Counts::new();
-        for file in fs_err::read_dir(folder.path())? {
-            if callgrind::read(
-                &String::from_utf8_lossy(&fs_err::read(file?.path())?),
-                &mut counts,
-            )
-            .is_none()
-            {
-                bail!(decline("a process that it started did not end normally"));
-            }
+        let temporary = case.listing.build.cache().join(cache::TEMPORARY);
+        let folders = runs.iter().map(|_| tempfile::tempdir_in(&temporary));
+        let folders = folders.collect::<Result<Vec<_>, _>>()?;
+        let wrappers: Vec<_> = folders
+            .iter()
+            .map(|one| callgrind::command(one.path()))
+            .collect();
+        let (limit, usual) = (self.patience.saturating_mul(2), case.listing.invocation());
+        let runs = runs.iter().zip(&wrappers);
+        let runs: Vec<_> = runs
+            .map(|(&(arguments, fast_clock), wrapper)| {
+                (
+                    Invocation {
+                        wrapper,
+                        limit,
+                        fast_clock,
+                        ..usual
+                    },
+                    arguments,
+                )
+            })
+            .collect();
+        // Most of a run is valgrind's own start. Two may want the same file or port, though.
+        let is_solitary =
+            benchmark.probe().edits || benchmark.is_threaded() || !case.may_set_clock();
+        let mut outputs = Vec::new();
+        for some in runs.chunks(if is_solitary { 1 } else { 2 }) {
+            outputs.extend(Invocation::run_together(some)?);
         }
-        Ok((
-            counts,
-            f64::from(timed.samples) * f64::from(timed.sample_size),
-        ))
+        let read = |(folder, output): (&TempDir, Output)| match output.process.ending {
+            Ending::Success => Ok((read_graph(folder.path())?, output)),
+            ending => bail!(decline(&format!("under valgrind, it {ending}"))),
+        };
+        folders.iter().zip(outputs).map(read).collect()
     }
 }
 
-fn counted(benchmark: &Benchmark, size: u32) -> Option<Counted> {
-    let case = benchmark.case();
-    case.framework().counted(case.entry(), case.threads, size)
+fn read_graph(folder: &Path) -> Result<Graph> {
+    let mut graph = Graph::default();
+    for file in fs_err::read_dir(folder)? {
+        let bytes = fs_err::read(file?.path())?;
+        let text = String::from_utf8_lossy(&bytes);
+        if !text.is_empty() && !launcher::is_command_line(callgrind::command_line(&text)) {
+            graph
+                .read(&text)
+                .ok_or(decline("a process that it started did not end normally"))?;
+        }
+    }
+    Ok(graph)
 }
 
-fn decline(cause: &str) -> Fault {
+pub(super) fn decline(cause: &str) -> Fault {
     Fault::new(Stage::Run, cause)
 }
 
-fn is_installed() -> bool {
-    let version = process::run(
-        Command::new(callgrind::PROGRAM).arg("--version"),
-        Duration::from_secs(60),
-        Placement::Anywhere,
-    );
-    version.is_ok_and(|done| done.ending == Ending::Success)
+pub(crate) fn has_valgrind() -> bool {
+    static RUNS: LazyLock<bool> = LazyLock::new(|| {
+        let version = Command::new(callgrind::PROGRAM).arg("--version").output();
+        version.is_ok_and(|done| done.status.success())
+    });
+    *RUNS
 }
 
-/// Enough to drown the noise, in coarse steps so that noise in the timing seldom
+/// As many as fit into `wanted`, in coarse steps so that noise in the timing seldom
 /// changes it. Costly inputs keep the sample size low.
-fn iterations(benchmark: &Benchmark) -> u32 {
+pub(super) fn iterations(benchmark: &Benchmark, wanted: Duration) -> u32 {
     let tuning = benchmark.probe().tuning;
     let fitting = [32_768, 1024, 32]
         .into_iter()
-        .find(|&size| f64::from(size) * tuning.time <= 20e6);
+        .find(|&size| f64::from(size) * tuning.time <= wanted.as_nanos() as f64);
     fitting
         .unwrap_or(1)
         .min(tuning.sample_size.next_power_of_two().saturating_mul(64))
-}
-
-fn total(counts: &Counts) -> f64 {
-    counts.values().sum()
-}
-
-fn difference(old: &Counts, new: &Counts, noise: f64) -> Instructions {
-    let function = |name: &String| {
-        let [from, to] = [old, new].map(|counts| counts.get(name).copied().unwrap_or(0.0));
-        Function {
-            name: name.clone(),
-            from,
-            to,
-        }
-    };
-    let mut functions: Vec<_> = old
-        .keys()
-        .chain(new.keys())
-        .collect::<BTreeSet<_>>()
-        .into_iter()
-        .map(function)
-        .collect();
-    let (from, to) = (total(old), total(new));
-    let moved = |function: &Function| (function.to - function.from).abs();
-    functions.retain(|function| moved(function) > noise.max(JITTER * from.min(to)));
-    functions.sort_by(|a, b| moved(b).total_cmp(&moved(a)));
-    functions.truncate(MOST_FUNCTIONS);
-    Instructions {
-        from,
-        to,
-        functions,
-    }
 }

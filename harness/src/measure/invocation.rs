@@ -1,4 +1,4 @@
-//! One run of a build's executable, or two that take turns.
+//! One run of a build's executable, or two that take turns, or several at once.
 
 use std::ffi::OsString;
 use std::process::Command;
@@ -50,6 +50,31 @@ impl Invocation<'_> {
         };
         let process = process::run_watched(&mut command, self.limit, self.placement, watch)?;
         self.conclude(process, places, clock.as_ref())
+    }
+
+    /// Untimed runs of one build, all at once.
+    pub(super) fn run_together(all: &[(Self, &[String])]) -> Result<Vec<Output>> {
+        let mut prepared = Vec::new();
+        for (own, arguments) in all {
+            let (mut command, places) = own.prepare(arguments)?;
+            let clock = own.fast_clock.map(|speed| Clock::give(&mut command, speed));
+            prepared.push((command, clock.transpose()?, places));
+        }
+        let limit = all
+            .iter()
+            .map(|(own, _)| own.limit)
+            .max()
+            .unwrap_or_default();
+        let commands = prepared
+            .iter_mut()
+            .map(|(command, _, places)| (command, places.watch()));
+        let finished = process::run_together(commands.collect(), limit)?;
+        let mut outputs = Vec::new();
+        for (index, ((_, clock, places), process)) in prepared.into_iter().zip(finished).enumerate()
+        {
+            outputs.push(all[index].0.conclude(process, places, clock.as_ref())?);
+        }
+        Ok(outputs)
     }
 
     /// `None` where one of them waited too long for turns to work.

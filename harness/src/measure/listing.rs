@@ -61,6 +61,17 @@ impl Listing {
         Ok(listing)
     }
 
+    /// For another build of the same sources.
+    pub(super) fn of(&self, build: &Rc<Build>) -> Self {
+        Self {
+            build: build.clone(),
+            entries: self.entries.clone(),
+            aliases: self.aliases.clone(),
+            timeout: self.timeout,
+            plain: self.plain.clone(),
+        }
+    }
+
     pub(super) fn invocation(&self) -> Invocation<'_> {
         Invocation {
             build: &self.build,

@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use wait4::Wait4;
 
-use super::{system, tracer};
+use super::{sampler, system, tracer};
 
 /// The first argument that makes this program the launcher.
 const WORD: &str = "--launch";
@@ -40,7 +40,7 @@ impl Usage {
     }
 }
 
-/// The exit code of the launcher or the tracer, if `arguments` ask for one.
+/// The exit code of the launcher, the tracer or the sampler, if `arguments` ask for one.
 pub(crate) fn intercept(arguments: &[OsString]) -> Option<Result<u8>> {
     let all: Vec<_> = std::env::args_os().skip(1).collect();
     let text = |word: &OsString| word.to_string_lossy().into_owned();
@@ -48,6 +48,7 @@ pub(crate) fn intercept(arguments: &[OsString]) -> Option<Result<u8>> {
     match arguments.split_first()? {
         (first, words) if first == WORD => Some(launch(words)),
         (first, words) if first == tracer::WORD => Some(tracer::run(words)),
+        (first, words) if first == sampler::WORD => Some(sampler::run(words)),
         _ => None,
     }
 }
@@ -57,7 +58,21 @@ pub(crate) fn arguments() -> Result<Vec<String>> {
     own_arguments(WORD).context("cannot time a [[command]]")
 }
 
-pub(super) fn own_arguments(word: &str) -> Result<Vec<String>> {
+/// Whether a process that was started so is the launcher.
+pub(crate) fn is_command_line(line: &str) -> bool {
+    let is_ours = |own: std::path::PathBuf| line.starts_with(&*own.to_string_lossy());
+    line.contains(WORD) && std::env::current_exe().is_ok_and(is_ours)
+}
+
+/// The words that put this program, in the role that `word` names, before another.
+pub(super) fn wrapper(word: &str, place: &Path) -> Result<Vec<OsString>> {
+    let mut words = vec![std::env::current_exe()?.into()];
+    words.extend(own_arguments(word)?.into_iter().map(Into::into));
+    words.push(place.into());
+    Ok(words)
+}
+
+fn own_arguments(word: &str) -> Result<Vec<String>> {
     let prefix = PREFIX.get().cloned().flatten();
     let prefix = prefix.context("this program must pass its own arguments on to benchtrail")?;
     Ok([prefix, vec![word.to_owned()]].concat())

@@ -8,6 +8,7 @@ mod lock;
 mod machine;
 pub(crate) mod orphans;
 mod running;
+pub(crate) mod sampler;
 mod system;
 pub(crate) mod tracer;
 mod turns;
@@ -29,7 +30,7 @@ pub(crate) use self::environment::Environment;
 pub(crate) use self::lock::lock;
 pub(crate) use self::machine::{check_machine, check_room, may_pass, name_full_disk};
 use self::running::Running;
-pub(crate) use self::system::{CAN_TRACE, LIBRARY_PATH, SHELL, cpu_model, link, write_script};
+pub(crate) use self::system::{CAN_TRACE, LIBRARY_PATH, SHELL, cpu_model, keep_script, link};
 pub(crate) use self::turns::{Contender, run_in_turns};
 use crate::error::Stop;
 
@@ -136,6 +137,16 @@ pub(crate) struct Watch<'a> {
     pub on_stderr: Option<&'a dyn Fn(&str)>,
     /// Another output of the child's, under the same limit.
     pub file: Option<&'a File>,
+}
+
+/// All at once, so none of them may be timed.
+pub(crate) fn run_together(
+    commands: Vec<(&mut Command, Watch)>,
+    limit: Duration,
+) -> Result<Vec<Finished>> {
+    let start = |(command, watch)| Running::start(command, limit, Placement::Anywhere, watch);
+    let running: Vec<_> = commands.into_iter().map(start).collect::<Result<_>>()?;
+    running.into_iter().map(|mut one| one.finish()).collect()
 }
 
 pub(crate) fn run_watched(

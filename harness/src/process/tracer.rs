@@ -40,10 +40,7 @@ pub(crate) struct Trace {
 /// The words that go before an executable to trace it.
 pub(crate) fn wrapper(plan: &Plan, folder: &Path) -> Result<Vec<OsString>> {
     fs_err::write(folder.join("plan"), postcard::to_stdvec(plan)?)?;
-    let mut words = vec![std::env::current_exe()?.into()];
-    words.extend(launcher::own_arguments(WORD)?.into_iter().map(Into::into));
-    words.push(folder.into());
-    Ok(words)
+    launcher::wrapper(WORD, folder)
 }
 
 /// `None` where the tracer could not do its work.

@@ -153,11 +153,11 @@ proptest! {
     }
 
     #[test]
-    fn counts(text in mutated(&["fn=_ZN1a1f17h0123456789abcdefE\n3 10\ncalls=2 0\n4 500\nfn=0x10\n0 1\ntotals: \
-        9\n"])) {
-        let mut counts = Default::default();
-        callgrind::read(&text, &mut counts);
-        prop_assert!(counts.values().all(|count: &f64| count.is_finite()));
+    fn counts(text in mutated(&["fn=_ZN1a1f17h0123456789abcdefE\n0x3 10\ncfn=0x10\ncalls=2 0x0\n0x4 500\nfn=0x10\n0x0 1\n\
+        totals: 9\n"])) {
+        let mut graph = callgrind::Graph::default();
+        graph.read(&text);
+        prop_assert!(callgrind::by_function(&graph).values().all(|count| count.is_finite()));
     }
 
     #[test]

@@ -45,11 +45,10 @@ pub(crate) fn audit(audit: &Audit) -> Result<()> {
 
 fn cause(one: &Move) -> (&'static str, String) {
     match &one.count {
-        Count::Found(counts) if one.is_missed() => (
+        Count::Found([from, to]) if one.is_missed() => (
             "problem",
             format!(
-                "it should not have been skipped; --time-all times it. {}",
-                text::instructions(counts).join("; ")
+                "it should not have been skipped; --time-all times it. Its instructions went from {from} to {to}"
             ),
         ),
         Count::Found(_) => (

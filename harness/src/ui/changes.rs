@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use benchtrail_reports::{Cause, Change, Moved, Report, Series, TIME, text};
+use benchtrail_reports::{Cause, Change, Moved, Report, Series, TIME, blamed, text};
 
 use super::{brief, printable};
 
@@ -103,6 +103,8 @@ fn of_cause(
         lines.push(headline(report, series, step));
         lines.extend(details(moved).into_iter().map(|line| format!("    {line}")));
     }
+    let culprits = blamed(all).into_iter().flat_map(|one| text::blamed(&one));
+    lines.extend(culprits.map(|line| format!("  {line}")));
     lines
 }
 
@@ -173,7 +175,7 @@ fn details(moved: &Moved) -> Vec<String> {
         format!("{} {from} to {to}", series.metric)
     }));
     lines.extend((!others.is_empty()).then(|| format!("also moved: {others}")));
-    lines.extend(step.instructions.iter().flat_map(text::instructions));
+    lines.extend(step.work());
     lines.extend(step.notes.iter().map(ToString::to_string));
     lines
 }

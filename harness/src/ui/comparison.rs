@@ -37,6 +37,10 @@ pub(super) fn text(comparison: &Comparison) -> String {
     for row in shown.into_iter().rev() {
         lines.extend([String::new(), row.name()]);
         lines.extend(row.reasons.iter().map(|reason| format!("  {reason}")));
+        for code in &row.explanation.disassembly {
+            lines.push(String::new());
+            lines.extend(code.text().iter().map(|line| format!("  {line}")));
+        }
         table.add_row(row.cells().map(|cell| printable(&cell)));
     }
     table
@@ -46,6 +50,10 @@ pub(super) fn text(comparison: &Comparison) -> String {
     if !table.is_empty() {
         lines.push(String::new());
         lines.extend(table.trim_fmt().lines().map(String::from));
+    }
+    for blamed in comparison.blamed().iter().rev() {
+        lines.push(String::new());
+        lines.extend(text::blamed(blamed));
     }
     for failure in &comparison.failures {
         lines.extend([String::new(), failure.title()]);

@@ -12,10 +12,10 @@ use crate::gate::{
 use crate::measure::Unseen;
 use crate::record::Stage;
 
-/// Instruction counts take several lines, and any other reason one.
+/// The kind of work takes several lines, and any other reason one.
 pub(super) fn lines(reason: &Reason) -> Vec<String> {
     match reason {
-        Reason::Instructions(counts) => text::instructions(counts),
+        Reason::Work(lines) => lines.clone(),
         _ => vec![words(reason)],
     }
 }
@@ -280,8 +280,7 @@ pub(super) fn words(reason: &Reason) -> String {
             format!("if it is the benchmark, accept the change with a {TRAILER} trailer")
         }
 
-        Instructions(counts) => text::instructions(counts).join("; "),
-        Unexplained(note) => note.to_string(),
+        Work(lines) => lines.join("; "),
         Uncounted(why) => why.to_string(),
         Differs(one) => context(one),
     }

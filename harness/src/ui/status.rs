@@ -178,6 +178,7 @@ fn doing(activity: &Activity, now: Instant) -> String {
         Activity::Probing(id) => format!("probing {}", name(id)),
         Activity::WatchingReads(id) => format!("seeing which files {} reads", name(id)),
         Activity::Timing(id) => format!("timing {}", name(id)),
+        Activity::Sampling(id) => format!("sampling the stacks of {}", name(id)),
         Activity::Counting(id) => format!("counting the instructions of {}", name(id)),
         Activity::LookingForChanges => "looking for changes".to_owned(),
         Activity::WritingReport => "writing the report".to_owned(),

@@ -44,6 +44,7 @@ pub(super) fn words(warning: &Warning) -> String {
             )
         }
         ShallowHistory => format!("history ends early, since {SHALLOW_FIX}"),
+        NotExplained(error) => format!("the search for causes ended early: {error}"),
         CacheTooSmall => {
             "this workspace's builds alone are over the cache's limit, so the next run \
              starts cold; --cache-limit raises it"

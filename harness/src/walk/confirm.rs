@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use anyhow::Result;
-use benchtrail_reports::{INSTRUCTIONS, TIME};
+use benchtrail_reports::{Explanation, SIZE, TIME};
 
 use super::journal::Journal;
 use super::precision::Precision;
@@ -13,10 +13,11 @@ use crate::analysis::{Support, Suspect, is_optimised_away, support};
 use crate::build::Edits;
 use crate::engine::{End, Goal, Pairs, Question, Reach, Reaches, Suite};
 use crate::error::Attempt;
+use crate::explain::{Depth, Explainer, Subject};
 use crate::ids::{BenchmarkId, CommitId};
-use crate::measure::{Benchmark, Count, Quota};
+use crate::measure::Benchmark;
 use crate::progress::{self, Phase};
-use crate::record::{Confirmation, Measurement, Target, Visit};
+use crate::record::{Confirmation, Measurement, Samples, Target, Visit};
 use crate::select;
 use crate::statistics::{Estimate, log_ratio, median};
 use crate::warning::Warning;
@@ -38,7 +39,7 @@ struct Neighbours<'a> {
     /// The commits with one's benchmarks on the other's code, once they are needed.
     on_old_code: Option<CommitId>,
     on_new_code: Option<CommitId>,
-    quota: Quota,
+    explainer: Explainer<'a>,
 }
 
 impl Walk<'_> {
@@ -73,7 +74,7 @@ impl Walk<'_> {
                 .reach([old, new], by_size.iter().map(|one| &one.benchmark))?,
             on_old_code: None,
             on_new_code: None,
-            quota: Quota::default(),
+            explainer: Explainer::new(self.context.project, self.context.engine, Depth::Usual),
         };
 
         let mut journal = self.open_journal(commits[1], Some(new));
@@ -138,18 +139,10 @@ impl Walk<'_> {
                 true => Some(both.clone()),
                 false => self.separate(id, neighbours, &mut found)?,
             };
-            let is_work = suspects
-                .iter()
-                .any(|suspect| [TIME, INSTRUCTIONS].contains(&&*suspect.metric));
-            let is_work = is_work && (stands || self.has_moved(&found));
-            if let Some([old, new]) =
-                of_code.filter(|_| is_work && neighbours.quota.take(&found.reaches))
-            {
-                match self.context.engine.count(&old, &new)? {
-                    Count::Found(counts) => found.instructions = Some(counts),
-                    Count::Missing(why) => found.notes.push(why.to_string()),
-                    Count::NotWanted => {}
-                }
+            if let Some(sides) = of_code.filter(|_| stands || self.has_moved(&found)) {
+                let samples = found.code_alone.clone().unwrap_or(last.samples.clone());
+                let explainer = &mut neighbours.explainer;
+                explain(explainer, &sides, &samples, suspects, &mut found)?;
             }
             last.confirmation = Some(found);
         }
@@ -288,6 +281,47 @@ impl Walk<'_> {
         }
         Ok(None)
     }
+}
+
+/// The culprits are those of the time, if that is among the suspects.
+fn explain(
+    explainer: &mut Explainer,
+    sides: &[Benchmark; 2],
+    samples: &[Samples],
+    suspects: &[&Suspect],
+    found: &mut Confirmation,
+) -> Result<()> {
+    let Some(times) = samples.iter().find(|one| one.metric.name == TIME) else {
+        return Ok(());
+    };
+    let ratio = log_ratio(&times.values, &times.reference_values);
+    let old = median(&times.reference_values).unwrap_or_default();
+    let subject = Subject {
+        sides,
+        times: [old, old * ratio.map_or(1.0, |ratio| ratio.value.exp())],
+        has_moved: ratio.is_some_and(|ratio| ratio.value.abs() > ratio.margin().max(0.01)),
+        reaches: &found.reaches,
+    };
+    let metrics = || suspects.iter().map(|suspect| &*suspect.metric);
+    let main = metrics()
+        .filter(|&name| name != SIZE)
+        .min_by_key(|&name| name != TIME);
+    let metrics: Vec<_> = main
+        .into_iter()
+        .chain(metrics().find(|&name| name == SIZE))
+        .collect();
+    let mut all = explainer.explain(&subject, &metrics)?;
+    let size = all.last().and_then(|last| last.explanation.size.clone());
+    let first = all.swap_remove(0);
+    found.explanation = Some(Explanation {
+        size,
+        ..first.explanation
+    });
+    (found.instructions, found.profile) = (first.instructions, first.profile);
+    found
+        .notes
+        .extend(first.notes.iter().map(ToString::to_string));
+    Ok(())
 }
 
 fn falls_to_nothing(look: &Measurement) -> bool {

@@ -268,7 +268,7 @@ fn no_name_or_subject_becomes_markup_or_a_workflow_command() {
     assert_eq!(commands.len(), 1, "{commands:?}");
     assert!(
         commands[0].starts_with(
-            "::error title=regressed%3A app/suite/x|`@all` <img>##[error]%250A%2C%3A::+100.0%25"
+            "::error file=src/lib.rs,line=1,title=regressed%3A app/suite/x|`@all` <img>##[error]%250A%2C%3A::Possible"
         ),
         "{commands:?}"
     );

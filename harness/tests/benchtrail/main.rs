@@ -13,6 +13,8 @@ mod commands;
 mod comment;
 mod compare;
 mod criterion_names;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod culprits;
 #[cfg(unix)]
 mod cut_short;
 mod divan_threads;

@@ -5,10 +5,13 @@
 
 use std::io::{self, Write};
 
-use crate::{Comparison, Outcome, Row, Verdict, text};
+use crate::{Blamed, Comparison, Outcome, Row, Verdict, text};
 
 /// The most characters that are shown of one name, reason or log.
 const LONGEST: usize = 2000;
+
+/// The table has the benchmarks of any others.
+const MOST_CULPRITS: usize = 10;
 
 pub(super) fn write(comparison: &Comparison, to: &mut dyn Write) -> io::Result<()> {
     to.write_all(markdown(comparison, usize::MAX).as_bytes())
@@ -50,6 +53,10 @@ fn page(comparison: &Comparison, shown: usize) -> String {
         page += &format!("> ⚠️ {}\n\n", span(warning));
     }
 
+    for blamed in comparison.blamed().iter().take(shown.min(MOST_CULPRITS)) {
+        page += &culprit(blamed);
+    }
+
     let rows = &comparison.benchmarks[..shown.min(comparison.benchmarks.len())];
     let (unchanged, notable): (Vec<_>, Vec<_>) = rows
         .iter()
@@ -82,6 +89,28 @@ fn page(comparison: &Comparison, shown: usize) -> String {
         );
     }
     page + "To reproduce it:\n\n" + &block(&cut(&comparison.reproduce))
+}
+
+fn culprit(blamed: &Blamed<String>) -> String {
+    let lines = |lines: Vec<String>| {
+        let lines: Vec<_> = lines.iter().map(|line| text::printable(line)).collect();
+        cut(&lines.join("\n"))
+    };
+    let (culprit, notes) = (blamed.culprit(), blamed.notes());
+    let lead = match culprit.is_weak() {
+        true => "Possible cause, on weak evidence",
+        false => "Cause",
+    };
+    let mut part = format!("**{lead}:** {}\n\n", span(&culprit.title()));
+    if !culprit.diff.is_empty() {
+        let diff = culprit
+            .diff
+            .iter()
+            .map(|one| format!("{} {}", one.sign, one.text));
+        part += &fenced("diff", &lines(diff.collect()));
+    }
+    let moved = format!("it moved {}", text::listed(blamed.moved.iter()));
+    part + &block(&lines([notes, vec![moved]].concat()))
 }
 
 fn sign(outcome: Outcome) -> &'static str {
@@ -151,9 +180,13 @@ fn span(text: &str) -> String {
     )
 }
 
-/// Its fence is longer than any run of backticks inside.
 fn block(text: &str) -> String {
+    fenced("text", text)
+}
+
+/// Its fence is longer than any run of backticks inside.
+fn fenced(language: &str, text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}text\n{text}\n{fence}\n\n")
+    format!("{fence}{language}\n{text}\n{fence}\n\n")
 }

@@ -3,8 +3,10 @@
 use serde::Serialize;
 
 use super::commit_view::CommitView;
+use super::culprits::{self, CulpritView};
+use super::flame::{self, FlameView};
 use super::site::Site;
-use crate::{Cause, Change, Function, Instructions, Moved, Series, TIME, text};
+use crate::{Blamed, Cause, Change, Moved, Series, TIME, blamed, text};
 
 /// One benchmark's changes at one place.
 #[derive(Serialize)]
@@ -31,7 +33,11 @@ pub(super) struct ChangeView<'a> {
     accepted: Option<&'a str>,
     in_branch: Option<BranchView<'a>>,
     other_metrics: Vec<String>,
-    instructions: Option<InstructionsView<'a>>,
+    /// The likeliest, in words.
+    culprit: Option<String>,
+    work: Vec<String>,
+    /// Only on a commit's page.
+    flame: Option<FlameView<'a>>,
     notes: &'a [crate::Note],
 }
 
@@ -42,22 +48,6 @@ struct BranchView<'a> {
     candidates: usize,
 }
 
-#[derive(Serialize)]
-pub(super) struct InstructionsView<'a> {
-    total: String,
-    functions: Vec<FunctionView<'a>>,
-}
-
-#[derive(Serialize)]
-struct FunctionView<'a> {
-    name: &'a str,
-    difference: String,
-    values: String,
-    /// Of its bar, in percent of the longest.
-    width: f64,
-    color_class: &'static str,
-}
-
 /// A commit or range, and the benchmarks that it moved.
 #[derive(Serialize)]
 pub(super) struct CauseView<'a> {
@@ -66,6 +56,7 @@ pub(super) struct CauseView<'a> {
     previous: Option<CommitView<'a>>,
     candidates: usize,
     rows: Vec<ChangeView<'a>>,
+    culprits: Vec<CulpritView<'a>>,
     /// The number of rows that are left out.
     more: usize,
     files: &'a [String],
@@ -88,9 +79,7 @@ pub(super) fn direction(has_fallen: bool) -> &'static str {
 }
 
 pub(super) fn has_fallen(change: &Change) -> bool {
-    change
-        .code_ratio
-        .map_or(change.to < change.from, |ratio| ratio < 1.0)
+    !change.has_risen()
 }
 
 pub(super) fn row<'a>(site: &'a Site, moved: &[(&'a Series, &'a Change)]) -> ChangeView<'a> {
@@ -130,27 +119,12 @@ pub(super) fn row<'a>(site: &'a Site, moved: &[(&'a Series, &'a Change)]) -> Cha
         accepted: change.accepted.as_deref(),
         in_branch,
         other_metrics: others.map(other).collect(),
-        instructions: change.instructions.as_ref().map(instructions),
+        culprit: Blamed::group([((), &change.explanation)])
+            .first()
+            .map(Blamed::title),
+        work: change.work(),
+        flame: None,
         notes: &change.notes,
-    }
-}
-
-pub(super) fn instructions(counts: &Instructions) -> InstructionsView<'_> {
-    let moved = |function: &Function| (function.to - function.from).abs();
-    let largest = counts.functions.iter().map(moved).fold(1.0, f64::max);
-    let functions = counts.functions.iter().map(|function| {
-        let has_risen = function.to > function.from;
-        FunctionView {
-            name: &function.name,
-            difference: text::difference(function),
-            values: [function.from, function.to].map(text::grouped).join(" → "),
-            width: (moved(function) / largest * 100.0).ceil(),
-            color_class: if has_risen { "worse" } else { "better" },
-        }
-    });
-    InstructionsView {
-        total: text::instructions(counts).swap_remove(0),
-        functions: functions.collect(),
     }
 }
 
@@ -167,9 +141,20 @@ pub(super) fn cause<'a>(
         previous: (cause.unmeasured > 0).then(|| site.commit(&cause.previous)),
         candidates: cause.unmeasured + 1,
         rows: shown.map(|moved| row(site, moved)).collect(),
+        culprits: blamed(all).into_iter().map(culprits::view).collect(),
         more: all.len().saturating_sub(most_rows),
         files: &cause.files[..cause.files.len().min(most_files)],
         file_count: cause.files.len(),
         dependencies: &cause.dependencies,
+    }
+}
+
+impl<'a> CauseView<'a> {
+    /// `all` is what it was made from.
+    pub(super) fn with_flame_graphs(mut self, all: &[Moved<'a>]) -> Self {
+        for (row, moved) in self.rows.iter_mut().zip(all) {
+            row.flame = moved[0].1.profile.as_deref().and_then(flame::view);
+        }
+        self
     }
 }

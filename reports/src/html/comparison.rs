@@ -4,19 +4,22 @@ use std::io;
 
 use serde::Serialize;
 
-use super::changes::{self, InstructionsView};
 use super::chart::{HistogramsView, Tick, histograms, interval_bar};
+use super::culprits::{self, CulpritView};
+use super::flame::{self, FlameView};
 use crate::text::rounded;
-use crate::{Comparison, Outcome, Row, Verdict, text};
+use crate::{Comparison, Disassembly, Outcome, Row, Verdict, text};
 
 #[derive(Serialize)]
 pub(super) struct Page<'a> {
     style: &'a str,
+    script: &'a str,
     verdict: Outcome,
     headline: String,
     skipped: Option<String>,
     /// Base and head.
     sides: [String; 2],
+    culprits: Vec<CulpritView<'a>>,
     rows: Vec<RowView<'a>>,
     failures: Vec<SideFailureView<'a>>,
     differences: &'a [String],
@@ -39,8 +42,9 @@ struct RowView<'a> {
     /// The ratio and its interval, in SVG.
     bar: Option<String>,
     limit: Option<Tick>,
-    reasons: Vec<&'a String>,
-    instructions: Option<InstructionsView<'a>>,
+    reasons: &'a [String],
+    flame: Option<FlameView<'a>>,
+    disassembly: &'a [Disassembly],
     distributions: Option<HistogramsView>,
 }
 
@@ -75,11 +79,6 @@ pub(super) fn page<'a>(comparison: &'a Comparison, style: &'a str) -> io::Result
             .distributions
             .as_ref()
             .filter(|both| !both.base.is_empty() && !both.head.is_empty());
-        let counted = row
-            .instructions
-            .as_ref()
-            .map_or(Vec::new(), text::instructions);
-        let reasons = row.reasons.iter().filter(|line| !counted.contains(line));
         let limit = row.limit.map(|limit| Tick {
             position: rounded(x_share(limit) * 100.0, 4),
             label: text::ratio(limit),
@@ -99,8 +98,9 @@ pub(super) fn page<'a>(comparison: &'a Comparison, style: &'a str) -> io::Result
             pairs,
             bar: bar.transpose()?,
             limit,
-            reasons: reasons.collect(),
-            instructions: row.instructions.as_ref().map(changes::instructions),
+            reasons: &row.reasons,
+            flame: row.profile.as_deref().and_then(flame::view),
+            disassembly: &row.explanation.disassembly,
             distributions: distributions.transpose()?,
         })
     };
@@ -111,6 +111,12 @@ pub(super) fn page<'a>(comparison: &'a Comparison, style: &'a str) -> io::Result
     });
     Ok(Page {
         style,
+        script: include_str!("../../assets/flame.js"),
+        culprits: comparison
+            .blamed()
+            .into_iter()
+            .map(culprits::view)
+            .collect(),
         verdict: comparison.verdict,
         headline: comparison.headline(),
         skipped: comparison.skipped(),

@@ -6,8 +6,10 @@ mod chart;
 mod commit;
 mod commit_view;
 mod comparison;
+mod culprits;
 mod failure_view;
 mod failures;
+mod flame;
 mod folder;
 mod ids;
 mod overview;
@@ -29,7 +31,8 @@ use crate::formats::csv::write_points;
 use crate::{Comparison, Report};
 
 /// All are named `.html`, because minijinja escapes by file name.
-const TEMPLATES: [(&str, &str); 9] = [
+const TEMPLATES: [(&str, &str); 10] = [
+    ("why.html", include_str!("../../templates/why.html")),
     ("page.html", include_str!("../../templates/page.html")),
     ("parts.html", include_str!("../../templates/parts.html")),
     ("charts.html", include_str!("../../templates/charts.html")),
@@ -52,7 +55,8 @@ const TEMPLATES: [(&str, &str); 9] = [
 
 const STYLE: &str = concat!(
     include_str!("../../assets/page.css"),
-    include_str!("../../assets/chart.css")
+    include_str!("../../assets/chart.css"),
+    include_str!("../../assets/why.css")
 );
 
 /// Not modules, which a browser won't load from `file://`.
@@ -61,6 +65,7 @@ const SCRIPT: &str = concat!(
     include_str!("../../assets/drawing.js"),
     include_str!("../../assets/chart.js"),
     include_str!("../../assets/table.js"),
+    include_str!("../../assets/flame.js"),
 );
 
 /// Writes the pages into `folder`, and returns the path of the overview.

@@ -11,10 +11,11 @@ use anyhow::Result;
 
 pub(crate) use self::cells::is_own_metric;
 use super::{
-    Counted, Entry, Evidence, Framework, Kind, Output, Row, Run, Sampling, Timed, Try, Tuning,
-    Untimed,
+    Counted, Entry, Evidence, Framework, Kind, Output, Routine, Row, Run, Sampling, Timed, Try,
+    Tuning, Untimed,
 };
 use crate::error::Fault;
+use crate::machine_code::CLOSURE;
 use crate::record::Stage;
 use crate::select::Roles;
 
@@ -88,9 +89,21 @@ impl Framework for Divan {
         Some(Counted {
             few,
             many,
-            iterations: wanted * threads.unwrap_or(1),
+
             is_cold: false,
         })
+    }
+
+    fn routine(&self) -> Routine {
+        Routine {
+            packages: &["divan", "divan_compat_walltime"],
+            is_timing: |name| name.contains("::Bencher::bench") && name.ends_with(CLOSURE),
+            untimed_calls: &["assume_init_drop"],
+        }
+    }
+
+    fn counts_allocations(&self) -> bool {
+        self.counts_allocations
     }
 
     fn size_in_batch(&self, entry: &Entry, tuning: &Tuning, alone: Sampling) -> Option<u32> {

@@ -2,17 +2,22 @@
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod ptrace;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod sampling;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
 mod windows;
 
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-pub(super) use self::ptrace::trace;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
 #[cfg(unix)]
 pub(crate) use self::unix::*;
 #[cfg(windows)]
 pub(crate) use self::windows::*;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+pub(super) use self::{ptrace::trace, sampling::sample};
 
 pub(crate) const CAN_TRACE: bool = cfg!(all(target_os = "linux", target_arch = "x86_64"));
 
@@ -24,13 +29,27 @@ pub(super) fn trace(
     anyhow::bail!("only Linux on x86-64 can")
 }
 
-/// It appears whole, and ready to run.
-pub(crate) fn write_script(path: &std::path::Path, text: &str) -> std::io::Result<()> {
-    let draft = path.with_added_extension("draft");
-    fs_err::write(&draft, text)?;
-    #[cfg(unix)]
-    fs_err::set_permissions(&draft, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
-    fs_err::rename(draft, path)
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+pub(super) fn sample(
+    _: &mut std::process::Command,
+) -> anyhow::Result<(super::sampler::Recording, u8)> {
+    anyhow::bail!("only Linux on x86-64 can")
+}
+
+/// Writes a script under `folder` unless it is there, and returns its path. That follows from
+/// its text, since cargo builds again when a tool's path changes, and only then.
+pub(crate) fn keep_script(folder: &Path, name: &OsStr, text: &str) -> std::io::Result<PathBuf> {
+    let folder = folder.join(&blake3::hash(text.as_bytes()).to_hex()[..16]);
+    let path = folder.join(name);
+    if !path.exists() {
+        fs_err::create_dir_all(&folder)?;
+        let draft = path.with_added_extension("draft");
+        fs_err::write(&draft, text)?;
+        #[cfg(unix)]
+        fs_err::set_permissions(&draft, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+        fs_err::rename(draft, &path)?;
+    }
+    Ok(path)
 }
 
 /// For a child's output. Making and dropping a file on a disk takes a tenth of a short

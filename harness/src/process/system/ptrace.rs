@@ -27,8 +27,8 @@ struct Tracer<'a> {
     trace: Trace,
 }
 
-/// It returns the child's exit code too.
-pub(crate) fn trace(command: &mut Command, plan: &Plan) -> Result<(Trace, u8)> {
+/// The child is stopped before its first instruction, and all that it starts is followed.
+pub(super) fn start(command: &mut Command) -> Result<Pid> {
     #[allow(unsafe_code)]
     // SAFETY: Between fork and exec, this is one system call, and allocates nothing.
     unsafe {
@@ -42,6 +42,12 @@ pub(crate) fn trace(command: &mut Command, plan: &Plan) -> Result<(Trace, u8)> {
         | Options::PTRACE_O_TRACEVFORK
         | Options::PTRACE_O_TRACEEXEC;
     ptrace::setoptions(child, followed | Options::PTRACE_O_EXITKILL)?;
+    Ok(child)
+}
+
+/// It returns the child's exit code too.
+pub(crate) fn trace(command: &mut Command, plan: &Plan) -> Result<(Trace, u8)> {
+    let child = start(command)?;
     let mut tracer = Tracer {
         plan,
         shift: entry_in_memory(child)?.wrapping_sub(plan.entry),

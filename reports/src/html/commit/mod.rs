@@ -85,10 +85,9 @@ pub(super) fn page<'s>(site: &'s Site, index: usize, events: &'s Events) -> Page
             .map(|commit| site.commit_view(commit))
     };
     let most_rows = if is_listed { usize::MAX } else { MOST_OLD_ROWS };
-    let causes = events
-        .causes
-        .iter()
-        .map(|(cause, all)| changes::cause(site, cause, all, most_rows, MOST_FILES));
+    let causes = events.causes.iter().map(|(cause, all)| {
+        changes::cause(site, cause, all, most_rows, MOST_FILES).with_flame_graphs(all)
+    });
     let facts = facts.into_iter().map(|((name, from, to), all)| FactView {
         name,
         from,

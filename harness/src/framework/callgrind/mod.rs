@@ -1,8 +1,12 @@
-//! valgrind's callgrind: how to ask it for instruction counts, and read them by function.
+//! valgrind's callgrind: how to ask it for instruction counts, and read them.
+
+mod graph;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::Path;
+
+pub(crate) use self::graph::{Events, Function, Graph};
 
 pub(crate) const PROGRAM: &str = "valgrind";
 
@@ -15,9 +19,14 @@ pub(crate) fn command(folder: &Path) -> Vec<OsString> {
     // valgrind's own demangler knows Rust's names only in part, and differs by version.
     let options = [
         "--demangle=no",
+        "--vgdb=no",
         "--separate-recs=1",
-        "--compress-strings=no",
         "--compress-pos=no",
+        "--dump-instr=yes",
+        "--dump-line=no",
+        "--collect-systime=yes",
+        "--separate-threads=yes",
+        "--separate-callers=3",
     ];
     // A child starts with a copy of its parent's counts, and an exec drops them. A dump
     // starts them from zero.
@@ -41,26 +50,24 @@ pub(crate) fn command(folder: &Path) -> Vec<OsString> {
     words.map(OsString::from).collect()
 }
 
-/// Adds each function's own instructions. `None` for a file that was never finished.
-pub(crate) fn read(text: &str, counts: &mut BTreeMap<String, f64>) -> Option<()> {
-    let (mut function, mut is_call) = (None, false);
-    for line in text.lines() {
-        if let Some(symbol) = line.strip_prefix("fn=") {
-            function = Some(name(symbol)).filter(|name| !is_calibration(name));
-        } else if line.starts_with("calls=") {
-            is_call = true;
-        } else if line.starts_with(|first: char| first.is_ascii_digit()) {
-            // A source line and its cost. After `calls=`, that is the callee's.
-            let cost = line
-                .split(' ')
-                .nth(1)
-                .map_or(Some(0.0), |cost| Some(cost.parse::<u64>().ok()? as f64))?;
-            if let (false, Some(function)) = (std::mem::take(&mut is_call), &function) {
-                *counts.entry(function.clone()).or_default() += cost;
-            }
-        }
+/// Of the process that one of its files is about.
+pub(crate) fn command_line(text: &str) -> &str {
+    let mut lines = text.lines().take(10);
+    lines
+        .find_map(|line| line.strip_prefix("cmd:"))
+        .unwrap_or_default()
+        .trim()
+}
+
+/// Each function's own instructions.
+pub(crate) fn by_function(graph: &Graph) -> BTreeMap<String, f64> {
+    let mut counts = BTreeMap::new();
+    for function in &graph.functions {
+        let own: f64 = function.own.values().map(|own| own.instructions).sum();
+        *counts.entry(name(&function.symbol)).or_default() += own;
     }
-    text.contains("\ntotals:").then_some(())
+    counts.retain(|name, count| *count > 0.0 && !is_calibration(name));
+    counts
 }
 
 /// What divan runs to calibrate its clock, a varying number of times. The calibration
@@ -93,16 +100,16 @@ mod tests {
 
     #[test]
     fn a_function_gets_its_own_cost_under_its_plain_name() {
-        let text = "events: Ir\nsummary: 9\n\nfn=_ZN3app5parse17h0123456789abcdefE.llvm.42\n3 10\ncfn=malloc\ncalls=2 0\n4 500\n\
-            fi=inlined.rs\n7 5\n\nfn=0x1050\n0 1\nfn=clock_gettime@@GLIBC_2.17\n0 99\n\
-            fn=_ZN3app5parse17hfedcba9876543210E\n0 100\n\ntotals: 9\n";
-        let mut counts = BTreeMap::new();
-        read(text, &mut counts).unwrap();
+        let text = "events: Ir\nsummary: 9\n\nfn=_ZN3app5parse17h0123456789abcdefE.llvm.42'main\n0x3 10\ncfn=malloc\ncalls=2 0x0\n0x4 500\n\
+            fi=inlined.rs\n0x7 5 1\n\nfn=0x1050\n0x0 1\nfn=clock_gettime@@GLIBC_2.17\n0x0 99\n\
+            fn=_ZN3app5parse17hfedcba9876543210E\n0x0 100\n\ntotals: 9\n";
+        let mut graph = Graph::default();
+        graph.read(text).unwrap();
         assert_eq!(
-            counts,
+            by_function(&graph),
             [("app::parse".into(), 115.0), ("(no symbol)".into(), 1.0)].into()
         );
-        assert_eq!(read("", &mut counts), None);
+        assert_eq!(graph.read("events: Ir\n"), None);
         let names = [
             "<std::time::Instant as core::ops::Sub>::sub",
             "app::time::Instant::now",

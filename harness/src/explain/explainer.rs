@@ -1,0 +1,365 @@
+//! Says why benchmarks moved between two commits, by joining the diff, what each reaches,
+//! and its profiles.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use anyhow::Result;
+use benchtrail_reports::{
+    ALLOCATIONS, Culprit, CulpritKind, Disassembly, Evidence, Explanation, INSTRUCTIONS,
+    Instructions, Profile, SIZE, Work,
+};
+use foldhash::HashMap;
+
+use super::blame::Change;
+use super::edits::{self, Edit};
+use super::machine_code::{self, Hosts};
+use super::owners::{Owners, own_name, without_closures};
+use super::profiling::{self, Profiles};
+use super::tally::{Tally, tally};
+use super::work::{self, Both};
+use super::{culprit, flame};
+use crate::cli::Counting;
+use crate::engine::Engine;
+use crate::error::Attempt;
+use crate::ids::CommitId;
+use crate::machine_code::Symbols;
+use crate::measure::{self, Benchmark, Uncounted};
+use crate::profile::Stack;
+use crate::project::Project;
+
+/// The most benchmarks that are profiled for one change, and the most of those that reach
+/// the same code. Each takes seconds, and more would only name the same edit again.
+const MOST_PROFILED: usize = 12;
+const MOST_ALIKE: usize = 8;
+
+/// Counts that differ by a smaller share blame nothing.
+const SMALLEST_MOVE: f64 = 0.005;
+
+/// How much is wanted.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Depth {
+    /// Only so many benchmarks are profiled.
+    Usual,
+    /// Every one is, and the sizes are compared too.
+    Full,
+    WithDisassembly,
+}
+
+pub(crate) struct Explainer<'a> {
+    project: &'a Project,
+    engine: &'a Engine<'a>,
+    depth: Depth,
+    /// By the two commits and the target.
+    edits: HashMap<([CommitId; 2], String), Rc<[Edit]>>,
+    /// What each profiled benchmark reaches, with its likeliest culprit.
+    profiled: Vec<(Vec<String>, Option<Culprit>)>,
+}
+
+/// One benchmark in two builds.
+pub(crate) struct Subject<'a> {
+    pub sides: &'a [Benchmark; 2],
+    /// Of one iteration, in nanoseconds.
+    pub times: [f64; 2],
+    /// Whether those surely differ.
+    pub has_moved: bool,
+    pub reaches: &'a [String],
+}
+
+#[derive(Default)]
+pub(crate) struct Explained {
+    pub explanation: Explanation,
+    pub instructions: Option<Instructions>,
+    pub profile: Option<Arc<Profile>>,
+    pub notes: Vec<Uncounted>,
+}
+
+impl<'a> Explainer<'a> {
+    pub(crate) fn new(project: &'a Project, engine: &'a Engine<'a>, depth: Depth) -> Self {
+        let (edits, profiled) = Default::default();
+        Self {
+            project,
+            engine,
+            depth,
+            edits,
+            profiled,
+        }
+    }
+
+    /// One for each metric. Any that is not counted is explained by the time.
+    pub(crate) fn explain(
+        &mut self,
+        subject: &Subject,
+        metrics: &[&str],
+    ) -> Result<Vec<Explained>> {
+        let known = self.edits.len();
+        let edits = self.edits(subject.sides)?;
+        let is_targets_first = self.edits.len() > known;
+        let alike = self
+            .profiled
+            .iter()
+            .filter(|(reaches, _)| reaches == subject.reaches);
+        let has_room = self.depth != Depth::Usual
+            || self.profiled.len() < MOST_PROFILED && alike.count() < MOST_ALIKE;
+        let is_wanted = self.engine.settings.instructions != Counting::Never;
+        let mut profiles = (is_wanted && has_room && metrics != [SIZE])
+            .then(|| Profiles::count(self.engine, subject.sides))
+            .transpose()?;
+
+        let mut all = Vec::new();
+        for &metric in metrics {
+            let mut explained = match &mut profiles {
+                Some(profiles) if metric != SIZE => {
+                    self.by_profiles(subject, metric, profiles, &edits)?
+                }
+                _ => Explained::default(),
+            };
+            let explanation = &mut explained.explanation;
+            if metric == SIZE || self.depth != Depth::Usual && is_targets_first && all.is_empty() {
+                explanation.size = self
+                    .size(subject.sides)?
+                    .filter(|size| size.from != size.to);
+            }
+            if let (SIZE, Some(size)) = (metric, &explanation.size) {
+                let grown: Vec<_> = size.functions.iter().map(|one| one.name.clone()).collect();
+                explanation.culprits = by_name(&edits, &grown);
+            } else if explanation.culprits.is_empty() && subject.has_moved {
+                let borrowed = self.of_the_alike(subject.reaches).filter(|_| !has_room);
+                explanation.culprits =
+                    borrowed.map_or_else(|| by_name(&edits, subject.reaches), |one| vec![one]);
+                explained
+                    .notes
+                    .extend((!has_room).then_some(Uncounted::OverQuota));
+            }
+            all.push(explained);
+        }
+        if profiles.is_some() {
+            let first = all.first().and_then(|one| one.explanation.culprits.first());
+            self.profiled
+                .push((subject.reaches.to_vec(), first.cloned()));
+        }
+        Ok(all)
+    }
+
+    fn edits(&mut self, sides: &[Benchmark; 2]) -> Result<Rc<[Edit]>> {
+        let builds = sides.each_ref().map(Benchmark::build);
+        let commits = builds.map(|build| build.commit());
+        let key = (commits.map(CommitId::clone), builds[1].target.clone());
+        if let Some(known) = self.edits.get(&key) {
+            return Ok(known.clone());
+        }
+        let is_used = |path: &Path| {
+            builds.iter().any(|build| {
+                let (path, packages) = (build.checkout().join(path), &build.executable.packages);
+                build.is_command() || packages.iter().any(|folder| path.starts_with(folder))
+            })
+        };
+        let mut all = edits::between(&self.project.repository, commits, is_used)?;
+        if let [Attempt::Worked(old), Attempt::Worked(new)] = [
+            self.engine.suite(commits[0])?,
+            self.engine.suite(commits[1])?,
+        ] {
+            let (old, new) = (&old.revision, &new.revision);
+            let package: Vec<_> = key.1.split('/').take(1).collect();
+            all.extend(
+                new.dependencies_since(old, &package)
+                    .iter()
+                    .filter_map(|one| Edit::of_dependency(one)),
+            );
+            all.extend(
+                new.toolchain_since(old)
+                    .map(|both| Edit::of_tool(CulpritKind::Compiler, "rustc", both)),
+            );
+        }
+        Ok(self.edits.entry(key).or_insert(all.into()).clone())
+    }
+
+    fn by_profiles(
+        &self,
+        subject: &Subject,
+        metric: &str,
+        profiles: &mut Profiles,
+        edits: &[Edit],
+    ) -> Result<Explained> {
+        let is_time = ![INSTRUCTIONS, ALLOCATIONS].contains(&metric);
+        if is_time {
+            profiles.sample(subject.sides, subject.times, subject.has_moved)?;
+        }
+        let counted = profiles.counted.as_ref();
+        let sampled = profiles.sampled.as_ref().filter(|_| is_time);
+        let mut explained = Explained {
+            instructions: counted.map(work::instructions),
+            notes: profiles.notes.clone(),
+            ..Explained::default()
+        };
+        let explanation = &mut explained.explanation;
+        explanation.allocations = counted.map(work::allocations);
+        explanation.system_calls = counted.map(work::system_calls);
+        if is_time && subject.has_moved {
+            explanation.work = work::kind(subject.times, counted, sampled.map(|(sides, _)| sides));
+        }
+        let (stacks, grain, unit, evidence) = match (sampled, counted) {
+            (Some((sides, moments)), _) => {
+                let grain = [0, 1].map(|side| subject.times[side] / moments[side] as f64);
+                (sides, grain, "ns", Evidence::Sampled)
+            }
+            (None, Some(sides)) => (sides, [0.0; 2], "count", Evidence::Counted),
+            (None, None) => return Ok(explained),
+        };
+        explained.profile = Some(Arc::new(flame::profile(stacks, unit)));
+
+        let cost: fn(&Stack) -> f64 = match metric {
+            ALLOCATIONS => |stack| stack.allocations,
+            _ => |stack| stack.cost,
+        };
+        let totals @ [old, new] = work::totals(stacks, cost);
+        let commits = subject.sides.each_ref().map(|side| side.build().commit());
+        let read =
+            |side: usize, path: &Path| self.project.repository.read(commits[side], path).ok()?;
+        let owners = Owners::new(edits, &read);
+        let mut tallies = tally(&owners, stacks, cost, &[]);
+        let hosts =
+            machine_code::hosts(&tallies, profiles.builds.each_ref().map(|build| &**build))?;
+        let is_harmless = |(edit, hosts): (&Edit, &Hosts)| {
+            let is_code =
+                edit.kind == CulpritKind::Function && !edit.changes_numbers && !edit.changes_texts;
+            is_code && !edit.changes_inlining && machine_code::are_equal(hosts)
+        };
+        let harmless: Vec<_> = edits.iter().zip(&hosts).map(is_harmless).collect();
+        if harmless.contains(&true) {
+            tallies = tally(&owners, stacks, cost, &harmless);
+        }
+        let has_moved = match evidence {
+            Evidence::Sampled => subject.has_moved,
+            _ => (new - old).abs() > SMALLEST_MOVE * old.min(new),
+        };
+        let change = Change {
+            edits,
+            tallies: &tallies,
+            totals,
+            grain,
+            allocates: counted.is_some_and(|counted| allocates(counted, totals)),
+            reads: &|edit| is_read(edit, subject.reaches),
+        };
+        let suspects = if has_moved {
+            change.suspects()
+        } else {
+            Vec::new()
+        };
+        for suspect in &suspects {
+            // Where the work is the same, any function that takes the time looks guilty.
+            let is_sure = suspect.is_sure
+                && (explanation.work != Some(Work::Same)
+                    || suspect.is_direct && evidence == Evidence::Sampled);
+            let evidence = if is_sure { evidence } else { Evidence::Weak };
+            let (edit, tally) = (&edits[suspect.edit], &tallies[suspect.edit]);
+            explanation.culprits.push(culprit::describe(
+                edit,
+                tally,
+                usize::from(new > old),
+                evidence,
+            ));
+        }
+        if self.depth == Depth::WithDisassembly {
+            let first = suspects.iter().map(|suspect| &hosts[suspect.edit]);
+            explanation.disassembly = disassembly(first.chain(&hosts))?;
+        }
+        Ok(explained)
+    }
+
+    /// The culprit on which all that reach the same code agree.
+    fn of_the_alike(&self, reaches: &[String]) -> Option<Culprit> {
+        let alike = self.profiled.iter().filter(|(other, _)| other == reaches);
+        let mut culprits = alike.map(|(_, culprit)| culprit.as_ref());
+        let first = culprits.next()??;
+        let agree =
+            culprits.all(|other| other.is_some_and(|other| other.function == first.function));
+        agree.then(|| Culprit {
+            evidence: Evidence::Weak,
+            path: Vec::new(),
+            ..first.clone()
+        })
+    }
+
+    /// The names of a stripped executable come from its build with debug information.
+    fn size(&self, sides: &[Benchmark; 2]) -> Result<Option<Instructions>> {
+        let Attempt::Worked(totals) = Attempt::of(
+            measure::size(&sides[0]).and_then(|old| Ok([old, measure::size(&sides[1])?])),
+        )?
+        else {
+            return Ok(None);
+        };
+        let sizes = |build: &crate::build::Build| {
+            let symbols = build
+                .programs()?
+                .into_iter()
+                .filter_map(|path| Symbols::read(path));
+            anyhow::Ok(
+                symbols
+                    .flat_map(|symbols| symbols.sizes())
+                    .collect::<BTreeMap<_, _>>(),
+            )
+        };
+        let mut both = [sizes(sides[0].build())?, sizes(sides[1].build())?];
+        if both.iter().any(BTreeMap::is_empty) {
+            let ([old, new], _) = profiling::with_debug_information(self.engine, sides)?;
+            both = [sizes(&old)?, sizes(&new)?];
+        }
+        Ok(Some(work::by_function(totals, both, 0.0)))
+    }
+}
+
+fn allocates(counted: &Both, [old, new]: [f64; 2]) -> bool {
+    let [from, to] = work::totals(counted, |stack| stack.allocations);
+    (to - from) * (new - old).signum() >= 0.01
+}
+
+fn is_read(edit: &Edit, reaches: &[String]) -> bool {
+    let is_its = |file: &Path| {
+        reaches
+            .iter()
+            .any(|one| one.ends_with(&*file.to_string_lossy()))
+    };
+    edit.sides.iter().flatten().any(|own| is_its(&own.file))
+}
+
+/// Without a profile: the edits that are among these changed functions, data and files, or
+/// else the only one.
+fn by_name(edits: &[Edit], changed: &[String]) -> Vec<Culprit> {
+    const MOST: usize = 3;
+    let named = |edit: &Edit| {
+        let is_it = |name: &&String| match edit.kind {
+            CulpritKind::Dependency => name
+                .trim_start_matches('<')
+                .starts_with(&format!("{}::", edit.name.replace('-', "_"))),
+            CulpritKind::File => is_read(edit, std::slice::from_ref(*name)),
+            _ => own_name(name) == edit.name,
+        };
+        let name = changed.iter().find(is_it);
+        let mut culprit = culprit::describe(edit, &Tally::default(), 1, Evidence::Weak);
+        if let (CulpritKind::Function, Some(name)) = (edit.kind, name) {
+            culprit.function = without_closures(name).to_owned();
+        }
+        let is_only = edit.kind != CulpritKind::File
+            && edits
+                .iter()
+                .filter(|one| one.kind != CulpritKind::File)
+                .count()
+                == 1;
+        (name.is_some() || edit.is_global || is_only).then_some(culprit)
+    };
+    edits.iter().filter_map(named).take(MOST).collect()
+}
+
+/// Of the first few that differ.
+fn disassembly<'a>(hosts: impl Iterator<Item = &'a Hosts>) -> Result<Vec<Disassembly>> {
+    const MOST: usize = 5;
+    let mut all = Vec::new();
+    for (old, new) in hosts.filter_map(|[old, new]| old.first().zip(new.first())) {
+        let both = machine_code::side_by_side([old, new])?;
+        all.extend(both.filter(|both| all.len() < MOST && !all.contains(both)));
+    }
+    Ok(all)
+}

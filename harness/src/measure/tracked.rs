@@ -1,0 +1,79 @@
+//! The exact metrics that no burst shows, which are read where a rule or an option asks.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use benchtrail_reports::{ALLOCATIONS, Better, INSTRUCTIONS, SIZE};
+
+use super::instructions::{decline, has_valgrind, iterations};
+use super::{Benchmark, Counter};
+use crate::cli::Counting;
+use crate::error::{Attempt, Usage};
+use crate::framework::Reading;
+use crate::{machine_code, profile};
+
+/// With debug information the routine is counted alone, so few iterations will do.
+pub(crate) const FEW_ITERATIONS: Duration = Duration::from_millis(1);
+
+/// The fact that says why a benchmark lacks a metric that is tracked.
+pub(crate) fn uncounted_fact(metric: &str) -> String {
+    format!("{metric} not counted")
+}
+
+impl Counter {
+    /// Refuses before any build, where counts are asked for and can't be had.
+    pub(crate) fn check(&self) -> Result<()> {
+        if (self.counting == Counting::Always || self.tracked.has_any(INSTRUCTIONS))
+            && !has_valgrind()
+        {
+            bail!(Usage(
+                "instructions are to be tracked, and valgrind doesn't run; install it".into()
+            ));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn tracks(&self, benchmark: &str, metric: &str) -> bool {
+        metric == INSTRUCTIONS && self.counting == Counting::Always
+            || self.tracked.has(benchmark, metric)
+    }
+
+    /// Each tracked metric's reading, or why it has none.
+    pub(super) fn track(
+        &self,
+        benchmark: &Benchmark,
+    ) -> Result<Vec<(&'static str, Attempt<Reading>)>> {
+        let mut all = Vec::new();
+        let mut read = |metric, unit, value: &dyn Fn() -> Result<f64>| {
+            if self.tracks(benchmark.id(), metric) {
+                let reading = value().map(|value| Reading::new(metric, unit, Better::Lower, value));
+                all.push((metric, Attempt::of(reading)?));
+            }
+            anyhow::Ok(())
+        };
+        read(INSTRUCTIONS, "count", &|| self.instructions(benchmark))?;
+        read(SIZE, "B", &|| size(benchmark))?;
+        if !benchmark.build().framework.counts_allocations() {
+            read(ALLOCATIONS, "count", &|| self.allocations(benchmark))?;
+        }
+        Ok(all)
+    }
+
+    fn allocations(&self, benchmark: &Benchmark) -> Result<f64> {
+        let build = match benchmark.build().with_debug_information.get() {
+            Some(built) => built.clone().into_result()?,
+            None => bail!(decline("install valgrind to count them")),
+        };
+        let stacks = self.stacks(benchmark, &build, iterations(benchmark, FEW_ITERATIONS))?;
+        Ok(profile::allocations(&stacks))
+    }
+}
+
+pub(crate) fn size(benchmark: &Benchmark) -> Result<f64> {
+    let programs = benchmark.build().programs()?;
+    if programs.is_empty() {
+        bail!(decline("its `run` names no program in `target/`"));
+    }
+    let size = |path| Ok(machine_code::size_of(&fs_err::read(path)?) as f64);
+    programs.iter().map(size).sum()
+}
