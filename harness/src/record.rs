@@ -221,6 +221,9 @@ pub(crate) struct Confirmation {
     pub reaches: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub explanation: Option<Explanation>,
+    /// The metric that its culprits are of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub explained: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub profile: Option<Arc<Profile>>,
     /// Why one of these is missing.

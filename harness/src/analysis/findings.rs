@@ -1,6 +1,6 @@
 //! The changes of a measured series, each with what its confirmation found.
 
-use benchtrail_reports::{Change, ChangeKind, INSTRUCTIONS, Label, Note, TIME};
+use benchtrail_reports::{Change, ChangeKind, Evidence, INSTRUCTIONS, Label, Note, TIME};
 
 use super::changes::{Found, Observation, Rules, Support, paired, support};
 use super::decision::Shift;
@@ -221,7 +221,13 @@ impl Graph<'_> {
             return;
         }
         change.explanation = confirmation.explanation.clone().unwrap_or_default();
-        change.profile = confirmation.profile.clone();
+        if confirmation.explained.as_ref() == Some(&self.metric.name) {
+            change.profile = confirmation.profile.clone();
+        } else {
+            change.explanation.work = None;
+            let culprits = change.explanation.culprits.iter_mut();
+            culprits.for_each(|culprit| culprit.evidence = Evidence::Weak);
+        }
         if [TIME, INSTRUCTIONS].contains(&&*self.metric.name) {
             change.instructions = confirmation.instructions.clone();
             change

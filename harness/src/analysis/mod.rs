@@ -24,4 +24,4 @@ pub(crate) use self::outlook::BENEFIT_OF_DOUBT;
 pub(crate) use self::report::report;
 pub(crate) use self::resolution::smallest_change;
 pub(crate) use self::series::{Line, Suspect};
-pub(crate) use self::work::{is_optimised_away, unexplained_by_work};
+pub(crate) use self::work::{LARGEST_LAYOUT_MOVE, is_optimised_away, unexplained_by_work};

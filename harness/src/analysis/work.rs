@@ -2,6 +2,9 @@
 
 use benchtrail_reports::Unexplained;
 
+/// Without a count, a move up to this size may be due to layout.
+pub(crate) const LARGEST_LAYOUT_MOVE: f64 = 1.25;
+
 /// Whether a time, in nanoseconds, fell to what an empty loop takes.
 pub(crate) fn is_optimised_away([from, to]: [f64; 2]) -> bool {
     to < 0.7 && from >= 5.0 * to.max(0.2)

@@ -10,7 +10,7 @@ use crate::amounts::Percent;
 use crate::cli::{self, Measuring, Scope};
 use crate::config::Settings;
 use crate::error::{Stop, Usage};
-use crate::explain::Depth;
+use crate::explain::{Depth, Explainer};
 use crate::gate::{self, Gate, Policy, Sides};
 use crate::measure::Counter;
 use crate::project::Project;
@@ -70,23 +70,35 @@ impl Request<'_> {
             );
         }
         let stop = with_engines(project, self.measuring, "compare", |engines| {
-            let mut stop = None;
+            let (mut stop, mut judged) = (None, Vec::new());
             // After a stop, each further variant only says that it is left.
             for settings in &variants {
-                let (engine, variant) = (&engines.of(settings), settings.variant.as_ref());
+                let (engine, variant) = (engines.of(settings), settings.variant.as_ref());
                 let policy = Policy::new(project, &sides, self.threshold)?;
                 let tell = &|event: gate::Event| ui::gate_event(event, variant);
                 let results = Gate {
                     project,
-                    engine,
+                    engine: &engine,
                     sides: &sides,
                     policy,
                     depth: self.depth,
                     tell,
                 }
                 .run()?;
-                ui::add_results(&mut comparison, &results, variant);
                 stop = results.stop;
+                judged.push((engine, variant, results));
+            }
+            for (engine, variant, mut results) in judged {
+                if stop.is_none() {
+                    let tell = &|event: gate::Event| ui::gate_event(event, variant);
+                    gate::explain(
+                        Explainer::new(project, &engine, self.depth),
+                        tell,
+                        &mut results,
+                    );
+                    stop = results.stop;
+                }
+                ui::add_results(&mut comparison, &results, variant);
             }
             Ok(stop)
         })?;

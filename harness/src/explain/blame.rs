@@ -30,6 +30,8 @@ pub(super) struct Change<'a> {
     pub totals: [f64; 2],
     /// What one sample stands for on each side. It is zero for counts.
     pub grain: [f64; 2],
+    /// No counts show that the work changed, and a layout could do as much.
+    pub may_be_layout: bool,
     /// Whether the allocations went the way of the cost.
     pub allocates: bool,
     /// Whether the benchmark is known to read this file.
@@ -51,6 +53,7 @@ enum Remote {
     Constant,
     /// It is a function that runs, with other numbers in it.
     Number,
+    /// Or a build script.
     Feature,
 }
 
@@ -58,8 +61,6 @@ pub(super) struct Suspect {
     /// Its place among the edits.
     pub edit: usize,
     pub is_sure: bool,
-    /// The change lies on its changed lines.
-    pub is_direct: bool,
 }
 
 impl Change<'_> {
@@ -71,26 +72,9 @@ impl Change<'_> {
         let named = self.sorted(|edit| Some(blame[edit]).filter(|own| *own >= SOME_OF_IT * whole));
         let is_direct = |edit: usize| self.direct(edit) >= QUIET * blame[edit];
         let is_sure = |&edit: &usize| {
-            let (tally, most) = (&self.tallies[edit], MOST_OF_IT * whole);
-            let error =
-                (tally.inclusive[0] * self.grain[0] + tally.inclusive[1] * self.grain[1]).sqrt();
-            let mut ran = self
-                .tallies
-                .iter()
-                .filter(|tally| tally.inclusive != [0.0; 2]);
-            let is_alone = ran.nth(1).is_none() && remote.iter().all(|other| other.1 == edit);
-            let is_plausible = match remote[..] {
-                _ if is_direct(edit) || is_alone => true,
-                // It is a guess if it has a rival, or if it is only some number in some function.
-                [(rank, first), ref others @ ..] if first == edit && own[edit] < most => {
-                    rank < Remote::Number && others.iter().all(|other| other.0 > rank)
-                }
-                _ => {
-                    self.edits[edit].kind != CulpritKind::Function
-                        || self.growth(tally.delegated) < most
-                }
-            };
-            is_plausible && blame[edit] >= most.max(SIGNIFICANT * error)
+            let is_plausible =
+                is_direct(edit) || self.is_plausible_from_afar(edit, own[edit], &remote);
+            is_plausible && self.is_significant(edit, blame[edit])
         };
         let sure = named.first().copied().filter(is_sure);
 
@@ -116,9 +100,46 @@ impl Change<'_> {
         let suspect = |edit| Suspect {
             edit,
             is_sure: sure == Some(edit),
-            is_direct: is_direct(edit),
         };
         all.into_iter().take(MOST_NAMED).map(suspect).collect()
+    }
+
+    /// Whether an edit may be surely blamed for growth that is not on its changed lines.
+    fn is_plausible_from_afar(&self, edit: usize, own: f64, remote: &[(Remote, usize)]) -> bool {
+        let (tally, most) = (&self.tallies[edit], MOST_OF_IT * self.growth(self.totals));
+        match remote {
+            // It is a guess if it has a rival, or if it is only some number in some function.
+            [(rank, first), others @ ..] if *first == edit && own < most => {
+                *rank < Remote::Number && others.iter().all(|other| other.0 > *rank)
+            }
+            _ if self.edits[edit].kind != CulpritKind::Function => true,
+            _ => {
+                let is_changed = |side: usize| {
+                    tally.lines[side]
+                        .keys()
+                        .any(|&line| self.edits[edit].changes_line(side, line))
+                };
+                let ran = self
+                    .tallies
+                    .iter()
+                    .filter(|tally| tally.inclusive != [0.0; 2]);
+                let is_alone = ran.count() == 1 && remote.iter().all(|other| other.1 == edit);
+                (is_changed(0) || is_changed(1) || self.edits[edit].changes_numbers)
+                    && (is_alone || self.growth(tally.delegated) < most)
+            }
+        }
+    }
+
+    /// Samples are scaled to the measured times, so a function grows with those even where only
+    /// the layout changed. Its share of the samples must then move too.
+    fn is_significant(&self, edit: usize, blame: f64) -> bool {
+        let [old, new] = self.tallies[edit].inclusive;
+        let error = (old * self.grain[0] + new * self.grain[1]).sqrt();
+        let beyond_the_rest = self.growth([old * self.totals[1] / self.totals[0], new]);
+        blame >= (MOST_OF_IT * self.growth(self.totals)).max(SIGNIFICANT * error)
+            && (!self.may_be_layout
+                || beyond_the_rest
+                    >= SIGNIFICANT * error * (1.0 - new / self.totals[1]).max(0.1).sqrt())
     }
 
     /// The edits that have a score, highest first.
@@ -258,6 +279,14 @@ impl Change<'_> {
                 CulpritKind::Constant if is_used => Remote::Constant,
                 _ if edit.changes_numbers && runs => Remote::Number,
                 CulpritKind::Setting => Remote::Feature,
+                _ if edit
+                    .sides
+                    .iter()
+                    .flatten()
+                    .any(|own| own.file.ends_with("build.rs")) =>
+                {
+                    Remote::Feature
+                }
                 _ => return None,
             })
         };

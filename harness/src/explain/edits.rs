@@ -8,6 +8,7 @@ use anyhow::Result;
 use benchtrail_reports::{CulpritKind, DiffLine};
 
 use super::items::{self, Item};
+use super::settings::Workspace;
 use crate::git::{Repository, differing_lines};
 use crate::ids::CommitId;
 
@@ -37,9 +38,9 @@ pub(super) struct Edit {
     pub changes_reserving: bool,
     /// As a size or a limit would.
     pub changes_numbers: bool,
-    /// Those lie outside its machine code.
-    pub changes_texts: bool,
-    /// It is a setting that bears on all code, as a profile does.
+    /// Its strings, types or constants, which its own machine code may not show.
+    pub changes_data: bool,
+    /// It bears on all code, as a profile or the global allocator does.
     pub is_global: bool,
     pub versions: Option<[String; 2]>,
 }
@@ -96,13 +97,14 @@ struct Version {
 pub(super) fn between(
     repository: &Repository,
     commits: [&CommitId; 2],
+    workspace: &Workspace,
     is_wanted: impl Fn(&Path) -> bool,
 ) -> Result<Vec<Edit>> {
     let (mut edits, mut versions) = (Vec::new(), [Vec::new(), Vec::new()]);
     for path in repository.changed_paths(Some(commits[0]), commits[1])? {
         let is_rust = path.extension() == Some("rs".as_ref());
         let is_setting =
-            path.ends_with("Cargo.toml") || path.parent().is_some_and(|up| up.ends_with(".cargo"));
+            workspace.is_steered_by(&path) || path.ends_with("Cargo.toml") && is_wanted(&path);
         if !is_setting
             && (!is_wanted(&path)
                 || path.ends_with("Cargo.lock")
@@ -119,7 +121,7 @@ pub(super) fn between(
         };
         let texts = [read(commits[0])?, read(commits[1])?];
         if is_setting {
-            edits.extend(settings(&path, &texts)?);
+            edits.extend(workspace.edits(&path, &texts)?);
         } else if is_rust {
             for (all, text) in versions.iter_mut().zip(&texts) {
                 let lines: Vec<_> = text.split_inclusive('\n').collect();
@@ -191,6 +193,7 @@ fn of_item(sides: [Option<Version>; 2]) -> Result<Edit> {
     let newest = both[1].or(both[0]).map(|one| &one.item);
     let texts = both.map(|side| side.map_or(("", 1), |one| (&*one.text, *one.item.lines.start())));
     let hunks = hunks(texts, "//")?;
+    let differ = |part: fn(&Item) -> BTreeSet<&String>| matches!(both, [Some(old), Some(new)] if part(&old.item) != part(&new.item));
     let reserves = |line: &DiffLine| {
         ["with_capacity", ".reserve"]
             .iter()
@@ -201,21 +204,30 @@ fn of_item(sides: [Option<Version>; 2]) -> Result<Edit> {
         kind: newest.map(|item| item.kind).unwrap_or_default(),
         name: newest.map(|item| item.name.clone()).unwrap_or_default(),
         hunks,
-        changes_texts: matches!(both, [Some(old), Some(new)] if old.item.texts() != new.item.texts()),
-        changes_numbers: matches!(both, [Some(old), Some(new)] if old.item.numbers() != new.item.numbers()),
-        changes_inlining: matches!(both, [Some(old), Some(new)] if old.item.inlining() != new.item.inlining()),
-        sides: sides.map(|side| {
+        is_global: both
+            .into_iter()
+            .flatten()
+            .any(|one| one.item.mentions("global_allocator")),
+        changes_data: differ(Item::data),
+        changes_numbers: differ(Item::numbers),
+        changes_inlining: differ(Item::inlining),
+        sides: both.map(|side| {
             side.map(|Version { item, file, .. }| Extent {
-                name: item.name,
-                file,
-                lines: item.lines,
+                name: item.name.clone(),
+                file: file.clone(),
+                lines: item.lines.clone(),
             })
         }),
         ..Edit::default()
     })
 }
 
-fn whole_file(kind: CulpritKind, name: &str, path: &Path, texts: &[String; 2]) -> Result<Edit> {
+pub(super) fn whole_file(
+    kind: CulpritKind,
+    name: &str,
+    path: &Path,
+    texts: &[String; 2],
+) -> Result<Edit> {
     let extent = || {
         Some(Extent {
             name: name.to_owned(),
@@ -235,41 +247,6 @@ fn whole_file(kind: CulpritKind, name: &str, path: &Path, texts: &[String; 2]) -
         hunks: hunks(texts.each_ref().map(|text| (&**text, 1)), comment)?,
         ..Edit::default()
     })
-}
-
-/// One for each table of a manifest or of cargo's config that changed, and can bear on speed.
-fn settings(path: &Path, texts: &[String; 2]) -> Result<Vec<Edit>> {
-    const GLOBAL: [&str; 4] = ["profile", "build", "target", "env"];
-    const NEVER_TIMED: [&str; 3] = ["profile.dev", "profile.test", "profile.doc"];
-    let whole = whole_file(CulpritKind::Setting, "", path, texts)?;
-    let mut edits: Vec<Edit> = Vec::new();
-    for hunk in whole.hunks {
-        let side = usize::from(!hunk.lines[1].is_empty());
-        let above = texts[side].lines().take(hunk.lines[side].end as usize - 1);
-        let header = above
-            .filter_map(|line| line.trim().strip_prefix('['))
-            .last();
-        let table = header
-            .and_then(|header| header.split(']').next())
-            .unwrap_or_default();
-        let is_dependency = table.contains("dependencies") || table == "features";
-        let is_global = !is_dependency && GLOBAL.iter().any(|start| table.starts_with(start));
-        let names_features = hunk.diff.iter().any(|line| line.text.contains("features"));
-        if NEVER_TIMED.iter().any(|start| table.starts_with(start))
-            || !(is_global || table == "features" || is_dependency && names_features)
-        {
-            continue;
-        }
-        match edits.iter_mut().find(|edit| edit.name == table) {
-            Some(edit) => edit.hunks.push(hunk),
-            None => edits.push(Edit {
-                hunks: vec![hunk],
-                is_global,
-                ..whole_file(CulpritKind::Setting, table, path, &Default::default())?
-            }),
-        }
-    }
-    Ok(edits)
 }
 
 /// Each text comes with the number of its first line. Comments and empty lines make no hunk.

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use benchtrail_reports::{
     ALLOCATIONS, Culprit, CulpritKind, Disassembly, Evidence, Explanation, INSTRUCTIONS,
-    Instructions, Profile, SIZE, Work,
+    Instructions, Profile, SIZE, TIME, Work,
 };
 use foldhash::HashMap;
 
@@ -18,9 +18,11 @@ use super::edits::{self, Edit};
 use super::machine_code::{self, Hosts};
 use super::owners::{Owners, own_name, without_closures};
 use super::profiling::{self, Profiles};
+use super::settings::Workspace;
 use super::tally::{Tally, tally};
 use super::work::{self, Both};
 use super::{culprit, flame};
+use crate::analysis::LARGEST_LAYOUT_MOVE;
 use crate::cli::Counting;
 use crate::engine::Engine;
 use crate::error::Attempt;
@@ -51,7 +53,7 @@ pub(crate) enum Depth {
 pub(crate) struct Explainer<'a> {
     project: &'a Project,
     engine: &'a Engine<'a>,
-    depth: Depth,
+    pub depth: Depth,
     /// By the two commits and the target.
     edits: HashMap<([CommitId; 2], String), Rc<[Edit]>>,
     /// What each profiled benchmark reaches, with its likeliest culprit.
@@ -66,6 +68,13 @@ pub(crate) struct Subject<'a> {
     /// Whether those surely differ.
     pub has_moved: bool,
     pub reaches: &'a [String],
+}
+
+impl Subject<'_> {
+    /// By the interval of the times' ratio. Relinking alone moves a time by about 1%.
+    pub(crate) fn moves_by([low, high]: [f64; 2]) -> bool {
+        low > 1.01 || high < 0.99
+    }
 }
 
 #[derive(Default)]
@@ -88,6 +97,10 @@ impl<'a> Explainer<'a> {
         }
     }
 
+    pub(crate) fn takes_profiles(&self) -> bool {
+        self.engine.settings.instructions != Counting::Never
+    }
+
     /// One for each metric. Any that is not counted is explained by the time.
     pub(crate) fn explain(
         &mut self,
@@ -100,11 +113,11 @@ impl<'a> Explainer<'a> {
         let alike = self
             .profiled
             .iter()
-            .filter(|(reaches, _)| reaches == subject.reaches);
+            .filter(|(reaches, _)| are_alike(reaches, subject.reaches));
         let has_room = self.depth != Depth::Usual
             || self.profiled.len() < MOST_PROFILED && alike.count() < MOST_ALIKE;
-        let is_wanted = self.engine.settings.instructions != Counting::Never;
-        let mut profiles = (is_wanted && has_room && metrics != [SIZE])
+
+        let mut profiles = (self.takes_profiles() && has_room && metrics != [SIZE])
             .then(|| Profiles::count(self.engine, subject.sides))
             .transpose()?;
 
@@ -133,6 +146,10 @@ impl<'a> Explainer<'a> {
                     .notes
                     .extend((!has_room).then_some(Uncounted::OverQuota));
             }
+            if self.depth == Depth::WithDisassembly && explained.explanation.disassembly.is_empty()
+            {
+                explained.notes.push(Uncounted::NoDisassembly);
+            }
             all.push(explained);
         }
         if profiles.is_some() {
@@ -156,7 +173,11 @@ impl<'a> Explainer<'a> {
                 build.is_command() || packages.iter().any(|folder| path.starts_with(folder))
             })
         };
-        let mut all = edits::between(&self.project.repository, commits, is_used)?;
+        let workspace = Workspace {
+            root: self.project.relative_root()?,
+            profile: &self.engine.settings.profile,
+        };
+        let mut all = edits::between(&self.project.repository, commits, &workspace, is_used)?;
         if let [Attempt::Worked(old), Attempt::Worked(new)] = [
             self.engine.suite(commits[0])?,
             self.engine.suite(commits[1])?,
@@ -224,7 +245,7 @@ impl<'a> Explainer<'a> {
             machine_code::hosts(&tallies, profiles.builds.each_ref().map(|build| &**build))?;
         let is_harmless = |(edit, hosts): (&Edit, &Hosts)| {
             let is_code =
-                edit.kind == CulpritKind::Function && !edit.changes_numbers && !edit.changes_texts;
+                edit.kind == CulpritKind::Function && !edit.changes_numbers && !edit.changes_data;
             is_code && !edit.changes_inlining && machine_code::are_equal(hosts)
         };
         let harmless: Vec<_> = edits.iter().zip(&hosts).map(is_harmless).collect();
@@ -240,6 +261,12 @@ impl<'a> Explainer<'a> {
             tallies: &tallies,
             totals,
             grain,
+            may_be_layout: evidence == Evidence::Sampled
+                && match explanation.work {
+                    Some(Work::Same) => true,
+                    Some(Work::Computing) => (new / old).ln().abs() < LARGEST_LAYOUT_MOVE.ln(),
+                    _ => false,
+                },
             allocates: counted.is_some_and(|counted| allocates(counted, totals)),
             reads: &|edit| is_read(edit, subject.reaches),
         };
@@ -249,10 +276,11 @@ impl<'a> Explainer<'a> {
             Vec::new()
         };
         for suspect in &suspects {
-            // Where the work is the same, any function that takes the time looks guilty.
+            // A profile says little of another metric, and counts little of a time that they
+            // don't follow.
             let is_sure = suspect.is_sure
-                && (explanation.work != Some(Work::Same)
-                    || suspect.is_direct && evidence == Evidence::Sampled);
+                && [TIME, INSTRUCTIONS, ALLOCATIONS].contains(&metric)
+                && (explanation.work, evidence) != (Some(Work::Same), Evidence::Counted);
             let evidence = if is_sure { evidence } else { Evidence::Weak };
             let (edit, tally) = (&edits[suspect.edit], &tallies[suspect.edit]);
             explanation.culprits.push(culprit::describe(
@@ -271,7 +299,10 @@ impl<'a> Explainer<'a> {
 
     /// The culprit on which all that reach the same code agree.
     fn of_the_alike(&self, reaches: &[String]) -> Option<Culprit> {
-        let alike = self.profiled.iter().filter(|(other, _)| other == reaches);
+        let alike = self
+            .profiled
+            .iter()
+            .filter(|(other, _)| are_alike(other, reaches));
         let mut culprits = alike.map(|(_, culprit)| culprit.as_ref());
         let first = culprits.next()??;
         let agree =
@@ -311,6 +342,11 @@ impl<'a> Explainer<'a> {
     }
 }
 
+/// Where nothing was traced, no list says anything.
+fn are_alike(reaches: &[String], others: &[String]) -> bool {
+    !reaches.is_empty() && reaches == others
+}
+
 fn allocates(counted: &Both, [old, new]: [f64; 2]) -> bool {
     let [from, to] = work::totals(counted, |stack| stack.allocations);
     (to - from) * (new - old).signum() >= 0.01
@@ -330,14 +366,15 @@ fn is_read(edit: &Edit, reaches: &[String]) -> bool {
 fn by_name(edits: &[Edit], changed: &[String]) -> Vec<Culprit> {
     const MOST: usize = 3;
     let named = |edit: &Edit| {
-        let is_it = |name: &&String| match edit.kind {
+        let is_it = |name: &String| match edit.kind {
             CulpritKind::Dependency => name
                 .trim_start_matches('<')
                 .starts_with(&format!("{}::", edit.name.replace('-', "_"))),
-            CulpritKind::File => is_read(edit, std::slice::from_ref(*name)),
+            CulpritKind::File => is_read(edit, std::slice::from_ref(name)),
             _ => own_name(name) == edit.name,
         };
-        let name = changed.iter().find(is_it);
+        let rank = changed.iter().position(is_it);
+        let name = rank.map(|rank| &changed[rank]);
         let mut culprit = culprit::describe(edit, &Tally::default(), 1, Evidence::Weak);
         if let (CulpritKind::Function, Some(name)) = (edit.kind, name) {
             culprit.function = without_closures(name).to_owned();
@@ -348,9 +385,15 @@ fn by_name(edits: &[Edit], changed: &[String]) -> Vec<Culprit> {
                 .filter(|one| one.kind != CulpritKind::File)
                 .count()
                 == 1;
-        (name.is_some() || edit.is_global || is_only).then_some(culprit)
+
+        (name.is_some() || edit.is_global || is_only).then_some((rank, culprit))
     };
-    edits.iter().filter_map(named).take(MOST).collect()
+    let mut all: Vec<_> = edits.iter().filter_map(named).collect();
+    all.sort_by_key(|(rank, _)| *rank);
+    all.into_iter()
+        .map(|(_, culprit)| culprit)
+        .take(MOST)
+        .collect()
 }
 
 /// Of the first few that differ.

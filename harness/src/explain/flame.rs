@@ -37,15 +37,23 @@ pub(super) fn profile(sides: &Both, unit: &str) -> Profile {
     let size = |&(_, _, [old, new]): &(usize, &str, [f64; 2])| old.max(new);
     let mut sizes: Vec<_> = all.iter().map(size).collect();
     sizes.sort_by(|a, b| b.total_cmp(a));
-    // No callee is dearer than its caller, so what is kept is a tree.
+
     let least = sizes
         .get(MOST_FRAMES)
         .map_or(0.0, |size| *size)
         .max(SMALLEST_SHARE * sizes[0]);
     let mut names = IndexSet::new();
-    let kept = all
-        .iter()
-        .filter(|frame| frame.0 == 0 || size(frame) > least);
+    // A frame that is left out takes its callees along.
+    let mut deepest = 0;
+    let kept = all.iter().filter(|frame| {
+        let is_kept = frame.0 == 0 || frame.0 <= deepest && size(frame) > least;
+        deepest = if is_kept {
+            frame.0 + 1
+        } else {
+            deepest.min(frame.0)
+        };
+        is_kept
+    });
     let frame = |&(depth, name, [old, new]): &(usize, &str, [f64; 2])| {
         let [old, new] = [old, new].map(|cost| ((10.0 * cost.max(0.0)).round() / 10.0) as f32);
         ProfileFrame(depth, names.insert_full(name.to_owned()).0, old, new)

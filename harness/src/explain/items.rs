@@ -38,15 +38,16 @@ impl Item {
         self.words.iter().filter(is_number).collect()
     }
 
-    pub(super) fn texts(&self) -> BTreeSet<&String> {
-        self.words
-            .iter()
-            .filter(|word| word.contains('"'))
-            .collect()
+    /// Its strings, and the names of its types and constants.
+    pub(super) fn data(&self) -> BTreeSet<&String> {
+        let is_data = |word: &&String| {
+            word.contains('"') || word.starts_with(char::is_uppercase) && !word.ends_with('(')
+        };
+        self.words.iter().filter(is_data).collect()
     }
 
     /// The attributes that bear on whether it is inlined.
-    pub(super) fn inlining(&self) -> Vec<&String> {
+    pub(super) fn inlining(&self) -> BTreeSet<&String> {
         let head = self.words.iter().take_while(|word| *word != "fn");
         head.filter(|word| ["inline", "always", "never", "cold"].contains(&&***word))
             .collect()
@@ -86,6 +87,29 @@ fn take(tokens: &[TokenTree], scope: &[String], items: &mut Vec<Item>) {
     let (Some(first), Some(last)) = (tokens.first(), tokens.last()) else {
         return;
     };
+    let lines = first.span().start().line as u32..=last.span().end().line as u32;
+    let is_use = |token: &TokenTree| matches!(token, TokenTree::Ident(word) if word == "use");
+    if let Some(start) = tokens
+        .iter()
+        .position(is_use)
+        .filter(|_| keyword(tokens).is_none())
+    {
+        return items.extend(
+            imports(&tokens[start + 1..], &[])
+                .into_iter()
+                .filter_map(|words| {
+                    let (name, scope, lines) =
+                        (words.last()?.clone(), scope.to_vec(), lines.clone());
+                    Some(Item {
+                        kind: CulpritKind::Type,
+                        name,
+                        scope,
+                        lines,
+                        words,
+                    })
+                }),
+        );
+    }
     let (own, known) = (keyword(tokens), items.len());
     let body = tokens.iter().rev().take(2).find_map(|token| match token {
         TokenTree::Group(group) => Some(group.stream()),
@@ -106,9 +130,30 @@ fn take(tokens: &[TokenTree], scope: &[String], items: &mut Vec<Item>) {
         kind,
         name,
         scope: scope.to_vec(),
-        lines: first.span().start().line as u32..=last.span().end().line as u32,
+        lines,
         words: words(tokens.iter().cloned().collect()),
     }));
+}
+
+/// The path of each name that a `use` brings in, which ends with that name.
+fn imports(tokens: &[TokenTree], start: &[String]) -> Vec<Vec<String>> {
+    let is_comma =
+        |token: &TokenTree| matches!(token, TokenTree::Punct(sign) if sign.as_char() == ',');
+    let branch = |tokens: &[TokenTree]| {
+        let path = [start, &names(tokens)].concat();
+        match tokens
+            .iter()
+            .find(|token| matches!(token, TokenTree::Group(_)))
+        {
+            Some(TokenTree::Group(group)) => imports(&Vec::from_iter(group.stream()), &path),
+            _ => vec![path],
+        }
+    };
+    tokens
+        .split(is_comma)
+        .filter(|tokens| !tokens.is_empty())
+        .flat_map(branch)
+        .collect()
 }
 
 fn names(tokens: &[TokenTree]) -> Vec<String> {
@@ -123,15 +168,22 @@ fn keyword(tokens: &[TokenTree]) -> Option<(CulpritKind, String)> {
     const PREFIXES: [&str; 6] = ["pub", "default", "async", "unsafe", "safe", "extern"];
     let names = names(tokens);
     let names = names.iter().map(|name| name.trim_start_matches("r#"));
-    let names: Vec<_> = names.filter(|name| !PREFIXES.contains(name)).collect();
+    let names: Vec<_> = names.skip_while(|name| PREFIXES.contains(name)).collect();
     let (kind, name) = match names[..] {
-        ["fn", name, ..] | ["const", "fn", name, ..] => (CulpritKind::Function, name),
+        ["fn", name, ..] => (CulpritKind::Function, name),
+        ["const", ..]
+            if names.contains(&"fn")
+                && PREFIXES.iter().chain(&["fn"]).any(|word| *word == names[1]) =>
+        {
+            (
+                CulpritKind::Function,
+                *names.split(|name| *name == "fn").nth(1)?.first()?,
+            )
+        }
         ["static", "mut" | "ref", name, ..] | ["const" | "static", name, ..] => {
             (CulpritKind::Constant, name)
         }
-        ["struct" | "enum" | "union" | "type", name, ..] | ["use", .., name] => {
-            (CulpritKind::Type, name)
-        }
+        ["struct" | "enum" | "union" | "type", name, ..] => (CulpritKind::Type, name),
         ["macro_rules", name, ..] => (CulpritKind::Macro, name),
         _ => return None,
     };
@@ -192,7 +244,9 @@ mod tests {
             thread_local!(static DEPTH: u8 = 0);
             cfg_if! { if #[cfg(unix)] { struct Handle(u8); } }
             macro_rules! twice { ($x:expr) => { $x + $x } }
-            macro_rules! define { () => { fn made() {} }; }";
+            macro_rules! define { () => { fn made() {} }; }
+            use fast::{FxMap as Map, set::{Set}};
+            impl Default for A { fn default() -> Self {} }";
         let items = read(code);
         let found = items
             .iter()
@@ -206,10 +260,13 @@ mod tests {
                 "Constant DEPTH 10..=10",
                 "Type Handle 11..=11",
                 "Macro twice 12..=12",
-                "Function made 13..=13"
+                "Function made 13..=13",
+                "Type Map 14..=14",
+                "Type Set 14..=14",
+                "Function default 15..=15"
             ]
         );
-        assert_eq!(items[0].inlining(), ["inline"]);
+        assert_eq!(Vec::from_iter(items[0].inlining()), ["inline"]);
         assert_eq!(
             ["Grid", "b.txt", "ORIGIN"].map(|name| items[2].mentions(name)),
             [true, true, false]

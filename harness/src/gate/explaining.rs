@@ -4,12 +4,28 @@ use anyhow::Result;
 use benchtrail_reports::{TIME, Verdict};
 use indexmap::IndexMap;
 
-use super::{Event, Finding, Gate, Reason, Results};
-use crate::cli::Counting;
+use super::{Event, Finding, Reason, Results};
+use crate::error::Stop;
 use crate::explain::{Depth, Explainer, Subject};
+use crate::warning::Warning;
+
+/// The verdicts stand, whatever goes wrong here. Only Ctrl-C makes them partial.
+pub(crate) fn explain(mut explainer: Explainer, tell: &dyn Fn(Event), results: &mut Results) {
+    let cause = match Stop::of(explain_all(&mut explainer, tell, results)) {
+        Ok(None) => None,
+        Ok(stop @ Some(Stop::Interrupted)) => return results.stop = stop,
+        Ok(Some(stop)) => Some(stop.to_string()),
+        Err(error) => Some(format!("{error:#}")),
+    };
+    results.warnings.extend(cause.map(Warning::NotExplained));
+}
 
 /// The worst come first, since only so many are profiled.
-pub(super) fn explain(gate: &Gate, results: &mut Results) -> Result<()> {
+fn explain_all(
+    explainer: &mut Explainer,
+    tell: &dyn Fn(Event),
+    results: &mut Results,
+) -> Result<()> {
     let Results {
         findings, compared, ..
     } = results;
@@ -20,15 +36,15 @@ pub(super) fn explain(gate: &Gate, results: &mut Results) -> Result<()> {
     let mut by_benchmark = IndexMap::<_, Vec<_>>::new();
     for finding in findings.iter_mut().filter(|one| one.row.pairs > 0) {
         if let Some((id, _)) = compared.get_key_value(&*finding.row.benchmark)
-            && (has_moved(finding) || gate.depth != Depth::Usual && finding.row.metric == TIME)
+            && (has_moved(finding) || explainer.depth != Depth::Usual && finding.row.metric == TIME)
         {
             by_benchmark.entry(id).or_default().push(finding);
         }
     }
-    if !by_benchmark.is_empty() && gate.engine.settings.instructions != Counting::Never {
-        (gate.tell)(Event::Explaining(by_benchmark.len()));
+    if !by_benchmark.is_empty() && explainer.takes_profiles() {
+        tell(Event::Explaining(by_benchmark.len()));
     }
-    let mut explainer = Explainer::new(gate.project, gate.engine, gate.depth);
+
     for (id, findings) in by_benchmark {
         let Some(shift) = compared[id].shifts.get(TIME) else {
             continue;
@@ -48,9 +64,7 @@ pub(super) fn explain(gate: &Gate, results: &mut Results) -> Result<()> {
             has_moved: findings
                 .iter()
                 .any(|one| one.row.metric == TIME && has_moved(one))
-                || interval.is_some_and(|[low, high]| {
-                    low > 1.0 + SURELY_MOVED || high < 1.0 - SURELY_MOVED
-                }),
+                || interval.is_some_and(Subject::moves_by),
             reaches: &compared[id].reaches,
         };
         let metrics: Vec<_> = findings.iter().map(|one| &*one.row.metric).collect();
@@ -59,14 +73,13 @@ pub(super) fn explain(gate: &Gate, results: &mut Results) -> Result<()> {
             (row.explanation, row.profile) = (explained.explanation, explained.profile);
             row.instructions = explained.instructions;
             let has_risen = subject.times[1] >= subject.times[0];
-            notes.push(Reason::Work(
-                row.explanation.lines(row.instructions.as_ref(), has_risen),
-            ));
+            notes.push(Reason::Work {
+                explanation: Box::new(row.explanation.clone()),
+                instructions: row.instructions.clone(),
+                has_risen,
+            });
             notes.extend(explained.notes.into_iter().map(Reason::Uncounted));
         }
     }
     Ok(())
 }
-
-/// Relinking alone moves a time by about this much.
-const SURELY_MOVED: f64 = 0.01;

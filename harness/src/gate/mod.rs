@@ -23,6 +23,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use benchtrail_reports::{Side, Verdict};
 
+pub(crate) use self::explaining::explain;
 pub(crate) use self::finding::Finding;
 use self::planner::Comparing;
 pub(crate) use self::policy::Policy;
@@ -39,7 +40,6 @@ use crate::measure::Listing;
 use crate::process::check_room;
 use crate::progress::{self, Phase, Version};
 use crate::project::Project;
-use crate::warning::Warning;
 
 /// What the gate tells as it goes.
 pub(crate) enum Event<'a> {
@@ -75,15 +75,6 @@ impl Gate<'_> {
         };
         results.stop = Stop::of(self.compare(&mut results))?;
         results.findings = finding::merged(results.findings);
-        if results.stop.is_none() {
-            // The verdicts stand, whatever goes wrong here.
-            match Stop::of(explaining::explain(self, &mut results)) {
-                Ok(stop) => results.stop = stop,
-                Err(error) => results
-                    .warnings
-                    .push(Warning::NotExplained(format!("{error:#}"))),
-            }
-        }
         progress::clear();
         results.warnings.extend(self.engine.take_warning());
         warnings::of_renames(&mut results);

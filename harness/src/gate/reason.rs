@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use benchtrail_reports::Better;
+use benchtrail_reports::{Better, Explanation, Instructions};
 
 use crate::amounts::{Percent, Quantity};
 use crate::analysis::{Decision, Shift};
@@ -165,8 +165,12 @@ pub(crate) enum Reason {
     SeparationCutShort(Vec<String>),
     MayAcceptByTrailer,
 
-    /// The row's explanation, in lines.
-    Work(Vec<String>),
+    Work {
+        explanation: Box<Explanation>,
+        instructions: Option<Instructions>,
+        /// Of the time.
+        has_risen: bool,
+    },
     Uncounted(Uncounted),
     Differs(Context),
 }

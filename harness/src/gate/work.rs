@@ -8,13 +8,10 @@ use benchtrail_reports::{Row, TIME, Verdict};
 use super::quota::Quota;
 use super::results::Compared;
 use super::{Finding, Results};
-use crate::analysis::unexplained_by_work;
+use crate::analysis::{LARGEST_LAYOUT_MOVE, unexplained_by_work};
 use crate::engine::Engine;
 use crate::ids::BenchmarkId;
 use crate::measure::Count;
-
-/// Without a count, a move up to this size may be due to layout.
-const LARGEST_LAYOUT_MOVE: f64 = 1.25;
 
 /// Counts the instructions of the worst regressions that are not yet `done`. It returns
 /// those that more work doesn't explain.

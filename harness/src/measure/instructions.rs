@@ -30,6 +30,9 @@ use crate::record::Stage;
 /// How far two counts of one build may differ, as a share, and still be tracked as exact.
 pub(crate) const JITTER: f64 = 0.002;
 
+/// Two builds whose counts differ by less than this share are counted again.
+const UNSTEADY: f64 = 0.1;
+
 /// The most instructions by which printing its result makes a whole run vary.
 const NOISE: f64 = 3000.0;
 
@@ -67,6 +70,10 @@ pub(crate) enum Uncounted {
     NoDebugInformation(Fault),
     #[error("it was not profiled, since others were, so a cause is only inferred")]
     OverQuota,
+    #[error(
+        "there is no disassembly, since no profile showed an edit that runs on both sides as other x86-64 code"
+    )]
+    NoDisassembly,
 }
 
 #[derive(Clone)]
@@ -95,10 +102,28 @@ impl Counter {
             return Ok(Count::Missing(Uncounted::NoValgrind));
         }
         let sides = [old, new].map(|side| (side, side.build()));
-        Ok(match Attempt::of(self.stacks_of_both(sides, LOUD))? {
-            Attempt::Worked(both) => {
-                Count::Found(both.map(|side| profile::total(&side, |one| one.cost).round()))
+        let count = || {
+            let both = self.stacks_of_both(sides, LOUD)?;
+            anyhow::Ok(both.map(|side| profile::total(&side, |one| one.cost).round()))
+        };
+        // Chance alone may make a small difference.
+        let steady = || {
+            let [old, new] = count()?;
+            let size = iterations(sides[0].0, LOUD).min(iterations(sides[1].0, LOUD));
+            if old.max(new) < 10.0 * NOISE / f64::from(size) {
+                bail!(decline("an iteration has too few to explain its time"));
             }
+            let difference = (new - old).abs();
+            if (JITTER..UNSTEADY).contains(&(difference / old)) {
+                let [from, to] = count()?;
+                if (from - old).abs() + (to - new).abs() > difference / 2.0 {
+                    bail!(decline("the count differs from run to run"));
+                }
+            }
+            Ok([old, new])
+        };
+        Ok(match Attempt::of(steady())? {
+            Attempt::Worked(both) => Count::Found(both),
             Attempt::Failed(fault) => Count::Missing(Uncounted::Declined(fault)),
         })
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use benchtrail_reports::{ALLOCATIONS, Better, INSTRUCTIONS, SIZE};
 
 use super::instructions::{decline, has_valgrind, iterations};
@@ -64,8 +64,16 @@ impl Counter {
             Some(built) => built.clone().into_result()?,
             None => bail!(decline("install valgrind to count them")),
         };
-        let stacks = self.stacks(benchmark, &build, iterations(benchmark, FEW_ITERATIONS))?;
-        Ok(profile::allocations(&stacks))
+        // A fraction would depend on the number of iterations, which two builds may not share.
+        let size = iterations(benchmark, FEW_ITERATIONS);
+        let count =
+            || anyhow::Ok(profile::allocations(&self.stacks(benchmark, &build, size)?).round());
+        let first = count()?;
+        ensure!(
+            count()? == first,
+            decline("the count differs from run to run")
+        );
+        Ok(first)
     }
 }
 

@@ -21,7 +21,7 @@ pub(crate) struct Recording {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Moment {
-    /// How many of the shortest steps of time it stands for.
+    /// The microseconds that it stands for.
     pub weight: u32,
     /// The first thread, and then each other one that is running.
     pub threads: Vec<Thread>,

@@ -12,7 +12,7 @@ use crate::process::sampler::{Recording, State, Thread};
 
 const OTHER_THREADS: &str = "(other threads and processes)";
 
-/// Their costs are in steps of the sampler's. It returns the number of moments too.
+/// Their costs are in microseconds. It returns the number of moments too.
 pub(crate) fn sampled(recording: &Recording, frames: &mut Frames) -> (Vec<Stack>, usize) {
     let files: Vec<Rc<Path>> = recording
         .files

@@ -137,7 +137,7 @@ fn what_is_left(results: &Results, variant: Option<&String>) -> Option<String> {
     open.dedup();
     let left = match open.len() {
         0 if results.findings.is_empty() => "before the builds were ready".to_owned(),
-        0 => "during the checks and profiles that follow the verdicts".to_owned(),
+        0 => "during the checks that follow the verdicts".to_owned(),
         count => format!("with {} left to settle", text::count(count, "benchmark")),
     };
     let place = variant.map_or(String::new(), |name| format!(" in the variant {name}"));

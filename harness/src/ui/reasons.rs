@@ -15,7 +15,11 @@ use crate::record::Stage;
 /// The kind of work takes several lines, and any other reason one.
 pub(super) fn lines(reason: &Reason) -> Vec<String> {
     match reason {
-        Reason::Work(lines) => lines.clone(),
+        Reason::Work {
+            explanation,
+            instructions,
+            has_risen,
+        } => explanation.lines(instructions.as_ref(), *has_risen),
         _ => vec![words(reason)],
     }
 }
@@ -280,7 +284,7 @@ pub(super) fn words(reason: &Reason) -> String {
             format!("if it is the benchmark, accept the change with a {TRAILER} trailer")
         }
 
-        Work(lines) => lines.join("; "),
+        Work { .. } => lines(reason).join("; "),
         Uncounted(why) => why.to_string(),
         Differs(one) => context(one),
     }

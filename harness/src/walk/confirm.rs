@@ -12,7 +12,7 @@ use super::{Context, Event, Walk};
 use crate::analysis::{Support, Suspect, is_optimised_away, support};
 use crate::build::Edits;
 use crate::engine::{End, Goal, Pairs, Question, Reach, Reaches, Suite};
-use crate::error::Attempt;
+use crate::error::{Attempt, Stop};
 use crate::explain::{Depth, Explainer, Subject};
 use crate::ids::{BenchmarkId, CommitId};
 use crate::measure::Benchmark;
@@ -142,7 +142,12 @@ impl Walk<'_> {
             if let Some(sides) = of_code.filter(|_| stands || self.has_moved(&found)) {
                 let samples = found.code_alone.clone().unwrap_or(last.samples.clone());
                 let explainer = &mut neighbours.explainer;
-                explain(explainer, &sides, &samples, suspects, &mut found)?;
+                match explain(explainer, &sides, &samples, suspects, &mut found) {
+                    Err(error) if !error.is::<Stop>() => (self.context.tell)(Event::Warning(
+                        Warning::NotExplained(format!("{error:#}")),
+                    )),
+                    other => other?,
+                }
             }
             last.confirmation = Some(found);
         }
@@ -299,7 +304,7 @@ fn explain(
     let subject = Subject {
         sides,
         times: [old, old * ratio.map_or(1.0, |ratio| ratio.value.exp())],
-        has_moved: ratio.is_some_and(|ratio| ratio.value.abs() > ratio.margin().max(0.01)),
+        has_moved: ratio.is_some_and(|ratio| Subject::moves_by(ratio.interval())),
         reaches: &found.reaches,
     };
     let metrics = || suspects.iter().map(|suspect| &*suspect.metric);
@@ -313,6 +318,7 @@ fn explain(
     let mut all = explainer.explain(&subject, &metrics)?;
     let size = all.last().and_then(|last| last.explanation.size.clone());
     let first = all.swap_remove(0);
+    found.explained = Some(metrics[0].to_owned());
     found.explanation = Some(Explanation {
         size,
         ..first.explanation

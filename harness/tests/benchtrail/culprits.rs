@@ -150,12 +150,12 @@ fn each_kind_of_slowdown_is_blamed_on_its_edit_in_a_stripped_build() {
             .unwrap();
     assert!(page.contains(">app::label</button>") && !page.contains(">divan::"));
 
-    // Three rules, and one finding for both benchmarks.
+    // Three rules, and one finding for all that the function moved.
     let rules = ["allocations", "instructions", "executable size"].map(|metric| {
         format!("[[rule]]\nmetric = '{metric}'\nthreshold = '0.01%'\nbenchmarks = '::50'\n")
     });
     repository.write("benchtrail.toml", &rules.concat());
-    let gate = run(&["compare", "HEAD~", "--filter=cloning", "--format=github"]).expect(1);
+    let gate = run(&["compare", "HEAD~", "--filter=::50", "--format=github"]).expect(1);
     let place = format!(
         "::error file=src/lib.rs,line={},",
         line_of(&code, "word.clone()")
@@ -165,9 +165,9 @@ fn each_kind_of_slowdown_is_blamed_on_its_edit_in_a_stripped_build() {
         .says("\nCause: app::label, at src/lib.rs:")
         .says("+ black_box(word.clone()).len()");
     let gate = gate
-        .says("regressed   app/suite/cloning::50 (allocations)")
+        .says("regressed  app/suite/cloning::50 (allocations)")
         .says("bytes in the executable");
-    gate.says("regressed   app/suite/cloning::50 (instructions)");
+    gate.says("regressed  app/suite/cloning::50 (instructions)");
 
     // The stored history has it too, and without valgrind samples do.
     repository.write("benchtrail.toml", "");

@@ -31,6 +31,9 @@ fn counted(bencher: divan::Bencher) {
 }
 "#;
 
+/// Unoptimised, it takes half a second in each process to calibrate its clock.
+const QUICK_DIVAN: &str = "[profile.bench.package.divan]\nopt-level = 1";
+
 fn walk_with(dependencies: &str) -> Outcome {
     let repository = Repository::new();
     repository.write(
@@ -88,7 +91,7 @@ fn walk_with(dependencies: &str) -> Outcome {
 
 #[test]
 fn the_newest_divan() {
-    let walk = walk_with("divan = '=0.1.21'");
+    let walk = walk_with(&format!("divan = '=0.1.21'\n{QUICK_DIVAN}"));
     assert_eq!(
         walk.item("series", "allocate::2", "peak bytes")["points"][0]["value"],
         200.0

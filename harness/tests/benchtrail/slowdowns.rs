@@ -48,7 +48,7 @@ fn a_large_change_that_stays_in_doubt_stands_out_in_every_format() {
         .benchtrail(&[&options[..], &["--format=github"]].concat())
         .expect(0)
         .says("Inconclusive: 1 inconclusive, 1 PROBABLY REGRESSED")
-        .says("::error title=inconclusive%3A app/suite/a")
+        .says("::error file=src/lib.rs,line=1,title=inconclusive%3A app/suite/a")
         .says("warning: 1 benchmark probably regressed");
     let read = |name| std::fs::read_to_string(repository.beside(name)).unwrap();
     assert!(read("page.html").contains("1 PROBABLY REGRESSED</h1>"));

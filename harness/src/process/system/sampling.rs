@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use nix::libc;
@@ -35,6 +35,9 @@ struct Sampler {
     /// The threads that have been asked to stop, with whether each was running.
     asked: HashMap<Pid, bool>,
     taken: Vec<(Pid, Thread)>,
+    /// Since the last moment, without our own work. A thread inside the kernel may be long in
+    /// stopping.
+    elapsed: Duration,
     recording: Recording,
 }
 
@@ -49,7 +52,10 @@ pub(crate) fn sample(command: &mut Command) -> Result<(Recording, u8)> {
             false => WaitPidFlag::__WALL,
         };
         // Another thread may end the process at any time, so a request may fail.
-        match waitpid(None, Some(flags))? {
+        let asked = Instant::now();
+        let status = waitpid(None, Some(flags))?;
+        sampler.elapsed += asked.elapsed();
+        match status {
             WaitStatus::Exited(id, code) if id == first => {
                 return Ok((sampler.recording, code as u8));
             }
@@ -90,7 +96,8 @@ impl Sampler {
 
     /// Keeps the last moment, waits, and asks for the next.
     fn next_moment(&mut self, first: Pid) {
-        let weight = 1 << (self.recording.moments.len() / MOMENTS_AT_ONE_STEP).min(12);
+        let step = STEP * (1 << (self.recording.moments.len() / MOMENTS_AT_ONE_STEP).min(12));
+        let weight = std::mem::replace(&mut self.elapsed, step).as_micros() as u32;
         self.taken.sort_by_key(|(id, _)| *id != first);
         if self.taken.first().is_some_and(|(id, _)| *id == first) {
             let threads = self.taken.drain(..).map(|(_, thread)| thread).collect();
@@ -98,7 +105,7 @@ impl Sampler {
         }
         self.taken.clear();
         // An even step could keep in time with the benchmark's own loop.
-        std::thread::sleep((STEP * weight).mul_f64(0.5 + fastrand::f64()));
+        std::thread::sleep(step.mul_f64(0.5 + fastrand::f64()));
         let states = self
             .threads
             .iter()
