@@ -30,7 +30,7 @@ pub(super) struct Owners<'a> {
 pub(super) struct Ties {
     /// The edit that it lies in.
     pub edit: Option<usize>,
-    /// The changed constants, types, macros and included files that its function uses.
+    /// The changed constants, types and included files that its function uses.
     pub uses: Vec<usize>,
 }
 
@@ -88,10 +88,10 @@ impl<'a> Owners<'a> {
 
     /// By the function there, itself or through a constant, type or macro of its file.
     fn used_at(&self, side: usize, file: &Path, line: u32, name: &str) -> Vec<usize> {
-        use CulpritKind::{Constant, File, Function, Macro, Type};
+        // A macro's own lines are in the frames, so it needs no user to stand for it.
+        use CulpritKind::{Constant, File, Function, Type};
         let used = self.edits.iter().enumerate().filter(|(_, edit)| {
-            [Constant, Type, Macro, File].contains(&edit.kind)
-                && edit.sides.iter().all(Option::is_some)
+            [Constant, Type, File].contains(&edit.kind) && edit.sides.iter().all(Option::is_some)
         });
         let mut used: Vec<_> = used.collect();
         if used.is_empty() {

@@ -60,7 +60,11 @@ pub(super) fn kind(
         {
             Work::Instructions
         }
-        Some(counted) if follows(totals(counted, |stack| stack.system_calls)) => Work::SystemCalls,
+        Some(counted)
+            if sampled.is_none() && follows(totals(counted, |stack| stack.system_calls)) =>
+        {
+            Work::SystemCalls
+        }
         Some(_) => Work::Same,
     })
 }
@@ -119,11 +123,9 @@ pub(super) fn allocations(counted: &Both) -> Allocations {
     let mut all = BTreeMap::<_, ByLine>::new();
     for (side, stacks) in counted.iter().enumerate() {
         for stack in stacks.iter().filter(|stack| stack.allocations > 0.0) {
-            let own = stack.frames.iter().rfind(|frame| frame.file.is_some());
-            let Some(frame) = own.or(stack
-                .frames
-                .iter()
-                .rfind(|frame| frame.origin == Origin::Program))
+            let frames = stack.before_allocator();
+            let own = frames.iter().rfind(|frame| frame.file.is_some());
+            let Some(frame) = own.or(frames.iter().rfind(|frame| frame.origin == Origin::Program))
             else {
                 continue;
             };
@@ -157,16 +159,19 @@ pub(super) fn allocations(counted: &Both) -> Allocations {
         }
     };
     let moved = |site: &AllocationSite| (site.counts.to - site.counts.from).abs();
-    let mut sites: Vec<_> = all
-        .into_iter()
-        .map(site)
-        .filter(|site| moved(site) > 0.0)
-        .collect();
-    sites.sort_by(|a, b| moved(b).total_cmp(&moved(a)));
-    sites.truncate(MOST_SITES);
     let [from, to] = counted
         .each_ref()
         .map(|stacks| profile::allocations(stacks));
+    let mut sites: Vec<_> = all
+        .into_iter()
+        .map(site)
+        .filter(|site| {
+            moved(site) > 0.02 * site.counts.from.max(site.counts.to).max((to - from).abs())
+        })
+        .collect();
+    sites.sort_by(|a, b| moved(b).total_cmp(&moved(a)));
+    sites.truncate(MOST_SITES);
+
     Allocations {
         counts: Counts { from, to },
         sites,

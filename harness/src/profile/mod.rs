@@ -54,6 +54,14 @@ impl Stack {
             .is_some_and(|last| last.function == function)
     }
 
+    /// A `#[global_allocator]` puts Rust's entries to it among the repository's lines.
+    pub(crate) fn before_allocator(&self) -> &[Rc<Frame>] {
+        let mut parts = self
+            .frames
+            .split(|frame| counted::is_allocator(&frame.function));
+        parts.next().unwrap_or_default()
+    }
+
     /// Whether its cost comes with getting or freeing memory, or with filling a new copy.
     pub(crate) fn manages_memory(&self) -> bool {
         const COPYING: [&str; 5] = [
@@ -63,7 +71,10 @@ impl Stack {
             "::to_string",
             "::format",
         ];
-        let system = self.frames.iter().filter(|frame| frame.file.is_none());
+        let system = self
+            .frames
+            .iter()
+            .filter(|frame| frame.file.is_none() || frame.package == "__rustc");
         system.rev().any(|frame| {
             let name = frame.function.trim_start_matches('<');
             counted::is_allocator(name)

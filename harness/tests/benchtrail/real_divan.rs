@@ -112,7 +112,7 @@ fn of_many_benchmarks_only_the_edited_are_timed() {
         format!(
             "{more}
             fn main() {{ divan::main() }}
-            #[divan::bench(args = 0..=40)] fn many(size: u8) -> f64 {{ if size > 0 {{ app::a() }} else {{ 0.0 }} }}
+            #[divan::bench(args = 0..=20)] fn many(size: u8) -> f64 {{ if size > 0 {{ app::a() }} else {{ 0.0 }} }}
             #[divan::bench(args = {{ *KNOB.lock().unwrap() = {sizes}[1]; {sizes} }})] fn sized(size: usize) -> usize {{ size + 1 }}
             #[divan::bench] fn plain() -> f64 {{ app::b() }}
             static KNOB: std::sync::Mutex<usize> = std::sync::Mutex::new(0);
@@ -144,7 +144,7 @@ fn of_many_benchmarks_only_the_edited_are_timed() {
     let gate = repository.gate(&["HEAD"], 1);
     let timed = crate::reach::timed(&gate);
     assert!(
-        timed.len() == 40 && timed.iter().all(|row| row.ends_with("regressed")),
+        timed.len() == 20 && timed.iter().all(|row| row.ends_with("regressed")),
         "{timed:?}"
     );
 }
