@@ -26,6 +26,9 @@ pub struct Comparison {
     /// Ctrl-C or the budget ended it before all was done.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub partial: bool,
+    /// It was made only to explain, so its verdict is not shown.
+    #[serde(skip)]
+    pub is_no_gate: bool,
 }
 
 /// What a row, or the whole comparison, means for the gate. They sort worst first.
@@ -169,7 +172,12 @@ impl Comparison {
             parts.push("nothing was measured".to_owned());
         }
         let partial = if self.partial { " (partial)" } else { "" };
-        format!("{:?}{partial}: {}", self.verdict, parts.join(", "))
+        let lead = if self.is_no_gate {
+            "Compared".to_owned()
+        } else {
+            format!("{:?}", self.verdict)
+        };
+        format!("{lead}{partial}: {}", parts.join(", "))
     }
 
     /// How many benchmarks were not timed, and why. It holds no text of the user's.

@@ -278,6 +278,10 @@ impl Counts {
 }
 
 impl Explanation {
+    pub fn is_sure(&self) -> bool {
+        self.culprits.first().is_some_and(|first| !first.is_weak())
+    }
+
     /// One sentence on the kind of work, and then the places that allocate or grew.
     /// `has_risen` is of the time.
     pub fn lines(&self, instructions: Option<&Instructions>, has_risen: bool) -> Vec<String> {
@@ -285,7 +289,10 @@ impl Explanation {
         let counts = [
             instructions.map(|counts| text::instructions(counts).swap_remove(0)),
             allocations.and_then(|all| all.counts.words("allocations")),
-            (self.system_calls).and_then(|counts| counts.words("system calls")),
+            (self
+                .system_calls
+                .filter(|counts| (counts.to - counts.from).abs() >= 0.5))
+            .and_then(|counts| counts.words("system calls")),
         ];
         let counts: Vec<_> = counts.into_iter().flatten().collect();
         let counts =

@@ -1,6 +1,8 @@
 //! The changes of a measured series, each with what its confirmation found.
 
-use benchtrail_reports::{Change, ChangeKind, Evidence, INSTRUCTIONS, Label, Note, TIME};
+use benchtrail_reports::{
+    Change, ChangeKind, Evidence, Explanation, INSTRUCTIONS, Label, Note, TIME,
+};
 
 use super::changes::{Found, Observation, Rules, Support, paired, support};
 use super::decision::Shift;
@@ -215,7 +217,13 @@ impl Graph<'_> {
         }
         self.separate(change, confirmation, smallest);
         change.reaches.clone_from(&confirmation.reaches);
-        let reaches = Some(change.reaches.clone()).filter(|all| !all.is_empty());
+        let reaches = Some(change.reaches.clone()).filter(|all| {
+            !all.is_empty()
+                && !confirmation
+                    .explanation
+                    .as_ref()
+                    .is_some_and(Explanation::is_sure)
+        });
         change.notes.extend(reaches.map(Note::Reaches));
         if change.is_only_redefined() {
             return;

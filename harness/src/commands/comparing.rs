@@ -59,6 +59,7 @@ impl Request<'_> {
             warnings: Vec::new(),
             reproduce: reproduce(self, project, &sides, &variants[0])?,
             partial: false,
+            is_no_gate: self.depth != Depth::Usual,
         };
         Counter::new(&variants[0]).check()?;
         if let Some(relevance) = Relevance::new(project, &variants[0])?

@@ -72,8 +72,10 @@ impl Change<'_> {
         let named = self.sorted(|edit| Some(blame[edit]).filter(|own| *own >= SOME_OF_IT * whole));
         let is_direct = |edit: usize| self.direct(edit) >= QUIET * blame[edit];
         let is_sure = |&edit: &usize| {
-            let is_plausible =
-                is_direct(edit) || self.is_plausible_from_afar(edit, own[edit], &remote);
+            let is_plausible = match is_direct(edit) {
+                true => !self.has_rival(edit, &remote),
+                false => self.is_plausible_from_afar(edit, own[edit], &remote),
+            };
             is_plausible && self.is_significant(edit, blame[edit])
         };
         let sure = named.first().copied().filter(is_sure);
@@ -104,6 +106,15 @@ impl Change<'_> {
         all.into_iter().take(MOST_NAMED).map(suspect).collect()
     }
 
+    /// Whether another edit could have made its changed lines dearer, since those ran before too.
+    fn has_rival(&self, edit: usize, remote: &[(Remote, usize)]) -> bool {
+        let mut old_lines = self.tallies[edit].lines[0].keys();
+        old_lines.any(|&line| self.edits[edit].changes_line(0, line))
+            && remote
+                .first()
+                .is_some_and(|&(rank, other)| other != edit && rank < Remote::Constant)
+    }
+
     /// Whether an edit may be surely blamed for growth that is not on its changed lines.
     fn is_plausible_from_afar(&self, edit: usize, own: f64, remote: &[(Remote, usize)]) -> bool {
         let (tally, most) = (&self.tallies[edit], MOST_OF_IT * self.growth(self.totals));
@@ -124,7 +135,10 @@ impl Change<'_> {
                     .iter()
                     .filter(|tally| tally.inclusive != [0.0; 2]);
                 let is_alone = ran.count() == 1 && remote.iter().all(|other| other.1 == edit);
-                (is_changed(0) || is_changed(1) || self.edits[edit].changes_numbers)
+                (is_changed(0) || is_changed(1) || self.edits[edit].moves_numbers > 0.0)
+                    && remote
+                        .iter()
+                        .all(|other| other.1 == edit || other.0 > Remote::Number)
                     && (is_alone || self.growth(tally.delegated) < most)
             }
         }
@@ -195,6 +209,10 @@ impl Change<'_> {
     /// The growth on its changed lines. Where those led into the repository's other functions
     /// as often before, what grows there may have any cause.
     fn direct(&self, edit: usize) -> f64 {
+        // Such lines can only have run more often, or on other data.
+        if self.edits[edit].keeps_shape && self.edits[edit].kind == CulpritKind::Function {
+            return 0.0;
+        }
         let delegated = self.tallies[edit].delegated_by_changes;
         let [old, new] = self.tallies[edit].calls_by_changes;
         let is_old_call = !delegated.contains(&0.0) && (new - old).abs() <= 0.01 * old;
@@ -273,11 +291,13 @@ impl Change<'_> {
                 _ if edit.changes_inlining && is_inlined(0) != is_inlined(1) => Remote::Inlining,
                 CulpritKind::File if is_used || (self.reads)(edit) => Remote::Data,
                 _ if edit.changes_reserving && runs && self.allocates => Remote::Capacity,
-                _ if self.growth(tally.used) >= MOST_OF_IT * self.growth(self.totals) => {
+                kind if kind != CulpritKind::Function
+                    && self.growth(tally.used) >= MOST_OF_IT * self.growth(self.totals) =>
+                {
                     Remote::UsedThere
                 }
                 CulpritKind::Constant if is_used => Remote::Constant,
-                _ if edit.changes_numbers && runs => Remote::Number,
+                _ if edit.moves_numbers > 0.0 && (runs || is_used) => Remote::Number,
                 CulpritKind::Setting => Remote::Feature,
                 _ if edit
                     .sides
@@ -292,7 +312,10 @@ impl Change<'_> {
         };
         let growth = |edit: usize| {
             let tally = &self.tallies[edit];
-            Some(self.growth(tally.used).max(self.growth(tally.own)))
+            Some(match self.edits[edit].kind {
+                CulpritKind::Function => self.edits[edit].moves_numbers,
+                _ => self.growth(tally.used).max(self.growth(tally.own)),
+            })
         };
         let ranked = self.sorted(growth).into_iter();
         let mut ranked: Vec<_> = ranked

@@ -18,7 +18,10 @@ pub(super) fn describe(edit: &Edit, tally: &Tally, dearer: usize, evidence: Evid
     let way = tally.dearest[dearer]
         .or(tally.dearest[1 - dearer])
         .map_or(&[][..], |(frames, _)| frames);
-    let shown = way.iter().filter(|frame| frame.origin == Origin::Program);
+    // divan's macro puts a function of its own around each benchmark.
+    let shown = way
+        .iter()
+        .filter(|frame| frame.origin == Origin::Program && !frame.function.contains("__DIVAN"));
     let mut path: Vec<_> = shown
         .map(|frame| without_closures(&frame.function).to_owned())
         .collect();
@@ -78,9 +81,19 @@ fn likeliest<'a>(edit: &'a Edit, tally: &Tally, dearer: usize) -> Option<&'a Hun
         .max_by(|a, b| a.1[0].total_cmp(&b.1[0]));
     let is_before =
         |hunk: &&Hunk| dearest.is_some_and(|(line, _)| hunk.lines[dearer].start <= *line);
+    let has_run = |hunk: &&Hunk| {
+        (0..2).any(|side| {
+            tally.lines[side]
+                .range(hunk.lines[side].clone())
+                .next()
+                .is_some()
+        })
+    };
     (edit.hunks.iter().find(is_inlining))
         .or(by(&|hunk| moved(hunk, 0), 0.1 * whole))
         .or(by(&|hunk| moved(hunk, 1).abs(), 0.01))
+        .or(edit.hunks.iter().filter(has_run).rfind(is_before))
+        .or(edit.hunks.iter().find(has_run))
         .or(edit.hunks.iter().rfind(is_before))
         .or(edit.hunks.first())
 }

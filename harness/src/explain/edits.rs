@@ -36,8 +36,10 @@ pub(super) struct Edit {
     pub changes_inlining: bool,
     /// A line that reserves memory comes, goes or changes.
     pub changes_reserving: bool,
-    /// As a size or a limit would.
-    pub changes_numbers: bool,
+    /// How far its numbers moved, as a size or a limit would. It is zero if none did.
+    pub moves_numbers: f64,
+    /// Only numbers and the names of variables differ.
+    pub keeps_shape: bool,
     /// Its strings, types or constants, which its own machine code may not show.
     pub changes_data: bool,
     /// It bears on all code, as a profile or the global allocator does.
@@ -193,7 +195,12 @@ fn of_item(sides: [Option<Version>; 2]) -> Result<Edit> {
     let newest = both[1].or(both[0]).map(|one| &one.item);
     let texts = both.map(|side| side.map_or(("", 1), |one| (&*one.text, *one.item.lines.start())));
     let hunks = hunks(texts, "//")?;
-    let differ = |part: fn(&Item) -> BTreeSet<&String>| matches!(both, [Some(old), Some(new)] if part(&old.item) != part(&new.item));
+    let items = both[0]
+        .zip(both[1])
+        .map(|(old, new)| (&old.item, &new.item));
+    let differ = |part: fn(&Item) -> BTreeSet<&String>| {
+        items.is_some_and(|(old, new)| part(old) != part(new))
+    };
     let reserves = |line: &DiffLine| {
         ["with_capacity", ".reserve"]
             .iter()
@@ -209,7 +216,8 @@ fn of_item(sides: [Option<Version>; 2]) -> Result<Edit> {
             .flatten()
             .any(|one| one.item.mentions("global_allocator")),
         changes_data: differ(Item::data),
-        changes_numbers: differ(Item::numbers),
+        moves_numbers: items.map_or(0.0, |(old, new)| old.distance_in_numbers(new)),
+        keeps_shape: items.is_some_and(|(old, new)| old.has_shape_of(new)),
         changes_inlining: differ(Item::inlining),
         sides: both.map(|side| {
             side.map(|Version { item, file, .. }| Extent {

@@ -136,7 +136,12 @@ impl<'a> Explainer<'a> {
                     .filter(|size| size.from != size.to);
             }
             if let (SIZE, Some(size)) = (metric, &explanation.size) {
-                let grown: Vec<_> = size.functions.iter().map(|one| one.name.clone()).collect();
+                let grown: Vec<_> = size
+                    .functions
+                    .iter()
+                    .filter(|one| (one.to - one.from) / (size.to - size.from) >= 0.1)
+                    .map(|one| one.name.clone())
+                    .collect();
                 explanation.culprits = by_name(&edits, &grown);
             } else if explanation.culprits.is_empty() && subject.has_moved {
                 let borrowed = self.of_the_alike(subject.reaches).filter(|_| !has_room);
@@ -241,11 +246,15 @@ impl<'a> Explainer<'a> {
             |side: usize, path: &Path| self.project.repository.read(commits[side], path).ok()?;
         let owners = Owners::new(edits, &read);
         let mut tallies = tally(&owners, stacks, cost, &[]);
-        let hosts =
-            machine_code::hosts(&tallies, profiles.builds.each_ref().map(|build| &**build))?;
+        let hosts = machine_code::hosts(
+            &tallies,
+            profiles.builds.each_ref().map(|build| &**build),
+            self.depth == Depth::WithDisassembly,
+        )?;
         let is_harmless = |(edit, hosts): (&Edit, &Hosts)| {
-            let is_code =
-                edit.kind == CulpritKind::Function && !edit.changes_numbers && !edit.changes_data;
+            let is_code = edit.kind == CulpritKind::Function
+                && edit.moves_numbers == 0.0
+                && !edit.changes_data;
             is_code && !edit.changes_inlining && machine_code::are_equal(hosts)
         };
         let harmless: Vec<_> = edits.iter().zip(&hosts).map(is_harmless).collect();

@@ -33,9 +33,47 @@ impl Item {
         })
     }
 
-    pub(super) fn numbers(&self) -> BTreeSet<&String> {
-        let is_number = |word: &&String| word.starts_with(|first: char| first.is_ascii_digit());
-        self.words.iter().filter(is_number).collect()
+    /// How far its numbers are from another's: the logarithm of the ratio between the largest
+    /// that only one of them has. It is zero where they have the same.
+    pub(super) fn distance_in_numbers(&self, other: &Self) -> f64 {
+        let [own, others] = [self, other].map(|item| {
+            let numbers = item.words.iter().filter(|word| is_number(word));
+            numbers.collect::<BTreeSet<_>>()
+        });
+        let value = |word: &&String| {
+            let digits = word.replace('_', "");
+            let (digits, radix) = digits
+                .strip_prefix("0x")
+                .map_or((&*digits, 10), |hex| (hex, 16));
+            let digits = digits.chars().map_while(|digit| digit.to_digit(radix));
+            digits.fold(0.0, |all, digit| all * f64::from(radix) + f64::from(digit))
+        };
+        let largest = |a: &BTreeSet<_>, b| a.difference(b).map(value).fold(0.0, f64::max).ln_1p();
+        match own == others {
+            true => 0.0,
+            false => (largest(&own, &others) - largest(&others, &own))
+                .abs()
+                .max(0.01),
+        }
+    }
+
+    /// Whether the two differ only in numbers and in the names of variables, and so take the
+    /// same steps.
+    pub(super) fn has_shape_of(&self, other: &Self) -> bool {
+        let is_variable = |words: &[String], at: usize| {
+            words[at].starts_with(|first: char| first.is_lowercase() || first == '_')
+                && !words
+                    .get(at + 1)
+                    .is_some_and(|next| ["Parenthesis(", "!"].contains(&&**next))
+        };
+        let (own, others) = (&self.words, &other.words);
+        own.len() == others.len()
+            && self.inlining() == other.inlining()
+            && (0..own.len()).all(|at| {
+                own[at] == others[at]
+                    || is_number(&own[at]) && is_number(&others[at])
+                    || is_variable(own, at) && is_variable(others, at)
+            })
     }
 
     /// Its strings, and the names of its types and constants.
@@ -52,6 +90,10 @@ impl Item {
         head.filter(|word| ["inline", "always", "never", "cold"].contains(&&***word))
             .collect()
     }
+}
+
+fn is_number(word: &str) -> bool {
+    word.starts_with(|first: char| first.is_ascii_digit())
 }
 
 /// A file that is no Rust has none.
@@ -271,6 +313,17 @@ mod tests {
             ["Grid", "b.txt", "ORIGIN"].map(|name| items[2].mentions(name)),
             [true, true, false]
         );
+    }
+
+    #[test]
+    fn other_numbers_and_variables_keep_the_shape() {
+        let [plain, renamed, other] = ["n.min(1_0)", "count.min(0x28)", "n.max(10)"]
+            .map(|body| read(&format!("fn f() {{ {body} }}")).remove(0));
+        assert_eq!(
+            [&renamed, &other].map(|one| plain.has_shape_of(one)),
+            [true, false]
+        );
+        assert!((plain.distance_in_numbers(&renamed).exp() - 41.0 / 11.0).abs() < 1e-9);
     }
 
     #[test]

@@ -30,7 +30,7 @@ pub(super) struct Owners<'a> {
 pub(super) struct Ties {
     /// The edit that it lies in.
     pub edit: Option<usize>,
-    /// The changed constants, types and included files that its function uses.
+    /// The changed constants, types, included files and numbers that its function uses.
     pub uses: Vec<usize>,
 }
 
@@ -91,7 +91,9 @@ impl<'a> Owners<'a> {
         // A macro's own lines are in the frames, so it needs no user to stand for it.
         use CulpritKind::{Constant, File, Function, Type};
         let used = self.edits.iter().enumerate().filter(|(_, edit)| {
-            [Constant, Type, File].contains(&edit.kind) && edit.sides.iter().all(Option::is_some)
+            // A function that only returns a number may leave no frame.
+            ([Constant, Type, File].contains(&edit.kind) || edit.moves_numbers > 0.0)
+                && edit.sides.iter().all(Option::is_some)
         });
         let mut used: Vec<_> = used.collect();
         if used.is_empty() {

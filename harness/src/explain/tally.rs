@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use benchtrail_reports::CulpritKind;
 use foldhash::{HashMap, HashSet};
 
 use super::owners::Owners;
@@ -107,7 +108,8 @@ fn add<'a>(
     let owner = |frame| {
         let ties = owners.of(side, frame);
         let own = ties.edit.filter(|&edit| harmless.get(edit) != Some(&true));
-        own.or(ties.uses.first().copied())
+        let mut used = ties.uses.iter().copied();
+        own.or(used.find(|&edit| owners.edits[edit].kind != CulpritKind::Function))
     };
     for (place, frame) in frames.iter().enumerate() {
         used.extend(&owners.of(side, frame).uses);

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use benchtrail_reports::{AllocationSite, Allocations, Counts, Function, Instructions, Work};
 
 use super::owners::without_closures;
-use crate::analysis::unexplained_by_work;
+
 use crate::profile::{self, Origin, SYSTEM_CALL, Stack, WAITING, rounded, total};
 
 pub(super) type Both = [Vec<Stack>; 2];
@@ -29,8 +29,13 @@ pub(super) fn totals(sides: &Both, of: impl Fn(&Stack) -> f64) -> [f64; 2] {
 /// Whether the counts alone tell where the time went.
 pub(super) fn explains(counted: &Both, times: [f64; 2]) -> bool {
     let [old, new] = totals(counted, |stack| stack.system_calls);
-    (new - old).abs() * SYSTEM_CALL_NS < (times[1] - times[0]).abs() / 4.0
-        && unexplained_by_work(times, totals(counted, |stack| stack.cost)).is_none()
+    (new - old).abs() * SYSTEM_CALL_NS < (times[1] - times[0]).abs() / 4.0 && follow(counted, times)
+}
+
+/// Whether the instructions moved by at least a quarter of what the time did.
+fn follow(counted: &Both, [from, to]: [f64; 2]) -> bool {
+    let [old, new] = totals(counted, |stack| stack.cost);
+    (new / old).ln() / (to / from).ln() >= 0.25
 }
 
 pub(super) fn kind(
@@ -55,11 +60,7 @@ pub(super) fn kind(
         }
         _ if is_mostly(SYSTEM_CALL) => Work::SystemCalls,
         None => Work::Computing,
-        Some(counted)
-            if unexplained_by_work(times, totals(counted, |stack| stack.cost)).is_none() =>
-        {
-            Work::Instructions
-        }
+        Some(counted) if follow(counted, times) => Work::Instructions,
         Some(counted)
             if sampled.is_none() && follows(totals(counted, |stack| stack.system_calls)) =>
         {

@@ -72,6 +72,7 @@ fn explain_all(
         for (Finding { row, notes, .. }, explained) in findings.into_iter().zip(all) {
             (row.explanation, row.profile) = (explained.explanation, explained.profile);
             row.instructions = explained.instructions;
+            notes.retain(|note| !matches!(note, Reason::Reaches(_)) || !row.explanation.is_sure());
             let has_risen = subject.times[1] >= subject.times[0];
             notes.push(Reason::Work {
                 explanation: Box::new(row.explanation.clone()),

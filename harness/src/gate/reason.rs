@@ -81,6 +81,8 @@ pub(crate) enum Reason {
         threshold: Percent,
     },
     LostGatedMetric(Metric),
+    /// Why a gated metric has no value on either side.
+    NotCounted(String),
     /// Of a metric that isn't gated.
     AlsoMoved(Movement),
     /// The interval of how much further the mean moved than the median.

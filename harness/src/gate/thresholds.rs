@@ -11,8 +11,9 @@ use super::goal::PACE;
 use super::{Allowance, Movement, Policy, Proof, Reason};
 use crate::amounts::Percent;
 use crate::analysis::{BENEFIT_OF_DOUBT, Decision, Limit, Shift, is_optimised_away};
+use crate::config::Tracked;
 use crate::engine::Doubt;
-use crate::measure::{JITTER, Method, Pairing, Runner};
+use crate::measure::{JITTER, Method, Pairing, Runner, uncounted_fact};
 use crate::record::{Metric, Samples};
 use crate::statistics::quantile;
 
@@ -62,6 +63,23 @@ pub(super) fn judge(
     also.extend(pairing.setback.clone().map(Reason::Setback));
     also.extend((pairing.method != Method::default()).then_some(Reason::Timed(pairing.method)));
     let own = pairing.candidate.metrics();
+    for name in Tracked::METRICS
+        .into_iter()
+        .filter(|name| criteria.policy.threshold(id, name).is_some())
+    {
+        let is_lost = base.metrics().iter().any(|metric| metric.name == name);
+        if let Some(cause) = pairing
+            .candidate
+            .facts()
+            .get(&uncounted_fact(name))
+            .filter(|_| !is_lost)
+        {
+            let mut finding =
+                Finding::new(id, Verdict::Inconclusive, Reason::NotCounted(cause.clone()));
+            finding.row.metric = name.to_owned();
+            findings.push(finding);
+        }
+    }
     for lost in base
         .metrics()
         .difference(&own)

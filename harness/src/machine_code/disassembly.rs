@@ -12,6 +12,7 @@ pub(crate) struct Disassembled {
     /// Each instruction, with the offset in the function that it jumps to, if it does.
     pub instructions: Vec<(String, Option<u64>)>,
     pub offsets: Vec<u64>,
+    pub start: u64,
 }
 
 /// For one file.
@@ -32,6 +33,14 @@ impl Disassembler {
     /// Of the function that holds this address.
     pub(crate) fn start_of(&self, address: u64) -> Option<u64> {
         Some(self.symbols.function_at(address)?.0.start)
+    }
+
+    /// Whether the instruction there comes from a function whose name starts so.
+    pub(crate) fn is_from(&self, address: u64, function: &str) -> bool {
+        let frames = self.symbols.frames(address);
+        frames
+            .iter()
+            .any(|frame| frame.function.starts_with(function))
     }
 
     pub(crate) fn function_at(&self, address: u64) -> Option<Disassembled> {
@@ -85,6 +94,7 @@ impl Disassembler {
             function,
             instructions,
             offsets,
+            start: all.start,
         })
     }
 }

@@ -123,6 +123,11 @@ pub(crate) fn size_of(executable: &[u8]) -> u64 {
 /// Without its hash and its generic arguments, so that it is the same in two builds, and
 /// under either of rustc's ways to mangle.
 pub(crate) fn plain_name(symbol: &str) -> String {
+    // LTO numbers the copies of a local function.
+    let numbered = symbol
+        .rsplit_once('.')
+        .filter(|(_, end)| end.parse::<u32>().is_ok() && !symbol.contains(".llvm."));
+    let symbol = numbered.map_or(symbol, |(start, _)| start);
     let whole = format!("{:#}", rustc_demangle::demangle(symbol)).replace("->", "→");
     let (mut name, mut depth) = (String::new(), 0);
     for letter in whole.chars() {
@@ -177,6 +182,7 @@ mod tests {
                 "<app::Tree as core::ops::Index>::index",
             ),
             ("core::slice::<impl [T]>::to_vec", "core::slice::to_vec"),
+            ("_ZN3app5parse17h0123456789abcdefE.2099", "app::parse"),
             ("malloc", "malloc"),
         ] {
             assert_eq!(plain_name(symbol), name);

@@ -62,7 +62,7 @@ impl Counter {
     fn allocations(&self, benchmark: &Benchmark) -> Result<f64> {
         let build = match benchmark.build().with_debug_information.get() {
             Some(built) => built.clone().into_result()?,
-            None => bail!(decline("install valgrind to count them")),
+            None => bail!(decline("valgrind doesn't run; install it")),
         };
         // A fraction would depend on the number of iterations, which two builds may not share.
         let size = iterations(benchmark, FEW_ITERATIONS);

@@ -285,6 +285,7 @@ pub(super) fn words(reason: &Reason) -> String {
         }
 
         Work { .. } => lines(reason).join("; "),
+        NotCounted(cause) => format!("a rule gates it, and it could not be counted: {cause}"),
         Uncounted(why) => why.to_string(),
         Differs(one) => context(one),
     }

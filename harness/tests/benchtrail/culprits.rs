@@ -280,6 +280,13 @@ fn without_valgrind_counts_are_refused_and_another_process_is_sampled_under_lto(
     run(&["compare", "--instructions=always"])
         .expect(2)
         .says("valgrind doesn't run");
+    repository.write(
+        "benchtrail.toml",
+        &format!("{config}\n[[rule]]\nmetric = 'allocations'\nthreshold = '1%'"),
+    );
+    run(&["compare", "--threshold=1000000%", "--strict"])
+        .expect(4)
+        .says("it could not be counted: valgrind doesn't run");
     let all = run(&["explain", "--instructions=changes"])
         .expect(0)
         .says("install valgrind to add");

@@ -14,7 +14,7 @@ use crate::{Comparison, Disassembly, Outcome, Row, Verdict, text};
 pub(super) struct Page<'a> {
     style: &'a str,
     script: &'a str,
-    verdict: Outcome,
+    verdict: Option<Outcome>,
     headline: String,
     skipped: Option<String>,
     /// Base and head.
@@ -117,7 +117,7 @@ pub(super) fn page<'a>(comparison: &'a Comparison, style: &'a str) -> io::Result
             .into_iter()
             .map(culprits::view)
             .collect(),
-        verdict: comparison.verdict,
+        verdict: (!comparison.is_no_gate).then_some(comparison.verdict),
         headline: comparison.headline(),
         skipped: comparison.skipped(),
         sides: comparison.sides(),
