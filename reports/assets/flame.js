@@ -34,7 +34,7 @@ function steerFlame(graph) {
     const lines = frames.map((frame) => {
       const callees = [...(frame.parentElement?.children ?? [])].flatMap((box) => frameOf(box) ?? []);
       const own = Math.round(cost([frame], side) - cost(callees, side));
-      const names = stack(frame).map((one) => one.textContent?.replace(/[;\n]/g, ","));
+      const names = stack(frame).map((one) => one.value.replace(/[;\n]/g, ","));
       return own > 0 ? `${names.join(";")} ${own}\n` : "";
     });
     const link = document.createElement("a");
@@ -67,7 +67,7 @@ function steerFlame(graph) {
   }
   input.addEventListener("input", () => {
     const wanted = input.value.trim().toLowerCase();
-    const found = frames.filter((frame) => wanted && frame.textContent?.toLowerCase().includes(wanted));
+    const found = frames.filter((frame) => wanted && frame.value.toLowerCase().includes(wanted));
     for (const frame of frames) frame.classList.toggle("found", found.includes(frame));
     const outermost = found.filter((frame) => stack(frame).find((one) => found.includes(one)) === frame);
     const [base, head] = ["from", "to"].map((side) => (100 * cost(outermost, side)) / (cost([frames[0]], side) || 1));

@@ -212,7 +212,10 @@ impl<'a, T> Blamed<'a, T> {
 
     pub(crate) fn notes(&self) -> Vec<String> {
         let (path, others) = (&self.culprit().path, &self.explanation.culprits[1..]);
-        let mut path: Vec<_> = path.iter().map(|name| without_modules(name)).collect();
+        let mut path: Vec<_> = path
+            .iter()
+            .map(|name| text::without_modules(name))
+            .collect();
         path.dedup();
         let path = (path.len() > 1).then(|| format!("reached by {}", path.join(" → ")));
         let others: Vec<_> = others.iter().map(Culprit::title).collect();
@@ -238,24 +241,6 @@ impl Culprit {
             title += &format!(", at {place}");
         }
         title
-    }
-}
-
-/// `Tree::get` of `app::tree::Tree::get`, or of `<app::Tree as app::Lookup>::get`.
-fn without_modules(function: &str) -> String {
-    let Some((scope, name)) = function.rsplit_once("::") else {
-        return function.to_owned();
-    };
-    let own_type = scope
-        .trim_start_matches('<')
-        .split(" as ")
-        .next()
-        .unwrap_or(scope);
-    match own_type.rsplit("::").next() {
-        Some(last) if own_type != scope || last.starts_with(char::is_uppercase) => {
-            format!("{last}::{name}")
-        }
-        _ => name.to_owned(),
     }
 }
 

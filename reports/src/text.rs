@@ -196,6 +196,24 @@ pub(crate) fn fractional(count: f64) -> String {
     }
 }
 
+/// `Tree::get` of `app::tree::Tree::get`, or of `<app::Tree as app::Lookup>::get`.
+pub(crate) fn without_modules(function: &str) -> String {
+    let Some((scope, name)) = function.rsplit_once("::") else {
+        return function.to_owned();
+    };
+    let own_type = scope
+        .trim_start_matches('<')
+        .split(" as ")
+        .next()
+        .unwrap_or(scope);
+    match own_type.rsplit("::").next() {
+        Some(last) if own_type != scope || last.starts_with(char::is_uppercase) => {
+            format!("{last}::{name}")
+        }
+        _ => name.to_owned(),
+    }
+}
+
 /// Takes changed functions, data and files.
 pub fn reaches(changes: impl Iterator<Item = impl ToString>) -> String {
     format!("of what changed, it reaches {}", listed(changes))

@@ -148,7 +148,7 @@ fn each_kind_of_slowdown_is_blamed_on_its_edit_in_a_stripped_build() {
     let page =
         std::fs::read_to_string(repository.folder.join("target/benchtrail/explanation.html"))
             .unwrap();
-    assert!(page.contains(">app::label</button>") && !page.contains(">divan::"));
+    assert!(page.contains(r#"value="app::label">label<"#) && !page.contains(r#"value="divan::"#));
 
     // Three rules, and one finding for all that the function moved.
     let rules = ["allocations", "instructions", "executable size"].map(|metric| {

@@ -14,6 +14,8 @@ pub(super) struct FlameView<'a> {
 #[derive(Serialize)]
 struct FrameView<'a> {
     name: &'a str,
+    /// The name as far as it usually fits.
+    label: String,
     /// In percent of its caller's.
     width: f64,
     from: f32,
@@ -51,6 +53,7 @@ pub(super) fn view(profile: &Profile) -> Option<FlameView<'_>> {
         let [old, new, moved] = [from.into(), to.into(), difference(frame).abs()].map(amount);
         Some(FrameView {
             name: profile.names.get(name)?,
+            label: text::without_modules(&profile.names[name]),
             width: (1e4 * widths[index] / widths[callers[index]]).floor() / 100.0,
             from,
             to,
