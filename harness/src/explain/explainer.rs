@@ -1,34 +1,34 @@
 //! Says why benchmarks moved between two commits, by joining the diff, what each reaches,
 //! and its profiles.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::Result;
 use benchtrail_reports::{
-    ALLOCATIONS, Culprit, CulpritKind, Disassembly, Evidence, Explanation, INSTRUCTIONS,
-    Instructions, Profile, SIZE, TIME, Work,
+    ALLOCATIONS, Culprit, CulpritKind, Evidence, Explanation, INSTRUCTIONS, Instructions, Profile,
+    SIZE, TIME, Work,
 };
 use foldhash::HashMap;
 
 use super::blame::Change;
+use super::by_name::{by_name, is_read};
 use super::edits::{self, Edit};
 use super::machine_code::{self, Hosts};
-use super::owners::{Owners, own_name, without_closures};
-use super::profiling::{self, Profiles};
+use super::owners::Owners;
+use super::profiling::Profiles;
 use super::settings::Workspace;
-use super::tally::{Tally, tally};
+use super::tally::tally;
 use super::work::{self, Both};
-use super::{culprit, flame};
+use super::{culprit, flame, size};
 use crate::analysis::LARGEST_LAYOUT_MOVE;
 use crate::cli::Counting;
 use crate::engine::Engine;
 use crate::error::Attempt;
 use crate::ids::CommitId;
-use crate::machine_code::Symbols;
-use crate::measure::{self, Benchmark, Uncounted};
+
+use crate::measure::{Benchmark, Uncounted};
 use crate::profile::Stack;
 use crate::project::Project;
 
@@ -131,9 +131,8 @@ impl<'a> Explainer<'a> {
             };
             let explanation = &mut explained.explanation;
             if metric == SIZE || self.depth != Depth::Usual && is_targets_first && all.is_empty() {
-                explanation.size = self
-                    .size(subject.sides)?
-                    .filter(|size| size.from != size.to);
+                explanation.size =
+                    size::compare(self.engine, subject.sides)?.filter(|size| size.from != size.to);
             }
             if let (SIZE, Some(size)) = (metric, &explanation.size) {
                 let grown: Vec<_> = size
@@ -301,7 +300,7 @@ impl<'a> Explainer<'a> {
         }
         if self.depth == Depth::WithDisassembly {
             let first = suspects.iter().map(|suspect| &hosts[suspect.edit]);
-            explanation.disassembly = disassembly(first.chain(&hosts))?;
+            explanation.disassembly = machine_code::disassembly(first.chain(&hosts))?;
         }
         Ok(explained)
     }
@@ -322,33 +321,6 @@ impl<'a> Explainer<'a> {
             ..first.clone()
         })
     }
-
-    /// The names of a stripped executable come from its build with debug information.
-    fn size(&self, sides: &[Benchmark; 2]) -> Result<Option<Instructions>> {
-        let Attempt::Worked(totals) = Attempt::of(
-            measure::size(&sides[0]).and_then(|old| Ok([old, measure::size(&sides[1])?])),
-        )?
-        else {
-            return Ok(None);
-        };
-        let sizes = |build: &crate::build::Build| {
-            let symbols = build
-                .programs()?
-                .into_iter()
-                .filter_map(|path| Symbols::read(path));
-            anyhow::Ok(
-                symbols
-                    .flat_map(|symbols| symbols.sizes())
-                    .collect::<BTreeMap<_, _>>(),
-            )
-        };
-        let mut both = [sizes(sides[0].build())?, sizes(sides[1].build())?];
-        if both.iter().any(BTreeMap::is_empty) {
-            let ([old, new], _) = profiling::with_debug_information(self.engine, sides)?;
-            both = [sizes(&old)?, sizes(&new)?];
-        }
-        Ok(Some(work::by_function(totals, both, 0.0)))
-    }
 }
 
 /// Where nothing was traced, no list says anything.
@@ -359,59 +331,4 @@ fn are_alike(reaches: &[String], others: &[String]) -> bool {
 fn allocates(counted: &Both, [old, new]: [f64; 2]) -> bool {
     let [from, to] = work::totals(counted, |stack| stack.allocations);
     (to - from) * (new - old).signum() >= 0.01
-}
-
-fn is_read(edit: &Edit, reaches: &[String]) -> bool {
-    let is_its = |file: &Path| {
-        reaches
-            .iter()
-            .any(|one| one.ends_with(&*file.to_string_lossy()))
-    };
-    edit.sides.iter().flatten().any(|own| is_its(&own.file))
-}
-
-/// Without a profile: the edits that are among these changed functions, data and files, or
-/// else the only one.
-fn by_name(edits: &[Edit], changed: &[String]) -> Vec<Culprit> {
-    const MOST: usize = 3;
-    let named = |edit: &Edit| {
-        let is_it = |name: &String| match edit.kind {
-            CulpritKind::Dependency => name
-                .trim_start_matches('<')
-                .starts_with(&format!("{}::", edit.name.replace('-', "_"))),
-            CulpritKind::File => is_read(edit, std::slice::from_ref(name)),
-            _ => own_name(name) == edit.name,
-        };
-        let rank = changed.iter().position(is_it);
-        let name = rank.map(|rank| &changed[rank]);
-        let mut culprit = culprit::describe(edit, &Tally::default(), 1, Evidence::Weak);
-        if let (CulpritKind::Function, Some(name)) = (edit.kind, name) {
-            culprit.function = without_closures(name).to_owned();
-        }
-        let is_only = edit.kind != CulpritKind::File
-            && edits
-                .iter()
-                .filter(|one| one.kind != CulpritKind::File)
-                .count()
-                == 1;
-
-        (name.is_some() || edit.is_global || is_only).then_some((rank, culprit))
-    };
-    let mut all: Vec<_> = edits.iter().filter_map(named).collect();
-    all.sort_by_key(|(rank, _)| *rank);
-    all.into_iter()
-        .map(|(_, culprit)| culprit)
-        .take(MOST)
-        .collect()
-}
-
-/// Of the first few that differ.
-fn disassembly<'a>(hosts: impl Iterator<Item = &'a Hosts>) -> Result<Vec<Disassembly>> {
-    const MOST: usize = 5;
-    let mut all = Vec::new();
-    for (old, new) in hosts.filter_map(|[old, new]| old.first().zip(new.first())) {
-        let both = machine_code::side_by_side([old, new])?;
-        all.extend(both.filter(|both| all.len() < MOST && !all.contains(both)));
-    }
-    Ok(all)
 }

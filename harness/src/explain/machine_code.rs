@@ -67,7 +67,7 @@ pub(super) fn are_equal(hosts: &Hosts) -> bool {
 }
 
 /// `None` where the edit's own instructions are equal. Where a jump lands doesn't count, since any edit shifts that.
-pub(super) fn side_by_side(hosts: [&Host; 2]) -> Result<Option<Disassembly>> {
+fn side_by_side(hosts: [&Host; 2]) -> Result<Option<Disassembly>> {
     let sides = hosts.map(|host| &host.code);
     let [old, new] = sides.each_ref().map(|side| {
         let lines = side
@@ -119,4 +119,15 @@ pub(super) fn side_by_side(hosts: [&Host; 2]) -> Result<Option<Disassembly>> {
     }
     let functions = sides.map(|side| side.function.clone());
     Ok((!lines.is_empty()).then_some(Disassembly { functions, lines }))
+}
+
+/// Of the first few that differ.
+pub(super) fn disassembly<'a>(hosts: impl Iterator<Item = &'a Hosts>) -> Result<Vec<Disassembly>> {
+    const MOST: usize = 5;
+    let mut all = Vec::new();
+    for (old, new) in hosts.filter_map(|[old, new]| old.first().zip(new.first())) {
+        let both = side_by_side([old, new])?;
+        all.extend(both.filter(|both| all.len() < MOST && !all.contains(both)));
+    }
+    Ok(all)
 }

@@ -1,6 +1,7 @@
 //! Says why a benchmark moved, by joining what was measured with what git knows.
 
 mod blame;
+mod by_name;
 mod causes;
 mod culprit;
 mod edits;
@@ -14,6 +15,7 @@ mod profiling;
 
 mod report;
 mod settings;
+mod size;
 mod tally;
 mod work;
 

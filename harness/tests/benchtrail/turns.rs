@@ -66,7 +66,9 @@ fn what_turns_would_distort_or_break_runs_plainly() {
         let result = format!("if {in_turns} {{ {trouble} }} 150e6");
         repository.library(&busy("", &result), "0.0");
         assert_method(
-            &repository.gate(&[], 1).says("did not work for it"),
+            &repository
+                .gate(&["--timeout=10s"], 1)
+                .says("did not work for it"),
             "plain",
         );
     }
