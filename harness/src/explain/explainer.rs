@@ -243,7 +243,8 @@ impl<'a> Explainer<'a> {
         let commits = subject.sides.each_ref().map(|side| side.build().commit());
         let read =
             |side: usize, path: &Path| self.project.repository.read(commits[side], path).ok()?;
-        let owners = Owners::new(edits, &read);
+        let mut frames = stacks.iter().flatten().flat_map(|stack| &stack.frames);
+        let owners = Owners::new(edits, &read, frames.all(|frame| frame.file.is_none()));
         let mut tallies = tally(&owners, stacks, cost, &[]);
         let hosts = machine_code::hosts(
             &tallies,

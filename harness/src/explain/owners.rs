@@ -20,6 +20,8 @@ type Parsed = HashMap<PathBuf, Rc<[Item]>>;
 pub(super) struct Owners<'a> {
     pub edits: &'a [Edit],
     read: Read<'a>,
+    /// There is no debug information. A name alone would otherwise also fit a dependency's function.
+    goes_by_names: bool,
     /// Before and after.
     items: RefCell<[Parsed; 2]>,
     known: RefCell<HashMap<*const Frame, Rc<Ties>>>,
@@ -35,11 +37,12 @@ pub(super) struct Ties {
 }
 
 impl<'a> Owners<'a> {
-    pub(super) fn new(edits: &'a [Edit], read: Read<'a>) -> Self {
+    pub(super) fn new(edits: &'a [Edit], read: Read<'a>, goes_by_names: bool) -> Self {
         let (items, known) = Default::default();
         Self {
             edits,
             read,
+            goes_by_names,
             items,
             known,
         }
@@ -71,7 +74,7 @@ impl<'a> Owners<'a> {
             // The compiler gives some instructions no line.
             (Some(own), Some(file)) => own.file == *file && own.name == name,
             (Some(own), None) => {
-                frame.line == 0
+                self.goes_by_names
                     && !frame.is_inlined
                     && edit.kind == CulpritKind::Function
                     && own.name == name
