@@ -2,19 +2,20 @@
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use fs_err as fs;
 
 use crate::cache::Cache;
-use crate::cargo::{self, Workspace};
+use crate::cargo::{self, BenchTarget, Package, Workspace};
 use crate::cli::{Places, Scope, Walking};
 use crate::config::{COMMANDS, Command, Config, Settings};
-use crate::error::Usage;
+use crate::error::{Attempt, Usage};
 use crate::git::Repository;
 use crate::process::Environment;
 use crate::selection::Selection;
-use crate::warning::Warning;
+use crate::warning::{Omission, Warning};
 
 pub(crate) struct Project {
     pub repository: Rc<Repository>,
@@ -34,7 +35,12 @@ impl Project {
         let folder = manifest.parent().unwrap_or(&manifest);
         let repository = Rc::new(Repository::discover(folder)?);
         let environment = cargo::users_environment(folder);
-        let workspace = cargo::read_working_tree(folder, &environment)?;
+        let files = repository
+            .commit("HEAD")
+            .and_then(|head| repository.files(&head));
+        let files = (&*repository.folder, &*files.unwrap_or_default());
+        let workspace = Workspace::read(folder, files, &environment, Duration::from_secs(600));
+        let workspace = Attempt::of(workspace)?.into_result().ok();
         let root = workspace
             .as_ref()
             .map_or(folder, |workspace| &workspace.root)
@@ -53,15 +59,28 @@ impl Project {
                 .find(|list| !list.is_empty())
                 .map_or(Vec::new(), |list| list.to_vec())
         };
+        let benches = first_given(&[&scope.benches, &config.benches]);
+        let targets = || {
+            workspace
+                .iter()
+                .flat_map(Workspace::benches)
+                .map(|(_, target)| target)
+        };
         let selection = Selection {
             packages: first_given(&[&scope.packages, &here, &config.packages]),
-            benches: first_given(&[&scope.benches, &config.benches]),
+
             filter: scope
                 .filter
                 .clone()
                 .or(config.filter.clone().map(|pattern| pattern.0)),
             left_out: None,
             commands: config.commands.iter().map(Command::target).collect(),
+            todays_targets: targets().map(|target| target.id.clone()).collect(),
+            brought_in: targets()
+                .filter(|target| !target.is_benched && benches.contains(&target.name))
+                .map(|target| target.id.clone())
+                .collect(),
+            benches,
             aliases: config.aliases.clone(),
         };
         Ok(Self {
@@ -147,16 +166,48 @@ impl Project {
                 )));
             }
         }
-        if let Some(feature) = settings.features.iter().find(|feature| {
-            packages
-                .iter()
-                .all(|package| package.feature(feature).is_none())
-        }) {
+        if let Some(feature) = workspace.unknown_feature(settings) {
             bail!(Usage(format!(
                 "no package of the workspace has the feature `{feature}`"
             )));
         }
         cargo::check_profile(&self.root, &self.environment, &settings.profile)
+    }
+
+    /// Whether a bench target is selected, or is what a selected command runs.
+    pub(crate) fn needs(&self, target: &str) -> bool {
+        let runs_it = |one: &&Command| one.bench.as_deref() == Some(target);
+        let mut commands = self.config.commands.iter().filter(runs_it);
+        self.selection.has_target(target)
+            || commands.any(|one| self.selection.has_target(&one.target()))
+    }
+
+    /// Why some or all of a selected target's benchmarks don't run, with these flags of the
+    /// compiler.
+    pub(crate) fn omission(
+        &self,
+        (package, target): (&Package, &BenchTarget),
+        build: (&Settings, &[String]),
+    ) -> Option<Omission> {
+        let is_named = self.selection.benches.contains(&target.name);
+        package
+            .omission(target, build, is_named)
+            .filter(|_| self.selection.has_target(&target.id))
+    }
+
+    /// A warning for all that the working tree has, and that would not run.
+    pub(crate) fn left_out(&self, settings: &Settings) -> Vec<Warning> {
+        let Some(workspace) = &self.workspace else {
+            return Vec::new();
+        };
+        let flags = cargo::flags_in(&self.root, &self.environment, settings);
+        let warning = |(package, target): (&Package, &BenchTarget)| {
+            let why = self.omission((package, target), (settings, &flags))?;
+            let what = target.id.clone();
+            Some(Warning::LeftOut { what, why })
+        };
+        let of_targets = workspace.benches().filter_map(warning);
+        of_targets.chain(workspace.warnings.clone()).collect()
     }
 
     /// Whether the packages and targets are those of the config.

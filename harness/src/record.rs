@@ -10,6 +10,7 @@ use anyhow::{Result, ensure};
 use benchtrail_reports::{Better, Explanation, Instructions, Profile, Series, THROUGHPUTS, TIME};
 use serde::{Deserialize, Serialize};
 
+use crate::amounts::in_base;
 use crate::ids::{BenchmarkId, CommitId, Fingerprint};
 
 /// In place of a testbed's OS, for values that another tool measured.
@@ -264,6 +265,17 @@ impl Metric {
             better: self.better,
             ..Series::default()
         }
+    }
+
+    /// What turns its values into the other's, if the two differ at most in the size of their
+    /// units, as `us` and `ms` do.
+    pub(crate) fn factor_to(&self, other: &Self) -> Option<f64> {
+        if self.name != other.name {
+            return None;
+        }
+        let [own, others] = [self, other].map(|metric| in_base(&metric.unit));
+        let is_alike = (self.better, own.1) == (other.better, others.1);
+        is_alike.then_some(own.0 / others.0)
     }
 
     /// With the other direction.

@@ -14,6 +14,10 @@ pub(crate) struct Selection {
     pub left_out: Option<Regex>,
     /// The targets of all of the config's commands.
     pub commands: Vec<String>,
+    /// The bench targets of the working tree.
+    pub todays_targets: Vec<String>,
+    /// Those of them that run only because they are named.
+    pub brought_in: Vec<String>,
     pub aliases: Aliases,
 }
 

@@ -1,5 +1,6 @@
 //! What needs the user's attention, and stops nothing. `ui` has the words for each.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::error::Fault;
@@ -8,8 +9,14 @@ use crate::machine_code::Opaque;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Warning {
-    /// A bench target of a framework that we can't drive.
-    ForeignTarget(String),
+    /// Benchmarks that don't run. `what` is a target's id, or a package's manifest.
+    LeftOut {
+        what: String,
+        why: Omission,
+    },
+    /// A package that no commit has, by the target that uses it.
+    OutsidePackage(String),
+
     /// A file that the code names, and that only the working tree has.
     UntrackedInput(PathBuf),
     /// A tracked file that a benchmark read, and that is no part of its fingerprint.
@@ -103,5 +110,42 @@ pub(crate) enum Warning {
 #[derive(Clone, Debug)]
 pub(crate) enum Blind {
     Opaque(Opaque),
+    Runner,
     Untraced(Fault),
+}
+
+/// Why benchmarks don't run.
+#[derive(Clone, Debug)]
+pub(crate) enum Omission {
+    /// It takes no framework's options.
+    OwnMain,
+    /// Its table has `bench = false`.
+    NotBenched,
+    SwitchedOff {
+        switches: BTreeSet<Switch>,
+        is_for_all: bool,
+    },
+    ListsNothing,
+    /// Their names.
+    Ignored(Vec<String>),
+    /// Another package has the name of the one with this manifest.
+    NameTaken(PathBuf),
+    Broken(Fault),
+}
+
+impl Omission {
+    pub(crate) fn is_for_all(&self) -> bool {
+        match self {
+            Self::SwitchedOff { is_for_all, .. } => *is_for_all,
+            other => !matches!(other, Self::Ignored(_)),
+        }
+    }
+}
+
+/// What a `cfg` condition asks for.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Switch {
+    Feature(String),
+    /// As `--cfg` sets it.
+    Name(String),
 }

@@ -329,6 +329,19 @@ pub fn printable(text: &str) -> String {
         .collect()
 }
 
+/// An id for a table, where a long one would pad every row. Ids differ at both ends.
+pub fn abridged(id: &str) -> String {
+    const END: usize = 60;
+    let characters: Vec<_> = id.chars().collect();
+    match characters.len().checked_sub(END).filter(|&rest| rest > END) {
+        Some(rest) => [&characters[..END], &['…'], &characters[rest..]]
+            .concat()
+            .into_iter()
+            .collect(),
+        None => id.to_owned(),
+    }
+}
+
 /// Cut to `most` characters.
 pub fn shortened(text: &str, most: usize) -> String {
     if text.chars().nth(most).is_none() {

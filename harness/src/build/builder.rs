@@ -57,9 +57,9 @@ impl<'a> Builder<'a> {
             let (mut context, checkout) =
                 self.inspect(build.commit())?.ok_or(absent("it is gone"))?;
             context.only = Some(build.target.clone());
-            context
-                .cargo
-                .add_debug_information(&self.slots.share().join("linker"))?;
+            for cargo in &mut context.cargos {
+                cargo.add_debug_information(&self.slots.share().join("linker"))?;
+            }
             let revision = self.build(&context, checkout)?;
             Ok(revision
                 .target(&build.target)
@@ -114,7 +114,7 @@ impl<'a> Builder<'a> {
             commit: commit.clone(),
             environment,
             links: Vec::new(),
-            lockfile: None,
+            lockfiles: Vec::new(),
         };
         slots.enter_vacant()?;
         let checkout = source.check_out(slots)?;
@@ -138,7 +138,7 @@ impl<'a> Builder<'a> {
             match kept
                 .watched
                 .iter()
-                .find(|(one, state)| context.cargo.state_of(one) != *state)
+                .find(|(one, state)| context.cargo().state_of(one) != *state)
             {
                 Some((one, _)) => debug!("the kept build is of no use: {one:?} has changed"),
                 None => {

@@ -11,12 +11,15 @@ use walkdir::WalkDir;
 use super::Build;
 use super::layout::Role;
 use super::reads::{self, Reads};
-use super::slots::CHECKOUT;
+
 use crate::cargo::link_map_of;
 use crate::select::Reached;
 
 /// The two executables are not among them.
-pub(crate) struct ChangedFiles(Vec<Changed>);
+pub(crate) struct ChangedFiles {
+    all: Vec<Changed>,
+    checkout: PathBuf,
+}
 
 struct Changed {
     path: PathBuf,
@@ -58,7 +61,7 @@ impl Build {
                 _ if is_compiled => Counts::Perhaps,
                 counts => counts,
             };
-            let path = Path::new(CHECKOUT).join(path);
+            let path = self.inner_checkout().join(path);
             Changed { path, counts }
         });
 
@@ -92,12 +95,18 @@ impl Build {
         // An earlier run may have seen it read a file that no string names.
         let seen = other.noted(&other.fingerprint).files;
         for Changed { path, counts } in &mut all {
-            let was_read = (path.strip_prefix(CHECKOUT)).is_ok_and(|inner| seen.contains(inner));
+            let was_read =
+                (path.strip_prefix(self.inner_checkout())).is_ok_and(|inner| seen.contains(inner));
             if was_read && *counts == Counts::NoOthers {
                 *counts = Counts::Perhaps;
             }
         }
-        Ok(ChangedFiles(all))
+        let checkout = self.inner_checkout().to_owned();
+        Ok(ChangedFiles { all, checkout })
+    }
+
+    fn inner_checkout(&self) -> &Path {
+        &self.snapshot.slots.inner_checkout
     }
 
     /// The whole path of a changed file, if it is a program or a library that was built
@@ -166,7 +175,7 @@ impl Build {
         let tracked = seen
             .files
             .iter()
-            .filter_map(|path| path.strip_prefix(CHECKOUT).ok());
+            .filter_map(|path| path.strip_prefix(self.inner_checkout()).ok());
         reads.files.extend(tracked.map(Path::to_owned));
         reads.files.extend(other.noted(&other.fingerprint).files);
         self.write_note(&self.fingerprint, &reads)
@@ -176,17 +185,19 @@ impl Build {
     pub(crate) fn left_over(&self, reads: &Reads) -> Option<PathBuf> {
         let is_tracked = |path: &Path| self.snapshot.files.iter().any(|file| file.path == path);
         let is_known = |path: &PathBuf| {
-            path.strip_prefix(CHECKOUT).is_ok_and(is_tracked)
+            path.strip_prefix(self.inner_checkout())
+                .is_ok_and(is_tracked)
                 || self.snapshot.compiled.outputs.has(path)
         };
-        (reads.files.iter().find(|path| !is_known(path))).map(|path| shown(path))
+        (reads.files.iter().find(|path| !is_known(path)))
+            .map(|path| shown(path, self.inner_checkout()))
     }
 }
 
 impl ChangedFiles {
     /// Those that some benchmark might use.
     pub(crate) fn harmful(&self) -> impl Iterator<Item = &PathBuf> {
-        let harmful = self.0.iter().filter(|one| one.counts != Counts::NoOthers);
+        let harmful = self.all.iter().filter(|one| one.counts != Counts::NoOthers);
         harmful.map(|one| &one.path)
     }
 
@@ -210,17 +221,17 @@ impl ChangedFiles {
                     Counts::Always => true,
                 }
         };
-        self.0
+        self.all
             .iter()
             .filter(is_used)
             .map(|Changed { path, .. }| match own.has(path) {
-                true => Reached::File(shown(path)),
-                false => Reached::PossibleFile(shown(path)),
+                true => Reached::File(shown(path, &self.checkout)),
+                false => Reached::PossibleFile(shown(path, &self.checkout)),
             })
     }
 }
 
 /// From the top of the repository, or from beside the target folder.
-fn shown(path: &Path) -> PathBuf {
-    path.strip_prefix(CHECKOUT).unwrap_or(path).to_owned()
+fn shown(path: &Path, checkout: &Path) -> PathBuf {
+    path.strip_prefix(checkout).unwrap_or(path).to_owned()
 }

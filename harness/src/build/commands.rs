@@ -20,8 +20,8 @@ use super::layout::is_prose;
 use super::names::{self, Names};
 use super::snapshot::Snapshot;
 use super::sources::Sources;
-use super::{Build, Built, fingerprint};
-use crate::cargo::{self, Executable};
+use super::{Build, Built, fingerprint, target_link};
+use crate::cargo::{self, Executable, Package};
 use crate::config::{self, Command, Words};
 use crate::error::{Attempt, Fault};
 use crate::framework::command;
@@ -40,6 +40,7 @@ fn digest(command: &Command) -> String {
 pub(super) fn run_build_steps(context: &BuildContext) -> Result<BTreeMap<String, Attempt<()>>> {
     let commands: BTreeMap<_, _> = context
         .selected_commands()
+        .filter(|one| one.bench.is_none())
         .map(|one| (digest(one), one))
         .collect();
     commands
@@ -57,10 +58,10 @@ fn run_build_step(command: &Command, context: &BuildContext) -> Result<Attempt<(
         // It may build as it runs, as `cargo run` does. A failure shows when it is measured.
         for command in context
             .selected_commands()
-            .filter(|one| one.build.is_none())
+            .filter(|one| one.build.is_none() && one.bench.is_none())
         {
             progress::doing(Activity::RunningBuildStep(command.id()));
-            for step in command.prepare.iter().chain([&command.run]) {
+            for step in command.steps() {
                 setup.run(step, context.settings.timeout)?;
             }
         }
@@ -100,7 +101,7 @@ pub(super) fn builds(
             .or(absent.as_ref());
         let built = match fault {
             Some(fault) => Attempt::Failed(fault.clone()),
-            None => Attempt::Worked(Rc::new(build(command, context, snapshot, &read)?)),
+            None => Attempt::of(build(command, context, snapshot, &read).map(Rc::new))?,
         };
         Ok((command.target(), Some(built)))
     };
@@ -111,10 +112,16 @@ pub(super) fn builds(
 /// another commit's.
 fn remove_outputs(folder: &Path) -> Result<()> {
     let is_kept = |entry: &DirEntry| {
-        let is_cargos = ["deps", "build", ".fingerprint", "incremental"]
-            .iter()
-            .any(|name| entry.file_name() == *name);
-        is_cargos && entry.path().with_file_name(".fingerprint").exists()
+        let is_cargos = [
+            "deps",
+            "build",
+            ".fingerprint",
+            "incremental",
+            ".cargo-lock",
+        ]
+        .iter()
+        .any(|name| entry.file_name() == *name);
+        is_cargos && entry.path().with_file_name(".cargo-lock").exists()
     };
     let entries = WalkDir::new(folder)
         .into_iter()
@@ -131,11 +138,7 @@ fn remove_outputs(folder: &Path) -> Result<()> {
 
 /// The files that the config's commands or inputs name.
 fn names(project: &Project) -> Names<'_> {
-    let steps = project
-        .config
-        .commands
-        .iter()
-        .flat_map(|one| one.build.iter().chain(&one.prepare).chain([&one.run]));
+    let steps = project.config.commands.iter().flat_map(Command::steps);
     let texts = steps
         .flat_map(Words::as_written)
         .chain(&project.config.inputs);
@@ -176,26 +179,47 @@ fn build(
     snapshot: &Rc<Snapshot>,
     read: &[&TrackedFile],
 ) -> Result<Build> {
-    let setup = Setup::new(command, context);
+    let mut setup = Setup::new(command, context);
     let mut executable = Executable::default();
     (executable.path, executable.folder) = (std::env::current_exe()?, setup.root.clone());
-    let words = command
-        .run
-        .as_written()
-        .iter()
-        .flat_map(|text| text.split_whitespace());
-    let built = words.filter_map(|word| word.trim_start_matches("./").strip_prefix("target/"));
-    executable.companions = built.map(|inner| setup.folder.join(inner)).collect();
+    let words = if let Some(id) = &command.bench {
+        let (package, bench) = bench_of(id, context, &snapshot.compiled)?;
+        let cargo = context.cargo_for(package);
+        (setup.root, setup.folder) = (package.root.clone(), context.slots.target());
+        setup.environment = cargo.environment_of(package, bench)?;
+        executable.folder.clone_from(&package.folder);
+        executable.companions.insert(bench.path.clone());
+        let words = [
+            cargo.runner()?,
+            vec![bench.path.clone().into(), "--bench".into()],
+        ]
+        .concat();
+        words
+            .iter()
+            .map(|word| word.to_string_lossy().into_owned())
+            .collect()
+    } else {
+        let written = command.run.iter().flat_map(Words::as_written);
+        let words = written.flat_map(|text| text.split_whitespace());
+        let built = words.filter_map(|word| word.trim_start_matches("./").strip_prefix("target/"));
+        executable.companions = built.map(|inner| setup.folder.join(inner)).collect();
+        command.run.iter().flat_map(Words::to_vec).collect()
+    };
+    let mut environment = setup.environment.clone();
+    environment.set(launcher::CODE_VARIABLE, command.exit_code.to_string());
     Ok(Build {
         target: command.target(),
         fingerprint: fingerprint::of_files(&command.target(), read.iter().copied()).into(),
         definition: command.target(),
         executable,
-        environment: setup.environment.clone(),
+        environment,
         variables: Vec::new(),
+        runner: Vec::new(),
+        workspace: setup.root.clone(),
         framework: Rc::new(command::Command {
             launcher: launcher::arguments()?,
-            words: command.run.to_vec(),
+            words,
+            is_opaque: !process::COUNTS_CHILDREN && matches!(command.run, Some(Words::Line(_))),
         }),
         snapshot: snapshot.clone(),
         configured: context.settings.env.clone(),
@@ -207,11 +231,32 @@ fn build(
     })
 }
 
+fn bench_of<'a>(
+    id: &str,
+    context: &'a BuildContext,
+    compiled: &'a Compiled,
+) -> Result<(&'a Package, &'a Executable), Fault> {
+    let package = context
+        .workspace
+        .benches()
+        .find(|(_, target)| target.id == id);
+    match package.zip(compiled.executables.get(id)) {
+        Some(((package, _), Attempt::Worked(executable))) => Ok((package, executable)),
+        Some((_, Attempt::Failed(fault))) => Err(fault.clone()),
+        None => Err(Fault::new(
+            Stage::Build,
+            format!("this commit has no bench target {id}"),
+        )),
+    }
+}
+
 /// Where a command's steps run.
 pub(super) struct Setup {
     root: PathBuf,
     /// Its target folder.
     folder: PathBuf,
+    /// The slot's, which holds that one.
+    slots_folder: PathBuf,
     environment: Environment,
     pub prepare: Option<Words>,
 }
@@ -219,10 +264,11 @@ pub(super) struct Setup {
 impl Setup {
     fn new(command: &Command, context: &BuildContext) -> Self {
         let folder = context.slots.commands().join(digest(command));
-        let environment = context.cargo.environment_in(&folder);
+        let environment = context.cargo().environment_in(&folder);
         Self {
             root: context.root.clone(),
             folder,
+            slots_folder: context.slots.target(),
             environment,
             prepare: command.prepare.clone(),
         }
@@ -231,7 +277,7 @@ impl Setup {
     /// Through the launcher, so that a program that this commit lacks is the commit's
     /// fault.
     fn run(&self, step: &Words, limit: Duration) -> Result<Finished> {
-        link_target(&self.root, &self.folder)?;
+        target_link::point(&self.root, &self.folder, &self.slots_folder)?;
         let (usage, mut command) = (
             tempfile::tempdir()?,
             self.environment
@@ -246,7 +292,7 @@ impl Setup {
 
     pub(super) fn before_run(&self, limit: Duration) -> Result<()> {
         let Some(step) = &self.prepare else {
-            return link_target(&self.root, &self.folder);
+            return target_link::point(&self.root, &self.folder, &self.slots_folder);
         };
         let done = self.run(step, limit)?;
         let fault = || {
@@ -259,19 +305,4 @@ impl Setup {
             Err(fault().into())
         }
     }
-}
-
-/// A `target` that the commit itself has is left alone.
-fn link_target(root: &Path, folder: &Path) -> Result<()> {
-    let link = root.join("target");
-    if std::fs::read_link(&link)
-        .is_ok_and(|linked| linked != folder && linked.parent() == folder.parent())
-    {
-        // On any system, this removes a link and not what it points to.
-        fs::remove_dir_all(&link)?;
-    }
-    if link.symlink_metadata().is_err() {
-        process::link(folder, &link)?;
-    }
-    Ok(())
 }

@@ -31,13 +31,23 @@ pub(super) fn compile(context: &BuildContext) -> Result<Compiled> {
 
     let mut compiled = Compiled::default();
     for (package, targets) in context.bench_groups() {
-        for (target, outcome) in targets
-            .iter()
-            .zip(context.cargo.compile(package, &targets, &checkout)?)
-        {
+        for (target, outcome) in targets.iter().zip(
+            context
+                .cargo_for(package)
+                .compile(package, &targets, &checkout)?,
+        ) {
             let outcome = match outcome {
                 Attempt::Failed(fault) => Attempt::Failed(absent::blame(&context.absent, fault)),
-                worked => worked,
+                Attempt::Worked(mut executable) => {
+                    for program in &target.started.programs {
+                        if let Some(owner) = context.workspace.package_in(&program.folder) {
+                            context
+                                .cargo_for(owner)
+                                .add_program((owner, program), &mut executable)?;
+                        }
+                    }
+                    Attempt::Worked(executable)
+                }
             };
             compiled.executables.insert(target.id.clone(), outcome);
         }
@@ -86,8 +96,8 @@ pub(super) fn compile(context: &BuildContext) -> Result<Compiled> {
     for digest in steps.keys() {
         keep(&slots.commands().join(digest), |_| true)?;
     }
-    for one in context.cargo.watched(&slots.folder()) {
-        let state = context.cargo.state_of(&one);
+    for one in context.cargo().watched(&slots.folder()) {
+        let state = context.cargo().state_of(&one);
         watched.push((one, state));
     }
     Ok(compiled)

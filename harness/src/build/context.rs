@@ -1,6 +1,6 @@
 //! A commit that is checked out, with what cargo says of it before anything is compiled.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -20,6 +20,7 @@ use crate::git::TrackedFile;
 use crate::process::orphans;
 use crate::project::Project;
 use crate::record::Stage;
+use crate::warning::Omission;
 
 /// Its paths are those of the slot in use, so they hold in any slot that has the commit.
 pub(super) struct BuildContext<'a> {
@@ -30,7 +31,8 @@ pub(super) struct BuildContext<'a> {
     pub files: Rc<[TrackedFile]>,
     /// The workspace's folder.
     pub root: PathBuf,
-    pub cargo: Cargo<'a>,
+    /// For the workspace, and then for each side workspace that has a selected target.
+    pub cargos: Vec<Cargo<'a>>,
     pub workspace: Workspace,
     /// The packages that the selected targets are built from count as used.
     pub layout: Layout,
@@ -56,64 +58,65 @@ impl<'a> BuildContext<'a> {
         source.links = untracked::links(project, &root);
         source.link_inputs()?;
 
-        let mut environment = project
-            .environment
-            .without_secrets(&project.config.pass_env);
-        environment.set(orphans::IN_CACHE, slots.cache());
-        let mut cargo = Cargo::new(&root, &slots.target(), &environment, settings, compilers)?;
-        cargo.keep_link_maps(&slots.share().join("linker"))?;
-        let absent = absent::find(&checkout, &files);
-        let workspace = Attempt::of(cargo.workspace())?.into_result();
-        let workspace = workspace.map_err(|fault| absent::blame(&absent, fault))?;
-        let is_known = |feature: &&String| {
-            workspace
-                .packages
-                .iter()
-                .any(|package| package.feature(feature).is_some())
+        let mut given = (project.environment).without_secrets(&project.config.pass_env);
+        given.set(orphans::IN_CACHE, slots.cache());
+        let cargo_in = |root: &Path| {
+            let environments = [&project.environment, &given];
+            let mut cargo = Cargo::new(root, &slots.target(), environments, settings, compilers)?;
+            cargo.keep_link_maps(&slots.share().join("linker"))?;
+            anyhow::Ok(cargo)
         };
-        if let Some(feature) = settings.features.iter().find(|feature| !is_known(feature)) {
+        let mut cargos = vec![cargo_in(&root)?];
+        let absent = absent::find(&checkout, &files);
+        let workspace = Attempt::of(cargos[0].workspace(&checkout, &files))?.into_result();
+        let workspace = workspace.map_err(|fault| absent::blame(&absent, fault))?;
+        if let Some(feature) = workspace.unknown_feature(settings) {
             bail!(Fault::new(
                 Stage::Build,
                 format!("no package has the feature `{feature}` at this commit")
             ));
         }
 
-        // A command may use any package, and so may a dependency that is patched.
-        let is_selected = |target: &String| project.selection.has_target(target);
-        let manifest = std::fs::read_to_string(root.join("Cargo.toml")).unwrap_or_default();
-        let uses_all =
-            project.selection.commands.iter().any(is_selected) || cargo.may_patch(&manifest);
-        let is_benchmarked =
-            |package: &&Package| package.benches.iter().any(|target| is_selected(&target.id));
-        let used = workspace.folders_used_by(
-            workspace
-                .packages
-                .iter()
-                .filter(|package| uses_all || is_benchmarked(package)),
-        );
-        let members: Vec<_> = workspace
-            .packages
-            .iter()
-            .map(|package| &*package.folder)
+        let benchmarked: Vec<_> = (workspace.benches())
+            .filter(|(_, target)| project.needs(&target.id))
+            .map(|(package, _)| package)
             .collect();
-        let layout = Layout::new(&checkout, &root, &members, &used);
-
-        let lockfile = root.join("Cargo.lock");
-        if !used.is_empty() && !lockfile.exists() {
-            cargo.generate_lockfile()?;
-            source.lockfile = std::fs::read_to_string(&lockfile)
-                .ok()
-                .map(|text| (lockfile, text));
+        let started = benchmarked.iter().flat_map(|package| &package.benches);
+        let started = started.flat_map(|target| &target.started.programs);
+        let started = started.filter_map(|program| workspace.package_in(&program.folder));
+        let mut roots: BTreeSet<_> = (benchmarked.iter().copied().chain(started))
+            .map(|package| &package.root)
+            .collect();
+        for side in roots.iter().filter(|side| ***side != workspace.root) {
+            cargos.push(cargo_in(side)?);
         }
-        let (source, files) = (Rc::new(source), files.into());
+        // A command may use any package, and so may a dependency that is patched.
+        let selection = &project.selection;
+        let has_command = (selection.commands.iter()).any(|target| selection.has_target(target));
+        roots.extend(has_command.then_some(&workspace.root));
+        let used = match has_command || cargos.iter().any(Cargo::may_patch) {
+            true => workspace.folders_used_by(workspace.packages.iter()),
+            false => workspace.folders_used_by(benchmarked.into_iter()),
+        };
+        let layout = Layout::of(&checkout, &workspace, &used);
+
+        for cargo in &mut cargos {
+            cargo.allow_unstable_benchmarks(&workspace);
+            let lockfile = cargo.root.join("Cargo.lock");
+            if roots.contains(&cargo.root) && !lockfile.exists() {
+                cargo.generate_lockfile()?;
+                let text = std::fs::read_to_string(&lockfile);
+                source.lockfiles.extend(text.map(|text| (lockfile, text)));
+            }
+        }
         Ok(Some(Self {
             project,
             settings,
             slots,
-            source,
-            files,
+            source: Rc::new(source),
+            files: files.into(),
             root,
-            cargo,
+            cargos,
             workspace,
             layout,
             absent,
@@ -121,11 +124,30 @@ impl<'a> BuildContext<'a> {
         }))
     }
 
+    /// That of the workspace itself.
+    pub(super) fn cargo(&self) -> &Cargo<'a> {
+        &self.cargos[0]
+    }
+
+    pub(super) fn cargo_for(&self, package: &Package) -> &Cargo<'a> {
+        let own = self.cargos.iter().find(|cargo| cargo.root == package.root);
+        own.unwrap_or(self.cargo())
+    }
+
+    /// Why some or all of a selected target's benchmarks don't run.
+    pub(super) fn omission(&self, package: &Package, target: &BenchTarget) -> Option<Omission> {
+        let flags = self.cargo_for(package).flags();
+        (self.project).omission((package, target), (self.settings, flags))
+    }
+
+    /// Those that are to be built: for themselves, or for a command.
     pub(super) fn selected_benches(&self) -> impl Iterator<Item = (&Package, &BenchTarget)> {
-        let packages = self.workspace.packages.iter();
-        let all = packages
-            .flat_map(|package| package.benches.iter().map(move |target| (package, target)));
-        all.filter(|(_, target)| self.is_wanted(&target.id))
+        self.workspace.benches().filter(|(package, target)| {
+            let is_left_out =
+                || (self.omission(package, target)).is_some_and(|why| why.is_for_all());
+            self.is_wanted(&target.id) && !is_left_out()
+                || (self.selected_commands()).any(|one| one.bench.as_ref() == Some(&target.id))
+        })
     }
 
     pub(super) fn is_wanted(&self, target: &str) -> bool {
@@ -137,7 +159,7 @@ impl<'a> BuildContext<'a> {
     pub(super) fn bench_groups(&self) -> Vec<(&Package, Vec<&BenchTarget>)> {
         let mut groups = BTreeMap::new();
         for (package, target) in self.selected_benches() {
-            let kind = (&package.name, target.is_library, &target.required_features);
+            let kind = (&package.name, target.kind, &target.required_features);
             groups
                 .entry(kind)
                 .or_insert((package, Vec::new()))
@@ -152,9 +174,13 @@ impl<'a> BuildContext<'a> {
         all.filter(|command| self.is_wanted(&command.target()))
     }
 
-    /// As the slot in use has it.
-    pub(super) fn lockfile(&self) -> Option<String> {
-        std::fs::read_to_string(self.root.join("Cargo.lock")).ok()
+    /// By their workspace's folder, as the slot in use has them.
+    pub(super) fn lockfiles(&self) -> BTreeMap<PathBuf, String> {
+        let read = |cargo: &Cargo| {
+            let text = std::fs::read_to_string(cargo.root.join("Cargo.lock"));
+            Some((cargo.root.clone(), text.ok()?))
+        };
+        self.cargos.iter().filter_map(read).collect()
     }
 
     /// The files that a macro or a build script might read, unknown to cargo.

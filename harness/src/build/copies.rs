@@ -12,6 +12,7 @@ use filetime::FileTime;
 use fs_err::{self as fs, File};
 
 use super::Build;
+use crate::cargo::is_dynamic_library;
 
 /// Elsewhere, each new executable is first scanned for malware, which outlasts a burst.
 const ARE_CHEAP: bool = cfg!(target_os = "linux");
@@ -32,8 +33,8 @@ impl Build {
         }
         self.enter()?;
         let companions = self.executable.companions.iter();
-        let is_library = |path: &Path| path.extension() == Some("so".as_ref());
-        for path in companions.filter(|path| has_children || is_library(path)) {
+
+        for path in companions.filter(|path| has_children || is_dynamic_library(path)) {
             self.copy_again(path, None)?;
         }
         self.copy_again(&self.executable.path, layout)

@@ -121,7 +121,7 @@ fn rebuild_stale(context: &BuildContext) -> Result<()> {
 
 fn clean(
     BuildContext {
-        cargo,
+        cargos,
         slots,
         settings,
         ..
@@ -136,15 +136,19 @@ fn clean(
         .flatten()
     {
         let name = built.file_name().to_string_lossy();
-        if built.path().join("deps").exists() {
-            cargo.clean(
+        if built.path().join(".cargo-lock").exists() {
+            cargos[0].clean(
                 package,
                 &built.path().with_file_name(""),
                 if name == "debug" { "dev" } else { &name },
             )?;
         }
     }
-    cargo.clean(package, &slots.target(), &settings.profile)
+    // Without a lockfile, nothing is built in that workspace.
+    let mut used = cargos
+        .iter()
+        .filter(|cargo| cargo.root.join("Cargo.lock").exists());
+    used.try_for_each(|cargo| cargo.clean(package, &slots.target(), &settings.profile))
 }
 
 /// Its name, and whether it has a build script.

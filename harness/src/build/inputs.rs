@@ -1,9 +1,9 @@
 //! Decides which tracked files a benchmark can read when it runs. When in doubt, it can.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::layout::{Layout, Role};
+use super::layout::{Layout, Role, is_prose};
 use super::names::names;
 use crate::git::TrackedFile;
 
@@ -81,6 +81,29 @@ impl RunInputs {
             declared: paths(with_linked(&layout, files, |path| declared.perhaps(path))),
             certain,
             layout,
+        }
+    }
+
+    /// For packages that a benchmark has cargo build, all of whose files count.
+    pub(super) fn add_packages(&mut self, folders: &BTreeSet<PathBuf>, files: &[TrackedFile]) {
+        let is_inside = |path: &Path| {
+            let whole = self.layout.top.join(path);
+            let is_shared = ["Cargo.toml", "Cargo.lock"]
+                .iter()
+                .any(|name| path.ends_with(name));
+            !is_prose(path)
+                && folders
+                    .iter()
+                    .any(|folder| is_shared || whole.starts_with(folder))
+        };
+        for path in files
+            .iter()
+            .map(|file| &file.path)
+            .filter(|path| is_inside(path))
+        {
+            self.possible.remove(path);
+            self.certain.insert(path.clone());
+            self.declared.insert(path.clone());
         }
     }
 }

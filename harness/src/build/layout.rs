@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use crate::cargo::Workspace;
 use crate::config;
 use crate::git::TrackedFile;
 
@@ -27,12 +28,12 @@ pub(crate) enum Role {
 }
 
 impl Layout {
-    pub(crate) fn new(
-        top: &Path,
-        root: &Path,
-        members: &[&Path],
-        used: &BTreeSet<PathBuf>,
-    ) -> Self {
+    pub(crate) fn of(top: &Path, workspace: &Workspace, used: &BTreeSet<PathBuf>) -> Self {
+        let members: Vec<_> = workspace.packages.iter().map(|one| &*one.folder).collect();
+        Self::new(top, &workspace.root, &members, used)
+    }
+
+    fn new(top: &Path, root: &Path, members: &[&Path], used: &BTreeSet<PathBuf>) -> Self {
         let relative = |folder: &Path| Some(folder.strip_prefix(top).ok()?.to_owned());
         let folders = members
             .iter()

@@ -26,6 +26,8 @@ mod shuffling;
 mod slots;
 mod snapshot;
 mod sources;
+mod surroundings;
+mod target_link;
 mod unread;
 mod untracked;
 

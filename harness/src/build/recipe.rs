@@ -1,6 +1,6 @@
 //! The name of a kept build: a hash of what is known to go into it before cargo has run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
@@ -22,7 +22,7 @@ pub(super) struct Recipe {
     commit: String,
     /// The files whose contents it covers.
     covered: BTreeSet<PathBuf>,
-    lockfile: Option<String>,
+    lockfiles: BTreeMap<PathBuf, String>,
 }
 
 /// For how much a kept build holds.
@@ -66,24 +66,25 @@ impl Recipe {
             (env!("CARGO_PKG_VERSION"), targets, &commands, choices)
         )
         .as_bytes());
-        context
-            .cargo
-            .configuration(!commands.is_empty())
-            .iter()
-            .for_each(|part| add(part));
-
-        let lockfile = context.lockfile();
-        for (package, targets) in context.bench_groups() {
-            let tree = context.cargo.dependency_tree(package, &targets)?;
-            add(format!("{:?}", tree.as_ref().or(lockfile.as_ref())).as_bytes());
+        for cargo in &context.cargos {
+            let configuration = cargo.configuration(!commands.is_empty());
+            configuration.iter().for_each(|part| add(part));
+            // Of a root manifest, only what bears on the benchmarks.
+            let manifest =
+                std::fs::read_to_string(cargo.root.join("Cargo.toml")).unwrap_or_default();
+            let relevant = cargo::manifest_without_members(&manifest, &settings.profile);
+            add(relevant
+                .map_or(manifest, |table| table.to_string())
+                .as_bytes());
         }
 
-        // Of the root manifest, only what bears on the benchmarks.
-        let manifest = std::fs::read_to_string(context.root.join("Cargo.toml")).unwrap_or_default();
-        let relevant = cargo::manifest_without_members(&manifest, &settings.profile);
-        add(relevant
-            .map_or(manifest, |table| table.to_string())
-            .as_bytes());
+        let lockfiles = context.lockfiles();
+        for (package, targets) in context.bench_groups() {
+            let tree = context
+                .cargo_for(package)
+                .dependency_tree(package, &targets)?;
+            add(format!("{:?}", tree.as_ref().or(lockfiles.get(&package.root))).as_bytes());
+        }
         context
             .absent
             .iter()
@@ -98,15 +99,18 @@ impl Recipe {
             .filter(|text| text.len() > 1 && !text.contains(char::is_lowercase))
         {
             add(context
-                .cargo
+                .cargo()
                 .state_of(&Watched::Variable(name.to_owned()))
                 .as_bytes());
         }
         let is_included = names(sources.literals());
         let is_source = |file: &&TrackedFile| {
-            let is_shared = ["Cargo.lock", "Cargo.toml"]
-                .iter()
-                .any(|name| checkout.join(&file.path) == context.root.join(name));
+            let is_shared = ["Cargo.lock", "Cargo.toml"].iter().any(|name| {
+                context
+                    .cargos
+                    .iter()
+                    .any(|cargo| checkout.join(&file.path) == cargo.root.join(name))
+            });
             layout.role(&file.path) == Role::Source
                 && !is_shared
                 && !layout.is_test_or_example(&file.path)
@@ -125,7 +129,7 @@ impl Recipe {
             hasher,
             commit: context.source.commit.to_string(),
             covered,
-            lockfile,
+            lockfiles,
         })
     }
 
@@ -154,11 +158,11 @@ impl Recipe {
         if has_failed
             || executables().any(|one| one.has_outside_package)
             || sources().any(|path| !path.starts_with(&slot))
-            || context.lockfile() != self.lockfile
+            || context.lockfiles() != self.lockfiles
         {
             Scope::Run
         } else if !compiled.steps.is_empty()
-            || executables().any(|one| one.has_own_script)
+            || executables().any(|one| one.has_unknown_sources)
             || sources().any(|path| !self.covered.contains(path))
         {
             Scope::Commit

@@ -1,6 +1,7 @@
 //! A commit, with the outcome of building each of its targets.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -15,7 +16,7 @@ use crate::error::{Attempt, Fault};
 use crate::ids::CommitId;
 use crate::record::Stage;
 use crate::selection::Selection;
-use crate::warning::Warning;
+use crate::warning::{Omission, Warning};
 
 #[derive(Default)]
 pub(crate) struct Revision {
@@ -26,11 +27,13 @@ pub(crate) struct Revision {
     pub targets: Vec<(String, Option<Built>)>,
     /// Whether cargo had to run for it.
     pub was_compiled: bool,
-    /// Targets of other frameworks, which are left alone.
-    foreign: Vec<String>,
+    /// The targets and packages whose benchmarks don't all run.
+    left_out: Vec<Warning>,
+    /// The ids of the targets in side workspaces.
+    beside: Vec<String>,
     absent: Vec<Absent>,
-    /// `Cargo.lock` as the build used it, committed or not.
-    lockfile: String,
+    /// Each `Cargo.lock` as the build used it, committed or not, by its folder.
+    lockfiles: BTreeMap<PathBuf, String>,
 }
 
 impl Revision {
@@ -41,34 +44,47 @@ impl Revision {
         snapshot: &Rc<Snapshot>,
         was_compiled: bool,
     ) -> Result<Self> {
-        let (mut targets, mut foreign) = (Vec::new(), Vec::new());
-        for package in &context.workspace.packages {
-            for target in &package.benches {
-                let outcome = match compiled.executables.get(&target.id) {
-                    None => None,
-                    Some(Attempt::Failed(fault)) => Some(Attempt::Failed(fault.clone())),
-                    Some(Attempt::Worked(executable)) => {
-                        let build =
-                            Build::new(package, target, executable.clone(), context, snapshot)?;
-                        if build.is_none() {
-                            foreign.push(target.id.clone());
-                            continue;
-                        }
-                        build
-                    }
-                };
-                targets.push((target.id.clone(), outcome));
+        let (workspace, commands) = (&context.workspace, &context.project.config.commands);
+        let (mut targets, mut left_out) = (Vec::new(), workspace.warnings.clone());
+        for (package, target) in workspace.benches() {
+            let (what, mut omission) = (target.id.clone(), context.omission(package, target));
+            let compiled = compiled
+                .executables
+                .get(&what)
+                .filter(|_| context.is_wanted(&what));
+            let outcome = match compiled {
+                None => None,
+                Some(Attempt::Failed(fault)) => Some(Attempt::Failed(fault.clone())),
+                Some(Attempt::Worked(executable)) => {
+                    let build = Build::new(package, target, executable.clone(), context, snapshot)?;
+                    omission = omission.or(build.is_none().then_some(Omission::OwnMain));
+                    build
+                }
+            };
+            // A stored target with no outcome is due whenever it is selected.
+            if outcome.is_some() || omission.is_none() {
+                targets.push((what.clone(), outcome));
             }
+            let has_command = commands.iter().any(|one| one.bench.as_ref() == Some(&what));
+            left_out.extend(
+                omission
+                    .filter(|_| !has_command)
+                    .map(|why| Warning::LeftOut { what, why }),
+            );
         }
         targets.extend(commands::builds(context, compiled, snapshot)?);
+        let beside = workspace
+            .benches()
+            .filter(|(package, _)| package.root != workspace.root);
         Ok(Self {
             commit: context.source.commit.clone(),
-            rustc: context.cargo.compiler.version().to_owned(),
+            rustc: context.cargo().compiler.version().to_owned(),
             targets,
             was_compiled,
-            foreign,
+            left_out,
+            beside: beside.map(|(_, target)| target.id.clone()).collect(),
             absent: context.absent.clone(),
-            lockfile: context.lockfile().unwrap_or_default(),
+            lockfiles: context.lockfiles(),
         })
     }
 
@@ -90,10 +106,10 @@ impl Revision {
 
     /// What the user may think is measured, and isn't.
     pub(crate) fn warnings(&self) -> Vec<Warning> {
-        let foreign = self
-            .foreign
-            .iter()
-            .map(|target| Warning::ForeignTarget(target.clone()));
+        let outside = self
+            .builds()
+            .find(|build| build.executable.has_outside_package);
+        let outside = outside.map(|build| Warning::OutsidePackage(build.target.clone()));
         let missed: BTreeSet<_> = self.builds().flat_map(|build| &build.missed).collect();
         let missed = missed
             .into_iter()
@@ -109,7 +125,23 @@ impl Revision {
             .iter()
             .take(3)
             .map(|one| Warning::Absent(one.fault()));
-        foreign.chain(missed).chain(unknown).chain(absent).collect()
+        let left_out = self.left_out.iter().cloned();
+        left_out
+            .chain(outside)
+            .chain(missed)
+            .chain(unknown)
+            .chain(absent)
+            .collect()
+    }
+
+    pub(crate) fn leaves_out_part_of(&self, target: &str) -> bool {
+        self.left_out
+            .iter()
+            .any(|one| matches!(one, Warning::LeftOut { what, .. } if what == target))
+    }
+
+    pub(crate) fn is_in_side_workspace(&self, target: &str) -> bool {
+        self.beside.iter().any(|id| id == target)
     }
 
     /// The old and the new compiler, if they differ.
@@ -120,7 +152,18 @@ impl Revision {
 
     /// Those of these packages whose versions differ.
     pub(crate) fn dependencies_since(&self, old: &Self, packages: &[&str]) -> Vec<String> {
-        cargo::changed_dependencies(&old.lockfile, &self.lockfile, packages)
+        let changed = |(folder, new): (_, &String)| {
+            Some(cargo::changed_dependencies(
+                old.lockfiles.get(folder)?,
+                new,
+                packages,
+            ))
+        };
+        self.lockfiles
+            .iter()
+            .filter_map(changed)
+            .flatten()
+            .collect()
     }
 
     /// The outcome of a selected target.

@@ -2,7 +2,8 @@
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -16,10 +17,10 @@ use super::names::names;
 use super::ownership::Ownership;
 use super::snapshot::Snapshot;
 use super::sources::Sources;
-use super::{commands, fingerprint, untracked};
+use super::{commands, fingerprint, target_link, untracked};
 use crate::cargo::{BenchTarget, Executable, Package};
 use crate::error::Attempt;
-use crate::framework::{self, Evidence, Framework};
+use crate::framework::{self, Entry, Evidence, Framework};
 use crate::ids::{CommitId, Fingerprint};
 use crate::process::{Environment, orphans};
 
@@ -35,10 +36,14 @@ pub(crate) struct Build {
     pub environment: Environment,
     /// Those that cargo's config and its build script set.
     pub variables: Vec<(String, String)>,
+    /// The words that cargo's config puts before the executable.
+    pub runner: Vec<OsString>,
     pub framework: Rc<dyn Framework>,
     /// The same sources, built for profiles and never timed, once that has been asked for.
     pub with_debug_information: OnceCell<Built>,
     pub(super) snapshot: Rc<Snapshot>,
+    /// The folder of its package's workspace.
+    pub(super) workspace: PathBuf,
     /// The config's variables.
     pub(super) configured: BTreeMap<String, String>,
     /// Of a command.
@@ -89,27 +94,51 @@ impl Build {
             return Ok(Some(Attempt::Failed(absent.fault())));
         }
 
-        let members: Vec<_> = context
-            .workspace
-            .packages
-            .iter()
-            .map(|package| &*package.folder)
-            .collect();
-        let layout = Layout::new(&checkout, &context.root, &members, &executable.packages);
+        let (cargo, workspace) = (context.cargo_for(package), &context.workspace);
+        let layout = Layout::of(&checkout, workspace, &executable.packages);
         let sources = Sources::read(&checkout, &layout, &context.files);
-        let variables = context.cargo.variables(&executable);
+        let (variables, runner) = (cargo.variables(&executable), cargo.runner()?);
+        let in_runner: Vec<_> = runner
+            .iter()
+            .map(|word| word.to_string_lossy().into_owned())
+            .collect();
         let values = variables
             .iter()
             .map(|(_, value)| value)
-            .chain(context.settings.env.values());
+            .chain(context.settings.env.values())
+            .chain(&in_runner);
         let texts = sources.paths().chain(linked.paths());
-        let inputs = RunInputs::find(
+        let mut inputs = RunInputs::find(
             layout,
             &context.files,
             texts,
             values.map(String::as_str).chain(declared),
         );
-        let files = match target.is_library {
+        inputs.add_packages(
+            &workspace.with_dependencies(target.started.built.iter()),
+            &context.files,
+        );
+        let mut environment = cargo.environment_of(package, &executable)?;
+        if let Some((name, version)) = executable
+            .drivers
+            .iter()
+            .find(|(name, _)| framework.driver() == Some(name))
+        {
+            let provided = cargo.provide(name, version, &context.slots.share().join("tools"));
+            match Attempt::of(provided)? {
+                Attempt::Worked(folder) => folder
+                    .iter()
+                    .try_for_each(|one| environment.search_first(one))?,
+                Attempt::Failed(fault) => return Ok(Some(Attempt::Failed(fault))),
+            }
+        }
+
+        let settings = variables.iter().cloned().chain(
+            in_runner
+                .into_iter()
+                .map(|word| ("runner".to_owned(), word)),
+        );
+        let files = match target.kind.is_product() {
             true => Ownership::default(),
             false => Ownership::of(&target.source, &executable, context),
         };
@@ -123,12 +152,14 @@ impl Build {
                 &target.id,
                 &bytes,
                 &executable,
-                &variables,
+                &Vec::from_iter(settings),
                 &inputs,
                 context,
             )?,
             definition: fingerprint::of_files(&target.id, own),
-            environment: context.cargo.environment_of(package, &executable)?,
+            environment,
+            runner,
+            workspace: package.root.clone(),
             variables,
             framework,
             snapshot: snapshot.clone(),
@@ -140,6 +171,20 @@ impl Build {
             missed: untracked::missed(context.project, &context.root, &executable.folder, &sources),
             executable,
         }))))
+    }
+
+    /// A name may hold the path at which it was built, which differs between machines. What is
+    /// left of that starts at the top of the repository.
+    pub(crate) fn id_of(&self, entry: &Entry) -> String {
+        let places = [self.checkout(), self.snapshot.slots.folder()];
+        let without = |id: String, place: &PathBuf| {
+            let place = place.to_string_lossy();
+            id.replace(&format!("{place}{MAIN_SEPARATOR}"), "")
+                .replace(&*place, ".")
+        };
+        places
+            .iter()
+            .fold(self.framework.id(entry, &self.target), without)
     }
 
     pub(crate) fn is_command(&self) -> bool {
@@ -189,9 +234,16 @@ impl Build {
 
     pub(crate) fn before_run(&self, limit: Duration) -> Result<()> {
         self.snapshot.enter()?.before_run();
-        self.setup
-            .as_ref()
-            .map_or(Ok(()), |setup| setup.before_run(limit))
+        match &self.setup {
+            Some(setup) => setup.before_run(limit),
+            // Few benchmarks need the link, and Windows may refuse it.
+            None => target_link::point(
+                &self.workspace,
+                &self.snapshot.slots.target(),
+                &self.snapshot.slots.target(),
+            )
+            .or(Ok(())),
+        }
     }
 
     /// Undoes one run, and returns a file that it edited. Only a `thorough` look sees

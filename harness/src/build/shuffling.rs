@@ -29,11 +29,15 @@ impl Layouts {
         for path in shuffled.iter().chain([path]) {
             _ = std::fs::remove_file(path);
         }
-        context.cargo.shuffle_links_of(path);
+        for cargo in &mut context.cargos {
+            cargo.shuffle_links_of(path);
+        }
         for (package, mut targets) in context.bench_groups() {
             targets.retain(|target| target.id == build.target);
             if !targets.is_empty() {
-                (context.cargo).compile(package, &targets, &context.slots.checkout())?;
+                context
+                    .cargo_for(package)
+                    .compile(package, &targets, &context.slots.checkout())?;
             }
         }
         if !shuffled.iter().all(|path| path.exists()) {

@@ -16,9 +16,11 @@ use super::checkout_state::CheckoutState;
 use super::copies::Retired;
 use super::kept::Kept;
 use super::outputs::Placed;
+use super::surroundings::Surroundings;
 use crate::amounts::Size;
 use crate::cache::{self, Cache};
 use crate::progress::{self, Activity};
+use crate::project::Project;
 
 /// The cache's size is looked at before every so many builds, and at the end. A limit
 /// that is too low then costs one cold build in that many.
@@ -30,8 +32,8 @@ const RUNNERS: [&str; 2] = ["a", "b"];
 /// Where the slot in use is.
 const ACTIVE: &str = "active";
 
-/// The folder of a slot that holds its commit's files.
-pub(super) const CHECKOUT: &str = "checkout";
+/// It holds the checkout's path in a slot, to which all that is kept refers.
+const CHECKOUT_FILE: &str = "checkout-path";
 
 const NAME_FILE: &str = "name";
 
@@ -40,6 +42,8 @@ pub(crate) struct Slots {
     folder: PathBuf,
     cache: Cache,
     limit: Size,
+    /// From a slot's folder.
+    pub(super) inner_checkout: PathBuf,
     pub(super) kept: Kept,
     pub(super) retired: Retired,
     active: Cell<Option<&'static str>>,
@@ -58,14 +62,17 @@ struct RunSlot {
 
 impl Slots {
     /// Takes the whole cache for this run.
-    pub(crate) fn lock(
-        cache: Cache,
-        limit: Size,
-        workspace: &Path,
-        on_wait: impl FnOnce(),
-    ) -> Result<Self> {
+    pub(crate) fn lock(project: &Project, limit: Size, on_wait: impl FnOnce()) -> Result<Self> {
+        let cache = project.cache()?;
         let lock = cache.lock(on_wait)?;
-        let folder = cache.enter(workspace)?;
+        let surroundings = Surroundings::of(project, &cache.folder);
+        let (folder, inner) = (cache.enter(&project.root)?, surroundings.checkout());
+        let inner = inner.as_os_str().as_encoded_bytes();
+        if std::fs::read(folder.join(CHECKOUT_FILE)).is_ok_and(|former| former != inner) {
+            cache::remove(&folder)?;
+            cache.enter(&project.root)?;
+        }
+        fs::write(folder.join(CHECKOUT_FILE), inner)?;
         // The last run left one slot in use, and each has its name in a file.
         let name = fs::read_to_string(folder.join(ACTIVE).join(NAME_FILE)).unwrap_or_default();
         let is_away = |slot: &&str| *slot == name && !folder.join(slot).exists();
@@ -78,7 +85,11 @@ impl Slots {
             holds: None,
             placed: Placed::default(),
         });
+        for slot in RUNNERS.into_iter().chain([BUILDER]) {
+            surroundings.link(&folder.join(if active == Some(slot) { ACTIVE } else { slot }))?;
+        }
         Ok(Self {
+            inner_checkout: surroundings.checkout(),
             kept: Kept::new(folder.join("kept")),
             retired: Retired::default(),
             active: Cell::new(active),
@@ -128,7 +139,7 @@ impl Slots {
     }
 
     pub(super) fn checkout(&self) -> PathBuf {
-        self.folder().join(CHECKOUT)
+        self.folder().join(&self.inner_checkout)
     }
 
     pub(super) fn target(&self) -> PathBuf {

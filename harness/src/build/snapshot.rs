@@ -25,8 +25,8 @@ pub(super) struct Source {
     pub environment: Environment,
     /// The user's untracked inputs, each with its place in the checkout.
     pub links: Vec<(PathBuf, PathBuf)>,
-    /// The place and the text of a lockfile, where the commit has none.
-    pub lockfile: Option<(PathBuf, String)>,
+    /// The place and the text of each lockfile that the commit lacks.
+    pub lockfiles: Vec<(PathBuf, String)>,
 }
 
 impl Source {
@@ -37,7 +37,7 @@ impl Source {
             self.repository
                 .check_out(&self.commit, &slots.checkout(), &self.environment)?;
         self.link_inputs()?;
-        self.lockfile
+        self.lockfiles
             .iter()
             .try_for_each(|(path, text)| fs::write(path, text))?;
         Ok(checkout)

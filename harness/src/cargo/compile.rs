@@ -1,17 +1,20 @@
 //! Builds bench targets, and works out what each executable needs when it runs.
 
 use std::collections::{BTreeSet, HashMap};
-use std::env;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use cargo_metadata::diagnostic::DiagnosticLevel;
-use cargo_metadata::{Artifact, BuildScript, Message, TargetKind};
+use cargo_metadata::{Artifact, BuildScript, Message};
 use serde::{Deserialize, Serialize};
+use walkdir::{DirEntry, WalkDir};
 
-use super::{BenchTarget, Cargo, Package};
+use super::targets::Kind;
+use super::{BenchTarget, Cargo, Package, Program};
 use crate::error::Attempt;
-use crate::process::{Ending, Environment, LIBRARY_PATH};
+use crate::framework::gungraun;
+use crate::process::{Ending, Finished};
 
 /// What cargo made of one bench target.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -32,14 +35,19 @@ pub(crate) struct Executable {
     pub script_outputs: BTreeSet<PathBuf>,
     /// The folders in which build scripts said that libraries are.
     pub library_folders: Vec<PathBuf>,
-    /// Whether a package of the checkout has a build script, which may read anything.
-    pub has_own_script: bool,
+    /// The folders of cargo's own in which it looks for libraries too.
+    pub(super) output_folders: BTreeSet<PathBuf>,
+    /// Whether its build may have read any file: a package of the checkout has a build
+    /// script, or programs were built for it to start.
+    pub has_unknown_sources: bool,
+    /// The name and the version of each published program that it may hand its benchmarks to.
+    pub drivers: Vec<(String, String)>,
     /// Whether it uses a package that is neither published nor in the checkout.
     pub has_outside_package: bool,
     /// Variables that name the package's programs, and its build script's folder.
-    places: Vec<(String, PathBuf)>,
+    pub(super) places: Vec<(String, PathBuf)>,
     /// Those that the package's build script set.
-    script_variables: Vec<(String, String)>,
+    pub(super) script_variables: Vec<(String, String)>,
 }
 
 /// What one run of cargo said.
@@ -52,7 +60,7 @@ struct Messages {
 }
 
 impl Cargo<'_> {
-    /// Builds targets of one package that need the same features, or its library alone.
+    /// Builds targets of one package that are of one kind and need the same features.
     /// One package at a time, so that no other member's features leak into its
     /// dependencies.
     pub(crate) fn compile(
@@ -61,34 +69,15 @@ impl Cargo<'_> {
         targets: &[&BenchTarget],
         checkout: &Path,
     ) -> Result<Vec<Attempt<Executable>>> {
-        let selection = self.selection(package, targets);
-        let profile = format!("--profile={}", self.settings.profile);
-        let is_library = targets[0].is_library;
-        let name = |target: &&BenchTarget| {
-            if is_library {
-                "--lib".to_owned()
-            } else {
-                format!("--bench={}", target.name)
-            }
-        };
-        let names: Vec<_> = targets.iter().map(name).collect();
-        let mut arguments = if is_library {
-            vec!["test", "--no-run"]
-        } else {
-            vec!["build"]
-        };
-        arguments.extend(["--message-format=json", &profile]);
-        arguments.extend(selection.iter().chain(&names).map(String::as_str));
-
-        let done = self.run_with_progress(&arguments)?;
-        let messages = Messages::read(&done.stdout);
+        let selection = self.selection(package, &targets[0].required_features);
+        let names = targets.iter().map(|one| one.kind.option(&one.cargos_name));
+        let options = Vec::from_iter(selection.into_iter().chain(names));
+        let (done, messages) = self.build(&["bench", "--no-run"], &options)?;
         let one = |target: &&BenchTarget| {
-            let is_target = |artifact: &&Artifact| match is_library {
-                true => artifact.profile.test,
-                false => {
-                    artifact.target.is_kind(TargetKind::Bench)
-                        && artifact.target.name == target.name
-                }
+            let is_target = |artifact: &&Artifact| {
+                artifact.profile.test
+                    && artifact.target.name == target.cargos_name
+                    && Kind::of(&artifact.target) == Some(target.kind)
             };
             if let Some((artifact, Some(path))) = messages
                 .artifacts
@@ -100,8 +89,11 @@ impl Cargo<'_> {
                     self.executable(package, artifact, path.as_ref(), &messages, checkout);
                 return executable.map(Attempt::Worked);
             }
-            let concerns_it =
-                |owner: &Option<String>| owner.as_ref().is_none_or(|owner| *owner == target.name);
+            let concerns_it = |owner: &Option<String>| {
+                owner
+                    .as_ref()
+                    .is_none_or(|owner| *owner == target.cargos_name)
+            };
             let errors: String = messages
                 .errors
                 .iter()
@@ -118,16 +110,44 @@ impl Cargo<'_> {
         targets.iter().map(one).collect()
     }
 
-    /// The options that choose a package, with the features that these targets are
-    /// built with.
-    fn selection(&self, package: &Package, targets: &[&BenchTarget]) -> Vec<String> {
+    /// Builds a program of that package for an executable that may start it. One that
+    /// doesn't build is left out, since the benchmark may only happen to have its name.
+    pub(crate) fn add_program(
+        &self,
+        (package, program): (&Package, &Program),
+        executable: &mut Executable,
+    ) -> Result<()> {
+        let mut options = self.selection(package, &program.required_features);
+        options.push(program.kind.option(&program.name));
+        let (_, messages) = self.build(&["build"], &options)?;
+        let own = messages
+            .artifacts
+            .iter()
+            .filter(|one| one.target.name == program.name);
+        let files =
+            own.flat_map(|one| libraries_of(one).chain(one.executable.clone().map(Into::into)));
+        executable.companions.extend(files);
+        executable.has_unknown_sources = true;
+        Ok(())
+    }
+
+    fn build(&self, command: &[&str], options: &[String]) -> Result<(Finished, Messages)> {
+        let profile = format!("--profile={}", self.settings.profile);
+        let mut arguments = [command, &["--message-format=json", &profile]].concat();
+        arguments.extend(options.iter().map(String::as_str));
+        let done = self.run_with_progress(&arguments)?;
+        let messages = Messages::read(&done.stdout);
+        Ok((done, messages))
+    }
+
+    /// The options that choose a package, with its features.
+    fn selection(&self, package: &Package, required: &[String]) -> Vec<String> {
         let wanted = self
             .settings
             .features
             .iter()
             .filter_map(|feature| package.feature(feature));
-        let required = targets.iter().flat_map(|target| &target.required_features);
-        let features: Vec<_> = wanted.chain(required.map(String::as_str)).collect();
+        let features: Vec<_> = wanted.chain(required.iter().map(String::as_str)).collect();
         // A package's name can be ambiguous where its manifest is not.
         let manifest = package.folder.join("Cargo.toml");
         let mut options = vec![
@@ -147,7 +167,7 @@ impl Cargo<'_> {
         package: &Package,
         targets: &[&BenchTarget],
     ) -> Result<Option<String>> {
-        let selection = self.selection(package, targets);
+        let selection = self.selection(package, &targets[0].required_features);
         let mut arguments = vec![
             "tree",
             "--locked",
@@ -189,15 +209,18 @@ impl Cargo<'_> {
             .collect();
         let mut companions = BTreeSet::new();
         let mut places = Vec::new();
-        for artifact in &messages.artifacts {
-            let is = |kind| artifact.target.is_kind(kind);
-            if is(TargetKind::DyLib) || is(TargetKind::CDyLib) {
-                let libraries = artifact
-                    .filenames
-                    .iter()
-                    .filter(|file| file.extension() == Some(env::consts::DLL_EXTENSION));
-                companions.extend(libraries.map(PathBuf::from));
-            } else if is(TargetKind::Bin)
+        // The profile's folder is the one that cargo locks.
+        let is_of_profile = |folder: &&Path| folder.join(".cargo-lock").exists();
+        let output_folders = path
+            .parent()
+            .into_iter()
+            .chain(path.ancestors().find(is_of_profile));
+        let mut output_folders: BTreeSet<_> = output_folders.map(Path::to_owned).collect();
+        for artifact in messages.artifacts.iter().filter(|one| !one.profile.test) {
+            output_folders
+                .extend(libraries_of(artifact).filter_map(|file| Some(file.parent()?.to_owned())));
+            companions.extend(libraries_of(artifact));
+            if artifact.target.is_bin()
                 && let Some(program) = &artifact.executable
             {
                 places.push((
@@ -237,6 +260,19 @@ impl Cargo<'_> {
                     .map(Path::to_owned),
             );
         }
+        // Of another package's script, only what can be loaded at run time counts.
+        let written = messages
+            .scripts
+            .iter()
+            .filter(|one| !local.contains_key(&one.package_id));
+        let written = written.map(|script| script.out_dir.as_std_path());
+        let written = written.chain(library_folders.iter().map(PathBuf::as_path));
+        let written = written
+            .flat_map(WalkDir::new)
+            .flatten()
+            .map(DirEntry::into_path);
+        companions.extend(written.filter(|path| is_dynamic_library(path) && path.is_file()));
+
         let is_outside = |artifact: &Artifact| {
             artifact.package_id.repr.contains("path+file:")
                 && !local.contains_key(&artifact.package_id)
@@ -273,7 +309,19 @@ impl Cargo<'_> {
                 .map(|script| script.out_dir.clone().into())
                 .collect(),
             library_folders,
-            has_own_script: messages
+            output_folders,
+            drivers: messages
+                .artifacts
+                .iter()
+                .filter_map(|artifact| {
+                    let version = artifact.package_id.repr.rsplit(['@', '#']).next()?;
+                    Some((
+                        gungraun::runner_of(&artifact.target.name)?.to_owned(),
+                        version.to_owned(),
+                    ))
+                })
+                .collect(),
+            has_unknown_sources: messages
                 .scripts
                 .iter()
                 .any(|script| local.contains_key(&script.package_id)),
@@ -282,61 +330,20 @@ impl Cargo<'_> {
             script_variables,
         })
     }
+}
 
-    /// The values that cargo's config and the package's build script put in its
-    /// environment.
-    pub(crate) fn variables(&self, executable: &Executable) -> Vec<(String, String)> {
-        let configured = self.config.env.iter();
-        let configured =
-            configured.filter(|(name, set)| set.force || self.environment.get(name).is_none());
-        let configured =
-            configured.map(|(name, set)| (name.clone(), set.value.to_string_lossy().into_owned()));
-        executable
-            .script_variables
-            .iter()
-            .cloned()
-            .chain(configured)
-            .collect()
-    }
+/// The dynamic libraries that were built. A macro's is only for the compiler.
+fn libraries_of(artifact: &Artifact) -> impl Iterator<Item = PathBuf> {
+    let files = artifact.filenames.iter().map(PathBuf::from);
+    files.filter(|file| !artifact.target.is_proc_macro() && is_dynamic_library(file))
+}
 
-    /// All that `cargo bench` would give it.
-    pub(crate) fn environment_of(
-        &self,
-        package: &Package,
-        executable: &Executable,
-    ) -> Result<Environment> {
-        let mut environment = self.environment.clone();
-        for (name, path) in &executable.places {
-            environment.set(name, path);
-        }
-        for (name, value) in self.variables(executable) {
-            environment.set(name, value);
-        }
-        let mut libraries = executable.library_folders.clone();
-        libraries.extend(
-            executable
-                .path
-                .ancestors()
-                .skip(1)
-                .take(2)
-                .map(Path::to_owned),
-        );
-        libraries.push(self.compiler.standard_library.clone());
-        libraries.extend(
-            self.environment
-                .get(LIBRARY_PATH)
-                .into_iter()
-                .flat_map(env::split_paths),
-        );
-        environment.set(LIBRARY_PATH, env::join_paths(libraries)?);
-        environment.set("CARGO", "cargo");
-        environment.set("CARGO_MANIFEST_DIR", &package.folder);
-        environment.set("CARGO_MANIFEST_PATH", package.folder.join("Cargo.toml"));
-        for (name, value) in &package.variables {
-            environment.set(format!("CARGO_PKG_{name}"), value);
-        }
-        Ok(environment)
-    }
+/// A version may follow, as in `libz.so.1`.
+pub(crate) fn is_dynamic_library(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_version = |c: char| c == '.' || c.is_ascii_digit();
+    name.trim_end_matches(is_version)
+        .ends_with(std::env::consts::DLL_SUFFIX)
 }
 
 impl Messages {
@@ -352,10 +359,7 @@ impl Messages {
                         DiagnosticLevel::Error | DiagnosticLevel::Ice
                     ) =>
                 {
-                    let owner = said
-                        .target
-                        .is_kind(TargetKind::Bench)
-                        .then_some(said.target.name);
+                    let owner = said.target.is_bench().then_some(said.target.name);
                     messages
                         .errors
                         .push((owner, said.message.rendered.unwrap_or(said.message.message)));

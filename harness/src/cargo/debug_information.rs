@@ -15,7 +15,7 @@ const OPTIONS: &str = "-Cdebuginfo=limited -Csplit-debuginfo=off -Cstrip=none";
 impl Cargo<'_> {
     /// From here on. `scripts` is a folder that lasts.
     pub(crate) fn add_debug_information(&mut self, scripts: &Path) -> Result<()> {
-        let users = self.config.build.rustc_workspace_wrapper.iter();
+        let users = self.config.resolved.build.rustc_workspace_wrapper.iter();
         let users: Vec<_> = users.map(|path| path.to_string_lossy()).collect();
         let users = shlex::try_join(users.iter().map(|path| &**path))?;
         let script = format!("#!/bin/sh\nexec {users} \"$@\" {OPTIONS}\n");

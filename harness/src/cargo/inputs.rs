@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
-use super::Cargo;
+use super::{Cargo, config};
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Watched {
@@ -19,8 +19,9 @@ impl Cargo<'_> {
     /// The compiler, cargo's config files, and the variables that steer either. With
     /// `all_variables`, it has every variable.
     pub(crate) fn configuration(&self, all_variables: bool) -> Vec<Vec<u8>> {
-        let configs =
-            cargo_config2::Walk::new(&self.root).filter_map(|path| std::fs::read(path).ok());
+        let configs = config::files(&self.root)
+            .into_iter()
+            .filter_map(|path| std::fs::read(path).ok());
         let steers = |name: &OsStr| {
             let name = name.as_encoded_bytes();
             all_variables || name.starts_with(b"CARGO") || name.starts_with(b"RUST")
@@ -56,17 +57,22 @@ impl Cargo<'_> {
                 .next()?;
             Some(Watched::Variable(name.to_owned()))
         };
+        // cargo's older layout keeps what a script printed in the first, and its newer one
+        // in the second. There, `out` also holds the compiler's files.
+        const PRINTED: [&str; 2] = ["output", "run/stdout"];
         let is_skipped = |entry: &DirEntry| {
-            ["out", "incremental"]
-                .iter()
-                .any(|name| entry.file_name() == *name)
+            let is_of_script = |name| entry.path().with_file_name(name).exists();
+            entry.file_name() == "incremental"
+                || entry.file_name() == "out" && PRINTED.into_iter().any(is_of_script)
         };
         let entries = WalkDir::new(&self.target_folder)
             .into_iter()
             .filter_entry(|entry| !is_skipped(entry));
         let mut all = BTreeSet::new();
         for path in entries.flatten().map(DirEntry::into_path) {
-            if path.ends_with("output") || path.extension() == Some("d".as_ref()) {
+            if PRINTED.iter().any(|name| path.ends_with(name))
+                || path.extension() == Some("d".as_ref())
+            {
                 let text = std::fs::read_to_string(path).unwrap_or_default();
                 all.extend(text.lines().filter_map(watched));
             }
@@ -76,12 +82,10 @@ impl Cargo<'_> {
 
     /// Whether the root manifest or cargo's config may put a local package in a
     /// published one's place.
-    pub(crate) fn may_patch(&self, manifest: &str) -> bool {
-        let configs = cargo_config2::Walk::new(&self.root)
-            .filter_map(|path| std::fs::read_to_string(path).ok());
-        let mut tables = configs
-            .chain([manifest.to_owned()])
-            .filter_map(|text| text.parse::<toml::Table>().ok());
+    pub(crate) fn may_patch(&self) -> bool {
+        let files = config::files(&self.root).into_iter();
+        let files = files.chain([self.root.join("Cargo.toml")]);
+        let mut tables = files.filter_map(|file| config::read(&file));
         tables.any(|table| {
             ["patch", "replace", "paths"]
                 .iter()

@@ -7,10 +7,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::process;
 
 const EXTENSION: &str = "map";
+
+/// As in `build/PACKAGE/HASH/out/FILE`.
+const DEEPEST_LINK: usize = 5;
 
 /// It holds the name of the one executable that is also linked in other layouts.
 pub(super) const SHUFFLE_VARIABLE: &str = "BENCHTRAIL_SHUFFLE";
@@ -27,8 +31,8 @@ pub(crate) fn link_map_of(executable: &Path) -> PathBuf {
     executable.with_added_extension(EXTENSION)
 }
 
-/// cargo links a package's program in `deps`, under a name with a hash, and then gives that
-/// file a second name. This puts its map beside the second.
+/// cargo links a package's program somewhere under the program's own folder, and then gives
+/// that file a second name. This puts its map beside the second.
 pub(crate) fn bring_link_map(program: &Path) -> Result<()> {
     let stamp = |path: &Path| {
         let file = path.metadata().ok().filter(|file| file.is_file())?;
@@ -38,15 +42,11 @@ pub(crate) fn bring_link_map(program: &Path) -> Result<()> {
         return Ok(());
     };
     _ = std::fs::remove_file(link_map_of(program));
-    let linked = program
-        .with_file_name("deps")
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten();
-    let mut linked = linked.map(|entry| entry.path());
-    if let Some(first) = linked.find(|path| stamp(path) == Some(own) && link_map_of(path).exists())
-    {
+    let entries = WalkDir::new(program.with_file_name("")).max_depth(DEEPEST_LINK);
+    let paths = entries.into_iter().flatten().map(DirEntry::into_path);
+    let maps = paths.filter(|path| path.extension() == Some(EXTENSION.as_ref()));
+    let mut linked = maps.map(|map| map.with_extension(""));
+    if let Some(first) = linked.find(|path| stamp(path) == Some(own)) {
         fs_err::copy(link_map_of(&first), link_map_of(program))?;
     }
     Ok(())

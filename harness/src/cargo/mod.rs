@@ -2,12 +2,19 @@
 
 mod compile;
 mod compiler;
+mod conditions;
+mod config;
 mod debug_information;
 mod environment;
 mod inputs;
 mod link_map;
 mod lockfile;
+mod package;
+mod programs;
 mod progress;
+mod run_environment;
+mod targets;
+mod tools;
 mod workspace;
 
 use std::path::{Path, PathBuf};
@@ -15,17 +22,22 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-pub(crate) use self::compile::Executable;
+pub(crate) use self::compile::{Executable, is_dynamic_library};
 pub(crate) use self::compiler::{Compiler, Compilers};
+use self::config::CargoConfig;
 pub(crate) use self::environment::{inherited_flags, users_environment, users_flags};
 pub(crate) use self::inputs::{Watched, dates_under};
 pub(crate) use self::link_map::{bring_link_map, link_map_of, shuffled_links_of};
 pub(crate) use self::lockfile::{
     changed_dependencies, locked_dependencies, manifest_without_members,
 };
-pub(crate) use self::workspace::{BenchTarget, Package, Workspace, read_working_tree};
+pub(crate) use self::package::Package;
+pub(crate) use self::programs::Program;
+pub(crate) use self::targets::BenchTarget;
+pub(crate) use self::workspace::Workspace;
 use crate::config::Settings;
 use crate::error::{Fault, Usage};
+use crate::git::TrackedFile;
 use crate::process::{self, Ending, Environment, Finished, Placement, check_machine};
 use crate::record::Stage;
 
@@ -36,24 +48,24 @@ const ALIGN_FUNCTIONS: &str = "-Cllvm-args=-align-all-functions=6";
 /// cargo, set up for one checkout and its private target folder.
 pub(crate) struct Cargo<'a> {
     settings: &'a Settings,
-    root: PathBuf,
+    pub root: PathBuf,
     target_folder: PathBuf,
     environment: Environment,
-    /// Its `[env]` table, which cargo also sets for a benchmark.
-    config: cargo_config2::Config,
+    config: CargoConfig,
     /// That of the commit's own toolchain.
     pub compiler: Compiler,
 }
 
 impl<'a> Cargo<'a> {
+    /// `users` is the user's whole environment, and `given` what builds may have of it.
     pub(crate) fn new(
         root: &Path,
         target_folder: &Path,
-        users: &Environment,
+        [users, given]: [&Environment; 2],
         settings: &'a Settings,
         compilers: &Compilers,
     ) -> Result<Self> {
-        let mut environment = users.clone();
+        let mut environment = given.clone();
         settings
             .env
             .iter()
@@ -62,57 +74,50 @@ impl<'a> Cargo<'a> {
         environment.set("CARGO_TERM_COLOR", "never");
 
         let compiler = compilers.find(root, &environment, settings.build_timeout)?;
-        refuse_included_settings(root)?;
-        let options = cargo_config2::ResolveOptions::default()
-            .env(environment.iter())
-            .host_triple(&compiler.host);
-        let unusable =
-            |error| Fault::new(Stage::Build, format!("{:#}", anyhow::Error::from(error)));
-        let config = cargo_config2::Config::load_with_options(root, options).map_err(unusable)?;
+        let mut config = CargoConfig::read(root, &environment, &compiler.host)
+            .map_err(|error| Fault::new(Stage::Build, format!("{error:#}")))?;
         if settings.align_functions || !settings.rustflags.is_empty() {
             // cargo takes flags from one source only, so ours join the ones that it
             // would have taken.
-            let targets = config
-                .build_target_for_config(None::<&str>)
-                .map_err(unusable)?;
-            let mut flags = config
-                .rustflags(&targets[0])
-                .map_err(unusable)?
-                .unwrap_or_default();
-            flags.flags.extend(settings.rustflags.iter().cloned());
-            if settings.align_functions
-                && !flags
-                    .flags
-                    .iter()
-                    .any(|flag| flag.contains("align-all-functions"))
-            {
-                flags.push(ALIGN_FUNCTIONS);
+            let flags = &mut config.flags;
+            flags.extend(settings.rustflags.iter().cloned());
+            let is_aligned = flags
+                .iter()
+                .any(|flag| flag.contains("align-all-functions"));
+            if settings.align_functions && !is_aligned {
+                flags.push(ALIGN_FUNCTIONS.to_owned());
             }
-            environment.set("CARGO_ENCODED_RUSTFLAGS", flags.encode().map_err(unusable)?);
+            environment.set("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
         }
-        Ok(Self {
+        let cargo = Self {
             settings,
             root: root.to_owned(),
             target_folder: target_folder.to_owned(),
             environment,
             config,
             compiler,
-        })
+        };
+        cargo.start_sccache(users)?;
+        Ok(cargo)
+    }
+
+    /// The compiler's, from all sources.
+    pub(crate) fn flags(&self) -> &[String] {
+        &self.config.flags
     }
 
     /// From here on, each link for Linux on x86-64 leaves a map. `scripts` is a folder
     /// that lasts.
     pub(crate) fn keep_link_maps(&mut self, scripts: &Path) -> Result<()> {
-        let targets = self.config.build_target_for_config(None::<&str>);
-        for target in targets.iter().flatten().filter(|_| process::CAN_TRACE) {
-            if target.triple().starts_with("x86_64-unknown-linux-")
-                && let Ok(linker) = self.config.linker(target)
-            {
-                let script = link_map::stand_in(&linker.unwrap_or("cc".into()), scripts)?;
-                let triple = target.triple().to_uppercase().replace('-', "_");
-                self.environment
-                    .set(format!("CARGO_TARGET_{triple}_LINKER"), script);
-            }
+        let target = &self.config.target;
+        if process::CAN_TRACE
+            && target.triple().starts_with("x86_64-unknown-linux-")
+            && let Ok(linker) = self.config.resolved.linker(target)
+        {
+            let script = link_map::stand_in(&linker.unwrap_or("cc".into()), scripts)?;
+            let triple = target.triple().to_uppercase().replace('-', "_");
+            self.environment
+                .set(format!("CARGO_TARGET_{triple}_LINKER"), script);
         }
         Ok(())
     }
@@ -158,10 +163,14 @@ impl<'a> Cargo<'a> {
         self.run_with_progress(&["generate-lockfile"]).map(drop)
     }
 
-    /// From here on, those of its crates that use `#[bench]` build on stable Rust.
-    pub(crate) fn workspace(&mut self) -> Result<Workspace> {
-        let workspace =
-            workspace::read(&self.root, &self.environment, self.settings.build_timeout)?;
+    /// `files` are those of the checkout.
+    pub(crate) fn workspace(&self, checkout: &Path, files: &[TrackedFile]) -> Result<Workspace> {
+        let limit = self.settings.build_timeout;
+        Workspace::read(&self.root, (checkout, files), &self.environment, limit)
+    }
+
+    /// From here on, those of the crates that use `#[bench]` build on stable Rust.
+    pub(crate) fn allow_unstable_benchmarks(&mut self, workspace: &Workspace) {
         let crates: Vec<_> = workspace
             .packages
             .iter()
@@ -172,7 +181,6 @@ impl<'a> Cargo<'a> {
         if !crates.is_empty() && self.environment.get("RUSTC_BOOTSTRAP").is_none() {
             self.environment.set("RUSTC_BOOTSTRAP", crates.join(","));
         }
-        Ok(workspace)
     }
 }
 
@@ -201,38 +209,12 @@ pub(crate) fn check_profile(root: &Path, users: &Environment, profile: &str) -> 
     }
 }
 
-/// The library that reads cargo's config doesn't follow `include`, so flags and
-/// variables from there would be lost.
-fn refuse_included_settings(root: &Path) -> Result<(), Fault> {
-    let read = |path: &Path| {
-        std::fs::read_to_string(path)
-            .ok()?
-            .parse::<toml::Table>()
-            .ok()
-    };
-    for config in cargo_config2::Walk::new(root) {
-        let included = read(&config)
-            .and_then(|mut table| table.remove("include")?.try_into::<Vec<toml::Value>>().ok());
-        for name in included
-            .iter()
-            .flatten()
-            .filter_map(|one| one.get("path").unwrap_or(one).as_str())
-        {
-            let table = read(&config.with_file_name(name)).unwrap_or_default();
-            if ["env", "include"]
-                .iter()
-                .any(|key| table.contains_key(*key))
-                || table.to_string().contains("rustflags")
-            {
-                let cause = format!(
-                    "cargo's config includes {name}, whose `rustflags`, `env` or \
-                     `include` can't be followed; move them to config.toml"
-                );
-                return Err(Fault::new(Stage::Build, cause));
-            }
-        }
-    }
-    Ok(())
+/// The compiler's flags in the user's own workspace, as far as they can be told.
+pub(crate) fn flags_in(root: &Path, users: &Environment, settings: &Settings) -> Vec<String> {
+    let compiler = Compilers::default().find(root, users, settings.build_timeout);
+    let config = compiler.and_then(|compiler| CargoConfig::read(root, users, &compiler.host));
+    let configured = config.into_iter().flat_map(|config| config.flags);
+    configured.chain(settings.rustflags.clone()).collect()
 }
 
 /// These variables outrank `build.target-dir` and `build.build-dir` in any config file.

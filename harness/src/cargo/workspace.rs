@@ -1,228 +1,198 @@
-//! Finds a workspace's packages and bench targets, with `cargo metadata`.
+//! Finds a workspace's packages with `cargo metadata`, and those of the side workspaces in
+//! its folder, where many projects keep their benchmarks.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use cargo_metadata::{Metadata, TargetKind};
-use walkdir::{DirEntry, WalkDir};
+use cargo_metadata::Metadata;
 
+use super::programs::Started;
+use super::targets::{self, Kind};
+use super::{BenchTarget, Package};
+use crate::config::Settings;
 use crate::error::Attempt;
-use crate::framework::libtest;
+use crate::git::TrackedFile;
 use crate::process::Environment;
+use crate::warning::{Omission, Warning};
+
+/// A package under one of these is a test's input or somebody else's code.
+const NOT_THE_PROJECTS: [&str; 9] = [
+    "tests",
+    "testdata",
+    "test-data",
+    "fixtures",
+    "templates",
+    "vendor",
+    "third_party",
+    "third-party",
+    "node_modules",
+];
 
 pub(crate) struct Workspace {
     pub root: PathBuf,
+    /// Its members, and then those of its side workspaces.
     pub packages: Vec<Package>,
-}
-
-pub(crate) struct Package {
-    pub name: String,
-    pub folder: PathBuf,
-    pub benches: Vec<BenchTarget>,
-    /// The folders of the packages that it depends on by path.
-    path_dependencies: Vec<PathBuf>,
-    /// Its crates that use libtest's benchmarks, which stable Rust refuses.
-    pub(super) nightly_crates: Vec<String>,
-    features: BTreeSet<String>,
-    dependencies: BTreeSet<String>,
-    /// The `CARGO_PKG_*` variables that cargo sets for a benchmark.
-    pub(super) variables: Vec<(&'static str, String)>,
-}
-
-pub(crate) struct BenchTarget {
-    /// `package/target`.
-    pub id: String,
-    pub name: String,
-    pub source: PathBuf,
-    pub required_features: Vec<String>,
-    /// It is the library itself, which has a `#[bench]` among its tests.
-    pub is_library: bool,
+    /// For each package with benchmarks that can't be among those.
+    pub warnings: Vec<Warning>,
 }
 
 impl Workspace {
-    /// The folders of these packages, and of all that they depend on by path.
+    /// `files` are those of the repository, whose top is `top`. This writes nothing.
+    pub(crate) fn read(
+        folder: &Path,
+        (top, files): (&Path, &[TrackedFile]),
+        environment: &Environment,
+        limit: Duration,
+    ) -> Result<Self> {
+        let (root, packages) = members(folder, environment, limit)?;
+        let mut workspace = Self {
+            root,
+            packages,
+            warnings: Vec::new(),
+        };
+        let manifests = files
+            .iter()
+            .filter(|file| file.path.ends_with("Cargo.toml"));
+        for manifest in manifests.map(|file| &file.path) {
+            let folder = top.join(manifest.parent().unwrap_or(manifest));
+            if workspace.is_side_package(&folder) {
+                let side = Attempt::of(members(&folder, environment, limit))?;
+                let side = side.into_result().map_err(Omission::Broken);
+                if let Err(why) = side.and_then(|(_, packages)| workspace.add(packages, manifest)) {
+                    let what = manifest.display().to_string();
+                    workspace.warnings.push(Warning::LeftOut { what, why });
+                }
+            }
+        }
+        workspace.find_started_programs();
+        Ok(workspace)
+    }
+
+    /// Whether a package that isn't known yet is in that folder, and seems to have benchmarks.
+    fn is_side_package(&self, folder: &Path) -> bool {
+        let is_foreign = |part: &std::ffi::OsStr| NOT_THE_PROJECTS.iter().any(|name| part == *name);
+        let inner = folder.strip_prefix(&self.root);
+        let manifest = || super::config::read(&folder.join("Cargo.toml")).unwrap_or_default();
+        let roots = ["src/lib.rs", "src/main.rs"].map(|path| folder.join(path));
+        inner.is_ok_and(|inner| !inner.iter().any(is_foreign))
+            && self.package_in(folder).is_none()
+            && !folder.join(".cargo-checksum.json").exists()
+            && manifest().contains_key("package")
+            && (manifest().contains_key("bench")
+                || folder.join("benches").is_dir()
+                || roots.iter().any(|root| targets::needs_nightly(root)))
+    }
+
+    /// Ids start with a package's name, so two with benchmarks can't share one.
+    fn add(&mut self, packages: Vec<Package>, manifest: &Path) -> Result<(), Omission> {
+        let benchmarked = |package: &&Package| !package.benches.is_empty();
+        let known = self.packages.iter().filter(benchmarked);
+        let known: BTreeSet<_> = known.map(|package| &package.name).collect();
+        if (packages.iter().filter(benchmarked)).any(|package| known.contains(&package.name)) {
+            return Err(Omission::NameTaken(manifest.to_owned()));
+        }
+        self.packages.extend(packages);
+        Ok(())
+    }
+
+    fn find_started_programs(&mut self) {
+        for index in 0..self.packages.len() {
+            let package = &self.packages[index];
+            let helpers = package
+                .helpers
+                .iter()
+                .filter(|_| !package.benches.is_empty());
+            let helpers = helpers.filter(|&folder| *folder != self.root && is_helper(folder));
+            let helpers: String = helpers
+                .flat_map(|folder| targets::files_of(&folder.join("src/lib.rs"), Kind::Library))
+                .map(|(_, code)| code)
+                .collect();
+            let started = |target: &BenchTarget| {
+                Started::by(&(target.code.clone() + &helpers), package, &self.packages)
+            };
+            let all: Vec<_> = package.benches.iter().map(started).collect();
+            for (target, started) in self.packages[index].benches.iter_mut().zip(all) {
+                target.started = started;
+            }
+        }
+    }
+
+    pub(crate) fn package_in(&self, folder: &Path) -> Option<&Package> {
+        self.packages
+            .iter()
+            .find(|package| package.folder == folder)
+    }
+
+    /// One of the settings' that no package has.
+    pub(crate) fn unknown_feature<'a>(&self, settings: &'a Settings) -> Option<&'a String> {
+        let is_unknown =
+            |name: &&String| self.packages.iter().all(|one| one.feature(name).is_none());
+        settings.features.iter().find(is_unknown)
+    }
+
+    pub(crate) fn benches(&self) -> impl Iterator<Item = (&Package, &BenchTarget)> {
+        let packages = self.packages.iter();
+        packages.flat_map(|package| package.benches.iter().map(move |target| (package, target)))
+    }
+
+    /// The folders of these packages, and of all that they depend on by path or whose
+    /// programs their benchmarks start.
     pub(crate) fn folders_used_by<'a>(
         &'a self,
         roots: impl Iterator<Item = &'a Package>,
     ) -> BTreeSet<PathBuf> {
-        let mut pending: Vec<_> = roots.map(|package| &package.folder).collect();
-        let mut used = BTreeSet::new();
+        let with_started = |package: &'a Package| {
+            let started = package.benches.iter().flat_map(|one| one.started.folders());
+            started.chain([&package.folder])
+        };
+        self.with_dependencies(roots.flat_map(with_started))
+    }
+
+    /// These folders of packages, with those of all that they depend on by path.
+    pub(crate) fn with_dependencies<'a>(
+        &'a self,
+        folders: impl Iterator<Item = &'a PathBuf>,
+    ) -> BTreeSet<PathBuf> {
+        let (mut pending, mut used) = (Vec::from_iter(folders), BTreeSet::new());
         while let Some(folder) = pending.pop() {
             if used.insert(folder.clone()) {
-                let package = self
-                    .packages
-                    .iter()
-                    .find(|package| package.folder == *folder);
-                pending.extend(
-                    package
-                        .iter()
-                        .flat_map(|package| &package.path_dependencies),
-                );
+                let package = self.package_in(folder).into_iter();
+                pending.extend(package.flat_map(|package| &package.path_dependencies));
             }
         }
         used
     }
 }
 
-impl Package {
-    /// How to ask this package for a feature, if it has it. `other/feature` may name a
-    /// dependency.
-    pub(crate) fn feature<'a>(&self, wanted: &'a str) -> Option<&'a str> {
-        match wanted.split_once('/') {
-            Some((owner, feature)) if owner == self.name => self.feature(feature),
-            Some((owner, _)) => self.dependencies.contains(owner).then_some(wanted),
-            None => self.features.contains(wanted).then_some(wanted),
-        }
-    }
+/// By its folder's name. Any other library that a benchmark uses is what it measures, and
+/// names programs for reasons of its own.
+fn is_helper(folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    [
+        "bench", "test", "util", "support", "helper", "common", "harness",
+    ]
+    .iter()
+    .any(|part| name.contains(part))
 }
 
-/// The user's own workspace, unless its manifests are broken. This writes nothing.
-pub(crate) fn read_working_tree(
+/// Of the workspace that the folder is in, with its root.
+fn members(
     folder: &Path,
     environment: &Environment,
-) -> Result<Option<Workspace>> {
-    Ok(
-        Attempt::of(read(folder, environment, Duration::from_secs(600)))?
-            .into_result()
-            .ok(),
-    )
-}
-
-pub(super) fn read(folder: &Path, environment: &Environment, limit: Duration) -> Result<Workspace> {
+    limit: Duration,
+) -> Result<(PathBuf, Vec<Package>)> {
     let arguments = [
         "metadata",
         "--no-deps",
         "--format-version=1",
         "--color=never",
     ];
-    let metadata: Metadata = serde_json::from_str(&super::succeed(
-        "cargo",
-        super::run(folder, &arguments, environment, limit)?,
-    )?)?;
-    Ok(Workspace {
-        root: metadata.workspace_root.into(),
-        packages: metadata.packages.iter().map(package).collect(),
-    })
-}
-
-/// Whether the library's sources have a `#[bench]`. They may lie beside the manifest,
-/// and so beside all else.
-fn has_benchmark(root: &Path) -> bool {
-    let folder = root.with_file_name("");
-    let others = ["benches", "tests", "examples", "target"].map(|name| folder.join(name));
-    let is_other = |entry: &DirEntry| {
-        let is_beside =
-            !folder.ends_with("src") && others.iter().any(|other| other == entry.path());
-        is_beside || entry.depth() > 0 && entry.path().join("Cargo.toml").exists()
-    };
-    let files = WalkDir::new(&folder)
-        .into_iter()
-        .filter_entry(|entry| !is_other(entry))
-        .flatten();
-    files
-        .filter(|file| file.path().extension() == Some("rs".as_ref()))
-        .any(|file| std::fs::read_to_string(file.path()).is_ok_and(|code| libtest::is_in(&code)))
-}
-
-fn package(package: &cargo_metadata::Package) -> Package {
-    // `bench = false` keeps a target out of a plain `cargo bench`, but metadata doesn't
-    // tell.
-    let benches = package
-        .targets
-        .iter()
-        .filter(|target| target.is_kind(TargetKind::Bench))
-        .map(|target| BenchTarget {
-            id: format!("{}/{}", package.name, target.name),
-            name: target.name.clone(),
-            source: target.src_path.clone().into(),
-            required_features: target.required_features.clone(),
-            is_library: false,
-        });
-    let needs_nightly = |target: &&cargo_metadata::Target| {
-        std::fs::read_to_string(&target.src_path).is_ok_and(|code| libtest::needs_nightly(&code))
-    };
-    let library = package
-        .targets
-        .iter()
-        .filter(|target| target.is_kind(TargetKind::Lib) || target.is_kind(TargetKind::RLib));
-    // `#[bench]` is unstable, so most libraries need no search for it.
-    let library = library
-        .filter(|target| needs_nightly(target) && has_benchmark(target.src_path.as_ref()))
-        .map(|target| {
-            let name = if benches.clone().any(|bench| bench.name == "lib") {
-                "lib.rs"
-            } else {
-                "lib"
-            };
-            BenchTarget {
-                id: format!("{}/{name}", package.name),
-                name: name.to_owned(),
-                source: target.src_path.clone().into(),
-                required_features: Vec::new(),
-                is_library: true,
-            }
-        });
-    let text = |field: &Option<String>| field.clone().unwrap_or_default();
-    let version = &package.version;
-    Package {
-        name: package.name.to_string(),
-        folder: package
-            .manifest_path
-            .parent()
-            .unwrap_or(&package.manifest_path)
-            .into(),
-        benches: benches.clone().chain(library).collect(),
-        nightly_crates: package
-            .targets
-            .iter()
-            .filter(needs_nightly)
-            .map(|target| target.name.replace('-', "_"))
-            .collect(),
-        path_dependencies: package
-            .dependencies
-            .iter()
-            .filter_map(|dependency| Some(dependency.path.clone()?.into()))
-            .collect(),
-        features: package.features.keys().cloned().collect(),
-        dependencies: package
-            .dependencies
-            .iter()
-            .map(|dependency| {
-                dependency
-                    .rename
-                    .as_ref()
-                    .unwrap_or(&dependency.name)
-                    .clone()
-            })
-            .collect(),
-        variables: vec![
-            ("NAME", package.name.to_string()),
-            ("VERSION", version.to_string()),
-            ("VERSION_MAJOR", version.major.to_string()),
-            ("VERSION_MINOR", version.minor.to_string()),
-            ("VERSION_PATCH", version.patch.to_string()),
-            ("VERSION_PRE", version.pre.to_string()),
-            ("AUTHORS", package.authors.join(":")),
-            ("DESCRIPTION", text(&package.description)),
-            ("HOMEPAGE", text(&package.homepage)),
-            ("REPOSITORY", text(&package.repository)),
-            ("LICENSE", text(&package.license)),
-            (
-                "LICENSE_FILE",
-                package
-                    .license_file
-                    .as_ref()
-                    .map_or(String::new(), ToString::to_string),
-            ),
-            (
-                "README",
-                package
-                    .readme
-                    .as_ref()
-                    .map_or(String::new(), ToString::to_string),
-            ),
-        ],
-    }
+    let json = super::succeed("cargo", super::run(folder, &arguments, environment, limit)?)?;
+    let metadata: Metadata = serde_json::from_str(&json)?;
+    let root = PathBuf::from(metadata.workspace_root);
+    let packages = metadata.packages.iter();
+    let packages = packages.map(|one| Package::new(one, &root)).collect();
+    Ok((root, packages))
 }

@@ -95,7 +95,7 @@ fn examine(project: &Project, settings: &Settings, engine: &Engine) -> Result<()
     let warnings = [
         policy.warnings.clone(),
         policy.idle_patterns(&found.ids),
-        suite.revision.warnings(),
+        suite.warnings(),
     ];
     warnings.iter().flatten().try_for_each(ui::warning_line)?;
     found

@@ -35,12 +35,7 @@ pub(super) fn with_engines<T>(
     job: impl FnOnce(&Engines) -> Result<T>,
 ) -> Result<T> {
     let on_wait = || super::say_waiting("cache folder");
-    let slots = Rc::new(Slots::lock(
-        project.cache()?,
-        options.limit.cache_limit,
-        &project.root,
-        on_wait,
-    )?);
+    let slots = Rc::new(Slots::lock(project, options.limit.cache_limit, on_wait)?);
     let engines = Engines {
         project,
         unfinished: Unfinished::take(project, &slots, kind),

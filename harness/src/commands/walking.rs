@@ -23,7 +23,7 @@ use crate::project::Project;
 use crate::record::Testbed;
 use crate::store::Store;
 use crate::ui::{self, Left, WalkLog};
-use crate::walk::{Context, Depth, Plan, Walk};
+use crate::walk::{Context, Depth, Event, Plan, Walk};
 use crate::warning::Warning;
 use crate::{cargo, explain, progress};
 
@@ -175,7 +175,13 @@ impl Job<'_> {
             .iter()
             .for_each(|name| ui::note(&format!("Variant {name}: {}", testbed.name())));
         let (log, retry, smallest) = (WalkLog::default(), arguments.retry, self.smallest());
-        let tell = &|event: crate::walk::Event| log.tell(event);
+        let tell = &|event: Event| log.tell(event);
+        // A run that has nothing to visit must say so too.
+        project
+            .left_out(settings)
+            .into_iter()
+            .map(Event::Warning)
+            .for_each(tell);
         let context = Context {
             project,
             settings,

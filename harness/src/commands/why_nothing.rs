@@ -1,11 +1,7 @@
 //! Says why a walk measured nothing, and what to do.
 
-use std::collections::BTreeSet;
-use std::path::Path;
-
 use benchtrail_reports::{Report, text};
 
-use crate::framework;
 use crate::history::History;
 use crate::project::Project;
 use crate::walk::Plan;
@@ -52,55 +48,8 @@ pub(super) fn why_nothing(
         {
             format!("no bench target is selected; these commits have others, such as {name}")
         }
-        _ if let Some(manifest) = other_workspace(project, &plan.commits[0]) => {
-            format!("this workspace has no benchmark; try `--manifest-path {manifest}`")
-        }
-        _ => format!(
-            "these commits have no benchmark of any of {}. Its [[bench]] may need \
-             `harness = false`, or it may be behind a feature, which --features \
-             turns on",
-            framework::names()
-        ),
+        _ => "these commits have no benchmark that `cargo bench` would run, apart from any \
+            that a warning names. A [[command]] in benchtrail.toml can time any program"
+            .to_owned(),
     }
-}
-
-/// The manifest of a package with benchmarks that the workspace leaves out.
-fn other_workspace(project: &Project, commit: &str) -> Option<String> {
-    let (repository, members) = (&project.repository, &project.workspace.as_ref()?.packages);
-    let files = repository.files(commit).ok()?;
-    let with_benches: BTreeSet<_> = files
-        .iter()
-        .filter_map(|file| {
-            file.path
-                .parent()
-                .filter(|folder| folder.ends_with("benches"))?
-                .parent()
-        })
-        .collect();
-    let has_benchmarks = |path: &&Path| {
-        path.parent()
-            .is_some_and(|folder| with_benches.contains(folder))
-            || repository
-                .read(commit, path)
-                .ok()
-                .flatten()
-                .is_some_and(|text| text.contains("[[bench]]"))
-    };
-    let manifests = files
-        .iter()
-        .map(|file| &*file.path)
-        .filter(|path| path.ends_with("Cargo.toml"));
-    let mut manifests = manifests
-        .filter(has_benchmarks)
-        .map(|path| repository.folder.join(path));
-    let other = manifests.find(|path| {
-        members
-            .iter()
-            .all(|member| member.folder.join("Cargo.toml") != *path)
-    })?;
-    Some(
-        shlex::try_quote(&other.to_string_lossy())
-            .ok()?
-            .into_owned(),
-    )
 }

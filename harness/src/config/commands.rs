@@ -8,13 +8,18 @@ use crate::process::SHELL;
 pub(crate) const COMMANDS: &str = "command";
 
 #[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Command {
     pub name: String,
     pub build: Option<Words>,
     /// It runs before each run, untimed.
     pub prepare: Option<Words>,
-    pub run: Words,
+    pub run: Option<Words>,
+    /// In place of `build` and `run`: the `package/target` whose whole executable is timed.
+    pub bench: Option<String>,
+    /// That of a run that worked.
+    #[serde(default)]
+    pub exit_code: u8,
 }
 
 #[derive(Clone, Deserialize)]
@@ -68,11 +73,17 @@ impl Command {
     /// The name that it is stored under. An edited command is another benchmark, and
     /// keeps its id.
     pub(crate) fn target(&self) -> String {
-        format!(
-            "{}@{}",
-            self.id(),
-            digest(&[self.build.as_ref(), self.prepare.as_ref(), Some(&self.run)])
-        )
+        let mut steps = vec![self.build.clone(), self.prepare.clone(), self.run.clone()];
+        // Without the newer keys, it stays what earlier releases stored.
+        steps.extend(self.bench.clone().map(|bench| Some(Words::Line(bench))));
+        let code = Words::Line(self.exit_code.to_string());
+        steps.extend((self.exit_code != 0).then_some(Some(code)));
+        let steps: Vec<_> = steps.iter().map(Option::as_ref).collect();
+        format!("{}@{}", self.id(), digest(&steps))
+    }
+
+    pub(crate) fn steps(&self) -> impl Iterator<Item = &Words> {
+        self.build.iter().chain(&self.prepare).chain(&self.run)
     }
 
     pub(crate) fn is_target(name: &str) -> bool {
@@ -85,14 +96,13 @@ impl Command {
             () if self.name.is_empty() || self.name.contains(['/', '@']) => {
                 Some("needs a name without `/` or `@`")
             }
-            () if self
-                .build
-                .iter()
-                .chain(&self.prepare)
-                .chain([&self.run])
-                .any(Words::is_empty) =>
-            {
-                Some("has an empty step")
+            () if self.steps().any(Words::is_empty) => Some("has an empty step"),
+            () if self.run.is_none() && self.bench.is_none() => Some("needs `run` or `bench`"),
+            () if self.bench.is_some() && (self.build.is_some() || self.run.is_some()) => {
+                Some("has `bench`, which takes the place of `build` and `run`")
+            }
+            () if self.bench.as_ref().is_some_and(|id| !id.contains('/')) => {
+                Some("needs its `bench` as `package/target`")
             }
             () => None,
         }

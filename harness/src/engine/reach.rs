@@ -91,7 +91,7 @@ impl Engine<'_> {
                 .map(|&id| (id.clone(), reach.clone()))
                 .collect()
         };
-        if old.build.variables != new.build.variables {
+        if (&old.build.variables, &old.build.runner) != (&new.build.variables, &new.build.runner) {
             return Ok(all(Reach::Changes(vec![Reached::Variables])));
         }
         progress::doing(Activity::ComparingCode(new.build.target.clone()));
@@ -114,6 +114,9 @@ impl Engine<'_> {
         }
         if !CAN_TRACE {
             return Ok(self.fall_back(Blind::Opaque(Opaque::Platform)));
+        }
+        if !old.build.runner.is_empty() {
+            return Ok(self.fall_back(Blind::Runner));
         }
         let mut note = self.coverage.read(&old.build.fingerprint);
         let reaches = self.trace(&sides, entries, &mut note);

@@ -15,6 +15,7 @@ use crate::error::Attempt;
 use crate::ids::BenchmarkId;
 use crate::measure::{Benchmark, Counter, Listing, Probed, outcome_of};
 use crate::record::{Visit, target_of};
+use crate::warning::{Omission, Warning};
 
 type Listed = Attempt<Rc<Listing>>;
 
@@ -78,6 +79,24 @@ impl Suite {
             );
         }
         Ok(all)
+    }
+
+    /// What the user may think is measured, and isn't, as far as it has been listed.
+    pub(crate) fn warnings(&self) -> Vec<Warning> {
+        let listings = self.listings.borrow();
+        let left_out = |(target, _): &(String, _)| {
+            let listing = listings.get(target)?.worked()?;
+            let name = |id: &String| id[target.len() + 1..].to_owned();
+            let why = match (&listing.ignored[..], listing.entries.len()) {
+                ([], 0) if !self.revision.leaves_out_part_of(target) => Omission::ListsNothing,
+                ([], _) => return None,
+                (ids, _) => Omission::Ignored(ids.iter().map(name).collect()),
+            };
+            let what = target.clone();
+            Some(Warning::LeftOut { what, why })
+        };
+        let of_listings = self.revision.targets.iter().filter_map(left_out);
+        of_listings.chain(self.revision.warnings()).collect()
     }
 
     /// Those that one entry holds.

@@ -30,9 +30,10 @@ pub(super) const KIND: Kind = Kind {
 
 struct Bencher(Vec<Entry>);
 
-/// By the path that its panics name.
+/// By its result's line, and by the macro or the path that only this crate and its forks have.
 fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
-    let is_it = evidence.has("bencher-0.1.") && evidence.has(" ns/iter (+/- ");
+    let is_named = evidence.code.contains("benchmark_main!") || evidence.has("bencher-0.1.");
+    let is_it = is_named && evidence.has(" ns/iter (+/- ") && !libtest::is_linked(evidence);
     is_it.then(|| Rc::new(Bencher(entries(evidence.code))) as _)
 }
 

@@ -12,6 +12,8 @@ pub(crate) struct Command {
     /// What makes this program the launcher.
     pub launcher: Vec<String>,
     pub words: Vec<String>,
+    /// The system would tell only the shell's own CPU time and memory.
+    pub is_opaque: bool,
 }
 
 impl Framework for Command {
@@ -29,7 +31,7 @@ impl Framework for Command {
             timed: output
                 .folder
                 .as_ref()
-                .and_then(|folder| timed(folder.path())),
+                .and_then(|folder| self.timed(folder.path())),
         }])
     }
 
@@ -55,12 +57,16 @@ impl Framework for Command {
     }
 }
 
-fn timed(folder: &Path) -> Option<Timed> {
-    let usage = launcher::Usage::read(folder)?;
-    let mut timed = Timed::once(usage.wall.as_nanos() as f64);
-    timed.readings.extend([
-        Reading::new("CPU time", "ns", Better::Lower, usage.cpu.as_nanos() as f64),
-        Reading::new("peak memory", "B", Better::Lower, usage.peak_bytes as f64),
-    ]);
-    Some(timed)
+impl Command {
+    fn timed(&self, folder: &Path) -> Option<Timed> {
+        let usage = launcher::Usage::read(folder)?;
+        let mut timed = Timed::once(usage.wall.as_nanos() as f64);
+        if !self.is_opaque {
+            timed.readings.extend([
+                Reading::new("CPU time", "ns", Better::Lower, usage.cpu.as_nanos() as f64),
+                Reading::new("peak memory", "B", Better::Lower, usage.peak_bytes as f64),
+            ]);
+        }
+        Some(timed)
+    }
 }

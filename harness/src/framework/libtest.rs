@@ -39,15 +39,19 @@ pub(super) const RACED_ITERATIONS: f64 = 1.0 + ITERATIONS_IN_ROUND;
 struct Libtest;
 
 fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
-    evidence
-        .has("Run benchmarks instead of tests")
-        .then(|| Rc::new(Libtest) as _)
+    is_linked(evidence).then(|| Rc::new(Libtest) as _)
+}
+
+pub(super) fn is_linked(evidence: &Evidence) -> bool {
+    evidence.has("Run benchmarks instead of tests")
 }
 
 /// Whether the code holds such a benchmark.
 pub(crate) fn is_in(code: &str) -> bool {
-    code.lines()
-        .any(|line| line.trim_start().starts_with("#[bench]"))
+    static ATTRIBUTE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?m)^[^"\n]*#\[bench\]|#\[cfg_attr\(.*, *bench\)\]"#).expect("it is valid")
+    });
+    ATTRIBUTE.is_match(code)
 }
 
 /// Whether a crate that starts with this code asks for the unstable `test`.
@@ -71,7 +75,9 @@ impl Framework for Libtest {
             listed(words(["--list"]))?,
             listed(words(["--list", "--ignored"]))?,
         );
-        all.retain(|entry| !ignored.contains(entry));
+        for entry in &mut all {
+            entry.is_ignored = ignored.contains(entry);
+        }
         Ok(all)
     }
 

@@ -7,6 +7,7 @@ pub(crate) mod callgrind;
 pub(crate) mod command;
 mod criterion;
 pub(crate) mod divan;
+pub(crate) mod gungraun;
 pub(crate) mod libtest;
 mod output;
 pub(crate) mod self_reported;
@@ -27,7 +28,16 @@ use crate::select::Roles;
 
 /// The first that recognises an executable runs it. `cargo metadata` doesn't tell
 /// frameworks apart, and running an unknown one is not safe.
-const FRAMEWORKS: &[Kind] = &[divan::KIND, criterion::KIND, bencher::KIND, libtest::KIND];
+const FRAMEWORKS: &[Kind] = &[
+    divan::KIND,
+    criterion::KIND,
+    gungraun::KIND,
+    bencher::KIND,
+    libtest::KIND,
+];
+
+/// In an argument, it stands for the empty folder of that run. No id can hold it.
+pub(crate) const FOLDER: &str = "\0folder";
 
 /// The timed part of a burst. Shorter ones sit closer to their partners, but each
 /// process takes 10 ms to start.
@@ -190,6 +200,22 @@ pub(crate) trait Framework {
     /// milliseconds.
     fn is_threaded(&self, threaded_ms: u32) -> bool {
         threaded_ms > 0
+    }
+
+    /// Whether the processes of two builds may write to the same files, so that they can't
+    /// take turns.
+    fn shares_files(&self) -> bool {
+        false
+    }
+
+    /// The published program to which it hands its benchmarks, and which needs valgrind.
+    fn driver(&self) -> Option<&str> {
+        None
+    }
+
+    /// Whether it counts in a way that the machine's load can't move.
+    fn is_exact(&self) -> bool {
+        false
     }
 
     /// Whether all that a process does is timed, and so also what only its first run does.

@@ -15,6 +15,8 @@ pub(crate) struct Entry {
     pub(super) path: String,
     /// It was read from a table, whose padding hides a name's own trailing spaces.
     pub(super) padded: bool,
+    /// `cargo bench` lists it, and doesn't run it.
+    pub is_ignored: bool,
 }
 
 impl Entry {
@@ -22,6 +24,7 @@ impl Entry {
         Self {
             path: path.to_owned(),
             padded: false,
+            is_ignored: false,
         }
     }
 }
@@ -35,7 +38,7 @@ pub(crate) struct Row {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Timed {
-    /// Medians. The first is the time.
+    /// Medians. The first is the main one: the time, unless the benchmark measures something else.
     pub readings: Vec<Reading>,
     /// The mean time.
     pub mean: f64,
@@ -51,14 +54,31 @@ pub(crate) struct Timed {
 impl Timed {
     /// Where a framework tells only one time.
     pub(super) fn once(time: f64) -> Self {
-        let readings = vec![Reading::new(TIME, "ns", Better::Lower, time)];
+        Self::with_main(Reading::new(TIME, "ns", Better::Lower, time))
+    }
+
+    /// Of a single run. `None` without a reading.
+    pub(super) fn of(readings: Vec<Reading>) -> Option<Self> {
+        let main = Self::with_main(readings.first()?.clone());
+        Some(Self { readings, ..main })
+    }
+
+    fn with_main(main: Reading) -> Self {
         Self {
-            readings,
-            mean: time,
+            mean: main.value,
+            readings: vec![main],
             samples: 1,
             sample_size: 1,
             ..Self::default()
         }
+    }
+
+    pub(crate) fn main(&self) -> &Reading {
+        &self.readings[0]
+    }
+
+    pub(crate) fn has_time(&self) -> bool {
+        self.main().metric.name == TIME
     }
 
     /// Nothing else can be stored.
@@ -70,8 +90,9 @@ impl Timed {
             .all(f64::is_finite)
     }
 
-    /// Adds readings, in place of any that have their names.
-    pub(crate) fn replace(&mut self, readings: Vec<Reading>) {
+    /// Adds readings, in place of any that have their names. The main one stays.
+    pub(crate) fn replace(&mut self, mut readings: Vec<Reading>) {
+        readings.retain(|new| new.metric.name != self.main().metric.name);
         self.readings.retain(|old| {
             readings
                 .iter()
@@ -97,7 +118,7 @@ impl Timed {
     /// of that name itself.
     pub(crate) fn mean_reading(&self) -> Option<Reading> {
         let is_free = self.readings.iter().all(|one| one.metric.name != MEAN_TIME);
-        (self.samples > 1 && is_free)
+        (self.samples > 1 && is_free && self.has_time())
             .then(|| Reading::new(MEAN_TIME, "ns", Better::Lower, self.mean))
     }
 
@@ -113,9 +134,15 @@ impl Timed {
         self.replace(vec![Reading::byte_throughput(bytes * 1e9 / self.time())]);
     }
 
-    /// The median time of an iteration, in nanoseconds.
+    /// The median time of an iteration, in nanoseconds. Where none was measured, the time of
+    /// the whole process gives a guess, by which further bursts can be planned.
     pub(crate) fn time(&self) -> f64 {
-        self.readings[0].value
+        match self.has_time() {
+            true => self.main().value,
+            false => {
+                self.wall.as_nanos() as f64 / f64::from(self.samples) / f64::from(self.sample_size)
+            }
+        }
     }
 }
 

@@ -36,6 +36,7 @@ fn explain_all(
     let mut by_benchmark = IndexMap::<_, Vec<_>>::new();
     for finding in findings.iter_mut().filter(|one| one.row.pairs > 0) {
         if let Some((id, _)) = compared.get_key_value(&*finding.row.benchmark)
+            && compared[id].shifts.contains_key(TIME)
             && (has_moved(finding) || explainer.depth != Depth::Usual && finding.row.metric == TIME)
         {
             by_benchmark.entry(id).or_default().push(finding);
@@ -46,9 +47,7 @@ fn explain_all(
     }
 
     for (id, findings) in by_benchmark {
-        let Some(shift) = compared[id].shifts.get(TIME) else {
-            continue;
-        };
+        let shift = &compared[id].shifts[TIME];
         // Long runs or other layouts may have overruled the first pairs.
         let time = findings
             .iter()

@@ -1,7 +1,7 @@
 //! What settles one of the gate's questions, and what its answer means.
 
 use anyhow::Result;
-use benchtrail_reports::{TIME, Verdict};
+use benchtrail_reports::Verdict;
 
 use super::finding::Finding;
 use super::thresholds::Criteria;
@@ -40,7 +40,7 @@ pub(super) struct Decide<'a> {
 
 impl Goal for Decide<'_> {
     fn doubt(&mut self, pairing: &Pairing) -> Result<Doubt> {
-        if pairing.pairs() < FEWEST_PAIRS {
+        if pairing.pairs() < FEWEST_PAIRS && !pairing.has_exact_counts() {
             return Ok(Doubt::TooFewPairs);
         }
         let doubts = self
@@ -68,8 +68,7 @@ impl Decide<'_> {
         if let Topic::All = self.topic {
             // This carries head's time to the row of a benchmark that has no base.
             let mut alone = Finding::check(pairing.id(), Verdict::Unchanged, None);
-            let times = samples.iter().find(|samples| samples.metric.name == TIME);
-            alone.row.head = times.and_then(|times| median(&times.values));
+            alone.row.head = median(&pairing.candidate.main_values());
             findings.push(alone);
             findings.extend(checks::judge(criteria, pairing)?);
         }

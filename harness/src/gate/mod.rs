@@ -109,6 +109,7 @@ impl Gate<'_> {
             return Ok(());
         };
         let old_listings = self.listings(&base, Side::Base, results)?;
+        warnings::excuse_targets(&head, results);
         let mut edits = None;
         if let Attempt::Worked(base) = &base {
             results.context = self.context(&base.revision, &head.revision)?;
@@ -125,7 +126,7 @@ impl Gate<'_> {
             .and_then(|()| self.engine.ask(&mut planner));
         planner.mark_unasked();
         planner.note_removed(&old_listings)?;
-        warnings::of_what_is_not_gated(self, &head.revision, results);
+        warnings::of_what_is_not_gated(self, &head, results);
         let asked = match base.worked().zip(edits) {
             Some((base, edits)) => {
                 redefinition::separate(self, asked, &edits, [base, &head], results)

@@ -74,6 +74,13 @@ impl Results {
     pub(super) fn add(&mut self, answer: &Answer<Decide>) -> Result<()> {
         self.findings.extend(goal::findings(answer)?);
         let (id, head) = (answer.pairing.id(), &answer.pairing.candidate);
+        // A finding is about the time unless it says otherwise, and some benchmarks have none.
+        if let Some(main) = head.main_metric().filter(|main| main.name != TIME) {
+            let rows = self.findings.iter_mut().map(|finding| &mut finding.row);
+            for row in rows.filter(|row| row.benchmark == **id && row.metric == TIME) {
+                (row.metric, row.unit) = (main.name.clone(), main.unit.clone());
+            }
+        }
         self.metrics.extend(
             head.metrics()
                 .iter()

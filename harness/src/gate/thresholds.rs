@@ -82,7 +82,8 @@ pub(super) fn judge(
     }
     for lost in base
         .metrics()
-        .difference(&own)
+        .iter()
+        .filter(|old| own.iter().all(|new| old.factor_to(new).is_none()))
         .filter(|metric| criteria.policy.threshold(id, &metric.name).is_some())
     {
         findings.push(
@@ -103,11 +104,15 @@ pub(super) fn judge(
             to,
         }));
     }
-    if let Some(time) = findings
+    let main = pairing
+        .candidate
+        .main_metric()
+        .map_or(TIME, |main| &main.name);
+    if let Some(main) = findings
         .iter_mut()
-        .find(|finding| finding.row.metric == TIME)
+        .find(|finding| finding.row.metric == main)
     {
-        time.notes.extend(also);
+        main.notes.extend(also);
     }
     Ok(findings)
 }
@@ -141,6 +146,7 @@ fn with_numbers(finding: Finding, metric: &Metric, shift: &Shift, pairing: &Pair
 
 /// At most 101, of the samples that the benchmark reports itself, or else of its bursts.
 fn quantiles(side: &Runner, metric: &Metric) -> Vec<f64> {
+    let (metric, factor) = side.form_of(metric).unwrap_or((metric, 1.0));
     let mut all = Vec::<f64>::new();
     for reading in side.readings(metric).into_iter().flatten() {
         all.extend(&reading.distribution);
@@ -149,7 +155,7 @@ fn quantiles(side: &Runner, metric: &Metric) -> Vec<f64> {
     all.sort_by(f64::total_cmp);
     let last = all.len().clamp(2, 101) - 1;
     (0..=last)
-        .filter_map(|rank| quantile(&all, rank as f64 / last as f64))
+        .filter_map(|rank| Some(factor * quantile(&all, rank as f64 / last as f64)?))
         .collect()
 }
 
@@ -169,10 +175,17 @@ fn judge_metric(
     shift: &Shift,
 ) -> Result<Option<Finding>> {
     let (id, policy, metric) = (pairing.id(), criteria.policy, &samples.metric);
-    let of_base = policy.threshold_of_base(id, &metric.name);
+    // A benchmark without a time is gated by what it measures instead.
+    let is_main = pairing.candidate.main_metric() == Some(metric);
+    let own = policy
+        .threshold(id, &metric.name)
+        .or(policy.threshold(id, TIME).filter(|_| is_main));
+    let of_base = policy
+        .threshold_of_base(id, &metric.name)
+        .or(policy.threshold_of_base(id, TIME).filter(|_| is_main));
     // A change that loosens its own gate is shown as accepting what the base would have
     // refused.
-    let (threshold, loosened) = match (policy.threshold(id, &metric.name), of_base) {
+    let (threshold, loosened) = match (own, of_base) {
         (None, of_base) => {
             return Ok(of_base.and_then(|threshold| no_longer_gated(id, metric, shift, threshold)));
         }

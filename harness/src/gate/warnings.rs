@@ -3,14 +3,15 @@
 use std::collections::BTreeSet;
 
 use crate::record::MEAN_TIME;
-use benchtrail_reports::{Outcome, Verdict};
+use benchtrail_reports::{Outcome, Side, Verdict};
 
 use super::finding::Finding;
-use super::{Gate, Reason, Results};
-use crate::build::Revision;
-use crate::warning::Warning;
+use super::{BuildFailure, Gate, Reason, Results};
+use crate::engine::Suite;
+use crate::record::Stage;
+use crate::warning::{Omission, Warning};
 
-pub(super) fn of_what_is_not_gated(gate: &Gate, head: &Revision, results: &mut Results) {
+pub(super) fn of_what_is_not_gated(gate: &Gate, head: &Suite, results: &mut Results) {
     of_unreported_metrics(gate, results);
     let (
         Results {
@@ -36,6 +37,32 @@ pub(super) fn of_what_is_not_gated(gate: &Gate, head: &Revision, results: &mut R
         }
         (_, None) if failures.is_empty() => warnings.push(Warning::NoBenchmark),
         _ => {}
+    }
+}
+
+/// A target that can't run here, or that `cargo bench` in the workspace would never build,
+/// fails no gate unless it worked in the base.
+pub(super) fn excuse_targets(
+    head: &Suite,
+    Results {
+        failures, warnings, ..
+    }: &mut Results,
+) {
+    let is_excused = |one: &&BuildFailure| {
+        let is_in_base = |old: &BuildFailure| old.side == Side::Base && old.target == one.target;
+        let is_beside = |target: &String| head.revision.is_in_side_workspace(target);
+        (one.fault.stage == Stage::Unavailable || one.target.as_ref().is_some_and(is_beside))
+            && one.side == Side::Head
+            && failures.iter().any(is_in_base)
+    };
+    let excused = failures.iter().filter(is_excused);
+    let excused: Vec<_> = excused
+        .filter_map(|one| Some((one.target.clone()?, one.fault.clone())))
+        .collect();
+    for (what, fault) in excused {
+        failures.retain(|one| one.target.as_ref() != Some(&what));
+        let why = Omission::Broken(fault);
+        warnings.push(Warning::LeftOut { what, why });
     }
 }
 

@@ -5,7 +5,7 @@
 //! worktree would leave records in the user's repository.
 
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -142,6 +142,7 @@ impl Repository {
         if self.is_shallow() {
             fs::copy(users.join("shallow"), own.join("shallow"))?;
         }
+        fs::write(own.join("packed-refs"), self.packed_tags()?)?;
         // Nothing holds the last commit here alive: the user may have rewritten and
         // pruned it. So HEAD is set by hand, and `reset` never needs the old one.
         fs::write(own.join("HEAD"), format!("{commit}\n"))?;
@@ -150,35 +151,43 @@ impl Repository {
 
         for file in files().filter(|file| file.mode() == FileMode::Commit) {
             let Some(path) = file.path() else { continue };
-            self.check_out_submodule(
-                path,
-                &file.id().to_string(),
-                &folder.join(path),
-                environment,
-            )?;
+            self.check_out_submodule((folder, path), &file.id().to_string(), environment)?;
         }
         Ok(checkout)
     }
 
-    /// A submodule comes from the user's own copy. One that they left empty stays empty.
+    /// For a build script that runs `git describe`. git sorts and peels them itself.
+    fn packed_tags(&self) -> Result<Vec<u8>> {
+        let mut lines = Vec::new();
+        for tag in self.git.references_glob("refs/tags/*")?.flatten() {
+            if let Some(id) = tag.target() {
+                lines.extend([format!("{id} ").as_bytes(), tag.name_bytes(), b"\n"].concat());
+            }
+        }
+        Ok(lines)
+    }
+
+    /// A submodule comes from the user's own copy, which git keeps under its name after it has
+    /// moved or gone. One that they never fetched is left empty. `path` is from `top`.
     fn check_out_submodule(
         &self,
-        path: &Path,
+        (top, path): (&Path, &Path),
         commit: &str,
-        folder: &Path,
         environment: &Environment,
     ) -> Result<()> {
-        let places = [
-            self.folder.join(path),
-            self.git.path().join("modules").join(path),
-        ];
-        let Some(git) = places
-            .iter()
-            .find_map(|place| git2::Repository::open(place).ok())
-        else {
-            return Ok(());
+        let (folder, id) = (&top.join(path), commit.parse()?);
+        let name = submodule_name(top, path).unwrap_or(path.to_owned());
+        let kept =
+            [self.git.path(), self.git.commondir()].map(|git| git.join("modules").join(&name));
+        let places = [self.folder.join(path)].into_iter().chain(kept);
+        let mut copies: Vec<_> = places.flat_map(git2::Repository::open).collect();
+        copies.sort_by_key(|git| git.find_commit(id).is_ok());
+        let Some(git) = copies.pop() else {
+            // Another commit's files may be there.
+            fs::remove_dir_all(folder)?;
+            return Ok(fs::create_dir(folder)?);
         };
-        if git.find_commit(commit.parse()?).is_err() {
+        if git.find_commit(id).is_err() {
             let cause = format!(
                 "the submodule {} lacks commit {commit}; run `git fetch` in it",
                 path.display()
@@ -193,4 +202,22 @@ impl Repository {
         .check_out(commit, folder, environment)
         .map(drop)
     }
+}
+
+/// By the `.gitmodules` of the checkout at `top`.
+fn submodule_name(top: &Path, path: &Path) -> Option<PathBuf> {
+    let modules = git2::Config::open(&top.join(".gitmodules")).ok()?;
+    let mut entries = modules.entries(Some(r"^submodule\..*\.path$")).ok()?;
+    while let Some(Ok(entry)) = entries.next() {
+        if entry.has_value() && entry.value_bytes() == path.as_os_str().as_encoded_bytes() {
+            let key = String::from_utf8_lossy(entry.name_bytes());
+            let name = Path::new(key.strip_prefix("submodule.")?.strip_suffix(".path")?);
+            // git too refuses a name that leads out of its folder.
+            let is_inside = name
+                .components()
+                .all(|part| matches!(part, Component::Normal(_)));
+            return is_inside.then(|| name.to_owned());
+        }
+    }
+    None
 }

@@ -213,9 +213,12 @@ impl<'a> Known<'a> {
     }
 
     pub(crate) fn lacks_any(self, selection: &Selection, retry: bool) -> bool {
-        self.entries()
-            .iter()
-            .any(|(entry, benchmarks)| self.lacks_among(entry, benchmarks, selection, retry))
+        // A set-up that fails may list nothing, and still end well.
+        retry && self.entries().is_empty()
+            || self
+                .entries()
+                .iter()
+                .any(|(entry, benchmarks)| self.lacks_among(entry, benchmarks, selection, retry))
     }
 
     fn lacks_among(

@@ -68,14 +68,23 @@ pub(crate) struct Conditions {
 }
 
 impl Results {
-    /// A metric that was given the other direction before takes this one.
+    /// A metric that had the other direction before, or a unit of another size, becomes this
+    /// one.
     pub(super) fn of(&mut self, metric: Metric) -> &mut Vec<Measured> {
-        let turned = (!self.metrics.contains_key(&metric))
-            .then(|| self.metrics.remove(&metric.turned()))
-            .flatten();
-        self.metrics
-            .entry(metric)
-            .or_insert(turned.unwrap_or_default())
+        let alike = |known: &Metric| {
+            let factor = known
+                .factor_to(&metric)
+                .or(known.turned().factor_to(&metric));
+            Some((known.clone(), factor?))
+        };
+        if !self.metrics.contains_key(&metric)
+            && let Some((former, factor)) = self.metrics.keys().find_map(alike)
+        {
+            let mut all = self.metrics.remove(&former).unwrap_or_default();
+            all.iter_mut().for_each(|one| one.scale(factor));
+            self.metrics.insert(metric.clone(), all);
+        }
+        self.metrics.entry(metric).or_default()
     }
 }
 
@@ -129,6 +138,14 @@ impl Measured {
             ratio: log_ratio(&samples.values, &samples.reference_values),
             rare: (!sorted.is_empty() || confirmation.is_some()).then(rare),
         })
+    }
+
+    fn scale(&mut self, factor: f64) {
+        let beside = self.reference.iter_mut().map(|one| &mut one.side.median);
+        let percentiles = self.rare.iter_mut().flat_map(|rare| &mut rare.percentiles);
+        for value in beside.chain(percentiles).chain([&mut self.own.median]) {
+            *value *= factor;
+        }
     }
 
     /// Percentiles 0 to 100 of what the benchmark reported itself, or nothing.

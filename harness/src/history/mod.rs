@@ -23,6 +23,7 @@ pub(crate) use self::measured::{Conditions, Measured, Results, Summary, departs}
 pub(crate) use self::versions::Versions;
 use crate::config::Command;
 use crate::ids::{BenchmarkId, CommitId, Fingerprint};
+use crate::process::may_pass;
 use crate::record::{
     Confirmation, Entries, Failure, Measurement, Metric, Target, Visit, target_of,
 };
@@ -322,8 +323,20 @@ impl History {
         let Some(commit) = self.commit(commit) else {
             return false;
         };
-        if commit.failure.is_some() {
-            return !retry;
+        if let Some(failure) = &commit.failure {
+            return !retry && !may_pass(&failure.message);
+        }
+        // One that was left out has no state, and an option or a later release may run it.
+
+        let lacks =
+            |name: &String| selection.has_target(name) && !commit.targets.contains_key(name);
+        let wanted = if retry {
+            &selection.todays_targets
+        } else {
+            &selection.brought_in
+        };
+        if wanted.iter().any(lacks) {
+            return false;
         }
         // Commands come from today's config.
         let names = commit

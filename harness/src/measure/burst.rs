@@ -217,7 +217,7 @@ impl Case {
             format!("{package}/{name}"),
         ];
         let ids = ids.map(|id| aliases.current(&id));
-        let entry = aliases.current(&self.framework().id(self.entry(), &build.target));
+        let entry = aliases.current(&build.id_of(self.entry()));
         if ids.iter().any(|id| *id == *self.id) || ids.contains(&entry) {
             Named::This
         } else if ids.iter().any(|id| self.listing.entry_of(id).is_some()) {

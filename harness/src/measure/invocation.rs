@@ -124,11 +124,22 @@ impl Invocation<'_> {
         };
         let mut environment = self.build.environment.clone();
         environment.remove(framework::is_setting);
-        let words = [self.wrapper, &[executable.path.clone().into()]].concat();
+        let words = [
+            self.wrapper,
+            &self.build.runner,
+            &[executable.path.clone().into()],
+        ]
+        .concat();
+        let folder = places
+            .folder
+            .as_ref()
+            .map(|one| one.path().to_string_lossy());
+        let filled =
+            |word: &String| word.replace(framework::FOLDER, folder.as_deref().unwrap_or_default());
         let mut command = environment.command(&words[0], &executable.folder);
         command
             .args(&words[1..])
-            .args(arguments)
+            .args(arguments.iter().map(filled))
             .env(self_reported::VARIABLE, places.metrics.path())
             .env(orphans::IN_BENCHMARK, self.build.cache())
             .envs(variable.zip(places.folder.as_ref().map(TempDir::path)))

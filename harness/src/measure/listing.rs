@@ -20,6 +20,8 @@ pub(crate) struct Listing {
     pub build: Rc<Build>,
     /// By today's id.
     pub entries: BTreeMap<BenchmarkId, Entry>,
+    /// The ids of those that `cargo bench` would not run either.
+    pub ignored: Vec<String>,
     pub(super) aliases: Aliases,
     /// The time limit of each of the build's processes.
     timeout: Duration,
@@ -38,6 +40,7 @@ impl Listing {
         let mut listing = Self {
             build: build.clone(),
             entries: BTreeMap::new(),
+            ignored: Vec::new(),
             aliases: aliases.clone(),
             timeout,
             plain,
@@ -49,9 +52,11 @@ impl Listing {
             }
             .run(arguments)
         })?;
+        let (ignored, entries): (Vec<_>, _) = entries.into_iter().partition(|one| one.is_ignored);
+        listing.ignored = ignored.iter().map(|entry| build.id_of(entry)).collect();
         let by_id: BTreeMap<_, _> = entries
             .into_iter()
-            .map(|entry| (build.framework.id(&entry, &build.target), entry))
+            .map(|entry| (build.id_of(&entry), entry))
             .collect();
         aliases.check(by_id.keys())?;
         listing.entries = by_id
@@ -66,6 +71,7 @@ impl Listing {
         Self {
             build: build.clone(),
             entries: self.entries.clone(),
+            ignored: self.ignored.clone(),
             aliases: self.aliases.clone(),
             timeout: self.timeout,
             plain: self.plain.clone(),
@@ -111,12 +117,7 @@ impl Listing {
     /// A benchmark's id as this build has it, whatever the aliases.
     pub(crate) fn own_id(&self, benchmark: &str) -> Option<String> {
         let entry = self.entry_of(benchmark)?;
-        Some(
-            self.build
-                .framework
-                .id(&self.entries[entry], &self.build.target)
-                + &benchmark[entry.len()..],
-        )
+        Some(self.build.id_of(&self.entries[entry]) + &benchmark[entry.len()..])
     }
 
     /// The id of the entry that holds a benchmark: its own, less a thread count and a

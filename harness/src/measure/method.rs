@@ -48,6 +48,11 @@ impl Turns {
         let is_parallel = case.threads > Some(1) || burst.cpu > burst.timed.wall.mul_f64(1.1);
         let obstacles = [
             (!case.may_set_clock(), "it keeps its own clock"),
+            (!burst.timed.has_time(), "it measures no time"),
+            (
+                case.framework().shares_files(),
+                "both sides may write to one folder",
+            ),
             (is_parallel, "it uses several cores"),
             // What it waits for might go on while it is suspended.
             (burst.waits, "it waits"),

@@ -123,6 +123,16 @@ impl Pairing {
             && !matches!(self.mode, Mode::Long)
     }
 
+    /// Whether its framework counts exactly, and each side has repeated its count.
+    pub(crate) fn has_exact_counts(&self) -> bool {
+        let mut sides = [&self.candidate].into_iter().chain(&self.reference);
+        self.candidate.benchmark.build().framework.is_exact()
+            && sides.all(|side| {
+                let values = side.main_values();
+                values.len() > 1 && values.iter().all(|&value| value == values[0])
+            })
+    }
+
     pub(crate) fn pairs(&self) -> usize {
         self.candidate.bursts.len()
     }

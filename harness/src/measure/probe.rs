@@ -94,8 +94,14 @@ fn run(listing: &Rc<Listing>, entry_id: &BenchmarkId) -> Result<Probed<Probe>> {
         Attempt::Worked(output) => output,
         Attempt::Failed(fault) => return Ok(vec![(entry_id.clone(), Attempt::Failed(fault))]),
     };
-    let rows = framework.rows(entry, &output).unwrap_or_default();
-    let mut counts: Vec<_> = rows.iter().map(|row| row.threads).collect();
+    // An exact framework has one row, and gives it only once.
+    let rows = (!framework.is_exact()).then(|| framework.rows(entry, &output).ok());
+    let mut counts: Vec<_> = rows
+        .iter()
+        .flatten()
+        .flatten()
+        .map(|row| row.threads)
+        .collect();
     if counts.is_empty() {
         counts.push(None);
     }
@@ -146,8 +152,9 @@ fn tune(case: &Case, first: &Burst) -> Result<Probe> {
     };
     let mut tuning = case.framework().tune(&first.timed, &trial)?;
     tuning.is_threaded = first.threaded || case.threads > Some(1);
-    tuning.takes_fast_clock =
-        case.may_set_clock() && takes_fast_clock(case, (first, &tuning), usual)?;
+    tuning.takes_fast_clock = case.may_set_clock()
+        && first.timed.has_time()
+        && takes_fast_clock(case, (first, &tuning), usual)?;
     // A very first run may wait for a download, or for the disk.
     let watched = Invocation {
         is_watched: true,

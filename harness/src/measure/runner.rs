@@ -164,15 +164,24 @@ impl Runner {
             .map_or(Ok(()), |burst| self.benchmark.complete(burst))
     }
 
-    pub(crate) fn times(&self) -> Vec<f64> {
-        self.bursts.iter().map(|burst| burst.timed.time()).collect()
+    /// The time, unless it measures something else. There is none before the first burst.
+    pub(crate) fn main_metric(&self) -> Option<&Metric> {
+        Some(&self.bursts.first()?.timed.main().metric)
+    }
+
+    /// That metric's.
+    pub(crate) fn main_values(&self) -> Vec<f64> {
+        self.bursts
+            .iter()
+            .map(|burst| burst.timed.main().value)
+            .collect()
     }
 
     /// Each burst's mean time over its median. Under a nanosecond, both are mostly rounding.
     pub(crate) fn skews(&self) -> Vec<f64> {
         self.bursts
             .iter()
-            .map(|burst| burst.timed.mean.max(1.0) / burst.timed.time().max(1.0))
+            .map(|burst| burst.timed.mean.max(1.0) / burst.timed.main().value.max(1.0))
             .collect()
     }
 
@@ -190,6 +199,13 @@ impl Runner {
             .iter()
             .map(|burst| burst.readings().find(|reading| reading.metric == *metric))
             .collect()
+    }
+
+    /// This side's form of a metric, whose unit may be of another size, with the factor that
+    /// converts its values.
+    pub(crate) fn form_of(&self, metric: &Metric) -> Option<(&Metric, f64)> {
+        let mut readings = self.bursts.iter().flat_map(Burst::readings);
+        readings.find_map(|Reading { metric: own, .. }| Some((own, own.factor_to(metric)?)))
     }
 
     /// A fact that differs between bursts shows each of its first few values.

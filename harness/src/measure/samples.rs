@@ -26,14 +26,15 @@ impl Pairing {
 
     fn samples_of(&self, metric: &Metric) -> Samples {
         let readings = self.candidate.readings(metric);
-        let beside = self
-            .reference
-            .as_ref()
-            .map_or(Vec::new(), |reference| reference.readings(metric));
+        let beside = self.reference.as_ref().and_then(|reference| {
+            let (own, factor) = reference.form_of(metric)?;
+            Some((reference.readings(own), factor))
+        });
+        let (beside, factor) = beside.unwrap_or_default();
         let pairs = readings
             .iter()
             .zip(beside)
-            .filter_map(|(&new, old)| Some((new?.value, old?.value)));
+            .filter_map(|(&new, old)| Some((new?.value, old?.value * factor)));
         let (mut values, reference_values): (Vec<_>, Vec<_>) = pairs.unzip();
         if values.is_empty() {
             values = readings

@@ -51,9 +51,12 @@ impl Counter {
             }
             anyhow::Ok(())
         };
-        read(INSTRUCTIONS, "count", &|| self.instructions(benchmark))?;
+        let framework = &benchmark.build().framework;
+        if !framework.is_exact() {
+            read(INSTRUCTIONS, "count", &|| self.instructions(benchmark))?;
+        }
         read(SIZE, "B", &|| size(benchmark))?;
-        if !benchmark.build().framework.counts_allocations() {
+        if !framework.counts_allocations() && !framework.is_exact() {
             read(ALLOCATIONS, "count", &|| self.allocations(benchmark))?;
         }
         Ok(all)

@@ -27,6 +27,14 @@ impl Environment {
         self.0.insert(variable(name.into()), value.into());
     }
 
+    /// For programs.
+    pub(crate) fn search_first(&mut self, folder: &Path) -> anyhow::Result<()> {
+        let others = self.get("PATH").into_iter().flat_map(std::env::split_paths);
+        let all = std::env::join_paths([folder.to_owned()].into_iter().chain(others))?;
+        self.set("PATH", all);
+        Ok(())
+    }
+
     pub(crate) fn remove(&mut self, unwanted: impl Fn(&str) -> bool) {
         self.0
             .retain(|name, _| !name.to_str().is_some_and(&unwanted));

@@ -4,12 +4,14 @@
 //! peak, and benchtrail itself can hold a long history.
 
 use std::ffi::OsString;
+use std::io::{self, Read, Write};
 use std::path::Path;
-use std::process::Command;
+use std::process::Stdio;
 use std::sync::OnceLock;
+use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use wait4::Wait4;
 
@@ -20,6 +22,14 @@ const WORD: &str = "--launch";
 
 pub(crate) const FOLDER_VARIABLE: &str = "BENCHTRAIL_LAUNCHER";
 const FILE: &str = "usage.json";
+
+/// It holds the exit code that counts as success.
+pub(crate) const CODE_VARIABLE: &str = "BENCHTRAIL_EXIT_CODE";
+
+/// Of each of a command's outputs, in bytes.
+const MOST_KEPT: u64 = 4 << 20;
+
+const LAST_OUTPUT: Duration = Duration::from_millis(200);
 
 /// What this program's own `main` takes before benchtrail's arguments, such as an
 /// xtask's name.
@@ -82,18 +92,27 @@ fn launch(words: &[OsString]) -> Result<u8> {
     let Some((program, arguments)) = words.split_first() else {
         return Ok(0);
     };
-    let mut command = Command::new(program);
-    system::start_small(command.args(arguments).env_remove(FOLDER_VARIABLE));
+    let wanted = std::env::var(CODE_VARIABLE).map_or(Ok(0), |code| code.parse::<i32>())?;
+    let mut command = system::command(program, arguments);
+    command
+        .env_remove(FOLDER_VARIABLE)
+        .env_remove(CODE_VARIABLE);
+    system::start_small(command.stdout(Stdio::piped()).stderr(Stdio::piped()));
     let start = Instant::now();
-    let done = command
+    let mut child = command
         .spawn()
-        .with_context(|| format!("cannot start {}", program.display()))?
-        .wait4()?;
+        .with_context(|| format!("cannot start {}", program.display()))?;
+    let (sender, ends) = mpsc::channel();
+    pass_on(child.stdout.take(), io::stdout(), sender.clone());
+    pass_on(child.stderr.take(), io::stderr(), sender);
+    let done = child.wait4()?;
     let usage = Usage {
         wall: start.elapsed(),
         cpu: done.rusage.utime + done.rusage.stime,
         peak_bytes: done.rusage.maxrss,
     };
+    // A process that it left behind may hold a pipe open.
+    _ = ends.recv_timeout(LAST_OUTPUT);
     let folder =
         std::env::var_os(FOLDER_VARIABLE).context("only benchtrail starts the launcher")?;
     fs_err::write(Path::new(&folder).join(FILE), serde_json::to_vec(&usage)?)?;
@@ -101,5 +120,26 @@ fn launch(words: &[OsString]) -> Result<u8> {
         .status
         .code()
         .with_context(|| format!("the command ended with {}", done.status))?;
-    Ok(u8::try_from(code).unwrap_or(u8::MAX))
+    match wanted {
+        0 => Ok(u8::try_from(code).unwrap_or(u8::MAX)),
+        _ if code == wanted => Ok(0),
+        _ => bail!("the command ended with {code}, and its `exit-code` is {wanted}"),
+    }
+}
+
+/// Reads all of a pipe, and keeps only its start. The null device would not do, since some
+/// programs, such as grep, skip their work for it. The sender is dropped at the end.
+fn pass_on(
+    pipe: Option<impl Read + Send + 'static>,
+    mut to: impl Write + Send + 'static,
+    end: Sender<()>,
+) {
+    let Some(mut pipe) = pipe else { return };
+    std::thread::spawn(move || {
+        _ = io::copy(&mut pipe.by_ref().take(MOST_KEPT), &mut to);
+        _ = to.flush();
+        let mut rest = vec![0; 1 << 16];
+        while pipe.read(&mut rest).is_ok_and(|bytes| bytes > 0) {}
+        drop(end);
+    });
 }

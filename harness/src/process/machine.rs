@@ -4,10 +4,19 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result, bail};
-use regex::RegexSet;
+use anyhow::{Context, Result, anyhow};
+use regex::{Regex, RegexSet};
 
 use super::{Ending, Finished};
+
+const NO_DOWNLOAD: &str = "failed to download|network failure seems to have happened|\
+    could not download file from|failed to get successful HTTP response from .* got (5\\d\\d|429)|\
+    --offline was specified|you're using offline mode";
+
+/// The network may be down, or a dependency may be gone for good. Nothing tells which.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct NoDownload(pub String);
 
 /// What tools print when the machine is at fault, not the commit.
 static PASSING: LazyLock<RegexSet> = LazyLock::new(|| {
@@ -16,15 +25,16 @@ static PASSING: LazyLock<RegexSet> = LazyLock::new(|| {
          allocate memory",
         // The compiler, the linker or a C compiler was killed, as for want of memory.
         r"signal:? 9\b|Killed signal terminated program|unable to execute command: Killed",
-        "failed to download|network failure seems to have happened|could not download file from|Smudge error",
-        r"failed to get successful HTTP response from .* got (5\d\d|429)",
-        "--offline was specified|you're using offline mode",
+        "Smudge error",
+        NO_DOWNLOAD,
     ];
     RegexSet::new(signs).expect("they are valid")
 });
 
 /// Causes that stay, though they come under one of those headings.
-const LASTING: [&str; 3] = [
+const LASTING: [&str; 5] = [
+    ", got 404",
+    ", got 410",
     "failed to parse manifest",
     "nonexistent rust version",
     "status code: 404",
@@ -49,11 +59,15 @@ pub(crate) fn check_machine<'a>(
         .any(|line| LASTING.iter().any(|cause| line.contains(cause)));
     let sign = said.filter(|_| !lasts).find(|line| PASSING.is_match(line));
     if was_killed || sign.is_some() {
-        bail!(
-            "{program} {} through no fault of the commit, so nothing is stored for it:\n{}",
-            done.ending,
-            sign.unwrap_or_default().trim()
-        );
+        let sign = sign.unwrap_or_default().trim().to_owned();
+        let cause = match Regex::new(NO_DOWNLOAD)?.is_match(&sign) {
+            true => NoDownload(sign).into(),
+            false => anyhow!(sign),
+        };
+        let ending = &done.ending;
+        return Err(cause.context(format!(
+            "{program} {ending} through no fault of the commit, so nothing is stored for it"
+        )));
     }
     Ok(())
 }

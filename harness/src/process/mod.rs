@@ -28,9 +28,11 @@ use anyhow::{Context, Result, bail};
 pub(crate) use self::clock::{CAN_SET_CLOCK, Clock};
 pub(crate) use self::environment::Environment;
 pub(crate) use self::lock::lock;
-pub(crate) use self::machine::{check_machine, check_room, may_pass, name_full_disk};
+pub(crate) use self::machine::{NoDownload, check_machine, check_room, may_pass, name_full_disk};
 use self::running::Running;
-pub(crate) use self::system::{CAN_TRACE, LIBRARY_PATH, SHELL, cpu_model, keep_script, link};
+pub(crate) use self::system::{
+    CAN_TRACE, COUNTS_CHILDREN, LIBRARY_PATH, SHELL, cpu_model, keep_script, link,
+};
 pub(crate) use self::turns::{Contender, run_in_turns};
 use crate::error::Stop;
 

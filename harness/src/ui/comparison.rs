@@ -41,7 +41,7 @@ pub(super) fn text(comparison: &Comparison) -> String {
             lines.push(String::new());
             lines.extend(code.text().iter().map(|line| format!("  {line}")));
         }
-        table.add_row(row.cells().map(|cell| printable(&cell)));
+        table.add_row(row.cells().map(|cell| printable(&text::abridged(&cell))));
     }
     table
         .column_iter_mut()

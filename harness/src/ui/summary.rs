@@ -37,7 +37,10 @@ pub(super) fn table<const N: usize>(header: [&str; N]) -> Table {
 
 fn benchmarks(report: &Report) -> Table {
     let mut table = table(["Benchmark", "Newest", "Typical ±", "Over these commits"]);
-    for series in report.series.iter().filter(|series| series.metric == TIME) {
+    let alike = report
+        .series
+        .chunk_by(|a, b| (&a.benchmark, &a.testbed) == (&b.benchmark, &b.testbed));
+    for series in alike.map(|all| &all[0]) {
         let Some(last) = series.points.last() else {
             continue;
         };
@@ -55,12 +58,16 @@ fn benchmarks(report: &Report) -> Table {
             .iter()
             .filter(|point| !point.carried && point.interval[0] < point.interval[1]);
         let widths: Vec<_> = paired.map(Point::margin).collect();
+        let mut name = printable(&text::abridged(&series.benchmark));
+        if series.metric != TIME {
+            name += &printable(&format!(" ({})", series.metric));
+        }
+        if report.testbeds.len() > 1 {
+            name += &printable(&format!(" on {}", series.testbed));
+        }
         let margin = median(&widths).map_or(String::new(), text::margin);
         table.add_row([
-            printable(&match report.testbeds.len() {
-                1 => series.benchmark.clone(),
-                _ => format!("{} on {}", series.benchmark, series.testbed),
-            }),
+            name,
             text::quantity(last.value, &series.unit),
             margin,
             text::overall(series) + &since,
@@ -90,7 +97,7 @@ fn failures(report: &Report) -> Table {
         };
         table.add_row([
             format!("{}{more}", text::short(commits[0])),
-            printable(scope),
+            printable(&text::abridged(scope)),
             stage.clone(),
             brief(cause, 100),
         ]);

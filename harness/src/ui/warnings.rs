@@ -8,15 +8,15 @@ use crate::git::SHALLOW_FIX;
 use crate::machine_code::Opaque;
 use crate::record::MEAN_TIME;
 use crate::sync::BRANCH;
-use crate::warning::{Blind, Warning};
+use crate::warning::{Blind, Omission, Switch, Warning};
 
 pub(super) fn words(warning: &Warning) -> String {
     use Warning::*;
     match warning {
-        ForeignTarget(target) => format!(
-            "{target} is skipped, since it takes its options from none of {}; a \
-             [[command]] can time it",
-            framework::names()
+        LeftOut { what, why } => left_out(what, why),
+        OutsidePackage(target) => format!(
+            "{target} uses a package outside the repository, so every commit is built with \
+             that package as it is now"
         ),
         UntrackedInput(path) => format!(
             "{path:?} is in no commit, so benchmarks run without it. If they need \
@@ -174,6 +174,47 @@ pub(super) fn words(warning: &Warning) -> String {
     }
 }
 
+fn left_out(what: &str, why: &Omission) -> String {
+    let name = what.rsplit('/').next().unwrap_or(what);
+    let reason = match why {
+        Omission::OwnMain => format!(
+            "it has a `main` of its own, and takes the options of none of {}. To time it as \
+             a whole program, add to {FILE_NAME} a `[[command]]` with `name = {name:?}` and \
+             `bench = {what:?}`",
+            framework::names()
+        ),
+        Omission::NotBenched => {
+            format!("its manifest says `bench = false`; `--bench {name}` brings it in")
+        }
+        Omission::SwitchedOff { switches, .. } => {
+            let (mut features, mut flags) = (Vec::new(), Vec::new());
+            for switch in switches {
+                match switch {
+                    Switch::Feature(name) => features.push(name.clone()),
+                    Switch::Name(name) => flags.push(format!("--cfg={name}")),
+                }
+            }
+            let ways = [
+                (!features.is_empty()).then(|| format!("`--features {}`", features.join(","))),
+                (!flags.is_empty()).then(|| format!("`RUSTFLAGS=\"{}\"`", flags.join(" "))),
+            ];
+            let ways = Vec::from_iter(ways.into_iter().flatten()).join(" with ");
+            format!("a `cfg` condition is off; {ways} turns it on")
+        }
+        Omission::ListsNothing => "it lists no benchmark. With another framework than \
+            libtest, its [[bench]] needs `harness = false`"
+            .to_owned(),
+        Omission::Ignored(names) => format!("`#[ignore]` is on {}", text::listed(names.iter())),
+        Omission::NameTaken(manifest) => format!(
+            "another package has its name; `--manifest-path {}` runs it alone",
+            manifest.display()
+        ),
+        Omission::Broken(fault) => format!("it doesn't work here: {}", fault.cause()),
+    };
+    let part = if why.is_for_all() { "" } else { "part of " };
+    format!("{part}{what} is left out, since {reason}")
+}
+
 fn blind(cause: &Blind) -> String {
     match cause {
         Blind::Opaque(Opaque::Platform) => {
@@ -187,6 +228,7 @@ fn blind(cause: &Blind) -> String {
              asked for one; the `linker` key of cargo's config is"
                 .into()
         }
+        Blind::Runner => "cargo's config starts it through a `runner`".into(),
         Blind::Untraced(fault) => format!("it could not be traced: {}", fault.cause()),
     }
 }

@@ -27,13 +27,13 @@ pub(crate) use self::relevance::Relevance;
 use crate::build::BenchOverlay;
 use crate::config::Settings;
 use crate::engine::{Engine, Suite};
-use crate::error::{Attempt, Usage};
+use crate::error::{Attempt, Fault, Usage};
 use crate::history::{Histories, History};
 use crate::ids::{CommitId, Fingerprint};
-use crate::process::cpu_model;
+use crate::process::{NoDownload, cpu_model};
 use crate::progress::{self, Tally};
 use crate::project::Project;
-use crate::record::{Testbed, Visit};
+use crate::record::{Stage, Testbed, Visit};
 use crate::select::Reached;
 use crate::store::Store;
 use crate::warning::Warning;
@@ -184,8 +184,20 @@ impl<'a> Walk<'a> {
             )
     }
 
-    /// Builds a commit with the benchmarks that this walk is about.
+    /// An old commit whose dependency can't be downloaded fails alone, and is tried again by
+    /// each run. At the newest commit that ends the run, since the network is probably down.
     fn suite(&mut self, commit: &CommitId) -> Result<Attempt<Rc<Suite>>> {
+        self.build(commit)
+            .or_else(|error| match error.downcast_ref() {
+                Some(NoDownload(cause)) if self.context.line.last() != Some(commit) => {
+                    Ok(Attempt::Failed(Fault::new(Stage::Build, cause)))
+                }
+                _ => Err(error),
+            })
+    }
+
+    /// With the benchmarks that this walk is about.
+    fn build(&mut self, commit: &CommitId) -> Result<Attempt<Rc<Suite>>> {
         let Context {
             project,
             engine,

@@ -65,6 +65,8 @@ impl Precision {
         match log_ratio(times, reference_times).map(|ratio| ratio.margin()) {
             _ if pairs >= MOST => Doubt::None,
             Some(margin) if margin <= wanted || is_negligible(margin) => Doubt::None,
+            // A count of zero has no ratio.
+            None if times == reference_times => Doubt::None,
             margin => Doubt::Open(margin.map_or(1.0, |margin| (margin / wanted).powi(2))),
         }
     }
@@ -74,9 +76,10 @@ impl Goal for Precision {
     fn doubt(&mut self, pairing: &Pairing) -> Result<Doubt> {
         let pairs = pairing.pairs();
         Ok(match &pairing.reference {
+            _ if pairs >= VERY_LEAST && pairing.has_exact_counts() => Doubt::None,
             Some(reference) => self.of_pairs(
-                &pairing.candidate.times(),
-                &reference.times(),
+                &pairing.candidate.main_values(),
+                &reference.main_values(),
                 pairing.spent,
             ),
             // Two are the fewest that show a spread.

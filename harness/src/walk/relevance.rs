@@ -71,7 +71,7 @@ impl<'a> Relevance<'a> {
         let Some(workspace) = &project.workspace else {
             return Ok(None);
         };
-        let is_tracked = |target: &cargo::BenchTarget| project.selection.has_target(&target.id);
+        let is_tracked = |target: &cargo::BenchTarget| project.needs(&target.id);
         let has_command = project
             .selection
             .commands
@@ -84,17 +84,13 @@ impl<'a> Relevance<'a> {
             .collect();
         let used = workspace.folders_used_by(benchmarked.iter().copied());
         let top = &project.repository.folder;
-        let members: Vec<_> = workspace
-            .packages
-            .iter()
-            .map(|package| &*package.folder)
-            .collect();
+
         Ok(Some(Self {
             project,
             has_command,
             profile: &settings.profile,
             root: project.relative_root()?,
-            layout: Layout::new(top, &workspace.root, &members, &used),
+            layout: Layout::of(top, workspace, &used),
             benchmarked: benchmarked.iter().map(|package| &*package.name).collect(),
         }))
     }
@@ -119,9 +115,7 @@ impl<'a> Relevance<'a> {
             workspace,
             ..
         } = self.project;
-        let packages = workspace.iter().flat_map(|workspace| &workspace.packages);
-        let mut benches =
-            packages.flat_map(|one| one.benches.iter().map(move |bench| (one, bench)));
+        let mut benches = workspace.iter().flat_map(|workspace| workspace.benches());
         let Some((package, own)) = benches.find(|(_, bench)| bench.id == target) else {
             return Ok(false);
         };
@@ -129,7 +123,7 @@ impl<'a> Relevance<'a> {
         for path in repository.changed_paths(Some(commits[0]), commits[1])? {
             let whole = repository.folder.join(&path);
             let is_root_of = |bench: &cargo::BenchTarget| bench.source == whole;
-            if is_root_of(own) && !own.is_library {
+            if is_root_of(own) && !own.kind.is_product() {
                 edits_benchmark = true;
             } else if whole.starts_with(package.folder.join("benches")) {
                 edits_benchmark |= !package.benches.iter().any(is_root_of);

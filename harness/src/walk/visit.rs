@@ -115,7 +115,6 @@ impl Walk<'_> {
         }
         let warn = |walk: &Self| {
             suite
-                .revision
                 .warnings()
                 .into_iter()
                 .for_each(|one| (walk.context.tell)(Event::Warning(one)))

@@ -179,3 +179,16 @@ fn a_command_that_runs_cargo_never_compiles_while_it_is_timed() {
         );
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_command_may_print_much_and_end_with_its_own_code() {
+    let repository = Repository::new();
+    let config = "[[command]]\nname = 'loud'\nrun = 'head -c 100000000 /dev/zero; exit 1'\nexit-code = 1\n\
+        [[command]]\nname = 'wrong'\nrun = 'true'\nexit-code = 1";
+    repository.write("benchtrail.toml", config).commit("Start");
+    let walk = repository.walk(&["--package=command"]);
+    assert_eq!(walk.trend("loud"), [100]);
+    assert_eq!(walk.column("failures", "benchmark"), ["command/wrong"]);
+    walk.says("the command ended with 0, and its `exit-code` is 1");
+}

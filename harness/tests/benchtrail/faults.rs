@@ -300,14 +300,10 @@ fn what_a_benchmark_leaves_behind_is_undone() {
         [&edits, &grows].map(|point| &point["facts"]["edits its checkout"]),
         ["cost", "log"]
     );
-    assert_eq!(
-        fs::read_to_string(repository.beside("daemons"))
-            .unwrap()
-            .lines()
-            .map(is_alive)
-            .collect::<Vec<_>>(),
-        [false; 4]
-    );
+    // How often it runs depends on whether it was seen to wait.
+    let daemons = fs::read_to_string(repository.beside("daemons")).unwrap();
+    assert!(daemons.lines().count() >= 3, "{daemons}");
+    assert_eq!(daemons.lines().find(|id| is_alive(id)), None);
 }
 
 #[test]

@@ -2,6 +2,8 @@
 
 mod action;
 mod aliases;
+#[cfg(unix)]
+mod as_cargo;
 mod bases;
 mod bisect;
 mod builds;
@@ -21,6 +23,8 @@ mod divan_threads;
 mod failures;
 #[cfg(target_os = "linux")]
 mod faults;
+#[cfg(unix)]
+mod gungraun;
 #[cfg(target_os = "linux")]
 mod hostile;
 mod importing;
@@ -30,6 +34,8 @@ mod instructions;
 mod isolation;
 mod kept_builds;
 mod layers;
+#[cfg(target_os = "linux")]
+mod other_programs;
 mod outcome;
 mod ranges;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
@@ -43,6 +49,7 @@ mod rules;
 mod run;
 mod scheduling;
 mod set_up;
+mod shapes;
 mod shards;
 mod slowdowns;
 mod stored;

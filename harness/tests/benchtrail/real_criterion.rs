@@ -85,6 +85,8 @@ fn the_newest_criterion_is_walked_and_gated() {
         ["-plain (a) regressed 115", "-plain (a) too removed"]
     );
 
+    odd_names_units_and_folders_are_read(&repository);
+
     #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
     {
         let suite = r#"
@@ -99,6 +101,59 @@ fn the_newest_criterion_is_walked_and_gated() {
             assert_eq!(crate::reach::timed(&gate), [format!("{name} regressed")]);
         }
     }
+}
+
+const ODD: &str = r#"
+struct Custom(&'static str, f64);
+impl measurement::Measurement for Custom {
+    type Intermediate = ();
+    type Value = f64;
+    fn start(&self) {}
+    fn end(&self, _: ()) -> f64 { 0.0 }
+    fn add(&self, a: &f64, b: &f64) -> f64 { a + b }
+    fn zero(&self) -> f64 { 0.0 }
+    fn to_f64(&self, value: &f64) -> f64 { *value }
+    fn formatter(&self) -> &dyn measurement::ValueFormatter { self }
+}
+impl measurement::ValueFormatter for Custom {
+    fn scale_values(&self, _: f64, _: &mut [f64]) -> &'static str { self.0 }
+    fn scale_throughputs(&self, _: f64, _: &Throughput, _: &mut [f64]) -> &'static str { "" }
+    fn scale_for_machines(&self, _: &mut [f64]) -> &'static str { self.0 }
+}
+fn all() {
+    let mut c = Criterion::default().output_directory("target/own".as_ref()).configure_from_args();
+    print!("loading ");
+    c.bench_function("case", takes(1e4)).bench_function("case #2", takes(2e4));
+    c.bench_function("two\nlines", takes(3e4));
+    for (unit, value) in [("ms", 0.04), ("bytes", app::a())] {
+        let mut c = Criterion::default().with_measurement(Custom(unit, value)).configure_from_args();
+        c.bench_function(unit, |b| b.iter_custom(|count| {
+            std::thread::sleep(Duration::from_micros(40 * count));
+            value * count as f64
+        }));
+    }
+}"#;
+
+/// It shares a repository, so that criterion is compiled only once.
+fn odd_names_units_and_folders_are_read(repository: &Repository) {
+    repository.write("benches/suite.rs", &format!("{START}{ODD}"));
+    repository.library("10e3", "10e3").commit("Be odd");
+    let walk = repository.walk(&["HEAD^!", "--db=../odd.db", "--max-time=0.1s"]);
+    let first = |name, metric| {
+        walk.item("series", name, metric)["points"][0]["raw"]
+            .as_f64()
+            .unwrap()
+            .round()
+    };
+    let times = ["case", "case #2", "two\nlines", "ms"].map(|name| first(name, "time"));
+    assert_eq!(
+        (times, first("bytes", "measurement")),
+        ([1e4, 2e4, 3e4, 4e4], 1e4)
+    );
+    let gate = repository
+        .library("13e3", "10e3")
+        .gate(&["HEAD", "--filter=bytes"], 1);
+    assert_eq!(gate.verdicts(), ["bytes measurement regressed 130"]);
 }
 
 #[test]

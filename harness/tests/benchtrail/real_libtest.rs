@@ -7,7 +7,7 @@ const WORK: &str =
     "b.bytes = 1_000_000; b.iter(|| std::thread::sleep(std::time::Duration::from_millis(1)))";
 
 #[test]
-fn benchmarks_in_a_target_and_in_the_library_are_found() {
+fn benchmarks_in_a_target_a_library_and_a_program_are_found() {
     let repository = Repository::new();
     let start = "#![feature(test)]\nextern crate test;\n";
     let suite = format!(
@@ -24,11 +24,14 @@ fn benchmarks_in_a_target_and_in_the_library_are_found() {
         "src/lib.rs",
         &format!("{start}#[bench]\nfn inner(b: &mut test::Bencher) {{ {WORK} }}"),
     );
-    repository.commit("Start");
+    let program =
+        format!("{start}fn main() {{}}\n#[bench] fn own(b: &mut test::Bencher) {{ {WORK} }}");
+    repository.write("src/main.rs", &program).commit("Start");
     let walk = repository
         .walk(&["--max-time=0.1s"])
-        .says("panicked at benches/suite.rs");
-    for name in ["lib/inner", "suite/work"] {
+        .says("panicked at benches/suite.rs")
+        .says("`#[ignore]` is on ignored");
+    for name in ["lib/inner", "app/own", "suite/work"] {
         assert!(walk.item("series", name, "time")["points"][0]["value"].as_f64() >= Some(1e6));
     }
     assert_eq!(

@@ -294,3 +294,25 @@ fn a_limit_on_a_rate_counts_how_much_lower_it_is() {
         .says("app/suite/primary is 10.00 times this");
     repository.library("100.0", "60.0").gate(&[], 0);
 }
+
+#[test]
+fn a_metric_whose_unit_changes_is_converted() {
+    let repository = Repository::new();
+    let reporting = |fields: &str| {
+        let report = format!(r##"fake::report("a", r#""metric": "latency", {fields}"#)"##);
+        repository.suite(&format!(r#"("a", || {{ {report}; app::a() }})"#))
+    };
+    let rule = "[[rule]]\nbenchmarks = 'a'\nmetric = 'latency'\nthreshold = '5%'";
+    reporting(r#""unit": "us", "value": 1000"#)
+        .write("benchtrail.toml", rule)
+        .commit("Start");
+    reporting(r#""unit": "ms", "value": 2"#).commit("Report milliseconds");
+    let series = repository.walk(&[]).item("series", "a", "latency");
+    let values = [0, 1].map(|index| series["points"][index]["value"].as_f64().unwrap());
+    let factor = if series["unit"] == "us" { 1e3 } else { 1.0 };
+    assert_eq!(values, [factor, 2.0 * factor]);
+    let row = repository
+        .gate(&["HEAD~1"], 0)
+        .item("benchmarks", "a", "latency");
+    assert_eq!(row["ratio"], 2.0);
+}

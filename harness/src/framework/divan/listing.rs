@@ -53,6 +53,7 @@ fn of_older_divan(run: Run) -> Result<Vec<Entry>> {
                 .map(|path| Entry {
                     path: path.join("::"),
                     padded: true,
+                    is_ignored: false,
                 })
                 .collect::<Vec<_>>(),
         )
@@ -105,5 +106,6 @@ fn with_argument(function: &Entry, row: &table::Row) -> Entry {
             row.path.join("::")
         },
         padded: true,
+        is_ignored: false,
     }
 }

@@ -20,6 +20,15 @@ pub(crate) const LIBRARY_PATH: &str = if cfg!(target_os = "macos") {
 /// missing would succeed.
 pub(crate) const SHELL: [&str; 4] = ["bash", "-o", "pipefail", "-c"];
 
+/// Whether a process's CPU time and memory include those of the children that it waited for.
+pub(crate) const COUNTS_CHILDREN: bool = true;
+
+pub(crate) fn command(program: &OsString, arguments: &[OsString]) -> Command {
+    let mut command = Command::new(program);
+    command.args(arguments);
+    command
+}
+
 /// A child and all that it starts.
 pub(crate) struct Group(Pid);
 

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::io;
 use std::os::windows::io::AsRawHandle;
+use std::os::windows::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command};
 
@@ -14,6 +15,22 @@ pub(crate) const LIBRARY_PATH: &str = "PATH";
 
 /// What goes before a command line.
 pub(crate) const SHELL: [&str; 2] = ["cmd", "/C"];
+
+/// Whether a process's CPU time and memory include those of the children that it waited for.
+pub(crate) const COUNTS_CHILDREN: bool = false;
+
+/// cmd doesn't undo the usual quoting of arguments. With `/S`, it only takes the outer quotes
+/// off its line.
+pub(crate) fn command(program: &OsString, arguments: &[OsString]) -> Command {
+    let mut command = Command::new(program);
+    match arguments {
+        [option, line] if program == SHELL[0] && option == SHELL[1] => {
+            command.raw_arg(format!("/S /C \"{}\"", line.display()))
+        }
+        _ => command.args(arguments),
+    };
+    command
+}
 
 /// A child and all that it starts. They end when the job is closed.
 pub(crate) struct Group(Option<Job>);
