@@ -1,5 +1,5 @@
 //! A library that is preloaded into a benchmark, and replaces its clock. That clock can
-//! leave out the time for which the process was suspended, and can run fast.
+//! leave out the time for which the process was suspended, run fast, leap, and end the process.
 //!
 //! `build.rs` compiles it, and `src/process/clock.rs` is its other end. It has no standard
 //! library, so that it is small and loads beside any C library.
@@ -15,9 +15,14 @@ use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicPtr, AtomicU64};
 
-use self::page::{HIDDEN, MOST_READS, ORIGIN, READS, SPEED, VARIABLE, WORDS};
+use self::page::{
+    ENDS_IF_LONGER, HIDDEN, LAST_READ, LEAP_AFTER, MOST_READS, ORIGIN, READS, SETTLED_READ, SPEED,
+    TIMES, VARIABLE, WORDS,
+};
 
 const SECOND: u64 = 1_000_000_000;
+/// More than the 3 s for which libtest goes on.
+const LEAP: u64 = 4 * SECOND;
 const NEXT_LIBRARY: isize = -1;
 const MONOTONIC: c_int = 1;
 /// Real, monotonic, raw, the two coarse ones, and the time since boot.
@@ -40,6 +45,7 @@ unsafe extern "C" {
     fn getenv(name: *const c_char) -> *const c_char;
     fn open(path: *const c_char, flags: c_int, ...) -> c_int;
     fn close(file: c_int) -> c_int;
+    safe fn _exit(code: c_int) -> !;
     fn mmap(at: usize, size: usize, access: c_int, flags: c_int, file: c_int, start: i64) -> isize;
 }
 
@@ -102,6 +108,9 @@ pub unsafe extern "C" fn clock_gettime(clock: c_int, time: *mut Time) -> c_int {
     // SAFETY: the real function has just filled it in.
     let time = unsafe { &mut *time };
     let mut now = time.seconds * SECOND + time.nanoseconds - hidden;
+    if clock == MONOTONIC {
+        now += shorten(page, reads, now);
+    }
     let speed = page[SPEED].load(Relaxed);
     if speed > 1 && clock == MONOTONIC {
         if page[ORIGIN].load(Relaxed) == 0 {
@@ -111,6 +120,24 @@ pub unsafe extern "C" fn clock_gettime(clock: c_int, time: *mut Time) -> c_int {
     }
     (time.seconds, time.nanoseconds) = (now / SECOND, now % SECOND);
     0
+}
+
+/// Notes the time of this read, and may end the process. It returns how far the clock has leapt.
+fn shorten(page: &Page, read: u64, now: u64) -> u64 {
+    if let Some(word) = page.get(TIMES + read as usize) {
+        word.store(now, Relaxed);
+    }
+    if read <= SETTLED_READ as u64 {
+        return 0;
+    }
+    let passed = now.saturating_sub(page[TIMES + SETTLED_READ].load(Relaxed));
+    if read == page[LAST_READ].load(Relaxed) && passed >= page[ENDS_IF_LONGER].load(Relaxed) {
+        _exit(0);
+    }
+    match page[LEAP_AFTER].load(Relaxed) {
+        after @ 1.. if passed >= after => LEAP,
+        _ => 0,
+    }
 }
 
 /// Rust's standard library waits with a timeout by this call, and gives the kernel a

@@ -7,9 +7,9 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::Regex;
 
+use super::rounds::{RACED_ITERATIONS, Rounds};
 use super::{
-    Entry, Evidence, Framework, Kind, Output, Raced, Routine, Row, Run, Sampling, Timed, Try,
-    Tuning, libtest, words,
+    Entry, Evidence, Framework, Kind, Output, Raced, Routine, Row, Run, Sampling, libtest, words,
 };
 
 /// The crate can list only by running, so the names come from the source. A group's
@@ -62,23 +62,19 @@ impl Framework for Bencher {
         words([&entry.path])
     }
 
-    fn tune(&self, first: &Timed, _: Try) -> Result<Tuning> {
-        Ok(libtest::tuning(first))
-    }
-
-    fn fixed_time(&self, own: &Tuning, is_fast: bool) -> Sampling {
-        libtest::fixed_time(own, is_fast)
-    }
-
-    fn clock_reads(&self, burst: &Timed) -> f64 {
-        libtest::clock_reads(burst)
+    /// The process may run others first.
+    fn rounds(&self) -> Option<Rounds> {
+        Some(Rounds {
+            may_end: false,
+            has_bytes: true,
+        })
     }
 
     fn raced(&self, entry: &Entry) -> Option<Raced> {
         Some(Raced {
             many: self.arguments(entry, None, None),
             once: None,
-            iterations: libtest::RACED_ITERATIONS,
+            iterations: RACED_ITERATIONS,
         })
     }
 

@@ -1,17 +1,16 @@
-//! The standard library's `#[bench]`. It has no option to sample less, so a burst takes
-//! 0.3 to 4 s by its own clock, and at least 300 iterations.
+//! The standard library's `#[bench]`.
 
 use std::rc::Rc;
 use std::sync::LazyLock;
-use std::time::Duration;
 
 use anyhow::Result;
 
 use regex::Regex;
 
+use super::rounds::{self, RACED_ITERATIONS, Rounds};
 use super::{
-    Counted, Entry, Evidence, Framework, Kind, LONG_BURST, Output, Raced, Reading, Routine, Row,
-    Run, Sampling, Timed, Try, Tuning, words,
+    Counted, Entry, Evidence, Framework, Kind, Output, Raced, Reading, Routine, Row, Run, Sampling,
+    Timed, self_reported, words,
 };
 
 static RESULT: LazyLock<Regex> = LazyLock::new(|| {
@@ -25,21 +24,14 @@ pub(super) const KIND: Kind = Kind {
     recognise,
 };
 
-/// Its samples of 5 ms then last 25 µs, which is still a thousand readings of the clock.
-const SPEED: u32 = 200;
-
-/// It takes rounds of 100 samples and at least 300 iterations, each round twice as long
-/// as the last, until they agree or this time is over.
-const LONGEST: Duration = Duration::from_secs(3);
-const ITERATIONS_IN_ROUND: f64 = 300.0;
-
-/// A first one, and one round.
-pub(super) const RACED_ITERATIONS: f64 = 1.0 + ITERATIONS_IN_ROUND;
-
-struct Libtest;
+struct Libtest(Rounds);
 
 fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
-    is_linked(evidence).then(|| Rc::new(Libtest) as _)
+    let rounds = || Rounds {
+        may_end: !evidence.code.contains(self_reported::VARIABLE),
+        has_bytes: evidence.code.contains(".bytes ="),
+    };
+    is_linked(evidence).then(|| Rc::new(Libtest(rounds())) as _)
 }
 
 pub(super) fn is_linked(evidence: &Evidence) -> bool {
@@ -93,19 +85,20 @@ impl Framework for Libtest {
     }
 
     fn rows(&self, _: &Entry, output: &Output) -> Result<Vec<Row>> {
-        Ok(row(&output.process.stdout).into_iter().collect())
+        let ended_early = || {
+            Some(Row {
+                threads: None,
+                timed: Some(rounds::from_clock(&output.clock_times)?),
+            })
+        };
+        Ok(row(&output.process.stdout)
+            .or_else(ended_early)
+            .into_iter()
+            .collect())
     }
 
-    fn tune(&self, first: &Timed, _: Try) -> Result<Tuning> {
-        Ok(tuning(first))
-    }
-
-    fn fixed_time(&self, own: &Tuning, is_fast: bool) -> Sampling {
-        fixed_time(own, is_fast)
-    }
-
-    fn clock_reads(&self, burst: &Timed) -> f64 {
-        clock_reads(burst)
+    fn rounds(&self) -> Option<Rounds> {
+        Some(self.0)
     }
 
     fn raced(&self, entry: &Entry) -> Option<Raced> {
@@ -128,37 +121,6 @@ impl Framework for Libtest {
     fn counted(&self, entry: &Entry, _: Option<u32>, _: u32) -> Option<Counted> {
         Counted::cold(["", &entry.path].map(|name| words(["--test-threads=1", "--exact", name])))
     }
-}
-
-pub(super) fn tuning(first: &Timed) -> Tuning {
-    let rate = first.readings.get(1).map(|throughput| throughput.value);
-    Tuning {
-        bytes: rate.map(|rate| rate * first.time() / 1e9),
-        ..Tuning::of(first)
-    }
-}
-
-pub(super) fn fixed_time(own: &Tuning, is_fast: bool) -> Sampling {
-    let round = Duration::from_nanos((ITERATIONS_IN_ROUND * own.time) as u64);
-    Sampling {
-        fast_clock: is_fast.then_some(SPEED),
-        lasts: if is_fast {
-            round.max(LONGEST / SPEED)
-        } else {
-            own.wall.max(LONG_BURST)
-        },
-        ..Sampling::default()
-    }
-}
-
-/// Two for each sample and each round, and a few for the whole.
-pub(super) fn clock_reads(burst: &Timed) -> f64 {
-    let first_round = ITERATIONS_IN_ROUND * burst.time().max(0.1) * f64::from(SPEED);
-    // A round may go faster than the last one's median says.
-    let rounds = (2.0 * LONGEST.as_nanos() as f64 / first_round + 1.0)
-        .log2()
-        .ceil();
-    202.0 * rounds + 20.0
 }
 
 /// The last result in the text. One that never iterated prints a time of zero.
@@ -192,18 +154,6 @@ pub(super) fn row(text: &str) -> Option<Row> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_benchmark_that_reads_the_clock_once_an_iteration_stands_out() {
-        for time in [1.0, 1e3, 1e5, 1e7] {
-            let rounds = (LONGEST.as_nanos() as f64 / f64::from(SPEED) / (300.0 * time) + 1.0)
-                .log2()
-                .ceil();
-            let (own, iterations) = (202.0 * rounds + 4.0, 300.0 * (rounds.exp2() - 1.0));
-            let most = clock_reads(&Timed::once(time));
-            assert!(own <= most && most < own + iterations, "{time}");
-        }
-    }
 
     #[test]
     fn commas_fractions_and_a_benchmarks_own_output_are_read() {

@@ -10,6 +10,7 @@ pub(crate) mod divan;
 pub(crate) mod gungraun;
 pub(crate) mod libtest;
 mod output;
+mod rounds;
 pub(crate) mod self_reported;
 mod terms;
 
@@ -19,6 +20,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 pub(crate) use self::output::Output;
+pub(crate) use self::rounds::Rounds;
 use self::terms::FEWEST_SAMPLES;
 pub(crate) use self::terms::{
     Counted, Entry, Raced, Reading, Routine, Row, Sampling, Timed, Tuning,
@@ -167,9 +169,14 @@ pub(crate) trait Framework {
         Ok(vec![None; entries.len()])
     }
 
+    /// Where it samples as libtest does. The methods for sampling then need no code of its own.
+    fn rounds(&self) -> Option<Rounds> {
+        None
+    }
+
     /// Runs an entry for at least as many iterations as any burst of it has.
     fn cover(&self, run: Untimed) -> Result<()> {
-        run(None).map(drop)
+        run(self.rounds().map(Rounds::cover)).map(drop)
     }
 
     /// The arguments with which it does all that comes before a benchmark, and runs none.
@@ -225,7 +232,9 @@ pub(crate) trait Framework {
 
     /// Learns how a benchmark must be sampled, where that can be chosen.
     fn tune(&self, first: &Timed, _burst: Try) -> Result<Tuning> {
-        Ok(Tuning::of(first))
+        Ok(self
+            .rounds()
+            .map_or(Tuning::of(first), |_| rounds::tuning(first)))
     }
 
     /// The peaks of memory that go with a burst, which may need a run of their own. `None`
@@ -237,27 +246,32 @@ pub(crate) trait Framework {
     /// For a burst of `own` beside `other`. `stored_size` is the sample size that the
     /// series has used so far.
     fn sampling(&self, own: &Tuning, other: &Tuning, _stored_size: Option<u32>) -> Sampling {
-        self.fixed_time(own, own.takes_fast_clock && other.takes_fast_clock)
+        match self.rounds() {
+            Some(rounds) => rounds.usual(own, other),
+            None => self.fixed_time(own, false),
+        }
     }
 
     /// For a long burst, unless the usual one is about as long already.
     fn long_sampling(&self, own: &Tuning, other: &Tuning) -> Option<Sampling> {
-        let usual = self.sampling(own, other, None);
-        (usual.fast_clock.is_some() && !usual.is_long()).then(|| self.fixed_time(own, false))
+        self.rounds()?.long(own, other)
     }
 
     /// For one that measures for a time that no option shortens. A fast clock, if it has
     /// one, is used on request.
-    fn fixed_time(&self, own: &Tuning, _is_fast: bool) -> Sampling {
-        Sampling {
-            lasts: own.wall.max(LONG_BURST),
-            ..Sampling::default()
+    fn fixed_time(&self, own: &Tuning, is_fast: bool) -> Sampling {
+        match self.rounds() {
+            Some(_) => rounds::whole_rounds(own, is_fast),
+            None => Sampling {
+                lasts: own.wall.max(LONG_BURST),
+                ..Sampling::default()
+            },
         }
     }
 
     /// The most times that the framework itself reads a fast clock in such a burst.
-    fn clock_reads(&self, _burst: &Timed) -> f64 {
-        0.0
+    fn clock_reads(&self, burst: &Timed) -> f64 {
+        rounds::clock_reads(burst)
     }
 }
 

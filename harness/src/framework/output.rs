@@ -18,6 +18,8 @@ pub(crate) struct Output {
     pub edited: Option<PathBuf>,
     /// How often it read a clock that we gave it.
     pub clock_reads: u64,
+    /// The times of the first of those.
+    pub clock_times: Vec<u64>,
 }
 
 impl Output {

@@ -6,6 +6,7 @@ use benchtrail_reports::{Better, TIME};
 
 use serde::{Deserialize, Serialize};
 
+use crate::process::Shortcut;
 use crate::record::{MEAN_TIME, Metric};
 
 /// One line of a listing.
@@ -165,8 +166,10 @@ pub(crate) struct Tuning {
     pub(super) iterations: f64,
     /// It was seen to give the same time under its framework's fast clock.
     pub takes_fast_clock: bool,
-    /// The bytes of one iteration, where a fast clock leaves too few digits of the
-    /// throughput.
+    /// Only its framework reads the clock, so that may leap.
+    pub takes_shortcuts: bool,
+    /// The bytes of one iteration, where a shortened burst gives too few digits of the
+    /// throughput, or none.
     pub bytes: Option<f64>,
 }
 
@@ -196,6 +199,7 @@ pub(crate) struct Sampling {
     pub is_lengthened: bool,
     /// How many times faster its clock runs.
     pub fast_clock: Option<u32>,
+    pub shortcut: Shortcut,
     /// About how long it is timed for.
     pub lasts: Duration,
 }

@@ -13,7 +13,7 @@ use crate::error::Fault;
 use crate::framework::self_reported::{self, Named};
 use crate::framework::{Entry, Framework, Output, Reading, Row, Sampling, Timed};
 use crate::ids::BenchmarkId;
-use crate::process::{CAN_SET_CLOCK, Ending, Finished};
+use crate::process::{Ending, Finished};
 use crate::record::Stage;
 
 /// Under a fast clock a deadline lies far ahead, and a long burst may outgrow any plan. So
@@ -61,7 +61,7 @@ impl Case {
     }
 
     pub(super) fn may_set_clock(&self) -> bool {
-        CAN_SET_CLOCK && !self.listing.is_plain(&self.id)
+        self.listing.may_set_clock(&self.id)
     }
 
     pub(super) fn entry(&self) -> &Entry {
@@ -77,6 +77,7 @@ impl Case {
         let bounded = sampling.filter(|one| one.fast_clock.is_some() || one.is_lengthened);
         let invocation = Invocation {
             fast_clock: sampling.and_then(|sampling| sampling.fast_clock),
+            shortcut: sampling.unwrap_or_default().shortcut,
             limit: bounded.map_or(usual.limit, |one| {
                 usual.limit.min(2 * one.lasts + SPARE_TIME)
             }),

@@ -13,7 +13,7 @@ use crate::build::Reads;
 use crate::cache;
 use crate::error::{Attempt, Fault};
 
-use crate::framework::{Output, Timed, Tuning};
+use crate::framework::{Output, Sampling, Timed, Tuning};
 use crate::ids::BenchmarkId;
 use crate::machine_code::{BREAKPOINT, Program};
 use crate::process::tracer::{self, Plan, Trace};
@@ -51,7 +51,11 @@ impl Listing {
             // Where it shows that a benchmark is over, the set-up of later ones needn't count.
             is_assumed: framework.folder_variable().is_none(),
         };
-        let (output, trace) = self.trace(program, &framework.start_up(), &start_up.functions)?;
+        let (output, trace) = self.trace(
+            program,
+            (&framework.start_up(), Sampling::default()),
+            &start_up.functions,
+        )?;
         self.build.after_run(true)?;
         if let Some(fault) = output.fault() {
             bail!(fault);
@@ -76,12 +80,15 @@ impl Listing {
             false => BTreeSet::new(),
         };
         let (mut entered, mut unseen) = (Entered::default(), None);
-        let mut run = |sampling, entered: &mut Entered| {
+        let mut run = |sampling: Option<Sampling>, entered: &mut Entered| {
             if !entered.functions.is_empty() && is_enough(entered) {
                 return Ok(Vec::new());
             }
             let arguments = framework.arguments(entry, None, sampling);
-            let (output, trace) = self.trace(program, &arguments, &known)?;
+            let clock = sampling
+                .filter(|_| self.may_set_clock(entry_id))
+                .unwrap_or_default();
+            let (output, trace) = self.trace(program, (&arguments, clock), &known)?;
             output.check_untimed()?;
             known.extend(&trace.entered);
             entered.functions.extend(trace.entered);
@@ -110,7 +117,10 @@ impl Listing {
             let mut last = None;
             framework.cover(&mut |sampling| {
                 let rows: Vec<Timed> = run(sampling, &mut entered)?;
+                let takes_shortcuts = self.may_set_clock(entry_id);
                 last = rows.first().map(Tuning::of).or(last.take());
+                last.iter_mut()
+                    .for_each(|tuning| tuning.takes_shortcuts = takes_shortcuts);
                 Ok(rows)
             })?;
             let long = last.and_then(|tuning| framework.long_sampling(&tuning, &tuning));
@@ -143,7 +153,7 @@ impl Listing {
     fn trace(
         &self,
         program: &Program,
-        arguments: &[String],
+        (arguments, clock): (&[String], Sampling),
         known: &BTreeSet<u64>,
     ) -> Result<(Output, Trace)> {
         let framework = &self.build.framework;
@@ -161,6 +171,8 @@ impl Listing {
         let invocation = Invocation {
             wrapper: &wrapper,
             restores: false,
+            fast_clock: clock.fast_clock,
+            shortcut: clock.shortcut,
             ..self.invocation()
         };
         let output = invocation.run(arguments)?;

@@ -10,7 +10,7 @@ use tempfile::{NamedTempFile, TempDir};
 use crate::build::Build;
 use crate::cache;
 use crate::framework::{self, Output, self_reported};
-use crate::process::{self, Clock, Contender, Finished, Placement, Watch, orphans};
+use crate::process::{self, Clock, Contender, Finished, Placement, Shortcut, Watch, orphans};
 
 #[derive(Clone, Copy)]
 pub(super) struct Invocation<'a> {
@@ -26,6 +26,7 @@ pub(super) struct Invocation<'a> {
     pub is_watched: bool,
     /// How many times faster its clock runs.
     pub fast_clock: Option<u32>,
+    pub shortcut: Shortcut,
 }
 
 /// Where a run leaves its results.
@@ -34,11 +35,18 @@ struct Places {
     folder: Option<TempDir>,
 }
 
+struct Prepared {
+    command: Command,
+    places: Places,
+    clock: Option<Clock>,
+}
+
 impl Invocation<'_> {
     pub(super) fn run(self, arguments: &[String]) -> Result<Output> {
-        let (mut command, places) = self.prepare(arguments)?;
-        let clock = (self.fast_clock).map(|speed| Clock::give(&mut command, speed));
-        let clock = clock.transpose()?;
+        let mut prepared = self.prepare(arguments, false)?;
+        let Prepared {
+            command, places, ..
+        } = &mut prepared;
         // Once a framework writes its results, any threads are those of its own analysis.
         let is_measuring = || {
             let mut listings = places.folder.iter().map(|folder| folder.path().read_dir());
@@ -48,18 +56,16 @@ impl Invocation<'_> {
             counts_threads: self.is_watched.then_some(&is_measuring),
             ..places.watch()
         };
-        let process = process::run_watched(&mut command, self.limit, self.placement, watch)?;
-        self.conclude(process, places, clock.as_ref())
+        let process = process::run_watched(command, self.limit, self.placement, watch)?;
+        self.conclude(process, prepared)
     }
 
     /// Untimed runs of one build, all at once.
     pub(super) fn run_together(all: &[(Self, &[String])]) -> Result<Vec<Output>> {
-        let mut prepared = Vec::new();
-        for (own, arguments) in all {
-            let (mut command, places) = own.prepare(arguments)?;
-            let clock = own.fast_clock.map(|speed| Clock::give(&mut command, speed));
-            prepared.push((command, clock.transpose()?, places));
-        }
+        let prepared = all
+            .iter()
+            .map(|(own, arguments)| own.prepare(arguments, false));
+        let mut prepared = prepared.collect::<Result<Vec<_>>>()?;
         let limit = all
             .iter()
             .map(|(own, _)| own.limit)
@@ -67,34 +73,30 @@ impl Invocation<'_> {
             .unwrap_or_default();
         let commands = prepared
             .iter_mut()
-            .map(|(command, _, places)| (command, places.watch()));
+            .map(|one| (&mut one.command, one.places.watch()));
         let finished = process::run_together(commands.collect(), limit)?;
-        let mut outputs = Vec::new();
-        for (index, ((_, clock, places), process)) in prepared.into_iter().zip(finished).enumerate()
-        {
-            outputs.push(all[index].0.conclude(process, places, clock.as_ref())?);
-        }
-        Ok(outputs)
+        let ended = all.iter().zip(finished).zip(prepared);
+        ended
+            .map(|(((own, _), process), prepared)| own.conclude(process, prepared))
+            .collect()
     }
 
     /// `None` where one of them waited too long for turns to work.
     pub(super) fn run_in_turns(both: [(Self, Vec<String>); 2]) -> Result<Option<[Output; 2]>> {
         let [(first, _), (second, _)] = both;
-        let prepare = |(own, arguments): &(Self, Vec<String>)| {
-            let (mut command, places) = own.prepare(arguments)?;
-            let clock = Clock::give(&mut command, own.fast_clock.unwrap_or(1))?;
-            anyhow::Ok((command, clock, places))
-        };
-        let mut prepared = [prepare(&both[0])?, prepare(&both[1])?];
+        let mut prepared = [
+            first.prepare(&both[0].1, true)?,
+            second.prepare(&both[1].1, true)?,
+        ];
         let enter = [first, second].map(|own| move || own.build.enter());
         let mut sides = [first, second].into_iter().zip(&enter);
-        let contenders = prepared.each_mut().map(|(command, clock, places)| {
+        let contenders = prepared.each_mut().map(|prepared| {
             let (own, enter) = sides.next().expect("there are two");
             Contender {
-                command,
-                clock,
+                command: &mut prepared.command,
+                clock: prepared.clock.as_mut().expect("it was asked for"),
                 limit: own.limit,
-                watch: places.watch(),
+                watch: prepared.places.watch(),
                 enter,
             }
         });
@@ -102,14 +104,14 @@ impl Invocation<'_> {
             first.build.after_run(true)?;
             return second.build.after_run(true).map(|_| None);
         };
-        let [(_, clock, places), (_, other_clock, other_places)] = prepared;
+        let [of_first, of_second] = prepared;
         Ok(Some([
-            first.conclude(one, places, Some(&clock))?,
-            second.conclude(other, other_places, Some(&other_clock))?,
+            first.conclude(one, of_first)?,
+            second.conclude(other, of_second)?,
         ]))
     }
 
-    fn prepare(&self, arguments: &[String]) -> Result<(Command, Places)> {
+    fn prepare(&self, arguments: &[String], takes_turns: bool) -> Result<Prepared> {
         let Build {
             executable,
             framework,
@@ -144,16 +146,29 @@ impl Invocation<'_> {
             .env(orphans::IN_BENCHMARK, self.build.cache())
             .envs(variable.zip(places.folder.as_ref().map(TempDir::path)))
             .envs(self.variables.iter().copied());
-        Ok((command, places))
+        let needs_clock =
+            takes_turns || self.fast_clock.is_some() || self.shortcut != Shortcut::default();
+        let clock = needs_clock
+            .then(|| Clock::give(&mut command, self.fast_clock.unwrap_or(1), self.shortcut));
+        Ok(Prepared {
+            clock: clock.transpose()?,
+            command,
+            places,
+        })
     }
 
-    fn conclude(&self, process: Finished, places: Places, clock: Option<&Clock>) -> Result<Output> {
+    fn conclude(
+        &self,
+        process: Finished,
+        Prepared { places, clock, .. }: Prepared,
+    ) -> Result<Output> {
         Ok(Output {
             process,
             edited: self.build.after_run(self.restores)?,
             self_reported: process::read(places.metrics.as_file())?,
             folder: places.folder,
-            clock_reads: clock.map_or(Ok(0), Clock::reads)?,
+            clock_reads: clock.as_ref().map_or(Ok(0), Clock::reads)?,
+            clock_times: clock.as_ref().map_or(Ok(Vec::new()), Clock::times)?,
         })
     }
 }

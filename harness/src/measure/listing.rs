@@ -13,7 +13,7 @@ use crate::error::Attempt;
 use crate::framework::Entry;
 
 use crate::ids::BenchmarkId;
-use crate::process::Placement;
+use crate::process::{CAN_SET_CLOCK, Placement};
 use crate::progress::{self, Activity};
 
 pub(crate) struct Listing {
@@ -88,11 +88,12 @@ impl Listing {
             restores: true,
             is_watched: false,
             fast_clock: None,
+            shortcut: Default::default(),
         }
     }
 
-    pub(super) fn is_plain(&self, benchmark: &str) -> bool {
-        (self.plain.as_ref()).is_some_and(|pattern| pattern.0.is_match(benchmark))
+    pub(super) fn may_set_clock(&self, benchmark: &str) -> bool {
+        CAN_SET_CLOCK && !(self.plain.as_ref()).is_some_and(|pattern| pattern.0.is_match(benchmark))
     }
 
     /// Runs an entry once, untimed, to see what it reads. It returns whether that run

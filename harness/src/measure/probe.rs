@@ -12,9 +12,10 @@ use super::burst::{Burst, Case};
 use super::invocation::Invocation;
 use super::method::{SHORTEST_IN_TURNS, Turns, agree};
 use crate::error::Attempt;
-use crate::framework::Tuning;
+use crate::framework::{Output, Rounds, Tuning};
 use crate::ids::BenchmarkId;
 
+use crate::process::Ending;
 use crate::progress::{self, Activity};
 
 /// A build whose time is further than this factor from the probe's gets a probe of its
@@ -69,7 +70,8 @@ impl Probe {
         let has_new_threads = !self.tuning.is_threaded
             && (burst.threaded || burst.threaded_ms > 2 * self.threaded_ms);
         // Only a plain run of that build tells its bytes.
-        let lacks_bytes = self.tuning.takes_fast_clock && self.tuning.bytes.is_some();
+        let is_shortened = self.tuning.takes_fast_clock || self.tuning.takes_shortcuts;
+        let lacks_bytes = is_shortened && self.tuning.bytes.is_some();
         (1.0 / LARGEST_FIT..=LARGEST_FIT).contains(&ratio)
             && !has_new_threads
             && !lacks_bytes
@@ -90,8 +92,8 @@ fn run(listing: &Rc<Listing>, entry_id: &BenchmarkId) -> Result<Probed<Probe>> {
         is_watched: true,
         ..listing.invocation()
     };
-    let output = match Attempt::of(watched.run(&framework.arguments(entry, None, None)))? {
-        Attempt::Worked(output) => output,
+    let (output, is_shortened) = match Attempt::of(first_look(listing, entry_id, watched))? {
+        Attempt::Worked(look) => look,
         Attempt::Failed(fault) => return Ok(vec![(entry_id.clone(), Attempt::Failed(fault))]),
     };
     // An exact framework has one row, and gives it only once.
@@ -134,13 +136,33 @@ fn run(listing: &Rc<Listing>, entry_id: &BenchmarkId) -> Result<Probed<Probe>> {
         };
         Ok((
             id,
-            Attempt::of(first.and_then(|first| tune(&case, &first)))?,
+            Attempt::of(first.and_then(|first| tune(&case, &first, is_shortened)))?,
         ))
     };
     counts.iter().map(one).collect()
 }
 
-fn tune(case: &Case, first: &Burst) -> Result<Probe> {
+/// With whether a shortcut ended it. One that may have disturbed the benchmark doesn't count.
+fn first_look(
+    listing: &Listing,
+    entry_id: &BenchmarkId,
+    usual: Invocation,
+) -> Result<(Output, bool)> {
+    let framework = &listing.build.framework;
+    let arguments = framework.arguments(&listing.entries[entry_id], None, None);
+    let shortcuts = framework.rounds().into_iter().flat_map(Rounds::first_looks);
+    for shortcut in shortcuts.filter(|_| listing.may_set_clock(entry_id)) {
+        let output = Invocation { shortcut, ..usual }.run(&arguments)?;
+        if output.fault().is_none() && Rounds::had_clock_alone(&output) {
+            return Ok((output, true));
+        } else if output.clock_reads == 0 || matches!(output.process.ending, Ending::TimedOut(_)) {
+            return Ok((output, false));
+        }
+    }
+    Ok((usual.run(&arguments)?, false))
+}
+
+fn tune(case: &Case, first: &Burst, is_shortened: bool) -> Result<Probe> {
     let usual = Invocation {
         restores: first.edits,
         ..case.listing.invocation()
@@ -151,6 +173,7 @@ fn tune(case: &Case, first: &Burst) -> Result<Probe> {
             .map(|burst| burst.timed))
     };
     let mut tuning = case.framework().tune(&first.timed, &trial)?;
+    tuning.takes_shortcuts = is_shortened;
     tuning.is_threaded = first.threaded || case.threads > Some(1);
     tuning.takes_fast_clock = case.may_set_clock()
         && first.timed.has_time()
@@ -185,7 +208,7 @@ fn takes_fast_clock(
     (first, plain): (&Burst, &Tuning),
     usual: Invocation,
 ) -> Result<bool> {
-    let sampling = case.framework().fixed_time(plain, true);
+    let [sampling, slow] = [true, false].map(|is_fast| case.framework().fixed_time(plain, is_fast));
     // Where the fewest iterations take so long, it would save nothing.
     if sampling.fast_clock.is_none() || sampling.lasts > plain.wall / 2 {
         return Ok(false);
@@ -219,7 +242,7 @@ fn takes_fast_clock(
         }) {
             return Ok(true);
         } else if trial % FAST_TRIALS == 0 && plain.len() < PLAIN_TRIALS {
-            plain.extend(run(None)?.as_ref().map(span));
+            plain.extend(run(Some(slow))?.as_ref().map(span));
         }
     }
     debug!(

@@ -147,7 +147,9 @@ impl Runner {
 
     pub(super) fn add(&mut self, mut burst: Burst) {
         let bytes = self.benchmark.probe().tuning.bytes;
-        if let Some(bytes) = bytes.filter(|_| self.sampling.fast_clock.is_some()) {
+        if let Some(bytes) = bytes
+            .filter(|_| self.sampling.fast_clock.is_some() || self.sampling.shortcut.samples > 0)
+        {
             burst.timed.set_bytes(bytes);
         }
         if self.sampling.is_lengthened {

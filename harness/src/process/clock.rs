@@ -18,6 +18,19 @@ pub(crate) const CAN_SET_CLOCK: bool = !LIBRARY.is_empty();
 
 const PRELOAD: &str = "LD_PRELOAD";
 
+/// Ways to end libtest's sampling early, while its clock keeps the true speed.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Shortcut {
+    /// After so much sampling the clock leaps, so that the round in hand is the last. That
+    /// spoils one sample.
+    pub leap_after: Duration,
+    /// The process ends after so many samples, unless this is zero. Their times are then known
+    /// only from [`Clock::times`].
+    pub samples: u32,
+    /// It ends only if those take this long on average.
+    pub if_each_takes: Duration,
+}
+
 /// That of one child and all that it starts.
 pub(crate) struct Clock {
     page: File,
@@ -26,15 +39,25 @@ pub(crate) struct Clock {
 
 impl Clock {
     /// The command's clock will run `speed` times as fast. What it preloads already stays.
-    pub(crate) fn give(command: &mut Command, speed: u32) -> io::Result<Self> {
+    pub(crate) fn give(command: &mut Command, speed: u32, shortcut: Shortcut) -> io::Result<Self> {
         let clock = Self {
             page: nameless_file()?,
             hidden: Duration::ZERO,
         };
         clock.page.set_len(8 * page::WORDS as u64)?;
-        clock
-            .word(page::SPEED)?
-            .write_all(&u64::from(speed).to_ne_bytes())?;
+        let last_read = match u64::from(shortcut.samples) {
+            0 => 0,
+            samples => page::SETTLED_READ as u64 + 2 * samples,
+        };
+        let longer = shortcut.if_each_takes * shortcut.samples;
+        for (word, value) in [
+            (page::SPEED, u64::from(speed)),
+            (page::LEAP_AFTER, shortcut.leap_after.as_nanos() as u64),
+            (page::LAST_READ, last_read),
+            (page::ENDS_IF_LONGER, longer.as_nanos() as u64),
+        ] {
+            clock.word(word)?.write_all(&value.to_ne_bytes())?;
+        }
         let mut preloaded = path_of(library()?);
         let own = command.get_envs().find(|(name, _)| *name == PRELOAD);
         if let Some((_, Some(own))) = own {
@@ -60,6 +83,18 @@ impl Clock {
         let mut bytes = [0; 8];
         self.word(page::READS)?.read_exact(&mut bytes)?;
         Ok(u64::from_ne_bytes(bytes))
+    }
+
+    /// Of the first reads of the monotonic clock, in nanoseconds.
+    pub(crate) fn times(&self) -> io::Result<Vec<u64>> {
+        let mut bytes = [0; 8 * (page::WORDS - page::TIMES)];
+        self.word(page::TIMES)?.read_exact(&mut bytes)?;
+        let times = bytes
+            .as_chunks()
+            .0
+            .iter()
+            .map(|word| u64::from_ne_bytes(*word));
+        Ok(times.take_while(|&time| time > 0).collect())
     }
 
     fn word(&self, index: usize) -> io::Result<&File> {

@@ -25,7 +25,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
-pub(crate) use self::clock::{CAN_SET_CLOCK, Clock};
+pub(crate) use self::clock::{CAN_SET_CLOCK, Clock, Shortcut};
 pub(crate) use self::environment::Environment;
 pub(crate) use self::lock::lock;
 pub(crate) use self::machine::{NoDownload, check_machine, check_room, may_pass, name_full_disk};

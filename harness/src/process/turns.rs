@@ -111,7 +111,7 @@ mod tests {
     #[test]
     fn a_clock_leaves_out_the_turns_of_the_other_and_none_of_its_own() {
         let mut sides = [command(), command()].map(|mut command| {
-            let clock = Clock::give(&mut command, 1).unwrap();
+            let clock = Clock::give(&mut command, 1, Default::default()).unwrap();
             (command, clock)
         });
         let contenders = sides.each_mut().map(|(command, clock)| Contender {

@@ -98,6 +98,7 @@ fn output(text: &str) -> Output {
         self_reported: String::new(),
         edited: None,
         clock_reads: 0,
+        clock_times: Vec::new(),
     }
 }
 

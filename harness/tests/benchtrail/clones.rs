@@ -118,7 +118,7 @@ fn an_empty_submodule_is_named_and_its_fix_works() {
 }
 
 #[test]
-fn a_virtual_workspace_works_and_benchmarks_outside_it_are_pointed_to() {
+fn a_virtual_workspace_works_and_so_does_a_package_that_it_excludes() {
     let repository = Repository::new();
     fs::create_dir(repository.folder.join("app")).unwrap();
     for part in ["src", "benches"] {
@@ -136,13 +136,9 @@ fn a_virtual_workspace_works_and_benchmarks_outside_it_are_pointed_to() {
         "[workspace]\nmembers = ['dep']\nexclude = ['app']",
     );
     repository.commit("Start");
-    repository
-        .benchtrail(&[])
-        .expect(3)
-        .says("try `--manifest-path")
-        .says("app/Cargo.toml");
+    assert_eq!(repository.walk(&[]).trend("a"), [100]);
     repository
         .write("Cargo.toml", "[workspace]\nmembers = ['dep', 'app']")
         .commit("Take it in");
-    assert_eq!(repository.walk(&[]).trend("a"), [100]);
+    assert_eq!(repository.walk(&[]).trend("a"), [100, 100]);
 }

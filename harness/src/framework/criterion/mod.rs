@@ -15,7 +15,7 @@ use anyhow::{Result, bail};
 use self::results::Unit;
 use super::{
     BURST, Counted, Entry, Evidence, FOLDER, Framework, Kind, LONG_BURST, Output, Raced, Routine,
-    Row, Run, Sampling, Timed, Try, Tuning, burst, words,
+    Row, Run, Sampling, Timed, Try, Tuning, Untimed, burst, words,
 };
 use crate::error::Fault;
 use crate::record::Stage;
@@ -163,6 +163,15 @@ impl Framework for Criterion {
             is_timing: |name| name.contains("Bencher::iter"),
             untimed_calls: &["setup()", "with_capacity", "drop(", "black_box(outputs)"],
         }
+    }
+
+    /// 0.3 would take two seconds.
+    fn cover(&self, run: Untimed) -> Result<()> {
+        let sampling = Sampling {
+            fast_clock: (!self.has_quick).then_some(SPEED / 10),
+            ..Sampling::default()
+        };
+        run(Some(sampling)).map(drop)
     }
 
     fn start_up(&self) -> Vec<String> {
