@@ -130,6 +130,8 @@ pub(crate) enum Omission {
     Ignored(Vec<String>),
     /// Another package has the name of the one with this manifest.
     NameTaken(PathBuf),
+    /// The package with this manifest is probably a test's input.
+    AmongTests(PathBuf),
     Broken(Fault),
 }
 

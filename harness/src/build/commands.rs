@@ -215,7 +215,7 @@ fn build(
         environment,
         variables: Vec::new(),
         runner: Vec::new(),
-        workspace: setup.root.clone(),
+        linked_workspace: None,
         framework: Rc::new(command::Command {
             launcher: launcher::arguments()?,
             words,

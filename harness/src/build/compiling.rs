@@ -13,6 +13,7 @@ use super::outputs::{entries_of, stamp};
 use super::{absent, commands, freshness};
 use crate::cargo::{bring_link_map, link_map_of};
 use crate::error::Attempt;
+use crate::process::NoDownload;
 use crate::progress::{self, Activity};
 
 /// Afterwards the builder's slot is in use, and has the commit.
@@ -31,11 +32,16 @@ pub(super) fn compile(context: &BuildContext) -> Result<Compiled> {
 
     let mut compiled = Compiled::default();
     for (package, targets) in context.bench_groups() {
-        for (target, outcome) in targets.iter().zip(
-            context
-                .cargo_for(package)
-                .compile(package, &targets, &checkout)?,
-        ) {
+        let mut outcomes = context
+            .cargo_for(package)
+            .compile(package, &targets, &checkout);
+        // What only a side workspace needs must not keep the rest from running.
+        if package.root != context.workspace.root {
+            outcomes = outcomes.map_err(NoDownload::into_fault);
+        }
+        let outcomes = Attempt::of(outcomes)?.into_result();
+        let outcomes = outcomes.unwrap_or_else(|fault| vec![Attempt::Failed(fault); targets.len()]);
+        for (target, outcome) in targets.iter().zip(outcomes) {
             let outcome = match outcome {
                 Attempt::Failed(fault) => Attempt::Failed(absent::blame(&context.absent, fault)),
                 Attempt::Worked(mut executable) => {

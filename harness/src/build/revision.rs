@@ -30,7 +30,7 @@ pub(crate) struct Revision {
     /// The targets and packages whose benchmarks don't all run.
     left_out: Vec<Warning>,
     /// The ids of the targets in side workspaces.
-    beside: Vec<String>,
+    side_targets: Vec<String>,
     absent: Vec<Absent>,
     /// Each `Cargo.lock` as the build used it, committed or not, by its folder.
     lockfiles: BTreeMap<PathBuf, String>,
@@ -73,7 +73,7 @@ impl Revision {
             );
         }
         targets.extend(commands::builds(context, compiled, snapshot)?);
-        let beside = workspace
+        let side_targets = workspace
             .benches()
             .filter(|(package, _)| package.root != workspace.root);
         Ok(Self {
@@ -82,7 +82,7 @@ impl Revision {
             targets,
             was_compiled,
             left_out,
-            beside: beside.map(|(_, target)| target.id.clone()).collect(),
+            side_targets: side_targets.map(|(_, target)| target.id.clone()).collect(),
             absent: context.absent.clone(),
             lockfiles: context.lockfiles(),
         })
@@ -140,8 +140,19 @@ impl Revision {
             .any(|one| matches!(one, Warning::LeftOut { what, .. } if what == target))
     }
 
+    /// The manifest of each side workspace that cargo can't read, with why.
+    pub(crate) fn unreadable_manifests(&self) -> impl Iterator<Item = (&String, &Fault)> {
+        self.left_out.iter().filter_map(|one| match one {
+            Warning::LeftOut {
+                what,
+                why: Omission::Broken(fault),
+            } => Some((what, fault)),
+            _ => None,
+        })
+    }
+
     pub(crate) fn is_in_side_workspace(&self, target: &str) -> bool {
-        self.beside.iter().any(|id| id == target)
+        self.side_targets.iter().any(|id| id == target)
     }
 
     /// The old and the new compiler, if they differ.

@@ -42,8 +42,8 @@ pub(crate) struct Build {
     /// The same sources, built for profiles and never timed, once that has been asked for.
     pub with_debug_information: OnceCell<Built>,
     pub(super) snapshot: Rc<Snapshot>,
-    /// The folder of its package's workspace.
-    pub(super) workspace: PathBuf,
+    /// Its workspace's folder, if its code names `target`, which is then a link there.
+    pub(super) linked_workspace: Option<PathBuf>,
     /// The config's variables.
     pub(super) configured: BTreeMap<String, String>,
     /// Of a command.
@@ -133,6 +133,10 @@ impl Build {
             }
         }
 
+        let names_target = linked
+            .paths()
+            .chain(variables.iter().map(|(_, value)| &**value))
+            .any(|text| text.split(['/', ' ']).any(|part| part == "target"));
         let settings = variables.iter().cloned().chain(
             in_runner
                 .into_iter()
@@ -159,7 +163,7 @@ impl Build {
             definition: fingerprint::of_files(&target.id, own),
             environment,
             runner,
-            workspace: package.root.clone(),
+            linked_workspace: names_target.then(|| package.root.clone()),
             variables,
             framework,
             snapshot: snapshot.clone(),
@@ -234,16 +238,12 @@ impl Build {
 
     pub(crate) fn before_run(&self, limit: Duration) -> Result<()> {
         self.snapshot.enter()?.before_run();
-        match &self.setup {
-            Some(setup) => setup.before_run(limit),
-            // Few benchmarks need the link, and Windows may refuse it.
-            None => target_link::point(
-                &self.workspace,
-                &self.snapshot.slots.target(),
-                &self.snapshot.slots.target(),
-            )
-            .or(Ok(())),
-        }
+        let ours = self.snapshot.slots.target();
+        (self.linked_workspace.iter())
+            .try_for_each(|root| target_link::point(root, &ours, &ours))?;
+        self.setup
+            .as_ref()
+            .map_or(Ok(()), |setup| setup.before_run(limit))
     }
 
     /// Undoes one run, and returns a file that it edited. Only a `thorough` look sees

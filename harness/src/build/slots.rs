@@ -16,7 +16,7 @@ use super::checkout_state::CheckoutState;
 use super::copies::Retired;
 use super::kept::Kept;
 use super::outputs::Placed;
-use super::surroundings::Surroundings;
+use super::parent_folders::ParentFolders;
 use crate::amounts::Size;
 use crate::cache::{self, Cache};
 use crate::progress::{self, Activity};
@@ -65,8 +65,8 @@ impl Slots {
     pub(crate) fn lock(project: &Project, limit: Size, on_wait: impl FnOnce()) -> Result<Self> {
         let cache = project.cache()?;
         let lock = cache.lock(on_wait)?;
-        let surroundings = Surroundings::of(project, &cache.folder);
-        let (folder, inner) = (cache.enter(&project.root)?, surroundings.checkout());
+        let parent_folders = ParentFolders::of(project, &cache.folder);
+        let (folder, inner) = (cache.enter(&project.root)?, parent_folders.checkout());
         let inner = inner.as_os_str().as_encoded_bytes();
         if std::fs::read(folder.join(CHECKOUT_FILE)).is_ok_and(|former| former != inner) {
             cache::remove(&folder)?;
@@ -86,10 +86,10 @@ impl Slots {
             placed: Placed::default(),
         });
         for slot in RUNNERS.into_iter().chain([BUILDER]) {
-            surroundings.link(&folder.join(if active == Some(slot) { ACTIVE } else { slot }))?;
+            parent_folders.link(&folder.join(if active == Some(slot) { ACTIVE } else { slot }))?;
         }
         Ok(Self {
-            inner_checkout: surroundings.checkout(),
+            inner_checkout: parent_folders.checkout(),
             kept: Kept::new(folder.join("kept")),
             retired: Retired::default(),
             active: Cell::new(active),

@@ -316,7 +316,7 @@ impl Cargo<'_> {
                 .filter_map(|artifact| {
                     let version = artifact.package_id.repr.rsplit(['@', '#']).next()?;
                     Some((
-                        gungraun::runner_of(&artifact.target.name)?.to_owned(),
+                        gungraun::driver_of(&artifact.target.name)?.to_owned(),
                         version.to_owned(),
                     ))
                 })

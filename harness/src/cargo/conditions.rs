@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use cargo_metadata::cargo_platform::{Cfg, CfgExpr};
 use regex::Regex;
 
+use crate::framework::libtest;
 use crate::warning::Switch;
 
 static ATTRIBUTE: LazyLock<Regex> =
@@ -33,6 +34,10 @@ pub(super) struct Condition {
     pub is_for_all: bool,
 }
 
+pub(super) fn has_benchmark(code: &str) -> bool {
+    BENCHMARK.is_match(code)
+}
+
 /// `files` are those of one target with their code, and `root` is its first.
 pub(super) fn find(root: &Path, files: &[(PathBuf, String)]) -> Vec<Condition> {
     let module_has_benchmark = |name: &str| {
@@ -52,7 +57,10 @@ pub(super) fn find(root: &Path, files: &[(PathBuf, String)]) -> Vec<Condition> {
             let (added, rest) = split_at_outer(rest.trim_start_matches(')'), &[']']);
             let line_before = code[..whole.start()].trim_end().lines().next_back();
             let guards_benchmark = match (found.get(2).is_some(), is_inner) {
-                (true, _) => crate::framework::libtest::needs_nightly(added),
+                (true, _) => {
+                    libtest::needs_nightly(added)
+                        && files.iter().any(|(_, code)| libtest::is_in(code))
+                }
                 (false, true) => path == root || BENCHMARK.is_match(code),
                 (false, false) => {
                     holds_benchmark(item_at(rest.trim_start_matches(']')))
@@ -61,7 +69,7 @@ pub(super) fn find(root: &Path, files: &[(PathBuf, String)]) -> Vec<Condition> {
             };
             let text = Vec::from_iter(text.split_whitespace()).join(" ");
             if let (true, Ok(expression)) = (guards_benchmark, text.parse()) {
-                let is_for_all = is_inner && path == root;
+                let is_for_all = is_inner && path == root && !code[..whole.start()].contains('{');
                 conditions.push(Condition {
                     expression,
                     is_for_all,
@@ -138,6 +146,10 @@ mod tests {
                 "a",
             ),
             (r#"#[cfg(feature = "a")] mod more;"#, "a"),
+            (
+                r#"mod m { #![cfg(feature = "a")] #[bench] fn f() {} }"#,
+                "a",
+            ),
             (
                 r#"#[cfg(feature = "a")] mod helpers; #[bench] fn f() {}"#,
                 "",

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use cargo_metadata::{DependencyKind, TargetKind};
+use cargo_metadata::TargetKind;
 
 use super::programs::Program;
 use super::targets::{self, BenchTarget, Kind};
@@ -19,8 +19,7 @@ pub(crate) struct Package {
     pub(super) programs: Vec<Program>,
     /// The folders of the packages that it depends on by path.
     pub(super) path_dependencies: Vec<PathBuf>,
-    /// Those of them that only its tests and benchmarks use.
-    pub(super) helpers: Vec<PathBuf>,
+
     /// Its crates that use libtest's benchmarks, which stable Rust refuses.
     pub(super) nightly_crates: Vec<String>,
     /// Each with those that it turns on.
@@ -56,11 +55,6 @@ impl Package {
             benches: targets::of(package, &super::config::read(manifest).unwrap_or_default()),
             programs: targets().filter_map(program).collect(),
             path_dependencies: dependencies().filter_map(path).collect(),
-            helpers: dependencies()
-                .filter(|one| one.kind == DependencyKind::Development)
-                .filter_map(path)
-                .filter(|other| *other != folder)
-                .collect(),
             nightly_crates: targets()
                 .filter(|target| targets::needs_nightly(target.src_path.as_ref()))
                 .map(|target| target.name.replace('-', "_"))
@@ -108,7 +102,8 @@ impl Package {
             Switch::Feature(name) => features.contains(&**name),
             Switch::Name(name) => {
                 let is_it = |flag: &String| flag.trim_start_matches("--cfg=") == name;
-                flags.iter().any(is_it) || self.script.contains(&format!("rustc-cfg={name}"))
+                // A build script that has the name may set it.
+                flags.iter().any(is_it) || self.script.contains(name)
             }
         };
         [true, false].into_iter().find_map(|is_for_all| {

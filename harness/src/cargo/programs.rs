@@ -11,8 +11,8 @@ use super::Package;
 use super::targets::Kind;
 
 static STARTS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\bCommand\b|\bcmd[!(]|cargo_bin|CargoBuild|Library::new|dlopen|target/")
-        .expect("it is valid")
+    let signs = r"Command::new|\bcmd[!(]|cargo_bin|CargoBuild|Library::new|dlopen|target/release";
+    Regex::new(signs).expect("it is valid")
 });
 
 static RUNS_CARGO: LazyLock<Regex> =
@@ -29,16 +29,26 @@ pub(crate) struct Program {
 }
 
 #[derive(Default)]
-pub(crate) struct Started {
+pub(crate) struct StartedPrograms {
     /// Those that it names, and that `cargo bench` doesn't build for it.
     pub programs: Vec<Program>,
     /// The folders of the packages that it may have cargo build while it runs.
     pub built: BTreeSet<PathBuf>,
 }
 
-impl Started {
-    pub(super) fn by(code: &str, own: &Package, packages: &[Package]) -> Self {
-        if !STARTS.is_match(code) {
+pub(super) fn starts_some(code: &str) -> bool {
+    STARTS.is_match(code)
+}
+
+impl StartedPrograms {
+    /// It takes the benchmark's own code, and that of its libraries in the repository.
+    pub(super) fn by(
+        [benchmark, libraries]: [&str; 2],
+        own: &Package,
+        packages: &[Package],
+    ) -> Self {
+        let code = &[benchmark, libraries].concat();
+        if !starts_some(code) {
             return Self::default();
         }
         let literals = code.split('"').filter(|text| !text.contains('\n'));
@@ -60,7 +70,12 @@ impl Started {
         let (named, others): (Vec<_>, _) = with_programs.partition(|package| {
             words.contains(&*package.name) || package.programs.iter().any(|one| is_named(&one))
         });
-        let built = if named.is_empty() { others } else { named };
+        // A library may well run cargo for other people's packages.
+        let built = if named.is_empty() && RUNS_CARGO.is_match(benchmark) {
+            others
+        } else {
+            named
+        };
         Self {
             programs: programs.cloned().collect(),
             built: built.iter().map(|one| one.folder.clone()).collect(),

@@ -8,7 +8,7 @@ use toml::{Table, Value};
 use walkdir::{DirEntry, WalkDir};
 
 use super::conditions::{self, Condition};
-use super::programs::Started;
+use super::programs::StartedPrograms;
 use crate::framework::libtest;
 
 /// As cargo's options and a manifest's tables name it.
@@ -33,7 +33,7 @@ pub(crate) struct BenchTarget {
     /// A plain `cargo bench` runs it.
     pub is_benched: bool,
     pub(super) conditions: Vec<Condition>,
-    pub started: Started,
+    pub started: StartedPrograms,
     /// Of its own files.
     pub(super) code: String,
 }
@@ -96,7 +96,13 @@ pub(super) fn of(package: &cargo_metadata::Package, manifest: &Table) -> Vec<Ben
         } else {
             continue;
         };
-        let is_asked_for = kind == Kind::Bench || benched == Some(true) && harness == Some(false);
+
+        let has_own_main = harness == Some(false)
+            && benched != Some(false)
+            && files
+                .iter()
+                .any(|(_, code)| conditions::has_benchmark(code));
+        let is_asked_for = kind == Kind::Bench || has_own_main;
         if !is_asked_for && !files.iter().any(|(_, code)| libtest::is_in(code)) {
             continue;
         }
@@ -116,7 +122,7 @@ pub(super) fn of(package: &cargo_metadata::Package, manifest: &Table) -> Vec<Ben
             required_features: target.required_features.clone(),
             is_benched: benched != Some(false),
             conditions: conditions::find(&source, &files),
-            started: Started::default(),
+            started: StartedPrograms::default(),
             code: own.map(|(_, code)| &**code).collect(),
             source,
         });
@@ -165,7 +171,12 @@ pub(super) fn files_of(source: &Path, kind: Kind) -> Vec<(PathBuf, String)> {
         .filter_entry(belongs)
         .flatten()
         .map(DirEntry::into_path);
+    let elsewhere = own
+        .split("#[path = \"")
+        .skip(1)
+        .filter_map(|rest| rest.split('"').next());
     paths
+        .chain(elsewhere.map(|path| folder.join(path)))
         .filter(|path| path.extension() == Some("rs".as_ref()))
         .map(|path| (path.clone(), code_of(&path)))
         .collect()

@@ -13,7 +13,7 @@ use crate::record::Stage;
 const LONGEST_ANSWER: Duration = Duration::from_secs(60);
 
 impl Cargo<'_> {
-    /// Only sccache's server talks to a remote store. Started here, it has the user's tokens,
+    /// Only sccache's server talks to a remote store. StartedPrograms here, it has the user's tokens,
     /// and the build scripts, which only run its client, need none.
     pub(super) fn start_sccache(&self, with_secrets: &Environment) -> Result<()> {
         let build = &self.config.resolved.build;

@@ -8,27 +8,20 @@ use std::time::Duration;
 use anyhow::Result;
 use cargo_metadata::Metadata;
 
-use super::programs::Started;
+use super::programs::{self, StartedPrograms};
 use super::targets::{self, Kind};
 use super::{BenchTarget, Package};
 use crate::config::Settings;
 use crate::error::Attempt;
 use crate::git::TrackedFile;
-use crate::process::Environment;
+use crate::process::{Environment, NoDownload};
 use crate::warning::{Omission, Warning};
 
-/// A package under one of these is a test's input or somebody else's code.
-const NOT_THE_PROJECTS: [&str; 9] = [
-    "tests",
-    "testdata",
-    "test-data",
-    "fixtures",
-    "templates",
-    "vendor",
-    "third_party",
-    "third-party",
-    "node_modules",
-];
+/// The benchmarks of a package under one of these folders are not the project's.
+const OTHER_PEOPLES: [&str; 3] = ["vendor", "third_party", "node_modules"];
+
+/// A package under one of these is probably a test's input.
+const FOR_TESTS: [&str; 5] = ["tests", "testdata", "test-data", "fixtures", "templates"];
 
 pub(crate) struct Workspace {
     pub root: PathBuf,
@@ -57,14 +50,30 @@ impl Workspace {
             .filter(|file| file.path.ends_with("Cargo.toml"));
         for manifest in manifests.map(|file| &file.path) {
             let folder = top.join(manifest.parent().unwrap_or(manifest));
-            if workspace.is_side_package(&folder) {
-                let side = Attempt::of(members(&folder, environment, limit))?;
-                let side = side.into_result().map_err(Omission::Broken);
-                if let Err(why) = side.and_then(|(_, packages)| workspace.add(packages, manifest)) {
-                    let what = manifest.display().to_string();
-                    workspace.warnings.push(Warning::LeftOut { what, why });
-                }
+            if !workspace.is_side_package(&folder) {
+                continue;
             }
+            let inner = folder.strip_prefix(&workspace.root)?;
+            let is_under = |names: &[&str]| {
+                inner
+                    .iter()
+                    .any(|part| names.iter().any(|name| part == *name))
+            };
+            let added = if is_under(&OTHER_PEOPLES) {
+                continue;
+            } else if is_under(&FOR_TESTS) {
+                Err(Omission::AmongTests(manifest.clone()))
+            } else {
+                let side = Attempt::of(
+                    members(&folder, environment, limit).map_err(NoDownload::into_fault),
+                )?;
+                let side = side.into_result().map_err(Omission::Broken);
+                side.and_then(|(_, packages)| workspace.add(packages, manifest))
+            };
+            let what = manifest.display().to_string();
+            workspace
+                .warnings
+                .extend(added.err().map(|why| Warning::LeftOut { what, why }));
         }
         workspace.find_started_programs();
         Ok(workspace)
@@ -72,11 +81,9 @@ impl Workspace {
 
     /// Whether a package that isn't known yet is in that folder, and seems to have benchmarks.
     fn is_side_package(&self, folder: &Path) -> bool {
-        let is_foreign = |part: &std::ffi::OsStr| NOT_THE_PROJECTS.iter().any(|name| part == *name);
-        let inner = folder.strip_prefix(&self.root);
         let manifest = || super::config::read(&folder.join("Cargo.toml")).unwrap_or_default();
         let roots = ["src/lib.rs", "src/main.rs"].map(|path| folder.join(path));
-        inner.is_ok_and(|inner| !inner.iter().any(is_foreign))
+        folder.starts_with(&self.root)
             && self.package_in(folder).is_none()
             && !folder.join(".cargo-checksum.json").exists()
             && manifest().contains_key("package")
@@ -100,17 +107,15 @@ impl Workspace {
     fn find_started_programs(&mut self) {
         for index in 0..self.packages.len() {
             let package = &self.packages[index];
-            let helpers = package
-                .helpers
-                .iter()
-                .filter(|_| !package.benches.is_empty());
-            let helpers = helpers.filter(|&folder| *folder != self.root && is_helper(folder));
-            let helpers: String = helpers
-                .flat_map(|folder| targets::files_of(&folder.join("src/lib.rs"), Kind::Library))
+            let used = self.with_dependencies(package.benches.iter().map(|_| &package.folder));
+            let files = used.iter().map(|folder| folder.join("src/lib.rs"));
+            let files = files.flat_map(|root| targets::files_of(&root, Kind::Library));
+            let libraries: String = files
                 .map(|(_, code)| code)
+                .filter(|code| programs::starts_some(code))
                 .collect();
             let started = |target: &BenchTarget| {
-                Started::by(&(target.code.clone() + &helpers), package, &self.packages)
+                StartedPrograms::by([&target.code, &libraries], package, &self.packages)
             };
             let all: Vec<_> = package.benches.iter().map(started).collect();
             for (target, started) in self.packages[index].benches.iter_mut().zip(all) {
@@ -164,17 +169,6 @@ impl Workspace {
         }
         used
     }
-}
-
-/// By its folder's name. Any other library that a benchmark uses is what it measures, and
-/// names programs for reasons of its own.
-fn is_helper(folder: &Path) -> bool {
-    let name = folder.file_name().unwrap_or_default().to_string_lossy();
-    [
-        "bench", "test", "util", "support", "helper", "common", "harness",
-    ]
-    .iter()
-    .any(|part| name.contains(part))
 }
 
 /// Of the workspace that the folder is in, with its root.

@@ -29,7 +29,7 @@ const METRICS: [(&str, &str, &str); 5] = [
 ];
 
 /// The program that the crate of this name hands its benchmarks to. Their versions must be equal.
-pub(crate) fn runner_of(library: &str) -> Option<&'static str> {
+pub(crate) fn driver_of(library: &str) -> Option<&'static str> {
     match library {
         "gungraun" => Some("gungraun-runner"),
         "iai_callgrind" | "iai-callgrind" => Some("iai-callgrind-runner"),
@@ -113,7 +113,7 @@ impl Framework for Gungraun {
     }
 
     fn driver(&self) -> Option<&str> {
-        runner_of(if self.takes_filter {
+        driver_of(if self.takes_filter {
             "gungraun"
         } else {
             "iai_callgrind"

@@ -6,7 +6,7 @@
 
 use std::time::Duration;
 
-use super::{LONG_BURST, Output, Sampling, Timed, Tuning};
+use super::{LONG_BURST, Output, Sampling, Timed, Tuning, libtest};
 use crate::process::Shortcut;
 use crate::statistics::median;
 
@@ -35,6 +35,9 @@ const LEAPS: [Duration; 3] = [
 const SLOW: Duration = Duration::from_micros(1500);
 const FEW_SAMPLES: u32 = 5;
 
+/// From here on, a throughput is not worth the 3 s of a whole round.
+const TOO_SLOW_FOR_BYTES: Duration = Duration::from_millis(10);
+
 /// Where the first iteration takes longer, each of the first samples has just one.
 const LONGEST_TO_REPEAT_NS: f64 = 500e3;
 const SINGLE_SAMPLES: u32 = 49;
@@ -43,14 +46,22 @@ const SINGLE_SAMPLES: u32 = 49;
 pub(crate) struct Rounds {
     /// The process runs nothing but the benchmark, and reports nothing after it.
     pub may_end: bool,
-    /// Only a whole run tells its throughput.
+    /// Some benchmark of the target has a throughput, which only a whole round tells.
     pub has_bytes: bool,
 }
 
 impl Rounds {
     /// The quickest comes first.
     pub(crate) fn first_looks(self) -> Vec<Shortcut> {
-        let ending = (self.may_end && !self.has_bytes).then(|| self.ending_if_slow(LEAPS[1]));
+        let ending = Shortcut {
+            if_each_takes: if self.has_bytes {
+                TOO_SLOW_FOR_BYTES
+            } else {
+                SLOW
+            },
+            ..self.ending_if_slow(LEAPS[1])
+        };
+        let ending = self.may_end.then_some(ending);
         ending.into_iter().chain([leaping(LEAPS[1])]).collect()
     }
 
@@ -60,9 +71,12 @@ impl Rounds {
             output.clock_reads / READS_IN_ROUND,
             output.clock_reads % READS_IN_ROUND,
         );
-        // Rounds double, so there can't be many.
-        (1..=32).contains(&rounds) && rest <= OTHER_READS
-            || from_clock(&output.clock_times).is_some()
+        let printed = libtest::row(&output.process.stdout).and_then(|row| row.timed);
+        match printed.filter(|timed| timed.time() < SLOW.as_nanos() as f64) {
+            // Rounds double, so there can't be many.
+            Some(_) => (1..=32).contains(&rounds) && rest <= OTHER_READS,
+            None => has_only_samples(&output.clock_times),
+        }
     }
 
     /// For an untimed run.
@@ -162,26 +176,33 @@ pub(super) fn clock_reads(burst: &Timed) -> f64 {
     READS_IN_ROUND as f64 * rounds + OTHER_READS as f64
 }
 
-/// The samples of a process that was ended early. The runner may read the clock once. Then
-/// come the first iteration and the start of a round, and each sample lies between two reads.
-/// `None` where the reads don't fit that, as when the benchmark has some of its own.
+/// The time of a process that was ended early.
 pub(super) fn from_clock(reads: &[u64]) -> Option<Timed> {
-    let spans: Vec<_> = reads
+    time_between(reads, median).map(Timed::once)
+}
+
+/// Whether no read is the benchmark's own. A stall between two samples looks the same.
+fn has_only_samples(reads: &[u64]) -> bool {
+    time_between(reads, |gaps| gaps.iter().copied().reduce(f64::max)).is_some()
+}
+
+/// The runner may read the clock once. Then come the first iteration and the start of a round,
+/// and each sample lies between two reads. `None` unless the `typical` gap between those is short.
+fn time_between(reads: &[u64], typical: fn(&[f64]) -> Option<f64>) -> Option<f64> {
+    let spans = reads
         .array_windows()
-        .map(|[a, b]| b.saturating_sub(*a) as f64)
-        .collect();
+        .map(|[a, b]| b.saturating_sub(*a) as f64);
+    let spans: Vec<_> = spans.collect();
     let after_runners = |skipped: usize| {
-        let [first, _, rest @ ..] = spans.get(skipped..)? else {
+        let [first, before_round, rest @ ..] = spans.get(skipped..)? else {
             return None;
         };
-        let pairs = rest.as_chunks().0;
-        let (gaps, samples): (Vec<_>, Vec<_>) =
-            pairs.iter().map(|&[gap, sample]| (gap, sample)).unzip();
+        let pairs = rest.as_chunks().0.iter().take(SINGLE_SAMPLES as usize);
+        let (mut gaps, samples): (Vec<_>, Vec<_>) =
+            pairs.map(|&[gap, sample]| (gap, sample)).unzip();
+        gaps.push(*before_round);
         let time = median(&samples)?;
-        let fits = *first > LONGEST_TO_REPEAT_NS
-            && 20.0 * median(&gaps)? < time
-            && samples.len() <= SINGLE_SAMPLES as usize;
-        fits.then(|| Timed::once(time))
+        (*first > LONGEST_TO_REPEAT_NS && 20.0 * typical(&gaps)? < time).then_some(time)
     };
     (0..=1).find_map(after_runners)
 }
@@ -220,7 +241,10 @@ mod tests {
                 now += 1000 * span;
                 now
             });
-            let found = from_clock(&Vec::from_iter(reads)).map(|timed| timed.time());
+            let reads = Vec::from_iter(reads);
+            let found = from_clock(&reads)
+                .filter(|_| has_only_samples(&reads))
+                .map(|timed| timed.time());
             assert_eq!(found, time, "{spans:?}");
         }
     }

@@ -112,6 +112,7 @@ impl Gate<'_> {
         warnings::excuse_targets(&head, results);
         let mut edits = None;
         if let Attempt::Worked(base) = &base {
+            warnings::of_newly_broken_manifests(&base.revision, &head.revision, results);
             results.context = self.context(&base.revision, &head.revision)?;
             edits = Some(Edits::between(
                 &self.project.repository,

@@ -7,6 +7,7 @@ use benchtrail_reports::{Outcome, Side, Verdict};
 
 use super::finding::Finding;
 use super::{BuildFailure, Gate, Reason, Results};
+use crate::build::Revision;
 use crate::engine::Suite;
 use crate::record::Stage;
 use crate::warning::{Omission, Warning};
@@ -63,6 +64,19 @@ pub(super) fn excuse_targets(
         failures.retain(|one| one.target.as_ref() != Some(&what));
         let why = Omission::Broken(fault);
         warnings.push(Warning::LeftOut { what, why });
+    }
+}
+
+/// The benchmarks of a side workspace that the change broke would otherwise pass as removed.
+pub(super) fn of_newly_broken_manifests(base: &Revision, head: &Revision, results: &mut Results) {
+    for (manifest, fault) in head.unreadable_manifests() {
+        if base.unreadable_manifests().all(|(old, _)| old != manifest) {
+            results.failures.push(BuildFailure {
+                side: Side::Head,
+                target: Some(manifest.clone()),
+                fault: fault.clone(),
+            });
+        }
     }
 }
 

@@ -68,23 +68,25 @@ pub(crate) struct Conditions {
 }
 
 impl Results {
-    /// A metric that had the other direction before, or a unit of another size, becomes this
-    /// one.
-    pub(super) fn of(&mut self, metric: Metric) -> &mut Vec<Measured> {
+    /// A metric that had the other direction before takes this one. It keeps its first unit.
+    pub(super) fn add(&mut self, metric: Metric, mut measured: Measured) {
         let alike = |known: &Metric| {
-            let factor = known
-                .factor_to(&metric)
-                .or(known.turned().factor_to(&metric));
+            let factor = metric.factor_to(known).or(metric.turned().factor_to(known));
             Some((known.clone(), factor?))
         };
-        if !self.metrics.contains_key(&metric)
-            && let Some((former, factor)) = self.metrics.keys().find_map(alike)
-        {
-            let mut all = self.metrics.remove(&former).unwrap_or_default();
-            all.iter_mut().for_each(|one| one.scale(factor));
-            self.metrics.insert(metric.clone(), all);
+        if let Some(all) = self.metrics.get_mut(&metric) {
+            return all.push(measured);
         }
-        self.metrics.entry(metric).or_default()
+        let (former, factor) = self
+            .metrics
+            .keys()
+            .find_map(alike)
+            .unwrap_or((metric.clone(), 1.0));
+        let mut all = self.metrics.remove(&former).unwrap_or_default();
+        measured.scale(factor);
+        all.push(measured);
+        let better = metric.better;
+        self.metrics.insert(Metric { better, ..former }, all);
     }
 }
 

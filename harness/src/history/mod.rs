@@ -190,7 +190,7 @@ impl History {
                 continue;
             };
             has_departed |= samples.metric.name == TIME && departs(measured.ratio);
-            results.of(samples.metric).push(measured);
+            results.add(samples.metric, measured);
             metrics += 1;
         }
         self.state_mut(build).measured.insert(place, metrics);

@@ -45,13 +45,7 @@ impl Listing {
             timeout,
             plain,
         };
-        let entries = build.framework.list(&|arguments, variables| {
-            Invocation {
-                variables,
-                ..listing.invocation()
-            }
-            .run(arguments)
-        })?;
+        let entries = listing.ask()?;
         let (ignored, entries): (Vec<_>, _) = entries.into_iter().partition(|one| one.is_ignored);
         listing.ignored = ignored.iter().map(|entry| build.id_of(entry)).collect();
         let by_id: BTreeMap<_, _> = entries
@@ -64,6 +58,22 @@ impl Listing {
             .map(|(id, entry)| (aliases.current(&id).into(), entry))
             .collect();
         Ok(listing)
+    }
+
+    fn ask(&self) -> Result<Vec<Entry>> {
+        self.build.framework.list(&|arguments, variables| {
+            Invocation {
+                variables,
+                ..self.invocation()
+            }
+            .run(arguments)
+        })
+    }
+
+    /// False where another process lists it under another name.
+    pub(super) fn lists_again(&self, entry: &Entry) -> Result<bool> {
+        let again = Attempt::of(self.ask())?;
+        Ok(again.worked().is_none_or(|entries| entries.contains(entry)))
     }
 
     /// For another build of the same sources.

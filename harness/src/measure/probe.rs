@@ -11,12 +11,13 @@ use super::Listing;
 use super::burst::{Burst, Case};
 use super::invocation::Invocation;
 use super::method::{SHORTEST_IN_TURNS, Turns, agree};
-use crate::error::Attempt;
+use crate::error::{Attempt, Fault};
 use crate::framework::{Output, Rounds, Tuning};
 use crate::ids::BenchmarkId;
 
 use crate::process::Ending;
 use crate::progress::{self, Activity};
+use crate::record::Stage;
 
 /// A build whose time is further than this factor from the probe's gets a probe of its
 /// own.
@@ -105,6 +106,10 @@ fn run(listing: &Rc<Listing>, entry_id: &BenchmarkId) -> Result<Probed<Probe>> {
         .map(|row| row.threads)
         .collect();
     if counts.is_empty() {
+        if rows.is_some() && output.fault().is_none() && !listing.lists_again(entry)? {
+            let fault = Fault::new(Stage::Unavailable, "its name differs from run to run");
+            return Ok(vec![(entry_id.clone(), Attempt::Failed(fault))]);
+        }
         counts.push(None);
     }
 

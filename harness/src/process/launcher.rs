@@ -23,7 +23,8 @@ const WORD: &str = "--launch";
 pub(crate) const FOLDER_VARIABLE: &str = "BENCHTRAIL_LAUNCHER";
 const FILE: &str = "usage.json";
 
-/// It holds the exit code that counts as success.
+/// It holds the exit code that counts as success. Only a timed run has it, and only that may
+/// print without limit.
 pub(crate) const CODE_VARIABLE: &str = "BENCHTRAIL_EXIT_CODE";
 
 /// Of each of a command's outputs, in bytes.
@@ -92,12 +93,18 @@ fn launch(words: &[OsString]) -> Result<u8> {
     let Some((program, arguments)) = words.split_first() else {
         return Ok(0);
     };
-    let wanted = std::env::var(CODE_VARIABLE).map_or(Ok(0), |code| code.parse::<i32>())?;
+    let wanted = std::env::var(CODE_VARIABLE)
+        .ok()
+        .map(|code| code.parse::<i32>())
+        .transpose()?;
     let mut command = system::command(program, arguments);
     command
         .env_remove(FOLDER_VARIABLE)
         .env_remove(CODE_VARIABLE);
-    system::start_small(command.stdout(Stdio::piped()).stderr(Stdio::piped()));
+    if wanted.is_some() {
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    }
+    system::start_small(&mut command);
     let start = Instant::now();
     let mut child = command
         .spawn()
@@ -120,10 +127,10 @@ fn launch(words: &[OsString]) -> Result<u8> {
         .status
         .code()
         .with_context(|| format!("the command ended with {}", done.status))?;
-    match wanted {
+    match wanted.unwrap_or(0) {
         0 => Ok(u8::try_from(code).unwrap_or(u8::MAX)),
-        _ if code == wanted => Ok(0),
-        _ => bail!("the command ended with {code}, and its `exit-code` is {wanted}"),
+        wanted if code == wanted => Ok(0),
+        wanted => bail!("the command ended with {code}, and its `exit-code` is {wanted}"),
     }
 }
 

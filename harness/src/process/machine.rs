@@ -8,6 +8,8 @@ use anyhow::{Context, Result, anyhow};
 use regex::{Regex, RegexSet};
 
 use super::{Ending, Finished};
+use crate::error::Fault;
+use crate::record::Stage;
 
 const NO_DOWNLOAD: &str = "failed to download|network failure seems to have happened|\
     could not download file from|failed to get successful HTTP response from .* got (5\\d\\d|429)|\
@@ -16,7 +18,17 @@ const NO_DOWNLOAD: &str = "failed to download|network failure seems to have happ
 /// The network may be down, or a dependency may be gone for good. Nothing tells which.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub(crate) struct NoDownload(pub String);
+pub(crate) struct NoDownload(String);
+
+impl NoDownload {
+    /// Where it should cost only one commit or one package. Any other error stays as it is.
+    pub(crate) fn into_fault(error: anyhow::Error) -> anyhow::Error {
+        match error.downcast_ref() {
+            Some(Self(cause)) => Fault::new(Stage::Build, cause).into(),
+            None => error,
+        }
+    }
+}
 
 /// What tools print when the machine is at fault, not the commit.
 static PASSING: LazyLock<RegexSet> = LazyLock::new(|| {
@@ -43,7 +55,7 @@ const LASTING: [&str; 5] = [
 /// Whether a benchmark's failure may be the machine's, such as a kill for want of
 /// memory. It may as well be its own.
 pub(crate) fn may_pass(message: &str) -> bool {
-    PASSING.is_match(message)
+    PASSING.is_match(message) && !LASTING.iter().any(|cause| message.contains(cause))
 }
 
 /// For a tool that failed, with the lines that are its own words. An error here ends

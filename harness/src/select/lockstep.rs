@@ -263,7 +263,8 @@ impl Walk<'_> {
             pending.extend(compared.next.iter().map(|&(pair, tie)| Step {
                 pair,
                 tie,
-                is_any_path,
+                // What only happens to lie beside some data may point to anything.
+                is_any_path: is_any_path && tie != Tie::Guessed,
                 user,
             }));
         }

@@ -209,6 +209,10 @@ fn left_out(what: &str, why: &Omission) -> String {
             "another package has its name; `--manifest-path {}` runs it alone",
             manifest.display()
         ),
+        Omission::AmongTests(manifest) => format!(
+            "it seems to be a test's input; `--manifest-path {}` runs it alone",
+            manifest.display()
+        ),
         Omission::Broken(fault) => format!("it doesn't work here: {}", fault.cause()),
     };
     let part = if why.is_for_all() { "" } else { "part of " };

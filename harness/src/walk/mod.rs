@@ -27,13 +27,13 @@ pub(crate) use self::relevance::Relevance;
 use crate::build::BenchOverlay;
 use crate::config::Settings;
 use crate::engine::{Engine, Suite};
-use crate::error::{Attempt, Fault, Usage};
+use crate::error::{Attempt, Usage};
 use crate::history::{Histories, History};
 use crate::ids::{CommitId, Fingerprint};
 use crate::process::{NoDownload, cpu_model};
 use crate::progress::{self, Tally};
 use crate::project::Project;
-use crate::record::{Stage, Testbed, Visit};
+use crate::record::{Testbed, Visit};
 use crate::select::Reached;
 use crate::store::Store;
 use crate::warning::Warning;
@@ -187,13 +187,12 @@ impl<'a> Walk<'a> {
     /// An old commit whose dependency can't be downloaded fails alone, and is tried again by
     /// each run. At the newest commit that ends the run, since the network is probably down.
     fn suite(&mut self, commit: &CommitId) -> Result<Attempt<Rc<Suite>>> {
-        self.build(commit)
-            .or_else(|error| match error.downcast_ref() {
-                Some(NoDownload(cause)) if self.context.line.last() != Some(commit) => {
-                    Ok(Attempt::Failed(Fault::new(Stage::Build, cause)))
-                }
-                _ => Err(error),
-            })
+        match self.build(commit) {
+            Err(error) if self.context.line.last() != Some(commit) => {
+                Attempt::of(Err(NoDownload::into_fault(error)))
+            }
+            outcome => outcome,
+        }
     }
 
     /// With the benchmarks that this walk is about.

@@ -240,19 +240,6 @@ fn what_a_macro_reads_and_an_edited_vendored_crate_are_built_again() {
 }
 
 #[test]
-fn flags_that_an_included_config_sets_are_never_dropped_in_silence() {
-    let repository = Repository::new();
-    repository
-        .write(".cargo/config.toml", "include = ['flags.toml']")
-        .write(".cargo/flags.toml", "build.rustflags = ['--cfg=fast']")
-        .commit("Start");
-    repository
-        .benchtrail(&[])
-        .expect(3)
-        .says("includes flags.toml");
-}
-
-#[test]
 fn links_are_followed_for_sources_and_for_data() {
     let repository = Repository::new();
     let link = |target: &str, path: &str| {

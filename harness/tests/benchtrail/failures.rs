@@ -103,7 +103,7 @@ fn a_walk_that_measures_nothing_says_why() {
     repository
         .benchtrail(&["--last=1"])
         .expect(3)
-        .says("no benchmark of any of divan");
+        .says("it has a `main` of its own");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use crate::repository::Repository;
 
 /// How often a verbose run had cargo compile.
 fn compilations(run: &Outcome) -> usize {
-    run.stderr.matches("ran cargo build").count()
+    run.stderr.matches("ran cargo bench").count()
 }
 
 #[test]

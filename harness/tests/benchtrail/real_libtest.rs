@@ -15,6 +15,10 @@ fn benchmarks_in_a_target_a_library_and_a_program_are_found() {
         #[bench] fn work_not(_: &mut test::Bencher) {{}}
         #[bench] fn panics(_: &mut test::Bencher) {{ panic!(\"on purpose\") }}
         #[bench] #[ignore] fn ignored(_: &mut test::Bencher) {{}}
+        #[cfg(target_os = \"linux\")] #[bench] fn ended_early(b: &mut test::Bencher) {{
+            b.iter(|| std::thread::sleep(std::time::Duration::from_millis(20)));
+            panic!()
+        }}
         #[test] fn a_test() {{ panic!() }}"
     );
     repository
@@ -34,6 +38,10 @@ fn benchmarks_in_a_target_a_library_and_a_program_are_found() {
     for name in ["lib/inner", "app/own", "suite/work"] {
         assert!(walk.item("series", name, "time")["points"][0]["value"].as_f64() >= Some(1e6));
     }
+    #[cfg(target_os = "linux")]
+    assert!(
+        walk.item("series", "ended_early", "time")["points"][0]["value"].as_f64() >= Some(20e6)
+    );
     assert_eq!(
         walk.item("series", "work", "byte throughput")["unit"],
         "B/s"

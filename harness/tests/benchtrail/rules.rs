@@ -309,8 +309,7 @@ fn a_metric_whose_unit_changes_is_converted() {
     reporting(r#""unit": "ms", "value": 2"#).commit("Report milliseconds");
     let series = repository.walk(&[]).item("series", "a", "latency");
     let values = [0, 1].map(|index| series["points"][index]["value"].as_f64().unwrap());
-    let factor = if series["unit"] == "us" { 1e3 } else { 1.0 };
-    assert_eq!(values, [factor, 2.0 * factor]);
+    assert_eq!((values, &series["unit"]), ([1.0, 2.0], &"ms".into()));
     let row = repository
         .gate(&["HEAD~1"], 0)
         .item("benchmarks", "a", "latency");

@@ -125,7 +125,7 @@ fn verbose_shows_children_and_decisions_and_no_secret() {
     repository.write("README.md", "Prose").commit("Explain");
     let walk = repository
         .walk(&["--all", "-v"])
-        .says("ran cargo build --message-format")
+        .says("ran cargo bench --no-run --message-format")
         .says("s: ended normally")
         .says("compiling: no kept build")
         .says("not compiled: a kept build")

@@ -32,13 +32,18 @@ fn a_side_workspace_runs_with_its_own_config_and_a_broken_one_is_named() {
     let gate = repository.library("13e3", "10e3").gate(&["HEAD"], 1);
     assert_eq!(gate.verdicts(), ["a regressed 130"]);
     assert_eq!(gate.item("benchmarks", "a", "time")["base"], 20e3);
-    assert!(gate.list("failures").is_empty() && !gate.stdout.contains("input"));
+    assert!(gate.list("failures").is_empty());
     gate.says("stale/suite is left out, since it doesn't work here: error[E0425]")
-        .says("`--manifest-path twin/Cargo.toml` runs it alone");
+        .says("`--manifest-path twin/Cargo.toml` runs it alone")
+        .says("`--manifest-path tests/Cargo.toml` runs it alone");
 
     let slower = repository.commit("Slow a down");
     let walk = repository.walk(&["--package=side"]);
     assert_eq!(walk.changes("suite/a"), [(slower, 130)]);
+
+    repository.write("bench/Cargo.toml", "[package]\n[[bench]]");
+    let failures = repository.gate(&["HEAD"], 3).column("failures", "target");
+    assert_eq!(failures, ["bench/Cargo.toml"]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::{Criterion, Filters, results};
+use super::{Criterion, Filters, results, timestamps};
 use crate::framework::{Entry, Run, Sampling};
 
 /// A listing cuts a name within four bytes of this length, and adds three dots.
@@ -39,7 +39,10 @@ impl Criterion {
             let is_confirmed = !is_checked || confirmed.iter().any(|one| one.ends_with(title));
             let cut = (stem.strip_suffix("...")).filter(|start| start.len() + 4 > LONGEST_TITLE);
             let found = match cut {
-                Some(_) if is_numbered => Vec::new(),
+                // With a folder of its own, only the last of them leaves a result.
+                Some(_) if is_numbered => {
+                    Vec::from_iter(self.has_own_folder.then(|| title.clone()))
+                }
                 Some(start) => self.ids_by_running(run, self.starting_with(start), title)?,
                 None if is_numbered && self.filters != Filters::Parts => {
                     let is_own_name = !listed(self.exactly(title))?.is_empty();
@@ -76,7 +79,7 @@ fn records(stdout: &str) -> Vec<String> {
         let title = (line.strip_suffix(": benchmark")).or(line.strip_suffix(": bench"));
         pending += title.unwrap_or(line);
         match title {
-            Some(_) => records.push(std::mem::take(&mut pending)),
+            Some(_) => records.push(timestamps::without_now(&std::mem::take(&mut pending))),
             None => pending.push('\n'),
         }
     }
@@ -100,6 +103,6 @@ fn endings(record: &str) -> impl Iterator<Item = &str> {
 }
 
 fn any_of<'a>(ids: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let choices = Vec::from_iter(ids.map(regex::escape)).join("|");
+    let choices = Vec::from_iter(ids.map(timestamps::pattern)).join("|");
     vec!["--".to_owned(), format!("^(?:{choices})$")]
 }

@@ -2,10 +2,11 @@
 //!
 //! Its flags make a burst short, but what the source sets on a group outranks them.
 //! Only `--quick` outranks that, and takes some 150 ms. 0.3 lacks it and takes whole
-//! seconds, so it gets a fast clock.
+//! seconds. Both can have a fast clock.
 
 mod listing;
 mod results;
+mod timestamps;
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -47,6 +48,11 @@ const QUICK: Duration = Duration::from_millis(150);
 
 /// For 0.3, whose second of measuring then takes 10 ms.
 const SPEED: u32 = 100;
+
+/// For `--quick`, where the source outranks all other options. A benchmark must be so fast that
+/// its own reads of the clock would stand out.
+const QUICK_SPEED: u32 = 16;
+const LONGEST_FOR_QUICK_SPEED_NS: f64 = 10e3;
 
 pub(super) const KIND: Kind = Kind {
     name: "criterion",
@@ -252,8 +258,9 @@ impl Framework for Criterion {
 
     /// Both sides are sampled in one way, the slower of their two.
     fn sampling(&self, own: &Tuning, other: &Tuning, _: Option<u32>) -> Sampling {
-        if !self.has_quick {
-            return self.fixed_time(own, own.takes_fast_clock && other.takes_fast_clock);
+        let is_fast = own.takes_fast_clock && other.takes_fast_clock;
+        if !self.has_quick || is_fast {
+            return self.fixed_time(own, is_fast);
         }
         let warm_up = own.warm_up.zip(other.warm_up).map(|(a, b)| a.max(b));
         let (least, iterations) = warm_up.map_or((QUICK, 3.0), |_| (burst(own, other), 10.0));
@@ -267,6 +274,9 @@ impl Framework for Criterion {
     /// A group's own `measurement_time` outranks it, and may be minutes.
     fn long_sampling(&self, own: &Tuning, other: &Tuning) -> Option<Sampling> {
         let usual = self.sampling(own, other, None);
+        if self.has_quick && usual.fast_clock.is_some() {
+            return Some(self.fixed_time(own, false));
+        }
         let speed = (own.wall.div_duration_f64(LONG_BURST) as u32).max(2);
         (!usual.is_long() && own.obeys_times && other.obeys_times).then_some(Sampling {
             is_lengthened: true,
@@ -277,15 +287,17 @@ impl Framework for Criterion {
     }
 
     fn fixed_time(&self, own: &Tuning, is_fast: bool) -> Sampling {
-        let is_fast = is_fast && !self.has_quick;
+        let speed = match self.has_quick {
+            false => Some(SPEED),
+            true => {
+                (!own.obeys_times && own.time < LONGEST_FOR_QUICK_SPEED_NS).then_some(QUICK_SPEED)
+            }
+        };
+        let fast_clock = speed.filter(|_| is_fast);
         let samples = Duration::from_nanos((20.0 * own.time) as u64);
         Sampling {
-            fast_clock: is_fast.then_some(SPEED),
-            lasts: if is_fast {
-                samples.max(own.wall / SPEED)
-            } else {
-                own.wall
-            },
+            fast_clock,
+            lasts: fast_clock.map_or(own.wall, |speed| samples.max(own.wall / speed)),
             ..Sampling::default()
         }
     }
@@ -337,7 +349,7 @@ impl Criterion {
 
     fn exactly(&self, id: &str) -> Vec<String> {
         match self.filters {
-            Filters::Patterns => words(["--", &format!("^{}$", regex::escape(id))]),
+            Filters::Patterns => words(["--", &format!("^{}$", timestamps::pattern(id))]),
             Filters::PartsOrExact => words(["--exact", "--", id]),
             Filters::Parts => words(["--", id]),
         }
@@ -360,7 +372,7 @@ fn is_long_enough(timed: &Timed) -> bool {
 fn short_burst(first: &Timed, is_usable: bool, burst: Try) -> Result<Option<(Duration, Timed)>> {
     for warm_up in WARM_UPS {
         let limit = if is_usable {
-            (first.wall + warm_up) * 2
+            first.wall + 2 * warm_up + Duration::from_nanos((30.0 * first.time()) as u64)
         } else {
             Duration::MAX
         };

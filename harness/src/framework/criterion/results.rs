@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use walkdir::WalkDir;
 
+use super::timestamps;
 use crate::amounts::in_base;
 use crate::error::Fault;
 use crate::framework::{Output, Reading, Timed};
@@ -68,10 +69,14 @@ pub(super) fn saved(output: &Output) -> Result<Vec<Saved>> {
         }
     }
     let one = |path: &std::path::PathBuf| {
+        let about: About = read(path)?;
         let estimates: Value = read(&path.with_file_name("estimates.json")).unwrap_or_default();
         let typical = ["slope", "mean"].map(|name| estimates[name]["point_estimate"].as_f64());
         Ok(Saved {
-            about: read(path)?,
+            about: About {
+                full_id: timestamps::without_now(&about.full_id),
+                ..about
+            },
             samples: read(&path.with_file_name("sample.json"))?,
             typical: typical[0].or(typical[1]),
         })

@@ -28,7 +28,7 @@ const STEERING: [&str; 4] = [
 const PLAIN: &str = "checkout";
 const MIRRORED: &str = "mirror";
 
-pub(super) struct Surroundings {
+pub(super) struct ParentFolders {
     /// The folders above the repository, outermost first. It is empty where none is needed.
     parents: Vec<PathBuf>,
     repository: PathBuf,
@@ -36,7 +36,7 @@ pub(super) struct Surroundings {
     seen_anyway: Vec<PathBuf>,
 }
 
-impl Surroundings {
+impl ParentFolders {
     pub(super) fn of(project: &Project, cache: &Path) -> Self {
         let repository = project.repository.folder.clone();
         let home = project.environment.get("CARGO_HOME").map(PathBuf::from);
