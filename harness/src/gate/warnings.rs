@@ -52,7 +52,8 @@ pub(super) fn excuse_targets(
     let is_excused = |one: &&BuildFailure| {
         let is_in_base = |old: &BuildFailure| old.side == Side::Base && old.target == one.target;
         let is_beside = |target: &String| head.revision.is_in_side_workspace(target);
-        (one.fault.stage == Stage::Unavailable || one.target.as_ref().is_some_and(is_beside))
+        (one.fault.stage == Stage::Unavailable
+            || one.fault.stage == Stage::Build && one.target.as_ref().is_some_and(is_beside))
             && one.side == Side::Head
             && failures.iter().any(is_in_base)
     };

@@ -125,6 +125,8 @@ fn all() {
     print!("loading ");
     c.bench_function("case", takes(1e4)).bench_function("case #2", takes(2e4));
     c.bench_function("two\nlines", takes(3e4));
+    let now = std::env::var("TODAY").unwrap() + &format!(".{}", std::process::id());
+    c.bench_function(&now, takes(5e4));
     for (unit, value) in [("ms", 0.04), ("bytes", app::a())] {
         let mut c = Criterion::default().with_measurement(Custom(unit, value)).configure_from_args();
         c.bench_function(unit, |b| b.iter_custom(|count| {
@@ -137,6 +139,8 @@ fn all() {
 /// It shares a repository, so that criterion is compiled only once.
 fn odd_names_units_and_folders_are_read(repository: &Repository) {
     repository.write("benches/suite.rs", &format!("{START}{ODD}"));
+    let today = humantime::format_rfc3339(std::time::SystemTime::now()).to_string();
+    repository.write("benchtrail.toml", &format!("env.TODAY = '{today:.19}'"));
     repository.library("10e3", "10e3").commit("Be odd");
     let walk = repository.walk(&["HEAD^!", "--db=../odd.db", "--max-time=0.1s"]);
     let first = |name, metric| {
@@ -145,10 +149,10 @@ fn odd_names_units_and_folders_are_read(repository: &Repository) {
             .unwrap()
             .round()
     };
-    let times = ["case", "case #2", "two\nlines", "ms"].map(|name| first(name, "time"));
+    let times = ["case", "case #2", "two\nlines", "ms", "<now>"].map(|name| first(name, "time"));
     assert_eq!(
         (times, first("bytes", "measurement")),
-        ([1e4, 2e4, 3e4, 4e4], 1e4)
+        ([1e4, 2e4, 3e4, 4e4, 5e4], 1e4)
     );
     let gate = repository
         .library("13e3", "10e3")

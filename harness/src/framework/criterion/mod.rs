@@ -235,7 +235,11 @@ impl Framework for Criterion {
             return Ok(obedient(first));
         }
         let Some((warm_up, short)) = short_burst(first, is_usable, burst)? else {
-            return Ok(Tuning::of(first));
+            // A stall ends `--quick` at once, so another look may do better.
+            let again = (!is_usable)
+                .then(|| burst(Sampling::default(), Duration::MAX))
+                .transpose()?;
+            return Ok(Tuning::of(again.flatten().as_ref().unwrap_or(first)));
         };
         let misses_work =
             |long: &Timed| is_usable && long.has_time() && long.time() > MISSED_WORK * short.time();
@@ -371,8 +375,11 @@ fn is_long_enough(timed: &Timed) -> bool {
 /// bursts.
 fn short_burst(first: &Timed, is_usable: bool, burst: Try) -> Result<Option<(Duration, Timed)>> {
     for warm_up in WARM_UPS {
+        let longest =
+            |time: f64| first.wall + 2 * warm_up + Duration::from_nanos((30.0 * time) as u64);
+        // Without a usable time, only the trial itself tells how long it should have taken.
         let limit = if is_usable {
-            first.wall + 2 * warm_up + Duration::from_nanos((30.0 * first.time()) as u64)
+            longest(first.time())
         } else {
             Duration::MAX
         };
@@ -383,6 +390,7 @@ fn short_burst(first: &Timed, is_usable: bool, burst: Try) -> Result<Option<(Dur
             },
             limit,
         )? {
+            Some(short) if short.wall > 2 * longest(short.time()) => break,
             Some(short) if is_long_enough(&short) => return Ok(Some((warm_up, short))),
             Some(_) => {}
             None => break,

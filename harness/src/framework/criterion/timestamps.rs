@@ -6,7 +6,11 @@ use std::time::{Duration, SystemTime};
 
 use regex::{Captures, Regex};
 
-const MOMENT: &str = r"(\d{4}-\d\d-\d\d)[ T]\d\d:\d\d:\d\d(?:\.\d+)?(?: ?[+-]\d\d:?\d\d|Z| UTC)?";
+/// criterion builds its regex crate without classes such as `\d`.
+const MOMENT: &str = concat!(
+    "([0-9]{4}-[0-9]{2}-[0-9]{2})[ T][0-9]{2}:[0-9]{2}:[0-9]{2}",
+    r"(?:\.[0-9]+)?(?: ?[+-][0-9]{2}:?[0-9]{2}|Z| UTC)?"
+);
 
 const NOW: &str = "<now>";
 
