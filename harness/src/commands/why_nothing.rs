@@ -4,6 +4,7 @@ use benchtrail_reports::{Report, text};
 
 use crate::history::History;
 use crate::project::Project;
+use crate::ui::HOW_TO_ADD_A_BENCHMARK;
 use crate::walk::Plan;
 
 pub(super) fn why_nothing(
@@ -48,8 +49,9 @@ pub(super) fn why_nothing(
         {
             format!("no bench target is selected; these commits have others, such as {name}")
         }
-        _ => "these commits have no benchmark that `cargo bench` would run, apart from any \
-            that a warning names. A [[command]] in benchtrail.toml can time any program"
-            .to_owned(),
+        _ => format!(
+            "these commits have no benchmark that `cargo bench` would run, apart from any \
+             that a warning names. {HOW_TO_ADD_A_BENCHMARK}"
+        ),
     }
 }

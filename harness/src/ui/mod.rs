@@ -27,6 +27,7 @@ pub(crate) use self::gate::{add_results, gate_event};
 pub(crate) use self::status::Status;
 pub(crate) use self::verbose::be_verbose;
 pub(crate) use self::walk::{Left, WalkLog, what_is_left};
+pub(crate) use self::warnings::HOW_TO_ADD_A_BENCHMARK;
 use crate::ids::CommitId;
 use crate::warning::Warning;
 

@@ -10,6 +10,12 @@ use crate::record::MEAN_TIME;
 use crate::sync::BRANCH;
 use crate::warning::{Blind, Omission, Switch, Warning};
 
+/// The next step in a repository that has none.
+pub(crate) const HOW_TO_ADD_A_BENCHMARK: &str = "Commit one under benches/, and \
+    `cargo benchtrail --benches-from HEAD` runs it on the older commits too. To time a program \
+    instead, put this in benchtrail.toml: command = [{ name = \"NAME\", \
+    build = \"cargo build --release\", run = \"target/release/PROGRAM ARGUMENTS\" }]";
+
 pub(super) fn words(warning: &Warning) -> String {
     use Warning::*;
     match warning {
@@ -134,8 +140,9 @@ pub(super) fn words(warning: &Warning) -> String {
         FilterMatchesNothing { filter, example } => {
             format!("no benchmark matches the filter `{filter}`; ids look like {example}")
         }
-        NoBenchmark => "head has no selected benchmark".into(),
-
+        NoBenchmark => format!(
+            "head has no selected benchmark that `cargo bench` would run. {HOW_TO_ADD_A_BENCHMARK}"
+        ),
         IgnoredColumns { unknown, known } => format!(
             "these columns are ignored: {}; the known ones are {}",
             text::listed(unknown.iter()),
