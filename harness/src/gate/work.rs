@@ -13,6 +13,10 @@ use crate::engine::Engine;
 use crate::ids::BenchmarkId;
 use crate::measure::Count;
 
+/// Misplaced, a tight loop takes two cycles for one. A larger move is not worth counting, nor
+/// the two builds that other layouts take.
+const BEYOND_LAYOUT: f64 = 2.5;
+
 /// Counts the instructions of the worst regressions that are not yet `done`. It returns
 /// those that more work doesn't explain.
 pub(super) fn count(
@@ -42,7 +46,7 @@ pub(super) fn count(
         else {
             continue;
         };
-        if new.build().is_command() || !quota.take(&row.reaches) {
+        if new.build().is_command() || size(row) > BEYOND_LAYOUT || !quota.take(&row.reaches) {
             continue;
         }
 

@@ -241,4 +241,12 @@ fn a_move_that_other_layouts_do_not_show_is_layout() {
     gate.says(
         "layout does not explain it: across 12 other orders of the same functions it is +8.8%",
     );
+
+    repository.library(&head("40e3", "10.1e3"), "0.0");
+    let gate = repository.gate(&["--instructions=changes"], 1);
+    assert!(
+        !gate.stderr.contains("Trying other layouts"),
+        "{}",
+        gate.stderr
+    );
 }
