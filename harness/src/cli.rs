@@ -184,15 +184,19 @@ pub(crate) struct Walking {
 
 #[derive(Args)]
 pub(crate) struct Report {
-    /// The newest commit of the line to show
+    /// The newest commit of the line to show, or A..B for what changed between the two
     #[arg(default_value = "HEAD")]
     pub commit: String,
     /// Analyse a CSV or a github-action-benchmark data.js alone, with no repository
     #[arg(long, value_name = "FILE", conflicts_with_all = ["commit", "db", "manifest_path"])]
     pub from: Option<PathBuf>,
-    /// Write pages, or print one document on stdout
-    #[arg(long, default_value = "html", value_parser = formats::<reports::Report>(&["html"]))]
-    pub format: String,
+    /// Write pages, or print one document on stdout; table and markdown are for A..B
+    /// [default: html, or table for A..B]
+    #[arg(long, value_parser = formats::<reports::Report>(&["html", "table", "markdown"]))]
+    pub format: Option<String>,
+    /// Only the testbed of this name, or else those whose name has this text
+    #[arg(long, value_name = "NAME", help_heading = "Selection")]
+    pub testbed: Option<String>,
     #[command(flatten)]
     pub scope: Scope,
     #[command(flatten)]

@@ -8,6 +8,9 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 /// The normal distribution's two-sided 95% point.
 const Z_95: f64 = 1.96;
 
+/// The variance of a median of normal values, over that of their mean.
+pub(crate) const MEDIAN_VARIANCE: f64 = std::f64::consts::FRAC_PI_2;
+
 /// divan prints four digits, so even identical readings leave this much doubt.
 const ROUNDING: f64 = 0.0003;
 

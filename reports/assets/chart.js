@@ -2,6 +2,9 @@
 // Makes each chart answer the pointer and the keyboard. All of a page's charts zoom together.
 
 class Chart {
+  /** In pixels, how near the pointer must be for a mark to draw it. */
+  static PULL = 14;
+
   /** @param {HTMLElement} figure @param {HTMLElement} plot @param {ChartData} data */
   constructor(figure, plot, data) {
     this.plot = plot;
@@ -12,7 +15,11 @@ class Chart {
     this.tip = drawing.add(plot, "div", "tip", "");
     this.tip.role = "status";
     this.raw = figure.querySelector("input");
-    this.reset = figure.querySelector("button");
+    const [reset, csv] = figure.querySelectorAll("button");
+    this.reset = reset;
+    /** The commits that the pointer can rest on, and those of them that have a mark. */
+    this.marks = data.pins.filter((pin) => pin.note).map((pin) => pin.x);
+    this.places = [...new Set([...this.dots.flat().map((dot) => dot.x), ...this.marks])];
     this.span = data.span;
     /** The commit under the cursor. @type {number?} */
     this.x = null;
@@ -23,9 +30,11 @@ class Chart {
     plot.ariaLabel = "Chart. Arrows move, plus and minus zoom, and Enter opens the commit";
     this.raw?.parentElement?.removeAttribute("hidden");
     this.raw?.addEventListener("change", () => address.set({ raw: this.raw?.checked ? "1" : "" }));
-    this.reset?.addEventListener("click", () => this.zoom(0, Infinity));
+    reset.addEventListener("click", () => this.zoom(0, Infinity));
+    csv.hidden = false;
+    csv.addEventListener("click", () => downloadChart(figure.id, data, this.dots));
     plot.addEventListener("pointerdown", (event) => this.onPress(event));
-    plot.addEventListener("pointermove", (event) => this.point(this.under(event)));
+    plot.addEventListener("pointermove", (event) => this.onMove(event));
     plot.addEventListener("pointerup", (event) => this.onRelease(event));
     plot.addEventListener("pointercancel", () => this.rest());
     plot.addEventListener("pointerleave", (event) => event.pointerType === "mouse" && this.rest());
@@ -37,9 +46,7 @@ class Chart {
 
   /** The commit that a key of the address names. @param {string} key */
   static named(key) {
-    const name = address.get(key);
-    const x = benchtrail.commits.findIndex((commit) => commit[0] === name);
-    return x < 0 ? null : x;
+    return address.commit(benchtrail.commits, address.get(key));
   }
 
   /** The commit that a link pointed at, if it is in view. */
@@ -57,21 +64,38 @@ class Chart {
     this.plot.children[0].replaceWith(layers);
     this.plot.parentElement?.querySelector(".logarithmic")?.toggleAttribute("hidden", !layers.classList.contains("is-log"));
     if (this.raw) this.raw.checked = withRaw;
-    if (this.reset) this.reset.hidden = !isZoomed;
+    this.reset.hidden = !isZoomed;
     if (this.x === null) this.rest();
     else this.point(this.x);
   }
 
-  /** @param {number} first @param {number} last */
+  /** Both ends are named, since other charts may reach further than this one. @param {number} first @param {number} last */
   zoom(first, last) {
-    const name = (/** @type {number} */ x) => (x > this.data.span.first && x < this.data.span.last ? benchtrail.commits[x][0] : "");
-    address.set({ from: name(first), to: name(last) });
+    const whole = this.data.span;
+    const [from, to] = [Math.max(first, whole.first), Math.min(last, whole.last)].map((x) => benchtrail.commits[x][0]);
+    address.set(first <= whole.first && last >= whole.last ? { from: "", to: "" } : { from, to });
   }
 
-  /** @param {PointerEvent} event */
+  /** The commit in whose column the pointer is. @param {PointerEvent} event */
   under(event) {
+    return Math.round(this.across(event));
+  }
+
+  /** The pointer's place on the axis, between commits too. @param {PointerEvent} event */
+  across(event) {
     const box = this.plot.getBoundingClientRect();
-    return this.span.first + Math.floor(((event.clientX - box.left) / box.width) * (this.span.last - this.span.first + 1));
+    return this.span.first - 0.5 + ((event.clientX - box.left) / box.width) * (this.span.last - this.span.first + 1);
+  }
+
+  /** A mark that is close by, or else the nearest commit with a result. @param {PointerEvent} event */
+  nearest(event) {
+    const [at, { first, last }] = [this.across(event), this.span];
+    const closest = (/** @type {number[]} */ places) =>
+      places.filter((x) => x >= first && x <= last).reduce((best, x) => (Math.abs(x - at) < Math.abs(best - at) ? x : best), Infinity);
+    const mark = closest(this.marks);
+    if ((Math.abs(mark - at) * this.plot.clientWidth) / (last - first + 1) <= Chart.PULL) return mark;
+    const place = closest(this.places);
+    return Number.isFinite(place) ? place : this.under(event);
   }
 
   /** Hides the tip, and leaves the cursor only at a commit that a link pointed at. */
@@ -96,14 +120,15 @@ class Chart {
   /** @param {number} x */
   describe(x) {
     const [name, subject, date] = benchtrail.commits[x];
-    const amount = (/** @type {number} */ value) => drawing.quantity(value, this.data.units);
+    const amount = (/** @type {number} */ value) => (this.data.exact ? amounts.exact(value, this.data.units) : amounts.quantity(value, this.data.units));
     const values = this.dots.flatMap((dots, trace) => {
       const index = dots.findIndex((dot) => dot.x === x);
       if (index < 0) return [];
       const [dot, before] = [dots[index], dots[index - 1]];
-      const percent = before?.own > 0 && !dot.apart ? (dot.own / before.own - 1) * 100 : null;
       const margin = dot.margin ? ` ±${dot.margin}%` : "";
-      const change = percent === null ? "" : ` (${percent < 0 ? "−" : "+"}${Math.abs(percent).toFixed(1)}% since ${benchtrail.commits[before.x][0]})`;
+      let size = before?.own > 0 && !dot.apart ? amounts.ratio(dot.own / before.own) : "";
+      if (this.data.exact && before && before.own !== dot.own) size = amounts.difference(dot.own - before.own, this.data.units);
+      const change = size && ` (${size} since ${benchtrail.commits[before.x][0]})`;
       const raw = dot.raw !== null && this.raw?.checked ? `, read as ${amount(dot.raw)}` : "";
       return [`${this.data.traces[trace].label}: ${amount(dot.own)}${margin}${change}${raw}`];
     });
@@ -112,28 +137,42 @@ class Chart {
     return [`${name} ${subject}`, date, ...(values.length ? values : ["no result"]), ...notes];
   }
 
-  open() {
-    if (this.x !== null) location.href = benchtrail.commits[this.x][3];
+  /** @param {PointerEvent | KeyboardEvent} event */
+  open(event) {
+    if (this.x === null) return;
+    const file = benchtrail.commits[this.x][3];
+    if (event.ctrlKey || event.metaKey || ("button" in event && event.button === 1)) window.open(file, "_blank", "noopener");
+    else location.href = file;
   }
 
   /** @param {PointerEvent} event */
   onPress(event) {
-    if (event.button !== 0) return;
-    const before = this.x;
-    this.point(this.under(event));
-    const wasShown = before !== null && Math.abs(before - (this.x ?? 0)) * 30 <= this.span.last - this.span.first;
-    if (wasShown && event.pointerType === "touch") this.point(before);
-    this.press = { x: this.x ?? 0, pixel: event.clientX, wasShown };
+    if (event.button > 1) return;
+    const x = this.nearest(event);
+    this.press = { x: this.under(event), pixel: event.clientX, wasShown: x === this.x };
+    this.point(x);
     this.plot.setPointerCapture(event.pointerId);
   }
 
-  /** A finger has no hover, so its first tap shows the tip and its second opens. @param {PointerEvent} event */
+  /** A drag's ends go where they are put. @param {PointerEvent} event */
+  isDrag(event) {
+    return this.press !== null && Math.abs(event.clientX - this.press.pixel) >= 6;
+  }
+
+  /** @param {PointerEvent} event */
+  onMove(event) {
+    if (this.isDrag(event)) this.point(this.under(event));
+    else if (!this.press) this.point(this.nearest(event));
+  }
+
+  /** A finger has no hover, so its first tap on a commit shows the tip and its second opens. @param {PointerEvent} event */
   onRelease(event) {
-    const [press, x] = [this.press, this.x];
+    const [press, x, isDrag] = [this.press, this.x, this.isDrag(event)];
     this.press = null;
     if (!press || x === null) return;
-    if (Math.abs(event.clientX - press.pixel) < 6) {
-      if (press.wasShown || event.pointerType !== "touch") this.open();
+    if (!isDrag) {
+      this.point(x);
+      if (press.wasShown || event.pointerType !== "touch") this.open(event);
     } else if (x !== press.x) {
       this.zoom(Math.min(x, press.x), Math.max(x, press.x));
     }
@@ -153,10 +192,10 @@ class Chart {
       "+": () => around(Math.floor((last - first) / 4)),
       "-": () => around(2 * (last - first)),
       Escape: () => this.zoom(0, Infinity),
-      Enter: () => this.open(),
+      Enter: () => this.open(event),
     };
     const action = actions[event.key === "=" ? "+" : event.key];
-    if (action && !event.ctrlKey && !event.metaKey && !event.altKey) {
+    if (action && (event.key === "Enter" || !(event.ctrlKey || event.metaKey || event.altKey))) {
       event.preventDefault();
       action();
     }
@@ -170,4 +209,14 @@ addEventListener("DOMContentLoaded", () => {
     if (plot instanceof HTMLElement && data) new Chart(figure, plot, data);
   }
   document.querySelector(".scripted")?.removeAttribute("hidden");
+
+  const first = document.querySelector("figure.chart");
+  if (!first) return;
+  const notice = Object.assign(document.createElement("p"), { className: "banner", role: "status" });
+  first.before(notice);
+  address.follow(() => {
+    const unknown = ["at", "from", "to"].filter((key) => address.get(key) && Chart.named(key) === null).map(address.get);
+    notice.hidden = unknown.length === 0;
+    notice.textContent = `The link names ${unknown.join(" and ")}, which these charts don't have. It may have no results of its own, or be gone after a force push.`;
+  });
 });

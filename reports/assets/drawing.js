@@ -2,10 +2,10 @@
 // Draws a chart again from all of its numbers, for a zoomed view. It makes the elements of charts.html.
 
 /**
- * @typedef {[name: string, subject: string, date: string, file: string]} Commit
+ * @typedef {[name: string, subject: string, date: string, file: string, tags: string[]]} Commit
  * @typedef {{kind: string, way: string, x: number, until: number?, value: number?, label: string, note: string}} Pin
  * @typedef {{label: string, steps: number[], values: number[], margins: number[]?, raw: number[]?, apart: number[]}} Trace
- * @typedef {{units: string[], stacked: boolean, span: Span, traces: Trace[], pins: Pin[]}} ChartData
+ * @typedef {{units: string[], stacked: boolean, exact: boolean, limit: number?, span: Span, traces: Trace[], pins: Pin[]}} ChartData
  * @typedef {{x: number, own: number, value: number, low: number, high: number, margin: number, raw: number?, apart: boolean}} Dot
  * @typedef {{first: number, last: number}} Span
  */
@@ -28,12 +28,6 @@ const drawing = {
         return { x, own, value: data.stacked ? high : own, low, high, margin, raw, apart: apart.has(x) };
       });
     });
-  },
-
-  /** @param {number} value @param {string[]} units Each is a thousand times the one before. */
-  quantity(value, units) {
-    const step = Math.max(0, Math.min(units.length - 1, Math.floor(Math.log10(Math.abs(value) * 1.00005) / 3)));
-    return `${Number((value / 1000 ** step).toPrecision(4))} ${units[step]}`.trim();
   },
 
   /** The rules of scale.rs. @param {number[]} values @param {boolean} fromZero */
@@ -71,6 +65,11 @@ const drawing = {
     return element;
   },
 
+  /** @param {Element} parent @param {string} href @param {string} text */
+  link(parent, href, text) {
+    return Object.assign(this.add(parent, "a", "", "", text), { href });
+  },
+
   /**
    * Fills a copy of the page's own drawing anew.
    * @param {Element} original @param {ChartData} data @param {Dot[][]} all @param {Span} span @param {boolean} withRaw
@@ -80,7 +79,9 @@ const drawing = {
     for (const old of layers.querySelectorAll(".value, .pin, .part, .ticks > *, g > *")) old.remove();
     const isIn = (/** @type {{x: number}} */ { x }) => x >= span.first && x <= span.last;
     const shown = all.flat().filter(isIn);
-    const scale = this.scale(shown.flatMap((dot) => [dot.value, (withRaw && dot.raw) || dot.value]), data.stacked);
+    const values = shown.flatMap((dot) => [dot.value, (withRaw && dot.raw) || dot.value]);
+    const scale = this.scale(values.concat(data.limit ?? []), data.stacked);
+    layers.querySelector(".allowed")?.setAttribute("style", `bottom:${scale.height(data.limit ?? 0)}%`);
     layers.classList.toggle("is-log", scale.isLog);
     if (shown.length === 0) {
       this.add(layers, "span", "part", "bottom:50%", "No results in this range");
@@ -92,7 +93,7 @@ const drawing = {
     for (const tick of scale.ticks) {
       const line = this.add(layers, "div", "value", `bottom:${scale.height(tick)}%`);
       layers.prepend(line);
-      this.add(line, "span", "", "", this.quantity(tick, data.units));
+      this.add(line, "span", "", "", amounts.quantity(tick, data.units));
     }
     for (const [index, group] of layers.querySelectorAll("g").entries()) {
       // One dot past each edge, so that the line runs out of the chart.

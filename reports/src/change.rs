@@ -29,6 +29,9 @@ pub struct Change {
     pub confirmed: bool,
     /// The commit by which it was undone. Without one, it is still in force.
     pub recovered_at: Option<String>,
+    /// What is left of its ratio, where later changes took back a part.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remaining: Option<f64>,
     pub labels: Vec<Label>,
     /// Why it was accepted.
     pub accepted: Option<String>,
@@ -121,6 +124,17 @@ impl Change {
             .map_or(f64::MAX, |ratio| ratio.ln().abs())
     }
 
+    /// The same for what is left of it.
+    pub fn magnitude_now(&self) -> f64 {
+        self.remaining
+            .map_or(self.magnitude(), |ratio| ratio.ln().abs())
+    }
+
+    /// A drift's last commit, or a step's only one.
+    pub fn last_commit(&self) -> &str {
+        self.until.as_ref().unwrap_or(&self.commit)
+    }
+
     pub fn has_risen(&self) -> bool {
         self.code_ratio
             .map_or(self.to >= self.from, |ratio| ratio >= 1.0)
@@ -184,12 +198,17 @@ impl Report {
 pub fn blamed<'a>(all: &[Moved<'a>]) -> Vec<Blamed<'a, String>> {
     Blamed::group(all.iter().map(|moved| {
         let (series, step) = moved[0];
-        let size = step
-            .code_ratio
-            .or(step.ratio)
-            .map_or("from zero".to_owned(), text::ratio);
-        (format!("{} ({size})", series.benchmark), &step.explanation)
+        (text::moved(series, step), &step.explanation)
     }))
+}
+
+/// How much one commit's steps still do to all their benchmarks, for sorting.
+pub fn harm(all: &[Moved]) -> f64 {
+    /// A step from or to zero counts as this log ratio.
+    const LARGEST: f64 = 100.0;
+    all.iter()
+        .map(|moved| moved[0].1.magnitude_now().min(LARGEST))
+        .sum()
 }
 
 fn by_benchmark(steps: Moved) -> Vec<Moved> {

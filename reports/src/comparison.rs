@@ -277,14 +277,19 @@ impl Row {
         let value = |value: Option<f64>| {
             value.map_or(String::new(), |value| text::quantity(value, &self.unit))
         };
+        let both = self.base.zip(self.head).map(<[f64; 2]>::from);
+        let [base, head] = both.map_or([self.base, self.head].map(value), |both| {
+            text::pair(both, &self.unit)
+        });
+        let exact = both.filter(|_| self.interval.is_none());
         [
             word(self.verdict),
             self.name(),
-            value(self.base),
-            value(self.head),
+            base,
+            head,
             self.ratio
                 .map_or(String::new(), |ratio| match self.skipped {
-                    _ if self.pairs > 0 => text::ratio(ratio),
+                    _ if self.pairs > 0 => text::size(Some(ratio), exact, &self.unit),
                     Some(Skipped::Unreached) => "not reached".to_owned(),
                     _ => "same build".to_owned(),
                 }),

@@ -197,11 +197,7 @@ impl<'a, T> Blamed<'a, T> {
 
     /// `Cause: app::parse, at src/lib.rs:27`.
     pub fn title(&self) -> String {
-        let culprit = self.culprit();
-        match culprit.is_weak() {
-            true => format!("Possible cause, on weak evidence: {}", culprit.title()),
-            false => format!("Cause: {}", culprit.title()),
-        }
+        self.culprit().heading()
     }
 
     /// The changed lines, the path, and the other suspects.
@@ -227,6 +223,14 @@ impl<'a, T> Blamed<'a, T> {
 impl Culprit {
     pub fn is_weak(&self) -> bool {
         self.evidence == Evidence::Weak
+    }
+
+    /// Its title, after how sure it is.
+    pub fn heading(&self) -> String {
+        match self.is_weak() {
+            true => format!("Possible cause, on weak evidence: {}", self.title()),
+            false => format!("Cause: {}", self.title()),
+        }
     }
 
     /// `the constant CHUNK, at src/lib.rs:3`.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Cause, Change};
+use crate::{Cause, Change, Corner, Failure, text};
 
 /// The version of the JSON document. Adding a field doesn't change it.
 pub const SCHEMA: u32 = 1;
@@ -49,6 +49,12 @@ pub struct Report {
     /// Each commit or range that has a step, oldest first.
     pub causes: Vec<Cause>,
     pub failures: Vec<Failure>,
+    /// The smallest change that counts, as a share.
+    #[serde(skip)]
+    pub smallest_change: f64,
+    /// The line's newest tag before its tip, if that commit has no result.
+    #[serde(skip)]
+    pub unmeasured_tag: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -86,10 +92,27 @@ pub struct Series {
     /// The benchmark that the config holds this one against.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub relative_to: Option<String>,
+    /// The most that the config allows it, over that benchmark.
+    #[serde(skip)]
+    pub max_ratio: Option<f64>,
+    /// The line through another tool's values, unless they are exact.
+    #[serde(skip)]
+    pub fitted: Vec<Corner>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub jump: Option<Jump>,
     /// Evenly spaced quantiles of the samples that the benchmark reported itself, at
     /// the newest point.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub distribution: Vec<f64>,
+}
+
+/// Another tool's newest values stand far from the level, and are too few for a step.
+#[derive(Clone, Debug, Serialize)]
+pub struct Jump {
+    /// That of the first such value.
+    pub commit: String,
+    /// The newest value over the level.
+    pub ratio: f64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -141,21 +164,6 @@ pub struct Mark {
     pub to: String,
 }
 
-#[derive(Clone, Debug, Serialize)]
-pub struct Failure {
-    pub commit: String,
-    /// `checkout`, `build`, `run` or `unavailable`.
-    pub stage: String,
-    /// The cause in one line, then what was printed.
-    pub message: String,
-    pub testbed: String,
-    /// `package/target`, unless the whole commit failed.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub target: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub benchmark: Option<String>,
-}
-
 impl Report {
     /// Whether the series has no point in the newest ten commits, so that its benchmark
     /// seems to be gone.
@@ -175,6 +183,28 @@ impl Report {
             && is_in_force
             && !series.is_detail()
             && !self.has_ended(series)
+    }
+
+    /// The jumps for the worse that await confirming, largest first.
+    pub fn jumps(&self) -> Vec<(&Series, &Jump)> {
+        let all = self.series.iter();
+        let all = all.filter_map(|series| Some((series, series.jump.as_ref()?)));
+        let size = |(series, jump): &(&Series, &Jump)| series.worsening(jump.ratio.ln());
+        let is_current = |series: &Series| !series.is_detail() && !self.has_ended(series);
+        let mut all: Vec<_> = all
+            .filter(|one| size(one) > 0.0 && is_current(one.0))
+            .collect();
+        all.sort_by(|a, b| size(b).total_cmp(&size(a)));
+        all
+    }
+}
+
+impl Commit {
+    /// Its first tag, or else its short hash.
+    pub fn name(&self) -> &str {
+        self.tags
+            .first()
+            .map_or(text::short(&self.commit), String::as_str)
     }
 }
 
@@ -204,32 +234,10 @@ impl Series {
         !change.is_only_redefined() && rose == (self.better == Better::Lower)
     }
 
-    /// The last level over the first, less what redefinitions did. `None` where nothing
-    /// links the two.
-    pub fn overall_ratio(&self) -> Option<f64> {
-        let (first, last) = self.points.first().zip(self.points.last())?;
-        let redefined = self
-            .changes
-            .iter()
-            .filter_map(|change| Some(change.ratio? / change.code_ratio?));
-        let is_linked = first.value > 0.0 && self.points[1..].iter().all(|point| !point.unpaired);
-        is_linked
-            .then(|| last.value / first.value / redefined.product::<f64>())
-            .filter(|ratio| ratio.is_finite())
-    }
-
-    /// What all its changes come to, less those of the benchmark itself. `None` from or
-    /// to zero.
-    pub fn net_ratio(&self) -> Option<f64> {
-        self.changes
-            .iter()
-            .map(|change| {
-                change
-                    .code_ratio
-                    .or(change.ratio)
-                    .filter(|&ratio| ratio > 0.0)
-            })
-            .product()
+    /// Whether it is a count or a size that has no noise.
+    pub(crate) fn is_exact(&self) -> bool {
+        let is_whole = |point: &Point| point.interval == [point.value.trunc(); 2];
+        self.fitted.is_empty() && self.unit != "ns" && self.points.iter().all(is_whole)
     }
 
     /// Whether it only details another metric: a part such as `time by stage/decode`,
@@ -250,19 +258,5 @@ impl Series {
             !PER.iter()
                 .any(|unit| part.trim().eq_ignore_ascii_case(unit))
         })
-    }
-}
-
-impl Failure {
-    /// What failed: a benchmark, a target, or all of them.
-    pub fn scope(&self) -> &str {
-        self.benchmark
-            .as_deref()
-            .or(self.target.as_deref())
-            .unwrap_or("all benchmarks")
-    }
-
-    pub fn cause(&self) -> &str {
-        self.message.lines().next().unwrap_or_default()
     }
 }

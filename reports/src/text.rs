@@ -1,7 +1,8 @@
 //! How numbers and commits are written for people, in pages and in the terminal alike.
 
 use crate::{
-    Blamed, Change, ChangeKind, Function, Instructions, Label, Point, Report, Series, TIME, word,
+    Blamed, Change, ChangeKind, Function, Instructions, Jump, Label, Movement, Report, Series,
+    TIME, Verdict, word,
 };
 
 /// A value with its unit, to four digits: `1.234 µs`, `12.23 GB/s`.
@@ -10,6 +11,19 @@ pub fn quantity(value: f64, unit: &str) -> String {
     format!("{} {unit}", digits(value / divisor))
         .trim_end()
         .to_owned()
+}
+
+/// Before and after. Counts that four digits can't tell apart are written out.
+pub fn pair(values: [f64; 2], unit: &str) -> [String; 2] {
+    let brief = values.map(|value| quantity(value, unit));
+    let are_counts = values
+        .iter()
+        .all(|value| *value >= 0.0 && value.fract() == 0.0);
+    if brief[0] != brief[1] || values[0] == values[1] || !are_counts {
+        return brief;
+    }
+    let name = unit_names(unit).swap_remove(0);
+    values.map(|value| format!("{} {name}", grouped(value)).trim_end().to_owned())
 }
 
 /// The unit's names, each a thousand times the one before.
@@ -94,9 +108,57 @@ pub fn margin(share: f64) -> String {
     }
 }
 
+/// A ratio, or `+64 B` where `exact` values are under 1% apart.
+pub(crate) fn size(of: Option<f64>, exact: Option<[f64; 2]>, unit: &str) -> String {
+    match (of, exact) {
+        (Some(of), Some([from, to])) if (of - 1.0).abs() < 0.01 && from != to => {
+            let sign = if to < from { '−' } else { '+' };
+            format!("{sign}{}", quantity((to - from).abs(), unit))
+        }
+        (of, _) => of.map_or("from zero".to_owned(), ratio),
+    }
+}
+
+/// What the code did in a change.
+pub(crate) fn code_size(series: &Series, change: &Change) -> String {
+    let is_exact = change.interval.is_none() && change.code_ratio.is_none();
+    let exact = is_exact.then_some([change.from, change.to]);
+    size(change.code_ratio.or(change.ratio), exact, &series.unit)
+}
+
+/// `app/suite/parse (+30.1%)`.
+pub(crate) fn moved(series: &Series, change: &Change) -> String {
+    format!("{} ({})", series.benchmark, code_size(series, change))
+}
+
+/// Its size, or why it has none.
+pub(crate) fn movement(movement: &Movement, unit: &str) -> String {
+    let Some((from, to)) = movement.from.zip(movement.to) else {
+        return String::new();
+    };
+    match movement.ratio {
+        None if movement.verdict == Verdict::Inconclusive => "not paired".to_owned(),
+        None if from == to => ratio(1.0),
+        of => {
+            let is_exact = movement.interval.is_none() && movement.has_moved();
+            size(of, is_exact.then_some([from, to]), unit)
+        }
+    }
+}
+
+/// `×5.0 at abc1234, which awaits confirming`.
+pub fn jump(jump: &Jump) -> String {
+    let (size, commit) = (ratio(jump.ratio), short(&jump.commit));
+    format!("{size} at {commit}, which awaits confirming")
+}
+
 /// A change's size and direction: `+30.1%, slower`.
 pub fn change(series: &Series, change: &Change) -> String {
-    let size = change.ratio.map_or("from zero".to_owned(), ratio);
+    let exact = change
+        .interval
+        .is_none()
+        .then_some([change.from, change.to]);
+    let size = size(change.ratio, exact, &series.unit);
     let direction = match (series.metric == TIME, series.is_regression(change)) {
         _ if change.is_only_redefined() => return format!("{size}, redefined"),
         (true, true) => "slower",
@@ -132,8 +194,12 @@ pub fn standing(series: &Series, change: &Change) -> Vec<String> {
         other => format!("{} changed", word(other)),
     };
     let confirmed = (change.confirmed && change.interval.is_some()).then(|| "confirmed".to_owned());
+    let remaining = change
+        .remaining
+        .map(|left| format!("{} of it is left", ratio(left)));
     [state]
         .into_iter()
+        .chain(remaining)
         .chain(confirmed)
         .chain(change.labels.iter().map(label))
         .collect()
@@ -240,7 +306,7 @@ pub fn carried(report: &Report) -> Option<String> {
     })
 }
 
-/// The last point over the first, and the changes found: `−41.0% ±3.2%, 2 steps`.
+/// The last level over the first, and the changes found: `−41.0% ±3.2%, 2 steps`.
 pub fn overall(series: &Series) -> String {
     let of_kind = |kind| {
         let number = series
@@ -256,16 +322,16 @@ pub fn overall(series: &Series) -> String {
         .reduce(|a, b| a + ", " + &b);
     let steps = steps.unwrap_or("no change found".to_owned());
     match &series.points[..] {
-        [first, rest @ ..] if rest.iter().any(|point| !point.carried) => {
-            let last = &rest[rest.len() - 1];
-            let Some(overall) = series.overall_ratio() else {
+        [_, rest @ ..] if rest.iter().any(|point| !point.carried) => {
+            let overall = series.since_first(0.0);
+            if overall.ratio.is_none() {
                 return steps;
-            };
-            let [a, b] = [first, last].map(Point::margin);
-            format!(
-                "{}, {steps}",
-                format!("{} {}", ratio(overall), margin(a.hypot(b) * overall)).trim_end()
-            )
+            }
+            let width = overall
+                .interval
+                .map_or(0.0, |[low, high]| (high - low) / 2.0);
+            let size = format!("{} {}", movement(&overall, &series.unit), margin(width));
+            format!("{}, {steps}", size.trim_end())
         }
         [_, _, ..] if series.changes.is_empty() => "reaches no change".to_owned(),
         _ if series.changes.is_empty() => "one build so far".to_owned(),

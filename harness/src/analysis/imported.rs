@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use benchtrail_reports::{Change, Point, Series, TIME};
+use benchtrail_reports::{Change, Jump, Point, Series, TIME};
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::changes::{Trace, unpaired};
+use super::changes::{Smallest, Trace, newest_jump, unpaired};
 use super::findings::{estimated, exact};
+use super::fitted::fit;
 use super::recovery::mark_recovered;
 use crate::history::{History, Summary};
 use crate::ids::{BenchmarkId, CommitId};
-use crate::statistics::median;
+use crate::statistics::{exp, median};
 
 /// One series, with no points yet.
 pub(crate) struct Column {
@@ -57,10 +58,11 @@ pub(super) fn columns(
 
 /// A commit that was measured more than once gets the median.
 pub(crate) fn imported(
-    columns: Vec<Column>,
+    mut columns: Vec<Column>,
     commits: &[impl AsRef<str> + Sync],
-    smallest: f64,
+    smallest: Smallest,
 ) -> Vec<Series> {
+    columns.iter_mut().for_each(drop_failed_runs);
     let medians = |column: &Column| -> Vec<_> {
         column
             .values
@@ -81,7 +83,7 @@ pub(crate) fn imported(
         }
     };
     let traces: Vec<_> = columns.par_iter().zip(&all).map(trace).collect();
-    let found = unpaired(&traces, smallest.ln_1p());
+    let found = unpaired(&traces, smallest);
 
     let shared: Vec<Arc<str>> = commits
         .iter()
@@ -98,7 +100,8 @@ pub(crate) fn imported(
         let (points, at) = (&all[index], &traces[index].positions);
         let values: Vec<_> = points.iter().map(|&(_, value)| value).collect();
         let between = |(at, change): (usize, Change)| ([points[at - 1].0, points[at].0], change);
-        let mut changes: Vec<_> = match is_exact(&column, points) {
+        let is_exact = is_exact(&column, points);
+        let mut changes: Vec<_> = match is_exact {
             true => exact(&values).map(between).collect(),
             false => through_zero(&values).into_iter().map(between).collect(),
         };
@@ -125,13 +128,35 @@ pub(crate) fn imported(
             raw: value,
             ..Point::default()
         };
-        Series {
+        let mut series = Series {
             points: points.iter().map(point).collect(),
             changes,
             ..column.series
+        };
+        if !is_exact {
+            fit(&mut series);
+            let logs = &traces[index].values;
+            let is_new = |start: &usize| found[index].last().is_none_or(|last| last.end < *start);
+            let start = newest_jump(logs, smallest.usual).filter(is_new);
+            series.jump = start.map(|start| Jump {
+                commit: name(at[start]),
+                ratio: exp(logs[logs.len() - 1]
+                    - median(&logs[start.saturating_sub(8)..start]).unwrap_or_default()),
+            });
         }
+        series
     };
     columns.into_par_iter().enumerate().map(series).collect()
+}
+
+/// A script that fails to time something often records 0, which no rounding explains beside
+/// times of a microsecond.
+fn drop_failed_runs(column: &mut Column) {
+    let is_plain = |(_, side): &(usize, Summary)| side.median == 0.0 || side.median >= 1e3;
+    let has_time = column.values.iter().any(|(_, side)| side.median > 0.0);
+    if column.series.unit == "ns" && has_time && column.values.iter().all(is_plain) {
+        column.values.retain(|(_, side)| side.median > 0.0);
+    }
 }
 
 /// Where values fall to zero or leave it, which their logarithms can't show. One value

@@ -5,6 +5,7 @@ mod contradictions;
 mod decision;
 mod evidence;
 mod findings;
+mod fitted;
 mod graph;
 mod imported;
 mod levels;
@@ -16,7 +17,7 @@ mod resolution;
 mod series;
 mod work;
 
-pub(crate) use self::changes::{Support, support};
+pub(crate) use self::changes::{Smallest, Support, support};
 pub(crate) use self::decision::{Decision, FEWEST_PAIRS, Limit, Shift, decide_budget};
 pub(crate) use self::findings::NEGLIGIBLE_NS;
 pub(crate) use self::imported::{Column, imported};

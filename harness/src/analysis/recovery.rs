@@ -1,9 +1,12 @@
-//! Tells which changes have since been undone.
+//! Tells which changes have since been undone, wholly or in part.
 
 use benchtrail_reports::Change;
 
 /// A change is undone once no more than this share of it is left.
 const LEFT: f64 = 0.25;
+
+/// With more than this share left, a change counts as whole.
+const MOST_LEFT: f64 = 0.9;
 
 /// Takes a series' changes, oldest first. A redefinition rescales what follows, and
 /// undoes nothing.
@@ -21,7 +24,8 @@ pub(super) fn mark_recovered(changes: &mut [Change]) {
     // it. The nearest is last.
     let (mut level, mut waiting) = (0.0, [Vec::<(f64, usize)>::new(), Vec::new()]);
     for (index, size) in sizes
-        .into_iter()
+        .iter()
+        .copied()
         .enumerate()
         .filter(|&(_, size)| size != 0.0)
     {
@@ -30,15 +34,19 @@ pub(super) fn mark_recovered(changes: &mut [Change]) {
         while let Some((_, undone)) =
             waiting[1 - own].pop_if(|&mut (goal, _)| (level - goal) * size >= 0.0)
         {
-            changes[undone].recovered_at = Some(
-                changes[index]
-                    .until
-                    .as_ref()
-                    .unwrap_or(&changes[index].commit)
-                    .clone(),
-            );
+            changes[undone].recovered_at = Some(changes[index].last_commit().to_owned());
         }
         waiting[own].push((goal, index));
+    }
+
+    // Going back in time, with the lowest and the highest level that came later.
+    let (mut lowest, mut highest) = (level, level);
+    for (change, size) in changes.iter_mut().zip(sizes).rev() {
+        level -= size;
+        let left = if size > 0.0 { lowest } else { highest } - level;
+        let is_partial = size != 0.0 && change.recovered_at.is_none() && left / size < MOST_LEFT;
+        change.remaining = (are_positive && is_partial).then(|| left.exp());
+        (lowest, highest) = (lowest.min(level), highest.max(level));
     }
 }
 
@@ -73,6 +81,18 @@ mod tests {
         assert_eq!(
             undone_by(&[0.0, 4.0, 0.0, 4.0], 9),
             [Some(1), Some(2), None]
+        );
+    }
+
+    #[test]
+    fn a_change_that_is_partly_undone_says_what_is_left() {
+        let steps = super::super::findings::exact(&[1.0, 10.0, 2.0, 3.0]);
+        let mut changes: Vec<_> = steps.map(|(_, change)| change).collect();
+        mark_recovered(&mut changes);
+        let left = |change: &Change| Some((change.remaining? * 10.0).round() / 10.0);
+        assert_eq!(
+            Vec::from_iter(changes.iter().map(left)),
+            [Some(2.0), Some(0.3), None]
         );
     }
 

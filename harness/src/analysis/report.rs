@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use benchtrail_reports::{self as reports, Report, Series};
 use rayon::prelude::*;
 
-use super::Line;
 use super::imported::{columns, imported};
+use super::{Line, Smallest};
 use crate::config::Command;
 use crate::history::{CommitState, Conditions, Histories, History, TargetState};
 use crate::ids::CommitId;
@@ -22,6 +22,7 @@ pub(crate) fn report(
 ) -> Report {
     let mut report = Report {
         schema: reports::SCHEMA,
+        smallest_change: smallest,
         ..Report::default()
     };
     for (testbed, history) in histories {
@@ -52,7 +53,11 @@ pub(crate) fn report(
         let mut selected = history.benchmarks();
         let series = if testbed.is_imported() {
             selected.retain(|id| selection.matches(id));
-            imported(columns(history, line, &selected), line, smallest)
+            imported(
+                columns(history, line, &selected),
+                line,
+                Smallest::exactly(smallest),
+            )
         } else {
             selected.retain(|id| selection.has_benchmark(id));
             let laid = Line::new(history, line);

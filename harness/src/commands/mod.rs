@@ -1,5 +1,6 @@
 //! One file for each command. They wire the other modules together.
 
+mod between;
 mod bisect;
 mod cache;
 mod comment;

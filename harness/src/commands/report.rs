@@ -5,31 +5,54 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use benchtrail_reports::{Report, text};
 
+use super::between::Ends;
+use crate::analysis::Smallest;
 use crate::cli::{self, Pages};
 use crate::error::Usage;
 use crate::progress::{self, Activity};
 use crate::project::{self, Project};
+use crate::record::Testbed;
 use crate::selection::Selection;
 use crate::store::Store;
 use crate::{explain, history, import, ui};
 
-/// Half of a walk's. A step here must last four commits, which a change of code layout
-/// seldom does.
-const SMALLEST_IN_FILE: f64 = 0.015;
-
 pub(super) fn report(arguments: &cli::Report) -> Result<()> {
-    arguments
-        .from
-        .as_ref()
-        .map_or_else(|| of_database(arguments), |file| of_file(file, arguments))
+    let ends = Ends::of(&arguments.commit)?;
+    let (default, others) = match ends {
+        Some(_) => ("table", ["json", "markdown"]),
+        None => ("html", ["json", "csv"]),
+    };
+    let format = arguments.format.as_deref().unwrap_or(default);
+    ensure!(
+        format == default || others.contains(&format),
+        Usage(format!(
+            "--format {format} is {} a range such as v1.0..v1.1; this takes {default}, {}",
+            if ends.is_some() {
+                "not for"
+            } else {
+                "only for"
+            },
+            others.join(" or ")
+        ))
+    );
+    ensure!(
+        ends.is_none() || !arguments.pages.open && arguments.pages.out.is_none(),
+        Usage("a range writes no pages; in the report, Compare takes any two commits".into())
+    );
+    match &arguments.from {
+        Some(file) => of_file(file, arguments, format),
+        None => of_database(arguments, ends, format),
+    }
 }
 
-fn of_database(arguments: &cli::Report) -> Result<()> {
+fn of_database(arguments: &cli::Report, ends: Option<Ends>, format: &str) -> Result<()> {
     let scope = &arguments.scope;
     let project = Project::find(scope)?;
-    let line = project
-        .repository
-        .line(&project.repository.commit(&arguments.commit)?)?;
+    let repository = &project.repository;
+    let line = match &ends {
+        Some(ends) => ends.line(repository)?,
+        None => repository.line(&repository.commit(&arguments.commit)?)?,
+    };
     let database = project.database();
     if !database.exists() {
         let message = format!(
@@ -45,13 +68,14 @@ fn of_database(arguments: &cli::Report) -> Result<()> {
     let smallest = project
         .config
         .smallest_change(arguments.pages.smallest_change);
-    let report = explain::report(
-        &project,
-        &history::load(&Store::open(&database)?, &project.config.aliases)?,
-        &line,
-        smallest,
-    )?;
-    show(&report, &project.root, arguments)?;
+    let mut histories = history::load(&Store::open(&database)?, &project.config.aliases)?;
+    let chosen = testbeds(histories.keys().map(Testbed::name), arguments)?;
+    histories.retain(|testbed, _| chosen.contains(&testbed.name()));
+    let report = explain::report(&project, &histories, &line, smallest)?;
+    if let Some(ends) = ends {
+        return ends.show(repository, &report, format);
+    }
+    show(&report, &project.root, arguments, format)?;
     if report.series.is_empty() && report.commits_off_line > 0 {
         bail!(
             "no selected benchmark has a result on the first-parent line of {}; {} \
@@ -67,7 +91,26 @@ fn of_database(arguments: &cli::Report) -> Result<()> {
     Ok(())
 }
 
-fn of_file(file: &Path, arguments: &cli::Report) -> Result<()> {
+/// Those of the names that `--testbed` selects.
+fn testbeds(all: impl Iterator<Item = String>, arguments: &cli::Report) -> Result<Vec<String>> {
+    let all: Vec<_> = all.collect();
+    let Some(wanted) = &arguments.testbed else {
+        return Ok(all);
+    };
+    let is_exact = all.contains(wanted);
+    let fits = |name: &&String| *name == wanted || !is_exact && name.contains(wanted);
+    let chosen: Vec<_> = all.iter().filter(fits).cloned().collect();
+    ensure!(
+        !chosen.is_empty(),
+        Usage(format!(
+            "no testbed's name has `{wanted}`; there are: {}",
+            all.join(", ")
+        ))
+    );
+    Ok(chosen)
+}
+
+fn of_file(file: &Path, arguments: &cli::Report, format: &str) -> Result<()> {
     let cli::Scope {
         filter,
         packages,
@@ -91,24 +134,26 @@ fn of_file(file: &Path, arguments: &cli::Report) -> Result<()> {
     let table =
         import::read(file, "HEAD").context(Usage(format!("cannot use {}", file.display())))?;
     table.warnings.iter().for_each(ui::warn);
-    let mut report = table.report(
-        &selection,
-        arguments
-            .pages
-            .smallest_change
-            .map_or(SMALLEST_IN_FILE, |percent| percent.0),
-    );
+    let smallest = arguments.pages.smallest_change;
+    let smallest = smallest.map_or(Smallest::in_file(), |percent| Smallest::exactly(percent.0));
+    let mut report = table.report(&selection, smallest);
+    let chosen = testbeds(
+        report.testbeds.iter().map(|one| one.name.clone()),
+        arguments,
+    )?;
+    report.testbeds.retain(|one| chosen.contains(&one.name));
+    report.series.retain(|one| chosen.contains(&one.testbed));
     ensure!(
         !report.series.is_empty(),
         "{} has no selected benchmark",
         file.display()
     );
     report.causes = explain::causes(&report);
-    show(&report, &std::env::current_dir()?, arguments)
+    show(&report, &std::env::current_dir()?, arguments, format)
 }
 
-fn show(report: &Report, root: &Path, arguments: &cli::Report) -> Result<()> {
-    if ui::document(report, &arguments.format)? {
+fn show(report: &Report, root: &Path, arguments: &cli::Report, format: &str) -> Result<()> {
+    if ui::document(report, format)? {
         return Ok(());
     }
     let path = write_pages(root, &arguments.pages, report)?;

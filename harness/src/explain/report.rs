@@ -25,11 +25,13 @@ pub(crate) fn report(
     (report.project, report.commit_url) = (project.name(), repository.commit_url());
 
     for series in &mut report.series {
-        series.relative_to = project
-            .config
-            .rules
-            .iter()
-            .find_map(|rule| rule.counterpart(&series.benchmark));
+        let mut rules = project.config.rules.iter();
+        let held = rules.find_map(|rule| Some((rule.counterpart(&series.benchmark)?, rule)));
+        let rule = held.as_ref().map(|(_, rule)| rule);
+        series.max_ratio = rule
+            .filter(|rule| rule.metric() == series.metric)
+            .and_then(|rule| rule.max_ratio);
+        series.relative_to = held.map(|(other, _)| other);
     }
 
     let mut shown: HashSet<_> = report
@@ -42,8 +44,12 @@ pub(crate) fn report(
         .iter()
         .flat_map(|series| &series.points)
         .for_each(|point| _ = shown.insert(&*point.commit));
-    let shown = line.iter().filter(|commit| shown.contains(&***commit));
     let mut tags = repository.tags()?;
+    let mut older = line.iter().rev().skip(1);
+    let last_tag = older.find_map(|commit| Some((commit, tags.get(&**commit)?.first()?)));
+    let unmeasured = last_tag.filter(|(commit, _)| !shown.contains(&***commit));
+    let unmeasured_tag = unmeasured.map(|(_, tag)| tag.clone());
+    let shown = line.iter().filter(|commit| shown.contains(&***commit));
     let tagged = |commit: &CommitId| {
         Ok(Commit {
             tags: tags.remove(&**commit).unwrap_or_default(),
@@ -51,6 +57,7 @@ pub(crate) fn report(
         })
     };
     report.commits = shown.map(tagged).collect::<Result<_>>()?;
+    report.unmeasured_tag = unmeasured_tag;
 
     let on_line: HashSet<_> = line.iter().map(|commit| &**commit).collect();
     let stored: HashSet<_> = histories

@@ -200,7 +200,7 @@ impl Table {
     }
 
     /// It lacks its causes.
-    pub(crate) fn report(mut self, selection: &Selection, smallest: f64) -> Report {
+    pub(crate) fn report(mut self, selection: &Selection, smallest: analysis::Smallest) -> Report {
         let order = self.order;
         let mut positions = vec![0; order.len()];
         order
@@ -246,6 +246,7 @@ impl Table {
         let (project, commit_url) = (self.name, self.commit_url);
         Report {
             schema: SCHEMA,
+            smallest_change: smallest.usual.exp_m1(),
             project,
             commit_url,
             testbeds,

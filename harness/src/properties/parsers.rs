@@ -171,7 +171,7 @@ proptest! {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, text).unwrap();
         if let Ok(table) = import::read(file.path(), "HEAD") {
-            let mut report = table.report(&Selection::default(), 0.015);
+            let mut report = table.report(&Selection::default(), crate::analysis::Smallest::in_file());
             report.causes = explain::causes(&report);
             super::assert_shows(&report);
         }

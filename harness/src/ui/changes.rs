@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use benchtrail_reports::{Cause, Change, Moved, Report, Series, TIME, blamed, text};
+use benchtrail_reports::{Cause, Change, Moved, Report, Series, TIME, blamed, harm, text};
 
 use super::{brief, printable};
 
@@ -18,6 +18,7 @@ pub(super) fn all(report: &Report) -> String {
         .map(|(cause, moved)| of_cause(report, &subjects, cause, &moved));
     steps
         .chain(drifts(report, report.drifts()))
+        .chain(jumps(report))
         .map(paragraph)
         .collect()
 }
@@ -33,7 +34,7 @@ pub(super) fn open(report: &Report) -> String {
         });
         !all.is_empty()
     });
-    causes.sort_by(|(_, a), (_, b)| a[0][0].1.magnitude().total_cmp(&b[0][0].1.magnitude()));
+    causes.sort_by(|(_, a), (_, b)| harm(a).total_cmp(&harm(b)));
     let hidden = causes.len().saturating_sub(MOST_OPEN);
     let subjects = subjects(report);
     let steps = causes[hidden..]
@@ -59,7 +60,8 @@ pub(super) fn open(report: &Report) -> String {
         0 => "These regressions are open".to_owned(),
         _ => format!("These are the worst open regressions, and the report has {hidden} more"),
     };
-    format!("{text}\n{shown} ({counts})\n")
+    let jumps = jumps(report).map_or(String::new(), paragraph);
+    format!("{text}{jumps}\n{shown} ({counts})\n")
 }
 
 fn paragraph(lines: Vec<String>) -> String {
@@ -130,6 +132,20 @@ fn drifts<'a>(
     })
 }
 
+fn jumps(report: &Report) -> Option<Vec<String>> {
+    let jumps = report.jumps();
+    let lines = jumps.iter().take(MOST_OPEN).map(|(series, jump)| {
+        format!(
+            "  {} {}: {}",
+            series.benchmark,
+            series.metric,
+            text::jump(jump)
+        )
+    });
+    let title = format!("The newest values jumped in {} series", jumps.len());
+    (!jumps.is_empty()).then(|| [title].into_iter().chain(lines).collect())
+}
+
 fn headline(report: &Report, series: &Series, change: &Change) -> String {
     let metric = if series.metric == TIME {
         String::new()
@@ -171,7 +187,7 @@ fn details(moved: &Moved) -> Vec<String> {
         .iter()
         .filter(|(series, _)| !series.mirrors_time());
     let others = text::listed(others.map(|(series, step)| {
-        let [from, to] = [step.from, step.to].map(|value| text::quantity(value, &series.unit));
+        let [from, to] = text::pair([step.from, step.to], &series.unit);
         format!("{} {from} to {to}", series.metric)
     }));
     lines.extend((!others.is_empty()).then(|| format!("also moved: {others}")));

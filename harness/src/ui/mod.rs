@@ -1,6 +1,7 @@
 //! All that is printed. Results go to stdout, and everything else to stderr.
 
 mod audit;
+mod between;
 mod changes;
 mod comparison;
 mod doctor;
@@ -19,7 +20,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use benchtrail_reports::text::{self, printable, shortened};
-use benchtrail_reports::{Comparison, Document, Point, Report};
+use benchtrail_reports::{Between, Comparison, Document, Point, Report};
 
 pub(crate) use self::audit::audit;
 pub(crate) use self::doctor::{check_line, noise, warning_line};
@@ -109,6 +110,10 @@ pub(crate) fn narrowed(report: &Report, span: &[CommitId], built: usize, smalles
         "{found}Built {built} of {}",
         text::count(span.len(), "commit")
     ));
+}
+
+pub(crate) fn between(between: &Between) -> Result<()> {
+    print(&between::text(between))
 }
 
 pub(crate) fn comparison(comparison: &Comparison) -> Result<()> {

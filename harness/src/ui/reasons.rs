@@ -128,8 +128,12 @@ pub(super) fn words(reason: &Reason) -> String {
             allowance,
             proof,
         } => {
+            let reach = match passes_threshold(movement, allowance) {
+                true => ", though its 95% interval reaches past that",
+                false => "",
+            };
             format!(
-                "{} is within {}; {}",
+                "{} is within {}{reach}; {}",
                 moved(movement),
                 allowed(allowance, movement),
                 proved(*proof)
@@ -330,9 +334,18 @@ fn state(stage: Stage) -> &'static str {
 fn moved(Movement { metric, shift }: &Movement) -> String {
     match shift.ratio().zip(shift.interval()) {
         Some((ratio, interval)) => format!("{} ({})", text::ratio(ratio), text::interval(interval)),
-        None => [shift.old, shift.new]
-            .map(|value| text::quantity(value, &metric.unit))
-            .join(" to "),
+        None => text::pair([shift.old, shift.new], &metric.unit).join(" to "),
+    }
+}
+
+/// Whether its interval's worse end does. A verdict rests on counting pairs, so it may.
+fn passes_threshold(Movement { metric, shift }: &Movement, allowance: &Allowance) -> bool {
+    let (Allowance::Threshold(size), Some([low, high])) = (allowance, shift.interval()) else {
+        return false;
+    };
+    match metric.better {
+        Better::Lower => high > 1.0 + size.0,
+        Better::Higher => low < 1.0 - size.0,
     }
 }
 
@@ -450,5 +463,35 @@ fn obstacle(obstacle: &Obstacle) -> String {
     match obstacle {
         Obstacle::Fault(fault) => fault.cause().to_owned(),
         Obstacle::Missing(id) => format!("{id} is missing"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::amounts::Percent;
+    use crate::analysis::Shift;
+    use crate::record::Metric;
+
+    #[test]
+    fn a_pass_says_so_where_its_interval_reaches_past_the_threshold() {
+        let says_so = |new: [f64; 6]| {
+            let metric = Metric {
+                name: "time".into(),
+                unit: "ns".into(),
+                better: Better::Lower,
+            };
+            let reason = Reason::WithinThreshold {
+                movement: Movement {
+                    metric,
+                    shift: Shift::new(&new, &[100.0; 6], false),
+                },
+                allowance: Allowance::Threshold(Percent(0.05)),
+                proof: Proof::Within { count: 6, pairs: 6 },
+            };
+            words(&reason).contains("its 95% interval reaches past that")
+        };
+        assert!(says_so([80.0, 85.0, 100.0, 104.0, 104.5, 104.9]));
+        assert!(!says_so([99.0, 99.5, 100.0, 100.0, 100.5, 101.0]));
     }
 }

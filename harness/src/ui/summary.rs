@@ -1,7 +1,9 @@
 //! The tables that close a walk: where each benchmark stands, what changed, and what
 //! failed.
 
-use benchtrail_reports::{Point, Report, TIME, text};
+use std::collections::HashMap;
+
+use benchtrail_reports::{Failure, Point, Report, TIME, text};
 use comfy_table::{CellAlignment, Table, presets};
 use indexmap::IndexMap;
 
@@ -68,7 +70,7 @@ fn benchmarks(report: &Report) -> Table {
         let margin = median(&widths).map_or(String::new(), text::margin);
         table.add_row([
             name,
-            text::quantity(last.value, &series.unit),
+            text::quantity(series.current(), &series.unit),
             margin,
             text::overall(series) + &since,
         ]);
@@ -83,13 +85,21 @@ fn benchmarks(report: &Report) -> Table {
 
 /// A failure that lasts over many commits takes one row.
 fn failures(report: &Report) -> Table {
+    let commits = report.commits.iter().map(|commit| &*commit.commit);
+    let places: HashMap<_, usize> = commits.zip(0..).collect();
+    let place = |commit: &str| places.get(commit).copied().unwrap_or_default();
     let mut rows = IndexMap::<_, Vec<&str>>::new();
-    for failure in &report.failures {
-        let key = (failure.scope(), &failure.stage, failure.cause());
-        rows.entry(key).or_default().push(&failure.commit);
+    for (number, same) in Failure::lasting(report.failures.iter(), place)
+        .iter()
+        .enumerate()
+    {
+        for failure in same {
+            let key = (number, failure.scope(), &failure.stage, failure.cause());
+            rows.entry(key).or_default().push(&failure.commit);
+        }
     }
     let mut table = table(["Failed at", "What", "Stage", "Cause"]);
-    for ((scope, stage, cause), commits) in rows {
+    for ((_, scope, stage, cause), commits) in rows {
         let more = if commits.len() > 1 {
             format!(" and {} more", commits.len() - 1)
         } else {

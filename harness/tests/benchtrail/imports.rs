@@ -216,3 +216,34 @@ fn a_data_js_with_repeats_and_mixed_units() {
         .expect(2)
         .says("line 1");
 }
+
+#[test]
+fn the_newest_value_alone_is_a_jump_that_awaits_confirming() {
+    let csv = clean() + "c12,t/é,7500,ms\n";
+    let series = &read(&csv, "json").expect(0).list("series")[0];
+    assert_eq!(series["jump"]["commit"], "c12");
+    assert_eq!(series["changes"].as_array().unwrap().len(), 1);
+    let printed = read(&csv, "html").expect(0).stdout;
+    assert!(
+        printed.contains("×5.0 at c12, which awaits confirming"),
+        "{printed}"
+    );
+    assert_eq!(
+        read(clean(), "json").expect(0).list("series")[0]["jump"],
+        json!(null)
+    );
+}
+
+#[test]
+fn a_time_of_zero_among_long_ones_is_a_failed_run() {
+    let row = |index, _| {
+        format!(
+            "c{index},t/a,{},s\n",
+            if (4..8).contains(&index) { 0 } else { 2 }
+        )
+    };
+    let csv = "commit,benchmark,value,unit\n".to_owned() + &rows(row);
+    let series = &read(csv, "json").expect(0).list("series")[0];
+    assert_eq!(series["points"].as_array().unwrap().len(), 8);
+    assert_eq!(series["changes"], json!([]));
+}

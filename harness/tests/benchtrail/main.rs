@@ -5,6 +5,7 @@ mod aliases;
 #[cfg(unix)]
 mod as_cargo;
 mod bases;
+mod between;
 mod bisect;
 mod builds;
 mod cache;

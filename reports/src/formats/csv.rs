@@ -3,34 +3,41 @@
 use std::io::{self, Write};
 
 use crate::text::rounded;
-use crate::{Point, Report, Series};
+use crate::{Commit, Point, Report, Series};
+
+const COLUMNS: [&str; 9] = [
+    "commit",
+    "benchmark",
+    "value",
+    "metric",
+    "unit",
+    "low",
+    "high",
+    "better",
+    "testbed",
+];
+
+/// What a page's download has after those.
+const OF_COMMIT: [&str; 3] = ["date", "subject", "tags"];
+
+type Describe<'a> = &'a dyn Fn(&str) -> Option<&'a Commit>;
 
 pub(super) fn write(report: &Report, to: &mut dyn Write) -> io::Result<()> {
-    write_points(
-        report
-            .series
-            .iter()
-            .map(|series| (series, &series.points[..])),
-        to,
-    )
+    let all = report.series.iter();
+    write_points(all.map(|series| (series, &series.points[..])), None, to)
 }
 
 pub(crate) fn write_points<'a>(
     all: impl Iterator<Item = (&'a Series, &'a [Point])>,
+    describe: Option<Describe>,
     to: impl Write,
 ) -> io::Result<()> {
     let mut rows = csv::Writer::from_writer(to);
-    rows.write_record([
-        "commit",
-        "benchmark",
-        "value",
-        "metric",
-        "unit",
-        "low",
-        "high",
-        "better",
-        "testbed",
-    ])?;
+    rows.write_record(
+        COLUMNS
+            .iter()
+            .chain(OF_COMMIT.iter().filter(|_| describe.is_some())),
+    )?;
     for (series, points) in all {
         let [benchmark, metric, unit, testbed] = [
             &series.benchmark,
@@ -50,6 +57,17 @@ pub(crate) fn write_points<'a>(
                 }
             };
             let [value, low, high] = [point.value, point.interval[0], point.interval[1]].map(shown);
+            let of_commit = describe.map_or(Vec::new(), |describe| {
+                let Commit {
+                    date,
+                    subject,
+                    tags,
+                    ..
+                } = describe(&point.commit).cloned().unwrap_or_default();
+                [date, subject, tags.join(" ")]
+                    .map(|text| escape_formula(&text))
+                    .into()
+            });
             rows.serialize((
                 escape_formula(&point.commit),
                 &benchmark,
@@ -60,6 +78,7 @@ pub(crate) fn write_points<'a>(
                 high,
                 series.better,
                 &testbed,
+                of_commit,
             ))
             .map_err(of_writer)?;
         }

@@ -5,10 +5,8 @@
 
 use std::io::{self, Write};
 
+use super::markup::{block, cut, fenced, folded, span};
 use crate::{Blamed, Comparison, Outcome, Row, Verdict, text};
-
-/// The most characters that are shown of one name, reason or log.
-const LONGEST: usize = 2000;
 
 /// The table has the benchmarks of any others.
 const MOST_CULPRITS: usize = 10;
@@ -147,46 +145,4 @@ fn rows_with_reasons(rows: &[&Row]) -> String {
         );
     }
     format!("{table}\n{}", block(reasons.trim_end()))
-}
-
-fn folded(summary: &str, content: &str) -> String {
-    format!("<details><summary>{summary}</summary>\n\n{content}</details>\n\n")
-}
-
-fn cut(text: &str) -> String {
-    text::shortened(text, LONGEST)
-}
-
-fn span(text: &str) -> String {
-    let text = text::shortened(&text::printable(text), 400);
-    if text.is_empty() {
-        return text;
-    }
-    if !text.contains(['`', '|']) {
-        return format!("`{text}`");
-    }
-    // A bar would end a table's cell even in a span. Between tags Markdown still
-    // applies, so all signs go.
-    let entity = |c: char| {
-        if c.is_ascii_punctuation() {
-            format!("&#{};", c as u8)
-        } else {
-            c.into()
-        }
-    };
-    format!(
-        "<code>{}</code>",
-        text.chars().map(entity).collect::<String>()
-    )
-}
-
-fn block(text: &str) -> String {
-    fenced("text", text)
-}
-
-/// Its fence is longer than any run of backticks inside.
-fn fenced(language: &str, text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}{language}\n{text}\n{fence}\n\n")
 }

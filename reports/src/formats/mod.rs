@@ -5,12 +5,14 @@ mod annotations;
 pub(crate) mod csv;
 mod json;
 mod markdown;
+mod markup;
+mod release_notes;
 
 use std::io::{self, Write};
 
 pub use self::annotations::annotations;
 pub use self::markdown::markdown;
-use crate::{Comparison, Report};
+use crate::{Between, Comparison, Report};
 
 /// Its name, and what writes it.
 pub type Format<T> = (&'static str, fn(&T, &mut dyn Write) -> io::Result<()>);
@@ -25,4 +27,8 @@ impl Document for Report {
 
 impl Document for Comparison {
     const FORMATS: &[Format<Self>] = &[("json", json::write), ("markdown", markdown::write)];
+}
+
+impl Document for Between {
+    const FORMATS: &[Format<Self>] = &[("json", json::write), ("markdown", release_notes::write)];
 }

@@ -14,10 +14,9 @@ use super::related::Group;
 use super::site::{Benchmark, Site, day, newest};
 use crate::{Point, Series, text};
 
-/// The CSV has all the rest.
+/// The CSV has more.
 const MOST_POINTS: usize = 100;
 const MOST_CHANGES: usize = 100;
-const MOST_GROUPS: usize = 4;
 
 #[derive(Serialize)]
 pub(super) struct Page<'a> {
@@ -26,6 +25,7 @@ pub(super) struct Page<'a> {
     testbed: Option<&'a str>,
     imported: bool,
     value: String,
+    jump: Option<String>,
     newest: CommitView<'a>,
     /// The newest point over the first, and the number of changes.
     overall: Option<String>,
@@ -151,7 +151,6 @@ pub(super) fn page<'a>(
     let shared: Vec<_> = groups
         .iter()
         .filter(|group| group.files.contains(&benchmark.file))
-        .take(MOST_GROUPS)
         .collect();
     let shared_scripts = shared.iter().map(|group| group.script_file.clone());
     let own_script = format!("{}.js", benchmark.stem);
@@ -168,7 +167,7 @@ pub(super) fn page<'a>(
         .filter(|series| series.whole_and_part().is_none())
         .map(|series| MetricValue {
             name: &series.metric,
-            value: text::quantity(newest(series).value, &series.unit),
+            value: text::quantity(series.current(), &series.unit),
         });
     let points = main
         .points
@@ -176,15 +175,16 @@ pub(super) fn page<'a>(
         .rev()
         .take(MOST_POINTS)
         .filter_map(|point| point_row(site, main, point));
-    let listed_count = site.report.commits.len() - site.first_listed;
+    let is_cut = |series: &&Series| series.points.len() > site.listed();
     Ok(Page {
         project: &site.report.project,
         id: &main.benchmark,
         testbed: site.testbed(&main.testbed),
         imported: site.is_imported(main),
-        value: text::quantity(newest(main).value, &main.unit),
+        value: text::quantity(main.current(), &main.unit),
+        jump: main.jump.as_ref().map(text::jump),
         newest: site.commit(&newest(main).commit),
-        overall: (!site.is_imported(main)).then(|| text::overall(main)),
+        overall: (!site.is_imported(main) || !main.changes.is_empty()).then(|| text::overall(main)),
         is_failing: site.is_failing(benchmark),
         facts: newest(main).facts.as_deref(),
         trend: &charts.all[0].view,
@@ -198,7 +198,11 @@ pub(super) fn page<'a>(
         percentiles: views(&charts.all[charts.first_percentiles..]),
         points: points.collect(),
         point_count: main.points.len(),
-        csv_commits: (site.first_listed > 0).then(|| text::count(listed_count, "commit")),
+        csv_commits: benchmark
+            .series
+            .iter()
+            .any(is_cut)
+            .then(|| text::count(site.listed(), "commit")),
         csv: format!("{}.csv", benchmark.stem),
         scripts: shared_scripts.chain([own_script]).collect(),
     })

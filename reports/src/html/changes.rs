@@ -23,6 +23,8 @@ pub(super) struct ChangeView<'a> {
     /// The number of commits that may be the cause.
     candidates: usize,
     change: String,
+    /// What is left of it, unless that is all.
+    remaining: Option<String>,
     color_class: &'static str,
     direction: &'static str,
     interval: Option<String>,
@@ -84,9 +86,8 @@ pub(super) fn has_fallen(change: &Change) -> bool {
 
 pub(super) fn row<'a>(site: &'a Site, moved: &[(&'a Series, &'a Change)]) -> ChangeView<'a> {
     let (series, change) = moved[0];
-    let values = |series: &Series, change: &Change| {
-        [change.from, change.to].map(|value| text::quantity(value, &series.unit))
-    };
+    let values =
+        |series: &Series, change: &Change| text::pair([change.from, change.to], &series.unit);
     let others = moved[1..]
         .iter()
         .filter(|(series, _)| !series.mirrors_time());
@@ -110,6 +111,7 @@ pub(super) fn row<'a>(site: &'a Site, moved: &[(&'a Series, &'a Change)]) -> Cha
         until: change.until.as_ref().map(|until| site.commit(until)),
         candidates: change.unmeasured + 1,
         change: text::change(series, change),
+        remaining: change.remaining.map(text::ratio),
         color_class: color_class(series, change),
         direction: direction(has_fallen(change)),
         interval: interval.map(text::interval),

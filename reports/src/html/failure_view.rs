@@ -1,7 +1,5 @@
 //! Failures, as the macro `failure` of `changes.html` shows them.
 
-use std::collections::HashMap;
-
 use serde::Serialize;
 
 use super::commit_view::CommitView;
@@ -30,18 +28,13 @@ pub(super) struct FailureView<'a> {
 /// once.
 pub(super) fn grouped<'a>(
     site: &'a Site,
-    all: impl DoubleEndedIterator<Item = &'a Failure>,
+    all: impl Iterator<Item = &'a Failure>,
 ) -> Vec<FailureView<'a>> {
-    let (mut groups, mut places) = (Vec::<Vec<_>>::new(), HashMap::new());
-    for failure in all.rev() {
-        let place = *places
-            .entry((&failure.stage, failure.cause(), &failure.testbed))
-            .or_insert(groups.len());
-        groups.resize_with(places.len(), Vec::new);
-        groups[place].push(failure);
-    }
+    let place = |commit: &str| site.place(commit).map_or(0, |place| place.index);
+    let mut groups = Failure::lasting(all, place);
+    groups.sort_by_key(|same| std::cmp::Reverse(place(&same[same.len() - 1].commit)));
     let row = |same: Vec<&'a Failure>| {
-        let (newest, oldest) = (same[0], same[same.len() - 1]);
+        let (oldest, newest) = (same[0], same[same.len() - 1]);
         let mut scopes: Vec<_> = same.iter().map(|failure| failure.scope()).collect();
         scopes.sort_unstable();
         scopes.dedup();

@@ -1,6 +1,7 @@
 //! The report as static pages. They need no network, and the script only adds to them.
 
 mod benchmark;
+mod between;
 mod changes;
 mod chart;
 mod commit;
@@ -31,7 +32,8 @@ use crate::formats::csv::write_points;
 use crate::{Comparison, Report};
 
 /// All are named `.html`, because minijinja escapes by file name.
-const TEMPLATES: [(&str, &str); 10] = [
+const TEMPLATES: [(&str, &str); 11] = [
+    ("between.html", include_str!("../../templates/between.html")),
     ("why.html", include_str!("../../templates/why.html")),
     ("page.html", include_str!("../../templates/page.html")),
     ("parts.html", include_str!("../../templates/parts.html")),
@@ -62,9 +64,12 @@ const STYLE: &str = concat!(
 /// Not modules, which a browser won't load from `file://`.
 const SCRIPT: &str = concat!(
     include_str!("../../assets/address.js"),
+    include_str!("../../assets/amounts.js"),
     include_str!("../../assets/drawing.js"),
     include_str!("../../assets/chart.js"),
+    include_str!("../../assets/download.js"),
     include_str!("../../assets/table.js"),
+    include_str!("../../assets/between.js"),
     include_str!("../../assets/flame.js"),
 );
 
@@ -93,9 +98,15 @@ pub fn write_html(report: &Report, folder: &Path) -> io::Result<PathBuf> {
     site.benchmarks.par_iter().try_for_each(|benchmark| {
         let charts = benchmark::charts(&site, benchmark)?;
         let page = benchmark::page(&site, benchmark, &charts, &groups)?;
-        let (listed, mut csv) = (benchmark.series.iter(), Vec::new());
+        let (all, mut csv) = (benchmark.series.iter(), Vec::new());
         write_points(
-            listed.map(|&series| (series, benchmark.points_from(series, site.first_listed))),
+            all.map(|&one| {
+                (
+                    one,
+                    &one.points[one.points.len().saturating_sub(site.listed())..],
+                )
+            }),
+            Some(&|commit| Some(site.place(commit)?.commit)),
             &mut csv,
         )?;
         out.write(&format!("{}.csv", benchmark.stem), csv)?;
@@ -105,10 +116,12 @@ pub fn write_html(report: &Report, folder: &Path) -> io::Result<PathBuf> {
         )?;
         out.write(&benchmark.file, templates.render("benchmark.html", &page)?)
     })?;
-    out.write(
-        "index.html",
-        templates.render("overview.html", &overview::page(&site, &groups)?)?,
-    )?;
+    let between = between::page(&site, &out)?;
+    out.write("between.html", templates.render("between.html", &between)?)?;
+    let suite = overview::suite_chart(&site)?;
+    out.write("suite.js", chart::script(suite.as_slice())?)?;
+    let overview = overview::page(&site, suite.as_ref(), &groups)?;
+    out.write("index.html", templates.render("overview.html", &overview)?)?;
     out.remove_stale()?;
     Ok(folder.join("index.html"))
 }

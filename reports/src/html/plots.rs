@@ -60,13 +60,13 @@ pub(super) fn trend(site: &Site, benchmark: &Benchmark, series: &Series) -> Plot
         dots: dots(site, benchmark, series),
         ..Trace::default()
     };
-    let has_steps = series
-        .changes
-        .iter()
-        .any(|change| change.interval.is_some());
-    let traces = match site.is_imported(series) && has_steps {
+    let has_fit = series
+        .fitted
+        .first()
+        .is_some_and(|first| first.level.margin.is_finite());
+    let traces = match has_fit {
         true => vec![
-            found_level(site, series, &own.dots),
+            fitted(series, &own.dots),
             Trace {
                 is_faint: true,
                 label: "as recorded".into(),
@@ -83,45 +83,20 @@ pub(super) fn trend(site: &Site, benchmark: &Benchmark, series: &Series) -> Plot
         unit: series.unit.clone(),
         traces,
         pins,
-        is_stacked: false,
+        is_exact: series.is_exact(),
+        ..Plot::default()
     }
 }
 
-/// The steps and slopes that the analysis found in lone timings.
-fn found_level(site: &Site, series: &Series, dots: &[Dot]) -> Trace {
-    let x = |commit: &str| site.place(commit).map_or(0, |place| place.x);
-    let endpoints = series.changes.iter().flat_map(|change| {
-        [
-            (x(&change.previous), change.from),
-            (
-                x(change.until.as_ref().unwrap_or(&change.commit)),
-                change.to,
-            ),
-        ]
-    });
-    let endpoints: Vec<_> = endpoints.collect();
-    let level = |dot: &Dot| {
-        let next = endpoints.partition_point(|endpoint| endpoint.0 < dot.x);
-        let ((x0, y0), (x1, y1)) = (
-            endpoints[next.saturating_sub(1)],
-            endpoints[next.min(endpoints.len() - 1)],
-        );
-        let is_between = (x0..x1).contains(&dot.x);
-        let value = match () {
-            () if is_between && y0 > 0.0 && y1 > 0.0 => {
-                y0 * (y1 / y0).powf((dot.x - x0) as f64 / (x1 - x0) as f64)
-            }
-            () if is_between => y0,
-            () => y1,
-        };
-        Dot {
-            starts_segment: dot.starts_segment,
-            ..Dot::plain(dot.x, value)
-        }
+/// The line that the analysis found in lone timings, each of which has a dot.
+fn fitted(series: &Series, dots: &[Dot]) -> Trace {
+    let level = |(index, dot): (usize, &Dot)| Dot {
+        starts_segment: dot.starts_segment,
+        ..Dot::plain(dot.x, series.level(index).value)
     };
     Trace {
         label: "level".into(),
-        dots: dots.iter().map(level).collect(),
+        dots: dots.iter().enumerate().map(level).collect(),
         ..Trace::default()
     }
 }
@@ -132,18 +107,15 @@ fn pins(site: &Site, benchmark: &Benchmark, series: &Series, dots: &[Dot]) -> Ve
     largest_first.sort_by(|a, b| b.magnitude().total_cmp(&a.magnitude()));
     let mut pins = Vec::new();
     for change in largest_first.into_iter().take(MOST_PINS) {
-        let (Some(start), Some(at)) = (
-            x(&change.previous),
-            x(change.until.as_ref().unwrap_or(&change.commit)),
-        ) else {
+        let (Some(start), Some(at)) = (x(&change.previous), x(change.last_commit())) else {
             continue;
         };
         let value = dots
             .binary_search_by_key(&at, |dot| dot.x)
             .map_or(change.to, |index| dots[index].value);
-        let label = match change.code_ratio.or(change.ratio) {
-            _ if change.is_only_redefined() => "redefined".to_owned(),
-            ratio => ratio.map_or("from zero".to_owned(), text::ratio),
+        let label = match change.is_only_redefined() {
+            true => "redefined".to_owned(),
+            false => text::code_size(series, change),
         };
         let note = format!(
             "{}: {}; {}",
@@ -199,22 +171,21 @@ fn pins(site: &Site, benchmark: &Benchmark, series: &Series, dots: &[Dot]) -> Ve
             format!("{} went from {} to {}", mark.name, mark.from, mark.to),
         );
     }
-    for commit in site
-        .report
-        .commits
-        .iter()
-        .rev()
-        .filter(|commit| !commit.tags.is_empty())
-        .take(MOST_PINS)
-    {
-        pin_at_edge(
-            "release",
-            &commit.commit,
-            &commit.tags[0],
-            format!("tagged {}", commit.tags.join(", ")),
-        );
-    }
+    pins.extend(tags(site));
     pins
+}
+
+/// Newest first.
+pub(super) fn tags(site: &Site) -> impl Iterator<Item = Pin> {
+    let tagged = site.axis.iter().enumerate().rev();
+    let tagged = tagged.filter(|(_, commit)| !commit.tags.is_empty());
+    tagged.take(MOST_PINS).map(|(x, commit)| Pin {
+        kind: "release",
+        x,
+        label: text::shortened(&commit.tags[0], 12),
+        note: format!("tagged {}", commit.tags.join(", ")),
+        ..Pin::default()
+    })
 }
 
 pub(super) fn percentiles(site: &Site, benchmark: &Benchmark, series: &Series) -> Option<Plot> {
@@ -241,8 +212,7 @@ pub(super) fn percentiles(site: &Site, benchmark: &Benchmark, series: &Series) -
     })
 }
 
-/// Metrics named `whole/part`. A part that a commit doesn't report counts as nothing
-/// there.
+/// Metrics named `whole/part`. A part that a commit doesn't report has a gap there.
 pub(super) fn stack(site: &Site, benchmark: &Benchmark, parts: &[&Series]) -> Plot {
     let all: Vec<_> = parts
         .iter()
@@ -252,11 +222,16 @@ pub(super) fn stack(site: &Site, benchmark: &Benchmark, parts: &[&Series]) -> Pl
     places.sort_unstable();
     places.dedup();
     let trace = |(part, dots): (&&Series, &Vec<Dot>)| {
-        let value = |x| {
-            dots.binary_search_by_key(&x, |dot| dot.x)
-                .map_or(0.0, |index| dots[index].value.max(0.0))
+        let mut before = None;
+        let layer = |dot: &Dot| {
+            let place = places.partition_point(|&x| x < dot.x);
+            let follows_gap = before.replace(place).is_some_and(|last| last + 1 < place);
+            Dot {
+                starts_segment: dot.starts_segment || follows_gap,
+                ..Dot::plain(dot.x, dot.value.max(0.0))
+            }
         };
-        let dots = places.iter().map(|&x| Dot::plain(x, value(x))).collect();
+        let dots = dots.iter().map(layer).collect();
         Trace {
             label: part.whole_and_part().map_or("", |names| names.1).to_owned(),
             dots,
@@ -270,7 +245,7 @@ pub(super) fn stack(site: &Site, benchmark: &Benchmark, parts: &[&Series]) -> Pl
         caption: "stacked".to_owned(),
         unit: parts[0].unit.clone(),
         traces: parts.iter().zip(&all).map(trace).collect(),
-        pins: Vec::new(),
         is_stacked: true,
+        ..Plot::default()
     }
 }

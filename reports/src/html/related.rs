@@ -9,8 +9,8 @@ use super::chart::{self, Chart, ChartView, Dot, MOST_LINES, Plot, Trace};
 use super::folder::{Folder, stem};
 use super::ids::{differing, name, natural_sort_key, segments};
 use super::plots;
-use super::site::{Benchmark, Site, newest};
-use crate::Series;
+use super::site::{Benchmark, Site};
+use crate::{Series, text};
 
 /// Why benchmarks share a chart. They sort most informative first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,6 +26,7 @@ pub(super) enum Relation {
 
 pub(super) struct Group<'a> {
     pub relation: Relation,
+    pub title: String,
     /// The members' pages.
     pub files: Vec<String>,
     /// Of its charts.
@@ -38,6 +39,8 @@ type Member<'s, 'a> = (String, &'s Benchmark<'a>);
 /// It writes their scripts.
 pub(super) fn groups<'a>(site: &'a Site, out: &Folder) -> io::Result<Vec<Group<'a>>> {
     let mut found = BTreeMap::<_, Vec<Member>>::new();
+    // Two labels that the config holds against each other, the upper one first.
+    let mut over_under = HashSet::new();
     for benchmark in &site.benchmarks {
         let Series {
             benchmark: id,
@@ -64,6 +67,7 @@ pub(super) fn groups<'a>(site: &'a Site, out: &Folder) -> io::Result<Vec<Group<'
             .and_then(|other| site.benchmark(other, testbed))
         {
             let (title, labels) = differing(&other.main().benchmark, id);
+            over_under.insert([labels[1].clone(), labels[0].clone()]);
             labels
                 .into_iter()
                 .zip([other, benchmark])
@@ -122,10 +126,12 @@ pub(super) fn groups<'a>(site: &'a Site, out: &Folder) -> io::Result<Vec<Group<'
     }
     let draw = |(relation, files, named, members): (_, _, Plot, _)| {
         let script_file = format!("{}.js", named.id);
-        let charts = charts(site, relation, named, members)?;
+        let title = named.title.clone();
+        let charts = charts(site, (relation, &over_under), named, members)?;
         out.write(&script_file, chart::script(&charts)?)?;
         Ok(Group {
             relation,
+            title,
             files,
             views: charts.into_iter().map(|chart| chart.view).collect(),
             script_file,
@@ -136,7 +142,7 @@ pub(super) fn groups<'a>(site: &'a Site, out: &Folder) -> io::Result<Vec<Group<'
 
 fn charts<'a>(
     site: &'a Site,
-    relation: Relation,
+    (relation, over_under): (Relation, &HashSet<[String; 2]>),
     named: Plot,
     members: &[Member],
 ) -> io::Result<Vec<Chart<'a>>> {
@@ -172,13 +178,20 @@ fn charts<'a>(
         traces: members.iter().map(trace).collect(),
         ..named
     };
-    let ratio = match (relation, &plot.traces[..]) {
-        (Relation::Alternatives, [a, b])
-            if newest(main).value > newest(members[1].1.main()).value =>
-        {
-            ratio(&plot.id, a, b)
+    let ratio = match (relation, members) {
+        (Relation::Configured, [under, over]) => {
+            ratio(site, &plot.id, [over, under], over.1.main().max_ratio)
         }
-        (Relation::Alternatives | Relation::Configured, [a, b]) => ratio(&plot.id, b, a),
+        // By the config or else by their names, so that all charts of a pair face one way.
+        (Relation::Alternatives, [a, b]) => {
+            let is_configured = over_under.contains(&[a.0.clone(), b.0.clone()]);
+            ratio(
+                site,
+                &plot.id,
+                if is_configured { [a, b] } else { [b, a] },
+                None,
+            )
+        }
         _ => None,
     };
     // So that one alternative has one colour on every chart.
@@ -191,30 +204,33 @@ fn charts<'a>(
         .collect()
 }
 
-fn ratio(id: &str, over: &Trace, under: &Trace) -> Option<Plot> {
+fn ratio(site: &Site, id: &str, both: [&Member; 2], limit: Option<f64>) -> Option<Plot> {
+    let [over, under] = both.map(|(_, one)| plots::dots(site, one, one.main()));
     let dot = |dot: &Dot| {
-        let other = under.dots[under
-            .dots
-            .binary_search_by_key(&dot.x, |other| other.x)
-            .ok()?];
+        let other = under[under.binary_search_by_key(&dot.x, |one| one.x).ok()?];
         let ratio = Some(dot.value / other.value).filter(|ratio| ratio.is_finite())?;
+        let [a, b] = [dot, &other].map(|one| (one.interval[1] / one.value).ln().max(0.0));
+        let reach = a.hypot(b).exp();
         Some(Dot {
             starts_segment: dot.starts_segment || other.starts_segment,
+            interval: [ratio / reach, ratio * reach],
             ..Dot::plain(dot.x, ratio)
         })
     };
-    let label = format!("{} over {}", over.label, under.label);
-    let dots: Vec<_> = over.dots.iter().filter_map(dot).collect();
-    (!dots.is_empty()).then(|| Plot {
+    let label = format!("{} over {}", both[0].0, both[1].0);
+    let dots: Vec<_> = over.iter().filter_map(dot).collect();
+    let now = text::quantity(dots.last()?.value, "×");
+    Some(Plot {
         id: format!("{id}-ratio"),
         title: label.clone(),
-        caption: "of the two levels, which were not paired with each other".to_owned(),
+        caption: format!("{now} now, of two levels that were not paired with each other"),
         unit: "×".to_owned(),
         traces: vec![Trace {
             label,
             dots,
             ..Trace::default()
         }],
+        limit,
         ..Plot::default()
     })
 }

@@ -11,9 +11,9 @@ use super::folder::stem;
 use super::ids::natural_sort_key;
 use crate::{Commit, Failure, Point, Report, Series, TIME, text};
 
-/// The most results that commits' pages and CSV files list, newest first. A host such
-/// as GitHub Pages takes 1 GB.
-const MOST_LISTED: usize = 400_000;
+/// The most results that commits' pages and CSV files list, newest first. Charts and the
+/// comparison of two commits have all, in a twentieth of the room.
+const MOST_LISTED: usize = 20_000;
 
 /// Of commits, however many results each has.
 const FEWEST_LISTED: usize = 20;
@@ -22,8 +22,8 @@ pub(super) struct Site<'a> {
     pub report: &'a Report,
     /// In the order of their tree.
     pub benchmarks: Vec<Benchmark<'a>>,
-    /// The commits along the charts, oldest first. One that changed no build would only
-    /// stretch the lines.
+    /// The commits along the charts, oldest first. One with no tag that changed no build
+    /// would only stretch the lines.
     pub axis: Vec<&'a Commit>,
     /// The index of the oldest commit whose results are listed. Charts and changes go
     /// all the way back.
@@ -190,6 +190,17 @@ impl<'a> Site<'a> {
         points.filter_map(|(&index, point)| Some(((*self.own_xs.get(index as usize)?)?, point)))
     }
 
+    /// The index of each point's commit.
+    pub(super) fn indexes(&self, series: &Series) -> &[u32] {
+        let benchmark = self.benchmark(&series.benchmark, &series.testbed);
+        benchmark.map_or(&[], |benchmark| benchmark.indexes(series))
+    }
+
+    /// How many of the newest commits list their results.
+    pub(super) fn listed(&self) -> usize {
+        self.report.commits.len() - self.first_listed
+    }
+
     /// Its place, if it has one of its own.
     pub(super) fn own_x(&self, commit: &str) -> Option<usize> {
         self.own_xs[self.place(commit)?.index]
@@ -219,7 +230,7 @@ impl<'a> Site<'a> {
     }
 }
 
-/// For each commit, whether it is the first or the last, failed, or has a new build.
+/// For each commit, whether it is the first or the last, failed, or has a tag or a new build.
 fn commits_on_axis(
     report: &Report,
     benchmarks: &[Benchmark],
@@ -237,7 +248,8 @@ fn commits_on_axis(
         .flat_map(|(series, indexes)| series.points.iter().zip(indexes))
         .filter(|(point, _)| !point.carried)
         .map(|(_, &index)| index as usize);
-    let mut is_on_axis = vec![false; count];
+    let tagged = report.commits.iter().map(|commit| !commit.tags.is_empty());
+    let mut is_on_axis: Vec<_> = tagged.collect();
     ends.into_iter()
         .chain(failed)
         .chain(measured)

@@ -130,10 +130,10 @@ fn every_page_fits_a_phone_and_shows_without_scripts() {
 
     let too_wide = "\
         [...document.querySelectorAll('main, table, .card, figure, nav')].filter(one => \
-            one.getBoundingClientRect().right > 361 \
+            one.getBoundingClientRect().right > 321 \
             || one.matches('.card, nav') && one.scrollWidth > one.clientWidth + 1 \
         ).length";
-    let mut browser = Chromium::start(360);
+    let mut browser = Chromium::start(320);
     for has_scripts in [true, false] {
         browser.call(
             "Emulation.setScriptExecutionDisabled",

@@ -15,6 +15,7 @@ pub(crate) struct Chromium {
     loads: usize,
     /// Each console error, exception, dialog, and request for anything but a file.
     pub problems: Vec<Value>,
+    pub holds_control: bool,
     _profile: TempDir,
 }
 
@@ -46,6 +47,7 @@ impl Chromium {
             sent: 0,
             loads: 0,
             problems: Vec::new(),
+            holds_control: false,
             _profile: profile,
         };
         let target =
@@ -135,6 +137,14 @@ impl Chromium {
         outcome["result"]["value"].take()
     }
 
+    /// Until a script has made such an element.
+    pub(crate) fn wait_for(&mut self, selector: &str) {
+        let script = format!("document.querySelector({}) !== null", json!(selector));
+        while self.run(&script) == false {
+            assert_eq!(self.problems, [] as [Value; 0]);
+        }
+    }
+
     /// The text of each matching element that shows.
     pub(crate) fn texts(&mut self, selector: &str) -> Vec<String> {
         let all = format!("[...document.querySelectorAll({})]", json!(selector));
@@ -144,8 +154,8 @@ impl Chromium {
         .unwrap()
     }
 
-    /// Sends a mouse event at this share of an element's width.
-    pub(crate) fn mouse(&mut self, kind: &str, selector: &str, share: f64) {
+    /// The point at this share of an element's width.
+    fn at(&mut self, selector: &str, share: f64) -> Value {
         let script = format!(
             "{{ const one = document.querySelector({}); \
              one.scrollIntoView({{block: 'nearest'}}); \
@@ -153,13 +163,31 @@ impl Chromium {
              [box.x + box.width * {share}, box.y + box.height / 2] }}",
             json!(selector)
         );
+        self.run(&script)
+    }
+
+    pub(crate) fn tap(&mut self, selector: &str, share: f64) {
+        let at = self.at(selector, share);
+        for (kind, points) in [
+            ("touchStart", json!([{"x": at[0], "y": at[1]}])),
+            ("touchEnd", json!([])),
+        ] {
+            self.call(
+                "Input.dispatchTouchEvent",
+                json!({"type": kind, "touchPoints": points}),
+            );
+        }
+    }
+
+    pub(crate) fn mouse(&mut self, kind: &str, selector: &str, share: f64) {
         let (at, button) = (
-            self.run(&script),
+            self.at(selector, share),
             if kind == "mouseMoved" { "none" } else { "left" },
         );
         self.call(
             "Input.dispatchMouseEvent",
-            json!({"type": kind, "x": at[0], "y": at[1], "button": button, "clickCount": 1}),
+            json!({"type": kind, "x": at[0], "y": at[1], "button": button, "clickCount": 1,
+                "modifiers": if self.holds_control { 2 } else { 0 }}),
         );
     }
 

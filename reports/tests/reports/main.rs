@@ -1,7 +1,10 @@
 //! The renderers, on reports made by hand.
 
+mod between;
 mod browser;
+mod charts;
 mod chromium;
 mod pages;
 mod sample;
+mod statements;
 mod why;

@@ -4,16 +4,7 @@ use std::fs;
 
 use benchtrail_reports::*;
 
-use crate::sample::{HOSTILE, Site, failure, hash, report, series};
-
-#[track_caller]
-fn assert_in_order(page: &str, words: &[&str]) {
-    words.iter().fold(page, |rest, word| {
-        rest.split_once(word)
-            .unwrap_or_else(|| panic!("no `{word}` in its place:\n{page}"))
-            .1
-    });
-}
+use crate::sample::{HOSTILE, Site, assert_in_order, failure, hash, report, series};
 
 #[test]
 fn the_overview_leads_with_open_regressions_worst_first() {
@@ -120,7 +111,7 @@ fn any_name_gets_its_own_page_and_stays_text() {
     });
     report.failures.push(failure(1));
     let site = Site::of(&report);
-    assert_eq!(site.files("html").len(), names.len() + 3 + 2);
+    assert_eq!(site.files("html").len(), names.len() + 3 + 3);
     for page in site
         .files("html")
         .iter()
@@ -231,7 +222,7 @@ fn only_our_own_files_are_removed_or_replaced() {
             site.files("csv").len(),
             &*site.page("notes")
         ),
-        (5, 1, "mine")
+        (6, 1, "mine")
     );
 
     let foreign = Site(tempfile::tempdir().unwrap());

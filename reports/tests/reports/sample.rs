@@ -48,6 +48,29 @@ pub(crate) fn series(benchmark: &str, values: &[f64]) -> Series {
     }
 }
 
+/// A size in bytes, with a step at each difference.
+pub(crate) fn size(benchmark: &str, values: &[f64]) -> Series {
+    let mut one = series(benchmark, values);
+    for point in &mut one.points {
+        (point.interval, point.raw) = ([point.value; 2], point.value);
+    }
+    let step = |index: usize| Change {
+        commit: hash(index),
+        previous: hash(index - 1),
+        ratio: Some(values[index] / values[index - 1]),
+        from: values[index - 1],
+        to: values[index],
+        ..Change::default()
+    };
+    let steps = (1..values.len()).filter(|&index| values[index] != values[index - 1]);
+    Series {
+        metric: SIZE.to_owned(),
+        unit: "B".to_owned(),
+        changes: steps.map(step).collect(),
+        ..one
+    }
+}
+
 pub(crate) fn report(series: Vec<Series>) -> Report {
     let length = series
         .iter()
@@ -68,6 +91,7 @@ pub(crate) fn report(series: Vec<Series>) -> Report {
     };
     Report {
         schema: SCHEMA,
+        smallest_change: 0.03,
         project: HOSTILE.to_owned(),
         commits: (0..length).map(commit).collect(),
         causes: (1..length).map(cause).collect(),
@@ -121,4 +145,13 @@ impl Site {
         };
         fs::read_to_string(self.files("html").into_iter().find(is_it).unwrap()).unwrap()
     }
+}
+
+#[track_caller]
+pub(crate) fn assert_in_order(page: &str, words: &[&str]) {
+    words.iter().fold(page, |rest, word| {
+        rest.split_once(word)
+            .unwrap_or_else(|| panic!("no `{word}` in its place:\n{page}"))
+            .1
+    });
 }

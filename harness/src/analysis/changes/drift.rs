@@ -16,6 +16,10 @@ const RAMP_PRICE: f64 = 1.5;
 /// commits fit a ramp perfectly, and are still three commits to name.
 const SHORTEST_SLOPE: usize = 8;
 
+/// Where commits are measured unevenly, a ramp can put most of its size into a few wide gaps.
+/// Each of those is a step.
+const LARGEST_SHARE: f64 = 1.0 / 3.0;
+
 /// What a step must save in squared standard errors, among so many observations.
 pub(super) fn step_price(length: usize) -> f64 {
     4.5 * (length.max(8) as f64).ln()
@@ -66,7 +70,9 @@ impl Fitter<'_> {
         let (before, after) = (&stairs[..=largest], &stairs[largest + 1..]);
         let [left, right] = [(before, &sizes[..largest]), (after, &sizes[largest + 1..])]
             .map(|(stairs, sizes)| self.dissolve(stairs, sizes));
-        if ramp.arrives - ramp.leaves >= SHORTEST_SLOPE && saving > left.0 + right.0 {
+        let is_slope = ramp.arrives - ramp.leaves >= SHORTEST_SLOPE
+            && self.track.largest_share(&ramp) <= LARGEST_SHARE;
+        if is_slope && saving > left.0 + right.0 {
             return (saving, Vec::new());
         }
         (

@@ -16,6 +16,8 @@ use benchtrail_reports::ChangeKind;
 
 pub(super) use self::paired::{Observation, Rules, paired};
 pub(crate) use self::paired::{Support, support};
+pub(super) use self::short_stairs::newest_jump;
+pub(crate) use self::unpaired::Smallest;
 pub(super) use self::unpaired::{Trace, unpaired};
 use crate::statistics::Estimate;
 
@@ -78,7 +80,7 @@ mod tests {
         };
         [
             paired(&run, paired::tests::RULES),
-            unpaired(&[trace], 0.03).remove(0),
+            unpaired(&[trace], Smallest::exactly(0.03)).remove(0),
         ]
     }
 

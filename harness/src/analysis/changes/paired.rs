@@ -322,6 +322,18 @@ pub(super) mod tests {
     }
 
     #[test]
+    fn two_steps_across_wide_gaps_are_no_drift() {
+        let levels = [[100.0_f64; 10].as_slice(), &[65.0, 51.4]].concat();
+        for error in [0.003, 0.01, 0.02, 0.03] {
+            let mut run = observed(&Vec::from_iter(levels.iter().map(|one| one.ln())), error);
+            (run[10].position, run[11].position) = (190, 290);
+            let found = paired(&run, RULES);
+            let places: Vec<_> = found.iter().map(|one| (one.start, one.end)).collect();
+            assert_eq!(places, [(10, 10), (11, 11)], "{error}");
+        }
+    }
+
+    #[test]
     fn a_spike_counts_only_once_it_is_confirmed() {
         let values = [100.0, 100.0, 125.0, 100.0];
         assert_eq!(found(&values, 0.003, &[]), []);

@@ -95,6 +95,13 @@ impl Track {
         }
     }
 
+    /// The largest share of a ramp that lies between two neighbouring observations.
+    pub(super) fn largest_share(&self, ramp: &Ramp) -> f64 {
+        let positions = &self.positions[ramp.leaves..=ramp.arrives];
+        let gaps = positions.windows(2).map(|two| two[1] - two[0]);
+        gaps.fold(0.0, f64::max) / (positions[positions.len() - 1] - positions[0])
+    }
+
     /// The best ramp that is one jump. The window needs two observations.
     pub(super) fn best_step(&self, window: &Range<usize>) -> Ramp {
         cheapest((window.start + 1..window.end).map(|at| self.ramp(window, at - 1, at)))

@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::Number;
 
 use super::{Chart, Dot, Pin, Plot, Trace};
+use crate::Commit;
 use crate::html::site::{Site, day};
 use crate::text::{self, rounded, unit_names};
 
@@ -15,6 +16,8 @@ use crate::text::{self, rounded, unit_names};
 pub(super) struct Data<'a> {
     units: Vec<String>,
     stacked: bool,
+    exact: bool,
+    limit: Option<f64>,
     span: Span,
     traces: Vec<Numbers<'a>>,
     pins: &'a [Pin],
@@ -40,20 +43,31 @@ struct Numbers<'a> {
     apart: Vec<usize>,
 }
 
-/// The script reads a list: short hash, subject, date and page.
+/// The script reads a list: short hash, subject, date, page and tags.
 #[derive(Serialize)]
-struct AxisCommit<'a>(&'a str, String, &'a str, Option<&'a str>);
+pub(in crate::html) struct ScriptCommit<'a>(
+    &'a str,
+    String,
+    &'a str,
+    Option<&'a str>,
+    &'a [String],
+);
 
-/// The axis that all charts share.
-pub(in crate::html) fn commits_script(site: &Site) -> io::Result<String> {
-    let commits = site.axis.iter().map(|commit| {
-        AxisCommit(
+impl<'a> ScriptCommit<'a> {
+    pub(in crate::html) fn of(site: &'a Site, commit: &'a Commit) -> Self {
+        Self(
             text::short(&commit.commit),
             text::shortened(&commit.subject, 100),
             day(commit),
             site.place(&commit.commit).map(|place| &*place.file),
+            &commit.tags,
         )
-    });
+    }
+}
+
+/// The axis that all charts share.
+pub(in crate::html) fn commits_script(site: &Site) -> io::Result<String> {
+    let commits = site.axis.iter().map(|one| ScriptCommit::of(site, one));
     let commits = serde_json::to_string(&commits.collect::<Vec<_>>())?;
     Ok(format!("benchtrail.commits = {commits};\n"))
 }
@@ -67,19 +81,26 @@ pub(in crate::html) fn script(charts: &[Chart]) -> io::Result<String> {
 }
 
 pub(super) fn of(plot: &Plot, span: Range<usize>) -> Data<'_> {
+    let digits = if plot.is_exact { 15 } else { 5 };
     Data {
         units: unit_names(&plot.unit),
         stacked: plot.is_stacked,
+        exact: plot.is_exact,
+        limit: plot.limit,
         span: Span {
             first: span.start,
             last: span.end - 1,
         },
-        traces: plot.traces.iter().map(numbers).collect(),
+        traces: plot
+            .traces
+            .iter()
+            .map(|trace| numbers(trace, digits))
+            .collect(),
         pins: &plot.pins,
     }
 }
 
-fn numbers(trace: &Trace) -> Numbers<'_> {
+fn numbers(trace: &Trace, digits: i32) -> Numbers<'_> {
     let dots = || trace.dots.iter();
     let list = |of: fn(&Dot) -> f64, digits| {
         dots()
@@ -94,9 +115,9 @@ fn numbers(trace: &Trace) -> Numbers<'_> {
                 Some(dot.x - std::mem::replace(before, dot.x))
             })
             .collect(),
-        values: list(|dot| dot.value, 5),
+        values: list(|dot| dot.value, digits),
         margins: has_interval.then(|| list(|dot| (dot.interval[1] / dot.value - 1.0) * 100.0, 2)),
-        raw: has_raw(trace).then(|| list(|dot| dot.raw, 5)),
+        raw: has_raw(trace).then(|| list(|dot| dot.raw, 4)),
         apart: dots()
             .filter(|dot| dot.starts_segment)
             .map(|dot| dot.x)
@@ -108,7 +129,7 @@ pub(super) fn has_raw(trace: &Trace) -> bool {
     trace.dots.iter().any(|dot| dot.raw != dot.value)
 }
 
-fn compact_number(value: f64) -> Option<Number> {
+pub(in crate::html) fn compact_number(value: f64) -> Option<Number> {
     let whole = value as i64;
     if whole as f64 == value && value.abs() < 1e15 {
         Some(whole.into())

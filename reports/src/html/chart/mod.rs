@@ -16,7 +16,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-pub(super) use self::data::{commits_script, script};
+pub(super) use self::data::{ScriptCommit, commits_script, compact_number, script};
 pub(super) use self::drawing::{interval_bar, sparkline};
 pub(super) use self::histogram::{HistogramsView, histograms};
 pub(super) use self::view::{ChartView, Tick};
@@ -35,8 +35,12 @@ pub(super) struct Plot {
     pub traces: Vec<Trace>,
     /// The most important first.
     pub pins: Vec<Pin>,
-    /// Each trace lies on those before it. They all have the same places.
+    /// Each trace lies on those before it.
     pub is_stacked: bool,
+    /// Its values are counts, of which every digit is shown.
+    pub is_exact: bool,
+    /// A value that the config allows, which is drawn as a line.
+    pub limit: Option<f64>,
 }
 
 #[derive(Default)]

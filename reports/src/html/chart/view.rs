@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::data::has_raw;
 use super::scale::Scale;
-use super::{Pin, Plot, drawing};
+use super::{Dot, Pin, Plot, drawing};
 use crate::html::site::{Site, day};
 use crate::text::{self, rounded};
 
@@ -30,6 +30,7 @@ pub(in crate::html) struct ChartView<'a> {
     lines: Vec<LineView>,
     pins: Vec<PinView<'a>>,
     value_ticks: Vec<Tick>,
+    limit: Option<Tick>,
     commit_ticks: Vec<Tick>,
 }
 
@@ -65,7 +66,11 @@ pub(in crate::html) struct Tick {
 pub(super) fn of<'a>(plot: Plot, span: Range<usize>, site: &'a Site) -> io::Result<ChartView<'a>> {
     let layers = plot.layers();
     let (first, length) = (span.start, span.len());
-    let scale = Scale::fit(layers.iter().flat_map(|dots| dots.iter()), plot.is_stacked);
+    let limit = plot.limit.map(|limit| Dot::plain(first, limit));
+    let scale = Scale::fit(
+        layers.iter().flat_map(|dots| dots.iter()).chain(&limit),
+        plot.is_stacked,
+    );
     let x_percent = |x: f64| rounded((x - first as f64 + 0.5) / length as f64 * 100.0, 5);
     let y_percent = |value: f64| rounded(scale.height(value) * 100.0, 4);
 
@@ -128,6 +133,7 @@ pub(super) fn of<'a>(plot: Plot, span: Range<usize>, site: &'a Site) -> io::Resu
         lines,
         pins,
         value_ticks: scale.ticks().into_iter().map(value_tick).collect(),
+        limit: plot.limit.map(value_tick),
         commit_ticks: labelled.map(commit_tick).collect(),
     })
 }

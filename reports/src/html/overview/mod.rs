@@ -1,6 +1,7 @@
 //! The overview: are we slower, since when, and through which commit?
 
 mod sections;
+mod suite;
 mod tree;
 
 use std::io;
@@ -8,16 +9,18 @@ use std::io;
 use serde::Serialize;
 
 use self::sections::{IS_IMPROVEMENT, IS_OPEN, IS_PAST, Section, has_change, section};
+use self::suite::Standing;
+pub(super) use self::suite::chart as suite_chart;
 use self::tree::TreeRow;
 use super::changes::{self, ChangeView};
-use super::chart::ChartView;
+use super::chart::{Chart, ChartView};
 use super::commit_view::CommitView;
 use super::failure_view::{self, FailureView};
 use super::related::{Group, Relation};
 use super::site::{Benchmark, Site, newest};
-use crate::{Testbed, text};
+use crate::{Jump, Series, Testbed, text};
 
-/// Of failures, and of gaps. The rest is on the pages of commits and benchmarks.
+/// Of failures, of jumps, and of gaps. The rest is on the pages of commits and benchmarks.
 const MOST_OTHERS: usize = 30;
 const MOST_GROUPS: usize = 4;
 
@@ -35,6 +38,11 @@ pub(super) struct Page<'a> {
     /// Some series has two points.
     has_trend: bool,
     has_imported: bool,
+    suite: Option<&'a ChartView<'a>>,
+    standings: Vec<Standing<'a>>,
+    unmeasured_tag: Option<&'a str>,
+    jump_count: usize,
+    jumps: Vec<Remark<'a>>,
     /// The number of benchmarks with an open regression.
     regressed: usize,
     worst: Option<ChangeView<'a>>,
@@ -47,37 +55,44 @@ pub(super) struct Page<'a> {
     failure_count: usize,
     failures: Vec<FailureView<'a>>,
     gap_count: usize,
-    gaps: Vec<Gap<'a>>,
+    gaps: Vec<Remark<'a>>,
     tree: Vec<TreeRow<'a>>,
     groups: Vec<&'a [ChartView<'a>]>,
+    /// The titles and pages of the groups that have no chart here.
+    more_groups: Vec<[&'a str; 2]>,
     scripts: Vec<&'a str>,
 }
 
-/// Where a benchmark's line ends early, or has parts that can't be compared.
+/// Where a benchmark's line jumps, ends early, or has parts that can't be compared.
 #[derive(Serialize)]
-struct Gap<'a> {
+struct Remark<'a> {
     benchmark: &'a str,
     file: &'a str,
     testbed: Option<&'a str>,
     /// The words between the benchmark and the commit.
-    description: &'static str,
+    description: String,
     commit: CommitView<'a>,
 }
 
-pub(super) fn page<'a>(site: &'a Site, groups: &'a [Group]) -> io::Result<Page<'a>> {
+pub(super) fn page<'a>(
+    site: &'a Site,
+    suite: Option<&'a Chart>,
+    groups: &'a [Group],
+) -> io::Result<Page<'a>> {
     let report = site.report;
     let steps = report.steps_by_cause();
     let open = report
         .changes()
         .filter(|&(series, change)| report.is_open(series, change));
-    let worst = open.max_by(|a, b| a.1.magnitude().total_cmp(&b.1.magnitude()));
+    let worst = open.max_by(|a, b| a.1.magnitude_now().total_cmp(&b.1.magnitude_now()));
     let has_open = |benchmark: &&Benchmark| has_change(site, benchmark, IS_OPEN);
     let failures = failure_view::grouped(site, report.failures.iter());
-    let shared: Vec<_> = groups
+    let mut shared: Vec<_> = groups
         .iter()
         .filter(|group| group.relation <= Relation::Alternatives)
-        .take(MOST_GROUPS)
         .collect();
+    let more_groups = shared.split_off(shared.len().min(MOST_GROUPS));
+    let jumps = report.jumps();
     let gaps: Vec<_> = site
         .benchmarks
         .iter()
@@ -98,6 +113,16 @@ pub(super) fn page<'a>(site: &'a Site, groups: &'a [Group]) -> io::Result<Page<'
             .then(|| text::count(report.commits_off_line, "stored commit")),
         has_trend: report.series.iter().any(|series| series.points.len() > 1),
         has_imported: report.testbeds.iter().any(|testbed| testbed.imported),
+        suite: suite.map(|chart| &chart.view),
+        standings: suite::standings(site),
+        unmeasured_tag: report.unmeasured_tag.as_deref(),
+        jump_count: jumps.len(),
+        jumps: Vec::from_iter(
+            jumps
+                .into_iter()
+                .take(MOST_OTHERS)
+                .filter_map(|one| jump(site, one)),
+        ),
         regressed: site.benchmarks.iter().filter(has_open).count(),
         worst: worst.map(|worst| changes::row(site, &[worst])),
         open: section(site, &steps, IS_OPEN),
@@ -110,11 +135,26 @@ pub(super) fn page<'a>(site: &'a Site, groups: &'a [Group]) -> io::Result<Page<'
         gaps: gaps.into_iter().take(MOST_OTHERS).collect(),
         tree: tree::rows(site)?,
         groups: shared.iter().map(|group| &group.views[..]).collect(),
-        scripts: shared.iter().map(|group| &*group.script_file).collect(),
+        more_groups: Vec::from_iter(more_groups.iter().map(|one| [&*one.title, &*one.files[0]])),
+        scripts: shared
+            .iter()
+            .map(|group| &*group.script_file)
+            .chain(["suite.js"])
+            .collect(),
     })
 }
 
-fn gap<'a>(site: &'a Site, benchmark: &'a Benchmark) -> Option<Gap<'a>> {
+fn jump<'a>(site: &'a Site, (series, jump): (&'a Series, &'a Jump)) -> Option<Remark<'a>> {
+    Some(Remark {
+        benchmark: &series.benchmark,
+        file: &site.benchmark(&series.benchmark, &series.testbed)?.file,
+        testbed: site.testbed(&series.testbed),
+        description: format!("{} {} at", series.metric, text::ratio(jump.ratio)),
+        commit: site.commit(&jump.commit),
+    })
+}
+
+fn gap<'a>(site: &'a Site, benchmark: &'a Benchmark) -> Option<Remark<'a>> {
     let series = benchmark.main();
     let is_behind = site
         .report
@@ -126,11 +166,11 @@ fn gap<'a>(site: &'a Site, benchmark: &'a Benchmark) -> Option<Gap<'a>> {
         Some(point) => ("can't be compared with its past before", point),
         None => return None,
     };
-    Some(Gap {
+    Some(Remark {
         benchmark: &series.benchmark,
         file: &benchmark.file,
         testbed: site.testbed(&series.testbed),
-        description,
+        description: description.to_owned(),
         commit: site.commit(&point.commit),
     })
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::html::changes::{self, CauseView, ChangeView};
 use crate::html::site::{Benchmark, Site};
-use crate::{Cause, Change, Moved, Report, Series};
+use crate::{Cause, Change, Moved, Report, Series, harm};
 
 /// The overview stays small. The rest is on the pages of commits and benchmarks.
 const MOST_CAUSES: usize = 30;
@@ -47,7 +47,8 @@ pub(super) fn has_change(site: &Site, benchmark: &Benchmark, filter: ChangeFilte
     })
 }
 
-/// The commits and the drifts that pass the filter, largest first.
+/// The commits and the drifts that pass the filter. First comes the one that does most
+/// to all its benchmarks.
 pub(super) fn section<'a>(
     site: &'a Site,
     steps: &[(&'a Cause, Vec<Moved<'a>>)],
@@ -75,7 +76,7 @@ pub(super) fn section<'a>(
         .drifts()
         .filter(|&(series, drift)| filter(site.report, series, drift));
     entries.extend(drifts.map(|drift| (None, vec![vec![drift]])));
-    entries.sort_by(|(_, a), (_, b)| b[0][0].1.magnitude().total_cmp(&a[0][0].1.magnitude()));
+    entries.sort_by(|(_, a), (_, b)| harm(b).total_cmp(&harm(a)));
     let cards = entries.iter().map(|(cause, all)| match cause {
         Some(cause) => Card::Step(changes::cause(site, cause, all, MOST_ROWS, MOST_FILES).into()),
         None => Card::Drift {

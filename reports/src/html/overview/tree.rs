@@ -9,9 +9,9 @@ use super::sections::{IS_IMPROVEMENT, IS_OPEN, has_change};
 use crate::html::chart::sparkline;
 use crate::html::commit_view::CommitView;
 use crate::html::ids::{name, segments};
-use crate::html::site::{Benchmark, Site, newest};
+use crate::html::site::{Benchmark, Site};
 use crate::html::{changes, plots};
-use crate::{Better, text};
+use crate::{Change, Verdict, text};
 
 /// A log ratio that sorts beyond all others.
 const MAX_LOG_RATIO: f64 = 100.0;
@@ -35,11 +35,14 @@ pub(super) struct BenchmarkRow<'a> {
     value: String,
     /// The value, to sort by.
     number: f64,
+    unit: &'a str,
     has_ended: bool,
-    /// The size of its largest open regression.
+    /// What is left of its largest open regression.
     open: Option<String>,
+    jump: Option<String>,
     /// Its change since the first commit.
     net: Option<String>,
+    color_class: &'static str,
     direction: &'static str,
     /// The sort keys of "Worst first" and "Best first".
     worst: f64,
@@ -95,62 +98,42 @@ fn benchmark_row<'a>(
     sparkline: String,
 ) -> BenchmarkRow<'a> {
     let series = benchmark.main();
-    // Two lone timings say less than the changes that were found among all.
-    let net = series
-        .overall_ratio()
-        .filter(|&ratio| ratio > 0.0 && !site.is_imported(series))
-        .or(series.net_ratio());
-    let last = series
-        .changes
-        .iter()
-        .rfind(|change| !change.is_only_redefined());
-    let ends = series
-        .changes
-        .first()
-        .zip(last)
-        .map(|(first, last)| [first.from, last.to]);
-    let (net, rise) = match (ends, net) {
-        (Some([0.0, to]), _) if to != 0.0 => (Some("from zero".to_owned()), MAX_LOG_RATIO),
-        (Some([from, 0.0]), _) if from != 0.0 => (Some("to zero".to_owned()), -MAX_LOG_RATIO),
-        (Some(_), Some(net)) => (
-            Some(text::ratio(net)),
-            net.ln().clamp(-MAX_LOG_RATIO, MAX_LOG_RATIO),
-        ),
-        _ => (None, 0.0),
-    };
-    let worsening = if series.better == Better::Lower {
-        rise
+    let movement = series.since_first(site.report.smallest_change);
+    let is_shown = movement.has_moved() || !series.changes.is_empty();
+    let net = is_shown.then(|| text::movement(&movement, &series.unit));
+    let rise = movement.rise().clamp(-MAX_LOG_RATIO, MAX_LOG_RATIO);
+    let worsening = if is_shown {
+        series.worsening(rise)
     } else {
-        -rise
+        0.0
     };
     let all = benchmark
         .series
         .iter()
         .flat_map(|one| one.changes.iter().map(move |change| (one, change)));
-    let open = all
-        .filter(|(one, change)| site.report.is_open(one, change))
-        .map(|(_, change)| change);
-    let open = open.max_by(|a, b| a.magnitude().total_cmp(&b.magnitude()));
+    let open = all.filter(|(one, change)| site.report.is_open(one, change));
+    let open = open.max_by(|a, b| a.1.magnitude_now().total_cmp(&b.1.magnitude_now()));
     let has_ended = site.report.has_ended(series);
     // Open regressions come first, and what has ended comes last.
-    let rank = open.map_or(worsening, |open| {
-        2.0 * MAX_LOG_RATIO + open.magnitude().min(MAX_LOG_RATIO)
+    let rank = open.map_or(worsening, |(_, open)| {
+        2.0 * MAX_LOG_RATIO + open.magnitude_now().min(MAX_LOG_RATIO)
     });
     let states = [
         (has_change(site, benchmark, IS_OPEN), "regressed"),
         (has_change(site, benchmark, IS_IMPROVEMENT), "improved"),
         (site.is_failing(benchmark), "failing"),
+        (
+            movement.verdict == Verdict::Regressed && !has_ended,
+            "slower",
+        ),
     ];
-    let latest = series
-        .changes
-        .last()
-        .map(|change| change.until.as_ref().unwrap_or(&change.commit));
+    let latest = series.changes.last().map(Change::last_commit);
     let [worst, best] = if has_ended {
         [-3.0 * MAX_LOG_RATIO; 2]
     } else {
         [text::rounded(rank, 7), text::rounded(-worsening, 4)]
     };
-    let open_ratio = open.map(|open| open.code_ratio.or(open.ratio));
+
     let states = states
         .into_iter()
         .filter_map(|(holds, state)| holds.then_some(state));
@@ -162,11 +145,21 @@ fn benchmark_row<'a>(
         testbed: site.testbed(&series.testbed),
         file: &benchmark.file,
         sparkline,
-        value: text::quantity(newest(series).value, &series.unit),
-        number: newest(series).value,
+        value: text::quantity(series.current(), &series.unit),
+        number: text::rounded(series.current(), 7),
+        unit: &series.unit,
         has_ended,
-        open: open_ratio.map(|ratio| ratio.map_or("from zero".to_owned(), text::ratio)),
+        open: open.map(|(one, open)| {
+            open.remaining
+                .map_or(text::code_size(one, open), text::ratio)
+        }),
+        jump: series.jump.as_ref().map(|jump| text::ratio(jump.ratio)),
         net,
+        color_class: match movement.verdict {
+            Verdict::Regressed => "worse",
+            Verdict::Improved => "better",
+            _ => "",
+        },
         direction: changes::direction(rise < 0.0),
         worst,
         best,

@@ -1,0 +1,63 @@
+//! The line through another tool's lone values, which says where their series stands.
+
+use benchtrail_reports::{Corner, Level, Series};
+
+use crate::statistics::{Estimate, MEDIAN_VARIANCE, median};
+
+/// Fewer values without a change don't tell a level from noise.
+const FEWEST: usize = 8;
+
+/// Gives the series the line that joins the ends of its changes.
+pub(super) fn fit(series: &mut Series) {
+    let values: Vec<_> = series.points.iter().map(|point| point.value).collect();
+    let corner = |point, value| Corner {
+        point,
+        level: Level {
+            value,
+            margin: f64::INFINITY,
+        },
+    };
+    let (mut corners, mut point) = (Vec::new(), 0);
+    for change in &series.changes {
+        for (commit, value) in [
+            (&*change.previous, change.from),
+            (change.last_commit(), change.to),
+        ] {
+            let mut rest = series.points[point..].iter();
+            if let Some(further) = rest.position(|one| *one.commit == *commit) {
+                point += further;
+                corners.push(corner(point, value));
+            }
+        }
+    }
+    if corners.is_empty() && values.len() < FEWEST {
+        series.fitted = Vec::from_iter((0..).zip(values).map(|(at, value)| corner(at, value)));
+        return;
+    } else if corners.is_empty() {
+        let level = median(&values).unwrap_or_default();
+        corners.extend([0, values.len() - 1].map(|end| corner(end, level)));
+    }
+    series.fitted = corners;
+
+    let residual = |index: usize| (values[index] / series.level(index).value).ln().abs();
+    let residuals = (0..values.len())
+        .map(residual)
+        .filter(|one| one.is_finite());
+    // A normal variable's median absolute deviation is its standard deviation over 1.483.
+    let noise = 1.483 * median(&Vec::from_iter(residuals)).unwrap_or_default();
+    let points: Vec<_> = series.fitted.iter().map(|corner| corner.point).collect();
+    for (index, corner) in series.fitted.iter_mut().enumerate() {
+        // Its level is that of the longer stretch beside it.
+        let before = index.checked_sub(1).map_or(0, |before| points[before]);
+        let after = points
+            .get(index + 1)
+            .map_or(values.len() - 1, |after| *after);
+        let count = (corner.point - before).max(after - corner.point) + 1;
+        let error = Estimate {
+            value: 0.0,
+            variance: MEDIAN_VARIANCE * noise.powi(2) / count as f64,
+        };
+        // Even equal readings are no exact values.
+        corner.level.margin = error.margin().max(1e-4);
+    }
+}

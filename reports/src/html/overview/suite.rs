@@ -1,0 +1,130 @@
+//! The suite as a whole: its geometric mean over time, and where it stands against the last
+//! tag.
+
+use std::io;
+
+use serde::Serialize;
+
+use crate::html::chart::{Chart, Dot, Plot, Trace};
+use crate::html::plots;
+use crate::html::site::{Benchmark, Site};
+use crate::{Suite, text};
+
+#[derive(Serialize)]
+pub(super) struct Standing<'a> {
+    /// A tag, or the first commit.
+    since: &'a str,
+    is_tag: bool,
+    testbed: Option<String>,
+    mean: Option<String>,
+    regressed: usize,
+    improved: usize,
+}
+
+/// Each testbed since the last tag before the newest commit, and then since the start.
+pub(super) fn standings<'a>(site: &'a Site) -> Vec<Standing<'a>> {
+    let report = site.report;
+    let [older @ .., _] = &report.commits[..] else {
+        return Vec::new();
+    };
+    let standing = |since, is_tag, suite: Suite| Standing {
+        since,
+        is_tag,
+        testbed: site.testbed(&suite.testbed).map(String::from),
+        mean: suite.ratio.map(text::ratio),
+        regressed: suite.regressed,
+        improved: suite.improved,
+    };
+    let mut all = Vec::new();
+    if let Some(tagged) = older.iter().rposition(|commit| !commit.tags.is_empty()) {
+        let suites = report.between([tagged, older.len()]).suites.into_iter();
+        all.extend(suites.map(|suite| standing(older[tagged].name(), true, suite)));
+    }
+    for benchmarks in by_testbed(site).filter(|_| !older.is_empty()) {
+        let current = benchmarks.iter().map(Benchmark::main);
+        let current = current.filter(|series| !report.has_ended(series));
+        let moved: Vec<_> = current
+            .map(|one| (one, one.since_first(report.smallest_change)))
+            .collect();
+        let suite = Suite {
+            ratio: geometric_mean(site, benchmarks).last().map(|dot| dot.value),
+            ..Suite::of(&benchmarks[0].main().testbed, &moved)
+        };
+        all.push(standing(older[0].name(), false, suite));
+    }
+    all
+}
+
+/// `None` unless it has two commits.
+pub(in crate::html) fn chart<'a>(site: &'a Site) -> io::Result<Option<Chart<'a>>> {
+    let trace = |benchmarks: &[Benchmark]| Trace {
+        label: site
+            .testbed(&benchmarks[0].main().testbed)
+            .unwrap_or("all benchmarks")
+            .to_owned(),
+        dots: geometric_mean(site, benchmarks),
+        ..Trace::default()
+    };
+    let traces = by_testbed(site).map(trace);
+    let plot = Plot {
+        id: "suite".to_owned(),
+        title: "The whole suite".to_owned(),
+        caption: "geometric mean against the first commit; lower is better".to_owned(),
+        unit: "×".to_owned(),
+        traces: traces.filter(|trace| trace.dots.len() > 1).collect(),
+        pins: plots::tags(site).collect(),
+        ..Plot::default()
+    };
+    (!plot.traces.is_empty())
+        .then(|| plot.draw(site))
+        .transpose()
+}
+
+fn by_testbed<'s, 'a>(site: &'s Site<'a>) -> impl Iterator<Item = &'s [Benchmark<'a>]> {
+    (site.benchmarks).chunk_by(|a, b| a.main().testbed == b.main().testbed)
+}
+
+/// It starts at 1, and each commit moves it by the mean log ratio of the benchmarks that run on
+/// both sides of that commit. So one that comes, goes or is redefined doesn't bend it.
+fn geometric_mean(site: &Site, benchmarks: &[Benchmark]) -> Vec<Dot> {
+    #[derive(Clone, Copy, Default)]
+    struct AtCommit {
+        has_result: bool,
+        sum: f64,
+        /// How many more benchmarks count from here on.
+        joined: isize,
+    }
+    let mut all = vec![AtCommit::default(); site.report.commits.len() + 1];
+    for series in benchmarks.iter().map(Benchmark::main) {
+        let places = site.indexes(series);
+        let redefinitions: Vec<_> = series.redefinitions().collect();
+        let mut before = None;
+        for (index, (point, &place)) in series.points.iter().zip(places).enumerate() {
+            let (place, level) = (place as usize, series.level(index).value);
+            if place >= site.report.commits.len() {
+                continue;
+            }
+            all[place].has_result = true;
+            // A level of zero has no ratio, so the line goes from the one before to the one after.
+            let before = (level > 0.0).then(|| before.replace((place, level)));
+            let Some((old_place, old)) = before.flatten() else {
+                continue;
+            };
+            let redefined = redefinitions.iter().find(|one| one.0 == index);
+            let rise = (level / old / redefined.map_or(1.0, |one| one.1)).ln();
+            if rise.is_finite() && !point.unpaired {
+                all[place].sum += series.worsening(rise);
+                all[old_place + 1].joined += 1;
+                all[place + 1].joined -= 1;
+            }
+        }
+    }
+    let (mut level, mut counted, mut dots) = (0.0, 0, Vec::new());
+    for (at, commit) in all.iter().zip(&site.report.commits) {
+        counted += at.joined;
+        level += at.sum / counted.max(1) as f64;
+        let x = site.own_x(&commit.commit).filter(|_| at.has_result);
+        dots.extend(x.map(|x| Dot::plain(x, level.clamp(-700.0, 700.0).exp())));
+    }
+    dots
+}
