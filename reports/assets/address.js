@@ -2,7 +2,7 @@
 
 /**
  * What the report's data files fill in.
- * @type {{commits: Commit[], charts: Record<string, ChartData>, between: BetweenIndex?, results: Record<number, (number | null)[][]>}}
+ * @type {{commits: Commit[], charts: Record<string, ChartData>, between: BetweenIndex?, results: Record<number, Record<number, (number | null)[]>>}}
  */
 var benchtrail = { commits: [], charts: {}, between: null, results: {} };
 

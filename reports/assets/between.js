@@ -4,8 +4,8 @@
 /**
  * @typedef {{previous: number, last: number, place: string, size: string, culprit: string?}} ChangeLine
  * @typedef {{name: string, file: string, testbed: string, units: string[], isMain: boolean, isHigherBetter: boolean,
- *   span: number[], unpaired: number[], redefinitions: number[][], changes: ChangeLine[]}} Line
- * @typedef {{smallest: number, commitsInFile: number, commits: Commit[], series: Line[]}} BetweenIndex
+ *   least: number, span: number[], unpaired: number[], redefinitions: number[][], changes: ChangeLine[]}} Line
+ * @typedef {{usual: number[], commitsInFile: number, commits: Commit[], series: Line[]}} BetweenIndex
  * @typedef {{value: number, margin: number}} Level
  * @typedef {{line: Line, verdict: string, values: string[], size: string, interval: string, worsening: number, hasRatio: boolean}} Movement
  */
@@ -41,11 +41,8 @@ class Between {
 
   /** Without a choice, it goes from the last tag, or else the first commit, to the newest. */
   names() {
-    const { commits } = this.index;
-    const name = (/** @type {Commit} */ commit) => commit[4][0] ?? commit[0];
-    const to = address.get("to") || name(commits[commits.length - 1]);
-    const tagged = commits.slice(0, address.commit(commits, to) ?? 0).filter((commit) => commit[4].length > 0);
-    return [address.get("from") || name(tagged.at(-1) ?? commits[0]), to];
+    const usual = this.index.usual.map((place) => this.index.commits[place]).map((commit) => commit[4][0] ?? commit[0]);
+    return [address.get("from") || usual[0], address.get("to") || usual[1]];
   }
 
   show() {
@@ -82,9 +79,9 @@ class Between {
   /** @param {number} place @param {number} number @returns {Level?} */
   level(place, number) {
     const { commitsInFile } = this.index;
-    const results = benchtrail.results[Math.floor(place / commitsInFile)][place % commitsInFile];
-    const value = results[2 * number];
-    return value === null ? null : { value, margin: (results[2 * number + 1] ?? Infinity) / 1e4 };
+    const results = benchtrail.results[Math.floor(place / commitsInFile)][number] ?? [];
+    const [value = null, margin] = results.slice(2 * (place % commitsInFile));
+    return value === null ? null : { value, margin: (margin ?? Infinity) / 1e4 };
   }
 
   /** @param {Line} line @param {number[]} places @param {Level?} before @param {Level?} after @returns {Movement} */
@@ -106,7 +103,7 @@ class Between {
     const worsening = line.isHigherBetter ? -rise : rise;
     let verdict = worsening > 0 ? "regressed" : "improved";
     if (isEstimate && Math.abs(rise) <= margin) verdict = "inconclusive";
-    if (Math.abs(rise) < (isEstimate ? Math.log1p(this.index.smallest) : 1e-12)) verdict = "unchanged";
+    if (Math.abs(rise) < (isEstimate ? line.least : 1e-12)) verdict = "unchanged";
 
     let size = before.value > 0 || difference === 0 ? amounts.ratio(Math.exp(rise)) : "from zero";
     if (!isEstimate && verdict !== "unchanged" && Math.abs(ratio - 1) < 0.01) size = amounts.difference(difference, line.units);
@@ -117,6 +114,11 @@ class Between {
 
   /** @param {number} from @param {number} to */
   compare(from, to) {
+    const bare = [from, to].findIndex((place) => !this.index.series.some((_, number) => this.level(place, number)));
+    if (bare >= 0) {
+      this.say(`${this.names()[bare]} has no results`, "Its page says what failed.");
+      return;
+    }
     const all = this.index.series.flatMap((line, number) => {
       const [before, after] = [from, to].map((place) => this.level(place, number));
       return before || after ? [this.movement(line, [from, to], before, after)] : [];

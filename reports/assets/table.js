@@ -50,7 +50,7 @@ function steerTable(form, table) {
     const reverse = event.target === fields[2] ? "" : address.get("reverse");
     address.set({ ...Object.fromEntries(fields.map((field) => [field.name, field.value])), reverse });
   });
-  document.querySelector('.standings [href^="#"]')?.addEventListener("click", () => form.scrollIntoView());
+  for (const link of document.querySelectorAll('[href^="#show"]')) link.addEventListener("click", () => form.scrollIntoView());
   addEventListener("keydown", (event) => {
     if (event.key === "/" && !(event.target instanceof HTMLInputElement)) {
       event.preventDefault();

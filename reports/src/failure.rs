@@ -1,7 +1,9 @@
 //! What failed at a commit, and which failures are one and the same.
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, HashSet};
 use serde::Serialize;
+
+use crate::Report;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Failure {
@@ -45,16 +47,40 @@ impl Failure {
             .chain(details.filter(is_telling))
             .collect()
     }
+}
+
+/// Each failed commit's place among those that its testbed has tried.
+pub struct Tried<'a>(HashMap<(&'a str, &'a str), usize>);
+
+impl<'a> Tried<'a> {
+    pub fn of(report: &'a Report) -> Self {
+        let mut tried = HashMap::<&str, HashSet<&str>>::new();
+        for failure in &report.failures {
+            tried
+                .entry(&failure.testbed)
+                .or_default()
+                .insert(&failure.commit);
+        }
+        for series in &report.series {
+            if let Some(commits) = tried.get_mut(&*series.testbed) {
+                commits.extend(series.points.iter().map(|point| &*point.commit));
+            }
+        }
+        let places = tried.iter().flat_map(|(&testbed, commits)| {
+            let all = report.commits.iter().map(|one| &*one.commit);
+            let own = all.filter(|commit| commits.contains(commit));
+            own.map(move |commit| (testbed, commit)).zip(0..)
+        });
+        Self(places.collect())
+    }
 
     /// Joins the failures that have one cause and last over neighbouring commits. `all` has
-    /// each testbed's oldest first, and `place` gives a commit's index in the report.
-    pub fn lasting<'a>(
-        all: impl Iterator<Item = &'a Self>,
-        place: impl Fn(&str) -> usize,
-    ) -> Vec<Vec<&'a Self>> {
+    /// each testbed's oldest first.
+    pub fn lasting(&self, all: impl Iterator<Item = &'a Failure>) -> Vec<Vec<&'a Failure>> {
         let (mut groups, mut newest) = (Vec::<Vec<_>>::new(), HashMap::new());
         for failure in all {
-            let here = place(&failure.commit);
+            let place = self.0.get(&(&*failure.testbed, &*failure.commit));
+            let here = place.copied().unwrap_or_default();
             let key = (&failure.stage, &failure.testbed, failure.signature());
             let (group, last) = newest.entry(key).or_insert((groups.len(), here));
             if here.abs_diff(std::mem::replace(last, here)) > 1 {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{Better, Series, Verdict};
+use crate::{Better, Jump, Series, Verdict};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Level {
@@ -63,9 +63,29 @@ impl Series {
         }
     }
 
-    /// The newest level. It needs a point.
+    /// The index of the newest point that is no part of a jump. It needs a point.
+    pub fn settled(&self) -> usize {
+        let is_first = |jump: &Jump| {
+            self.points
+                .iter()
+                .rposition(|one| *one.commit == jump.commit)
+        };
+        let end = self.jump.as_ref().and_then(is_first);
+        end.unwrap_or(self.points.len()).saturating_sub(1)
+    }
+
+    /// The level at that point.
     pub fn current(&self) -> f64 {
-        self.level(self.points.len() - 1).value
+        self.level(self.settled()).value
+    }
+
+    /// The smallest log ratio that counts between two estimates. `smallest` is the usual share.
+    /// A quiet series reports smaller changes, and those count too.
+    pub(crate) fn least(&self, smallest: f64) -> f64 {
+        let changes = self.changes.iter().filter(|one| !one.is_only_redefined());
+        let sizes = changes.map(|change| 0.9 * change.magnitude());
+        let least = sizes.fold(f64::MAX, f64::min);
+        least.min(smallest.ln_1p()).max(1e-12)
     }
 
     /// The index of each point at which the benchmark itself changed, with the factor that
@@ -109,7 +129,11 @@ impl Series {
         };
         movement.interval = (is_estimate && margin.is_finite() && size.is_finite())
             .then(|| [size - margin, size + margin].map(f64::exp));
-        let least = if is_estimate { smallest.ln_1p() } else { 1e-12 };
+        let least = if is_estimate {
+            self.least(smallest)
+        } else {
+            1e-12
+        };
         movement.verdict = match size.abs() {
             far if far < least => Verdict::Unchanged,
             far if far <= margin && is_estimate => Verdict::Inconclusive,
@@ -119,9 +143,9 @@ impl Series {
         movement
     }
 
-    /// From its first point to its newest. It needs a point.
+    /// From its first point to where it stands. It needs a point.
     pub fn since_first(&self, smallest: f64) -> Movement {
-        self.movement([0, self.points.len() - 1], smallest)
+        self.movement([0, self.settled()], smallest)
     }
 
     /// A log ratio of it, turned so that above zero is worse.

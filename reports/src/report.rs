@@ -52,9 +52,9 @@ pub struct Report {
     /// The smallest change that counts, as a share.
     #[serde(skip)]
     pub smallest_change: f64,
-    /// The line's newest tag before its tip, if that commit has no result.
+    /// The line's newest tagged commit before its tip, if that has no result.
     #[serde(skip)]
-    pub unmeasured_tag: Option<String>,
+    pub unmeasured_tag: Option<Commit>,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]

@@ -196,7 +196,7 @@ pub fn standing(series: &Series, change: &Change) -> Vec<String> {
     let confirmed = (change.confirmed && change.interval.is_some()).then(|| "confirmed".to_owned());
     let remaining = change
         .remaining
-        .map(|left| format!("{} of it is left", ratio(left)));
+        .map(|left| format!("partly undone, to {}", ratio(left)));
     [state]
         .into_iter()
         .chain(remaining)

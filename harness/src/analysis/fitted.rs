@@ -1,15 +1,17 @@
 //! The line through another tool's lone values, which says where their series stands.
 
-use benchtrail_reports::{Corner, Level, Series};
+use benchtrail_reports::{Change, Corner, Level, Series};
 
 use crate::statistics::{Estimate, MEDIAN_VARIANCE, median};
 
 /// Fewer values without a change don't tell a level from noise.
 const FEWEST: usize = 8;
 
-/// Gives the series the line that joins the ends of its changes.
-pub(super) fn fit(series: &mut Series) {
-    let values: Vec<_> = series.points.iter().map(|point| point.value).collect();
+/// Gives the series the line that joins the ends of `changes`, which are oldest first and
+/// include those too small to report. The values of a jump stay lone values.
+pub(super) fn fit(series: &mut Series, changes: &[Change]) {
+    let mut values: Vec<_> = series.points.iter().map(|point| point.value).collect();
+    let jumped = values.split_off(series.settled() + 1);
     let corner = |point, value| Corner {
         point,
         level: Level {
@@ -18,12 +20,12 @@ pub(super) fn fit(series: &mut Series) {
         },
     };
     let (mut corners, mut point) = (Vec::new(), 0);
-    for change in &series.changes {
+    for change in changes {
         for (commit, value) in [
             (&*change.previous, change.from),
             (change.last_commit(), change.to),
         ] {
-            let mut rest = series.points[point..].iter();
+            let mut rest = series.points[point..values.len()].iter();
             if let Some(further) = rest.position(|one| *one.commit == *commit) {
                 point += further;
                 corners.push(corner(point, value));
@@ -31,7 +33,8 @@ pub(super) fn fit(series: &mut Series) {
         }
     }
     if corners.is_empty() && values.len() < FEWEST {
-        series.fitted = Vec::from_iter((0..).zip(values).map(|(at, value)| corner(at, value)));
+        let all = (0..).zip(values.into_iter().chain(jumped));
+        series.fitted = all.map(|(at, value)| corner(at, value)).collect();
         return;
     } else if corners.is_empty() {
         let level = median(&values).unwrap_or_default();
@@ -59,5 +62,15 @@ pub(super) fn fit(series: &mut Series) {
         };
         // Even equal readings are no exact values.
         corner.level.margin = error.margin().max(1e-4);
+    }
+    if !jumped.is_empty() {
+        let (point, lone) = (values.len() - 1, (values.len()..).zip(jumped));
+        series.fitted.push(Corner {
+            point,
+            level: series.level(point),
+        });
+        series
+            .fitted
+            .extend(lone.map(|(at, value)| corner(at, value)));
     }
 }

@@ -106,20 +106,29 @@ pub(crate) fn imported(
             false => through_zero(&values).into_iter().map(between).collect(),
         };
         let crossings: Vec<_> = changes.iter().map(|([_, commit], _)| *commit).collect();
+        let mut small = Vec::new();
         for &one in &found[index] {
             let [previous, commit] = [at[one.start - 1], at[one.start]];
             let is_apart = crossings
                 .get(crossings.partition_point(|&at| at <= previous))
                 .is_some_and(|&at| at <= commit);
-            changes.extend(
+            let list = if one.is_small {
+                &mut small
+            } else {
+                &mut changes
+            };
+            list.extend(
                 (!is_apart).then(|| ([previous, commit], estimated(one, 0.0, &name(at[one.end])))),
             );
         }
-        changes.sort_by_key(|(place, _)| *place);
-        let mut changes: Vec<_> = changes
-            .into_iter()
-            .map(|(place, change)| placed(change, place))
-            .collect();
+        let in_order = |mut all: Vec<([usize; 2], Change)>| -> Vec<_> {
+            all.sort_by_key(|(place, _)| *place);
+            all.into_iter()
+                .map(|(place, change)| placed(change, place))
+                .collect()
+        };
+        let turns = (!is_exact).then(|| in_order([&changes[..], &small].concat()));
+        let mut changes = in_order(changes);
         mark_recovered(&mut changes);
         let point = |&(position, value): &(usize, f64)| Point {
             commit: shared[position].clone(),
@@ -133,8 +142,7 @@ pub(crate) fn imported(
             changes,
             ..column.series
         };
-        if !is_exact {
-            fit(&mut series);
+        if let Some(turns) = turns {
             let logs = &traces[index].values;
             let is_new = |start: &usize| found[index].last().is_none_or(|last| last.end < *start);
             let start = newest_jump(logs, smallest.usual).filter(is_new);
@@ -143,6 +151,7 @@ pub(crate) fn imported(
                 ratio: exp(logs[logs.len() - 1]
                     - median(&logs[start.saturating_sub(8)..start]).unwrap_or_default()),
             });
+            fit(&mut series, &turns);
         }
         series
     };

@@ -1,5 +1,6 @@
 //! `report`: renders stored history, or another tool's file.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -49,7 +50,7 @@ fn of_database(arguments: &cli::Report, ends: Option<Ends>, format: &str) -> Res
     let scope = &arguments.scope;
     let project = Project::find(scope)?;
     let repository = &project.repository;
-    let line = match &ends {
+    let mut line = match &ends {
         Some(ends) => ends.line(repository)?,
         None => repository.line(&repository.commit(&arguments.commit)?)?,
     };
@@ -71,6 +72,13 @@ fn of_database(arguments: &cli::Report, ends: Option<Ends>, format: &str) -> Res
     let mut histories = history::load(&Store::open(&database)?, &project.config.aliases)?;
     let chosen = testbeds(histories.keys().map(Testbed::name), arguments)?;
     histories.retain(|testbed, _| chosen.contains(&testbed.name()));
+    // Among another tool's values, only later ones tell a step from a bad run.
+    if ends.is_some() && histories.keys().any(Testbed::is_imported) {
+        let longer = repository.line(&repository.commit("HEAD")?)?;
+        if longer.starts_with(&line) {
+            line = longer;
+        }
+    }
     let report = explain::report(&project, &histories, &line, smallest)?;
     if let Some(ends) = ends {
         return ends.show(repository, &report, format);
@@ -141,8 +149,13 @@ fn of_file(file: &Path, arguments: &cli::Report, format: &str) -> Result<()> {
         report.testbeds.iter().map(|one| one.name.clone()),
         arguments,
     )?;
-    report.testbeds.retain(|one| chosen.contains(&one.name));
-    report.series.retain(|one| chosen.contains(&one.testbed));
+    if chosen.len() < report.testbeds.len() {
+        report.testbeds.retain(|one| chosen.contains(&one.name));
+        report.series.retain(|one| chosen.contains(&one.testbed));
+        let points = report.series.iter().flat_map(|series| &series.points);
+        let measured: HashSet<_> = points.map(|point| &*point.commit).collect();
+        report.commits.retain(|one| measured.contains(&*one.commit));
+    }
     ensure!(
         !report.series.is_empty(),
         "{} has no selected benchmark",

@@ -46,18 +46,17 @@ pub(crate) fn report(
         .for_each(|point| _ = shown.insert(&*point.commit));
     let mut tags = repository.tags()?;
     let mut older = line.iter().rev().skip(1);
-    let last_tag = older.find_map(|commit| Some((commit, tags.get(&**commit)?.first()?)));
-    let unmeasured = last_tag.filter(|(commit, _)| !shown.contains(&***commit));
-    let unmeasured_tag = unmeasured.map(|(_, tag)| tag.clone());
+    let last_tagged = older.find(|commit| tags.contains_key(&***commit));
+    let unmeasured = last_tagged.filter(|commit| !shown.contains(&***commit));
     let shown = line.iter().filter(|commit| shown.contains(&***commit));
-    let tagged = |commit: &CommitId| {
+    let mut tagged = |commit: &CommitId| {
         Ok(Commit {
             tags: tags.remove(&**commit).unwrap_or_default(),
             ..repository.describe(commit)?
         })
     };
-    report.commits = shown.map(tagged).collect::<Result<_>>()?;
-    report.unmeasured_tag = unmeasured_tag;
+    report.commits = shown.map(&mut tagged).collect::<Result<_>>()?;
+    report.unmeasured_tag = unmeasured.map(tagged).transpose()?;
 
     let on_line: HashSet<_> = line.iter().map(|commit| &**commit).collect();
     let stored: HashSet<_> = histories

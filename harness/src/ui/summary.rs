@@ -1,9 +1,7 @@
 //! The tables that close a walk: where each benchmark stands, what changed, and what
 //! failed.
 
-use std::collections::HashMap;
-
-use benchtrail_reports::{Failure, Point, Report, TIME, text};
+use benchtrail_reports::{Point, Report, TIME, Tried, text};
 use comfy_table::{CellAlignment, Table, presets};
 use indexmap::IndexMap;
 
@@ -85,11 +83,9 @@ fn benchmarks(report: &Report) -> Table {
 
 /// A failure that lasts over many commits takes one row.
 fn failures(report: &Report) -> Table {
-    let commits = report.commits.iter().map(|commit| &*commit.commit);
-    let places: HashMap<_, usize> = commits.zip(0..).collect();
-    let place = |commit: &str| places.get(commit).copied().unwrap_or_default();
     let mut rows = IndexMap::<_, Vec<&str>>::new();
-    for (number, same) in Failure::lasting(report.failures.iter(), place)
+    for (number, same) in Tried::of(report)
+        .lasting(report.failures.iter())
         .iter()
         .enumerate()
     {

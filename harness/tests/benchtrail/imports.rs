@@ -247,3 +247,19 @@ fn a_time_of_zero_among_long_ones_is_a_failed_run() {
     assert_eq!(series["points"].as_array().unwrap().len(), 8);
     assert_eq!(series["changes"], json!([]));
 }
+
+#[test]
+fn a_testbed_is_judged_by_its_own_commits() {
+    let own = rows(|index, value| format!("c{index},t/f,{value},a\n"));
+    let other: String = (0..40).map(|index| format!("c{index},t/f,5,b\n")).collect();
+    let folder = tempfile::tempdir().unwrap();
+    let csv = format!("commit,benchmark,value,testbed\n{own}{other}");
+    std::fs::write(folder.path().join("history"), csv).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-benchtrail"));
+    command.args(["report", "--from=history", "--testbed=a"]);
+    let printed = Outcome::of(command.current_dir(&folder)).expect(0).stdout;
+    assert!(
+        printed.contains("are open (series: 1, commits: 12,"),
+        "{printed}"
+    );
+}

@@ -1,6 +1,8 @@
 //! The page that compares any two commits, and the numbers that its script loads.
 
+use std::collections::BTreeMap;
 use std::io;
+use std::ops::Range;
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -10,7 +12,7 @@ use super::chart::{ScriptCommit, compact_number};
 use super::folder::Folder;
 use super::site::Site;
 use crate::text::{self, rounded};
-use crate::{Better, Blamed, Change, Series, TIME};
+use crate::{Better, Blamed, Change, Level, Series, TIME};
 
 /// About how many results one file holds. A comparison loads two files.
 const RESULTS_IN_FILE: usize = 20_000;
@@ -25,7 +27,8 @@ pub(super) struct Page<'a> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Index<'a> {
-    smallest: f64,
+    /// The places of the last tag, or else the first commit, and of the newest result.
+    usual: [usize; 2],
     commits_in_file: usize,
     commits: Vec<ScriptCommit<'a>>,
     series: Vec<Line<'a>>,
@@ -40,6 +43,8 @@ struct Line<'a> {
     units: Vec<String>,
     is_main: bool,
     is_higher_better: bool,
+    /// The smallest log ratio that counts between two estimates.
+    least: f64,
     /// The places of its first and its last point.
     span: [usize; 2],
     /// The places of the points that nothing links to the one before.
@@ -66,8 +71,9 @@ pub(super) fn page<'a>(site: &'a Site, out: &Folder) -> io::Result<Page<'a>> {
     let places: Vec<_> = all.iter().map(|(series, _)| site.indexes(series)).collect();
     let commits_in_file = (RESULTS_IN_FILE / all.len().max(1)).max(1);
     let lines = all.iter().zip(&places);
+    let (tagged, newest) = site.since_last_tag(&site.benchmarks).unwrap_or_default();
     let index = Index {
-        smallest: report.smallest_change,
+        usual: [tagged.unwrap_or(0), newest],
         commits_in_file,
         commits: Vec::from_iter(report.commits.iter().map(|one| ScriptCommit::of(site, one))),
         series: Vec::from_iter(lines.map(|(&one, places)| line(site, one, places))),
@@ -75,34 +81,17 @@ pub(super) fn page<'a>(site: &'a Site, out: &Folder) -> io::Result<Page<'a>> {
     let index = serde_json::to_string(&index)?;
     out.write("between.js", format!("benchtrail.between = {index};\n"))?;
 
-    let is_exact: Vec<_> = all.iter().map(|(series, _)| series.is_exact()).collect();
     let files = 0..report.commits.len().div_ceil(commits_in_file);
     files.into_par_iter().try_for_each(|file| {
-        let first = file * commits_in_file;
-        // For each commit, each series' level and margin.
-        let mut results = vec![
-            vec![[const { None::<Number> }; 2]; all.len()];
-            commits_in_file.min(report.commits.len() - first)
-        ];
-        for (number, ((series, _), places)) in all.iter().zip(&places).enumerate() {
-            let start = places.partition_point(|&place| (place as usize) < first);
-            for (point, &place) in places.iter().enumerate().skip(start) {
-                let Some(of_commit) = results.get_mut(place as usize - first) else {
-                    break;
-                };
-                let level = series.level(point);
-                let value = if is_exact[number] {
-                    level.value
-                } else {
-                    rounded(level.value, 5)
-                };
-                of_commit[number] = [value, rounded(level.margin * 1e4, 3)].map(compact_number);
-            }
-        }
-        let flat: Vec<_> = results.iter().map(|one| one.as_flattened()).collect();
+        let span = file * commits_in_file..(file + 1) * commits_in_file;
+        let of_series = all.iter().zip(&places).enumerate();
+        let results: BTreeMap<_, _> = of_series
+            .map(|(number, ((series, _), places))| (number, results(series, places, &span)))
+            .filter(|(_, results)| !results.is_empty())
+            .collect();
         let script = format!(
             "benchtrail.results[{file}] = {};\n",
-            serde_json::to_string(&flat)?
+            serde_json::to_string(&results)?
         );
         out.write(&format!("results-{file}.js"), script)
     })?;
@@ -110,6 +99,25 @@ pub(super) fn page<'a>(site: &'a Site, out: &Folder) -> io::Result<Page<'a>> {
         project: &report.project,
         scripts: ["between.js"],
     })
+}
+
+/// For each commit of the span, up to the last that has a point: its level, and its margin in
+/// hundredths of a percent.
+fn results(series: &Series, places: &[u32], span: &Range<usize>) -> Vec<Option<Number>> {
+    let [first, end] =
+        [span.start, span.end].map(|at| places.partition_point(|&own| (own as usize) < at));
+    let mut all = Vec::new();
+    for (point, &place) in (first..).zip(&places[first..end]) {
+        let Level { value, margin } = series.level(point);
+        let value = if margin > 0.0 {
+            rounded(value, 5)
+        } else {
+            value
+        };
+        all.resize(2 * (place as usize - span.start), None);
+        all.extend([value, rounded(margin * 1e4, 3)].map(compact_number));
+    }
+    all
 }
 
 fn line<'a>(site: &'a Site, (series, is_main): (&'a Series, bool), places: &[u32]) -> Line<'a> {
@@ -137,6 +145,7 @@ fn line<'a>(site: &'a Site, (series, is_main): (&'a Series, bool), places: &[u32
         units: text::unit_names(&series.unit),
         is_main,
         is_higher_better: series.better == Better::Higher,
+        least: series.least(site.report.smallest_change),
         span: [0, places.len() - 1].map(at),
         unpaired: Vec::from_iter(points.filter(|one| one.1.unpaired).map(|one| at(one.0))),
         redefinitions: Vec::from_iter(series.redefinitions().map(|(point, by)| (at(point), by))),

@@ -31,7 +31,7 @@ pub(super) fn grouped<'a>(
     all: impl Iterator<Item = &'a Failure>,
 ) -> Vec<FailureView<'a>> {
     let place = |commit: &str| site.place(commit).map_or(0, |place| place.index);
-    let mut groups = Failure::lasting(all, place);
+    let mut groups = site.tried.lasting(all);
     groups.sort_by_key(|same| std::cmp::Reverse(place(&same[same.len() - 1].commit)));
     let row = |same: Vec<&'a Failure>| {
         let (oldest, newest) = (same[0], same[same.len() - 1]);

@@ -219,7 +219,11 @@ fn ratio(site: &Site, id: &str, both: [&Member; 2], limit: Option<f64>) -> Optio
     };
     let label = format!("{} over {}", both[0].0, both[1].0);
     let dots: Vec<_> = over.iter().filter_map(dot).collect();
-    let now = text::quantity(dots.last()?.value, "×");
+    if dots.is_empty() {
+        return None;
+    }
+    let [a, b] = both.map(|(_, one)| one.main().current());
+    let now = text::quantity(a / b, "×");
     Some(Plot {
         id: format!("{id}-ratio"),
         title: label.clone(),

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::failures::Failures;
 use super::folder::stem;
 use super::ids::natural_sort_key;
-use crate::{Commit, Failure, Point, Report, Series, TIME, text};
+use crate::{Commit, Failure, Point, Report, Series, TIME, Tried, text};
 
 /// The most results that commits' pages and CSV files list, newest first. Charts and the
 /// comparison of two commits have all, in a twentieth of the room.
@@ -28,6 +28,7 @@ pub(super) struct Site<'a> {
     /// The index of the oldest commit whose results are listed. Charts and changes go
     /// all the way back.
     pub first_listed: usize,
+    pub tried: Tried<'a>,
     /// Each commit's place on the axis, if it has one of its own.
     own_xs: Vec<Option<usize>>,
     places: HashMap<&'a str, Place<'a>>,
@@ -170,6 +171,7 @@ impl<'a> Site<'a> {
             benchmarks,
             axis,
             first_listed,
+            tried: Tried::of(report),
             own_xs,
             places,
             by_id,
@@ -194,6 +196,22 @@ impl<'a> Site<'a> {
     pub(super) fn indexes(&self, series: &Series) -> &[u32] {
         let benchmark = self.benchmark(&series.benchmark, &series.testbed);
         benchmark.map_or(&[], |benchmark| benchmark.indexes(series))
+    }
+
+    /// The indexes of the last tag and of the newest commit at which one of these has a result.
+    /// The tag is the older.
+    pub(super) fn since_last_tag(
+        &self,
+        benchmarks: &[Benchmark],
+    ) -> Option<(Option<usize>, usize)> {
+        let has_result = |index: &usize| {
+            let has_it = |one: &Benchmark| one.indexes[0].binary_search(&(*index as u32)).is_ok();
+            benchmarks.iter().any(has_it)
+        };
+        let commits = &self.report.commits;
+        let newest = (0..commits.len()).rfind(has_result)?;
+        let mut tagged = (0..newest).filter(|&index| !commits[index].tags.is_empty());
+        Some((tagged.rfind(has_result), newest))
     }
 
     /// How many of the newest commits list their results.

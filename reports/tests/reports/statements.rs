@@ -96,9 +96,16 @@ fn failures_are_one_only_while_the_same_error_lasts() {
         error(3, 9, "b()"),
         error(5, 9, "b()"),
     ];
-    let place = |commit: &str| commit[..7].parse().unwrap();
-    let groups = Failure::lasting(all.iter(), place);
-    assert_eq!(Vec::from_iter(groups.iter().map(Vec::len)), [2, 1, 1]);
+    let mut report = report(vec![series("p/t/f", &[1.0; 6])]);
+    report.failures = all.into();
+    let lengths = |report: &Report| {
+        let groups = Tried::of(report).lasting(report.failures.iter());
+        Vec::from_iter(groups.iter().map(Vec::len))
+    };
+    assert_eq!(lengths(&report), [2, 1, 1]);
+    // Another testbed's results say nothing of whether it was mended in between.
+    report.series[0].testbed = "other".to_owned();
+    assert_eq!(lengths(&report), [2, 2]);
 }
 
 #[test]
@@ -196,5 +203,24 @@ fn the_download_of_a_series_that_ended_long_ago_has_its_values_and_their_commits
             "Commit 1",
             ",\"</script>",
         ],
+    );
+}
+
+#[test]
+fn what_is_slower_than_at_the_start_gets_no_tick() {
+    let mut one = series("p/t/f", &[10.0, 100.0, 17.0]);
+    one.changes[0].recovered_at = Some(hash(2));
+    let page = Site::of(&report(vec![one])).page("index");
+    assert!(page.contains("slower than at the start</a>") && !page.contains('✓'));
+}
+
+#[test]
+fn the_last_tag_is_held_against_the_newest_commit_that_has_results() {
+    let mut report = report(vec![series("p/t/f", &[10.0, 10.0, 20.0, 20.0])]);
+    report.series[0].points.pop();
+    report.failures.push(failure(3));
+    assert_in_order(
+        &Site::of(&report).page("index"),
+        &["to=0000002", "1 slower", "Since the start"],
     );
 }

@@ -137,6 +137,7 @@ impl Fitter<'_> {
                 if is_gradual && value.abs() >= smallest {
                     drifts.push(Found {
                         kind: ChangeKind::Drift,
+                        is_small: false,
                         start: first.leaves + 1,
                         end: last.arrives,
                         from: first.from,

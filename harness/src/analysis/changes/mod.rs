@@ -31,6 +31,8 @@ pub(super) struct Found {
     /// The old level.
     pub from: f64,
     pub size: Estimate,
+    /// It is too small to report, and only shapes the level.
+    pub is_small: bool,
 }
 
 impl Found {
@@ -41,6 +43,7 @@ impl Found {
             end: at,
             from,
             size,
+            is_small: false,
         }
     }
 }
@@ -71,6 +74,13 @@ mod tests {
             .collect()
     }
 
+    pub(super) fn reported(traces: &[Trace], smallest: Smallest) -> Vec<Vec<Found>> {
+        let mut all = unpaired(traces, smallest);
+        all.iter_mut()
+            .for_each(|found| found.retain(|one| !one.is_small));
+        all
+    }
+
     /// What each of the two methods finds.
     fn both(values: Vec<f64>, noise: f64) -> [Vec<Found>; 2] {
         let run = paired::tests::observed(&values, noise / 2.0);
@@ -80,7 +90,7 @@ mod tests {
         };
         [
             paired(&run, paired::tests::RULES),
-            unpaired(&[trace], Smallest::exactly(0.03)).remove(0),
+            reported(&[trace], Smallest::exactly(0.03)).remove(0),
         ]
     }
 

@@ -46,9 +46,6 @@ pub(in crate::analysis) struct Trace {
     pub values: Vec<f64>,
 }
 
-/// The most values that tell the level beside a short stair.
-const BESIDE: usize = 30;
-
 /// The changes of each trace. They come together because they share their runners' noise.
 pub(in crate::analysis) fn unpaired(traces: &[Trace], smallest: Smallest) -> Vec<Vec<Found>> {
     let cut = |Trace { positions, values }: &Trace| {
@@ -70,17 +67,18 @@ pub(in crate::analysis) fn unpaired(traces: &[Trace], smallest: Smallest) -> Vec
 }
 
 /// Adds the steps from the values before `body`, and to those after it. `found` counts from
-/// the body's start.
+/// the body's start. A change whose interval includes no change is left out.
 fn with_ends(values: &[f64], body: Range<usize>, mut found: Vec<Found>) -> Vec<Found> {
     for one in &mut found {
         (one.start, one.end) = (one.start + body.start, one.end + body.start);
     }
     let first = found.first().map_or(body.end, |first| first.start);
     let last = found.last().map_or(body.start, |last| last.end);
-    let oldest = short_step(values, [0, body.start, first.min(body.start + BESIDE)]);
-    let beside = last.max(body.end.saturating_sub(BESIDE));
-    let newest = short_step(values, [beside, body.end, values.len()]);
-    oldest.into_iter().chain(found).chain(newest).collect()
+    let oldest = short_step(values, [0, body.start, first]);
+    let newest = short_step(values, [last, body.end, values.len()]);
+    let all = oldest.into_iter().chain(found).chain(newest);
+    all.filter(|one| one.size.value.abs() > one.size.margin())
+        .collect()
 }
 
 /// `None` where a side has no value.
@@ -152,14 +150,24 @@ fn changes(trace: &Trace, fit: &Staircase, borders: &[usize], smallest: f64) -> 
         )
     };
     let steps = borders.iter().zip(ends.windows(2)).map(step);
-    let mut found: Vec<_> = steps
-        .filter(|step| step.size.value.abs() >= smallest)
-        .collect();
-    found.extend(fitter.drifts(
-        &found.iter().map(|step| step.start).collect::<Vec<_>>(),
+    let (mut found, small): (Vec<_>, Vec<_>) =
+        steps.partition(|step| step.size.value.abs() >= smallest);
+    let drifts = fitter.drifts(
+        &Vec::from_iter(found.iter().map(|step| step.start)),
         smallest,
-    ));
-    found.retain(|one| one.size.value.abs() > one.size.margin());
+    );
+    let is_apart = |step: &Found| {
+        !drifts
+            .iter()
+            .any(|one| (one.start..=one.end).contains(&step.start))
+    };
+    let small = small.into_iter().filter(is_apart);
+    found.extend(small.map(|step| Found {
+        is_small: true,
+        ..step
+    }));
+    found.extend(drifts);
+
     found.sort_by_key(|one| one.start);
     found
 }
@@ -176,7 +184,7 @@ fn without_outliers(values: &[f64], noise: f64) -> impl Iterator<Item = f64> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::tests::noisy;
+    use super::super::tests::{noisy, reported};
     use super::*;
 
     fn trace(values: Vec<f64>) -> Trace {
@@ -188,7 +196,7 @@ mod tests {
 
     #[test]
     fn a_short_history_shows_a_clear_step() {
-        let found = unpaired(
+        let found = reported(
             &[trace(noisy(
                 10,
                 0.01,
@@ -214,7 +222,7 @@ mod tests {
         ] {
             let shape = |index| 1.3_f64.powi(steps.partition_point(|&at| at <= index) as i32);
             for seed in 0..20 {
-                let found = unpaired(
+                let found = reported(
                     &[trace(noisy(length, 0.005, seed, shape))],
                     Smallest::exactly(0.015),
                 )
@@ -236,7 +244,7 @@ mod tests {
 
     /// Each step's place, and its ratio to one decimal.
     fn steps(values: Vec<f64>, smallest: Smallest) -> Vec<(usize, f64)> {
-        let found = unpaired(&[trace(values)], smallest).remove(0);
+        let found = reported(&[trace(values)], smallest).remove(0);
         let rounded = |step: &Found| (step.start, (step.size.value.exp() * 10.0).round() / 10.0);
         found.iter().map(rounded).collect()
     }
@@ -298,7 +306,7 @@ mod tests {
                 );
                 let mut traces = vec![trace(own.iter().zip(&runner).map(|(a, b)| a + b).collect())];
                 traces.extend(with_helper.then(|| trace(runner)));
-                unpaired(&traces, Smallest::exactly(0.03))[0]
+                reported(&traces, Smallest::exactly(0.03))[0]
                     .iter()
                     .any(|step| step.start == 100)
             });

@@ -40,7 +40,8 @@ pub(super) struct Page<'a> {
     has_imported: bool,
     suite: Option<&'a ChartView<'a>>,
     standings: Vec<Standing<'a>>,
-    unmeasured_tag: Option<&'a str>,
+    /// With its short hash, since a tag's name is not safe in a command.
+    unmeasured_tag: Option<[&'a str; 2]>,
     jump_count: usize,
     jumps: Vec<Remark<'a>>,
     /// The number of benchmarks with an open regression.
@@ -115,7 +116,8 @@ pub(super) fn page<'a>(
         has_imported: report.testbeds.iter().any(|testbed| testbed.imported),
         suite: suite.map(|chart| &chart.view),
         standings: suite::standings(site),
-        unmeasured_tag: report.unmeasured_tag.as_deref(),
+        unmeasured_tag: (report.unmeasured_tag.as_ref())
+            .map(|one| [one.name(), text::short(&one.commit)]),
         jump_count: jumps.len(),
         jumps: Vec::from_iter(
             jumps

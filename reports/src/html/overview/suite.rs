@@ -12,45 +12,44 @@ use crate::{Suite, text};
 
 #[derive(Serialize)]
 pub(super) struct Standing<'a> {
-    /// A tag, or the first commit.
-    since: &'a str,
-    is_tag: bool,
-    testbed: Option<String>,
+    /// The tag and the newest commit. Without them, it is since the start.
+    range: Option<[&'a str; 2]>,
+    testbed: Option<&'a str>,
     mean: Option<String>,
     regressed: usize,
     improved: usize,
 }
 
-/// Each testbed since the last tag before the newest commit, and then since the start.
+/// Each testbed since its last tag, and then since the start.
 pub(super) fn standings<'a>(site: &'a Site) -> Vec<Standing<'a>> {
-    let report = site.report;
-    let [older @ .., _] = &report.commits[..] else {
-        return Vec::new();
-    };
-    let standing = |since, is_tag, suite: Suite| Standing {
-        since,
-        is_tag,
-        testbed: site.testbed(&suite.testbed).map(String::from),
-        mean: suite.ratio.map(text::ratio),
-        regressed: suite.regressed,
-        improved: suite.improved,
-    };
-    let mut all = Vec::new();
-    if let Some(tagged) = older.iter().rposition(|commit| !commit.tags.is_empty()) {
-        let suites = report.between([tagged, older.len()]).suites.into_iter();
-        all.extend(suites.map(|suite| standing(older[tagged].name(), true, suite)));
-    }
-    for benchmarks in by_testbed(site).filter(|_| !older.is_empty()) {
+    let (report, mut all) = (site.report, Vec::new());
+    for benchmarks in by_testbed(site) {
+        let testbed = &benchmarks[0].main().testbed;
+        let Some((tagged, newest)) = site.since_last_tag(benchmarks) else {
+            continue;
+        };
+        let standing = |range: Option<[usize; 2]>, suite: Suite| Standing {
+            range: range.map(|ends| ends.map(|end| report.commits[end].name())),
+            testbed: site.testbed(testbed),
+            mean: suite.ratio.map(text::ratio),
+            regressed: suite.regressed,
+            improved: suite.improved,
+        };
+        if let Some(ends) = tagged.map(|tagged| [tagged, newest]) {
+            let mut suites = report.between(ends).suites.into_iter();
+            let suite = suites.find(|suite| suite.testbed == *testbed);
+            all.extend(suite.map(|suite| standing(Some(ends), suite)));
+        }
         let current = benchmarks.iter().map(Benchmark::main);
         let current = current.filter(|series| !report.has_ended(series));
-        let moved: Vec<_> = current
-            .map(|one| (one, one.since_first(report.smallest_change)))
-            .collect();
-        let suite = Suite {
-            ratio: geometric_mean(site, benchmarks).last().map(|dot| dot.value),
-            ..Suite::of(&benchmarks[0].main().testbed, &moved)
-        };
-        all.push(standing(older[0].name(), false, suite));
+        let moved = current.map(|one| (one, one.since_first(report.smallest_change)));
+        if let [_, .., last] = geometric_mean(site, benchmarks)[..] {
+            let suite = Suite {
+                ratio: Some(last.value),
+                ..Suite::of(testbed, &Vec::from_iter(moved))
+            };
+            all.push(standing(None, suite));
+        }
     }
     all
 }
@@ -98,8 +97,8 @@ fn geometric_mean(site: &Site, benchmarks: &[Benchmark]) -> Vec<Dot> {
     for series in benchmarks.iter().map(Benchmark::main) {
         let places = site.indexes(series);
         let redefinitions: Vec<_> = series.redefinitions().collect();
-        let mut before = None;
-        for (index, (point, &place)) in series.points.iter().zip(places).enumerate() {
+        let (mut before, settled) = (None, &series.points[..=series.settled()]);
+        for (index, (point, &place)) in settled.iter().zip(places).enumerate() {
             let (place, level) = (place as usize, series.level(index).value);
             if place >= site.report.commits.len() {
                 continue;
