@@ -105,7 +105,7 @@ class Between {
     if (isEstimate && Math.abs(rise) <= margin) verdict = "inconclusive";
     if (Math.abs(rise) < (isEstimate ? line.least : 1e-12)) verdict = "unchanged";
 
-    let size = before.value > 0 || difference === 0 ? amounts.ratio(Math.exp(rise)) : "from zero";
+    let size = before.value > 0 || difference === 0 ? amounts.ratio(before.value > 0 ? ratio : 1) : "from zero";
     if (!isEstimate && verdict !== "unchanged" && Math.abs(ratio - 1) < 0.01) size = amounts.difference(difference, line.units);
     const hasInterval = isEstimate && Number.isFinite(rise + margin);
     const interval = hasInterval ? amounts.ratio(Math.exp(rise - margin), Math.exp(rise + margin)) : "";

@@ -1,9 +1,8 @@
 //! Any two commits, and the suite as a whole.
 
 use benchtrail_reports::*;
-use serde_json::Value;
 
-use crate::chromium::Chromium;
+use crate::driver::Driver;
 use crate::sample::{HOSTILE, Site, assert_in_order, hash, report, series, size};
 
 /// One benchmark of each kind, over five commits. `v1` is the second, and `v2` the fourth.
@@ -121,11 +120,10 @@ fn added_removed_and_redefined_benchmarks_do_not_bend_the_suites_line() {
     );
 }
 
-#[test]
-#[ignore = "needs Chromium"]
-fn the_page_agrees_with_the_command_for_any_two_commits() {
+/// The page agrees with the command.
+pub(crate) fn compare_each_two_commits(browser: &mut impl Driver) {
     let report = mixed();
-    let (site, mut browser) = (Site::of(&report), Chromium::start(1100));
+    let site = Site::of(&report);
     let shown = "[...document.querySelectorAll('.between tr')].slice(1).map(row => \
         `${row.querySelector('a').innerText}: ${row.cells[3].innerText}`.split(/\\s+/).join(' ').trim())";
     browser.open(&site.0.path().join("between.html"));
@@ -164,5 +162,4 @@ fn the_page_agrees_with_the_command_for_any_two_commits() {
         browser.run(&format!("address.set({{from: '{from}'}})"));
         assert!(browser.texts(".banner").concat().contains(said));
     }
-    assert_eq!(browser.problems, [] as [Value; 0]);
 }

@@ -4,6 +4,8 @@ use benchtrail_reports::*;
 use serde_json::{Value, json};
 
 use crate::chromium::Chromium;
+use crate::driver::{Driver, Mouse};
+use crate::firefox::Firefox;
 use crate::sample::{HOSTILE, Site, failure, hash, report, series};
 
 /// `parse::slow` doubles at commit 10 of 20.
@@ -24,17 +26,32 @@ fn site() -> Site {
     Site::of(&report)
 }
 
-fn at_overview(site: &Site) -> Chromium {
-    let mut browser = Chromium::start(1100);
-    browser.open(&site.0.path().join("index.html"));
-    browser
+/// The main jobs, which each browser does.
+fn main_jobs<D: Driver>(browser: &mut D) {
+    let site = site();
+    for job in [search_filter_and_sort::<D>, point_at_a_chart] {
+        browser.open(&site.0.path().join("index.html"));
+        job(browser);
+    }
+    crate::between::compare_each_two_commits(browser);
 }
 
 #[test]
 #[ignore = "needs Chromium"]
-fn the_overview_is_searched_filtered_and_sorted_and_keeps_that_in_its_address() {
-    let site = site();
-    let mut browser = at_overview(&site);
+fn the_main_jobs_work_in_chromium() {
+    let mut browser = Chromium::start(1100);
+    main_jobs(&mut browser);
+    assert_eq!(browser.problems, [] as [Value; 0]);
+}
+
+#[test]
+#[ignore = "needs Firefox"]
+fn the_main_jobs_work_in_firefox() {
+    main_jobs(&mut Firefox::start());
+}
+
+/// The address keeps all three.
+fn search_filter_and_sort<D: Driver>(browser: &mut D) {
     "/PARSE"
         .chars()
         .for_each(|key| browser.press(&key.to_string()));
@@ -57,25 +74,21 @@ fn the_overview_is_searched_filtered_and_sorted_and_keeps_that_in_its_address() 
     );
     browser.run(&choose("show", "improved"));
     assert_eq!(browser.texts(".tree .id > a"), ["p/t/parse::fast"]);
-    assert_eq!(browser.problems, [] as [Value; 0]);
 }
 
-#[test]
-#[ignore = "needs Chromium"]
-fn a_chart_answers_the_pointer_and_the_keyboard() {
-    let site = site();
-    let mut browser = at_overview(&site);
+/// With the pointer and with the keyboard.
+fn point_at_a_chart<D: Driver>(browser: &mut D) {
     browser.navigate(|browser| browser.click(".banner .id", 0.5));
-    browser.mouse("mouseMoved", ".plot", 10.5 / 20.0);
+    browser.mouse(Mouse::Move, ".plot", 10.5 / 20.0);
     let tip = browser.texts(".tip").concat();
     assert!(
         tip.contains(&format!("0000010 Commit 10 {HOSTILE}")) && tip.contains("2 µs ±1% (+100.0%"),
         "{tip}"
     );
 
-    browser.mouse("mousePressed", ".plot", 8.5 / 20.0);
-    browser.mouse("mouseMoved", ".plot", 11.5 / 20.0);
-    browser.mouse("mouseReleased", ".plot", 11.5 / 20.0);
+    browser.mouse(Mouse::Press, ".plot", 8.5 / 20.0);
+    browser.mouse(Mouse::Move, ".plot", 11.5 / 20.0);
+    browser.mouse(Mouse::Release, ".plot", 11.5 / 20.0);
     browser.click("[name=raw]", 0.5);
     browser.reload();
     assert_eq!(
@@ -98,7 +111,6 @@ fn a_chart_answers_the_pointer_and_the_keyboard() {
             .contains(&hash(10))
     );
     assert_eq!(browser.texts(".change .size")[2], "+20.0%, slower");
-    assert_eq!(browser.problems, [] as [Value; 0]);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::chromium::Chromium;
+use crate::driver::{Driver, Mouse};
 use crate::sample::{Site, hash, report, series, size};
 
 const COMMITS: usize = 600;
@@ -66,12 +67,12 @@ fn a_click_near_an_arrow_opens_its_commit_and_with_control_in_a_new_tab() {
 #[ignore = "needs Chromium"]
 fn the_pointer_finds_a_sparse_series_and_a_zoom_to_its_edge_holds_for_all_charts() {
     let (_site, mut browser) = open("p-t-f-b", 1100);
-    browser.mouse("mouseMoved", ".plot", 115.0 / 451.0);
+    browser.mouse(Mouse::Move, ".plot", 115.0 / 451.0);
     assert_eq!(commit_in_tip(&mut browser), "0000200");
 
-    browser.mouse("mousePressed", ".plot", 4.5 / 451.0);
-    browser.mouse("mouseMoved", ".plot", -0.02);
-    browser.mouse("mouseReleased", ".plot", -0.02);
+    browser.mouse(Mouse::Press, ".plot", 4.5 / 451.0);
+    browser.mouse(Mouse::Move, ".plot", -0.02);
+    browser.mouse(Mouse::Release, ".plot", -0.02);
     browser.click("#numbers a", 0.5);
     browser.reload();
     let ticks = "[...document.querySelectorAll('.ticks')].map(all => all.firstChild.textContent)";
@@ -107,7 +108,7 @@ fn on_a_phone_only_a_second_tap_on_one_commit_opens_it() {
 #[ignore = "needs Chromium"]
 fn an_exact_chart_has_every_digit_in_its_tip_and_every_commit_in_its_download() {
     let (_site, mut browser) = open("p-t-size", 1100);
-    browser.mouse("mouseMoved", ".plot", share(300));
+    browser.mouse(Mouse::Move, ".plot", share(300));
     let tip = browser.texts(".tip").concat();
     assert!(tip.contains("2,345,664 B (+64 B since 0000299)"), "{tip}");
 

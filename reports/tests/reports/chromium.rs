@@ -7,6 +7,8 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::driver::{Driver, Mouse};
+
 pub(crate) struct Chromium {
     child: Child,
     answers: BufReader<ChildStdout>,
@@ -106,66 +108,6 @@ impl Chromium {
         message
     }
 
-    /// Does something that loads a page, and waits for that.
-    pub(crate) fn navigate(&mut self, act: impl FnOnce(&mut Self)) {
-        let before = self.loads;
-        act(self);
-        while self.loads == before {
-            self.next();
-        }
-    }
-
-    pub(crate) fn open(&mut self, file: &Path) {
-        self.navigate(|browser| {
-            _ = browser.call(
-                "Page.navigate",
-                json!({"url": format!("file://{}", file.display())}),
-            )
-        });
-    }
-
-    pub(crate) fn reload(&mut self) {
-        self.navigate(|browser| _ = browser.call("Page.reload", json!({})));
-    }
-
-    pub(crate) fn run(&mut self, script: &str) -> Value {
-        let mut outcome = self.call(
-            "Runtime.evaluate",
-            json!({"expression": script, "returnByValue": true}),
-        );
-        assert!(outcome["exceptionDetails"].is_null(), "{script}: {outcome}");
-        outcome["result"]["value"].take()
-    }
-
-    /// Until a script has made such an element.
-    pub(crate) fn wait_for(&mut self, selector: &str) {
-        let script = format!("document.querySelector({}) !== null", json!(selector));
-        while self.run(&script) == false {
-            assert_eq!(self.problems, [] as [Value; 0]);
-        }
-    }
-
-    /// The text of each matching element that shows.
-    pub(crate) fn texts(&mut self, selector: &str) -> Vec<String> {
-        let all = format!("[...document.querySelectorAll({})]", json!(selector));
-        serde_json::from_value(self.run(&format!(
-            "{all}.filter(one => one.checkVisibility()).map(one => one.innerText)"
-        )))
-        .unwrap()
-    }
-
-    /// The point at this share of an element's width.
-    fn at(&mut self, selector: &str, share: f64) -> Value {
-        let script = format!(
-            "{{ const one = document.querySelector({}); \
-             one.scrollIntoView({{block: 'nearest'}}); \
-             const box = one.getBoundingClientRect(); \
-             [box.x + box.width * {share}, box.y + box.height / 2] }}",
-            json!(selector)
-        );
-        self.run(&script)
-    }
-
     pub(crate) fn tap(&mut self, selector: &str, share: f64) {
         let at = self.at(selector, share);
         for (kind, points) in [
@@ -178,26 +120,49 @@ impl Chromium {
             );
         }
     }
+}
 
-    pub(crate) fn mouse(&mut self, kind: &str, selector: &str, share: f64) {
-        let (at, button) = (
-            self.at(selector, share),
-            if kind == "mouseMoved" { "none" } else { "left" },
-        );
-        self.call(
-            "Input.dispatchMouseEvent",
-            json!({"type": kind, "x": at[0], "y": at[1], "button": button, "clickCount": 1,
-                "modifiers": if self.holds_control { 2 } else { 0 }}),
-        );
+impl Driver for Chromium {
+    fn open(&mut self, file: &Path) {
+        let page = json!({"url": format!("file://{}", file.display())});
+        self.navigate(|browser| _ = browser.call("Page.navigate", page));
     }
 
-    pub(crate) fn click(&mut self, selector: &str, share: f64) {
-        ["mouseMoved", "mousePressed", "mouseReleased"]
-            .iter()
-            .for_each(|kind| self.mouse(kind, selector, share));
+    fn reload(&mut self) {
+        self.navigate(|browser| _ = browser.call("Page.reload", json!({})));
     }
 
-    pub(crate) fn press(&mut self, key: &str) {
+    fn navigate(&mut self, act: impl FnOnce(&mut Self)) {
+        let before = self.loads;
+        act(self);
+        while self.loads == before {
+            self.next();
+        }
+    }
+
+    fn run(&mut self, script: &str) -> Value {
+        let mut outcome = self.call(
+            "Runtime.evaluate",
+            json!({"expression": script, "returnByValue": true}),
+        );
+        assert!(outcome["exceptionDetails"].is_null(), "{script}: {outcome}");
+        outcome["result"]["value"].take()
+    }
+
+    fn mouse_at(&mut self, action: Mouse, at: Value) {
+        let (kind, button) = match action {
+            Mouse::Move => ("mouseMoved", "none"),
+            Mouse::Press => ("mousePressed", "left"),
+            Mouse::Release => ("mouseReleased", "left"),
+        };
+        let event = json!({
+            "type": kind, "x": at[0], "y": at[1], "button": button, "clickCount": 1,
+            "modifiers": if self.holds_control { 2 } else { 0 },
+        });
+        self.call("Input.dispatchMouseEvent", event);
+    }
+
+    fn press(&mut self, key: &str) {
         self.call(
             "Input.dispatchKeyEvent",
             json!({"type": "keyDown", "key": key, "text": if key.len() == 1 { key } else { "" }}),

@@ -4,6 +4,8 @@ mod between;
 mod browser;
 mod charts;
 mod chromium;
+mod driver;
+mod firefox;
 mod pages;
 mod sample;
 mod statements;

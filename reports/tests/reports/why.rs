@@ -6,6 +6,7 @@ use benchtrail_reports::*;
 use serde_json::{Value, json};
 
 use crate::chromium::Chromium;
+use crate::driver::Driver;
 use crate::sample::{HOSTILE, Site, hash, report, series};
 
 fn explanation() -> Explanation {

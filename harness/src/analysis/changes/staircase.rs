@@ -11,6 +11,10 @@ pub(super) const SHORTEST: usize = 4;
 /// equally well.
 const PRICE: f64 = 3.0;
 
+/// A shorter series pays as if it had so many values. It shows too little of its noise, so a few
+/// runs in a row on another kind of runner would pass for a step.
+const PRICED_LENGTH: usize = 300;
+
 /// No value costs more than one four deviations away.
 const MOST_LOSS: f64 = 16.0;
 
@@ -38,7 +42,8 @@ pub(super) struct Staircase {
 /// for sticky noise, then with the residuals' own density, since a runner's noise is
 /// skewed and has modes.
 pub(super) fn fit(values: &[f64]) -> Staircase {
-    let (noise, price) = (noise(values), PRICE * (values.len() as f64).ln());
+    let length = values.len().max(PRICED_LENGTH);
+    let (noise, price) = (noise(values), PRICE * (length as f64).ln());
     let scaled: Vec<_> = values.iter().map(|value| value / noise).collect();
     let choices = choices(&scaled);
     let residuals = |borders: &[usize]| -> Vec<_> {
