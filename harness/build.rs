@@ -7,7 +7,7 @@ use std::{env, fs};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=clock");
-    println!("cargo::rustc-check-cfg=cfg(preloaded)");
+    println!("cargo::rustc-check-cfg=cfg(preloaded, fuzzing)");
     let library = Path::new(&env::var("OUT_DIR")?).join("clock.so");
     if env::var("CARGO_CFG_TARGET_OS")? != "linux"
         || env::var("CARGO_CFG_TARGET_POINTER_WIDTH")? != "64"

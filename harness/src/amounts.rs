@@ -2,8 +2,10 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use regex::Regex;
 use serde::Deserialize;
 
 /// A share: 5% is 0.05.
@@ -142,24 +144,20 @@ pub(crate) fn in_base(unit: &str) -> (f64, &str) {
     }
 }
 
+/// Whether a unit is anything per time.
 pub(crate) fn is_rate(unit: &str) -> bool {
-    let unit = unit.to_lowercase();
-    [
-        "/s",
-        "/sec",
-        "/second",
-        "/ms",
-        "/us",
-        "/ns",
-        "/min",
-        " per second",
-        "ops",
-        "bps",
-        "hz",
-    ]
-    .iter()
-    .any(|end| unit.ends_with(end))
-        || ["qps", "rps", "tps", "fps"].contains(&&*unit)
+    static RATE: LazyLock<Regex> = LazyLock::new(|| {
+        let time = "(?:(?:[nuµμm]|nano|micro|milli)?(?:s|secs?|seconds?)|m|mins?|minutes?|\
+            h|hrs?|hours?|d|days?|w|wk|weeks?|mo|months?|y|yr|years?)";
+        let ends = [
+            &format!(r"(?:/|(?:^|[ _-])per[ _-])\s*[0-9]*\s*{time}\.?"),
+            &format!(r"(?:^|[ ·*]){time}(?:\^-1|-1|⁻¹)"),
+            "(?:^|[ _-])[kmgt]?(?:ops|flops|iops|ips|[qrtfe]p[smh]|[kmgt]?i?bps|hz)",
+            "persec(?:ond)?",
+        ];
+        Regex::new(&format!("(?:{})$", ends.join("|"))).expect("it is valid")
+    });
+    RATE.is_match(&unit.to_lowercase())
 }
 
 /// `90s`, `2 min`, `1.5s`, or a bare number of seconds.

@@ -27,7 +27,7 @@ pub(crate) fn target_of(id: &str) -> &str {
 }
 
 /// A visit, as it is stored and exchanged.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub(crate) struct Record {
     /// 32 hex digits that name it in every database.
     pub key: String,

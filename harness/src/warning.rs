@@ -80,30 +80,37 @@ pub(crate) enum Warning {
     },
     NoBenchmark,
 
-    IgnoredColumns {
-        unknown: Vec<String>,
-        known: &'static [&'static str],
-    },
+    IgnoredColumns(Vec<String>),
     /// Their lines in the file.
-    RowsWithoutValue(Vec<String>),
+    RowsWithoutValue(Vec<u64>),
     ResultsWithoutNumber(usize),
-    /// The file names no commit, so this one is taken.
-    AssumedCommit(String),
+    /// Neither the file nor the user names a commit.
+    AssumedCommit,
+    SharedNames(Vec<String>),
+    FailedCommands(Vec<String>),
+    /// They were saved long before the others.
+    StaleResults(Vec<String>),
     /// Each name, with two units that can't be converted.
     SplitByUnit(Vec<(String, [String; 2])>),
-    DatesOutOfOrder {
-        first: String,
-        last: String,
-    },
+    SortedByDate,
     ImportedOffLine {
         off: usize,
         commits: usize,
     },
-    /// A file of the data branch that is no record.
-    SkippedRecord {
+    /// `copy` is where the damaged file is kept, if it was repaired.
+    DamagedDatabase {
+        database: PathBuf,
+        records: Vec<String>,
+        copy: Option<PathBuf>,
+    },
+    /// A file of the data branch. `has_copy` says whether its record could still be had.
+    DamagedFile {
         path: String,
         cause: String,
+        has_copy: bool,
     },
+    /// Of this commit. It can't be split.
+    RecordTooLarge(CommitId),
     NoSourceUrl,
 }
 

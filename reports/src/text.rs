@@ -1,5 +1,7 @@
 //! How numbers and commits are written for people, in pages and in the terminal alike.
 
+use std::borrow::Cow;
+
 use crate::{
     Blamed, Change, ChangeKind, Function, Instructions, Jump, Label, Movement, Report, Series,
     TIME, Verdict, word,
@@ -382,17 +384,32 @@ pub fn listed(mut items: impl Iterator<Item = impl ToString>) -> String {
     }
 }
 
-/// Names and subjects can hold line breaks and escape codes, which a terminal would obey.
+/// Whether a terminal or a page would obey it, as it does an escape code or a change of
+/// the writing's direction.
+pub(crate) fn is_hidden(c: char) -> bool {
+    let turns = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    turns || c.is_control() && c != '\t'
+}
+
+/// On one line, with each hidden character spelled out.
 pub fn printable(text: &str) -> String {
-    text.chars()
-        .map(|c| {
-            if c.is_control() && c != '\t' {
-                c.escape_default().to_string()
-            } else {
-                c.into()
-            }
-        })
-        .collect()
+    printable_lines(text).replace('\n', "\\n")
+}
+
+/// The same, but it keeps its lines.
+pub(crate) fn printable_lines(text: &str) -> Cow<'_, str> {
+    let is_spelled = |c| c != '\n' && is_hidden(c);
+    if !text.contains(is_spelled) {
+        return text.into();
+    }
+    let mut shown = String::new();
+    for c in text.replace("\r\n", "\n").chars() {
+        match is_spelled(c) {
+            true => shown.extend(c.escape_default()),
+            false => shown.push(c),
+        }
+    }
+    shown.into()
 }
 
 /// An id for a table, where a long one would pad every row. Ids differ at both ends.

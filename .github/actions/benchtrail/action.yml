@@ -137,14 +137,14 @@ runs:
         cargo-benchtrail comment "$RUNNER_TEMP/benchtrail/comparison.json" ||
           echo "::warning::The comment was not posted. The gate's verdict stands"
 
-    # It spares reading the whole data branch again. The key has that branch's first commit, so that a deleted one stays deleted.
+    # It spares reading the whole data branch again. The key has the database's format, and that branch's first commit, so that a deleted one stays deleted.
     - id: database
       if: inputs.command == 'history' && steps.deepen.outputs.data != ''
       uses: actions/cache/restore@v6
       with:
         path: ${{ inputs.working-directory }}/.benchtrail
-        key: benchtrail-database-${{ steps.deepen.outputs.data }}-${{ github.run_id }}-${{ github.run_attempt }}
-        restore-keys: benchtrail-database-${{ steps.deepen.outputs.data }}-
+        key: benchtrail-database-2-${{ steps.deepen.outputs.data }}-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: benchtrail-database-2-${{ steps.deepen.outputs.data }}-
 
     - id: take
       if: inputs.command == 'history' || inputs.command == 'shard'
@@ -155,7 +155,7 @@ runs:
         GIT_TOKEN: ${{ inputs.token }}
         COMMAND: ${{ inputs.command }}
       run: |
-        [[ $COMMAND == shard ]] && database=(--db "$RUNNER_TEMP/benchtrail/shard.db")
+        [[ $COMMAND == shard ]] && database=(--db "$RUNNER_TEMP/benchtrail/whole.db")
         cargo-benchtrail sync --no-push "${database[@]}"
 
     - id: history
@@ -176,7 +176,17 @@ runs:
         ARGUMENTS: ${{ inputs.arguments }}
       run: |
         mapfile -t more < <(grep . <<< "$ARGUMENTS")
-        exec cargo-benchtrail run --db "$RUNNER_TEMP/benchtrail/shard.db" "${more[@]}"
+        exec cargo-benchtrail run --db "$RUNNER_TEMP/benchtrail/whole.db" "${more[@]}"
+
+    # The workflow uploads shard.db, which gets only what is new.
+    - id: unsent
+      if: always() && inputs.command == 'shard' && steps.shard.outcome != 'skipped'
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        GIT_CONFIG_PARAMETERS: ${{ steps.prepare.outputs.git-config }}
+        GIT_TOKEN: ${{ inputs.token }}
+      run: cargo-benchtrail sync --no-push --db "$RUNNER_TEMP/benchtrail/whole.db" --save-unsent "$RUNNER_TEMP/benchtrail/shard.db"
 
     # One by one, so that a damaged shard loses no other.
     - id: merge

@@ -33,6 +33,13 @@ pub(crate) fn calibrate(
         megabytes(".benchtrail/history.db")?
     );
 
+    git(repository, &["init", "--quiet", "--bare", "../origin.git"])?;
+    git(repository, &["remote", "add", "origin", "../origin.git"])?;
+    job(
+        repository,
+        "migrating from format 1",
+        &["sync", "--no-push"],
+    )?;
     job(repository, "the first report", &["report", "--out=../site"])?;
     job(
         repository,
@@ -47,8 +54,6 @@ pub(crate) fn calibrate(
         megabytes("../site/index.html")?
     );
 
-    git(repository, &["init", "--quiet", "--bare", "../origin.git"])?;
-    git(repository, &["remote", "add", "origin", "../origin.git"])?;
     job(repository, "sync gives all", &["sync"])?;
     job(repository, "sync takes all", &["sync", "--db=../taken.db"])?;
     job(repository, "sync has nothing to do", &["sync"])

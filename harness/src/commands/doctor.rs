@@ -177,7 +177,11 @@ fn say_set_up(project: &Project) -> Result<()> {
             records += 1;
             Ok(())
         };
-        Store::open(&database)?.each_record(|_| true, count)?;
+        let damage = Store::open(&database)?.each_record(|_| true, count)?;
+        damage
+            .warning(&database)
+            .iter()
+            .try_for_each(ui::warning_line)?;
         say(
             "ok",
             &format!(

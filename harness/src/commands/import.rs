@@ -43,6 +43,7 @@ pub(super) fn import(arguments: &cli::Import) -> Result<()> {
 
     project.create_database_folder()?;
     let mut store = Store::open(&project.database())?;
+    store.repair(store.damage()?)?.iter().for_each(ui::warn);
     values.keep_changed(&store)?;
     let known: HashSet<_> = store.keys()?.into_iter().collect();
     let added = store.add_from(|add| {
@@ -50,9 +51,10 @@ pub(super) fn import(arguments: &cli::Import) -> Result<()> {
             commits.insert(record.visit.commit.clone());
             !known.contains(&record.key)
         };
-        databases
-            .iter()
-            .try_for_each(|other| other.each_record(&mut is_new, |record| add(&record)))?;
+        for other in &databases {
+            let damage = other.each_record(&mut is_new, |record| add(&record))?;
+            damage.warning(&other.path).iter().for_each(ui::warn);
+        }
         values
             .records()
             .try_for_each(|record| record.check().and_then(|()| add(&record)))
@@ -86,7 +88,7 @@ pub(super) fn import(arguments: &cli::Import) -> Result<()> {
 }
 
 fn values_of(file: &Path, arguments: &cli::Import, project: &Project) -> Result<Values> {
-    let table = import::read(file, &arguments.commit)?;
+    let table = import::read(file, arguments.commit.as_deref(), &arguments.hints)?;
     table
         .warnings
         .iter()

@@ -10,6 +10,7 @@ use super::between::Ends;
 use crate::analysis::Smallest;
 use crate::cli::{self, Pages};
 use crate::error::Usage;
+use crate::git::Repository;
 use crate::progress::{self, Activity};
 use crate::project::{self, Project};
 use crate::record::Testbed;
@@ -40,6 +41,11 @@ pub(super) fn report(arguments: &cli::Report) -> Result<()> {
         ends.is_none() || !arguments.pages.open && arguments.pages.out.is_none(),
         Usage("a range writes no pages; in the report, Compare takes any two commits".into())
     );
+    let cli::Hints { columns, better } = &arguments.hints;
+    ensure!(
+        arguments.from.is_some() || columns.is_empty() && better.is_none(),
+        Usage("--column and --better are for the file of --from".into())
+    );
     match &arguments.from {
         Some(file) => of_file(file, arguments, format),
         None => of_database(arguments, ends, format),
@@ -69,7 +75,8 @@ fn of_database(arguments: &cli::Report, ends: Option<Ends>, format: &str) -> Res
     let smallest = project
         .config
         .smallest_change(arguments.pages.smallest_change);
-    let mut histories = history::load(&Store::open(&database)?, &project.config.aliases)?;
+    let (mut histories, damage) = history::load(&Store::open(&database)?, &project.config.aliases)?;
+    damage.warning(&database).iter().for_each(ui::warn);
     let chosen = testbeds(histories.keys().map(Testbed::name), arguments)?;
     histories.retain(|testbed, _| chosen.contains(&testbed.name()));
     // Among another tool's values, only later ones tell a step from a bad run.
@@ -139,12 +146,16 @@ fn of_file(file: &Path, arguments: &cli::Report, format: &str) -> Result<()> {
         ))
     );
     progress::doing(Activity::Importing);
-    let table =
-        import::read(file, "HEAD").context(Usage(format!("cannot use {}", file.display())))?;
+    let unusable = || Usage(format!("cannot use {}", file.display()));
+    let mut table = import::read(file, None, &arguments.hints).with_context(unusable)?;
+    let line = Repository::discover(Path::new(".")).and_then(|one| one.line(&one.commit("HEAD")?));
+    let order = table
+        .order(&line.unwrap_or_default())
+        .with_context(unusable)?;
     table.warnings.iter().for_each(ui::warn);
     let smallest = arguments.pages.smallest_change;
     let smallest = smallest.map_or(Smallest::in_file(), |percent| Smallest::exactly(percent.0));
-    let mut report = table.report(&selection, smallest);
+    let mut report = table.report(&order, &selection, smallest);
     let chosen = testbeds(
         report.testbeds.iter().map(|one| one.name.clone()),
         arguments,

@@ -19,12 +19,13 @@ pub(super) fn sync(arguments: &cli::Sync) -> Result<()> {
         BRANCH,
     )?;
     project.create_database_folder()?;
-    let store = Store::open(&project.database())?;
+    let mut store = Store::open(&project.database())?;
     let _turn = store.lock(|| super::say_waiting("database"))?;
     progress::doing(Activity::Syncing);
+    store.repair(store.damage()?)?.iter().for_each(ui::warn);
     let mut exchange = Exchange::new(branch, store)?;
     let result = exchange.run(!arguments.no_push);
-    exchange.skipped.iter().for_each(ui::warn);
+    exchange.warnings.iter().for_each(ui::warn);
     let (taken, place) = (
         text::count(exchange.taken, "record"),
         format!("{}/{BRANCH}", arguments.remote),
@@ -33,5 +34,10 @@ pub(super) fn sync(arguments: &cli::Sync) -> Result<()> {
         "Took {taken} from {place}, and gave {}\n",
         exchange.given
     ))?;
+    // Also after a failure, which leaves more of them unsent.
+    if let Some(path) = &arguments.save_unsent {
+        let saved = text::count(exchange.save_unsent(path)?, "unsent record");
+        ui::print(&format!("Saved {saved} in {}\n", path.display()))?;
+    }
     result
 }

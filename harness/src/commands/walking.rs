@@ -67,7 +67,8 @@ pub(super) fn walk(mut job: Job) -> Result<()> {
         project.create_database_folder()?;
         let mut store = Store::open(&project.database())?;
         let _turn = store.lock(|| super::say_waiting("database"))?;
-        let mut histories = history::load(&store, &project.config.aliases)?;
+        let (mut histories, damage) = history::load(&store, &project.config.aliases)?;
+        store.repair(damage)?.iter().for_each(ui::warn);
         let testbeds: Vec<_> = variants
             .iter()
             .map(|settings| testbed(project, settings, source.as_ref()))

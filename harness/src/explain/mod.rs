@@ -22,3 +22,8 @@ mod work;
 pub(crate) use self::causes::list as causes;
 pub(crate) use self::explainer::{Depth, Explainer, Subject};
 pub(crate) use self::report::report;
+
+#[cfg(any(test, fuzzing))]
+pub(crate) fn read_items(code: &str) {
+    items::read(code);
+}

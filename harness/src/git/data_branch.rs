@@ -1,8 +1,10 @@
 //! A branch of a remote that holds files. It only grows, and is never checked out.
 
+use std::collections::HashMap;
+
 use anyhow::{Context, Result, anyhow, ensure};
 use git2::build::TreeUpdateBuilder;
-use git2::{FileMode, ObjectType, Oid, TreeWalkMode, TreeWalkResult};
+use git2::{FileMode, ObjectType, Oid, Tree, TreeWalkMode, TreeWalkResult};
 
 use super::{Repository, TrackedFile};
 use crate::error::Usage;
@@ -123,6 +125,48 @@ impl<'a> DataBranch<'a> {
         Ok(files)
     }
 
+    /// The first version of each file in a subfolder of `folder` that a commit has changed,
+    /// by its path.
+    pub(crate) fn originals(&self, folder: &str) -> Result<HashMap<String, TrackedFile>> {
+        let git = &self.repository.git;
+        let trees =
+            std::iter::successors(self.tip.and_then(|tip| git.find_commit(tip).ok()), |one| {
+                one.parent(0).ok()
+            });
+        let mut trees = trees.filter_map(|commit| {
+            let id = commit.tree().ok()?.get_name(folder)?.id();
+            git.find_tree(id).ok()
+        });
+        let (mut originals, mut newer) = (HashMap::new(), trees.next());
+        for older in trees {
+            let subfolders = newer.iter().flat_map(|newer| differing(&older, newer));
+            for (subfolder, ids) in subfolders {
+                process::check_interrupt()?;
+                let [Ok(old), Ok(new)] = ids.map(|id| git.find_tree(id)) else {
+                    continue;
+                };
+                for (name, [id, _]) in differing(&old, &new) {
+                    originals.insert(format!("{folder}/{subfolder}/{name}"), id);
+                }
+                ensure!(
+                    originals.len() <= MOST_FILES,
+                    "the data branch has changed too many files"
+                );
+            }
+            newer = Some(older);
+        }
+        self.repository.fetch_missing(originals.values().copied())?;
+        let file = |(path, id): (String, Oid)| {
+            let file = TrackedFile {
+                path: path.clone().into(),
+                content: id.to_string(),
+                ..TrackedFile::default()
+            };
+            (path, file)
+        };
+        Ok(originals.into_iter().map(file).collect())
+    }
+
     pub(crate) fn read(&self, file: &TrackedFile, most: usize) -> Result<Vec<u8>> {
         let (git, id) = (&self.repository.git, file.content.parse()?);
         ensure!(
@@ -181,4 +225,19 @@ impl<'a> DataBranch<'a> {
         self.tip = Some(commit);
         Ok(())
     }
+}
+
+/// The entries that both have with other contents. libgit2's own diff would also read every
+/// subfolder that is equal.
+fn differing(old: &Tree, new: &Tree) -> Vec<(String, [Oid; 2])> {
+    let differing = old.iter().filter_map(|entry| {
+        let ids = [entry.id(), new.get_name_bytes(entry.name_bytes())?.id()];
+        (ids[0] != ids[1]).then(|| {
+            (
+                String::from_utf8_lossy(entry.name_bytes()).into_owned(),
+                ids,
+            )
+        })
+    });
+    differing.collect()
 }

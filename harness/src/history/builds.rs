@@ -213,8 +213,10 @@ impl<'a> Known<'a> {
     }
 
     pub(crate) fn lacks_any(self, selection: &Selection, retry: bool) -> bool {
-        // A set-up that fails may list nothing, and still end well.
-        retry && self.entries().is_empty()
+        // Where its own record is lost, it is known only as the reference of others.
+        self.state.listing.is_none()
+            // A set-up that fails may list nothing, and still end well.
+            || retry && self.entries().is_empty()
             || self
                 .entries()
                 .iter()

@@ -1,14 +1,13 @@
 //! Adds the stored records up. For a long history the sum so far is kept beside the
 //! database, and only newer records are read.
 //!
-//! That file is no stored format. It counts only for the same executable, aliases and
-//! records, and can be deleted.
+//! That file is no stored format. It counts only for the same code, aliases and records,
+//! and can be deleted.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::Path;
-use std::sync::LazyLock;
 
 use anyhow::Result;
 use blake3::Hasher;
@@ -17,15 +16,29 @@ use super::History;
 use crate::config::Aliases;
 use crate::progress::{self, Activity};
 use crate::record::{Record, Testbed};
-use crate::store::Store;
+use crate::store::{Damage, Store};
 
 pub(crate) type Histories = BTreeMap<Testbed, History>;
 
 /// The sum is written again once this many measurements had to be read.
 const WORTH_KEEPING: usize = 50_000;
 
-/// With today's names.
-pub(crate) fn load(store: &Store, aliases: &Aliases) -> Result<Histories> {
+/// The code that decides what the sum holds. Any executable that has the same can use it.
+const SUMMING_CODE: [&str; 10] = [
+    include_str!("builds.rs"),
+    include_str!("load.rs"),
+    include_str!("measured.rs"),
+    include_str!("mod.rs"),
+    include_str!("versions.rs"),
+    include_str!("../amounts.rs"),
+    include_str!("../config/aliases.rs"),
+    include_str!("../ids.rs"),
+    include_str!("../record.rs"),
+    include_str!("../statistics.rs"),
+];
+
+/// With today's names, and without the damaged records.
+pub(crate) fn load(store: &Store, aliases: &Aliases) -> Result<(Histories, Damage)> {
     load_keeping(store, aliases, WORTH_KEEPING)
 }
 
@@ -33,7 +46,7 @@ pub(crate) fn load_keeping(
     store: &Store,
     aliases: &Aliases,
     worth_keeping: usize,
-) -> Result<Histories> {
+) -> Result<(Histories, Damage)> {
     progress::doing(Activity::ReadingHistory);
     let (keys, path) = (store.keys()?, store.path.with_added_extension("summary"));
     let (done, mut histories) = recall(&path, aliases, &keys).unwrap_or_default();
@@ -54,12 +67,13 @@ pub(crate) fn load_keeping(
         histories.entry(testbed).or_default().add(visit);
         Ok(())
     };
-    store.each_record(|record| newer.contains(&record.key), take)?;
+    let damage = store.each_record(|record| newer.contains(&record.key), take)?;
+    let is_worth_it = read >= worth_keeping && damage.is_empty();
     // Without it, the next run is only slower.
-    if read >= worth_keeping && keep(&path, aliases, &keys, &histories).is_err() {
+    if is_worth_it && keep(&path, aliases, &keys, &histories).is_err() {
         _ = fs::remove_file(path);
     }
-    Ok(histories)
+    Ok((histories, damage))
 }
 
 /// The number of records that the file covers, and their sum.
@@ -80,12 +94,22 @@ fn keep(path: &Path, aliases: &Aliases, keys: &[String], histories: &Histories) 
 }
 
 fn seal(aliases: &Aliases, keys: &[String], content: &[u8]) -> Result<blake3::Hash> {
-    static EXECUTABLE: LazyLock<io::Result<Hasher>> = LazyLock::new(|| {
-        Ok(Hasher::new()
-            .update_reader(fs::File::open(std::env::current_exe()?)?)?
-            .clone())
-    });
-    let mut hasher = EXECUTABLE.as_ref()?.clone();
+    let mut hasher = Hasher::new();
+    hasher.update(SUMMING_CODE.concat().as_bytes());
     write!(hasher, "{aliases:?}{}", keys.concat())?;
     Ok(hasher.update(content).finalize())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edit_to_any_file_of_this_module_ends_a_kept_sum() {
+        for file in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/history")).unwrap() {
+            let path = file.unwrap().path();
+            let code = fs::read_to_string(&path).unwrap();
+            assert!(SUMMING_CODE.contains(&&*code), "{}", path.display());
+        }
+    }
 }

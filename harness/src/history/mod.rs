@@ -150,10 +150,11 @@ impl History {
         let entry = self.results.entry(measurement.benchmark);
         let place = entry.index() as u32;
         entry.or_default().carried.push([build, source]);
-        self.state_mut(build)
-            .measured
-            .entry(place)
-            .or_insert(metrics);
+        // It has none so far if the source's record was lost, and has been measured again.
+        let known = self.state_mut(build).measured.entry(place).or_default();
+        if *known == 0 {
+            *known = metrics;
+        }
     }
 
     fn add_measurement(&mut self, measurement: Measurement, conditions: u32) {

@@ -1,30 +1,35 @@
 //! The `data.js` of github-action-benchmark: one assignment of a JSON document.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use benchtrail_reports::Better;
 use serde::Deserialize;
 
 use super::Table;
+use super::list::{self, Bench};
+use super::namesakes::Namesakes;
 use super::table::Entry;
-use crate::warning::Warning;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Document {
+struct Document<'a> {
     #[serde(default)]
     repo_url: String,
-    /// Each suite's runs, oldest first.
-    entries: BTreeMap<String, Vec<Run>>,
+    /// Each suite's runs, in the order in which they ended.
+    #[serde(borrow)]
+    entries: BTreeMap<String, Vec<Run<'a>>>,
 }
 
 #[derive(Deserialize)]
-struct Run {
+struct Run<'a> {
     commit: Commit,
+    /// When it ran, in milliseconds of Unix time.
+    date: Option<serde_json::Number>,
     #[serde(default)]
     tool: String,
-    benches: Vec<Bench>,
+    #[serde(borrow)]
+    benches: Vec<Bench<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -32,20 +37,25 @@ struct Commit {
     id: String,
     message: Option<String>,
     timestamp: Option<String>,
+    url: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct Bench {
-    name: String,
-    /// A custom tool's goes in unchecked, so it may be text or null.
-    value: serde_json::Value,
-    unit: Option<String>,
+impl Run<'_> {
+    /// For a pull request, the action's timestamp is of the repository's last update, and
+    /// says nothing of the commit.
+    fn commit_date(&self) -> String {
+        let Commit { timestamp, url, .. } = &self.commit;
+        let is_pull = url.as_ref().is_some_and(|url| url.contains("/pull/"));
+        let own = timestamp.clone().filter(|_| !is_pull);
+        own.or_else(|| self.date.as_ref().map(ToString::to_string))
+            .unwrap_or_default()
+    }
 }
 
 pub(super) fn recognises(text: &str) -> bool {
     let text = text.trim_start();
     text.starts_with("window.BENCHMARK_DATA")
-        || text.starts_with('{') && text.contains("\"benches\"")
+        || text.starts_with('{') && text.contains("\"entries\"") && text.contains("\"benches\"")
 }
 
 pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
@@ -58,62 +68,42 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
         table.name = name.to_owned();
         table.commit_url = crate::git::commit_url(&document.repo_url);
     }
-    let mut valueless = 0;
-    for (suite, run) in document
-        .entries
-        .iter()
-        .flat_map(|(suite, runs)| runs.iter().map(move |run| (suite, run)))
-    {
-        let mut seen = HashMap::new();
-        for Bench { name, value, unit } in &run.benches {
-            // Go's older entries have every metric in the unit, after a tab.
-            let unit = unit
-                .as_deref()
-                .and_then(|unit| unit.split('\t').next())
-                .unwrap_or_default()
-                .trim();
-            let repeat = *seen
-                .entry((name, unit))
-                .and_modify(|count| *count += 1)
-                .or_insert(1);
-            let Some(value) = value
-                .as_f64()
-                .or_else(|| value.as_str()?.trim().parse().ok())
-            else {
-                valueless += 1;
-                continue;
-            };
-            let entry = Entry {
-                commit: &run.commit.id,
-                subject: run
-                    .commit
-                    .message
-                    .as_deref()
-                    .and_then(|text| text.lines().next())
-                    .unwrap_or_default(),
-                date: run.commit.timestamp.as_deref().unwrap_or_default(),
-                benchmark: &if repeat == 1 {
-                    format!("{suite}/{name}")
-                } else {
-                    format!("{suite}/{name}#{repeat}")
-                },
-                metric: if unit.is_empty() { "value" } else { "" },
-                unit,
-                better: match &*run.tool {
-                    "customBiggerIsBetter" => Some(Better::Higher),
-                    "customSmallerIsBetter" => Some(Better::Lower),
-                    _ => None,
-                },
-                value,
-                ..Entry::default()
-            };
-            table
-                .add(entry)
+    let mut namesakes = Namesakes::default();
+    for (suite, runs) in &document.entries {
+        for run in runs {
+            add(suite, run, &mut namesakes, table)
                 .with_context(|| format!("at commit {}", run.commit.id))?;
         }
     }
-    table
-        .warnings
-        .extend((valueless > 0).then_some(Warning::ResultsWithoutNumber(valueless)));
+    namesakes.warn(table);
+    let runs = document.entries.values().flatten();
+    list::warn_of_valueless(runs.flat_map(|run| &run.benches), table);
     Ok(())
+}
+
+fn add(suite: &str, run: &Run, namesakes: &mut Namesakes, table: &mut Table) -> Result<()> {
+    let subject = run.commit.message.iter().flat_map(|all| all.lines()).next();
+    let better = match &*run.tool {
+        "customBiggerIsBetter" => Some(Better::Higher),
+        "customSmallerIsBetter" => Some(Better::Lower),
+        _ => None,
+    };
+    let ids = Vec::from_iter(
+        run.benches
+            .iter()
+            .map(|one| format!("{suite:.1000}/{}", one.name)),
+    );
+    let date = &run.commit_date();
+    let entries = run.benches.iter().zip(&ids).map(|(bench, benchmark)| {
+        let entry = bench.entry();
+        Entry {
+            commit: &run.commit.id,
+            subject: subject.unwrap_or_default(),
+            date,
+            benchmark,
+            better: entry.better.or(better),
+            ..entry
+        }
+    });
+    namesakes.add_run(&entries.collect::<Vec<_>>(), table)
 }

@@ -1,15 +1,169 @@
-//! One order of commits that agrees with each series' own, however the file groups its
-//! rows.
+//! Puts a file's commits oldest first: as git has them, else by their dates, else as its
+//! rows have them.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
+use anyhow::{Result, bail};
+
+use super::dates::{self, CONVENTIONS, Moment, Readings};
+use crate::ids::CommitId;
+
+/// What git takes for a short hash by default.
+const SHORTEST_HASH: usize = 7;
+
+const WITHOUT_DATES: &str = "write the dates as 2026-03-18. If a CSV's rows are oldest first, \
+    `--column date=` leaves its dates out";
+
+/// The earliest date of each commit, by its number.
+#[derive(Default)]
+pub(super) struct Dates {
+    earliest: Vec<Readings>,
+    /// For each convention, the first date that doesn't fit it.
+    misfits: [Option<String>; CONVENTIONS.len()],
+    unreadable: Option<String>,
+    /// The rows of a commit mostly follow each other, with one date.
+    last: (String, Readings),
+}
+
+/// An order of commits, with what it was made from.
+pub(super) struct Dated {
+    pub order: Vec<usize>,
+    /// By number. It is empty where the dates can be read in several ways.
+    pub moments: Vec<Option<Moment>>,
+    /// Whether it is the rows' order, forward or backward.
+    pub follows_rows: bool,
+}
+
+impl Dates {
+    pub(super) fn add(&mut self, commit: usize, text: &str) {
+        if text.is_empty() {
+            return;
+        }
+        if self.last.0 != text {
+            self.last = (text.to_owned(), dates::read(text));
+        }
+        if self.earliest.len() <= commit {
+            self.earliest.resize(commit + 1, Readings::default());
+        }
+        if self.last.1 == Readings::default() {
+            self.unreadable.get_or_insert_with(|| text.to_owned());
+        }
+        for (convention, reading) in self.last.1.into_iter().enumerate() {
+            let earliest = &mut self.earliest[commit][convention];
+            match reading {
+                Some(new) => *earliest = Some(earliest.map_or(new, |old| old.min(new))),
+                None => _ = self.misfits[convention].get_or_insert_with(|| text.to_owned()),
+            }
+        }
+    }
+
+    /// Where day and month could change places, it takes the reading that the order of the
+    /// rows bears out.
+    pub(super) fn sort(&self, rows: &[usize], name: impl Fn(usize) -> String) -> Result<Dated> {
+        if let Some(text) = &self.unreadable {
+            bail!("the date `{text:.100}` can't be read; {WITHOUT_DATES}");
+        }
+        let fitting = (0..CONVENTIONS.len()).filter(|&one| self.misfits[one].is_none());
+        let moments = |convention: usize| -> Vec<_> {
+            let of = |commit| {
+                self.earliest
+                    .get(commit)
+                    .and_then(|all: &Readings| all[convention])
+            };
+            (0..rows.len()).map(of).collect()
+        };
+        let mut all: Vec<_> = fitting.map(|one| sorted(rows, moments(one))).collect();
+        if all.iter().any(|one| one.follows_rows) {
+            all.retain(|one| one.follows_rows);
+        }
+        let Some(mut chosen) = all.pop() else {
+            let [a, b] = [0, 1].map(|one| self.misfits[one].as_deref().unwrap_or_default());
+            bail!("the dates `{a}` and `{b}` have day and month in two orders; {WITHOUT_DATES}");
+        };
+        for other in all {
+            let mut both = chosen.order.iter().zip(&other.order);
+            if let Some((&a, &b)) = both.find(|(a, b)| a != b) {
+                bail!(
+                    "the dates `{}` and `{}` are ambiguous, and either may be the earlier; \
+                     {WITHOUT_DATES}",
+                    name(a),
+                    name(b)
+                );
+            }
+            if other.moments != chosen.moments {
+                chosen.moments.clear();
+            }
+        }
+        Ok(chosen)
+    }
+}
+
+/// Commits with equal dates, or with none, stay beside their neighbours in the rows.
+fn sorted(rows: &[usize], moments: Vec<Option<Moment>>) -> Dated {
+    let times: Vec<_> = rows
+        .iter()
+        .filter_map(|&one| Some(moments[one]?.at))
+        .collect();
+    let rises: i64 = times.windows(2).map(|two| two[1].cmp(&two[0]) as i64).sum();
+    let (mut rows, mut last) = (rows.to_vec(), None);
+    if rises < 0 {
+        rows.reverse();
+    }
+    let timed = rows.iter().map(|&commit| {
+        last = moments[commit].map(|moment| moment.at).or(last);
+        (last, commit)
+    });
+    let mut timed: Vec<_> = timed.collect();
+    timed.sort_by_key(|&(time, _)| time);
+    let order: Vec<_> = timed.into_iter().map(|(_, commit)| commit).collect();
+    Dated {
+        follows_rows: order == rows,
+        order,
+        moments,
+    }
+}
+
+/// The place on `line` of each commit that is named by its hash, or by the start of that.
+pub(super) fn places<'a>(
+    names: impl Iterator<Item = &'a str>,
+    line: &[CommitId],
+) -> Vec<Option<usize>> {
+    let mut by_start = HashMap::<_, Vec<_>>::new();
+    for (place, hash) in line.iter().enumerate() {
+        by_start
+            .entry(hash.get(..SHORTEST_HASH))
+            .or_default()
+            .push(place);
+    }
+    let place = |name: &str| {
+        let mut alike = by_start.get(&name.get(..SHORTEST_HASH))?.iter().copied();
+        alike.find(|&place| line[place].starts_with(name))
+    };
+    names.map(place).collect()
+}
+
+/// The commits that have a place change positions among themselves, and the rest stay.
+pub(super) fn follow(order: &mut [usize], places: &[Option<usize>]) {
+    let has_place = |commit: usize| places[commit].is_some();
+    let mut known: Vec<_> = order
+        .iter()
+        .copied()
+        .filter(|&one| has_place(one))
+        .collect();
+    known.sort_by_key(|&commit| places[commit]);
+    for (position, commit) in order.iter_mut().filter(|one| has_place(**one)).zip(known) {
+        *position = commit;
+    }
+}
+
+/// One order that agrees with each series' own, however the file groups its rows.
 /// Commits are numbered as they first appear, and that decides where the series don't,
 /// or disagree.
-pub(super) fn merged<'a>(commits: usize, series: impl Iterator<Item = &'a [usize]>) -> Vec<usize> {
+pub(super) fn merged(commits: usize, series: impl Iterator<Item = Vec<usize>>) -> Vec<usize> {
     let mut links = HashSet::new();
-    series
-        .flat_map(|order| order.windows(2))
-        .for_each(|two| _ = links.insert((two[0], two[1])));
+    for order in series {
+        links.extend(order.windows(2).map(|two| (two[0], two[1])));
+    }
     let (mut followers, mut waits_for) = (vec![Vec::new(); commits], vec![0; commits]);
     for (earlier, later) in links {
         followers[earlier].push(later);
@@ -28,23 +182,6 @@ pub(super) fn merged<'a>(commits: usize, series: impl Iterator<Item = &'a [usize
     order
 }
 
-/// Whether `a` is later in every order of day, month and year that both dates allow.
-pub(super) fn is_later(a: &str, b: &str) -> bool {
-    let read = |date: &str, [year, month, day]: [usize; 3]| {
-        let parts = date
-            .split(|c: char| !c.is_ascii_digit())
-            .filter_map(|part| part.parse().ok());
-        let parts: Vec<u32> = parts.collect();
-        let [year, month, day] = [*parts.get(year)?, *parts.get(month)?, *parts.get(day)?];
-        (month <= 12 && day <= 31).then(|| [&[year, month, day], &parts[3..]].concat())
-    };
-    let orders = [[0, 1, 2], [2, 0, 1], [2, 1, 0]].into_iter();
-    orders
-        .filter_map(|order| Some(read(a, order)? > read(b, order)?))
-        .reduce(|a, b| a && b)
-        == Some(true)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -52,9 +189,12 @@ mod tests {
     #[test]
     fn a_first_series_that_starts_late_does_not_set_the_order() {
         assert_eq!(
-            merged(4, [&[0, 1][..], &[2, 0, 3, 1]].into_iter()),
+            merged(4, [vec![0, 1], vec![2, 0, 3, 1]].into_iter()),
             [2, 0, 3, 1]
         );
-        assert_eq!(merged(3, [&[0, 1, 2][..], &[2, 0]].into_iter()), [0, 1, 2]);
+        assert_eq!(
+            merged(3, [vec![0, 1, 2], vec![2, 0]].into_iter()),
+            [0, 1, 2]
+        );
     }
 }

@@ -1,20 +1,31 @@
 //! Values from any format, gathered by series and by commit.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 use benchtrail_reports::{Better, Commit, Report, SCHEMA, Series, TIME, Testbed};
 
-use super::{Values, order, units};
+use super::dates::Moment;
+use super::order::{self, Dates};
+use super::{Values, units};
 use crate::analysis;
+use crate::cli::Hints;
 use crate::history::Summary;
+use crate::ids::CommitId;
 use crate::record::{IMPORTED, Metric};
 use crate::selection::Selection;
 use crate::warning::Warning;
 
+const MOST_SERIES: usize = 100_000;
+const MOST_COMMITS: usize = 1_000_000;
+const MOST_VALUES: usize = 10_000_000;
+
+/// In bytes.
+const LONGEST_NAME: usize = 10_000;
+
 /// One value. A text is empty where the file doesn't say.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Entry<'a> {
     pub commit: &'a str,
     pub subject: &'a str,
@@ -29,103 +40,147 @@ pub(super) struct Entry<'a> {
 
 struct Column {
     better: Better,
-    /// Each commit's values, by its number.
-    values: BTreeMap<usize, Vec<f64>>,
-    /// The commits in the order of their first values.
-    order: Vec<usize>,
+    /// Each with its commit's number, as they came.
+    values: Vec<(usize, f64)>,
     states_unit: bool,
+}
+
+impl Column {
+    /// Each commit's number, with its values.
+    fn by_commit(mut self) -> Vec<(usize, Vec<f64>)> {
+        self.values.sort_by_key(|&(number, _)| number);
+        let commits = self.values.chunk_by(|a, b| a.0 == b.0);
+        commits
+            .map(|all| (all[0].0, all.iter().map(|&(_, value)| value).collect()))
+            .collect()
+    }
+
+    /// The commits in the order of their first values.
+    fn order(&self) -> Vec<usize> {
+        let (mut seen, numbers) = (HashSet::new(), self.values.iter().map(|one| one.0));
+        numbers.filter(|&number| seen.insert(number)).collect()
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Table {
     pub(super) name: String,
-    /// The commit that values are for, where their format names none.
-    pub(super) default_commit: String,
+    pub(super) hints: Hints,
     pub(super) commit_url: Option<String>,
     pub warnings: Vec<Warning>,
+    /// The one that the user named, for a format that names none.
+    named_commit: Option<String>,
     commits: Vec<Commit>,
-    /// Their numbers, oldest first.
-    order: Vec<usize>,
+    dates: Dates,
     numbers: HashMap<String, usize>,
     /// By testbed, benchmark, whether the metric is another than time, metric and unit.
     columns: BTreeMap<(String, String, bool, String, String), Column>,
+    /// By the metric, unit and direction that the file gives.
+    metrics: BTreeMap<(String, String, Option<Better>), (Metric, f64)>,
+    count: usize,
 }
 
 impl Table {
-    pub(super) fn new(name: &str, default_commit: &str) -> Self {
+    pub(super) fn new(name: &str, commit: Option<&str>, hints: &Hints) -> Self {
         Self {
             name: name.to_owned(),
-            default_commit: default_commit.to_owned(),
+            named_commit: commit.map(String::from),
+            hints: hints.clone(),
             ..Self::default()
         }
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.columns.is_empty()
+    /// The commit that values are for, where their format names none.
+    pub(super) fn lone_commit(&mut self) -> String {
+        self.named_commit.clone().unwrap_or_else(|| {
+            self.warnings.push(Warning::AssumedCommit);
+            "HEAD".to_owned()
+        })
     }
 
     pub(super) fn add(&mut self, entry: Entry) -> Result<()> {
+        let names = [
+            entry.commit,
+            entry.benchmark,
+            entry.metric,
+            entry.unit,
+            entry.testbed,
+        ];
+        ensure!(
+            names.iter().all(|name| name.len() <= LONGEST_NAME),
+            "a name is over the limit of {LONGEST_NAME} bytes"
+        );
+        let number = self.number(&entry);
+        self.dates.add(number, entry.date);
+
+        let spelling = (entry.metric.to_owned(), entry.unit.to_owned(), entry.better);
+        let (metric, factor) = &*self.metrics.entry(spelling).or_insert_with(|| {
+            units::metric(entry.metric, entry.unit, entry.better, self.hints.better)
+        });
+        let (value, states_unit) = (entry.value * factor, !entry.unit.is_empty());
+        let benchmark = entry.benchmark;
+        ensure!(
+            value.is_finite(),
+            "the value of `{benchmark}` is not finite"
+        );
+        ensure!(
+            value >= 0.0 || metric.unit != "ns",
+            "the time of `{benchmark}` is negative"
+        );
+        let key = (
+            entry.testbed.to_owned(),
+            benchmark.to_owned(),
+            metric.name != TIME,
+            metric.name.clone(),
+            metric.unit.clone(),
+        );
+        let column = self.columns.entry(key).or_insert_with(|| Column {
+            better: metric.better,
+            values: Vec::new(),
+            states_unit,
+        });
+        ensure!(
+            column.states_unit == states_unit,
+            "`{benchmark}` has a unit in some rows and none in others"
+        );
+        ensure!(
+            column.better == metric.better,
+            "`{benchmark}` is better both higher and lower"
+        );
+        column.values.push((number, value));
+        self.count += 1;
+        for (count, most, what) in [
+            (self.columns.len(), MOST_SERIES, "series"),
+            (self.commits.len(), MOST_COMMITS, "commits"),
+            (self.count, MOST_VALUES, "values"),
+        ] {
+            ensure!(count <= most, "it is over the limit of {most} {what}");
+        }
+        Ok(())
+    }
+
+    fn number(&mut self, entry: &Entry) -> usize {
         let is_hash = entry.commit.bytes().all(|byte| byte.is_ascii_hexdigit());
         let commit = if is_hash {
             entry.commit.to_ascii_lowercase()
         } else {
             entry.commit.to_owned()
         };
-        let number = *self.numbers.entry(commit).or_insert_with_key(|commit| {
-            let (subject, date) = (entry.subject.to_owned(), entry.date.to_owned());
+        *self.numbers.entry(commit).or_insert_with_key(|commit| {
             self.commits.push(Commit {
                 commit: commit.clone(),
-                subject,
-                date,
+                subject: entry.subject.to_owned(),
+                date: entry.date.to_owned(),
                 tags: Vec::new(),
             });
             self.commits.len() - 1
-        });
-
-        let (metric, factor) = units::metric(entry.metric, entry.unit, entry.better);
-        let (value, states_unit) = (entry.value * factor, !entry.unit.is_empty());
-        ensure!(
-            value.is_finite(),
-            "the value of `{}` is not finite",
-            entry.benchmark
-        );
-        ensure!(
-            value >= 0.0 || metric.unit != "ns",
-            "the time of `{}` is negative",
-            entry.benchmark
-        );
-        let key = (
-            entry.testbed.to_owned(),
-            entry.benchmark.to_owned(),
-            metric.name != TIME,
-            metric.name,
-            metric.unit,
-        );
-        let column = self.columns.entry(key).or_insert_with(|| Column {
-            better: metric.better,
-            values: BTreeMap::new(),
-            order: Vec::new(),
-            states_unit,
-        });
-        ensure!(
-            column.states_unit == states_unit,
-            "`{}` has a unit in some rows and none in others",
-            entry.benchmark
-        );
-        ensure!(
-            column.better == metric.better,
-            "`{}` is better both higher and lower",
-            entry.benchmark
-        );
-        let values = column.values.entry(number).or_default();
-        column.order.extend(values.is_empty().then_some(number));
-        values.push(value);
-        Ok(())
+        })
     }
 
     /// Units that can't be converted make two series, and a change between them goes
-    /// unseen.
-    pub(super) fn warn_of_splits(&mut self) {
+    /// unseen, so those get a warning.
+    pub(super) fn finished(mut self) -> Result<Self> {
+        ensure!(!self.columns.is_empty(), "it holds no values");
         let keys: Vec<_> = self.columns.keys().collect();
         let splits = keys
             .windows(2)
@@ -138,6 +193,7 @@ impl Table {
         }));
         self.warnings
             .extend((!splits.is_empty()).then_some(Warning::SplitByUnit(splits)));
+        Ok(self)
     }
 
     /// `resolve` gives a commit's full hash.
@@ -153,16 +209,10 @@ impl Table {
             .collect::<Result<Vec<_>>>()?;
         let mut all = Values::default();
         for ((testbed, benchmark, _, name, unit), column) in self.columns {
-            let name = Rc::new((
-                benchmark,
-                Metric {
-                    name,
-                    unit,
-                    better: column.better,
-                },
-            ));
+            let better = column.better;
+            let name = Rc::new((benchmark, Metric { name, unit, better }));
             let label = format!("{label} {testbed}").trim().to_owned();
-            for (number, values) in column.values {
+            for (number, values) in column.by_commit() {
                 let of_commit = all
                     .0
                     .entry((label.clone(), hashes[number].clone()))
@@ -173,35 +223,39 @@ impl Table {
         Ok(all)
     }
 
-    /// Puts the commits in one order, oldest first.
-    pub(super) fn settle_order(&mut self) {
-        self.order = order::merged(
-            self.commits.len(),
-            self.columns.values().map(|column| &*column.order),
-        );
-        let dates: Vec<_> = self
-            .order
-            .iter()
-            .map(|&number| &*self.commits[number].date)
-            .collect();
-        let Some((first, last)) = dates
-            .first()
-            .zip(dates.last())
-            .filter(|(first, last)| order::is_later(first, last))
-        else {
-            return;
+    /// The commits' numbers, oldest first. `line` holds the commits whose order git knows.
+    pub(crate) fn order(&mut self, line: &[CommitId]) -> Result<Vec<usize>> {
+        let rows = order::merged(self.commits.len(), self.columns.values().map(Column::order));
+        let places = order::places(self.commits.iter().map(|one| &*one.commit), line);
+        let git_knows_all = places.iter().all(Option::is_some);
+        let mut order = match self.dates.sort(&rows, |one| self.commits[one].date.clone()) {
+            Ok(dated) => {
+                for (commit, moment) in self.commits.iter_mut().zip(dated.moments) {
+                    if let Some(text) = moment.map(Moment::text)
+                        && commit.date.get(..10) != text.get(..10)
+                    {
+                        commit.date = text;
+                    }
+                }
+                if !dated.follows_rows && !git_knows_all {
+                    self.warnings.push(Warning::SortedByDate);
+                }
+                dated.order
+            }
+            Err(_) if git_knows_all => rows,
+            Err(error) => return Err(error),
         };
-        if dates.windows(2).any(|two| order::is_later(two[1], two[0])) {
-            let [first, last] = [first, last].map(ToString::to_string);
-            self.warnings.push(Warning::DatesOutOfOrder { first, last });
-        } else {
-            self.order.reverse();
-        }
+        order::follow(&mut order, &places);
+        Ok(order)
     }
 
     /// It lacks its causes.
-    pub(crate) fn report(mut self, selection: &Selection, smallest: analysis::Smallest) -> Report {
-        let order = self.order;
+    pub(crate) fn report(
+        mut self,
+        order: &[usize],
+        selection: &Selection,
+        smallest: analysis::Smallest,
+    ) -> Report {
         let mut positions = vec![0; order.len()];
         order
             .iter()
@@ -213,7 +267,8 @@ impl Table {
             .collect();
 
         let mut columns = Vec::new();
-        for ((testbed, benchmark, _, name, unit), Column { better, values, .. }) in self.columns {
+        for ((testbed, benchmark, _, name, unit), column) in self.columns {
+            let better = column.better;
             let testbed = if testbed.is_empty() {
                 IMPORTED.to_owned()
             } else {
@@ -223,9 +278,10 @@ impl Table {
                 testbed,
                 ..Metric { name, unit, better }.series(&benchmark)
             };
-            let mut values: Vec<_> = values
+            let mut values: Vec<_> = column
+                .by_commit()
                 .iter()
-                .filter_map(|(&number, all)| Some((positions[number], Summary::of(all)?)))
+                .filter_map(|(number, all)| Some((positions[*number], Summary::of(all)?)))
                 .collect();
             values.sort_unstable_by_key(|&(position, _)| position);
             columns.extend(

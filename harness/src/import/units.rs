@@ -5,33 +5,66 @@ use benchtrail_reports::{Better, TIME};
 use crate::amounts::{in_base, is_rate};
 use crate::record::Metric;
 
-const TIME_WORDS: [(&str, &str); 5] = [
+const TIME_WORDS: [(&str, &str); 12] = [
     ("nanosecond", "ns"),
+    ("nsec", "ns"),
+    ("nano", "ns"),
     ("microsecond", "us"),
+    ("usec", "us"),
+    ("micro", "us"),
     ("millisecond", "ms"),
+    ("msec", "ms"),
+    ("milli", "ms"),
     ("second", "s"),
     ("sec", "s"),
+    ("minute", "min"),
 ];
 
-/// The metric, and the factor that takes a value to its unit. With no name and no unit,
-/// it is a time in ns.
-pub(super) fn metric(name: &str, unit: &str, better: Option<Better>) -> (Metric, f64) {
-    let is_time = name.is_empty() || name.eq_ignore_ascii_case(TIME);
+const OF_ONE: [&str; 6] = [
+    "/iter",
+    "/op",
+    "_per_iter",
+    "_per_op",
+    " per iter",
+    " per op",
+];
+
+/// The factor to a unit's base, and that base.
+fn base(unit: &str) -> (f64, &str) {
     let lowered = unit.to_lowercase();
-    let of_one = ["/iter", "/op"]
-        .iter()
-        .find_map(|end| lowered.strip_suffix(end))
-        .unwrap_or(&lowered);
+    let of_one = OF_ONE.iter().find_map(|end| lowered.strip_suffix(end));
+    let of_one = of_one.unwrap_or(&lowered);
     let spelled = TIME_WORDS
         .iter()
         .find(|(word, _)| of_one.trim_end_matches('s') == *word);
-    let (factor, unit) = match in_base(spelled.map_or(of_one, |(_, short)| short)) {
+    match in_base(spelled.map_or(of_one, |(_, short)| short)) {
         (factor, "ns") => (factor, "ns"),
-        _ if unit.is_empty() && is_time => (1.0, "ns"),
         _ if lowered == "count" => (1.0, "count"),
-        _ if lowered == "bytes" => (1.0, "B"),
+        _ if lowered == "bytes" || lowered == "byte" => (1.0, "B"),
         _ if unit.ends_with("elem/s") => (in_base(&unit.replace("elem", "item")).0, "item/s"),
         _ => in_base(unit),
+    }
+}
+
+/// Whether a text can only be a unit, and no part of a name.
+pub(super) fn is_unit(text: &str) -> bool {
+    ["ns", "B", "count", "%"].contains(&base(text).1) || is_rate(text)
+}
+
+/// The metric, and the factor that takes a value to its unit. With no name and no unit,
+/// it is a time in ns.
+///
+/// The direction is the `stated` one, else that of a time or a rate, else the `hinted` one.
+pub(super) fn metric(
+    name: &str,
+    unit: &str,
+    stated: Option<Better>,
+    hinted: Option<Better>,
+) -> (Metric, f64) {
+    let is_time = name.is_empty() || name.eq_ignore_ascii_case(TIME);
+    let (factor, unit) = match base(unit) {
+        (_, "") if is_time && hinted != Some(Better::Higher) => (1.0, "ns"),
+        found => found,
     };
     let name = match () {
         () if is_time && unit == "ns" => TIME,
@@ -39,20 +72,19 @@ pub(super) fn metric(name: &str, unit: &str, better: Option<Better>) -> (Metric,
         () if is_rate(unit) => "throughput",
         () => "value",
     };
-    let is_throughput = is_rate(unit) || name.to_lowercase().contains("throughput");
-    let better = better.unwrap_or(if is_throughput {
-        Better::Higher
-    } else {
-        Better::Lower
-    });
-    (
-        Metric {
-            name: name.to_owned(),
-            unit: unit.to_owned(),
-            better,
-        },
-        factor,
-    )
+    let is_throughput = is_rate(if unit.is_empty() { name } else { unit })
+        || name.to_lowercase().contains("throughput");
+    let usual = match () {
+        () if is_throughput => Better::Higher,
+        () if unit == "ns" => Better::Lower,
+        () => hinted.unwrap_or(Better::Lower),
+    };
+    let metric = Metric {
+        name: name.to_owned(),
+        unit: unit.to_owned(),
+        better: stated.unwrap_or(usual),
+    };
+    (metric, factor)
 }
 
 #[cfg(test)]
@@ -73,8 +105,15 @@ mod tests {
             ("", "GFLOPS", "throughput GFLOPS Higher 1"),
             ("Throughput", "", "Throughput  Higher 1"),
             ("size", "", "size  Lower 1"),
+            ("", "ops/hr", "throughput ops/hr Higher 1"),
+            ("", "Jobs per Day", "throughput Jobs per Day Higher 1"),
+            ("", "rows / 10 min", "throughput rows / 10 min Higher 1"),
+            ("", "s⁻¹", "throughput s⁻¹ Higher 1"),
+            ("req_per_sec", "", "req_per_sec  Higher 1"),
+            ("", "allocs/op", "value allocs/op Lower 1"),
+            ("", "loops", "value loops Lower 1"),
         ] {
-            let (Metric { name, unit, better }, factor) = metric(name, unit, None);
+            let (Metric { name, unit, better }, factor) = metric(name, unit, None, None);
             assert_eq!(format!("{name} {unit} {better:?} {factor}"), expected);
         }
     }

@@ -184,3 +184,8 @@ impl Program {
         self.at(address).and_then(bytes).unwrap_or_default()
     }
 }
+
+#[cfg(any(test, fuzzing))]
+pub(crate) fn read_link_map(text: &str) {
+    link_map::read(text);
+}

@@ -151,7 +151,7 @@ proptest! {
         let (folder, aliases, mut shuffled) = (tempfile::tempdir().unwrap(), Aliases::default(), shuffled);
         let [mut whole, mut pieces] = ["a", "b"].map(|name| Store::open(&folder.path().join(name)).unwrap());
         whole.add(&records).unwrap();
-        let expected = report(&history::load(&whole, &aliases).unwrap());
+        let expected = report(&history::load(&whole, &aliases).unwrap().0);
         super::assert_shows(&expected);
 
         if is_oldest_first {
@@ -161,7 +161,7 @@ proptest! {
             history::load_keeping(&pieces, &aliases, 0).unwrap();
             pieces.add(&[some, &shuffled[..1]].concat()).unwrap();
         }
-        let found = report(&history::load(&pieces, &aliases).unwrap());
+        let found = report(&history::load(&pieces, &aliases).unwrap().0);
         prop_assert_eq!(format!("{found:?}"), format!("{expected:?}"));
     }
 }
@@ -184,13 +184,14 @@ fn the_kept_sum_spares_reading_unless_it_is_damaged_or_for_other_names() {
         .unwrap()
         .execute("UPDATE target SET entries = 'unreadable'", [])
         .unwrap();
-    assert!(history::load(&store, &none).is_ok());
+    let sees_damage = |aliases| !history::load(&store, aliases).unwrap().1.is_empty();
+    assert!(!sees_damage(&none));
     let renamed = crate::config::Config::parse("alias = [{ from = 'a', to = 'b' }]")
         .unwrap()
         .aliases;
-    assert!(history::load(&store, &renamed).is_err());
+    assert!(sees_damage(&renamed));
     let mut bytes = std::fs::read(&kept).unwrap();
     *bytes.last_mut().unwrap() ^= 1;
     std::fs::write(kept, bytes).unwrap();
-    assert!(history::load(&store, &none).is_err());
+    assert!(sees_damage(&none));
 }

@@ -1,15 +1,24 @@
 //! What must hold for any input. `PROPTEST_CASES` asks for more cases, and
 //! `PROPTEST_RNG_SEED` for others.
 
+#[cfg(test)]
+mod damage;
+#[cfg(fuzzing)]
+pub(crate) mod guided;
+#[cfg(test)]
 mod merging;
+#[cfg(test)]
 mod mutation;
 mod parsers;
+#[cfg(test)]
 mod statistics;
 
 use benchtrail_reports::{Document, Report, write_html};
+#[cfg(test)]
 use proptest::test_runner::{Config, RngSeed};
 
 /// The same few cases in every run, unless the variables say otherwise.
+#[cfg(test)]
 pub(crate) fn config(cases: u32) -> Config {
     let quick = Config {
         cases,

@@ -3,6 +3,9 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
+use proptest::test_runner::TestRunner;
+
+use super::parsers::PARSERS;
 
 const NUMBERS: [&str; 12] = [
     "0",
@@ -24,8 +27,18 @@ const MARKS: [&str; 24] = [
     "├─ ", "╰─ ", "é", "🚀", "\u{feff}", "null",
 ];
 
-pub(super) fn mutated(seeds: &[&str]) -> impl Strategy<Value = String> + use<> {
-    let seeds: Vec<_> = seeds.iter().map(|seed| seed.to_string()).collect();
+#[test]
+fn each_parser_refuses_a_damaged_text_or_gives_something_usable() {
+    for parser in PARSERS {
+        let outcome = TestRunner::new(super::config(200)).run(&mutated((parser.seeds)()), |text| {
+            (parser.check)(&text);
+            Ok(())
+        });
+        assert!(outcome.is_ok(), "{}: {outcome:?}", parser.name);
+    }
+}
+
+fn mutated(seeds: Vec<String>) -> impl Strategy<Value = String> {
     let edits = vec(
         (0..6_u8, any::<Index>(), any::<Index>(), any::<char>()),
         0..6,

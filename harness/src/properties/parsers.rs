@@ -1,19 +1,20 @@
-//! Fuzzing: a parser refuses a damaged text, or gives something that all later steps
-//! can use.
+//! What fuzzing checks: a parser refuses a damaged text, or gives something that all later
+//! steps can use.
 
 use std::time::Duration;
 
-use benchtrail_reports::{Comparison, Document, comparison_html};
-use proptest::prelude::*;
+use benchtrail_reports::{Comparison, Document, Report, comparison_html};
 
-use super::mutation::mutated;
 use crate::amounts::{Percent, Quantity, Size, parse_duration};
+use crate::analysis::Smallest;
 use crate::config::{Accept, Config};
 use crate::framework::self_reported::{self, Named};
 use crate::framework::{self, Evidence, Output, callgrind};
+use crate::history::History;
+use crate::import::{self, Table};
 use crate::process::{Ending, Finished};
 use crate::selection::Selection;
-use crate::{explain, git, import};
+use crate::{explain, git, machine_code, sync};
 
 const DIVAN: [&str; 4] = [
     include_str!("../../tests/fixtures/divan/0.1.21-nasty.txt"),
@@ -27,6 +28,24 @@ const LIBTEST: &str =
 
 const CRITERION: &str = r#"{"full_id": "a", "throughput": {"Bytes": 8}}§{"iters": [1.0, 2.0, 3.0], "times": [5.0, 9.0, 15.0]}"#;
 
+const CRITERION_SIGNS: &str =
+    "This executable is a Criterion.rs benchmark. Benchmark only until the significance level";
+
+const CALLGRIND: &str = "fn=_ZN1a1f17h0123456789abcdefE\n0x3 10\ncfn=0x10\ncalls=2 0x0\n0x4 500\n\
+    fn=0x10\n0x0 1\ntotals: 9\n";
+
+const GUNGRAUN: &str =
+    r#"{"module_path": "a::b", "total": {"Ir": {"metrics": {"Left": {"Int": 7}}}}}"#;
+
+const SOURCE: &str =
+    "mod a { const N: u8 = 1; impl<T> B<T> for C { #[inline] fn f(x: u8) { g(x, \"s\") } } }";
+
+const LINK_MAP: &str = "   VMA    LMA  Size Align Out     In      Symbol\n\
+    \x20 1000   1000    30    16 .text\n\
+    \x20 1000   1000    1a    16         a.rlib(b.o):(.text.f)\n";
+
+const RECORDS: &str = include_str!("../../tests/fixtures/v1/records.json");
+
 const METRICS: &str = r#"{"benchmark": "a", "metric": "latency", "unit": "ns", "samples": [1, 9, 2.5]}
 {"benchmark": "a", "metric": "rate", "better": "higher", "value": 7.0, "facts": {"threads": 2}}"#;
 
@@ -37,7 +56,8 @@ const COMPARISON: &str = r#"{"schema": 1, "verdict": "fail", "uncommitted": fals
 "pairs": 9, "seconds": 1, "reasons": ["r"], "distributions": {"base": [9, 10, 11], "head": [12, 13, 14]},
 "instructions": {"from": 5, "to": 7, "functions": [{"name": "f", "from": 1, "to": 3}]}}]}"#;
 
-fn imports() -> [String; 4] {
+/// The first three are CSV.
+fn imports() -> [String; 8] {
     let rows = |row: &dyn Fn(usize, usize) -> String, joint| {
         (0..14)
             .map(|at| row(at, 100 + at % 3 + 50 * (at / 7)))
@@ -62,24 +82,33 @@ fn imports() -> [String; 4] {
             )
         ),
         format!(
+            "sha,When,parse (ms),print_ns\n{}",
+            rows(&|at, value| format!("c{at},\"Mon, {} Mar 2026 1:00 PM -0500\",{value},4 us", at + 1), "\n")
+        ),
+        format!(
             r#"window.BENCHMARK_DATA = {{"entries": {{"suite": [{}]}}}};"#,
             rows(&run, ",")
         ),
         r#"{"t/sort": {"latency": {"value": 7.5}, "throughput": {"value": 3}}}"#.to_owned(),
+        r#"{"a": [{"parameters": {"n": 1}, "measures": {"latency": {"median": 7, "p99": 9}}}]}"#.to_owned(),
+        r#"[{"name": "a", "unit": "ms", "value": 1.5}, {"name": "a", "unit": "ms", "value": "2"}]"#.to_owned(),
+        r#"{"results": [{"command": "a", "median": 0.5, "exit_codes": [0], "parameters": {"n": "1"}}]}"#.to_owned(),
     ]
 }
 
 /// After a `§` come criterion's files.
 fn output(text: &str) -> Output {
-    let (folder, mut parts) = (tempfile::tempdir().unwrap(), text.split('§'));
+    let folder = text.contains('§').then(|| tempfile::tempdir().unwrap());
+    let mut parts = text.split('§');
     let (ending, stdout, [wall, cpu]) = (
         Ending::Success,
         parts.next().unwrap().to_owned(),
         [Duration::ZERO; 2],
     );
     for (name, content) in ["benchmark.json", "sample.json"].into_iter().zip(parts) {
-        std::fs::create_dir_all(folder.path().join("new")).unwrap();
-        std::fs::write(folder.path().join("new").join(name), content).unwrap();
+        let new = folder.as_ref().unwrap().path().join("new");
+        std::fs::create_dir_all(&new).unwrap();
+        std::fs::write(new.join(name), content).unwrap();
     }
     let process = Finished {
         ending,
@@ -94,7 +123,7 @@ fn output(text: &str) -> Output {
     };
     Output {
         process,
-        folder: Some(folder),
+        folder,
         self_reported: String::new(),
         edited: None,
         clock_reads: 0,
@@ -121,7 +150,11 @@ fn drive(sign: &str, listing: &str, text: &str) {
         .filter_map(|row| row.timed)
         .filter(|timed| timed.is_finite())
     {
-        assert!(timed.time() > 0.0, "{timed:?}");
+        let has_time = timed
+            .readings
+            .iter()
+            .any(|one| one.metric.name == benchtrail_reports::TIME);
+        assert!(!has_time || timed.time() > 0.0, "{timed:?}");
         let tuning = framework
             .tune(&timed, &|_, _| Ok(Some(timed.clone())))
             .unwrap();
@@ -133,69 +166,152 @@ fn drive(sign: &str, listing: &str, text: &str) {
     }
 }
 
-proptest! {
-    #![proptest_config(super::config(200))]
+pub(crate) struct Parser {
+    pub name: &'static str,
+    /// Valid texts.
+    pub seeds: fn() -> Vec<String>,
+    /// It panics where the parser is at fault.
+    pub check: fn(&str),
+}
 
-    #[test]
-    fn divan(text in mutated(&DIVAN)) {
-        drive("DIVAN_SAMPLE_COUNT", "c::a: benchmark\n", &text);
+fn seeds(texts: &[&str]) -> Vec<String> {
+    texts.iter().map(ToString::to_string).collect()
+}
+
+pub(crate) const PARSERS: &[Parser] = &[
+    Parser {
+        name: "divan",
+        seeds: || seeds(&DIVAN),
+        check: |text| drive("DIVAN_SAMPLE_COUNT", "c::a: benchmark\n", text),
+    },
+    Parser {
+        name: "libtest",
+        seeds: || seeds(&[LIBTEST]),
+        check: |text| drive("bencher-0.1. ns/iter (+/- ", "", text),
+    },
+    Parser {
+        name: "criterion",
+        seeds: || vec![format!("a: benchmark\ntime: [1 ns 2 ns 3 ns]§{CRITERION}")],
+        check: |text| drive(CRITERION_SIGNS, "a: benchmark\n", text),
+    },
+    Parser {
+        name: "counts",
+        seeds: || seeds(&[CALLGRIND, GUNGRAUN]),
+        check: counts,
+    },
+    Parser {
+        name: "own-metrics",
+        seeds: || seeds(&[METRICS]),
+        check: |text| {
+            let readings = self_reported::read(text, |_| Named::This).readings;
+            assert!(readings.iter().all(|one| one.value.is_finite()));
+        },
+    },
+    Parser {
+        name: "code",
+        seeds: || seeds(&[SOURCE, LINK_MAP]),
+        check: |text| {
+            explain::read_items(text);
+            machine_code::read_link_map(text);
+        },
+    },
+    Parser {
+        name: "csv",
+        seeds: || imports()[..3].to_vec(),
+        check: |text| _ = imported(text),
+    },
+    Parser {
+        name: "json",
+        seeds: || imports()[3..].to_vec(),
+        check: |text| _ = imported(text),
+    },
+    Parser {
+        name: "report-from",
+        seeds: || imports().to_vec(),
+        check: |text| imported(text).iter().for_each(super::assert_shows),
+    },
+    Parser {
+        name: "record",
+        seeds: || {
+            let all: Vec<serde_json::Value> = serde_json::from_str(RECORDS).unwrap();
+            all.iter().map(ToString::to_string).collect()
+        },
+        check: record,
+    },
+    Parser {
+        name: "comparison",
+        seeds: || seeds(&[COMPARISON]),
+        check: comparison,
+    },
+    Parser {
+        name: "settings",
+        seeds: || {
+            let config = include_str!("../../templates/benchtrail.toml").replace("\n# ", "\n");
+            let typed = ["2.5%", "1.5 MiB", "2m 30s", "Benchtrail-Accept: 15% a"];
+            seeds(&[&typed[..], &[&config, "ssh://a@b.c:22/d.git"]].concat())
+        },
+        check: settings,
+    },
+];
+
+fn counts(text: &str) {
+    let mut graph = callgrind::Graph::default();
+    graph.read(text);
+    assert!(
+        callgrind::by_function(&graph)
+            .values()
+            .all(|count| count.is_finite())
+    );
+    let evidence = Evidence {
+        executable: b"gungraun-runner --lib-bench",
+        code: "",
+    };
+    let gungraun = framework::recognise(&evidence).unwrap();
+    let entries = gungraun
+        .list(&|_, _| Ok(output("a::b: benchmark")))
+        .unwrap();
+    _ = gungraun.rows(&entries[0], &output(text));
+}
+
+fn imported(text: &str) -> Option<Report> {
+    let mut table = Table::default();
+    import::parse(text, &mut table).ok()?;
+    let order = table.order(&[]).ok()?;
+    let mut report = table.report(&order, &Selection::default(), Smallest::in_file());
+    report.causes = explain::causes(&report);
+    Some(report).filter(|report| !report.series.is_empty())
+}
+
+fn record(text: &str) {
+    let value: serde_json::Value = serde_json::from_str(text).unwrap_or_default();
+    let name = sync::file::path(value["key"].as_str().unwrap_or_default());
+    if let Ok((record, _)) = sync::file::read(&name, text.as_bytes()) {
+        let again = sync::file::read(&name, &sync::file::write(&record).unwrap()).unwrap();
+        assert_eq!((&again.0.key, again.1), (&record.key, true));
+        History::default().add(record.visit);
     }
+}
 
-    #[test]
-    fn libtest_and_bencher(text in mutated(&[LIBTEST])) {
-        drive("bencher-0.1. ns/iter (+/- ", "", &text);
-    }
-
-    #[test]
-    fn criterion(text in mutated(&[&format!("a: benchmark\ntime: [1 ns§{CRITERION}")])) {
-        let signs = "This executable is a Criterion.rs benchmark. Benchmark only until the \
-            significance level";
-        drive(signs, "a: benchmark\n", &text);
-    }
-
-    #[test]
-    fn counts(text in mutated(&["fn=_ZN1a1f17h0123456789abcdefE\n0x3 10\ncfn=0x10\ncalls=2 0x0\n0x4 500\nfn=0x10\n0x0 1\n\
-        totals: 9\n"])) {
-        let mut graph = callgrind::Graph::default();
-        graph.read(&text);
-        prop_assert!(callgrind::by_function(&graph).values().all(|count| count.is_finite()));
-    }
-
-    #[test]
-    fn own_metrics(text in mutated(&[METRICS])) {
-        prop_assert!(self_reported::read(&text, |_| Named::This).readings.iter().all(|one| one.value.is_finite()));
-    }
-
-    #[test]
-    fn other_tools_files(text in mutated(&imports().each_ref().map(String::as_str))) {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, text).unwrap();
-        if let Ok(table) = import::read(file.path(), "HEAD") {
-            let mut report = table.report(&Selection::default(), crate::analysis::Smallest::in_file());
-            report.causes = explain::causes(&report);
-            super::assert_shows(&report);
+fn comparison(text: &str) {
+    if let Ok(comparison) = serde_json::from_str::<Comparison>(text) {
+        for (_, write) in Comparison::FORMATS {
+            write(&comparison, &mut std::io::sink()).unwrap();
         }
+        comparison_html(&comparison).unwrap();
     }
+}
 
-    #[test]
-    fn a_forks_comparison(text in mutated(&[COMPARISON])) {
-        if let Ok(comparison) = serde_json::from_str::<Comparison>(&text) {
-            Comparison::FORMATS.iter().for_each(|(_, write)| write(&comparison, &mut std::io::sink()).unwrap());
-            comparison_html(&comparison).unwrap();
-        }
+fn settings(text: &str) {
+    if let Ok(config) = Config::parse(text) {
+        config
+            .aliases
+            .all_names(&config.aliases.current("parser/suite/a"));
     }
-
-    #[test]
-    fn config(text in mutated(&[&include_str!("../../templates/benchtrail.toml").replace("\n# ", "\n")])) {
-        if let Ok(config) = Config::parse(&text) {
-            config.aliases.all_names(&config.aliases.current("parser/suite/a"));
-        }
-    }
-
-    #[test]
-    fn typed_words(text in mutated(&["2.5%", "1.5 MiB", "2m 30s", "Benchtrail-Accept: 15% a", "ssh://a@b.c:22/d.git"])) {
-        prop_assert!(text.parse::<Percent>().ok().is_none_or(|percent| percent.0.is_finite() && percent.0 >= 0.0));
-        prop_assert!(git::commit_url(&text).is_none_or(|url| url.starts_with("https://") && !url.contains('@')));
-        _ = (text.parse::<Quantity>(), text.parse::<Size>(), parse_duration(&text), Accept::in_message("a", &text));
-    }
+    let percent = text.parse::<Percent>().ok();
+    assert!(percent.is_none_or(|percent| percent.0.is_finite() && percent.0 >= 0.0));
+    assert!(
+        git::commit_url(text).is_none_or(|url| url.starts_with("https://") && !url.contains('@'))
+    );
+    _ = (text.parse::<Quantity>(), text.parse::<Size>());
+    _ = (parse_duration(text), Accept::in_message("a", text));
 }

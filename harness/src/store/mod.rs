@@ -1,19 +1,22 @@
 //! The SQLite database: a log of visits. All SQL is in this folder.
 
+mod checksum;
+mod damage;
 mod open;
 mod read;
+mod rows;
+mod sound_files;
 mod write;
 
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::Result;
-use rusqlite::backup::Backup;
 use rusqlite::types::{FromSql, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 use rusqlite::{Connection, ErrorCode};
 
-use self::open::{Owner, checked, migrated, needs_migration};
+pub(crate) use self::damage::Damage;
+use self::open::Owner;
 use crate::error::Usage;
 use crate::ids::{BenchmarkId, CommitId, Fingerprint};
 use crate::process::check_interrupt;
@@ -21,43 +24,22 @@ use crate::process::check_interrupt;
 pub(crate) struct Store {
     sql: Connection,
     pub path: PathBuf,
+    /// Whether SQLite found its own structures damaged.
+    is_malformed: bool,
 }
 
 impl Store {
     /// Opens or creates the database. One that isn't ours, or is newer, is left
     /// untouched.
     pub(crate) fn open(path: &Path) -> Result<Self> {
-        let open = || migrated(checked(path, Owner::User)?);
-        let sql = open()
-            .map_err(|error| blame(format!("cannot use the database {}", path.display()), error))?;
-        Ok(Self {
-            sql,
-            path: path.to_owned(),
-        })
+        open::open(path, Owner::User)
+            .map_err(|error| blame(format!("cannot use the database {}", path.display()), error))
     }
 
-    /// Another's database, to be read. One of an older format is read through a copy, so
-    /// that it is never migrated. SQLite needs to write only to take back the half
+    /// Another's database, to be read. SQLite needs to write only to take back the half
     /// transaction of a killed run.
     pub(crate) fn open_another(path: &Path) -> Result<Self> {
-        let original = checked(path, Owner::Another)?;
-        if !needs_migration(&original)? {
-            return Ok(Self {
-                sql: original,
-                path: path.to_owned(),
-            });
-        }
-        // With no name, SQLite makes a temporary file that no kill leaves behind.
-        let mut copy = Connection::open("")?;
-        Backup::new(&original, &mut copy)?.run_to_completion(
-            i32::MAX,
-            Duration::from_millis(50),
-            None,
-        )?;
-        Ok(Self {
-            sql: migrated(copy)?,
-            path: path.to_owned(),
-        })
+        open::open(path, Owner::Another)
     }
 
     /// Keeps other walks out, and `sync`, which must not pass on the parts of a commit

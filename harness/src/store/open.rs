@@ -1,4 +1,4 @@
-//! Opens a file only if it is a sound database of ours, and brings it to the newest
+//! Opens a file only if it is a database of ours, and brings it to the newest
 //! format.
 
 use std::collections::HashSet;
@@ -6,29 +6,66 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use rusqlite::backup::Backup;
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OpenFlags, Row, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Row, TransactionBehavior};
 
+use super::damage::unless_damaged;
+use super::{Store, rows};
 use crate::process::check_interrupt;
 
 /// Append only: a released migration is never edited. Each has a database among the
 /// tests' fixtures.
-const MIGRATIONS: &[&str] = &[include_str!("1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("1.sql"), include_str!("2.sql")];
+
+const FIRST_WITH_CHECKSUMS: usize = 2;
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"btrl");
 
-/// Up to this size, a database is checked whole when it is opened. The check reads every
+/// Up to this size, SQLite checks its own structures when a database is opened. That reads every
 /// page, so a larger one would hold up each command.
 const LARGEST_CHECKED: u64 = 32 << 20;
 
-#[derive(PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Owner {
     /// It may be created, and may have views and indexes of the user's own.
     User,
     Another,
 }
 
-pub(super) fn checked(path: &Path, owner: Owner) -> Result<Connection> {
+/// An older format is migrated. Another's file, or one that can't be written, is read through
+/// a copy instead.
+pub(super) fn open(path: &Path, owner: Owner) -> Result<Store> {
+    let mut sql = checked(path, owner)?;
+    let is_old = version(&sql)? < MIGRATIONS.len();
+    let is_checked = is_old || path.metadata()?.len() <= LARGEST_CHECKED;
+    let flaw = if is_checked { flaw(&sql)? } else { None };
+    if let Some(flaw) = &flaw {
+        // Without checksums, nothing tells its sound records from the others.
+        ensure!(!is_old, "it is malformed: {flaw}");
+    }
+    if is_old && (owner == Owner::Another || !try_to_migrate(&mut sql)?) {
+        // With no name, SQLite makes a temporary file that no kill leaves behind.
+        let mut own = Connection::open("")?;
+        own.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
+        copy(&sql, &mut own)?;
+        sql = migrated(own)?;
+        sql.pragma_update(None, "query_only", true)?;
+    }
+    sql.pragma_update(None, "foreign_keys", true)?;
+    Ok(Store {
+        sql,
+        path: path.to_owned(),
+        is_malformed: flaw.is_some(),
+    })
+}
+
+/// In one transaction, page by page.
+pub(super) fn copy(from: &Connection, to: &mut Connection) -> Result<()> {
+    Ok(Backup::new(from, to)?.run_to_completion(i32::MAX, Duration::from_millis(50), None)?)
+}
+
+fn checked(path: &Path, owner: Owner) -> Result<Connection> {
     let flags = if owner == Owner::User {
         OpenFlags::default()
     } else {
@@ -62,16 +99,16 @@ pub(super) fn checked(path: &Path, owner: Owner) -> Result<Connection> {
         "its tables, views or indexes are not benchtrail's"
     );
     drop(sql);
-    if bytes <= LARGEST_CHECKED {
-        let found: String =
-            connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
-        ensure!(
-            found == "ok",
-            "it is malformed: {}",
-            found.lines().last().unwrap_or_default()
-        );
-    }
     Ok(connection)
+}
+
+fn flaw(sql: &Connection) -> Result<Option<String>> {
+    let found = sql.query_row("PRAGMA integrity_check(1)", [], |row| {
+        row.get::<_, String>(0)
+    });
+    let found = unless_damaged(found.map_err(Into::into))?;
+    let last = found.iter().flat_map(|found| found.lines()).last();
+    Ok((last != Some("ok")).then(|| last.unwrap_or("it can't be checked").to_owned()))
 }
 
 fn version(connection: &Connection) -> Result<usize> {
@@ -90,22 +127,53 @@ fn version(connection: &Connection) -> Result<usize> {
     Ok(version as usize)
 }
 
-pub(super) fn needs_migration(connection: &Connection) -> Result<bool> {
-    Ok(version(connection)? < MIGRATIONS.len())
+pub(super) fn migrated(mut connection: Connection) -> Result<Connection> {
+    migrate(&mut connection)?;
+    Ok(connection)
 }
 
-pub(super) fn migrated(mut connection: Connection) -> Result<Connection> {
-    connection.pragma_update(None, "foreign_keys", true)?;
-    if needs_migration(&connection)? {
-        let sql = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        // Another process may have been first.
-        MIGRATIONS[version(&sql)?..]
-            .iter()
-            .try_for_each(|migration| sql.execute_batch(migration))?;
-        sql.pragma_update(None, "user_version", MIGRATIONS.len() as i32)?;
-        sql.commit()?;
+/// It returns false where a database that exists may not be written.
+fn try_to_migrate(connection: &mut Connection) -> Result<bool> {
+    migrate(connection).map(|()| true).or_else(|error| {
+        match error
+            .downcast_ref()
+            .and_then(rusqlite::Error::sqlite_error_code)
+        {
+            Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) if version(connection)? > 0 => {
+                Ok(false)
+            }
+            _ => Err(error),
+        }
+    })
+}
+
+/// In one transaction.
+fn migrate(connection: &mut Connection) -> Result<()> {
+    let sql = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    // Another process may have been first.
+    let old = version(&sql)?;
+    MIGRATIONS[old..]
+        .iter()
+        .try_for_each(|migration| sql.execute_batch(migration))?;
+    if old < FIRST_WITH_CHECKSUMS {
+        add_checksums(&sql)?;
     }
-    Ok(connection)
+    sql.pragma_update(None, "user_version", MIGRATIONS.len() as i32)?;
+    Ok(sql.commit()?)
+}
+
+/// A record that can't be read gets none, and so counts as damaged.
+fn add_checksums(sql: &Connection) -> Result<()> {
+    let mut query = sql.prepare("SELECT id FROM visit ORDER BY id")?;
+    let ids: Result<Vec<i64>, _> = query.query_map([], |row| row.get(0))?.collect();
+    for id in ids? {
+        check_interrupt()?;
+        if let Some((_, checksum)) = unless_damaged(rows::record(sql, id))? {
+            sql.prepare_cached("UPDATE visit SET checksum = ? WHERE id = ?")?
+                .execute((checksum, id))?;
+        }
+    }
+    Ok(())
 }
 
 /// What the tables, views and indexes are made of. Triggers are turned off.
@@ -129,7 +197,6 @@ fn schema(connection: &Connection) -> Result<HashSet<Vec<String>>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::Store;
 
     #[test]
     fn a_foreign_or_newer_database_is_refused_untouched() {

@@ -2,11 +2,13 @@
 
 use anyhow::Result;
 use benchtrail_reports::Better;
-use rusqlite::{Connection, Transaction, TransactionBehavior, params};
+use rusqlite::types::ToSqlOutput;
+use rusqlite::{Connection, ToSql, Transaction, TransactionBehavior, params, params_from_iter};
 use serde_json::json;
 
 use super::Store;
-use crate::record::{Measurement, Record, Testbed};
+use super::checksum::{Checksum, Part};
+use crate::record::{Measurement, Record, Testbed, Visit};
 
 impl Store {
     #[cfg(test)]
@@ -15,15 +17,15 @@ impl Store {
         self.add_from(|add| records.iter().try_for_each(add))
     }
 
-    /// Adds a record, and in the same transaction removes those that it was joined from.
-    pub(crate) fn replace(&mut self, parts: &[String], whole: &Record) -> Result<()> {
-        whole.check()?;
+    /// Adds records, and in the same transaction removes those that they were made from.
+    pub(crate) fn replace(&mut self, old: &[String], new: &[Record]) -> Result<()> {
+        new.iter().try_for_each(Record::check)?;
         let replace = || {
             let sql = Transaction::new_unchecked(&self.sql, TransactionBehavior::Immediate)?;
-            // It is added first, so that it takes no part's row number from under a
-            // reader.
-            insert(&sql, whole)?;
-            parts.iter().try_for_each(|key| remove(&sql, key))?;
+            // They are added first, so that they take no row number from under a reader.
+            new.iter()
+                .try_for_each(|record| insert(&sql, record).map(drop))?;
+            old.iter().try_for_each(|key| remove(&sql, key))?;
             sql.commit()
         };
         replace().map_err(|error| self.failed("write to", error.into()))
@@ -98,75 +100,106 @@ fn insert(
         [os, arch, profile, features, flags, label],
         |row| row.get(0),
     )?;
-    let add = "INSERT INTO visit (key, stored_at, testbed, commit_hash, rustc, cpu) VALUES \
-        (?, ?, ?, ?, ?, ?)";
-    let id = sql.prepare(add)?.insert(params![
-        key,
-        stored_at,
+    let Visit {
+        commit, rustc, cpu, ..
+    } = visit;
+    let mut writer = Writer {
+        sql,
+        checksum: Checksum::default(),
+    };
+    let add = "INSERT INTO visit (testbed, key, stored_at, commit_hash, rustc, cpu)
+        VALUES (?, ?, ?, ?, ?, ?)";
+    let id = writer.row(
+        Part::Visit,
+        add,
         testbed,
-        visit.commit,
-        visit.rustc,
-        visit.cpu
-    ])?;
+        params![key, stored_at, commit, rustc, cpu],
+    )?;
+    for text in [os, arch, profile, features, flags, label] {
+        writer.checksum.add(text.as_str().into());
+    }
 
-    for target in &visit.targets {
+    for one in &visit.targets {
         let add = "INSERT INTO target (visit, name, build, entries) VALUES (?, ?, ?, ?)";
-        sql.prepare_cached(add)?.execute(params![
-            id,
-            target.name,
-            target.build,
-            json!(target.entries)
-        ])?;
+        let values = params![one.name, one.build, json!(one.entries)];
+        writer.row(Part::Target, add, id, values)?;
     }
     for one in &visit.failures {
-        let add = "INSERT INTO failure (visit, target, benchmark, stage, message) VALUES \
-            (?, ?, ?, ?, ?)";
-        sql.prepare_cached(add)?.execute(params![
-            id,
-            one.target,
-            one.benchmark,
-            one.stage.name(),
-            one.message
-        ])?;
+        let add = "INSERT INTO failure (visit, target, benchmark, stage, message)
+            VALUES (?, ?, ?, ?, ?)";
+        let values = params![one.target, one.benchmark, one.stage.name(), one.message];
+        writer.row(Part::Failure, add, id, values)?;
     }
-    visit
-        .measurements
-        .iter()
-        .try_for_each(|measurement| insert_measurement(sql, id, measurement))?;
+    for one in &visit.measurements {
+        writer.measurement(id, one)?;
+    }
+    sql.prepare_cached("UPDATE visit SET checksum = ? WHERE id = ?")?
+        .execute((writer.checksum.finish(), id))?;
     Ok(true)
 }
 
-fn insert_measurement(sql: &Connection, visit: i64, one: &Measurement) -> rusqlite::Result<()> {
-    let add = "INSERT INTO measurement
-        (visit, benchmark, build, reference, sample_size, pinned, wall_seconds,
-         cpu_seconds, facts, inquiry)
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-    let id = sql.prepare_cached(add)?.insert(params![
-        visit,
-        one.benchmark,
-        one.build,
-        one.reference,
-        one.sample_size,
-        one.pinned,
-        one.wall_seconds,
-        one.cpu_seconds,
-        json!(one.facts),
-        json!(one.confirmation),
-    ])?;
-    for samples in &one.samples {
-        let add = "INSERT INTO samples
-            (measurement, metric, unit, higher_is_better, build_values,
-             reference_values, distribution)
-            VALUES (?, ?, ?, ?, ?, ?, ?)";
-        sql.prepare_cached(add)?.execute(params![
-            id,
-            samples.metric.name,
-            samples.metric.unit,
-            samples.metric.better == Better::Higher,
-            json!(samples.values),
-            json!(samples.reference_values),
-            json!(samples.distribution),
-        ])?;
+/// The checksum is of what was meant to be written, not of what reads back.
+struct Writer<'a> {
+    sql: &'a Connection,
+    checksum: Checksum,
+}
+
+impl Writer<'_> {
+    /// The statement takes the number of the row that it belongs to, and then `values`. It
+    /// returns the new row's number.
+    fn row(
+        &mut self,
+        part: Part,
+        add: &str,
+        owner: i64,
+        values: &[&dyn ToSql],
+    ) -> rusqlite::Result<i64> {
+        let mut all = vec![ToSqlOutput::from(owner)];
+        self.checksum.start_row(part);
+        for value in values {
+            let value = value.to_sql()?;
+            self.checksum.add(match &value {
+                ToSqlOutput::Borrowed(value) => *value,
+                ToSqlOutput::Owned(value) => value.into(),
+                _ => return Err(rusqlite::Error::InvalidQuery),
+            });
+            all.push(value);
+        }
+        self.sql.prepare_cached(add)?.insert(params_from_iter(all))
     }
-    Ok(())
+
+    fn measurement(&mut self, visit: i64, one: &Measurement) -> rusqlite::Result<()> {
+        let add = "INSERT INTO measurement
+            (visit, benchmark, build, reference, sample_size, pinned, wall_seconds,
+             cpu_seconds, facts, inquiry)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        let values = params![
+            one.benchmark,
+            one.build,
+            one.reference,
+            one.sample_size,
+            one.pinned,
+            one.wall_seconds,
+            one.cpu_seconds,
+            json!(one.facts),
+            json!(one.confirmation),
+        ];
+        let id = self.row(Part::Measurement, add, visit, values)?;
+        for samples in &one.samples {
+            let add = "INSERT INTO samples
+                (measurement, metric, unit, higher_is_better, build_values,
+                 reference_values, distribution)
+                VALUES (?, ?, ?, ?, ?, ?, ?)";
+            let values = params![
+                samples.metric.name,
+                samples.metric.unit,
+                samples.metric.better == Better::Higher,
+                json!(samples.values),
+                json!(samples.reference_values),
+                json!(samples.distribution),
+            ];
+            self.row(Part::Samples, add, id, values)?;
+        }
+        Ok(())
+    }
 }

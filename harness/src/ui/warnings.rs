@@ -1,7 +1,10 @@
 //! The words for warnings.
 
+use std::path::Path;
+
 use benchtrail_reports::text;
 
+use crate::cli::Role;
 use crate::config::{COMMANDS, FILE_NAME, TRAILER};
 use crate::framework::{self, self_reported};
 use crate::git::SHALLOW_FIX;
@@ -143,19 +146,33 @@ pub(super) fn words(warning: &Warning) -> String {
         NoBenchmark => format!(
             "head has no selected benchmark that `cargo bench` would run. {HOW_TO_ADD_A_BENCHMARK}"
         ),
-        IgnoredColumns { unknown, known } => format!(
-            "these columns are ignored: {}; the known ones are {}",
-            text::listed(unknown.iter()),
-            known.join(", ")
+        IgnoredColumns(names) => format!(
+            "these columns are ignored: {}; `--column ROLE=HEADING` gives one of these roles: {}",
+            text::listed(names.iter()),
+            Role::names()
         ),
         RowsWithoutValue(lines) => format!(
             "these rows have no value, and are left out: {}",
-            text::listed(lines.iter())
+            text::listed(lines.iter().map(u64::to_string))
         ),
         ResultsWithoutNumber(count) => format!("results that are no number are left out: {count}"),
-        AssumedCommit(commit) => {
-            format!("Bencher's format names no commit, so its values are taken for {commit}")
+        AssumedCommit => {
+            "the format names no commit, so its values are taken for HEAD; `import --commit` \
+             names another"
+                .into()
         }
+        SharedNames(names) => format!(
+            "several results of one run share a name, and are kept apart by their places: {}",
+            text::listed(names.iter())
+        ),
+        FailedCommands(names) => format!(
+            "these commands failed while they were timed: {}",
+            text::listed(names.iter())
+        ),
+        StaleResults(names) => format!(
+            "these were saved over an hour before the rest, so perhaps at another commit: {}",
+            text::listed(names.iter())
+        ),
         SplitByUnit(splits) => {
             let splits = splits
                 .iter()
@@ -165,20 +182,63 @@ pub(super) fn words(warning: &Warning) -> String {
                 text::listed(splits)
             )
         }
-        DatesOutOfOrder { first, last } => format!(
-            "commits are taken as oldest first, but the first is dated {first}, and \
-             the last {last}"
-        ),
+        SortedByDate => {
+            "the results are not in the order of their commits' dates, so they were sorted by \
+             those. Inside a clone that has the commits, git's order decides"
+                .into()
+        }
         ImportedOffLine { off, commits } => format!(
             "{off} of {} are not among HEAD's first parents, so they are kept and \
              not shown; `report COMMIT` shows another line",
             text::count(*commits, "commit")
         ),
-        SkippedRecord { path, cause } => format!("skipped {path} of {BRANCH}: {cause:.200}"),
+        DamagedDatabase {
+            database,
+            records,
+            copy,
+        } => damaged_database(database, records, copy.as_deref()),
+        DamagedFile {
+            path,
+            cause,
+            has_copy: false,
+        } => format!("skipped {path} of {BRANCH}, which is damaged: {cause:.200}"),
+        DamagedFile { path, cause, .. } => format!(
+            "{path} of {BRANCH} is damaged: {cause:.200}. A sound copy is used, and a push \
+             restores the file"
+        ),
+        RecordTooLarge(commit) => format!(
+            "a record of {} is too large for {BRANCH}, and stays in this database only",
+            text::short(commit)
+        ),
         NoSourceUrl => "the workflows need benchtrail's git URL: make it the default of `source` \
             in the action, as --source does"
             .into(),
     }
+}
+
+fn damaged_database(database: &Path, records: &[String], copy: Option<&Path>) -> String {
+    let loss = match records.len() {
+        0 => "no record is lost".to_owned(),
+        1 => format!("the record {} is left out", records[0]),
+        count => format!(
+            "{count} records are left out: {}",
+            text::listed(records.iter())
+        ),
+    };
+    let next = match (copy, records.is_empty()) {
+        (None, true) => "`run`, `import` or `sync` repairs the file".to_owned(),
+        (None, false) => {
+            "`sync` restores what the data branch has, and `run` measures the rest again".to_owned()
+        }
+        (Some(copy), _) => format!(
+            "It is repaired, and the damaged file is kept as {}",
+            copy.display()
+        ),
+    };
+    format!(
+        "the database {} is damaged, and {loss}. {next}",
+        database.display()
+    )
 }
 
 fn left_out(what: &str, why: &Omission) -> String {

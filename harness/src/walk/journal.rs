@@ -86,8 +86,9 @@ impl Walk<'_> {
             part.failures.extend(journal.visit.failures.iter().cloned());
         }
         let record = self.record(journal, part)?;
-        self.store.replace(&[], &record)?;
-        journal.parts.push(record.key);
+        let key = record.key.clone();
+        self.store.replace(&[], &[record])?;
+        journal.parts.push(key);
         journal.visit.measurements.extend(measurements);
         journal.visit.failures.extend(failures);
         Ok(())
@@ -96,7 +97,7 @@ impl Walk<'_> {
     /// Only from here on does the history in memory have its results.
     pub(super) fn close_journal(&mut self, journal: Journal) -> Result<()> {
         let whole = self.record(&journal, journal.visit.clone())?;
-        self.store.replace(&journal.parts, &whole)?;
+        self.store.replace(&journal.parts, &[whole])?;
         self.remember(journal.visit);
         Ok(())
     }

@@ -82,7 +82,7 @@ fn git_gets_the_token_from_no_file_and_in_no_step_that_builds() {
         assert_eq!(given, Some("${{ steps.prepare.outputs.git-config }}"));
         asked.push(step["id"].as_str().unwrap().to_owned());
     }
-    assert_eq!(asked, ["deepen", "take", "merge", "store"]);
+    assert_eq!(asked, ["deepen", "take", "unsent", "merge", "store"]);
 }
 
 #[test]
@@ -152,6 +152,8 @@ fn a_backfill_merges_what_its_shards_finished() {
             step(&runner, "shard").env("ARGUMENTS", format!("--shard={number}/3\n--all\n")),
         )
         .expect(0);
+        Outcome::of(&mut step(&runner, "unsent")).expect(0);
+        fs::remove_file(made.with_file_name("whole.db")).unwrap();
         fs::create_dir_all(shards.join(number)).unwrap();
         fs::rename(&made, shards.join(number).join("shard.db")).unwrap();
     }
@@ -165,6 +167,13 @@ fn a_backfill_merges_what_its_shards_finished() {
         .benchtrail(&["sync"])
         .expect(0)
         .says("Took 6 records");
+
+    let again = repository.shallow_runner("again", "main");
+    Outcome::of(step(&again, "take").env("COMMAND", "shard")).says("Took 6 records");
+    Outcome::of(step(&again, "shard").env("ARGUMENTS", "--last=1\n--label=other")).expect(0);
+    Outcome::of(&mut step(&again, "unsent")).expect(0);
+    let import = ["import", made.to_str().unwrap(), "--db=../empty.db"];
+    repository.benchtrail(&import).says("Added 1 record,");
 }
 
 #[test]

@@ -157,7 +157,7 @@ fn a_fault_of_the_machine_is_not_remembered() {
 }
 
 #[test]
-fn a_damaged_database_is_refused_untouched() {
+fn a_database_that_cannot_be_opened_is_refused_untouched() {
     let repository = Repository::new();
     repository.commit("Start");
     repository
@@ -166,17 +166,10 @@ fn a_damaged_database_is_refused_untouched() {
         .expect(0);
     let path = repository.folder.join(".benchtrail/history.db");
     let whole = fs::read(&path).unwrap();
-    let zeroed = |page: usize| {
-        [
-            &whole[..page * 4096],
-            &[0; 4096],
-            &whole[(page + 1) * 4096..],
-        ]
-        .concat()
-    };
+    let mut old = fs::read(crate::stored::DATABASE).unwrap();
+    old[2 * 4096..][..4096].fill(0);
     for (bytes, cause) in [
-        (zeroed(2), "malformed"),
-        (zeroed(8), "malformed"),
+        (old, "malformed"),
         (whole[..whole.len() - 9].to_vec(), "cut short"),
         (b"x".to_vec(), "not a database"),
     ] {

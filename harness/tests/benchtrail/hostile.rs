@@ -33,7 +33,20 @@ fn huge_or_deep_input_is_refused_in_little_memory() {
         "deep",
         &format!(r#"{{"entries": {{"a": [{{"benches": [{{"value": {deep}"#),
     );
-    refuses(&["import", "deep"], "recursion limit");
+    refuses(
+        &["import", "deep"],
+        "not the data of github-action-benchmark",
+    );
+    for cell in ["1,", "\"\n\","] {
+        repository.write(
+            "row",
+            &format!("commit,benchmark,value\n{}", cell.repeat(15_000_000)),
+        );
+        refuses(
+            &["report", "--from=row"],
+            "line 2 starts a row that is over the limit of 1 MiB",
+        );
+    }
     refuses(&["comment", "deep"], "not the JSON of `compare`");
     repository.write("benchtrail.toml", &format!("packages = {deep}"));
     refuses(&["run"], "recurs");
@@ -47,6 +60,13 @@ fn huge_or_deep_input_is_refused_in_little_memory() {
 fn a_database_brings_no_code_and_no_path() {
     let repository = Repository::new();
     repository.commit("Start");
+    let import = |sql| {
+        let path = repository.beside("theirs.db");
+        fs::write(&path, fs::read(DATABASE).unwrap()).unwrap();
+        let theirs = rusqlite::Connection::open(path).unwrap();
+        theirs.execute_batch(sql).unwrap();
+        repository.benchtrail(&["import", "../theirs.db", "--db=../ours.db"])
+    };
     for (sql, cause) in [
         (
             "DROP TABLE failure; CREATE VIEW failure AS WITH RECURSIVE n AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT * FROM n",
@@ -60,26 +80,17 @@ fn a_database_brings_no_code_and_no_path() {
             "CREATE INDEX slow ON visit (hex(zeroblob(9)))",
             "not benchtrail's",
         ),
-        (
-            "UPDATE visit SET key = '../../../escape' WHERE id = 2",
-            "not 32 hex digits",
-        ),
-        (
-            "UPDATE samples SET reference_values = '[1, 2]'",
-            "missing or infinite values",
-        ),
     ] {
-        let path = repository.beside("theirs.db");
-        fs::write(&path, fs::read(DATABASE).unwrap()).unwrap();
-        rusqlite::Connection::open(path)
-            .unwrap()
-            .execute_batch(sql)
-            .unwrap();
-        repository
-            .benchtrail(&["import", "../theirs.db"])
+        import(sql)
             .expect(2)
             .says(cause)
             .says("nothing was imported");
+    }
+    for sql in [
+        "UPDATE visit SET key = '../../../escape' WHERE id = 2",
+        "UPDATE samples SET reference_values = '[1, 2]'",
+    ] {
+        import(sql).expect(0).says("left out");
     }
     repository
         .benchtrail(&["import", DATABASE])

@@ -6,19 +6,20 @@ use serde_json::json;
 
 use crate::outcome::Outcome;
 
-fn read(content: impl AsRef<[u8]>, format: &str) -> Outcome {
+pub(crate) fn read_with(content: impl AsRef<[u8]>, options: &[&str]) -> Outcome {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("history"), content).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-benchtrail"));
-    Outcome::of(
-        command
-            .args(["report", "--from=history", "--format", format])
-            .current_dir(&folder),
-    )
+    command.args(["report", "--from=history"]).args(options);
+    Outcome::of(command.current_dir(&folder))
+}
+
+pub(crate) fn read(content: impl AsRef<[u8]>, format: &str) -> Outcome {
+    read_with(content, &["--format", format])
 }
 
 /// A step of +25% at `c6`, in milliseconds.
-fn rows(row: impl Fn(usize, f64) -> String) -> String {
+pub(crate) fn rows(row: impl Fn(usize, f64) -> String) -> String {
     (0..12)
         .map(|index| {
             row(
@@ -29,7 +30,7 @@ fn rows(row: impl Fn(usize, f64) -> String) -> String {
         .collect()
 }
 
-fn clean() -> String {
+pub(crate) fn clean() -> String {
     "commit,benchmark,value,unit\n".to_owned()
         + &rows(|index, value| format!("c{index},t/é,{value},ms\n"))
 }
@@ -95,7 +96,18 @@ fn what_cannot_be_read_is_named_with_its_row() {
         ("1201.5,", "-1,", "row 3: the time of `t/é` is negative"),
         ("c1,", "1.23E+45,", "row 3: a spreadsheet made the commit"),
         ("c1,", ",", "row 3: it has no commit"),
-        ("value", "time", "no column `value`"),
+        ("value", "score", "no column `value`"),
+        ("c3,", "c3,\"", "line 5 has a quote that is never closed"),
+        (
+            "c11,t/é,1503,",
+            "c11,t/é,1503,\"",
+            "line 13 has a quote that is never closed",
+        ),
+        (
+            "t/é,1201.5,ms\nc2,",
+            "\"t/é,1201.5,ms\nc2,\"",
+            "line 3 has a quote that is never closed",
+        ),
     ] {
         read(clean().replacen(from, to, 1), "json")
             .expect(2)
@@ -122,12 +134,12 @@ fn what_may_have_been_misread_is_named() {
         .says("`1.085` may have");
     for (csv, warning) in [
         (
-            "commit,benchmark,value,units\na,f,1,us",
-            "columns are ignored: units",
+            "commit,benchmark,value,host\na,f,1,x",
+            "columns are ignored: host",
         ),
         (
             "commit,benchmark,value,date\na,f,1,2/13/2024\nb,f,1,2/14/2024\nc,f,1,1/5/2024",
-            "first is dated 2/13",
+            "sorted by",
         ),
         (
             "commit,benchmark,value,unit\na,f,1,rps\nb,f,1,QPS",
@@ -136,15 +148,6 @@ fn what_may_have_been_misread_is_named() {
     ] {
         read(csv, "json").expect(0).says(warning);
     }
-}
-
-#[test]
-fn dates_that_only_descend_mean_newest_first() {
-    let csv = "commit,benchmark,value,date\nb,f,1,2024-01-01T10:00\na,f,1,2024-01-01T09:00";
-    assert_eq!(
-        read(csv, "json").expect(0).column("commits", "commit"),
-        ["a", "b"]
-    );
 }
 
 #[test]
@@ -252,12 +255,8 @@ fn a_time_of_zero_among_long_ones_is_a_failed_run() {
 fn a_testbed_is_judged_by_its_own_commits() {
     let own = rows(|index, value| format!("c{index},t/f,{value},a\n"));
     let other: String = (0..40).map(|index| format!("c{index},t/f,5,b\n")).collect();
-    let folder = tempfile::tempdir().unwrap();
     let csv = format!("commit,benchmark,value,testbed\n{own}{other}");
-    std::fs::write(folder.path().join("history"), csv).unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-benchtrail"));
-    command.args(["report", "--from=history", "--testbed=a"]);
-    let printed = Outcome::of(command.current_dir(&folder)).expect(0).stdout;
+    let printed = read_with(csv, &["--testbed=a"]).expect(0).stdout;
     assert!(
         printed.contains("are open (series: 1, commits: 12,"),
         "{printed}"

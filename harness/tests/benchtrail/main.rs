@@ -20,6 +20,7 @@ mod criterion_names;
 mod culprits;
 #[cfg(unix)]
 mod cut_short;
+mod damage;
 mod divan_threads;
 mod failures;
 #[cfg(target_os = "linux")]
@@ -28,6 +29,9 @@ mod faults;
 mod gungraun;
 #[cfg(target_os = "linux")]
 mod hostile;
+mod import_columns;
+mod import_formats;
+mod import_order;
 mod importing;
 mod imports;
 #[cfg(unix)]
@@ -64,3 +68,4 @@ mod unread_files;
 #[cfg(target_os = "linux")]
 mod unwritable;
 mod variants;
+mod visible_text;

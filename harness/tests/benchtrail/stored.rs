@@ -2,6 +2,8 @@
 //! and none is ever edited.
 
 use std::fs;
+use std::process::Stdio;
+use std::time::Instant;
 
 use serde_json::Value;
 
@@ -55,7 +57,10 @@ fn a_database_and_a_data_branch_of_format_1_open_whole() {
             "show",
             &format!("benchtrail-data:{}", path(record)),
         ]);
-        assert_eq!(serde_json::from_str::<Value>(&given).unwrap(), *record);
+        // The first release reads it, since only this field is new.
+        let mut given: Value = serde_json::from_str(&given).unwrap();
+        given.as_object_mut().unwrap().remove("checksum").unwrap();
+        assert_eq!(given, *record);
     }
     repository.tamper("old", |clone| {
         records
@@ -81,4 +86,83 @@ fn a_database_and_a_data_branch_of_format_1_open_whole() {
             .all(|report| report.stdout == reports[0].stdout)
     );
     insta::assert_snapshot!(reports[0].steady());
+}
+
+#[test]
+fn a_database_and_a_data_branch_of_format_2_open_whole() {
+    let repository = repository();
+    fs::write(repository.beside("1.db"), fs::read(DATABASE).unwrap()).unwrap();
+    fs::write(
+        repository.beside("2.db"),
+        include_bytes!("../fixtures/v2/history.db"),
+    )
+    .unwrap();
+    repository
+        .benchtrail(&["sync", "--db=../2.db"])
+        .expect(0)
+        .says("gave 5");
+    repository.tamper("fixtures", |clone| {
+        for line in include_str!("../fixtures/v2/records.jsonl").lines() {
+            clone.write(
+                path(&serde_json::from_str(line).unwrap()),
+                &format!("{line}\n"),
+            );
+        }
+    });
+    assert_eq!(
+        repository
+            .benchtrail(&["sync", "--db=../taken.db"])
+            .expect(0)
+            .stderr,
+        ""
+    );
+    let reports = ["1", "2", "taken"].map(|name| {
+        let report = crate::damage::report(&repository, &format!("--db=../{name}.db"));
+        report.stdout + &report.stderr
+    });
+    assert!(reports.iter().all(|report| *report == reports[0]));
+}
+
+/// `KILLS` asks for more than a few.
+#[test]
+fn a_kill_at_any_moment_of_the_migration_loses_nothing() {
+    let (repository, mut random) = (repository(), fastrand::Rng::with_seed(1));
+    let [old, new] = ["old.db", "new.db"].map(|name| repository.beside(name));
+    fs::write(&old, fs::read(DATABASE).unwrap()).unwrap();
+    // So many that the migration writes to the file before it ends.
+    let more = "WITH RECURSIVE n (i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 3000)
+        INSERT INTO visit
+        SELECT NULL, printf('%032x', i), 1, 'a', '', hex(zeroblob(500)), '' FROM n";
+    rusqlite::Connection::open(&old)
+        .unwrap()
+        .execute(more, [])
+        .unwrap();
+    let arguments = ["report", "--format=json", "--db=../new.db"];
+    let migrating = || {
+        fs::copy(&old, &new).unwrap();
+        let mut child = repository
+            .command(&arguments)
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap();
+        while !new.with_extension("db-journal").exists() && child.try_wait().unwrap().is_none() {}
+        child
+    };
+    let (mut first, start) = (migrating(), Instant::now());
+    while new.with_extension("db-journal").exists() && first.try_wait().unwrap().is_none() {}
+    let length = start.elapsed();
+    assert!(first.wait().unwrap().success());
+    let whole = repository.benchtrail(&arguments).expect(0);
+    for _ in 0..std::env::var("KILLS").map_or(4, |kills| kills.parse().unwrap()) {
+        let mut killed = migrating();
+        std::thread::sleep(length.mul_f64(random.f64()));
+        killed.kill().and_then(|()| killed.wait()).unwrap();
+        let again = repository.benchtrail(&arguments).expect(0);
+        assert_eq!((&again.stdout, &*again.stderr), (&whole.stdout, ""));
+        let (sql, count) = (
+            rusqlite::Connection::open(&new).unwrap(),
+            "SELECT count(checksum) FROM visit",
+        );
+        assert_eq!(sql.query_row(count, [], |row| row.get(0)), Ok(3005));
+    }
 }

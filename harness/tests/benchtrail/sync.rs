@@ -2,6 +2,9 @@
 
 use std::process::Stdio;
 
+use serde_json::json;
+
+use crate::damage::report;
 use crate::outcome::Outcome;
 use crate::repository::Repository;
 
@@ -39,12 +42,7 @@ fn history_travels_whole_and_twice_is_the_same_as_once() {
         .benchtrail(&["sync", "--db=../other.db"])
         .expect(0)
         .says("Took 3 records");
-    let report = |database| {
-        repository
-            .benchtrail(&["report", "--format=json", database])
-            .expect(0)
-            .stdout
-    };
+    let report = |database| report(&repository, database).stdout;
     assert_eq!(
         report("--db=../other.db"),
         report("--db=.benchtrail/history.db")
@@ -160,4 +158,30 @@ fn a_bad_file_is_skipped_and_a_foreign_or_newer_branch_is_refused() {
         .benchtrail(&["sync"])
         .expect(2)
         .says("format v2, which is newer");
+}
+
+#[test]
+fn a_large_record_travels_in_small_files() {
+    let (repository, long) = (Repository::new(), "x".repeat(9000));
+    repository.commit("Start");
+    let result = |index| json!({"name": format!("{index}{long}"), "unit": "ns", "value": index});
+    repository.write(
+        "list.json",
+        &json!(Vec::from_iter((1..=1000).map(result))).to_string(),
+    );
+    repository
+        .publish()
+        .benchtrail(&["import", "list.json"])
+        .expect(0);
+    let database = repository.folder.join(".benchtrail/history.db");
+    std::fs::copy(database, repository.beside("twin.db")).unwrap();
+    let whole = report(&repository, "--db=../twin.db").stdout;
+    repository.benchtrail(&["sync"]).expect(0).says("gave 3");
+    for (database, said) in [("--db=../twin.db", "gave 0"), ("--db=../new.db", "Took 3")] {
+        repository
+            .benchtrail(&["sync", database])
+            .expect(0)
+            .says(said);
+        assert!(report(&repository, database).stdout == whole);
+    }
 }

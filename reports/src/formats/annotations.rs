@@ -96,8 +96,8 @@ fn command(
     }: Annotation,
 ) -> String {
     let escape = |text: &str| {
-        text.replace('%', "%25")
-            .replace('\r', "%0D")
+        text::printable_lines(text)
+            .replace('%', "%25")
             .replace('\n', "%0A")
     };
     let property = |text: &str| escape(text).replace(':', "%3A").replace(',', "%2C");

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::text::rounded;
+use crate::text::{printable, rounded};
 use crate::{Commit, Point, Report, Series};
 
 const COLUMNS: [&str; 9] = [
@@ -96,9 +96,10 @@ fn of_writer(error: csv::Error) -> io::Error {
 
 /// A spreadsheet runs a cell that starts like a formula, unless an apostrophe leads.
 fn escape_formula(text: &str) -> String {
+    let text = printable(text);
     if text.trim_start().starts_with(['=', '+', '-', '@']) {
         format!("'{text}")
     } else {
-        text.to_owned()
+        text
     }
 }

@@ -42,6 +42,7 @@ pub(super) fn block(text: &str) -> String {
 
 /// Its fence is longer than any run of backticks inside.
 pub(super) fn fenced(language: &str, text: &str) -> String {
+    let text = text::printable_lines(text);
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{text}\n{fence}\n\n")

@@ -3,7 +3,7 @@
 
 mod annotations;
 pub(crate) mod csv;
-mod json;
+pub(crate) mod json;
 mod markdown;
 mod markup;
 mod release_notes;

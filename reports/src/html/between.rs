@@ -11,6 +11,7 @@ use serde_json::Number;
 use super::chart::{ScriptCommit, compact_number};
 use super::folder::Folder;
 use super::site::Site;
+use crate::formats::json;
 use crate::text::{self, rounded};
 use crate::{Better, Blamed, Change, Level, Series, TIME};
 
@@ -78,7 +79,7 @@ pub(super) fn page<'a>(site: &'a Site, out: &Folder) -> io::Result<Page<'a>> {
         commits: Vec::from_iter(report.commits.iter().map(|one| ScriptCommit::of(site, one))),
         series: Vec::from_iter(lines.map(|(&one, places)| line(site, one, places))),
     };
-    let index = serde_json::to_string(&index)?;
+    let index = json::for_script(&index)?;
     out.write("between.js", format!("benchtrail.between = {index};\n"))?;
 
     let files = 0..report.commits.len().div_ceil(commits_in_file);
@@ -91,7 +92,7 @@ pub(super) fn page<'a>(site: &'a Site, out: &Folder) -> io::Result<Page<'a>> {
             .collect();
         let script = format!(
             "benchtrail.results[{file}] = {};\n",
-            serde_json::to_string(&results)?
+            json::for_script(&results)?
         );
         out.write(&format!("results-{file}.js"), script)
     })?;

@@ -150,6 +150,6 @@ impl Templates {
             .get_template(name)
             .and_then(|template| template.render(Serde(page)));
         // minijinja also escapes slashes, which HTML doesn't need, and every id has two.
-        Ok(page.map_err(io::Error::other)?.replace("&#x2f;", "/"))
+        Ok(crate::text::printable_lines(&page.map_err(io::Error::other)?).replace("&#x2f;", "/"))
     }
 }

@@ -9,6 +9,7 @@ use serde_json::Number;
 
 use super::{Chart, Dot, Pin, Plot, Trace};
 use crate::Commit;
+use crate::formats::json;
 use crate::html::site::{Site, day};
 use crate::text::{self, rounded, unit_names};
 
@@ -68,13 +69,13 @@ impl<'a> ScriptCommit<'a> {
 /// The axis that all charts share.
 pub(in crate::html) fn commits_script(site: &Site) -> io::Result<String> {
     let commits = site.axis.iter().map(|one| ScriptCommit::of(site, one));
-    let commits = serde_json::to_string(&commits.collect::<Vec<_>>())?;
+    let commits = json::for_script(&commits.collect::<Vec<_>>())?;
     Ok(format!("benchtrail.commits = {commits};\n"))
 }
 
 pub(in crate::html) fn script(charts: &[Chart]) -> io::Result<String> {
     let line = |chart: &Chart| {
-        let id = serde_json::to_string(&chart.view.id)?;
+        let id = json::for_script(&chart.view.id)?;
         Ok(format!("benchtrail.charts[{id}] = {};\n", chart.data))
     };
     charts.iter().map(line).collect()

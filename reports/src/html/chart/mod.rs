@@ -21,6 +21,7 @@ pub(super) use self::drawing::{interval_bar, sparkline};
 pub(super) use self::histogram::{HistogramsView, histograms};
 pub(super) use self::view::{ChartView, Tick};
 use super::site::Site;
+use crate::formats::json;
 
 /// The most lines that colours and dashes tell apart.
 pub(super) const MOST_LINES: usize = 6;
@@ -100,7 +101,7 @@ pub(super) struct Chart<'a> {
 impl Plot {
     pub(super) fn draw<'a>(self, site: &'a Site) -> io::Result<Chart<'a>> {
         let span = self.span();
-        let data = serde_json::to_string(&data::of(&self, span.clone()))?;
+        let data = json::for_script(&data::of(&self, span.clone()))?;
         Ok(Chart {
             view: view::of(self, span, site)?,
             data,

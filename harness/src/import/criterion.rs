@@ -1,0 +1,86 @@
+//! A folder such as `target/criterion`: the newest result of each benchmark, at one commit
+//! that the files don't name.
+
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use walkdir::WalkDir;
+
+use super::Table;
+use super::namesakes::Namesakes;
+use super::table::Entry;
+use crate::warning::Warning;
+
+/// Results that were saved further apart are from two runs.
+const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
+
+/// A benchmark's folder has up to three parts, and the user may name a folder above.
+const DEEPEST: usize = 8;
+
+#[derive(Deserialize)]
+struct Benchmark {
+    /// Folder names are cut and sanitised, and this is not.
+    full_id: String,
+}
+
+#[derive(Deserialize)]
+struct Estimates {
+    /// It has a capital before criterion 0.3.3.
+    #[serde(alias = "Median")]
+    median: Estimate,
+}
+
+#[derive(Deserialize)]
+struct Estimate {
+    point_estimate: f64,
+}
+
+pub(super) fn read(folder: &Path, table: &mut Table) -> Result<()> {
+    let mut results = Vec::new();
+    for entry in WalkDir::new(folder).max_depth(DEEPEST).sort_by_file_name() {
+        let path = entry?.into_path();
+        if path.ends_with("new/benchmark.json") {
+            let estimates = path.with_file_name("estimates.json");
+            let (Benchmark { full_id }, Estimates { median }) = (json(&path)?, json(&estimates)?);
+            let saved = estimates.metadata()?.modified()?;
+            results.push((full_id, median.point_estimate, saved));
+        }
+    }
+    ensure!(
+        !results.is_empty(),
+        "it is a folder with none of criterion's results, which are in `new/benchmark.json`"
+    );
+
+    let start = start_of_last_run(results.iter().map(|&(.., saved)| saved).collect());
+    let stale = results.iter().filter(|&&(.., saved)| Some(saved) < start);
+    let stale: Vec<_> = stale.map(|(id, ..)| id.clone()).collect();
+    table
+        .warnings
+        .extend((!stale.is_empty()).then_some(Warning::StaleResults(stale)));
+    let commit = &table.lone_commit();
+    let run = results.iter().map(|(benchmark, value, _)| Entry {
+        commit,
+        benchmark,
+        unit: "ns",
+        value: *value,
+        ..Entry::default()
+    });
+    Namesakes::add_lone_run(&run.collect::<Vec<_>>(), table)
+}
+
+/// None where all are from one run.
+fn start_of_last_run(mut times: Vec<SystemTime>) -> Option<SystemTime> {
+    times.sort();
+    let pause = times
+        .windows(2)
+        .rfind(|two| two[0] + LONGEST_PAUSE < two[1]);
+    pause.map(|two| two[1])
+}
+
+fn json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    super::with_text(path, |text| Ok(serde_json::from_str(text)?))
+        .with_context(|| path.display().to_string())
+}

@@ -1,0 +1,155 @@
+//! What one column's heading says: a role, or a name with a unit.
+
+use std::sync::LazyLock;
+
+use benchtrail_reports::Better;
+use regex::Regex;
+
+use crate::cli::Role;
+use crate::import::units;
+
+/// Each role's other names, likeliest first, in small letters and with no signs.
+const NAMES: [(Role, &str); 8] = [
+    (
+        Role::Commit,
+        "sha hash commitsha commithash commitid gitcommit gitsha githash sha1 rev revision \
+         gitrev version tag release build",
+    ),
+    (
+        Role::Benchmark,
+        "benchmarkname bench benchname name test testname testcase case function command id",
+    ),
+    (
+        Role::Value,
+        "median mean average avg time duration elapsed latency runtime walltime realtime \
+         meantime mediantime estimate result throughput",
+    ),
+    (Role::Metric, "measure"),
+    (Role::Unit, "units timeunit"),
+    (Role::Better, "direction"),
+    (Role::Subject, "message commitmessage title summary"),
+    (
+        Role::Date,
+        "commitdate committerdate committedat committime authordate timestamp datetime createdat \
+         unixtime epoch ts day",
+    ),
+];
+
+/// What tells of a measurement's spread or size, or only counts the rows.
+const BESIDES: &str = "low high lower upper min max stddev stdev std sd stderr error variance \
+    deviation mad range iterations iters samples runs index unnamed0";
+
+/// What a spreadsheet or a program leaves where it has no value.
+const NO_VALUE: [&str; 8] = ["", "-", "–", "n/a", "na", "#n/a", "null", "none"];
+
+static DIRECTION: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)[ ,;]*\(?\b([a-z]+) is better\)?").expect("it is valid"));
+
+pub(super) struct Heading {
+    pub whole: String,
+    /// Without its unit. It is empty where the heading is only a unit.
+    pub name: String,
+    pub unit: String,
+    pub better: Option<Better>,
+}
+
+impl Heading {
+    pub(super) fn new(whole: &str) -> Self {
+        let better = DIRECTION.captures(whole).and_then(|all| direction(&all[1]));
+        let rest = DIRECTION.replace(whole, "");
+        let (name, unit) = split(&rest).unwrap_or((&rest, ""));
+        Self {
+            whole: whole.to_owned(),
+            name: name.to_owned(),
+            unit: unit.to_owned(),
+            better,
+        }
+    }
+
+    /// How well it fits a role, where 0 is the role's own name.
+    pub(super) fn rank(&self, role: Role) -> Option<usize> {
+        let others = NAMES.iter().filter(|(known, _)| *known == role);
+        let mut names = std::iter::once(role.name()).chain(others.flat_map(|one| one.1.split(' ')));
+        let own = bare(if role == Role::Value {
+            &self.name
+        } else {
+            &self.whole
+        });
+        names.position(|name| name == own)
+    }
+
+    pub(super) fn is_beside_a_value(&self) -> bool {
+        let name = bare(&self.name);
+        let is_spread = ["stddev", "stdev", "variance"]
+            .iter()
+            .any(|end| name.ends_with(end));
+        is_spread || BESIDES.split(' ').any(|one| one == name) || self.whole == "#"
+    }
+}
+
+fn bare(name: &str) -> String {
+    name.to_lowercase()
+        .replace(|c: char| !c.is_alphanumeric(), "")
+}
+
+/// As in `parse (ms)`, `parse [ms]` and `parse_ms`.
+fn split(text: &str) -> Option<(&str, &str)> {
+    if let Some((name, unit)) = text.rsplit_once(['(', '[']) {
+        let unit = unit.trim_end_matches([')', ']']).trim();
+        return units::is_unit(unit).then_some((name.trim_end(), unit));
+    }
+    // These end too many names.
+    let is_unit = |unit: &str| {
+        units::is_unit(unit)
+            && !["min", "b", "count"].contains(&&*unit.to_lowercase())
+            && !unit.starts_with("per")
+            && !unit.ends_with("/m")
+    };
+    let signs = text.rmatch_indices([' ', '_', '-']).take(3);
+    let splits = signs.map(|(at, _)| (text[..at].trim_end_matches([' ', ',']), &text[at + 1..]));
+    let whole = (text.len() > 1).then_some(("", text));
+    let mut all = splits.chain(whole);
+    all.find(|(name, unit)| is_unit(unit) && !name.ends_with("per"))
+}
+
+pub(super) fn direction(word: &str) -> Option<Better> {
+    let word = word.to_lowercase();
+    match word.split([' ', '_', '-']).next()? {
+        "higher" | "bigger" | "larger" | "more" | "up" => Some(Better::Higher),
+        "lower" | "smaller" | "less" | "down" => Some(Better::Lower),
+        _ => None,
+    }
+}
+
+/// A cell's number, and the unit after it, as in `1.5 ms`. None where it has no value.
+pub(super) fn amount(cell: &str) -> Option<(&str, &str)> {
+    if NO_VALUE.iter().any(|none| cell.eq_ignore_ascii_case(none)) {
+        return None;
+    }
+    let start = cell.find(|c: char| c.is_alphabetic() && !"eE".contains(c) || c == '%');
+    let split = start.map(|at| (cell[..at].trim_end(), &cell[at..]));
+    let split = split.filter(|(number, unit)| !number.is_empty() && units::is_unit(unit));
+    Some(split.unwrap_or((cell, "")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_unit_is_split_off_only_where_it_is_one() {
+        for (whole, expected) in [
+            ("mean_ns", "mean|ns"),
+            ("Parse big [ms]", "Parse big|ms"),
+            ("serve_req_per_s", "serve|req_per_s"),
+            ("ns/op", "|ns/op"),
+            ("ns_per_iter", "|ns_per_iter"),
+            ("score (ops/hr, higher is better)", "score|ops/hr"),
+            ("parse (large)", "parse (large)|"),
+            ("find_min", "find_min|"),
+        ] {
+            let Heading { name, unit, .. } = Heading::new(whole);
+            assert_eq!(format!("{name}|{unit}"), expected);
+        }
+    }
+}

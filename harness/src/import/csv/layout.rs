@@ -1,0 +1,244 @@
+//! Finds the header, and what each column is for. What isn't plain is left to `--column`.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use benchtrail_reports::text;
+
+use super::heading::{Heading, amount};
+use super::rows::{Row, Rows};
+use crate::cli::{ColumnChoice, Role};
+use crate::import::dates;
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+
+/// The rows that may stand above the header, and those below it that show what a column holds.
+const SAMPLED_ROWS: usize = 50;
+
+/// As in a spreadsheet.
+const MOST_COLUMNS: usize = 16_384;
+
+pub(super) struct Layout {
+    pub separator: u8,
+    /// The header's.
+    pub line: u64,
+    pub headings: Vec<Heading>,
+    /// The columns of each role. One that the user turned off has an empty list.
+    roles: BTreeMap<Role, Vec<usize>>,
+}
+
+impl Layout {
+    pub(super) fn find(text: &str, choices: &[ColumnChoice]) -> Result<Self> {
+        let (mut best, mut fault) = (None::<((usize, usize), Self)>, None);
+        for separator in SEPARATORS {
+            let rows = Rows::new(text, separator).take(SAMPLED_ROWS + 1);
+            for row in rows.map_while(|row| row.map_err(|error| fault = Some(error)).ok()) {
+                let layout = Self::named(&row, separator, choices);
+                let words = row
+                    .cells()
+                    .filter(|one| one.starts_with(char::is_alphabetic));
+                let likeness = (layout.likeness(choices), words.count());
+                if best.as_ref().is_none_or(|(most, _)| likeness > *most) {
+                    best = Some((likeness, layout));
+                }
+            }
+        }
+        let mut layout = match (best, fault) {
+            (None | Some(((0 | 1, _), _)), Some(fault)) => return Err(fault),
+            (Some(((0, _), _)), None) => {
+                bail!("as a CSV it has no header; add one, such as commit,benchmark,value")
+            }
+            (best, _) => best.context("it is empty")?.1,
+        };
+        layout.check(choices)?;
+        let mut below = Rows::new(text, layout.separator)
+            .filter(|row| !row.as_ref().is_ok_and(|row| row.line <= layout.line));
+        let sample = below
+            .by_ref()
+            .take(SAMPLED_ROWS)
+            .collect::<Result<Vec<_>>>()?;
+        layout.complete(&sample)?;
+        Ok(layout)
+    }
+
+    pub(super) fn columns(&self, role: Role) -> &[usize] {
+        self.roles.get(&role).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether only its having no column of benchmarks says that each column is one.
+    pub(super) fn is_taken_for_wide(&self) -> bool {
+        !self.roles.contains_key(&Role::Benchmark)
+    }
+
+    pub(super) fn unused(&self) -> Vec<usize> {
+        let mut is_used = vec![false; self.headings.len()];
+        for &place in self.roles.values().flatten() {
+            is_used[place] = true;
+        }
+        let is_free = |&place: &usize| !is_used[place] && !self.headings[place].whole.is_empty();
+        (0..self.headings.len()).filter(is_free).collect()
+    }
+
+    /// With the roles that the user or the headings give, if this row is the header. Only
+    /// a column that is called `value` is one so far.
+    fn named(row: &Row, separator: u8, choices: &[ColumnChoice]) -> Self {
+        let cells = row.cells().take(MOST_COLUMNS + 1);
+        let mut layout = Self {
+            separator,
+            line: row.line,
+            headings: cells.map(Heading::new).collect(),
+            roles: BTreeMap::new(),
+        };
+        for choice in choices {
+            let place = layout.place_of(&choice.heading);
+            layout.roles.entry(choice.role).or_default().extend(place);
+        }
+        for role in Role::ALL {
+            let ranked = layout.unused().into_iter();
+            let ranked =
+                ranked.filter_map(|place| Some((layout.headings[place].rank(role)?, place)));
+            if let Some((_, place)) = ranked.min().filter(|one| role != Role::Value || one.0 == 0) {
+                layout.roles.entry(role).or_insert(vec![place]);
+            }
+        }
+        layout
+    }
+
+    fn place_of(&self, heading: &str) -> Option<usize> {
+        let is_it = |one: &Heading| one.whole.to_lowercase() == heading.to_lowercase();
+        self.headings
+            .iter()
+            .position(is_it)
+            .filter(|_| !heading.is_empty())
+    }
+
+    /// How much this row looks like a header. It is 0 for a row of data, which has numbers, and
+    /// can hold a word such as `release`.
+    fn likeness(&self, choices: &[ColumnChoice]) -> usize {
+        let has_one = |test: &dyn Fn(&Heading) -> bool| self.headings.iter().any(test);
+        let is_plain = |one: &Heading| {
+            let is_chosen = |choice: &ColumnChoice| choice.heading.eq_ignore_ascii_case(&one.whole);
+            one.rank(Role::Commit).is_some_and(|rank| rank < 3)
+                || one.rank(Role::Date) == Some(0)
+                || !one.whole.is_empty() && choices.iter().any(is_chosen)
+        };
+        if has_one(&|one| is_number(&one.whole)) && !has_one(&is_plain) {
+            return 0;
+        }
+        let has = |role| usize::from(!self.columns(role).is_empty());
+        let value = has(Role::Value).max(has_one(&|one| one.rank(Role::Value).is_some()).into());
+        1 + (3 * has(Role::Commit)).max(has(Role::Date)) + has(Role::Benchmark) + value
+    }
+
+    fn check(&self, choices: &[ColumnChoice]) -> Result<()> {
+        ensure!(
+            self.headings.len() <= MOST_COLUMNS,
+            "it is over the limit of {MOST_COLUMNS} columns"
+        );
+        for ColumnChoice { role, heading } in choices {
+            let is_there = heading.is_empty() || self.place_of(heading).is_some();
+            ensure!(
+                is_there,
+                "it has no column `{heading}`, but {}",
+                self.listed()
+            );
+            ensure!(
+                self.columns(*role).len() < 2 || [Role::Benchmark, Role::Value].contains(role),
+                "only one column can be the {}",
+                role.name()
+            );
+        }
+        Ok(())
+    }
+
+    /// Gives the roles that only the cells show.
+    fn complete(&mut self, sample: &[Row]) -> Result<()> {
+        let cells = |place| {
+            sample
+                .iter()
+                .filter_map(move |row| Some(amount(row.cell(place))?.0))
+        };
+        let holds_dates = |&place: &usize| {
+            let may_be_unix_time = self.headings[place].whole.eq_ignore_ascii_case("time")
+                && !self.columns(Role::Value).is_empty();
+            let is_date = |cell: &str| {
+                let is_bare = cell.replace(',', ".").parse::<f64>().is_ok();
+                (may_be_unix_time || !is_bare) && dates::read(cell).iter().any(Option::is_some)
+            };
+            cells(place).next().is_some() && cells(place).all(is_date)
+        };
+        if let Some(place) = self.unused().into_iter().find(holds_dates) {
+            self.roles.entry(Role::Date).or_insert(vec![place]);
+        }
+        if self.columns(Role::Commit).is_empty() {
+            ensure!(
+                !self.columns(Role::Date).is_empty(),
+                self.unclear(Role::Commit, &[])
+            );
+            self.roles
+                .insert(Role::Commit, self.columns(Role::Date).to_vec());
+        }
+        if self.columns(Role::Value).is_empty() {
+            let is_wide = self.columns(Role::Benchmark).is_empty();
+            let mut numbers = self.unused();
+            numbers.retain(|&place| !self.headings[place].is_beside_a_value());
+            numbers.retain(|&place| cells(place).next().is_none() || cells(place).any(is_number));
+            let mut values = numbers.clone();
+            values.retain(|&place| {
+                let heading = &self.headings[place];
+                is_wide || heading.rank(Role::Value).is_some() || !heading.unit.is_empty()
+            });
+            ensure!(
+                values.len() == 1 || is_wide && !values.is_empty(),
+                self.unclear(
+                    Role::Value,
+                    if values.is_empty() { &numbers } else { &values }
+                )
+            );
+            self.roles.insert(Role::Value, values);
+        }
+        let mut counts = BTreeMap::new();
+        for heading in &self.headings {
+            *counts.entry(heading.whole.to_lowercase()).or_insert(0) += 1;
+        }
+        let mut used = self
+            .roles
+            .values()
+            .flatten()
+            .map(|&place| &self.headings[place].whole);
+        match used.find(|name| counts[&name.to_lowercase()] > 1) {
+            Some(name) => bail!("its header has two columns `{name}`"),
+            None => Ok(()),
+        }
+    }
+
+    /// `likely` are the columns that could have the role.
+    pub(super) fn unclear(&self, role: Role, likely: &[usize]) -> anyhow::Error {
+        let example = likely
+            .first()
+            .map_or("NAME", |&place| &self.headings[place].whole);
+        let choice = format!("{}={example:.100}", role.name());
+        anyhow!(
+            "as a CSV it has no column `{}`, but {}. Say which it is, as in `--column {}`",
+            role.name(),
+            self.listed(),
+            if example.contains(|c: char| !c.is_alphanumeric() && c != '_') {
+                shlex::try_quote(&choice).unwrap_or_default()
+            } else {
+                choice.as_str().into()
+            }
+        )
+    }
+
+    fn listed(&self) -> String {
+        let shown = self.headings.iter().take(20);
+        let shown = shown.map(|one| format!("`{}`", text::shortened(&one.whole, 40)));
+        Vec::from_iter(shown).join(", ")
+    }
+}
+
+/// In any notation.
+fn is_number(cell: &str) -> bool {
+    let is_letter = |c: char| c.is_alphabetic() && !"eE".contains(c);
+    cell.contains(char::is_numeric) && !cell.contains(is_letter) && !cell.starts_with(['e', 'E'])
+}

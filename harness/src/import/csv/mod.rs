@@ -1,0 +1,184 @@
+//! CSV as programs and spreadsheets save it: a row for each result, or a row for each commit
+//! and a column for each benchmark.
+
+mod heading;
+mod layout;
+mod rows;
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result, bail, ensure};
+use regex::Regex;
+
+use self::heading::{amount, direction};
+use self::layout::Layout;
+use self::rows::{Row, Rows};
+use super::Table;
+use super::numbers::Notation;
+use super::table::Entry;
+use crate::cli::Role;
+use crate::warning::Warning;
+
+/// What a spreadsheet makes of a hash such as 1234e56.
+static MANGLED_HASH: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^\d([.,]\d+)?E\+\d+$").expect("it is valid"));
+
+/// Our own CSV has these besides.
+const OWN_COLUMNS: [&str; 3] = ["low", "high", "tags"];
+
+struct Sheet<'a> {
+    text: &'a str,
+    layout: Layout,
+    notation: Notation,
+    /// Whether `1.234` has a decimal point, where no row tells.
+    point_is_usual: bool,
+}
+
+pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
+    let mut sheet = Sheet {
+        text,
+        layout: Layout::find(text, &table.hints.columns)?,
+        notation: Notation::default(),
+        point_is_usual: true,
+    };
+    sheet.learn_notation()?;
+    let layout = &sheet.layout;
+    let unused = layout.unused().into_iter();
+    let mut unused: Vec<_> = unused
+        .map(|one| layout.headings[one].whole.clone())
+        .collect();
+    unused.retain(|name| !OWN_COLUMNS.contains(&&**name));
+    table
+        .warnings
+        .extend((!unused.is_empty()).then_some(Warning::IgnoredColumns(unused)));
+
+    let (mut valueless, mut seen) = (Vec::new(), HashSet::new());
+    let may_name_benchmarks = layout.columns(Role::Value).len() + layout.unused().len() > 1;
+    sheet.each_row(|row| {
+        if !sheet.add(row, table)? {
+            valueless.push(row.line);
+        } else if layout.is_taken_for_wide() && may_name_benchmarks {
+            let place =
+                [Role::Commit, Role::Testbed, Role::Metric].map(|role| sheet.cell(row, role));
+            if !seen.insert(place.map(String::from)) {
+                bail!(
+                    "the commit `{}` has a second row, and {}; if the rows only repeat a \
+                     measurement, give `--column benchmark=`",
+                    place[0],
+                    layout.unclear(Role::Benchmark, &layout.unused())
+                );
+            }
+        }
+        Ok(())
+    })?;
+    table
+        .warnings
+        .extend((!valueless.is_empty()).then_some(Warning::RowsWithoutValue(valueless)));
+    Ok(())
+}
+
+impl Sheet<'_> {
+    fn learn_notation(&mut self) -> Result<()> {
+        // Beside 900, a spreadsheet's 1.085 is likelier to be 1085.
+        let (mut notation, mut has_hundreds) = (Notation::default(), false);
+        self.each_row(|row| {
+            for (_, (number, _)) in self.amounts(row) {
+                has_hundreds |= number.len() == 3 && number.bytes().all(|one| one.is_ascii_digit());
+                notation.learn(number, row.line)?;
+            }
+            Ok(())
+        })?;
+        let separator = self.layout.separator;
+        self.point_is_usual = separator == b',' || separator != b';' && !has_hundreds;
+        self.notation = notation;
+        Ok(())
+    }
+
+    /// Gives each row of data, and adds its number to an error.
+    fn each_row(&self, mut take: impl FnMut(&Row) -> Result<()>) -> Result<()> {
+        let layout = &self.layout;
+        for row in Rows::new(self.text, layout.separator) {
+            let row = row?;
+            let header = layout.headings.iter().map(|one| &*one.whole);
+            if row.line <= layout.line || row.cells().eq(header) {
+                continue;
+            }
+            let mut one = || {
+                ensure!(
+                    row.cells().skip(layout.headings.len()).all(str::is_empty),
+                    "it has more cells than the header; quote a cell that holds `{}`",
+                    layout.separator as char
+                );
+                take(&row)
+            };
+            one().with_context(|| format!("row {}", row.line))?;
+        }
+        Ok(())
+    }
+
+    fn cell<'r>(&self, row: &'r Row, role: Role) -> &'r str {
+        let place = self.layout.columns(role).first();
+        place.map_or("", |&place| row.cell(place))
+    }
+
+    /// Each value's column, with its number and its own unit.
+    fn amounts<'r>(&self, row: &'r Row) -> impl Iterator<Item = (usize, (&'r str, &'r str))> {
+        let places = self.layout.columns(Role::Value).iter();
+        places.filter_map(|&place| Some((place, amount(row.cell(place))?)))
+    }
+
+    /// It returns whether the row had any value.
+    fn add(&self, row: &Row, table: &mut Table) -> Result<bool> {
+        if self.amounts(row).next().is_none() {
+            return Ok(false);
+        }
+        let (layout, cell) = (&self.layout, |role| self.cell(row, role));
+        let commit = cell(Role::Commit);
+        ensure!(!commit.is_empty(), "it has no commit");
+        ensure!(
+            !MANGLED_HASH.is_match(commit),
+            "a spreadsheet made the commit `{commit}` a number; format that column as text"
+        );
+        let better = match cell(Role::Better) {
+            "" => None,
+            word => Some(
+                direction(word)
+                    .with_context(|| format!("`better` must be lower or higher, not `{word}`"))?,
+            ),
+        };
+        let naming = layout.columns(Role::Benchmark);
+        let parts = naming.iter().map(|&place| row.cell(place));
+        let name = Vec::from_iter(parts.filter(|part| !part.is_empty())).join("/");
+        ensure!(naming.is_empty() || !name.is_empty(), "it has no benchmark");
+
+        for (place, (number, own_unit)) in self.amounts(row) {
+            let heading = &layout.headings[place];
+            let title = first_of([&heading.name, &heading.whole]);
+            let unit = first_of([own_unit, cell(Role::Unit), &heading.unit]);
+            // Only in a column called `value` does no unit mean nanoseconds.
+            let metric = match () {
+                () if !naming.is_empty() && layout.columns(Role::Value).len() > 1 => title,
+                () if !unit.is_empty() || heading.rank(Role::Value) == Some(0) => "",
+                () if title.eq_ignore_ascii_case("throughput") => "throughput",
+                () => "value",
+            };
+            table.add(Entry {
+                commit,
+                subject: cell(Role::Subject),
+                date: cell(Role::Date),
+                benchmark: first_of([&name, title]),
+                metric: first_of([cell(Role::Metric), metric]),
+                unit,
+                testbed: cell(Role::Testbed),
+                better: better.or(heading.better),
+                value: self.notation.read(number, self.point_is_usual)?,
+            })?;
+        }
+        Ok(true)
+    }
+}
+
+fn first_of<const N: usize>(texts: [&str; N]) -> &str {
+    texts.into_iter().find(|one| !one.is_empty()).unwrap_or("")
+}

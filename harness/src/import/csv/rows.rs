@@ -1,0 +1,122 @@
+//! Splits a text into rows and cells. The `csv` crate takes any text, so this adds what it
+//! doesn't check: closed quotes, and a limit on a row.
+
+use std::io::{self, Read};
+
+use anyhow::{Result, bail, ensure};
+use csv::{Reader, ReaderBuilder, StringRecord};
+use regex::Regex;
+
+const LONGEST_ROW: usize = 1 << 20;
+
+pub(super) struct Rows<'a> {
+    text: &'a str,
+    reader: Reader<Rationed<'a>>,
+    /// A row whose quotes are all closed.
+    well_formed: Regex,
+    /// Where the last row began, and its line.
+    last: (usize, u64),
+}
+
+pub(super) struct Row {
+    pub line: u64,
+    cells: StringRecord,
+}
+
+impl Row {
+    /// Without the spaces around it, and without what keeps a spreadsheet from taking text
+    /// for a formula or a number.
+    pub(super) fn cell(&self, place: usize) -> &str {
+        let cell = self.cells.get(place).unwrap_or_default().trim();
+        let formula = cell
+            .strip_prefix('\'')
+            .filter(|rest| rest.trim_start().starts_with(['=', '+', '-', '@']));
+        formula
+            .or_else(|| cell.strip_prefix("=\"")?.strip_suffix('"'))
+            .unwrap_or(cell)
+    }
+
+    pub(super) fn cells(&self) -> impl Iterator<Item = &str> {
+        (0..self.cells.len()).map(|place| self.cell(place))
+    }
+}
+
+/// It ends the text early where a row is too long, before that row fills the memory.
+struct Rationed<'a> {
+    rest: &'a [u8],
+    allowed: usize,
+}
+
+impl Read for Rationed<'_> {
+    fn read(&mut self, to: &mut [u8]) -> io::Result<usize> {
+        let most = to.len().min(self.allowed);
+        let count = self.rest.read(&mut to[..most])?;
+        self.allowed -= count;
+        Ok(count)
+    }
+}
+
+impl<'a> Rows<'a> {
+    pub(super) fn new(text: &'a str, separator: u8) -> Self {
+        let source = Rationed {
+            rest: text.as_bytes(),
+            allowed: 0,
+        };
+        let mut builder = ReaderBuilder::new();
+        builder
+            .delimiter(separator)
+            .has_headers(false)
+            .flexible(true);
+        let sign = format!(r"\x{separator:02x}");
+        let cell = format!(r#"(?:"(?:[^"]|"")*" *|[^"{sign}\r\n][^{sign}\r\n]*)?"#);
+        Self {
+            text,
+            reader: builder.from_reader(source),
+            well_formed: Regex::new(&format!("^{cell}(?:{sign}{cell})*$")).expect("it is valid"),
+            last: (0, 1),
+        }
+    }
+
+    fn read(&mut self) -> Result<Option<Row>> {
+        // The reader's own count of lines leaves out the empty ones before a row, and
+        // those that end in CR.
+        let from = self
+            .text
+            .floor_char_boundary(self.reader.position().byte() as usize);
+        let start = self.text.len() - self.text[from..].trim_start_matches(['\r', '\n']).len();
+        let passed = &self.text[self.last.0..start];
+        let breaks = ['\n', '\r'].map(|end| passed.matches(end).count());
+        let line = self.last.1 + breaks[0].max(breaks[1]) as u64;
+        self.last = (start, line);
+
+        self.reader.get_mut().allowed = start - from + 2 * LONGEST_ROW;
+        let mut cells = StringRecord::new();
+        let found = self.reader.read_record(&mut cells);
+        let end = self.reader.position().byte() as usize;
+        ensure!(
+            end <= start + LONGEST_ROW,
+            "line {line} starts a row that is over the limit of {} MiB, or has a quote that is \
+             never closed",
+            LONGEST_ROW >> 20
+        );
+        if !found? {
+            return Ok(None);
+        }
+        let whole = self.text[start..end].trim_end_matches(['\r', '\n']);
+        let may_be_open = whole.contains(['\r', '\n']) || end == self.text.len();
+        if may_be_open && !self.well_formed.is_match(whole) {
+            bail!("line {line} has a quote that is never closed");
+        }
+        Ok(Some(Row { line, cells }))
+    }
+}
+
+/// Those that hold anything.
+impl Iterator for Rows<'_> {
+    type Item = Result<Row>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let mut all = std::iter::from_fn(|| self.read().transpose());
+        all.find(|row| !row.as_ref().is_ok_and(|row| row.cells().all(str::is_empty)))
+    }
+}

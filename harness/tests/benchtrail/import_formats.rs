@@ -1,0 +1,177 @@
+//! The results of github-action-benchmark, Bencher, hyperfine and criterion.
+
+use std::fs;
+use std::time::{Duration, SystemTime};
+
+use serde_json::{Value, json};
+
+use crate::imports::read;
+use crate::outcome::Outcome;
+use crate::repository::Repository;
+
+/// Each series with its newest value.
+fn newest(report: &Outcome) -> Vec<String> {
+    let line = |one: &Value| {
+        let texts = ["benchmark", "metric", "unit", "better"].map(|key| one[key].as_str().unwrap());
+        let last = one["points"].as_array().unwrap().last().unwrap();
+        format!("{} {}", texts.join(" "), last["raw"])
+    };
+    report.list("series").iter().map(line).collect()
+}
+
+fn history(tool: &str, benches: impl Fn(usize) -> Vec<(f64, &'static str)>) -> Outcome {
+    let run = |at| {
+        let bench = |(value, unit)| json!({"name": "f", "value": value, "unit": unit});
+        let benches = Vec::from_iter(benches(at).into_iter().map(bench));
+        json!({"commit": {"id": format!("c{at}")}, "tool": tool, "benches": benches})
+    };
+    let document = json!({"entries": {"t": Vec::from_iter((0..16).map(run))}});
+    read(format!("window.BENCHMARK_DATA = {document}"), "json").expect(0)
+}
+
+#[test]
+fn namesakes_stay_apart_when_one_goes_or_they_change_places() {
+    let (small, large) = ((100.0, "ns"), (0.9, "us"));
+    let gone = history("cargo", |at| {
+        if at < 8 {
+            vec![small, large]
+        } else {
+            vec![large]
+        }
+    });
+    let swapped = history("cargo", |at| {
+        if at < 8 {
+            vec![small, large]
+        } else {
+            vec![large, small]
+        }
+    });
+    let expected = [
+        "t/f time ns lower 100.0",
+        "t/f#1 of 1 time ns lower 900.0",
+        "t/f#2 time ns lower 900.0",
+    ];
+    assert_eq!(newest(&gone), expected);
+    assert_eq!(newest(&swapped), [expected[0], expected[2]]);
+    for report in [gone, swapped] {
+        assert!(
+            report
+                .list("series")
+                .iter()
+                .all(|one| one["changes"] == json!([]))
+        );
+        report.says("kept apart by their places: t/f");
+    }
+}
+
+#[test]
+fn more_per_time_is_better_unless_the_file_says_otherwise() {
+    for (tool, better) in [("jmh", "higher"), ("customSmallerIsBetter", "lower")] {
+        let report = history(tool, |_| vec![(5.0, "ops/hr")]);
+        assert_eq!(
+            newest(&report),
+            [format!("t/f throughput ops/hr {better} 5.0")]
+        );
+    }
+}
+
+#[test]
+fn each_file_of_one_commit_gives_its_values() {
+    let list = json!([
+        {"name": "a", "unit": "ms", "value": 1.25, "range": "0.02"},
+        {"name": "b", "unit": "MB", "value": "48"},
+        {"name": "b", "unit": "MB", "value": 2},
+    ]);
+    let bencher = json!({"results": [
+        {
+            "parameters": {"command": "x", "n": 2},
+            "measures": {"latency": {"median": 7, "p99": 9, "lower_value": 1}},
+        },
+        {"measures": {"throughput": {"value": 3}}},
+    ]});
+    let hyperfine_1 = json!({"results": [{
+        "command": "sleep 2", "mean": 2.5, "median": 2, "exit_codes": [0],
+        "parameters": {"t": "2", "n": "8"},
+    }]});
+    let hyperfine_2 = json!({"schema_version": 2, "results": [{
+        "command": "sleep 2", "name": "nap", "measurements": [{"exit_code": 0}],
+        "parameters": {"n": {"value": "8"}},
+        "summary": {"time_wall_clock": {"median": 2}, "memory_peak_resident": {"median": 9}},
+    }]});
+    for (document, expected) in [
+        (
+            list,
+            &[
+                "a time ns lower 1250000.0",
+                "b#1 of 2 value B lower 48000000.0",
+                "b#2 of 2 value B lower 2000000.0",
+            ][..],
+        ),
+        (
+            bencher,
+            &[
+                "results throughput ops/s higher 3.0",
+                "results/command=x/n=2 time ns lower 7.0",
+                "results/command=x/n=2 time p99 ns lower 9.0",
+            ],
+        ),
+        (hyperfine_1, &["sleep 2/n=8 time ns lower 2000000000.0"]),
+        (
+            hyperfine_2,
+            &[
+                "nap/n=8 time ns lower 2000000000.0",
+                "nap/n=8 peak memory B lower 9.0",
+            ],
+        ),
+    ] {
+        let saved = format!("\u{feff}{document:#}").replace('\n', "\r\n");
+        assert_eq!(newest(&read(saved, "json").expect(0)), expected);
+    }
+    let twice = r#"{"a": {"latency": {"value": 1}}, "a": {"latency": {"value": 2}}}"#;
+    assert_eq!(read(twice, "json").expect(0).list("series").len(), 2);
+    let failed = r#"{"results": [{"command": "false", "median": 1, "exit_codes": [1]}]}"#;
+    read(failed, "json")
+        .expect(0)
+        .says("failed while they were timed: false");
+}
+
+#[test]
+fn criterions_folder_gives_its_newest_results_and_names_the_stale_ones() {
+    let repository = Repository::new();
+    let commit = repository.commit("Start");
+    repository.commit("Later");
+    for (folder, id, median) in [
+        ("g/a_b/new", "g/a:b", 5),
+        ("g/a_b/base", "g/a:b", 6),
+        ("old/new", "old", 7),
+    ] {
+        let path = |name| format!("out/{folder}/{name}.json");
+        repository.write(path("benchmark"), &json!({"full_id": id}).to_string());
+        repository.write(
+            path("estimates"),
+            &json!({"median": {"point_estimate": median}}).to_string(),
+        );
+    }
+    let old = fs::File::options()
+        .write(true)
+        .open(repository.folder.join("out/old/new/estimates.json"));
+    old.unwrap()
+        .set_modified(SystemTime::now() - Duration::from_secs(9000))
+        .unwrap();
+    repository
+        .benchtrail(&["import", "out", "--commit=HEAD~1"])
+        .expect(0)
+        .says("at another commit: old");
+    let report = repository
+        .benchtrail(&["report", "--format=json"])
+        .expect(0);
+    assert_eq!(
+        newest(&report),
+        ["g/a:b time ns lower 5.0", "old time ns lower 7.0"]
+    );
+    assert_eq!(report.list("series")[0]["points"][0]["commit"], commit);
+    repository
+        .benchtrail(&["import", "src"])
+        .expect(2)
+        .says("none of criterion's results");
+}
