@@ -152,8 +152,9 @@ pub(crate) fn is_rate(unit: &str) -> bool {
         let ends = [
             &format!(r"(?:/|(?:^|[ _-])per[ _-])\s*[0-9]*\s*{time}\.?"),
             &format!(r"(?:^|[ ·*]){time}(?:\^-1|-1|⁻¹)"),
-            "(?:^|[ _-])[kmgt]?(?:ops|flops|iops|ips|[qrtfe]p[smh]|[kmgt]?i?bps|hz)",
+            "(?:^|[ _-])[kmgtpe]?(?:ops|flops|iops|ips|[qrtfe]p[smh]|[kmgt]?i?bps|hz)",
             "persec(?:ond)?",
+            "(?:^|[ _-])(?:ops|reqs?|requests|items|tokens|rows|msgs|iters?|bytes|[kmg]i?b)_(?:s|sec)",
         ];
         Regex::new(&format!("(?:{})$", ends.join("|"))).expect("it is valid")
     });

@@ -19,6 +19,8 @@ pub(crate) const IMPORTED: &str = "imported";
 /// The metric with which a rule gates the mean.
 pub(crate) const MEAN_TIME: &str = "mean time";
 
+pub(crate) const FAMILY_LENGTH: usize = 26;
+
 /// The `package/target` that an id starts with.
 pub(crate) fn target_of(id: &str) -> &str {
     id.match_indices('/')
@@ -50,6 +52,11 @@ impl Record {
             testbed,
             visit,
         }
+    }
+
+    /// How the keys of its parts start, if the record with this key is split.
+    pub(crate) fn family(key: &str) -> String {
+        blake3::hash(key.as_bytes()).to_hex()[..FAMILY_LENGTH].to_owned()
     }
 
     /// Nothing else is stored or read. Its key will name a file.

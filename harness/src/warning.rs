@@ -109,6 +109,11 @@ pub(crate) enum Warning {
         cause: String,
         has_copy: bool,
     },
+    /// A sound file of the data branch says something else than the database.
+    DifferingRecord {
+        path: String,
+        is_replaced: bool,
+    },
     /// Of this commit. It can't be split.
     RecordTooLarge(CommitId),
     NoSourceUrl,

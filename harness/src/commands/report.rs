@@ -1,6 +1,6 @@
 //! `report`: renders stored history, or another tool's file.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -148,10 +148,7 @@ fn of_file(file: &Path, arguments: &cli::Report, format: &str) -> Result<()> {
     progress::doing(Activity::Importing);
     let unusable = || Usage(format!("cannot use {}", file.display()));
     let mut table = import::read(file, None, &arguments.hints).with_context(unusable)?;
-    let line = Repository::discover(Path::new(".")).and_then(|one| one.line(&one.commit("HEAD")?));
-    let order = table
-        .order(&line.unwrap_or_default())
-        .with_context(unusable)?;
+    let order = table.order(place_in_git()).with_context(unusable)?;
     table.warnings.iter().for_each(ui::warn);
     let smallest = arguments.pages.smallest_change;
     let smallest = smallest.map_or(Smallest::in_file(), |percent| Smallest::exactly(percent.0));
@@ -174,6 +171,26 @@ fn of_file(file: &Path, arguments: &cli::Report, format: &str) -> Result<()> {
     );
     report.causes = explain::causes(&report);
     show(&report, &std::env::current_dir()?, arguments, format)
+}
+
+/// Finds a commit among HEAD's first parents, if the current folder is in a clone.
+fn place_in_git() -> impl Fn(&str) -> Option<usize> {
+    let repository = Repository::discover(Path::new(".")).ok();
+    let line = repository
+        .iter()
+        .flat_map(|one| one.line(&one.commit("HEAD")?))
+        .flatten();
+    let places: HashMap<_, _> = line.zip(0..).collect();
+    move |name| {
+        // A build's number could be the start of some hash by chance.
+        let is_chance = name.len() < 7 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let commit = repository
+            .as_ref()
+            .filter(|_| !is_chance)?
+            .commit(name)
+            .ok()?;
+        places.get(&commit).copied()
+    }
 }
 
 fn show(report: &Report, root: &Path, arguments: &cli::Report, format: &str) -> Result<()> {

@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use blake3::Hasher;
@@ -15,7 +15,7 @@ use blake3::Hasher;
 use super::History;
 use crate::config::Aliases;
 use crate::progress::{self, Activity};
-use crate::record::{Record, Testbed};
+use crate::record::{FAMILY_LENGTH, Record, Testbed};
 use crate::store::{Damage, Store};
 
 pub(crate) type Histories = BTreeMap<Testbed, History>;
@@ -48,7 +48,13 @@ pub(crate) fn load_keeping(
     worth_keeping: usize,
 ) -> Result<(Histories, Damage)> {
     progress::doing(Activity::ReadingHistory);
-    let (keys, path) = (store.keys()?, store.path.with_added_extension("summary"));
+    let (mut keys, path) = (store.keys()?, summary(store));
+    // One member of a team may have split a record that another gave whole.
+    let families: HashSet<_> = keys.iter().map(|key| Record::family(key)).collect();
+    keys.retain(|key| {
+        key.get(..FAMILY_LENGTH)
+            .is_none_or(|start| !families.contains(start))
+    });
     let (done, mut histories) = recall(&path, aliases, &keys).unwrap_or_default();
     let (newer, mut read) = (keys[done..].iter().collect::<HashSet<_>>(), 0);
     let take = |Record { testbed, visit, .. }| {
@@ -74,6 +80,15 @@ pub(crate) fn load_keeping(
         _ = fs::remove_file(path);
     }
     Ok((histories, damage))
+}
+
+fn summary(store: &Store) -> PathBuf {
+    store.path.with_added_extension("summary")
+}
+
+/// For when a record was replaced under its own key.
+pub(crate) fn forget_sum(store: &Store) {
+    _ = fs::remove_file(summary(store));
 }
 
 /// The number of records that the file covers, and their sum.

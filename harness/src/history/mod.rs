@@ -18,7 +18,7 @@ use self::builds::BuildState;
 pub(crate) use self::builds::{BuildNumber, Known};
 #[cfg(test)]
 pub(crate) use self::load::load_keeping;
-pub(crate) use self::load::{Histories, load};
+pub(crate) use self::load::{Histories, forget_sum, load};
 pub(crate) use self::measured::{Conditions, Measured, Results, Summary, departs};
 pub(crate) use self::versions::Versions;
 use crate::config::Command;

@@ -143,15 +143,16 @@ fn day_of(words: [&str; 3], order: [&str; 3]) -> Option<Date> {
         "day" => "%d",
         "month" if is_name(word) => "%b",
         "month" => "%m",
-        _ if word.len() == 4 => "%Y",
-        _ => "%y",
+        _ if word.len() == 2 => "%y",
+        _ => "%Y",
     };
     let format: Vec<_> = order.into_iter().zip(words).map(field).collect();
     let short = words.map(|word| match is_name(word) {
         true => word.get(..3).unwrap_or(word),
         false => word,
     });
-    Date::strptime(format.join(" "), short.join(" ")).ok()
+    let date = Date::strptime(format.join(" "), short.join(" "));
+    date.ok().filter(|date| date.year() >= 1900)
 }
 
 fn number(parts: &Captures, place: usize) -> i8 {
@@ -205,7 +206,10 @@ mod tests {
             (with_zone, "2026-03-18T13:00:00-05:30"),
             ("03/04/2026", "2026-04-03 or 2026-03-04"),
             ("18/03/26", "2026-03-18 or 2018-03-26"),
-            ("yesterday|3 days ago|31/02/2026|17|2026-03|1.77E+09", ""),
+            (
+                "yesterday|3 days ago|31/02/2026|17|2026-03|1.77E+09|3.11.9",
+                "",
+            ),
         ] {
             for spelling in spellings.split('|') {
                 assert_eq!(texts(spelling), expected, "{spelling}");

@@ -7,32 +7,32 @@ use anyhow::{Result, ensure};
 
 use super::table::Entry;
 use super::{Table, units};
+use crate::statistics::median;
 use crate::warning::Warning;
 
 /// Namesakes have changed places if that explains their values so many times better.
 const CLEARLY_SWAPPED: f64 = 5.0;
+
+/// Repeats lie within this logarithm of their median.
+const AGREEMENT: f64 = 0.18;
+
+/// More rows are a noisy benchmark's samples.
+const MOST_IN_A_CSV: usize = 16;
 
 /// A benchmark, a metric and a base unit.
 type Name = (String, String, String);
 
 #[derive(Default)]
 pub(super) struct Namesakes {
-    /// How many had each name in the first run with it. Those get the plain ids.
-    first_counts: HashMap<Name, usize>,
     /// The newest values of each group, by its size.
     newest: HashMap<(Name, usize), Vec<f64>>,
     shared: BTreeSet<String>,
 }
 
 impl Namesakes {
-    /// For a file of one run. Other imports may have had another number of namesakes, so
-    /// their ids always say how many there were.
+    /// For a file of one run.
     pub(super) fn add_lone_run(run: &[Entry], table: &mut Table) -> Result<()> {
-        let first_counts = run.iter().map(|entry| (name(entry).0, 1)).collect();
-        let mut namesakes = Self {
-            first_counts,
-            ..Self::default()
-        };
+        let mut namesakes = Self::default();
         namesakes.add_run(run, table)?;
         namesakes.warn(table);
         Ok(())
@@ -49,19 +49,13 @@ impl Namesakes {
         let mut taken = HashSet::new();
         for (name, mut group) in groups {
             let count = group.len();
-            let first_count = *self.first_counts.entry(name.clone()).or_insert(count);
             if count > 1 {
                 self.shared.insert(name.0.clone());
                 let newest = self.newest.entry((name.clone(), count)).or_default();
                 undo_swaps(&mut group, newest);
-                *newest = group.iter().map(|&(value, _)| value).collect();
             }
             for (place, (_, entry)) in (1..).zip(group) {
-                let benchmark = &match place {
-                    _ if count != first_count => format!("{}#{place} of {count}", name.0),
-                    1 => name.0.clone(),
-                    _ => format!("{}#{place}", name.0),
-                };
+                let benchmark = &id(&name.0, place, count);
                 ensure!(
                     taken.insert((benchmark.clone(), name.1.clone(), name.2.clone())),
                     "two benchmarks would be called `{benchmark}`; rename one"
@@ -85,6 +79,49 @@ impl Namesakes {
     }
 }
 
+fn id(name: &str, place: usize, count: usize) -> String {
+    match count {
+        1 => name.to_owned(),
+        _ => format!("{name}#{place} of {count}"),
+    }
+}
+
+/// A CSV doesn't say whether the rows of one commit and name repeat a measurement. They are of
+/// several benchmarks if they nearly always disagree, and then this gives each one's values.
+pub(super) fn among_repeats(
+    name: &str,
+    commits: &[(usize, Vec<f64>)],
+) -> Option<BTreeMap<String, Vec<(usize, f64)>>> {
+    let disagree = |all: &&Vec<f64>| {
+        let middle = median(all).unwrap_or_default();
+        let near = all
+            .iter()
+            .filter(|&&one| one == middle || (one / middle).ln().abs() < AGREEMENT);
+        all.len() <= MOST_IN_A_CSV && 2 * near.count() <= all.len()
+    };
+    let repeated: Vec<_> = commits
+        .iter()
+        .map(|(_, all)| all)
+        .filter(|all| all.len() > 1)
+        .collect();
+    let disagreeing = repeated.iter().copied().filter(disagree).count();
+    if disagreeing < 3 || 10 * disagreeing < 9 * repeated.len() {
+        return None;
+    }
+    let (mut series, mut newest) = (BTreeMap::<_, Vec<_>>::new(), HashMap::new());
+    for (commit, all) in commits {
+        let mut group: Vec<_> = all.iter().map(|&value| (value, ())).collect();
+        undo_swaps(&mut group, newest.entry(all.len()).or_default());
+        for (place, (value, ())) in (1..).zip(group) {
+            series
+                .entry(id(name, place, all.len()))
+                .or_default()
+                .push((*commit, value));
+        }
+    }
+    Some(series)
+}
+
 /// With the factor to its base unit.
 fn name(entry: &Entry) -> (Name, f64) {
     let (metric, factor) = units::metric(entry.metric, entry.unit, None, None);
@@ -94,10 +131,11 @@ fn name(entry: &Entry) -> (Name, f64) {
     )
 }
 
-/// A tool that runs its benchmarks in no fixed order lists namesakes in any.
-fn undo_swaps<T: Copy>(group: &mut Vec<(f64, T)>, before: &[f64]) {
+/// A tool that runs its benchmarks in no fixed order lists namesakes in any. `before` has their
+/// last values, and gets the new ones.
+fn undo_swaps<T: Copy>(group: &mut Vec<(f64, T)>, before: &mut Vec<f64>) {
     let distance = |group: &[(f64, T)]| -> f64 {
-        let both = group.iter().zip(before);
+        let both = group.iter().zip(&*before);
         both.map(|((new, _), old)| (new / old).ln().abs()).sum()
     };
     let (mut places, mut rising) = (Vec::from_iter(0..before.len()), group.clone());
@@ -110,4 +148,5 @@ fn undo_swaps<T: Copy>(group: &mut Vec<(f64, T)>, before: &[f64]) {
     if CLEARLY_SWAPPED * distance(&matched) < distance(group) {
         *group = matched;
     }
+    *before = group.iter().map(|&(value, _)| value).collect();
 }

@@ -1,15 +1,11 @@
 //! Puts a file's commits oldest first: as git has them, else by their dates, else as its
 //! rows have them.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Result, bail};
 
 use super::dates::{self, CONVENTIONS, Moment, Readings};
-use crate::ids::CommitId;
-
-/// What git takes for a short hash by default.
-const SHORTEST_HASH: usize = 7;
 
 const WITHOUT_DATES: &str = "write the dates as 2026-03-18. If a CSV's rows are oldest first, \
     `--column date=` leaves its dates out";
@@ -121,25 +117,6 @@ fn sorted(rows: &[usize], moments: Vec<Option<Moment>>) -> Dated {
         order,
         moments,
     }
-}
-
-/// The place on `line` of each commit that is named by its hash, or by the start of that.
-pub(super) fn places<'a>(
-    names: impl Iterator<Item = &'a str>,
-    line: &[CommitId],
-) -> Vec<Option<usize>> {
-    let mut by_start = HashMap::<_, Vec<_>>::new();
-    for (place, hash) in line.iter().enumerate() {
-        by_start
-            .entry(hash.get(..SHORTEST_HASH))
-            .or_default()
-            .push(place);
-    }
-    let place = |name: &str| {
-        let mut alike = by_start.get(&name.get(..SHORTEST_HASH))?.iter().copied();
-        alike.find(|&place| line[place].starts_with(name))
-    };
-    names.map(place).collect()
 }
 
 /// The commits that have a place change positions among themselves, and the rest stay.

@@ -8,11 +8,10 @@ use benchtrail_reports::{Better, Commit, Report, SCHEMA, Series, TIME, Testbed};
 
 use super::dates::Moment;
 use super::order::{self, Dates};
-use super::{Values, units};
+use super::{Values, namesakes, units};
 use crate::analysis;
 use crate::cli::Hints;
 use crate::history::Summary;
-use crate::ids::CommitId;
 use crate::record::{IMPORTED, Metric};
 use crate::selection::Selection;
 use crate::warning::Warning;
@@ -47,9 +46,10 @@ struct Column {
 
 impl Column {
     /// Each commit's number, with its values.
-    fn by_commit(mut self) -> Vec<(usize, Vec<f64>)> {
-        self.values.sort_by_key(|&(number, _)| number);
-        let commits = self.values.chunk_by(|a, b| a.0 == b.0);
+    fn by_commit(&self) -> Vec<(usize, Vec<f64>)> {
+        let mut values = self.values.clone();
+        values.sort_by_key(|&(number, _)| number);
+        let commits = values.chunk_by(|a, b| a.0 == b.0);
         commits
             .map(|all| (all[0].0, all.iter().map(|&(_, value)| value).collect()))
             .collect()
@@ -177,6 +177,24 @@ impl Table {
         })
     }
 
+    /// Parts each series whose rows prove to be of several benchmarks.
+    pub(super) fn part_namesakes(&mut self) {
+        let mut shared = Vec::new();
+        for (key, column) in std::mem::take(&mut self.columns) {
+            let Some(parts) = namesakes::among_repeats(&key.1, &column.by_commit()) else {
+                self.columns.insert(key, column);
+                continue;
+            };
+            for (id, values) in parts {
+                let key = (key.0.clone(), id, key.2, key.3.clone(), key.4.clone());
+                self.columns.insert(key, Column { values, ..column });
+            }
+            shared.push(key.1);
+        }
+        self.warnings
+            .extend((!shared.is_empty()).then_some(Warning::SharedNames(shared)));
+    }
+
     /// Units that can't be converted make two series, and a change between them goes
     /// unseen, so those get a warning.
     pub(super) fn finished(mut self) -> Result<Self> {
@@ -223,10 +241,13 @@ impl Table {
         Ok(all)
     }
 
-    /// The commits' numbers, oldest first. `line` holds the commits whose order git knows.
-    pub(crate) fn order(&mut self, line: &[CommitId]) -> Result<Vec<usize>> {
+    /// The commits' numbers, oldest first. `place_in_git` is for a commit's name.
+    pub(crate) fn order(
+        &mut self,
+        place_in_git: impl Fn(&str) -> Option<usize>,
+    ) -> Result<Vec<usize>> {
         let rows = order::merged(self.commits.len(), self.columns.values().map(Column::order));
-        let places = order::places(self.commits.iter().map(|one| &*one.commit), line);
+        let places = Vec::from_iter(self.commits.iter().map(|one| place_in_git(&one.commit)));
         let git_knows_all = places.iter().all(Option::is_some);
         let mut order = match self.dates.sort(&rows, |one| self.commits[one].date.clone()) {
             Ok(dated) => {

@@ -51,6 +51,10 @@ pub(super) fn is_unit(text: &str) -> bool {
     ["ns", "B", "count", "%"].contains(&base(text).1) || is_rate(text)
 }
 
+pub(super) fn is_time(unit: &str) -> bool {
+    base(unit).1 == "ns"
+}
+
 /// The metric, and the factor that takes a value to its unit. With no name and no unit,
 /// it is a time in ns.
 ///
@@ -72,7 +76,9 @@ pub(super) fn metric(
         () if is_rate(unit) => "throughput",
         () => "value",
     };
-    let is_throughput = is_rate(if unit.is_empty() { name } else { unit })
+    // As a name, `disk ops` is a count.
+    let is_throughput = is_rate(unit)
+        || unit.is_empty() && is_rate(name) && !name.to_lowercase().ends_with("ops")
         || name.to_lowercase().contains("throughput");
     let usual = match () {
         () if is_throughput => Better::Higher,
@@ -111,6 +117,8 @@ mod tests {
             ("", "s⁻¹", "throughput s⁻¹ Higher 1"),
             ("req_per_sec", "", "req_per_sec  Higher 1"),
             ("", "allocs/op", "value allocs/op Lower 1"),
+            ("disk-ops", "", "disk-ops  Lower 1"),
+            ("", "PFLOPS", "throughput PFLOPS Higher 1"),
             ("", "loops", "value loops Lower 1"),
         ] {
             let (Metric { name, unit, better }, factor) = metric(name, unit, None, None);

@@ -276,7 +276,7 @@ fn counts(text: &str) {
 fn imported(text: &str) -> Option<Report> {
     let mut table = Table::default();
     import::parse(text, &mut table).ok()?;
-    let order = table.order(&[]).ok()?;
+    let order = table.order(|_| None).ok()?;
     let mut report = table.report(&order, &Selection::default(), Smallest::in_file());
     report.causes = explain::causes(&report);
     Some(report).filter(|report| !report.series.is_empty())

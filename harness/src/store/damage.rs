@@ -82,7 +82,7 @@ impl Store {
             &self.sql,
             &mut Connection::open(std::path::absolute(kept)?)?,
         )?;
-        let mut fresh = Self {
+        let fresh = Self {
             sql: migrated(Connection::open("")?)?,
             path: self.path.clone(),
             is_malformed: false,

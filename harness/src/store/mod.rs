@@ -45,10 +45,7 @@ impl Store {
     /// Keeps other walks out, and `sync`, which must not pass on the parts of a commit
     /// in hand.
     pub(crate) fn lock(&self, on_wait: impl FnOnce()) -> Result<fs_err::File> {
-        crate::process::lock(
-            &dunce::canonicalize(&self.path)?.with_added_extension("lock"),
-            on_wait,
-        )
+        crate::process::lock(&lock_of(&self.path)?, on_wait)
     }
 
     /// Whether a file starts as SQLite's do.
@@ -67,6 +64,10 @@ impl Store {
             error,
         )
     }
+}
+
+fn lock_of(database: &Path) -> io::Result<PathBuf> {
+    Ok(dunce::canonicalize(database)?.with_added_extension("lock"))
 }
 
 /// Each is stored as its text.

@@ -2,6 +2,8 @@
 //! format.
 
 use std::collections::HashSet;
+use std::fs::{File, TryLockError};
+use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::time::Duration;
 
@@ -11,7 +13,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Row, TransactionBehavior};
 
 use super::damage::unless_damaged;
-use super::{Store, rows};
+use super::{Store, lock_of, rows};
 use crate::process::check_interrupt;
 
 /// Append only: a released migration is never edited. Each has a database among the
@@ -44,7 +46,7 @@ pub(super) fn open(path: &Path, owner: Owner) -> Result<Store> {
         // Without checksums, nothing tells its sound records from the others.
         ensure!(!is_old, "it is malformed: {flaw}");
     }
-    if is_old && (owner == Owner::Another || !try_to_migrate(&mut sql)?) {
+    if is_old && (owner == Owner::Another || !try_to_migrate(&mut sql, path)?) {
         // With no name, SQLite makes a temporary file that no kill leaves behind.
         let mut own = Connection::open("")?;
         own.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
@@ -128,30 +130,44 @@ fn version(connection: &Connection) -> Result<usize> {
 }
 
 pub(super) fn migrated(mut connection: Connection) -> Result<Connection> {
-    migrate(&mut connection)?;
+    migrate(&mut connection, || false)?;
     Ok(connection)
 }
 
 /// It returns false where a database that exists may not be written.
-fn try_to_migrate(connection: &mut Connection) -> Result<bool> {
-    migrate(connection).map(|()| true).or_else(|error| {
-        match error
-            .downcast_ref()
-            .and_then(rusqlite::Error::sqlite_error_code)
-        {
-            Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) if version(connection)? > 0 => {
-                Ok(false)
+fn try_to_migrate(connection: &mut Connection, path: &Path) -> Result<bool> {
+    let is_in_use = || {
+        let lock = lock_of(path).and_then(File::open);
+        lock.is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    };
+    migrate(connection, is_in_use)
+        .map(|()| true)
+        .or_else(|error| {
+            match error
+                .downcast_ref()
+                .and_then(rusqlite::Error::sqlite_error_code)
+            {
+                Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) if version(connection)? > 0 => {
+                    Ok(false)
+                }
+                _ => Err(error),
             }
-            _ => Err(error),
-        }
-    })
+        })
 }
 
 /// In one transaction.
-fn migrate(connection: &mut Connection) -> Result<()> {
+fn migrate(connection: &mut Connection, is_in_use: impl Fn() -> bool) -> Result<()> {
     let sql = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     // Another process may have been first.
     let old = version(&sql)?;
+    // It would go on to write in its own format.
+    ensure!(
+        old == MIGRATIONS.len() || !is_in_use(),
+        io::Error::new(
+            ErrorKind::ResourceBusy,
+            "an older benchtrail is using it; try again when that has ended"
+        )
+    );
     MIGRATIONS[old..]
         .iter()
         .try_for_each(|migration| sql.execute_batch(migration))?;
@@ -168,7 +184,7 @@ fn add_checksums(sql: &Connection) -> Result<()> {
     let ids: Result<Vec<i64>, _> = query.query_map([], |row| row.get(0))?.collect();
     for id in ids? {
         check_interrupt()?;
-        if let Some((_, checksum)) = unless_damaged(rows::record(sql, id))? {
+        if let Some((_, checksum)) = unless_damaged(rows::record(sql, id, rows::Source::Table))? {
             sql.prepare_cached("UPDATE visit SET checksum = ? WHERE id = ?")?
                 .execute((checksum, id))?;
         }

@@ -6,8 +6,9 @@ use std::collections::HashSet;
 use anyhow::{Result, ensure};
 use rusqlite::{Connection, OptionalExtension, Row};
 
+use super::Store;
 use super::damage::{Damage, unless_damaged};
-use super::{Store, rows};
+use super::rows::{self, Source};
 use crate::process::check_interrupt;
 use crate::record::Record;
 
@@ -37,9 +38,22 @@ impl Store {
         self.each(is_wanted, rows::record, take)
     }
 
+    /// Whether the record with its key says something else.
+    pub(crate) fn differs_from(&self, record: &Record) -> Result<bool> {
+        let differs = || {
+            let Some((id, _)) = locate(&self.sql, 0, &record.key)? else {
+                return Ok(false);
+            };
+            Ok(rows::record(&self.sql, id, Source::Table)?.0 != *record)
+        };
+        differs().map_err(|error| self.failed("read", error))
+    }
+
     /// Checks every record, more quickly than reading them would.
     pub(crate) fn damage(&self) -> Result<Damage> {
-        let check = |sql: &Connection, id| Ok(((), rows::each_row(sql, id, |_, _| Ok(()))?));
+        let check = |sql: &Connection, id, source| {
+            Ok(((), rows::each_row(sql, id, source, |_, _| Ok(()))?))
+        };
         self.each(|_| true, check, Ok)
     }
 
@@ -47,31 +61,36 @@ impl Store {
     fn each<T>(
         &self,
         mut is_wanted: impl FnMut(&Record) -> bool,
-        read: impl Fn(&Connection, i64) -> Result<(T, [u8; 32])>,
+        read: impl Fn(&Connection, i64, Source) -> Result<(T, [u8; 32])>,
         mut take: impl FnMut(T) -> Result<()>,
     ) -> Result<Damage> {
         let Listing {
             headings,
             mut damage,
         } = self.listing()?;
+        let is_sound = damage.is_empty();
         for (id, heading) in headings.iter().filter(|(_, heading)| is_wanted(heading)) {
             check_interrupt()?;
-            let checked = || {
+            let checked = |source| {
                 let sql = self.sql.unchecked_transaction()?;
-                let query = "SELECT checksum FROM visit NOT INDEXED WHERE id = ? AND key = ?";
-                let mut query = sql.prepare_cached(query)?;
-                let stored = query.query_row((id, &heading.key), |row| row.get::<_, [u8; 32]>(0));
-                let Some(stored) = stored.optional()? else {
+                let Some((id, stored)) = locate(&sql, *id, &heading.key)? else {
                     // A walk has joined it with the other parts of its commit.
-                    let mut query = sql.prepare_cached("SELECT 1 FROM visit WHERE key = ?")?;
-                    ensure!(!query.exists([&heading.key])? && damage.is_empty());
+                    ensure!(is_sound);
                     return Ok(None);
                 };
-                let (content, checksum) = read(&sql, *id)?;
+                let (content, checksum) = read(&sql, id, source)?;
                 ensure!(checksum == stored);
                 Ok(Some(content))
             };
-            match unless_damaged(checked()).map_err(|error| self.failed("read", error))? {
+            let attempt = |source| {
+                unless_damaged(checked(source)).map_err(|error| self.failed("read", error))
+            };
+            let mut found = attempt(Source::Table)?;
+            if found.is_none() {
+                found = attempt(Source::Index)?;
+                damage.is_malformed |= found.is_some();
+            }
+            match found {
                 Some(content) => content.map_or(Ok(()), &mut take)?,
                 None => damage.add(&heading.key, &heading.visit.commit),
             }
@@ -86,12 +105,29 @@ impl Store {
     }
 }
 
+/// A record's row number and checksum. Another process's repair may have changed that number.
+fn locate(sql: &Connection, id: i64, key: &str) -> Result<Option<(i64, [u8; 32])>> {
+    let mut query = sql.prepare_cached(
+        "SELECT id, checksum FROM visit NOT INDEXED WHERE id = ?1 AND key = ?2
+         UNION ALL SELECT id, checksum FROM visit WHERE key = ?2",
+    )?;
+    Ok(query
+        .query_row((id, key), |row| row.try_into())
+        .optional()?)
+}
+
 impl Listing {
     fn of(sql: &Connection) -> Result<Self> {
         let (sql, mut listing) = (sql.unchecked_transaction()?, Self::default());
         let (mut in_table, mut in_index) = (Vec::new(), Vec::new());
-        let table_is_whole = scan(&sql, rows::HEADINGS, |row| {
-            in_table.push(listing.add(row)?);
+        let mut unread = Vec::new();
+        let table_is_whole = scan(&sql, &rows::headings(Source::Table), |row| {
+            let (id, key): (i64, _) = (row.get(rows::ID)?, lossy(row, 0));
+            match rows::heading(row) {
+                Ok(heading) => listing.headings.push((id, heading)),
+                Err(_) => unread.push((id, key.clone())),
+            }
+            in_table.push((id, key));
             Ok(())
         })?;
         let index = "SELECT id, key FROM visit INDEXED BY sqlite_autoindex_visit_1 ORDER BY key";
@@ -104,28 +140,18 @@ impl Listing {
 
         let (ids, keys): (HashSet<_>, HashSet<_>) = in_table.into_iter().unzip();
         in_index.retain(|(id, key)| !ids.contains(id) && !keys.contains(key));
-        for (id, key) in in_index {
-            let query = format!("{} WHERE visit.id = ?", rows::HEADINGS);
+        for (id, key) in unread.into_iter().chain(in_index) {
+            let query = rows::headings(Source::Index) + " WHERE visit.id = ?";
             let found = sql.query_row_and_then(&query, [id], rows::heading);
             match unless_damaged(found)? {
-                Some(heading) => listing.headings.push((id, heading)),
-                None => listing.damage.add(&key, ""),
+                Some(heading) if heading.key == key => listing.headings.push((id, heading)),
+                _ => listing.damage.add(&key, ""),
             }
         }
         let headings = &mut listing.headings;
         headings.sort_by(|(_, a), (_, b)| (&a.stored_at, &a.key).cmp(&(&b.stored_at, &b.key)));
         headings.dedup();
         Ok(listing)
-    }
-
-    /// It returns the row's number and key.
-    fn add(&mut self, row: &Row) -> Result<(i64, String)> {
-        let (id, key) = (row.get(rows::ID)?, lossy(row, 0));
-        match rows::heading(row) {
-            Ok(heading) => self.headings.push((id, heading)),
-            Err(_) => self.damage.add(&key, &lossy(row, 2)),
-        }
-        Ok((id, key))
     }
 }
 

@@ -11,17 +11,33 @@ use serde::de::DeserializeOwned;
 use super::checksum::{Checksum, Part};
 use crate::record::{Failure, Measurement, Metric, Record, Samples, Stage, Target, Testbed, Visit};
 
+/// Where a record's testbed is read. Many records share that row, so where it is damaged, its
+/// copy in the index serves.
+#[derive(Clone, Copy)]
+pub(super) enum Source {
+    Table,
+    Index,
+}
+
 /// Selects what `heading` reads, and then the row's number.
-pub(super) const HEADINGS: &str = "SELECT key, stored_at, commit_hash, rustc, cpu,
-        os, arch, profile, features, flags, label, visit.id
-    FROM visit NOT INDEXED LEFT JOIN testbed ON testbed.id = visit.testbed";
+pub(super) fn headings(source: Source) -> String {
+    let index = match source {
+        Source::Table => "NOT INDEXED",
+        Source::Index => "INDEXED BY sqlite_autoindex_testbed_1",
+    };
+    format!(
+        "SELECT key, stored_at, commit_hash, rustc, cpu,
+            os, arch, profile, features, flags, label, visit.id
+        FROM visit NOT INDEXED LEFT JOIN testbed {index} ON testbed.id = visit.testbed"
+    )
+}
 
 pub(super) const ID: usize = 11;
 
 /// With the checksum that its rows have now.
-pub(super) fn record(sql: &Connection, id: i64) -> Result<(Record, [u8; 32])> {
+pub(super) fn record(sql: &Connection, id: i64, source: Source) -> Result<(Record, [u8; 32])> {
     let mut record = Record::default();
-    let checksum = each_row(sql, id, |part, row| {
+    let checksum = each_row(sql, id, source, |part, row| {
         let visit = &mut record.visit;
         match part {
             Part::Visit => record = heading(row)?,
@@ -43,6 +59,7 @@ pub(super) fn record(sql: &Connection, id: i64) -> Result<(Record, [u8; 32])> {
 pub(super) fn each_row(
     sql: &Connection,
     id: i64,
+    source: Source,
     mut take: impl FnMut(Part, &Row) -> Result<()>,
 ) -> Result<[u8; 32]> {
     let mut checksum = Checksum::default();
@@ -53,7 +70,7 @@ pub(super) fn each_row(
         }
         take(part, row)
     };
-    let visit = format!("{HEADINGS} WHERE visit.id = ?");
+    let visit = headings(source) + " WHERE visit.id = ?";
     let targets = "SELECT name, build, entries FROM target WHERE visit = ? ORDER BY rowid";
     let failures =
         "SELECT target, benchmark, stage, message FROM failure WHERE visit = ? ORDER BY rowid";

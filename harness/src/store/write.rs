@@ -31,10 +31,15 @@ impl Store {
         replace().map_err(|error| self.failed("write to", error.into()))
     }
 
+    /// For the source of `add_from`, which then adds a better one.
+    pub(crate) fn remove(&self, key: &str) -> Result<()> {
+        remove(&self.sql, key).map_err(|error| self.failed("write to", error.into()))
+    }
+
     /// Adds all or none of the checked records that `source` hands over. It returns how
     /// many were new.
     pub(crate) fn add_from(
-        &mut self,
+        &self,
         source: impl FnOnce(&mut dyn FnMut(&Record) -> Result<()>) -> Result<()>,
     ) -> Result<usize> {
         let failed = |error: rusqlite::Error| self.failed("write to", error.into());

@@ -80,9 +80,9 @@ pub(super) fn split(mut record: Record) -> Result<Vec<Record>> {
         record.visit.measurements.push(measurement);
     }
     parts.push(record);
-    let family = blake3::hash(blank.key.as_bytes()).to_hex();
+    let family = Record::family(&blank.key);
     for (number, part) in parts.iter_mut().enumerate() {
-        part.key = format!("{family:.26}{number:06x}");
+        part.key = format!("{family}{number:06x}");
     }
     Ok(parts)
 }

@@ -127,7 +127,9 @@ impl<'a> Exchange<'a> {
         let write = |record: Record| {
             let content = file::write(&record)?;
             bytes.set(bytes.get() + content.len());
-            let can_split = record.visit.measurements.len() > 1;
+            // Parts would not replace a damaged file.
+            let can_split = record.visit.measurements.len() > 1
+                && !self.damaged.contains_key(&path(&record.key));
             if content.len()
                 > if can_split {
                     LARGEST_WHOLE

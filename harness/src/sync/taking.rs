@@ -9,9 +9,9 @@ use super::file::{self, FOLDER, LARGEST_READ};
 use super::{BRANCH, Exchange, MARK};
 use crate::error::Usage;
 use crate::git::{DataBranch, TrackedFile};
-use crate::process;
 use crate::record::Record;
 use crate::warning::Warning;
+use crate::{history, process};
 
 const MOST_SKIPPED: usize = 100;
 
@@ -50,8 +50,22 @@ impl Exchange<'_> {
         self.taken += self.store.add_from(|add| {
             for (name, file) in unread {
                 process::check_interrupt()?;
-                let (record, fault) = reader.read(&name, file)?;
+                let Found {
+                    record,
+                    is_certain,
+                    fault,
+                } = reader.read(&name, file)?;
                 if let Some(record) = record {
+                    if self.store.differs_from(&record)? {
+                        if is_certain {
+                            history::forget_sum(&self.store);
+                            self.store.remove(&record.key)?;
+                        }
+                        self.warnings.push(Warning::DifferingRecord {
+                            path: name.clone(),
+                            is_replaced: is_certain,
+                        });
+                    }
                     add(&record)?;
                     self.stored.insert(name.clone());
                 }
@@ -100,15 +114,27 @@ struct Reader<'a> {
     originals: OnceCell<HashMap<String, TrackedFile>>,
 }
 
+struct Found {
+    record: Option<Record>,
+    /// Whether the record is to be trusted over the database's.
+    is_certain: bool,
+    /// What is wrong with the file.
+    fault: Option<String>,
+}
+
 impl Reader<'_> {
-    /// The record, if it can be had, and what is wrong with the file.
-    ///
     /// No record ever changes, so git's history restores a damaged file, and vouches for one
     /// that has no checksum.
-    fn read(&self, name: &str, file: &TrackedFile) -> Result<(Option<Record>, Option<String>)> {
+    fn read(&self, name: &str, file: &TrackedFile) -> Result<Found> {
         let read = |file| file::read(name, &self.branch.read(file, LARGEST_READ)?);
         let newest = match read(file) {
-            Ok((record, true)) => return Ok((Some(record), None)),
+            Ok((record, true)) => {
+                return Ok(Found {
+                    record: Some(record),
+                    is_certain: true,
+                    fault: None,
+                });
+            }
             other => other.map(|(record, _)| record),
         };
         if self.originals.get().is_none() {
@@ -116,12 +142,18 @@ impl Reader<'_> {
         }
         let original = self.originals.get().and_then(|all| all.get(name));
         let original = original.and_then(|file| Some(read(file).ok()?.0));
-        Ok(match (newest, original) {
+        let is_certain = original.is_some();
+        let (record, fault) = match (newest, original) {
             (Ok(newest), Some(original)) if newest != original => {
                 (Some(original), Some("it was changed".to_owned()))
             }
             (Ok(newest), _) => (Some(newest), None),
             (Err(error), original) => (original, Some(format!("{error:#}"))),
+        };
+        Ok(Found {
+            record,
+            is_certain,
+            fault,
         })
     }
 }

@@ -206,6 +206,14 @@ pub(super) fn words(warning: &Warning) -> String {
             "{path} of {BRANCH} is damaged: {cause:.200}. A sound copy is used, and a push \
              restores the file"
         ),
+        DifferingRecord { path, is_replaced } => format!(
+            "{path} of {BRANCH} differs from the database's record, {}",
+            match is_replaced {
+                true => "and has replaced it",
+                false =>
+                    "and has no checksum. If the branch was never rewritten, it is right, and `sync` into a new database takes it",
+            }
+        ),
         RecordTooLarge(commit) => format!(
             "a record of {} is too large for {BRANCH}, and stays in this database only",
             text::short(commit)

@@ -176,3 +176,20 @@ fn on_the_data_branch_with_or_without_a_checksum() {
     repository.benchtrail(&["sync", "--db=../new.db"]).expect(0);
     assert_eq!(report(&repository, "--db=../new.db").stdout, sound);
 }
+
+#[test]
+fn a_damaged_testbed_loses_none_of_its_records() {
+    let (repository, sound) = synced();
+    let whole = fs::read(repository.folder.join(".benchtrail/history.db")).unwrap();
+    let name = [std::env::consts::OS, std::env::consts::ARCH].concat();
+    let place = memchr::memmem::find(&whole, name.as_bytes()).unwrap();
+    for bit in [1, 128] {
+        let mut bytes = whole.clone();
+        bytes[place] ^= bit;
+        fs::write(repository.beside("own.db"), bytes).unwrap();
+        repository
+            .walk(&["--db=../own.db"])
+            .says("no record is lost");
+        assert_eq!(report(&repository, "--db=../own.db").stdout, sound);
+    }
+}

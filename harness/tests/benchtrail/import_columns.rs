@@ -62,3 +62,27 @@ fn what_is_not_plain_gets_the_flag_that_then_works() {
         .expect(2)
         .says("no column `time`, but `commit`");
 }
+
+#[test]
+fn a_column_whose_cells_do_not_fit_a_role_does_not_get_it() {
+    for (header, early, late) in [
+        ("commit,t/f,python", "3.11.12", "3.12.10"),
+        ("commit,t/f,test", "5", "5"),
+        ("commit,t/f,direction", "read", "write"),
+        ("commit,t/f,epoch", "1", "2"),
+        ("commit,t/f,subject", "a", "\"Fix\" it"),
+    ] {
+        let row = |at, value| format!("c{at},{value},{}\n", if at < 6 { early } else { late });
+        let csv = format!("{header}\n{}", rows(row));
+        let report = read_with(csv, &["--format=json", "--column=value=t/f"]).expect(0);
+        assert_eq!(
+            report.item("series", "f", "value")["changes"][0]["commit"],
+            "c6",
+            "{header}"
+        );
+    }
+    let grown = clean().replacen("c6,", "commit,benchmark,value,unit,host\nc6,", 1);
+    read(grown, "json")
+        .expect(2)
+        .says("row 8: it has more cells");
+}

@@ -47,13 +47,23 @@ fn namesakes_stay_apart_when_one_goes_or_they_change_places() {
         }
     });
     let expected = [
-        "t/f time ns lower 100.0",
-        "t/f#1 of 1 time ns lower 900.0",
-        "t/f#2 time ns lower 900.0",
+        "t/f time ns lower 900.0",
+        "t/f#1 of 2 time ns lower 100.0",
+        "t/f#2 of 2 time ns lower 900.0",
     ];
+    let rows = (0..16).map(|at| match at {
+        ..8 => format!("c{at},t/f,100\nc{at},t/f,900\n"),
+        _ => format!("c{at},t/f,900\n"),
+    });
+    let csv = read(
+        format!("commit,benchmark,value\n{}", String::from_iter(rows)),
+        "json",
+    )
+    .expect(0);
     assert_eq!(newest(&gone), expected);
-    assert_eq!(newest(&swapped), [expected[0], expected[2]]);
-    for report in [gone, swapped] {
+    assert_eq!(newest(&swapped), expected[1..]);
+    assert_eq!(newest(&csv), expected);
+    for report in [gone, swapped, csv] {
         assert!(
             report
                 .list("series")

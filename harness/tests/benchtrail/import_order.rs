@@ -55,6 +55,15 @@ fn a_csv_that_is_newest_first_reads_forward_with_any_dates() {
 }
 
 #[test]
+fn dates_that_are_numbers_are_found_under_other_headings() {
+    let csv = newest_first(|day| (1_772_000_000 + day * 86_400).to_string());
+    for heading in ["time", "run_date", "Commit timestamp"] {
+        let report = read(csv.replace("Timestamp", heading), "json").expect(0);
+        assert_eq!(report.changes("f"), [("c6".to_owned(), 125)], "{heading}");
+    }
+}
+
+#[test]
 fn dates_that_leave_the_order_open_are_named() {
     for ([a, b], cause) in [
         (["last week", "today"], "the date `last week` can't be read"),

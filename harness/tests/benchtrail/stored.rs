@@ -166,3 +166,37 @@ fn a_kill_at_any_moment_of_the_migration_loses_nothing() {
         assert_eq!(sql.query_row(count, [], |row| row.get(0)), Ok(3005));
     }
 }
+
+#[test]
+fn damage_from_before_the_migration_gives_way_to_the_data_branch() {
+    let repository = repository();
+    for name in ["sound.db", "other.db"] {
+        fs::write(repository.beside(name), fs::read(DATABASE).unwrap()).unwrap();
+    }
+    let other = rusqlite::Connection::open(repository.beside("other.db")).unwrap();
+    other
+        .execute("UPDATE visit SET cpu = 'another'", [])
+        .unwrap();
+    repository
+        .benchtrail(&["sync", "--db=../sound.db"])
+        .expect(0);
+    repository
+        .benchtrail(&["sync", "--db=../other.db"])
+        .expect(0)
+        .says("has replaced it");
+    let report = |database| crate::damage::report(&repository, database).stdout;
+    assert_eq!(report("--db=../other.db"), report("--db=../sound.db"));
+}
+
+#[test]
+fn a_database_is_not_migrated_under_a_run_of_the_first_release() {
+    let (repository, old) = (repository(), fs::read(DATABASE).unwrap());
+    fs::write(repository.beside("old.db"), &old).unwrap();
+    let lock = fs::File::create(repository.beside("old.db.lock")).unwrap();
+    lock.lock().unwrap();
+    repository
+        .benchtrail(&["report", "--db=../old.db"])
+        .expect(3)
+        .says("an older benchtrail");
+    assert!(fs::read(repository.beside("old.db")).unwrap() == old);
+}

@@ -177,6 +177,10 @@ fn a_large_record_travels_in_small_files() {
     std::fs::copy(database, repository.beside("twin.db")).unwrap();
     let whole = report(&repository, "--db=../twin.db").stdout;
     repository.benchtrail(&["sync"]).expect(0).says("gave 3");
+    repository
+        .benchtrail(&["sync", "--no-push", "--db=../twin.db"])
+        .expect(0);
+    assert!(report(&repository, "--db=../twin.db").stdout == whole);
     for (database, said) in [("--db=../twin.db", "gave 0"), ("--db=../new.db", "Took 3")] {
         repository
             .benchtrail(&["sync", database])

@@ -5,11 +5,12 @@ use std::sync::LazyLock;
 use benchtrail_reports::Better;
 use regex::Regex;
 
+use crate::amounts::is_rate;
 use crate::cli::Role;
 use crate::import::units;
 
 /// Each role's other names, likeliest first, in small letters and with no signs.
-const NAMES: [(Role, &str); 8] = [
+const NAMES: [(Role, &str); 7] = [
     (
         Role::Commit,
         "sha hash commitsha commithash commitid gitcommit gitsha githash sha1 rev revision \
@@ -24,14 +25,12 @@ const NAMES: [(Role, &str); 8] = [
         "median mean average avg time duration elapsed latency runtime walltime realtime \
          meantime mediantime estimate result throughput",
     ),
-    (Role::Metric, "measure"),
     (Role::Unit, "units timeunit"),
     (Role::Better, "direction"),
     (Role::Subject, "message commitmessage title summary"),
     (
         Role::Date,
-        "commitdate committerdate committedat committime authordate timestamp datetime createdat \
-         unixtime epoch ts day",
+        "commitdate committerdate committedat committime authordate timestamp datetime createdat",
     ),
 ];
 
@@ -87,7 +86,7 @@ impl Heading {
     }
 }
 
-fn bare(name: &str) -> String {
+pub(super) fn bare(name: &str) -> String {
     name.to_lowercase()
         .replace(|c: char| !c.is_alphanumeric(), "")
 }
@@ -98,25 +97,28 @@ fn split(text: &str) -> Option<(&str, &str)> {
         let unit = unit.trim_end_matches([')', ']']).trim();
         return units::is_unit(unit).then_some((name.trim_end(), unit));
     }
-    // These end too many names.
+    let is_rate = is_rate(text);
     let is_unit = |unit: &str| {
-        units::is_unit(unit)
-            && !["min", "b", "count"].contains(&&*unit.to_lowercase())
-            && !unit.starts_with("per")
-            && !unit.ends_with("/m")
+        let lowered = unit.to_lowercase();
+        // These end too many names.
+        let last = lowered.rsplit([' ', '_', '-']).next();
+        let is_word = ["min", "b", "count"].contains(&&*lowered)
+            || last == Some("ops")
+            || lowered.ends_with("/m");
+        let is_end_of_rate = is_rate && (units::is_time(unit) || lowered.starts_with("per"));
+        units::is_unit(unit) && !is_word && !is_end_of_rate
     };
     let signs = text.rmatch_indices([' ', '_', '-']).take(3);
     let splits = signs.map(|(at, _)| (text[..at].trim_end_matches([' ', ',']), &text[at + 1..]));
     let whole = (text.len() > 1).then_some(("", text));
-    let mut all = splits.chain(whole);
-    all.find(|(name, unit)| is_unit(unit) && !name.ends_with("per"))
+    splits.chain(whole).find(|(_, unit)| is_unit(unit))
 }
 
 pub(super) fn direction(word: &str) -> Option<Better> {
     let word = word.to_lowercase();
     match word.split([' ', '_', '-']).next()? {
-        "higher" | "bigger" | "larger" | "more" | "up" => Some(Better::Higher),
-        "lower" | "smaller" | "less" | "down" => Some(Better::Lower),
+        "higher" | "bigger" | "larger" => Some(Better::Higher),
+        "lower" | "smaller" => Some(Better::Lower),
         _ => None,
     }
 }
@@ -147,6 +149,10 @@ mod tests {
             ("score (ops/hr, higher is better)", "score|ops/hr"),
             ("parse (large)", "parse (large)|"),
             ("find_min", "find_min|"),
+            ("Requests Per Second", "|Requests Per Second"),
+            ("read_mb_s", "read|mb_s"),
+            ("wrapper_ms", "wrapper|ms"),
+            ("string_ops", "string_ops|"),
         ] {
             let Heading { name, unit, .. } = Heading::new(whole);
             assert_eq!(format!("{name}|{unit}"), expected);

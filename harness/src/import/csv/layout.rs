@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use benchtrail_reports::text;
 
-use super::heading::{Heading, amount};
+use super::heading::Heading;
 use super::rows::{Row, Rows};
+use super::sample::{Sample, is_number};
 use crate::cli::{ColumnChoice, Role};
-use crate::import::dates;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 
@@ -29,36 +29,41 @@ pub(super) struct Layout {
 
 impl Layout {
     pub(super) fn find(text: &str, choices: &[ColumnChoice]) -> Result<Self> {
-        let (mut best, mut fault) = (None::<((usize, usize), Self)>, None);
+        let (separator, header) = Self::header(text, choices)?;
+        let below = Rows::new(text, separator)
+            .filter(|row| !row.as_ref().is_ok_and(|row| row.line <= header.line));
+        let sample = Sample(below.take(SAMPLED_ROWS).collect::<Result<_>>()?);
+        let mut layout = Self::named(&header, separator, choices, &sample);
+        layout.check(choices)?;
+        layout.complete(&sample)?;
+        Ok(layout)
+    }
+
+    /// The first of the rows that look most like one, with its separator.
+    fn header(text: &str, choices: &[ColumnChoice]) -> Result<(u8, Row)> {
+        let (mut candidates, mut fault) = (Vec::new(), None);
         for separator in SEPARATORS {
             let rows = Rows::new(text, separator).take(SAMPLED_ROWS + 1);
             for row in rows.map_while(|row| row.map_err(|error| fault = Some(error)).ok()) {
-                let layout = Self::named(&row, separator, choices);
+                let likeness =
+                    Self::named(&row, separator, choices, &Sample::default()).likeness(choices);
                 let words = row
                     .cells()
-                    .filter(|one| one.starts_with(char::is_alphabetic));
-                let likeness = (layout.likeness(choices), words.count());
-                if best.as_ref().is_none_or(|(most, _)| likeness > *most) {
-                    best = Some((likeness, layout));
-                }
+                    .filter(|one| one.starts_with(char::is_alphabetic))
+                    .count();
+                // With no known heading, only its many words tell it from a title.
+                let words = if likeness > 1 { words.min(2) } else { words };
+                candidates.push(((likeness, words), separator, row));
             }
         }
-        let mut layout = match (best, fault) {
-            (None | Some(((0 | 1, _), _)), Some(fault)) => return Err(fault),
-            (Some(((0, _), _)), None) => {
+        match (candidates.into_iter().rev().max_by_key(|one| one.0), fault) {
+            (None | Some(((0 | 1, _), ..)), Some(fault)) => Err(fault),
+            (None, None) => bail!("it is empty"),
+            (Some(((0, _), ..)), None) => {
                 bail!("as a CSV it has no header; add one, such as commit,benchmark,value")
             }
-            (best, _) => best.context("it is empty")?.1,
-        };
-        layout.check(choices)?;
-        let mut below = Rows::new(text, layout.separator)
-            .filter(|row| !row.as_ref().is_ok_and(|row| row.line <= layout.line));
-        let sample = below
-            .by_ref()
-            .take(SAMPLED_ROWS)
-            .collect::<Result<Vec<_>>>()?;
-        layout.complete(&sample)?;
-        Ok(layout)
+            (Some((_, separator, row)), _) => Ok((separator, row)),
+        }
     }
 
     pub(super) fn columns(&self, role: Role) -> &[usize] {
@@ -81,7 +86,7 @@ impl Layout {
 
     /// With the roles that the user or the headings give, if this row is the header. Only
     /// a column that is called `value` is one so far.
-    fn named(row: &Row, separator: u8, choices: &[ColumnChoice]) -> Self {
+    fn named(row: &Row, separator: u8, choices: &[ColumnChoice], sample: &Sample) -> Self {
         let cells = row.cells().take(MOST_COLUMNS + 1);
         let mut layout = Self {
             separator,
@@ -97,6 +102,9 @@ impl Layout {
             let ranked = layout.unused().into_iter();
             let ranked =
                 ranked.filter_map(|place| Some((layout.headings[place].rank(role)?, place)));
+            let ranked = ranked.filter(|&(rank, place)| {
+                rank == 0 || sample.fits(place, &layout.headings[place], role)
+            });
             if let Some((_, place)) = ranked.min().filter(|one| role != Role::Value || one.0 == 0) {
                 layout.roles.entry(role).or_insert(vec![place]);
             }
@@ -152,21 +160,14 @@ impl Layout {
     }
 
     /// Gives the roles that only the cells show.
-    fn complete(&mut self, sample: &[Row]) -> Result<()> {
-        let cells = |place| {
-            sample
-                .iter()
-                .filter_map(move |row| Some(amount(row.cell(place))?.0))
-        };
-        let holds_dates = |&place: &usize| {
-            let may_be_unix_time = self.headings[place].whole.eq_ignore_ascii_case("time")
-                && !self.columns(Role::Value).is_empty();
-            let is_date = |cell: &str| {
-                let is_bare = cell.replace(',', ".").parse::<f64>().is_ok();
-                (may_be_unix_time || !is_bare) && dates::read(cell).iter().any(Option::is_some)
-            };
-            cells(place).next().is_some() && cells(place).all(is_date)
-        };
+    fn complete(&mut self, sample: &Sample) -> Result<()> {
+        let numbers = self
+            .unused()
+            .into_iter()
+            .filter(|&one| sample.may_hold_values(one));
+        let has_several = numbers.count() + self.columns(Role::Value).len() > 1;
+        let holds_dates =
+            |&place: &usize| sample.holds_dates(place, &self.headings[place], has_several);
         if let Some(place) = self.unused().into_iter().find(holds_dates) {
             self.roles.entry(Role::Date).or_insert(vec![place]);
         }
@@ -182,7 +183,7 @@ impl Layout {
             let is_wide = self.columns(Role::Benchmark).is_empty();
             let mut numbers = self.unused();
             numbers.retain(|&place| !self.headings[place].is_beside_a_value());
-            numbers.retain(|&place| cells(place).next().is_none() || cells(place).any(is_number));
+            numbers.retain(|&place| sample.may_hold_values(place));
             let mut values = numbers.clone();
             values.retain(|&place| {
                 let heading = &self.headings[place];
@@ -235,10 +236,4 @@ impl Layout {
         let shown = shown.map(|one| format!("`{}`", text::shortened(&one.whole, 40)));
         Vec::from_iter(shown).join(", ")
     }
-}
-
-/// In any notation.
-fn is_number(cell: &str) -> bool {
-    let is_letter = |c: char| c.is_alphabetic() && !"eE".contains(c);
-    cell.contains(char::is_numeric) && !cell.contains(is_letter) && !cell.starts_with(['e', 'E'])
 }

@@ -4,6 +4,7 @@
 mod heading;
 mod layout;
 mod rows;
+mod sample;
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -72,6 +73,7 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
         }
         Ok(())
     })?;
+    table.part_namesakes();
     table
         .warnings
         .extend((!valueless.is_empty()).then_some(Warning::RowsWithoutValue(valueless)));

@@ -103,7 +103,8 @@ impl<'a> Rows<'a> {
             return Ok(None);
         }
         let whole = self.text[start..end].trim_end_matches(['\r', '\n']);
-        let may_be_open = whole.contains(['\r', '\n']) || end == self.text.len();
+        let may_be_open = whole.contains(['\r', '\n'])
+            || end == self.text.len() && whole.matches('"').count() % 2 == 1;
         if may_be_open && !self.well_formed.is_match(whole) {
             bail!("line {line} has a quote that is never closed");
         }
