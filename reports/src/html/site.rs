@@ -13,7 +13,7 @@ use crate::{Commit, Failure, Point, Report, Series, TIME, Tried, text};
 
 /// The most results that commits' pages and CSV files list, newest first. Charts and the
 /// comparison of two commits have all, in a twentieth of the room.
-const MOST_LISTED: usize = 20_000;
+const MOST_LISTED: usize = 10_000;
 
 /// Of commits, however many results each has.
 const FEWEST_LISTED: usize = 20;

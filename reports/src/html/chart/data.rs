@@ -34,7 +34,7 @@ struct Span {
 #[derive(Serialize)]
 struct Numbers<'a> {
     label: &'a str,
-    /// Each dot's place, less that of the dot before.
+    /// Each dot's place, less that of the dot before. The ones at its end are left out.
     steps: Vec<usize>,
     values: Vec<Option<Number>>,
     /// In percent.
@@ -109,13 +109,14 @@ fn numbers(trace: &Trace, digits: i32) -> Numbers<'_> {
             .collect()
     };
     let has_interval = dots().any(|dot| dot.interval[0] < dot.interval[1]);
+    let steps = dots().scan(0, |before, dot| {
+        Some(dot.x - std::mem::replace(before, dot.x))
+    });
+    let mut steps: Vec<_> = steps.collect();
+    while steps.pop_if(|step| *step == 1).is_some() {}
     Numbers {
         label: &trace.label,
-        steps: dots()
-            .scan(0, |before, dot| {
-                Some(dot.x - std::mem::replace(before, dot.x))
-            })
-            .collect(),
+        steps,
         values: list(|dot| dot.value, digits),
         margins: has_interval.then(|| list(|dot| (dot.interval[1] / dot.value - 1.0) * 100.0, 2)),
         raw: has_raw(trace).then(|| list(|dot| dot.raw, 4)),

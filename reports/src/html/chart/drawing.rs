@@ -17,6 +17,9 @@ const CANVAS: u32 = 2000;
 /// shared among a chart's lines.
 const COLUMNS: usize = 450;
 
+/// The share of a chart's height that is under one pixel.
+const UNSEEN_HEIGHT: f64 = 0.003;
+
 /// Up to this many commits, each gets a dot.
 const MOST_DOTS: usize = 100;
 
@@ -65,7 +68,10 @@ pub(super) fn trend(
     };
     shapes(|canvas| {
         for run in dots.chunk_by(|_, next| !next.starts_segment) {
-            let run = downsampled(run, length, columns);
+            let mut run = downsampled(run, length, columns);
+            if length > MOST_DOTS {
+                run = without_flat_stretches(&run, scale);
+            }
             if run.iter().any(|dot| dot.interval[0] < dot.interval[1]) {
                 let edge = |end: usize| run.iter().map(move |dot| at(dot, dot.interval[end]));
                 let outline: Vec<_> = match &run[..] {
@@ -146,6 +152,24 @@ fn downsampled(dots: &[Dot], length: usize, columns: usize) -> Vec<Dot> {
     kept
 }
 
+/// Of dots that follow each other at one height, it keeps the first and the last.
+fn without_flat_stretches(dots: &[Dot], scale: &Scale) -> Vec<Dot> {
+    let heights =
+        |dot: &Dot| [dot.value, dot.interval[0], dot.interval[1]].map(|one| scale.height(one));
+    let is_level = |a: &Dot, b: &Dot| {
+        let mut both = heights(a).into_iter().zip(heights(b));
+        both.all(|(a, b)| (a - b).abs() < UNSEEN_HEIGHT)
+    };
+    let mut kept: Vec<Dot> = Vec::new();
+    for (index, dot) in dots.iter().enumerate() {
+        let around = kept.last().zip(dots.get(index + 1));
+        if !around.is_some_and(|(last, next)| is_level(last, dot) && is_level(last, next)) {
+            kept.push(*dot);
+        }
+    }
+    kept
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -168,6 +192,9 @@ mod tests {
         let mut levels: Vec<_> = kept.iter().map(|dot| dot.value).collect();
         levels.dedup();
         assert_eq!(levels, [1.0, 9.0, 0.1, 1.0, 2.0]);
+        let drawn = without_flat_stretches(&kept, &Scale::fit(kept.iter(), false));
+        let values = Vec::from_iter(drawn.iter().map(|dot| dot.value));
+        assert_eq!(values, [1.0, 1.0, 9.0, 0.1, 1.0, 1.0, 2.0, 2.0]);
         assert!(kept.len() <= 202 && kept[kept.len() - 1].x == 19_999);
     }
 }
