@@ -10,7 +10,7 @@ static CHECK: std::sync::LazyLock<fn(&str)> = std::sync::LazyLock::new(|| {
 });
 
 #[cfg(fuzzing)]
-libfuzzer_sys::fuzz_target!(init: _ = *CHECK, |bytes: &[u8]| {
+libfuzzer_sys::fuzz_target!(init: std::sync::LazyLock::force(&CHECK), |bytes: &[u8]| {
     CHECK(&String::from_utf8_lossy(bytes));
 });
 

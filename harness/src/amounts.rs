@@ -154,7 +154,8 @@ pub(crate) fn is_rate(unit: &str) -> bool {
             &format!(r"(?:^|[ ·*]){time}(?:\^-1|-1|⁻¹)"),
             "(?:^|[ _-])[kmgtpe]?(?:ops|flops|iops|ips|[qrtfe]p[smh]|[kmgt]?i?bps|hz)",
             "persec(?:ond)?",
-            "(?:^|[ _-])(?:ops|reqs?|requests|items|tokens|rows|msgs|iters?|bytes|[kmg]i?b)_(?:s|sec)",
+            "(?:^|[ _-])(?:ops|reqs?|requests|items|tok|toks|tokens|rows|msgs|it|iters?|bytes|\
+            calls|docs|elems|evals|events|frames|lines|packets|queries|records|samples|txn?|[kmg]i?b)_(?:s|sec)",
         ];
         Regex::new(&format!("(?:{})$", ends.join("|"))).expect("it is valid")
     });

@@ -93,6 +93,15 @@ pub(crate) enum Warning {
     /// Each name, with two units that can't be converted.
     SplitByUnit(Vec<(String, [String; 2])>),
     SortedByDate,
+    /// The commits' names do.
+    CountsDown,
+    GuessedColumn {
+        role: &'static str,
+        heading: String,
+    },
+    RowOfSums(u64),
+    /// An earlier file of one import had other values for these benchmarks.
+    ReplacedValues(Vec<String>),
     ImportedOffLine {
         off: usize,
         commits: usize,

@@ -32,7 +32,8 @@ pub(super) fn fit(series: &mut Series, changes: &[Change]) {
             }
         }
     }
-    if corners.is_empty() && values.len() < FEWEST {
+    // Steps are looked for in logarithms, which a negative value lacks.
+    if corners.is_empty() && values.len() < FEWEST || values.iter().any(|&value| value < 0.0) {
         let all = (0..).zip(values.into_iter().chain(jumped));
         series.fitted = all.map(|(at, value)| corner(at, value)).collect();
         return;

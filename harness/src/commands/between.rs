@@ -62,6 +62,15 @@ impl<'a> Ends<'a> {
                     Some(failure) => {
                         bail!("{name} has no result, since it failed: {}", failure.cause())
                     }
+                    None if report.series.is_empty() => {
+                        bail!(
+                            "no selected benchmark has a stored result; `cargo benchtrail run {}^!` measures {name}",
+                            text::short(&commit)
+                        )
+                    }
+                    None if report.testbeds.iter().all(|one| one.imported) => {
+                        bail!("{name} has no imported result; choose a commit that has one")
+                    }
                     None => bail!(
                         "{name} has no stored result of a selected benchmark; \
                          `cargo benchtrail run {}^!` measures it",

@@ -33,7 +33,13 @@ pub(super) fn import(arguments: &cli::Import) -> Result<()> {
                     bail!("a database keeps its own labels; leave out --label")
                 }
                 true => databases.push(Store::open_another(file)?),
-                false => values.replace(values_of(file, arguments, &project)?),
+                false => {
+                    let replaced =
+                        Vec::from_iter(values.replace(values_of(file, arguments, &project)?));
+                    if !replaced.is_empty() {
+                        ui::warn_of_file(file, &Warning::ReplacedValues(replaced));
+                    }
+                }
             }
             Ok(())
         };

@@ -119,6 +119,20 @@ fn sorted(rows: &[usize], moments: Vec<Option<Moment>>) -> Dated {
     }
 }
 
+/// Whether names such as `v1.10` and `v1.9`, or `139` and `138`, only count down.
+pub(super) fn counts_down<'a>(names: impl Iterator<Item = &'a str>) -> bool {
+    let split = |name: &'a str| {
+        let (prefix, numbers) = name.split_at(name.find(|c: char| c.is_ascii_digit())?);
+        let numbers = numbers.split('.').map(|number| number.parse::<u32>().ok());
+        Some((prefix, numbers.collect::<Option<Vec<_>>>()?))
+    };
+    let all = names
+        .map(split)
+        .collect::<Option<Vec<_>>>()
+        .unwrap_or_default();
+    all.len() > 2 && all.is_sorted_by(|a, b| a.0 == b.0 && a.1 > b.1)
+}
+
 /// The commits that have a place change positions among themselves, and the rest stay.
 pub(super) fn follow(order: &mut [usize], places: &[Option<usize>]) {
     let has_place = |commit: usize| places[commit].is_some();

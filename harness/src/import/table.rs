@@ -266,6 +266,11 @@ impl Table {
             Err(_) if git_knows_all => rows,
             Err(error) => return Err(error),
         };
+        let has_dates = self.commits.iter().any(|one| !one.date.is_empty());
+        if !has_dates && order::counts_down(order.iter().map(|&one| &*self.commits[one].commit)) {
+            self.warnings.push(Warning::CountsDown);
+            order.reverse();
+        }
         order::follow(&mut order, &places);
         Ok(order)
     }

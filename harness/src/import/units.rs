@@ -48,7 +48,9 @@ fn base(unit: &str) -> (f64, &str) {
 
 /// Whether a text can only be a unit, and no part of a name.
 pub(super) fn is_unit(text: &str) -> bool {
-    ["ns", "B", "count", "%"].contains(&base(text).1) || is_rate(text)
+    let amount = text.split('/').next().unwrap_or(text);
+    let is_size = ["kb", "mb", "gb", "kib", "mib", "gib"].contains(&&*amount.to_lowercase());
+    is_size || ["ns", "B", "count", "%"].contains(&base(amount).1) || is_rate(text) || is_time(text)
 }
 
 pub(super) fn is_time(unit: &str) -> bool {

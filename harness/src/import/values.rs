@@ -21,11 +21,19 @@ impl Values {
         self.0.keys().map(|(_, commit)| &**commit)
     }
 
-    pub(crate) fn replace(&mut self, later: Self) {
-        later
-            .0
-            .into_iter()
-            .for_each(|(place, mut values)| self.0.entry(place).or_default().append(&mut values));
+    /// It returns the benchmarks that had other values at some commit.
+    pub(crate) fn replace(&mut self, later: Self) -> BTreeSet<String> {
+        let mut replaced = BTreeSet::new();
+        for (place, all) in later.0 {
+            let known = self.0.entry(place).or_default();
+            for (name, values) in all {
+                if known.get(&name).is_some_and(|old| *old != values) {
+                    replaced.insert(name.0.clone());
+                }
+                known.insert(name, values);
+            }
+        }
+        replaced
     }
 
     /// Drops those that are in force already.

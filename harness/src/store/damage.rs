@@ -45,18 +45,23 @@ impl Damage {
     }
 }
 
-/// None where the file's content is at fault, and an error where the machine is.
-pub(super) fn unless_damaged<T>(result: Result<T>) -> Result<Option<T>> {
+/// Whether the file's content is at fault, and not the machine.
+pub(super) fn is_of_content(error: &anyhow::Error) -> bool {
     use ErrorCode::{DatabaseCorrupt, NotADatabase, TooBig, Unknown};
-    result.map(Some).or_else(|error| {
-        let code = error
-            .downcast_ref()
-            .and_then(rusqlite::Error::sqlite_error_code);
-        match code {
-            None | Some(DatabaseCorrupt | NotADatabase | TooBig | Unknown) => Ok(None),
-            Some(_) => Err(error),
-        }
-    })
+    let code = error
+        .downcast_ref()
+        .and_then(rusqlite::Error::sqlite_error_code);
+    matches!(
+        code,
+        None | Some(DatabaseCorrupt | NotADatabase | TooBig | Unknown)
+    )
+}
+
+pub(super) fn unless_damaged<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if is_of_content(&error) => Ok(None),
+        other => other.map(Some),
+    }
 }
 
 impl Store {

@@ -11,7 +11,7 @@ mod write;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use rusqlite::types::{FromSql, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 use rusqlite::{Connection, ErrorCode};
 
@@ -32,8 +32,15 @@ impl Store {
     /// Opens or creates the database. One that isn't ours, or is newer, is left
     /// untouched.
     pub(crate) fn open(path: &Path) -> Result<Self> {
-        open::open(path, Owner::User)
-            .map_err(|error| blame(format!("cannot use the database {}", path.display()), error))
+        open::open(path, Owner::User).map_err(|error| {
+            let error = match damage::is_of_content(&error) && !error.is::<io::Error>() {
+                true => anyhow!(
+                    "{error}. If it is a damaged history, move it away, and `sync` fills a new one"
+                ),
+                false => error,
+            };
+            blame(format!("cannot use the database {}", path.display()), error)
+        })
     }
 
     /// Another's database, to be read. SQLite needs to write only to take back the half

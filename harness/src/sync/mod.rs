@@ -51,7 +51,7 @@ pub(crate) struct Exchange<'a> {
     unsent: HashSet<String>,
     /// git's hash of each damaged file that has been named, by its path.
     damaged: HashMap<String, String>,
-    is_new: bool,
+    lacks_mark: bool,
     pub taken: usize,
     pub given: usize,
     pub warnings: Vec<Warning>,
@@ -66,7 +66,7 @@ impl<'a> Exchange<'a> {
             unsent: stored.clone(),
             stored,
             damaged: HashMap::new(),
-            is_new: true,
+            lacks_mark: true,
             taken: 0,
             given: 0,
             warnings: Vec::new(),
@@ -161,7 +161,7 @@ impl<'a> Exchange<'a> {
         let sound = files.iter();
         let sound = sound.map(|one| (one.path.to_string_lossy().into_owned(), one.content.clone()));
         let sound: Vec<_> = sound.collect();
-        if self.is_new {
+        if self.lacks_mark {
             files.push(self.branch.write(MARK.0, MARK.1.as_bytes())?);
         }
         // The tag keeps other workflows from running on this branch.
@@ -170,7 +170,7 @@ impl<'a> Exchange<'a> {
         for (name, _) in &sound {
             self.unsent.remove(name);
         }
-        (self.given, self.is_new) = (self.given + sound.len(), false);
+        (self.given, self.lacks_mark) = (self.given + sound.len(), false);
         self.store.add_sound_files(&sound)
     }
 

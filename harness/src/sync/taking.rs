@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
+use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 
@@ -23,8 +24,12 @@ impl Exchange<'_> {
             file.path == *MARK.0
                 && read().is_ok_and(|text| text.starts_with(b"# benchtrail history"))
         };
-        self.is_new = files.is_empty();
-        if !self.is_new && !files.iter().any(is_mark) {
+        let has_records = files.iter().any(|one| {
+            let key = one.path.file_stem().unwrap_or_default().to_string_lossy();
+            key.len() == 32 && one.path == Path::new(&file::path(&key))
+        });
+        self.lacks_mark = !files.iter().any(is_mark);
+        if self.lacks_mark && !files.is_empty() && !has_records {
             bail!(Usage(format!(
                 "the remote has a branch {BRANCH} that benchtrail did not make"
             )));

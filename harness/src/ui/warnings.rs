@@ -182,6 +182,17 @@ pub(super) fn words(warning: &Warning) -> String {
                 text::listed(splits)
             )
         }
+        CountsDown => "the commits' names count down, so the rows are taken as newest first".into(),
+        GuessedColumn { role, heading } => format!(
+            "by its cells, the column `{heading}` has the role {role}; if that is wrong, say which \
+             have it with `--column {role}=HEADING`"
+        ),
+        RowOfSums(line) => format!("row {line} sums the others up, and is left out"),
+        ReplacedValues(names) => format!(
+            "its values replace an earlier file's at the same commit, for {}. --commit or --label \
+             keeps files apart",
+            text::listed(names.iter())
+        ),
         SortedByDate => {
             "the results are not in the order of their commits' dates, so they were sorted by \
              those. Inside a clone that has the commits, git's order decides"
@@ -201,7 +212,9 @@ pub(super) fn words(warning: &Warning) -> String {
             path,
             cause,
             has_copy: false,
-        } => format!("skipped {path} of {BRANCH}, which is damaged: {cause:.200}"),
+        } => format!(
+            "skipped {path} of {BRANCH}, which is damaged: {cause:.200}. Deleting it from the branch ends this warning"
+        ),
         DamagedFile { path, cause, .. } => format!(
             "{path} of {BRANCH} is damaged: {cause:.200}. A sound copy is used, and a push \
              restores the file"
@@ -236,7 +249,8 @@ fn damaged_database(database: &Path, records: &[String], copy: Option<&Path>) ->
     let next = match (copy, records.is_empty()) {
         (None, true) => "`run`, `import` or `sync` repairs the file".to_owned(),
         (None, false) => {
-            "`sync` restores what the data branch has, and `run` measures the rest again".to_owned()
+            "`sync` restores what the data branch has, and `run` or `import` brings the rest back"
+                .to_owned()
         }
         (Some(copy), _) => format!(
             "It is repaired, and the damaged file is kept as {}",

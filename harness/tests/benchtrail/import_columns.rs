@@ -86,3 +86,28 @@ fn a_column_whose_cells_do_not_fit_a_role_does_not_get_it() {
         .expect(2)
         .says("row 8: it has more cells");
 }
+
+#[test]
+fn a_parameter_parts_the_rows_and_bookkeeping_is_left_out() {
+    let row = |at, value| format!("c{at},t/f,10,{value},true\nc{at},t/f,20,1210,true\n");
+    let csv = format!(
+        "commit,name,size,result,higher_is_better\n{}Total,,,9,\n",
+        rows(row)
+    );
+    let report = read(csv, "json")
+        .expect(0)
+        .says("`size` has the role benchmark")
+        .says("row 26 sums");
+    assert_eq!(report.column("series", "benchmark"), ["t/f/10", "t/f/20"]);
+    assert_eq!(report.column("series", "better"), ["higher"; 2]);
+
+    let row = |at, value| format!("c{at},{at},2026-03-01,2026-03-02,1.80.0,{value},{value}\n");
+    let csv = format!(
+        "commit,pr,run_date,commit_date,rustc,tok_s,a_throughput\n{}",
+        rows(row)
+    );
+    let report = read(csv, "json")
+        .expect(0)
+        .says("ignored: pr, run_date, rustc");
+    assert_eq!(report.column("series", "better"), ["higher"; 2]);
+}

@@ -64,6 +64,22 @@ fn dates_that_are_numbers_are_found_under_other_headings() {
 }
 
 #[test]
+fn a_column_of_times_and_falling_versions_give_the_order_too() {
+    let two_columns =
+        newest_first(|hour| format!("2026-03-01\",\"{hour}:00")).replace("Timestamp", "date,time");
+    let unnamed = newest_first(|day| format!("202603{day:02}")).replace("Timestamp", "nightly");
+    let versions = newest_first(|_| String::new()).replace("\nc", "\nv1.");
+    for (csv, commit, said) in [
+        (two_columns, "c6", ""),
+        (unnamed, "c6", "the role date"),
+        (versions, "v1.6", "count down"),
+    ] {
+        let report = read(csv, "json").expect(0).says(said);
+        assert_eq!(report.changes("f"), [(commit.to_owned(), 125)]);
+    }
+}
+
+#[test]
 fn dates_that_leave_the_order_open_are_named() {
     for ([a, b], cause) in [
         (["last week", "today"], "the date `last week` can't be read"),

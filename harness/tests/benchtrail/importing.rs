@@ -144,3 +144,39 @@ fn a_rate_is_no_part_and_its_direction_can_be_corrected() {
             .says("series: 1,");
     }
 }
+
+#[test]
+fn the_figure_since_the_last_tag_leaves_a_jump_out_as_its_line_does() {
+    let (repository, commits) = with_history();
+    repository.git(&["tag", "v1", &commits[2]]);
+    let more = Vec::from_iter((0..10).map(|_| repository.commit("Work")));
+    let rows = commits
+        .iter()
+        .chain(&more)
+        .map(|commit| format!("{commit},f,100\n"));
+    let newest = repository.commit("Jump");
+    repository.write(
+        "jump.csv",
+        &format!(
+            "commit,benchmark,value\n{}{newest},f,500",
+            String::from_iter(rows)
+        ),
+    );
+    repository.write(
+        "first.csv",
+        &format!("commit,benchmark,value\n{newest},f,1"),
+    );
+    repository
+        .benchtrail(&["import", "first.csv", "jump.csv"])
+        .expect(0)
+        .says("replace an earlier file's");
+    repository
+        .benchtrail(&["report", "--out=../site"])
+        .expect(0);
+    let page = std::fs::read_to_string(repository.beside("site/index.html")).unwrap();
+    let cards = page.split("The whole suite").next().unwrap();
+    assert!(
+        cards.contains("v1") && cards.contains("0.0%") && !cards.contains("×5"),
+        "{cards}"
+    );
+}

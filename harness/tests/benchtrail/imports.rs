@@ -262,3 +262,18 @@ fn a_testbed_is_judged_by_its_own_commits() {
         "{printed}"
     );
 }
+
+#[test]
+fn values_that_end_worse_and_cannot_be_judged_get_no_tick() {
+    let negative = rows(|index, value| format!("c{index},t/f,{},dB\n", value - 2000.0));
+    for rows in ["a,f,100,ms\nb,f,200,ms\nc,f,201,ms", &negative] {
+        let site = tempfile::tempdir().unwrap();
+        let out = format!("--out={}", site.path().display());
+        read_with(format!("commit,benchmark,value,unit\n{rows}"), &[&out]).expect(0);
+        let page = std::fs::read_to_string(site.path().join("index.html")).unwrap();
+        assert!(
+            page.contains("Too early to tell") && !page.contains("✓ No open"),
+            "{rows}"
+        );
+    }
+}

@@ -147,7 +147,11 @@ fn a_bad_file_is_skipped_and_a_foreign_or_newer_branch_is_refused() {
     repository.git(&["push", "--quiet", "origin", ":benchtrail-data"]);
     repository.benchtrail(&["sync"]).expect(0);
 
-    repository.tamper("first", |clone| _ = clone.write("v1/00/00.json", "{"));
+    repository.tamper("first", |clone| {
+        _ = clone
+            .write("v1/00/00.json", "{")
+            .write("README.md", "Damaged")
+    });
     repository
         .benchtrail(&["sync", "--db=../other.db"])
         .expect(0)

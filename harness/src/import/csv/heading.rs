@@ -26,7 +26,10 @@ const NAMES: [(Role, &str); 7] = [
          meantime mediantime estimate result throughput",
     ),
     (Role::Unit, "units timeunit"),
-    (Role::Better, "direction"),
+    (
+        Role::Better,
+        "direction higherisbetter biggerisbetter lowerisbetter smallerisbetter lessisbetter",
+    ),
     (Role::Subject, "message commitmessage title summary"),
     (
         Role::Date,
@@ -36,7 +39,8 @@ const NAMES: [(Role, &str); 7] = [
 
 /// What tells of a measurement's spread or size, or only counts the rows.
 const BESIDES: &str = "low high lower upper min max stddev stdev std sd stderr error variance \
-    deviation mad range iterations iters samples runs index unnamed0";
+    deviation mad range iterations iters samples runs index unnamed0 \
+    run runid runnumber rep repeat repetition iteration sample trial attempt seed id pr prnumber";
 
 /// What a spreadsheet or a program leaves where it has no value.
 const NO_VALUE: [&str; 8] = ["", "-", "–", "n/a", "na", "#n/a", "null", "none"];
@@ -77,6 +81,18 @@ impl Heading {
         names.position(|name| name == own)
     }
 
+    /// What a cell says in a column of directions, such as `true` under `higher_is_better`.
+    pub(super) fn direction(&self, cell: &str) -> Option<Better> {
+        let named = bare(&self.whole)
+            .strip_suffix("isbetter")
+            .and_then(direction);
+        match &*cell.to_lowercase() {
+            "true" | "yes" | "1" => named,
+            "false" | "no" | "0" => named.map(Better::opposite),
+            _ => direction(cell),
+        }
+    }
+
     pub(super) fn is_beside_a_value(&self) -> bool {
         let name = bare(&self.name);
         let is_spread = ["stddev", "stdev", "variance"]
@@ -110,15 +126,23 @@ fn split(text: &str) -> Option<(&str, &str)> {
     };
     let signs = text.rmatch_indices([' ', '_', '-']).take(3);
     let splits = signs.map(|(at, _)| (text[..at].trim_end_matches([' ', ',']), &text[at + 1..]));
-    let whole = (text.len() > 1).then_some(("", text));
+    // An id such as `s/parse` is no unit.
+    let whole = (text.len() > 1
+        && (is_rate
+            || !text.contains('/')
+            || text
+                .rsplit('/')
+                .next()
+                .is_some_and(|each| ["op", "iter", "frame", "call"].contains(&each))))
+    .then_some(("", text));
     splits.chain(whole).find(|(_, unit)| is_unit(unit))
 }
 
-pub(super) fn direction(word: &str) -> Option<Better> {
+fn direction(word: &str) -> Option<Better> {
     let word = word.to_lowercase();
     match word.split([' ', '_', '-']).next()? {
         "higher" | "bigger" | "larger" => Some(Better::Higher),
-        "lower" | "smaller" => Some(Better::Lower),
+        "lower" | "smaller" | "less" => Some(Better::Lower),
         _ => None,
     }
 }

@@ -25,6 +25,8 @@ pub(super) struct Layout {
     pub headings: Vec<Heading>,
     /// The columns of each role. One that the user turned off has an empty list.
     roles: BTreeMap<Role, Vec<usize>>,
+    /// The columns whose roles the user should know were guessed from their cells.
+    pub guesses: Vec<(Role, usize)>,
 }
 
 impl Layout {
@@ -35,7 +37,11 @@ impl Layout {
         let sample = Sample(below.take(SAMPLED_ROWS).collect::<Result<_>>()?);
         let mut layout = Self::named(&header, separator, choices, &sample);
         layout.check(choices)?;
+        layout.find_dates(&sample);
         layout.complete(&sample)?;
+        if !choices.iter().any(|choice| choice.role == Role::Benchmark) {
+            layout.find_parameters(&sample);
+        }
         Ok(layout)
     }
 
@@ -93,6 +99,7 @@ impl Layout {
             line: row.line,
             headings: cells.map(Heading::new).collect(),
             roles: BTreeMap::new(),
+            guesses: Vec::new(),
         };
         for choice in choices {
             let place = layout.place_of(&choice.heading);
@@ -151,7 +158,8 @@ impl Layout {
                 self.listed()
             );
             ensure!(
-                self.columns(*role).len() < 2 || [Role::Benchmark, Role::Value].contains(role),
+                self.columns(*role).len() < 2
+                    || [Role::Benchmark, Role::Value, Role::Date].contains(role),
                 "only one column can be the {}",
                 role.name()
             );
@@ -159,8 +167,7 @@ impl Layout {
         Ok(())
     }
 
-    /// Gives the roles that only the cells show.
-    fn complete(&mut self, sample: &Sample) -> Result<()> {
+    fn find_dates(&mut self, sample: &Sample) {
         let numbers = self
             .unused()
             .into_iter()
@@ -168,9 +175,59 @@ impl Layout {
         let has_several = numbers.count() + self.columns(Role::Value).len() > 1;
         let holds_dates =
             |&place: &usize| sample.holds_dates(place, &self.headings[place], has_several);
-        if let Some(place) = self.unused().into_iter().find(holds_dates) {
-            self.roles.entry(Role::Date).or_insert(vec![place]);
+        let found = self.unused().into_iter().find(holds_dates);
+        if let Some(place) = found.filter(|_| !self.roles.contains_key(&Role::Date)) {
+            self.roles.insert(Role::Date, vec![place]);
+            let is_doubtful = sample.is_doubtful_date(place, &self.headings[place]);
+            self.guesses
+                .extend(is_doubtful.then_some((Role::Date, place)));
         }
+        let clock = self
+            .unused()
+            .into_iter()
+            .find(|&one| sample.holds_times_of_day(one));
+        let is_day = |&one: &usize| {
+            sample
+                .0
+                .iter()
+                .all(|row| row.cell(one).len() <= 11 && !row.cell(one).contains(':'))
+                && !sample.may_hold_values(one)
+        };
+        if let Some(dates) = self
+            .roles
+            .get_mut(&Role::Date)
+            .filter(|all| all.len() == 1 && all.iter().all(is_day))
+        {
+            dates.extend(clock);
+        }
+    }
+
+    /// A column such as `size` becomes a part of the ids.
+    fn find_parameters(&mut self, sample: &Sample) {
+        if self.columns(Role::Benchmark).is_empty() {
+            return;
+        }
+        let candidates = self
+            .unused()
+            .into_iter()
+            .filter(|&one| !self.headings[one].is_beside_a_value());
+        for place in Vec::from_iter(candidates.take(SAMPLED_ROWS)) {
+            let keys = [
+                Role::Commit,
+                Role::Benchmark,
+                Role::Metric,
+                Role::Unit,
+                Role::Testbed,
+            ];
+            if sample.tells_apart(place, &keys.map(|role| self.columns(role)).concat()) {
+                self.roles.entry(Role::Benchmark).or_default().push(place);
+                self.guesses.push((Role::Benchmark, place));
+            }
+        }
+    }
+
+    /// Finds the commit and the values, where no heading names them.
+    fn complete(&mut self, sample: &Sample) -> Result<()> {
         if self.columns(Role::Commit).is_empty() {
             ensure!(
                 !self.columns(Role::Date).is_empty(),
@@ -184,7 +241,10 @@ impl Layout {
             let mut numbers = self.unused();
             numbers.retain(|&place| !self.headings[place].is_beside_a_value());
             numbers.retain(|&place| sample.may_hold_values(place));
+            numbers.retain(|&place| !sample.holds_dates(place, &self.headings[place], false));
             let mut values = numbers.clone();
+            // A measurement varies more than a setting does.
+            numbers.sort_by_cached_key(|&place| std::cmp::Reverse(sample.distinct(&[place])));
             values.retain(|&place| {
                 let heading = &self.headings[place];
                 is_wide || heading.rank(Role::Value).is_some() || !heading.unit.is_empty()

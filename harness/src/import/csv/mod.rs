@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
-use self::heading::{amount, direction};
+use self::heading::amount;
 use self::layout::Layout;
 use self::rows::{Row, Rows};
 use super::Table;
@@ -24,6 +24,17 @@ use crate::warning::Warning;
 /// What a spreadsheet makes of a hash such as 1234e56.
 static MANGLED_HASH: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^\d([.,]\d+)?E\+\d+$").expect("it is valid"));
+
+/// What stands in place of a commit in a row that sums the others up.
+const SUMS: [&str; 7] = [
+    "total",
+    "totals",
+    "grand total",
+    "sum",
+    "average",
+    "mean",
+    "median",
+];
 
 /// Our own CSV has these besides.
 const OWN_COLUMNS: [&str; 3] = ["low", "high", "tags"];
@@ -54,19 +65,31 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
         .warnings
         .extend((!unused.is_empty()).then_some(Warning::IgnoredColumns(unused)));
 
+    table.warnings.extend(
+        layout
+            .guesses
+            .iter()
+            .map(|&(role, place)| Warning::GuessedColumn {
+                role: role.name(),
+                heading: layout.headings[place].whole.clone(),
+            }),
+    );
+
     let (mut valueless, mut seen) = (Vec::new(), HashSet::new());
     let may_name_benchmarks = layout.columns(Role::Value).len() + layout.unused().len() > 1;
     sheet.each_row(|row| {
-        if !sheet.add(row, table)? {
+        let commit = sheet.joined(row, Role::Commit, " ");
+        if SUMS.iter().any(|sum| commit.eq_ignore_ascii_case(sum)) {
+            table.warnings.push(Warning::RowOfSums(row.line));
+        } else if !sheet.add(row, table)? {
             valueless.push(row.line);
         } else if layout.is_taken_for_wide() && may_name_benchmarks {
-            let place =
-                [Role::Commit, Role::Testbed, Role::Metric].map(|role| sheet.cell(row, role));
-            if !seen.insert(place.map(String::from)) {
+            let [testbed, metric] =
+                [Role::Testbed, Role::Metric].map(|role| sheet.cell(row, role).to_owned());
+            if !seen.insert([commit.clone(), testbed, metric]) {
                 bail!(
-                    "the commit `{}` has a second row, and {}; if the rows only repeat a \
+                    "the commit `{commit}` has a second row, and {}; if the rows only repeat a \
                      measurement, give `--column benchmark=`",
-                    place[0],
                     layout.unclear(Role::Benchmark, &layout.unused())
                 );
             }
@@ -124,6 +147,16 @@ impl Sheet<'_> {
         place.map_or("", |&place| row.cell(place))
     }
 
+    /// For a role that several columns may share.
+    fn joined(&self, row: &Row, role: Role, joint: &str) -> String {
+        let parts = self
+            .layout
+            .columns(role)
+            .iter()
+            .map(|&place| row.cell(place));
+        Vec::from_iter(parts.filter(|part| !part.is_empty())).join(joint)
+    }
+
     /// Each value's column, with its number and its own unit.
     fn amounts<'r>(&self, row: &'r Row) -> impl Iterator<Item = (usize, (&'r str, &'r str))> {
         let places = self.layout.columns(Role::Value).iter();
@@ -136,7 +169,7 @@ impl Sheet<'_> {
             return Ok(false);
         }
         let (layout, cell) = (&self.layout, |role| self.cell(row, role));
-        let commit = cell(Role::Commit);
+        let [commit, date] = &[Role::Commit, Role::Date].map(|role| self.joined(row, role, " "));
         ensure!(!commit.is_empty(), "it has no commit");
         ensure!(
             !MANGLED_HASH.is_match(commit),
@@ -145,14 +178,21 @@ impl Sheet<'_> {
         let better = match cell(Role::Better) {
             "" => None,
             word => Some(
-                direction(word)
+                layout.headings[layout.columns(Role::Better)[0]]
+                    .direction(word)
                     .with_context(|| format!("`better` must be lower or higher, not `{word}`"))?,
             ),
         };
         let naming = layout.columns(Role::Benchmark);
-        let parts = naming.iter().map(|&place| row.cell(place));
-        let name = Vec::from_iter(parts.filter(|part| !part.is_empty())).join("/");
+        let mut name = self.joined(row, Role::Benchmark, "/");
         ensure!(naming.is_empty() || !name.is_empty(), "it has no benchmark");
+        // A file of one benchmark is called after it.
+        if let ([], &[only]) = (naming, layout.columns(Role::Value))
+            && (layout.headings[only].name.is_empty()
+                || layout.headings[only].rank(Role::Value).is_some())
+        {
+            name.clone_from(&table.name);
+        }
 
         for (place, (number, own_unit)) in self.amounts(row) {
             let heading = &layout.headings[place];
@@ -162,13 +202,13 @@ impl Sheet<'_> {
             let metric = match () {
                 () if !naming.is_empty() && layout.columns(Role::Value).len() > 1 => title,
                 () if !unit.is_empty() || heading.rank(Role::Value) == Some(0) => "",
-                () if title.eq_ignore_ascii_case("throughput") => "throughput",
+                () if title.to_lowercase().contains("throughput") => "throughput",
                 () => "value",
             };
             table.add(Entry {
                 commit,
                 subject: cell(Role::Subject),
-                date: cell(Role::Date),
+                date,
                 benchmark: first_of([&name, title]),
                 metric: first_of([cell(Role::Metric), metric]),
                 unit,

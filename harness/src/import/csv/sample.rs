@@ -1,10 +1,11 @@
 //! What a column's first cells say of its role, where its heading leaves a doubt.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::heading::{Heading, amount, bare, direction};
+use super::heading::{Heading, amount, bare};
 use super::rows::Row;
 use crate::cli::Role;
 use crate::import::dates;
@@ -17,6 +18,18 @@ static NAMES_A_DATE: LazyLock<Regex> = LazyLock::new(|| {
 /// A version such as `3.11.12` has none of these.
 static SHOWS_A_DATE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("[0-9]{4}|[/:]|[A-Za-z]{3}").expect("it is valid"));
+
+/// In any notation. A date, a time of day or a version is none.
+static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^[-+−]?[0-9]*(?:[.,'’_\s][0-9]{3})*(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?$")
+        .expect("it is valid")
+});
+
+static TIME_OF_DAY: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("^[0-9]{1,2}:[0-9]{2}").expect("it is valid"));
+
+/// Fewer numbers can run one way by chance.
+const FEWEST_BARE_DATES: usize = 4;
 
 /// The rows below the header.
 #[derive(Default)]
@@ -35,7 +48,26 @@ impl Sample {
 
     /// A benchmark that was added later has an empty start.
     pub(super) fn may_hold_values(&self, place: usize) -> bool {
-        self.is_empty(place) || self.cells(place).any(is_number)
+        self.is_empty(place) || self.cells(place).any(|cell| NUMBER.is_match(cell))
+    }
+
+    pub(super) fn holds_times_of_day(&self, place: usize) -> bool {
+        !self.is_empty(place) && self.cells(place).all(|cell| TIME_OF_DAY.is_match(cell))
+    }
+
+    /// How many rows differ in these columns.
+    pub(super) fn distinct(&self, places: &[usize]) -> usize {
+        let rows = self
+            .0
+            .iter()
+            .map(|row| Vec::from_iter(places.iter().map(|&one| row.cell(one))));
+        rows.collect::<HashSet<_>>().len()
+    }
+
+    /// Whether a column has a few values, as sizes are, that part most rows with equal `keys`.
+    pub(super) fn tells_apart(&self, place: usize, keys: &[usize]) -> bool {
+        let with_it = self.distinct(&[keys, &[place]].concat());
+        2 * self.distinct(&[place]) <= self.0.len() && 2 * with_it >= 3 * self.distinct(keys)
     }
 
     /// Whether a column can have a role for which its heading is only another name. A benchmark
@@ -46,7 +78,9 @@ impl Sample {
             _ if self.is_empty(place) => true,
             (Role::Commit, "build") => self.cells(place).all(|one| one.contains(char::is_numeric)),
             (Role::Commit, "hash") | (Role::Benchmark | Role::Subject | Role::Unit, _) => has_text,
-            (Role::Better, _) => self.cells(place).all(|one| direction(one).is_some()),
+            (Role::Better, _) => self
+                .cells(place)
+                .all(|one| heading.direction(one).is_some()),
             _ => true,
         }
     }
@@ -70,14 +104,20 @@ impl Sample {
         let runs_one_way = times.is_sorted() || times.iter().rev().is_sorted();
         self.cells(place).all(is_plain)
             || NAMES_A_DATE.is_match(&heading.whole)
-            || bare(&heading.whole) == "time"
-                && has_other_numbers
+            || has_other_numbers
                 && runs_one_way
+                && self.distinct(&[place]) >= FEWEST_BARE_DATES
                 && self.cells(place).all(|cell| cell.len() >= 8)
+    }
+
+    /// Whether only their size and order say that a column's numbers are dates.
+    pub(super) fn is_doubtful_date(&self, place: usize, heading: &Heading) -> bool {
+        let is_named = NAMES_A_DATE.is_match(&heading.whole) || bare(&heading.whole) == "time";
+        !is_named && self.may_hold_values(place)
     }
 }
 
-/// In any notation.
+/// Or a date, or a version.
 pub(super) fn is_number(cell: &str) -> bool {
     let is_letter = |c: char| c.is_alphabetic() && !"eE".contains(c);
     cell.contains(char::is_numeric) && !cell.contains(is_letter) && !cell.starts_with(['e', 'E'])

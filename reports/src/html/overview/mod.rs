@@ -18,7 +18,7 @@ use super::commit_view::CommitView;
 use super::failure_view::{self, FailureView};
 use super::related::{Group, Relation};
 use super::site::{Benchmark, Site, newest};
-use crate::{Jump, Series, Testbed, text};
+use crate::{Jump, Series, Testbed, Verdict, text};
 
 /// Of failures, of jumps, and of gaps. The rest is on the pages of commits and benchmarks.
 const MOST_OTHERS: usize = 30;
@@ -38,6 +38,8 @@ pub(super) struct Page<'a> {
     /// Some series has two points.
     has_trend: bool,
     has_imported: bool,
+    /// Some imported series ends worse than it began, and has too few values to tell why.
+    has_doubt: bool,
     suite: Option<&'a ChartView<'a>>,
     standings: Vec<Standing<'a>>,
     /// With its short hash, since a tag's name is not safe in a command.
@@ -113,6 +115,14 @@ pub(super) fn page<'a>(
         other_commits: (report.commits_off_line > 0)
             .then(|| text::count(report.commits_off_line, "stored commit")),
         has_trend: report.series.iter().any(|series| series.points.len() > 1),
+        has_doubt: site.benchmarks.iter().map(Benchmark::main).any(|series| {
+            let moved = series.since_first(report.smallest_change);
+            let is_worse = moved
+                .to
+                .zip(moved.from)
+                .is_some_and(|(to, from)| series.worsening(to - from) > 0.0);
+            !series.fitted.is_empty() && moved.verdict == Verdict::Inconclusive && is_worse
+        }),
         has_imported: report.testbeds.iter().any(|testbed| testbed.imported),
         suite: suite.map(|chart| &chart.view),
         standings: suite::standings(site),

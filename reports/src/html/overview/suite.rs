@@ -35,15 +35,32 @@ pub(super) fn standings<'a>(site: &'a Site) -> Vec<Standing<'a>> {
             regressed: suite.regressed,
             improved: suite.improved,
         };
+        let line = geometric_mean(site, benchmarks);
         if let Some(ends) = tagged.map(|tagged| [tagged, newest]) {
+            let level = |end: usize| {
+                let x = site.own_x(&report.commits[end].commit)?;
+                Some(line.iter().rfind(|dot| dot.x <= x)?.value)
+            };
+            // It stands above the line, so it is read from that.
+            let ratio = level(ends[0])
+                .zip(level(ends[1]))
+                .map(|(old, new)| new / old);
             let mut suites = report.between(ends).suites.into_iter();
             let suite = suites.find(|suite| suite.testbed == *testbed);
-            all.extend(suite.map(|suite| standing(Some(ends), suite)));
+            all.extend(suite.map(|suite| {
+                standing(
+                    Some(ends),
+                    Suite {
+                        ratio: ratio.or(suite.ratio),
+                        ..suite
+                    },
+                )
+            }));
         }
         let current = benchmarks.iter().map(Benchmark::main);
         let current = current.filter(|series| !report.has_ended(series));
         let moved = current.map(|one| (one, one.since_first(report.smallest_change)));
-        if let [_, .., last] = geometric_mean(site, benchmarks)[..] {
+        if let [_, .., last] = line[..] {
             let suite = Suite {
                 ratio: Some(last.value),
                 ..Suite::of(testbed, &Vec::from_iter(moved))
