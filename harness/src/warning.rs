@@ -169,6 +169,10 @@ impl Omission {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Switch {
     Feature(String),
+    /// A feature that must be off.
+    Without(String),
+    /// Of the processor.
+    TargetFeature(String),
     /// As `--cfg` sets it.
     Name(String),
 }

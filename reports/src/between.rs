@@ -124,7 +124,7 @@ impl Report {
                 .iter()
                 .filter(|one| !one.points.is_empty())
                 .collect();
-            all.sort_by_key(|series| (series.metric != TIME, series.is_detail()));
+            all.sort_by_key(|series| (series.rank(), series.is_detail()));
             let all = all.into_iter().enumerate();
             all.filter(|(index, series)| *index == 0 || !series.is_detail())
                 .map(|(index, series)| (series, index == 0))

@@ -240,6 +240,11 @@ impl Series {
         self.fitted.is_empty() && self.unit != "ns" && self.points.iter().all(is_whole)
     }
 
+    /// A benchmark's main metric has the lowest. It is the time, or else the instructions.
+    pub fn rank(&self) -> (bool, bool) {
+        (self.metric != TIME, self.metric != INSTRUCTIONS)
+    }
+
     /// Whether it only details another metric: a part such as `time by stage/decode`,
     /// or a throughput.
     pub fn is_detail(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use benchtrail_reports::{Change, Jump, Point, Series, TIME};
+use benchtrail_reports::{Change, Jump, Point, Series};
 use foldhash::HashMap;
 use rayon::prelude::*;
 
@@ -51,7 +51,7 @@ pub(super) fn columns(
                 values,
             }));
         }
-        columns[start..].sort_by_key(|column| column.series.metric != TIME);
+        columns[start..].sort_by_key(|column| column.series.rank());
     }
     columns
 }

@@ -131,7 +131,7 @@ impl<'a> Line<'a> {
             .map(series)
             .filter(|series| !says_nothing(series))
             .collect();
-        all.sort_by_key(|series| series.metric != TIME);
+        all.sort_by_key(Series::rank);
         all
     }
 

@@ -142,6 +142,14 @@ impl Build {
         };
         let is_unknown =
             |path: &&PathBuf| !inputs.certain.contains(*path) && !inputs.possible.contains(*path);
-        reads.files.iter().filter(is_unknown).cloned().collect()
+        // A framework's driver asks cargo about the workspace.
+        let is_drivers = |path: &PathBuf| {
+            !self.executable.drivers.is_empty()
+                && ["Cargo.toml", "Cargo.lock"]
+                    .iter()
+                    .any(|name| path.ends_with(name))
+        };
+        let unknown = reads.files.iter().filter(is_unknown);
+        unknown.filter(|path| !is_drivers(path)).cloned().collect()
     }
 }

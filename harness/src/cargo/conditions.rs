@@ -25,6 +25,14 @@ static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
         .expect("it is valid")
 });
 
+static INVOKED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^\s*(\w+)!").expect("it is valid"));
+
+static OTHER_PATH: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"#\[path\s*=\s*"([^"]*)"#).expect("it is valid"));
+
+/// These are on without being asked for, where the processor has them at all.
+const USUAL_TARGET_FEATURES: [&str; 4] = ["sse", "sse2", "fxsr", "neon"];
+
 /// Any other name, such as `unix` or `miri`, is not the user's to choose.
 const CHOSEN_NAMES: [&str; 3] = ["bench", "nightly", "unstable"];
 
@@ -44,10 +52,26 @@ pub(super) fn find(root: &Path, files: &[(PathBuf, String)]) -> Vec<Condition> {
         let is_inside = |path: &Path| path.with_extension("").iter().any(|part| part == name);
         (files.iter()).any(|(path, code)| is_inside(path) && BENCHMARK.is_match(code))
     };
+    let macro_has_benchmark = |name: &str| {
+        let start = format!("macro_rules! {name} ");
+        let mut definitions = files.iter().filter_map(|(_, code)| code.split_once(&start));
+        definitions.any(|(_, rest)| BENCHMARK.is_match(item_at(rest)))
+    };
     let holds_benchmark = |item: &str| match KEYWORD.captures(item).map(|found| found.extract().1) {
-        Some(["mod", name, ";"]) => module_has_benchmark(name),
+        Some(["mod", name, ";"]) => {
+            let file = OTHER_PATH.captures(item);
+            let stem = file
+                .as_ref()
+                .and_then(|file| Path::new(&file[1]).file_stem()?.to_str());
+            module_has_benchmark(stem.filter(|stem| *stem != "mod").unwrap_or(name))
+        }
         Some(["use" | "extern", ..]) => false,
-        _ => BENCHMARK.is_match(item),
+        _ => {
+            BENCHMARK.is_match(item)
+                || INVOKED
+                    .captures(item)
+                    .is_some_and(|one| macro_has_benchmark(&one[1]))
+        }
     };
     let mut conditions = Vec::new();
     for (path, code) in files {
@@ -57,7 +81,10 @@ pub(super) fn find(root: &Path, files: &[(PathBuf, String)]) -> Vec<Condition> {
             let (added, rest) = split_at_outer(rest.trim_start_matches(')'), &[']']);
             let line_before = code[..whole.start()].trim_end().lines().next_back();
             let guards_benchmark = match (found.get(2).is_some(), is_inner) {
-                (true, _) => {
+                (true, false) => {
+                    BENCHMARK.is_match(&format!("#[{}", added.trim_start_matches([',', ' '])))
+                }
+                (true, true) => {
                     libtest::needs_nightly(added)
                         && files.iter().any(|(_, code)| libtest::is_in(code))
                 }
@@ -116,6 +143,16 @@ fn missing(expression: &CfgExpr, is_on: &dyn Fn(&Switch) -> bool) -> BTreeSet<Sw
         CfgExpr::Value(Cfg::KeyPair(key, name)) if key.as_str() == "feature" => {
             Some(Switch::Feature(name.clone()))
         }
+        CfgExpr::Value(Cfg::KeyPair(key, name)) if key.as_str() == "target_feature" => {
+            let is_usual = USUAL_TARGET_FEATURES.contains(&&**name);
+            (!is_usual).then(|| Switch::TargetFeature(name.clone()))
+        }
+        CfgExpr::Not(inner) => match &**inner {
+            CfgExpr::Value(Cfg::KeyPair(key, name)) if key.as_str() == "feature" => {
+                Some(Switch::Without(name.clone()))
+            }
+            _ => None,
+        },
         CfgExpr::Value(Cfg::Name(name)) => {
             let is_chosen = CHOSEN_NAMES.iter().any(|part| name.as_str().contains(part));
             is_chosen.then(|| Switch::Name(name.to_string()))
@@ -156,7 +193,17 @@ mod tests {
             ),
             (r#"#[cfg(feature = "a")] use other::Criterion;"#, ""),
             (r#"#[cfg(feature = "a")] fn g() {} #[bench] fn f() {}"#, ""),
-            (r#"#[cfg(not(feature = "a"))] #[bench] fn f() {}"#, ""),
+            (r#"#[cfg(not(feature = "a"))] #[bench] fn f() {}"#, "-a"),
+            (
+                r#"#[cfg(target_feature = "avx2")] #[bench] fn f() {}"#,
+                "+avx2",
+            ),
+            (r#"#[cfg_attr(feature = "a", bench)] fn f() {}"#, "a"),
+            (r#"#[cfg(feature = "a")] #[path = "more/a.rs"] mod b;"#, "a"),
+            (
+                r#"macro_rules! m { () => { #[bench] fn f() {} } } #[cfg(feature = "a")] m!();"#,
+                "a",
+            ),
             (
                 r#"#[cfg(any(feature = "a", feature = "on"))] #[bench] fn f() {}"#,
                 "",
@@ -172,7 +219,11 @@ mod tests {
             for condition in find("suite.rs".as_ref(), &files) {
                 words.extend(condition.is_for_all.then(|| "all:".to_owned()));
                 let missing = condition.missing(&|one| *one == Switch::Feature("on".into()));
-                let name = |(Switch::Feature(name) | Switch::Name(name))| name;
+                let name = |switch| match switch {
+                    Switch::Feature(name) | Switch::Name(name) => name,
+                    Switch::Without(name) => format!("-{name}"),
+                    Switch::TargetFeature(name) => format!("+{name}"),
+                };
                 words.extend(missing.into_iter().map(name));
             }
             assert_eq!(words.join(" "), expected, "{code}");

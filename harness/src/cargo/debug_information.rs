@@ -21,6 +21,17 @@ impl Cargo<'_> {
         let script = format!("#!/bin/sh\nexec {users} \"$@\" {OPTIONS}\n");
         let path = process::keep_script(scripts, "with-debug-information".as_ref(), &script)?;
         self.environment.set("RUSTC_WORKSPACE_WRAPPER", path);
+        // It would take the script for a C compiler.
+        if self
+            .config
+            .resolved
+            .build
+            .rustc_wrapper
+            .as_deref()
+            .is_some_and(super::tools::is_sccache)
+        {
+            self.environment.set("RUSTC_WRAPPER", "");
+        }
         Ok(())
     }
 }

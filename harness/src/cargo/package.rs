@@ -100,6 +100,10 @@ impl Package {
         let features = self.features_on(target, settings);
         let is_on = |switch: &Switch| match switch {
             Switch::Feature(name) => features.contains(&**name),
+            Switch::Without(name) => !features.contains(&**name),
+            Switch::TargetFeature(name) => flags
+                .iter()
+                .any(|flag| flag.contains(&format!("+{name}")) || flag.contains("target-cpu")),
             Switch::Name(name) => {
                 let is_it = |flag: &String| flag.trim_start_matches("--cfg=") == name;
                 // A build script that has the name may set it.
@@ -113,6 +117,8 @@ impl Package {
                 conditions.flat_map(|one| one.missing(&is_on)).collect();
             switches.retain(|one| match one {
                 Switch::Feature(name) => self.features.contains_key(name),
+                // These are guesses, so the target is still tried, and is named if it lists nothing.
+                Switch::Without(_) | Switch::TargetFeature(_) => !is_for_all,
                 Switch::Name(_) => true,
             });
             (!switches.is_empty()).then_some(Omission::SwitchedOff {

@@ -13,7 +13,7 @@ use crate::record::Stage;
 const LONGEST_ANSWER: Duration = Duration::from_secs(60);
 
 impl Cargo<'_> {
-    /// Only sccache's server talks to a remote store. StartedPrograms here, it has the user's tokens,
+    /// Only sccache's server talks to a remote store. Started here, it has the user's tokens,
     /// and the build scripts, which only run its client, need none.
     pub(super) fn start_sccache(&self, with_secrets: &Environment) -> Result<()> {
         let build = &self.config.resolved.build;
@@ -21,12 +21,12 @@ impl Cargo<'_> {
             .rustc_wrapper
             .iter()
             .chain(&build.rustc_workspace_wrapper);
-        if let Some(sccache) = wrappers.find(|path| path.file_stem() == Some("sccache".as_ref())) {
+        if let Some(sccache) = wrappers.find(|path| is_sccache(path)) {
             let mut command = with_secrets.command(sccache, &self.root);
             command
-                .arg("--start-server")
+                .arg("--dist-status")
                 .envs(self.configured_variables());
-            // It fails where a server runs already. Any other fault shows in the build.
+            // Unlike `--start-server`, this starts one only where none runs. A fault shows in the build.
             _ = process::run(&mut command, LONGEST_ANSWER, Placement::Anywhere);
         }
         process::check_stop()
@@ -78,4 +78,8 @@ impl Cargo<'_> {
         }
         Ok(Some(folder.join("bin")))
     }
+}
+
+pub(super) fn is_sccache(wrapper: &Path) -> bool {
+    wrapper.file_stem() == Some("sccache".as_ref())
 }

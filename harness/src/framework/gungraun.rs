@@ -66,9 +66,10 @@ impl Framework for Gungraun {
 
     fn arguments(&self, entry: &Entry, _: Option<u32>, _: Option<Sampling>) -> Vec<String> {
         let has_spare = (self.spare.borrow().get(&entry.path)).is_some_and(|all| !all.is_empty());
+        // Without `--bench`, gungraun only tests them.
         match (self.takes_filter, has_spare) {
-            (true, _) => words(["--output-format=json", &entry.path]),
-            (false, false) => words(["--output-format=json"]),
+            (true, _) => words(["--bench", "--output-format=json", &entry.path]),
+            (false, false) => words(["--bench", "--output-format=json"]),
             (false, true) => words(["--list"]),
         }
     }

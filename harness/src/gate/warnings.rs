@@ -29,6 +29,9 @@ pub(super) fn of_what_is_not_gated(gate: &Gate, head: &Suite, results: &mut Resu
     if gate.sides.base == gate.sides.built {
         warnings.push(Warning::OneCommit);
     }
+    let has_reason = warnings
+        .iter()
+        .any(|one| matches!(one, Warning::LeftOut { .. }));
     match (&selection.filter, ids.first()) {
         (Some(filter), Some(id)) if !ids.iter().any(|id| selection.may_have_entry(id)) => {
             warnings.push(Warning::FilterMatchesNothing {
@@ -36,7 +39,7 @@ pub(super) fn of_what_is_not_gated(gate: &Gate, head: &Suite, results: &mut Resu
                 example: id.clone(),
             });
         }
-        (_, None) if failures.is_empty() => warnings.push(Warning::NoBenchmark),
+        (_, None) if failures.is_empty() && !has_reason => warnings.push(Warning::NoBenchmark),
         _ => {}
     }
 }

@@ -276,16 +276,19 @@ fn left_out(what: &str, why: &Omission) -> String {
             format!("its manifest says `bench = false`; `--bench {name}` brings it in")
         }
         Omission::SwitchedOff { switches, .. } => {
-            let (mut features, mut flags) = (Vec::new(), Vec::new());
+            let (mut features, mut flags, mut off) = (Vec::new(), Vec::new(), Vec::new());
             for switch in switches {
                 match switch {
                     Switch::Feature(name) => features.push(name.clone()),
                     Switch::Name(name) => flags.push(format!("--cfg={name}")),
+                    Switch::TargetFeature(name) => flags.push(format!("-Ctarget-feature=+{name}")),
+                    Switch::Without(name) => off.push(format!("`{name}`")),
                 }
             }
             let ways = [
                 (!features.is_empty()).then(|| format!("`--features {}`", features.join(","))),
                 (!flags.is_empty()).then(|| format!("`RUSTFLAGS=\"{}\"`", flags.join(" "))),
+(!off.is_empty()).then(|| format!("leaving out the feature {}, as `default-features = false` in {FILE_NAME} does for a default one,", off.join(" and "))),
             ];
             let ways = Vec::from_iter(ways.into_iter().flatten()).join(" with ");
             format!("a `cfg` condition is off; {ways} turns it on")

@@ -113,7 +113,7 @@ fn a_build_script_sees_tags_and_only_the_server_of_sccache_sees_tokens() {
     script(
         &repository,
         "../sccache",
-        r#"[ "$1" = --start-server ] || exec "$@"; echo "$SCCACHE_WEBDAV_TOKEN" >"$MACHINE/token""#,
+        r#"[ "$1" = --dist-status ] || exec "$@"; echo "$SCCACHE_WEBDAV_TOKEN" >"$MACHINE/token""#,
     );
     let mut walk = repository.command(&["run"]);
     walk.env("RUSTC_WRAPPER", repository.beside("sccache"));

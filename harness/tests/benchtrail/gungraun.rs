@@ -10,7 +10,7 @@ const FAKE: &str = r##"fn main() {
         let name = format!("suite::group::f::{id}");
         if arguments[0] == "--list" {
             println!("{name}: benchmark");
-        } else if arguments.get(1).is_none_or(|filter| *filter == name) {
+        } else if arguments[0] == "--bench" && arguments.get(2).is_none_or(|filter| *filter == name) {
             let total = format!(r#"{{"total": {{"metrics": {{"Ir": {{"values": {{"new": {count}}}}}}}}}}}"#);
             println!(r#"{{"module_path": "suite::group::f", "id": "{id}", "profiles": [{total}]}}"#);
         }

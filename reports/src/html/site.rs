@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::failures::Failures;
 use super::folder::stem;
 use super::ids::natural_sort_key;
-use crate::{Commit, Failure, Point, Report, Series, TIME, Tried, text};
+use crate::{Commit, Failure, Point, Report, Series, Tried, text};
 
 /// The most results that commits' pages and CSV files list, newest first. Charts and the
 /// comparison of two commits have all, in a twentieth of the room.
@@ -120,7 +120,7 @@ impl<'a> Site<'a> {
         let benchmark = |mut series: Vec<&'a Series>| {
             series.sort_by_cached_key(|series| {
                 (
-                    series.metric != TIME,
+                    series.rank(),
                     series.is_detail(),
                     natural_sort_key(&series.metric),
                 )

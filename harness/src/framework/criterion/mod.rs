@@ -165,7 +165,7 @@ impl Framework for Criterion {
 
     fn routine(&self) -> Routine {
         Routine {
-            packages: &["criterion", "criterion_compat_walltime"],
+            packages: &["criterion", "criterion2", "criterion_compat_walltime"],
             is_timing: |name| name.contains("Bencher::iter"),
             untimed_calls: &["setup()", "with_capacity", "drop(", "black_box(outputs)"],
         }
