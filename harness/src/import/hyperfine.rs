@@ -68,7 +68,13 @@ impl Command {
         let name = self.name.as_ref().unwrap_or(&self.command);
         let hidden = self.parameters.iter().filter_map(|(key, parameter)| {
             let (Parameter::Bare(value) | Parameter::Wrapped { value }) = parameter;
-            (!name.contains(value)).then(|| format!("/{key}={value}"))
+            let is_digit = |c: char| c.is_ascii_digit() || c == '.';
+            let mut found = name
+                .match_indices(value)
+                .map(|(at, _)| (&name[..at], &name[at + value.len()..]));
+            let is_shown = found
+                .any(|(before, after)| !before.ends_with(is_digit) && !after.starts_with(is_digit));
+            (!is_shown).then(|| format!("/{key}={value}"))
         });
         format!("{name}{}", String::from_iter(hidden))
     }

@@ -100,7 +100,7 @@ fn each_file_of_one_commit_gives_its_values() {
         {"measures": {"throughput": {"value": 3}}},
     ]});
     let hyperfine_1 = json!({"results": [{
-        "command": "sleep 2", "mean": 2.5, "median": 2, "exit_codes": [0],
+        "command": "sleep 2 0.8", "mean": 2.5, "median": 2, "exit_codes": [0],
         "parameters": {"t": "2", "n": "8"},
     }]});
     let hyperfine_2 = json!({"schema_version": 2, "results": [{
@@ -125,7 +125,7 @@ fn each_file_of_one_commit_gives_its_values() {
                 "results/command=x/n=2 time p99 ns lower 9.0",
             ],
         ),
-        (hyperfine_1, &["sleep 2/n=8 time ns lower 2000000000.0"]),
+        (hyperfine_1, &["sleep 2 0.8/n=8 time ns lower 2000000000.0"]),
         (
             hyperfine_2,
             &[

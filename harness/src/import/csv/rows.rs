@@ -1,6 +1,7 @@
 //! Splits a text into rows and cells. The `csv` crate takes any text, so this adds what it
 //! doesn't check: closed quotes, and a limit on a row.
 
+use std::cell::OnceCell;
 use std::io::{self, Read};
 
 use anyhow::{Result, bail, ensure};
@@ -12,8 +13,9 @@ const LONGEST_ROW: usize = 1 << 20;
 pub(super) struct Rows<'a> {
     text: &'a str,
     reader: Reader<Rationed<'a>>,
-    /// A row whose quotes are all closed.
-    well_formed: Regex,
+    separator: u8,
+    /// Few files need it.
+    well_formed: OnceCell<Regex>,
     /// Where the last row began, and its line.
     last: (usize, u64),
 }
@@ -67,14 +69,22 @@ impl<'a> Rows<'a> {
             .delimiter(separator)
             .has_headers(false)
             .flexible(true);
-        let sign = format!(r"\x{separator:02x}");
-        let cell = format!(r#"(?:"(?:[^"]|"")*" *|[^"{sign}\r\n][^{sign}\r\n]*)?"#);
         Self {
             text,
             reader: builder.from_reader(source),
-            well_formed: Regex::new(&format!("^{cell}(?:{sign}{cell})*$")).expect("it is valid"),
+            separator,
+            well_formed: OnceCell::new(),
             last: (0, 1),
         }
+    }
+
+    fn closes_its_quotes(&self, row: &str) -> bool {
+        let well_formed = self.well_formed.get_or_init(|| {
+            let sign = format!(r"\x{:02x}", self.separator);
+            let cell = format!(r#"(?:"(?:[^"]|"")*" *|[^"{sign}\r\n][^{sign}\r\n]*)?"#);
+            Regex::new(&format!("^{cell}(?:{sign}{cell})*$")).expect("it is valid")
+        });
+        well_formed.is_match(row)
     }
 
     fn read(&mut self) -> Result<Option<Row>> {
@@ -105,7 +115,7 @@ impl<'a> Rows<'a> {
         let whole = self.text[start..end].trim_end_matches(['\r', '\n']);
         let may_be_open = whole.contains(['\r', '\n'])
             || end == self.text.len() && whole.matches('"').count() % 2 == 1;
-        if may_be_open && !self.well_formed.is_match(whole) {
+        if may_be_open && !self.closes_its_quotes(whole) {
             bail!("line {line} has a quote that is never closed");
         }
         Ok(Some(Row { line, cells }))
