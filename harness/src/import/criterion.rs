@@ -57,9 +57,7 @@ pub(super) fn read(folder: &Path, table: &mut Table) -> Result<()> {
     let start = start_of_last_run(results.iter().map(|&(.., saved)| saved).collect());
     let stale = results.iter().filter(|&&(.., saved)| Some(saved) < start);
     let stale: Vec<_> = stale.map(|(id, ..)| id.clone()).collect();
-    table
-        .warnings
-        .extend((!stale.is_empty()).then_some(Warning::StaleResults(stale)));
+    table.warn_of(stale, Warning::StaleResults);
     let commit = &table.lone_commit();
     let run = results.iter().map(|(benchmark, value, _)| Entry {
         commit,

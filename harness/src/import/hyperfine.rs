@@ -116,8 +116,6 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
         ensure!(run.len() > before, "`{benchmark:.100}` has no time");
         failed.extend(command.has_failed().then(|| benchmark.clone()));
     }
-    table
-        .warnings
-        .extend((!failed.is_empty()).then_some(Warning::FailedCommands(failed)));
+    table.warn_of(failed, Warning::FailedCommands);
     Namesakes::add_lone_run(&run, table)
 }

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::{Result, ensure};
 
+use super::Table;
 use super::table::Entry;
-use super::{Table, units};
 use crate::statistics::median;
 use crate::warning::Warning;
 
@@ -42,7 +42,8 @@ impl Namesakes {
     pub(super) fn add_run(&mut self, run: &[Entry], table: &mut Table) -> Result<()> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for entry in run {
-            let (name, factor) = name(entry);
+            let (metric, factor) = table.metric(entry);
+            let name = (entry.benchmark.to_owned(), metric.name, metric.unit);
             let group = groups.entry(name).or_default();
             group.push((entry.value * factor, entry));
         }
@@ -72,10 +73,7 @@ impl Namesakes {
     }
 
     pub(super) fn warn(self, table: &mut Table) {
-        let names = Vec::from_iter(self.shared);
-        table
-            .warnings
-            .extend((!names.is_empty()).then_some(Warning::SharedNames(names)));
+        table.warn_of(Vec::from_iter(self.shared), Warning::SharedNames);
     }
 }
 
@@ -120,15 +118,6 @@ pub(super) fn among_repeats(
         }
     }
     Some(series)
-}
-
-/// With the factor to its base unit.
-fn name(entry: &Entry) -> (Name, f64) {
-    let (metric, factor) = units::metric(entry.metric, entry.unit, None, None);
-    (
-        (entry.benchmark.to_owned(), metric.name, metric.unit),
-        factor,
-    )
 }
 
 /// A tool that runs its benchmarks in no fixed order lists namesakes in any. `before` has their

@@ -98,6 +98,20 @@ impl Table {
         })
     }
 
+    /// Warns of these, if there are any.
+    pub(super) fn warn_of<T>(&mut self, all: Vec<T>, warning: fn(Vec<T>) -> Warning) {
+        if !all.is_empty() {
+            self.warnings.push(warning(all));
+        }
+    }
+
+    /// With the factor that takes the entry's value to the metric's unit.
+    pub(super) fn metric(&mut self, entry: &Entry) -> (Metric, f64) {
+        let spelling = (entry.metric.to_owned(), entry.unit.to_owned(), entry.better);
+        let find = || units::metric(entry.metric, entry.unit, entry.better, self.hints.better);
+        self.metrics.entry(spelling).or_insert_with(find).clone()
+    }
+
     pub(super) fn add(&mut self, entry: Entry) -> Result<()> {
         let names = [
             entry.commit,
@@ -113,10 +127,7 @@ impl Table {
         let number = self.number(&entry);
         self.dates.add(number, entry.date);
 
-        let spelling = (entry.metric.to_owned(), entry.unit.to_owned(), entry.better);
-        let (metric, factor) = &*self.metrics.entry(spelling).or_insert_with(|| {
-            units::metric(entry.metric, entry.unit, entry.better, self.hints.better)
-        });
+        let (metric, factor) = self.metric(&entry);
         let (value, states_unit) = (entry.value * factor, !entry.unit.is_empty());
         let benchmark = entry.benchmark;
         ensure!(
@@ -131,8 +142,8 @@ impl Table {
             entry.testbed.to_owned(),
             benchmark.to_owned(),
             metric.name != TIME,
-            metric.name.clone(),
-            metric.unit.clone(),
+            metric.name,
+            metric.unit,
         );
         let column = self.columns.entry(key).or_insert_with(|| Column {
             better: metric.better,
@@ -191,8 +202,7 @@ impl Table {
             }
             shared.push(key.1);
         }
-        self.warnings
-            .extend((!shared.is_empty()).then_some(Warning::SharedNames(shared)));
+        self.warn_of(shared, Warning::SharedNames);
     }
 
     /// Units that can't be converted make two series, and a change between them goes
@@ -209,8 +219,7 @@ impl Table {
                 [&two[0].4, &two[1].4].map(ToString::to_string),
             )
         }));
-        self.warnings
-            .extend((!splits.is_empty()).then_some(Warning::SplitByUnit(splits)));
+        self.warn_of(splits, Warning::SplitByUnit);
         Ok(self)
     }
 

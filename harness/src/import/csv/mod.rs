@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
-use self::heading::amount;
+use self::heading::{Heading, amount};
 use self::layout::Layout;
 use self::rows::{Row, Rows};
 use super::Table;
@@ -42,15 +42,26 @@ const OWN_COLUMNS: [&str; 3] = ["low", "high", "tags"];
 struct Sheet<'a> {
     text: &'a str,
     layout: Layout,
+    /// The id of rows that name no benchmark, where the file has only one.
+    lone_benchmark: String,
+    /// For each column, the metric of a value that has no unit.
+    metrics_without_unit: Vec<&'static str>,
     notation: Notation,
     /// Whether `1.234` has a decimal point, where no row tells.
     point_is_usual: bool,
 }
 
 pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
+    let layout = Layout::find(text, &table.hints.columns)?;
+    let names_nothing = |one: &Heading| one.name.is_empty() || one.rank(Role::Value).is_some();
     let mut sheet = Sheet {
         text,
-        layout: Layout::find(text, &table.hints.columns)?,
+        lone_benchmark: match *layout.columns(Role::Value) {
+            [only] if names_nothing(&layout.headings[only]) => table.name.clone(),
+            _ => String::new(),
+        },
+        metrics_without_unit: layout.headings.iter().map(metric_without_unit).collect(),
+        layout,
         notation: Notation::default(),
         point_is_usual: true,
     };
@@ -61,9 +72,7 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
         .map(|one| layout.headings[one].whole.clone())
         .collect();
     unused.retain(|name| !OWN_COLUMNS.contains(&&**name));
-    table
-        .warnings
-        .extend((!unused.is_empty()).then_some(Warning::IgnoredColumns(unused)));
+    table.warn_of(unused, Warning::IgnoredColumns);
 
     table.warnings.extend(
         layout
@@ -97,9 +106,7 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
         Ok(())
     })?;
     table.part_namesakes();
-    table
-        .warnings
-        .extend((!valueless.is_empty()).then_some(Warning::RowsWithoutValue(valueless)));
+    table.warn_of(valueless, Warning::RowsWithoutValue);
     Ok(())
 }
 
@@ -184,32 +191,23 @@ impl Sheet<'_> {
             ),
         };
         let naming = layout.columns(Role::Benchmark);
-        let mut name = self.joined(row, Role::Benchmark, "/");
+        let name = self.joined(row, Role::Benchmark, "/");
         ensure!(naming.is_empty() || !name.is_empty(), "it has no benchmark");
-        // A file of one benchmark is called after it.
-        if let ([], &[only]) = (naming, layout.columns(Role::Value))
-            && (layout.headings[only].name.is_empty()
-                || layout.headings[only].rank(Role::Value).is_some())
-        {
-            name.clone_from(&table.name);
-        }
 
         for (place, (number, own_unit)) in self.amounts(row) {
             let heading = &layout.headings[place];
             let title = first_of([&heading.name, &heading.whole]);
             let unit = first_of([own_unit, cell(Role::Unit), &heading.unit]);
-            // Only in a column called `value` does no unit mean nanoseconds.
             let metric = match () {
                 () if !naming.is_empty() && layout.columns(Role::Value).len() > 1 => title,
-                () if !unit.is_empty() || heading.rank(Role::Value) == Some(0) => "",
-                () if title.to_lowercase().contains("throughput") => "throughput",
-                () => "value",
+                () if unit.is_empty() => self.metrics_without_unit[place],
+                () => "",
             };
             table.add(Entry {
                 commit,
                 subject: cell(Role::Subject),
                 date,
-                benchmark: first_of([&name, title]),
+                benchmark: first_of([&name, &self.lone_benchmark, title]),
                 metric: first_of([cell(Role::Metric), metric]),
                 unit,
                 testbed: cell(Role::Testbed),
@@ -218,6 +216,16 @@ impl Sheet<'_> {
             })?;
         }
         Ok(true)
+    }
+}
+
+/// Only in a column called `value` does no unit mean nanoseconds.
+fn metric_without_unit(heading: &Heading) -> &'static str {
+    let title = first_of([&heading.name, &heading.whole]);
+    match () {
+        () if heading.rank(Role::Value) == Some(0) => "",
+        () if title.to_lowercase().contains("throughput") => "throughput",
+        () => "value",
     }
 }
 
