@@ -1,4 +1,4 @@
-# Measures old history on many runners at once, joins their results, and publishes the report.
+# Measures old history on many runners at once, joins their results, and saves the report as an artifact.
 # Start it again to fill what a lost or timed-out shard left out.
 name: Benchmark backfill
 
@@ -53,9 +53,6 @@ jobs:
     timeout-minutes: 30
     permissions:
       contents: write
-    # Pages refuses two artifacts of one name, which a second attempt would leave.
-    outputs:
-      pages: github-pages-${{ github.run_attempt }}
     steps:
       - uses: actions/checkout@v7
         with:
@@ -65,30 +62,12 @@ jobs:
         with:
           pattern: benchtrail-shard-*
           path: ${{ runner.temp }}/benchtrail/shards
-      - id: benchtrail
-        uses: ./.github/actions/benchtrail
+      - uses: ./.github/actions/benchtrail
         with:
           command: merge
           working-directory: "."
-      - uses: actions/upload-pages-artifact@v5
+      - uses: actions/upload-artifact@v7
         with:
-          name: github-pages-${{ github.run_attempt }}
-          path: ${{ steps.benchtrail.outputs.report }}
-
-  # This replaces the repository's Pages site. Remove it if you have another.
-  publish:
-    needs: merge
-    if: ${{ !cancelled() && needs.merge.result == 'success' }}
-    runs-on: ubuntu-latest
-    timeout-minutes: 10
-    permissions:
-      pages: write
-      id-token: write
-    environment:
-      name: github-pages
-      url: ${{ steps.deploy.outputs.page_url }}
-    steps:
-      - id: deploy
-        uses: actions/deploy-pages@v5
-        with:
-          artifact_name: ${{ needs.merge.outputs.pages }}
+          name: benchtrail-report
+          path: ${{ runner.temp }}/benchtrail/report
+          overwrite: true

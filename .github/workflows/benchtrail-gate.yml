@@ -1,13 +1,13 @@
 # Measures each pull request against its base. It runs the pull request's code, so it can only read.
 name: Benchmark gate
 
-on: pull_request
+on: [pull_request, merge_group]
 
 permissions:
   contents: read
 
 concurrency:
-  group: benchtrail-gate-${{ github.event.pull_request.number }}
+  group: benchtrail-gate-${{ github.ref }}
   cancel-in-progress: true
 
 jobs:
@@ -16,7 +16,6 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v7
-        # The action fetches the history that it needs. `fetch-depth: 0` would also fetch the data branch.
         with:
           persist-credentials: false
       - uses: ./.github/actions/benchtrail

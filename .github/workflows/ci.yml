@@ -27,6 +27,18 @@ jobs:
           restore-keys: ci-${{ runner.os }}-
       - run: .ci/run
 
+  oldest-rust:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - run: |
+          oldest=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' harness/Cargo.toml)
+          rustup toolchain install "$oldest" --profile minimal
+          cargo "+$oldest" test --locked -p cargo-benchtrail --test benchtrail -- manual:: reach:: real_divan::
+
   # The integration tests use Unix tools, so these systems get the unit tests and one real walk.
   portable:
     strategy:

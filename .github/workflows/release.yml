@@ -12,9 +12,9 @@ jobs:
     strategy:
       matrix:
         include:
-          # Not the latest, since the binaries need a C library as new as their image's.
-          - { os: ubuntu-24.04, target: x86_64-unknown-linux-gnu }
-          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu }
+          # These are static, so they run on any Linux.
+          - { os: ubuntu-24.04, target: x86_64-unknown-linux-musl }
+          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl }
           - { os: macos-latest, target: aarch64-apple-darwin }
           - { os: windows-latest, target: x86_64-pc-windows-msvc }
     runs-on: ${{ matrix.os }}
@@ -25,14 +25,18 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
+      - if: runner.os == 'Linux'
+        run: sudo apt-get update -qq && sudo apt-get install -qq --yes musl-tools
       - shell: bash
         env:
           TARGET: ${{ matrix.target }}
+          CC_aarch64_unknown_linux_musl: musl-gcc
         run: |
-          cargo install --locked --path harness --target "$TARGET" --root staged
+          rustup target add "$TARGET"
+          .ci/release address "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
+          cargo install --locked --path harness --profile dist --target "$TARGET" --root staged
           [[ $(staged/bin/cargo-benchtrail --version) == *" ${GITHUB_REF_NAME#v}" ]]
-          cp LICENSE-* staged/bin
-          tar --create --gzip --file "cargo-benchtrail-$TARGET.tgz" --directory staged/bin .
+          .ci/release pack "$TARGET" staged/bin/*
       - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}
@@ -45,12 +49,17 @@ jobs:
     permissions:
       contents: write
     steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
       - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - env:
           GH_TOKEN: ${{ github.token }}
-          GH_REPO: ${{ github.repository }}
         run: |
-          sha256sum -- *.tgz > SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes -- *.tgz SHA256SUMS
+          sudo apt-get update -qq && sudo apt-get install -qq --yes minisign
+          .ci/release address "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
+          .ci/release seal "$GITHUB_REF_NAME"
+          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes --notes "$(cat notes.md)" \
+            -- *.tgz *.tgz.sig SHA256SUMS install.sh binstall.toml

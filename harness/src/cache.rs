@@ -55,16 +55,20 @@ impl Cache {
         Ok(lock)
     }
 
-    /// The workspace's own folder.
-    pub(crate) fn enter(&self, workspace: &Path) -> Result<PathBuf> {
+    /// The workspace's own folder, which may not exist.
+    pub(crate) fn share_of(&self, workspace: &Path) -> PathBuf {
         let name = workspace.file_name().unwrap_or_default().to_string_lossy();
         let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         let path = workspace.as_os_str().as_encoded_bytes();
-        let folder = self
-            .folder
-            .join(format!("{name:.40}-{}", &blake3::hash(path).to_hex()[..12]));
+        self.folder
+            .join(format!("{name:.40}-{}", &blake3::hash(path).to_hex()[..12]))
+    }
+
+    /// Makes that folder, and notes that it is in use.
+    pub(crate) fn enter(&self, workspace: &Path) -> Result<PathBuf> {
+        let folder = self.share_of(workspace);
         fs::create_dir_all(&folder)?;
-        fs::write(folder.join(MARK), path)?;
+        fs::write(folder.join(MARK), workspace.as_os_str().as_encoded_bytes())?;
         Ok(folder)
     }
 

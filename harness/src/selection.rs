@@ -22,6 +22,10 @@ pub(crate) struct Selection {
 }
 
 impl Selection {
+    pub(crate) fn has_any_command(&self) -> bool {
+        self.commands.iter().any(|target| self.has_target(target))
+    }
+
     pub(crate) fn with_slow(&self) -> Self {
         Self {
             left_out: None,

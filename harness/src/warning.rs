@@ -126,6 +126,8 @@ pub(crate) enum Warning {
     /// Of this commit. It can't be split.
     RecordTooLarge(CommitId),
     NoSourceUrl,
+    /// What shows that the repository has a Pages site already.
+    OtherSite(String),
 }
 
 #[derive(Clone, Debug)]

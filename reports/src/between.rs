@@ -10,7 +10,9 @@ use crate::{
     blamed, text, word,
 };
 
+/// The result of `report A..B`.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Between {
     pub schema: u32,
     pub from: Commit,
@@ -25,6 +27,7 @@ pub struct Between {
 
 /// All of a testbed's benchmarks together, each by its main metric.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Suite {
     pub testbed: String,
     /// The geometric mean of their ratios. Above 1 is worse, also where higher is better.
@@ -36,6 +39,7 @@ pub struct Suite {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct BetweenRow {
     pub benchmark: String,
     pub metric: String,
@@ -49,6 +53,7 @@ pub struct BetweenRow {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct BetweenCause {
     #[serde(flatten)]
     pub cause: Cause,

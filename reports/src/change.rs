@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Blamed, Commit, Explanation, Note, Profile, Report, Series, text};
 
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Change {
     /// The first commit after a step, or the first of a drift.
     pub commit: String,
@@ -49,10 +50,13 @@ pub struct Change {
     /// The first changed functions, data and files that the benchmark reaches.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub reaches: Vec<String>,
+    /// Sentences on what else is known.
+    #[cfg_attr(test, schemars(with = "Vec<String>"))]
     pub notes: Vec<Note>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum ChangeKind {
     #[default]
@@ -62,6 +66,7 @@ pub enum ChangeKind {
 
 /// What changed together with the value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Label {
     Redefined,
@@ -73,6 +78,7 @@ pub enum Label {
 
 /// A commit, with the range before it that could not be narrowed.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Place {
     #[serde(flatten)]
     pub commit: Commit,
@@ -82,6 +88,7 @@ pub struct Place {
 
 /// The instructions of one iteration, before and after. This is also a stored format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Instructions {
     pub from: f64,
     pub to: f64,
@@ -91,6 +98,7 @@ pub struct Instructions {
 
 /// A function's own instructions, with those of what was inlined into it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Function {
     pub name: String,
     pub from: f64,
@@ -99,6 +107,7 @@ pub struct Function {
 
 /// What differs between two commits that have a step between them.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Cause {
     pub commit: String,
     pub previous: String,

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Blamed, Commit, Explanation, Instructions, Profile, text};
 
+/// The result of `compare` and `explain`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Comparison {
     pub schema: u32,
     pub verdict: Outcome,
@@ -26,6 +28,9 @@ pub struct Comparison {
     /// Ctrl-C or the budget ended it before all was done.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub partial: bool,
+    /// Only prose differs, so nothing was built and `benchmarks` is empty.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub prose_only: bool,
     /// It was made only to explain, so its verdict is not shown.
     #[serde(skip)]
     pub is_no_gate: bool,
@@ -33,6 +38,7 @@ pub struct Comparison {
 
 /// What a row, or the whole comparison, means for the gate. They sort worst first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {
     Fail,
@@ -43,6 +49,7 @@ pub enum Outcome {
 
 /// They sort worst first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Regressed,
@@ -59,6 +66,7 @@ pub enum Verdict {
 
 /// One metric of one benchmark.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Row {
     pub benchmark: String,
     /// Where the config has variants.
@@ -112,6 +120,7 @@ pub struct Row {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Skipped {
     /// Its whole executable is the same, and so are the files that it reads.
@@ -122,6 +131,7 @@ pub enum Skipped {
 
 /// Evenly spaced quantiles: of the benchmark's own samples, or else of its bursts.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Distributions {
     pub base: Vec<f64>,
     pub head: Vec<f64>,
@@ -129,6 +139,7 @@ pub struct Distributions {
 
 /// A whole side, or one of its targets, could not be built or listed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct SideFailure {
     pub side: Side,
     pub stage: String,
@@ -138,6 +149,7 @@ pub struct SideFailure {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Side {
     Base,
@@ -168,7 +180,9 @@ impl Comparison {
         if let count @ 1.. = probable.count() {
             parts.push(format!("{count} PROBABLY REGRESSED"));
         }
-        if !self.has_result() {
+        if self.prose_only {
+            parts.push("only prose changed, so nothing was built".to_owned());
+        } else if !self.has_result() {
             parts.push("nothing was measured".to_owned());
         }
         let partial = if self.partial { " (partial)" } else { "" };

@@ -7,6 +7,7 @@ use crate::{Instructions, text};
 
 /// Its fields lie directly in a row, or in a change.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Explanation {
     /// Likeliest first.
@@ -25,6 +26,7 @@ pub struct Explanation {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Culprit {
     /// Or the name of whatever else it is.
@@ -45,6 +47,7 @@ pub struct Culprit {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum CulpritKind {
     #[default]
@@ -59,6 +62,7 @@ pub enum CulpritKind {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Evidence {
     /// Exact counts put most of the change on it.
@@ -70,6 +74,7 @@ pub enum Evidence {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct DiffLine {
     /// `-` or `+`.
     pub sign: char,
@@ -79,6 +84,7 @@ pub struct DiffLine {
 
 /// What accounts for most of a change in time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Work {
     Instructions,
@@ -93,6 +99,7 @@ pub enum Work {
 
 /// In one iteration.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Counts {
     #[serde(serialize_with = "whole_or_not")]
     pub from: f64,
@@ -109,6 +116,7 @@ fn whole_or_not<S: serde::Serializer>(count: &f64, to: S) -> Result<S::Ok, S::Er
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Allocations {
     #[serde(flatten)]
     pub counts: Counts,
@@ -118,6 +126,7 @@ pub struct Allocations {
 
 /// The repository's last line on the way to the allocator.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct AllocationSite {
     pub function: String,
     pub file: Option<String>,
@@ -129,6 +138,7 @@ pub struct AllocationSite {
 
 /// The machine code that holds an edit, before and after.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Disassembly {
     pub functions: [String; 2],
     pub lines: Vec<CodeLine>,
@@ -136,6 +146,7 @@ pub struct Disassembly {
 
 /// With neither side, it stands for equal lines that are left out.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct CodeLine {
     pub base: String,
     pub head: String,

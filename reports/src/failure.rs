@@ -6,6 +6,7 @@ use serde::Serialize;
 use crate::Report;
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Failure {
     pub commit: String,
     /// `checkout`, `build`, `run` or `unavailable`.

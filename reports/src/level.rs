@@ -21,6 +21,7 @@ pub struct Corner {
 
 /// From one point to a later one. `assets/between.js` has the same rules.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Movement {
     pub verdict: Verdict,
     pub from: Option<f64>,

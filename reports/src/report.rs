@@ -30,7 +30,9 @@ pub const THROUGHPUTS: [&str; 4] = [
     "cycle throughput",
 ];
 
+/// The result of `run`, `bisect` and `report`.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Report {
     pub schema: u32,
     /// The budget ended the walk before all was done.
@@ -58,6 +60,7 @@ pub struct Report {
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Testbed {
     pub name: String,
     /// Another tool measured it, so its values are lone timings.
@@ -68,6 +71,7 @@ pub struct Testbed {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Commit {
     pub commit: String,
     pub subject: String,
@@ -79,6 +83,7 @@ pub struct Commit {
 
 /// One metric of one benchmark on one testbed, over history.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Series {
     pub benchmark: String,
     pub metric: String,
@@ -108,6 +113,7 @@ pub struct Series {
 
 /// Another tool's newest values stand far from the level, and are too few for a step.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Jump {
     /// That of the first such value.
     pub commit: String,
@@ -116,6 +122,7 @@ pub struct Jump {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Better {
     #[default]
@@ -125,6 +132,7 @@ pub enum Better {
 
 /// A long history has millions, so they share what they can.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Point {
     pub commit: Arc<str>,
     /// The level: what the paired ratios say, on one scale for the whole series.
@@ -148,6 +156,7 @@ pub struct Point {
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Percentiles {
     pub p50: f64,
     pub p95: f64,
@@ -156,6 +165,7 @@ pub struct Percentiles {
 
 /// Something other than the value that differs from the point before.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Mark {
     pub commit: String,
     /// `rustc`, `cpu`, or the name of a fact.

@@ -90,8 +90,11 @@ pub fn interval(ends: [f64; 2]) -> String {
     in_one_notation(ends).join(" to ")
 }
 
+/// From this ratio on, a change is written as `×3.0`.
+const SMALLEST_FACTOR: f64 = 3.0;
+
 fn in_one_notation<const N: usize>(ratios: [f64; N]) -> [String; N] {
-    let are_large = ratios.iter().all(|&ratio| ratio >= 3.0);
+    let are_large = ratios.iter().all(|&ratio| ratio >= SMALLEST_FACTOR);
     ratios.map(|ratio| match (ratio - 1.0) * 100.0 {
         _ if ratio.is_infinite() => "×∞".to_owned(),
         _ if ratio >= 1e6 => format!("×{}", digits(ratio)),
@@ -329,9 +332,11 @@ pub fn overall(series: &Series) -> String {
             if overall.ratio.is_none() {
                 return steps;
             }
+            // Beside a percentage it is in points, and beside a factor it is a share of that.
+            let scale = overall.ratio.filter(|&ratio| ratio >= SMALLEST_FACTOR);
             let width = overall
                 .interval
-                .map_or(0.0, |[low, high]| (high - low) / 2.0);
+                .map_or(0.0, |[low, high]| (high - low) / 2.0 / scale.unwrap_or(1.0));
             let size = format!("{} {}", movement(&overall, &series.unit), margin(width));
             format!("{}, {steps}", size.trim_end())
         }

@@ -1,5 +1,5 @@
 //! Works on a large generated history, and prints the time and the memory of each job.
-//! Build it with `--release`.
+//! Build it with `--profile dist`.
 
 use std::fs;
 use std::io::{BufRead, BufReader};

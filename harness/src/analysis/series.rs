@@ -143,7 +143,7 @@ impl<'a> Line<'a> {
             .graphs(benchmark)
             .filter(|graph| graph.metric.name == TIME)
         {
-            for [old, new] in graph.line.array_windows() {
+            for (old, new) in graph.line.iter().zip(graph.line.iter().skip(1)) {
                 let is_change = old.node != new.node && old.position + 1 == new.position;
                 suspects.extend(
                     (is_change && !graph.was_repeated(old, new)).then(|| Suspect {

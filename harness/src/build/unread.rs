@@ -4,7 +4,7 @@
 //! What a build has read is noted in the cache under its fingerprint, for later runs.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use fs_err as fs;
@@ -13,6 +13,19 @@ use super::Build;
 use super::layout::Role;
 use super::reads::Reads;
 use crate::ids::{BenchmarkId, CommitId, Fingerprint};
+
+const NOTES: &str = "reads";
+
+fn read_note(path: &Path) -> Reads {
+    serde_json::from_slice(&std::fs::read(path).unwrap_or_default()).unwrap_or_default()
+}
+
+/// Whether any build in this part of the cache was seen to read one of the files.
+pub(super) fn any_was_read(share: &Path, files: &[PathBuf]) -> bool {
+    let notes = std::fs::read_dir(share.join(NOTES)).into_iter().flatten();
+    let mut notes = notes.flatten().map(|note| read_note(&note.path()));
+    notes.any(|reads| files.iter().any(|file| reads.files.contains(file)))
+}
 
 /// How a build stands to another of its target.
 #[derive(Debug, PartialEq)]
@@ -44,12 +57,11 @@ impl Build {
     /// The config's variables may choose what is read, and no fingerprint covers them.
     fn note_of(&self, fingerprint: &Fingerprint) -> PathBuf {
         let name = blake3::hash(format!("{fingerprint}{:?}", self.configured).as_bytes()).to_hex();
-        self.snapshot.slots.share().join("reads").join(&name[..32])
+        self.snapshot.slots.share().join(NOTES).join(&name[..32])
     }
 
     pub(super) fn noted(&self, fingerprint: &Fingerprint) -> Reads {
-        let bytes = std::fs::read(self.note_of(fingerprint)).unwrap_or_default();
-        serde_json::from_slice(&bytes).unwrap_or_default()
+        read_note(&self.note_of(fingerprint))
     }
 
     pub(super) fn write_note(&self, fingerprint: &Fingerprint, reads: &Reads) -> Result<()> {

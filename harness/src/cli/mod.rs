@@ -1,5 +1,6 @@
 //! The command line's grammar.
 
+mod github;
 mod hints;
 mod options;
 
@@ -13,6 +14,7 @@ use clap::builder::PossibleValuesParser;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 
+pub(crate) use self::github::{Comment, Init, Publish};
 pub(crate) use self::hints::{ColumnChoice, Hints, Role};
 pub(crate) use self::options::{
     CacheFolder, CacheLimit, Counting, Measuring, Pages, Places, Scope, Shard,
@@ -88,17 +90,20 @@ pub(crate) enum Command {
         "import shard*.db",
         "import data.js",
         "import results.json --commit v1.0",
-"import target/criterion"
+        "import target/criterion"
     ))]
     Import(Import),
     /// Exchange history with the remote's data branch
     Sync(Sync),
     /// Check the set-up, and measure the smallest change that this machine can resolve
     Doctor(Doctor),
-    /// Write a config and GitHub workflows, overwriting nothing
+    /// Write a GitHub workflow that gates pull requests, and others on request
+    #[command(after_help = examples!("init", "init --comment --history --pages"))]
     Init(Init),
     /// In GitHub Actions, post a comparison on its pull request
     Comment(Comment),
+    /// In GitHub Actions, deploy an uploaded report to Pages
+    Publish(Publish),
     /// Show what the cache of builds holds, or clear it
     Cache(Cache),
     /// Print a shell's completions for cargo-benchtrail
@@ -131,7 +136,7 @@ pub(crate) struct Run {
     /// Every commit
     #[arg(long, conflicts_with = "last")]
     pub all: bool,
-    /// Also fill every gap back to the oldest stored commit
+    /// Also fill every gap back to the commit that was stored first
     #[arg(long, conflicts_with_all = ["range", "last", "all"])]
     pub catch_up: bool,
     /// Only N commits, evenly spread; alone, over all of history
@@ -263,6 +268,9 @@ pub(crate) struct Compare {
     /// Also write the result as one HTML page
     #[arg(long, value_name = "FILE")]
     pub save_html: Option<PathBuf>,
+    /// For the action, which then knows whether to restore its cache. It is no public option
+    #[arg(long, hide = true)]
+    pub only_if_prose: bool,
     #[command(flatten)]
     pub scope: Scope,
     #[command(flatten)]
@@ -325,22 +333,6 @@ pub(crate) struct Doctor {
     pub measuring: Measuring,
 }
 
-#[derive(Args)]
-pub(crate) struct Init {
-    /// The git URL that the workflows install benchtrail from, with an optional #COMMIT
-    #[arg(long, value_name = "URL")]
-    pub source: Option<String>,
-    #[command(flatten)]
-    pub places: Places,
-}
-
-#[derive(Args)]
-pub(crate) struct Comment {
-    /// The JSON of `compare`. If it is missing, an earlier comment is marked as out of
-    /// date
-    pub file: PathBuf,
-}
-
 /// A command's own ways to show its result, and then its document's formats.
 fn formats<T: Document>(own: &[&'static str]) -> PossibleValuesParser {
     PossibleValuesParser::new(
@@ -350,9 +342,13 @@ fn formats<T: Document>(own: &[&'static str]) -> PossibleValuesParser {
     )
 }
 
+pub(crate) fn grammar() -> clap::Command {
+    Cli::command()
+}
+
 pub(crate) fn completions(shell: Shell) -> String {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "cargo-benchtrail", &mut script);
+    clap_complete::generate(shell, &mut grammar(), "cargo-benchtrail", &mut script);
     String::from_utf8_lossy(&script).into_owned()
 }
 

@@ -121,6 +121,7 @@ pub(crate) struct Measuring {
 
 /// When valgrind counts instructions.
 #[derive(Clone, Copy, Default, PartialEq, serde::Deserialize, ValueEnum)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "word"))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Counting {
     Never,

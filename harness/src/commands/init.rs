@@ -1,100 +1,118 @@
-//! `init`: writes a config, the action and its workflows.
+//! `init`: writes the gate's workflow, and whatever else is asked for.
 
-use std::io::{ErrorKind, Write};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use fs_err as fs;
 
 use crate::error::Usage;
+use crate::github::{Source, Workflow, deploys_pages};
 use crate::project::Project;
+use crate::warning::Warning;
 use crate::{cli, config, ui};
 
 const CONFIG: &str = include_str!("../../templates/benchtrail.toml");
 
-/// The templates are links to this repository's own files, so what users get is what is
-/// linted and used here.
-const GITHUB: [(&str, &str); 5] = [
-    (
-        "actions/benchtrail/action.yml",
-        include_str!("../../templates/action.yml"),
-    ),
-    (
-        "workflows/benchtrail-gate.yml",
-        include_str!("../../templates/benchtrail-gate.yml"),
-    ),
-    (
-        "workflows/benchtrail-comment.yml",
-        include_str!("../../templates/benchtrail-comment.yml"),
-    ),
-    (
-        "workflows/benchtrail-history.yml",
-        include_str!("../../templates/benchtrail-history.yml"),
-    ),
-    (
-        "workflows/benchtrail-backfill.yml",
-        include_str!("../../templates/benchtrail-backfill.yml"),
-    ),
-];
+/// Where the first release put a copy of the action.
+const COPIED_ACTION: &str = ".github/actions/benchtrail/action.yml";
 
 pub(super) fn init(arguments: &cli::Init) -> Result<()> {
     let project = Project::at(&arguments.places)?;
-    ensure!(
-        GITHUB.iter().all(|(_, text)| text.contains('\n')),
-        "this benchtrail was built from a checkout without symbolic links, so it \
-         lacks its templates; set git's core.symlinks"
-    );
-    let top = &project.repository.folder;
-    let branch = project
-        .repository
-        .default_branch()
-        .unwrap_or("main".to_owned());
-    let root = project.relative_root()?;
-    // A JSON string is a YAML string too.
-    let quoted = |text: &str| serde_json::Value::from(text).to_string();
-    let adapt = |text: &str| {
-        let text = text.replace(
-            "branches: [\"main\"]",
-            &format!("branches: [{}]", quoted(&branch)),
-        );
-        let text = text.replace(
-            "\"\" # source",
-            &quoted(arguments.source.as_deref().unwrap_or_default()),
-        );
-        let folder = if root == "" {
-            ".".into()
-        } else {
-            root.to_string_lossy()
-        };
-        text.replace(
-            "working-directory: \".\"",
-            &format!("working-directory: {}", quoted(&folder)),
-        )
-    };
+    let given = arguments.source.as_deref().map(str::parse::<Source>);
+    let given = given
+        .transpose()
+        .map_err(|cause| Usage(format!("cannot use --source: {cause}")))?;
+    set_up(&project, arguments, given).context(Usage("cannot set the repository up".into()))
+}
 
-    let github = GITHUB.map(|(path, text)| (top.join(".github").join(path), adapt(text)));
-    for (path, text) in [(project.root.join(config::FILE_NAME), CONFIG.to_owned())]
+fn set_up(project: &Project, arguments: &cli::Init, given: Option<Source>) -> Result<()> {
+    let (top, root) = (&project.repository.folder, project.relative_root()?);
+    let present = present_files(top)?;
+    let earlier = || present.values().find_map(|text| Source::named_in(text));
+    let source = given.clone().or_else(earlier).unwrap_or_else(Source::own);
+    let branch = project.repository.default_branch();
+    let branch = branch.as_deref().unwrap_or("main");
+
+    let mut wanted = BTreeMap::new();
+    let workflows = chosen(arguments);
+    for workflow in &workflows {
+        wanted.insert(workflow.path(), workflow.text(&source, branch, root)?);
+    }
+    if arguments.config {
+        wanted.insert(root.join(config::FILE_NAME), CONFIG.to_owned());
+    }
+    for (path, text) in present.iter().filter(|_| given.is_some()) {
+        let updated = source.put_into(text);
+        if updated != *text {
+            fs::write(top.join(path), updated)?;
+            ui::print(&format!("Set the source in {}\n", path.display()))?;
+            wanted.remove(path);
+        }
+    }
+    for (path, text) in wanted {
+        let whole = top.join(&path);
+        let is_there = whole.symlink_metadata().is_ok();
+        if !is_there {
+            fs::create_dir_all(whole.with_file_name(""))?;
+            fs::write(whole, text)?;
+        }
+        let verb = if is_there { "Kept " } else { "Wrote" };
+        ui::print(&format!("{verb} {}\n", path.display()))?;
+    }
+
+    if !source.is_known() {
+        ui::warn(&Warning::NoSourceUrl);
+    }
+    if arguments.pages {
+        let other = present.iter().find(|(_, text)| deploys_pages(text));
+        let other = other.map(|(path, _)| path.display().to_string());
+        let branch = project.repository.has_branch("gh-pages");
+        if let Some(sign) = other.or(branch.then(|| "the branch gh-pages".to_owned())) {
+            ui::warn(&Warning::OtherSite(sign));
+        }
+    }
+    ui::print(&next_steps(&workflows))
+}
+
+fn chosen(arguments: &cli::Init) -> Vec<Workflow> {
+    let all = [
+        (Workflow::Gate, true),
+        (Workflow::Comment, arguments.comment),
+        (Workflow::History, arguments.history || arguments.pages),
+        (Workflow::Pages, arguments.pages),
+        (Workflow::Backfill, arguments.backfill),
+    ];
+    let wanted = all.into_iter().filter(|(_, is_wanted)| *is_wanted);
+    wanted.map(|(workflow, _)| workflow).collect()
+}
+
+/// The text of each workflow, and of a copied action, by its path from `top`.
+fn present_files(top: &Path) -> Result<BTreeMap<PathBuf, String>> {
+    let mut paths = vec![top.join(COPIED_ACTION)];
+    for entry in fs::read_dir(top.join(".github/workflows"))
         .into_iter()
-        .chain(github)
+        .flatten()
     {
-        let file =
-            fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::File::create_new(&path));
-        let verb = match file.and_then(|mut file| file.write_all(text.as_bytes())) {
-            Err(error)
-                if error.kind() == ErrorKind::AlreadyExists && path.symlink_metadata().is_ok() =>
-            {
-                "Kept "
-            }
-            result => result
-                .map(|()| "Wrote")
-                .context(Usage("cannot set the repository up".into()))?,
-        };
-        ui::print(&format!("{verb} {}\n", path.strip_prefix(top)?.display()))?;
+        paths.push(entry?.path());
     }
-    if arguments.source.is_none() {
-        ui::warn(&crate::warning::Warning::NoSourceUrl);
+    let read = |path: PathBuf| {
+        let text = fs::read_to_string(&path).ok()?;
+        Some((path.strip_prefix(top).ok()?.to_owned(), text))
+    };
+    Ok(paths.into_iter().filter_map(read).collect())
+}
+
+fn next_steps(workflows: &[Workflow]) -> String {
+    let mut lines = vec!["\nCommit and push, and each pull request is gated."];
+    if workflows == [Workflow::Gate] {
+        lines.push("For more, run `init` again with --comment, --history, --pages, --backfill or --config.");
     }
-    ui::print(
-        "\nCommit these. For the report, set Pages' source to GitHub Actions in \
-         the repository's settings.\n",
-    )
+    if workflows.contains(&Workflow::Comment) {
+        lines.push("Comments start once their workflow is on the default branch, so the pull request that adds it gets none.");
+    }
+    if workflows.contains(&Workflow::Pages) {
+        lines.push("In the repository's settings, set the source of Pages to GitHub Actions. A site is public by default, even that of a private repository.");
+    }
+    lines.join("\n") + "\n"
 }

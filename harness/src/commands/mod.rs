@@ -23,7 +23,7 @@ use anyhow::Result;
 
 use crate::cli::{self, Command, Invocation};
 use crate::error::Exit;
-use crate::{process, ui};
+use crate::{github, process, ui};
 
 pub(crate) fn execute(Invocation { command, verbose }: &Invocation) -> Result<Exit> {
     process::handle_interrupts()?;
@@ -49,6 +49,7 @@ pub(crate) fn execute(Invocation { command, verbose }: &Invocation) -> Result<Ex
         Command::Doctor(arguments) => doctor::doctor(arguments)?,
         Command::Init(arguments) => init::init(arguments)?,
         Command::Comment(arguments) => comment::comment(arguments)?,
+        Command::Publish(arguments) => ui::print(&github::publish(arguments)?)?,
     }
     Ok(Exit::Done)
 }

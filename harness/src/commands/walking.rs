@@ -77,12 +77,14 @@ pub(super) fn walk(mut job: Job) -> Result<()> {
             .iter()
             .for_each(|testbed| _ = histories.entry(testbed.clone()).or_default());
         if job.catches_up {
-            let is_stored = |commit: &CommitId| {
-                testbeds
-                    .iter()
-                    .any(|one| histories[one].has_tried(commit, &project.selection))
+            let turn = |commit: &CommitId| {
+                let all = testbeds.iter().map(|one| &histories[one]);
+                let tried = all.filter(|history| history.has_tried(commit, &project.selection));
+                tried
+                    .filter_map(|history| Some(history.commit(commit)?.turn))
+                    .min()
             };
-            job.plan.reach_back(project, &variants[0], is_stored)?;
+            job.plan.reach_back(project, &variants[0], turn)?;
         }
         job.plan.thin(|commit| {
             histories[&testbeds[0]].is_complete(commit, &project.selection, arguments.retry)

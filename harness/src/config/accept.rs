@@ -10,14 +10,17 @@ use crate::amounts::Percent;
 pub(crate) const TRAILER: &str = "Benchtrail-Accept";
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Accept {
+    /// The benchmarks that may be slower. The default is all.
     #[serde(default)]
     pub benchmarks: Pattern,
+    /// How much slower they may be.
     pub up_to: Percent,
+    /// Why, for the gate's output and the report.
     pub reason: String,
-    /// With it, this accepts a change that is already in history, and nothing in the
-    /// gate.
+    /// With this, it accepts a change that is already in history, and nothing in the gate.
     pub commit: Option<String>,
 }
 

@@ -10,9 +10,12 @@ use crate::error::Usage;
 
 /// Each side is a whole id, or its start up to a `/` or `::`.
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct Alias {
+    /// The old id, or its start up to a `/` or `::`.
     pub from: String,
+    /// The new id, or its start.
     pub to: String,
 }
 

@@ -8,21 +8,26 @@ use crate::process::SHELL;
 pub(crate) const COMMANDS: &str = "command";
 
 #[derive(Clone, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Command {
+    /// Its id is `command/NAME`.
     pub name: String,
+    /// Builds the program, once for each commit.
     pub build: Option<Words>,
-    /// It runs before each run, untimed.
+    /// Runs before each run, and is not timed.
     pub prepare: Option<Words>,
+    /// The program that is timed.
     pub run: Option<Words>,
-    /// In place of `build` and `run`: the `package/target` whose whole executable is timed.
+    /// In place of `build` and `run`, the `package/target` whose whole executable is timed.
     pub bench: Option<String>,
-    /// That of a run that worked.
+    /// The exit code of a run that worked. The default is 0.
     #[serde(default)]
     pub exit_code: u8,
 }
 
 #[derive(Clone, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "command line"))]
 #[serde(
     untagged,
     expecting = "a line for the shell, or a list of a program and its arguments"

@@ -3,6 +3,8 @@
 mod accept;
 mod aliases;
 mod commands;
+#[cfg(test)]
+mod kinds;
 mod rules;
 mod settings;
 
@@ -29,45 +31,76 @@ pub(crate) const FILE_NAME: &str = "benchtrail.toml";
 
 const LARGEST_FILE: u64 = 1 << 20;
 
-/// The file, as the user wrote it. An option on the command line replaces its key.
+/// `benchtrail.toml`. An option on the command line replaces its key.
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Config {
+    /// Only these packages are measured, as with `-p`. The default is all.
     pub packages: Vec<String>,
+    /// Only these bench targets are measured, as with `--bench`. The default is all.
     pub benches: Vec<String>,
+    /// Only the benchmarks whose id matches are measured, as with `--filter`.
     pub filter: Option<Pattern>,
-    /// The benchmarks that a walk measures only when it is asked to.
+    /// A walk measures these benchmarks only with `--slow` or a `--filter`. The gate always measures them.
     pub slow: Option<Pattern>,
-    /// Files and folders that benchmarks read, from the workspace's root.
+    /// Files and folders that benchmarks read, from the workspace's root. A change to a tracked one
+    /// always counts. Others, such as an ignored corpus, are linked into each checkout.
     pub inputs: Vec<String>,
+    /// The cargo features to turn on.
     features: Vec<String>,
+    /// Whether the default features are on. The default is `true`.
     default_features: Option<bool>,
+    /// Flags for rustc, which are added to each commit's own.
     rustflags: Vec<String>,
+    /// The cargo profile. The default is `bench`.
     profile: Option<String>,
+    /// Keeps results apart under this name, as for another kind of machine.
     label: Option<String>,
+    /// The time for refining one benchmark at one commit. A walk takes at least four pairs, however
+    /// long they take. The default is `15s`.
     #[serde(deserialize_with = "duration")]
+    #[cfg_attr(test, schemars(with = "Option<kinds::Time>"))]
     max_time: Option<Duration>,
+    /// A benchmark's process counts as hung after this long. The default is `60s`.
     #[serde(deserialize_with = "duration")]
+    #[cfg_attr(test, schemars(with = "Option<kinds::Time>"))]
     timeout: Option<Duration>,
+    /// A build counts as hung after this long. The default is `1h`.
     #[serde(deserialize_with = "duration")]
+    #[cfg_attr(test, schemars(with = "Option<kinds::Time>"))]
     build_timeout: Option<Duration>,
+    /// Whether functions are aligned to 64 bytes, so that unrelated edits move timings less. The
+    /// default is `true`.
     align_functions: Option<bool>,
+    /// Whether the benchmarks that no change reaches are timed too. The default is `false`.
     time_all: bool,
+    /// These benchmarks run one at a time and by their own clock, and are never suspended.
     pub plain: Option<Pattern>,
+    /// Variables that are set for builds and benchmarks.
     env: BTreeMap<String, String>,
-    /// Secrets that builds and benchmarks may inherit.
+    /// The names of the secret variables that builds and benchmarks may inherit.
     pub pass_env: Vec<String>,
+    /// When instructions are counted: to explain `changes`, which is the default, or `always`, as a
+    /// metric. `never` takes no profile of any kind.
     instructions: Option<Counting>,
+    /// The smallest change that a report shows. The default is `3%`.
     smallest_change: Option<Percent>,
+    /// The slowdown that fails the gate, where no rule sets another. The default is `5%`.
     pub threshold: Option<Percent>,
+    /// What the gate asks of some benchmarks. Of several thresholds, the last that matches wins.
     #[serde(rename = "rule")]
     pub rules: Vec<Rule>,
+    /// An intended slowdown.
     #[serde(rename = "accept")]
     pub accepts: Vec<Accept>,
+    /// A whole program as a benchmark, with its time, CPU time and peak memory.
     #[serde(rename = "command")]
     pub commands: Vec<Command>,
+    /// Another way to build. Each variant is measured as a series of its own.
     #[serde(rename = "variant")]
     variants: Vec<Variant>,
+    /// A renamed benchmark, target or package, which keeps its past.
     alias: Vec<Alias>,
     /// Those, and each command's id for the name that it is stored under.
     #[serde(skip)]

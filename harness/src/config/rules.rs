@@ -34,19 +34,29 @@ impl PartialEq for Pattern {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Rule {
+    /// The benchmarks that it is for. The default is all.
     pub benchmarks: Pattern,
+    /// The metric that it is for. The default is `time`.
     metric: Option<String>,
+    /// The worsening that fails the gate.
     pub threshold: Option<Percent>,
-    /// A difference up to this never counts, whatever its percentage.
+    /// A difference up to this never counts, whatever its percentage. The default is 0, and 0.2 ns for time.
     pub tolerance: Option<Quantity>,
+    /// The gate fails if head's value is above this.
     pub max: Option<Quantity>,
+    /// The gate fails if head's value is below this.
     pub min: Option<Quantity>,
+    /// `max` and `min` apply to this percentile of the samples that the benchmark reports, in place of the median.
     pub percentile: Option<f64>,
-    /// Put in place of the matched part of an id, it names the benchmark to compare with.
+    /// Put in place of the matched part of an id, this names the benchmark to compare with.
     relative_to: Option<String>,
+    /// How many times as bad as the `relative-to` benchmark it may be.
     pub max_ratio: Option<f64>,
+    /// The facts that the benchmark must report.
+    #[cfg_attr(test, schemars(with = "BTreeMap<String, serde_json::Value>"))]
     pub facts: BTreeMap<String, toml::Value>,
 }
 

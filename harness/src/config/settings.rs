@@ -14,15 +14,22 @@ use crate::error::Usage;
 
 /// It adds to the config's own features, flags and variables.
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(super) struct Variant {
+    /// The name for `--variant`, and in results.
     pub name: String,
+    /// Features that are added to the config's.
     #[serde(default)]
     features: Vec<String>,
+    /// Replaces the config's `default-features`.
     default_features: Option<bool>,
+    /// Replaces the config's `profile`.
     profile: Option<String>,
+    /// Flags that are added to the config's.
     #[serde(default)]
     rustflags: Vec<String>,
+    /// Variables that are added to the config's.
     #[serde(default)]
     env: BTreeMap<String, String>,
 }

@@ -190,8 +190,8 @@ fn has_only_samples(reads: &[u64]) -> bool {
 /// and each sample lies between two reads. `None` unless the `typical` gap between those is short.
 fn time_between(reads: &[u64], typical: fn(&[f64]) -> Option<f64>) -> Option<f64> {
     let spans = reads
-        .array_windows()
-        .map(|[a, b]| b.saturating_sub(*a) as f64);
+        .windows(2)
+        .map(|two| two[1].saturating_sub(two[0]) as f64);
     let spans: Vec<_> = spans.collect();
     let after_runners = |skipped: usize| {
         let [first, before_round, rest @ ..] = spans.get(skipped..)? else {

@@ -203,8 +203,7 @@ impl<'a> Planner for Looking<'a> {
     };
 
     fn next_question(&mut self) -> Result<Option<Question<LongLook<'a>>>> {
-        let has_time = self.has_time();
-        let Some(id) = self.line.pop_front_if(|_| has_time) else {
+        let Some(id) = self.has_time().then(|| self.line.pop_front()).flatten() else {
             return Ok(None);
         };
         self.started += 1;

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use crate::github::merge_queue_base;
 use crate::ids::CommitId;
 use crate::project::Project;
 
@@ -10,7 +11,7 @@ pub(crate) struct Sides {
     pub head: CommitId,
     /// What is built for head: that commit, or one of ours that holds the working tree.
     pub built: CommitId,
-    /// Head is GitHub's merge of a pull request, which is on no branch.
+    /// Head is GitHub's merge of a pull request, which is on no branch that lasts.
     pub is_test_merge: bool,
 }
 
@@ -41,15 +42,22 @@ impl Sides {
                 .to_str()
                 .filter(|value| !value.is_empty())
         };
-        let is_test_merge = github("GITHUB_EVENT_NAME") == Some("pull_request")
-            && github("GITHUB_SHA") == Some(&commit);
+        let event = github("GITHUB_EVENT_NAME").filter(|_| github("GITHUB_SHA") == Some(&commit));
+        let is_test_merge = matches!(event, Some("pull_request" | "merge_group"));
         let base = match base {
             Some(base) if wants_merge_base => {
                 repository.merge_base(&repository.commit(base)?, &commit)?
             }
             Some(base) => repository.commit(base)?,
-            None if is_test_merge && let Some(base) = repository.merged_into(&commit)? => base,
-            None => repository.fork_point(github("GITHUB_BASE_REF"), &commit)?,
+            None if event == Some("merge_group") => repository.commit(&merge_queue_base()?)?,
+            None => match is_test_merge
+                .then(|| repository.merged_into(&commit))
+                .transpose()?
+                .flatten()
+            {
+                Some(base) => base,
+                None => repository.fork_point(github("GITHUB_BASE_REF"), &commit)?,
+            },
         };
         let built = match head {
             Some(_) => commit.clone(),

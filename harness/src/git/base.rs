@@ -29,9 +29,14 @@ impl Repository {
         named.or_else(|| {
             USUAL_BRANCHES
                 .into_iter()
-                .find(|name| !self.tips(name).is_empty())
+                .find(|name| self.has_branch(name))
                 .map(String::from)
         })
+    }
+
+    /// Here, or at the usual remotes.
+    pub(crate) fn has_branch(&self, name: &str) -> bool {
+        !self.tips(name).is_empty()
     }
 
     /// The branch at the usual remotes, then here. One that is checked out counts only

@@ -1,4 +1,4 @@
-//! The few calls to GitHub's REST API that a comment needs.
+//! The few calls to GitHub's REST API that the comment and Pages need.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,6 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use ureq::tls::{RootCerts, TlsConfig};
+
+use super::job::variable;
 
 const PAGE: usize = 100;
 const MOST_PAGES: usize = 100;
@@ -18,7 +20,8 @@ pub(super) struct Api {
 }
 
 impl Api {
-    pub(super) fn new(url: &str, repository: &str, token: &str) -> Self {
+    pub(super) fn of_job() -> Result<Self> {
+        let (url, repository) = (variable("GITHUB_API_URL")?, variable("GITHUB_REPOSITORY")?);
         // The default provider is a large C library that every install would wait for.
         #[expect(deprecated)]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
@@ -28,14 +31,14 @@ impl Api {
         let config = ureq::Agent::config_builder()
             .tls_config(tls.build())
             .http_status_as_error(false);
-        Self {
+        Ok(Self {
             agent: config
                 .timeout_global(Some(Duration::from_secs(60)))
                 .build()
                 .new_agent(),
             base: format!("{}/repos/{repository}", url.trim_end_matches('/')),
-            token: token.to_owned(),
-        }
+            token: variable("GITHUB_TOKEN")?,
+        })
     }
 
     fn with_headers<B>(&self, request: ureq::RequestBuilder<B>) -> ureq::RequestBuilder<B> {
@@ -71,7 +74,23 @@ impl Api {
         Ok(None)
     }
 
-    pub(super) fn send(&self, method: &str, path: &str, content: &Value) -> Result<()> {
+    /// `path` starts with a slash, or is empty for the repository. It may not exist.
+    pub(super) fn get(&self, path: &str) -> Result<Option<Value>> {
+        let request = self.with_headers(self.agent.get(format!("{}{path}", self.base)));
+        let text = body_if_found(request.call())?;
+        Ok(text.map(|text| serde_json::from_str(&text)).transpose()?)
+    }
+
+    /// An address outside the API, which never gets the job's token.
+    pub(super) fn page(&self, address: &str, bearer: Option<&str>) -> Result<Option<String>> {
+        let mut request = self.agent.get(address);
+        if let Some(token) = bearer {
+            request = request.header("Authorization", format!("Bearer {token}"));
+        }
+        body_if_found(request.call())
+    }
+
+    pub(super) fn send(&self, method: &str, path: &str, content: &Value) -> Result<Value> {
         let url = format!("{}/{path}", self.base);
         let request = if method == "PATCH" {
             self.agent.patch(url)
@@ -82,21 +101,22 @@ impl Api {
             .with_headers(request)
             .content_type("application/json")
             .send(content.to_string());
-        body(response).map(drop).context("cannot post the comment")
+        Ok(serde_json::from_str(&body(response)?)?)
     }
 }
 
-fn body(response: Result<ureq::http::Response<ureq::Body>, ureq::Error>) -> Result<String> {
+type Response = Result<ureq::http::Response<ureq::Body>, ureq::Error>;
+
+fn body_if_found(response: Response) -> Result<Option<String>> {
+    match response {
+        Ok(response) if response.status() == 404 => Ok(None),
+        response => body(response).map(Some),
+    }
+}
+
+fn body(response: Response) -> Result<String> {
     let mut response = response?;
     let (status, text) = (response.status(), response.body_mut().read_to_string()?);
-    let hint = if status == 403 {
-        ". The job needs `pull-requests: write`, which a fork's own run never gets"
-    } else {
-        ""
-    };
-    ensure!(
-        status.is_success(),
-        "GitHub answered {status}: {text:.300}{hint}"
-    );
+    ensure!(status.is_success(), "GitHub answered {status}: {text:.300}");
     Ok(text)
 }

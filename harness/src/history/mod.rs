@@ -42,6 +42,8 @@ pub(crate) struct History {
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct CommitState {
+    /// How many commits were stored before it.
+    pub turn: usize,
     pub failure: Option<Failure>,
     pub targets: BTreeMap<String, TargetState>,
 }
@@ -70,7 +72,10 @@ impl History {
         failures
             .into_iter()
             .for_each(|one| by_target.entry(one.target.clone()).or_default().push(one));
-        let mut state = self.commits.remove(&commit).unwrap_or_default();
+        let mut state = self.commits.remove(&commit).unwrap_or_else(|| CommitState {
+            turn: self.commits.len(),
+            ..CommitState::default()
+        });
         // A later fault never takes away what an earlier visit achieved.
         let whole = by_target
             .remove(&None)

@@ -55,7 +55,7 @@ pub(super) fn references(code: &[u8], address: u64) -> Vec<Reference> {
     };
 
     let mut references = Vec::new();
-    for [(first, _), (next, _)] in all.array_windows() {
+    for ((first, _), (next, _)) in all.iter().zip(all.iter().skip(1)) {
         let is_moved =
             next.mnemonic() == Mnemonic::Sub && next.op0_register() == first.op0_register();
         if first.segment_prefix() == Register::FS && first.memory_displacement64() == 0 && is_moved

@@ -22,9 +22,7 @@ pub(crate) fn end(variable: &str, cache: &Path) -> Result<()> {
     mark.push(cache);
     let start = Instant::now();
     loop {
-        let Ok(mut system) = System::new() else {
-            return Ok(());
-        };
+        let mut system = System::new();
         let wanted = ProcessRefreshKind::nothing()
             .without_tasks()
             .with_environ(UpdateKind::Always);

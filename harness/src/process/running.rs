@@ -65,7 +65,7 @@ impl<'a> Running<'a> {
             .stdout(outputs[0].try_clone()?)
             .stderr(outputs[1].try_clone()?);
         let start = Instant::now();
-        let (group, child) = Group::spawn(command, placement == Placement::Pinned)
+        let (group, mut child) = Group::spawn(command, placement == Placement::Pinned)
             .with_context(|| format!("cannot start {}", command.get_program().display()))?;
         let (sender, exits) = mpsc::channel();
         thread::spawn(move || sender.send((child.wait4(), Instant::now())));

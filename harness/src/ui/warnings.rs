@@ -231,9 +231,15 @@ pub(super) fn words(warning: &Warning) -> String {
             "a record of {} is too large for {BRANCH}, and stays in this database only",
             text::short(commit)
         ),
-        NoSourceUrl => "the workflows need benchtrail's git URL: make it the default of `source` \
-            in the action, as --source does"
-            .into(),
+        NoSourceUrl => {
+            "this benchtrail doesn't know its own address, so the workflows can't fetch \
+            it yet; run `init` again with --source and the git URL that you got it from"
+                .into()
+        }
+        OtherSite(sign) => format!(
+            "{sign} seems to make a Pages site already, and a repository has only one. The report is \
+             not published over it until the `arguments` in benchtrail-pages.yml have --replace"
+        ),
     }
 }
 

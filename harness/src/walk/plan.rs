@@ -44,7 +44,7 @@ impl Plan {
         if let Some(last) = arguments.last {
             commits.truncate(last.get());
         } else if arguments.range.is_none() && !arguments.all && arguments.steps.is_none() {
-            commits = recent(project, settings, &commits, &|_| false)?;
+            commits = recent(project, settings, &commits, 0, &|_| false)?;
         }
         let line = heads_line(project, &commits).map_or_else(|| repository.line(&range.tip), Ok)?;
         Ok(Self {
@@ -69,16 +69,23 @@ impl Plan {
         })
     }
 
-    /// Extends the default choice to the oldest stored commit, which fills what
-    /// cancelled runs left out.
+    /// Extends the default choice to the commit that was stored first, which fills what
+    /// cancelled runs left out. A walk starts with its newest commit, so that is where
+    /// history began to be kept, and gaps before it are a sparse backfill's.
     pub(crate) fn reach_back(
         &mut self,
         project: &Project,
         settings: &Settings,
-        is_stored: impl Fn(&CommitId) -> bool,
+        turn: impl Fn(&CommitId) -> Option<usize>,
     ) -> Result<()> {
         let newest_first: Vec<_> = self.line.iter().rev().cloned().collect();
-        self.commits = recent(project, settings, &newest_first, &is_stored)?;
+        let places = newest_first.iter().zip(1..);
+        let first = places
+            .filter_map(|(commit, count)| Some((turn(commit)?, count)))
+            .min();
+        let at_least = first.map_or(0, |(_, count)| count);
+        let is_stored = |commit: &CommitId| turn(commit).is_some();
+        self.commits = recent(project, settings, &newest_first, at_least, &is_stored)?;
         Ok(())
     }
 

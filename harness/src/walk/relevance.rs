@@ -15,15 +15,15 @@ const DEFAULT_COMMITS: usize = 10;
 
 /// The newest commits that can have changed a benchmark. The tip and the parents of
 /// those commits come along, so that each change is pinned to one commit. They cost
-/// next to nothing, since their builds are already known. It goes on to the oldest
-/// stored commit, and takes those that are stored beside their parents without a look.
+/// next to nothing, since their builds are already known. It looks at `at_least` of
+/// them, and takes those that are stored beside their parents without a look.
 pub(super) fn recent(
     project: &Project,
     settings: &Settings,
     all: &[CommitId],
+    at_least: usize,
     is_stored: &dyn Fn(&CommitId) -> bool,
 ) -> Result<Vec<CommitId>> {
-    let at_least = all.iter().rposition(is_stored).map_or(0, |index| index + 1);
     progress::doing(Activity::ChoosingCommits);
     let Some(relevance) = Relevance::new(project, settings)? else {
         return Ok(all
@@ -45,7 +45,7 @@ pub(super) fn recent(
         follows_relevant = is_relevant;
         relevant += usize::from(is_relevant);
         if relevant >= DEFAULT_COMMITS && index + 1 >= at_least {
-            // The oldest stored commit may be such a parent itself, and needs none.
+            // The first stored commit may be such a parent itself, and needs none.
             let is_among_newest = is_relevant && relevant == DEFAULT_COMMITS;
             chosen.extend(parent.filter(|_| is_among_newest).cloned());
             break;
@@ -72,11 +72,7 @@ impl<'a> Relevance<'a> {
             return Ok(None);
         };
         let is_tracked = |target: &cargo::BenchTarget| project.needs(&target.id);
-        let has_command = project
-            .selection
-            .commands
-            .iter()
-            .any(|target| project.selection.has_target(target));
+        let has_command = project.selection.has_any_command();
         let benchmarked: Vec<_> = workspace
             .packages
             .iter()
@@ -93,6 +89,14 @@ impl<'a> Relevance<'a> {
             layout: Layout::of(top, workspace, &used),
             benchmarked: benchmarked.iter().map(|package| &*package.name).collect(),
         }))
+    }
+
+    pub(crate) fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    pub(crate) fn has_benchmarks(&self) -> bool {
+        self.has_command || !self.benchmarked.is_empty()
     }
 
     pub(crate) fn can_have_changed(

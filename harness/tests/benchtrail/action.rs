@@ -6,17 +6,26 @@ use std::{env, fs};
 
 use yaml_rust2::{Yaml, YamlLoader};
 
-use crate::comment::GitHub;
+use crate::github::GitHub;
 use crate::outcome::Outcome;
 use crate::repository::Repository;
 
-fn steps() -> Vec<Yaml> {
-    let action = YamlLoader::load_from_str(include_str!("../../templates/action.yml")).unwrap();
+const ACTION: &str = include_str!("../../../.github/actions/benchtrail/action.yml");
+
+/// The copy that `init` of the first release wrote into users' repositories.
+pub(crate) const FIRST_ACTION: &str = include_str!("../fixtures/v1/action.yml");
+
+fn steps(action: &str) -> Vec<Yaml> {
+    let action = YamlLoader::load_from_str(action).unwrap();
     action[0]["runs"]["steps"].as_vec().unwrap().clone()
 }
 
-fn step(runner: &Repository, id: &str) -> Command {
-    let step = steps()
+pub(crate) fn step(runner: &Repository, id: &str) -> Command {
+    step_of(ACTION, runner, id)
+}
+
+fn step_of(action: &str, runner: &Repository, id: &str) -> Command {
+    let step = steps(action)
         .into_iter()
         .find(|step| step["id"].as_str() == Some(id))
         .unwrap();
@@ -41,17 +50,23 @@ fn step(runner: &Repository, id: &str) -> Command {
         "GITHUB_ACTION_PATH",
         Path::new(env!("CARGO_MANIFEST_DIR")).join("../.github/actions/benchtrail"),
     )
+    .env("GITHUB_WORKSPACE", &runner.folder)
     .env("RUNNER_TEMP", runner.beside("temp"))
     .envs(
-        ["GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STEP_SUMMARY"]
-            .map(|name| (name, runner.beside(name))),
+        [
+            "GITHUB_OUTPUT",
+            "GITHUB_ENV",
+            "GITHUB_PATH",
+            "GITHUB_STEP_SUMMARY",
+        ]
+        .map(|name| (name, runner.beside(name))),
     );
     bash
 }
 
 #[test]
 fn no_expression_is_part_of_a_script() {
-    let scripts: Vec<_> = steps()
+    let scripts: Vec<_> = steps(ACTION)
         .iter()
         .filter_map(|step| step["run"].as_str().map(String::from))
         .collect();
@@ -74,7 +89,7 @@ fn git_gets_the_token_from_no_file_and_in_no_step_that_builds() {
     let ask = "printf 'protocol=https\\nhost=forge.example\\n' | git credential fill";
     let variables = [("GIT_CONFIG_PARAMETERS", config), ("GIT_TOKEN", "a b")];
     Outcome::of(repository.program("sh").args(["-c", ask]).envs(variables)).says("password=a b\n");
-    for step in steps()
+    for step in steps(ACTION)
         .iter()
         .filter(|step| !step["env"]["GIT_TOKEN"].is_badvalue())
     {
@@ -82,7 +97,10 @@ fn git_gets_the_token_from_no_file_and_in_no_step_that_builds() {
         assert_eq!(given, Some("${{ steps.prepare.outputs.git-config }}"));
         asked.push(step["id"].as_str().unwrap().to_owned());
     }
-    assert_eq!(asked, ["deepen", "take", "unsent", "merge", "store"]);
+    assert_eq!(
+        asked,
+        ["deepen", "take", "unsent", "merge", "render", "store"]
+    );
 }
 
 #[test]
@@ -95,6 +113,7 @@ fn a_shallow_pull_request_is_gated_and_a_refused_comment_fails_nothing() {
     repository
         .library("11e3", "10e3")
         .commit("Validate\n\nBenchtrail-Accept: 15% /a$");
+    repository.write(".github/workflows/benchtrail-comment.yml", "");
     repository.library("11e3", "12e3").commit("Slow b down");
     let merge = repository.open_pull_request();
     let runner = repository.shallow_runner("runner", "refs/pull/1/merge");
@@ -104,17 +123,26 @@ fn a_shallow_pull_request_is_gated_and_a_refused_comment_fails_nothing() {
         .says("::error::");
     Outcome::of(step(&runner, "prepare").env("COMMAND", "compare")).expect(0);
     Outcome::of(&mut step(&runner, "deepen")).expect(0);
+    Outcome::of(&mut step(&runner, "newcomer")).says("::notice::This pull request gets no comment");
+    let event = [
+        ("GITHUB_EVENT_NAME", "pull_request"),
+        ("GITHUB_SHA", &merge),
+    ];
+    assert_eq!(
+        Outcome::of(step(&runner, "prose").envs(event))
+            .expect(0)
+            .stdout,
+        ""
+    );
     let mut compare = step(&runner, "compare");
-    compare
-        .env("GITHUB_EVENT_NAME", "pull_request")
-        .env("GITHUB_SHA", merge);
+    compare.envs(event);
     Outcome::of(compare.env("ARGUMENTS", "--filter=/[ab]$|$(touch x) *\n\n--strict\n"))
         .expect(1)
         .says("Fail: 1 regressed, 1 accepted\n::error");
     let outputs = fs::read_to_string(runner.beside("GITHUB_OUTPUT")).unwrap();
     assert!(
         regex::Regex::new(
-            "^tool=\\w{40}\nrustc=\\w{40}\ngit-config=.*\ndata=\nverdict=fail\nfailing=1\n$"
+            "^machine=\\w{40}\njob=\\w{40}\ngit-config=.*\ndata=\nverdict=fail\nfailing=1\n$"
         )
         .unwrap()
         .is_match(&outputs),
@@ -209,4 +237,100 @@ fn a_regression_on_main_is_stored_and_blocks_no_later_push() {
             .unwrap()
             .ends_with(&format!("data={first}\n"))
     );
+}
+
+#[test]
+fn a_pull_request_of_prose_has_its_verdict_before_the_cache_is_restored() {
+    let repository = Repository::new();
+    repository.commit("Start");
+    repository
+        .publish()
+        .git(&["switch", "--quiet", "--create", "topic"]);
+    repository.write("README.md", "Prose").commit("Explain");
+    let merge = repository.open_pull_request();
+    let runner = repository.shallow_runner("runner", "refs/pull/1/merge");
+    Outcome::of(step(&runner, "prepare").env("COMMAND", "compare")).expect(0);
+    Outcome::of(&mut step(&runner, "deepen")).expect(0);
+    assert_eq!(
+        Outcome::of(&mut step(&runner, "newcomer")).expect(0).stdout,
+        ""
+    );
+    let event = [
+        ("GITHUB_EVENT_NAME", "pull_request"),
+        ("GITHUB_SHA", &merge),
+    ];
+    Outcome::of(step(&runner, "prose").envs(event)).says("Pass: only prose changed");
+    let read = |name| fs::read_to_string(runner.beside(name)).unwrap();
+    assert!(read("GITHUB_OUTPUT").ends_with("verdict=pass\nfailing=0\n"));
+    assert_eq!(read("GITHUB_ENV"), "BENCHTRAIL_CACHE_LIMIT=4GB\n");
+    assert!(runner.beside("temp/benchtrail/comparison.json").exists());
+}
+
+#[test]
+fn a_queued_pull_request_answers_for_all_its_commits_and_none_ahead() {
+    let repository = Repository::new();
+    repository.commit("Start");
+    repository.publish().git(&[
+        "switch",
+        "--quiet",
+        "--create",
+        "gh-readonly-queue/main/pr-2",
+    ]);
+    let ahead = repository
+        .library("20e3", "10e3")
+        .commit("Another's change");
+    repository.library("20e3", "13e3").commit("Slow b down");
+    let head = repository.write("README.md", "Prose").commit("Explain");
+    repository.git(&["push", "--quiet", "origin", "HEAD"]);
+    let runner = repository.shallow_runner("runner", "gh-readonly-queue/main/pr-2");
+    let event = serde_json::json!({ "merge_group": { "base_sha": ahead, "head_sha": head } });
+    fs::write(runner.beside("event.json"), event.to_string()).unwrap();
+    Outcome::of(&mut step(&runner, "deepen")).expect(0);
+    let mut compare = runner.command(&["compare", "--format=json"]);
+    compare
+        .env("GITHUB_EVENT_NAME", "merge_group")
+        .env("GITHUB_SHA", head)
+        .env("GITHUB_EVENT_PATH", runner.beside("event.json"));
+    let verdicts = Outcome::of(&mut compare).expect(1).verdicts();
+    assert_eq!(
+        verdicts,
+        ["a unchanged 100", "b regressed 130", "d unchanged 100"]
+    );
+}
+
+#[test]
+fn the_action_of_the_first_release_still_gates_comments_and_keeps_history() {
+    let repository = Repository::new();
+    repository.suite(r#"("a", app::a)"#).commit("Start");
+    repository.library("13e3", "1.0").commit("Slow a down");
+    repository.publish();
+    let old = |id| step_of(FIRST_ACTION, &repository, id);
+    Outcome::of(old("prepare").env("COMMAND", "compare")).expect(0);
+    Outcome::of(old("compare").env("ARGUMENTS", "HEAD~1")).expect(1);
+    let github = GitHub::start();
+    Outcome::of(github.set_up(&mut old("comment"), &repository, "abc")).says("Commented on #7");
+    let [.., history, store] =
+        ["take", "history", "store"].map(|id| Outcome::of(&mut old(id)).expect(0));
+    history.says("+30.0%");
+    store.says("gave 3");
+}
+
+#[test]
+fn valgrind_is_installed_only_on_a_runner_of_githubs() {
+    let runner = Repository::new();
+    let script = "printf '#!/bin/sh\\necho \"$@\" >> asked\\n' > apt-get; cp apt-get sudo; chmod +x *; ln -s \"$(command -v bash)\" .";
+    Outcome::of(runner.program("sh").args(["-c", script])).expect(0);
+    let on = |kind| {
+        Outcome::of(
+            step(&runner, "valgrind")
+                .env("PATH", &runner.folder)
+                .env("RUNNER_ENVIRONMENT", kind),
+        )
+        .expect(0)
+    };
+    let asked = runner.folder.join("asked");
+    on("self-hosted").says("::warning::valgrind is not installed");
+    assert!(!asked.exists());
+    assert_eq!(on("github-hosted").stdout, "");
+    assert!(fs::read_to_string(asked).unwrap().ends_with("valgrind\n"));
 }

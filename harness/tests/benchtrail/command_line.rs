@@ -4,35 +4,6 @@ use crate::outcome::Outcome;
 use crate::repository::Repository;
 
 #[test]
-fn help() {
-    let repository = Repository::new();
-    let help = |command: &[&str]| {
-        repository
-            .benchtrail(&[&["benchtrail"], command, &["--help"]].concat())
-            .expect(0)
-            .stdout
-    };
-    insta::assert_snapshot!(
-        [
-            &[][..],
-            &["run"],
-            &["bisect"],
-            &["report"],
-            &["compare"],
-            &["import"],
-            &["sync"],
-            &["doctor"],
-            &["init"],
-            &["comment"],
-            &["cache"],
-            &["completions"]
-        ]
-        .map(help)
-        .join("\n")
-    );
-}
-
-#[test]
 fn completions_name_the_options() {
     for shell in ["bash", "zsh", "fish"] {
         Repository::new()

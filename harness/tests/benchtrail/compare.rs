@@ -55,7 +55,7 @@ fn each_verdict_has_its_reasons_in_every_format() {
             .expect(1)
             .steady()
     };
-    let shown = ["table", "markdown", "json"].map(shown).join("\n");
+    let shown = ["table", "markdown", "json", "junit"].map(shown).join("\n");
     insta::assert_snapshot!(shown);
 }
 
@@ -80,7 +80,7 @@ fn the_printed_command_reproduces_the_gate() {
 }
 
 #[test]
-fn prose_passes_unmeasured_and_a_data_file_is_measured() {
+fn a_test_passes_unmeasured_and_a_data_file_is_measured() {
     let repository = Repository::new();
     let read = r#"std::fs::read_to_string("cost.txt").unwrap().parse().unwrap()"#;
     repository
@@ -88,7 +88,7 @@ fn prose_passes_unmeasured_and_a_data_file_is_measured() {
         .write("cost.txt", "10e3")
         .commit("Start");
     let gate = repository
-        .write("README.md", "Prose")
+        .write("tests/a.rs", "")
         .gate(&[], 0)
         .says("same fingerprint");
     assert_eq!(
@@ -304,7 +304,7 @@ fn many_equal_builds_take_one_paragraph() {
         .collect();
     repository.suite(&suite).commit("Start");
     let gate = repository
-        .write("README.md", "Prose")
+        .write("tests/a.rs", "")
         .benchtrail(&["compare"])
         .expect(0);
     let gate = gate

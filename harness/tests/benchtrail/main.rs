@@ -25,6 +25,7 @@ mod divan_threads;
 mod failures;
 #[cfg(target_os = "linux")]
 mod faults;
+mod github;
 #[cfg(unix)]
 mod gungraun;
 #[cfg(target_os = "linux")]
@@ -34,14 +35,20 @@ mod import_formats;
 mod import_order;
 mod importing;
 mod imports;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod install;
 #[cfg(unix)]
 mod instructions;
 mod isolation;
 mod kept_builds;
 mod layers;
+#[cfg(unix)]
+mod manual;
 #[cfg(target_os = "linux")]
 mod other_programs;
 mod outcome;
+mod pages;
+mod prose;
 mod ranges;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod reach;

@@ -55,6 +55,7 @@ impl Outcome {
             (r#"("date"|"seconds"):[^,}]+"#, "$1:_"),
             (r#"("rustc"|"cpu"):\[[^\]]*\]"#, "$1:_"),
             (r#""\w+-\w+ bench"#, r#""SYSTEM bench"#),
+            (r#"time="[0-9.]+""#, "time=_"),
             (r"\[\{|\},\{", "$0\n"),
         ];
         let rounded = Regex::new(r"\d+\.\d{5,}").unwrap();

@@ -139,3 +139,19 @@ fn catching_up_fills_what_cancelled_runs_left_out() {
     assert!(!shown(&[]).contains(&commits[1]));
     assert_eq!(shown(&["--catch-up"]), commits);
 }
+
+#[test]
+fn catching_up_leaves_the_gaps_of_a_sparse_backfill() {
+    let repository = Repository::new();
+    let change = |number: u32| {
+        repository
+            .write("input.txt", &number.to_string())
+            .commit("Change")
+    };
+    let commits: Vec<_> = (0..15).map(change).collect();
+    repository.walk(&["--steps=2", "--filter=/a$"]);
+    let shown = repository
+        .walk(&["--catch-up", "--filter=/a$"])
+        .column("commits", "commit");
+    assert_eq!(shown, [&commits[..1], &commits[4..]].concat());
+}

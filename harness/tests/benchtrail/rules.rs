@@ -106,7 +106,7 @@ fn budgets_hold_a_percentile_and_a_least_rate() {
 #[test]
 fn a_new_budget_is_checked_though_the_builds_are_equal() {
     let repository = reporting("[[rule]]\nmax = '20 us'");
-    repository.write("README.md", "Prose").gate(&[], 0);
+    repository.write("tests/a.rs", "").gate(&[], 0);
     assert_eq!(repository.take_bursts().len(), 0);
     repository
         .write("benchtrail.toml", "[[rule]]\nmax = '5 us'")

@@ -2,28 +2,106 @@
 
 use std::fs;
 
+use crate::action::FIRST_ACTION;
 use crate::outcome::Outcome;
 use crate::repository::Repository;
+
+const GATE: &str = ".github/workflows/benchtrail-gate.yml";
+
+#[test]
+fn init_writes_one_short_workflow_and_takes_its_source_later() {
+    let repository = Repository::new();
+    repository.commit("Start");
+    let read = |path| fs::read_to_string(repository.folder.join(path)).unwrap();
+    repository.benchtrail(&["init"]).expect(0).says("--source");
+    assert_eq!(
+        repository.git(&["status", "--short", "--untracked-files"]),
+        format!("?? {GATE}")
+    );
+    assert!(read(GATE).lines().count() < 40 && read(GATE).contains("merge_group"));
+
+    repository.write(GATE, &read(GATE).replace("60", "90"));
+    let source = "--source=https://github.com/maker/tool.git#v1.2.3";
+    repository
+        .benchtrail(&["init", source])
+        .expect(0)
+        .says("Set the source in");
+    let step =
+        "persist-credentials: false\n      - uses: maker/tool/.github/actions/benchtrail@v1.2.3\n";
+    assert!(read(GATE).contains(step) && read(GATE).contains("timeout-minutes: 90"));
+    repository
+        .benchtrail(&["init", "--comment"])
+        .expect(0)
+        .says("the pull request that adds it gets none");
+    assert!(read(".github/workflows/benchtrail-comment.yml").contains("maker/tool/"));
+}
+
+#[test]
+fn init_sets_the_source_in_an_action_that_the_first_release_wrote() {
+    let repository = Repository::new();
+    let (action, gate) = (
+        ".github/actions/benchtrail/action.yml",
+        "      - uses: ./.github/actions/benchtrail\n",
+    );
+    repository
+        .write(action, &FIRST_ACTION.replace(" # source", ""))
+        .write(GATE, gate)
+        .commit("Start");
+    repository
+        .benchtrail(&["init", "--source=https://example.invalid/b#c"])
+        .expect(0);
+    let read = |path| fs::read_to_string(repository.folder.join(path)).unwrap();
+    assert_eq!(
+        read(action),
+        FIRST_ACTION.replace("\"\" # source", "\"https://example.invalid/b#c\"")
+    );
+    assert_eq!(read(GATE), gate);
+}
+
+#[test]
+#[ignore = "needs actionlint"]
+fn the_workflows_of_init_pass_actionlint_with_either_kind_of_source() {
+    let repository = Repository::new();
+    for source in ["https://example.invalid/b", "https://github.com/a/b#v1"] {
+        repository
+            .benchtrail(&[
+                "init",
+                "--comment",
+                "--pages",
+                "--backfill",
+                "--source",
+                source,
+            ])
+            .expect(0);
+        Outcome::of(&mut repository.program("actionlint")).expect(0);
+    }
+}
 
 #[test]
 fn init_fits_the_repository_and_overwrites_nothing() {
     let repository = Repository::new();
     repository.commit("Start");
     repository.git(&["branch", "--move", "trunk"]);
-    repository.write(".github/workflows/benchtrail-gate.yml", "mine");
+    repository.write(GATE, "mine").write(
+        ".github/workflows/book.yml",
+        "- uses: actions/deploy-pages@v5",
+    );
     repository
-        .benchtrail(&["init", "--source=https://example.invalid/b#c"])
+        .benchtrail(&[
+            "init",
+            "--pages",
+            "--backfill",
+            "--config",
+            "--source=https://example.invalid/b#c",
+        ])
         .expect(0)
         .says("Kept  .github/workflows/benchtrail-gate.yml")
         .says("Wrote .github/workflows/benchtrail-backfill.yml")
+        .says("book.yml seems to make a Pages site")
         .says("Wrote benchtrail.toml");
     let read = |path| fs::read_to_string(repository.folder.join(path)).unwrap();
-    assert_eq!(read(".github/workflows/benchtrail-gate.yml"), "mine");
+    assert_eq!(read(GATE), "mine");
     assert!(read(".github/workflows/benchtrail-history.yml").contains("branches: [\"trunk\"]"));
-    assert!(
-        read(".github/actions/benchtrail/action.yml")
-            .contains("default: \"https://example.invalid/b#c\"\n")
-    );
     repository.gate(&[], 0);
 
     let examples = read("benchtrail.toml")

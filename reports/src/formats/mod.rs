@@ -4,6 +4,7 @@
 mod annotations;
 pub(crate) mod csv;
 pub(crate) mod json;
+mod junit;
 mod markdown;
 mod markup;
 mod release_notes;
@@ -26,7 +27,11 @@ impl Document for Report {
 }
 
 impl Document for Comparison {
-    const FORMATS: &[Format<Self>] = &[("json", json::write), ("markdown", markdown::write)];
+    const FORMATS: &[Format<Self>] = &[
+        ("json", json::write),
+        ("markdown", markdown::write),
+        ("junit", junit::write),
+    ];
 }
 
 impl Document for Between {

@@ -72,9 +72,7 @@ pub(super) fn end_of(file: &std::fs::File) -> String {
 }
 
 pub(crate) fn cpu_model() -> String {
-    let Ok(mut system) = sysinfo::System::new() else {
-        return "unknown".to_owned();
-    };
+    let mut system = sysinfo::System::new();
     system.refresh_cpu_list(sysinfo::CpuRefreshKind::nothing());
     system
         .cpus()

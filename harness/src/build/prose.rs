@@ -1,0 +1,112 @@
+//! Tells, without a build, that a change is only to prose which no benchmark can read.
+//! When in doubt it says no, which only costs the builds.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::commands::commands_may_read;
+use super::layout::{Layout, Role, is_prose};
+use super::names::names;
+use super::unread::any_was_read;
+use crate::config::{self, Settings};
+use crate::ids::CommitId;
+use crate::project::Project;
+
+/// Code with one of these may open files that it doesn't name.
+const LISTS_FOLDERS: [&str; 6] = [
+    "read_dir",
+    "WalkDir",
+    "WalkBuilder",
+    "glob(",
+    "include_dir",
+    "Embed",
+];
+
+/// `layout` must be that of the newer commit.
+pub(crate) fn only_prose_differs(
+    project: &Project,
+    variants: &[Settings],
+    layout: &Layout,
+    [old, new]: [&CommitId; 2],
+) -> Result<bool> {
+    let repository = &project.repository;
+    let changed = repository.changed_paths(Some(old), new)?;
+    let may_read = commands_may_read(project);
+    let has_command = project.selection.has_any_command();
+    let is_plain_prose = |path: &Path| {
+        let is_in_docs = path.iter().any(|part| part == "docs" || part == "doc");
+        (is_prose(path) || is_in_docs)
+            && !path.ends_with(config::FILE_NAME)
+            && layout.role(path) == Role::Bystander
+            && !(has_command && may_read(path))
+    };
+    if changed.is_empty() || !changed.iter().all(|path| is_plain_prose(path)) {
+        return Ok(false);
+    }
+
+    if any_was_read(&project.cache()?.share_of(&project.root), &changed) {
+        return Ok(false);
+    }
+
+    let files = repository.files(new)?;
+    let mut texts = Vec::new();
+    for file in &files {
+        if file.is_submodule {
+            // Its code can't be read here.
+            if changed.contains(&file.path) || layout.role(&file.path) != Role::Bystander {
+                return Ok(false);
+            }
+        } else if file.is_link && layout.role(&file.path) != Role::Bystander {
+            texts.extend(repository.read(new, &file.path)?);
+        }
+    }
+    for path in layout.sources(&files) {
+        let code = repository.read(new, path)?.unwrap_or_default();
+        let lines: Vec<_> = code.lines().filter(|line| is_code(path, line)).collect();
+        let is_library = path.iter().any(|part| part == "src");
+        let may_read_any = |line: &&str| {
+            line.contains("include") && line.contains("concat!") && !line.contains("env!")
+                || !is_library && LISTS_FOLDERS.iter().any(|word| line.contains(word))
+        };
+        if lines.iter().any(may_read_any) {
+            return Ok(false);
+        }
+        let strings = lines.iter().flat_map(|line| line.split(['"', '\'']));
+        texts.extend(strings.map(String::from));
+    }
+    let root = project.relative_root()?;
+    for settings in variants {
+        let is_input = |path: &Path| {
+            settings
+                .inputs
+                .iter()
+                .any(|one| path.starts_with(root.join(one)))
+        };
+        if changed.iter().any(|path| is_input(path)) {
+            return Ok(false);
+        }
+        texts.extend(settings.env.values().cloned());
+    }
+    let in_code = names(texts.iter().map(String::as_str));
+    let inherited = names(
+        project
+            .environment
+            .iter()
+            .filter_map(|(_, value)| value.to_str()),
+    );
+    Ok(!changed
+        .iter()
+        .any(|path| in_code.perhaps(path) || inherited.surely(path)))
+}
+
+/// A README is often named only for rustdoc, or for a registry.
+fn is_code(path: &Path, line: &str) -> bool {
+    let line = line.trim_start();
+    let starts = |all: &[&str]| all.iter().any(|start| line.starts_with(start));
+    if path.ends_with("Cargo.toml") || path.ends_with("Cargo.lock") {
+        return starts(&["path", "build"]);
+    }
+    let is_for_rustdoc = starts(&["#![", "#["]) && line.contains("doc = include_str!");
+    !is_for_rustdoc && !starts(&["//"])
+}

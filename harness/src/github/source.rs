@@ -1,0 +1,159 @@
+//! Where workflows get benchtrail's action, and how a workflow says so.
+
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+/// As this repository's own workflows, which are the templates, name it.
+pub(super) const OWN_STEP: &str = "      - uses: ./.github/actions/benchtrail\n";
+
+const ACTION: &str = ".github/actions/benchtrail";
+
+/// Either form that [`Source::steps`] writes.
+static STEPS: LazyLock<Regex> = LazyLock::new(|| {
+    let cloned = r#"- name: Fetch benchtrail's action\s+env: \{ SOURCE: (?<url>".*"), REF: (?<rev>".*") \}(?s:.*?)- uses: \./\.git/benchtrail/"#;
+    let named = r"- uses: (?<repository>[\w-][\w.-]*/[\w.-]+)/";
+    let end = r"\.github/actions/benchtrail(?:@(?<at>\S+))?[^\n]*\n";
+    Regex::new(&format!("      (?:{cloned}|{named}){end}")).expect("it is valid")
+});
+
+/// The first release copied the action into the repository, with the source as this default.
+static COPIED_ACTION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(\n  source:\s+description: .*\n    default: )("[^\n]*")"#).expect("it is valid")
+});
+
+/// A git URL, with a tag, a branch or a commit. The default stands for one that is unknown.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Source {
+    url: String,
+    reference: Option<String>,
+}
+
+impl FromStr for Source {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        if text.contains("${{") || text.contains(char::is_control) {
+            return Err("it must be a git URL, with an optional #TAG or #COMMIT");
+        }
+        let (url, reference) = text.trim().rsplit_once('#').unwrap_or((text.trim(), ""));
+        Ok(Self {
+            url: url.to_owned(),
+            reference: (!["", "HEAD"].contains(&reference)).then(|| reference.to_owned()),
+        })
+    }
+}
+
+impl Source {
+    /// The release that this executable is, if its package has an address.
+    pub(crate) fn own() -> Self {
+        let url = env!("CARGO_PKG_REPOSITORY").to_owned();
+        let tag = concat!("v", env!("CARGO_PKG_VERSION"));
+        let reference = (!url.is_empty()).then(|| tag.to_owned());
+        Self { url, reference }
+    }
+
+    pub(crate) fn is_known(&self) -> bool {
+        !self.url.is_empty()
+    }
+
+    /// That of a file which `init` wrote earlier.
+    pub(crate) fn named_in(text: &str) -> Option<Self> {
+        let unquoted = |text: &str| serde_json::from_str::<String>(text).ok();
+        let written = match STEPS.captures(text) {
+            Some(found) if found.name("url").is_some() => {
+                format!("{}#{}", unquoted(&found["url"])?, unquoted(&found["rev"])?)
+            }
+            Some(found) => {
+                let reference = found.name("at")?.as_str();
+                format!("https://github.com/{}#{reference}", &found["repository"])
+            }
+            None => unquoted(&COPIED_ACTION.captures(text)?[2])?,
+        };
+        written.parse().ok().filter(Self::is_known)
+    }
+
+    /// Makes such a file name this source, and keeps all else in it.
+    pub(crate) fn put_into(&self, text: &str) -> String {
+        let text = STEPS.replace_all(text, |_: &Captures| self.steps());
+        let whole = match &self.reference {
+            Some(reference) => format!("{}#{reference}", self.url),
+            None => self.url.clone(),
+        };
+        let default = |found: &Captures| format!("{}{}", &found[1], quoted(&whole));
+        COPIED_ACTION.replace(&text, default).into_owned()
+    }
+
+    /// `uses` takes only a repository on GitHub, at a name or a whole hash. Any other
+    /// source is cloned into `.git`, where it is no change to the working tree.
+    pub(super) fn steps(&self) -> String {
+        if let Some((repository, reference)) = self.on_github() {
+            return format!("      - uses: {repository}/{ACTION}@{reference}\n");
+        }
+        let url = quoted(&self.url);
+        let reference = quoted(self.reference.as_deref().unwrap_or("HEAD"));
+        format!(
+            r#"      - name: Fetch benchtrail's action
+        env: {{ SOURCE: {url}, REF: {reference} }}
+        run: |
+          rm -rf .git/benchtrail
+          git clone --quiet -- "${{SOURCE:?is empty, so run cargo benchtrail init with --source}}" .git/benchtrail
+          git -C .git/benchtrail checkout --quiet "$REF"
+      - uses: ./.git/benchtrail/{ACTION}
+"#
+        )
+    }
+
+    fn on_github(&self) -> Option<(&str, &str)> {
+        let starts = [
+            "https://github.com/",
+            "git@github.com:",
+            "ssh://git@github.com/",
+        ];
+        let path = starts.iter().find_map(|one| self.url.strip_prefix(one))?;
+        let repository = path.trim_end_matches('/').trim_end_matches(".git");
+        let reference = self.reference.as_deref()?;
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._/".contains(c);
+        let is_short_hash =
+            reference.len() < 40 && reference.chars().all(|c| c.is_ascii_hexdigit());
+        let fits = repository.matches('/').count() == 1
+            && repository.chars().chain(reference.chars()).all(is_plain);
+        (fits && !is_short_hash).then_some((repository, reference))
+    }
+}
+
+/// A JSON string is a YAML string too.
+pub(super) fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_source_replaces_any_other_and_is_read_back() {
+        let sources = [
+            "https://github.com/a/b#v1.2.3",
+            "https://github.com/a/b",
+            "https://github.com/a/b#c2f6651",
+            "https://forge.example/a $1 \"b\".git#main",
+        ]
+        .map(|text| text.parse::<Source>().unwrap());
+        let file = |source: &Source| format!("# Mine\n{0}        with: {{}}\n{0}", source.steps());
+        assert_eq!(
+            sources[0].steps(),
+            "      - uses: a/b/.github/actions/benchtrail@v1.2.3\n"
+        );
+        assert_eq!(Source::named_in(&file(&Source::default())), None);
+        for new in &sources {
+            assert_eq!(Source::named_in(&file(new)).as_ref(), Some(new));
+            for old in sources.iter().chain([&Source::default()]) {
+                assert_eq!(new.put_into(&file(old)), file(new));
+            }
+            assert_eq!(new.put_into(OWN_STEP), OWN_STEP);
+        }
+        assert!("https://a/${{ secrets.KEY }}".parse::<Source>().is_err());
+    }
+}

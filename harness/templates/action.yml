@@ -1,1 +1,0 @@
-../../.github/actions/benchtrail/action.yml
