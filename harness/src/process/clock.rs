@@ -8,7 +8,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::process::Command;
 use std::sync::OnceLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::system::nameless_file;
 
@@ -80,8 +80,12 @@ impl Clock {
 
     /// How often it was read. A static executable never does.
     pub(crate) fn reads(&self) -> io::Result<u64> {
+        self.read(page::READS)
+    }
+
+    fn read(&self, index: usize) -> io::Result<u64> {
         let mut bytes = [0; 8];
-        self.word(page::READS)?.read_exact(&mut bytes)?;
+        self.word(index)?.read_exact(&mut bytes)?;
         Ok(u64::from_ne_bytes(bytes))
     }
 
@@ -100,6 +104,29 @@ impl Clock {
     fn word(&self, index: usize) -> io::Result<&File> {
         (&self.page).seek(SeekFrom::Start(8 * index as u64))?;
         Ok(&self.page)
+    }
+}
+
+/// The time as a preloaded clock tells it. A static benchtrail loads no library, so its
+/// launcher leaves the other side's turns out by itself.
+pub(super) fn now() -> io::Result<Instant> {
+    let path = std::env::var_os(&*page::VARIABLE.to_string_lossy());
+    let Some(path) = path.filter(|_| cfg!(target_feature = "crt-static")) else {
+        return Ok(Instant::now());
+    };
+    let page = File::options().read(true).write(true).open(path)?;
+    let clock = Clock {
+        page,
+        hidden: Duration::ZERO,
+    };
+    let reads = clock.reads()? + 1;
+    clock.word(page::READS)?.write_all(&reads.to_ne_bytes())?;
+    // It may be suspended between the two readings.
+    loop {
+        let (hidden, now) = (clock.read(page::HIDDEN)?, Instant::now());
+        if clock.read(page::HIDDEN)? == hidden {
+            return Ok(now - Duration::from_nanos(hidden));
+        }
     }
 }
 

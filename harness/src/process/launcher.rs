@@ -9,13 +9,13 @@ use std::path::Path;
 use std::process::Stdio;
 use std::sync::OnceLock;
 use std::sync::mpsc::{self, Sender};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use wait4::Wait4;
 
-use super::{sampler, system, tracer};
+use super::{clock, sampler, system, tracer};
 
 /// The first argument that makes this program the launcher.
 const WORD: &str = "--launch";
@@ -105,7 +105,7 @@ fn launch(words: &[OsString]) -> Result<u8> {
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
     }
     system::start_small(&mut command);
-    let start = Instant::now();
+    let start = clock::now()?;
     let mut child = command
         .spawn()
         .with_context(|| format!("cannot start {}", program.display()))?;
@@ -114,7 +114,7 @@ fn launch(words: &[OsString]) -> Result<u8> {
     pass_on(child.stderr.take(), io::stderr(), sender);
     let done = child.wait4()?;
     let usage = Usage {
-        wall: start.elapsed(),
+        wall: clock::now()? - start,
         cpu: done.rusage.utime + done.rusage.stime,
         peak_bytes: done.rusage.maxrss,
     };

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use indexmap::IndexMap;
 
-use super::frames::Progress;
+use super::frames::{Part, Progress};
 use super::{Frames, SYSTEM_CALL, Stack, WAITING};
 use crate::process::sampler::{Recording, State, Thread};
 
@@ -42,7 +42,9 @@ pub(crate) fn sampled(recording: &Recording, frames: &mut Frames) -> (Vec<Stack>
     let (mut stacks, mut moments) = (IndexMap::<_, Stack>::new(), 0);
     for moment in &recording.moments {
         let first = walk(&moment.threads[0], !sees_routine);
-        if !first.counts() {
+        // A command's launcher is left out, and a static one has no library's frames either.
+        let is_launcher = !sees_routine && first.frames.is_empty() && first.part == Part::default();
+        if !first.counts() && !is_launcher {
             continue;
         }
         moments += 1;
