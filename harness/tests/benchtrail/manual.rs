@@ -32,7 +32,7 @@ fn blocks(page: &str) -> Vec<(String, String)> {
 
 /// Without what differs between machines: hashes, amounts, folders and the width of columns.
 fn steady(line: &str) -> String {
-    let varying = r"\b[0-9a-f]{7}\b|[×+−±]?\d[\d.,]*( [nµm]?s\b|%)?|\S*/target/";
+    let varying = r"\b[0-9a-f]{7}\b|[×+−±]?\d[\d.,]*( [nµm]?s\b|%)?|[/…].*/words/target/";
     let is_exit_code = line.len() == 1;
     let line = match is_exit_code {
         true => line.into(),

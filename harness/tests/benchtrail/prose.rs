@@ -33,7 +33,14 @@ fn prose_passes_with_nothing_built() {
         .benchtrail(&["compare", "HEAD~1", "HEAD"])
         .expect(0)
         .says("Pass: only prose changed");
-    assert!(!repository.beside("cache").exists());
+    assert_eq!(
+        repository
+            .beside("cache/benchtrail")
+            .read_dir()
+            .unwrap()
+            .count(),
+        0
+    );
     assert_eq!(
         repository
             .gate(&["HEAD~1", "--time-all"], 0)

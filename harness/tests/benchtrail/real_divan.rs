@@ -141,7 +141,10 @@ fn of_many_benchmarks_only_the_edited_are_timed() {
 
     repository.commit("Edit the suite");
     repository.library("(0..100).map(f64::from).sum()", "10e3");
-    let gate = repository.gate(&["HEAD"], 1);
+    // Unlike a gate, it gives none of the twenty a long run.
+    let gate = repository
+        .benchtrail(&["explain", "HEAD", "--format=json"])
+        .expect(0);
     let timed = crate::reach::timed(&gate);
     assert!(
         timed.len() == 20 && timed.iter().all(|row| row.ends_with("regressed")),

@@ -33,6 +33,17 @@ fn is_testers_setting(name: &str) -> bool {
     is_named || is_among(&SETTINGS) && !is_kept
 }
 
+/// rustup's stand-ins for cargo and rustc would add to each of thousands of calls.
+fn without_rustup() -> String {
+    let toolchain = Path::new(env!("CARGO")).with_file_name("");
+    let path = std::env::var_os("PATH").unwrap();
+    let folders = [toolchain].into_iter().chain(std::env::split_paths(&path));
+    std::env::join_paths(folders)
+        .unwrap()
+        .into_string()
+        .unwrap()
+}
+
 pub(crate) struct Repository {
     /// It holds the repository, the cache folder, and what the fake benchmarks log.
     machine: Rc<TempDir>,
@@ -139,6 +150,7 @@ impl Repository {
             .env("RUSTC_WRAPPER", "")
             .env("RUSTC_WORKSPACE_WRAPPER", "")
             .env("CARGO_INCREMENTAL", "0")
+            .env("PATH", without_rustup())
             .env("COLUMNS", "100")
             .env("BENCHTRAIL_INSTRUCTIONS", "never")
             .env("XDG_CACHE_HOME", self.beside("cache"))

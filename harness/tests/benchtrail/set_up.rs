@@ -13,7 +13,9 @@ fn init_writes_one_short_workflow_and_takes_its_source_later() {
     let repository = Repository::new();
     repository.commit("Start");
     let read = |path| fs::read_to_string(repository.folder.join(path)).unwrap();
-    repository.benchtrail(&["init"]).expect(0).says("--source");
+    let bare = repository.benchtrail(&["init"]).expect(0);
+    let has_address = !env!("CARGO_PKG_REPOSITORY").is_empty();
+    assert_eq!(bare.stderr.contains("--source"), !has_address);
     assert_eq!(
         repository.git(&["status", "--short", "--untracked-files"]),
         format!("?? {GATE}")

@@ -20,7 +20,8 @@ fn a_rustup_override_is_kept_and_a_toolchain_that_rustup_pinned_is_dropped() {
     // With the variables that rustup sets on the way to `cargo benchtrail`.
     let failures = |source: &str| {
         let mut walk = repository.command(&["--format=json", "--retry"]);
-        walk.env("RUSTUP_AUTO_INSTALL", "0")
+        walk.env("PATH", std::env::var("PATH").unwrap())
+            .env("RUSTUP_AUTO_INSTALL", "0")
             .env("RUSTUP_TOOLCHAIN", installed)
             .env("RUSTUP_TOOLCHAIN_SOURCE", source);
         Outcome::of(&mut walk)

@@ -90,7 +90,8 @@ fn a_missing_toolchain_fails_only_its_own_commit() {
     repository.commit("Unpin");
     let mut walk = repository.command(&["--format=json"]);
     // As under `cargo xtask`, where rustup has pinned today's toolchain.
-    walk.env("RUSTUP_AUTO_INSTALL", "0")
+    walk.env("PATH", std::env::var("PATH").unwrap())
+        .env("RUSTUP_AUTO_INSTALL", "0")
         .env("RUSTUP_TOOLCHAIN_SOURCE", "default");
     let walk = Outcome::of(&mut walk).expect(0).says("1.41.0");
     assert_eq!(walk.column("failures", "commit"), [pinned]);
