@@ -126,6 +126,13 @@ pub(crate) enum Warning {
     /// Of this commit. It can't be split.
     RecordTooLarge(CommitId),
     NoSourceUrl,
+    DoubtfulSource(&'static str),
+    /// The step for the action was edited there.
+    SourceNotSet(PathBuf),
+    /// The first release wrote it.
+    OlderPagesJob(PathBuf),
+    /// With the action's input for this one.
+    OtherWorkspaceGated(String),
     /// What shows that the repository has a Pages site already.
     OtherSite(String),
 }

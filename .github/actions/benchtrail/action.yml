@@ -41,6 +41,7 @@ runs:
   steps:
     - id: prepare
       shell: bash
+      working-directory: ${{ inputs.working-directory }}
       env:
         COMMAND: ${{ inputs.command }}
         JOB: ${{ github.workflow }} ${{ github.job }} ${{ inputs.working-directory }} ${{ inputs.arguments }}
@@ -289,8 +290,8 @@ runs:
         path: ${{ inputs.working-directory }}/.benchtrail
         key: ${{ steps.database.outputs.cache-primary-key }}
 
-    # A shard has run old code, and a job that may write would restore what that left.
-    - if: ${{ !cancelled() && inputs.command != 'shard' && steps.builds.outcome == 'success' && steps.builds.outputs.cache-hit != 'true' }}
+    # A shard has run old code, and a job that may write would restore what that left. No later run can read a merge queue's cache.
+    - if: ${{ !cancelled() && inputs.command != 'shard' && github.event_name != 'merge_group' && steps.builds.outcome == 'success' && steps.builds.outputs.cache-hit != 'true' }}
       uses: actions/cache/save@v6
       with:
         path: |

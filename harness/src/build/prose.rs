@@ -61,19 +61,27 @@ pub(crate) fn only_prose_differs(
             texts.extend(repository.read(new, &file.path)?);
         }
     }
-    for path in layout.sources(&files) {
-        let code = repository.read(new, path)?.unwrap_or_default();
-        let lines: Vec<_> = code.lines().filter(|line| is_code(path, line)).collect();
-        let is_library = path.iter().any(|part| part == "src");
-        let may_read_any = |line: &&str| {
-            line.contains("include") && line.contains("concat!") && !line.contains("env!")
-                || !is_library && LISTS_FOLDERS.iter().any(|word| line.contains(word))
-        };
-        if lines.iter().any(may_read_any) {
-            return Ok(false);
+    let sources = files
+        .iter()
+        .map(|file| &file.path)
+        .filter(|path| layout.role(path) == Role::Source);
+    let (tests, others): (Vec<_>, Vec<_>) =
+        sources.partition(|path| layout.is_test_or_example(path));
+    for (paths, is_surely_built) in [(others, true), (tests, false)] {
+        // A benchmark may share a module with the tests.
+        let names_them = |text: &String| text.contains("tests/") || text.contains("examples/");
+        if !is_surely_built && !texts.iter().any(names_them) {
+            break;
         }
-        let strings = lines.iter().flat_map(|line| line.split(['"', '\'']));
-        texts.extend(strings.map(String::from));
+        for path in paths {
+            let code = repository.read(new, path)?.unwrap_or_default();
+            let lines: Vec<_> = code.lines().filter(|line| is_code(path, line)).collect();
+            if may_read_any(path, &lines) {
+                return Ok(false);
+            }
+            let strings = lines.iter().flat_map(|line| line.split(['"', '\'']));
+            texts.extend(strings.map(String::from));
+        }
     }
     let root = project.relative_root()?;
     for settings in variants {
@@ -98,6 +106,20 @@ pub(crate) fn only_prose_differs(
     Ok(!changed
         .iter()
         .any(|path| in_code.perhaps(path) || inherited.surely(path)))
+}
+
+/// Whether the code may read a file that none of its strings names.
+fn may_read_any(path: &Path, lines: &[&str]) -> bool {
+    let has = |word: &str| lines.iter().any(|line| line.contains(word));
+    // A library lists its users' folders, unless it knows where the repository is.
+    let is_library = path.iter().any(|part| part == "src") && !has("CARGO_MANIFEST_DIR");
+    let joins_a_name = |line: &&str| {
+        let is_folder_and_name = line.contains("env!") && line.matches('"').count() == 4;
+        line.contains("include") && line.contains("concat!") && !is_folder_and_name
+    };
+    has("CARGO_PKG_README")
+        || lines.iter().any(joins_a_name)
+        || !is_library && LISTS_FOLDERS.into_iter().any(has)
 }
 
 /// A README is often named only for rustdoc, or for a registry.

@@ -136,7 +136,7 @@ pub(crate) struct Run {
     /// Every commit
     #[arg(long, conflicts_with = "last")]
     pub all: bool,
-    /// Also fill every gap back to the commit that was stored first
+    /// Also measure the commits that were missed since history began to be kept
     #[arg(long, conflicts_with_all = ["range", "last", "all"])]
     pub catch_up: bool,
     /// Only N commits, evenly spread; alone, over all of history

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use fs_err as fs;
 
 use crate::error::Usage;
-use crate::github::{Source, Workflow, deploys_pages};
+use crate::github::{Source, Workflow, deploys_pages, working_directory};
 use crate::project::Project;
 use crate::warning::Warning;
 use crate::{cli, config, ui};
@@ -61,18 +61,44 @@ fn set_up(project: &Project, arguments: &cli::Init, given: Option<Source>) -> Re
         ui::print(&format!("{verb} {}\n", path.display()))?;
     }
 
-    if !source.is_known() {
-        ui::warn(&Warning::NoSourceUrl);
+    let doubts = doubts(project, arguments, &source)?;
+    doubts.iter().for_each(ui::warn);
+    ui::print(&next_steps(&workflows, doubts.is_empty()))
+}
+
+/// What may keep the files, as they now are, from doing their job.
+fn doubts(project: &Project, arguments: &cli::Init, source: &Source) -> Result<Vec<Warning>> {
+    let present = present_files(&project.repository.folder)?;
+    let mut doubts = Vec::new();
+    if source.is_known() {
+        doubts.extend(source.flaw().map(Warning::DoubtfulSource));
+    } else {
+        doubts.push(Warning::NoSourceUrl);
     }
-    if arguments.pages {
-        let other = present.iter().find(|(_, text)| deploys_pages(text));
-        let other = other.map(|(path, _)| path.display().to_string());
-        let branch = project.repository.has_branch("gh-pages");
-        if let Some(sign) = other.or(branch.then(|| "the branch gh-pages".to_owned())) {
-            ui::warn(&Warning::OtherSite(sign));
+    let has_copy = present.contains_key(Path::new(COPIED_ACTION));
+    let is_ours = |text: &str| text.contains("/actions/benchtrail");
+    for (path, text) in &present {
+        let uses_copy = has_copy && text.contains("uses: ./.github/actions/benchtrail");
+        let has_other_source = source.is_known() && Source::named_in(text).as_ref() != Some(source);
+        if arguments.source.is_some() && is_ours(text) && !uses_copy && has_other_source {
+            doubts.push(Warning::SourceNotSet(path.clone()));
+        }
+        if arguments.pages && deploys_pages(text) {
+            doubts.push(match is_ours(text) {
+                true => Warning::OlderPagesJob(path.clone()),
+                false => Warning::OtherSite(path.display().to_string()),
+            });
         }
     }
-    ui::print(&next_steps(&workflows))
+    if arguments.pages && project.repository.has_branch("gh-pages") {
+        doubts.push(Warning::OtherSite("the branch gh-pages".to_owned()));
+    }
+    let input = working_directory(project.relative_root()?);
+    let gate = present.get(&Workflow::Gate.path());
+    if gate.is_some_and(|text| text.contains("working-directory: \"") && !text.contains(&input)) {
+        doubts.push(Warning::OtherWorkspaceGated(input));
+    }
+    Ok(doubts)
 }
 
 fn chosen(arguments: &cli::Init) -> Vec<Workflow> {
@@ -103,8 +129,11 @@ fn present_files(top: &Path) -> Result<BTreeMap<PathBuf, String>> {
     Ok(paths.into_iter().filter_map(read).collect())
 }
 
-fn next_steps(workflows: &[Workflow]) -> String {
-    let mut lines = vec!["\nCommit and push, and each pull request is gated."];
+fn next_steps(workflows: &[Workflow], is_ready: bool) -> String {
+    let mut lines = vec![match is_ready {
+        true => "\nCommit and push, and each pull request is gated.",
+        false => "\nSee to the warnings above, and then commit and push.",
+    }];
     if workflows == [Workflow::Gate] {
         lines.push("For more, run `init` again with --comment, --history, --pages, --backfill or --config.");
     }

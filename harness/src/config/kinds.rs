@@ -24,6 +24,6 @@ macro_rules! kind {
 }
 
 kind!(Pattern, "pattern", { "type": "string", "examples": ["parse|render"] });
-kind!(Percent, "percentage", { "type": ["string", "integer"], "examples": ["2.5%"] });
+kind!(Percent, "percentage", { "type": ["string", "integer"], "pattern": "^ *[+.0-9]", "examples": ["2.5%"] });
 kind!(Quantity, "amount", { "type": ["string", "number"], "examples": ["200 ms", "24 fps", 2] });
-kind!(Time, "time", { "type": ["string", "number"], "examples": ["15s", "2m"] });
+kind!(Time, "time", { "type": ["string", "number"], "pattern": "^ *[.0-9]", "examples": ["15s", "2m"] });

@@ -11,4 +11,4 @@ pub(crate) use self::comment::comment;
 pub(crate) use self::job::{merge_queue_base, write_step_files};
 pub(crate) use self::pages::publish;
 pub(crate) use self::source::Source;
-pub(crate) use self::workflows::{Workflow, deploys_pages};
+pub(crate) use self::workflows::{Workflow, deploys_pages, working_directory};

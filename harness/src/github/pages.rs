@@ -77,12 +77,30 @@ fn ensure_ours(api: &Api, site: &Value, address: &str) -> Result<()> {
             .with_context(|| format!("cannot read {address}"))?
         {
             Some(page) if !page.contains(OUR_TITLE) => "is not a report of benchtrail",
+            None if has_deployed(api)? => "has no front page, so it is not a report of benchtrail",
             _ => return Ok(()),
         }
     };
     bail!(Usage(format!(
         "the site {address} {cause}. A repository has only one site; to publish the report in its place, add --replace"
     )))
+}
+
+/// This job is a deployment too, and so was each one that refused to publish.
+fn has_deployed(api: &Api) -> Result<bool> {
+    let has_succeeded = |deployment: &Value| {
+        let path = format!("deployments/{}/statuses", deployment["id"]);
+        let success = api.find(&path, &[], |status| status["state"] == "success");
+        !matches!(success, Ok(None))
+    };
+    let found = api.find(
+        "deployments",
+        &[("environment", "github-pages")],
+        has_succeeded,
+    );
+    Ok(found
+        .context("the job needs `deployments: read`")?
+        .is_some())
 }
 
 /// The token that tells Pages which workflow and branch ask.

@@ -38,8 +38,16 @@ impl FromStr for Source {
             return Err("it must be a git URL, with an optional #TAG or #COMMIT");
         }
         let (url, reference) = text.trim().rsplit_once('#').unwrap_or((text.trim(), ""));
+        // A runner has no key for SSH, and cargo doesn't take this short form.
+        let url = match url
+            .strip_prefix("git@")
+            .and_then(|rest| rest.split_once(':'))
+        {
+            Some((host, path)) => format!("https://{host}/{path}"),
+            None => url.to_owned(),
+        };
         Ok(Self {
-            url: url.to_owned(),
+            url,
             reference: (!["", "HEAD"].contains(&reference)).then(|| reference.to_owned()),
         })
     }
@@ -56,6 +64,18 @@ impl Source {
 
     pub(crate) fn is_known(&self) -> bool {
         !self.url.is_empty()
+    }
+
+    /// Why a runner is unlikely to fetch it, or why it shouldn't be committed.
+    pub(crate) fn flaw(&self) -> Option<&'static str> {
+        let Some(("https" | "http", rest)) = self.url.split_once("://") else {
+            return Some("is no https URL, so a runner probably can't fetch it");
+        };
+        if rest.split('/').next()?.contains('@') {
+            return Some("has a user or a token in it, which would be committed");
+        }
+        let is_page = rest.contains("/tree/") || rest.contains("/blob/");
+        is_page.then_some("is a page of a repository; write its git URL, and the branch after #")
     }
 
     /// That of a file which `init` wrote earlier.
@@ -76,7 +96,8 @@ impl Source {
 
     /// Makes such a file name this source, and keeps all else in it.
     pub(crate) fn put_into(&self, text: &str) -> String {
-        let text = STEPS.replace_all(text, |_: &Captures| self.steps());
+        let ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
+        let text = STEPS.replace_all(text, |_: &Captures| self.steps().replace('\n', ending));
         let whole = match &self.reference {
             Some(reference) => format!("{}#{reference}", self.url),
             None => self.url.clone(),
@@ -106,12 +127,7 @@ impl Source {
     }
 
     fn on_github(&self) -> Option<(&str, &str)> {
-        let starts = [
-            "https://github.com/",
-            "git@github.com:",
-            "ssh://git@github.com/",
-        ];
-        let path = starts.iter().find_map(|one| self.url.strip_prefix(one))?;
+        let path = self.url.strip_prefix("https://github.com/")?;
         let repository = path.trim_end_matches('/').trim_end_matches(".git");
         let reference = self.reference.as_deref()?;
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._/".contains(c);
@@ -153,6 +169,13 @@ mod tests {
                 assert_eq!(new.put_into(&file(old)), file(new));
             }
             assert_eq!(new.put_into(OWN_STEP), OWN_STEP);
+        }
+        let crlf = |source| file(source).replace('\n', "\r\n");
+        assert_eq!(sources[1].put_into(&crlf(&sources[0])), crlf(&sources[1]));
+        assert_eq!("git@github.com:a/b".parse(), Ok(sources[1].clone()));
+        assert!(sources.iter().all(|source| source.flaw().is_none()));
+        for text in ["a/b", "https://me:key@a/b", "https://a/b/tree/main"] {
+            assert!(text.parse::<Source>().unwrap().flaw().is_some(), "{text}");
         }
         assert!("https://a/${{ secrets.KEY }}".parse::<Source>().is_err());
     }

@@ -46,14 +46,18 @@ impl Workflow {
             "this benchtrail was built from a checkout without symbolic links, so it \
              lacks its templates; set git's core.symlinks"
         );
-        let folder = if root == "" { Path::new(".") } else { root };
-        let folder = format!("working-directory: {}", quoted(&folder.to_string_lossy()));
         let branches = format!("branches: [{}]", quoted(branch));
         Ok(template
             .replace("branches: [\"main\"]", &branches)
-            .replace("working-directory: \".\"", &folder)
+            .replace("working-directory: \".\"", &working_directory(root))
             .replace(OWN_STEP, &source.steps()))
     }
+}
+
+/// The action's input for the workspace in this folder.
+pub(crate) fn working_directory(root: &Path) -> String {
+    let folder = if root == "" { Path::new(".") } else { root };
+    format!("working-directory: {}", quoted(&folder.to_string_lossy()))
 }
 
 /// Whether a workflow's text deploys a Pages site in one of the usual ways.

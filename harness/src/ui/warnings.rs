@@ -236,6 +236,21 @@ pub(super) fn words(warning: &Warning) -> String {
             it yet; run `init` again with --source and the git URL that you got it from"
                 .into()
         }
+        DoubtfulSource(flaw) => format!("the source {flaw}"),
+        SourceNotSet(path) => format!(
+            "the source was not set in {}, since its steps were edited; set it by hand, or \
+             delete the file and run `init` again",
+            path.display()
+        ),
+        OlderPagesJob(path) => format!(
+            "{} publishes the report too, as the first release did; delete it and run \
+             `init` again",
+            path.display()
+        ),
+        OtherWorkspaceGated(input) => format!(
+            "the gate is for another workspace; for this one, copy its job, and give the \
+             action `{input}`"
+        ),
         OtherSite(sign) => format!(
             "{sign} seems to make a Pages site already, and a repository has only one. The report is \
              not published over it until the `arguments` in benchtrail-pages.yml have --replace"

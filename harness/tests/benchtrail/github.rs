@@ -26,6 +26,8 @@ pub(crate) struct State {
     pub pages: Option<Value>,
     /// The site's front page.
     pub site: Option<String>,
+    /// The last state of each job that had the environment of Pages.
+    pub job_states: Vec<&'static str>,
     pub pushed_commits: Vec<String>,
     /// Each commit with its artifact.
     pub deployments: Vec<(String, u64)>,
@@ -161,6 +163,16 @@ impl State {
                 .map_or((404, json!({})), |pages| (200, pages)),
             ["GET", path] if path.starts_with("pages/deployments/") => {
                 (200, json!({ "status": "succeed" }))
+            }
+            ["GET", "deployments", _] => (
+                200,
+                (0..self.job_states.len())
+                    .map(|id| json!({ "id": id }))
+                    .collect(),
+            ),
+            ["GET", path, _] if path.ends_with("/statuses") => {
+                let id: usize = path.split('/').nth(1).unwrap().parse().unwrap();
+                (200, json!([{ "state": self.job_states[id] }]))
             }
             ["GET", "pulls", query] if query.starts_with("state=open&head=fork%3A%24(x)%26y&") => {
                 (200, json!([{ "number": 7, "head": { "sha": "abc" } }]))

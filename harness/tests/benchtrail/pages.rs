@@ -61,6 +61,10 @@ fn another_site_and_a_private_repository_each_need_a_word() {
     turn_on(&github, "legacy", true);
     publish(&[], 2).says("is built from a branch");
     turn_on(&github, "workflow", true);
+    state().job_states = vec!["in_progress", "failure"];
+    publish(&[], 0);
+    state().job_states.push("success");
+    publish(&[], 2).says("has no front page");
     state().site = Some("<title>The book</title>".to_owned());
     publish(&[], 2).says("is not a report of benchtrail");
     publish(&["--replace"], 0);

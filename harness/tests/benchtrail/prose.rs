@@ -75,6 +75,14 @@ fn prose_that_a_benchmark_may_read_is_built() {
             "README.md",
             ["src/lib.rs", r#"include_str!(concat!("../READ", "ME.md"))"#],
         ),
+        (
+            "README.md",
+            ["src/lib.rs", r#"read(env!("CARGO_PKG_README"))"#],
+        ),
+        (
+            "README.md",
+            ["src/lib.rs", r#"read_dir(env!("CARGO_MANIFEST_DIR"))"#],
+        ),
         ("README.md", ["build.rs", "read_dir(folder)"]),
         ("README.md", ["benchtrail.toml", "inputs = ['README.md']"]),
         ("README.md", ["benchtrail.toml", "env.CORPUS = 'README.md'"]),
@@ -94,4 +102,20 @@ fn prose_that_a_benchmark_may_read_is_built() {
     ] {
         assert!(!is_prose(path, other), "{path} {other:?}");
     }
+}
+
+#[test]
+fn a_module_that_a_benchmark_shares_with_the_tests_counts() {
+    let repository = Repository::new();
+    repository
+        .write(
+            "benches/suite.rs",
+            r#"#[path = "../tests/common.rs"] mod common;"#,
+        )
+        .write("tests/common.rs", r#"include_str!("../NOTES.md")"#)
+        .commit("Start");
+    repository
+        .write("NOTES.md", "Prose")
+        .benchtrail(&["compare", "--only-if-prose"])
+        .expect(3);
 }

@@ -36,6 +36,14 @@ fn init_writes_one_short_workflow_and_takes_its_source_later() {
         .expect(0)
         .says("the pull request that adds it gets none");
     assert!(read(".github/workflows/benchtrail-comment.yml").contains("maker/tool/"));
+
+    let edited = read(GATE).replace("- uses: maker", "- name: Bench\n        uses: maker");
+    repository
+        .write(GATE, &edited.replace("\".\"", "\"other\""))
+        .benchtrail(&["init", "--source=https://github.com/maker/tool#v2"])
+        .says("the source was not set in .github/workflows/benchtrail-gate.yml")
+        .says("the gate is for another workspace")
+        .says("See to the warnings");
 }
 
 #[test]
