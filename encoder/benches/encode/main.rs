@@ -1,12 +1,13 @@
 //! The encoder's benchmarks. `ENCODER_MODEL` names an ONNX file to time in place of
 //! DINOv2.
 
+mod clip;
 mod metrics;
 mod subject;
 mod work;
 
 use divan::Bencher;
-use encoder::Rung;
+use encoder::{Precision, Rung};
 
 use self::subject::{Choice, Subject};
 
@@ -45,6 +46,37 @@ macro_rules! path {
 
 path!(primary, Rung::Cpu);
 path!(fallback, Rung::Rten);
+
+/// Its graph holds the rounded weights, so it is far larger than the other.
+#[divan::bench(sample_count = 5)]
+fn int8_load(bencher: Bencher) {
+    let choice = Choice::Dinov2(224, Precision::Int8);
+    work::load(bencher, &Subject::new("int8_load", &choice, &[Rung::Cpu]));
+}
+
+/// The whole pipeline on two threads.
+#[divan::bench(sample_count = 5)]
+fn throughput(bencher: Bencher) {
+    let subject = Subject::new("throughput", &Choice::smallest(), &[Rung::Cpu]);
+    work::whole_file(bencher, &subject.for_long_video(), clip::y4m(15));
+}
+
+/// All but inference. The graph is one `GlobalAveragePool` over 224 by 224 pixels.
+#[divan::bench(args = ["y4m", "mp4"], sample_count = 5)]
+fn decode(bencher: Bencher, format: &str) {
+    let graph = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/encode/mean.onnx");
+    let subject = Subject::new(
+        &format!("decode::{format}"),
+        &Choice::Own(graph.into()),
+        &[Rung::Cpu],
+    );
+    let make = if format == "mp4" {
+        clip::mp4
+    } else {
+        clip::y4m
+    };
+    work::whole_file(bencher, &subject, make(30));
+}
 
 /// From the death of the primary path's process to that frame's embedding from the
 /// fallback.

@@ -77,6 +77,12 @@ impl Subject {
         }
     }
 
+    pub(crate) fn for_long_video(mut self) -> Self {
+        self.options.threads = NonZeroUsize::new(2);
+        self.options.expected_frames = Some(1000);
+        self
+    }
+
     pub(crate) fn model(&self) -> Result<Model> {
         match &self.choice {
             Choice::Dinov2(side, precision) => Model::dinov2(*side, *precision),

@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::time::Instant;
 
+use anyhow::Result;
 use divan::Bencher;
 use divan::counter::ItemsCount;
 use encoder::{Breakdown, Encoder, Input, Precision, Stage, Tensor, read_picture, stream};
 use image::{Rgb, RgbImage};
+use tempfile::NamedTempFile;
 
+use crate::clip;
 use crate::metrics::Metrics;
 use crate::subject::{Choice, Subject};
 
@@ -98,19 +101,7 @@ pub(crate) fn video(bencher: Bencher, subject: &Subject) {
     let Some((model, mut encoder)) = subject.available() else {
         return;
     };
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let frame = |time: usize| {
-        b"FRAME\n"
-            .iter()
-            .copied()
-            .chain((0..1280 * 720 * 3 / 2).map(move |at| (at / 5 + time) as u8))
-    };
-    let bytes: Vec<_> = b"YUV4MPEG2 W1280 H720 F60:1 C420\n"
-        .iter()
-        .copied()
-        .chain((0..5).flat_map(frame))
-        .collect();
-    fs_err::write(&file, bytes).unwrap();
+    let file = clip::y4m(5).unwrap();
 
     let (mut passes, before) = (Vec::new(), encoder.usage());
     bencher.bench_local(|| {
@@ -147,6 +138,22 @@ pub(crate) fn video(bencher: Bencher, subject: &Subject) {
     if let Some(bytes) = usage.peak_bytes {
         metrics.value("peak memory", "B", bytes as f64);
     }
+}
+
+pub(crate) fn whole_file(bencher: Bencher, subject: &Subject, file: Result<NamedTempFile>) {
+    let Some(file) = subject.metrics.unless_failed(file) else {
+        return;
+    };
+    let Some((model, mut encoder)) = subject.available() else {
+        return;
+    };
+    let inputs = [Input::open(file.path()).unwrap()];
+    bencher.bench_local(|| {
+        stream(&mut encoder, &inputs, model.native_rate, |_| {
+            Ok(ControlFlow::Continue(()))
+        })
+        .unwrap()
+    });
 }
 
 #[cfg(unix)]

@@ -46,13 +46,14 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let model = arguments.choices.model()?;
     let sampling = arguments.fps.unwrap_or(model.native_rate);
 
-    let progress = Progress::new(
-        inputs
-            .iter()
-            .map(|input| input.estimated_frames(sampling))
-            .sum(),
-    );
-    let mut encoder = Encoder::load(&model, arguments.choices.options(progress.warner())?)?;
+    let frames = inputs
+        .iter()
+        .map(|input| input.estimated_frames(sampling))
+        .sum();
+    let progress = Progress::new(frames);
+    let mut options = arguments.choices.options(progress.warner())?;
+    options.expected_frames = frames;
+    let mut encoder = Encoder::load(&model, options)?;
     let summary = stream(&mut encoder, &inputs, sampling, |event| {
         match (event, &mut output) {
             (Event::Row(row), Some(output)) => output.push(row)?,

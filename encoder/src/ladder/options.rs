@@ -15,6 +15,8 @@ pub struct Options {
     pub ladder: Vec<Rung>,
     /// `None` is one for each physical core.
     pub threads: Option<NonZeroUsize>,
+    /// How many frames are to come, if that is known.
+    pub expected_frames: Option<usize>,
     /// The wait for a rung to load.
     pub load_timeout: Duration,
     /// The wait for each frame after the first. `None` adapts to the rung's own speed.
@@ -30,6 +32,7 @@ impl Options {
         Self {
             ladder: Vec::new(),
             threads: None,
+            expected_frames: None,
             load_timeout: Duration::from_secs(120),
             frame_timeout: None,
             worker: worker.into(),

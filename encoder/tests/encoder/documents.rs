@@ -40,8 +40,5 @@ fn help_and_json_stay_as_they_are() {
             .into_iter()
             .map(|field| field + "\n")
             .collect::<String>();
-    assert!(
-        found == include_str!("../data/documents.txt"),
-        "tests/data/documents.txt differs from:\n{found}"
-    );
+    expect_test::expect_file!["../data/documents.txt"].assert_eq(&found);
 }
