@@ -54,6 +54,10 @@ pub(super) struct Choices {
     /// The engine's threads [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
+    /// How many frames run at once on the CPU, sharing the threads [default: 2 for DINOv2 on
+    /// 24 frames or more, and otherwise 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=64))]
+    lanes: Option<u16>,
     /// Give a rung up if it takes longer to load [default: 120]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     load_timeout: Option<Duration>,
@@ -97,6 +101,7 @@ impl Choices {
 
     pub(super) fn options(&self, warn: impl Fn(&str) + Send + Sync + 'static) -> Result<Options> {
         let usual = Options::new(std::env::current_exe()?);
+        let count = |given: Option<u16>| NonZeroUsize::new(given?.into());
         Ok(Options {
             ladder: if self.path == PathChoice::Fallback {
                 vec![Rung::Rten]
@@ -104,9 +109,8 @@ impl Choices {
                 self.ladder.clone()
             },
             is_primary_only: self.path == PathChoice::Primary,
-            threads: self
-                .threads
-                .and_then(|threads| NonZeroUsize::new(threads.into())),
+            threads: count(self.threads),
+            lanes: count(self.lanes),
             load_timeout: self.load_timeout.unwrap_or(usual.load_timeout),
             frame_timeout: self.frame_timeout,
             warn: Arc::new(warn),

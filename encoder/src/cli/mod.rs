@@ -62,6 +62,7 @@ fn with_route(mut summary: Value, encoder: &Encoder) -> Value {
     summary["path"] = json!(rung.path());
     summary["engine"] = json!(rung.engine());
     summary["provider"] = json!(rung.provider());
+    summary["lanes"] = json!(encoder.lanes_and_threads().0);
     summary["nodes_on_cpu"] = json!(encoder.nodes_on_cpu());
     summary["fallbacks"] = json!(encoder.fallbacks());
     summary

@@ -16,7 +16,10 @@ pub(crate) struct Setup {
     pub rung: Rung,
     pub graph: PathBuf,
     pub output: String,
+    /// Of each lane.
     pub threads: usize,
+    /// How many frames can run at once.
+    pub lanes: usize,
     /// ONNX Runtime's library. rten needs none.
     pub runtime: Option<PathBuf>,
     /// A library that adds the rung's provider to the runtime.
@@ -39,16 +42,20 @@ pub(crate) struct NodeRun {
     pub in_use_bytes: Option<u64>,
 }
 
-pub(crate) trait Engine {
+pub(crate) trait Engine: Send {
     fn run(&mut self, input: &Tensor) -> Result<Tensor>;
 
     /// The nodes of each run so far, unless the engine prints them.
     fn end_trace(&mut self) -> Result<Option<Vec<Vec<NodeRun>>>>;
 }
 
-pub(crate) fn load(setup: &Setup) -> Result<Box<dyn Engine>> {
+/// One for each lane.
+pub(crate) fn load(setup: &Setup) -> Result<Vec<Box<dyn Engine>>> {
+    fn boxed(all: Vec<impl Engine + 'static>) -> Vec<Box<dyn Engine>> {
+        all.into_iter().map(|one| Box::new(one) as _).collect()
+    }
     Ok(match setup.rung {
-        Rung::Rten => Box::new(rten::Rten::load(setup)?),
-        _ => Box::new(onnxruntime::OnnxRuntime::load(setup)?),
+        Rung::Rten => boxed(rten::Rten::load(setup)?),
+        _ => boxed(onnxruntime::OnnxRuntime::load(setup)?),
     })
 }

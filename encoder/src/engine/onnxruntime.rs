@@ -3,6 +3,7 @@
 
 use std::path::Path;
 use std::sync::OnceLock;
+use std::thread;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use half::f16;
@@ -42,7 +43,19 @@ pub(crate) fn offered(library: &Path) -> Result<Vec<Rung>> {
 }
 
 impl OnnxRuntime {
-    pub(crate) fn load(setup: &Setup) -> Result<Self> {
+    /// ort lets a session take one run at a time, so each lane has its own.
+    pub(crate) fn load(setup: &Setup) -> Result<Vec<Self>> {
+        thread::scope(|scope| {
+            let others = (1..setup.lanes).map(|_| scope.spawn(|| Self::load_one(setup)));
+            let others: Vec<_> = others.collect();
+            let joined = others
+                .into_iter()
+                .map(|other| other.join().expect("it doesn't panic"));
+            [Self::load_one(setup)].into_iter().chain(joined).collect()
+        })
+    }
+
+    fn load_one(setup: &Setup) -> Result<Self> {
         let environment = environment(setup.runtime.as_deref().context("no library was named")?)?;
         let mut builder = Session::builder(environment)?
             .with_intra_threads(setup.threads)

@@ -10,23 +10,28 @@ use super::{Engine, NodeRun, Setup};
 use crate::Tensor;
 
 pub(crate) struct Rten {
-    model: Model,
+    model: Arc<Model>,
     output: NodeId,
     options: RunOptions,
 }
 
 impl Rten {
-    pub(crate) fn load(setup: &Setup) -> Result<Self> {
-        let model = Model::load_file(&setup.graph)?;
-        let pool = Arc::new(ThreadPool::with_num_threads(setup.threads));
-        let options = RunOptions::default()
-            .with_thread_pool(Some(pool))
-            .with_verbose(setup.is_traced);
-        Ok(Self {
-            output: model.node_id(&setup.output)?,
-            model,
-            options,
-        })
+    /// The lanes share one copy of the weights.
+    pub(crate) fn load(setup: &Setup) -> Result<Vec<Self>> {
+        let model = Arc::new(Model::load_file(&setup.graph)?);
+        let output = model.node_id(&setup.output)?;
+        let lane = |_| {
+            let pool = Arc::new(ThreadPool::with_num_threads(setup.threads));
+            let options = RunOptions::default()
+                .with_thread_pool(Some(pool))
+                .with_verbose(setup.is_traced);
+            Self {
+                model: model.clone(),
+                output,
+                options,
+            }
+        };
+        Ok((0..setup.lanes).map(lane).collect())
     }
 }
 

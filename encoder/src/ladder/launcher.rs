@@ -9,6 +9,9 @@ use crate::engine::Setup;
 use crate::worker::{Request, Worker};
 use crate::{Model, assets};
 
+/// From so many frames on, a second lane gains more than it takes to load.
+const LONG_INPUT: usize = 24;
+
 /// An ONNX Runtime library that has loaded.
 pub(crate) struct Runtime {
     pub library: PathBuf,
@@ -18,6 +21,7 @@ pub(crate) struct Runtime {
 pub(crate) struct Launcher {
     pub model: Model,
     pub options: Options,
+    threads: usize,
     /// Looked at once, so that a library which hangs costs one wait for all its rungs.
     runtime: Option<Result<Runtime>>,
     /// The worker that looked, which has the library loaded already.
@@ -26,8 +30,11 @@ pub(crate) struct Launcher {
 
 impl Launcher {
     pub(crate) fn new(model: &Model, options: Options) -> Self {
+        // A second thread on one core adds nothing to a matrix product.
+        let cores = || num_cpus::get().min(num_cpus::get_physical());
         Self {
             model: model.clone(),
+            threads: options.threads.map_or_else(cores, usize::from),
             options,
             runtime: None,
             spare: None,
@@ -68,6 +75,20 @@ impl Launcher {
         rungs
     }
 
+    /// How many frames run at once, and the threads of each. Threads that share a frame wait
+    /// for each other after every node, and for any one that decoding has pushed aside.
+    pub(crate) fn lanes_and_threads(&self, rung: Rung) -> (usize, usize) {
+        let threads = self.threads;
+        let is_long = self.options.expected_frames >= Some(LONG_INPUT);
+        let pays = is_long && self.model.is_small && threads.is_multiple_of(2);
+        let lanes = match self.options.lanes {
+            _ if rung.is_gpu() => 1,
+            Some(lanes) => lanes.get(),
+            None => 1 + usize::from(pays),
+        };
+        (lanes, (threads / lanes).max(1))
+    }
+
     pub(crate) fn start(&mut self, rung: Rung, is_traced: bool) -> Result<Worker> {
         let (mut library, mut plugin, mut spare) = (None, None, None);
         if rung != Rung::Rten {
@@ -87,13 +108,14 @@ impl Launcher {
             Some(worker) => worker,
             None => Worker::spawn(&self.options.worker, is_traced)?,
         };
-        // A second thread on one core adds nothing to a matrix product.
-        let cores = || num_cpus::get().min(num_cpus::get_physical());
+        let (lanes, threads) = self.lanes_and_threads(rung);
         let setup = Setup {
             rung,
             graph: self.model.graph.clone(),
             output: self.model.output.clone(),
-            threads: self.options.threads.map_or_else(cores, usize::from),
+            threads,
+            // A trace is of one run at a time.
+            lanes: if is_traced { 1 } else { lanes },
             runtime: library,
             plugin,
             is_traced,

@@ -16,7 +16,7 @@ pub use self::options::Options;
 pub use self::rung::Rung;
 use crate::engine::NodeRun;
 use crate::latency::milliseconds;
-use crate::worker::Worker;
+use crate::worker::{Run, Worker};
 use crate::{Model, Tensor, Usage};
 
 /// A switch from one rung to the next.
@@ -42,8 +42,11 @@ pub struct Encoder {
     slowest: Option<Duration>,
     fallbacks: Vec<Fallback>,
     nodes_on_cpu: Option<usize>,
-    /// Where the next run stands in the input, for the record of a switch.
-    pub(crate) frame: usize,
+    /// The inputs that have no output yet, oldest first, each with its frame. The worker has the
+    /// first of them, and after a switch the next rung gets them again.
+    pending: VecDeque<(Tensor, usize)>,
+    /// The frame after the last that was submitted.
+    next_frame: usize,
 }
 
 impl Encoder {
@@ -59,7 +62,8 @@ impl Encoder {
             slowest: None,
             fallbacks: Vec::new(),
             nodes_on_cpu: None,
-            frame: 0,
+            pending: VecDeque::new(),
+            next_frame: 0,
         };
         encoder.start(start)?;
         Ok(encoder)
@@ -101,11 +105,35 @@ impl Encoder {
 
     /// Runs the model once. If the rung fails, the next one takes the same input.
     pub fn encode(&mut self, input: &Tensor) -> Result<Tensor> {
-        Ok(self.encode_timed(input)?.0)
+        self.forget_pending();
+        self.submit(input, self.next_frame)?;
+        Ok(self.collect()?.output)
     }
 
-    /// Also returns the time inside the engine.
-    pub(crate) fn encode_timed(&mut self, input: &Tensor) -> Result<(Tensor, Duration)> {
+    /// How many frames run at once, and the threads of each.
+    pub(crate) fn lanes_and_threads(&self) -> (usize, usize) {
+        self.launcher.lanes_and_threads(self.rung())
+    }
+
+    /// With several lanes one more input waits in the worker. A lane that ends early would
+    /// otherwise idle until the older frames are collected.
+    fn capacity(&self) -> usize {
+        let (lanes, _) = self.lanes_and_threads();
+        lanes + usize::from(lanes > 1)
+    }
+
+    pub(crate) fn has_room(&self) -> bool {
+        self.pending.len() < self.capacity()
+    }
+
+    /// Drops what a stream that ended early has left.
+    pub(crate) fn forget_pending(&mut self) {
+        self.pending.clear();
+        self.worker.iter_mut().for_each(Worker::forget_runs);
+    }
+
+    /// Starts a run. `frame` is its place in the input, for the record of a switch.
+    pub(crate) fn submit(&mut self, input: &Tensor, frame: usize) -> Result<()> {
         let expected = self.model().framing.shape();
         ensure!(
             input.shape == expected,
@@ -116,16 +144,35 @@ impl Encoder {
             input.values.len() == expected.iter().product::<usize>(),
             "the input's values don't fill its shape"
         );
-        ensure!(self.worker.is_some(), "every rung has failed");
+        self.pending.push_back((input.clone(), frame));
+        self.next_frame = frame + 1;
+        self.hand_over()
+    }
+
+    fn hand_over(&mut self) -> Result<()> {
+        let capacity = self.capacity();
+        let worker = self.worker.as_mut().context("every rung has failed")?;
+        let mut unsent = self.pending.iter().take(capacity).skip(worker.running());
+        unsent.try_for_each(|(input, _)| worker.start_run(input))
+    }
+
+    /// The oldest run that was submitted. Any switch of rung counts as its transfer.
+    pub(crate) fn collect(&mut self) -> Result<Run> {
+        let frame = self.pending.front().context("nothing was submitted")?.1;
+        let (asked, switches) = (Instant::now(), self.fallbacks.len());
         loop {
             let start = Instant::now();
-            match self.attempt(input) {
-                Ok(output) => {
-                    self.frame += 1;
-                    return Ok(output);
+            self.hand_over()?;
+            match self.attempt() {
+                Ok(mut run) => {
+                    self.pending.pop_front();
+                    if self.fallbacks.len() > switches {
+                        (run.transfer, run.start) = (run.transfer + (run.start - asked), asked);
+                    }
+                    return Ok(run);
                 }
                 Err(error) => {
-                    self.step_down(&error, Some(self.frame), start)?;
+                    self.step_down(&error, Some(frame), start)?;
                     let load = self.start(Instant::now())?;
                     self.fallbacks
                         .last_mut()
@@ -144,7 +191,8 @@ impl Encoder {
             self.launcher.options.load_limit(),
         );
         for _ in 0..=runs {
-            worker.run(input, limit)?;
+            worker.start_run(input)?;
+            worker.finish_run(limit)?;
         }
         let traced: Vec<_> = worker.end_trace(limit)?.into_iter().skip(1).collect();
         ensure!(
@@ -156,12 +204,12 @@ impl Encoder {
         Ok(traced)
     }
 
-    fn attempt(&mut self, input: &Tensor) -> Result<(Tensor, Duration)> {
+    fn attempt(&mut self) -> Result<Run> {
         let (rung, options) = (self.rung(), &self.launcher.options);
         let worker = self.worker.as_mut().context("no worker")?;
-        let (output, time) = worker.run(input, options.run_limit(self.slowest))?;
+        let run = worker.finish_run(options.run_limit(self.slowest))?;
         ensure!(
-            output.values.iter().all(|value| value.is_finite()),
+            run.output.values.iter().all(|value| value.is_finite()),
             "its output is not finite"
         );
         if rung.is_gpu() && self.slowest.is_none() {
@@ -178,8 +226,8 @@ impl Encoder {
             }
             self.nodes_on_cpu = Some(on_cpu);
         }
-        self.slowest = self.slowest.max(Some(time));
-        Ok((output, time))
+        self.slowest = self.slowest.max(Some(run.inference));
+        Ok(run)
     }
 
     /// Loads the first rung that will load, and returns the time that this one took.

@@ -15,6 +15,9 @@ pub struct Options {
     pub ladder: Vec<Rung>,
     /// `None` is one for each physical core.
     pub threads: Option<NonZeroUsize>,
+    /// How many frames of a stream run at once on the CPU. They share the threads, so each takes
+    /// longer. `None` is two for DINOv2 where many frames are expected, and otherwise one.
+    pub lanes: Option<NonZeroUsize>,
     /// How many frames are to come, if that is known.
     pub expected_frames: Option<usize>,
     /// The wait for a rung to load.
@@ -32,6 +35,7 @@ impl Options {
         Self {
             ladder: Vec::new(),
             threads: None,
+            lanes: None,
             expected_frames: None,
             load_timeout: Duration::from_secs(120),
             frame_timeout: None,

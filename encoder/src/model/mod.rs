@@ -38,6 +38,8 @@ pub struct Model {
     /// The most latent frames to leave off a video's padded last clip.
     drop_last: usize,
     pub(crate) suits_gpus: bool,
+    /// It is known that a second copy in memory does no harm.
+    pub(crate) is_small: bool,
 }
 
 impl Model {
@@ -63,6 +65,7 @@ impl Model {
             },
             drop_last: 0,
             suits_gpus: precision == Precision::Fp32,
+            is_small: side <= 448,
         })
     }
 
@@ -96,6 +99,7 @@ impl Model {
             framing,
             drop_last: settings.drop_last,
             suits_gpus: true,
+            is_small: false,
         })
     }
 

@@ -12,7 +12,7 @@ use crate::preprocess::{Canvas, Framing, Grid};
 use crate::{Input, Sampling, Tensor};
 
 pub(super) enum Work {
-    /// One run of the model, on the frames from `first` in its input.
+    /// One run of the model, on the frames from `first` in the whole stream.
     Run {
         tensor: Tensor,
         first: usize,
@@ -31,6 +31,8 @@ pub(super) struct Feed<'a> {
     pub sampling: Sampling,
     pub queue: SyncSender<Work>,
     pub spans: Vec<Span>,
+    /// Those of the inputs that are done.
+    pub earlier_frames: usize,
 }
 
 impl Feed<'_> {
@@ -53,6 +55,7 @@ impl Feed<'_> {
         if !clip.is_empty() {
             self.send_clip(&clip, count).with_context(name)?;
         }
+        self.earlier_frames += count;
         Ok(self.queue.send(Work::EndOfInput)?)
     }
 
@@ -71,7 +74,7 @@ impl Feed<'_> {
             self.note(Stage::Normalise, start);
             self.queue.send(Work::Run {
                 tensor,
-                first: end - clip.len(),
+                first: self.earlier_frames + end - clip.len(),
                 spans: take(&mut self.spans),
             })?;
         }

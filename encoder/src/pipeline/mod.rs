@@ -4,6 +4,7 @@
 mod feed;
 mod summary;
 
+use std::collections::VecDeque;
 use std::ops::ControlFlow;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
@@ -15,6 +16,7 @@ use self::feed::{Feed, Work};
 pub use self::summary::{InputSummary, Span, Stage, Summary};
 use crate::input::rate;
 use crate::latency::milliseconds;
+use crate::worker::Run;
 use crate::{Encoder, Input, Sampling, Tensor};
 
 /// Enough to cover a slow frame of the decoder's.
@@ -44,9 +46,12 @@ pub fn stream(
         sampling,
         queue,
         spans: Vec::new(),
+        earlier_frames: 0,
     };
+    encoder.forget_pending();
     let mut drain = Drain {
         encoder,
+        ahead: VecDeque::new(),
         listen,
         summary: Summary::default(),
     };
@@ -76,6 +81,8 @@ enum Ending {
 /// The second half of the pipeline: from the model's inputs to rows.
 struct Drain<'a, F> {
     encoder: &'a mut Encoder,
+    /// Work that has been taken from the queue. Its runs have been submitted.
+    ahead: VecDeque<Work>,
     listen: F,
     summary: Summary,
 }
@@ -128,20 +135,13 @@ impl<F: FnMut(Event) -> Result<ControlFlow<()>>> Drain<'_, F> {
     ) -> Result<Ending> {
         let mut outputs = Vec::new();
         loop {
-            let start = Instant::now();
-            let Ok(next) = work.recv() else {
+            let Some(next) = self.next(work)? else {
                 return Ok(Ending::HungUp);
             };
-            self.note(Span::until_now(Stage::Wait, start))?;
             match next {
-                Work::Run {
-                    tensor,
-                    first,
-                    spans,
-                } => {
+                Work::Run { spans, .. } => {
                     spans.into_iter().try_for_each(|span| self.note(span))?;
-                    self.encoder.frame = self.summary.frames + first;
-                    outputs.push(self.run(&tensor)?);
+                    outputs.push(self.collect()?);
                 }
                 Work::EndOfClip { grid, end } => {
                     let (start, tiles) = (Instant::now(), std::mem::take(&mut outputs));
@@ -171,12 +171,34 @@ impl<F: FnMut(Event) -> Result<ControlFlow<()>>> Drain<'_, F> {
         }
     }
 
-    fn run(&mut self, input: &Tensor) -> Result<Tensor> {
-        let start = Instant::now();
-        let (mut output, inference) = self.encoder.encode_timed(input)?;
-        let latency = start.elapsed();
-        let transfer = latency.saturating_sub(inference);
-        self.summary.latencies_ms.push(milliseconds(latency) as f32);
+    /// Before a run is waited for, the encoder gets as many more as it has room for.
+    fn next(&mut self, work: &Receiver<Work>) -> Result<Option<Work>> {
+        while match self.ahead.front() {
+            None => true,
+            Some(Work::Run { .. }) => self.encoder.has_room(),
+            Some(_) => false,
+        } {
+            let start = Instant::now();
+            let Ok(next) = work.recv() else { break };
+            self.note(Span::until_now(Stage::Wait, start))?;
+            if let Work::Run { tensor, first, .. } = &next {
+                self.encoder.submit(tensor, *first)?;
+            }
+            self.ahead.push_back(next);
+        }
+        Ok(self.ahead.pop_front())
+    }
+
+    fn collect(&mut self) -> Result<Tensor> {
+        let Run {
+            mut output,
+            start,
+            transfer,
+            inference,
+        } = self.encoder.collect()?;
+        self.summary
+            .latencies_ms
+            .push(milliseconds(transfer + inference) as f32);
         self.note(Span {
             stage: Stage::Transfer,
             start,

@@ -14,7 +14,7 @@ pub enum Stage {
     Decode,
     Resize,
     Normalise,
-    /// The model has nothing to run on.
+    /// The model has room for another frame, and none is ready.
     Wait,
     /// To and from the worker, and any switch of rung.
     Transfer,

@@ -51,7 +51,7 @@ pub(crate) struct StageTime {
 /// Encodes about `frames` frames, going round again on a short input.
 pub(crate) fn measure(
     model: &Model,
-    options: Options,
+    mut options: Options,
     (input, sampling): (&Input, Sampling),
     frames: usize,
     progress: impl Fn(usize),
@@ -62,6 +62,8 @@ pub(crate) fn measure(
             .next()
             .context("the input holds no frames")??,
     )?;
+    // A picture is profiled for its latency, and a video as `encode` would run it.
+    options.expected_frames = input.estimated_frames(sampling);
     let start = Instant::now();
     let mut encoder = Encoder::load(model, options)?;
     let load_ms = milliseconds(start.elapsed());
@@ -110,7 +112,7 @@ pub(crate) fn measure(
         times_real_time: summary.times_real_time(),
         cpu_ms_per_frame: usage.cpu_since(before).map(per_frame),
         peak_memory_bytes: usage.peak_bytes,
-        bottleneck: bottleneck(&stages, &inference.kinds),
+        bottleneck: bottleneck(&stages, &inference.kinds, encoder.lanes_and_threads().0),
         stages,
         inference,
         spans,
@@ -119,15 +121,15 @@ pub(crate) fn measure(
 }
 
 /// The two halves of the pipeline overlap, so the slower one sets the pace.
-fn bottleneck(stages: &[StageTime], kinds: &[Part]) -> String {
+fn bottleneck(stages: &[StageTime], kinds: &[Part], lanes: usize) -> String {
     let half = |is_feeding| {
         stages
             .iter()
             .filter(move |time| time.stage.is_feeding() == is_feeding && time.stage != Stage::Wait)
     };
     let total = |is_feeding| half(is_feeding).map(|time| time.ms_per_frame).sum::<f64>();
-    let slowest =
-        half(total(true) > total(false)).max_by(|a, b| a.ms_per_frame.total_cmp(&b.ms_per_frame));
+    let slowest = half(total(true) > total(false) / lanes as f64)
+        .max_by(|a, b| a.ms_per_frame.total_cmp(&b.ms_per_frame));
     match (slowest, kinds.first()) {
         (Some(time), Some(kind)) if time.stage == Stage::Inference => {
             format!(
@@ -147,7 +149,7 @@ mod tests {
 
     #[test]
     fn the_bottleneck_is_in_the_slower_half() {
-        let named = |inference| {
+        let named = |inference, lanes| {
             let times = [
                 (Stage::Decode, 30.0),
                 (Stage::Resize, 25.0),
@@ -166,9 +168,11 @@ mod tests {
                     share: 0.55,
                     ..Part::default()
                 }],
+                lanes,
             )
         };
-        assert_eq!(named(60.0), "inference, of which MLP takes 55%");
-        assert_eq!(named(50.0), "decode, at 30.0 ms a frame");
+        assert_eq!(named(60.0, 1), "inference, of which MLP takes 55%");
+        assert_eq!(named(50.0, 1), "decode, at 30.0 ms a frame");
+        assert_eq!(named(60.0, 2), named(50.0, 1));
     }
 }

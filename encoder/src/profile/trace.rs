@@ -1,25 +1,28 @@
 //! A profile as Chrome's trace events, which Perfetto opens.
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use serde_json::{Value, json};
 
 use super::{Breakdown, labels};
-use crate::Span;
+use crate::{Span, Stage};
 
 const TRACKS: [&str; 5] = ["decoding", "encoding", "layers", "kinds", "nodes"];
 
 /// The pipeline's stages, and after them the traced runs.
 pub(crate) fn trace(spans: &[Span], breakdown: &Breakdown) -> Value {
-    let name = |(track, name)| json!({"ph": "M", "name": "thread_name", "pid": 1, "tid": track + 1, "args": {"name": name}});
-    let mut events: Vec<_> = TRACKS.iter().enumerate().map(name).collect();
+    let mut events = Vec::new();
     // Perfetto drops a slice that overlaps its neighbour, as rounding can make one do.
-    let mut ends = [0; TRACKS.len()];
+    let mut ends = BTreeMap::new();
     let mut slice = |track: usize, name: &str, from: f64, to: f64, args: Value| {
-        let from = ends[track].max(from as u64);
-        ends[track] = from.max(to as u64);
-        events.push(json!({"ph": "X", "name": name, "pid": 1, "tid": track + 1, "ts": from, "dur": ends[track] - from, "args": args}));
+        let end = ends.entry(track).or_insert(0);
+        let from = (*end).max(from as u64);
+        *end = from.max(to as u64);
+        events.push(json!({"ph": "X", "name": name, "pid": 1, "tid": track + 1, "ts": from, "dur": *end - from, "args": args}));
     };
+    // Runs overlap, so each goes on the first track that is free.
+    let mut lanes = Vec::<f64>::new();
 
     let origin = spans
         .iter()
@@ -30,13 +33,18 @@ pub(crate) fn trace(spans: &[Span], breakdown: &Breakdown) -> Value {
     for span in spans {
         let [from, to] = [span.start, span.start + span.duration]
             .map(|time| (time - origin).as_secs_f64() * 1e6);
-        slice(
-            usize::from(!span.stage.is_feeding()),
-            span.stage.name(),
-            from,
-            to,
-            json!({}),
-        );
+        let track = if matches!(span.stage, Stage::Transfer | Stage::Inference) {
+            let lane = lanes
+                .iter()
+                .position(|&end| end <= from)
+                .unwrap_or(lanes.len());
+            lanes.resize(lanes.len().max(lane + 1), 0.0);
+            lanes[lane] = to;
+            TRACKS.len() + lane
+        } else {
+            usize::from(!span.stage.is_feeding())
+        };
+        slice(track, span.stage.name(), from, to, json!({}));
         clock = to.max(clock);
     }
     for nodes in &breakdown.runs {
@@ -66,6 +74,10 @@ pub(crate) fn trace(spans: &[Span], breakdown: &Breakdown) -> Value {
             slice(4, &node.name, from(index), to(index), args);
         }
         clock = (0..nodes.len()).map(to).fold(clock, f64::max);
+    }
+    for &track in ends.keys() {
+        let name = TRACKS.get(track).unwrap_or(&"runs");
+        events.push(json!({"ph": "M", "name": "thread_name", "pid": 1, "tid": track + 1, "args": {"name": name}}));
     }
     json!({"traceEvents": events, "displayTimeUnit": "ms"})
 }

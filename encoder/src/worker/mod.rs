@@ -4,13 +4,15 @@
 mod protocol;
 mod serve;
 
+use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Write};
+use std::ops::Range;
 use std::path::Path;
 use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde::de::DeserializeOwned;
@@ -25,13 +27,31 @@ use crate::{Tensor, Usage};
 #[derive(Clone, Copy)]
 pub(crate) struct Limit(pub Duration, pub &'static str);
 
-/// A reply, and the other lines that came before it.
-type Answer = (String, Vec<String>);
+struct Answer {
+    reply: String,
+    /// The other lines that came before it.
+    printed: Vec<String>,
+    arrived: Instant,
+}
+
+/// One run of the model.
+pub(crate) struct Run {
+    pub output: Tensor,
+    /// Waiting for a free lane comes before this, and is no part of the latency.
+    pub start: Instant,
+    /// To and from the worker.
+    pub transfer: Duration,
+    pub inference: Duration,
+}
 
 pub(crate) struct Worker {
     child: Child,
     requests: Sender<(String, Arc<Vec<f32>>)>,
     answers: Receiver<Answer>,
+    /// When each request that has no answer yet was sent.
+    open: VecDeque<Instant>,
+    /// The first so many of them are no longer wanted.
+    forgotten: usize,
     /// The last line on stderr, which often explains a crash.
     last_words: Arc<Mutex<String>>,
     /// What a tracing engine has printed.
@@ -61,7 +81,8 @@ impl Worker {
         // Writing to a stopped child blocks too, so the thread that keeps time touches
         // no pipe.
         let ((requests, inbox), (outbox, answers)) = (mpsc::channel(), mpsc::channel());
-        thread::spawn(move || converse(stdin, stdout, &inbox, &outbox));
+        thread::spawn(move || write_requests(stdin, &inbox));
+        thread::spawn(move || read_answers(stdout, &outbox));
         let last_words = Arc::<Mutex<String>>::default();
         let words = last_words.clone();
         thread::spawn(move || {
@@ -76,6 +97,8 @@ impl Worker {
             child,
             requests,
             answers,
+            open: VecDeque::new(),
+            forgotten: 0,
             last_words,
             printed: is_traced.then(Vec::new),
             usage: Usage::default(),
@@ -91,20 +114,36 @@ impl Worker {
         request: &Request,
         limit: Limit,
     ) -> Result<T> {
-        self.exchange(request, Arc::default(), limit)
+        self.send(request, Arc::default())?;
+        Ok(self.receive(limit)?.0)
     }
 
-    /// The output, and the time that the engine itself took.
-    pub(crate) fn run(&mut self, input: &Tensor, limit: Limit) -> Result<(Tensor, Duration)> {
-        let output: Output = self.exchange(
-            &Request::Run(input.shape.clone()),
-            input.values.clone(),
-            limit,
-        )?;
+    /// Asks for a run, and doesn't wait for it.
+    pub(crate) fn start_run(&mut self, input: &Tensor) -> Result<()> {
+        self.send(&Request::Run(input.shape.clone()), input.values.clone())
+    }
+
+    /// The number of runs that were started and are still wanted.
+    pub(crate) fn running(&self) -> usize {
+        self.open.len() - self.forgotten
+    }
+
+    pub(crate) fn forget_runs(&mut self) {
+        self.forgotten = self.open.len();
+    }
+
+    /// Waits for the oldest of them.
+    pub(crate) fn finish_run(&mut self, limit: Limit) -> Result<Run> {
+        let (output, span): (Output, _) = self.receive(limit)?;
         let mut values = vec![0.0; output.shape.iter().product()];
         hex::decode_to_slice(&output.hex, bytemuck::cast_slice_mut(&mut values))
             .context("a garbled reply")?;
-        Ok((Tensor::new(output.shape, values), output.engine_time))
+        Ok(Run {
+            output: Tensor::new(output.shape, values),
+            start: span.start,
+            transfer: (span.end - span.start).saturating_sub(output.engine_time),
+            inference: output.engine_time,
+        })
     }
 
     /// The nodes of each run so far.
@@ -114,25 +153,33 @@ impl Worker {
         Ok(told.unwrap_or_else(|| engine::rten::read_trace(&printed)))
     }
 
-    fn exchange<T: DeserializeOwned>(
-        &mut self,
-        request: &Request,
-        values: Arc<Vec<f32>>,
-        limit: Limit,
-    ) -> Result<T> {
+    fn send(&mut self, request: &Request, values: Arc<Vec<f32>>) -> Result<()> {
+        let line = serde_json::to_string(request)? + "\n";
+        self.open.push_back(Instant::now());
         // If this fails, the worker is gone, and the wait says how.
-        _ = self
-            .requests
-            .send((serde_json::to_string(request)? + "\n", values));
-        let (reply, printed) = self.wait(limit)?;
+        _ = self.requests.send((line, values));
+        Ok(())
+    }
+
+    /// With the time that it took, less its waits for other requests.
+    fn receive<T: DeserializeOwned>(&mut self, limit: Limit) -> Result<(T, Range<Instant>)> {
+        for _ in 0..std::mem::take(&mut self.forgotten) {
+            self.wait(limit)?;
+            self.open.pop_front();
+        }
+        let sent = self.open.pop_front().context("nothing was asked")?;
+        let Answer {
+            reply,
+            printed,
+            arrived,
+        } = self.wait(limit)?;
         if let Some(all) = &mut self.printed {
             all.extend(printed);
         }
         let reply: Reply = serde_json::from_str(&reply).context("a garbled reply")?;
         self.usage = reply.usage;
-        Ok(serde_json::from_value(
-            reply.outcome.map_err(|message| anyhow!(message))?,
-        )?)
+        let value = serde_json::from_value(reply.outcome.map_err(|message| anyhow!(message))?)?;
+        Ok((value, sent + reply.queued..arrived - reply.held))
     }
 
     /// Counts slices of waiting, so that a spell under Ctrl-Z is no stall.
@@ -174,26 +221,29 @@ impl Drop for Worker {
     }
 }
 
-fn converse(
+fn write_requests(
     mut stdin: ChildStdin,
-    stdout: ChildStdout,
     requests: &Receiver<(String, Arc<Vec<f32>>)>,
-    answers: &Sender<Answer>,
 ) -> io::Result<()> {
-    let mut lines = BufReader::new(stdout).split(b'\n');
-    for (request, values) in requests {
+    requests.iter().try_for_each(|(request, values)| {
         stdin.write_all(request.as_bytes())?;
-        stdin.write_all(bytemuck::cast_slice(&values))?;
-        let mut printed = Vec::new();
-        let reply = loop {
-            let line = String::from_utf8_lossy(&lines.next().ok_or(io::ErrorKind::UnexpectedEof)??)
-                .into_owned();
-            match line.strip_prefix(MARK) {
-                Some(reply) => break reply.to_owned(),
-                None => printed.push(line),
+        stdin.write_all(bytemuck::cast_slice(&values))
+    })
+}
+
+fn read_answers(stdout: ChildStdout, answers: &Sender<Answer>) {
+    let mut printed = Vec::new();
+    for line in BufReader::new(stdout).split(b'\n').map_while(Result::ok) {
+        let line = String::from_utf8_lossy(&line);
+        match line.strip_prefix(MARK) {
+            Some(reply) => {
+                _ = answers.send(Answer {
+                    reply: reply.to_owned(),
+                    printed: std::mem::take(&mut printed),
+                    arrived: Instant::now(),
+                });
             }
-        };
-        _ = answers.send((reply, printed));
+            None => printed.push(line.into_owned()),
+        }
     }
-    Ok(())
 }

@@ -1,4 +1,5 @@
-//! What a worker and its parent say to each other, one line of JSON at a time.
+//! What a worker and its parent say to each other, one line of JSON at a time. Several
+//! runs may be asked for at once, and the replies keep their order.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -26,6 +27,10 @@ pub(crate) enum Request {
 pub(super) struct Reply {
     pub outcome: Result<Value, String>,
     pub usage: Usage,
+    /// The wait for a free lane.
+    pub queued: Duration,
+    /// The wait for earlier replies.
+    pub held: Duration,
 }
 
 #[derive(Serialize, Deserialize)]

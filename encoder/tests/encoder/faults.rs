@@ -1,5 +1,6 @@
 //! Real faults, and the rung that takes over.
 
+use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
@@ -95,12 +96,13 @@ fn a_missing_provider_never_runs_on_the_cpu_under_its_name() {
 }
 
 /// Signals the worker after the fifth frame of twelve.
-fn interrupted(signal: Signal) -> Fallback {
+fn interrupted(signal: Signal, lanes: usize) -> Fallback {
     let folder = Folder::new();
     let model = Model::open(&Graph::mean(&[]).save(&folder, LEVELS)).unwrap();
     let input = Input::open(&folder.write("in.y4m", counting("24:1", 12))).unwrap();
     let mut options = options(&[Rung::Cpu, Rung::Rten]);
     options.frame_timeout = Some(Duration::from_secs(5));
+    options.lanes = NonZeroUsize::new(lanes);
     let mut encoder = Encoder::load(&model, options).unwrap();
     let (worker, mut rows) = (
         Pid::from_raw(encoder.worker_id().unwrap() as i32),
@@ -120,22 +122,56 @@ fn interrupted(signal: Signal) -> Fallback {
     let [switch] = encoder.fallbacks() else {
         panic!("{:?}", encoder.fallbacks())
     };
-    assert_eq!((&*switch.to, switch.frame), ("rten", Some(5)));
+    // Frames in other lanes may have been done before the signal.
+    let in_flight = if lanes > 1 { lanes } else { 0 };
+    assert!(
+        switch.to == "rten" && (5..=5 + in_flight).contains(&switch.frame.unwrap()),
+        "{switch:?}"
+    );
     switch.clone()
 }
 
 #[test]
 fn after_a_killed_child_the_next_rung_resumes_at_the_same_frame() {
-    assert!(interrupted(Signal::SIGKILL).reason.contains("SIGKILL"));
+    for lanes in [1, 2, 3] {
+        assert!(
+            interrupted(Signal::SIGKILL, lanes)
+                .reason
+                .contains("SIGKILL")
+        );
+    }
 }
 
 #[test]
 fn a_stopped_child_is_a_stall() {
-    let switch = interrupted(Signal::SIGSTOP);
+    let switch = interrupted(Signal::SIGSTOP, 2);
     assert!(
         switch.reason.contains("stalled") && switch.lost_ms >= 5000.0,
         "{switch:?}"
     );
+}
+
+#[test]
+fn a_stream_that_ends_early_leaves_no_frame_for_the_next() {
+    let folder = Folder::new();
+    let model = Model::open(&Graph::mean(&[]).save(&folder, LEVELS)).unwrap();
+    let inputs = [Input::open(&folder.write("in.y4m", counting("24:1", 12))).unwrap()];
+    let mut options = options(&[Rung::Cpu]);
+    options.lanes = NonZeroUsize::new(3);
+    let mut encoder = Encoder::load(&model, options).unwrap();
+    for wanted in [4, 12] {
+        let mut rows = Vec::new();
+        let listen = |event: Event| {
+            match event {
+                Event::Row(row) => rows.push(row.to_vec()),
+                Event::Progress(done) if done == wanted => return Ok(ControlFlow::Break(())),
+                _ => {}
+            }
+            Ok(ControlFlow::Continue(()))
+        };
+        stream(&mut encoder, &inputs, model.native_rate, listen).unwrap();
+        assert_eq!(levels(&rows), (0..wanted).collect::<Vec<_>>());
+    }
 }
 
 #[test]
@@ -149,7 +185,7 @@ fn output_that_is_not_finite_is_never_saved() {
     );
     let mut command = encode();
     command
-        .args(["in.y4m", "--model"])
+        .args(["in.y4m", "--lanes=2", "--model"])
         .arg(Graph::mean(&["Reciprocal"]).save(&folder, LEVELS));
     folder.assert_refuses(
         &mut command,
