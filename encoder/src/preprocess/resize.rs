@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use image::RgbImage;
+use multiversion::multiversion;
 
 /// Pillow's fixed point: 32 bits, less 8 for the sample and 2 for overshoot.
 const FRACTION_BITS: u32 = 22;
@@ -53,25 +54,50 @@ pub(super) fn resized(picture: &RgbImage, scaled: [usize; 2], crop: [usize; 2]) 
     }
 }
 
-/// Each line starts at the first tap's first pixel.
+/// Each line starts at the first tap's first pixel. A tap is too short for a vector, so this
+/// takes the same pixel of several lines at once.
+#[multiversion(targets("x86_64+avx2"))]
 fn across(lines: &[&[u8]], taps: &[Tap]) -> Vec<u8> {
-    let mut pixels = Vec::with_capacity(lines.len() * taps.len() * 3);
-    for line in lines {
-        for tap in taps {
-            let mut sums = [0; 3];
-            for (pixel, weight) in line.as_chunks::<3>().0[tap.first - taps[0].first..]
+    const LINES: usize = 8;
+    let mut pixels = vec![[0; 3]; lines.len() * taps.len()];
+    let mut columns = vec![[0; 3 * LINES]; lines[0].len() / 3];
+    for (lines, pixels) in lines
+        .chunks(LINES)
+        .zip(pixels.chunks_mut(LINES * taps.len()))
+    {
+        for (place, line) in (0..LINES).zip(lines) {
+            for (column, pixel) in columns.iter_mut().zip(line.as_chunks::<3>().0) {
+                column.as_chunks_mut().0[place] = *pixel;
+            }
+        }
+        for (index, tap) in taps.iter().enumerate() {
+            let mut sums = [0; 3 * LINES];
+            for (column, weight) in columns[tap.first - taps[0].first..]
                 .iter()
                 .zip(&tap.weights)
             {
-                sums = [0, 1, 2].map(|channel| sums[channel] + i32::from(pixel[channel]) * weight);
+                for (sum, &sample) in sums.iter_mut().zip(column) {
+                    *sum += i32::from(sample) * weight;
+                }
             }
-            pixels.extend(sums.map(round));
+            let mut column = [0; 3 * LINES];
+            for (sample, sum) in column.iter_mut().zip(sums) {
+                *sample = round(sum);
+            }
+            for (pixel, made) in pixels[index..]
+                .iter_mut()
+                .step_by(taps.len())
+                .zip(column.as_chunks().0)
+            {
+                *pixel = *made;
+            }
         }
     }
-    pixels
+    pixels.into_flattened()
 }
 
 /// The lines start at the first tap's first line.
+#[multiversion(targets("x86_64+avx2"))]
 fn down(lines: &[&[u8]], taps: &[Tap]) -> Vec<u8> {
     let mut pixels = Vec::with_capacity(lines[0].len() * taps.len());
     let mut sums = vec![0; lines[0].len()];
