@@ -1,6 +1,10 @@
 //! Planar YUV to RGB. Y4M names no matrix, so it is BT.601, as ffmpeg takes it.
 
 use image::RgbImage;
+use multiversion::multiversion;
+
+/// Fixed point, at the scale of 8 bits and with room for the sum of two terms.
+const FRACTION: u32 = 20;
 
 pub(super) struct Format {
     width: usize,
@@ -74,8 +78,6 @@ impl Format {
     }
 
     fn convert<S: Copy>(&self, planes: &[S], value: impl Fn(S) -> i32) -> RgbImage {
-        // Fixed point, at the scale of 8 bits and with room for the sum of two terms.
-        const FRACTION: u32 = 20;
         let extra = self.bits - 8;
         let top = f64::from((1 << self.bits) - 1) / f64::from(1 << extra);
         let (black, luma_range, chroma_range) = if self.is_full_range {
@@ -87,42 +89,70 @@ impl Format {
             (gain * 255.0 / range * f64::from(1 << (FRACTION - extra))).round() as i32
         };
         let luma_gain = fixed(1.0, luma_range);
-        let [red_v, green_u, green_v, blue_u] =
-            [1.402, -0.344_136, -0.714_136, 1.772].map(|gain| fixed(gain, chroma_range));
+        let gains = [1.402, -0.344_136, -0.714_136, 1.772].map(|gain| fixed(gain, chroma_range));
 
         let (chroma_width, chroma_height) = self.chroma_size();
         let (luma, chroma) = planes.split_at(self.width * self.height);
         let (u_plane, v_plane) = chroma.split_at(chroma_width * chroma_height);
         let mut picture = RgbImage::new(self.width as u32, self.height as u32);
-        // What chroma adds to each pixel of a line. Lines that share their chroma share
-        // this.
-        let mut tints = vec![[0; 3]; self.width];
-        for (row, (line, luma)) in picture
+        // The chroma of each pixel of a line. Lines that share their chroma share this.
+        let mut chroma = [vec![0; self.width], vec![0; self.width]];
+        let lines = picture
             .chunks_mut(3 * self.width)
-            .zip(luma.chunks(self.width))
-            .enumerate()
-        {
+            .zip(luma.chunks(self.width));
+        for (row, (line, luma)) in lines.enumerate() {
             if let Some((across, down)) = self
                 .halvings
                 .filter(|(_, down)| row.trailing_zeros() >= *down)
             {
-                let [u, v] = [u_plane, v_plane].map(|plane| &plane[(row >> down) * chroma_width..]);
-                for (tints, (&u, &v)) in tints.chunks_mut(1 << across).zip(u.iter().zip(v)) {
-                    let [u, v] = [u, v].map(|sample| value(sample) - (128 << extra));
-                    tints.fill([red_v * v, green_u * u + green_v * v, blue_u * u]);
+                for (spread, plane) in chroma.iter_mut().zip([u_plane, v_plane]) {
+                    let samples = &plane[(row >> down) * chroma_width..][..chroma_width];
+                    let centred = |sample| value(sample) - (128 << extra);
+                    match across {
+                        0 => repeat::<1, _>(samples, centred, spread),
+                        1 => repeat::<2, _>(samples, centred, spread),
+                        _ => repeat::<4, _>(samples, centred, spread),
+                    }
                 }
             }
-            for (pixel, (&luma, tint)) in line
-                .as_chunks_mut()
-                .0
-                .iter_mut()
-                .zip(luma.iter().zip(&tints))
-            {
-                let grey = (value(luma) - black) * luma_gain + (1 << (FRACTION - 1));
-                *pixel = tint.map(|tint| ((grey + tint) >> FRACTION).clamp(0, 255) as u8);
-            }
+            let grey = |sample| (value(sample) - black) * luma_gain + (1 << (FRACTION - 1));
+            paint(luma, grey, &chroma, gains, line);
         }
         picture
+    }
+}
+
+/// Writes each sample `TIMES` times, and the last one as often as still fits.
+#[multiversion(targets("x86_64+avx2"))]
+fn repeat<const TIMES: usize, S: Copy>(
+    samples: &[S],
+    value: impl Fn(S) -> i32,
+    spread: &mut [i32],
+) {
+    let (whole, rest) = spread.as_chunks_mut::<TIMES>();
+    for (repeats, &sample) in whole.iter_mut().zip(samples) {
+        *repeats = [value(sample); TIMES];
+    }
+    rest.fill(value(samples[samples.len() - 1]));
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn paint<S: Copy>(
+    luma: &[S],
+    grey: impl Fn(S) -> i32,
+    chroma: &[Vec<i32>; 2],
+    gains: [i32; 4],
+    line: &mut [u8],
+) {
+    let [red_v, green_u, green_v, blue_u] = gains;
+    let samples = luma.iter().zip(&chroma[0]).zip(&chroma[1]);
+    for (pixel, ((&luma, u), v)) in line.as_chunks_mut().0.iter_mut().zip(samples) {
+        let level = |tint: i32| ((grey(luma) + tint) >> FRACTION).clamp(0, 255) as u8;
+        *pixel = [
+            level(red_v * v),
+            level(green_u * u + green_v * v),
+            level(blue_u * u),
+        ];
     }
 }
 
