@@ -130,18 +130,17 @@ fn has_gif_trailer(path: &Path) -> io::Result<bool> {
 
 pub(super) fn frames(path: &Path, rate: Option<Rate>, options: &[&str]) -> Result<Frames> {
     // Where the frames change size, ffmpeg would start its filters afresh and lose
-    // their clock. Told not to, it leaves the change to `scale`, which must then come
-    // first.
-    let mut ffmpeg = command(
-        "ffmpeg",
-        &[&["-nostdin", "-xerror", "-reinit_filter", "0"], options].concat(),
-        path,
-    );
+    // their clock. Told not to, it leaves the change to `scale`.
+    let steady = ["-nostdin", "-xerror", "-reinit_filter", "0"];
+    // By default it starts more threads than there are cores, and they fight the engine's.
+    let threads = (num_cpus::get() / 2).clamp(1, 8).to_string();
+    let modest = ["-threads", &threads, "-filter_threads", "1"];
+    let mut ffmpeg = command("ffmpeg", &[&steady, &modest, options].concat(), path);
     // Rounding timestamps up makes each sample the frame that is on screen when it is
-    // due.
+    // due. `scale` also converts to RGB, and comes last so that dropped frames are spared that.
     let filter = match rate {
         Some(rate) => {
-            format!("scale,settb=AVTB,setpts=PTS-STARTPTS-{EARLY_MICROSECONDS},fps={rate}:round=up")
+            format!("settb=AVTB,setpts=PTS-STARTPTS-{EARLY_MICROSECONDS},fps={rate}:round=up,scale")
         }
         // Fresh timestamps, because the muxer complains of two that round to one.
         None => "scale,settb=1,setpts=N".to_owned(),
@@ -158,7 +157,17 @@ pub(super) fn frames(path: &Path, rate: Option<Rate>, options: &[&str]) -> Resul
         "-r",
         &output_rate,
     ]);
-    ffmpeg.args(["-f", "image2pipe", "-c:v", "ppm", "-pix_fmt", "rgb24", "-"]);
+    ffmpeg.args([
+        "-threads",
+        "1",
+        "-f",
+        "image2pipe",
+        "-c:v",
+        "ppm",
+        "-pix_fmt",
+        "rgb24",
+        "-",
+    ]);
     let mut child = spawn(&mut ffmpeg)?;
     let (stdout, mut stderr) = child
         .stdout

@@ -164,6 +164,26 @@ fn a_change_of_size_loses_no_frame() {
 
 #[test]
 #[ignore = "needs ffmpeg"]
+fn frames_after_a_change_of_pixel_format_are_converted_once() {
+    let folder = folder();
+    folder.write("in.y4m", counting("25:1", 2));
+    let colours = "-vf scale=32:32,geq=lum=128:cb=255*mod(X\\,2):cr=255*mod(Y\\,2) -q:v 1 -pix_fmt";
+    ffmpeg(&folder, &format!("{colours} yuvj420p a.mjpeg"));
+    ffmpeg(
+        &folder,
+        &format!("{colours} yuvj444p b.mjpeg").replace("geq", "format=yuv444p,geq"),
+    );
+    let parts = ["a.mjpeg", "b.mjpeg"].map(|name| fs::read(folder.path(name)).unwrap());
+    folder.write("both.mjpeg", parts.concat());
+    let rows = |name| folder.embed(&mut command(&[name, "--fps=25"])).1;
+    assert_eq!(
+        rows("both.mjpeg"),
+        [rows("a.mjpeg"), rows("b.mjpeg")].concat()
+    );
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
 fn one_frame_is_a_picture_and_an_animation_is_a_video() {
     let folder = folder();
     folder.write("in.y4m", counting("1:1", 3));
