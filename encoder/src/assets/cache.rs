@@ -31,6 +31,11 @@ pub(super) fn ensure(path: &Path, fetch: impl FnOnce(&mut File) -> Result<String
     Ok(fs::write(beside(path, "receipt"), sha256)?)
 }
 
+/// The same for a file that we make ourselves.
+pub(crate) fn keep(path: &Path, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<()> {
+    ensure(path, |file| Ok(copy_hashed(&*make()?, file)?))
+}
+
 /// A stamp keeps the size and date at which the file last matched its receipt, so that
 /// it is hashed again only after a write.
 fn is_sound(path: &Path) -> bool {

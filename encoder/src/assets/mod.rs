@@ -11,6 +11,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use etcetera::BaseStrategy;
 
+pub(crate) use cache::keep;
 pub(crate) use runtime::{own_webgpu_plugin, runtime, webgpu_plugin};
 pub(crate) use weights::weights;
 

@@ -7,7 +7,6 @@ mod int8;
 mod network;
 mod positions;
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -27,6 +26,16 @@ const PATCH: usize = 14;
 /// Attention's memory grows with the fourth power of the side: 0.7 GB here.
 const MAX_SIDE: usize = 74 * PATCH;
 
+const WRITING_CODE: &[&str] = &[
+    include_str!("builder.rs"),
+    include_str!("checkpoint.rs"),
+    include_str!("int8.rs"),
+    include_str!("mod.rs"),
+    include_str!("network.rs"),
+    include_str!("positions.rs"),
+    include_str!("../proto.rs"),
+];
+
 /// The graph's file for frames of `side` by `side` pixels.
 pub(super) fn graph_file(side: usize, precision: crate::Precision) -> Result<PathBuf> {
     ensure!(
@@ -34,16 +43,28 @@ pub(super) fn graph_file(side: usize, precision: crate::Precision) -> Result<Pat
         "a frame's side must be a multiple of {PATCH} up to {MAX_SIDE}, and {side} is not"
     );
     let weights = crate::assets::weights()?;
-    let graph = network::graph(&Checkpoint::open(&weights)?, side, precision)?;
-
-    // Named by content, because a benchmark walk runs several revisions on one cache.
-    let name = format!("{side}-{}.onnx", hex::encode(&Sha256::digest(&graph)[..8]));
-    let path = weights.with_file_name(name);
-    if !std::fs::read(&path).is_ok_and(|stored| stored == graph) {
-        let mut file = tempfile::NamedTempFile::new_in(weights.with_file_name(""))?;
-        file.write_all(&graph)?;
-        file.persist(&path)
-            .with_context(|| format!("cannot write {}", path.display()))?;
-    }
+    // Named by the code that writes it, because a benchmark walk runs several revisions on one cache.
+    let code = hex::encode(&Sha256::digest(WRITING_CODE.concat())[..8]);
+    let path = weights.with_file_name(format!("{side}-{precision:?}-{code}.onnx").to_lowercase());
+    let graph = || network::graph(&Checkpoint::open(&weights)?, side, precision);
+    crate::assets::keep(&path, graph)
+        .with_context(|| format!("cannot write {}", path.display()))?;
     Ok(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edit_to_any_file_here_renames_the_graph() {
+        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/src/model/dinov2");
+        for file in std::fs::read_dir(folder)
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+        {
+            let text = std::fs::read_to_string(&file).unwrap();
+            assert!(WRITING_CODE.contains(&&*text), "{}", file.display());
+        }
+    }
 }
