@@ -3,18 +3,12 @@
 //!
 //! A graph takes one frame, so no frame's scale can depend on another's.
 
-use anyhow::Result;
-
 use super::builder::Builder;
 use crate::model::proto::{self, Attribute};
 
 /// Without VNNI, x86 adds two products of an activation and a weight in 16 bits: 2 ×
 /// 255 × 64 still fits.
 const LARGEST_WEIGHT: f32 = 64.0;
-
-/// The power of a norm's gain that moves into the weights, as a few channels would
-/// otherwise set every step.
-const SMOOTHING: f32 = 0.35;
 
 /// Activations, rounded once for all the products that read them.
 pub(super) struct Rounded {
@@ -23,8 +17,6 @@ pub(super) struct Rounded {
     zero: String,
     /// What each token was divided by.
     token_scales: Option<String>,
-    /// The factor and the offset that each channel still lacks.
-    owed: Option<(Vec<f32>, Vec<f32>)>,
 }
 
 impl Rounded {
@@ -40,7 +32,6 @@ impl Rounded {
             step,
             zero,
             token_scales: None,
-            owed: None,
         }
     }
 
@@ -59,49 +50,25 @@ impl Rounded {
         }
     }
 
-    pub(super) fn of_norm(b: &mut Builder, name: &str, weights: &str, input: &str) -> Result<Self> {
-        let gains = b.checkpoint.floats(&format!("{weights}.weight"))?;
-        let offsets = b.checkpoint.floats(&format!("{weights}.bias"))?;
-        let factors: Vec<_> = gains
-            .iter()
-            .map(|gain| gain.abs().max(1e-3).powf(SMOOTHING))
-            .collect();
-        let kept: Vec<_> = gains
-            .iter()
-            .zip(&factors)
-            .map(|(gain, factor)| gain / factor)
-            .collect();
-        let kept = b.floats(&format!("{name}.gain"), &[kept.len() as i64], &kept);
-        let normed = b.norm(name, &[input, &kept]);
-        Ok(Self {
-            owed: Some((factors, offsets)),
-            ..Self::of(b, name, &normed)
-        })
-    }
-
-    pub(super) fn linear(&self, b: &mut Builder, name: &str, weights: &str) -> Result<String> {
-        let mut matrix = b.checkpoint.floats(&format!("{weights}.weight"))?;
-        let mut biases = b.checkpoint.floats(&format!("{weights}.bias"))?;
+    /// `matrix` has a row for each output.
+    pub(super) fn linear(
+        &self,
+        b: &mut Builder,
+        name: &str,
+        matrix: &[f32],
+        biases: &[f32],
+    ) -> String {
         let (outputs, inputs) = (biases.len(), matrix.len() / biases.len());
-        let (mut codes, mut steps) = (Vec::with_capacity(matrix.len()), Vec::new());
-        for (row, bias) in matrix.chunks_mut(inputs).zip(&mut biases) {
-            if let Some((factors, offsets)) = &self.owed {
-                *bias += row
-                    .iter()
-                    .zip(offsets)
-                    .map(|(weight, offset)| weight * offset)
-                    .sum::<f32>();
-                row.iter_mut()
-                    .zip(factors)
-                    .for_each(|(weight, factor)| *weight *= factor);
-            }
-            steps.push(round(row, &mut codes));
-        }
+        let mut codes = Vec::with_capacity(matrix.len());
+        let steps: Vec<_> = matrix
+            .chunks(inputs)
+            .map(|row| round(row, &mut codes))
+            .collect();
         let part = |what: &str| format!("{name}.{what}");
         let codes = b.bytes(&part("codes"), &[outputs as i64, inputs as i64], codes);
         let zeros = b.bytes(&part("zeros"), &[outputs as i64], vec![0; outputs]);
-        let [steps, biases] = [("steps", steps), ("biases", biases)]
-            .map(|(what, values)| b.floats(&part(what), &[outputs as i64], &values));
+        let [steps, biases] = [("steps", &*steps), ("biases", biases)]
+            .map(|(what, values)| b.floats(&part(what), &[outputs as i64], values));
 
         // Both engines fuse these nodes, in this order, into one.
         let codes = b.transpose(&part("matrix"), &codes, &[1, 0]);
@@ -121,7 +88,7 @@ impl Rounded {
         if let Some(scales) = &self.token_scales {
             product = b.node(&part("uneven"), "Mul", &[&product, scales]);
         }
-        Ok(b.node(&part("bias"), "Add", &[&product, &biases]))
+        b.node(&part("bias"), "Add", &[&product, &biases])
     }
 }
 

@@ -4,8 +4,10 @@
 mod builder;
 mod checkpoint;
 mod int8;
+mod linear;
 mod network;
 mod positions;
+mod rotation;
 
 use std::path::PathBuf;
 
@@ -16,6 +18,11 @@ use self::checkpoint::Checkpoint;
 
 /// The number of values in an embedding.
 const WIDTH: usize = 384;
+
+const LAYERS: usize = 12;
+
+/// The channels of one head of attention.
+const HEAD_WIDTH: usize = 64;
 
 /// The name of the graph's output.
 pub(super) const OUTPUT: &str = "head/embedding:0";
@@ -30,9 +37,11 @@ const WRITING_CODE: &[&str] = &[
     include_str!("builder.rs"),
     include_str!("checkpoint.rs"),
     include_str!("int8.rs"),
+    include_str!("linear.rs"),
     include_str!("mod.rs"),
     include_str!("network.rs"),
     include_str!("positions.rs"),
+    include_str!("rotation.rs"),
     include_str!("../proto.rs"),
 ];
 

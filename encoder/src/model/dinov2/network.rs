@@ -8,179 +8,31 @@ use anyhow::Result;
 use super::builder::Builder;
 use super::checkpoint::Checkpoint;
 use super::int8::Rounded;
-use super::{PATCH, WIDTH, positions};
+use super::linear::{Linear, Role};
+use super::{HEAD_WIDTH, LAYERS, PATCH, WIDTH, positions, rotation};
 use crate::Precision;
 use crate::model::proto::Attribute;
 
-const LAYERS: usize = 12;
-const HEADS: i64 = 6;
 const HIDDEN: i64 = WIDTH as i64;
-const HEAD_WIDTH: i64 = HIDDEN / HEADS;
 
 pub(super) fn graph(checkpoint: &Checkpoint, side: usize, precision: Precision) -> Result<Vec<u8>> {
-    let mut b = Builder::new("dinov2-small", checkpoint);
-    let mut tokens = embed(&mut b, side)?;
+    let mut network = Network {
+        b: Builder::new("dinov2-small", checkpoint),
+        is_int8: precision == Precision::Int8,
+    };
+    let mut tokens = network.embed(side)?;
     for layer in 0..LAYERS {
-        // The last layer is mostly one token's work, so rounding it would cost accuracy
-        // for nothing.
-        let is_int8 = precision == Precision::Int8 && layer + 1 < LAYERS;
-        tokens = attention(&mut b, layer, &tokens, is_int8)?;
-        tokens = mlp(&mut b, layer, &tokens, is_int8)?;
+        tokens = network.attention(layer, &tokens)?;
+        tokens = network.mlp(layer, &tokens)?;
     }
-    let class = norm(&mut b, "head/norm", "layernorm", &tokens)?;
-    let embedding = b.reshape("head/embedding", &class, &[1, HIDDEN]);
-    Ok(b.finish(&embedding, &[1, HIDDEN]))
+    let embedding = network.head(tokens)?;
+    Ok(network.b.finish(&embedding, &[1, HIDDEN]))
 }
 
-fn embed(b: &mut Builder, side: usize) -> Result<String> {
-    let pixels = b.input("pixel_values", &[1, 3, side as i64, side as i64]);
-    let kernel = b.weight("embeddings.patch_embeddings.projection.weight")?;
-    let bias = b.weight("embeddings.patch_embeddings.projection.bias")?;
-    let window = ["kernel_shape", "strides"].map(|name| Attribute::ints(name, &[PATCH as i64; 2]));
-    let patches = b.node_with("embed/patches", "Conv", &[&pixels, &kernel, &bias], window);
-    let patches = b.reshape("embed/flatten", &patches, &[1, HIDDEN, -1]);
-    let patches = b.transpose("embed/tokens", &patches, &[0, 2, 1]);
-    let class = b.weight("embeddings.cls_token")?;
-    let tokens = b.node_with(
-        "embed/class",
-        "Concat",
-        &[&class, &patches],
-        [Attribute::int("axis", 1)],
-    );
-
-    let grid = side / PATCH;
-    let trained = b.checkpoint.floats("embeddings.position_embeddings")?;
-    let shape = [1, (1 + grid * grid) as i64, HIDDEN];
-    let positions = b.floats("positions", &shape, &positions::resample(&trained, grid));
-    Ok(b.node("embed/positions", "Add", &[&tokens, &positions]))
-}
-
-fn attention(b: &mut Builder, layer: usize, tokens: &str, is_int8: bool) -> Result<String> {
-    let weights = format!("encoder.layer.{layer}");
-    let projection = format!("layer{layer}/attention.projection");
-    let core = format!("layer{layer}/attention.core");
-
-    let normed = Operand::normed(
-        b,
-        &format!("{projection}/norm"),
-        &format!("{weights}.norm1"),
-        tokens,
-        is_int8,
-    )?;
-    // Only the class token leaves the last layer. The others serve it as keys and values.
-    let (asking, kept) = match &normed {
-        Operand::Floats(all) if layer + 1 == LAYERS => (
-            Some(Operand::Floats(class_token(
-                b,
-                &format!("{projection}/query.class"),
-                all,
-            ))),
-            class_token(b, &format!("{projection}/residual.class"), tokens),
-        ),
-        _ => (None, tokens.to_owned()),
-    };
-    let mut heads = |role: &str, input: &Operand, order: &[i64]| -> Result<String> {
-        let weights = format!("{weights}.attention.attention.{role}");
-        let all = linear(b, &format!("{projection}/{role}"), &weights, input)?;
-        let split = b.reshape(
-            &format!("{core}/{role}.split"),
-            &all,
-            &[1, -1, HEADS, HEAD_WIDTH],
-        );
-        Ok(b.transpose(&format!("{core}/{role}.heads"), &split, order))
-    };
-    let query = heads("query", asking.as_ref().unwrap_or(&normed), &[0, 2, 1, 3])?;
-    let key = heads("key", &normed, &[0, 2, 3, 1])?;
-    let value = heads("value", &normed, &[0, 2, 1, 3])?;
-
-    let scores = b.node(&format!("{core}/scores"), "MatMul", &[&query, &key]);
-    let factor = b.floats(
-        &format!("{core}/factor"),
-        &[],
-        &[(HEAD_WIDTH as f32).sqrt().recip()],
-    );
-    let scores = b.node(&format!("{core}/scale"), "Mul", &[&scores, &factor]);
-    let shares = b.node_with(
-        &format!("{core}/softmax"),
-        "Softmax",
-        &[&scores],
-        [Attribute::int("axis", -1)],
-    );
-    let mixed = b.node(&format!("{core}/mix"), "MatMul", &[&shares, &value]);
-    let mixed = b.transpose(&format!("{core}/tokens"), &mixed, &[0, 2, 1, 3]);
-    let mixed = b.reshape(&format!("{core}/join"), &mixed, &[1, -1, HIDDEN]);
-    let mixed = if is_int8 {
-        Operand::Bytes(Rounded::of(b, &format!("{projection}/output"), &mixed))
-    } else {
-        Operand::Floats(mixed)
-    };
-
-    let update = linear(
-        b,
-        &format!("{projection}/output"),
-        &format!("{weights}.attention.output.dense"),
-        &mixed,
-    )?;
-    residual(
-        b,
-        &projection,
-        &format!("{weights}.layer_scale1"),
-        &kept,
-        &update,
-    )
-}
-
-fn mlp(b: &mut Builder, layer: usize, tokens: &str, is_int8: bool) -> Result<String> {
-    let weights = format!("encoder.layer.{layer}");
-    let name = format!("layer{layer}/mlp");
-    let normed = Operand::normed(
-        b,
-        &format!("{name}/norm"),
-        &format!("{weights}.norm2"),
-        tokens,
-        is_int8,
-    )?;
-    let wide = linear(
-        b,
-        &format!("{name}/up"),
-        &format!("{weights}.mlp.fc1"),
-        &normed,
-    )?;
-    let wide = b.node(&format!("{name}/gelu"), "Gelu", &[&wide]);
-    let wide = if is_int8 {
-        Operand::Bytes(Rounded::by_token(b, &format!("{name}/down"), &wide))
-    } else {
-        Operand::Floats(wide)
-    };
-    let update = linear(
-        b,
-        &format!("{name}/down"),
-        &format!("{weights}.mlp.fc2"),
-        &wide,
-    )?;
-    residual(
-        b,
-        &name,
-        &format!("{weights}.layer_scale2"),
-        tokens,
-        &update,
-    )
-}
-
-fn class_token(b: &mut Builder, name: &str, tokens: &str) -> String {
-    let first = b.ints(&format!("{name}.index"), &[0]);
-    b.node_with(
-        name,
-        "Gather",
-        &[tokens, &first],
-        [Attribute::int("axis", 1)],
-    )
-}
-
-fn norm(b: &mut Builder, name: &str, weights: &str, input: &str) -> Result<String> {
-    let scale = b.weight(&format!("{weights}.weight"))?;
-    let bias = b.weight(&format!("{weights}.bias"))?;
-    Ok(b.norm(name, &[input, &scale, &bias]))
+struct Network<'a> {
+    b: Builder<'a>,
+    /// The tokens are then rotated, and the graph holds its weights itself.
+    is_int8: bool,
 }
 
 /// What a matrix product reads.
@@ -189,43 +41,206 @@ enum Operand {
     Bytes(Rounded),
 }
 
-impl Operand {
-    fn normed(
-        b: &mut Builder,
-        name: &str,
-        weights: &str,
-        input: &str,
-        is_int8: bool,
-    ) -> Result<Self> {
-        Ok(if is_int8 {
-            Self::Bytes(Rounded::of_norm(b, name, weights, input)?)
-        } else {
-            Self::Floats(norm(b, name, weights, input)?)
-        })
+impl Network<'_> {
+    fn embed(&mut self, side: usize) -> Result<String> {
+        let pixels = self
+            .b
+            .input("pixel_values", &[1, 3, side as i64, side as i64]);
+        let kernel = self.by_channel("embeddings.patch_embeddings.projection.weight")?;
+        let bias = self.by_channel("embeddings.patch_embeddings.projection.bias")?;
+        let class = self.by_channel("embeddings.cls_token")?;
+        let b = &mut self.b;
+        let window =
+            ["kernel_shape", "strides"].map(|name| Attribute::ints(name, &[PATCH as i64; 2]));
+        let patches = b.node_with("embed/patches", "Conv", &[&pixels, &kernel, &bias], window);
+        let patches = b.reshape("embed/flatten", &patches, &[1, HIDDEN, -1]);
+        let patches = b.transpose("embed/tokens", &patches, &[0, 2, 1]);
+        let tokens = b.node_with(
+            "embed/class",
+            "Concat",
+            &[&class, &patches],
+            [Attribute::int("axis", 1)],
+        );
+
+        let grid = side / PATCH;
+        let mut positions = positions::resample(
+            &b.checkpoint.floats("embeddings.position_embeddings")?,
+            grid,
+        );
+        if self.is_int8 {
+            positions.chunks_mut(WIDTH).for_each(rotation::of_token);
+        }
+        let positions = b.floats(
+            "positions",
+            &[1, (1 + grid * grid) as i64, HIDDEN],
+            &positions,
+        );
+        Ok(b.node("embed/positions", "Add", &[&tokens, &positions]))
     }
-}
 
-/// PyTorch stores a matrix as outputs by inputs. Both engines fold its transpose at load.
-fn linear(b: &mut Builder, name: &str, weights: &str, input: &Operand) -> Result<String> {
-    let input = match input {
-        Operand::Floats(input) => input,
-        Operand::Bytes(rounded) => return rounded.linear(b, name, weights),
-    };
-    let matrix = b.weight(&format!("{weights}.weight"))?;
-    let matrix = b.transpose(&format!("{name}.matrix"), &matrix, &[1, 0]);
-    let product = b.node(name, "MatMul", &[input, &matrix]);
-    let bias = b.weight(&format!("{weights}.bias"))?;
-    Ok(b.node(&format!("{name}.bias"), "Add", &[&product, &bias]))
-}
+    /// A tensor with a row for each channel of the tokens.
+    fn by_channel(&mut self, name: &str) -> Result<String> {
+        if !self.is_int8 {
+            return self.b.weight(name);
+        }
+        let (shape, mut values) = (
+            self.b.checkpoint.locate(name)?.0,
+            self.b.checkpoint.floats(name)?,
+        );
+        rotation::of_columns(&mut values, rotation::of_token);
+        Ok(self.b.floats(name, &shape, &values))
+    }
 
-fn residual(
-    b: &mut Builder,
-    block: &str,
-    weights: &str,
-    tokens: &str,
-    update: &str,
-) -> Result<String> {
-    let gain = b.weight(&format!("{weights}.lambda1"))?;
-    let update = b.node(&format!("{block}/gain"), "Mul", &[update, &gain]);
-    Ok(b.node(&format!("{block}/residual"), "Add", &[tokens, &update]))
+    fn attention(&mut self, layer: usize, tokens: &str) -> Result<String> {
+        let [query, key, value, output] =
+            [Role::Query, Role::Key, Role::Value, Role::Output].map(|role| Linear { layer, role });
+        let projection = format!("layer{layer}/attention.projection");
+        let normed = self.norm(&projection, key, tokens)?;
+        let all = self.operand(key, &normed);
+        // Only the class token leaves the last layer. The others serve it as keys and values.
+        let (query, kept) = if layer + 1 == LAYERS {
+            let asking = self.class_token(&format!("{projection}/query.class"), &normed);
+            let kept = self.class_token(&format!("{projection}/residual.class"), tokens);
+            (self.linear(query, &Operand::Floats(asking))?, kept)
+        } else {
+            (self.linear(query, &all)?, tokens.to_owned())
+        };
+        let (key, value) = (self.linear(key, &all)?, self.linear(value, &all)?);
+        let mixed = self.attend(layer, [&query, &key, &value]);
+        self.update(output, &kept, &mixed)
+    }
+
+    fn attend(&mut self, layer: usize, [query, key, value]: [&str; 3]) -> String {
+        let (b, name) = (&mut self.b, |part: &str| {
+            format!("layer{layer}/attention.core/{part}")
+        });
+        let mut heads = |role: &str, all: &str, order: &[i64]| {
+            let shape = [1, -1, (WIDTH / HEAD_WIDTH) as i64, HEAD_WIDTH as i64];
+            let split = b.reshape(&name(&format!("{role}.split")), all, &shape);
+            b.transpose(&name(&format!("{role}.heads")), &split, order)
+        };
+        let query = heads("query", query, &[0, 2, 1, 3]);
+        let key = heads("key", key, &[0, 2, 3, 1]);
+        let value = heads("value", value, &[0, 2, 1, 3]);
+
+        let scores = b.node(&name("scores"), "MatMul", &[&query, &key]);
+        let factor = b.floats(&name("factor"), &[], &[(HEAD_WIDTH as f32).sqrt().recip()]);
+        let scores = b.node(&name("scale"), "Mul", &[&scores, &factor]);
+        let shares = b.node_with(
+            &name("softmax"),
+            "Softmax",
+            &[&scores],
+            [Attribute::int("axis", -1)],
+        );
+        let mixed = b.node(&name("mix"), "MatMul", &[&shares, &value]);
+        let mixed = b.transpose(&name("tokens"), &mixed, &[0, 2, 1, 3]);
+        b.reshape(&name("join"), &mixed, &[1, -1, HIDDEN])
+    }
+
+    fn mlp(&mut self, layer: usize, tokens: &str) -> Result<String> {
+        let [up, down] = [Role::Up, Role::Down].map(|role| Linear { layer, role });
+        let normed = self.norm(&format!("layer{layer}/mlp"), up, tokens)?;
+        let normed = self.operand(up, &normed);
+        let wide = self.linear(up, &normed)?;
+        let wide = self
+            .b
+            .node(&format!("layer{layer}/mlp/gelu"), "Gelu", &[&wide]);
+        self.update(down, tokens, &wide)
+    }
+
+    fn head(&mut self, mut class: String) -> Result<String> {
+        if self.is_int8 {
+            // The rotation's own matrix undoes it, from the right.
+            let mut matrix = vec![0.0; WIDTH * WIDTH];
+            matrix
+                .iter_mut()
+                .step_by(WIDTH + 1)
+                .for_each(|cell| *cell = 1.0);
+            rotation::of_columns(&mut matrix, rotation::of_token);
+            let matrix = self.b.floats("head/rotation", &[HIDDEN; 2], &matrix);
+            class = self.b.node("head/back", "MatMul", &[&class, &matrix]);
+        }
+        let class = self.stored_norm("head/norm", "layernorm", &class)?;
+        Ok(self.b.reshape("head/embedding", &class, &[1, HIDDEN]))
+    }
+
+    fn class_token(&mut self, name: &str, tokens: &str) -> String {
+        let first = self.b.ints(&format!("{name}.index"), &[0]);
+        self.b.node_with(
+            name,
+            "Gather",
+            &[tokens, &first],
+            [Attribute::int("axis", 1)],
+        )
+    }
+
+    fn norm(&mut self, block: &str, reader: Linear, tokens: &str) -> Result<String> {
+        let name = format!("{block}/norm");
+        if !self.is_int8 {
+            return self.stored_norm(&name, &reader.norm(), tokens);
+        }
+        let ones = self
+            .b
+            .floats(&format!("{name}.gain"), &[HIDDEN], &[1.0; WIDTH]);
+        Ok(self.b.norm(&name, &[tokens, &ones]))
+    }
+
+    fn stored_norm(&mut self, name: &str, weights: &str, tokens: &str) -> Result<String> {
+        let scale = self.b.weight(&format!("{weights}.weight"))?;
+        let bias = self.b.weight(&format!("{weights}.bias"))?;
+        Ok(self.b.norm(name, &[tokens, &scale, &bias]))
+    }
+
+    fn operand(&mut self, reader: Linear, value: &str) -> Operand {
+        // The first layer's updates swamp a plain picture's faint tokens with their error. The
+        // last layer's are one token's work, so rounding them would gain nothing.
+        let is_outer = reader.layer == 0 || reader.layer + 1 == LAYERS;
+        if !self.is_int8 || is_outer && reader.is_update() {
+            Operand::Floats(value.to_owned())
+        } else if reader.role == Role::Down {
+            Operand::Bytes(Rounded::by_token(&mut self.b, &reader.name(), value))
+        } else {
+            Operand::Bytes(Rounded::of(&mut self.b, &reader.name(), value))
+        }
+    }
+
+    /// PyTorch stores a matrix as outputs by inputs. Both engines fold its transpose at load.
+    fn linear(&mut self, linear: Linear, input: &Operand) -> Result<String> {
+        let (b, name, stored) = (&mut self.b, linear.name(), linear.stored());
+        let [matrix, bias] = ["weight", "bias"].map(|part| format!("{stored}.{part}"));
+        let (input, matrix, bias) = match input {
+            Operand::Bytes(rounded) => {
+                let (weights, biases) = linear.rotated(b.checkpoint)?;
+                return Ok(rounded.linear(b, &name, &weights, &biases));
+            }
+            Operand::Floats(input) if self.is_int8 => {
+                let (weights, biases) = linear.rotated(b.checkpoint)?;
+                let shape = b.checkpoint.locate(&matrix)?.0;
+                (
+                    input,
+                    b.floats(&matrix, &shape, &weights),
+                    b.floats(&bias, &shape[..1], &biases),
+                )
+            }
+            Operand::Floats(input) => (input, b.weight(&matrix)?, b.weight(&bias)?),
+        };
+        let matrix = b.transpose(&format!("{name}.matrix"), &matrix, &[1, 0]);
+        let product = b.node(&name, "MatMul", &[input, &matrix]);
+        Ok(b.node(&format!("{name}.bias"), "Add", &[&product, &bias]))
+    }
+
+    /// The product that ends a half of a layer, added to the tokens.
+    fn update(&mut self, linear: Linear, tokens: &str, input: &str) -> Result<String> {
+        let input = self.operand(linear, input);
+        let (mut update, name) = (self.linear(linear, &input)?, linear.name());
+        if !self.is_int8 {
+            let gains = self.b.weight(&linear.gains())?;
+            update = self
+                .b
+                .node(&format!("{name}.gain"), "Mul", &[&update, &gains]);
+        }
+        Ok(self
+            .b
+            .node(&format!("{name}.residual"), "Add", &[tokens, &update]))
+    }
 }
