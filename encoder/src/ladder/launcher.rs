@@ -111,7 +111,7 @@ impl Launcher {
         let (lanes, threads) = self.lanes_and_threads(rung);
         let setup = Setup {
             rung,
-            graph: self.model.graph.clone(),
+            graph: self.model.graph_for(rung).to_owned(),
             output: self.model.output.clone(),
             threads,
             // A trace is of one run at a time.

@@ -12,9 +12,10 @@ use anyhow::{Context, Result, ensure};
 use image::RgbImage;
 use prost::Message;
 
+use self::dinov2::Dialect;
 use self::settings::Settings;
 use crate::preprocess::{Framing, Layout};
-use crate::{Sampling, Tensor};
+use crate::{Rung, Sampling, Tensor};
 
 /// The arithmetic of DINOv2's matrix products.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -32,7 +33,9 @@ pub struct Model {
     pub name: String,
     /// The rate at which video is sampled by default.
     pub native_rate: Sampling,
-    pub(crate) graph: PathBuf,
+    graph: PathBuf,
+    /// The same network, as ONNX Runtime's CPU provider loads it sooner.
+    cpu_graph: Option<PathBuf>,
     pub(crate) output: String,
     pub(crate) framing: Framing,
     /// The most latent frames to leave off a video's padded last clip.
@@ -47,12 +50,15 @@ impl Model {
     /// on first use.
     pub fn dinov2(side: usize, precision: Precision) -> Result<Self> {
         let settings = Settings::default();
-        let graph = dinov2::graph_file(side, precision)?;
+        let graph = dinov2::graph_file(side, precision, Dialect::MatMul)?;
+        let cpu_graph = (precision == Precision::Fp32)
+            .then(|| dinov2::graph_file(side, precision, Dialect::Gemm));
         let (short_edge, mean, deviation) = (Some(side * 256 / 224), settings.mean, settings.std);
         Ok(Self {
             name: "dinov2-small".into(),
             native_rate: settings.rate()?,
             graph,
+            cpu_graph: cpu_graph.transpose()?,
             output: dinov2::OUTPUT.into(),
             framing: Framing {
                 layout: Layout::Nchw,
@@ -95,6 +101,7 @@ impl Model {
                 .into_owned(),
             native_rate: settings.rate()?,
             graph: std::path::absolute(path)?,
+            cpu_graph: None,
             output,
             framing,
             drop_last: settings.drop_last,
@@ -110,6 +117,11 @@ impl Model {
         let real = 1
             + ((frames - 1) * latents.saturating_sub(1)).div_ceil((self.framing.frames - 1).max(1));
         real.max(latents.saturating_sub(self.drop_last))
+    }
+
+    pub(crate) fn graph_for(&self, rung: Rung) -> &Path {
+        let own = self.cpu_graph.as_ref().filter(|_| rung == Rung::Cpu);
+        own.unwrap_or(&self.graph)
     }
 
     pub(crate) fn settings_file(model: &Path) -> PathBuf {

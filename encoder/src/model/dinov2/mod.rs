@@ -33,6 +33,15 @@ const PATCH: usize = 14;
 /// Attention's memory grows with the fourth power of the side: 0.7 GB here.
 const MAX_SIDE: usize = 74 * PATCH;
 
+/// How a graph writes its products of floats.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Dialect {
+    /// ONNX Runtime's CPU provider packs these straight from the weights file.
+    Gemm,
+    /// These need a transposed copy at load. rten runs them faster.
+    MatMul,
+}
+
 const WRITING_CODE: &[&str] = &[
     include_str!("builder.rs"),
     include_str!("checkpoint.rs"),
@@ -46,7 +55,11 @@ const WRITING_CODE: &[&str] = &[
 ];
 
 /// The graph's file for frames of `side` by `side` pixels.
-pub(super) fn graph_file(side: usize, precision: crate::Precision) -> Result<PathBuf> {
+pub(super) fn graph_file(
+    side: usize,
+    precision: crate::Precision,
+    dialect: Dialect,
+) -> Result<PathBuf> {
     ensure!(
         side.is_multiple_of(PATCH) && (PATCH..=MAX_SIDE).contains(&side),
         "a frame's side must be a multiple of {PATCH} up to {MAX_SIDE}, and {side} is not"
@@ -54,8 +67,9 @@ pub(super) fn graph_file(side: usize, precision: crate::Precision) -> Result<Pat
     let weights = crate::assets::weights()?;
     // Named by the code that writes it, because a benchmark walk runs several revisions on one cache.
     let code = hex::encode(&Sha256::digest(WRITING_CODE.concat())[..8]);
-    let path = weights.with_file_name(format!("{side}-{precision:?}-{code}.onnx").to_lowercase());
-    let graph = || network::graph(&Checkpoint::open(&weights)?, side, precision);
+    let path = weights
+        .with_file_name(format!("{side}-{precision:?}-{dialect:?}-{code}.onnx").to_lowercase());
+    let graph = || network::graph(&Checkpoint::open(&weights)?, side, precision, dialect);
     crate::assets::keep(&path, graph)
         .with_context(|| format!("cannot write {}", path.display()))?;
     Ok(path)

@@ -9,16 +9,22 @@ use super::builder::Builder;
 use super::checkpoint::Checkpoint;
 use super::int8::Rounded;
 use super::linear::{Linear, Role};
-use super::{HEAD_WIDTH, LAYERS, PATCH, WIDTH, positions, rotation};
+use super::{Dialect, HEAD_WIDTH, LAYERS, PATCH, WIDTH, positions, rotation};
 use crate::Precision;
 use crate::model::proto::Attribute;
 
 const HIDDEN: i64 = WIDTH as i64;
 
-pub(super) fn graph(checkpoint: &Checkpoint, side: usize, precision: Precision) -> Result<Vec<u8>> {
+pub(super) fn graph(
+    checkpoint: &Checkpoint,
+    side: usize,
+    precision: Precision,
+    dialect: Dialect,
+) -> Result<Vec<u8>> {
     let mut network = Network {
         b: Builder::new("dinov2-small", checkpoint),
         is_int8: precision == Precision::Int8,
+        dialect,
     };
     let mut tokens = network.embed(side)?;
     for layer in 0..LAYERS {
@@ -33,6 +39,7 @@ struct Network<'a> {
     b: Builder<'a>,
     /// The tokens are then rotated, and the graph holds its weights itself.
     is_int8: bool,
+    dialect: Dialect,
 }
 
 /// What a matrix product reads.
@@ -204,10 +211,11 @@ impl Network<'_> {
         }
     }
 
-    /// PyTorch stores a matrix as outputs by inputs. Both engines fold its transpose at load.
+    /// PyTorch stores a matrix as outputs by inputs.
     fn linear(&mut self, linear: Linear, input: &Operand) -> Result<String> {
         let (b, name, stored) = (&mut self.b, linear.name(), linear.stored());
         let [matrix, bias] = ["weight", "bias"].map(|part| format!("{stored}.{part}"));
+        let shape = b.checkpoint.locate(&matrix)?.0;
         let (input, matrix, bias) = match input {
             Operand::Bytes(rounded) => {
                 let (weights, biases) = linear.rotated(b.checkpoint)?;
@@ -215,7 +223,6 @@ impl Network<'_> {
             }
             Operand::Floats(input) if self.is_int8 => {
                 let (weights, biases) = linear.rotated(b.checkpoint)?;
-                let shape = b.checkpoint.locate(&matrix)?.0;
                 (
                     input,
                     b.floats(&matrix, &shape, &weights),
@@ -224,6 +231,16 @@ impl Network<'_> {
             }
             Operand::Floats(input) => (input, b.weight(&matrix)?, b.weight(&bias)?),
         };
+        if self.dialect == Dialect::Gemm {
+            let rows = b.reshape(&format!("{name}.rows"), input, &[-1, shape[1]]);
+            let product = b.node_with(
+                &name,
+                "Gemm",
+                &[&rows, &matrix, &bias],
+                [Attribute::int("transB", 1)],
+            );
+            return Ok(b.reshape(&format!("{name}.tokens"), &product, &[1, -1, shape[0]]));
+        }
         let matrix = b.transpose(&format!("{name}.matrix"), &matrix, &[1, 0]);
         let product = b.node(&name, "MatMul", &[input, &matrix]);
         Ok(b.node(&format!("{name}.bias"), "Add", &[&product, &bias]))
