@@ -18,7 +18,8 @@ impl Usage {
     pub(crate) fn of_this_process() -> Self {
         Self {
             cpu: cpu(),
-            peak_bytes: peak_bytes(),
+            // Not `ru_maxrss`, which a child inherits from its parent.
+            peak_bytes: status_bytes("self", "VmHWM"),
         }
     }
 
@@ -58,11 +59,13 @@ fn cpu() -> Option<Duration> {
     None
 }
 
-/// Not `ru_maxrss`, which a child inherits from its parent.
-fn peak_bytes() -> Option<u64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kibibytes = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"))?;
+/// An amount of memory from a process's status, on Linux.
+pub(crate) fn status_bytes(process: &str, field: &str) -> Option<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let kibibytes = status.lines().find_map(|line| {
+        line.strip_prefix(field)?
+            .strip_prefix(':')?
+            .strip_suffix("kB")
+    })?;
     Some(kibibytes.trim().parse::<u64>().ok()? * 1024)
 }

@@ -79,6 +79,10 @@ impl Output {
         self.save(|_, file| Ok(serde_json::to_writer(file, value)?))
     }
 
+    pub(super) fn save_text(self, text: &str) -> Result<()> {
+        self.save(|_, file| Ok(file.write_all(text.as_bytes())?))
+    }
+
     fn save(self, write: impl FnOnce(File, &mut dyn Write) -> Result<()>) -> Result<()> {
         let save = || -> Result<()> {
             let mut rows = self.rows.into_inner()?;

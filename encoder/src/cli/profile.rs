@@ -3,12 +3,12 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::choices::Choices;
 use super::output::Output;
 use super::terminal::{Progress, table, warn};
-use crate::profile::{self, Profile};
+use crate::profile::{self, Profile, megabytes};
 use crate::{Input, Part, Sampling};
 
 #[derive(clap::Args)]
@@ -24,6 +24,9 @@ pub(super) struct Arguments {
     /// Save a trace that opens in Perfetto
     #[arg(long, value_name = "FILE.json")]
     trace: Option<PathBuf>,
+    /// Save the profile as one page, which needs no network
+    #[arg(long, value_name = "FILE.html")]
+    html: Option<PathBuf>,
     /// Print the profile as JSON
     #[arg(long)]
     json: bool,
@@ -32,12 +35,17 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<()> {
-    let read = arguments.choices.files().chain([arguments.input.clone()]);
-    let trace = arguments
-        .trace
-        .as_deref()
-        .map(|path| Output::begin(path, read))
-        .transpose()?;
+    let begin = |path: &Option<PathBuf>| {
+        let read = arguments.choices.files().chain([arguments.input.clone()]);
+        path.as_deref()
+            .map(|path| Output::begin(path, read))
+            .transpose()
+    };
+    let (trace, html) = (begin(&arguments.trace)?, begin(&arguments.html)?);
+    ensure!(
+        html.is_none() || arguments.html != arguments.trace,
+        "--html and --trace name one file"
+    );
     let input = Input::open(&arguments.input)?;
     let model = arguments.choices.model()?;
     let (frames, sampling) = (
@@ -61,25 +69,26 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     if let Some(trace) = trace {
         trace.save_json(&profile::trace(&profile.spans, &profile.inference))?;
     }
-    if arguments.json {
-        return super::print(super::with_route(serde_json::to_value(&profile)?, &encoder));
-    }
-    let rung = encoder.rung();
-    super::print(format!(
-        "{} on the {} path ({rung}), {} frames\n",
+    let (rung, (lanes, _)) = (encoder.rung(), encoder.lanes_and_threads());
+    let mut title = format!(
+        "{} on the {} path ({rung}), {} frames",
         model.name,
         rung.path(),
         profile.frames
-    ))?;
+    );
+    if lanes > 1 {
+        write!(title, ", {lanes} at once")?;
+    }
+    if let Some(html) = html {
+        html.save_text(&profile::page(&title, &profile))?;
+    }
+    if arguments.json {
+        return super::print(super::with_route(serde_json::to_value(&profile)?, &encoder));
+    }
+    super::print(title + "\n")?;
     super::print(speed(&profile)?)?;
     super::print(tables(&profile))?;
     super::print(format!("\nBottleneck: {}.", profile.bottleneck))
-}
-
-fn megabytes(bytes: Option<u64>) -> String {
-    bytes.map_or("n/a".into(), |bytes| {
-        format!("{:.1} MB", bytes as f64 / 1e6)
-    })
 }
 
 fn speed(profile: &Profile) -> Result<String> {
@@ -115,6 +124,9 @@ fn speed(profile: &Profile) -> Result<String> {
             .cpu_ms_per_frame
             .map_or("n/a".into(), |ms| format!("{ms:.1} ms a frame"))
     )?;
+    if let Some(arithmetic) = &profile.arithmetic {
+        writeln!(text, "        {}", arithmetic.sentence())?;
+    }
     writeln!(
         text,
         "Memory  {} at the peak\n",
@@ -138,22 +150,6 @@ fn speed(profile: &Profile) -> Result<String> {
 }
 
 fn tables(profile: &Profile) -> String {
-    let time = |part: &Part| {
-        vec![
-            part.name.clone(),
-            format!("{:.2}", part.ms),
-            format!("{:.1}%", part.share * 100.0),
-        ]
-    };
-    let memory = |part: &Part| {
-        let sizes = [
-            part.weight_bytes,
-            Some(part.output_bytes),
-            Some(part.largest_output_bytes),
-            part.peak_bytes,
-        ];
-        [time(part), sizes.map(megabytes).into()].concat()
-    };
     let stages = profile.stages.iter().map(|time| {
         let thread = if time.stage.is_feeding() {
             "decoding"
@@ -171,23 +167,15 @@ fn tables(profile: &Profile) -> String {
         table(&["Stage", "ms a frame", "Thread"], stages),
         table(
             &["Kind", "ms a run", "Share"],
-            inference.kinds.iter().map(time),
+            inference.kinds.iter().map(Part::time_cells),
         ),
         table(
             &["Slowest operators", "ms a run", "Share"],
-            inference.operators.iter().take(6).map(time),
+            inference.operators.iter().take(6).map(Part::time_cells),
         ),
         table(
-            &[
-                "Layer",
-                "ms a run",
-                "Share",
-                "Weights",
-                "Written",
-                "Largest",
-                "Allocator",
-            ],
-            inference.layers.iter().map(memory),
+            &Part::LAYER_HEADINGS,
+            inference.layers.iter().map(Part::all_cells),
         ),
     ]
     .join("\n\n")

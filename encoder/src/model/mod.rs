@@ -43,6 +43,8 @@ pub struct Model {
     pub(crate) suits_gpus: bool,
     /// It is known that a second copy in memory does no harm.
     pub(crate) is_small: bool,
+    /// The multiplications and additions in the matrix products of one run, if they are known.
+    pub(crate) operations: Option<u64>,
 }
 
 impl Model {
@@ -72,6 +74,7 @@ impl Model {
             drop_last: 0,
             suits_gpus: precision == Precision::Fp32,
             is_small: side <= 448,
+            operations: Some(dinov2::operations(side)),
         })
     }
 
@@ -107,6 +110,7 @@ impl Model {
             drop_last: settings.drop_last,
             suits_gpus: true,
             is_small: false,
+            operations: None,
         })
     }
 

@@ -1,7 +1,10 @@
 //! Measures how fast the encoder is on one input, and where its time and memory go.
 
+mod arithmetic;
 mod breakdown;
 mod labels;
+mod memory;
+mod page;
 mod trace;
 
 use std::ops::ControlFlow;
@@ -10,7 +13,10 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
+use self::arithmetic::Arithmetic;
 pub use self::breakdown::{Breakdown, Part};
+use self::memory::{MemorySample, MemoryWatch};
+pub(crate) use self::page::page;
 pub(crate) use self::trace::trace;
 use crate::latency::{Bin, milliseconds};
 use crate::{Encoder, Event, Input, Latency, Model, Options, Sampling, Span, Stage, stream};
@@ -33,6 +39,9 @@ pub(crate) struct Profile {
     pub times_real_time: Option<f64>,
     pub cpu_ms_per_frame: Option<f64>,
     pub peak_memory_bytes: Option<u64>,
+    pub memory: Vec<MemorySample>,
+    /// Only for DINOv2 on the CPU.
+    pub arithmetic: Option<Arithmetic>,
     pub stages: Vec<StageTime>,
     pub inference: Breakdown,
     pub bottleneck: String,
@@ -64,7 +73,7 @@ pub(crate) fn measure(
     )?;
     // A picture is profiled for its latency, and a video as `encode` would run it.
     options.expected_frames = input.estimated_frames(sampling);
-    let start = Instant::now();
+    let (watch, start) = (MemoryWatch::start(), Instant::now());
     let mut encoder = Encoder::load(model, options)?;
     let load_ms = milliseconds(start.elapsed());
     let start = Instant::now();
@@ -90,7 +99,8 @@ pub(crate) fn measure(
         encoder.rung() == rung,
         "{rung} failed part of the way, and a profile of two rungs would describe neither"
     );
-    let usage = encoder.usage();
+    let (usage, memory) = (encoder.usage(), watch.finish());
+    let (lanes, threads) = encoder.lanes_and_threads();
 
     let per_frame = |time| milliseconds(time) / summary.frames as f64;
     let stage = |(&stage, &time): (&Stage, _)| StageTime {
@@ -101,6 +111,8 @@ pub(crate) fn measure(
     let stages: Vec<_> = summary.stages.iter().map(stage).collect();
     let latency_ms = summary.latency().context("nothing was encoded")?;
     let inference = Breakdown::measure(&mut encoder, &first, TRACED_RUNS)?;
+    let operations = model.operations.filter(|_| !rung.is_gpu());
+    let arithmetic = operations.map(|count| Arithmetic::measure(count, latency_ms.p50, threads));
     let profile = Profile {
         frames: summary.frames,
         load_ms,
@@ -112,12 +124,20 @@ pub(crate) fn measure(
         times_real_time: summary.times_real_time(),
         cpu_ms_per_frame: usage.cpu_since(before).map(per_frame),
         peak_memory_bytes: usage.peak_bytes,
-        bottleneck: bottleneck(&stages, &inference.kinds, encoder.lanes_and_threads().0),
+        memory,
+        arithmetic,
+        bottleneck: bottleneck(&stages, &inference.kinds, lanes),
         stages,
         inference,
         spans,
     };
     Ok((profile, encoder))
+}
+
+pub(crate) fn megabytes(bytes: Option<u64>) -> String {
+    bytes.map_or("n/a".into(), |bytes| {
+        format!("{:.1} MB", bytes as f64 / 1e6)
+    })
 }
 
 /// The two halves of the pipeline overlap, so the slower one sets the pace.

@@ -22,7 +22,9 @@ fn check(path: &str) -> Value {
     profile
         .arg(data("small.png"))
         .args(["--frames=2", "--path", path, "--trace"])
-        .arg(trace.path("trace.json"));
+        .arg(trace.path("trace.json"))
+        .arg("--html")
+        .arg(trace.path("page.html"));
     let profile = json(&mut profile);
     assert_eq!(
         (&profile["path"], &profile["warm_runs"]),
@@ -68,6 +70,28 @@ fn check(path: &str) -> Value {
         12
     );
 
+    let page = fs::read_to_string(trace.path("page.html")).unwrap();
+    let median = format!(
+        "p50 is {:.1} ms",
+        profile["latency_ms"]["p50"].as_f64().unwrap()
+    );
+    for words in [
+        &median,
+        "<th>layer11</th>",
+        "<th>Conv</th>",
+        "GFLOPS",
+        "Memory over time",
+    ] {
+        assert!(page.contains(words), "{words}");
+    }
+    assert!(!page.contains("src=") && !page.contains("http") && !page.contains("NaN"));
+    // The worker's weights come to 88 MB.
+    #[cfg(target_os = "linux")]
+    assert!(
+        profile["memory"].as_array().unwrap().last().unwrap()["encoder_bytes"].as_u64()
+            > Some(88_000_000)
+    );
+
     let trace: Value =
         serde_json::from_slice(&fs::read(trace.path("trace.json")).unwrap()).unwrap();
     assert!(
@@ -86,6 +110,24 @@ fn the_primary_path_tells_its_layers_kinds_and_allocator() {
 #[test]
 fn the_fallback_path_tells_its_layers_and_kinds() {
     assert!(check("fallback")["peak_bytes"].is_null());
+}
+
+#[test]
+fn a_models_name_stays_text_in_the_page() {
+    let folder = Folder::new();
+    let model = folder.path("a&amp;b.onnx");
+    fs::rename(crate::generated::Graph::mean(&[]).save(&folder, ""), &model).unwrap();
+    let mut profile = command("profile");
+    profile
+        .arg(data("small.png"))
+        .args(["--frames=1", "--model"])
+        .arg(model);
+    assert!(json(profile.arg("--html").arg(folder.path("page.html")))["arithmetic"].is_null());
+    assert!(
+        fs::read_to_string(folder.path("page.html"))
+            .unwrap()
+            .contains("<h1>a&amp;amp;b on the")
+    );
 }
 
 #[test]

@@ -54,6 +54,18 @@ const WRITING_CODE: &[&str] = &[
     include_str!("../proto.rs"),
 ];
 
+/// The multiplications and additions in the graph's matrix products.
+pub(super) fn operations(side: usize) -> u64 {
+    let (patches, width) = ((side / PATCH).pow(2) as u64, WIDTH as u64);
+    let tokens = patches + 1;
+    // Every token has a key and a value. One that asks also has a query, scores, a mix, an
+    // output, and an MLP that is four times as wide.
+    let layer =
+        |asking: u64| 2 * tokens * width * width + asking * (10 * width + 2 * tokens) * width;
+    let embedding = patches * (3 * PATCH * PATCH) as u64 * width;
+    2 * (embedding + (LAYERS as u64 - 1) * layer(tokens) + layer(1))
+}
+
 /// The graph's file for frames of `side` by `side` pixels.
 pub(super) fn graph_file(
     side: usize,
@@ -78,6 +90,12 @@ pub(super) fn graph_file(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// The sum over the shapes that ONNX infers for the graph's `Conv` and `MatMul` nodes.
+    #[test]
+    fn the_operations_are_those_of_the_graph() {
+        assert_eq!(operations(224), 11_391_092_736);
+    }
 
     #[test]
     fn an_edit_to_any_file_here_renames_the_graph() {
