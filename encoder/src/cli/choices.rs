@@ -55,7 +55,7 @@ pub(super) struct Choices {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
     /// How many frames run at once on the CPU, sharing the threads [default: 2 for DINOv2 on
-    /// 24 frames or more, and otherwise 1]
+    /// 24 frames or more with an even number of threads, and otherwise 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=64))]
     lanes: Option<u16>,
     /// Give a rung up if it takes longer to load [default: 120]

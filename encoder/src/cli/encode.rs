@@ -46,13 +46,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let model = arguments.choices.model()?;
     let sampling = arguments.fps.unwrap_or(model.native_rate);
 
-    let frames = inputs
-        .iter()
-        .map(|input| input.estimated_frames(sampling))
-        .sum();
-    let progress = Progress::new(frames);
+    let lengths = inputs.iter().map(|input| input.estimated_frames(sampling));
+    let progress = Progress::new(lengths.clone().sum());
     let mut options = arguments.choices.options(progress.warner())?;
-    options.expected_frames = frames;
+    options.expected_frames = Some(lengths.flatten().sum());
     let mut encoder = Encoder::load(&model, options)?;
     let summary = stream(&mut encoder, &inputs, sampling, |event| {
         match (event, &mut output) {

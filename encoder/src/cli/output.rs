@@ -51,6 +51,11 @@ impl Output {
         })
     }
 
+    pub(super) fn is_same_file(&self, other: &Self) -> bool {
+        self.path.file_name() == other.path.file_name()
+            && self.folder.canonicalize().ok() == other.folder.canonicalize().ok()
+    }
+
     pub(super) fn push(&mut self, row: &[f32]) -> Result<()> {
         self.rows
             .write_all(bytemuck::cast_slice(row))

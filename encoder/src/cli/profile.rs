@@ -8,8 +8,9 @@ use anyhow::{Result, ensure};
 use super::choices::Choices;
 use super::output::Output;
 use super::terminal::{Progress, table, warn};
-use crate::profile::{self, Profile, megabytes};
-use crate::{Input, Part, Sampling};
+use crate::profile::cells::{self, megabytes};
+use crate::profile::{self, Profile};
+use crate::{Input, Sampling};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -43,7 +44,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     };
     let (trace, html) = (begin(&arguments.trace)?, begin(&arguments.html)?);
     ensure!(
-        html.is_none() || arguments.html != arguments.trace,
+        html.as_ref()
+            .zip(trace.as_ref())
+            .is_none_or(|(html, trace)| !html.is_same_file(trace)),
         "--html and --trace name one file"
     );
     let input = Input::open(&arguments.input)?;
@@ -60,16 +63,16 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
             progress.set(done)
         })?;
     drop(progress);
-    if encoder.rung().is_gpu() {
+    let (rung, (lanes, _)) = (encoder.rung(), encoder.lanes_and_threads());
+    if rung.is_gpu() {
         warn(
             "a GPU runs its nodes later than it is asked to, so their times may be \
              only those of asking",
         );
     }
     if let Some(trace) = trace {
-        trace.save_json(&profile::trace(&profile.spans, &profile.inference))?;
+        trace.save_json(&profile::trace(&profile.spans, &profile.inference, lanes))?;
     }
-    let (rung, (lanes, _)) = (encoder.rung(), encoder.lanes_and_threads());
     let mut title = format!(
         "{} on the {} path ({rung}), {} frames",
         model.name,
@@ -125,7 +128,7 @@ fn speed(profile: &Profile) -> Result<String> {
             .map_or("n/a".into(), |ms| format!("{ms:.1} ms a frame"))
     )?;
     if let Some(arithmetic) = &profile.arithmetic {
-        writeln!(text, "        {}", arithmetic.sentence())?;
+        writeln!(text, "Work    {}", arithmetic.sentence())?;
     }
     writeln!(
         text,
@@ -167,15 +170,15 @@ fn tables(profile: &Profile) -> String {
         table(&["Stage", "ms a frame", "Thread"], stages),
         table(
             &["Kind", "ms a run", "Share"],
-            inference.kinds.iter().map(Part::time_cells),
+            inference.kinds.iter().map(cells::of_time),
         ),
         table(
             &["Slowest operators", "ms a run", "Share"],
-            inference.operators.iter().take(6).map(Part::time_cells),
+            inference.operators.iter().take(6).map(cells::of_time),
         ),
         table(
-            &Part::LAYER_HEADINGS,
-            inference.layers.iter().map(Part::all_cells),
+            &cells::LAYER_HEADINGS,
+            inference.layers.iter().map(cells::of_layer),
         ),
     ]
     .join("\n\n")

@@ -80,7 +80,7 @@ impl Launcher {
     pub(crate) fn lanes_and_threads(&self, rung: Rung) -> (usize, usize) {
         let threads = self.threads;
         let is_long = self.options.expected_frames >= Some(LONG_INPUT);
-        let pays = is_long && self.model.is_small && threads.is_multiple_of(2);
+        let pays = is_long && self.model.fits_twice && threads.is_multiple_of(2);
         let lanes = match self.options.lanes {
             _ if rung.is_gpu() => 1,
             Some(lanes) => lanes.get(),

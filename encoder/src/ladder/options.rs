@@ -18,7 +18,7 @@ pub struct Options {
     /// How many frames of a stream run at once on the CPU. They share the threads, so each takes
     /// longer. `None` is two for DINOv2 where many frames are expected, and otherwise one.
     pub lanes: Option<NonZeroUsize>,
-    /// How many frames are to come, if that is known.
+    /// How many frames are to come at least, if that is known.
     pub expected_frames: Option<usize>,
     /// The wait for a rung to load.
     pub load_timeout: Duration,

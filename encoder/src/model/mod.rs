@@ -42,7 +42,7 @@ pub struct Model {
     drop_last: usize,
     pub(crate) suits_gpus: bool,
     /// It is known that a second copy in memory does no harm.
-    pub(crate) is_small: bool,
+    pub(crate) fits_twice: bool,
     /// The multiplications and additions in the matrix products of one run, if they are known.
     pub(crate) operations: Option<u64>,
 }
@@ -53,14 +53,15 @@ impl Model {
     pub fn dinov2(side: usize, precision: Precision) -> Result<Self> {
         let settings = Settings::default();
         let graph = dinov2::graph_file(side, precision, Dialect::MatMul)?;
+        // Without it, as in a read-only cache, loading is only slower.
         let cpu_graph = (precision == Precision::Fp32)
-            .then(|| dinov2::graph_file(side, precision, Dialect::Gemm));
+            .then(|| dinov2::graph_file(side, precision, Dialect::Gemm).ok());
         let (short_edge, mean, deviation) = (Some(side * 256 / 224), settings.mean, settings.std);
         Ok(Self {
             name: "dinov2-small".into(),
             native_rate: settings.rate()?,
             graph,
-            cpu_graph: cpu_graph.transpose()?,
+            cpu_graph: cpu_graph.flatten(),
             output: dinov2::OUTPUT.into(),
             framing: Framing {
                 layout: Layout::Nchw,
@@ -73,7 +74,7 @@ impl Model {
             },
             drop_last: 0,
             suits_gpus: precision == Precision::Fp32,
-            is_small: side <= 448,
+            fits_twice: side <= 448,
             operations: Some(dinov2::operations(side)),
         })
     }
@@ -109,7 +110,7 @@ impl Model {
             framing,
             drop_last: settings.drop_last,
             suits_gpus: true,
-            is_small: false,
+            fits_twice: false,
             operations: None,
         })
     }

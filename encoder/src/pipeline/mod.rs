@@ -81,8 +81,8 @@ enum Ending {
 /// The second half of the pipeline: from the model's inputs to rows.
 struct Drain<'a, F> {
     encoder: &'a mut Encoder,
-    /// Work that has been taken from the queue. Its runs have been submitted.
-    ahead: VecDeque<Work>,
+    /// Work that has been taken from the queue, and when. Its runs have been submitted.
+    ahead: VecDeque<(Work, Instant)>,
     listen: F,
     summary: Summary,
 }
@@ -94,6 +94,7 @@ impl<F: FnMut(Event) -> Result<ControlFlow<()>>> Drain<'_, F> {
         sampling: Sampling,
         work: Receiver<Work>,
     ) -> Result<Ending> {
+        let mut end_of_videos = Instant::now();
         for input in inputs {
             let first_row = self
                 .summary
@@ -104,19 +105,22 @@ impl<F: FnMut(Event) -> Result<ControlFlow<()>>> Drain<'_, F> {
                 input.path.display().to_string(),
                 input.rate(sampling).map(rate::per_second),
             );
-            let (mut done, start) = (
-                InputSummary {
-                    file,
-                    frames: 0,
-                    fps,
-                    first_row,
-                    rows: 0,
-                },
-                Instant::now(),
-            );
+            let mut done = InputSummary {
+                file,
+                frames: 0,
+                fps,
+                first_row,
+                rows: 0,
+            };
+            // Its first frames may be running already.
+            let start = self
+                .ahead
+                .front()
+                .map_or(Instant::now(), |(_, taken)| *taken);
             let ending = self.input(input.video().is_some(), &mut done, &work)?;
             if fps.is_some() {
-                self.summary.video_elapsed += start.elapsed();
+                self.summary.video_elapsed += start.max(end_of_videos).elapsed();
+                end_of_videos = Instant::now();
             }
             self.summary.frames += done.frames;
             self.summary.inputs.push(done);
@@ -175,7 +179,7 @@ impl<F: FnMut(Event) -> Result<ControlFlow<()>>> Drain<'_, F> {
     fn next(&mut self, work: &Receiver<Work>) -> Result<Option<Work>> {
         while match self.ahead.front() {
             None => true,
-            Some(Work::Run { .. }) => self.encoder.has_room(),
+            Some((Work::Run { .. }, _)) => self.encoder.has_room(),
             Some(_) => false,
         } {
             let start = Instant::now();
@@ -184,9 +188,9 @@ impl<F: FnMut(Event) -> Result<ControlFlow<()>>> Drain<'_, F> {
             if let Work::Run { tensor, first, .. } = &next {
                 self.encoder.submit(tensor, *first)?;
             }
-            self.ahead.push_back(next);
+            self.ahead.push_back((next, Instant::now()));
         }
-        Ok(self.ahead.pop_front())
+        Ok(self.ahead.pop_front().map(|(work, _)| work))
     }
 
     fn collect(&mut self) -> Result<Tensor> {

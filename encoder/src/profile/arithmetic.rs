@@ -10,7 +10,7 @@ use serde::Serialize;
 /// In billions of operations a second on one core. A multiplication and an addition are two.
 #[derive(Serialize)]
 pub(crate) struct Arithmetic {
-    /// Of the model's matrix products, in the median run.
+    /// The model's matrix products over the whole time of the median run.
     pub reached_gflops: f64,
     /// For floats, so int8 can pass it. It is absent where it can't be measured.
     pub peak_gflops: Option<f64>,
@@ -18,8 +18,9 @@ pub(crate) struct Arithmetic {
 }
 
 impl Arithmetic {
-    pub(super) fn measure(operations: u64, run_ms: f64, threads: usize) -> Self {
-        let reached_gflops = operations as f64 / run_ms / 1e6 / threads as f64;
+    pub(super) fn measure(operations: u64, run_ms: f64, [lanes, threads]: [usize; 2]) -> Self {
+        let cores = (lanes * threads).min(num_cpus::get());
+        let reached_gflops = operations as f64 * lanes as f64 / run_ms / 1e6 / cores as f64;
         // Unoptimised, the loop would measure the compiler.
         let tries = if cfg!(debug_assertions) { 0 } else { 20 };
         let peak_gflops = (0..tries).filter_map(|_| peak_gflops()).reduce(f64::max);

@@ -4,7 +4,6 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use super::labels::{self, Label};
-use super::megabytes;
 use crate::engine::NodeRun;
 use crate::{Encoder, Tensor};
 
@@ -22,37 +21,6 @@ pub struct Part {
     pub peak_bytes: Option<u64>,
     /// For a layer, the stored tensors that it reads.
     pub weight_bytes: Option<u64>,
-}
-
-impl Part {
-    pub(crate) const LAYER_HEADINGS: [&str; 7] = [
-        "Layer",
-        "ms a run",
-        "Share",
-        "Weights",
-        "Written",
-        "Largest",
-        "Allocator",
-    ];
-
-    /// The first three of a layer's.
-    pub(crate) fn time_cells(&self) -> Vec<String> {
-        vec![
-            self.name.clone(),
-            format!("{:.2}", self.ms),
-            format!("{:.1}%", self.share * 100.0),
-        ]
-    }
-
-    pub(crate) fn all_cells(&self) -> Vec<String> {
-        let sizes = [
-            self.weight_bytes,
-            Some(self.output_bytes),
-            Some(self.largest_output_bytes),
-            self.peak_bytes,
-        ];
-        [self.time_cells(), sizes.map(megabytes).into()].concat()
-    }
 }
 
 /// Where one warm run's time and memory go. A node's time is its median over the traced

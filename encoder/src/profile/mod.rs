@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod breakdown;
+pub(crate) mod cells;
 mod labels;
 mod memory;
 mod page;
@@ -112,7 +113,8 @@ pub(crate) fn measure(
     let latency_ms = summary.latency().context("nothing was encoded")?;
     let inference = Breakdown::measure(&mut encoder, &first, TRACED_RUNS)?;
     let operations = model.operations.filter(|_| !rung.is_gpu());
-    let arithmetic = operations.map(|count| Arithmetic::measure(count, latency_ms.p50, threads));
+    let arithmetic =
+        operations.map(|count| Arithmetic::measure(count, latency_ms.p50, [lanes, threads]));
     let profile = Profile {
         frames: summary.frames,
         load_ms,
@@ -132,12 +134,6 @@ pub(crate) fn measure(
         spans,
     };
     Ok((profile, encoder))
-}
-
-pub(crate) fn megabytes(bytes: Option<u64>) -> String {
-    bytes.map_or("n/a".into(), |bytes| {
-        format!("{:.1} MB", bytes as f64 / 1e6)
-    })
 }
 
 /// The two halves of the pipeline overlap, so the slower one sets the pace.

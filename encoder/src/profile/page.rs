@@ -2,7 +2,8 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::{MemorySample, Part, Profile, megabytes};
+use super::cells::{self, megabytes};
+use super::{MemorySample, Part, Profile};
 use crate::Stage;
 use crate::latency::milliseconds;
 
@@ -22,13 +23,13 @@ pub(crate) fn page(title: &str, profile: &Profile) -> String {
         ("Median latency", Some(format!("{:.1} ms", warm.p50))),
         ("Loading", Some(format!("{:.0} ms", profile.load_ms))),
         (
-            "Peak memory",
+            "Peak memory, without ffmpeg",
             profile
                 .peak_memory_bytes
                 .map(|bytes| megabytes(Some(bytes))),
         ),
         (
-            "Of the core's peak",
+            "Of the core's peak in floats",
             profile
                 .arithmetic
                 .as_ref()
@@ -52,7 +53,7 @@ pub(crate) fn page(title: &str, profile: &Profile) -> String {
             }
             p { "The bottleneck is " (profile.bottleneck) "." }
             @match &profile.arithmetic {
-                Some(arithmetic) => p { "The matrix products reach " (arithmetic.sentence()) "." },
+                Some(arithmetic) => p { "A whole run reaches " (arithmetic.sentence()) "." },
                 None => p.quiet { "The share of the core's peak is known only for DINOv2 on the CPU." },
             }
             (latency(profile))
@@ -103,23 +104,24 @@ fn time(profile: &Profile) -> Markup {
         )
     });
     let parts = |heading, parts: &[Part]| {
-        let rows = parts.iter().map(|part| (part.time_cells(), part.ms));
+        let rows = parts.iter().map(|part| (cells::of_time(part), part.ms));
         bars(&[heading, "ms a run", "Share"], rows)
     };
     let layers = inference
         .layers
         .iter()
-        .map(|part| (part.all_cells(), part.ms));
+        .map(|part| (cells::of_layer(part), part.ms));
     html! {
         h2 { "Time by stage" }
         p.quiet { "Decoding, resizing and normalising run beside the other stages. With several lanes, runs overlap too." }
         (bars(&["Stage", "ms a frame"], stages))
         h2 { "Time by kind of work" }
+        p.quiet { "This table and the next two are of a few traced runs, in one lane and with no decoding beside them." }
         (parts("Kind", &inference.kinds))
         h2 { "Time by operator" }
         (parts("Operator", &inference.operators))
         h2 { "Time and memory by layer" }
-        (bars(&Part::LAYER_HEADINGS, layers))
+        (bars(&cells::LAYER_HEADINGS, layers))
     }
 }
 

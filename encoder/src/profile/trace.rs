@@ -11,7 +11,7 @@ use crate::{Span, Stage};
 const TRACKS: [&str; 5] = ["decoding", "encoding", "layers", "kinds", "nodes"];
 
 /// The pipeline's stages, and after them the traced runs.
-pub(crate) fn trace(spans: &[Span], breakdown: &Breakdown) -> Value {
+pub(crate) fn trace(spans: &[Span], breakdown: &Breakdown, lanes: usize) -> Value {
     let mut events = Vec::new();
     // Perfetto drops a slice that overlaps its neighbour, as rounding can make one do.
     let mut ends = BTreeMap::new();
@@ -21,8 +21,8 @@ pub(crate) fn trace(spans: &[Span], breakdown: &Breakdown) -> Value {
         *end = from.max(to as u64);
         events.push(json!({"ph": "X", "name": name, "pid": 1, "tid": track + 1, "ts": from, "dur": *end - from, "args": args}));
     };
-    // Runs overlap, so each goes on the first track that is free.
-    let mut lanes = Vec::<f64>::new();
+    // A run goes on the track of the lane that has been free for longest.
+    let mut free_since = vec![0; lanes];
 
     let origin = spans
         .iter()
@@ -33,13 +33,9 @@ pub(crate) fn trace(spans: &[Span], breakdown: &Breakdown) -> Value {
     for span in spans {
         let [from, to] = [span.start, span.start + span.duration]
             .map(|time| (time - origin).as_secs_f64() * 1e6);
-        let track = if matches!(span.stage, Stage::Transfer | Stage::Inference) {
-            let lane = lanes
-                .iter()
-                .position(|&end| end <= from)
-                .unwrap_or(lanes.len());
-            lanes.resize(lanes.len().max(lane + 1), 0.0);
-            lanes[lane] = to;
+        let track = if span.stage == Stage::Inference {
+            let lane = (0..lanes).min_by_key(|&lane| free_since[lane]).unwrap_or(0);
+            free_since[lane] = to as u64;
             TRACKS.len() + lane
         } else {
             usize::from(!span.stage.is_feeding())
@@ -76,7 +72,10 @@ pub(crate) fn trace(spans: &[Span], breakdown: &Breakdown) -> Value {
         clock = (0..nodes.len()).map(to).fold(clock, f64::max);
     }
     for &track in ends.keys() {
-        let name = TRACKS.get(track).unwrap_or(&"runs");
+        let name = TRACKS.get(track).map_or_else(
+            || format!("lane {}", track + 1 - TRACKS.len()),
+            |name| name.to_string(),
+        );
         events.push(json!({"ph": "M", "name": "thread_name", "pid": 1, "tid": track + 1, "args": {"name": name}}));
     }
     json!({"traceEvents": events, "displayTimeUnit": "ms"})

@@ -122,6 +122,11 @@ fn a_models_name_stays_text_in_the_page() {
         .arg(data("small.png"))
         .args(["--frames=1", "--model"])
         .arg(model);
+    let mut twice = command("profile");
+    twice
+        .current_dir(folder.path(""))
+        .args(["in.png", "--html=same", "--trace=./same"]);
+    crate::run::assert_fails_with(&mut twice, "name one file");
     assert!(json(profile.arg("--html").arg(folder.path("page.html")))["arithmetic"].is_null());
     assert!(
         fs::read_to_string(folder.path("page.html"))

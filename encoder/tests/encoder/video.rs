@@ -58,6 +58,23 @@ fn one_second_at_60_fps_gives_24_frames() {
 }
 
 #[test]
+fn a_videos_time_includes_the_frames_that_ran_ahead() {
+    let folder = Folder::new();
+    folder.write("in.y4m", counting("24:1", 1));
+    let picture = crate::data("small.png");
+    let mut encode = encode();
+    encode
+        .args([&picture, &picture])
+        .args(["in.y4m", "--lanes=2"]);
+    let (summary, _) = folder.embed(&mut encode);
+    let video_ms = 1e3 / 24.0 / summary["times_real_time"].as_f64().unwrap();
+    assert!(
+        video_ms >= summary["latency_ms"]["min"].as_f64().unwrap(),
+        "{summary}"
+    );
+}
+
+#[test]
 fn a_damaged_y4m_is_refused_before_any_work() {
     let (folder, whole) = (folder(), counting("24:1", 4));
     let garbled = String::from_utf8_lossy(&whole).replacen("FRAME", "FRIME", 1);

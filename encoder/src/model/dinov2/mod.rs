@@ -1,5 +1,4 @@
-//! Writes DINOv2-small's ONNX graph, which both engines run, beside the weights that it
-//! points into.
+//! Writes DINOv2-small's ONNX graphs, and keeps them beside the weights that they point into.
 
 mod builder;
 mod checkpoint;
@@ -82,8 +81,12 @@ pub(super) fn graph_file(
     let path = weights
         .with_file_name(format!("{side}-{precision:?}-{dialect:?}-{code}.onnx").to_lowercase());
     let graph = || network::graph(&Checkpoint::open(&weights)?, side, precision, dialect);
-    crate::assets::keep(&path, graph)
-        .with_context(|| format!("cannot write {}", path.display()))?;
+    crate::assets::keep(&path, graph).with_context(|| {
+        format!(
+            "cannot write {}; ENCODER_CACHE_DIR names another cache",
+            path.display()
+        )
+    })?;
     Ok(path)
 }
 
