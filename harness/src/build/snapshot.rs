@@ -32,7 +32,8 @@ pub(super) struct Source {
 impl Source {
     /// Into the slot in use.
     pub(super) fn check_out(&self, slots: &Slots) -> Result<Checkout> {
-        progress::doing(Activity::CheckingOut);
+        // It may be a small step of something that takes far longer.
+        let outer = progress::now().activity.replace(Activity::CheckingOut);
         let checkout =
             self.repository
                 .check_out(&self.commit, &slots.checkout(), &self.environment)?;
@@ -40,6 +41,7 @@ impl Source {
         self.lockfiles
             .iter()
             .try_for_each(|(path, text)| fs::write(path, text))?;
+        progress::doing(outer.unwrap_or(Activity::CheckingOut));
         Ok(checkout)
     }
 
