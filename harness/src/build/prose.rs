@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::commands::commands_may_read;
-use super::layout::{Layout, Role, is_prose};
+use super::layout::{Layout, Role, is_for_the_compiler, is_prose};
 use super::names::names;
 use super::unread::any_was_read;
 use crate::config::{self, Settings};
@@ -36,7 +36,7 @@ pub(crate) fn only_prose_differs(
     let has_command = project.selection.has_any_command();
     let is_plain_prose = |path: &Path| {
         let is_in_docs = path.iter().any(|part| part == "docs" || part == "doc");
-        (is_prose(path) || is_in_docs)
+        (is_prose(path) || is_in_docs && !is_for_the_compiler(path))
             && !path.ends_with(config::FILE_NAME)
             && layout.role(path) == Role::Bystander
             && !(has_command && may_read(path))
@@ -64,13 +64,11 @@ pub(crate) fn only_prose_differs(
     let sources = files
         .iter()
         .map(|file| &file.path)
-        .filter(|path| layout.role(path) == Role::Source);
-    let (tests, others): (Vec<_>, Vec<_>) =
-        sources.partition(|path| layout.is_test_or_example(path));
-    for (paths, is_surely_built) in [(others, true), (tests, false)] {
-        // A benchmark may share a module with the tests.
-        let names_them = |text: &String| text.contains("tests/") || text.contains("examples/");
-        if !is_surely_built && !texts.iter().any(names_them) {
+        .filter(|path| is_for_the_compiler(path));
+    let (used, others): (Vec<_>, Vec<_>) = sources
+        .partition(|path| layout.role(path) == Role::Source && !layout.is_test_or_example(path));
+    for (paths, is_surely_built) in [(used, true), (others, false)] {
+        if !is_surely_built && !texts.iter().any(|text| names_other_code(text)) {
             break;
         }
         for path in paths {
@@ -108,8 +106,20 @@ pub(crate) fn only_prose_differs(
         .any(|path| in_code.perhaps(path) || inherited.surely(path)))
 }
 
+/// A benchmark may share a module with the tests, or start another package's program.
+fn names_other_code(text: &str) -> bool {
+    let is_module =
+        text.ends_with(".rs") && (text.contains("../tests/") || text.contains("../examples/"));
+    is_module || text.contains("target/") || text.eq_ignore_ascii_case("cargo")
+}
+
 /// Whether the code may read a file that none of its strings names.
 fn may_read_any(path: &Path, lines: &[&str]) -> bool {
+    let has_benchmarks = lines.iter().any(|line| line.contains("#[bench]"));
+    let unit_tests = lines.iter().position(|line| *line == "mod tests {");
+    let lines = &lines[..unit_tests
+        .filter(|_| !has_benchmarks)
+        .unwrap_or(lines.len())];
     let has = |word: &str| lines.iter().any(|line| line.contains(word));
     // A library lists its users' folders, unless it knows where the repository is.
     let is_library = path.iter().any(|part| part == "src") && !has("CARGO_MANIFEST_DIR");

@@ -58,6 +58,9 @@ fn prose_that_a_benchmark_may_read_is_built() {
         "README.md",
         ["tests/a.rs", r#"read("README.md")"#]
     ));
+    let tested = r#"mod tests {
+        read_dir(env!("CARGO_MANIFEST_DIR")) }"#;
+    assert!(is_prose("README.md", ["src/lib.rs", tested]));
     for (path, other) in [
         (
             "README.md",
@@ -105,17 +108,19 @@ fn prose_that_a_benchmark_may_read_is_built() {
 }
 
 #[test]
-fn a_module_that_a_benchmark_shares_with_the_tests_counts() {
-    let repository = Repository::new();
-    repository
-        .write(
-            "benches/suite.rs",
-            r#"#[path = "../tests/common.rs"] mod common;"#,
-        )
-        .write("tests/common.rs", r#"include_str!("../NOTES.md")"#)
-        .commit("Start");
-    repository
-        .write("NOTES.md", "Prose")
-        .benchtrail(&["compare", "--only-if-prose"])
-        .expect(3);
+fn other_code_that_a_benchmark_uses_counts() {
+    for suite in [
+        r#"#[path = "../tests/common.rs"] mod common;"#,
+        r#"Command::new("cargo")"#,
+    ] {
+        let repository = Repository::new();
+        repository
+            .write("benches/suite.rs", suite)
+            .write("tests/common.rs", r#"include_str!("../NOTES.md")"#)
+            .commit("Start");
+        repository
+            .write("NOTES.md", "Prose")
+            .benchtrail(&["compare", "--only-if-prose"])
+            .expect(3);
+    }
 }
