@@ -79,7 +79,13 @@ fn the_tutorial_prints_what_it_shows() {
             }
         }
     }
-    let printed = shell(&Repository::new().at("."), &script).expect(0).stdout;
+    let home = Repository::new().at(".");
+    // Optimising divan's parser of options would take longer than all the rest.
+    home.write(
+        ".cargo/config.toml",
+        "profile.bench.package.clap_builder.opt-level = 0",
+    );
+    let printed = shell(&home, &script).expect(0).stdout;
     let mut lines = printed.lines().map(steady);
     assert!(shown.len() > 10);
     for line in shown {
