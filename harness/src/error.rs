@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ids::BenchmarkId;
 use crate::record::{Failure, Stage};
+use crate::secrets::mask;
 
 /// The user must change an argument, the config or an input file.
 #[derive(Debug, thiserror::Error)]
@@ -32,7 +33,7 @@ impl Stop {
 #[error("{message}")]
 pub(crate) struct Fault {
     pub stage: Stage,
-    /// The cause in one line, then what was printed.
+    /// The cause in one line, then what was printed. Private values are masked.
     pub message: String,
 }
 
@@ -40,7 +41,7 @@ impl Fault {
     pub(crate) fn new(stage: Stage, cause: impl Into<String>) -> Self {
         Self {
             stage,
-            message: cause.into(),
+            message: mask::output(&cause.into()),
         }
     }
 
@@ -62,6 +63,7 @@ impl Fault {
     /// Adds what was printed. Of a long text it keeps both ends, where causes are.
     pub(crate) fn with_output(mut self, output: &str) -> Self {
         const END: usize = 3000;
+        let output = mask::output(output);
         let output = output.trim();
         let output = output
             .strip_prefix(&format!("{}\n", self.message))

@@ -14,6 +14,7 @@ use crate::config::{COMMANDS, Command, Config, Settings};
 use crate::error::{Attempt, Usage};
 use crate::git::Repository;
 use crate::process::Environment;
+use crate::secrets::mask;
 use crate::selection::Selection;
 use crate::warning::{Omission, Warning};
 
@@ -46,6 +47,7 @@ impl Project {
             .map_or(folder, |workspace| &workspace.root)
             .to_owned();
         let config = Config::read(&root)?;
+        mask::add_config(config.variables(), &config.pass_env);
 
         // As with cargo, a member's folder means that member.
         let members = workspace.iter().flat_map(|workspace| &workspace.packages);
@@ -269,9 +271,9 @@ impl Project {
             )));
         }
         fs::create_dir_all(&folder)?;
-        Ok(Cache {
-            folder: dunce::canonicalize(folder)?,
-        })
+        let folder = dunce::canonicalize(folder)?;
+        mask::add_cache(&folder);
+        Ok(Cache { folder })
     }
 }
 

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::amounts::in_base;
 use crate::ids::{BenchmarkId, CommitId, Fingerprint};
+use crate::secrets::{self, mask};
 
 /// In place of a testbed's OS, for values that another tool measured.
 pub(crate) const IMPORTED: &str = "imported";
@@ -54,6 +55,19 @@ impl Record {
         }
     }
 
+    /// Removes the private values that a stored record may hold, before it is shown or sent.
+    pub(crate) fn masked(mut self) -> Self {
+        self.testbed = self.testbed.masked();
+        for failure in &mut self.visit.failures {
+            failure.message = mask::output(&failure.message);
+        }
+        let facts = self.visit.measurements.iter_mut();
+        for value in facts.flat_map(|one| one.facts.values_mut()) {
+            *value = mask::secrets(value);
+        }
+        self
+    }
+
     /// How the keys of its parts start, if the record with this key is split.
     pub(crate) fn family(key: &str) -> String {
         blake3::hash(key.as_bytes()).to_hex()[..FAMILY_LENGTH].to_owned()
@@ -93,6 +107,12 @@ pub(crate) struct Testbed {
 }
 
 impl Testbed {
+    /// Its name is published, so it holds only digests of the configured variables.
+    pub(crate) fn masked(self) -> Self {
+        let flags = mask::secrets(&secrets::with_digests(&self.flags));
+        Self { flags, ..self }
+    }
+
     pub(crate) fn is_imported(&self) -> bool {
         self.os == IMPORTED
     }

@@ -23,6 +23,7 @@ use crate::error::Attempt;
 use crate::framework::{self, Entry, Evidence, Framework};
 use crate::ids::{CommitId, Fingerprint};
 use crate::process::{Environment, orphans};
+use crate::secrets::mask;
 
 pub(crate) type Built = Attempt<Rc<Build>>;
 
@@ -186,9 +187,8 @@ impl Build {
             id.replace(&format!("{place}{MAIN_SEPARATOR}"), "")
                 .replace(&*place, ".")
         };
-        places
-            .iter()
-            .fold(self.framework.id(entry, &self.target), without)
+        let id = self.framework.id(entry, &self.target);
+        mask::secrets(&places.iter().fold(id, without))
     }
 
     pub(crate) fn is_command(&self) -> bool {

@@ -14,18 +14,25 @@ const LONGEST_ANSWER: Duration = Duration::from_secs(60);
 
 impl Cargo<'_> {
     /// Only sccache's server talks to a remote store. Started here, it has the user's tokens,
-    /// and the build scripts, which only run its client, need none.
+    /// and the build scripts, which only run its client, need none. The commit's config may
+    /// name any program `sccache`, so only the one that the user has installed gets them.
     pub(super) fn start_sccache(&self, with_secrets: &Environment) -> Result<()> {
         let build = &self.config.resolved.build;
         let mut wrappers = build
             .rustc_wrapper
             .iter()
             .chain(&build.rustc_workspace_wrapper);
-        if let Some(sccache) = wrappers.find(|path| is_sccache(path)) {
+        let is_installed = |path: &&PathBuf| {
+            let resolved = dunce::canonicalize(self.root.join(path));
+            let slot = self.target_folder.with_file_name("");
+            !resolved.is_ok_and(|program| program.starts_with(slot))
+        };
+        if let Some(sccache) = wrappers.find(|path| is_sccache(path) && is_installed(path)) {
+            let own = self.configured_variables();
             let mut command = with_secrets.command(sccache, &self.root);
             command
                 .arg("--dist-status")
-                .envs(self.configured_variables());
+                .envs(own.filter(|(name, _)| name.starts_with("SCCACHE_")));
             // Unlike `--start-server`, this starts one only where none runs. A fault shows in the build.
             _ = process::run(&mut command, LONGEST_ANSWER, Placement::Anywhere);
         }

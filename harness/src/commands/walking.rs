@@ -369,4 +369,5 @@ fn testbed(project: &Project, settings: &Settings, benches_from: Option<&CommitI
             .to_owned(),
         label: settings.label.clone(),
     }
+    .masked()
 }

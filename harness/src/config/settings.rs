@@ -78,6 +78,12 @@ impl Tracked {
 }
 
 impl Config {
+    /// Returns the variables of `[env]` and of every variant.
+    pub(crate) fn variables(&self) -> Vec<(String, String)> {
+        let of_variants = self.variants.iter().flat_map(|one| one.env.clone());
+        of_variants.chain(self.env.clone()).collect()
+    }
+
     /// One for each selected variant. It is never empty.
     pub(crate) fn variants(&self, options: &Measuring) -> Result<Vec<Settings>> {
         let names = || self.variants.iter().map(|variant| variant.name.clone());

@@ -8,6 +8,7 @@ use super::self_reported::{self, Named};
 use crate::error::Fault;
 use crate::process::{Ending, Finished};
 use crate::record::Stage;
+use crate::secrets::mask;
 
 pub(crate) struct Output {
     pub process: Finished,
@@ -26,6 +27,10 @@ impl Output {
     /// Why the process failed, if it did.
     pub(crate) fn fault(&self) -> Option<Fault> {
         let Finished { ending, stderr, .. } = &self.process;
+        if *ending == Ending::Success {
+            return None;
+        }
+        let stderr = mask::output(stderr);
         let said: Vec<_> = stderr
             .trim()
             .lines()
@@ -40,7 +45,6 @@ impl Output {
                 .next()
                 .and_then(|line| line.split_once(" panicked at ")),
         ) {
-            (Ending::Success, _) => return None,
             (Ending::TimedOut(_), _) => format!("{ending}; --timeout raises the limit"),
             (Ending::Failed(_), Some((_, place))) => {
                 format!(

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::{Reading, divan};
 use crate::record::Metric;
+use crate::secrets::mask;
 use crate::statistics::median;
 
 pub(crate) const VARIABLE: &str = "BENCHTRAIL_METRICS";
@@ -84,9 +85,11 @@ pub(crate) fn read(text: &str, named: impl Fn(&str) -> Named) -> SelfReported {
                     reported.facts.len() < MOST || reported.facts.contains_key(&name),
                     "it reports over {MOST} facts"
                 );
-                reported.facts.insert(name, value);
+                reported
+                    .facts
+                    .insert(mask::secrets(&name), mask::secrets(&value));
             }
-            let Some(name) = line.metric else {
+            let Some(name) = line.metric.as_deref().map(mask::secrets) else {
                 ensure!(
                     has_more && !has_numbers,
                     "a line for `{}` names no `metric`",
@@ -132,7 +135,7 @@ pub(crate) fn read(text: &str, named: impl Fn(&str) -> Named) -> SelfReported {
             reported
                 .facts
                 .entry(IGNORED_FACT.to_owned())
-                .or_insert(format!("{:.200}", error.to_string()));
+                .or_insert(format!("{:.200}", mask::output(&error.to_string())));
         }
     }
     for (metric, values, distribution) in metrics.into_values() {

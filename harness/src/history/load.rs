@@ -24,7 +24,7 @@ pub(crate) type Histories = BTreeMap<Testbed, History>;
 const WORTH_KEEPING: usize = 50_000;
 
 /// The code that decides what the sum holds. Any executable that has the same can use it.
-const SUMMING_CODE: [&str; 10] = [
+const SUMMING_CODE: [&str; 12] = [
     include_str!("builds.rs"),
     include_str!("load.rs"),
     include_str!("measured.rs"),
@@ -34,6 +34,8 @@ const SUMMING_CODE: [&str; 10] = [
     include_str!("../config/aliases.rs"),
     include_str!("../ids.rs"),
     include_str!("../record.rs"),
+    include_str!("../secrets/mask.rs"),
+    include_str!("../secrets/testbed_flags.rs"),
     include_str!("../statistics.rs"),
 ];
 
@@ -57,7 +59,8 @@ pub(crate) fn load_keeping(
     });
     let (done, mut histories) = recall(&path, aliases, &keys).unwrap_or_default();
     let (newer, mut read) = (keys[done..].iter().collect::<HashSet<_>>(), 0);
-    let take = |Record { testbed, visit, .. }| {
+    let take = |record: Record| {
+        let Record { testbed, visit, .. } = record.masked();
         aliases.check(
             visit
                 .targets

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 use super::system::variable;
+use crate::secrets::credentials_among;
 
 #[derive(Clone, Default)]
 pub(crate) struct Environment(BTreeMap<OsString, OsString>);
@@ -27,7 +28,7 @@ impl Environment {
         self.0.insert(variable(name.into()), value.into());
     }
 
-    /// For programs.
+    /// Puts a folder at the start of `PATH`.
     pub(crate) fn search_first(&mut self, folder: &Path) -> anyhow::Result<()> {
         let others = self.get("PATH").into_iter().flat_map(std::env::split_paths);
         let all = std::env::join_paths([folder.to_owned()].into_iter().chain(others))?;
@@ -42,16 +43,6 @@ impl Environment {
 
     /// For other people's code. `kept` names the secrets that it may have.
     pub(crate) fn without_secrets(&self, kept: &[String]) -> Self {
-        const WORDS: [&str; 7] = [
-            "TOKEN",
-            "SECRET",
-            "PASSWORD",
-            "PASSPHRASE",
-            "CREDENTIALS",
-            "APIKEY",
-            "PAT",
-        ];
-        const KEYS: [&str; 4] = ["API_KEY", "ACCESS_KEY", "PRIVATE_KEY", "SSH_AUTH_SOCK"];
         // Through these files, a step of GitHub Actions can set the variables and the
         // outputs of later ones.
         const CHANNELS: [&str; 5] = [
@@ -61,14 +52,15 @@ impl Environment {
             "GITHUB_STATE",
             "GITHUB_STEP_SUMMARY",
         ];
-        let is_secret = |name: &str| {
-            name.split('_').any(|word| WORDS.contains(&word))
-                || KEYS.iter().any(|key| name.contains(key))
-                || CHANNELS.contains(&name)
-        };
+        let text = |text: &OsString| text.to_string_lossy().into_owned();
+        let all = self.0.iter().map(|(name, value)| (text(name), text(value)));
+        let all: Vec<_> = all.collect();
+        let mut withheld = credentials_among(&all);
+        withheld.extend(CHANNELS);
         let mut environment = self.clone();
-        environment.remove(|name| {
-            is_secret(&name.to_uppercase()) && !kept.iter().any(|kept| kept == name)
+        environment.0.retain(|name, _| {
+            !withheld.contains(&*text(name))
+                || kept.iter().any(|kept| variable(kept.into()) == *name)
         });
         environment
     }

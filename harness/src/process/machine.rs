@@ -10,6 +10,7 @@ use regex::{Regex, RegexSet};
 use super::{Ending, Finished};
 use crate::error::Fault;
 use crate::record::Stage;
+use crate::secrets::mask;
 
 const NO_DOWNLOAD: &str = "failed to download|network failure seems to have happened|\
     could not download file from|failed to get successful HTTP response from .* got (5\\d\\d|429)|\
@@ -71,7 +72,7 @@ pub(crate) fn check_machine<'a>(
         .any(|line| LASTING.iter().any(|cause| line.contains(cause)));
     let sign = said.filter(|_| !lasts).find(|line| PASSING.is_match(line));
     if was_killed || sign.is_some() {
-        let sign = sign.unwrap_or_default().trim().to_owned();
+        let sign = mask::output(sign.unwrap_or_default().trim());
         let cause = match Regex::new(NO_DOWNLOAD)?.is_match(&sign) {
             true => NoDownload(sign).into(),
             false => anyhow!(sign),

@@ -30,6 +30,7 @@ pub(crate) use self::verbose::be_verbose;
 pub(crate) use self::walk::{Left, WalkLog, what_is_left};
 pub(crate) use self::warnings::HOW_TO_ADD_A_BENCHMARK;
 use crate::ids::CommitId;
+use crate::secrets::mask;
 use crate::warning::Warning;
 
 pub(crate) fn note(text: &str) {
@@ -52,11 +53,11 @@ pub(crate) fn remind(of: &Warning) {
 
 /// For an error that the command can go on after.
 pub(crate) fn warning(text: &str) {
-    note(&format!("warning: {}", printable(text)));
+    note(&format!("warning: {}", printable(&mask::secrets(text))));
 }
 
 pub(crate) fn error(error: &anyhow::Error) {
-    let text = format!("{error:#}");
+    let text = mask::secrets(&format!("{error:#}"));
     note(&format!(
         "error: {}",
         text.lines().map(printable).collect::<Vec<_>>().join("\n")

@@ -11,6 +11,7 @@ use tracing_subscriber::fmt::time::FormatTime;
 use tracing_subscriber::prelude::*;
 
 use super::{note, printable};
+use crate::secrets::mask;
 
 pub(crate) fn be_verbose() {
     let lines = tracing_subscriber::fmt::layer()
@@ -50,6 +51,7 @@ impl Write for Line {
 
 impl Drop for Line {
     fn drop(&mut self) {
-        note(&printable(String::from_utf8_lossy(&self.0).trim()));
+        let line = String::from_utf8_lossy(&self.0);
+        note(&printable(&mask::secrets(line.trim())));
     }
 }

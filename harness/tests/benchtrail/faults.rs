@@ -298,32 +298,3 @@ fn what_a_benchmark_leaves_behind_is_undone() {
     assert!(daemons.lines().count() >= 3, "{daemons}");
     assert_eq!(daemons.lines().find(|id| is_alive(id)), None);
 }
-
-#[test]
-fn builds_and_benchmarks_inherit_no_secret() {
-    let repository = Repository::new();
-    let count = r#"["GITHUB_TOKEN", "aws_secret", "GITHUB_ENV", "HF_TOKEN", "TOKENIZERS"].iter().filter(|name| std::env::var(name).is_ok()).count()"#;
-    repository.write(
-        "build.rs",
-        &format!("fn main() {{ assert_eq!({count}, 2) }}"),
-    );
-    repository
-        .write("benchtrail.toml", "pass-env = ['HF_TOKEN']")
-        .library(&format!("1e4 * {count} as f64"), "1e4")
-        .commit("Start");
-    let mut walk = repository.command(&["--format=json"]);
-    walk.envs(
-        [
-            "GITHUB_TOKEN",
-            "aws_secret",
-            "GITHUB_ENV",
-            "HF_TOKEN",
-            "TOKENIZERS",
-        ]
-        .map(|name| (name, "x")),
-    );
-    assert_eq!(
-        Outcome::of(&mut walk).expect(0).item("series", "a", "time")["points"][0]["value"],
-        2e4
-    );
-}

@@ -6,7 +6,7 @@ use regex::Regex;
 use walkdir::WalkDir;
 
 /// A module may use only those before it.
-const ORDER: &str = "ids statistics amounts record error machine_code select warning progress process cli config selection cache git framework profile cargo \
+const ORDER: &str = "ids statistics amounts secrets record error machine_code select warning progress process cli config selection cache git framework profile cargo \
     project build measure engine store history analysis import explain sync github gate walk noise audit ui commands properties reference";
 
 #[test]

@@ -60,6 +60,7 @@ mod repository;
 mod rules;
 mod run;
 mod scheduling;
+mod secrets;
 mod set_up;
 mod shapes;
 mod shards;
