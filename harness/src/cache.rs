@@ -1,5 +1,5 @@
-//! The cache folder: a folder of slots for each workspace, under one lock and one size
-//! limit.
+//! The cache folder: a folder of slots for each workspace, each with a lock of its own,
+//! under one size limit.
 
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -11,14 +11,12 @@ use walkdir::WalkDir;
 
 use crate::amounts::Size;
 use crate::cli::CacheFolder;
-use crate::process::{self, orphans};
+use crate::process::watchdog::{self, Watchdog};
+use crate::process::{self, folders};
 
 /// The file that marks a folder as ours. It holds the workspace's path, and is dated by
 /// the last use.
 const MARK: &str = "benchtrail-workspace";
-
-/// The folder for what a benchmark writes in one run.
-pub(crate) const TEMPORARY: &str = "benchtrail-bursts";
 
 pub(crate) struct Cache {
     pub folder: PathBuf,
@@ -32,6 +30,30 @@ pub(crate) struct Share {
     pub bytes: u64,
 }
 
+/// A workspace's share, while this run holds it.
+pub(crate) struct LockedShare {
+    pub cache: Cache,
+    pub folder: PathBuf,
+    _watchdog: Option<Watchdog>,
+    _lock: fs::File,
+}
+
+impl Drop for LockedShare {
+    fn drop(&mut self) {
+        folders::set_temporary(None);
+        _ = folders::remove(&temporary_of(&self.folder));
+    }
+}
+
+/// These two lie beside the share, and so outlast its removal.
+fn lock_of(share: &Path) -> PathBuf {
+    share.with_added_extension("lock")
+}
+
+fn temporary_of(share: &Path) -> PathBuf {
+    share.with_added_extension("tmp")
+}
+
 impl Cache {
     pub(crate) fn new(options: &CacheFolder) -> Result<Self> {
         let folder = match &options.cache_dir {
@@ -43,16 +65,23 @@ impl Cache {
         Ok(Self { folder })
     }
 
-    /// Takes the whole cache, and ends and removes what a killed run left in it.
-    pub(crate) fn lock(&self, on_wait: impl FnOnce()) -> Result<fs::File> {
-        let lock = process::lock(&self.folder.join("lock"), on_wait)?;
-        orphans::end(orphans::IN_CACHE, &self.folder)?;
-        let temporary = self.folder.join(TEMPORARY);
-        if temporary.exists() {
-            fs::remove_dir_all(&temporary)?;
-        }
-        fs::create_dir(temporary)?;
-        Ok(lock)
+    /// Takes a workspace's share, and ends and removes what a killed run left in it.
+    pub(crate) fn lock(self, workspace: &Path, on_wait: impl FnOnce()) -> Result<LockedShare> {
+        let folder = self.share_of(workspace);
+        let (lock, temporary) = (
+            process::lock(&lock_of(&folder), on_wait)?,
+            temporary_of(&folder),
+        );
+        watchdog::clean_up(&folder, &temporary)?;
+        fs::create_dir(&temporary)?;
+        folders::set_temporary(Some(temporary.clone()));
+        Ok(LockedShare {
+            // Without one, the next run cleans up.
+            _watchdog: Watchdog::start(&folder, &temporary, lock.file()).ok(),
+            _lock: lock,
+            cache: self,
+            folder,
+        })
     }
 
     /// The workspace's own folder, which may not exist.
@@ -65,11 +94,13 @@ impl Cache {
     }
 
     /// Makes that folder, and notes that it is in use.
-    pub(crate) fn enter(&self, workspace: &Path) -> Result<PathBuf> {
+    pub(crate) fn enter(&self, workspace: &Path) -> Result<()> {
         let folder = self.share_of(workspace);
         fs::create_dir_all(&folder)?;
-        fs::write(folder.join(MARK), workspace.as_os_str().as_encoded_bytes())?;
-        Ok(folder)
+        Ok(fs::write(
+            folder.join(MARK),
+            workspace.as_os_str().as_encoded_bytes(),
+        )?)
     }
 
     /// The most recently used comes first.
@@ -94,14 +125,16 @@ impl Cache {
         shares
     }
 
-    /// Removes other workspaces' shares, the longest unused first. It returns the bytes
-    /// that are still over the limit.
+    /// Removes the shares that no run is using, the longest unused first. It returns the bytes
+    /// that are still over the limit, without the shares of other runs.
     pub(crate) fn trim(&self, kept: &Path, limit: Size) -> Result<u64> {
         let shares = self.shares();
         let mut total: u64 = shares.iter().map(|share| share.bytes).sum();
         for share in shares.iter().rev().filter(|share| share.folder != kept) {
             if total > limit.0 {
-                remove(&share.folder)?;
+                if let Some(_lock) = process::try_lock(&lock_of(&share.folder))? {
+                    share.remove_locked()?;
+                }
                 total -= share.bytes;
             }
         }
@@ -110,7 +143,14 @@ impl Cache {
 }
 
 impl Share {
-    pub(crate) fn remove(&self) -> Result<()> {
+    /// It waits for a run that is using the share.
+    pub(crate) fn remove(&self, on_wait: impl FnOnce()) -> Result<()> {
+        let _lock = process::lock(&lock_of(&self.folder), on_wait)?;
+        self.remove_locked()
+    }
+
+    fn remove_locked(&self) -> Result<()> {
+        watchdog::clean_up(&self.folder, &temporary_of(&self.folder))?;
         remove(&self.folder)
     }
 }
@@ -119,21 +159,20 @@ impl Share {
 /// the way.
 pub(crate) fn empty(folder: &Path) -> Result<()> {
     let aside = folder.with_extension("removed");
-    if aside.exists() {
-        fs::remove_dir_all(&aside)?;
-    }
+    folders::remove(&aside)?;
+    folders::make_writable(folder);
     fs::rename(folder, &aside)?;
     fs::create_dir(folder)?;
-    Ok(fs::remove_dir_all(aside)?)
+    Ok(folders::remove(&aside)?)
 }
 
 /// The slots are emptied first, so that a removal that is cut short leaves no half of
 /// one.
 pub(crate) fn remove(share: &Path) -> Result<()> {
-    for entry in fs::read_dir(share)?.collect::<Result<Vec<_>, _>>()? {
+    for entry in Vec::from_iter(share.read_dir().into_iter().flatten().flatten()) {
         if entry.file_type()?.is_dir() && entry.path().extension().is_none() {
             empty(&entry.path())?;
         }
     }
-    Ok(fs::remove_dir_all(share)?)
+    Ok(folders::remove(share)?)
 }

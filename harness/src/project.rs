@@ -13,7 +13,7 @@ use crate::cli::{Places, Scope, Walking};
 use crate::config::{COMMANDS, Command, Config, Settings};
 use crate::error::{Attempt, Usage};
 use crate::git::Repository;
-use crate::process::Environment;
+use crate::process::{self, Environment};
 use crate::secrets::mask;
 use crate::selection::Selection;
 use crate::warning::{Omission, Warning};
@@ -28,6 +28,8 @@ pub(crate) struct Project {
     pub selection: Selection,
     pub environment: Environment,
     places: Places,
+    /// Those of the config's inputs that existed at the start.
+    inputs: Vec<PathBuf>,
 }
 
 impl Project {
@@ -85,7 +87,9 @@ impl Project {
             benches,
             aliases: config.aliases.clone(),
         };
+        let inputs = config.inputs.iter().map(|input| root.join(input));
         Ok(Self {
+            inputs: inputs.filter(|path| path.exists()).collect(),
             repository,
             root,
             workspace,
@@ -174,6 +178,18 @@ impl Project {
             )));
         }
         cargo::check_profile(&self.root, &self.environment, &settings.profile)
+    }
+
+    /// Fails where this machine, and not a commit, may be why something failed.
+    pub(crate) fn check_machine(&self) -> Result<()> {
+        if let Some(input) = self.inputs.iter().find(|path| !path.exists()) {
+            bail!(
+                "the input {} was deleted during the run, as by `git clean`, so what failed is not \
+                 held against the commit",
+                input.display()
+            );
+        }
+        process::check_resources()
     }
 
     /// Whether a bench target is selected, or is what a selected command runs.

@@ -70,7 +70,6 @@ pub(crate) enum Warning {
     /// They are inconclusive, with an estimate far over the threshold.
     ProbablyRegressed(Vec<String>),
     NoLongRun(Vec<BenchmarkId>),
-    FailsInLongRun(Vec<String>),
     /// Their means left their medians behind, and no rule gates that.
     HeavierTail(Vec<String>),
     OneCommit,

@@ -31,6 +31,9 @@ pub struct Comparison {
     /// Only prose differs, so nothing was built and `benchmarks` is empty.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub prose_only: bool,
+    /// It is inconclusive in a way that must not pass.
+    #[serde(skip)]
+    pub may_hide_regression: bool,
     /// It was made only to explain, so its verdict is not shown.
     #[serde(skip)]
     pub is_no_gate: bool,

@@ -107,7 +107,7 @@ impl<'a> Builder<'a> {
             ..
         } = self;
         let mut environment = project.environment.clone();
-        environment.set(orphans::IN_CACHE, slots.cache());
+        environment.set(orphans::IN_CACHE, slots.share());
         let repository = project.repository.clone();
         let source = Source {
             repository,
@@ -151,7 +151,7 @@ impl<'a> Builder<'a> {
             }
         }
         debug!("compiling: no kept build has these sources and settings");
-        let compiled = compiling::compile(context)?;
+        let compiled = compiling::in_builder(context, || compiling::compile(context))?;
         let scope = recipe.scope_of(&compiled, context);
         debug!(?scope, "keeping the build");
         Ok((self.slots.kept.add(&recipe.name(scope), compiled)?, true))

@@ -8,9 +8,11 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
+use super::dates;
 use super::outputs::{Stamp, entries_of, stamp};
 use super::reads::{self, Reads};
 use crate::git::{Checkout, TrackedFile};
+use crate::process::folders;
 
 pub(super) struct CheckoutState {
     checkout: Checkout,
@@ -33,7 +35,7 @@ impl CheckoutState {
         checkout: Checkout,
         files: &[TrackedFile],
         reads: Rc<RefCell<Reads>>,
-    ) -> Self {
+    ) -> Result<Self> {
         let folders = files
             .iter()
             .flat_map(|file| file.path.ancestors().skip(1))
@@ -52,16 +54,17 @@ impl CheckoutState {
             shows_reads,
             reads,
         };
-        state.accept();
-        state
+        state.accept()?;
+        Ok(state)
     }
 
-    /// Takes the files as they are now for right.
-    fn accept(&self) {
+    /// Takes the files as they are now for right. A later edit gets a later date.
+    fn accept(&self) -> Result<()> {
         for (path, expected) in self.files.borrow_mut().iter_mut() {
             *expected = stamp(&self.checkout.folder.join(path));
         }
         self.new_files();
+        dates::wait_for_tick(&self.checkout.folder.with_file_name(""))
     }
 
     pub(super) fn before_run(&self) {
@@ -117,6 +120,8 @@ impl CheckoutState {
         }
         for (path, first) in made.iter_mut() {
             if size(path).is_some_and(|now| Some(now) != *first) {
+                path.parent()
+                    .inspect(|folder| folders::make_writable(folder));
                 fs_err::remove_file(&path)?;
                 *first = None;
                 removed.get_or_insert(path.strip_prefix(&self.checkout.folder)?.to_owned());
@@ -139,7 +144,7 @@ impl CheckoutState {
         if !edited.is_empty() {
             self.note_reads();
             self.checkout.restore(&edited)?;
-            self.accept();
+            self.accept()?;
         }
         Ok(edited.into_iter().next())
     }

@@ -26,6 +26,7 @@ use crate::config::{self, Command, Words};
 use crate::error::{Attempt, Fault};
 use crate::framework::command;
 use crate::git::TrackedFile;
+use crate::process::folders;
 use crate::process::{self, Ending, Environment, Finished, Placement, launcher};
 use crate::progress::{self, Activity};
 use crate::project::Project;
@@ -181,7 +182,7 @@ fn build(
 ) -> Result<Build> {
     let mut setup = Setup::new(command, context);
     let mut executable = Executable::default();
-    (executable.path, executable.folder) = (std::env::current_exe()?, setup.root.clone());
+    (executable.path, executable.folder) = (launcher::own_program()?, setup.root.clone());
     let words = if let Some(id) = &command.bench {
         let (package, bench) = bench_of(id, context, &snapshot.compiled)?;
         let cargo = context.cargo_for(package);
@@ -279,9 +280,9 @@ impl Setup {
     fn run(&self, step: &Words, limit: Duration) -> Result<Finished> {
         target_link::point(&self.root, &self.folder, &self.slots_folder)?;
         let (usage, mut command) = (
-            tempfile::tempdir()?,
+            folders::temporary_folder()?,
             self.environment
-                .command(std::env::current_exe()?, &self.root),
+                .command(launcher::own_program()?, &self.root),
         );
         command
             .args(launcher::arguments()?)

@@ -10,22 +10,28 @@ use walkdir::WalkDir;
 use super::context::BuildContext;
 use super::kept::Compiled;
 use super::outputs::{entries_of, stamp};
-use super::{absent, commands, freshness};
+use super::{absent, commands, dates, freshness};
 use crate::cargo::{bring_link_map, link_map_of};
 use crate::error::Attempt;
 use crate::process::NoDownload;
 use crate::progress::{self, Activity};
 
-/// Afterwards the builder's slot is in use, and has the commit.
-pub(super) fn enter_builder(context: &BuildContext) -> Result<()> {
-    context.slots.enter_builder()?;
-    context.source.check_out(context.slots)?;
-    freshness::mend(context)
+/// Does `work` in the builder's slot, which has the commit then and is still in use afterwards.
+pub(super) fn in_builder<T>(context: &BuildContext, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let slots = context.slots;
+    slots.enter_builder()?;
+    let are_dates_sound = dates::prepare(slots)?;
+    context.source.check_out(slots)?;
+    freshness::mend(context, are_dates_sound)?;
+    dates::wait_for_tick(&slots.folder())?;
+    let result = work();
+    let sealed = dates::seal(slots);
+    result.and_then(|value| sealed.map(|()| value))
 }
 
+/// The builder's slot has the commit.
 pub(super) fn compile(context: &BuildContext) -> Result<Compiled> {
     let (slots, checkout) = (context.slots, context.slots.checkout());
-    enter_builder(context)?;
     let before: HashMap<_, _> = entries_of(&checkout)
         .map(|entry| (entry.path().to_owned(), stamp(entry.path())))
         .collect();

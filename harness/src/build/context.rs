@@ -59,7 +59,7 @@ impl<'a> BuildContext<'a> {
         source.link_inputs()?;
 
         let mut given = (project.environment).without_secrets(&project.config.pass_env);
-        given.set(orphans::IN_CACHE, slots.cache());
+        given.set(orphans::IN_CACHE, slots.share());
         let cargo_in = |root: &Path| {
             let environments = [&project.environment, &given];
             let mut cargo = Cargo::new(root, &slots.target(), environments, settings, compilers)?;

@@ -1,7 +1,6 @@
 //! Mends the cases in which cargo takes a moved checkout's old output for fresh.
 
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use anyhow::Result;
 use fs_err as fs;
@@ -9,15 +8,22 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::context::BuildContext;
 use super::outputs::entries_of;
-use super::{Slots, fingerprint};
+use super::{Slots, dates, fingerprint};
+use crate::cargo;
 use crate::git::TrackedFile;
 
 /// The builder's slot has the context's commit.
-pub(super) fn mend(context: &BuildContext) -> Result<()> {
+pub(super) fn mend(context: &BuildContext, are_dates_sound: bool) -> Result<()> {
     let (slots, files) = (context.slots, &*context.files);
+    if !are_dates_sound {
+        tracing::debug!(
+            "compiling the repository's own crates anew, since their dates prove nothing"
+        );
+        touch(slots, paths(slots, files))?;
+    }
     // cargo watches what a link pointed to, so it misses a link that git has repointed.
     let links = files.iter().filter(|file| file.is_link);
-    when_changed(slots, "links", links, |_| touch(paths(slots, files)))?;
+    when_changed(slots, "links", links, |_| touch(slots, paths(slots, files)))?;
     rebuild_stale(context)
 }
 
@@ -39,8 +45,9 @@ fn paths(slots: &Slots, files: &[TrackedFile]) -> impl Iterator<Item = PathBuf> 
         })
 }
 
-fn touch(mut paths: impl Iterator<Item = PathBuf>) -> Result<()> {
-    paths.try_for_each(|path| Ok(filetime::set_file_mtime(path, SystemTime::now().into())?))
+fn touch(slots: &Slots, mut paths: impl Iterator<Item = PathBuf>) -> Result<()> {
+    let now = dates::now_in(&slots.folder())?.into();
+    paths.try_for_each(|path| Ok(filetime::set_file_mtime(path, now)?))
 }
 
 /// The record of what the files were is in the target folder.
@@ -103,13 +110,24 @@ fn rebuild_stale(context: &BuildContext) -> Result<()> {
             scripted.push(name);
         }
     }
+    let untracked = context
+        .source
+        .links
+        .iter()
+        .map(|(original, link)| TrackedFile {
+            path: link.clone(),
+            content: cargo::contents_under(original),
+            ..TrackedFile::default()
+        });
+    let untracked: Vec<_> = untracked.collect();
     when_changed(
         slots,
         &format!("data-{profile}"),
-        context.build_inputs().into_iter(),
+        context.build_inputs().into_iter().chain(&untracked),
         |_| {
             tracing::debug!("a file that a macro or a build script may read has changed");
             touch(
+                slots,
                 paths(slots, &context.files).filter(|path| path.extension() == Some("rs".as_ref())),
             )?;
             scripted

@@ -14,7 +14,7 @@ use anyhow::Result;
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
-use super::outputs::{Outputs, Stamp, stamp};
+use super::outputs::{Outputs, stamp};
 use crate::cargo::{Executable, Watched};
 use crate::error::Attempt;
 
@@ -32,8 +32,6 @@ pub(super) struct Compiled {
 
 pub(super) struct Kept {
     folder: PathBuf,
-    /// The content of each file of the builder's slot, as of that stamp.
-    hashed: RefCell<HashMap<PathBuf, (Stamp, String)>>,
     /// Contents that this run has written or checked.
     sound: RefCell<HashSet<String>>,
     /// Their contents must stay.
@@ -42,10 +40,9 @@ pub(super) struct Kept {
 
 impl Kept {
     pub(super) fn new(folder: PathBuf) -> Self {
-        let (hashed, sound, in_use) = Default::default();
+        let (sound, in_use) = Default::default();
         Self {
             folder,
-            hashed,
             sound,
             in_use,
         }
@@ -61,17 +58,7 @@ impl Kept {
 
     /// Returns the name under which the file's content is kept.
     pub(super) fn add_content(&self, path: &Path) -> Result<String> {
-        let stamp = stamp(path).unwrap_or_default();
-        let known = self
-            .hashed
-            .borrow()
-            .get(path)
-            .filter(|known| known.0 == stamp)
-            .cloned();
-        let name = known.map_or_else(|| name_of(path), |known| Ok(known.1))?;
-        self.hashed
-            .borrow_mut()
-            .insert(path.to_owned(), (stamp, name.clone()));
+        let name = name_of(path)?;
         if !self.is_sound(&name) {
             let partial = self.content("partial");
             fs::create_dir_all(self.content(""))?;

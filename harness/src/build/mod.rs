@@ -9,6 +9,7 @@ mod commands;
 mod compiling;
 mod context;
 mod copies;
+mod dates;
 mod edits;
 mod fingerprint;
 mod freshness;

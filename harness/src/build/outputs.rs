@@ -94,6 +94,7 @@ impl Outputs {
     /// than the checkout's, so that a command that runs cargo finds them fresh.
     pub(super) fn place(&self, slots: &Slots, placed: &mut Placed) -> Result<()> {
         let slot = slots.folder();
+        process::folders::make_writable(&slots.target());
         let mut earlier = std::mem::take(placed).0;
         earlier.retain(|path, (content, stamp)| {
             let is_wanted =
@@ -115,7 +116,7 @@ impl Outputs {
             }
         }
 
-        let now = SystemTime::now().into();
+        let now = super::dates::now_in(&slot)?.into();
         for (inner, output) in &self.0 {
             process::check_interrupt()?;
             let path = slot.join(inner);

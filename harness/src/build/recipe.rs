@@ -123,7 +123,7 @@ impl Recipe {
             covered.insert(checkout.join(&file.path));
         }
         for (original, _) in &context.source.links {
-            add(cargo::dates_under(original).as_bytes());
+            add(cargo::contents_under(original).as_bytes());
         }
         Ok(Self {
             hasher,

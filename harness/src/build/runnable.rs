@@ -225,9 +225,9 @@ impl Build {
         setups.all(|setup| setup.prepare.is_none() && !Rc::ptr_eq(&self.snapshot, &other.snapshot))
     }
 
-    /// The cache folder that it runs in.
-    pub(crate) fn cache(&self) -> &Path {
-        self.snapshot.slots.cache()
+    /// The share of the cache that it runs in.
+    pub(crate) fn share(&self) -> &Path {
+        self.snapshot.slots.share()
     }
 
     /// Puts its files in a slot, which then stays filled until two other revisions have
@@ -261,6 +261,6 @@ impl Build {
 
     /// Ends the processes that any benchmark has left behind.
     pub(crate) fn end_orphans(&self) -> Result<()> {
-        orphans::end(orphans::IN_BENCHMARK, self.cache())
+        orphans::end(orphans::IN_BENCHMARK, self.share())
     }
 }

@@ -8,8 +8,8 @@ use tempfile::TempDir;
 
 use super::context::BuildContext;
 use super::{Build, compiling};
-use crate::cache;
 use crate::cargo::shuffled_links_of;
+use crate::process::folders;
 
 /// Executables that differ only in where their parts lie.
 pub(crate) struct Layouts {
@@ -20,7 +20,13 @@ pub(crate) struct Layouts {
 impl Layouts {
     /// `None` where the linker can't shuffle, or the commit no longer builds.
     pub(super) fn link(build: &Build, mut context: BuildContext) -> Result<Option<Self>> {
-        compiling::enter_builder(&context)?;
+        for cargo in &mut context.cargos {
+            cargo.shuffle_links_of(&build.executable.path);
+        }
+        compiling::in_builder(&context, || Self::link_in_builder(build, &context))
+    }
+
+    fn link_in_builder(build: &Build, context: &BuildContext) -> Result<Option<Self>> {
         let (path, shuffled) = (
             &build.executable.path,
             shuffled_links_of(&build.executable.path),
@@ -28,9 +34,6 @@ impl Layouts {
         // cargo links again what is missing.
         for path in shuffled.iter().chain([path]) {
             _ = std::fs::remove_file(path);
-        }
-        for cargo in &mut context.cargos {
-            cargo.shuffle_links_of(path);
         }
         for (package, mut targets) in context.bench_groups() {
             targets.retain(|target| target.id == build.target);
@@ -43,7 +46,7 @@ impl Layouts {
         if !shuffled.iter().all(|path| path.exists()) {
             return Ok(None);
         }
-        let folder = tempfile::tempdir_in(context.slots.cache().join(cache::TEMPORARY))?;
+        let folder = folders::temporary_folder()?;
         let mut paths = Vec::new();
         for (number, link) in shuffled.iter().enumerate() {
             paths.push(folder.path().join(number.to_string()));

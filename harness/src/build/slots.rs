@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
-use fs_err::{self as fs, File};
+use fs_err as fs;
 
 use super::checkout_state::CheckoutState;
 use super::copies::Retired;
@@ -18,7 +18,8 @@ use super::kept::Kept;
 use super::outputs::Placed;
 use super::parent_folders::ParentFolders;
 use crate::amounts::Size;
-use crate::cache::{self, Cache};
+use crate::cache::{self, LockedShare};
+use crate::process::{self, folders};
 use crate::progress::{self, Activity};
 use crate::project::Project;
 
@@ -32,15 +33,18 @@ const RUNNERS: [&str; 2] = ["a", "b"];
 /// Where the slot in use is.
 const ACTIVE: &str = "active";
 
-/// It holds the checkout's path in a slot, to which all that is kept refers.
-const CHECKOUT_FILE: &str = "checkout-path";
+/// It holds `FORMAT` and the checkout's path in a slot, to which all that is kept refers.
+/// A share that has anything else there is emptied.
+const FORMAT_FILE: &str = "format";
+
+/// Raise it when the builds that an earlier version has kept can't be trusted.
+const FORMAT: &str = "2 ";
 
 const NAME_FILE: &str = "name";
 
 pub(crate) struct Slots {
     /// The workspace's share of the cache.
     folder: PathBuf,
-    cache: Cache,
     limit: Size,
     /// From a slot's folder.
     pub(super) inner_checkout: PathBuf,
@@ -50,7 +54,7 @@ pub(crate) struct Slots {
     /// The two that run builds, with the one that was used last first.
     runners: RefCell<[RunSlot; 2]>,
     builds: Cell<usize>,
-    _lock: File,
+    locked: Rc<LockedShare>,
 }
 
 struct RunSlot {
@@ -61,24 +65,23 @@ struct RunSlot {
 }
 
 impl Slots {
-    /// Takes the whole cache for this run.
-    pub(crate) fn lock(project: &Project, limit: Size, on_wait: impl FnOnce()) -> Result<Self> {
-        let cache = project.cache()?;
-        let lock = cache.lock(on_wait)?;
+    pub(crate) fn open(project: &Project, locked: Rc<LockedShare>, limit: Size) -> Result<Self> {
+        process::check_can_execute()?;
+        let (cache, folder) = (&locked.cache, locked.folder.clone());
         let parent_folders = ParentFolders::of(project, &cache.folder);
-        let (folder, inner) = (cache.enter(&project.root)?, parent_folders.checkout());
-        let inner = inner.as_os_str().as_encoded_bytes();
-        if std::fs::read(folder.join(CHECKOUT_FILE)).is_ok_and(|former| former != inner) {
+        let inner = parent_folders.checkout();
+        let format = [FORMAT.as_bytes(), inner.as_os_str().as_encoded_bytes()].concat();
+        if !std::fs::read(folder.join(FORMAT_FILE)).is_ok_and(|former| former == format) {
             cache::remove(&folder)?;
-            cache.enter(&project.root)?;
         }
-        fs::write(folder.join(CHECKOUT_FILE), inner)?;
+        cache.enter(&project.root)?;
+        fs::write(folder.join(FORMAT_FILE), format)?;
         // The last run left one slot in use, and each has its name in a file.
         let name = fs::read_to_string(folder.join(ACTIVE).join(NAME_FILE)).unwrap_or_default();
         let is_away = |slot: &&str| *slot == name && !folder.join(slot).exists();
         let active = RUNNERS.into_iter().chain([BUILDER]).find(is_away);
-        if active.is_none() && folder.join(ACTIVE).exists() {
-            fs::remove_dir_all(folder.join(ACTIVE))?;
+        if active.is_none() {
+            folders::remove(&folder.join(ACTIVE))?;
         }
         let runners = RUNNERS.map(|name| RunSlot {
             name,
@@ -96,9 +99,8 @@ impl Slots {
             runners: RefCell::new(runners),
             builds: Cell::new(0),
             folder,
-            cache,
             limit,
-            _lock: lock,
+            locked,
         })
     }
 
@@ -120,12 +122,8 @@ impl Slots {
     /// Other workspaces go first, and then the kept builds that were unused for longest.
     fn trim(&self) -> Result<bool> {
         progress::doing(Activity::TrimmingCache);
-        let excess = self.cache.trim(&self.folder, self.limit)?;
+        let excess = self.locked.cache.trim(&self.folder, self.limit)?;
         Ok(excess == 0 || self.kept.free(excess)? >= excess)
-    }
-
-    pub(crate) fn cache(&self) -> &Path {
-        &self.cache.folder
     }
 
     /// The workspace's own folder in the cache.

@@ -14,7 +14,7 @@ use super::kept::Compiled;
 use super::reads::Reads;
 use crate::git::{Checkout, Repository, TrackedFile};
 use crate::ids::CommitId;
-use crate::process::{self, Environment};
+use crate::process::{self, Environment, folders};
 use crate::progress::{self, Activity};
 
 /// A commit, with what its checkout needs beside its own files.
@@ -34,6 +34,7 @@ impl Source {
     pub(super) fn check_out(&self, slots: &Slots) -> Result<Checkout> {
         // It may be a small step of something that takes far longer.
         let outer = progress::now().activity.replace(Activity::CheckingOut);
+        folders::make_writable(&slots.checkout());
         let checkout =
             self.repository
                 .check_out(&self.commit, &slots.checkout(), &self.environment)?;
@@ -103,11 +104,7 @@ impl Snapshot {
         self.slots.occupy(self.number, |placed| {
             let checkout = check_out()?;
             self.compiled.outputs.place(&self.slots, placed)?;
-            Ok(CheckoutState::new(
-                checkout,
-                &self.files,
-                self.reads.clone(),
-            ))
+            CheckoutState::new(checkout, &self.files, self.reads.clone())
         })
     }
 }

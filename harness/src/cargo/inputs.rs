@@ -1,8 +1,10 @@
 //! What a build depends on beside the checkout's files.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
+use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
@@ -99,23 +101,35 @@ impl Cargo<'_> {
             Watched::Variable(name) => {
                 blake3::hash(format!("{:?}", self.environment.get(name)).as_bytes()).to_string()
             }
-            Watched::Path(path) => dates_under(path),
+            Watched::Path(path) => contents_under(path),
         }
     }
 }
 
-/// A hash of the name, size and date of each file at or under a path.
-pub(crate) fn dates_under(path: &Path) -> String {
-    let mut hasher = blake3::Hasher::new();
-    for entry in WalkDir::new(path)
-        .follow_links(true)
-        .sort_by_file_name()
-        .into_iter()
-        .flatten()
-    {
-        let file = entry.metadata().ok().filter(|file| !file.is_dir());
-        let stamp = file.map(|file| (file.len(), file.modified().ok()));
-        hasher.update(format!("{:?}", (entry.path(), stamp)).as_bytes());
-    }
-    hasher.finalize().to_string()
+/// A hash of the name and the content of each file at or under a path. A corpus may be large,
+/// so each path is read only once in a run.
+pub(crate) fn contents_under(path: &Path) -> String {
+    static KNOWN: Mutex<BTreeMap<PathBuf, String>> = Mutex::new(BTreeMap::new());
+    let hash = || {
+        let mut hasher = blake3::Hasher::new();
+        let entries = WalkDir::new(path).follow_links(true).sort_by_file_name();
+        for entry in entries.into_iter().flatten() {
+            let file = entry
+                .file_type()
+                .is_file()
+                .then(|| File::open(entry.path()));
+            let content = file.and_then(|file| {
+                Some(
+                    blake3::Hasher::new()
+                        .update_reader(file.ok()?)
+                        .ok()?
+                        .finalize(),
+                )
+            });
+            hasher.update(format!("{:?}", (entry.path(), content)).as_bytes());
+        }
+        hasher.finalize().to_string()
+    };
+    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    known.entry(path.to_owned()).or_insert_with(hash).clone()
 }

@@ -34,19 +34,20 @@ pub(crate) fn link_map_of(executable: &Path) -> PathBuf {
 /// cargo links a package's program somewhere under the program's own folder, and then gives
 /// that file a second name. This puts its map beside the second.
 pub(crate) fn bring_link_map(program: &Path) -> Result<()> {
-    let stamp = |path: &Path| {
-        let file = path.metadata().ok().filter(|file| file.is_file())?;
-        Some((file.len(), file.modified().ok()?))
-    };
-    let Some(own) = stamp(program) else {
+    let Ok(own) = std::fs::read(program) else {
         return Ok(());
+    };
+    let is_it = |path: &PathBuf| {
+        path.metadata()
+            .is_ok_and(|file| file.len() == own.len() as u64)
+            && std::fs::read(path).is_ok_and(|other| other == own)
     };
     _ = std::fs::remove_file(link_map_of(program));
     let entries = WalkDir::new(program.with_file_name("")).max_depth(DEEPEST_LINK);
     let paths = entries.into_iter().flatten().map(DirEntry::into_path);
     let maps = paths.filter(|path| path.extension() == Some(EXTENSION.as_ref()));
     let mut linked = maps.map(|map| map.with_extension(""));
-    if let Some(first) = linked.find(|path| stamp(path) == Some(own)) {
+    if let Some(first) = linked.find(is_it) {
         fs_err::copy(link_map_of(&first), link_map_of(program))?;
     }
     Ok(())

@@ -26,7 +26,7 @@ pub(crate) use self::compile::{Executable, is_dynamic_library};
 pub(crate) use self::compiler::{Compiler, Compilers};
 use self::config::CargoConfig;
 pub(crate) use self::environment::{inherited_flags, users_environment, users_flags};
-pub(crate) use self::inputs::{Watched, dates_under};
+pub(crate) use self::inputs::{Watched, contents_under};
 pub(crate) use self::link_map::{bring_link_map, link_map_of, shuffled_links_of};
 pub(crate) use self::lockfile::{
     changed_dependencies, locked_dependencies, manifest_without_members,

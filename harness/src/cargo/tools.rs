@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 
 use super::Cargo;
 use crate::error::Fault;
+use crate::process::folders;
 use crate::process::{self, Ending, Environment, Placement};
 use crate::record::Stage;
 
@@ -69,7 +70,7 @@ impl Cargo<'_> {
         }
         let folder = tools.join(format!("{name}-{version}"));
         if !folder.join("bin").join(name).exists() {
-            let target = tempfile::tempdir()?;
+            let target = folders::temporary_folder()?;
             let options = [
                 format!("--version=={version}"),
                 format!("--root={}", folder.display()),

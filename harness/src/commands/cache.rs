@@ -8,9 +8,6 @@ use crate::{cli, ui};
 
 pub(super) fn cache(arguments: &cli::Cache) -> Result<()> {
     let cache = Cache::new(&arguments.folder)?;
-    let _lock = (arguments.clear && cache.folder.exists())
-        .then(|| cache.lock(|| super::say_waiting("cache folder")))
-        .transpose()?;
     let (shares, size) = (cache.shares(), |bytes: u64| {
         text::quantity(bytes as f64, "B")
     });
@@ -19,7 +16,8 @@ pub(super) fn cache(arguments: &cli::Cache) -> Result<()> {
         cache.folder.display(),
     );
     if arguments.clear {
-        shares.iter().try_for_each(|share| share.remove())?;
+        let on_wait = || super::say_waiting("cache folder");
+        shares.iter().try_for_each(|share| share.remove(on_wait))?;
         return ui::print(&format!(
             "Removed {total} from {folder}. No history was in it\n"
         ));

@@ -26,7 +26,7 @@ pub(super) fn compare(arguments: &Compare) -> Result<Exit> {
 
     if stop == Some(Stop::OutOfBudget) && matches!(exit(&comparison, arguments.strict), Exit::Done)
     {
-        ui::note("An unfinished gate fails only with --strict");
+        ui::note("Every benchmark was timed, and what is still unsettled fails only with --strict");
     }
     if let Some(path) = &arguments.save_json {
         fs_err::write(path, serde_json::to_vec(&comparison)?)?;
@@ -67,7 +67,7 @@ fn exit(comparison: &Comparison, strict: bool) -> Exit {
         {
             Exit::NotMeasured
         }
-        Outcome::Inconclusive if strict => Exit::Inconclusive,
+        Outcome::Inconclusive if strict || comparison.may_hide_regression => Exit::Inconclusive,
         Outcome::Inconclusive | Outcome::Pass => Exit::Done,
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use benchtrail_reports::{Comparison, Outcome, SCHEMA};
 
-use super::measuring::with_engines;
+use super::measuring::{lock_cache, with_engines};
 use crate::amounts::Percent;
 use crate::build::only_prose_differs;
 use crate::cli::{self, Measuring, Scope};
@@ -45,6 +45,8 @@ impl Request<'_> {
                 .iter()
                 .try_for_each(|settings| project.check_names(settings))?;
         }
+        // The copy of the working tree goes there.
+        let share = lock_cache(project)?;
         let sides = Sides::choose(
             project,
             self.sides.base.as_deref(),
@@ -62,6 +64,7 @@ impl Request<'_> {
             warnings: Vec::new(),
             reproduce: reproduce(self, project, &sides, &variants[0])?,
             partial: false,
+            may_hide_regression: false,
             prose_only: false,
             is_no_gate: self.depth != Depth::Usual,
         };
@@ -82,7 +85,7 @@ impl Request<'_> {
              which files they include",
             );
         }
-        let stop = with_engines(project, self.measuring, "compare", |engines| {
+        let stop = with_engines(project, &share, self.measuring, "compare", |engines| {
             let (mut stop, mut judged) = (None, Vec::new());
             // After a stop, each further variant only says that it is left.
             for settings in &variants {

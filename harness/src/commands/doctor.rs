@@ -4,7 +4,7 @@
 use anyhow::{Context, Result, ensure};
 use benchtrail_reports::text;
 
-use super::measuring::with_engines;
+use super::measuring::{lock_cache, with_engines};
 use crate::config::{self, Settings};
 use crate::engine::Engine;
 use crate::error::Usage;
@@ -25,17 +25,23 @@ pub(super) fn doctor(arguments: &cli::Doctor) -> Result<()> {
         .iter()
         .try_for_each(|settings| project.check_names(settings))?;
     say_set_up(&project)?;
-    with_engines(&project, &arguments.measuring, "doctor", |engines| {
-        variants.iter().try_for_each(|settings| {
-            if let Some(name) = &settings.variant {
-                ui::print(&format!("\nVariant {}\n", text::printable(name)))?;
-            }
-            match &arguments.audit {
-                Some(base) => audit(&project, base.as_deref(), &engines.of(settings)),
-                None => examine(&project, settings, &engines.of(settings)),
-            }
-        })
-    })
+    with_engines(
+        &project,
+        &lock_cache(&project)?,
+        &arguments.measuring,
+        "doctor",
+        |engines| {
+            variants.iter().try_for_each(|settings| {
+                if let Some(name) = &settings.variant {
+                    ui::print(&format!("\nVariant {}\n", text::printable(name)))?;
+                }
+                match &arguments.audit {
+                    Some(base) => audit(&project, base.as_deref(), &engines.of(settings)),
+                    None => examine(&project, settings, &engines.of(settings)),
+                }
+            })
+        },
+    )
 }
 
 fn audit(project: &Project, base: Option<&str>, engine: &Engine) -> Result<()> {

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use crate::build::Slots;
+use crate::cache::LockedShare;
 use crate::cli::Measuring;
 use crate::config::Settings;
 use crate::engine::{Engine, Unfinished};
@@ -26,16 +27,25 @@ impl Engines<'_> {
     }
 }
 
-/// Holds the cache for the job, and leaves it under its limit. If the job is cut short,
-/// the next one of this `kind` goes on from there.
+pub(super) fn lock_cache(project: &Project) -> Result<Rc<LockedShare>> {
+    let on_wait = || super::say_waiting("cache folder");
+    Ok(Rc::new(project.cache()?.lock(&project.root, on_wait)?))
+}
+
+/// Leaves the cache under its limit. If the job is cut short, the next one of this `kind`
+/// goes on from there.
 pub(super) fn with_engines<T>(
     project: &Project,
+    share: &Rc<LockedShare>,
     options: &Measuring,
     kind: &str,
     job: impl FnOnce(&Engines) -> Result<T>,
 ) -> Result<T> {
-    let on_wait = || super::say_waiting("cache folder");
-    let slots = Rc::new(Slots::lock(project, options.limit.cache_limit, on_wait)?);
+    let slots = Rc::new(Slots::open(
+        project,
+        share.clone(),
+        options.limit.cache_limit,
+    )?);
     let engines = Engines {
         project,
         unfinished: Unfinished::take(project, &slots, kind),

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail, ensure};
 use benchtrail_reports::Report;
 
-use super::measuring::with_engines;
+use super::measuring::{lock_cache, with_engines};
 use super::report::write_pages;
 use super::why_nothing::why_nothing;
 use crate::cli::Walking;
@@ -63,59 +63,74 @@ pub(super) fn walk(mut job: Job) -> Result<()> {
         .map(|text| project.repository.commit(text))
         .transpose()?;
     Counter::new(&variants[0]).check()?;
-    with_engines(project, &arguments.measuring, "walk", |engines| {
-        project.create_database_folder()?;
-        let mut store = Store::open(&project.database())?;
-        let _turn = store.lock(|| super::say_waiting("database"))?;
-        let (mut histories, damage) = history::load(&store, &project.config.aliases)?;
-        store.repair(damage)?.iter().for_each(ui::warn);
-        let testbeds: Vec<_> = variants
-            .iter()
-            .map(|settings| testbed(project, settings, source.as_ref()))
-            .collect();
-        testbeds
-            .iter()
-            .for_each(|testbed| _ = histories.entry(testbed.clone()).or_default());
-        if job.catches_up {
-            let turn = |commit: &CommitId| {
-                let all = testbeds.iter().map(|one| &histories[one]);
-                let tried = all.filter(|history| history.has_tried(commit, &project.selection));
-                tried
-                    .filter_map(|history| Some(history.commit(commit)?.turn))
-                    .min()
-            };
-            job.plan.reach_back(project, &variants[0], turn)?;
-        }
-        job.plan.thin(|commit| {
-            histories[&testbeds[0]].is_complete(commit, &project.selection, arguments.retry)
-        });
-        job.say_what_is_left_out();
-
-        let mut extent = Extent::default();
-        let walked = variants.iter().try_for_each(|settings| {
-            let engine = engines.of(settings);
-            job.measure(
-                (settings, &engine),
-                source.as_ref(),
-                &mut store,
-                &mut histories,
-                &mut extent,
-            )
-        });
-        // Also after an error or Ctrl-C: the report shows what is finished.
-        progress::clear();
-        let published = job.publish(&histories);
-        progress::clear();
-        walked?;
-        if extent.stop == Some(Stop::Interrupted) {
-            published
+    with_engines(
+        project,
+        &lock_cache(project)?,
+        &arguments.measuring,
+        "walk",
+        |engines| {
+            project.create_database_folder()?;
+            let mut store = Store::open(&project.database())?;
+            let _turn = store.lock(|| super::say_waiting("database"))?;
+            let (mut histories, damage) = history::load(&store, &project.config.aliases)?;
+            store.repair(damage)?.iter().for_each(ui::warn);
+            let testbeds: Vec<_> = variants
                 .iter()
-                .try_for_each(|(path, _)| ui::report_path(path, true))?;
-            ui::note(&ui::what_is_left(Stop::Interrupted, &extent.left));
-            bail!(Stop::Interrupted);
-        }
-        job.conclude(published?, &testbeds, &histories, &extent)
-    })
+                .map(|settings| testbed(project, settings, source.as_ref()))
+                .collect();
+            testbeds
+                .iter()
+                .for_each(|testbed| _ = histories.entry(testbed.clone()).or_default());
+            if job.catches_up {
+                let turn = |commit: &CommitId| {
+                    let all = testbeds.iter().map(|one| &histories[one]);
+                    let tried = all.filter(|history| history.has_tried(commit, &project.selection));
+                    tried
+                        .filter_map(|history| Some(history.commit(commit)?.turn))
+                        .min()
+                };
+                job.plan.reach_back(project, &variants[0], turn)?;
+            }
+            job.plan.thin(|commit| {
+                histories[&testbeds[0]].is_complete(commit, &project.selection, arguments.retry)
+            });
+            job.say_what_is_left_out();
+
+            let mut extent = Extent::default();
+            let walked = variants.iter().try_for_each(|settings| {
+                let engine = engines.of(settings);
+                job.measure(
+                    (settings, &engine),
+                    source.as_ref(),
+                    &mut store,
+                    &mut histories,
+                    &mut extent,
+                )
+            });
+            // Also after an error or Ctrl-C: the report shows what is finished.
+            progress::clear();
+            let published = job.publish(&histories);
+            progress::clear();
+            if !store.path.exists() {
+                project.create_database_folder()?;
+                store.write_back()?;
+                bail!(
+                    "the database {} was deleted during the run, as by `git clean`. It has been \
+                 written again, and the same command goes on from there",
+                    store.path.display()
+                );
+            }
+            walked?;
+            if extent.stop == Some(Stop::Interrupted) {
+                published
+                    .iter()
+                    .try_for_each(|(path, _)| ui::report_path(path, true))?;
+                ui::note(&ui::what_is_left(Stop::Interrupted, &extent.left));
+                bail!(Stop::Interrupted);
+            }
+            job.conclude(published?, &testbeds, &histories, &extent)
+        },
+    )
 }
 
 impl Job<'_> {
@@ -276,7 +291,9 @@ impl Job<'_> {
             self.say_slow_are_left_out();
         }
         if !report.failures.is_empty() {
-            ui::note("Failures are remembered; --retry tries them again");
+            ui::note(
+                "A compile error, or a failure that two runs have seen, is remembered; --retry tries it again",
+            );
         }
         ui::report_path(&path, is_printed)?;
         if arguments.pages.open {

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::probes::Probes;
 use crate::build::Slots;
-use crate::cargo::dates_under;
+use crate::cargo::contents_under;
 use crate::config::Settings;
 use crate::measure::{Pairing, SavedPairs};
 use crate::project::Project;
@@ -141,7 +141,7 @@ fn conditions(project: &Project) -> String {
         .config
         .inputs
         .iter()
-        .map(|input| dates_under(&project.root.join(input)));
+        .map(|input| contents_under(&project.root.join(input)));
     let all = (Vec::from_iter(environment.iter()), Vec::from_iter(inputs));
     blake3::hash(format!("{all:?}").as_bytes()).to_string()
 }

@@ -12,6 +12,8 @@ use crate::secrets::mask;
 
 pub(crate) struct Output {
     pub process: Finished,
+    /// Whether its time limit was the user's `--timeout`.
+    pub had_timeout: bool,
     /// It was empty before the run, so old output is never read.
     pub folder: Option<TempDir>,
     pub self_reported: String,
@@ -45,7 +47,9 @@ impl Output {
                 .next()
                 .and_then(|line| line.split_once(" panicked at ")),
         ) {
-            (Ending::TimedOut(_), _) => format!("{ending}; --timeout raises the limit"),
+            (Ending::TimedOut(_), _) if self.had_timeout => {
+                format!("{ending}; --timeout raises the limit")
+            }
             (Ending::Failed(_), Some((_, place))) => {
                 format!(
                     "panicked at {place} {:.300}",

@@ -93,7 +93,7 @@ impl Finding {
     }
 
     /// Takes in a check of the same metric. The worse outcome decides.
-    fn absorb(&mut self, mut other: Self) {
+    pub(super) fn absorb(&mut self, mut other: Self) {
         self.row.head = self.row.head.or(other.row.head);
         if other.row.outcome < self.row.outcome {
             (self.row.outcome, self.row.verdict) = (other.row.outcome, other.row.verdict);

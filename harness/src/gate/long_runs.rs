@@ -247,12 +247,9 @@ impl<'a> Planner for Looking<'a> {
                 self.missed.push_back(id.clone());
                 return Ok(());
             };
-            // It may be the length that breaks it, so this alone fails no gate.
-            if time.row.outcome == Outcome::Pass {
-                (time.row.verdict, time.row.outcome) =
-                    (Verdict::Inconclusive, Outcome::Inconclusive);
-            }
-            time.notes.push(Reason::LongRunFailed(fault));
+            let failed = Finding::new(id, Verdict::Failed, Reason::LongRunFailed(fault));
+            time.absorb(failed);
+            self.gate.announce(id, self.results);
             return Ok(());
         }
         let Some(times) = pairing.time_samples() else {

@@ -37,7 +37,6 @@ use crate::error::{Attempt, Stop};
 use crate::explain::Depth;
 use crate::ids::{BenchmarkId, CommitId};
 use crate::measure::Listing;
-use crate::process::check_room;
 use crate::progress::{self, Phase, Version};
 use crate::project::Project;
 
@@ -94,7 +93,7 @@ impl Gate<'_> {
                 .iter()
                 .any(|one| one.row.verdict == Verdict::Failed)
         {
-            check_room(&self.project.cache()?.folder)?;
+            self.project.check_machine()?;
         }
         Ok(results)
     }

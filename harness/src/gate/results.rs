@@ -8,7 +8,7 @@ use benchtrail_reports::{Side, TIME};
 use super::finding::Finding;
 use super::goal::{self, Decide, Topic};
 use super::{Context, Reason, thresholds};
-use crate::analysis::Shift;
+use crate::analysis::{FEWEST_PAIRS, Shift};
 use crate::build::Edits;
 use crate::engine::{Answer, End};
 use crate::error::{Fault, Stop};
@@ -90,6 +90,18 @@ impl Results {
             self.compared.insert(id.clone(), compared);
         }
         Ok(())
+    }
+
+    /// Whether it is inconclusive in a way that must not pass: a benchmark has probably regressed,
+    /// or the gate ended before one got the pairs that any verdict needs.
+    pub(crate) fn may_hide_regression(&self) -> bool {
+        let is_untimed = |reason: &Reason| match reason {
+            Reason::Unfinished { pairs, .. } => *pairs < FEWEST_PAIRS,
+            other => matches!(other, Reason::SeparationCutShort(_)),
+        };
+        let mut findings = self.findings.iter();
+        self.stop.is_some() && self.findings.is_empty()
+            || findings.any(|one| one.row.probably_regressed || one.reasons().any(is_untimed))
     }
 
     /// Tells each timed benchmark's row what it reaches.

@@ -143,8 +143,6 @@ pub(super) fn of_what_passes_in_doubt(
     };
     let first = [
         names(&|one| one.row.probably_regressed).map(Warning::ProbablyRegressed),
-        names(&|one| has(one, |why| matches!(why, Reason::LongRunFailed(_))))
-            .map(Warning::FailsInLongRun),
         names(&|one| has(one, |why| matches!(why, Reason::MeanLeftMedian(_))) && !gates_mean(one))
             .map(Warning::HeavierTail),
     ];

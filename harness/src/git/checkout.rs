@@ -48,6 +48,7 @@ impl Checkout {
 
     /// Puts the commit's version of these files back.
     pub(crate) fn restore(&self, paths: &[PathBuf]) -> Result<()> {
+        process::folders::make_writable(&self.folder);
         let start = ["checkout", "--quiet", "HEAD", "--"].map(PathBuf::from);
         paths
             .chunks(100)

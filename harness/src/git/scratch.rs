@@ -15,7 +15,12 @@ use tempfile::TempDir;
 use super::Repository;
 use crate::error::Usage;
 use crate::ids::CommitId;
+use crate::process::folders;
 use crate::process::{self, Ending, Environment, Placement};
+
+/// git gives up when a file vanishes between its listing and its reading, as an editor's
+/// temporary file does. So it gets this many tries.
+const MAX_READS: usize = 20;
 
 pub(super) struct Scratch {
     git: git2::Repository,
@@ -46,7 +51,7 @@ impl Repository {
         if let Some(scratch) = self.scratch.get() {
             return Ok(scratch);
         }
-        let folder = tempfile::tempdir()?;
+        let folder = folders::temporary_folder()?;
         git2::Repository::init_bare(&folder)?;
         let objects = folder.path().join("objects");
         fs::write(
@@ -125,7 +130,12 @@ impl Repository {
         };
         // With a pattern in it, git doesn't complain where the folder is ignored anyway.
         let outside = format!(":(exclude){}", workspace.join("targe[t]/*").display());
-        git(&["add", "--all", "--", ".", &outside])?;
+        let add = || git(&["add", "--all", "--", ".", &outside]);
+        let mut added = add();
+        for _ in 1..MAX_READS {
+            added = added.or_else(|_| add());
+        }
+        added?;
         scratch.commit(&self.commit("HEAD")?, git(&["write-tree"])?.trim().parse()?)
     }
 

@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 
 use super::History;
 use crate::ids::{BenchmarkId, CommitId, Fingerprint};
-use crate::process::may_pass;
 use crate::record::{Entries, Failure};
 use crate::selection::Selection;
 
@@ -28,7 +27,7 @@ pub(super) struct BuildState {
     /// the history.
     pub measured: HashMap<u32, u32>,
     pub failures: BTreeMap<BenchmarkId, Failure>,
-    /// Failures that may be the machine's, and have been seen only once.
+    /// Failures that have been seen only once, and so may be chance or the machine's.
     doubtful: BTreeSet<BenchmarkId>,
     pub is_anchor: bool,
 }
@@ -132,10 +131,7 @@ impl History {
         }
         for (benchmark, failure) in failed {
             let doubtful = &mut self.state_mut(build).doubtful;
-            if !doubtful.remove(&benchmark)
-                && !failures.contains_key(&benchmark)
-                && may_pass(&failure.message)
-            {
+            if !doubtful.remove(&benchmark) && !failures.contains_key(&benchmark) {
                 doubtful.insert(benchmark.clone());
             }
             failures.insert(benchmark, failure);

@@ -25,7 +25,7 @@ use crate::config::Command;
 use crate::ids::{BenchmarkId, CommitId, Fingerprint};
 use crate::process::may_pass;
 use crate::record::{
-    Confirmation, Entries, Failure, Measurement, Metric, Target, Visit, target_of,
+    Confirmation, Entries, Failure, Measurement, Metric, Stage, Target, Visit, target_of,
 };
 use crate::selection::Selection;
 
@@ -46,6 +46,22 @@ pub(crate) struct CommitState {
     pub turn: usize,
     pub failure: Option<Failure>,
     pub targets: BTreeMap<String, TargetState>,
+    /// How often each target has failed to build or to list, or the whole commit under `None`.
+    failed_tries: BTreeMap<Option<String>, u32>,
+}
+
+impl CommitState {
+    /// Whether another try would be wasted. Only the compiler's complaint about a line of code
+    /// is surely the commit's. Anything else may be chance, or that machine's.
+    fn has_failed_for_good(&self, failure: &Failure) -> bool {
+        let mut lines = failure.message.lines();
+        let names_a_line = lines
+            .nth(1)
+            .is_some_and(|line| line.trim_start().starts_with("--> "));
+        let tries = self.failed_tries.get(&failure.target);
+        failure.stage == Stage::Build && names_a_line
+            || tries > Some(&1) && !may_pass(&failure.message)
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -68,7 +84,7 @@ impl History {
             failures,
         }: Visit,
     ) {
-        let mut by_target = HashMap::<_, Vec<_>>::default();
+        let mut by_target = HashMap::<_, Vec<Failure>>::default();
         failures
             .into_iter()
             .for_each(|one| by_target.entry(one.target.clone()).or_default().push(one));
@@ -76,6 +92,14 @@ impl History {
             turn: self.commits.len(),
             ..CommitState::default()
         });
+        for failure in by_target.values().flatten() {
+            if failure.benchmark.is_none() {
+                *state
+                    .failed_tries
+                    .entry(failure.target.clone())
+                    .or_default() += 1;
+            }
+        }
         // A later fault never takes away what an earlier visit achieved.
         let whole = by_target
             .remove(&None)
@@ -330,7 +354,7 @@ impl History {
             return false;
         };
         if let Some(failure) = &commit.failure {
-            return !retry && !may_pass(&failure.message);
+            return !retry && commit.has_failed_for_good(failure);
         }
         // One that was left out has no state, and an option or a later release may run it.
 
@@ -355,7 +379,7 @@ impl History {
             .map(|name| commit.targets.get(name));
         states.all(|target| match target.unwrap_or(&TargetState::Untried) {
             TargetState::Untried => false,
-            TargetState::Failed(_) => !retry,
+            TargetState::Failed(failure) => !retry && commit.has_failed_for_good(failure),
             &TargetState::Built(build) => !self.known(build).lacks_any(selection, retry),
         })
     }

@@ -2,7 +2,7 @@
 //! would spend most of its time starting.
 
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -12,6 +12,7 @@ use super::{Listing, Pairing, Runner, Side};
 use crate::error::Attempt;
 use crate::framework::Timed;
 use crate::process::Placement;
+use crate::process::Stopwatch;
 
 /// Pairings with equal keys can share their processes.
 #[derive(Clone, Copy, PartialEq)]
@@ -63,7 +64,7 @@ pub(crate) fn take_pairs(key: BatchKey, all: &mut [&mut Pairing]) -> Result<()> 
         return Ok(());
     };
     (first.benchmarks().rev()).try_for_each(|side| side.build().enter())?;
-    let (start, mut sides) = (Instant::now(), [Side::Candidate, Side::Reference]);
+    let (start, mut sides) = (Stopwatch::start(), [Side::Candidate, Side::Reference]);
     first.renew()?;
     sides.rotate_left(key.turn);
     let mut bursts = Vec::new();

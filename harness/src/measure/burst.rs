@@ -74,7 +74,8 @@ impl Case {
         sampling: Option<Sampling>,
         usual: Invocation<'a>,
     ) -> (Invocation<'a>, Vec<String>) {
-        let bounded = sampling.filter(|one| one.fast_clock.is_some() || one.is_lengthened);
+        let bounded = sampling
+            .filter(|one| one.fast_clock.is_some() || one.is_lengthened && !usual.is_patient);
         let invocation = Invocation {
             fast_clock: sampling.and_then(|sampling| sampling.fast_clock),
             shortcut: sampling.unwrap_or_default().shortcut,

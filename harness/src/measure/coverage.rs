@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::Listing;
 use super::invocation::Invocation;
 use crate::build::Reads;
-use crate::cache;
 use crate::error::{Attempt, Fault};
+use crate::process::folders;
 
 use crate::framework::{Output, Sampling, Timed, Tuning};
 use crate::ids::BenchmarkId;
@@ -165,7 +165,7 @@ impl Listing {
             results_variable: framework.folder_variable().map(String::from),
             helper: framework.helper().map(String::from),
         };
-        let folder = tempfile::tempdir_in(self.build.cache().join(cache::TEMPORARY))?;
+        let folder = folders::temporary_folder()?;
         let wrapper = tracer::wrapper(&plan, folder.path())
             .map_err(|error| Fault::new(Stage::Run, error.to_string()))?;
         let invocation = Invocation {

@@ -16,12 +16,12 @@ use tempfile::TempDir;
 use super::Benchmark;
 use super::burst::Case;
 use super::invocation::Invocation;
-use crate::cache;
 use crate::cli::Counting;
 use crate::config::{Settings, Tracked};
 use crate::error::{Attempt, Fault};
 use crate::framework::Output;
 use crate::framework::callgrind::{self, Graph};
+use crate::process::folders;
 use crate::process::{Ending, launcher};
 use crate::profile;
 use crate::progress::{self, Activity};
@@ -210,8 +210,7 @@ impl Counter {
         if case.index > 0 {
             bail!(decline("it can't be run apart from others"));
         }
-        let temporary = case.listing.build.cache().join(cache::TEMPORARY);
-        let folders = runs.iter().map(|_| tempfile::tempdir_in(&temporary));
+        let folders = runs.iter().map(|_| folders::temporary_folder());
         let folders = folders.collect::<Result<Vec<_>, _>>()?;
         let wrappers: Vec<_> = folders
             .iter()

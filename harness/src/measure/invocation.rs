@@ -8,8 +8,8 @@ use anyhow::Result;
 use tempfile::{NamedTempFile, TempDir};
 
 use crate::build::Build;
-use crate::cache;
 use crate::framework::{self, Output, self_reported};
+use crate::process::folders;
 use crate::process::{self, Clock, Contender, Finished, Placement, Shortcut, Watch, orphans};
 
 #[derive(Clone, Copy)]
@@ -19,6 +19,10 @@ pub(super) struct Invocation<'a> {
     pub wrapper: &'a [OsString],
     pub variables: &'a [(&'a str, &'a str)],
     pub limit: Duration,
+    /// The user's `--timeout`, which is the limit unless the run has one of its own.
+    pub timeout: Duration,
+    /// Whether a long burst may go on until that, however far it outgrows its plan.
+    pub is_patient: bool,
     pub placement: Placement,
     /// Whether tracked files are looked at afterwards, and put back.
     pub restores: bool,
@@ -43,6 +47,10 @@ struct Prepared {
 
 impl Invocation<'_> {
     pub(super) fn run(self, arguments: &[String]) -> Result<Output> {
+        process::without_pause(|| self.run_once(arguments))
+    }
+
+    fn run_once(self, arguments: &[String]) -> Result<Output> {
         let mut prepared = self.prepare(arguments, false)?;
         let Prepared {
             command, places, ..
@@ -83,7 +91,11 @@ impl Invocation<'_> {
 
     /// `None` where one of them waited too long for turns to work.
     pub(super) fn run_in_turns(both: [(Self, Vec<String>); 2]) -> Result<Option<[Output; 2]>> {
-        let [(first, _), (second, _)] = both;
+        process::without_pause(|| Self::run_in_turns_once(&both))
+    }
+
+    fn run_in_turns_once(both: &[(Self, Vec<String>); 2]) -> Result<Option<[Output; 2]>> {
+        let [(first, _), (second, _)] = *both;
         let mut prepared = [
             first.prepare(&both[0].1, true)?,
             second.prepare(&both[1].1, true)?,
@@ -117,12 +129,11 @@ impl Invocation<'_> {
             framework,
             ..
         } = self.build;
-        self.build.before_run(self.limit)?;
-        let temporary = self.build.cache().join(cache::TEMPORARY);
+        self.build.before_run(self.timeout)?;
         let variable = framework.folder_variable();
         let places = Places {
-            metrics: NamedTempFile::new_in(&temporary)?,
-            folder: (variable.map(|_| tempfile::tempdir_in(&temporary))).transpose()?,
+            metrics: folders::temporary_file()?,
+            folder: (variable.map(|_| folders::temporary_folder())).transpose()?,
         };
         let mut environment = self.build.environment.clone();
         environment.remove(framework::is_setting);
@@ -143,7 +154,7 @@ impl Invocation<'_> {
             .args(&words[1..])
             .args(arguments.iter().map(filled))
             .env(self_reported::VARIABLE, places.metrics.path())
-            .env(orphans::IN_BENCHMARK, self.build.cache())
+            .env(orphans::IN_BENCHMARK, self.build.share())
             .envs(variable.zip(places.folder.as_ref().map(TempDir::path)))
             .envs(self.variables.iter().copied());
         let needs_clock =
@@ -164,6 +175,7 @@ impl Invocation<'_> {
     ) -> Result<Output> {
         Ok(Output {
             process,
+            had_timeout: self.limit == self.timeout,
             edited: self.build.after_run(self.restores)?,
             self_reported: process::read(places.metrics.as_file())?,
             folder: places.folder,

@@ -94,6 +94,8 @@ impl Listing {
             wrapper: &[],
             variables: &[],
             limit: self.timeout,
+            timeout: self.timeout,
+            is_patient: false,
             placement: Placement::Anywhere,
             restores: true,
             is_watched: false,

@@ -1,6 +1,6 @@
 //! Takes the bursts of two builds in pairs, so that both meet the same machine.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -12,7 +12,7 @@ use super::method::{Method, Mode, Turns};
 use super::runner::Runner;
 use crate::error::{Attempt, Fault};
 use crate::ids::BenchmarkId;
-use crate::process::Placement;
+use crate::process::{Placement, Stopwatch};
 use crate::record::Stage;
 
 /// The most pairs in turns, of which one must agree with plain runs. No answer rests on
@@ -84,7 +84,8 @@ impl Pairing {
         };
         let runner = |both| Runner::new(both, &mode, stored_size, placement);
         let beside = reference.map(|reference| runner([reference, candidate]));
-        let own = runner([candidate, reference.unwrap_or(candidate)]);
+        let mut own = runner([candidate, reference.unwrap_or(candidate)]);
+        own.is_candidate = true;
         Self {
             method: Method::of(&own, beside.as_ref()),
             candidate: own,
@@ -179,7 +180,7 @@ impl Pairing {
     /// A reference that fails now and then is tried again.
     pub(crate) fn take_pair(&mut self) -> Result<Option<SideFault>> {
         loop {
-            let start = Instant::now();
+            let start = Stopwatch::start();
             let failure = self.take_pair_once()?;
             let may_retry = self.lost < SPARE_FAILURES + self.pairs()
                 && start.elapsed() < LONGEST_TO_RETRY
@@ -286,7 +287,7 @@ impl Pairing {
         } else if let Some(failure) = self.on_each_side(Runner::warm_up)? {
             return Ok(Some(failure));
         }
-        let start = Instant::now();
+        let start = Stopwatch::start();
         self.renew()?;
         if self.method.in_turns {
             if !self.take_in_turns()? {

@@ -12,10 +12,10 @@ use super::instructions::{SLOWDOWN, decline, iterations};
 use super::invocation::Invocation;
 use super::{Benchmark, Counter};
 use crate::build::Build;
-use crate::cache;
 use crate::error::Attempt;
 use crate::framework::callgrind::Graph;
 use crate::framework::{Counted, Output, Raced};
+use crate::process::folders;
 use crate::process::{CAN_TRACE, sampler};
 use crate::profile::{self, Frames, Stack};
 use crate::progress::{self, Activity};
@@ -122,7 +122,7 @@ pub(crate) fn sample(
     let (case, tuning) = (benchmark.case().in_build(build), benchmark.probe().tuning);
     let long = case.framework().long_sampling(&tuning, &tuning);
     let sampling = long.unwrap_or_else(|| case.framework().sampling(&tuning, &tuning, None));
-    let file = tempfile::NamedTempFile::new_in(build.cache().join(cache::TEMPORARY))?;
+    let file = folders::temporary_file()?;
     let wrapper = &sampler::wrapper(file.path()).map_err(|error| decline(&error.to_string()))?;
     let usual = Invocation {
         wrapper,

@@ -20,6 +20,8 @@ pub(crate) struct Runner {
     pub(super) bursts: Vec<Burst>,
     /// Its bursts may all be from an earlier command.
     pub has_run: bool,
+    /// Its failure is the change's, so no limit but the user's may end a long burst.
+    pub(super) is_candidate: bool,
     /// It has run to show that a lent probe fits.
     is_warm: bool,
     /// Times of such bursts as its own, by which it has run alone.
@@ -43,6 +45,7 @@ impl Runner {
             placement,
             bursts: Vec::new(),
             has_run: false,
+            is_candidate: false,
             is_warm: false,
             plain_times: Vec::from_iter(has_plain_time.then_some(a.tuning.time)),
         }
@@ -94,9 +97,13 @@ impl Runner {
     /// One burst, while no other runs.
     pub(super) fn run_alone(&self) -> Result<Burst> {
         let case = self.benchmark.case();
-        let burst = case.run(Some(self.sampling), self.invocation())?;
+        let invocation = Invocation {
+            is_patient: self.is_candidate,
+            ..self.invocation()
+        };
+        let burst = case.run(Some(self.sampling), invocation)?;
         match self.sampling.again(&burst.timed, case.threads) {
-            Some(sampling) => case.run(Some(sampling), self.invocation()),
+            Some(sampling) => case.run(Some(sampling), invocation),
             None => Ok(burst),
         }
     }

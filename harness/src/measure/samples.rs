@@ -76,7 +76,7 @@ impl Pairing {
                 .as_ref()
                 .map(|reference| reference.benchmark.build().fingerprint.clone()),
             sample_size: own.bursts[0].timed.sample_size,
-            pinned: self.is_pinned(),
+            pinned: self.is_pinned() && crate::process::can_pin(),
             wall_seconds: own
                 .bursts
                 .iter()

@@ -5,17 +5,17 @@
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::OnceLock;
 use std::sync::mpsc::{self, Sender};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use wait4::Wait4;
 
-use super::{clock, sampler, system, tracer};
+use super::{clock, sampler, system, tracer, watchdog};
 
 /// The first argument that makes this program the launcher.
 const WORD: &str = "--launch";
@@ -51,7 +51,7 @@ impl Usage {
     }
 }
 
-/// The exit code of the launcher, the tracer or the sampler, if `arguments` ask for one.
+/// The exit code of the launcher or of another helper process, if `arguments` ask for one.
 pub(crate) fn intercept(arguments: &[OsString]) -> Option<Result<u8>> {
     let all: Vec<_> = std::env::args_os().skip(1).collect();
     let text = |word: &OsString| word.to_string_lossy().into_owned();
@@ -60,6 +60,7 @@ pub(crate) fn intercept(arguments: &[OsString]) -> Option<Result<u8>> {
         (first, words) if first == WORD => Some(launch(words)),
         (first, words) if first == tracer::WORD => Some(tracer::run(words)),
         (first, words) if first == sampler::WORD => Some(sampler::run(words)),
+        (first, words) if first == watchdog::WORD => Some(watchdog::run(words)),
         _ => None,
     }
 }
@@ -71,16 +72,26 @@ pub(crate) fn arguments() -> Result<Vec<String>> {
 
 /// Whether a process that was started so is the launcher.
 pub(crate) fn is_command_line(line: &str) -> bool {
-    let is_ours = |own: std::path::PathBuf| line.starts_with(&*own.to_string_lossy());
+    let is_ours = |own: PathBuf| line.starts_with(&*own.to_string_lossy());
     line.contains(WORD) && std::env::current_exe().is_ok_and(is_ours)
 }
 
 /// The words that put this program, in the role that `word` names, before another.
 pub(super) fn wrapper(word: &str, place: &Path) -> Result<Vec<OsString>> {
-    let mut words = vec![std::env::current_exe()?.into()];
+    let mut words = vec![own_program()?.into()];
     words.extend(own_arguments(word)?.into_iter().map(Into::into));
     words.push(place.into());
     Ok(words)
+}
+
+pub(crate) fn own_program() -> Result<PathBuf> {
+    let program = std::env::current_exe()?;
+    ensure!(
+        program.exists(),
+        "benchtrail's own program was deleted or replaced during the run, as by `git clean` or \
+         `cargo install`; the same command goes on from there"
+    );
+    Ok(program)
 }
 
 fn own_arguments(word: &str) -> Result<Vec<String>> {

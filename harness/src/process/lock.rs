@@ -1,4 +1,4 @@
-//! Makes runs take turns: two at once would disturb each other's timings.
+//! Makes runs take turns at a folder or a file that they share.
 
 use std::fs::TryLockError;
 use std::path::Path;
@@ -11,20 +11,25 @@ use crate::progress::{self, Activity};
 
 /// It is held until the file is dropped, or the process ends in any way.
 pub(crate) fn lock(path: &Path, on_wait: impl FnOnce()) -> Result<File> {
-    let lock = fs::OpenOptions::new()
-        .create(true)
-        .append(true)
-        .read(true)
-        .open(path)?;
     let mut on_wait = Some(on_wait);
     loop {
-        match lock.file().try_lock() {
-            Ok(()) => return Ok(lock),
-            Err(TryLockError::Error(error)) => return Err(error.into()),
-            Err(TryLockError::WouldBlock) => on_wait.take().into_iter().for_each(|say| say()),
+        if let Some(lock) = try_lock(path)? {
+            return Ok(lock);
         }
+        on_wait.take().into_iter().for_each(|say| say());
         progress::doing(Activity::Waiting);
         super::check_stop()?;
         std::thread::sleep(Duration::from_millis(200));
+    }
+}
+
+/// Returns `None` while another process holds the lock.
+pub(crate) fn try_lock(path: &Path) -> Result<Option<File>> {
+    let mut options = fs::OpenOptions::new();
+    let lock = options.create(true).append(true).read(true).open(path)?;
+    match lock.file().try_lock() {
+        Ok(()) => Ok(Some(lock)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error.into()),
     }
 }

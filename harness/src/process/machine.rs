@@ -1,16 +1,20 @@
 //! Tells the faults of the machine, which pass, from those of a commit, which are stored.
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
+use std::thread;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use regex::{Regex, RegexSet};
 
-use super::{Ending, Finished};
+use super::{Ending, Finished, folders, system};
 use crate::error::Fault;
 use crate::record::Stage;
 use crate::secrets::mask;
+
+/// cargo, a few compilers and a linker need about this many at once.
+const MIN_THREADS: usize = 48;
 
 const NO_DOWNLOAD: &str = "failed to download|network failure seems to have happened|\
     could not download file from|failed to get successful HTTP response from .* got (5\\d\\d|429)|\
@@ -38,6 +42,8 @@ static PASSING: LazyLock<RegexSet> = LazyLock::new(|| {
          allocate memory",
         // The compiler, the linker or a C compiler was killed, as for want of memory.
         r"signal:? 9\b|Killed signal terminated program|unable to execute command: Killed",
+        // A limit on processes or on open files.
+        r"Resource temporarily unavailable|Too many open files|(?i:cannot|can't) fork|failed to spawn thread",
         "Smudge error",
         NO_DOWNLOAD,
     ];
@@ -53,8 +59,7 @@ const LASTING: [&str; 5] = [
     "status code: 404",
 ];
 
-/// Whether a benchmark's failure may be the machine's, such as a kill for want of
-/// memory. It may as well be its own.
+/// Whether a stored failure names a cause that passes, such as a registry out of reach.
 pub(crate) fn may_pass(message: &str) -> bool {
     PASSING.is_match(message) && !LASTING.iter().any(|cause| message.contains(cause))
 }
@@ -85,21 +90,47 @@ pub(crate) fn check_machine<'a>(
     Ok(())
 }
 
-/// On a full or read-only disk anything can fail, and may not even get to say why.
-pub(crate) fn check_room(cache: &Path) -> Result<()> {
-    try_writing(cache)
-        .and_then(|()| try_writing(&std::env::temp_dir()))
+/// A machine that lacks any of these makes builds and benchmarks fail, often without a word of
+/// why. So this comes before a failure is held against a commit.
+pub(crate) fn check_resources() -> Result<()> {
+    try_writing(&folders::temporary())
+        .and_then(|()| try_system())
+        .and_then(|()| check_can_execute())
         .context("what failed is not held against the commit")
 }
 
-/// Children work in the temporary folder, and may fail there without saying why.
-pub(crate) fn name_full_disk(error: anyhow::Error) -> anyhow::Error {
-    match try_writing(&std::env::temp_dir()) {
-        Err(full) if !format!("{error:#}").contains(&full.to_string()) => {
-            error.context(format!("{full:#}"))
+/// The temporary folder is in the cache, where all that is built must run.
+pub(crate) fn check_can_execute() -> Result<()> {
+    match system::try_executing(&folders::temporary()) {
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => bail!(
+            "programs can't run in the cache folder, which is probably mounted `noexec`; choose \
+             another with --cache-dir"
+        ),
+        result => result.context("cannot start a program in the cache folder"),
+    }
+}
+
+/// Adds the shortage that may be behind an error.
+pub(crate) fn name_shortage(error: anyhow::Error) -> anyhow::Error {
+    match try_system() {
+        Err(shortage) if !format!("{error:#}").contains(&shortage.to_string()) => {
+            error.context(format!("{shortage:#}"))
         }
         _ => error,
     }
+}
+
+/// Children work in the system's temporary folder. Their threads count as processes.
+fn try_system() -> Result<()> {
+    try_writing(&std::env::temp_dir())?;
+    let gate = Mutex::new(());
+    thread::scope(|scope| {
+        let _closed = gate.lock();
+        let wait = || drop(gate.lock());
+        (0..MIN_THREADS)
+            .try_for_each(|_| thread::Builder::new().spawn_scoped(scope, wait).map(drop))
+    })
+    .context("too few processes can start, as under a low `ulimit -u` or a container's limit")
 }
 
 fn try_writing(folder: &Path) -> Result<()> {

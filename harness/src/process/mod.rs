@@ -3,15 +3,18 @@
 
 mod clock;
 mod environment;
+pub(crate) mod folders;
 pub(crate) mod launcher;
 mod lock;
 mod machine;
 pub(crate) mod orphans;
 mod running;
 pub(crate) mod sampler;
+mod stopwatch;
 mod system;
 pub(crate) mod tracer;
 mod turns;
+pub(crate) mod watchdog;
 
 use std::borrow::Cow;
 use std::ffi::OsStr;
@@ -27,11 +30,14 @@ use anyhow::{Context, Result, bail};
 
 pub(crate) use self::clock::{CAN_SET_CLOCK, Clock, Shortcut};
 pub(crate) use self::environment::Environment;
-pub(crate) use self::lock::lock;
-pub(crate) use self::machine::{NoDownload, check_machine, check_room, may_pass, name_full_disk};
+pub(crate) use self::lock::{lock, try_lock};
+pub(crate) use self::machine::{
+    NoDownload, check_can_execute, check_machine, check_resources, may_pass, name_shortage,
+};
 use self::running::Running;
+pub(crate) use self::stopwatch::{Stopwatch, without_pause};
 pub(crate) use self::system::{
-    CAN_TRACE, COUNTS_CHILDREN, LIBRARY_PATH, SHELL, cpu_model, keep_script, link,
+    CAN_TRACE, COUNTS_CHILDREN, LIBRARY_PATH, SHELL, can_pin, cpu_model, keep_script, link,
 };
 pub(crate) use self::turns::{Contender, run_in_turns};
 use crate::error::Stop;
@@ -45,9 +51,11 @@ static HAS_STOPPED: AtomicBool = AtomicBool::new(false);
 
 static DEADLINE: Mutex<Option<Instant>> = Mutex::new(None);
 
-/// From here on, Ctrl-C, SIGTERM and SIGHUP end the children and unwind the run.
+/// From here on, Ctrl-C, SIGTERM and SIGHUP end the children and unwind the run. Under `nohup`,
+/// SIGHUP stays ignored.
 pub(crate) fn handle_interrupts() -> Result<()> {
-    match ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed)) {
+    let install = || ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed));
+    match system::keeping_nohup(install) {
         Err(ctrlc::Error::MultipleHandlers) => Ok(()),
         result => Ok(result?),
     }

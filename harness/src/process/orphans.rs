@@ -10,16 +10,16 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
-/// All that runs in a slot has the cache's folder in this.
+/// All that runs in a slot has the workspace's share of the cache in this.
 pub(crate) const IN_CACHE: &str = "BENCHTRAIL_IN_CACHE";
 
 /// A benchmark also has it in this. A build's own servers, such as sccache, may stay.
 pub(crate) const IN_BENCHMARK: &str = "BENCHTRAIL_IN_BENCHMARK";
 
-/// Kills them, and waits until they are gone. Only the holder of the cache's lock may.
-pub(crate) fn end(variable: &str, cache: &Path) -> Result<()> {
+/// Kills them, and waits until they are gone. Only the holder of the share's lock may.
+pub(crate) fn end(variable: &str, share: &Path) -> Result<()> {
     let mut mark = OsString::from(format!("{variable}="));
-    mark.push(cache);
+    mark.push(share);
     let start = Instant::now();
     loop {
         let mut system = System::new();

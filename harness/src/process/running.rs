@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use wait4::{ResUse, Wait4};
 
 use super::system::{self, Group};
-use super::{Ending, Finished, MAX_OUTPUT, Placement, Watch, check_stop, log, read};
+use super::{Ending, Finished, MAX_OUTPUT, Placement, Stopwatch, Watch, check_stop, log, read};
 
 /// The time between asking a group to end and killing it.
 const GRACE: Duration = Duration::from_secs(1);
@@ -39,6 +39,9 @@ pub(super) struct Running<'a> {
     outputs: [File; 2],
     /// It moves on by each pause.
     start: Instant,
+    stopwatch: Stopwatch,
+    /// For how long we have kept it suspended.
+    suspended: Duration,
     exits: mpsc::Receiver<Exit>,
     exit: Option<Exit>,
     is_over: bool,
@@ -68,21 +71,27 @@ impl<'a> Running<'a> {
         let (group, mut child) = Group::spawn(command, placement == Placement::Pinned)
             .with_context(|| format!("cannot start {}", command.get_program().display()))?;
         let (sender, exits) = mpsc::channel();
-        thread::spawn(move || sender.send((child.wait4(), Instant::now())));
-        Ok(Self {
+        let running = Self {
             command,
             limit,
             watch,
             group,
             outputs,
             start,
+            stopwatch: Stopwatch::start(),
+            suspended: Duration::ZERO,
             exits,
             exit: None,
             is_over: false,
             looks: [0; 3],
             threaded_ms: 0,
             stopped: None,
-        })
+        };
+        let wait = move || sender.send((child.wait4(), Instant::now()));
+        thread::Builder::new()
+            .spawn(wait)
+            .context("cannot start a thread")?;
+        Ok(running)
     }
 
     /// Waits for so long at most, and then holds the child to its limits.
@@ -110,7 +119,7 @@ impl<'a> Running<'a> {
             if asked.elapsed() > GRACE || flooded {
                 self.group.kill();
             }
-        } else if flooded || self.start.elapsed() > self.limit || check_stop().is_err() {
+        } else if flooded || self.is_overdue() || check_stop().is_err() {
             let ending = match flooded {
                 true => Ending::Flooded,
                 false => Ending::TimedOut(self.limit),
@@ -138,6 +147,7 @@ impl<'a> Running<'a> {
 
     pub(super) fn resume_after(&mut self, pause: Duration) {
         self.start += pause;
+        self.suspended += pause;
         self.group.resume();
     }
 
@@ -176,6 +186,10 @@ impl<'a> Running<'a> {
 
     fn counts_threads(&self) -> Option<&'a dyn Fn() -> bool> {
         (self.watch.counts_threads).filter(|_| self.threaded_ms < ENOUGH_THREADED_MS)
+    }
+
+    fn is_overdue(&self) -> bool {
+        self.stopwatch.elapsed().saturating_sub(self.suspended) > self.limit
     }
 
     fn has_flooded(&self) -> bool {

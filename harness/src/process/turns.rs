@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::running::Running;
-use super::{Clock, Finished, Placement, Watch};
+use super::{Clock, Finished, Placement, Stopwatch, Watch};
 
 /// Shorter turns would spend a larger share on waking up and on filling the caches again.
 const TURN: Duration = Duration::from_millis(3);
@@ -69,7 +69,7 @@ impl Side<'_> {
     /// It leaves the child suspended, unless that has ended. It returns false where the
     /// child waited too long.
     fn take_turn(&mut self) -> bool {
-        let (start, mut length) = (Instant::now(), TURN);
+        let (start, mut length) = (Stopwatch::start(), TURN);
         while !self.running.has_ended_within(length) {
             if self.running.suspend_if_busy() {
                 self.suspended = Some(Instant::now());

@@ -122,6 +122,7 @@ fn output(text: &str) -> Output {
         is_serial: false,
     };
     Output {
+        had_timeout: true,
         process,
         folder,
         self_reported: String::new(),

@@ -55,6 +55,14 @@ impl Store {
         crate::process::lock(&lock_of(&self.path)?, on_wait)
     }
 
+    /// Writes the database again after its file was deleted. The connection still holds it open.
+    pub(crate) fn write_back(&self) -> Result<()> {
+        open::copy(
+            &self.sql,
+            &mut Connection::open(std::path::absolute(&self.path)?)?,
+        )
+    }
+
     /// Whether a file starts as SQLite's do.
     pub(crate) fn is_database(path: &Path) -> bool {
         let mut start = [0; 16];

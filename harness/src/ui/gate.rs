@@ -90,6 +90,7 @@ pub(crate) fn add_results(all: &mut Comparison, results: &Results, variant: Opti
         _ => Outcome::Fail,
     };
     all.verdict = all.verdict.min(verdict);
+    all.may_hide_regression |= results.may_hide_regression();
     all.partial |= results.stop.is_some();
     all.benchmarks.extend(rows);
     all.benchmarks.sort_by_key(|row| (row.outcome, row.verdict));

@@ -181,7 +181,10 @@ pub(super) fn words(reason: &Reason) -> String {
             text::quantity(*short, "ns"),
             text::quantity(*long, "ns")
         ),
-        LongRunFailed(fault) => format!("a long run failed at head: {}", fault.cause()),
+        LongRunFailed(fault) => format!(
+            "it works in short runs, and fails in a long one at head: {}",
+            fault.cause()
+        ),
         NoLongRun => "it got no long run".into(),
         OnlyInOneLayout { ratio, layouts } => format!(
             "as first linked it is {}, which is layout: these figures are across {layouts} \

@@ -43,13 +43,13 @@ impl Status {
         let (sender, ended) = mpsc::channel();
         *last_output() = Instant::now();
         draw("");
-        let thread = thread::spawn(move || {
+        let thread = thread::Builder::new().spawn(move || {
             while ended.recv_timeout(REDRAW) == Err(RecvTimeoutError::Timeout) {
                 update();
             }
             draw("");
         });
-        Self(Some((sender, thread)))
+        Self(thread.ok().map(|thread| (sender, thread)))
     }
 }
 

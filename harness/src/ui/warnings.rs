@@ -117,13 +117,8 @@ pub(super) fn words(warning: &Warning) -> String {
              input and its result through black_box"
         ),
         ProbablyRegressed(names) => format!(
-            "{} probably regressed, and the gate does not fail on that: {}. Run it again \
-             with more time, or with --strict",
+            "{} probably regressed: {}. Run it again with more time to be sure",
             text::count(names.len(), "benchmark"),
-            text::listed(names.iter())
-        ),
-        FailsInLongRun(names) => format!(
-            "head works in short runs and fails in long ones for {}",
             text::listed(names.iter())
         ),
         HeavierTail(names) => format!(

@@ -8,7 +8,6 @@ use anyhow::Result;
 use super::Walk;
 use crate::engine::Suite;
 use crate::ids::CommitId;
-use crate::process::check_room;
 use crate::record::{Record, Target, Visit};
 
 pub(super) struct Journal<'a> {
@@ -111,7 +110,7 @@ impl Walk<'_> {
 
     fn record(&self, journal: &Journal, visit: Visit) -> Result<Record> {
         if !visit.failures.is_empty() {
-            check_room(&self.context.project.cache()?.folder)?;
+            self.context.project.check_machine()?;
         }
         let visit = journal
             .suite

@@ -25,6 +25,7 @@ mod divan_threads;
 mod failures;
 #[cfg(target_os = "linux")]
 mod faults;
+mod file_dates;
 mod github;
 #[cfg(unix)]
 mod gungraun;
@@ -42,6 +43,8 @@ mod instructions;
 mod isolation;
 mod kept_builds;
 mod layers;
+#[cfg(target_os = "linux")]
+mod machine;
 #[cfg(unix)]
 mod manual;
 #[cfg(target_os = "linux")]

@@ -46,7 +46,7 @@ fn a_large_change_that_stays_in_doubt_stands_out_in_every_format() {
     ];
     repository
         .benchtrail(&[&options[..], &["--format=github"]].concat())
-        .expect(0)
+        .expect(4)
         .says("Inconclusive: 1 inconclusive, 1 PROBABLY REGRESSED")
         .says("::error file=src/lib.rs,line=1,title=inconclusive%3A app/suite/a")
         .says("warning: 1 benchmark probably regressed");
@@ -96,10 +96,8 @@ fn what_starts_late_or_grows_or_comes_seldom_shows_in_long_runs() {
     );
 
     repository.library(&format!(r#"assert!(!{IS_LONG}, "too many"); 10e3"#), "0.0");
-    let broken = repository.gate(&["--strict"], 4);
-    broken
-        .says("a long run failed at head: panicked")
-        .says("fails in long ones for app/suite/a");
+    let broken = repository.gate(&[], 1);
+    broken.says("fails in a long one at head: panicked");
 }
 
 #[test]
@@ -109,13 +107,23 @@ fn a_long_run_that_never_ends_is_excused_only_if_the_bases_is_the_same() {
     let options = ["--timeout=1s", "--strict", "HEAD"];
     repository.write("benchtrail.toml", "plain = '.'");
     repository
-        .gate(&options, 4)
-        .says("a long run failed at head: timed out");
+        .gate(&options, 1)
+        .says("fails in a long one at head: timed out after 1s; --timeout raises the limit");
     repository.commit("Hang");
     repository.library(&hangs("10.1e3"), "0.0");
     repository
         .gate(&options, 0)
         .says("1 benchmark got no long run");
+}
+
+/// A long burst of the base is ended after 7 s.
+#[test]
+fn only_the_timeout_ends_a_long_run_of_head() {
+    let sleeps = "std::thread::sleep(std::time::Duration::from_secs(8))";
+    let repository = changed("10e3", &format!("if {IS_LONG} {{ {sleeps} }} 10e3"));
+    repository.write("benchtrail.toml", "plain = '.'");
+    let gate = repository.gate(&["--strict", "--timeout=1h"], 0);
+    assert_eq!(gate.item("benchmarks", "a", "time")["long_ratio"], 1.0);
 }
 
 #[test]

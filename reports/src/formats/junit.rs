@@ -53,6 +53,7 @@ pub(super) fn write(comparison: &Comparison, to: &mut dyn Write) -> io::Result<(
     // The whole gate is a case too, since CI systems take a file without any as a mistake.
     let result = match comparison.verdict {
         Outcome::Fail if !is_told("failure") && !is_told("error") => Some("error"),
+        Outcome::Inconclusive if comparison.may_hide_regression => Some("error"),
         Outcome::Inconclusive => Some("skipped"),
         _ => None,
     };

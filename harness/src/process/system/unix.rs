@@ -1,8 +1,10 @@
 //! Linux and macOS. Only Linux pins a process, and tells of its threads.
 
 use std::ffi::OsString;
+use std::fs::Permissions;
 use std::io;
 use std::os::fd::AsRawFd;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command};
@@ -98,28 +100,66 @@ pub(crate) fn path_for_children(file: &std::fs::File) -> String {
     format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd())
 }
 
-/// A child inherits its parent thread's cores. The last core handles the fewest
-/// interrupts.
-#[cfg(target_os = "linux")]
+/// A child inherits its parent thread's cores.
 fn spawn_pinned(command: &mut Command) -> io::Result<Child> {
+    on_one_core(|| command.spawn()).unwrap_or_else(|| command.spawn())
+}
+
+/// A container's or a service's filter of system calls may refuse it.
+pub(crate) fn can_pin() -> bool {
+    on_one_core(|| ()).is_some()
+}
+
+/// Does nothing where this thread can't be pinned. The last core handles the fewest interrupts.
+#[cfg(target_os = "linux")]
+fn on_one_core<T>(work: impl FnOnce() -> T) -> Option<T> {
     use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
-    let allowed = sched_getaffinity(None)?;
-    let mut last = CpuSet::new();
-    last.set(
-        (0..CpuSet::MAX_CPU)
-            .rfind(|&core| allowed.is_set(core))
-            .unwrap_or(0),
-    );
-    sched_setaffinity(None, &last)?;
-    let child = command.spawn();
-    sched_setaffinity(None, &allowed)?;
-    child
+    let (allowed, mut last) = (sched_getaffinity(None).ok()?, CpuSet::new());
+    last.set((0..CpuSet::MAX_CPU).rfind(|&core| allowed.is_set(core))?);
+    sched_setaffinity(None, &last).ok()?;
+    let result = work();
+    _ = sched_setaffinity(None, &allowed);
+    Some(result)
 }
 
 #[cfg(not(target_os = "linux"))]
-fn spawn_pinned(command: &mut Command) -> io::Result<Child> {
-    command.spawn()
+fn on_one_core<T>(_: impl FnOnce() -> T) -> Option<T> {
+    None
+}
+
+/// Keeps the signals that go to our process group from a child.
+pub(crate) fn detach(command: &mut Command) {
+    command.process_group(0);
+}
+
+/// Calls `install`, which sets signal handlers, and then ignores SIGHUP again if it was ignored.
+#[allow(unsafe_code)]
+pub(crate) fn keeping_nohup<T, E>(install: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+    use nix::sys::signal::{SigHandler, Signal, signal};
+
+    // SAFETY: It only ignores the signal, or puts back the handler that was there.
+    let set = |handler| unsafe { signal(Signal::SIGHUP, handler) };
+    let (before, result) = (set(SigHandler::SigIgn), install());
+    if let Ok(before) = before
+        && (matches!(before, SigHandler::SigIgn) || result.is_err())
+    {
+        _ = set(before);
+    }
+    result
+}
+
+pub(crate) fn open_to_owner(folder: &Path, permissions: Permissions) -> io::Result<()> {
+    match permissions.mode() {
+        mode if mode & 0o700 == 0o700 => Ok(()),
+        mode => std::fs::set_permissions(folder, Permissions::from_mode(mode | 0o700)),
+    }
+}
+
+/// Runs a script that does nothing, from under this folder.
+pub(crate) fn try_executing(folder: &Path) -> io::Result<()> {
+    let script = super::keep_script(folder, "probe".as_ref(), "#!/bin/sh\n")?;
+    Command::new(script).status().map(drop)
 }
 
 /// Naming a group makes the standard library fork. The child then starts from our few

@@ -75,6 +75,31 @@ pub(crate) fn path_for_children(_: &std::fs::File) -> String {
 
 pub(crate) fn start_small(_: &mut Command) {}
 
+pub(crate) fn can_pin() -> bool {
+    false
+}
+
+/// Keeps Ctrl-C from a child.
+pub(crate) fn detach(command: &mut Command) {
+    const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+    command.creation_flags(CREATE_NEW_PROCESS_GROUP);
+}
+
+/// Windows has no SIGHUP.
+pub(crate) fn keeping_nohup<T, E>(install: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+    install()
+}
+
+/// A folder's read-only attribute doesn't protect what is in it.
+pub(crate) fn open_to_owner(_: &Path, _: std::fs::Permissions) -> io::Result<()> {
+    Ok(())
+}
+
+/// No volume forbids that here.
+pub(crate) fn try_executing(_: &Path) -> io::Result<()> {
+    Ok(())
+}
+
 /// Reading would move the file's cursor, which a child shares.
 pub(super) fn read_at(_: &std::fs::File, _: &mut [u8], _: u64) -> io::Result<usize> {
     Err(io::ErrorKind::Unsupported.into())
