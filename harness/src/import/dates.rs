@@ -4,32 +4,38 @@
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
-use jiff::civil::{Date, DateTime, Time};
-use jiff::tz::Offset;
+use jiff::civil::{Date, Time};
+use jiff::tz::{Offset, TimeZone};
 use regex::{Captures, Regex};
 
-/// The orders in which the three numbers of a date may stand.
-pub(super) const CONVENTIONS: [[&str; 3]; 3] = [
-    ["day", "month", "year"],
-    ["month", "day", "year"],
-    ["year", "month", "day"],
+use super::zones;
+
+/// The orders in which the three numbers of a date may stand, with both lengths of a year.
+pub(super) const CONVENTIONS: [[&str; 2]; 3] = [
+    ["%d/%m/%y", "%d/%m/%Y"],
+    ["%m/%d/%y", "%m/%d/%Y"],
+    ["%y/%m/%d", "%Y/%m/%d"],
 ];
+
+/// These have one reading under every convention.
+const CLEAR_FORMATS: &str = "%Y/%m/%d %Y/%b/%d %d/%b/%y %d/%b/%Y %b/%d/%y %b/%d/%Y";
 
 /// A date under each convention that it fits.
 pub(super) type Readings = [Option<Moment>; CONVENTIONS.len()];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Moment {
-    /// A time with no offset is taken as UTC, even beside the name of a zone.
+    /// A time with no zone, or with an unknown one, is taken as UTC.
     pub at: Timestamp,
-    /// In seconds. A date with no time has none.
-    offset: Option<i32>,
+    /// A date with no time has no offset.
+    offset: Option<Offset>,
+    pub has_unknown_zone: bool,
 }
 
 impl Moment {
     /// In RFC 3339.
     pub(super) fn text(self) -> String {
-        match self.offset.and_then(|one| Offset::from_seconds(one).ok()) {
+        match self.offset {
             Some(Offset::UTC) => self.at.to_string(),
             Some(offset) => self.at.display_with_offset(offset).to_string(),
             None => Offset::UTC.to_datetime(self.at).date().to_string(),
@@ -38,14 +44,9 @@ impl Moment {
 }
 
 static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
-    let clock = r"([0-9]{1,2}):([0-9]{2})(?::([0-9]{2})(?:[.,]([0-9]{1,9})[0-9]*)?)?";
-    let zone = r"(?:(?:z|utc|msk|[a-z]{1,2}[sde]t|gmt)\b)?";
-    Regex::new(&format!(r"{clock}\s*(?:([ap])\.?m\.?)?\s*{zone}")).expect("it is valid")
+    let clock = r"([0-9]{1,2}:[0-9]{2})(?::([0-9]{2})(?:[.,]([0-9]{1,9})[0-9]*)?)?";
+    Regex::new(&format!(r"{clock}(?:\s*([ap]\.?m)\b)?")).expect("it is valid")
 });
-
-/// git puts the year between a time and its offset.
-static OFFSET: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("([+-])([0-9]{2}):?([0-9]{2})?$").expect("it is valid"));
 
 /// `20260318`, perhaps with a time, or a time with other signs than colons, as in a file's name.
 static COMPACT: LazyLock<Regex> = LazyLock::new(|| {
@@ -59,31 +60,20 @@ static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^@?([0-9]+)(?:[.,]([0-9]+))?(?: [+-][0-9]{4})?$").expect("it is valid")
 });
 
-/// Words that add nothing to a date.
-static FILLER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new("^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|t|z|at|of|utc|gmt|st|nd|rd|th)$")
-        .expect("it is valid")
+/// A word of a date is a part of its day, or a filler, or else a zone.
+static WORD: LazyLock<Regex> = LazyLock::new(|| {
+    let day = "([0-9]+)|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*";
+    let filler = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|t|at|of|st|nd|rd|th)\b";
+    let zone = "([a-z]+(?:/[a-z][a-z0-9_+-]*)*)";
+    Regex::new(&format!("{day}|{filler}|{zone}")).expect("it is valid")
 });
-
-static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new("[0-9]+|[a-z]+").expect("it is valid"));
 
 pub(super) fn read(text: &str) -> Readings {
     if text.len() > 100 {
         return Readings::default();
     }
-    // JavaScript and mail add a zone's name in brackets.
-    let text = text.split(['(', '[']).next().unwrap_or_default();
     let text = text.trim().to_lowercase();
-    let spelled_out = COMPACT.captures(&text).map(|parts| {
-        let part = |number| parts.get(number).map_or("00", |part| part.as_str());
-        let [year, month, day, hour, minute, second] = [1, 2, 3, 4, 5, 6].map(part);
-        let zone = parts.get(7).map_or("", |zone| zone.as_str());
-        match parts.get(4) {
-            Some(_) => format!("{year}-{month}-{day} {hour}:{minute}:{second}{zone}"),
-            None => format!("{year}-{month}-{day}"),
-        }
-    });
-    let text = spelled_out.unwrap_or(text);
+    let text = COMPACT.replace(&text, "$1-$2-$3 $4:$5:$6 $7");
     match NUMBER.captures(&text) {
         Some(parts) => [of_number(&parts); CONVENTIONS.len()],
         None => of_words(&text).unwrap_or_default(),
@@ -103,80 +93,56 @@ fn of_number(parts: &Captures) -> Option<Moment> {
     };
     Some(Moment {
         at: Timestamp::from_millisecond((seconds * 1e3).round() as i64).ok()?,
-        offset: (parts[1].len() > 5 || parts.get(2).is_some()).then_some(0),
+        offset: (parts[1].len() > 5 || parts.get(2).is_some()).then_some(Offset::UTC),
+        has_unknown_zone: false,
     })
 }
 
+/// Separates the day, the time and the zone, which come in any order, for jiff to parse each.
 fn of_words(text: &str) -> Option<Readings> {
-    let (mut rest, mut time, mut offset) = (text.to_owned(), Time::MIN, None);
+    let (mut rest, mut time, mut offset) = (text.split('(').next()?.to_owned(), None, None);
     if let Some(clock) = CLOCK.captures(text) {
-        let span = clock.get_match().range();
-        // Before a time, the end of a date would pass for an offset.
-        let zone = OFFSET
-            .captures(&text[span.end..])
-            .filter(|_| span.start > 0);
-        let zone_length = zone.as_ref().map_or(0, |zone| zone[0].len());
-        let after = &text[span.end..text.len() - zone_length];
-        rest = format!("{} {after}", &text[..span.start]);
-        (time, offset) = (time_of(&clock)?, Some(zone.as_ref().map_or(0, seconds_of)));
+        let part = |place| clock.get(place).map_or("0", |part| part.as_str());
+        let [hour_and_minute, second, fraction] = [1, 2, 3].map(part);
+        let half = clock.get(4).map_or("", |half| half.as_str());
+        let format = if half.is_empty() { "%T.%f" } else { "%T.%f%p" };
+        let spelled = format!("{hour_and_minute}:{second}.{fraction}{half}");
+        time = Some(Time::strptime(format, spelled.replace(".m", "m")).ok()?);
+        let (before, after) = text.split_once(&clock[0])?;
+        (offset, rest) = zones::take_offset(after);
+        rest.insert_str(0, &format!("{before} "));
     }
-    let words = WORD.find_iter(&rest).map(|word| word.as_str());
-    let words: Vec<_> = words.filter(|word| !FILLER.is_match(word)).collect();
-    let words = words.try_into().ok()?;
-    let zone = Offset::from_seconds(offset.unwrap_or(0)).ok()?;
-    Some(CONVENTIONS.map(|order| {
-        let local = DateTime::from_parts(day_of(words, order)?, time);
-        let at = zone.to_timestamp(local).ok()?;
-        Some(Moment { at, offset })
+    let (mut day, mut names) = (Vec::new(), Vec::new());
+    for word in WORD.captures_iter(&rest) {
+        day.extend(word.get(1).or(word.get(2)).map(|part| part.as_str()));
+        names.extend(word.get(3).map(|part| part.as_str()));
+    }
+    let (zone, day) = (
+        zones::find(&offset.unwrap_or(names.join(" "))),
+        day.join("/"),
+    );
+    // Without a time, an unknown word means that the text is no date.
+    let has_unknown_zone = zone.is_none();
+    let zone = zone.or(time.map(|_| TimeZone::UTC))?;
+    let zone = time.map_or(TimeZone::UTC, |_| zone);
+    // A version such as 3.11.9 has no year of two digits.
+    let is_whole =
+        |date: &Date| date.year() >= 1900 && day.contains(&date.strftime("%y").to_string());
+    Some(CONVENTIONS.map(|own| {
+        let formats = CLEAR_FORMATS.split(' ').chain(own);
+        let date = formats
+            .flat_map(|one| Date::strptime(one, &day))
+            .find(is_whole)?;
+        let at = zone
+            .to_timestamp(date.to_datetime(time.unwrap_or_default()))
+            .ok()?;
+        let offset = time.map(|_| zone.to_offset(at));
+        Some(Moment {
+            at,
+            offset,
+            has_unknown_zone,
+        })
     }))
-}
-
-fn day_of(words: [&str; 3], order: [&str; 3]) -> Option<Date> {
-    let is_name = |word: &str| word.starts_with(char::is_alphabetic);
-    let order = match words {
-        [first, ..] if is_name(first) => CONVENTIONS[1],
-        [first, ..] if first.len() == 4 => CONVENTIONS[2],
-        [_, second, _] if is_name(second) => CONVENTIONS[0],
-        _ => order,
-    };
-    let field = |(part, word): (&str, &str)| match part {
-        "day" => "%d",
-        "month" if is_name(word) => "%b",
-        "month" => "%m",
-        _ if word.len() == 2 => "%y",
-        _ => "%Y",
-    };
-    let format: Vec<_> = order.into_iter().zip(words).map(field).collect();
-    let short = words.map(|word| match is_name(word) {
-        true => word.get(..3).unwrap_or(word),
-        false => word,
-    });
-    let date = Date::strptime(format.join(" "), short.join(" "));
-    date.ok().filter(|date| date.year() >= 1900)
-}
-
-fn number(parts: &Captures, place: usize) -> i8 {
-    let part = parts.get(place);
-    part.and_then(|part| part.as_str().parse().ok())
-        .unwrap_or(0)
-}
-
-fn time_of(clock: &Captures) -> Option<Time> {
-    let [hour, minute, second] = [1, 2, 3].map(|place| number(clock, place));
-    let [fraction, half] = [4, 5].map(|place| clock.get(place).map_or("", |part| part.as_str()));
-    let hour = match half {
-        "a" => hour % 12,
-        "p" => hour % 12 + 12,
-        _ => hour,
-    };
-    let nanoseconds = format!("{fraction:0<9}").parse().ok()?;
-    Time::new(hour, minute, second.min(59), nanoseconds).ok()
-}
-
-fn seconds_of(offset: &Captures) -> i32 {
-    let [hours, minutes] = [2, 3].map(|place| i32::from(number(offset, place)));
-    let sign = if &offset[1] == "-" { -1 } else { 1 };
-    sign * 60 * (60 * hours + minutes)
 }
 
 #[cfg(test)]
@@ -196,7 +162,7 @@ mod tests {
         let in_utc = "1773838800|1773838800000|@1773838800 +0100|1773838800000000000|\
             2026-03-18T13:00:00.000Z|20260318130000|20260318T130000Z|2026-03-18_13-00-00|\
             3/18/2026 1:00 PM|18.03.2026, 13:00|Wed Mar 18 13:00:00 UTC 2026|46099,5416666667|\
-            Wed, 18 Mar 2026 13:00:00 GMT|Wed Mar 18 01:00:00 PM CET 2026|13:00 18/03/2026";
+            Wed, 18 Mar 2026 13:00:00 GMT|Wed Mar 18 01:00:00 PM GMT 2026|13:00 18/03/2026";
         let with_zone = "Wed Mar 18 13:00:00 2026 -0530|Wed, 18 Mar 2026 13:00:00 -0530|\
             2026-03-18 13:00:00 -0530|2026-03-18T13:00-05:30|\
             Wed Mar 18 2026 13:00:00 GMT-0530 (Some Time)";

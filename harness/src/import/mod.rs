@@ -13,6 +13,7 @@ mod order;
 mod table;
 mod units;
 mod values;
+mod zones;
 
 use std::io::Read;
 use std::path::Path;

@@ -7,8 +7,8 @@ use anyhow::{Result, bail};
 
 use super::dates::{self, CONVENTIONS, Moment, Readings};
 
-const WITHOUT_DATES: &str = "write the dates as 2026-03-18. If a CSV's rows are oldest first, \
-    `--column date=` leaves its dates out";
+const WITHOUT_DATES: &str =
+    "If a CSV's rows are oldest first, `--column date=` leaves its dates out";
 
 /// The earliest date of each commit, by its number.
 #[derive(Default)]
@@ -16,7 +16,8 @@ pub(super) struct Dates {
     earliest: Vec<Readings>,
     /// For each convention, the first date that doesn't fit it.
     misfits: [Option<String>; CONVENTIONS.len()],
-    unreadable: Option<String>,
+    /// What is wrong with the first date that can't be used.
+    fault: Option<String>,
     /// The rows of a commit mostly follow each other, with one date.
     last: (String, Readings),
 }
@@ -41,8 +42,15 @@ impl Dates {
         if self.earliest.len() <= commit {
             self.earliest.resize(commit + 1, Readings::default());
         }
-        if self.last.1 == Readings::default() {
-            self.unreadable.get_or_insert_with(|| text.to_owned());
+        if self.fault.is_none() {
+            self.fault = match self.last.1.iter().flatten().next() {
+                None => Some(format!(
+                    "the date `{text:.100}` can't be read; write it as 2026-03-18"
+                )),
+                Some(moment) => moment.has_unknown_zone.then(|| {
+                    format!("the time zone of `{text}` is ambiguous or unknown; write it as +05:30")
+                }),
+            };
         }
         for (convention, reading) in self.last.1.into_iter().enumerate() {
             let earliest = &mut self.earliest[commit][convention];
@@ -56,8 +64,8 @@ impl Dates {
     /// Where day and month could change places, it takes the reading that the order of the
     /// rows bears out.
     pub(super) fn sort(&self, rows: &[usize], name: impl Fn(usize) -> String) -> Result<Dated> {
-        if let Some(text) = &self.unreadable {
-            bail!("the date `{text:.100}` can't be read; {WITHOUT_DATES}");
+        if let Some(fault) = &self.fault {
+            bail!("{fault}. {WITHOUT_DATES}");
         }
         let fitting = (0..CONVENTIONS.len()).filter(|&one| self.misfits[one].is_none());
         let moments = |convention: usize| -> Vec<_> {
@@ -74,14 +82,17 @@ impl Dates {
         }
         let Some(mut chosen) = all.pop() else {
             let [a, b] = [0, 1].map(|one| self.misfits[one].as_deref().unwrap_or_default());
-            bail!("the dates `{a}` and `{b}` have day and month in two orders; {WITHOUT_DATES}");
+            bail!(
+                "the dates `{a}` and `{b}` have day and month in two orders; write them as \
+                2026-03-18. {WITHOUT_DATES}"
+            );
         };
         for other in all {
             let mut both = chosen.order.iter().zip(&other.order);
             if let Some((&a, &b)) = both.find(|(a, b)| a != b) {
                 bail!(
                     "the dates `{}` and `{}` are ambiguous, and either may be the earlier; \
-                     {WITHOUT_DATES}",
+                     write them as 2026-03-18. {WITHOUT_DATES}",
                     name(a),
                     name(b)
                 );

@@ -129,3 +129,45 @@ fn in_a_clone_a_file_and_its_import_agree_though_the_dates_mislead() {
         assert_eq!(report.changes("f"), [(commits[6].clone(), 150)]);
     }
 }
+
+#[test]
+fn a_named_time_zone_counts_with_its_offset() {
+    let csv = |date| {
+        format!(
+            "commit,benchmark,value,started\na,f,1,2026-03-18T12:59Z\nb,f,1,\"{date}\"\n\
+             c,f,1,2026-03-18T13:01Z"
+        )
+    };
+    for date in [
+        "Wed Mar 18 06:00:00 PDT 2026",
+        "Wed Mar 18 02:00:00 PM CET 2026",
+        "Wed, 18 Mar 2026 08:00:00 EST",
+        "2026-03-19 02:00 NZDT",
+        "2026-03-18 23:30:00 ACDT",
+        "3/18/2026 9:00 a.m. (EDT)",
+        "22:00 JST 18.03.2026",
+        "2026-03-18 14:00 GMT+1",
+        "2026-03-18 18:30:00.123456789 +0530 IST",
+        "2026-03-18 09:00 America/New_York",
+        "2026-03-18T14:00:00[Europe/Berlin]",
+        "2026-03-18T14:00:00+01:00[Europe/Berlin]",
+    ] {
+        let report = read(csv(date), "json").expect(0);
+        assert_eq!(
+            report.column("commits", "commit"),
+            ["a", "b", "c"],
+            "{date}"
+        );
+        assert!(!report.stderr.contains("started"), "{}", report.stderr);
+    }
+    for date in [
+        "Wed Mar 18 07:00:00 CST 2026",
+        "2026-03-18 18:30 IST",
+        "2026-03-18 14:00 (Central European Time)",
+        "2026-03-18 14:00 Europe/Atlantis",
+    ] {
+        read(csv(date), "json").expect(2).says(&format!(
+            "the time zone of `{date}` is ambiguous or unknown"
+        ));
+    }
+}
