@@ -162,6 +162,52 @@ pub(crate) fn is_rate(unit: &str) -> bool {
     RATE.is_match(&unit.to_lowercase())
 }
 
+/// For a rate, the factor to one per second, and a name that all of its spellings share.
+pub(crate) fn per_second(unit: &str) -> Option<(f64, String)> {
+    const SYNONYMS: [&str; 9] = [
+        "B byte",
+        "char character",
+        "op operation",
+        "iter it iteration",
+        "item elem element",
+        "req request",
+        "query querie",
+        "tok token",
+        "msg message",
+    ];
+    static PARTS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)^(.+?)\s*(?:/|[ _-]per[ _-]|_)\s*([0-9]*)\s*(\pL+)\.?$")
+            .expect("it is valid")
+    });
+    let unit = match &*unit.to_lowercase() {
+        "rps" => "req/s",
+        "qps" => "query/s",
+        "fps" => "frame/s",
+        _ => unit,
+    };
+    let (_, [amount, count, time]) = PARTS.captures(unit).filter(|_| is_rate(unit))?.extract();
+    let period = parse_duration(&format!("{count:1>1}{}", time.to_lowercase())).ok()?;
+    let singular = |word: &str| word.trim().to_lowercase().trim_end_matches('s').to_owned();
+    // A known word may have a prefix, which scales it as it does bytes.
+    let known = (0..=2).find_map(|length| {
+        let (prefix, word) = amount.split_at_checked(length)?;
+        let has_word = |all: &&str| {
+            all.split(' ')
+                .any(|one| one == word || one == singular(word))
+        };
+        let name = SYNONYMS.into_iter().find(has_word)?.split(' ').next()?;
+        let bytes = format!("{prefix}B");
+        let (factor, base) = in_base(&bytes);
+        (base == "B").then(|| (factor, name.to_owned()))
+    });
+    let (factor, name) = known.unwrap_or_else(|| match amount.ends_with(['b', 'B']) {
+        // Only the letter case tells bits from bytes.
+        true => (1.0, amount.to_owned()),
+        false => (1.0, singular(amount)),
+    });
+    Some((factor / period.as_secs_f64(), format!("{name}/s")))
+}
+
 /// `90s`, `2 min`, `1.5s`, or a bare number of seconds.
 pub(crate) fn parse_duration(text: &str) -> Result<Duration, String> {
     let duration = match text.trim().parse() {
@@ -207,6 +253,30 @@ mod tests {
         }
         for text in ["0.05", "1.05", "2,5%", "-5%", "NaN%", "inf%", ""] {
             assert!(text.parse::<Percent>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn the_spellings_of_a_rate_share_a_name() {
+        for (spellings, factor, name) in [
+            (
+                "ops/s|ops/sec|op/s|Ops / Second|operations per second|ops_per_sec|ops_s",
+                1.0,
+                "op/s",
+            ),
+            ("ops/ms|kops/s|K ops/sec", 1e3, "op/s"),
+            ("RPS|requests/sec", 1.0, "req/s"),
+            ("MB/s|MB/sec|Mbytes/s", 1e6, "B/s"),
+            ("Mb/s", 1.0, "Mb/s"),
+            ("Kitem/s|Kelem/sec", 1e3, "item/s"),
+            ("Rows / 10 min", 1.0 / 600.0, "row/s"),
+        ] {
+            for unit in spellings.split('|') {
+                assert_eq!(per_second(unit), Some((factor, name.to_owned())), "{unit}");
+            }
+        }
+        for unit in ["ns/op", "allocs/op", "time_ms", "ops/0s", ""] {
+            assert_eq!(per_second(unit), None, "{unit}");
         }
     }
 

@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use benchtrail_reports::{Better, Explanation, Instructions, Profile, Series, THROUGHPUTS, TIME};
 use serde::{Deserialize, Serialize};
 
-use crate::amounts::in_base;
+use crate::amounts::{in_base, per_second};
 use crate::ids::{BenchmarkId, CommitId, Fingerprint};
 use crate::secrets::{self, mask};
 
@@ -300,9 +300,15 @@ impl Metric {
         if self.name != other.name {
             return None;
         }
-        let [own, others] = [self, other].map(|metric| in_base(&metric.unit));
+        let [own, others] = [self, other].map(Self::base_unit);
         let is_alike = (self.better, own.1) == (other.better, others.1);
         is_alike.then_some(own.0 / others.0)
+    }
+
+    /// The factor to the unit that all convertible units share, and that unit.
+    pub(crate) fn base_unit(&self) -> (f64, String) {
+        let (factor, base) = in_base(&self.unit);
+        per_second(&self.unit).unwrap_or_else(|| (factor, base.to_owned()))
     }
 
     /// With the other direction.

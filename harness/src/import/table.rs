@@ -9,6 +9,7 @@ use benchtrail_reports::{Better, Commit, Report, SCHEMA, Series, TIME, Testbed};
 use super::dates::Moment;
 use super::order::{self, Dates};
 use super::{Values, namesakes, units};
+use crate::amounts::per_second;
 use crate::analysis;
 use crate::cli::Hints;
 use crate::history::Summary;
@@ -77,6 +78,8 @@ pub(crate) struct Table {
     columns: BTreeMap<(String, String, bool, String, String), Column>,
     /// By the metric, unit and direction that the file gives.
     metrics: BTreeMap<(String, String, Option<Better>), (Metric, f64)>,
+    /// The file's first spelling of each kind of rate, which the others are converted to.
+    rates: HashMap<String, (f64, String)>,
     count: usize,
 }
 
@@ -108,7 +111,15 @@ impl Table {
     /// With the factor that takes the entry's value to the metric's unit.
     pub(super) fn metric(&mut self, entry: &Entry) -> (Metric, f64) {
         let spelling = (entry.metric.to_owned(), entry.unit.to_owned(), entry.better);
-        let find = || units::metric(entry.metric, entry.unit, entry.better, self.hints.better);
+        let find = || {
+            let (mut metric, mut factor) =
+                units::metric(entry.metric, entry.unit, entry.better, self.hints.better);
+            if let Some((size, kind)) = per_second(&metric.unit) {
+                let first = self.rates.entry(kind).or_insert((size, metric.unit));
+                (factor, metric.unit) = (factor * (size / first.0), first.1.clone());
+            }
+            (metric, factor)
+        };
         self.metrics.entry(spelling).or_insert_with(find).clone()
     }
 

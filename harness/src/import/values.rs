@@ -47,22 +47,21 @@ impl Values {
                 record.visit.commit.to_string(),
             )
         };
-        let mut in_force = BTreeMap::<_, BTreeSet<Name>>::new();
-        // Records come oldest first, and each replaces a value in either direction.
+        let mut in_force = BTreeMap::<_, BTreeMap<_, Option<Name>>>::new();
+        // Records come oldest first. Each replaces a value in any direction and convertible unit.
         let compare = |record: Record| {
             let new = &self.0[&place(&record)];
             let equal = in_force.entry(place(&record)).or_default();
-            for Measurement {
-                benchmark, samples, ..
-            } in record.visit.measurements
-            {
-                for Samples { metric, values, .. } in samples {
-                    equal.remove(&(benchmark.to_string(), metric.turned()));
-                    let name = (benchmark.to_string(), metric);
-                    match new.get_key_value(&name) {
-                        Some((name, new)) if *new == values => equal.insert(name.clone()),
-                        _ => equal.remove(&name),
-                    };
+            for one in record.visit.measurements {
+                for Samples { metric, values, .. } in one.samples {
+                    let series = (
+                        one.benchmark.clone(),
+                        metric.name.clone(),
+                        metric.base_unit().1,
+                    );
+                    let found = new.get_key_value(&(one.benchmark.to_string(), metric));
+                    let same = found.filter(|(_, new)| **new == values);
+                    equal.insert(series, same.map(|(name, _)| name.clone()));
                 }
             }
             Ok(())
@@ -72,10 +71,11 @@ impl Values {
             compare,
         )?;
         for (place, equal) in in_force {
-            self.0
-                .entry(place)
-                .or_default()
-                .retain(|name, _| !equal.contains(name));
+            let new = self.0.entry(place).or_default();
+            equal
+                .values()
+                .flatten()
+                .for_each(|name| _ = new.remove(name));
         }
         Ok(())
     }

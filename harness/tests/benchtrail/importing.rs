@@ -180,3 +180,32 @@ fn the_figure_since_the_last_tag_leaves_a_jump_out_as_its_line_does() {
         "{cards}"
     );
 }
+
+#[test]
+fn the_spellings_of_a_rate_make_one_series_in_a_file_and_across_imports() {
+    let (repository, commits) = with_history();
+    let import = |name: &str, rows: &[(usize, &str)]| {
+        let rows = rows
+            .iter()
+            .map(|(at, rate)| format!("{},f,{rate}\n", commits[*at]));
+        let csv = format!("commit,benchmark,value,unit\n{}", String::from_iter(rows));
+        repository
+            .write(name, &csv)
+            .benchtrail(&["import", name])
+            .expect(0)
+    };
+    let values = |source| {
+        let report = repository.benchtrail(&["report", source, "--format=json"]);
+        let all = report.expect(0).list("series");
+        assert_eq!((all.len(), &all[0]["unit"]), (1, &json!("ops/sec")));
+        let points = all[0]["points"].as_array().unwrap().iter();
+        Vec::from_iter(points.map(|point| point["value"].as_f64().unwrap()))
+    };
+    let first = [(0, "500,ops/sec"), (1, "600,ops/s"), (2, "0.75,ops/ms")];
+    import("first.csv", &first);
+    assert_eq!(values("--from=first.csv"), [500.0, 600.0, 750.0]);
+    import("second.csv", &[(2, "2,kops/s"), (3, "3,kops/s")]);
+    assert_eq!(values("HEAD"), [500.0, 600.0, 2000.0, 3000.0]);
+    import("first.csv", &first).says("Added 1 record,");
+    assert_eq!(values("HEAD"), [500.0, 600.0, 750.0, 3000.0]);
+}
