@@ -91,6 +91,8 @@ pub(crate) enum Warning {
     StaleResults(Vec<String>),
     /// Each name, with two units that can't be converted.
     SplitByUnit(Vec<(String, [String; 2])>),
+    /// The file gives no unit for these benchmarks.
+    NoUnit(Vec<String>),
     SortedByDate,
     /// The commits' names do.
     CountsDown,

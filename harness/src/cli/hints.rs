@@ -16,6 +16,9 @@ pub(crate) struct Hints {
     /// [default: lower]
     #[arg(long, ignore_case = true, value_parser = directions())]
     pub better: Option<Better>,
+    /// The unit of values that have none in the file, such as ms or ops/s
+    #[arg(long)]
+    pub unit: Option<String>,
 }
 
 fn directions() -> impl TypedValueParser<Value = Better> {

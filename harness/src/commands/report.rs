@@ -41,10 +41,14 @@ pub(super) fn report(arguments: &cli::Report) -> Result<()> {
         ends.is_none() || !arguments.pages.open && arguments.pages.out.is_none(),
         Usage("a range writes no pages; in the report, Compare takes any two commits".into())
     );
-    let cli::Hints { columns, better } = &arguments.hints;
+    let cli::Hints {
+        columns,
+        better,
+        unit,
+    } = &arguments.hints;
     ensure!(
-        arguments.from.is_some() || columns.is_empty() && better.is_none(),
-        Usage("--column and --better are for the file of --from".into())
+        arguments.from.is_some() || columns.is_empty() && better.is_none() && unit.is_none(),
+        Usage("--column, --better and --unit are for the file of --from".into())
     );
     match &arguments.from {
         Some(file) => of_file(file, arguments, format),

@@ -59,10 +59,11 @@ pub(super) fn read(folder: &Path, table: &mut Table) -> Result<()> {
     let stale: Vec<_> = stale.map(|(id, ..)| id.clone()).collect();
     table.warn_of(stale, Warning::StaleResults);
     let commit = &table.lone_commit();
+    let unit = &table.hints.unit.clone().unwrap_or("ns".to_owned());
     let run = results.iter().map(|(benchmark, value, _)| Entry {
         commit,
         benchmark,
-        unit: "ns",
+        unit,
         value: *value,
         ..Entry::default()
     });

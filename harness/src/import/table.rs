@@ -42,7 +42,6 @@ struct Column {
     better: Better,
     /// Each with its commit's number, as they came.
     values: Vec<(usize, f64)>,
-    states_unit: bool,
 }
 
 impl Column {
@@ -80,6 +79,8 @@ pub(crate) struct Table {
     metrics: BTreeMap<(String, String, Option<Better>), (Metric, f64)>,
     /// The file's first spelling of each kind of rate, which the others are converted to.
     rates: HashMap<String, (f64, String)>,
+    /// By benchmark and metric, whether the values that need a unit have one.
+    has_unit: BTreeMap<(String, String), bool>,
     count: usize,
 }
 
@@ -113,7 +114,7 @@ impl Table {
         let spelling = (entry.metric.to_owned(), entry.unit.to_owned(), entry.better);
         let find = || {
             let (mut metric, mut factor) =
-                units::metric(entry.metric, entry.unit, entry.better, self.hints.better);
+                units::metric(entry.metric, entry.unit, entry.better, &self.hints);
             if let Some((size, kind)) = per_second(&metric.unit) {
                 let first = self.rates.entry(kind).or_insert((size, metric.unit));
                 (factor, metric.unit) = (factor * (size / first.0), first.1.clone());
@@ -139,8 +140,7 @@ impl Table {
         self.dates.add(number, entry.date);
 
         let (metric, factor) = self.metric(&entry);
-        let (value, states_unit) = (entry.value * factor, !entry.unit.is_empty());
-        let benchmark = entry.benchmark;
+        let (value, benchmark) = (entry.value * factor, entry.benchmark);
         ensure!(
             value.is_finite(),
             "the value of `{benchmark}` is not finite"
@@ -149,6 +149,14 @@ impl Table {
             value >= 0.0 || metric.unit != "ns",
             "the time of `{benchmark}` is negative"
         );
+        if units::needs_unit(entry.metric) {
+            let name = (benchmark.to_owned(), entry.metric.to_owned());
+            ensure!(
+                *self.has_unit.entry(name).or_insert(!metric.unit.is_empty())
+                    != metric.unit.is_empty(),
+                "`{benchmark}` has a unit in some rows and none in others; `--unit` gives it"
+            );
+        }
         let key = (
             entry.testbed.to_owned(),
             benchmark.to_owned(),
@@ -159,12 +167,7 @@ impl Table {
         let column = self.columns.entry(key).or_insert_with(|| Column {
             better: metric.better,
             values: Vec::new(),
-            states_unit,
         });
-        ensure!(
-            column.states_unit == states_unit,
-            "`{benchmark}` has a unit in some rows and none in others"
-        );
         ensure!(
             column.better == metric.better,
             "`{benchmark}` is better both higher and lower"
@@ -216,21 +219,20 @@ impl Table {
         self.warn_of(shared, Warning::SharedNames);
     }
 
-    /// Units that can't be converted make two series, and a change between them goes
-    /// unseen, so those get a warning.
+    /// Warns of values with no unit, and of units that can't be converted, since those make two
+    /// series and a change between them goes unseen.
     pub(super) fn finished(mut self) -> Result<Self> {
         ensure!(!self.columns.is_empty(), "it holds no values");
         let keys: Vec<_> = self.columns.keys().collect();
-        let splits = keys
-            .windows(2)
-            .filter(|two| (&two[0].0, &two[0].1, &two[0].3) == (&two[1].0, &two[1].1, &two[1].3));
-        let splits = Vec::from_iter(splits.map(|two| {
-            (
-                two[0].1.to_string(),
-                [&two[0].4, &two[1].4].map(ToString::to_string),
-            )
-        }));
-        self.warn_of(splits, Warning::SplitByUnit);
+        let splits = keys.windows(2).filter_map(|two| {
+            let (a, b) = (two[0], two[1]);
+            let units = || (a.1.clone(), [a.4.clone(), b.4.clone()]);
+            ((&a.0, &a.1, &a.3) == (&b.0, &b.1, &b.3)).then(units)
+        });
+        self.warn_of(splits.collect(), Warning::SplitByUnit);
+        let unitless = self.has_unit.iter().filter(|(_, has_unit)| !**has_unit);
+        let unitless = unitless.map(|((benchmark, _), _)| benchmark.clone());
+        self.warn_of(unitless.collect(), Warning::NoUnit);
         Ok(self)
     }
 

@@ -3,6 +3,7 @@
 use benchtrail_reports::{Better, TIME};
 
 use crate::amounts::{in_base, is_rate};
+use crate::cli::Hints;
 use crate::record::Metric;
 
 const TIME_WORDS: [(&str, &str); 12] = [
@@ -57,21 +58,26 @@ pub(super) fn is_time(unit: &str) -> bool {
     base(unit).1 == "ns"
 }
 
-/// The metric, and the factor that takes a value to its unit. With no name and no unit,
-/// it is a time in ns.
+/// Whether a metric's name leaves open what was measured, or in which unit of time.
+pub(super) fn needs_unit(name: &str) -> bool {
+    ["", "value", "throughput", TIME].contains(&&*name.to_lowercase())
+}
+
+/// The metric, and the factor that takes a value to its unit.
 ///
-/// The direction is the `stated` one, else that of a time or a rate, else the `hinted` one.
+/// The direction is the `stated` one, else that of a time or a rate, else the hinted one.
 pub(super) fn metric(
     name: &str,
     unit: &str,
     stated: Option<Better>,
-    hinted: Option<Better>,
+    hints: &Hints,
 ) -> (Metric, f64) {
-    let is_time = name.is_empty() || name.eq_ignore_ascii_case(TIME);
-    let (factor, unit) = match base(unit) {
-        (_, "") if is_time && hinted != Some(Better::Higher) => (1.0, "ns"),
-        found => found,
+    let (name, unit) = match &hints.unit {
+        Some(hinted) if unit.is_empty() && needs_unit(name) => ("", &**hinted),
+        _ => (name, unit),
     };
+    let is_time = name.is_empty() || name.eq_ignore_ascii_case(TIME);
+    let (factor, unit) = base(unit);
     let name = match () {
         () if is_time && unit == "ns" => TIME,
         () if !is_time => name,
@@ -85,7 +91,7 @@ pub(super) fn metric(
     let usual = match () {
         () if is_throughput => Better::Higher,
         () if unit == "ns" => Better::Lower,
-        () => hinted.unwrap_or(Better::Lower),
+        () => hints.better.unwrap_or(Better::Lower),
     };
     let metric = Metric {
         name: name.to_owned(),
@@ -102,7 +108,7 @@ mod tests {
     #[test]
     fn units_are_brought_to_their_base() {
         for (name, unit, expected) in [
-            ("", "", "time ns Lower 1"),
+            ("", "", "value  Lower 1"),
             ("Time", "US/iter", "time ns Lower 1000"),
             ("", "Seconds", "time ns Lower 1000000000"),
             ("", "QPS", "throughput QPS Higher 1"),
@@ -123,7 +129,8 @@ mod tests {
             ("", "PFLOPS", "throughput PFLOPS Higher 1"),
             ("", "loops", "value loops Lower 1"),
         ] {
-            let (Metric { name, unit, better }, factor) = metric(name, unit, None, None);
+            let (found, factor) = metric(name, unit, None, &Hints::default());
+            let Metric { name, unit, better } = found;
             assert_eq!(format!("{name} {unit} {better:?} {factor}"), expected);
         }
     }

@@ -71,7 +71,7 @@ fn imports() -> [String; 8] {
     };
     [
         format!(
-            "commit,benchmark,value\n{}",
+            "commit,benchmark,time_ns\n{}",
             rows(&|at, value| format!("{at},p/t/f,{value}"), "\n")
         ),
         format!(

@@ -177,6 +177,11 @@ pub(super) fn words(warning: &Warning) -> String {
                 text::listed(splits)
             )
         }
+        NoUnit(names) => format!(
+            "these have no unit, so their values are plain numbers: {}. If they are times or \
+             rates, give the unit, as in `--unit ns`",
+            text::listed(names.iter())
+        ),
         CountsDown => "the commits' names count down, so the rows are taken as newest first".into(),
         GuessedColumn { role, heading } => format!(
             "by its cells, the column `{heading}` has the role {role}; if that is wrong, say which \

@@ -64,7 +64,7 @@ fn imported_values_are_compared_by_their_levels() {
     repository.idle(29);
     let commits = repository.git(&["rev-list", "--reverse", "HEAD"]);
     let commits: Vec<_> = commits.lines().collect();
-    let mut csv = "commit,benchmark,value\n".to_owned();
+    let mut csv = "commit,benchmark,time_ns\n".to_owned();
     for (index, commit) in commits.iter().enumerate() {
         let level = |at, after| if index < at { 1000 } else { after } + index % 3;
         for (name, value) in [

@@ -56,7 +56,7 @@ fn namesakes_stay_apart_when_one_goes_or_they_change_places() {
         _ => format!("c{at},t/f,900\n"),
     });
     let csv = read(
-        format!("commit,benchmark,value\n{}", String::from_iter(rows)),
+        format!("commit,benchmark,value (ns)\n{}", String::from_iter(rows)),
         "json",
     )
     .expect(0);

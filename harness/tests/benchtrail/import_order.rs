@@ -6,7 +6,7 @@ use crate::imports::{read, read_with, rows};
 use crate::repository::Repository;
 
 fn newest_first(date: impl Fn(usize) -> String) -> String {
-    let all = rows(|index, value| format!("c{index},t/f,{value},\"{}\"\n", date(index + 8)));
+    let all = rows(|index, value| format!("c{index},t/f,{value} ms,\"{}\"\n", date(index + 8)));
     let lines: Vec<_> = all.lines().rev().collect();
     format!("commit,benchmark,value,Timestamp\n{}", lines.join("\n"))
 }

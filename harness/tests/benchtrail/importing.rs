@@ -16,7 +16,7 @@ fn with_history() -> (Repository, Vec<String>) {
     repository.write(
         "old.csv",
         &format!(
-            "commit,benchmark,value\n{}",
+            "commit,benchmark,time_ns\n{}",
             commits.iter().enumerate().map(row).collect::<String>()
         ),
     );
@@ -62,7 +62,7 @@ fn other_tools_values_are_kept_as_such_and_twice_is_the_same_as_once() {
     assert_eq!(report().json(), first.json());
     repository.write(
         "wrong.csv",
-        &format!("commit,benchmark,value\n{},old/parse,1", commits[0]),
+        &format!("commit,benchmark,time_ns\n{},old/parse,1", commits[0]),
     );
     repository.benchtrail(&["import", "wrong.csv"]).expect(0);
     import().says("Added 1 record,");
@@ -158,13 +158,13 @@ fn the_figure_since_the_last_tag_leaves_a_jump_out_as_its_line_does() {
     repository.write(
         "jump.csv",
         &format!(
-            "commit,benchmark,value\n{}{newest},f,500",
+            "commit,benchmark,time_ns\n{}{newest},f,500",
             String::from_iter(rows)
         ),
     );
     repository.write(
         "first.csv",
-        &format!("commit,benchmark,value\n{newest},f,1"),
+        &format!("commit,benchmark,time_ns\n{newest},f,1"),
     );
     repository
         .benchtrail(&["import", "first.csv", "jump.csv"])

@@ -159,7 +159,7 @@ fn a_noisy_series_can_leave_zero() {
         )
     });
     let steps = read(
-        format!("commit,benchmark,value\n{}", rows.collect::<String>()),
+        format!("commit,benchmark,time_ns\n{}", rows.collect::<String>()),
         "json",
     )
     .expect(0)
@@ -276,4 +276,22 @@ fn values_that_end_worse_and_cannot_be_judged_get_no_tick() {
             "{rows}"
         );
     }
+}
+
+#[test]
+fn a_value_with_no_unit_is_a_plain_number_until_the_user_gives_one() {
+    let csv = clean().replace(",unit", "").replace(",ms", "");
+    let plain = read(&csv, "json").expect(0).says("these have no unit");
+    let series = plain.item("series", "é", "value");
+    assert_eq!(
+        [&series["unit"], &series["points"][0]["value"]],
+        [&json!(""), &json!(1200.0)]
+    );
+    let timed = read_with(&csv, &["--format=json", "--unit=ms"]).expect(0);
+    assert_eq!(timed.json(), read(clean(), "json").json());
+    assert_eq!(timed.stderr, "");
+
+    let csv = "commit,benchmark,metric,value\na,f,time,2\na,f,allocations,3";
+    let both = read_with(csv, &["--format=json", "--unit=us"]).expect(0);
+    assert_eq!(both.column("series", "unit"), ["ns", ""]);
 }

@@ -44,8 +44,6 @@ struct Sheet<'a> {
     layout: Layout,
     /// The id of rows that name no benchmark, where the file has only one.
     lone_benchmark: String,
-    /// For each column, the metric of a value that has no unit.
-    metrics_without_unit: Vec<&'static str>,
     notation: Notation,
     /// Whether `1.234` has a decimal point, where no row tells.
     point_is_usual: bool,
@@ -60,7 +58,6 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
             [only] if names_nothing(&layout.headings[only]) => table.name.clone(),
             _ => String::new(),
         },
-        metrics_without_unit: layout.headings.iter().map(metric_without_unit).collect(),
         layout,
         notation: Notation::default(),
         point_is_usual: true,
@@ -200,7 +197,9 @@ impl Sheet<'_> {
             let unit = first_of([own_unit, cell(Role::Unit), &heading.unit]);
             let metric = match () {
                 () if !naming.is_empty() && layout.columns(Role::Value).len() > 1 => title,
-                () if unit.is_empty() => self.metrics_without_unit[place],
+                () if unit.is_empty() && title.to_lowercase().contains("throughput") => {
+                    "throughput"
+                }
                 () => "",
             };
             table.add(Entry {
@@ -216,16 +215,6 @@ impl Sheet<'_> {
             })?;
         }
         Ok(true)
-    }
-}
-
-/// Only in a column called `value` does no unit mean nanoseconds.
-fn metric_without_unit(heading: &Heading) -> &'static str {
-    let title = first_of([&heading.name, &heading.whole]);
-    match () {
-        () if heading.rank(Role::Value) == Some(0) => "",
-        () if title.to_lowercase().contains("throughput") => "throughput",
-        () => "value",
     }
 }
 
