@@ -93,6 +93,8 @@ pub(crate) enum Warning {
     SplitByUnit(Vec<(String, [String; 2])>),
     /// The file gives no unit for these benchmarks.
     NoUnit(Vec<String>),
+    /// Each benchmark, with the numbers of its times of 0 and of all its times.
+    ZeroTimes(Vec<(String, usize, usize)>),
     SortedByDate,
     /// The commits' names do.
     CountsDown,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use benchtrail_reports::{Change, Jump, Point, Series};
+use benchtrail_reports::{Change, Failure, Jump, Point, Series};
 use foldhash::HashMap;
 use rayon::prelude::*;
 
@@ -12,6 +12,7 @@ use super::fitted::fit;
 use super::recovery::mark_recovered;
 use crate::history::{History, Summary};
 use crate::ids::{BenchmarkId, CommitId};
+use crate::record::Stage;
 use crate::statistics::{exp, median};
 
 /// One series, with no points yet.
@@ -58,11 +59,10 @@ pub(super) fn columns(
 
 /// A commit that was measured more than once gets the median.
 pub(crate) fn imported(
-    mut columns: Vec<Column>,
+    columns: Vec<Column>,
     commits: &[impl AsRef<str> + Sync],
     smallest: Smallest,
 ) -> Vec<Series> {
-    columns.iter_mut().for_each(drop_failed_runs);
     let medians = |column: &Column| -> Vec<_> {
         column
             .values
@@ -160,12 +160,31 @@ pub(crate) fn imported(
 
 /// A script that fails to time something often records 0, which no rounding explains beside
 /// times of a microsecond.
-fn drop_failed_runs(column: &mut Column) {
-    let is_plain = |(_, side): &(usize, Summary)| side.median == 0.0 || side.median >= 1e3;
-    let has_time = column.values.iter().any(|(_, side)| side.median > 0.0);
-    if column.series.unit == "ns" && has_time && column.values.iter().all(is_plain) {
-        column.values.retain(|(_, side)| side.median > 0.0);
+pub(crate) fn zeros_are_failures(unit: &str, values: impl Iterator<Item = f64>) -> bool {
+    let shortest = values.filter(|&value| value > 0.0).reduce(f64::min);
+    unit == "ns" && shortest.is_some_and(|time| time >= 1e3)
+}
+
+/// Takes the times of 0 that stand for failed runs out of the columns. It returns them oldest
+/// first, each with its series' testbed.
+pub(crate) fn take_failures(columns: &mut [Column], commits: &[impl AsRef<str>]) -> Vec<Failure> {
+    let mut failed = Vec::new();
+    for Column { series, values } in columns {
+        if zeros_are_failures(&series.unit, values.iter().map(|(_, side)| side.median)) {
+            let zeros = values.extract_if(.., |(_, side)| side.median == 0.0);
+            failed.extend(zeros.map(|(position, _)| (position, &*series)));
+        }
     }
+    failed.sort_by_key(|&(position, _)| position);
+    let failure = |(position, series): (usize, &Series)| Failure {
+        commit: commits[position].as_ref().to_owned(),
+        stage: Stage::Run.name().to_owned(),
+        message: format!("the imported {} is 0, so nothing was timed", series.metric),
+        testbed: series.testbed.clone(),
+        target: None,
+        benchmark: Some(series.benchmark.clone()),
+    };
+    failed.into_iter().map(failure).collect()
 }
 
 /// Where values fall to zero or leave it, which their logarithms can't show. One value

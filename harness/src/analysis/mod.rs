@@ -20,7 +20,7 @@ mod work;
 pub(crate) use self::changes::{Smallest, Support, support};
 pub(crate) use self::decision::{Decision, FEWEST_PAIRS, Limit, Shift, decide_budget};
 pub(crate) use self::findings::NEGLIGIBLE_NS;
-pub(crate) use self::imported::{Column, imported};
+pub(crate) use self::imported::{Column, imported, take_failures, zeros_are_failures};
 pub(crate) use self::outlook::BENEFIT_OF_DOUBT;
 pub(crate) use self::report::report;
 pub(crate) use self::resolution::smallest_change;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use benchtrail_reports::{self as reports, Report, Series};
 use rayon::prelude::*;
 
-use super::imported::{columns, imported};
+use super::imported::{columns, imported, take_failures};
 use super::{Line, Smallest};
 use crate::config::Command;
 use crate::history::{CommitState, Conditions, Histories, History, TargetState};
@@ -53,11 +53,12 @@ pub(crate) fn report(
         let mut selected = history.benchmarks();
         let series = if testbed.is_imported() {
             selected.retain(|id| selection.matches(id));
-            imported(
-                columns(history, line, &selected),
-                line,
-                Smallest::exactly(smallest),
-            )
+            let mut columns = columns(history, line, &selected);
+            for column in &mut columns {
+                column.series.testbed.clone_from(&name);
+            }
+            report.failures.extend(take_failures(&mut columns, line));
+            imported(columns, line, Smallest::exactly(smallest))
         } else {
             selected.retain(|id| selection.has_benchmark(id));
             let laid = Line::new(history, line);

@@ -164,8 +164,10 @@ fn of_file(file: &Path, arguments: &cli::Report, format: &str) -> Result<()> {
     if chosen.len() < report.testbeds.len() {
         report.testbeds.retain(|one| chosen.contains(&one.name));
         report.series.retain(|one| chosen.contains(&one.testbed));
+        report.failures.retain(|one| chosen.contains(&one.testbed));
         let points = report.series.iter().flat_map(|series| &series.points);
-        let measured: HashSet<_> = points.map(|point| &*point.commit).collect();
+        let mut measured: HashSet<_> = points.map(|point| &*point.commit).collect();
+        measured.extend(report.failures.iter().map(|one| &*one.commit));
         report.commits.retain(|one| measured.contains(&*one.commit));
     }
     ensure!(

@@ -55,6 +55,14 @@ impl Column {
             .collect()
     }
 
+    /// Drops a 0 where its commit also has a time, so that it can't lower the median.
+    fn drop_failed_repeats(&mut self) {
+        let timed = self.values.iter().filter(|one| one.1 > 0.0);
+        let timed: HashSet<_> = timed.map(|one| one.0).collect();
+        self.values
+            .retain(|(commit, value)| *value > 0.0 || !timed.contains(commit));
+    }
+
     /// The commits in the order of their first values.
     fn order(&self) -> Vec<usize> {
         let (mut seen, numbers) = (HashSet::new(), self.values.iter().map(|one| one.0));
@@ -219,8 +227,7 @@ impl Table {
         self.warn_of(shared, Warning::SharedNames);
     }
 
-    /// Warns of values with no unit, and of units that can't be converted, since those make two
-    /// series and a change between them goes unseen.
+    /// Warns of units that can't be converted, of values with no unit, and of failed runs.
     pub(super) fn finished(mut self) -> Result<Self> {
         ensure!(!self.columns.is_empty(), "it holds no values");
         let keys: Vec<_> = self.columns.keys().collect();
@@ -233,6 +240,16 @@ impl Table {
         let unitless = self.has_unit.iter().filter(|(_, has_unit)| !**has_unit);
         let unitless = unitless.map(|((benchmark, _), _)| benchmark.clone());
         self.warn_of(unitless.collect(), Warning::NoUnit);
+        let mut failed = Vec::new();
+        for ((_, benchmark, .., unit), column) in &mut self.columns {
+            let values = || column.values.iter().map(|&(_, value)| value);
+            let zeros = values().filter(|&value| value == 0.0).count();
+            if zeros > 0 && analysis::zeros_are_failures(unit, values()) {
+                failed.push((benchmark.clone(), zeros, column.values.len()));
+                column.drop_failed_repeats();
+            }
+        }
+        self.warn_of(failed, Warning::ZeroTimes);
         Ok(self)
     }
 
@@ -339,6 +356,7 @@ impl Table {
             );
         }
         let line: Vec<_> = commits.iter().map(|one| one.commit.clone()).collect();
+        let failures = analysis::take_failures(&mut columns, &line);
         let series = analysis::imported(columns, &line, smallest);
         let testbeds: BTreeSet<_> = series.iter().map(|series| &series.testbed).collect();
         let testbed = |name: &String| Testbed {
@@ -356,6 +374,7 @@ impl Table {
             testbeds,
             commits,
             series,
+            failures,
             ..Report::default()
         }
     }

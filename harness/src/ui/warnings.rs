@@ -182,6 +182,15 @@ pub(super) fn words(warning: &Warning) -> String {
              rates, give the unit, as in `--unit ns`",
             text::listed(names.iter())
         ),
+        ZeroTimes(all) => {
+            let all = all
+                .iter()
+                .map(|(name, zeros, runs)| format!("{name} ({zeros} of {runs} runs)"));
+            format!(
+                "a time of 0 counts as a failed run, and gets no point: {}",
+                text::listed(all)
+            )
+        }
         CountsDown => "the commits' names count down, so the rows are taken as newest first".into(),
         GuessedColumn { role, heading } => format!(
             "by its cells, the column `{heading}` has the role {role}; if that is wrong, say which \

@@ -209,3 +209,27 @@ fn the_spellings_of_a_rate_make_one_series_in_a_file_and_across_imports() {
     import("first.csv", &first).says("Added 1 record,");
     assert_eq!(values("HEAD"), [500.0, 600.0, 750.0, 3000.0]);
 }
+
+#[test]
+fn newest_times_of_zero_are_failures_though_each_came_in_a_file_of_its_own() {
+    let (repository, commits) = with_history();
+    for (commit, seconds) in commits[6..].iter().zip([2, 2, 0, 0]) {
+        repository
+            .write(
+                "one.csv",
+                &format!("commit,name,time_s\n{commit},t/f,{seconds}"),
+            )
+            .benchtrail(&["import", "one.csv"])
+            .expect(0);
+    }
+    let report = repository
+        .benchtrail(&["report", "--format=json"])
+        .expect(0);
+    assert_eq!(report.column("failures", "commit"), commits[8..]);
+    assert_eq!(report.column("failures", "testbed"), ["imported"; 2]);
+    repository
+        .benchtrail(&["report", "--out=../site"])
+        .expect(0);
+    let page = std::fs::read_to_string(repository.beside("site/index.html")).unwrap();
+    assert!(page.contains("the imported time is 0"), "{page}");
+}

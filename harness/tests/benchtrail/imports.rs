@@ -245,10 +245,16 @@ fn a_time_of_zero_among_long_ones_is_a_failed_run() {
             if (4..8).contains(&index) { 0 } else { 2 }
         )
     };
-    let csv = "commit,benchmark,value,unit\n".to_owned() + &rows(row);
-    let series = &read(csv, "json").expect(0).list("series")[0];
+    let csv = "commit,benchmark,value,unit\n".to_owned() + &rows(row) + "c11,t/a,0,s";
+    let report = read(csv, "json").expect(0).says("t/a (5 of 13 runs)");
+    let series = &report.list("series")[0];
     assert_eq!(series["points"].as_array().unwrap().len(), 8);
+    assert_eq!(series["points"][7]["value"], 2e9);
     assert_eq!(series["changes"], json!([]));
+    assert_eq!(
+        report.column("failures", "commit"),
+        ["c4", "c5", "c6", "c7"]
+    );
 }
 
 #[test]
