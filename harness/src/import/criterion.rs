@@ -54,10 +54,14 @@ pub(super) fn read(folder: &Path, table: &mut Table) -> Result<()> {
         "it is a folder with none of criterion's results, which are in `new/benchmark.json`"
     );
 
-    let start = start_of_last_run(results.iter().map(|&(.., saved)| saved).collect());
-    let stale = results.iter().filter(|&&(.., saved)| Some(saved) < start);
-    let stale: Vec<_> = stale.map(|(id, ..)| id.clone()).collect();
-    table.warn_of(stale, Warning::StaleResults);
+    results.sort_by_key(|&(.., saved)| saved);
+    let is_pause = |two: &[(_, _, SystemTime)]| two[0].2 + LONGEST_PAUSE < two[1].2;
+    let last_run = results
+        .windows(2)
+        .rposition(is_pause)
+        .map_or(0, |at| at + 1);
+    let stale = results.drain(..last_run).map(|(id, ..)| id);
+    table.warn_of(stale.collect(), Warning::StaleResults);
     let commit = &table.lone_commit();
     let unit = &table.hints.unit.clone().unwrap_or("ns".to_owned());
     let run = results.iter().map(|(benchmark, value, _)| Entry {
@@ -68,15 +72,6 @@ pub(super) fn read(folder: &Path, table: &mut Table) -> Result<()> {
         ..Entry::default()
     });
     Namesakes::add_lone_run(&run.collect::<Vec<_>>(), table)
-}
-
-/// None where all are from one run.
-fn start_of_last_run(mut times: Vec<SystemTime>) -> Option<SystemTime> {
-    times.sort();
-    let pause = times
-        .windows(2)
-        .rfind(|two| two[0] + LONGEST_PAUSE < two[1]);
-    pause.map(|two| two[1])
 }
 
 fn json<T: DeserializeOwned>(path: &Path) -> Result<T> {

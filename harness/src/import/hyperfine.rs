@@ -9,6 +9,7 @@ use serde::Deserialize;
 use super::Table;
 use super::namesakes::Namesakes;
 use super::table::Entry;
+use crate::statistics::median;
 use crate::warning::Warning;
 
 /// What is taken from version 2's summaries, with its metric and unit.
@@ -38,6 +39,8 @@ struct Command {
     median: Option<f64>,
     mean: Option<f64>,
     #[serde(default)]
+    times: Vec<f64>,
+    #[serde(default)]
     exit_codes: Vec<Option<i32>>,
     #[serde(default)]
     summary: HashMap<String, Summary>,
@@ -60,6 +63,8 @@ struct Summary {
 #[derive(Deserialize)]
 struct Run {
     exit_code: Option<i32>,
+    #[serde(flatten)]
+    metrics: HashMap<String, serde_json::Value>,
 }
 
 impl Command {
@@ -83,6 +88,20 @@ impl Command {
         let codes = self.measurements.iter().map(|run| &run.exit_code);
         codes.chain(&self.exit_codes).any(|code| *code != Some(0))
     }
+
+    /// `summary` is the median of all runs, so a failed run makes it be taken anew from the
+    /// others. It is NaN where none is left.
+    fn median(&self, key: &str, summary: f64) -> f64 {
+        let of_version_1 = self.exit_codes.iter().zip(self.times.iter().copied());
+        let runs = self.measurements.iter();
+        let runs =
+            runs.filter_map(|run| Some((&run.exit_code, run.metrics.get(key)?["value"].as_f64()?)));
+        let passed = runs.chain(of_version_1).filter(|run| *run.0 == Some(0));
+        match self.has_failed() {
+            true => median(&Vec::from_iter(passed.map(|run| run.1))).unwrap_or(f64::NAN),
+            false => summary,
+        }
+    }
 }
 
 pub(super) fn recognises(text: &str) -> bool {
@@ -100,22 +119,26 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
     let ids: Vec<_> = document.results.iter().map(Command::id).collect();
     let (commit, mut run, mut failed) = (&table.lone_commit(), Vec::new(), Vec::new());
     for (command, benchmark) in document.results.iter().zip(&ids) {
-        let entry = |metric, unit, value| Entry {
-            commit,
-            benchmark,
-            metric,
-            unit,
-            value,
-            ..Entry::default()
-        };
-        let (before, time) = (run.len(), command.median.or(command.mean));
-        run.extend(time.map(|value| entry("time", "s", value)));
-        run.extend(SUMMARIES.iter().filter_map(|&(key, metric, unit)| {
-            Some(entry(metric, unit, command.summary.get(key)?.median))
-        }));
+        let before = run.len();
+        for (key, metric, unit) in SUMMARIES {
+            let of_version_1 = command.median.or(command.mean).filter(|_| metric == "time");
+            let summary = command.summary.get(key).map(|one| one.median);
+            run.extend(summary.or(of_version_1).map(|summary| Entry {
+                commit,
+                benchmark,
+                metric,
+                unit,
+                value: command.median(key, summary),
+                ..Entry::default()
+            }));
+        }
         ensure!(run.len() > before, "`{benchmark:.100}` has no time");
         failed.extend(command.has_failed().then(|| benchmark.clone()));
     }
+    ensure!(
+        failed.is_empty() || run.iter().any(|entry| !entry.value.is_nan()),
+        "every run of every command failed, so it holds no time"
+    );
     table.warn_of(failed, Warning::FailedCommands);
     Namesakes::add_lone_run(&run, table)
 }

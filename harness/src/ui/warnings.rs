@@ -161,11 +161,13 @@ pub(super) fn words(warning: &Warning) -> String {
             text::listed(names.iter())
         ),
         FailedCommands(names) => format!(
-            "these commands failed while they were timed: {}",
+            "the failed runs of these commands are left out: {}. If a command is meant to exit \
+             with another code than 0, add `|| true` to it",
             text::listed(names.iter())
         ),
         StaleResults(names) => format!(
-            "these were saved over an hour before the rest, so perhaps at another commit: {}",
+            "these were saved over an hour before the rest, perhaps at another commit, and are \
+             left out: {}. To take one, import its own folder",
             text::listed(names.iter())
         ),
         SplitByUnit(splits) => {

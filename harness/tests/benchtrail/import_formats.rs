@@ -139,14 +139,32 @@ fn each_file_of_one_commit_gives_its_values() {
     }
     let twice = r#"{"a": {"latency": {"value": 1}}, "a": {"latency": {"value": 2}}}"#;
     assert_eq!(read(twice, "json").expect(0).list("series").len(), 2);
-    let failed = r#"{"results": [{"command": "false", "median": 1, "exit_codes": [1]}]}"#;
-    read(failed, "json")
-        .expect(0)
-        .says("failed while they were timed: false");
 }
 
 #[test]
-fn criterions_folder_gives_its_newest_results_and_names_the_stale_ones() {
+fn hyperfines_failed_runs_are_left_out() {
+    let version_1 = |name, times: [u32; 3], codes: [Option<i32>; 3]| json!({"command": name, "median": 1, "times": times, "exit_codes": codes});
+    let version_2 = |name, times: [u32; 3], codes: [Option<i32>; 3]| {
+        let runs = [0, 1, 2].map(|at| {
+            json!({"exit_code": codes[at], "time_wall_clock": {"value": times[at], "unit": "second"}})
+        });
+        json!({"command": name, "measurements": runs, "summary": {"time_wall_clock": {"median": 1}}})
+    };
+    for command in [&version_1 as &dyn Fn(_, _, _) -> Value, &version_2] {
+        let broken = command("broken", [1; 3], [Some(1); 3]);
+        let flaky = command("flaky", [1, 9, 1], [Some(1), Some(0), None]);
+        let report = read(json!({"results": [broken, flaky]}).to_string(), "json")
+            .expect(0)
+            .says("are left out: broken, flaky");
+        assert_eq!(newest(&report), ["flaky time ns lower 9000000000.0"]);
+        read(json!({"results": [broken]}).to_string(), "json")
+            .expect(2)
+            .says("every run of every command failed");
+    }
+}
+
+#[test]
+fn criterions_folder_gives_its_newest_results_and_leaves_out_the_stale_ones() {
     let repository = Repository::new();
     let commit = repository.commit("Start");
     repository.commit("Later");
@@ -171,7 +189,10 @@ fn criterions_folder_gives_its_newest_results_and_names_the_stale_ones() {
     repository
         .benchtrail(&["import", "out", "--commit=HEAD~1"])
         .expect(0)
-        .says("at another commit: old");
+        .says("are left out: old");
+    repository
+        .benchtrail(&["import", "out/old", "--commit=HEAD"])
+        .expect(0);
     let report = repository
         .benchtrail(&["report", "--format=json"])
         .expect(0);
@@ -180,6 +201,7 @@ fn criterions_folder_gives_its_newest_results_and_names_the_stale_ones() {
         ["g/a:b time ns lower 5.0", "old time ns lower 7.0"]
     );
     assert_eq!(report.list("series")[0]["points"][0]["commit"], commit);
+    assert_ne!(report.list("series")[1]["points"][0]["commit"], commit);
     repository
         .benchtrail(&["import", "src"])
         .expect(2)
