@@ -12,6 +12,7 @@ mod numbers;
 mod order;
 mod table;
 mod units;
+mod unsupported;
 mod values;
 mod zones;
 

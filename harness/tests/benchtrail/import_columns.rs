@@ -111,3 +111,71 @@ fn a_parameter_parts_the_rows_and_bookkeeping_is_left_out() {
         .says("ignored: pr, run_date, rustc");
     assert_eq!(report.column("series", "better"), ["higher"; 2]);
 }
+
+#[test]
+fn a_row_of_totals_is_left_out_whichever_column_has_its_label() {
+    let row = |at, value| format!("2026-03-{:02},c{at},t/f,{value}\n", at + 1);
+    for heading in ["date", "nightly"] {
+        let csv = format!("{heading},commit,name,time_ms\n{}", rows(row));
+        let expected = read(&csv, "json").expect(0).json();
+        for total in ["Total,,,3.1", "TOTAL:,,,3.1", ",,Average,3.1", ",Sum,,3.1"] {
+            let report = read(format!("{csv}{total}"), "json").expect(0);
+            assert_eq!(report.says("row 14 sums").json(), expected, "{total}");
+        }
+    }
+    let report = read("name,commit,time_ms\nsum,a,1\nmax,a,2\nparse,a,3", "json").expect(0);
+    assert_eq!(
+        report.column("series", "benchmark"),
+        ["max", "parse", "sum"]
+    );
+}
+
+/// Each series with its first value.
+fn series_of(csv: &str) -> Vec<String> {
+    let line = |one: &serde_json::Value| {
+        let texts = ["benchmark", "metric", "unit"].map(|key| one[key].as_str().unwrap());
+        format!("{} {}", texts.join(" "), one["points"][0]["value"])
+    };
+    let report = read(csv, "json").expect(0);
+    report.list("series").iter().map(line).collect()
+}
+
+#[test]
+fn a_unit_is_found_anywhere_in_a_heading() {
+    for (heading, value) in [
+        ("ns_per_eval", 2),
+        ("us/element", 2000),
+        ("vm_ms_median", 2_000_000),
+        ("Time (ms) p99", 2_000_000),
+    ] {
+        let csv = format!("commit,name,{heading}\na,f,2");
+        assert_eq!(series_of(&csv), [format!("f time ns {value}.0")]);
+    }
+    assert_eq!(
+        series_of("commit,name,vm_us_median,vm_us_min\na,f,3,2"),
+        ["f vm_us_median ns 3000.0", "f vm_us_min ns 2000.0"]
+    );
+}
+
+#[test]
+fn a_size_beside_a_time_is_a_parameter_in_any_order_of_the_rows() {
+    let rows = |name| {
+        let of_size = |size| (0..60).map(move |at| format!("c{at},{name}{size},{size}.{at:02}\n"));
+        String::from_iter(of_size(10).chain(of_size(20)))
+    };
+    for (header, name, id) in [
+        ("commit,size,time_us", "", ""),
+        ("commit,name,size,time_us", "f,", "f/"),
+        ("commit,name,size_bytes,time_us", "f,", "f/"),
+        ("commit,name,size_kb,encode_us", "f,", "f/"),
+    ] {
+        assert_eq!(
+            series_of(&format!("{header}\n{}", rows(name))),
+            [10, 20].map(|size| format!("{id}{size} time ns {size}000.0"))
+        );
+    }
+    assert_eq!(
+        series_of("commit,size,time_us\na,10,1\nb,11,2"),
+        ["size value  10.0", "time time ns 1000.0"]
+    );
+}

@@ -207,3 +207,39 @@ fn criterions_folder_gives_its_newest_results_and_leaves_out_the_stale_ones() {
         .expect(2)
         .says("none of criterion's results");
 }
+
+#[test]
+fn output_that_cannot_be_imported_is_named_with_what_can() {
+    let hyperfine = "command,mean,stddev,median,user,system,min,max";
+    for (text, advice) in [
+        (
+            &*format!("{hyperfine}\r\nls,2,0.1,2,1,1,1,3"),
+            "--export-json",
+        ),
+        (
+            &format!("{hyperfine},parameter_n\nls,2,0.1,2,1,1,1,3,4"),
+            "--export-json",
+        ),
+        (
+            "| Command | Mean [ms] | Min [ms] | Max [ms] | Relative |\n| `ls` | 2 ± 1 | 1 | 3 | 1 |",
+            "--export-json",
+        ),
+        (
+            "Benchmarking parse: Analyzing\nparse    time:   [1.01 µs 1.02 µs 1.03 µs]",
+            "the log of criterion, which can't be imported; import the folder `target/criterion`",
+        ),
+        (
+            "running 1 test\ntest a ... bench:  1,234 ns/iter (+/- 5)",
+            "the log of libtest",
+        ),
+        (
+            include_str!("../fixtures/divan/0.1.21-zoo.txt"),
+            "the log of divan",
+        ),
+    ] {
+        read(text, "json").expect(2).says(advice);
+    }
+    read(format!("{hyperfine},commit\nls,2,0.1,2,1,1,1,3,a"), "json")
+        .expect(2)
+        .says("--column value=");
+}

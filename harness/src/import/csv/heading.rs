@@ -48,6 +48,15 @@ const NO_VALUE: [&str; 8] = ["", "-", "–", "n/a", "na", "#n/a", "null", "none"
 static DIRECTION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)[ ,;]*\(?\b([a-z]+) is better\)?").expect("it is valid"));
 
+/// What may follow a unit, as in `ns_per_eval` and `vm_ms_median`.
+static AFTER_UNIT: LazyLock<Regex> = LazyLock::new(|| {
+    let statistic = "median|mean|avg|average|min|max|best|total|p[0-9]+";
+    Regex::new(&format!(
+        "(?i)(?:(?:/|[ _-]per[ _-])[a-z]+|[ _-](?:{statistic}))+$"
+    ))
+    .expect("it is valid")
+});
+
 pub(super) struct Heading {
     pub whole: String,
     /// Without its unit. It is empty where the heading is only a unit.
@@ -60,7 +69,9 @@ impl Heading {
     pub(super) fn new(whole: &str) -> Self {
         let better = DIRECTION.captures(whole).and_then(|all| direction(&all[1]));
         let rest = DIRECTION.replace(whole, "");
-        let (name, unit) = split(&rest).unwrap_or((&rest, ""));
+        // Such a heading stays whole as the name, so that `vm_ms_min` differs from `vm_ms_max`.
+        let inner = || split(&rest[..AFTER_UNIT.find(&rest)?.start()]);
+        let (name, unit) = split(&rest).unwrap_or_else(|| (&rest, inner().unwrap_or_default().1));
         Self {
             whole: whole.to_owned(),
             name: name.to_owned(),
@@ -91,6 +102,11 @@ impl Heading {
             "false" | "no" | "0" => named.map(Better::opposite),
             _ => direction(cell),
         }
+    }
+
+    /// Whether it names a time, a rate or a statistic, which a parameter's heading doesn't.
+    pub(super) fn is_timed(&self) -> bool {
+        units::is_time(&self.unit) || is_rate(&self.unit) || self.rank(Role::Value).is_some()
     }
 
     pub(super) fn is_beside_a_value(&self) -> bool {
@@ -176,6 +192,8 @@ mod tests {
             ("Requests Per Second", "|Requests Per Second"),
             ("read_mb_s", "read|mb_s"),
             ("wrapper_ms", "wrapper|ms"),
+            ("vm_ms_median", "vm_ms_median|ms"),
+            ("s/parse", "s/parse|"),
             ("string_ops", "string_ops|"),
         ] {
             let Heading { name, unit, .. } = Heading::new(whole);

@@ -15,6 +15,9 @@ const SEPARATORS: [u8; 4] = *b",;\t|";
 /// The rows that may stand above the header, and those below it that show what a column holds.
 const SAMPLED_ROWS: usize = 50;
 
+/// A file may be sorted by a parameter, so the search for those reads up to this many cells.
+const SAMPLED_CELLS: usize = 200_000;
+
 /// As in a spreadsheet.
 const MOST_COLUMNS: usize = 16_384;
 
@@ -32,15 +35,20 @@ pub(super) struct Layout {
 impl Layout {
     pub(super) fn find(text: &str, choices: &[ColumnChoice]) -> Result<Self> {
         let (separator, header) = Self::header(text, choices)?;
-        let below = Rows::new(text, separator)
-            .filter(|row| !row.as_ref().is_ok_and(|row| row.line <= header.line));
-        let sample = Sample(below.take(SAMPLED_ROWS).collect::<Result<_>>()?);
+        let sample_of = |count| {
+            let below = Rows::new(text, separator)
+                .filter(|row| !row.as_ref().is_ok_and(|row| row.line <= header.line));
+            below.take(count).collect::<Result<_>>().map(Sample::new)
+        };
+        let sample = sample_of(SAMPLED_ROWS)?;
         let mut layout = Self::named(&header, separator, choices, &sample);
         layout.check(choices)?;
         layout.find_dates(&sample);
         layout.complete(&sample)?;
-        if !choices.iter().any(|choice| choice.role == Role::Benchmark) {
-            layout.find_parameters(&sample);
+        let is_chosen = |role| choices.iter().any(|choice| choice.role == role);
+        if !is_chosen(Role::Benchmark) {
+            let count = SAMPLED_ROWS.max(SAMPLED_CELLS / layout.headings.len());
+            layout.find_parameters(&sample, &sample_of(count)?, !is_chosen(Role::Value));
         }
         Ok(layout)
     }
@@ -202,27 +210,43 @@ impl Layout {
         }
     }
 
-    /// A column such as `size` becomes a part of the ids.
-    fn find_parameters(&mut self, sample: &Sample) {
-        if self.columns(Role::Benchmark).is_empty() {
+    /// A column such as `size` becomes a part of the ids. Beside a time or a rate, it may have
+    /// been taken for values so far. A file with no column of benchmarks needs a numeric one.
+    fn find_parameters(&mut self, start: &Sample, sample: &Sample, may_take_values: bool) {
+        let (values, mut candidates) = (self.columns(Role::Value).iter(), self.unused());
+        let (timed, others): (Vec<_>, Vec<_>) =
+            values.partition(|&&one| self.headings[one].is_timed());
+        candidates.extend(
+            others
+                .iter()
+                .filter(|_| may_take_values && !timed.is_empty()),
+        );
+        candidates.retain(|&one| !self.headings[one].is_beside_a_value());
+        candidates.sort_unstable();
+        let keys = [
+            Role::Commit,
+            Role::Benchmark,
+            Role::Metric,
+            Role::Unit,
+            Role::Testbed,
+        ];
+        let (mut keys, mut found) = (keys.map(|role| self.columns(role)).concat(), Vec::new());
+        for place in candidates.into_iter().take(SAMPLED_ROWS) {
+            if start.tells_apart(place, &keys) || sample.tells_apart(place, &keys) {
+                keys.push(place);
+                found.push(place);
+            }
+        }
+        if self.is_taken_for_wide() && !found.iter().any(|&one| sample.may_hold_values(one)) {
             return;
         }
-        let candidates = self
-            .unused()
-            .into_iter()
-            .filter(|&one| !self.headings[one].is_beside_a_value());
-        for place in Vec::from_iter(candidates.take(SAMPLED_ROWS)) {
-            let keys = [
-                Role::Commit,
-                Role::Benchmark,
-                Role::Metric,
-                Role::Unit,
-                Role::Testbed,
-            ];
-            if sample.tells_apart(place, &keys.map(|role| self.columns(role)).concat()) {
-                self.roles.entry(Role::Benchmark).or_default().push(place);
-                self.guesses.push((Role::Benchmark, place));
-            }
+        for place in found {
+            self.roles
+                .entry(Role::Value)
+                .or_default()
+                .retain(|&one| one != place);
+            self.roles.entry(Role::Benchmark).or_default().push(place);
+            self.guesses.push((Role::Benchmark, place));
         }
     }
 
@@ -245,12 +269,13 @@ impl Layout {
             let mut values = numbers.clone();
             // A measurement varies more than a setting does.
             numbers.sort_by_cached_key(|&place| std::cmp::Reverse(sample.distinct(&[place])));
-            values.retain(|&place| {
-                let heading = &self.headings[place];
-                is_wide || heading.rank(Role::Value).is_some() || !heading.unit.is_empty()
+            let is_named = |place: &usize| self.headings[*place].rank(Role::Value).is_some();
+            let named = values.iter().copied().filter(is_named).count();
+            values.retain(|place| {
+                is_wide || is_named(place) || named == 0 && !self.headings[*place].unit.is_empty()
             });
             ensure!(
-                values.len() == 1 || is_wide && !values.is_empty(),
+                !values.is_empty() && (is_wide || named < 2),
                 self.unclear(
                     Role::Value,
                     if values.is_empty() { &numbers } else { &values }

@@ -15,26 +15,15 @@ use regex::Regex;
 use self::heading::{Heading, amount};
 use self::layout::Layout;
 use self::rows::{Row, Rows};
-use super::Table;
 use super::numbers::Notation;
 use super::table::Entry;
+use super::{Table, unsupported};
 use crate::cli::Role;
 use crate::warning::Warning;
 
 /// What a spreadsheet makes of a hash such as 1234e56.
 static MANGLED_HASH: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^\d([.,]\d+)?E\+\d+$").expect("it is valid"));
-
-/// What stands in place of a commit in a row that sums the others up.
-const SUMS: [&str; 7] = [
-    "total",
-    "totals",
-    "grand total",
-    "sum",
-    "average",
-    "mean",
-    "median",
-];
 
 /// Our own CSV has these besides.
 const OWN_COLUMNS: [&str; 3] = ["low", "high", "tags"];
@@ -50,7 +39,8 @@ struct Sheet<'a> {
 }
 
 pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
-    let layout = Layout::find(text, &table.hints.columns)?;
+    let layout = Layout::find(text, &table.hints.columns);
+    let layout = layout.map_err(|error| unsupported::explain(text).unwrap_or(error))?;
     let names_nothing = |one: &Heading| one.name.is_empty() || one.rank(Role::Value).is_some();
     let mut sheet = Sheet {
         text,
@@ -85,7 +75,7 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
     let may_name_benchmarks = layout.columns(Role::Value).len() + layout.unused().len() > 1;
     sheet.each_row(|row| {
         let commit = sheet.joined(row, Role::Commit, " ");
-        if SUMS.iter().any(|sum| commit.eq_ignore_ascii_case(sum)) {
+        if sample::names_a_sum(&commit) || commit.is_empty() && sample::starts_with_sum(row) {
             table.warnings.push(Warning::RowOfSums(row.line));
         } else if !sheet.add(row, table)? {
             valueless.push(row.line);

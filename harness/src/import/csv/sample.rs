@@ -28,6 +28,10 @@ static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
 static TIME_OF_DAY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("^[0-9]{1,2}:[0-9]{2}").expect("it is valid"));
 
+/// The labels of a row that sums the others up.
+const SUMS: &str = "total totals grandtotal subtotal overall sum average avg mean median geomean \
+    min minimum max maximum stddev";
+
 /// Fewer numbers can run one way by chance.
 const FEWEST_BARE_DATES: usize = 4;
 
@@ -36,6 +40,14 @@ const FEWEST_BARE_DATES: usize = 4;
 pub(super) struct Sample(pub Vec<Row>);
 
 impl Sample {
+    /// A row of sums is left out, since its label would hide what its column holds.
+    pub(super) fn new(mut rows: Vec<Row>) -> Self {
+        if !rows.iter().all(starts_with_sum) {
+            rows.retain(|row| !starts_with_sum(row));
+        }
+        Self(rows)
+    }
+
     fn cells(&self, place: usize) -> impl Iterator<Item = &str> {
         self.0
             .iter()
@@ -115,6 +127,17 @@ impl Sample {
         let is_named = NAMES_A_DATE.is_match(&heading.whole) || bare(&heading.whole) == "time";
         !is_named && self.may_hold_values(place)
     }
+}
+
+pub(super) fn names_a_sum(cell: &str) -> bool {
+    let word = bare(cell);
+    SUMS.split(' ').any(|sum| sum == word)
+}
+
+pub(super) fn starts_with_sum(row: &Row) -> bool {
+    row.cells()
+        .find(|cell| !cell.is_empty())
+        .is_some_and(names_a_sum)
 }
 
 /// Or a date, or a version.
