@@ -117,25 +117,20 @@ fn of_words(text: &str) -> Option<Readings> {
         day.extend(word.get(1).or(word.get(2)).map(|part| part.as_str()));
         names.extend(word.get(3).map(|part| part.as_str()));
     }
-    let (zone, day) = (
-        zones::find(&offset.unwrap_or(names.join(" "))),
-        day.join("/"),
-    );
-    // Without a time, an unknown word means that the text is no date.
-    let has_unknown_zone = zone.is_none();
-    let zone = zone.or(time.map(|_| TimeZone::UTC))?;
-    let zone = time.map_or(TimeZone::UTC, |_| zone);
+    let zone = zones::find(&offset.unwrap_or(names.join(" ")));
+    let (day, has_unknown_zone) = (day.join("/"), zone.is_none());
+    // A day with no time has no zone, and an unknown word beside it means that it is no date.
+    let zone = match time {
+        Some(_) => zone.unwrap_or(TimeZone::UTC),
+        None => zone.and(Some(TimeZone::UTC))?,
+    };
     // A version such as 3.11.9 has no year of two digits.
-    let is_whole =
-        |date: &Date| date.year() >= 1900 && day.contains(&date.strftime("%y").to_string());
+    let fits = |date: &Date| date.year() >= 1900 && day.contains(&date.strftime("%y").to_string());
     Some(CONVENTIONS.map(|own| {
         let formats = CLEAR_FORMATS.split(' ').chain(own);
-        let date = formats
-            .flat_map(|one| Date::strptime(one, &day))
-            .find(is_whole)?;
-        let at = zone
-            .to_timestamp(date.to_datetime(time.unwrap_or_default()))
-            .ok()?;
+        let mut dates = formats.flat_map(|format| Date::strptime(format, &day));
+        let local = dates.find(fits)?.to_datetime(time.unwrap_or_default());
+        let at = zone.to_timestamp(local).ok()?;
         let offset = time.map(|_| zone.to_offset(at));
         Some(Moment {
             at,

@@ -1,10 +1,11 @@
 //! What hyperfine 1 and 2 write with `--export-json`: commands' times at one commit that the
 //! file doesn't name.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::Table;
 use super::namesakes::Namesakes;
@@ -28,43 +29,22 @@ struct Document {
 }
 
 /// Version 1's memory is left out, since it is the peak of all commands so far.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct Command {
     /// In version 1, a name takes its place.
     command: String,
     name: Option<String>,
-    #[serde(default)]
-    parameters: BTreeMap<String, Parameter>,
+    /// Each is a text, which version 2 puts in an object.
+    parameters: BTreeMap<String, Value>,
     /// Version 1's times, in seconds. Its first releases have no median.
     median: Option<f64>,
     mean: Option<f64>,
-    #[serde(default)]
     times: Vec<f64>,
-    #[serde(default)]
-    exit_codes: Vec<Option<i32>>,
-    #[serde(default)]
-    summary: HashMap<String, Summary>,
-    #[serde(default)]
-    measurements: Vec<Run>,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum Parameter {
-    Bare(String),
-    Wrapped { value: String },
-}
-
-#[derive(Deserialize)]
-struct Summary {
-    median: f64,
-}
-
-#[derive(Deserialize)]
-struct Run {
-    exit_code: Option<i32>,
-    #[serde(flatten)]
-    metrics: HashMap<String, serde_json::Value>,
+    exit_codes: Vec<Value>,
+    /// Version 2's statistics of each metric, and its runs.
+    summary: Value,
+    measurements: Vec<Value>,
 }
 
 impl Command {
@@ -72,35 +52,33 @@ impl Command {
     fn id(&self) -> String {
         let name = self.name.as_ref().unwrap_or(&self.command);
         let hidden = self.parameters.iter().filter_map(|(key, parameter)| {
-            let (Parameter::Bare(value) | Parameter::Wrapped { value }) = parameter;
+            let value = parameter.get("value").unwrap_or(parameter).as_str()?;
             let is_digit = |c: char| c.is_ascii_digit() || c == '.';
-            let mut found = name
-                .match_indices(value)
-                .map(|(at, _)| (&name[..at], &name[at + value.len()..]));
-            let is_shown = found
-                .any(|(before, after)| !before.ends_with(is_digit) && !after.starts_with(is_digit));
+            let is_shown = name.match_indices(value).any(|(at, _)| {
+                !name[..at].ends_with(is_digit) && !name[at + value.len()..].starts_with(is_digit)
+            });
             (!is_shown).then(|| format!("/{key}={value}"))
         });
         format!("{name}{}", String::from_iter(hidden))
     }
 
     fn has_failed(&self) -> bool {
-        let codes = self.measurements.iter().map(|run| &run.exit_code);
-        codes.chain(&self.exit_codes).any(|code| *code != Some(0))
+        let codes = self.measurements.iter().map(|run| &run["exit_code"]);
+        codes.chain(&self.exit_codes).any(|code| code != 0)
     }
 
-    /// `summary` is the median of all runs, so a failed run makes it be taken anew from the
-    /// others. It is NaN where none is left.
-    fn median(&self, key: &str, summary: f64) -> f64 {
-        let of_version_1 = self.exit_codes.iter().zip(self.times.iter().copied());
-        let runs = self.measurements.iter();
-        let runs =
-            runs.filter_map(|run| Some((&run.exit_code, run.metrics.get(key)?["value"].as_f64()?)));
-        let passed = runs.chain(of_version_1).filter(|run| *run.0 == Some(0));
-        match self.has_failed() {
-            true => median(&Vec::from_iter(passed.map(|run| run.1))).unwrap_or(f64::NAN),
-            false => summary,
+    /// The median of one metric over the runs that passed. It is NaN where none did.
+    fn median(&self, key: &str) -> Option<f64> {
+        let time = self.median.or(self.mean).filter(|_| key == SUMMARIES[0].0);
+        let of_all_runs = self.summary[key]["median"].as_f64().or(time)?;
+        if !self.has_failed() {
+            return Some(of_all_runs);
         }
+        let runs = self.measurements.iter();
+        let runs = runs.filter_map(|run| Some((&run["exit_code"], run[key]["value"].as_f64()?)));
+        let runs = runs.chain(self.exit_codes.iter().zip(self.times.iter().copied()));
+        let passed = runs.filter_map(|(code, value)| (code == 0).then_some(value));
+        Some(median(&Vec::from_iter(passed)).unwrap_or(f64::NAN))
     }
 }
 
@@ -121,14 +99,12 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
     for (command, benchmark) in document.results.iter().zip(&ids) {
         let before = run.len();
         for (key, metric, unit) in SUMMARIES {
-            let of_version_1 = command.median.or(command.mean).filter(|_| metric == "time");
-            let summary = command.summary.get(key).map(|one| one.median);
-            run.extend(summary.or(of_version_1).map(|summary| Entry {
+            run.extend(command.median(key).map(|value| Entry {
                 commit,
                 benchmark,
                 metric,
                 unit,
-                value: command.median(key, summary),
+                value,
                 ..Entry::default()
             }));
         }

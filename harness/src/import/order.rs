@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 
 use super::dates::{self, CONVENTIONS, Moment, Readings};
 
+const UNKNOWN_ZONE: &str = "has an ambiguous or unknown time zone; write an offset such as +05:30";
 const WITHOUT_DATES: &str =
     "If a CSV's rows are oldest first, `--column date=` leaves its dates out";
 
@@ -42,15 +43,13 @@ impl Dates {
         if self.earliest.len() <= commit {
             self.earliest.resize(commit + 1, Readings::default());
         }
-        if self.fault.is_none() {
-            self.fault = match self.last.1.iter().flatten().next() {
-                None => Some(format!(
-                    "the date `{text:.100}` can't be read; write it as 2026-03-18"
-                )),
-                Some(moment) => moment.has_unknown_zone.then(|| {
-                    format!("the time zone of `{text}` is ambiguous or unknown; write it as +05:30")
-                }),
-            };
+        let fault = match self.last.1.iter().flatten().next() {
+            None => Some("can't be read; write it as 2026-03-18"),
+            Some(moment) if moment.has_unknown_zone => Some(UNKNOWN_ZONE),
+            Some(_) => None,
+        };
+        if let Some(fault) = fault.filter(|_| self.fault.is_none()) {
+            self.fault = Some(format!("the date `{text:.100}` {fault}"));
         }
         for (convention, reading) in self.last.1.into_iter().enumerate() {
             let earliest = &mut self.earliest[commit][convention];
@@ -69,11 +68,7 @@ impl Dates {
         }
         let fitting = (0..CONVENTIONS.len()).filter(|&one| self.misfits[one].is_none());
         let moments = |convention: usize| -> Vec<_> {
-            let of = |commit| {
-                self.earliest
-                    .get(commit)
-                    .and_then(|all: &Readings| all[convention])
-            };
+            let of = |commit: usize| self.earliest.get(commit)?[convention];
             (0..rows.len()).map(of).collect()
         };
         let mut all: Vec<_> = fitting.map(|one| sorted(rows, moments(one))).collect();
@@ -107,10 +102,7 @@ impl Dates {
 
 /// Commits with equal dates, or with none, stay beside their neighbours in the rows.
 fn sorted(rows: &[usize], moments: Vec<Option<Moment>>) -> Dated {
-    let times: Vec<_> = rows
-        .iter()
-        .filter_map(|&one| Some(moments[one]?.at))
-        .collect();
+    let times = Vec::from_iter(rows.iter().filter_map(|&one| Some(moments[one]?.at)));
     let rises: i64 = times.windows(2).map(|two| two[1].cmp(&two[0]) as i64).sum();
     let (mut rows, mut last) = (rows.to_vec(), None);
     if rises < 0 {
@@ -137,21 +129,14 @@ pub(super) fn counts_down<'a>(names: impl Iterator<Item = &'a str>) -> bool {
         let numbers = numbers.split('.').map(|number| number.parse::<u32>().ok());
         Some((prefix, numbers.collect::<Option<Vec<_>>>()?))
     };
-    let all = names
-        .map(split)
-        .collect::<Option<Vec<_>>>()
-        .unwrap_or_default();
+    let all: Vec<_> = names.map(split).collect::<Option<_>>().unwrap_or_default();
     all.len() > 2 && all.is_sorted_by(|a, b| a.0 == b.0 && a.1 > b.1)
 }
 
 /// The commits that have a place change positions among themselves, and the rest stay.
 pub(super) fn follow(order: &mut [usize], places: &[Option<usize>]) {
     let has_place = |commit: usize| places[commit].is_some();
-    let mut known: Vec<_> = order
-        .iter()
-        .copied()
-        .filter(|&one| has_place(one))
-        .collect();
+    let mut known = Vec::from_iter(order.iter().copied().filter(|&one| has_place(one)));
     known.sort_by_key(|&commit| places[commit]);
     for (position, commit) in order.iter_mut().filter(|one| has_place(**one)).zip(known) {
         *position = commit;

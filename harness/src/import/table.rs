@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use anyhow::{Result, ensure};
-use benchtrail_reports::{Better, Commit, Report, SCHEMA, Series, TIME, Testbed};
+use benchtrail_reports::{Better, Commit, Report, SCHEMA, TIME, Testbed};
 
-use super::dates::Moment;
 use super::order::{self, Dates};
 use super::{Values, namesakes, units};
 use crate::amounts::per_second;
@@ -47,12 +46,11 @@ struct Column {
 impl Column {
     /// Each commit's number, with its values.
     fn by_commit(&self) -> Vec<(usize, Vec<f64>)> {
-        let mut values = self.values.clone();
-        values.sort_by_key(|&(number, _)| number);
-        let commits = values.chunk_by(|a, b| a.0 == b.0);
-        commits
-            .map(|all| (all[0].0, all.iter().map(|&(_, value)| value).collect()))
-            .collect()
+        let mut commits = BTreeMap::<_, Vec<_>>::new();
+        for &(number, value) in &self.values {
+            commits.entry(number).or_default().push(value);
+        }
+        Vec::from_iter(commits)
     }
 
     /// Drops a 0 where its commit also has a time, so that it can't lower the median.
@@ -87,8 +85,8 @@ pub(crate) struct Table {
     metrics: BTreeMap<(String, String, Option<Better>), (Metric, f64)>,
     /// The file's first spelling of each kind of rate, which the others are converted to.
     rates: HashMap<String, (f64, String)>,
-    /// By benchmark and metric, whether the values that need a unit have one.
-    has_unit: BTreeMap<(String, String), bool>,
+    /// By benchmark and metric, whether the values that need a unit lack one.
+    lacks_unit: BTreeMap<(String, String), bool>,
     count: usize,
 }
 
@@ -121,8 +119,7 @@ impl Table {
     pub(super) fn metric(&mut self, entry: &Entry) -> (Metric, f64) {
         let spelling = (entry.metric.to_owned(), entry.unit.to_owned(), entry.better);
         let find = || {
-            let (mut metric, mut factor) =
-                units::metric(entry.metric, entry.unit, entry.better, &self.hints);
+            let (mut metric, mut factor) = units::metric(entry, &self.hints);
             if let Some((size, kind)) = per_second(&metric.unit) {
                 let first = self.rates.entry(kind).or_insert((size, metric.unit));
                 (factor, metric.unit) = (factor * (size / first.0), first.1.clone());
@@ -133,13 +130,8 @@ impl Table {
     }
 
     pub(super) fn add(&mut self, entry: Entry) -> Result<()> {
-        let names = [
-            entry.commit,
-            entry.benchmark,
-            entry.metric,
-            entry.unit,
-            entry.testbed,
-        ];
+        let (commit, benchmark, testbed) = (entry.commit, entry.benchmark, entry.testbed);
+        let names = [commit, benchmark, entry.metric, entry.unit, testbed];
         ensure!(
             names.iter().all(|name| name.len() <= LONGEST_NAME),
             "a name is over the limit of {LONGEST_NAME} bytes"
@@ -148,36 +140,29 @@ impl Table {
         self.dates.add(number, entry.date);
 
         let (metric, factor) = self.metric(&entry);
-        let (value, benchmark) = (entry.value * factor, entry.benchmark);
+        let (Metric { name, unit, better }, value) = (metric, entry.value * factor);
         ensure!(
             value.is_finite(),
             "the value of `{benchmark}` is not finite"
         );
         ensure!(
-            value >= 0.0 || metric.unit != "ns",
+            value >= 0.0 || unit != "ns",
             "the time of `{benchmark}` is negative"
         );
         if units::needs_unit(entry.metric) {
-            let name = (benchmark.to_owned(), entry.metric.to_owned());
+            let first = self
+                .lacks_unit
+                .entry((benchmark.into(), entry.metric.into()));
             ensure!(
-                *self.has_unit.entry(name).or_insert(!metric.unit.is_empty())
-                    != metric.unit.is_empty(),
+                *first.or_insert(unit.is_empty()) == unit.is_empty(),
                 "`{benchmark}` has a unit in some rows and none in others; `--unit` gives it"
             );
         }
-        let key = (
-            entry.testbed.to_owned(),
-            benchmark.to_owned(),
-            metric.name != TIME,
-            metric.name,
-            metric.unit,
-        );
-        let column = self.columns.entry(key).or_insert_with(|| Column {
-            better: metric.better,
-            values: Vec::new(),
-        });
+        let key = (testbed.into(), benchmark.into(), name != TIME, name, unit);
+        let values = Vec::new();
+        let column = self.columns.entry(key).or_insert(Column { better, values });
         ensure!(
-            column.better == metric.better,
+            column.better == better,
             "`{benchmark}` is better both higher and lower"
         );
         column.values.push((number, value));
@@ -193,12 +178,10 @@ impl Table {
     }
 
     fn number(&mut self, entry: &Entry) -> usize {
-        let is_hash = entry.commit.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let commit = if is_hash {
-            entry.commit.to_ascii_lowercase()
-        } else {
-            entry.commit.to_owned()
-        };
+        let mut commit = entry.commit.to_owned();
+        if commit.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            commit.make_ascii_lowercase();
+        }
         *self.numbers.entry(commit).or_insert_with_key(|commit| {
             self.commits.push(Commit {
                 commit: commit.clone(),
@@ -237,7 +220,7 @@ impl Table {
             ((&a.0, &a.1, &a.3) == (&b.0, &b.1, &b.3)).then(units)
         });
         self.warn_of(splits.collect(), Warning::SplitByUnit);
-        let unitless = self.has_unit.iter().filter(|(_, has_unit)| !**has_unit);
+        let unitless = self.lacks_unit.iter().filter(|(_, lacks)| **lacks);
         let unitless = unitless.map(|((benchmark, _), _)| benchmark.clone());
         self.warn_of(unitless.collect(), Warning::NoUnit);
         let mut failed = Vec::new();
@@ -259,21 +242,16 @@ impl Table {
         label: &str,
         resolve: impl Fn(&str) -> Result<String>,
     ) -> Result<Values> {
-        let hashes = self
-            .commits
-            .iter()
-            .map(|one| resolve(&one.commit))
-            .collect::<Result<Vec<_>>>()?;
+        let hashes = self.commits.iter().map(|one| resolve(&one.commit));
+        let hashes = hashes.collect::<Result<Vec<_>>>()?;
         let mut all = Values::default();
         for ((testbed, benchmark, _, name, unit), column) in self.columns {
             let better = column.better;
             let name = Rc::new((benchmark, Metric { name, unit, better }));
             let label = format!("{label} {testbed}").trim().to_owned();
             for (number, values) in column.by_commit() {
-                let of_commit = all
-                    .0
-                    .entry((label.clone(), hashes[number].clone()))
-                    .or_default();
+                let place = (label.clone(), hashes[number].clone());
+                let of_commit = all.0.entry(place).or_default();
                 of_commit.entry(name.clone()).or_default().extend(values);
             }
         }
@@ -291,10 +269,8 @@ impl Table {
         let mut order = match self.dates.sort(&rows, |one| self.commits[one].date.clone()) {
             Ok(dated) => {
                 for (commit, moment) in self.commits.iter_mut().zip(dated.moments) {
-                    if let Some(text) = moment.map(Moment::text)
-                        && commit.date.get(..10) != text.get(..10)
-                    {
-                        commit.date = text;
+                    if let Some(moment) = moment {
+                        commit.date = moment.text();
                     }
                 }
                 if !dated.follows_rows && !git_knows_all {
@@ -321,39 +297,24 @@ impl Table {
         selection: &Selection,
         smallest: analysis::Smallest,
     ) -> Report {
-        let mut positions = vec![0; order.len()];
-        order
-            .iter()
-            .enumerate()
-            .for_each(|(position, &number)| positions[number] = position);
-        let commits: Vec<_> = order
-            .iter()
-            .map(|&number| std::mem::take(&mut self.commits[number]))
-            .collect();
-
+        let (mut positions, mut commits) = (vec![0; order.len()], Vec::new());
+        for &number in order {
+            positions[number] = commits.len();
+            commits.push(std::mem::take(&mut self.commits[number]));
+        }
+        self.columns
+            .retain(|key, _| selection.has_benchmark(&key.1));
         let mut columns = Vec::new();
         for ((testbed, benchmark, _, name, unit), column) in self.columns {
             let better = column.better;
-            let testbed = if testbed.is_empty() {
-                IMPORTED.to_owned()
-            } else {
-                testbed
-            };
-            let series = Series {
-                testbed,
-                ..Metric { name, unit, better }.series(&benchmark)
-            };
-            let mut values: Vec<_> = column
-                .by_commit()
-                .iter()
-                .filter_map(|(number, all)| Some((positions[*number], Summary::of(all)?)))
-                .collect();
+            let mut series = Metric { name, unit, better }.series(&benchmark);
+            let named = Some(testbed).filter(|name| !name.is_empty());
+            series.testbed = named.unwrap_or(IMPORTED.to_owned());
+            let summary =
+                |(number, all): (usize, Vec<_>)| Some((positions[number], Summary::of(&all)?));
+            let mut values = Vec::from_iter(column.by_commit().into_iter().filter_map(summary));
             values.sort_unstable_by_key(|&(position, _)| position);
-            columns.extend(
-                selection
-                    .has_benchmark(&benchmark)
-                    .then_some(analysis::Column { series, values }),
-            );
+            columns.push(analysis::Column { series, values });
         }
         let line: Vec<_> = commits.iter().map(|one| one.commit.clone()).collect();
         let failures = analysis::take_failures(&mut columns, &line);
@@ -365,12 +326,11 @@ impl Table {
             ..Testbed::default()
         };
         let testbeds = testbeds.into_iter().map(testbed).collect();
-        let (project, commit_url) = (self.name, self.commit_url);
         Report {
             schema: SCHEMA,
             smallest_change: smallest.usual.exp_m1(),
-            project,
-            commit_url,
+            project: self.name,
+            commit_url: self.commit_url,
             testbeds,
             commits,
             series,

@@ -2,43 +2,30 @@
 
 use benchtrail_reports::{Better, TIME};
 
+use super::table::Entry;
 use crate::amounts::{in_base, is_rate};
 use crate::cli::Hints;
 use crate::record::Metric;
 
-const TIME_WORDS: [(&str, &str); 12] = [
-    ("nanosecond", "ns"),
-    ("nsec", "ns"),
-    ("nano", "ns"),
-    ("microsecond", "us"),
-    ("usec", "us"),
-    ("micro", "us"),
-    ("millisecond", "ms"),
-    ("msec", "ms"),
-    ("milli", "ms"),
-    ("second", "s"),
-    ("sec", "s"),
-    ("minute", "min"),
+/// Each short unit of time, and then the words for it.
+const TIME_WORDS: [&[&str]; 5] = [
+    &["ns", "nanosecond", "nsec", "nano"],
+    &["us", "microsecond", "usec", "micro"],
+    &["ms", "millisecond", "msec", "milli"],
+    &["s", "second", "sec"],
+    &["min", "minute"],
 ];
 
-const OF_ONE: [&str; 6] = [
-    "/iter",
-    "/op",
-    "_per_iter",
-    "_per_op",
-    " per iter",
-    " per op",
-];
+const OF_ONE: &str = "/iter|/op|_per_iter|_per_op| per iter| per op";
 
 /// The factor to a unit's base, and that base.
 fn base(unit: &str) -> (f64, &str) {
     let lowered = unit.to_lowercase();
-    let of_one = OF_ONE.iter().find_map(|end| lowered.strip_suffix(end));
+    let of_one = OF_ONE.split('|').find_map(|end| lowered.strip_suffix(end));
     let of_one = of_one.unwrap_or(&lowered);
-    let spelled = TIME_WORDS
-        .iter()
-        .find(|(word, _)| of_one.trim_end_matches('s') == *word);
-    match in_base(spelled.map_or(of_one, |(_, short)| short)) {
+    let word = of_one.trim_end_matches('s');
+    let spelled = TIME_WORDS.iter().find(|all| all.contains(&word));
+    match in_base(spelled.map_or(of_one, |all| all[0])) {
         (factor, "ns") => (factor, "ns"),
         _ if lowered == "count" => (1.0, "count"),
         _ if lowered == "bytes" || lowered == "byte" => (1.0, "B"),
@@ -51,7 +38,7 @@ fn base(unit: &str) -> (f64, &str) {
 pub(super) fn is_unit(text: &str) -> bool {
     let amount = text.split('/').next().unwrap_or(text);
     let is_size = ["kb", "mb", "gb", "kib", "mib", "gib"].contains(&&*amount.to_lowercase());
-    is_size || ["ns", "B", "count", "%"].contains(&base(amount).1) || is_rate(text) || is_time(text)
+    is_size || ["ns", "B", "count", "%"].contains(&base(amount).1) || is_rate(text)
 }
 
 pub(super) fn is_time(unit: &str) -> bool {
@@ -65,16 +52,11 @@ pub(super) fn needs_unit(name: &str) -> bool {
 
 /// The metric, and the factor that takes a value to its unit.
 ///
-/// The direction is the `stated` one, else that of a time or a rate, else the hinted one.
-pub(super) fn metric(
-    name: &str,
-    unit: &str,
-    stated: Option<Better>,
-    hints: &Hints,
-) -> (Metric, f64) {
+/// The direction is the entry's own, else that of a time or a rate, else the hinted one.
+pub(super) fn metric(entry: &Entry, hints: &Hints) -> (Metric, f64) {
     let (name, unit) = match &hints.unit {
-        Some(hinted) if unit.is_empty() && needs_unit(name) => ("", &**hinted),
-        _ => (name, unit),
+        Some(hinted) if entry.unit.is_empty() && needs_unit(entry.metric) => ("", &**hinted),
+        _ => (entry.metric, entry.unit),
     };
     let is_time = name.is_empty() || name.eq_ignore_ascii_case(TIME);
     let (factor, unit) = base(unit);
@@ -93,12 +75,9 @@ pub(super) fn metric(
         () if unit == "ns" => Better::Lower,
         () => hints.better.unwrap_or(Better::Lower),
     };
-    let metric = Metric {
-        name: name.to_owned(),
-        unit: unit.to_owned(),
-        better: stated.unwrap_or(usual),
-    };
-    (metric, factor)
+    let (name, unit) = (name.to_owned(), unit.to_owned());
+    let better = entry.better.unwrap_or(usual);
+    (Metric { name, unit, better }, factor)
 }
 
 #[cfg(test)]
@@ -129,8 +108,9 @@ mod tests {
             ("", "PFLOPS", "throughput PFLOPS Higher 1"),
             ("", "loops", "value loops Lower 1"),
         ] {
-            let (found, factor) = metric(name, unit, None, &Hints::default());
-            let Metric { name, unit, better } = found;
+            let mut entry = Entry::default();
+            (entry.metric, entry.unit) = (name, unit);
+            let (Metric { name, unit, better }, factor) = metric(&entry, &Hints::default());
             assert_eq!(format!("{name} {unit} {better:?} {factor}"), expected);
         }
     }

@@ -41,12 +41,7 @@ impl Values {
         if self.0.is_empty() {
             return Ok(());
         }
-        let place = |record: &Record| {
-            (
-                record.testbed.label.clone(),
-                record.visit.commit.to_string(),
-            )
-        };
+        let place = |one: &Record| (one.testbed.label.clone(), one.visit.commit.to_string());
         let mut in_force = BTreeMap::<_, BTreeMap<_, Option<Name>>>::new();
         // Records come oldest first. Each replaces a value in any direction and convertible unit.
         let compare = |record: Record| {
@@ -54,14 +49,11 @@ impl Values {
             let equal = in_force.entry(place(&record)).or_default();
             for one in record.visit.measurements {
                 for Samples { metric, values, .. } in one.samples {
-                    let series = (
-                        one.benchmark.clone(),
-                        metric.name.clone(),
-                        metric.base_unit().1,
-                    );
+                    let series = (metric.name.clone(), metric.base_unit().1);
                     let found = new.get_key_value(&(one.benchmark.to_string(), metric));
                     let same = found.filter(|(_, new)| **new == values);
-                    equal.insert(series, same.map(|(name, _)| name.clone()));
+                    let same = same.map(|(name, _)| name.clone());
+                    equal.insert((one.benchmark.clone(), series), same);
                 }
             }
             Ok(())
@@ -72,49 +64,44 @@ impl Values {
         )?;
         for (place, equal) in in_force {
             let new = self.0.entry(place).or_default();
-            equal
-                .values()
-                .flatten()
-                .for_each(|name| _ = new.remove(name));
+            for name in equal.values().flatten() {
+                new.remove(name);
+            }
         }
         Ok(())
     }
 
     /// One for each label and commit.
     pub(crate) fn records(self) -> impl Iterator<Item = Record> {
-        self.0
-            .into_iter()
-            .filter(|(_, all)| !all.is_empty())
-            .map(|((label, commit), all)| {
-                let measurement = |(name, values): (Name, _)| {
-                    let (benchmark, metric) = Rc::unwrap_or_clone(name);
-                    let samples = vec![Samples {
-                        metric,
-                        values,
-                        reference_values: Vec::new(),
-                        distribution: Vec::new(),
-                    }];
-                    Measurement {
-                        benchmark: benchmark.into(),
-                        build: commit.clone().into(),
-                        samples,
-                        ..Measurement::default()
-                    }
-                };
-                let measurements = all.into_iter().map(measurement).collect();
-                let testbed = Testbed {
-                    os: IMPORTED.to_owned(),
-                    label,
-                    ..Testbed::default()
-                };
-                Record::new(
-                    testbed,
-                    Visit {
-                        commit: commit.into(),
-                        measurements,
-                        ..Visit::default()
-                    },
-                )
-            })
+        let filled = self.0.into_iter().filter(|(_, all)| !all.is_empty());
+        filled.map(|((label, commit), all)| {
+            let measurement = |(name, values): (Name, _)| {
+                let (benchmark, metric) = Rc::unwrap_or_clone(name);
+                let samples = vec![Samples {
+                    metric,
+                    values,
+                    reference_values: Vec::new(),
+                    distribution: Vec::new(),
+                }];
+                Measurement {
+                    benchmark: benchmark.into(),
+                    build: commit.clone().into(),
+                    samples,
+                    ..Measurement::default()
+                }
+            };
+            let measurements = all.into_iter().map(measurement).collect();
+            let testbed = Testbed {
+                os: IMPORTED.to_owned(),
+                label,
+                ..Testbed::default()
+            };
+            let visit = Visit {
+                commit: commit.into(),
+                measurements,
+                ..Visit::default()
+            };
+            Record::new(testbed, visit)
+        })
     }
 }

@@ -166,8 +166,8 @@ fn a_named_time_zone_counts_with_its_offset() {
         "2026-03-18 14:00 (Central European Time)",
         "2026-03-18 14:00 Europe/Atlantis",
     ] {
-        read(csv(date), "json").expect(2).says(&format!(
-            "the time zone of `{date}` is ambiguous or unknown"
-        ));
+        read(csv(date), "json")
+            .expect(2)
+            .says(&format!("`{date}` has an ambiguous or unknown time zone"));
     }
 }

@@ -143,14 +143,8 @@ fn split(text: &str) -> Option<(&str, &str)> {
     let signs = text.rmatch_indices([' ', '_', '-']).take(3);
     let splits = signs.map(|(at, _)| (text[..at].trim_end_matches([' ', ',']), &text[at + 1..]));
     // An id such as `s/parse` is no unit.
-    let whole = (text.len() > 1
-        && (is_rate
-            || !text.contains('/')
-            || text
-                .rsplit('/')
-                .next()
-                .is_some_and(|each| ["op", "iter", "frame", "call"].contains(&each))))
-    .then_some(("", text));
+    let is_id = |(_, end)| !is_rate && !["op", "iter", "frame", "call"].contains(&end);
+    let whole = (text.len() > 1 && !text.rsplit_once('/').is_some_and(is_id)).then_some(("", text));
     splits.chain(whole).find(|(_, unit)| is_unit(unit))
 }
 

@@ -8,7 +8,8 @@ use benchtrail_reports::text;
 use super::heading::Heading;
 use super::rows::{Row, Rows};
 use super::sample::{Sample, is_number};
-use crate::cli::{ColumnChoice, Role};
+use crate::cli::ColumnChoice;
+use crate::cli::Role::{self, Benchmark, Commit, Date, Metric, Testbed, Unit, Value};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 
@@ -46,9 +47,9 @@ impl Layout {
         layout.find_dates(&sample);
         layout.complete(&sample)?;
         let is_chosen = |role| choices.iter().any(|choice| choice.role == role);
-        if !is_chosen(Role::Benchmark) {
+        if !is_chosen(Benchmark) && layout.has_spare_columns() {
             let count = SAMPLED_ROWS.max(SAMPLED_CELLS / layout.headings.len());
-            layout.find_parameters(&sample, &sample_of(count)?, !is_chosen(Role::Value));
+            layout.find_parameters(&sample_of(count)?, !is_chosen(Value));
         }
         Ok(layout)
     }
@@ -61,10 +62,8 @@ impl Layout {
             for row in rows.map_while(|row| row.map_err(|error| fault = Some(error)).ok()) {
                 let likeness =
                     Self::named(&row, separator, choices, &Sample::default()).likeness(choices);
-                let words = row
-                    .cells()
-                    .filter(|one| one.starts_with(char::is_alphabetic))
-                    .count();
+                let is_word = |cell: &&str| cell.starts_with(char::is_alphabetic);
+                let words = row.cells().filter(is_word).count();
                 // With no known heading, only its many words tell it from a title.
                 let words = if likeness > 1 { words.min(2) } else { words };
                 candidates.push(((likeness, words), separator, row));
@@ -86,7 +85,12 @@ impl Layout {
 
     /// Whether only its having no column of benchmarks says that each column is one.
     pub(super) fn is_taken_for_wide(&self) -> bool {
-        !self.roles.contains_key(&Role::Benchmark)
+        !self.roles.contains_key(&Benchmark)
+    }
+
+    /// Whether there is a column that could yet name the benchmarks.
+    pub(super) fn has_spare_columns(&self) -> bool {
+        self.columns(Value).len() + self.unused().len() > 1
     }
 
     pub(super) fn unused(&self) -> Vec<usize> {
@@ -120,7 +124,7 @@ impl Layout {
             let ranked = ranked.filter(|&(rank, place)| {
                 rank == 0 || sample.fits(place, &layout.headings[place], role)
             });
-            if let Some((_, place)) = ranked.min().filter(|one| role != Role::Value || one.0 == 0) {
+            if let Some((_, place)) = ranked.min().filter(|one| role != Value || one.0 == 0) {
                 layout.roles.entry(role).or_insert(vec![place]);
             }
         }
@@ -128,11 +132,9 @@ impl Layout {
     }
 
     fn place_of(&self, heading: &str) -> Option<usize> {
-        let is_it = |one: &Heading| one.whole.to_lowercase() == heading.to_lowercase();
-        self.headings
-            .iter()
-            .position(is_it)
-            .filter(|_| !heading.is_empty())
+        let wanted = heading.to_lowercase();
+        let is_it = |one: &Heading| !wanted.is_empty() && one.whole.to_lowercase() == wanted;
+        self.headings.iter().position(is_it)
     }
 
     /// How much this row looks like a header. It is 0 for a row of data, which has numbers, and
@@ -141,16 +143,16 @@ impl Layout {
         let has_one = |test: &dyn Fn(&Heading) -> bool| self.headings.iter().any(test);
         let is_plain = |one: &Heading| {
             let is_chosen = |choice: &ColumnChoice| choice.heading.eq_ignore_ascii_case(&one.whole);
-            one.rank(Role::Commit).is_some_and(|rank| rank < 3)
-                || one.rank(Role::Date) == Some(0)
+            one.rank(Commit).is_some_and(|rank| rank < 3)
+                || one.rank(Date) == Some(0)
                 || !one.whole.is_empty() && choices.iter().any(is_chosen)
         };
         if has_one(&|one| is_number(&one.whole)) && !has_one(&is_plain) {
             return 0;
         }
         let has = |role| usize::from(!self.columns(role).is_empty());
-        let value = has(Role::Value).max(has_one(&|one| one.rank(Role::Value).is_some()).into());
-        1 + (3 * has(Role::Commit)).max(has(Role::Date)) + has(Role::Benchmark) + value
+        let value = has(Value).max(has_one(&|one| one.rank(Value).is_some()).into());
+        1 + (3 * has(Commit)).max(has(Date)) + has(Benchmark) + value
     }
 
     fn check(&self, choices: &[ColumnChoice]) -> Result<()> {
@@ -166,8 +168,7 @@ impl Layout {
                 self.listed()
             );
             ensure!(
-                self.columns(*role).len() < 2
-                    || [Role::Benchmark, Role::Value, Role::Date].contains(role),
+                self.columns(*role).len() < 2 || [Benchmark, Value, Date].contains(role),
                 "only one column can be the {}",
                 role.name()
             );
@@ -176,63 +177,37 @@ impl Layout {
     }
 
     fn find_dates(&mut self, sample: &Sample) {
-        let numbers = self
-            .unused()
-            .into_iter()
-            .filter(|&one| sample.may_hold_values(one));
-        let has_several = numbers.count() + self.columns(Role::Value).len() > 1;
-        let holds_dates =
-            |&place: &usize| sample.holds_dates(place, &self.headings[place], has_several);
-        let found = self.unused().into_iter().find(holds_dates);
-        if let Some(place) = found.filter(|_| !self.roles.contains_key(&Role::Date)) {
-            self.roles.insert(Role::Date, vec![place]);
+        let mut unused = self.unused();
+        let numbers = unused.iter().filter(|&&one| sample.may_hold_values(one));
+        let has_several = numbers.count() + self.columns(Value).len() > 1;
+        let holds_dates = |&one: &usize| sample.holds_dates(one, &self.headings[one], has_several);
+        let found = unused.iter().copied().find(holds_dates);
+        if let Some(place) = found.filter(|_| !self.roles.contains_key(&Date)) {
+            self.roles.insert(Date, vec![place]);
+            unused.retain(|&one| one != place);
             let is_doubtful = sample.is_doubtful_date(place, &self.headings[place]);
-            self.guesses
-                .extend(is_doubtful.then_some((Role::Date, place)));
+            self.guesses.extend(is_doubtful.then_some((Date, place)));
         }
-        let clock = self
-            .unused()
-            .into_iter()
-            .find(|&one| sample.holds_times_of_day(one));
-        let is_day = |&one: &usize| {
-            sample
-                .0
-                .iter()
-                .all(|row| row.cell(one).len() <= 11 && !row.cell(one).contains(':'))
-                && !sample.may_hold_values(one)
-        };
-        if let Some(dates) = self
-            .roles
-            .get_mut(&Role::Date)
-            .filter(|all| all.len() == 1 && all.iter().all(is_day))
-        {
-            dates.extend(clock);
+        if matches!(*self.columns(Date), [only] if sample.holds_days(only)) {
+            let clock = unused.iter().find(|&&one| sample.holds_times_of_day(one));
+            self.roles.entry(Date).or_default().extend(clock);
         }
     }
 
     /// A column such as `size` becomes a part of the ids. Beside a time or a rate, it may have
     /// been taken for values so far. A file with no column of benchmarks needs a numeric one.
-    fn find_parameters(&mut self, start: &Sample, sample: &Sample, may_take_values: bool) {
-        let (values, mut candidates) = (self.columns(Role::Value).iter(), self.unused());
-        let (timed, others): (Vec<_>, Vec<_>) =
-            values.partition(|&&one| self.headings[one].is_timed());
-        candidates.extend(
-            others
-                .iter()
-                .filter(|_| may_take_values && !timed.is_empty()),
-        );
+    fn find_parameters(&mut self, sample: &Sample, may_take_values: bool) {
+        let (mut candidates, values) = (self.unused(), self.columns(Value));
+        let is_timed = |place: &usize| self.headings[*place].is_timed();
+        if may_take_values && values.iter().any(is_timed) {
+            candidates.extend(values.iter().filter(|place| !is_timed(place)));
+        }
         candidates.retain(|&one| !self.headings[one].is_beside_a_value());
         candidates.sort_unstable();
-        let keys = [
-            Role::Commit,
-            Role::Benchmark,
-            Role::Metric,
-            Role::Unit,
-            Role::Testbed,
-        ];
+        let keys = [Commit, Benchmark, Metric, Unit, Testbed];
         let (mut keys, mut found) = (keys.map(|role| self.columns(role)).concat(), Vec::new());
         for place in candidates.into_iter().take(SAMPLED_ROWS) {
-            if start.tells_apart(place, &keys) || sample.tells_apart(place, &keys) {
+            if sample.tells_apart(place, &keys) {
                 keys.push(place);
                 found.push(place);
             }
@@ -241,27 +216,21 @@ impl Layout {
             return;
         }
         for place in found {
-            self.roles
-                .entry(Role::Value)
-                .or_default()
-                .retain(|&one| one != place);
-            self.roles.entry(Role::Benchmark).or_default().push(place);
-            self.guesses.push((Role::Benchmark, place));
+            let values = self.roles.entry(Value).or_default();
+            values.retain(|&one| one != place);
+            self.roles.entry(Benchmark).or_default().push(place);
+            self.guesses.push((Benchmark, place));
         }
     }
 
     /// Finds the commit and the values, where no heading names them.
     fn complete(&mut self, sample: &Sample) -> Result<()> {
-        if self.columns(Role::Commit).is_empty() {
-            ensure!(
-                !self.columns(Role::Date).is_empty(),
-                self.unclear(Role::Commit, &[])
-            );
-            self.roles
-                .insert(Role::Commit, self.columns(Role::Date).to_vec());
+        if self.columns(Commit).is_empty() {
+            ensure!(!self.columns(Date).is_empty(), self.unclear(Commit, &[]));
+            self.roles.insert(Commit, self.columns(Date).to_vec());
         }
-        if self.columns(Role::Value).is_empty() {
-            let is_wide = self.columns(Role::Benchmark).is_empty();
+        if self.columns(Value).is_empty() {
+            let is_wide = self.columns(Benchmark).is_empty();
             let mut numbers = self.unused();
             numbers.retain(|&place| !self.headings[place].is_beside_a_value());
             numbers.retain(|&place| sample.may_hold_values(place));
@@ -269,29 +238,21 @@ impl Layout {
             let mut values = numbers.clone();
             // A measurement varies more than a setting does.
             numbers.sort_by_cached_key(|&place| std::cmp::Reverse(sample.distinct(&[place])));
-            let is_named = |place: &usize| self.headings[*place].rank(Role::Value).is_some();
+            let is_named = |place: &usize| self.headings[*place].rank(Value).is_some();
             let named = values.iter().copied().filter(is_named).count();
             values.retain(|place| {
                 is_wide || is_named(place) || named == 0 && !self.headings[*place].unit.is_empty()
             });
-            ensure!(
-                !values.is_empty() && (is_wide || named < 2),
-                self.unclear(
-                    Role::Value,
-                    if values.is_empty() { &numbers } else { &values }
-                )
-            );
-            self.roles.insert(Role::Value, values);
+            ensure!(!values.is_empty(), self.unclear(Value, &numbers));
+            ensure!(is_wide || named < 2, self.unclear(Value, &values));
+            self.roles.insert(Value, values);
         }
         let mut counts = BTreeMap::new();
         for heading in &self.headings {
             *counts.entry(heading.whole.to_lowercase()).or_insert(0) += 1;
         }
-        let mut used = self
-            .roles
-            .values()
-            .flatten()
-            .map(|&place| &self.headings[place].whole);
+        let used = self.roles.values().flatten();
+        let mut used = used.map(|&place| &self.headings[place].whole);
         match used.find(|name| counts[&name.to_lowercase()] > 1) {
             Some(name) => bail!("its header has two columns `{name}`"),
             None => Ok(()),

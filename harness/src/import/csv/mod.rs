@@ -54,25 +54,19 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
     };
     sheet.learn_notation()?;
     let layout = &sheet.layout;
-    let unused = layout.unused().into_iter();
-    let mut unused: Vec<_> = unused
-        .map(|one| layout.headings[one].whole.clone())
-        .collect();
+    let heading = |place: usize| layout.headings[place].whole.clone();
+    let mut unused = Vec::from_iter(layout.unused().into_iter().map(heading));
     unused.retain(|name| !OWN_COLUMNS.contains(&&**name));
     table.warn_of(unused, Warning::IgnoredColumns);
-
-    table.warnings.extend(
-        layout
-            .guesses
-            .iter()
-            .map(|&(role, place)| Warning::GuessedColumn {
-                role: role.name(),
-                heading: layout.headings[place].whole.clone(),
-            }),
-    );
+    for &(role, place) in &layout.guesses {
+        let (role, heading) = (role.name(), heading(place));
+        table
+            .warnings
+            .push(Warning::GuessedColumn { role, heading });
+    }
 
     let (mut valueless, mut seen) = (Vec::new(), HashSet::new());
-    let may_name_benchmarks = layout.columns(Role::Value).len() + layout.unused().len() > 1;
+    let may_name_benchmarks = layout.has_spare_columns();
     sheet.each_row(|row| {
         let commit = sheet.joined(row, Role::Commit, " ");
         if sample::names_a_sum(&commit) || commit.is_empty() && sample::starts_with_sum(row) {
@@ -143,11 +137,7 @@ impl Sheet<'_> {
 
     /// For a role that several columns may share.
     fn joined(&self, row: &Row, role: Role, joint: &str) -> String {
-        let parts = self
-            .layout
-            .columns(role)
-            .iter()
-            .map(|&place| row.cell(place));
+        let parts = self.layout.columns(role).iter().map(|&one| row.cell(one));
         Vec::from_iter(parts.filter(|part| !part.is_empty())).join(joint)
     }
 

@@ -2,7 +2,7 @@
 //! doesn't check: closed quotes, and a limit on a row.
 
 use std::cell::OnceCell;
-use std::io::{self, Read};
+use std::io::{Read, Take};
 
 use anyhow::{Result, bail, ensure};
 use csv::{Reader, ReaderBuilder, StringRecord};
@@ -12,7 +12,8 @@ const LONGEST_ROW: usize = 1 << 20;
 
 pub(super) struct Rows<'a> {
     text: &'a str,
-    reader: Reader<Rationed<'a>>,
+    /// Its limit ends the text early where a row is too long, before that row fills the memory.
+    reader: Reader<Take<&'a [u8]>>,
     separator: u8,
     /// Few files need it.
     well_formed: OnceCell<Regex>,
@@ -43,35 +44,14 @@ impl Row {
     }
 }
 
-/// It ends the text early where a row is too long, before that row fills the memory.
-struct Rationed<'a> {
-    rest: &'a [u8],
-    allowed: usize,
-}
-
-impl Read for Rationed<'_> {
-    fn read(&mut self, to: &mut [u8]) -> io::Result<usize> {
-        let most = to.len().min(self.allowed);
-        let count = self.rest.read(&mut to[..most])?;
-        self.allowed -= count;
-        Ok(count)
-    }
-}
-
 impl<'a> Rows<'a> {
     pub(super) fn new(text: &'a str, separator: u8) -> Self {
-        let source = Rationed {
-            rest: text.as_bytes(),
-            allowed: 0,
-        };
         let mut builder = ReaderBuilder::new();
-        builder
-            .delimiter(separator)
-            .has_headers(false)
-            .flexible(true);
+        builder.has_headers(false).flexible(true);
+        let source = text.as_bytes().take(0);
         Self {
             text,
-            reader: builder.from_reader(source),
+            reader: builder.delimiter(separator).from_reader(source),
             separator,
             well_formed: OnceCell::new(),
             last: (0, 1),
@@ -90,16 +70,16 @@ impl<'a> Rows<'a> {
     fn read(&mut self) -> Result<Option<Row>> {
         // The reader's own count of lines leaves out the empty ones before a row, and
         // those that end in CR.
-        let from = self
-            .text
-            .floor_char_boundary(self.reader.position().byte() as usize);
+        let from = self.reader.position().byte() as usize;
+        let from = self.text.floor_char_boundary(from);
         let start = self.text.len() - self.text[from..].trim_start_matches(['\r', '\n']).len();
         let passed = &self.text[self.last.0..start];
         let breaks = ['\n', '\r'].map(|end| passed.matches(end).count());
         let line = self.last.1 + breaks[0].max(breaks[1]) as u64;
         self.last = (start, line);
 
-        self.reader.get_mut().allowed = start - from + 2 * LONGEST_ROW;
+        let allowed = start - from + 2 * LONGEST_ROW;
+        self.reader.get_mut().set_limit(allowed as u64);
         let mut cells = StringRecord::new();
         let found = self.reader.read_record(&mut cells);
         let end = self.reader.position().byte() as usize;

@@ -37,7 +37,7 @@ const FEWEST_BARE_DATES: usize = 4;
 
 /// The rows below the header.
 #[derive(Default)]
-pub(super) struct Sample(pub Vec<Row>);
+pub(super) struct Sample(Vec<Row>);
 
 impl Sample {
     /// A row of sums is left out, since its label would hide what its column holds.
@@ -49,9 +49,8 @@ impl Sample {
     }
 
     fn cells(&self, place: usize) -> impl Iterator<Item = &str> {
-        self.0
-            .iter()
-            .filter_map(move |row| Some(amount(row.cell(place))?.0))
+        let amounts = self.0.iter().filter_map(move |row| amount(row.cell(place)));
+        amounts.map(|(number, _)| number)
     }
 
     fn is_empty(&self, place: usize) -> bool {
@@ -63,17 +62,20 @@ impl Sample {
         self.is_empty(place) || self.cells(place).any(|cell| NUMBER.is_match(cell))
     }
 
+    /// Whether a column of dates has no times of day.
+    pub(super) fn holds_days(&self, place: usize) -> bool {
+        let is_day = |cell: &str| cell.len() <= 11 && !cell.contains(':');
+        self.cells(place).all(is_day) && !self.may_hold_values(place)
+    }
+
     pub(super) fn holds_times_of_day(&self, place: usize) -> bool {
         !self.is_empty(place) && self.cells(place).all(|cell| TIME_OF_DAY.is_match(cell))
     }
 
     /// How many rows differ in these columns.
     pub(super) fn distinct(&self, places: &[usize]) -> usize {
-        let rows = self
-            .0
-            .iter()
-            .map(|row| Vec::from_iter(places.iter().map(|&one| row.cell(one))));
-        rows.collect::<HashSet<_>>().len()
+        let cells = |row| Vec::from_iter(places.iter().map(|&one| Row::cell(row, one)));
+        self.0.iter().map(cells).collect::<HashSet<_>>().len()
     }
 
     /// Whether a column has a few values, as sizes are, that part most rows with equal `keys`.
@@ -135,9 +137,8 @@ pub(super) fn names_a_sum(cell: &str) -> bool {
 }
 
 pub(super) fn starts_with_sum(row: &Row) -> bool {
-    row.cells()
-        .find(|cell| !cell.is_empty())
-        .is_some_and(names_a_sum)
+    let first = row.cells().find(|cell| !cell.is_empty());
+    first.is_some_and(names_a_sum)
 }
 
 /// Or a date, or a version.
