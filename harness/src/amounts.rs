@@ -110,7 +110,8 @@ impl FromStr for Size {
 
 /// The factor to a unit's base, which is `ns` for a time and has no prefix.
 pub(crate) fn in_base(unit: &str) -> (f64, &str) {
-    const TIMES: [(&str, f64); 7] = [
+    const TIMES: [(&str, f64); 8] = [
+        ("ps", 1e-3),
         ("ns", 1.0),
         ("us", 1e3),
         ("µs", 1e3),

@@ -90,6 +90,7 @@ mod tests {
             ("", "", "value  Lower 1"),
             ("Time", "US/iter", "time ns Lower 1000"),
             ("", "Seconds", "time ns Lower 1000000000"),
+            ("", "ps", "time ns Lower 0.001"),
             ("", "QPS", "throughput QPS Higher 1"),
             ("", "MB/s", "throughput B/s Higher 1000000"),
             ("latency", "ms/op", "latency ns Lower 1000000"),

@@ -134,7 +134,7 @@ fn split(text: &str) -> Option<(&str, &str)> {
         let lowered = unit.to_lowercase();
         // These end too many names.
         let last = lowered.rsplit([' ', '_', '-']).next();
-        let is_word = ["min", "b", "count"].contains(&&*lowered)
+        let is_word = ["min", "b", "count", "ps"].contains(&&*lowered)
             || last == Some("ops")
             || lowered.ends_with("/m");
         let is_end_of_rate = is_rate && (units::is_time(unit) || lowered.starts_with("per"));
