@@ -4,7 +4,7 @@ use benchtrail_reports::{
     Change, ChangeKind, Evidence, Explanation, INSTRUCTIONS, Label, Note, TIME,
 };
 
-use super::changes::{Found, Observation, Rules, Support, paired, support};
+use super::changes::{Found, Observation, Rules, Support, paired, scatter, support};
 use super::decision::Shift;
 use super::graph::{Graph, Visited};
 use super::work::unexplained_by_work;
@@ -53,7 +53,7 @@ impl Graph<'_> {
         } else {
             self.paired_changes(rules)
         };
-        let hidden = self.hidden_changes(&found, rules.smallest);
+        let hidden = self.hidden_changes(&found, rules);
         found.extend(hidden);
         found.sort_by_key(|&(index, _)| index);
         let finish = |(index, mut change): (usize, Change)| {
@@ -68,8 +68,24 @@ impl Graph<'_> {
         found.into_iter().map(finish).collect()
     }
 
+    /// The step from the commit before `index` to the one at it. Its ends are the chart's two
+    /// points. `scatter` is the standard deviation of a build's level beyond its own interval.
+    fn step(&self, index: usize, scatter: f64) -> Change {
+        let (old, new) = (&self.line[index - 1], &self.line[index]);
+        let mut jump = self.levels.difference(new.node, old.node);
+        jump.variance += 2.0 * scatter.powi(2);
+        Change {
+            ratio: Some(exp(jump.value)),
+            interval: (!self.is_exact).then(|| jump.interval()),
+            from: self.value(old),
+            to: self.value(new),
+            ..Change::default()
+        }
+    }
+
     /// Where the code alone moved, and an edit to the benchmark made up for it.
-    fn hidden_changes(&self, found: &[(usize, Change)], smallest: f64) -> Vec<(usize, Change)> {
+    fn hidden_changes(&self, found: &[(usize, Change)], rules: Rules) -> Vec<(usize, Change)> {
+        let smallest = rules.smallest;
         let hidden = |index: usize| {
             let (old, new) = (&self.line[index - 1], &self.line[index]);
             let confirmation = self.confirmation(old, new)?;
@@ -80,17 +96,9 @@ impl Graph<'_> {
                 .filter(|_| !found.iter().any(is_step))?;
             let ends = code.interval().unwrap_or([code.ratio()?; 2]).map(f64::ln);
             let is_sure = ends[0] > smallest / 2.0 || ends[1] < -smallest / 2.0;
-            let jump = self.levels.difference(new.node, old.node);
-            let from = (self.scale(old.node)).map_or(old.measured.own.median, |scale| {
-                exp(scale + self.levels.level(old.node).value)
-            });
             let mut change = Change {
-                ratio: Some(exp(jump.value)),
-                interval: (!self.is_exact).then(|| jump.interval()),
-                from,
-                to: from * exp(jump.value),
                 confirmed: true,
-                ..Change::default()
+                ..self.step(index, rules.scatter)
             };
             let mut separated = change.clone();
             self.separate(&mut separated, confirmation, smallest);
@@ -167,13 +175,18 @@ impl Graph<'_> {
                 }
             };
             let observations: Vec<_> = (0..run.len()).map(observe).collect();
+            let scatter = scatter(&observations, rules);
             for found in paired(&observations, rules) {
-                let mut change = estimated(found, scale, self.line[run[found.end]].commit);
-                let again = observations[found.start]
-                    .again
-                    .filter(|_| found.kind == ChangeKind::Step);
-                change.confirmed = again
-                    .is_some_and(|again| support(found.size.value, again) == Support::Confirmed);
+                let Observation { jump, again, .. } = observations[found.start];
+                let change = match found.kind {
+                    // The neighbours' levels tell whether there is a step, and not how large it is.
+                    ChangeKind::Step => Change {
+                        confirmed: again
+                            .is_some_and(|again| support(jump.value, again) == Support::Confirmed),
+                        ..self.step(run[found.start], scatter)
+                    },
+                    ChangeKind::Drift => estimated(found, scale, self.line[run[found.end]].commit),
+                };
                 if self.metric.name != TIME || (change.to - change.from).abs() >= NEGLIGIBLE_NS {
                     changes.push((run[found.start], change));
                 }

@@ -160,6 +160,14 @@ impl<'a> Graph<'a> {
         self.scales.get(&self.levels.root[node]).copied()
     }
 
+    /// A commit's value on the chart. Where nothing was paired with it, that is its own median.
+    pub(super) fn value(&self, commit: &Visited) -> f64 {
+        match self.scale(commit.node) {
+            Some(scale) => exp(scale + self.levels.level(commit.node).value),
+            None => commit.measured.own.median,
+        }
+    }
+
     /// What the older commit gave beside the newer one, and so with the same compiler,
     /// or else by itself.
     pub(super) fn before(&self, old: &Visited, new: &Visited) -> f64 {
@@ -190,12 +198,8 @@ impl<'a> Graph<'a> {
 
     pub(super) fn points(&self) -> Vec<Point> {
         let mut previous = None;
-        let point = |&Visited {
-                         commit,
-                         node,
-                         measured,
-                         ..
-                     }: &Visited| {
+        let point = |visited: &Visited| {
+            let (commit, node, measured) = (visited.commit, visited.node, visited.measured);
             let before = previous.replace(node);
             let raw = measured.own.median;
             // The interval is of the ratio to the newest point, which is what a reader
@@ -211,25 +215,19 @@ impl<'a> Graph<'a> {
                     level.variance += CLOCK_TICK.powi(2);
                 }
             }
-            let (value, interval) = match self.scale(node) {
-                Some(scale) => (
-                    exp(scale + level.value),
-                    Estimate {
-                        value: scale + level.value,
-                        ..level
-                    }
-                    .interval(),
-                ),
+            let interval = match self.scale(node) {
+                Some(scale) => Estimate {
+                    value: scale + level.value,
+                    ..level
+                }
+                .interval(),
                 // Nothing cancels the machine, so all that is known is how far its own
                 // bursts were apart.
                 None if raw > 0.0 => {
                     let margin = LONE_MARGIN * f64::from(measured.own.spread);
-                    (
-                        raw,
-                        [-margin, margin].map(|log| (raw * exp(log)).min(f64::MAX)),
-                    )
+                    [-margin, margin].map(|log| (raw * exp(log)).min(f64::MAX))
                 }
-                None => (raw, [raw; 2]),
+                None => [raw; 2],
             };
             let (at, facts) = (
                 measured.percentiles(),
@@ -237,7 +235,7 @@ impl<'a> Graph<'a> {
             );
             Point {
                 commit: commit.clone(),
-                value,
+                value: self.value(visited),
                 interval,
                 raw,
                 pairs: self.nodes[node].pairs,

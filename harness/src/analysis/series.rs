@@ -217,7 +217,73 @@ mod tests {
     use benchtrail_reports::Better;
 
     use super::*;
-    use crate::record::{Measurement, Metric, Samples, Target, Visit};
+    use crate::record::{Confirmation, Measurement, Metric, Samples, Target, Visit};
+
+    /// Takes each pairing's new commit, its old one, their ratio, and whether it is a confirmation.
+    fn paired(commits: &[&str], pairings: &[(&str, &str, f64, bool)]) -> Series {
+        let mut history = History::default();
+        let mut add = |commit: &str, reference: Option<&str>, ratio: f64, confirms: bool| {
+            let noise = [0.994, 1.006, 0.998, 1.002, 0.99, 1.01, 1.0, 1.0];
+            let samples = Samples {
+                metric: Metric {
+                    name: TIME.into(),
+                    unit: "ns".into(),
+                    better: Better::Lower,
+                },
+                values: noise.map(|noise| 1000.0 * ratio * noise).into(),
+                reference_values: reference.map_or(Vec::new(), |_| vec![1000.0; noise.len()]),
+                distribution: Vec::new(),
+            };
+            history.add(Visit {
+                commit: commit.into(),
+                targets: vec![Target {
+                    name: "p/t".into(),
+                    build: Some(commit.into()),
+                    ..Target::default()
+                }],
+                measurements: vec![Measurement {
+                    benchmark: "p/t/f".into(),
+                    build: commit.into(),
+                    reference: reference.map(Into::into),
+                    samples: vec![samples],
+                    confirmation: confirms.then(Confirmation::default),
+                    ..Measurement::default()
+                }],
+                ..Visit::default()
+            });
+        };
+        add(commits[0], None, 1.0, false);
+        for &(new, old, ratio, confirms) in pairings {
+            add(new, Some(old), ratio, confirms);
+        }
+        let commits: Vec<_> = commits.iter().copied().map(CommitId::from).collect();
+        let mut all = Line::new(&history, &commits).series("p/t/f", 0.03);
+        all.remove(0)
+    }
+
+    #[test]
+    fn a_step_has_the_size_of_its_two_points_whatever_its_neighbours_say() {
+        // Commits d and e read too slow, by too little to be a step of their own.
+        let series = paired(
+            &["a", "b", "c", "d", "e"],
+            &[
+                ("b", "a", 1.0, false),
+                ("c", "a", 0.753, false),
+                ("d", "a", 0.77, false),
+                ("e", "a", 0.78, false),
+                ("c", "b", 0.755, true),
+            ],
+        );
+        let [step] = &series.changes[..] else {
+            panic!("{:?}", series.changes)
+        };
+        let [from, to] = [1, 2].map(|index| series.points[index].value);
+        let (ratio, [low, high]) = (step.ratio.unwrap(), step.interval.unwrap());
+        assert!((ratio - 0.754).abs() < 0.001, "{ratio}");
+        assert_eq!((&*step.commit, step.from, step.to), ("c", from, to));
+        assert!((ratio - to / from).abs() < 1e-12);
+        assert!(step.confirmed && low < 0.75 && 0.755 < high);
+    }
 
     #[test]
     fn a_count_stays_exact_where_another_compiler_gives_a_commit_another() {

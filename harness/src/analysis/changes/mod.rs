@@ -14,7 +14,7 @@ mod unpaired;
 
 use benchtrail_reports::ChangeKind;
 
-pub(super) use self::paired::{Observation, Rules, paired};
+pub(super) use self::paired::{Observation, Rules, paired, scatter};
 pub(crate) use self::paired::{Support, support};
 pub(super) use self::short_stairs::newest_jump;
 pub(crate) use self::unpaired::Smallest;

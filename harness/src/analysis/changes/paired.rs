@@ -66,7 +66,7 @@ pub(in crate::analysis) fn paired(run: &[Observation], rules: Rules) -> Vec<Foun
     let search = Search {
         run,
         rules: Rules {
-            scatter: scatter(run).max(rules.scatter),
+            scatter: scatter(run, rules),
             ..rules
         },
     };
@@ -110,7 +110,7 @@ pub(in crate::analysis) fn paired(run: &[Observation], rules: Rules) -> Vec<Foun
 }
 
 /// How far builds stray beyond their own intervals, from the typical jump.
-fn scatter(run: &[Observation]) -> f64 {
+pub(in crate::analysis) fn scatter(run: &[Observation], rules: Rules) -> f64 {
     let typical = |of: &dyn Fn(Estimate) -> f64| {
         median(
             &run.iter()
@@ -121,15 +121,13 @@ fn scatter(run: &[Observation]) -> f64 {
         .unwrap_or_default()
     };
     if run.len() <= ENOUGH_FOR_SCATTER {
-        return 0.0;
+        return rules.scatter;
     }
     let slope = typical(&|jump| jump.value);
     // A normal variable's median absolute deviation is its standard deviation over 1.483.
     let spread = 1.483 * typical(&|jump| (jump.value - slope).abs());
-    (spread.powi(2) - typical(&|jump| jump.variance))
-        .max(0.0)
-        .sqrt()
-        / SQRT_2
+    let excess = (spread.powi(2) - typical(&|jump| jump.variance)).max(0.0);
+    (excess.sqrt() / SQRT_2).max(rules.scatter)
 }
 
 struct Search<'a> {
