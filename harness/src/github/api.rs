@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use serde_json::Value;
 use ureq::tls::{RootCerts, TlsConfig};
 
 use super::job::variable;
+use super::retry::{Transient, Wait, with_retries};
 
 const PAGE: usize = 100;
 const MOST_PAGES: usize = 100;
@@ -55,16 +56,16 @@ impl Api {
         is_wanted: impl Fn(&Value) -> bool,
     ) -> Result<Option<Value>> {
         for page in 1..=MOST_PAGES {
-            let request = self
-                .with_headers(self.agent.get(format!("{}/{path}", self.base)))
-                .query_pairs(query.iter().copied());
-            let response = request
-                .query("per_page", PAGE.to_string())
-                .query("page", page.to_string())
-                .call();
-            let items: Vec<Value> = serde_json::from_str(
-                &body(response).with_context(|| format!("cannot list {path}"))?,
-            )?;
+            let text = with_retries(|| {
+                let request = self
+                    .with_headers(self.agent.get(format!("{}/{path}", self.base)))
+                    .query_pairs(query.iter().copied())
+                    .query("per_page", PAGE.to_string())
+                    .query("page", page.to_string());
+                body(request.call())
+            });
+            let items: Vec<Value> =
+                serde_json::from_str(&text.with_context(|| format!("cannot list {path}"))?)?;
             let is_last = items.len() < PAGE;
             match items.into_iter().find(&is_wanted) {
                 None if !is_last => {}
@@ -76,20 +77,23 @@ impl Api {
 
     /// `path` starts with a slash, or is empty for the repository. It may not exist.
     pub(super) fn get(&self, path: &str) -> Result<Option<Value>> {
-        let request = self.with_headers(self.agent.get(format!("{}{path}", self.base)));
-        let text = body_if_found(request.call())?;
+        let request = || self.with_headers(self.agent.get(format!("{}{path}", self.base)));
+        let text = with_retries(|| body_if_found(request().call()))?;
         Ok(text.map(|text| serde_json::from_str(&text)).transpose()?)
     }
 
     /// An address outside the API, which never gets the job's token.
     pub(super) fn page(&self, address: &str, bearer: Option<&str>) -> Result<Option<String>> {
-        let mut request = self.agent.get(address);
-        if let Some(token) = bearer {
-            request = request.header("Authorization", format!("Bearer {token}"));
-        }
-        body_if_found(request.call())
+        with_retries(|| {
+            let mut request = self.agent.get(address);
+            if let Some(token) = bearer {
+                request = request.header("Authorization", format!("Bearer {token}"));
+            }
+            body_if_found(request.call())
+        })
     }
 
+    /// It makes one attempt, because only the caller knows how to repeat a write safely.
     pub(super) fn send(&self, method: &str, path: &str, content: &Value) -> Result<Value> {
         let url = format!("{}/{path}", self.base);
         let request = if method == "PATCH" {
@@ -115,8 +119,26 @@ fn body_if_found(response: Response) -> Result<Option<String>> {
 }
 
 fn body(response: Response) -> Result<String> {
-    let mut response = response?;
-    let (status, text) = (response.status(), response.body_mut().read_to_string()?);
-    ensure!(status.is_success(), "GitHub answered {status}: {text:.300}");
-    Ok(text)
+    let mut response = response.map_err(connection_error)?;
+    let status = response.status();
+    let text = response.body_mut().read_to_string();
+    let text = text.map_err(connection_error)?;
+    if status.is_success() {
+        return Ok(text);
+    }
+    let message = format!("GitHub answered {status}: {text:.300}");
+    match Wait::after(status, response.headers(), &text, jiff::Timestamp::now()) {
+        Some(wait) => bail!(Transient { message, wait }),
+        None => bail!(message),
+    }
+}
+
+fn connection_error(error: ureq::Error) -> anyhow::Error {
+    match error {
+        ureq::Error::Io(_) | ureq::Error::Timeout(_) => anyhow::Error::new(Transient {
+            message: error.to_string(),
+            wait: Wait::AFTER_ERROR,
+        }),
+        error => error.into(),
+    }
 }

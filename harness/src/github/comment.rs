@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::api::Api;
 use super::job::event;
+use super::retry::with_retries;
 use crate::error::Usage;
 
 /// GitHub's limit is 65,536 characters.
@@ -38,22 +39,21 @@ pub(crate) fn comment(comparison: Option<&Comparison>) -> Result<String> {
                 .is_some_and(|body| body.starts_with(MARK))
     };
     let comments = format!("issues/{number}/comments");
-    Ok(
-        match api
-            .find(&comments, &[], is_ours)?
-            .and_then(|comment| comment["id"].as_u64())
-        {
+    // GitHub may store a comment and still answer with an error, so each attempt looks first.
+    with_retries(|| {
+        let earlier = api.find(&comments, &[], is_ours)?;
+        match earlier.and_then(|comment| comment["id"].as_u64()) {
             Some(id) => api
                 .send("PATCH", &format!("issues/comments/{id}"), &body)
                 .context(REFUSED)
-                .map(|_| format!("Updated the comment on #{number}"))?,
+                .map(|_| format!("Updated the comment on #{number}")),
             None if comparison.is_some() => api
                 .send("POST", &comments, &body)
                 .context(REFUSED)
-                .map(|_| format!("Commented on #{number}"))?,
-            None => "There is no result to post".to_owned(),
-        },
-    )
+                .map(|_| format!("Commented on #{number}")),
+            None => Ok("There is no result to post".to_owned()),
+        }
+    })
 }
 
 /// Its number and head commit. They come from GitHub, never from the artifact, which a

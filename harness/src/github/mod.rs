@@ -4,6 +4,7 @@ mod api;
 mod comment;
 mod job;
 mod pages;
+mod retry;
 mod source;
 mod workflows;
 

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::api::Api;
 use super::job::{set_output, variable};
+use super::retry::with_retries;
 use crate::cli::Publish;
 use crate::error::Usage;
 use crate::process;
@@ -58,8 +59,8 @@ pub(crate) fn publish(arguments: &Publish) -> Result<String> {
         "pages_build_version": arguments.commit,
         "oidc_token": identity(&api).context("the job needs `id-token: write`")?,
     });
-    let deployment = api
-        .send("POST", "pages/deployments", &request)
+    // Pages deploys each commit once, so a second request does no harm.
+    let deployment = with_retries(|| api.send("POST", "pages/deployments", &request))
         .context("cannot deploy the report, which takes `pages: write`")?;
     wait(&api, deployment["id"].as_str().unwrap_or(&arguments.commit))?;
     set_output("page-url", address)?;

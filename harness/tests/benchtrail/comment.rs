@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::github::GitHub;
+use crate::github::{Fault, GitHub};
 use crate::outcome::Outcome;
 use crate::repository::Repository;
 
@@ -86,4 +86,45 @@ fn a_forged_artifact_or_a_refusal_is_named() {
         .expect(3)
         .says("pull-requests: write");
     assert_eq!(github.bodies().len(), 0);
+}
+
+#[test]
+fn a_busy_github_is_asked_again_and_gets_one_comment() {
+    let github = GitHub::start();
+    let stored_anyway = Fault {
+        is_served: true,
+        ..Fault::new("POST", 502)
+    };
+    github.state.lock().unwrap().faults = [
+        Fault::new("GET", 429),
+        Fault::new("GET", 503),
+        Fault::new("POST", 403),
+        Fault::new("POST", 500),
+        stored_anyway,
+        Fault::new("PATCH", 504),
+    ]
+    .into();
+    post(&github, Some(comparison(1)), "abc").expect(0);
+    assert_eq!(github.bodies().len(), 1);
+    assert!(github.state.lock().unwrap().faults.is_empty());
+}
+
+#[test]
+fn the_attempts_and_the_wait_have_a_limit() {
+    let github = GitHub::start();
+    github.state.lock().unwrap().faults = [Fault::new("POST", 503); 6].into();
+    post(&github, Some(comparison(1)), "abc")
+        .expect(3)
+        .says("503")
+        .says("after 5 attempts");
+    assert_eq!(github.state.lock().unwrap().faults.len(), 1);
+
+    let for_an_hour = Fault {
+        retry_after: 3600,
+        ..Fault::new("GET", 429)
+    };
+    github.state.lock().unwrap().faults = [for_an_hour].into();
+    post(&github, Some(comparison(1)), "abc")
+        .expect(3)
+        .says("run the job again in 3600 s");
 }

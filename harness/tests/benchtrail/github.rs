@@ -1,5 +1,6 @@
 //! A mock of GitHub on loopback: its API, a Pages site, and files such as a release's.
 
+use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::PathBuf;
@@ -33,6 +34,29 @@ pub(crate) struct State {
     pub deployments: Vec<(String, u64)>,
     /// Served without a token, for any address outside the API.
     pub files: PathBuf,
+    /// Each spoils one request, in this order.
+    pub faults: VecDeque<Fault>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Fault {
+    /// It waits for a request with this method.
+    pub method: &'static str,
+    pub status: u16,
+    pub retry_after: u32,
+    /// Whether the request has its effect all the same.
+    pub is_served: bool,
+}
+
+impl Fault {
+    pub(crate) fn new(method: &'static str, status: u16) -> Self {
+        Self {
+            method,
+            status,
+            retry_after: 0,
+            is_served: false,
+        }
+    }
 }
 
 impl GitHub {
@@ -108,7 +132,11 @@ impl State {
 
         let request = head[0].replace(" HTTP/1.1", "");
         let bearer = header("authorization: bearer ");
+        let is_due = |fault: &Fault| request.starts_with(fault.method);
+        let fault = self.faults.front().copied().filter(is_due);
+        self.faults.drain(..usize::from(fault.is_some()));
         let (status, reply) = match request.split_once(" /repos/owner/app") {
+            _ if fault.is_some_and(|fault| !fault.is_served) => (0, Vec::new()),
             Some(_) if bearer.as_deref() != Some("token") => (401, Vec::new()),
             Some((method, path)) => {
                 let (status, reply) = self.answer(
@@ -121,8 +149,12 @@ impl State {
                 .file(request.split(['?', ' ']).nth(1).unwrap(), bearer.as_deref())
                 .map_or((404, Vec::new()), |bytes| (200, bytes)),
         };
+        let status = match fault {
+            Some(fault) => format!("{} X\r\nRetry-After: {}", fault.status, fault.retry_after),
+            None => format!("{status} X"),
+        };
         let head = format!(
-            "HTTP/1.1 {status} X\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
+            "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
             reply.len()
         );
         stream

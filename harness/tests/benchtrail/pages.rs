@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use crate::action::step;
-use crate::github::GitHub;
+use crate::github::{Fault, GitHub};
 use crate::outcome::Outcome;
 use crate::repository::Repository;
 
@@ -62,6 +62,8 @@ fn another_site_and_a_private_repository_each_need_a_word() {
     publish(&[], 2).says("is built from a branch");
     turn_on(&github, "workflow", true);
     state().job_states = vec!["in_progress", "failure"];
+    publish(&[], 0);
+    state().faults = [Fault::new("GET", 500), Fault::new("POST", 502)].into();
     publish(&[], 0);
     state().job_states.push("success");
     publish(&[], 2).says("has no front page");
