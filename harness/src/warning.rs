@@ -132,8 +132,6 @@ pub(crate) enum Warning {
     DoubtfulSource(&'static str),
     /// The step for the action was edited there.
     SourceNotSet(PathBuf),
-    /// The first release wrote it.
-    OlderPagesJob(PathBuf),
     /// With the action's input for this one.
     OtherWorkspaceGated(String),
     /// What shows that the repository has a Pages site already.

@@ -14,9 +14,6 @@ use crate::{cli, config, ui};
 
 const CONFIG: &str = include_str!("../../templates/benchtrail.toml");
 
-/// Where the first release put a copy of the action.
-const COPIED_ACTION: &str = ".github/actions/benchtrail/action.yml";
-
 pub(super) fn init(arguments: &cli::Init) -> Result<()> {
     let project = Project::at(&arguments.places)?;
     let given = arguments.source.as_deref().map(str::parse::<Source>);
@@ -75,19 +72,14 @@ fn doubts(project: &Project, arguments: &cli::Init, source: &Source) -> Result<V
     } else {
         doubts.push(Warning::NoSourceUrl);
     }
-    let has_copy = present.contains_key(Path::new(COPIED_ACTION));
     let is_ours = |text: &str| text.contains("/actions/benchtrail");
     for (path, text) in &present {
-        let uses_copy = has_copy && text.contains("uses: ./.github/actions/benchtrail");
         let has_other_source = source.is_known() && Source::named_in(text).as_ref() != Some(source);
-        if arguments.source.is_some() && is_ours(text) && !uses_copy && has_other_source {
+        if arguments.source.is_some() && is_ours(text) && has_other_source {
             doubts.push(Warning::SourceNotSet(path.clone()));
         }
         if arguments.pages && deploys_pages(text) {
-            doubts.push(match is_ours(text) {
-                true => Warning::OlderPagesJob(path.clone()),
-                false => Warning::OtherSite(path.display().to_string()),
-            });
+            doubts.push(Warning::OtherSite(path.display().to_string()));
         }
     }
     if arguments.pages && project.repository.has_branch("gh-pages") {
@@ -113,9 +105,9 @@ fn chosen(arguments: &cli::Init) -> Vec<Workflow> {
     wanted.map(|(workflow, _)| workflow).collect()
 }
 
-/// The text of each workflow, and of a copied action, by its path from `top`.
+/// The text of each workflow, by its path from `top`.
 fn present_files(top: &Path) -> Result<BTreeMap<PathBuf, String>> {
-    let mut paths = vec![top.join(COPIED_ACTION)];
+    let mut paths = Vec::new();
     for entry in fs::read_dir(top.join(".github/workflows"))
         .into_iter()
         .flatten()

@@ -18,11 +18,6 @@ static STEPS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("      (?:{cloned}|{named}){end}")).expect("it is valid")
 });
 
-/// The first release copied the action into the repository, with the source as this default.
-static COPIED_ACTION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(\n  source:\s+description: .*\n    default: )("[^\n]*")"#).expect("it is valid")
-});
-
 /// A git URL, with a tag, a branch or a commit. The default stands for one that is unknown.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Source {
@@ -81,15 +76,12 @@ impl Source {
     /// That of a file which `init` wrote earlier.
     pub(crate) fn named_in(text: &str) -> Option<Self> {
         let unquoted = |text: &str| serde_json::from_str::<String>(text).ok();
-        let written = match STEPS.captures(text) {
-            Some(found) if found.name("url").is_some() => {
-                format!("{}#{}", unquoted(&found["url"])?, unquoted(&found["rev"])?)
-            }
-            Some(found) => {
-                let reference = found.name("at")?.as_str();
-                format!("https://github.com/{}#{reference}", &found["repository"])
-            }
-            None => unquoted(&COPIED_ACTION.captures(text)?[2])?,
+        let found = STEPS.captures(text)?;
+        let written = if found.name("url").is_some() {
+            format!("{}#{}", unquoted(&found["url"])?, unquoted(&found["rev"])?)
+        } else {
+            let reference = found.name("at")?.as_str();
+            format!("https://github.com/{}#{reference}", &found["repository"])
         };
         written.parse().ok().filter(Self::is_known)
     }
@@ -97,13 +89,8 @@ impl Source {
     /// Makes such a file name this source, and keeps all else in it.
     pub(crate) fn put_into(&self, text: &str) -> String {
         let ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
-        let text = STEPS.replace_all(text, |_: &Captures| self.steps().replace('\n', ending));
-        let whole = match &self.reference {
-            Some(reference) => format!("{}#{reference}", self.url),
-            None => self.url.clone(),
-        };
-        let default = |found: &Captures| format!("{}{}", &found[1], quoted(&whole));
-        COPIED_ACTION.replace(&text, default).into_owned()
+        let steps = |_: &Captures| self.steps().replace('\n', ending);
+        STEPS.replace_all(text, steps).into_owned()
     }
 
     /// `uses` takes only a repository on GitHub, at a name or a whole hash. Any other

@@ -14,10 +14,10 @@ pub(super) const LARGEST_WHOLE: usize = 8 << 20;
 /// For a record that can't be split.
 pub(super) const LARGEST_WRITTEN: usize = 40 << 20;
 
-/// The first release wrote files of any size, and read up to this.
+/// A branch may hold files of this size from the first release, which split no record.
 pub(super) const LARGEST_READ: usize = 256 << 20;
 
-/// The first release writes no checksum, and passes over it.
+/// A record as it is read. Files from the first release have no checksum.
 #[derive(Deserialize)]
 struct File {
     key: String,

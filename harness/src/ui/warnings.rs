@@ -253,11 +253,6 @@ pub(super) fn words(warning: &Warning) -> String {
              delete the file and run `init` again",
             path.display()
         ),
-        OlderPagesJob(path) => format!(
-            "{} publishes the report too, as the first release did; delete it and run \
-             `init` again",
-            path.display()
-        ),
         OtherWorkspaceGated(input) => format!(
             "the gate is for another workspace; for this one, copy its job, and give the \
              action `{input}`"

@@ -12,20 +12,13 @@ use crate::repository::Repository;
 
 const ACTION: &str = include_str!("../../../.github/actions/benchtrail/action.yml");
 
-/// The copy that `init` of the first release wrote into users' repositories.
-pub(crate) const FIRST_ACTION: &str = include_str!("../fixtures/v1/action.yml");
-
-fn steps(action: &str) -> Vec<Yaml> {
-    let action = YamlLoader::load_from_str(action).unwrap();
+fn steps() -> Vec<Yaml> {
+    let action = YamlLoader::load_from_str(ACTION).unwrap();
     action[0]["runs"]["steps"].as_vec().unwrap().clone()
 }
 
 pub(crate) fn step(runner: &Repository, id: &str) -> Command {
-    step_of(ACTION, runner, id)
-}
-
-fn step_of(action: &str, runner: &Repository, id: &str) -> Command {
-    let step = steps(action)
+    let step = steps()
         .into_iter()
         .find(|step| step["id"].as_str() == Some(id))
         .unwrap();
@@ -66,7 +59,7 @@ fn step_of(action: &str, runner: &Repository, id: &str) -> Command {
 
 #[test]
 fn no_expression_is_part_of_a_script() {
-    let scripts: Vec<_> = steps(ACTION)
+    let scripts: Vec<_> = steps()
         .iter()
         .filter_map(|step| step["run"].as_str().map(String::from))
         .collect();
@@ -89,7 +82,7 @@ fn git_gets_the_token_from_no_file_and_in_no_step_that_builds() {
     let ask = "printf 'protocol=https\\nhost=forge.example\\n' | git credential fill";
     let variables = [("GIT_CONFIG_PARAMETERS", config), ("GIT_TOKEN", "a b")];
     Outcome::of(repository.program("sh").args(["-c", ask]).envs(variables)).says("password=a b\n");
-    for step in steps(ACTION)
+    for step in steps()
         .iter()
         .filter(|step| !step["env"]["GIT_TOKEN"].is_badvalue())
     {
@@ -296,23 +289,6 @@ fn a_queued_pull_request_answers_for_all_its_commits_and_none_ahead() {
         verdicts,
         ["a unchanged 100", "b regressed 130", "d unchanged 100"]
     );
-}
-
-#[test]
-fn the_action_of_the_first_release_still_gates_comments_and_keeps_history() {
-    let repository = Repository::new();
-    repository.suite(r#"("a", app::a)"#).commit("Start");
-    repository.library("13e3", "1.0").commit("Slow a down");
-    repository.publish();
-    let old = |id| step_of(FIRST_ACTION, &repository, id);
-    Outcome::of(old("prepare").env("COMMAND", "compare")).expect(0);
-    Outcome::of(old("compare").env("ARGUMENTS", "HEAD~1")).expect(1);
-    let github = GitHub::start();
-    Outcome::of(github.set_up(&mut old("comment"), &repository, "abc")).says("Commented on #7");
-    let [.., history, store] =
-        ["take", "history", "store"].map(|id| Outcome::of(&mut old(id)).expect(0));
-    history.says("+30.0%");
-    store.says("gave 3");
 }
 
 #[test]

@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use crate::action::FIRST_ACTION;
 use crate::outcome::Outcome;
 use crate::repository::Repository;
 
@@ -44,28 +43,6 @@ fn init_writes_one_short_workflow_and_takes_its_source_later() {
         .says("the source was not set in .github/workflows/benchtrail-gate.yml")
         .says("the gate is for another workspace")
         .says("See to the warnings");
-}
-
-#[test]
-fn init_sets_the_source_in_an_action_that_the_first_release_wrote() {
-    let repository = Repository::new();
-    let (action, gate) = (
-        ".github/actions/benchtrail/action.yml",
-        "      - uses: ./.github/actions/benchtrail\n",
-    );
-    repository
-        .write(action, &FIRST_ACTION.replace(" # source", ""))
-        .write(GATE, gate)
-        .commit("Start");
-    repository
-        .benchtrail(&["init", "--source=https://example.invalid/b#c"])
-        .expect(0);
-    let read = |path| fs::read_to_string(repository.folder.join(path)).unwrap();
-    assert_eq!(
-        read(action),
-        FIRST_ACTION.replace("\"\" # source", "\"https://example.invalid/b#c\"")
-    );
-    assert_eq!(read(GATE), gate);
 }
 
 #[test]

@@ -57,7 +57,7 @@ fn a_database_and_a_data_branch_of_format_1_open_whole() {
             "show",
             &format!("benchtrail-data:{}", path(record)),
         ]);
-        // The first release reads it, since only this field is new.
+        // Format 1 has every field but this one.
         let mut given: Value = serde_json::from_str(&given).unwrap();
         given.as_object_mut().unwrap().remove("checksum").unwrap();
         assert_eq!(given, *record);
