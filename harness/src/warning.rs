@@ -129,7 +129,9 @@ pub(crate) enum Warning {
     /// Of this commit. It can't be split.
     RecordTooLarge(CommitId),
     NoSourceUrl,
-    DoubtfulSource(&'static str),
+    SourceNotOnTheWeb,
+    /// This workflow names a source that can move.
+    SourceNotPinned(PathBuf),
     /// The step for the action was edited there.
     SourceNotSet(PathBuf),
     /// With the action's input for this one.

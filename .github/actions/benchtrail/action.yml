@@ -12,7 +12,7 @@ inputs:
     description: The cargo workspace
     default: .
   source:
-    description: A git URL to install benchtrail from, with an optional `#TAG` or `#COMMIT`. The default is the action's own repository and version
+    description: A git URL to install benchtrail from, which ends in `#COMMIT` or `#TAG`. The default is the action's own repository and version
     default: ""
   token:
     description: The job's or an App's token, for the comment, the data branch and Pages. No build or benchmark gets it

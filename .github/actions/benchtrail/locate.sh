@@ -11,7 +11,8 @@ fi
 if [[ $SOURCE == *#* ]]; then
     address=${SOURCE%#*} reference=${SOURCE##*#}
 elif [[ -n $SOURCE ]]; then
-    address=$SOURCE reference=HEAD
+    echo "::error::The input 'source' would run whatever code is newest there; add #COMMIT to it"
+    exit 2
 elif [[ ! -f $top/harness/Cargo.toml ]]; then
     echo "::error::Set the input 'source' to the git URL of benchtrail"
     exit 2
@@ -25,6 +26,8 @@ if [[ -n $address ]]; then
     # An annotated tag has a second line, which has its commit.
     commit=$(awk -v name="$reference" '{ sub(/^refs\/(heads|tags)\//, "", $2); sub(/\^\{\}$/, "", $2) }
         $2 == name { found = $1 } END { print found ? found : name }' <<<"$refs")
+    # A branch or a tag that is named like a commit must not stand in for that commit.
+    [[ ! $reference =~ ^[0-9a-fA-F]{40,}$ ]] || commit=$reference
     tag=$(awk -v commit="$commit" 'index($1, commit) == 1 && sub(/^refs\/tags\//, "", $2) && $2 ~ /^v[0-9]+\.[0-9]+\.[0-9]/ {
         sub(/\^\{\}$/, "", $2); found = $2 } END { print found }' <<<"$refs")
     if [[ -n $tag ]]; then

@@ -23,8 +23,9 @@ pub(crate) struct Init {
     /// Also write a benchtrail.toml with commented examples
     #[arg(long)]
     pub config: bool,
-    /// The git URL that the workflows get benchtrail from, with an optional #TAG or #COMMIT. It
-    /// is also set in the workflows that exist [default: theirs, or else this release]
+    /// The git URL that the workflows get benchtrail from, with an optional #TAG, #BRANCH or
+    /// #COMMIT. It is pinned to a commit, and also set in the workflows that exist [default:
+    /// theirs, or else this release]
     #[arg(long, value_name = "URL")]
     pub source: Option<String>,
     #[command(flatten)]

@@ -27,7 +27,16 @@ fn set_up(project: &Project, arguments: &cli::Init, given: Option<Source>) -> Re
     let (top, root) = (&project.repository.folder, project.relative_root()?);
     let present = present_files(top)?;
     let earlier = || present.values().find_map(|text| Source::named_in(text));
-    let source = given.clone().or_else(earlier).unwrap_or_else(Source::own);
+    let named = given.clone().or_else(earlier).unwrap_or_else(Source::own);
+    let look_up = |url: &str, name: &str| {
+        project
+            .repository
+            .remote_commit(&project.environment, url, name)
+    };
+    let source = named.clone().pinned(look_up)?;
+    if source != named {
+        ui::print(&format!("Pinned the source to {source}\n"))?;
+    }
     let branch = project.repository.default_branch();
     let branch = branch.as_deref().unwrap_or("main");
 
@@ -67,16 +76,18 @@ fn set_up(project: &Project, arguments: &cli::Init, given: Option<Source>) -> Re
 fn doubts(project: &Project, arguments: &cli::Init, source: &Source) -> Result<Vec<Warning>> {
     let present = present_files(&project.repository.folder)?;
     let mut doubts = Vec::new();
-    if source.is_known() {
-        doubts.extend(source.flaw().map(Warning::DoubtfulSource));
-    } else {
+    if !source.is_known() {
         doubts.push(Warning::NoSourceUrl);
+    } else if !source.is_on_the_web() {
+        doubts.push(Warning::SourceNotOnTheWeb);
     }
     let is_ours = |text: &str| text.contains("/actions/benchtrail");
     for (path, text) in &present {
         let has_other_source = source.is_known() && Source::named_in(text).as_ref() != Some(source);
         if arguments.source.is_some() && is_ours(text) && has_other_source {
             doubts.push(Warning::SourceNotSet(path.clone()));
+        } else if Source::named_in(text).is_some_and(|named| !named.is_pinned()) {
+            doubts.push(Warning::SourceNotPinned(path.clone()));
         }
         if arguments.pages && deploys_pages(text) {
             doubts.push(Warning::OtherSite(path.display().to_string()));

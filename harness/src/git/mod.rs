@@ -8,6 +8,7 @@ mod data_branch;
 mod forge;
 mod lines;
 mod partial;
+mod remote;
 mod scratch;
 
 use std::cell::OnceCell;

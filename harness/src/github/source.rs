@@ -1,8 +1,10 @@
 //! Where workflows get benchtrail's action, and how a workflow says so.
 
+use std::fmt;
 use std::str::FromStr;
 use std::sync::LazyLock;
 
+use anyhow::{Context, Result};
 use regex::{Captures, Regex};
 
 /// As this repository's own workflows, which are the templates, name it.
@@ -41,6 +43,24 @@ impl FromStr for Source {
             Some((host, path)) => format!("https://{host}/{path}"),
             None => url.to_owned(),
         };
+        if let Some(("https" | "http", rest)) = url.split_once("://") {
+            if rest
+                .split('/')
+                .next()
+                .is_some_and(|host| host.contains('@'))
+            {
+                return Err("it has a user or a token in it, which would be committed");
+            }
+            if ["/tree/", "/blob/"].iter().any(|part| {
+                rest.splitn(3, '/')
+                    .nth(2)
+                    .is_some_and(|path| path.contains(part))
+            }) {
+                return Err(
+                    "it is a page of a repository; write its git URL, and the branch after #",
+                );
+            }
+        }
         Ok(Self {
             url,
             reference: (!["", "HEAD"].contains(&reference)).then(|| reference.to_owned()),
@@ -61,16 +81,41 @@ impl Source {
         !self.url.is_empty()
     }
 
-    /// Why a runner is unlikely to fetch it, or why it shouldn't be committed.
-    pub(crate) fn flaw(&self) -> Option<&'static str> {
-        let Some(("https" | "http", rest)) = self.url.split_once("://") else {
-            return Some("is no https URL, so a runner probably can't fetch it");
+    /// Whether a runner, which has no key for SSH and none of the user's folders, can fetch it.
+    pub(crate) fn is_on_the_web(&self) -> bool {
+        matches!(self.url.split_once("://"), Some(("https" | "http", _)))
+    }
+
+    /// Whether it names one commit, or the release that this executable is. Whoever controls
+    /// the repository can move any other name, and so run new code in the user's workflows.
+    pub(crate) fn is_pinned(&self) -> bool {
+        let is_hash = |text: &str| {
+            [40, 64].contains(&text.len()) && text.chars().all(|c| c.is_ascii_hexdigit())
         };
-        if rest.split('/').next()?.contains('@') {
-            return Some("has a user or a token in it, which would be committed");
+        self.reference.as_deref().is_some_and(is_hash) || *self == Self::own()
+    }
+
+    /// The same source, at the commit that `look_up` finds for its URL and its name.
+    pub(crate) fn pinned(
+        self,
+        look_up: impl FnOnce(&str, &str) -> Result<Option<String>>,
+    ) -> Result<Self> {
+        if self.is_pinned() {
+            return Ok(self);
         }
-        let is_page = rest.contains("/tree/") || rest.contains("/blob/");
-        is_page.then_some("is a page of a repository; write its git URL, and the branch after #")
+        let (url, name) = (&self.url, self.reference.as_deref().unwrap_or("HEAD"));
+        let commit = look_up(url, name)
+            .and_then(|commit| commit.context("it has no such tag or branch"))
+            .with_context(|| {
+                format!(
+                    "cannot pin {url}#{name} to a commit; check the address, or give --source \
+                     with a whole commit hash after #"
+                )
+            })?;
+        Ok(Self {
+            reference: Some(commit),
+            ..self
+        })
     }
 
     /// That of a file which `init` wrote earlier.
@@ -100,7 +145,7 @@ impl Source {
             return format!("      - uses: {repository}/{ACTION}@{reference}\n");
         }
         let url = quoted(&self.url);
-        let reference = quoted(self.reference.as_deref().unwrap_or("HEAD"));
+        let reference = quoted(self.reference.as_deref().unwrap_or_default());
         format!(
             r#"      - name: Fetch benchtrail's action
         env: {{ SOURCE: {url}, REF: {reference} }}
@@ -118,11 +163,18 @@ impl Source {
         let repository = path.trim_end_matches('/').trim_end_matches(".git");
         let reference = self.reference.as_deref()?;
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._/".contains(c);
-        let is_short_hash =
-            reference.len() < 40 && reference.chars().all(|c| c.is_ascii_hexdigit());
         let fits = repository.matches('/').count() == 1
             && repository.chars().chain(reference.chars()).all(is_plain);
-        (fits && !is_short_hash).then_some((repository, reference))
+        fits.then_some((repository, reference))
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, to: &mut fmt::Formatter) -> fmt::Result {
+        match &self.reference {
+            Some(reference) => write!(to, "{}#{reference}", self.url),
+            None => to.write_str(&self.url),
+        }
     }
 }
 
@@ -140,7 +192,7 @@ mod tests {
         let sources = [
             "https://github.com/a/b#v1.2.3",
             "https://github.com/a/b",
-            "https://github.com/a/b#c2f6651",
+            "https://github.com/tree/blob#main",
             "https://forge.example/a $1 \"b\".git#main",
         ]
         .map(|text| text.parse::<Source>().unwrap());
@@ -160,10 +212,14 @@ mod tests {
         let crlf = |source| file(source).replace('\n', "\r\n");
         assert_eq!(sources[1].put_into(&crlf(&sources[0])), crlf(&sources[1]));
         assert_eq!("git@github.com:a/b".parse(), Ok(sources[1].clone()));
-        assert!(sources.iter().all(|source| source.flaw().is_none()));
-        for text in ["a/b", "https://me:key@a/b", "https://a/b/tree/main"] {
-            assert!(text.parse::<Source>().unwrap().flaw().is_some(), "{text}");
+        assert!(sources.iter().all(Source::is_on_the_web));
+        assert!(!"a/b".parse::<Source>().unwrap().is_on_the_web());
+        for text in [
+            "https://me:key@a/b",
+            "https://a/b/c/tree/main",
+            "https://a/${{ secrets.KEY }}",
+        ] {
+            assert!(text.parse::<Source>().is_err(), "{text}");
         }
-        assert!("https://a/${{ secrets.KEY }}".parse::<Source>().is_err());
     }
 }

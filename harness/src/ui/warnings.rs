@@ -247,7 +247,14 @@ pub(super) fn words(warning: &Warning) -> String {
             it yet; run `init` again with --source and the git URL that you got it from"
                 .into()
         }
-        DoubtfulSource(flaw) => format!("the source {flaw}"),
+        SourceNotOnTheWeb => {
+            "the source is no https URL, so a runner probably can't fetch it".into()
+        }
+        SourceNotPinned(path) => format!(
+            "{} runs whatever code its source has at the time; run `init` with --source to \
+             pin it to a commit",
+            path.display()
+        ),
         SourceNotSet(path) => format!(
             "the source was not set in {}, since its steps were edited; set it by hand, or \
              delete the file and run `init` again",

@@ -88,7 +88,11 @@ fn a_release_is_downloaded_by_any_name_and_other_code_is_compiled() {
     ] {
         outcome.expect(0).says("Installed stand-in 1.2.3");
     }
-    let (outcome, outputs) = from("");
+    from("").0.expect(2).says("add #COMMIT");
+    let served = forge.tool.at("files/maker/tool");
+    served.git(&["update-ref", &format!("refs/heads/{newest}"), released]);
+    served.git(&["update-server-info"]);
+    let (outcome, outputs) = from(&format!("#{newest}"));
     outcome.expect(0).says("so it is compiled");
     assert!(outputs.starts_with(&format!("source={address}#{newest}\nkey=")));
     for (outcome, outputs) in [forge.used_at("main"), forge.locate(&[])] {
