@@ -8,14 +8,24 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use std::thread::{self, JoinHandle};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use image::RgbImage;
+use image::metadata::Orientation;
+use image::{DynamicImage, RgbImage};
 use serde_json::Value;
 
 use super::rate::{self, EARLY_MICROSECONDS, Rate};
-use super::{Frames, Kind, Video};
+use super::{Frames, Kind, Video, heif, orientation};
 
-/// The first video stream that is no cover picture.
-const STREAM: &str = "V:0";
+/// Which of a file's streams ffmpeg reads, and how.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Stream {
+    /// Its place among the video streams that are no cover pictures.
+    index: usize,
+    /// These keep a `%d` in a picture's name from meaning other files.
+    options: &'static [&'static str],
+    /// Only recent releases of ffmpeg turn a TIFF, a HEIF or an animated PNG upright, so we
+    /// do it for those. For other formats this is `None`, and ffmpeg does it.
+    orientation: Option<Orientation>,
+}
 
 /// A name stays a file's name, and a playlist can't send ffmpeg to the network.
 fn command(program: &str, options: &[&str], path: &Path) -> Command {
@@ -56,7 +66,8 @@ fn complaint(log: &[u8]) -> Option<String> {
     )
 }
 
-pub(super) fn inspect(path: &Path) -> Result<Kind> {
+/// ffprobe's description of the file, and of the streams that `specifier` selects.
+fn probe(path: &Path, specifier: &str) -> Result<Value> {
     let mut ffprobe = command(
         "ffprobe",
         &[
@@ -67,7 +78,7 @@ pub(super) fn inspect(path: &Path) -> Result<Kind> {
             "-show_format",
             "-show_streams",
             "-select_streams",
-            STREAM,
+            specifier,
             "-count_packets",
             "-read_intervals",
             "%+#2",
@@ -80,7 +91,30 @@ pub(super) fn inspect(path: &Path) -> Result<Kind> {
         output.status.success(),
         "it is cut short, damaged, or no picture or video (ffprobe: {cause})"
     );
-    let found: Value = serde_json::from_slice(&output.stdout).context("ffprobe printed no JSON")?;
+    serde_json::from_slice(&output.stdout).context("ffprobe printed no JSON")
+}
+
+/// A HEIF file may hold a thumbnail before its picture, and a still before its animation.
+fn main_stream(path: &Path, primary: &heif::Primary) -> Result<usize> {
+    let found = probe(path, "V")?;
+    let streams = || found["streams"].as_array().into_iter().flatten();
+    let is_animation = |stream: &Value| {
+        let frames = stream["nb_frames"].as_str();
+        frames.and_then(|frames| frames.parse::<u64>().ok()) > Some(1)
+    };
+    let is_primary = |stream: &Value| stream["id"] == format!("{:#x}", primary.id);
+    let index = streams().position(is_animation);
+    Ok(index
+        .or_else(|| streams().position(is_primary))
+        .unwrap_or(0))
+}
+
+pub(super) fn inspect(path: &Path) -> Result<Kind> {
+    let primary = heif::primary(path)?;
+    let index = primary
+        .as_ref()
+        .map_or(Ok(0), |primary| main_stream(path, primary))?;
+    let found = probe(path, &format!("V:{index}"))?;
     let stream = &found["streams"][0];
     // ffmpeg would play a text file as a video of a terminal.
     ensure!(
@@ -99,20 +133,29 @@ pub(super) fn inspect(path: &Path) -> Result<Kind> {
         found["format"]["format_name"] != "gif" || has_gif_trailer(path)?,
         "the GIF is cut short"
     );
+    let format = found["format"]["format_name"].as_str().unwrap_or_default();
+    let orientation = match (format, stream["codec_name"].as_str()) {
+        ("tiff_pipe" | "image2", Some("tiff")) => Some(orientation::of_tiff(path)?),
+        ("apng", _) => Some(orientation::of_png(path)?),
+        _ => primary.map(|primary| primary.orientation),
+    };
+    let mut chosen = Stream {
+        index,
+        options: &[],
+        orientation,
+    };
     if stream["nb_read_packets"] != "1" {
-        return Ok(Kind::Ffmpeg(Video { rate, seconds }));
+        return Ok(Kind::Ffmpeg(Video { rate, seconds }, chosen));
     }
     // Each tile is a stream, so the first would pass for the picture.
     ensure!(
         stream["disposition"]["dependent"] != 1,
         "it is stored in tiles; convert it to PNG or JPEG"
     );
-    let is_pattern = found["format"]["format_name"] == "image2";
-    Ok(Kind::FfmpegPicture(if is_pattern {
-        &["-f", "image2", "-pattern_type", "none"]
-    } else {
-        &[]
-    }))
+    if format == "image2" {
+        chosen.options = &["-f", "image2", "-pattern_type", "none"];
+    }
+    Ok(Kind::FfmpegPicture(chosen))
 }
 
 /// ffmpeg plays what there is of a GIF without a word.
@@ -128,14 +171,16 @@ fn has_gif_trailer(path: &Path) -> io::Result<bool> {
         .ends_with(b"\0;"))
 }
 
-pub(super) fn frames(path: &Path, rate: Option<Rate>, options: &[&str]) -> Result<Frames> {
+pub(super) fn frames(path: &Path, rate: Option<Rate>, stream: Stream) -> Result<Frames> {
     // Where the frames change size, ffmpeg would start its filters afresh and lose
     // their clock. Told not to, it leaves the change to `scale`.
     let steady = ["-nostdin", "-xerror", "-reinit_filter", "0"];
     // By default it starts more threads than there are cores, and they fight the engine's.
     let threads = (num_cpus::get() / 2).clamp(1, 8).to_string();
     let modest = ["-threads", &threads, "-filter_threads", "1"];
-    let mut ffmpeg = command("ffmpeg", &[&steady, &modest, options].concat(), path);
+    let mut options = [&steady, &modest, stream.options].concat();
+    options.extend(stream.orientation.map(|_| "-noautorotate"));
+    let mut ffmpeg = command("ffmpeg", &options, path);
     // Rounding timestamps up makes each sample the frame that is on screen when it is
     // due. `scale` also converts to RGB, and comes last so that dropped frames are spared that.
     let filter = match rate {
@@ -151,7 +196,7 @@ pub(super) fn frames(path: &Path, rate: Option<Rate>, options: &[&str]) -> Resul
     let output_rate = rate.map_or("1".into(), |rate| rate.to_string());
     ffmpeg.args([
         "-map",
-        &format!("0:{STREAM}"),
+        &format!("0:V:{}", stream.index),
         "-vf",
         &filter,
         "-r",
@@ -185,8 +230,13 @@ pub(super) fn frames(path: &Path, rate: Option<Rate>, options: &[&str]) -> Resul
         pictures: BufReader::new(stdout),
         log: Some(log),
     };
+    let upright = move |frame: RgbImage| {
+        let mut frame = DynamicImage::from(frame);
+        frame.apply_orientation(stream.orientation.unwrap_or(Orientation::NoTransforms));
+        frame.into_rgb8()
+    };
     Ok(Box::new(std::iter::from_fn(move || {
-        decoder.next().transpose()
+        Some(decoder.next().transpose()?.map(upright))
     })))
 }
 

@@ -13,7 +13,10 @@ use mozjpeg_sys::{
     JWRN_HIT_MARKER, JWRN_HUFF_BAD_CODE, JWRN_MUST_RESYNC, jpeg_common_struct, jpeg_error_mgr,
 };
 
+use super::orientation::{EXIF_PREFIX, from_metadata};
 use super::pixels::{check_size, rgb};
+
+const XMP_PREFIX: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
 
 pub(super) fn decode(file: impl BufRead) -> Result<(DynamicImage, Orientation)> {
     // libjpeg can't return an error, so its handlers unwind with the message's code.
@@ -33,10 +36,11 @@ fn unwinding(file: impl BufRead) -> Result<(DynamicImage, Orientation)> {
         .from_reader(file.chain(BufReader::new(CutShort)))?;
     let (width, height) = (decoder.width() as u32, decoder.height() as u32);
     check_size(width, height)?;
-    let orientation = decoder
-        .markers()
-        .find_map(|marker| Orientation::from_exif_chunk(marker.data.strip_prefix(b"Exif\0\0")?))
-        .unwrap_or(Orientation::NoTransforms);
+    let segment = |prefix: &[u8]| {
+        let mut markers = decoder.markers();
+        markers.find_map(|marker| marker.data.strip_prefix(prefix))
+    };
+    let orientation = from_metadata(segment(EXIF_PREFIX), segment(XMP_PREFIX));
     let pixels = match decoder.color_space() {
         ColorSpace::JCS_CMYK | ColorSpace::JCS_YCCK => decoder
             .to_colorspace(ColorSpace::JCS_CMYK)?

@@ -2,7 +2,9 @@
 
 mod ffmpeg;
 mod folder;
+mod heif;
 mod jpeg;
+mod orientation;
 mod picture;
 mod pixels;
 pub(crate) mod rate;
@@ -40,10 +42,9 @@ pub(crate) struct Video {
 enum Kind {
     Picture,
     Y4m(Video),
-    Ffmpeg(Video),
-    /// AVIF, TIFF and the like, with the options that keep a `%d` in its name from
-    /// meaning other files.
-    FfmpegPicture(&'static [&'static str]),
+    Ffmpeg(Video, ffmpeg::Stream),
+    /// AVIF, TIFF and the like.
+    FfmpegPicture(ffmpeg::Stream),
 }
 
 /// A picture or a video.
@@ -67,7 +68,7 @@ impl Input {
     pub(crate) fn video(&self) -> Option<Video> {
         match self.kind {
             Kind::Picture | Kind::FfmpegPicture(_) => None,
-            Kind::Y4m(video) | Kind::Ffmpeg(video) => Some(video),
+            Kind::Y4m(video) | Kind::Ffmpeg(video, _) => Some(video),
         }
     }
 
@@ -88,8 +89,8 @@ impl Input {
         let frames = match self.kind {
             Kind::Picture => return Ok(Box::new([read_picture(&self.path)].into_iter())),
             Kind::Y4m(_) => Y4m::open(&self.path).map(|file| file.frames(sampling.0)),
-            Kind::Ffmpeg(_) => ffmpeg::frames(&self.path, sampling.0, &[]),
-            Kind::FfmpegPicture(options) => ffmpeg::frames(&self.path, None, options),
+            Kind::Ffmpeg(_, stream) => ffmpeg::frames(&self.path, sampling.0, stream),
+            Kind::FfmpegPicture(stream) => ffmpeg::frames(&self.path, None, stream),
         };
         let context = move || format!("cannot read {name}");
         // A container may state no duration, or a false one.
@@ -130,7 +131,7 @@ fn kind(path: &Path) -> Result<Kind> {
     } else {
         ffmpeg::inspect(path)?
     };
-    if let Kind::Y4m(video) | Kind::Ffmpeg(video) = kind {
+    if let Kind::Y4m(video) | Kind::Ffmpeg(video, _) = kind {
         let hours = video.seconds.unwrap_or_default() / 3600.0;
         ensure!(
             hours <= MAX_HOURS,

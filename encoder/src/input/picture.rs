@@ -10,6 +10,7 @@ use image::codecs::webp::WebPDecoder;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, RgbImage};
 
+use super::orientation;
 use super::pixels::{check_size, rgb};
 
 /// Animated PNG and Motion JPEG start as a picture does, and are videos.
@@ -34,9 +35,10 @@ fn decode(path: &Path) -> Result<RgbImage> {
     let reader = ImageReader::new(BufReader::new(std::fs::File::open(path)?));
     let reader = reader.with_guessed_format()?;
     let (mut picture, orientation) = match reader.format() {
-        Some(ImageFormat::Png) => PngDecoder::new(reader.into_inner())
-            .map_err(damaged("PNG"))
-            .and_then(|png| plain(png, "PNG"))?,
+        Some(ImageFormat::Png) => {
+            let png = PngDecoder::new(reader.into_inner()).map_err(damaged("PNG"))?;
+            (plain(png, "PNG")?, orientation::of_png(path)?)
+        }
         Some(ImageFormat::WebP) => webp(reader.into_inner())?,
         Some(ImageFormat::Jpeg) => super::jpeg::decode(reader.into_inner())?,
         _ => bail!("it is not PNG, JPEG or WebP"),
@@ -60,21 +62,22 @@ fn webp(mut file: impl BufRead + Seek) -> Result<(DynamicImage, Orientation)> {
         "the WebP is cut short"
     );
     file.rewind()?;
-    let decoder = WebPDecoder::new(file).map_err(damaged("WebP"))?;
+    let mut decoder = WebPDecoder::new(file).map_err(damaged("WebP"))?;
     ensure!(
         !decoder.has_animation(),
         "it is an animated WebP; convert it to a video, or save one frame"
     );
-    plain(decoder, "WebP")
+    let (exif, xmp) = (decoder.exif_metadata()?, decoder.xmp_metadata()?);
+    let orientation = orientation::from_metadata(exif.as_deref(), xmp.as_deref());
+    Ok((plain(decoder, "WebP")?, orientation))
 }
 
-fn plain(mut decoder: impl ImageDecoder, format: &str) -> Result<(DynamicImage, Orientation)> {
+fn plain(decoder: impl ImageDecoder, format: &str) -> Result<DynamicImage> {
     let (width, height) = decoder.dimensions();
     check_size(width, height)?;
-    let orientation = decoder.orientation()?;
     let picture = DynamicImage::from_decoder(decoder).map_err(damaged(format))?;
     if picture.as_flat_samples_u16().is_none() {
-        return Ok((picture, orientation));
+        return Ok(picture);
     }
     // Pillow keeps the high byte of a 16-bit sample, where `image` would round.
     let high = picture
@@ -82,5 +85,5 @@ fn plain(mut decoder: impl ImageDecoder, format: &str) -> Result<(DynamicImage, 
         .iter()
         .map(|v| (v >> 8) as u8)
         .collect();
-    Ok((rgb(width, height, high)?, orientation))
+    rgb(width, height, high)
 }

@@ -8,6 +8,7 @@ mod downloads;
 mod faults;
 mod generated;
 mod models;
+mod orientation;
 mod pictures;
 mod profile;
 mod reference;
