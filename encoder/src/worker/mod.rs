@@ -57,19 +57,22 @@ pub(crate) struct Worker {
     /// What a tracing engine has printed.
     printed: Option<Vec<String>>,
     pub usage: Usage,
+    /// The thread that started the child ends when this is dropped.
+    _parent_thread: Sender<()>,
 }
 
 impl Worker {
     pub(crate) fn spawn(program: &Path, is_traced: bool) -> Result<Self> {
-        let mut child = Command::new(program)
+        let mut command = Command::new(program);
+        command
             .arg("worker")
             // The runtime starts its telemetry before `with_telemetry(false)` is heard.
             .env("ORT_DISABLE_TELEMETRY", "1")
             .env("RUST_BACKTRACE", "0")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
+            .stderr(Stdio::piped());
+        let (mut child, parent_thread) = spawn_on_own_thread(command)
             .with_context(|| format!("cannot start the worker {}", program.display()))?;
         let (stdin, stdout, stderr) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take());
@@ -102,6 +105,7 @@ impl Worker {
             last_words,
             printed: is_traced.then(Vec::new),
             usage: Usage::default(),
+            _parent_thread: parent_thread,
         })
     }
 
@@ -219,6 +223,18 @@ impl Drop for Worker {
     fn drop(&mut self) {
         self.end();
     }
+}
+
+/// The worker asks Linux to kill it with its parent, and for that the parent is the thread
+/// that started it. The caller's thread may end first, so this one lives until the returned
+/// sender is dropped.
+fn spawn_on_own_thread(mut command: Command) -> Result<(Child, Sender<()>)> {
+    let ((result, spawned), (keep_alive, dropped)) = (mpsc::channel(), mpsc::channel());
+    thread::spawn(move || {
+        _ = result.send(command.spawn());
+        _ = dropped.recv();
+    });
+    Ok((spawned.recv()??, keep_alive))
 }
 
 fn write_requests(

@@ -39,12 +39,15 @@ impl Job {
 }
 
 pub(crate) fn serve() -> Result<()> {
+    // Linux then kills this process with its parent, even if it is stopped.
+    #[cfg(target_os = "linux")]
+    nix::sys::prctl::set_pdeathsig(nix::sys::signal::SIGKILL)?;
     let ((sender, jobs), (order, promised)) = (mpsc::channel(), mpsc::channel());
     // On a thread of its own, so that a worker which hangs in a driver still ends with
     // its parent.
     thread::spawn(move || {
         _ = receive(io::stdin().lock(), &sender, &order);
-        process::exit(0);
+        end_at_once();
     });
     thread::spawn(move || run_lanes(jobs));
     for done in promised {
@@ -66,6 +69,14 @@ pub(crate) fn serve() -> Result<()> {
         io::stdout().write_all(format!("\n{MARK}{reply}\n").as_bytes())?;
     }
     Ok(())
+}
+
+/// An orderly exit runs the libraries' destructors, which wait for a thread that hangs.
+fn end_at_once() -> ! {
+    // Unlike an abort, this leaves no core dump.
+    #[cfg(unix)]
+    let _ = nix::sys::signal::raise(nix::sys::signal::SIGKILL);
+    process::abort()
 }
 
 fn receive(

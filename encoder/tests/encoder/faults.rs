@@ -1,8 +1,12 @@
 //! Real faults, and the rung that takes over.
 
+use std::io::{BufRead, BufReader, Read};
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::mpsc;
 use std::time::Duration;
+use std::{fs, process, thread};
 
 use assert_cmd::Command;
 use encoder::{Encoder, Event, Fallback, Input, Model, Rung, stream};
@@ -11,7 +15,7 @@ use nix::unistd::Pid;
 use serde_json::Value;
 
 use crate::generated::{Graph, LEVELS, counting, levels, video};
-use crate::run::{Folder, encode, options};
+use crate::run::{Folder, PROGRAM, encode, options};
 use crate::{assert_matches_pytorch, data};
 
 /// Encodes three frames with this set-up, and returns the one switch that it took.
@@ -31,16 +35,22 @@ fn switch(set_up: impl FnOnce(&Folder, &mut Command)) -> Value {
     switch.clone()
 }
 
+fn library(folder: &Folder, source: &str) -> PathBuf {
+    let library = folder.path("runtime.so");
+    Command::new("cc")
+        .args(["-shared", "-fPIC", "-o"])
+        .arg(&library)
+        .arg(folder.write("runtime.c", source))
+        .unwrap();
+    library
+}
+
 /// Stands a library that is compiled from `source` in for ONNX Runtime.
 fn with_library(source: &str, arguments: &[&str]) -> String {
     let switch = switch(|folder, command| {
-        let library = folder.path("runtime.so");
-        Command::new("cc")
-            .args(["-shared", "-fPIC", "-o"])
-            .arg(&library)
-            .arg(folder.write("runtime.c", source))
-            .unwrap();
-        command.env("ORT_DYLIB_PATH", library).args(arguments);
+        command
+            .env("ORT_DYLIB_PATH", library(folder, source))
+            .args(arguments);
     });
     assert_eq!(
         (&switch["from"], &switch["to"]),
@@ -78,6 +88,63 @@ fn a_library_that_crashes_or_hangs_while_loading_is_left_behind() {
         reason.contains("stalled") && reason.contains("--load-timeout"),
         "{reason}"
     );
+}
+
+#[test]
+fn a_hung_worker_ends_with_its_killed_parent() {
+    // It holds the pipe open for as long as it lives, and hangs with the loader's lock.
+    let source = r#"
+        #include <fcntl.h>
+        #include <stdio.h>
+        #include <unistd.h>
+        __attribute__((constructor)) static void hang(void) {
+            dprintf(open("alive", O_WRONLY), "%d\n", getpid());
+            for (;;) pause();
+        }"#;
+    for is_stopped in [false, cfg!(target_os = "linux")] {
+        let folder = Folder::new();
+        Command::new("mkfifo").arg(folder.path("alive")).unwrap();
+        let mut parent = process::Command::new(PROGRAM)
+            .current_dir(folder.path(""))
+            .arg("encode")
+            .arg(data("small.png"))
+            .arg("--model")
+            .arg(Graph::mean(&[]).save(&folder, LEVELS))
+            .env("ORT_DYLIB_PATH", library(&folder, source))
+            .spawn()
+            .unwrap();
+        let mut alive = BufReader::new(fs::File::open(folder.path("alive")).unwrap());
+        let id = alive.by_ref().lines().next().unwrap().unwrap();
+        let worker = Pid::from_raw(id.parse().unwrap());
+        if is_stopped {
+            kill(worker, Signal::SIGSTOP).unwrap();
+        }
+        parent.kill().and_then(|()| parent.wait()).unwrap();
+
+        let (sender, closed) = mpsc::channel();
+        thread::spawn(move || sender.send(alive.read_to_end(&mut Vec::new()).is_ok()));
+        // The limit only keeps a failure from hanging the tests.
+        if closed.recv_timeout(Duration::from_secs(60)).is_err() {
+            kill(worker, Signal::SIGKILL).unwrap();
+            panic!("the worker outlived its parent; stopped: {is_stopped}");
+        }
+    }
+}
+
+#[test]
+fn a_worker_outlives_the_thread_that_loaded_it() {
+    let folder = Folder::new();
+    let model = Model::open(&Graph::mean(&[]).save(&folder, LEVELS)).unwrap();
+    let input = Input::open(&folder.write("in.y4m", counting("24:1", 12))).unwrap();
+    let rate = model.native_rate;
+    let loading = thread::spawn(move || Encoder::load(&model, options(&[Rung::Rten])));
+    let (mut encoder, mut rows) = (loading.join().unwrap().unwrap(), 0);
+    let count = |event: Event| {
+        rows += usize::from(matches!(event, Event::Row(_)));
+        Ok(ControlFlow::Continue(()))
+    };
+    stream(&mut encoder, &[input], rate, count).unwrap();
+    assert_eq!(rows, 12);
 }
 
 #[test]

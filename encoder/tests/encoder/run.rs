@@ -8,7 +8,7 @@ use encoder::{Options, Rung};
 use serde_json::Value;
 use tempfile::TempDir;
 
-const PROGRAM: &str = env!("CARGO_BIN_EXE_encoder");
+pub(crate) const PROGRAM: &str = env!("CARGO_BIN_EXE_encoder");
 
 pub(crate) fn options(ladder: &[Rung]) -> Options {
     let mut options = Options::new(PROGRAM);
