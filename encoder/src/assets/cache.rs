@@ -31,9 +31,13 @@ pub(super) fn ensure(path: &Path, fetch: impl FnOnce(&mut File) -> Result<String
     Ok(fs::write(beside(path, "receipt"), sha256)?)
 }
 
-/// The same for a file that we make ourselves.
-pub(crate) fn keep(path: &Path, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<()> {
-    ensure(path, |file| Ok(copy_hashed(&*make()?, file)?))
+/// Removes a file, and those that [`ensure`] keeps beside it.
+pub(super) fn remove(path: &Path) -> io::Result<()> {
+    fs::remove_file(path)?;
+    for extension in ["receipt", "stamp", "lock"] {
+        _ = fs::remove_file(beside(path, extension));
+    }
+    Ok(())
 }
 
 /// A stamp keeps the size and date at which the file last matched its receipt, so that

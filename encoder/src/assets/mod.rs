@@ -1,6 +1,8 @@
 //! The files that arrive on first use, and the cache folder that holds them.
 
 mod cache;
+mod graphs;
+mod retry;
 mod runtime;
 mod weights;
 mod wheel;
@@ -11,7 +13,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use etcetera::BaseStrategy;
 
-pub(crate) use cache::keep;
+pub(crate) use graphs::GraphFile;
 pub(crate) use runtime::{own_webgpu_plugin, runtime, webgpu_plugin};
 pub(crate) use weights::weights;
 

@@ -10,7 +10,7 @@ use fs_err::File;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use ureq::tls::{RootCerts, TlsConfig};
 
-use super::cache;
+use super::{cache, retry};
 
 const REPOSITORY: &str = "facebook/dinov2-small";
 const REVISION: &str = "ed25f3a31f01632728cabb09d1542f84ab7b0056";
@@ -49,7 +49,7 @@ fn download(url: &str, file: &mut File) -> Result<String> {
         .timeout_recv_body(Some(Duration::from_secs(3600)))
         .build()
         .new_agent();
-    let body = agent.get(url).call()?.into_body().into_reader();
+    let body = retry::get(&agent, url)?.into_body().into_reader();
 
     eprintln!("Downloading {REPOSITORY} ({} MB)", BYTES / 1_000_000);
     let style = ProgressStyle::with_template("{wide_bar} {decimal_bytes}, {eta} left")?;

@@ -14,6 +14,7 @@ use prost::Message;
 
 use self::dinov2::Dialect;
 use self::settings::Settings;
+use crate::assets::GraphFile;
 use crate::preprocess::{Framing, Layout};
 use crate::{Rung, Sampling, Tensor};
 
@@ -33,9 +34,9 @@ pub struct Model {
     pub name: String,
     /// The rate at which video is sampled by default.
     pub native_rate: Sampling,
-    graph: PathBuf,
+    graph: GraphFile,
     /// The same network, as ONNX Runtime's CPU provider loads it sooner.
-    cpu_graph: Option<PathBuf>,
+    cpu_graph: Option<GraphFile>,
     pub(crate) output: String,
     pub(crate) framing: Framing,
     /// The most latent frames to leave off a video's padded last clip.
@@ -104,7 +105,7 @@ impl Model {
                 .to_string_lossy()
                 .into_owned(),
             native_rate: settings.rate()?,
-            graph: std::path::absolute(path)?,
+            graph: GraphFile::outside_cache(std::path::absolute(path)?),
             cpu_graph: None,
             output,
             framing,
@@ -126,7 +127,7 @@ impl Model {
 
     pub(crate) fn graph_for(&self, rung: Rung) -> &Path {
         let own = self.cpu_graph.as_ref().filter(|_| rung == Rung::Cpu);
-        own.unwrap_or(&self.graph)
+        &own.unwrap_or(&self.graph).path
     }
 
     pub(crate) fn settings_file(model: &Path) -> PathBuf {
@@ -144,7 +145,7 @@ impl Model {
     /// Each node's name, and the bytes of the stored tensors that it is the first to
     /// read.
     pub(crate) fn weights(&self) -> Result<Vec<(String, u64)>> {
-        let graph = read_graph(&self.graph)?;
+        let graph = read_graph(&self.graph.path)?;
         let mut unread: HashMap<_, _> = graph
             .initializer
             .iter()

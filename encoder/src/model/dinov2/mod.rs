@@ -8,12 +8,11 @@ mod network;
 mod positions;
 mod rotation;
 
-use std::path::PathBuf;
-
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 
 use self::checkpoint::Checkpoint;
+use crate::assets::GraphFile;
 
 /// The number of values in an embedding.
 const WIDTH: usize = 384;
@@ -70,7 +69,7 @@ pub(super) fn graph_file(
     side: usize,
     precision: crate::Precision,
     dialect: Dialect,
-) -> Result<PathBuf> {
+) -> Result<GraphFile> {
     ensure!(
         side.is_multiple_of(PATCH) && (PATCH..=MAX_SIDE).contains(&side),
         "a frame's side must be a multiple of {PATCH} up to {MAX_SIDE}, and {side} is not"
@@ -81,13 +80,12 @@ pub(super) fn graph_file(
     let path = weights
         .with_file_name(format!("{side}-{precision:?}-{dialect:?}-{code}.onnx").to_lowercase());
     let graph = || network::graph(&Checkpoint::open(&weights)?, side, precision, dialect);
-    crate::assets::keep(&path, graph).with_context(|| {
+    GraphFile::cached(&path, graph).with_context(|| {
         format!(
             "cannot write {}; ENCODER_CACHE_DIR names another cache",
             path.display()
         )
-    })?;
-    Ok(path)
+    })
 }
 
 #[cfg(test)]
