@@ -252,7 +252,7 @@ pub(crate) struct Compare {
     /// The slowdown that fails the gate, where no rule sets another [default: 5%]
     #[arg(long, value_name = "PERCENT")]
     pub threshold: Option<Percent>,
-    /// Exit with 4 if the result is inconclusive
+    /// Exit with 4 for any inconclusive result, and not only for one that may hide a regression
     #[arg(long)]
     pub strict: bool,
     /// What to print on stdout. `github` also writes the step's summary and outputs

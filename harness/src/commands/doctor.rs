@@ -163,6 +163,21 @@ fn say_set_up(project: &Project) -> Result<()> {
             ),
         )?;
     }
+    let given = project
+        .environment
+        .without_secrets(&project.config.pass_env);
+    let names = project
+        .environment
+        .iter()
+        .filter_map(|(name, _)| name.to_str());
+    let withheld: Vec<_> = names.filter(|name| given.get(name).is_none()).collect();
+    if !withheld.is_empty() {
+        let names = withheld.join(", ");
+        say(
+            "ok",
+            &format!("builds and benchmarks don't get {names}, unless `pass-env` names them"),
+        )?;
+    }
     if project.repository.is_shallow() {
         say("warning", SHALLOW_FIX)?;
     }

@@ -20,6 +20,9 @@ const NO_DOWNLOAD: &str = "failed to download|network failure seems to have happ
     could not download file from|failed to get successful HTTP response from .* got (5\\d\\d|429)|\
     --offline was specified|you're using offline mode";
 
+const CREDENTIAL_HINT: &str =
+    "If a proxy or a registry needs a credential, name its variable in `pass-env`";
+
 /// The network may be down, or a dependency may be gone for good. Nothing tells which.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -79,7 +82,7 @@ pub(crate) fn check_machine<'a>(
     if was_killed || sign.is_some() {
         let sign = mask::output(sign.unwrap_or_default().trim());
         let cause = match Regex::new(NO_DOWNLOAD)?.is_match(&sign) {
-            true => NoDownload(sign).into(),
+            true => NoDownload(format!("{sign}. {CREDENTIAL_HINT}")).into(),
             false => anyhow!(sign),
         };
         let ending = &done.ending;

@@ -38,13 +38,13 @@ impl Store {
         self.each(is_wanted, rows::record, take)
     }
 
-    /// Whether the record with its key says something else.
+    /// Whether the record with its key says something else, apart from what is masked.
     pub(crate) fn differs_from(&self, record: &Record) -> Result<bool> {
         let differs = || {
             let Some((id, _)) = locate(&self.sql, 0, &record.key)? else {
                 return Ok(false);
             };
-            Ok(rows::record(&self.sql, id, Source::Table)?.0 != *record)
+            Ok(rows::record(&self.sql, id, Source::Table)?.0.masked() != record.clone().masked())
         };
         differs().map_err(|error| self.failed("read", error))
     }

@@ -116,8 +116,11 @@ impl<'a> Exchange<'a> {
             Usage("--save-unsent names the database itself".into())
         );
         let is_unsent = |record: &Record| self.unsent.contains(&path(&record.key));
-        Store::open(database)?
-            .add_from(|add| self.store.each_record(is_unsent, |one| add(&one)).map(drop))?;
+        Store::open(database)?.add_from(|add| {
+            self.store
+                .each_record(is_unsent, |one| add(&one.masked()))
+                .map(drop)
+        })?;
         Ok(self.unsent.len())
     }
 
@@ -125,6 +128,7 @@ impl<'a> Exchange<'a> {
     fn give(&mut self) -> Result<()> {
         let (mut files, mut large, bytes) = (Vec::new(), Vec::new(), Cell::new(0));
         let write = |record: Record| {
+            let record = record.masked();
             let content = file::write(&record)?;
             bytes.set(bytes.get() + content.len());
             // Parts would not replace a damaged file.

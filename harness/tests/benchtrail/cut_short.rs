@@ -163,6 +163,30 @@ fn a_budget_ends_a_run_that_says_what_is_left() {
     }
 }
 
+/// The budget grows until a gate gets as far as the benchmark that hangs.
+#[test]
+fn a_budget_that_ends_before_a_benchmark_is_timed_passes_no_gate() {
+    let repository = two_commits("10.1e3");
+    repository.library("10e3", "10e3").commit("Go back");
+    repository.library("10.1e3", "10e3");
+    fs::write(repository.beside("hang"), "").unwrap();
+    let mut gates = (0..10).map(|doublings| {
+        let budget = format!("--budget={}s", 3 << doublings);
+        repository.benchtrail(&[
+            "compare",
+            "--time-all",
+            "--timeout=1h",
+            "--format=json",
+            &budget,
+        ])
+    });
+    let gate = gates.find(|_| repository.beside("hung").exists()).unwrap();
+    assert_eq!(
+        gate.expect(4).verdicts(),
+        ["a unchanged 101", "b inconclusive"]
+    );
+}
+
 #[test]
 fn a_confirmation_goes_on_from_its_pairs() {
     let repository = Repository::new();

@@ -173,4 +173,10 @@ fn a_stored_testbed_with_the_values_of_its_variables_joins_the_one_with_their_di
     let names = walk.column("testbeds", "name");
     assert!(names.len() == 1 && digest.is_match(&names[0]), "{names:?}");
     assert!(!walk.stdout.contains("host one"));
+
+    // Nor does a new data branch get the value.
+    repository.git(&["push", "--quiet", "origin", ":benchtrail-data"]);
+    repository.benchtrail(&["sync", "--db=../old.db"]).expect(0);
+    let pushed = repository.git(&["log", "--patch", "origin/benchtrail-data"]);
+    assert!(digest.is_match(&pushed) && !pushed.contains("host one"));
 }
