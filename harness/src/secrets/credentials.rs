@@ -102,7 +102,9 @@ fn is_random(name: &str, value: &str) -> bool {
     // Words keep to one case for a while, and random text changes at every other character.
     let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
     let runs = value.as_bytes().chunk_by(|a, b| class(a) == class(b));
+    let is_commit = value.len() == 40 && value.bytes().all(|byte| byte.is_ascii_hexdigit());
     value.len() >= MIN_RANDOM_LENGTH
+        && !is_commit
         && value.bytes().all(is_encoded)
         && value.contains(|c: char| c.is_ascii_digit())
         && 10 * runs.count() >= 3 * value.len()
@@ -189,7 +191,8 @@ mod tests {
             ("GIT_AUTHOR_NAME", "me"),
             ("DATABASE_URL", "postgres://app@localhost:5432/app"),
             ("REMOTE", "git@example.org:app/app.git"),
-            ("GITHUB_SHA", "5f1c9a0be47d23868ab0c4d19e7f3a625f1c9a0b"),
+            ("BASE", "5f1c9a0be47d23868ab0c4d19e7f3a625f1c9a0b"),
+            ("IMAGE_SHA256", "5f1c9a0be47d23868ab0c4d19e7f3a62"),
             ("RUSTFLAGS", "-C target-cpu=native --cfg tokio_unstable"),
             ("RUST_LOG", "app::auth=info,app::token=debug"),
             ("CARGO_BUILD_TARGET", "x86_64-unknown-linux-musl"),

@@ -62,6 +62,7 @@ fn what_is_unavailable_is_never_timed_until_a_retry_finds_it() {
         [["unavailable"], ["no driver"]]
     );
 
+    repository.walk(&[]).says("Measuring 1 ");
     let again = |option| {
         Outcome::of(
             repository

@@ -33,14 +33,8 @@ fn prose_passes_with_nothing_built() {
         .benchtrail(&["compare", "HEAD~1", "HEAD"])
         .expect(0)
         .says("Pass: only prose changed");
-    assert_eq!(
-        repository
-            .beside("cache/benchtrail")
-            .read_dir()
-            .unwrap()
-            .count(),
-        0
-    );
+    let cache = repository.benchtrail(&["cache"]).expect(0).stdout;
+    assert!(cache.trim_start().starts_with("0 B"), "{cache}");
     assert_eq!(
         repository
             .gate(&["HEAD~1", "--time-all"], 0)
