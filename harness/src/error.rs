@@ -1,32 +1,16 @@
 //! The kinds of error that are treated apart, and the exit code of each.
 
 use anyhow::Result;
+use model::BenchmarkId;
+use model::record::{Failure, Stage};
+pub(crate) use process::Stop;
+use process::secrets::mask;
 use serde::{Deserialize, Serialize};
-
-use crate::ids::BenchmarkId;
-use crate::record::{Failure, Stage};
-use crate::secrets::mask;
 
 /// The user must change an argument, the config or an input file.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub(crate) struct Usage(pub String);
-
-/// Why a command ended before its work did.
-#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-pub(crate) enum Stop {
-    #[error("interrupted; what was stored is kept")]
-    Interrupted,
-    #[error("the budget ran out")]
-    OutOfBudget,
-}
-
-impl Stop {
-    /// Sets an early end apart from real errors.
-    pub(crate) fn of(result: Result<()>) -> Result<Option<Self>> {
-        result.map_or_else(|error| error.downcast().map(Some), |()| Ok(None))
-    }
-}
 
 /// Something wrong with a commit rather than with us or the machine. It becomes a row.
 #[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
@@ -42,6 +26,15 @@ impl Fault {
         Self {
             stage,
             message: mask::output(&cause.into()),
+        }
+    }
+
+    /// Blames a failed download on the commit, where it should cost only one commit or one
+    /// package. Any other error stays as it is.
+    pub(crate) fn from_download(error: anyhow::Error) -> anyhow::Error {
+        match error.downcast_ref::<process::NoDownload>() {
+            Some(cause) => Self::new(Stage::Build, cause.to_string()).into(),
+            None => error,
         }
     }
 

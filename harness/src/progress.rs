@@ -3,7 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use crate::ids::{BenchmarkId, CommitId};
+use model::{BenchmarkId, CommitId};
 
 static NOW: Mutex<Progress> = Mutex::new(Progress {
     phase: None,

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use machine_code::Opaque;
+use model::{BenchmarkId, CommitId};
+
 use crate::error::Fault;
-use crate::ids::{BenchmarkId, CommitId};
-use crate::machine_code::Opaque;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Warning {

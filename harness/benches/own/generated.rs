@@ -105,7 +105,7 @@ fn fill<'a>(
     names: &[String],
     commits: impl Iterator<Item = &'a str>,
 ) -> Result<()> {
-    sql.execute_batch(include_str!("../../src/store/1.sql"))?;
+    sql.execute_batch(include_str!("../../src/history/store/1.sql"))?;
     sql.execute_batch("PRAGMA user_version = 1; BEGIN")?;
     let system = [std::env::consts::OS, std::env::consts::ARCH];
     sql.execute(

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use model::record::Stage;
+
 use crate::error::Fault;
-use crate::git::TrackedFile;
-use crate::record::Stage;
+use crate::project::git::TrackedFile;
 
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 

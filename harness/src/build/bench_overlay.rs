@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use model::CommitId;
 use toml::{Table, Value};
 
 use super::Revision;
-use crate::git::Repository;
-use crate::ids::CommitId;
+use crate::project::git::Repository;
 
 pub(crate) struct BenchOverlay {
     source: CommitId,

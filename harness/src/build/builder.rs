@@ -3,7 +3,9 @@
 use std::rc::Rc;
 
 use anyhow::{Result, ensure};
-use benchtrail_reports::text;
+use model::record::Stage;
+use model::{CommitId, text};
+use process::orphans;
 use tracing::debug;
 
 use super::context::BuildContext;
@@ -11,14 +13,11 @@ use super::kept::Compiled;
 use super::recipe::{Recipe, Scope};
 use super::snapshot::{Snapshot, Source};
 use super::{Build, Built, Layouts, Revision, Slots, compiling};
-use crate::cargo::Compilers;
-use crate::config::Settings;
 use crate::error::{Attempt, Fault};
-use crate::git::Checkout;
-use crate::ids::CommitId;
-use crate::process::orphans;
 use crate::project::Project;
-use crate::record::Stage;
+use crate::project::cargo::Compilers;
+use crate::project::config::Settings;
+use crate::project::git::Checkout;
 
 pub(crate) struct Builder<'a> {
     project: &'a Project,

@@ -6,14 +6,13 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use machine_code::select::Reached;
 use walkdir::WalkDir;
 
 use super::Build;
 use super::layout::Role;
 use super::reads::{self, Reads};
-
-use crate::cargo::link_map_of;
-use crate::select::Reached;
+use crate::project::cargo::link_map_of;
 
 /// The two executables are not among them.
 pub(crate) struct ChangedFiles {

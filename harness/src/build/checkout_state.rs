@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
+use process::folders;
 
 use super::dates;
 use super::outputs::{Stamp, entries_of, stamp};
 use super::reads::{self, Reads};
-use crate::git::{Checkout, TrackedFile};
-use crate::process::folders;
+use crate::project::git::{Checkout, TrackedFile};
 
 pub(super) struct CheckoutState {
     checkout: Checkout,

@@ -12,6 +12,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use fs_err as fs;
+use model::record::Stage;
+use process::{Ending, Environment, Finished, Placement, folders, launcher};
 use walkdir::{DirEntry, WalkDir};
 
 use super::context::BuildContext;
@@ -21,16 +23,13 @@ use super::names::{self, Names};
 use super::snapshot::Snapshot;
 use super::sources::Sources;
 use super::{Build, Built, fingerprint, target_link};
-use crate::cargo::{self, Executable, Package};
-use crate::config::{self, Command, Words};
+use crate::build::framework::command;
 use crate::error::{Attempt, Fault};
-use crate::framework::command;
-use crate::git::TrackedFile;
-use crate::process::folders;
-use crate::process::{self, Ending, Environment, Finished, Placement, launcher};
 use crate::progress::{self, Activity};
 use crate::project::Project;
-use crate::record::Stage;
+use crate::project::cargo::{self, Executable, Package};
+use crate::project::config::{self, Command, Words};
+use crate::project::git::TrackedFile;
 
 /// Commands with the same build step share its digest, and its target folder.
 fn digest(command: &Command) -> String {

@@ -11,10 +11,9 @@ use super::context::BuildContext;
 use super::kept::Compiled;
 use super::outputs::{entries_of, stamp};
 use super::{absent, commands, dates, freshness};
-use crate::cargo::{bring_link_map, link_map_of};
-use crate::error::Attempt;
-use crate::process::NoDownload;
+use crate::error::{Attempt, Fault};
 use crate::progress::{self, Activity};
+use crate::project::cargo::{bring_link_map, link_map_of};
 
 /// Does `work` in the builder's slot, which has the commit then and is still in use afterwards.
 pub(super) fn in_builder<T>(context: &BuildContext, work: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -43,7 +42,7 @@ pub(super) fn compile(context: &BuildContext) -> Result<Compiled> {
             .compile(package, &targets, &checkout);
         // What only a side workspace needs must not keep the rest from running.
         if package.root != context.workspace.root {
-            outcomes = outcomes.map_err(NoDownload::into_fault);
+            outcomes = outcomes.map_err(Fault::from_download);
         }
         let outcomes = Attempt::of(outcomes)?.into_result();
         let outcomes = outcomes.unwrap_or_else(|fault| vec![Attempt::Failed(fault); targets.len()]);

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Result, bail};
+use model::record::Stage;
+use process::orphans;
 
 use super::absent::{self, Absent};
 use super::inputs::data_files;
@@ -13,13 +15,11 @@ use super::names::names;
 use super::snapshot::Source;
 use super::sources::Sources;
 use super::{Slots, untracked};
-use crate::cargo::{BenchTarget, Cargo, Compilers, Package, Workspace};
-use crate::config::{Command, Settings};
 use crate::error::{Attempt, Fault};
-use crate::git::TrackedFile;
-use crate::process::orphans;
 use crate::project::Project;
-use crate::record::Stage;
+use crate::project::cargo::{BenchTarget, Cargo, Compilers, Package, Workspace};
+use crate::project::config::{Command, Settings};
+use crate::project::git::TrackedFile;
 use crate::warning::Omission;
 
 /// Its paths are those of the slot in use, so they hold in any slot that has the commit.

@@ -9,10 +9,11 @@ use std::path::Path;
 
 use anyhow::Result;
 use filetime::FileTime;
-use fs_err::{self as fs, File};
+use fs_err as fs;
+use fs_err::File;
 
 use super::Build;
-use crate::cargo::is_dynamic_library;
+use crate::project::cargo::is_dynamic_library;
 
 /// Elsewhere, each new executable is first scanned for malware, which outlasts a burst.
 const ARE_CHEAP: bool = cfg!(target_os = "linux");

@@ -9,11 +9,11 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, ensure};
 use fs_err as fs;
+use process::Stopwatch;
 
 use super::Slots;
 use super::outputs::entries_of;
-use crate::cache;
-use crate::process::{self, Stopwatch};
+use crate::project::cache;
 
 /// FAT, the coarsest file system, counts in steps of two seconds.
 const MAX_TICK: Duration = Duration::from_secs(2);

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
+use model::CommitId;
+use model::record::target_of;
 
 use super::Revision;
-use crate::git::Repository;
-use crate::ids::CommitId;
-use crate::record::target_of;
+use crate::project::git::Repository;
 
 pub(crate) struct Edits {
     old: CommitId,

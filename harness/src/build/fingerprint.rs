@@ -3,15 +3,15 @@
 use anyhow::Result;
 use blake3::Hasher;
 use memchr::memmem;
+use model::Fingerprint;
 use object::{Object, ObjectSection, SectionFlags, elf};
 use walkdir::WalkDir;
 
 use super::compiling::is_linked_in;
 use super::context::BuildContext;
 use super::inputs::RunInputs;
-use crate::cargo::Executable;
-use crate::git::TrackedFile;
-use crate::ids::Fingerprint;
+use crate::project::cargo::Executable;
+use crate::project::git::TrackedFile;
 
 pub(super) fn of(
     target: &str,

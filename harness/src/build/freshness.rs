@@ -9,8 +9,8 @@ use walkdir::{DirEntry, WalkDir};
 use super::context::BuildContext;
 use super::outputs::entries_of;
 use super::{Slots, dates, fingerprint};
-use crate::cargo;
-use crate::git::TrackedFile;
+use crate::project::cargo;
+use crate::project::git::TrackedFile;
 
 /// The builder's slot has the context's commit.
 pub(super) fn mend(context: &BuildContext, are_dates_sound: bool) -> Result<()> {

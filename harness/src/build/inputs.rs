@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::layout::{Layout, Role, is_prose};
 use super::names::names;
-use crate::git::TrackedFile;
+use crate::project::git::TrackedFile;
 
 /// The data files, any other file that is named, and what links among those point to.
 pub(super) fn data_files<'a>(

@@ -15,8 +15,8 @@ use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
 use super::outputs::{Outputs, stamp};
-use crate::cargo::{Executable, Watched};
 use crate::error::Attempt;
+use crate::project::cargo::{Executable, Watched};
 
 /// All that building one commit gave.
 #[derive(Default, Serialize, Deserialize)]

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use crate::cargo::Workspace;
-use crate::config;
-use crate::git::TrackedFile;
+use crate::project::cargo::Workspace;
+use crate::project::config;
+use crate::project::git::TrackedFile;
 
 /// Where a workspace's packages are, and which of them a benchmark is built from.
 /// Paths are from the top of the repository.

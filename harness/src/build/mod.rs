@@ -12,6 +12,7 @@ mod copies;
 mod dates;
 mod edits;
 mod fingerprint;
+pub(crate) mod framework;
 mod freshness;
 mod inputs;
 mod kept;

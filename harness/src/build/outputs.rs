@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
 use super::Slots;
-use crate::process;
 
 /// A file's size and date.
 pub(super) type Stamp = (u64, Option<SystemTime>);

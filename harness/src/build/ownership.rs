@@ -8,7 +8,7 @@ use super::context::BuildContext;
 use super::layout::is_for_the_compiler;
 use super::names::names;
 use super::sources::Sources;
-use crate::cargo::Executable;
+use crate::project::cargo::Executable;
 
 /// Tracked files, from the top of the repository.
 #[derive(Default)]

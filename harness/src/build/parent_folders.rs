@@ -12,7 +12,6 @@ use anyhow::Result;
 use fs_err as fs;
 use regex::Regex;
 
-use crate::process;
 use crate::project::Project;
 
 static RELATIVE_PATH: LazyLock<Regex> =

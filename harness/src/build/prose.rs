@@ -4,14 +4,14 @@
 use std::path::Path;
 
 use anyhow::Result;
+use model::CommitId;
 
 use super::commands::commands_may_read;
 use super::layout::{Layout, Role, is_for_the_compiler, is_prose};
 use super::names::names;
 use super::unread::any_was_read;
-use crate::config::{self, Settings};
-use crate::ids::CommitId;
 use crate::project::Project;
+use crate::project::config::{self, Settings};
 
 /// Code with one of these may open files that it doesn't name.
 const LISTS_FOLDERS: [&str; 6] = [

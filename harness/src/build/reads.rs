@@ -8,9 +8,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use filetime::FileTime;
+use model::BenchmarkId;
 use serde::{Deserialize, Serialize};
-
-use crate::ids::BenchmarkId;
 
 /// So long ago that even `relatime` notes the next read.
 const UNREAD: FileTime = FileTime::from_unix_time(1_000_000_000, 0);

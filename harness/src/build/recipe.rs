@@ -12,8 +12,8 @@ use super::kept::Compiled;
 use super::layout::Role;
 use super::names::names;
 use super::sources::Sources;
-use crate::cargo::{self, Watched};
-use crate::git::TrackedFile;
+use crate::project::cargo::{self, Watched};
+use crate::project::git::TrackedFile;
 
 static THIS_RUN: LazyLock<u64> = LazyLock::new(|| fastrand::u64(..));
 

@@ -5,17 +5,17 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::Result;
+use model::CommitId;
+use model::record::Stage;
 
 use super::absent::Absent;
 use super::context::BuildContext;
 use super::kept::Compiled;
 use super::snapshot::Snapshot;
 use super::{Build, Built, commands};
-use crate::cargo;
 use crate::error::{Attempt, Fault};
-use crate::ids::CommitId;
-use crate::record::Stage;
-use crate::selection::Selection;
+use crate::project::cargo;
+use crate::project::selection::Selection;
 use crate::warning::{Omission, Warning};
 
 #[derive(Default)]

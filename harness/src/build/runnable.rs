@@ -8,6 +8,9 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
+use model::{CommitId, Fingerprint};
+use process::secrets::mask;
+use process::{Environment, orphans};
 
 use super::absent::Absent;
 use super::context::BuildContext;
@@ -18,12 +21,9 @@ use super::ownership::Ownership;
 use super::snapshot::Snapshot;
 use super::sources::Sources;
 use super::{commands, fingerprint, target_link, untracked};
-use crate::cargo::{BenchTarget, Executable, Package};
+use crate::build::framework::{self, Entry, Evidence, Framework};
 use crate::error::Attempt;
-use crate::framework::{self, Entry, Evidence, Framework};
-use crate::ids::{CommitId, Fingerprint};
-use crate::process::{Environment, orphans};
-use crate::secrets::mask;
+use crate::project::cargo::{BenchTarget, Executable, Package};
 
 pub(crate) type Built = Attempt<Rc<Build>>;
 

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use fs_err as fs;
+use process::folders;
 use tempfile::TempDir;
 
 use super::context::BuildContext;
 use super::{Build, compiling};
-use crate::cargo::shuffled_links_of;
-use crate::process::folders;
+use crate::project::cargo::shuffled_links_of;
 
 /// Executables that differ only in where their parts lie.
 pub(crate) struct Layouts {

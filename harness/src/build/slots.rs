@@ -11,17 +11,17 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use fs_err as fs;
+use model::amounts::Size;
+use process::folders;
 
 use super::checkout_state::CheckoutState;
 use super::copies::Retired;
 use super::kept::Kept;
 use super::outputs::Placed;
 use super::parent_folders::ParentFolders;
-use crate::amounts::Size;
-use crate::cache::{self, LockedShare};
-use crate::process::{self, folders};
 use crate::progress::{self, Activity};
 use crate::project::Project;
+use crate::project::cache::{self, LockedShare};
 
 /// The cache's size is looked at before every so many builds, and at the end. A limit
 /// that is too low then costs one cold build in that many.

@@ -7,15 +7,15 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::Result;
 use fs_err as fs;
+use model::CommitId;
+use process::{Environment, folders};
 
 use super::Slots;
 use super::checkout_state::CheckoutState;
 use super::kept::Compiled;
 use super::reads::Reads;
-use crate::git::{Checkout, Repository, TrackedFile};
-use crate::ids::CommitId;
-use crate::process::{self, Environment, folders};
 use crate::progress::{self, Activity};
+use crate::project::git::{Checkout, Repository, TrackedFile};
 
 /// A commit, with what its checkout needs beside its own files.
 pub(super) struct Source {

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::layout::Layout;
-use crate::git::TrackedFile;
+use crate::project::git::TrackedFile;
 
 static MACRO_CRATE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"proc[-_]macro\s*=").expect("it is valid"));

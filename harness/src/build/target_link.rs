@@ -6,8 +6,6 @@ use std::path::Path;
 use anyhow::Result;
 use fs_err as fs;
 
-use crate::process;
-
 /// `folder` is in or under `ours`, the slot's target folder. A `target` that the commit itself
 /// has is left alone.
 pub(super) fn point(workspace: &Path, folder: &Path, ours: &Path) -> Result<()> {

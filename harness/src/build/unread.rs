@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use fs_err as fs;
+use model::{BenchmarkId, CommitId, Fingerprint};
 
 use super::Build;
 use super::layout::Role;
 use super::reads::Reads;
-use crate::ids::{BenchmarkId, CommitId, Fingerprint};
 
 const NOTES: &str = "reads";
 

@@ -4,12 +4,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
+use model::record::{Entries, Failure};
+use model::{BenchmarkId, CommitId, Fingerprint};
 use serde::{Deserialize, Serialize};
 
 use super::History;
-use crate::ids::{BenchmarkId, CommitId, Fingerprint};
-use crate::record::{Entries, Failure};
-use crate::selection::Selection;
+use crate::project::selection::Selection;
 
 /// A fingerprint's place among those of one history.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -11,12 +11,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use blake3::Hasher;
+use model::record::{FAMILY_LENGTH, Record, Testbed};
 
 use super::History;
-use crate::config::Aliases;
+use crate::history::Masked;
+use crate::history::store::{Damage, Store};
 use crate::progress::{self, Activity};
-use crate::record::{FAMILY_LENGTH, Record, Testbed};
-use crate::store::{Damage, Store};
+use crate::project::config::Aliases;
 
 pub(crate) type Histories = BTreeMap<Testbed, History>;
 
@@ -24,19 +25,16 @@ pub(crate) type Histories = BTreeMap<Testbed, History>;
 const WORTH_KEEPING: usize = 50_000;
 
 /// The code that decides what the sum holds. Any executable that has the same can use it.
-const SUMMING_CODE: [&str; 12] = [
+const SUMMING_CODE: [&str; 9] = [
     include_str!("builds.rs"),
     include_str!("load.rs"),
+    include_str!("masking.rs"),
     include_str!("measured.rs"),
     include_str!("mod.rs"),
     include_str!("versions.rs"),
-    include_str!("../amounts.rs"),
-    include_str!("../config/aliases.rs"),
-    include_str!("../ids.rs"),
-    include_str!("../record.rs"),
-    include_str!("../secrets/mask.rs"),
-    include_str!("../secrets/testbed_flags.rs"),
-    include_str!("../statistics.rs"),
+    include_str!("../project/config/aliases.rs"),
+    model::SUMMING_CODE,
+    statistics::SUMMING_CODE,
 ];
 
 /// With today's names, and without the damaged records.
@@ -126,8 +124,8 @@ mod tests {
     fn an_edit_to_any_file_of_this_module_ends_a_kept_sum() {
         for file in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/history")).unwrap() {
             let path = file.unwrap().path();
-            let code = fs::read_to_string(&path).unwrap();
-            assert!(SUMMING_CODE.contains(&&*code), "{}", path.display());
+            let is_listed = || SUMMING_CODE.contains(&&*fs::read_to_string(&path).unwrap());
+            assert!(path.is_dir() || is_listed(), "{}", path.display());
         }
     }
 }

@@ -4,11 +4,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use model::record::{Confirmation, Metric, Samples};
 use serde::{Deserialize, Serialize};
+use statistics::{Estimate, log_ratio, median};
 
 use super::BuildNumber;
-use crate::record::{Confirmation, Metric, Samples};
-use crate::statistics::{Estimate, log_ratio, median};
 
 /// All that was measured of one benchmark.
 #[derive(Default, Serialize, Deserialize)]
@@ -164,11 +164,6 @@ impl Measured {
     pub(crate) fn has_conditions_of(&self, other: &Self) -> bool {
         self.conditions == other.conditions
     }
-}
-
-/// Whether a build's time is surely more than 5% from its reference's.
-pub(crate) fn departs(ratio: Option<Estimate>) -> bool {
-    ratio.is_some_and(|ratio| ratio.value.abs() - ratio.margin() > 0.05)
 }
 
 /// The summary's format has no names, so it can't hold a field that is at times left out.

@@ -1,17 +1,22 @@
 //! What one testbed's visits add up to: the state of each commit and of each build, and
 //! each benchmark's results.
 
+pub(crate) mod analysis;
 mod builds;
+pub(crate) mod import;
 mod load;
+mod masking;
 mod measured;
+pub(crate) mod store;
+pub(crate) mod sync;
 mod versions;
 
 use std::collections::BTreeMap;
 
-use benchtrail_reports::TIME;
 use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
+use model::TIME;
 use serde::{Deserialize, Serialize};
 
 use self::builds::BuildState;
@@ -19,15 +24,17 @@ pub(crate) use self::builds::{BuildNumber, Known};
 #[cfg(test)]
 pub(crate) use self::load::load_keeping;
 pub(crate) use self::load::{Histories, forget_sum, load};
-pub(crate) use self::measured::{Conditions, Measured, Results, Summary, departs};
+pub(crate) use self::masking::Masked;
+pub(crate) use self::measured::{Conditions, Measured, Results, Summary};
 pub(crate) use self::versions::Versions;
-use crate::config::Command;
-use crate::ids::{BenchmarkId, CommitId, Fingerprint};
-use crate::process::may_pass;
-use crate::record::{
+use model::record::{
     Confirmation, Entries, Failure, Measurement, Metric, Stage, Target, Visit, target_of,
 };
-use crate::selection::Selection;
+use model::{BenchmarkId, CommitId, Fingerprint};
+use process::may_pass;
+
+use crate::project::config::Command;
+use crate::project::selection::Selection;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct History {
@@ -219,7 +226,7 @@ impl History {
             else {
                 continue;
             };
-            has_departed |= samples.metric.name == TIME && departs(measured.ratio);
+            has_departed |= samples.metric.name == TIME && statistics::departs(measured.ratio);
             results.add(samples.metric, measured);
             metrics += 1;
         }

@@ -5,14 +5,13 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
+use process::{Placement, Stopwatch};
 
 use super::burst::Burst;
 use super::invocation::Invocation;
 use super::{Listing, Pairing, Runner, Side};
+use crate::build::framework::Timed;
 use crate::error::Attempt;
-use crate::framework::Timed;
-use crate::process::Placement;
-use crate::process::Stopwatch;
 
 /// Pairings with equal keys can share their processes.
 #[derive(Clone, Copy, PartialEq)]

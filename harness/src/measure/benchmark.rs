@@ -4,15 +4,15 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use anyhow::{Result, bail};
+use model::BenchmarkId;
+use model::record::Stage;
 
 use super::burst::{Burst, Case};
 use super::method::Turns;
 use super::{Counter, Listing, Probe, outcome_of, probe, uncounted_fact};
 use crate::build::Build;
+use crate::build::framework::Reading;
 use crate::error::{Attempt, Fault};
-use crate::framework::Reading;
-use crate::ids::BenchmarkId;
-use crate::record::Stage;
 
 /// A peak of memory that is the same in so many runs is taken for exact, and is read no
 /// more.

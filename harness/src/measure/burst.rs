@@ -5,16 +5,16 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use model::BenchmarkId;
+use model::record::Stage;
+use process::{Ending, Finished};
 use serde::{Deserialize, Serialize};
 
 use super::Listing;
 use super::invocation::Invocation;
+use crate::build::framework::self_reported::{self, Named};
+use crate::build::framework::{Entry, Framework, Output, Reading, Row, Sampling, Timed};
 use crate::error::Fault;
-use crate::framework::self_reported::{self, Named};
-use crate::framework::{Entry, Framework, Output, Reading, Row, Sampling, Timed};
-use crate::ids::BenchmarkId;
-use crate::process::{Ending, Finished};
-use crate::record::Stage;
 
 /// Under a fast clock a deadline lies far ahead, and a long burst may outgrow any plan. So
 /// those are ended once they have lasted this much longer than twice their due.

@@ -5,21 +5,20 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use anyhow::{Result, bail};
+use machine_code::select::{Entered, StartUp};
+use machine_code::{BREAKPOINT, Program};
+use model::BenchmarkId;
+use model::record::Stage;
+use process::folders;
+use process::tracer::{self, Plan, Trace};
 use serde::{Deserialize, Serialize};
 
 use super::Listing;
 use super::invocation::Invocation;
 use crate::build::Reads;
+use crate::build::framework::{Output, Sampling, Timed, Tuning};
 use crate::error::{Attempt, Fault};
-use crate::process::folders;
-
-use crate::framework::{Output, Sampling, Timed, Tuning};
-use crate::ids::BenchmarkId;
-use crate::machine_code::{BREAKPOINT, Program};
-use crate::process::tracer::{self, Plan, Trace};
 use crate::progress::{self, Activity};
-use crate::record::Stage;
-use crate::select::{Entered, StartUp};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Coverage {

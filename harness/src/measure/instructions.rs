@@ -11,21 +11,20 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use model::record::Stage;
+use process::{Ending, folders, launcher};
 use tempfile::TempDir;
 
 use super::Benchmark;
 use super::burst::Case;
 use super::invocation::Invocation;
-use crate::cli::Counting;
-use crate::config::{Settings, Tracked};
+use crate::build::framework::Output;
+use crate::build::framework::callgrind::{self, Graph};
 use crate::error::{Attempt, Fault};
-use crate::framework::Output;
-use crate::framework::callgrind::{self, Graph};
-use crate::process::folders;
-use crate::process::{Ending, launcher};
-use crate::profile;
+use crate::measure::profile;
 use crate::progress::{self, Activity};
-use crate::record::Stage;
+use crate::project::config::{Settings, Tracked};
+use crate::project::options::Counting;
 
 /// How far two counts of one build may differ, as a share, and still be tracked as exact.
 pub(crate) const JITTER: f64 = 0.002;

@@ -5,12 +5,11 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::Result;
+use process::{Clock, Contender, Finished, Placement, Shortcut, Watch, folders, orphans};
 use tempfile::{NamedTempFile, TempDir};
 
 use crate::build::Build;
-use crate::framework::{self, Output, self_reported};
-use crate::process::folders;
-use crate::process::{self, Clock, Contender, Finished, Placement, Shortcut, Watch, orphans};
+use crate::build::framework::{self, Output, self_reported};
 
 #[derive(Clone, Copy)]
 pub(super) struct Invocation<'a> {

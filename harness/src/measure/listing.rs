@@ -5,16 +5,15 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
+use model::BenchmarkId;
+use process::{CAN_SET_CLOCK, Placement};
 
 use super::invocation::Invocation;
 use crate::build::Build;
-use crate::config::{Aliases, Pattern};
+use crate::build::framework::Entry;
 use crate::error::Attempt;
-use crate::framework::Entry;
-
-use crate::ids::BenchmarkId;
-use crate::process::{CAN_SET_CLOCK, Placement};
 use crate::progress::{self, Activity};
+use crate::project::config::{Aliases, Pattern};
 
 pub(crate) struct Listing {
     pub build: Rc<Build>,

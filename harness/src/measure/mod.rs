@@ -10,6 +10,7 @@ mod listing;
 mod method;
 mod pairing;
 mod probe;
+pub(crate) mod profile;
 mod profiles;
 mod runner;
 mod samples;

@@ -3,6 +3,9 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use model::BenchmarkId;
+use model::record::Stage;
+use process::{Placement, Stopwatch};
 use serde::{Deserialize, Serialize};
 use tracing::debug;
 
@@ -11,9 +14,6 @@ use super::burst::Burst;
 use super::method::{Method, Mode, Turns};
 use super::runner::Runner;
 use crate::error::{Attempt, Fault};
-use crate::ids::BenchmarkId;
-use crate::process::{Placement, Stopwatch};
-use crate::record::Stage;
 
 /// The most pairs in turns, of which one must agree with plain runs. No answer rests on
 /// so few.

@@ -4,6 +4,9 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use anyhow::Result;
+use model::BenchmarkId;
+use model::record::Stage;
+use process::Ending;
 use serde::{Deserialize, Serialize};
 use tracing::debug;
 
@@ -11,13 +14,9 @@ use super::Listing;
 use super::burst::{Burst, Case};
 use super::invocation::Invocation;
 use super::method::{SHORTEST_IN_TURNS, Turns, agree};
+use crate::build::framework::{Output, Rounds, Tuning};
 use crate::error::{Attempt, Fault};
-use crate::framework::{Output, Rounds, Tuning};
-use crate::ids::BenchmarkId;
-
-use crate::process::Ending;
 use crate::progress::{self, Activity};
-use crate::record::Stage;
 
 /// A build whose time is further than this factor from the probe's gets a probe of its
 /// own.

@@ -6,18 +6,17 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use process::{CAN_TRACE, folders, sampler};
 
 use super::burst::Case;
 use super::instructions::{SLOWDOWN, decline, iterations};
 use super::invocation::Invocation;
 use super::{Benchmark, Counter};
 use crate::build::Build;
+use crate::build::framework::callgrind::Graph;
+use crate::build::framework::{Counted, Output, Raced};
 use crate::error::Attempt;
-use crate::framework::callgrind::Graph;
-use crate::framework::{Counted, Output, Raced};
-use crate::process::folders;
-use crate::process::{CAN_TRACE, sampler};
-use crate::profile::{self, Frames, Stack};
+use crate::measure::profile::{self, Frames, Stack};
 use crate::progress::{self, Activity};
 
 /// So fast that any measuring time is over after one reading of the clock.

@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail, ensure};
+use model::record::{Metric, Stage};
+use process::Placement;
 
 use super::Benchmark;
 use super::burst::Burst;
 use super::invocation::Invocation;
 use super::method::{Mode, agree};
+use crate::build::framework::{Output, Reading, Sampling};
 use crate::error::{Attempt, Fault};
-use crate::framework::{Output, Reading, Sampling};
-use crate::process::Placement;
-use crate::record::{Metric, Stage};
 
 pub(crate) struct Runner {
     pub benchmark: Benchmark,

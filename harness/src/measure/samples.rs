@@ -1,10 +1,10 @@
 //! A pairing's bursts, as the samples that are judged and stored.
 
-use benchtrail_reports::TIME;
+use model::TIME;
+use model::record::{Measurement, Metric, Samples};
 
 use super::Pairing;
 use super::method::{METHOD_FACT, Method};
-use crate::record::{Measurement, Metric, Samples};
 
 /// The most single observations that are kept of one metric.
 const DISTRIBUTION_LIMIT: usize = 1000;
@@ -76,7 +76,7 @@ impl Pairing {
                 .as_ref()
                 .map(|reference| reference.benchmark.build().fingerprint.clone()),
             sample_size: own.bursts[0].timed.sample_size,
-            pinned: self.is_pinned() && crate::process::can_pin(),
+            pinned: self.is_pinned() && process::can_pin(),
             wall_seconds: own
                 .bursts
                 .iter()

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use benchtrail_reports::{ALLOCATIONS, Better, INSTRUCTIONS, SIZE};
+use model::{ALLOCATIONS, Better, INSTRUCTIONS, SIZE};
 
 use super::instructions::{decline, has_valgrind, iterations};
 use super::{Benchmark, Counter};
-use crate::cli::Counting;
+use crate::build::framework::Reading;
 use crate::error::{Attempt, Usage};
-use crate::framework::Reading;
-use crate::{machine_code, profile};
+use crate::measure::profile;
+use crate::project::options::Counting;
 
 /// With debug information the routine is counted alone, so few iterations will do.
 pub(crate) const FEW_ITERATIONS: Duration = Duration::from_millis(1);

@@ -211,9 +211,9 @@ fn where_pinning_is_refused_benchmarks_run_on_any_core() {
     repository.commit("Start");
     repository.library("20e3", "0.0");
     let refuse = SeccompFilter::new(
-        [(nix::libc::SYS_sched_setaffinity, Vec::new())].into(),
+        [(libc::SYS_sched_setaffinity, Vec::new())].into(),
         SeccompAction::Allow,
-        SeccompAction::Errno(nix::libc::EPERM as u32),
+        SeccompAction::Errno(libc::EPERM as u32),
         std::env::consts::ARCH.try_into().unwrap(),
     );
     let filter = BpfProgram::try_from(refuse.unwrap()).unwrap();

@@ -42,7 +42,6 @@ mod install;
 mod instructions;
 mod isolation;
 mod kept_builds;
-mod layers;
 #[cfg(target_os = "linux")]
 mod machine;
 #[cfg(unix)]

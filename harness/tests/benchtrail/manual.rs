@@ -132,6 +132,8 @@ fn the_loop_for_agents_keeps_a_gain_and_drops_a_loss() {
 fn each_message_under_troubleshooting_is_in_the_code() {
     let sources = [
         files("harness/src", "rs"),
+        files("harness/model/src", "rs"),
+        files("harness/process/src", "rs"),
         files("reports/src", "rs"),
         files(".github/actions", "yml"),
         files(".github/actions", "sh"),

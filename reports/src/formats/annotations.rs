@@ -1,6 +1,6 @@
 //! A comparison as GitHub's workflow commands.
 
-use crate::{Blamed, Comparison, Culprit, Outcome, Row, Side, text, word};
+use model::{Blamed, Comparison, Culprit, Outcome, Row, Side, text, word};
 
 /// GitHub shows no more of one level in a step.
 const MOST: usize = 10;

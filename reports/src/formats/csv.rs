@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use crate::text::{printable, rounded};
-use crate::{Commit, Point, Report, Series};
+use model::text::{printable, rounded};
+use model::{Commit, Point, Report, Series};
 
 const COLUMNS: [&str; 9] = [
     "commit",

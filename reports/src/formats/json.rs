@@ -2,11 +2,10 @@
 
 use std::io::{self, Write};
 
+use model::text::{is_hidden, printable_lines};
 use serde::Serialize;
 use serde_json::Serializer;
 use serde_json::ser::{CharEscape, CompactFormatter, Formatter};
-
-use crate::text::{is_hidden, printable_lines};
 
 pub(super) fn write(document: &impl Serialize, to: &mut dyn Write) -> io::Result<()> {
     document.serialize(&mut Serializer::with_formatter(&mut *to, Escaped))?;

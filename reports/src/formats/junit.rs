@@ -4,9 +4,8 @@ use std::io::{self, Write};
 
 use minijinja::Environment;
 use minijinja::value::Serde;
+use model::{Blamed, Comparison, Outcome, Row, Side, text, word};
 use serde::Serialize;
-
-use crate::{Blamed, Comparison, Outcome, Row, Side, text, word};
 
 const TEMPLATE: &str = include_str!("../../templates/junit.xml");
 

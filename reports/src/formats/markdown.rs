@@ -5,8 +5,9 @@
 
 use std::io::{self, Write};
 
+use model::{Blamed, Comparison, Outcome, Row, Verdict, text};
+
 use super::markup::{block, cut, fenced, folded, span};
-use crate::{Blamed, Comparison, Outcome, Row, Verdict, text};
 
 /// The table has the benchmarks of any others.
 const MOST_CULPRITS: usize = 10;

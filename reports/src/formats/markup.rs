@@ -1,6 +1,6 @@
 //! Puts any text into GitHub's Markdown so that none of it is markup, a link or a mention.
 
-use crate::text;
+use model::text;
 
 /// The most characters that are shown of one name, reason or log.
 const LONGEST: usize = 2000;

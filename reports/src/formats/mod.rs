@@ -13,7 +13,7 @@ use std::io::{self, Write};
 
 pub use self::annotations::annotations;
 pub use self::markdown::markdown;
-use crate::{Between, Comparison, Report};
+use model::{Between, Comparison, Report};
 
 /// Its name, and what writes it.
 pub type Format<T> = (&'static str, fn(&T, &mut dyn Write) -> io::Result<()>);

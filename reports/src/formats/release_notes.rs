@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 
+use model::{Between, BetweenRow, Verdict, text};
+
 use super::markup::{folded, span};
-use crate::{Between, BetweenRow, Verdict, text};
 
 pub(super) fn write(between: &Between, to: &mut dyn Write) -> io::Result<()> {
     let [old, new] = [&between.from, &between.to].map(|commit| span(commit.name()));

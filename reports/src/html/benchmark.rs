@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 
+use model::{Point, Series, text};
 use serde::Serialize;
 
 use super::changes::{self, ChangeView};
@@ -12,7 +13,6 @@ use super::failure_view::{self, FailureView};
 use super::plots;
 use super::related::Group;
 use super::site::{Benchmark, Site, day, newest};
-use crate::{Point, Series, text};
 
 /// The CSV has more.
 const MOST_POINTS: usize = 100;

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
 
+use model::text::{self, rounded};
+use model::{Better, Blamed, Change, Level, Series, TIME};
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Number;
@@ -12,8 +14,6 @@ use super::chart::{ScriptCommit, compact_number};
 use super::folder::Folder;
 use super::site::Site;
 use crate::formats::json;
-use crate::text::{self, rounded};
-use crate::{Better, Blamed, Change, Level, Series, TIME};
 
 /// About how many results one file holds. A comparison loads two files.
 const RESULTS_IN_FILE: usize = 20_000;

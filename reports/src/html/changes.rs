@@ -1,12 +1,12 @@
 //! Changes and their causes, as the macros of `changes.html` show them.
 
+use model::{Blamed, Cause, Change, Moved, Series, TIME, blamed, text};
 use serde::Serialize;
 
 use super::commit_view::CommitView;
 use super::culprits::{self, CulpritView};
 use super::flame::{self, FlameView};
 use super::site::Site;
-use crate::{Blamed, Cause, Change, Moved, Series, TIME, blamed, text};
 
 /// One benchmark's changes at one place.
 #[derive(Serialize)]
@@ -40,7 +40,7 @@ pub(super) struct ChangeView<'a> {
     work: Vec<String>,
     /// Only on a commit's page.
     flame: Option<FlameView<'a>>,
-    notes: &'a [crate::Note],
+    notes: &'a [model::Note],
 }
 
 /// Where a merged branch has the change.

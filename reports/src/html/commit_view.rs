@@ -1,9 +1,9 @@
 //! A commit as any page names and links it.
 
+use model::{Commit, text};
 use serde::Serialize;
 
 use super::site::{Site, day};
-use crate::{Commit, text};
 
 /// What `parts.commit` shows. A commit that the report lacks has no subject or date.
 #[derive(Serialize)]

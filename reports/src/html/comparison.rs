@@ -2,13 +2,13 @@
 
 use std::io;
 
+use model::text::{self, rounded};
+use model::{Comparison, Disassembly, Outcome, Row, Verdict};
 use serde::Serialize;
 
 use super::chart::{HistogramsView, Tick, histograms, interval_bar};
 use super::culprits::{self, CulpritView};
 use super::flame::{self, FlameView};
-use crate::text::rounded;
-use crate::{Comparison, Disassembly, Outcome, Row, Verdict, text};
 
 #[derive(Serialize)]
 pub(super) struct Page<'a> {

@@ -1,8 +1,7 @@
 //! A culprit, as the macro of `why.html` shows it.
 
+use model::{Blamed, DiffLine};
 use serde::Serialize;
-
-use crate::{Blamed, DiffLine};
 
 #[derive(Serialize)]
 pub(super) struct CulpritView<'a> {

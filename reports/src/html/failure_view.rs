@@ -1,10 +1,10 @@
 //! Failures, as the macro `failure` of `changes.html` shows them.
 
+use model::{Failure, text};
 use serde::Serialize;
 
 use super::commit_view::CommitView;
 use super::site::Site;
-use crate::{Failure, text};
 
 #[derive(Serialize)]
 pub(super) struct FailureView<'a> {

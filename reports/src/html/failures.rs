@@ -1,8 +1,7 @@
 //! Finds the failures that cost a series a point.
 
 use foldhash::HashMap;
-
-use crate::{Failure, Series};
+use model::{Failure, Series};
 
 pub(super) struct Failures<'a> {
     all: &'a [Failure],

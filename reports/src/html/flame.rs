@@ -1,8 +1,7 @@
 //! A differential flame graph, as nested boxes whose names are text.
 
+use model::{Profile, ProfileFrame, text};
 use serde::Serialize;
-
-use crate::{Profile, ProfileFrame, text};
 
 #[derive(Serialize)]
 pub(super) struct FlameView<'a> {

@@ -23,13 +23,13 @@ use std::path::{Path, PathBuf};
 
 use minijinja::Environment;
 use minijinja::value::Serde;
+use model::{Comparison, Report};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use self::folder::Folder;
 use self::site::Site;
 use crate::formats::csv::write_points;
-use crate::{Comparison, Report};
 
 /// All are named `.html`, because minijinja escapes by file name.
 const TEMPLATES: [(&str, &str); 11] = [
@@ -150,6 +150,6 @@ impl Templates {
             .get_template(name)
             .and_then(|template| template.render(Serde(page)));
         // minijinja also escapes slashes, which HTML doesn't need, and every id has two.
-        Ok(crate::text::printable_lines(&page.map_err(io::Error::other)?).replace("&#x2f;", "/"))
+        Ok(model::text::printable_lines(&page.map_err(io::Error::other)?).replace("&#x2f;", "/"))
     }
 }

@@ -1,10 +1,11 @@
 //! Turns series into what a chart draws.
 
+use model::{Percentiles, Point, Series, text, word};
+
 use super::changes;
 use super::chart::{Dot, Pin, Plot, Trace};
 use super::folder::stem;
 use super::site::{Benchmark, Site};
-use crate::{Percentiles, Point, Series, text, word};
 
 /// A gap of more than this many of a series' usual ones is no line to draw.
 const WIDE_GAP: usize = 4;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::io;
 
+use model::{Series, text};
 use rayon::prelude::*;
 
 use super::chart::{self, Chart, ChartView, Dot, MOST_LINES, Plot, Trace};
@@ -10,7 +11,6 @@ use super::folder::{Folder, stem};
 use super::ids::{differing, name, natural_sort_key, segments};
 use super::plots;
 use super::site::{Benchmark, Site};
-use crate::{Series, text};
 
 /// Why benchmarks share a chart. They sort most informative first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -4,12 +4,12 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
+use model::{Commit, Failure, Point, Report, Series, Tried, text};
 use rayon::prelude::*;
 
 use super::failures::Failures;
 use super::folder::stem;
 use super::ids::natural_sort_key;
-use crate::{Commit, Failure, Point, Report, Series, Tried, text};
 
 /// The most results that commits' pages and CSV files list, newest first. Charts and the
 /// comparison of two commits have all, in a twentieth of the room.

@@ -1,6 +1,7 @@
 //! Any two commits, and the suite as a whole.
 
 use benchtrail_reports::*;
+use model::*;
 
 use crate::driver::Driver;
 use crate::sample::{HOSTILE, Site, assert_in_order, hash, report, series, size};

@@ -1,6 +1,7 @@
 //! The pages in a real browser, from `file://`.
 
 use benchtrail_reports::*;
+use model::*;
 use serde_json::{Value, json};
 
 use crate::chromium::Chromium;

@@ -3,6 +3,7 @@
 use std::fs;
 
 use benchtrail_reports::*;
+use model::*;
 
 use crate::sample::{HOSTILE, Site, assert_in_order, failure, hash, report, series};
 
@@ -104,7 +105,7 @@ fn any_name_gets_its_own_page_and_stays_text() {
     ));
     report.series[0].changes[0]
         .notes
-        .push(benchtrail_reports::Note::Uncounted(HOSTILE.to_owned()));
+        .push(model::Note::Uncounted(HOSTILE.to_owned()));
     report.commits.push(Commit {
         commit: format!("../{HOSTILE}"),
         ..Commit::default()

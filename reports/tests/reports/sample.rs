@@ -4,6 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use benchtrail_reports::*;
+use model::*;
 use tempfile::TempDir;
 
 pub(crate) const HOSTILE: &str = "</script><img src=x onerror=alert('x')> & \"=1+1\"";

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use benchtrail_reports::*;
+use model::*;
 
 use crate::sample::{Site, assert_in_order, failure, hash, report, series, size};
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use benchtrail_reports::*;
+use model::*;
 use serde_json::{Value, json};
 
 use crate::chromium::Chromium;

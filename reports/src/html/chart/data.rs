@@ -4,14 +4,14 @@
 use std::io;
 use std::ops::Range;
 
+use model::Commit;
+use model::text::{self, rounded, unit_names};
 use serde::Serialize;
 use serde_json::Number;
 
 use super::{Chart, Dot, Pin, Plot, Trace};
-use crate::Commit;
 use crate::formats::json;
 use crate::html::site::{Site, day};
-use crate::text::{self, rounded, unit_names};
 
 #[derive(Serialize)]
 pub(super) struct Data<'a> {

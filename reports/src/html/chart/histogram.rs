@@ -2,14 +2,13 @@
 
 use std::io;
 
+use model::text::{self, rounded};
 use plotters::prelude::*;
 use serde::Serialize;
 
 use super::drawing::shapes;
 use super::scale::Scale;
 use super::view::Tick;
-use crate::text;
-use crate::text::rounded;
 
 const BINS: usize = 40;
 

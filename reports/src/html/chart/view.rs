@@ -5,13 +5,13 @@ use std::collections::HashSet;
 use std::io;
 use std::ops::Range;
 
+use model::text::{self, rounded};
 use serde::Serialize;
 
 use super::data::has_raw;
 use super::scale::Scale;
 use super::{Dot, Pin, Plot, drawing};
 use crate::html::site::{Site, day};
-use crate::text::{self, rounded};
 
 /// Pins of one kind stand at least a chart's width over this apart, and their labels
 /// over the second.

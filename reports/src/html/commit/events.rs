@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use model::{Cause, Failure, Mark, Moved, Series};
+
 use crate::html::changes::{self, CauseView};
 use crate::html::site::{Benchmark, Site};
-use crate::{Cause, Failure, Mark, Moved, Series};
 
 /// The most steps that a commit is said to be a candidate for.
 const MOST_CANDIDATE_STEPS: usize = 5;

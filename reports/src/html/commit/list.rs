@@ -1,10 +1,10 @@
 //! The page that lists all commits.
 
+use model::{Commit, Moved, text};
 use serde::Serialize;
 
 use super::events::Events;
 use crate::html::site::{Site, day};
-use crate::{Commit, Moved, text};
 
 #[derive(Serialize)]
 pub(in crate::html) struct Page<'a> {

@@ -11,11 +11,12 @@ use serde::Serialize;
 use self::events::Events;
 pub(super) use self::events::events;
 pub(super) use self::list::list;
+use model::{Series, text};
+
 use super::changes::{self, CauseView};
 use super::commit_view::CommitView;
 use super::failure_view::{self, FailureView};
 use super::site::{Benchmark, Site};
-use crate::{Series, text};
 
 /// The most benchmarks that a step names on the page of a commit whose results are not
 /// listed.

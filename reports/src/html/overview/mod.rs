@@ -11,6 +11,8 @@ use serde::Serialize;
 use self::sections::{IS_IMPROVEMENT, IS_OPEN, IS_PAST, Section, has_change, section};
 use self::suite::Standing;
 pub(super) use self::suite::chart as suite_chart;
+use model::{Jump, Series, Testbed, Verdict, text};
+
 use self::tree::TreeRow;
 use super::changes::{self, ChangeView};
 use super::chart::{Chart, ChartView};
@@ -18,7 +20,6 @@ use super::commit_view::CommitView;
 use super::failure_view::{self, FailureView};
 use super::related::{Group, Relation};
 use super::site::{Benchmark, Site, newest};
-use crate::{Jump, Series, Testbed, Verdict, text};
 
 /// Of failures, of jumps, and of gaps. The rest is on the pages of commits and benchmarks.
 const MOST_OTHERS: usize = 30;

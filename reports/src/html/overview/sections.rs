@@ -1,10 +1,10 @@
 //! The overview's lists of changes: open regressions, improvements, and past ones.
 
+use model::{Cause, Change, Moved, Report, Series, harm};
 use serde::Serialize;
 
 use crate::html::changes::{self, CauseView, ChangeView};
 use crate::html::site::{Benchmark, Site};
-use crate::{Cause, Change, Moved, Report, Series, harm};
 
 /// The overview stays small. The rest is on the pages of commits and benchmarks.
 const MOST_CAUSES: usize = 30;

@@ -3,12 +3,12 @@
 
 use std::io;
 
+use model::{Suite, text};
 use serde::Serialize;
 
 use crate::html::chart::{Chart, Dot, Plot, Trace};
 use crate::html::plots;
 use crate::html::site::{Benchmark, Site};
-use crate::{Suite, text};
 
 #[derive(Serialize)]
 pub(super) struct Standing<'a> {

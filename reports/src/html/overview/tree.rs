@@ -2,6 +2,7 @@
 
 use std::io;
 
+use model::{Change, Verdict, text};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -11,7 +12,6 @@ use crate::html::commit_view::CommitView;
 use crate::html::ids::{name, segments};
 use crate::html::site::{Benchmark, Site};
 use crate::html::{changes, plots};
-use crate::{Change, Verdict, text};
 
 /// A log ratio that sorts beyond all others.
 const MAX_LOG_RATIO: f64 = 100.0;

@@ -1,0 +1,181 @@
+//! Sets apart the framework's code that can't bear on one benchmark's time.
+//!
+//! divan has a constructor for each benchmark, and computes the arguments of all, so a new
+//! benchmark would select every other. Much of criterion is generic, and is compiled with
+//! the benchmarks, so any edit may change what is inlined into it.
+
+use foldhash::{HashMap, HashSet};
+
+use crate::{PieceId, Program};
+
+type Pieces = HashSet<PieceId>;
+
+/// How the names start of divan's variables, and of those that come with the standard library.
+const NOT_THE_USERS: [&str; 6] = [
+    "divan::",
+    "std::",
+    "std_detect::",
+    "memchr::",
+    "_rust_extern",
+    "DW.ref",
+];
+
+/// Parts of the names of a framework's functions.
+#[derive(Clone, Copy, Default)]
+pub struct Roles {
+    /// Constructors that each make one benchmark known.
+    pub registering: &'static [&'static str],
+    /// Those that hold the user's routine.
+    pub timing: &'static [&'static str],
+    /// Those that run none of the user's code themselves, and may hand a routine over.
+    pub managing: &'static [&'static str],
+}
+
+pub(super) struct FrameworkCode<'a> {
+    program: &'a Program,
+    pub roles: Roles,
+    roots: Vec<PieceId>,
+    /// By constructor, the functions that it hands over and that start-up doesn't enter.
+    registrations: HashMap<PieceId, Vec<PieceId>>,
+    timing: Pieces,
+    managing: Pieces,
+}
+
+/// The functions that one benchmark entered, sorted for the comparison.
+pub(super) struct Sorted {
+    /// They need none, and neither does what only they refer to.
+    pub needless: Pieces,
+    /// Nothing leads to them, as to one that only unwinding calls.
+    pub unconnected: Vec<PieceId>,
+}
+
+pub(super) fn is_among(name: &str, parts: &[&str]) -> bool {
+    parts.iter().any(|part| name.contains(part))
+}
+
+impl<'a> FrameworkCode<'a> {
+    pub(super) fn new(program: &'a Program, start_up: &Pieces, roles: Roles) -> Self {
+        let has_role = |id, parts: &[&str]| {
+            !parts.is_empty() && program.name(id).is_some_and(|name| is_among(&name, parts))
+        };
+        let with_role = |parts| {
+            program
+                .functions()
+                .filter(|&id| has_role(id, parts))
+                .collect()
+        };
+        let roots = program.roots();
+        let handed_over = |constructor: PieceId| {
+            let reached = closure([constructor], |id| linked(program, id, start_up));
+            let links = reached.iter().flat_map(|&id| &program.content(id).links);
+            let pointers = links.filter(|link| !link.is_call && !reached.contains(&link.to));
+            (constructor, pointers.map(|link| link.to).collect())
+        };
+        let constructors = roots.constructors.iter().copied();
+        let entries = roots.entries.iter().map(|(_, id)| *id);
+        Self {
+            program,
+            roles,
+            roots: entries.chain(constructors.clone()).collect(),
+            registrations: (constructors.filter(|&id| has_role(id, roles.registering)))
+                .map(handed_over)
+                .collect(),
+            timing: with_role(roles.timing),
+            managing: with_role(roles.managing),
+        }
+    }
+
+    /// `own` are those of the entered functions that start-up doesn't enter.
+    pub(super) fn sort(&self, entered: &Pieces, own: &Pieces) -> Sorted {
+        let onward = |id| linked(self.program, id, entered);
+        let connected = closure(self.roots.iter().copied(), onward);
+        let mut unconnected = Vec::from_iter(entered.difference(&connected).copied());
+        unconnected.sort_unstable();
+
+        let mut needless = self.registrations_of_others(entered, &(own & &connected));
+        let routines = || own.intersection(&self.timing).copied();
+        if routines().next().is_some() {
+            let mut users = HashMap::<_, Vec<_>>::default();
+            for &user in &connected {
+                onward(user).for_each(|id| users.entry(id).or_default().push(user));
+            }
+            let above = closure(routines(), |id| {
+                users.get(&id).into_iter().flatten().copied()
+            });
+            let below = closure(routines(), onward);
+            let is_apart = |id: &&PieceId| !above.contains(id) && !below.contains(id);
+            needless.extend(entered.intersection(&self.managing).filter(is_apart));
+        }
+        Sorted {
+            needless,
+            unconnected,
+        }
+    }
+
+    /// Its own is the one that leads to all that the rest of the program doesn't. Another
+    /// may share some helpers with it, and the very same routine if the compiler merged them.
+    /// In doubt, all are its own.
+    fn registrations_of_others(&self, entered: &Pieces, own: &Pieces) -> Pieces {
+        let reached_from =
+            |starts: Vec<PieceId>| closure(starts, |id| linked(self.program, id, entered));
+        let mut others: Pieces = self.registrations.keys().copied().collect();
+        let rest = self.roots.iter().copied().filter(|id| !others.contains(id));
+        let mut unexplained = own - &reached_from(rest.collect());
+        let candidates = self.registrations.iter();
+        let candidates =
+            candidates.filter(|(_, functions)| functions.iter().any(|id| own.contains(id)));
+        let candidates: Vec<_> = candidates
+            .map(|(&id, _)| (id, reached_from(vec![id])))
+            .collect();
+        loop {
+            let explains = |(_, reached): &(_, Pieces)| unexplained.intersection(reached).count();
+            let counts: Vec<_> = candidates.iter().map(explains).collect();
+            let most = counts.iter().copied().max().unwrap_or(0);
+            if most == 0 {
+                let is_sure = unexplained.is_empty() && others.len() < self.registrations.len();
+                return if is_sure { others } else { Pieces::default() };
+            }
+            for ((id, reached), _) in candidates
+                .iter()
+                .zip(&counts)
+                .filter(|(_, count)| **count == most)
+            {
+                others.remove(id);
+                unexplained.retain(|function| !reached.contains(function));
+            }
+        }
+    }
+}
+
+/// The data that a piece refers to, and those of the functions that were entered.
+fn linked(program: &Program, id: PieceId, entered: &Pieces) -> impl Iterator<Item = PieceId> {
+    let links = program.content(id).links.iter().map(|link| link.to);
+    links.filter(|id| !program.is_function(*id) || entered.contains(id))
+}
+
+fn closure<I: Iterator<Item = PieceId>>(
+    starts: impl IntoIterator<Item = PieceId>,
+    next: impl Fn(PieceId) -> I,
+) -> Pieces {
+    let (mut seen, mut pending) = (Pieces::default(), Vec::from_iter(starts));
+    while let Some(id) = pending.pop() {
+        if seen.insert(id) {
+            pending.extend(next(id));
+        }
+    }
+    seen
+}
+
+/// Those that can be reached from a function.
+pub(super) fn users_variables(program: &Program, start: Option<PieceId>) -> Vec<PieceId> {
+    let all = closure(start, |id| {
+        program.content(id).links.iter().map(|link| link.to)
+    });
+    let is_theirs = |name: String| {
+        let path = name.trim_start_matches('<');
+        NOT_THE_USERS.iter().any(|start| path.starts_with(start)) || path.contains("__DIVAN")
+    };
+    let is_users =
+        |&id: &PieceId| program.is_variable(id) && !program.name(id).is_none_or(is_theirs);
+    all.into_iter().filter(is_users).collect()
+}

@@ -1,0 +1,179 @@
+//! Tells whether a benchmark can differ between two builds, and where.
+//!
+//! If all the code that it ran in one build is the same in the other, and so is all that
+//! this code can read, then it runs the same there. This module knows nothing of git or
+//! of timing.
+
+mod framework_code;
+mod habits;
+mod lockstep;
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use self::framework_code::FrameworkCode;
+pub use self::framework_code::Roles;
+use self::habits::Habits;
+use self::lockstep::{Lockstep, Runs};
+use crate::{PieceId, Program};
+
+/// After a new compiler, a benchmark reaches hundreds of changes.
+const MOST_NAMED: usize = 50;
+
+/// What one build's functions a benchmark was seen to enter, by their addresses.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Entered {
+    pub functions: BTreeSet<u64>,
+    /// Another run may then enter others.
+    pub has_threads: bool,
+}
+
+/// What a build enters when it runs no benchmark.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct StartUp {
+    pub functions: BTreeSet<u64>,
+    /// They all count as entered by each benchmark, and so need no breakpoints.
+    pub is_assumed: bool,
+}
+
+/// Something that differs between two builds, and that a benchmark reaches.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Reached {
+    /// Data without a name counts as a part of what refers to it.
+    Function(String),
+    Data(String),
+    File(PathBuf),
+    /// It was not seen to read this one.
+    PossibleFile(PathBuf),
+    /// Those that cargo's config or a build script sets.
+    Variables,
+    /// The list of shared libraries.
+    Libraries,
+}
+
+pub enum Finding {
+    /// With what it would enter in the other build.
+    Same {
+        entered: Entered,
+        /// It calls on the file system, and so may notice a file without reading it.
+        asks_for_files: bool,
+    },
+    /// It is never empty.
+    Reaches(Vec<Reached>),
+    /// It asks for the path of its executable, and so may read any of it.
+    UsesItself,
+}
+
+/// Two builds of one bench target. `traced` is the one whose runs were watched.
+pub struct Selector<'a> {
+    traced: &'a Program,
+    other: &'a Program,
+    lockstep: Lockstep<'a>,
+    start_up: foldhash::HashSet<PieceId>,
+    is_start_up_assumed: bool,
+    framework: FrameworkCode<'a>,
+    habits: RefCell<foldhash::HashMap<PieceId, Habits>>,
+}
+
+/// Whether two programs differ at most in addresses, names and line numbers.
+pub fn are_equivalent(old: &Program, new: &Program) -> bool {
+    let walked = Lockstep::new(old, new).walk(&|_| Runs::Surely, &[], &[]);
+    walked.reached.is_empty()
+}
+
+impl<'a> Selector<'a> {
+    pub fn new([traced, other]: [&'a Program; 2], start_up: &StartUp, roles: Roles) -> Self {
+        let functions = pieces(traced, &start_up.functions).collect();
+        Self {
+            traced,
+            other,
+            lockstep: Lockstep::new(traced, other),
+            framework: FrameworkCode::new(traced, &functions, roles),
+            habits: RefCell::default(),
+            start_up: functions,
+            is_start_up_assumed: start_up.is_assumed,
+        }
+    }
+
+    pub fn judge(&self, entered: &Entered) -> Finding {
+        let mut all: foldhash::HashSet<_> = pieces(self.traced, &entered.functions).collect();
+        let own: foldhash::HashSet<_> = all.difference(&self.start_up).copied().collect();
+        all.extend(self.start_up.iter().filter(|_| self.is_start_up_assumed));
+        if all.iter().any(|&id| self.habits(id).asks_for_executable) {
+            return Finding::UsesItself;
+        }
+        let sorted = self.framework.sort(&all, &own);
+        let mut needed = all.difference(&sorted.needless);
+        let varies = entered.has_threads || needed.any(|&id| self.habits(id).takes_chances);
+        let runs = |id| match all.contains(&id) {
+            false => Runs::Never,
+            true if sorted.needless.contains(&id) => Runs::Needlessly,
+            true if varies && own.contains(&id) => Runs::AnyPath,
+            true => Runs::Surely,
+        };
+        let harmless = self.framework.roles.registering;
+        let walked = self.lockstep.walk(&runs, &sorted.unconnected, harmless);
+        if !walked.reached.is_empty() {
+            return Finding::Reaches(walked.reached);
+        }
+        let mut twins = walked.functions;
+        twins.retain(|[old, _]| all.contains(old));
+        Finding::Same {
+            asks_for_files: twins
+                .iter()
+                .any(|&[old, _]| self.habits(old).asks_for_files),
+            entered: Entered {
+                functions: twins
+                    .iter()
+                    .map(|&[_, new]| self.other.address(new))
+                    .collect(),
+                has_threads: entered.has_threads,
+            },
+        }
+    }
+
+    /// Whether it reached no change, and yet has a path to one that a longer run may take.
+    pub fn could_reach_later(&self, entered: &Entered) -> bool {
+        let is_same = |entered| matches!(self.judge(entered), Finding::Same { .. });
+        let on_any_path = Entered {
+            has_threads: true,
+            ..entered.clone()
+        };
+        !is_same(&on_any_path) && is_same(entered)
+    }
+
+    fn habits(&self, function: PieceId) -> Habits {
+        let mut known = self.habits.borrow_mut();
+        *known
+            .entry(function)
+            .or_insert_with(|| Habits::of(self.traced, function))
+    }
+}
+
+fn pieces(program: &Program, addresses: &BTreeSet<u64>) -> impl Iterator<Item = PieceId> {
+    addresses.iter().filter_map(|&address| program.at(address))
+}
+
+/// A walk stores these words, and the JSON has them.
+impl fmt::Display for Reached {
+    fn fmt(&self, to: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Function(name) => to.write_str(name),
+            Self::Data(name) => write!(to, "the static {name}"),
+            Self::File(path) => write!(to, "the file {}", path.display()),
+            Self::PossibleFile(path) => write!(to, "perhaps the file {}", path.display()),
+            Self::Variables => to.write_str("the variables that cargo sets"),
+            Self::Libraries => to.write_str("the list of shared libraries"),
+        }
+    }
+}
+
+/// The first few, in words.
+pub fn names(reached: &[Reached]) -> Vec<String> {
+    let shown = reached.iter().take(MOST_NAMED);
+    shown.map(Reached::to_string).collect()
+}

@@ -1,0 +1,9 @@
+//! Keeps credentials from other people's code, and private values out of what is printed
+//! or stored.
+
+mod credentials;
+pub mod mask;
+mod testbed_flags;
+
+pub use self::credentials::credentials_among;
+pub use self::testbed_flags::with_digests;

@@ -1,0 +1,183 @@
+//! Linux and macOS. Only Linux pins a process, and tells of its threads.
+
+use std::ffi::OsString;
+use std::fs::Permissions;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command};
+
+use rustix::process::{Pid, Signal, getgid, kill_process_group};
+
+/// Where dynamic libraries are looked for.
+pub const LIBRARY_PATH: &str = if cfg!(target_os = "macos") {
+    "DYLD_FALLBACK_LIBRARY_PATH"
+} else {
+    "LD_LIBRARY_PATH"
+};
+
+/// What goes before a command line. With `sh`, a pipeline whose first program is
+/// missing would succeed.
+pub const SHELL: [&str; 4] = ["bash", "-o", "pipefail", "-c"];
+
+/// Whether a process's CPU time and memory include those of the children that it waited for.
+pub const COUNTS_CHILDREN: bool = true;
+
+pub(crate) fn command(program: &OsString, arguments: &[OsString]) -> Command {
+    let mut command = Command::new(program);
+    command.args(arguments);
+    command
+}
+
+/// A child and all that it starts.
+pub(crate) struct Group(Pid);
+
+impl Group {
+    pub(crate) fn spawn(command: &mut Command, pinned: bool) -> io::Result<(Self, Child)> {
+        command.process_group(0);
+        let child = if pinned {
+            spawn_pinned(command)
+        } else {
+            command.spawn()
+        }?;
+        Ok((Self(Pid::from_child(&child)), child))
+    }
+
+    /// Whether the child has a second thread or a child right now.
+    pub(crate) fn has_threads_or_children(&self) -> bool {
+        let id = self.0.as_raw_nonzero();
+        std::fs::read_dir(format!("/proc/{id}/task")).is_ok_and(|threads| threads.count() > 1)
+            || std::fs::read(format!("/proc/{id}/task/{id}/children"))
+                .is_ok_and(|children| !children.is_empty())
+    }
+
+    /// How many threads of the child and of its descendants are running, or ready to.
+    pub(crate) fn busy_threads(&self) -> usize {
+        busy_threads(&self.0.as_raw_nonzero().to_string())
+    }
+
+    pub(crate) fn suspend(&mut self) {
+        _ = kill_process_group(self.0, Signal::STOP);
+    }
+
+    pub(crate) fn resume(&mut self) {
+        _ = kill_process_group(self.0, Signal::CONT);
+    }
+
+    pub(crate) fn ask_to_end(&mut self) {
+        // The only error is that the group has already ended.
+        _ = kill_process_group(self.0, Signal::TERM);
+    }
+
+    pub(crate) fn kill(&mut self) {
+        _ = kill_process_group(self.0, Signal::KILL);
+    }
+}
+
+fn busy_threads(process: &str) -> usize {
+    let threads = std::fs::read_dir(format!("/proc/{process}/task"));
+    let with_children = |thread: std::fs::DirEntry| {
+        let read = |name| std::fs::read(thread.path().join(name)).unwrap_or_default();
+        // The state follows the thread's name, which is in brackets and may hold anything.
+        let (status, children) = (read("stat"), read("children"));
+        let after_name = status.rsplit(|&byte| byte == b')').next();
+        let children = String::from_utf8_lossy(&children);
+        usize::from(after_name.is_some_and(|rest| rest.starts_with(b" R")))
+            + children.split_whitespace().map(busy_threads).sum::<usize>()
+    };
+    threads
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(with_children)
+        .sum()
+}
+
+/// On Linux, the path by which a child opens a nameless file of ours.
+pub(crate) fn path_for_children(file: &std::fs::File) -> String {
+    format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd())
+}
+
+/// A child inherits its parent thread's cores.
+fn spawn_pinned(command: &mut Command) -> io::Result<Child> {
+    on_one_core(|| command.spawn()).unwrap_or_else(|| command.spawn())
+}
+
+/// A container's or a service's filter of system calls may refuse it.
+pub fn can_pin() -> bool {
+    on_one_core(|| ()).is_some()
+}
+
+/// Does nothing where this thread can't be pinned. The last core handles the fewest interrupts.
+#[cfg(target_os = "linux")]
+fn on_one_core<T>(work: impl FnOnce() -> T) -> Option<T> {
+    use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+
+    let (allowed, mut last) = (sched_getaffinity(None).ok()?, CpuSet::new());
+    last.set((0..CpuSet::MAX_CPU).rfind(|&core| allowed.is_set(core))?);
+    sched_setaffinity(None, &last).ok()?;
+    let result = work();
+    _ = sched_setaffinity(None, &allowed);
+    Some(result)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn on_one_core<T>(_: impl FnOnce() -> T) -> Option<T> {
+    None
+}
+
+/// Keeps the signals that go to our process group from a child.
+pub(crate) fn detach(command: &mut Command) {
+    command.process_group(0);
+}
+
+/// Calls `install`, which sets signal handlers, and then ignores SIGHUP again if it was ignored.
+#[allow(unsafe_code)]
+pub(crate) fn keeping_nohup<T, E>(install: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+    use nix::sys::signal::{SigHandler, Signal, signal};
+
+    // SAFETY: It only ignores the signal, or puts back the handler that was there.
+    let set = |handler| unsafe { signal(Signal::SIGHUP, handler) };
+    let (before, result) = (set(SigHandler::SigIgn), install());
+    if let Ok(before) = before
+        && (matches!(before, SigHandler::SigIgn) || result.is_err())
+    {
+        _ = set(before);
+    }
+    result
+}
+
+pub(crate) fn open_to_owner(folder: &Path, permissions: Permissions) -> io::Result<()> {
+    match permissions.mode() {
+        mode if mode & 0o700 == 0o700 => Ok(()),
+        mode => std::fs::set_permissions(folder, Permissions::from_mode(mode | 0o700)),
+    }
+}
+
+/// Runs a script that does nothing, from under this folder.
+pub(crate) fn try_executing(folder: &Path) -> io::Result<()> {
+    let script = super::keep_script(folder, "probe".as_ref(), "#!/bin/sh\n")?;
+    Command::new(script).status().map(drop)
+}
+
+/// Naming a group makes the standard library fork. The child then starts from our few
+/// written pages, and not from all that we have mapped.
+pub(crate) fn start_small(command: &mut Command) {
+    command.gid(getgid().as_raw());
+}
+
+/// It leaves the file's cursor, which a child shares, where it is.
+pub(super) fn read_at(file: &std::fs::File, bytes: &mut [u8], start: u64) -> io::Result<usize> {
+    std::os::unix::fs::FileExt::read_at(file, bytes, start)
+}
+
+pub fn link(original: &Path, link: &Path) -> io::Result<()> {
+    fs_err::os::unix::fs::symlink(original, link)
+}
+
+/// One spelling of a variable's name.
+pub(crate) fn variable(name: OsString) -> OsString {
+    name
+}

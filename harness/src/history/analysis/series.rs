@@ -1,0 +1,336 @@
+//! Lays one testbed's history along a line of commits, and makes its series.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use model::record::target_of;
+use model::{BenchmarkId, ChangeKind, CommitId, Series, TIME};
+use statistics::recovery::mark_recovered;
+
+use super::findings::Sensitivity;
+use super::graph::{CommitBuild, Graph};
+use crate::build::framework::divan;
+use crate::history::History;
+
+pub(crate) struct Line<'a> {
+    history: &'a History,
+    commits: Vec<Arc<str>>,
+    /// The commits that have a build, by target.
+    builds: HashMap<&'a str, Vec<CommitBuild>>,
+}
+
+/// A step that is worth narrowing and confirming.
+pub(crate) struct Suspect {
+    pub benchmark: BenchmarkId,
+    pub metric: String,
+    /// The positions of the measured commits on either side.
+    pub between: [usize; 2],
+    /// A log ratio. It is infinite from or to zero, and zero where no step shows, but an
+    /// edit to the benchmark may hide one.
+    pub size: f64,
+    /// Those two builds have been measured against each other to confirm it.
+    pub was_repeated: bool,
+}
+
+impl<'a> Line<'a> {
+    /// `commits` are oldest first.
+    pub(crate) fn new(history: &'a History, commits: &[CommitId]) -> Self {
+        let mut builds = HashMap::<_, Vec<_>>::new();
+        for (position, commit) in commits.iter().enumerate() {
+            for (target, state) in history
+                .commit(commit)
+                .into_iter()
+                .flat_map(|state| &state.targets)
+            {
+                if let Some(build) = state.build() {
+                    builds.entry(&**target).or_default().push(CommitBuild {
+                        position,
+                        build: history.known(build).number,
+                    });
+                }
+            }
+        }
+        Self {
+            history,
+            commits: commits.iter().map(|commit| (&**commit).into()).collect(),
+            builds,
+        }
+    }
+
+    fn graphs(&self, benchmark: &str) -> impl Iterator<Item = Graph<'_>> {
+        let results = self.history.results(benchmark);
+        let build_of = |(position, commit): (usize, &Arc<str>)| {
+            Some(CommitBuild {
+                position,
+                build: self.history.build_at(commit, benchmark)?.number,
+            })
+        };
+        let builds: Cow<[_]> = match results.is_some_and(|results| results.has_moved) {
+            true => self
+                .commits
+                .iter()
+                .enumerate()
+                .filter_map(build_of)
+                .collect(),
+            false => self
+                .builds
+                .get(target_of(benchmark))
+                .map_or(&[][..], Vec::as_slice)
+                .into(),
+        };
+        let metrics = results
+            .into_iter()
+            .flat_map(|results| results.metrics.keys().map(move |metric| (results, metric)));
+        let graphs = metrics.map(move |(results, metric)| {
+            Graph::new(self.history, results, metric, &self.commits, &builds)
+        });
+        graphs.filter(|graph| !graph.line.is_empty())
+    }
+
+    /// One for each metric, with the time first. They lack their testbed's name.
+    pub(crate) fn series(&self, benchmark: &str, smallest: f64) -> Vec<Series> {
+        let series = |graph: Graph| {
+            let found = graph.changes(Sensitivity {
+                smallest,
+                keeps_outliers: false,
+            });
+            let mut changes: Vec<_> = found.into_iter().map(|(_, change)| change).collect();
+            // A part starts no confirmation, and a benchmark has so many that some
+            // would step by chance.
+            let is_detail = graph.metric.series(benchmark).is_detail();
+            changes.retain(|change| {
+                !is_detail || change.confirmed || change.kind == ChangeKind::Drift
+            });
+            mark_recovered(&mut changes);
+            Series {
+                changes,
+                points: graph.points(),
+                marks: if graph.metric.name == TIME {
+                    graph.marks()
+                } else {
+                    Vec::new()
+                },
+                distribution: graph.line[graph.line.len() - 1]
+                    .measured
+                    .percentiles()
+                    .to_vec(),
+                ..graph.metric.series(benchmark)
+            }
+        };
+        // divan has ten allocation metrics. Of those that stay zero, the first says it
+        // all.
+        let says_nothing = |series: &Series| {
+            divan::is_own_metric(&series.metric)
+                && series.metric != "allocations"
+                && series.points.iter().all(|point| point.value == 0.0)
+        };
+        let mut all: Vec<_> = self
+            .graphs(benchmark)
+            .map(series)
+            .filter(|series| !says_nothing(series))
+            .collect();
+        all.sort_by_key(Series::rank);
+        all
+    }
+
+    /// The neighbouring commits between which it changed, and that were never measured
+    /// against each other to confirm something.
+    pub(crate) fn unexamined(&self, benchmark: &BenchmarkId) -> Vec<Suspect> {
+        let mut suspects = Vec::new();
+        for graph in self
+            .graphs(benchmark)
+            .filter(|graph| graph.metric.name == TIME)
+        {
+            for (old, new) in graph.line.iter().zip(graph.line.iter().skip(1)) {
+                let is_change = old.node != new.node && old.position + 1 == new.position;
+                suspects.extend(
+                    (is_change && !graph.was_repeated(old, new)).then(|| Suspect {
+                        benchmark: benchmark.clone(),
+                        metric: TIME.to_owned(),
+                        between: [old.position, new.position],
+                        size: 0.0,
+                        was_repeated: false,
+                    }),
+                );
+            }
+        }
+        suspects
+    }
+
+    pub(crate) fn suspects(&self, benchmark: &BenchmarkId, smallest: f64) -> Vec<Suspect> {
+        let mut suspects = Vec::new();
+        for graph in self
+            .graphs(benchmark)
+            .filter(|graph| !graph.metric.series(benchmark).is_detail())
+        {
+            // Nothing links the two sides of a new alias or of two databases, or a
+            // metric that a reference lacked, until they are paired.
+            for two in graph
+                .line
+                .windows(2)
+                .filter(|two| !graph.are_linked(two[0].node, two[1].node))
+            {
+                let [old, new] = [&two[0], &two[1]].map(|side| side.measured.own.median);
+                let is_time = graph.metric.name == TIME;
+                if is_time || !graph.is_exact && old > 0.0 && new > 0.0 {
+                    suspects.push(Suspect {
+                        benchmark: benchmark.to_owned(),
+                        metric: graph.metric.name.clone(),
+                        between: [two[0].position, two[1].position],
+                        size: (new / old).ln(),
+                        was_repeated: !is_time
+                            && graph.repeats.contains_key(&(two[1].node, two[0].node)),
+                    });
+                }
+            }
+            for (between, change) in graph.changes(Sensitivity {
+                smallest,
+                keeps_outliers: true,
+            }) {
+                // A size in bytes may move a little at every commit.
+                let matters = !graph.is_exact || change.magnitude() >= smallest.ln_1p();
+                let [old, new] = between.map(|position| {
+                    &graph.line[graph.line.partition_point(|one| one.position < position)]
+                });
+                suspects.extend((change.kind == ChangeKind::Step && matters).then(|| {
+                    Suspect {
+                        benchmark: benchmark.to_owned(),
+                        metric: graph.metric.name.clone(),
+                        between,
+                        size: change
+                            .ratio
+                            .filter(|&ratio| ratio >= 0.0)
+                            .map_or(f64::INFINITY, f64::ln),
+                        was_repeated: graph.was_repeated(old, new),
+                    }
+                }));
+            }
+        }
+        suspects
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use model::Better;
+    use model::record::{Confirmation, Measurement, Metric, Samples, Target, Visit};
+
+    use super::*;
+
+    /// Takes each pairing's new commit, its old one, their ratio, and whether it is a confirmation.
+    fn paired(commits: &[&str], pairings: &[(&str, &str, f64, bool)]) -> Series {
+        let mut history = History::default();
+        let mut add = |commit: &str, reference: Option<&str>, ratio: f64, confirms: bool| {
+            let noise = [0.994, 1.006, 0.998, 1.002, 0.99, 1.01, 1.0, 1.0];
+            let samples = Samples {
+                metric: Metric {
+                    name: TIME.into(),
+                    unit: "ns".into(),
+                    better: Better::Lower,
+                },
+                values: noise.map(|noise| 1000.0 * ratio * noise).into(),
+                reference_values: reference.map_or(Vec::new(), |_| vec![1000.0; noise.len()]),
+                distribution: Vec::new(),
+            };
+            history.add(Visit {
+                commit: commit.into(),
+                targets: vec![Target {
+                    name: "p/t".into(),
+                    build: Some(commit.into()),
+                    ..Target::default()
+                }],
+                measurements: vec![Measurement {
+                    benchmark: "p/t/f".into(),
+                    build: commit.into(),
+                    reference: reference.map(Into::into),
+                    samples: vec![samples],
+                    confirmation: confirms.then(Confirmation::default),
+                    ..Measurement::default()
+                }],
+                ..Visit::default()
+            });
+        };
+        add(commits[0], None, 1.0, false);
+        for &(new, old, ratio, confirms) in pairings {
+            add(new, Some(old), ratio, confirms);
+        }
+        let commits: Vec<_> = commits.iter().copied().map(CommitId::from).collect();
+        let mut all = Line::new(&history, &commits).series("p/t/f", 0.03);
+        all.remove(0)
+    }
+
+    #[test]
+    fn a_step_has_the_size_of_its_two_points_whatever_its_neighbours_say() {
+        // Commits d and e read too slow, by too little to be a step of their own.
+        let series = paired(
+            &["a", "b", "c", "d", "e"],
+            &[
+                ("b", "a", 1.0, false),
+                ("c", "a", 0.753, false),
+                ("d", "a", 0.77, false),
+                ("e", "a", 0.78, false),
+                ("c", "b", 0.755, true),
+            ],
+        );
+        let [step] = &series.changes[..] else {
+            panic!("{:?}", series.changes)
+        };
+        let [from, to] = [1, 2].map(|index| series.points[index].value);
+        let (ratio, [low, high]) = (step.ratio.unwrap(), step.interval.unwrap());
+        assert!((ratio - 0.754).abs() < 0.001, "{ratio}");
+        assert_eq!((&*step.commit, step.from, step.to), ("c", from, to));
+        assert!((ratio - to / from).abs() < 1e-12);
+        assert!(step.confirmed && low < 0.75 && 0.755 < high);
+    }
+
+    #[test]
+    fn a_count_stays_exact_where_another_compiler_gives_a_commit_another() {
+        let mut history = History::default();
+        // Commit b is built again as b2, to be c's reference.
+        for (commit, build, counts) in [
+            ("a", "a", Some((0.0, None))),
+            ("b", "b", Some((100.0, Some(("a", 0.0))))),
+            ("b", "b2", None),
+            ("c", "c", Some((90.0, Some(("b2", 90.0))))),
+            ("d", "d", Some((91.0, Some(("c", 90.0))))),
+        ] {
+            let measurement = |(own, other): (f64, Option<(&str, f64)>)| Measurement {
+                benchmark: "p/t/f".into(),
+                build: build.into(),
+                reference: other.map(|other| other.0.into()),
+                samples: vec![Samples {
+                    metric: Metric {
+                        name: "allocations".into(),
+                        unit: "count".into(),
+                        better: Better::Lower,
+                    },
+                    values: vec![own; 4],
+                    reference_values: other.map_or(Vec::new(), |other| vec![other.1; 4]),
+                    distribution: Vec::new(),
+                }],
+                ..Measurement::default()
+            };
+            let targets = vec![Target {
+                name: "p/t".into(),
+                build: Some(build.into()),
+                ..Target::default()
+            }];
+            history.add(Visit {
+                commit: commit.into(),
+                targets,
+                measurements: Vec::from_iter(counts.map(measurement)),
+                ..Visit::default()
+            });
+        }
+        let series = Line::new(&history, &["a", "b", "c", "d"].map(CommitId::from))
+            .series("p/t/f", 0.03)
+            .remove(0);
+        let steps: Vec<_> = series
+            .changes
+            .iter()
+            .map(|step| (&*step.commit, step.from, step.to))
+            .collect();
+        assert_eq!(steps, [("b", 0.0, 100.0), ("d", 90.0, 91.0)]);
+    }
+}

@@ -1,0 +1,184 @@
+//! The benchmarks of one built commit. Each is listed and probed when it is first asked
+//! for.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::Result;
+use model::BenchmarkId;
+use model::record::{Visit, target_of};
+
+use super::probes::Probes;
+use crate::build::{Build, Revision};
+use crate::error::Attempt;
+use crate::measure::{Benchmark, Counter, Listing, Probed, outcome_of};
+use crate::project::config::{Aliases, Pattern, Settings};
+use crate::warning::{Omission, Warning};
+
+type Listed = Attempt<Rc<Listing>>;
+
+pub(crate) struct Suite {
+    pub revision: Revision,
+    timeout: Duration,
+    plain: Option<Pattern>,
+    counter: Counter,
+    aliases: Aliases,
+    probes: Rc<Probes>,
+    /// By target.
+    listings: RefCell<HashMap<String, Listed>>,
+    /// By entry.
+    benchmarks: RefCell<HashMap<BenchmarkId, Probed<Benchmark>>>,
+}
+
+impl Suite {
+    pub(super) fn new(revision: Revision, settings: &Settings, probes: Rc<Probes>) -> Self {
+        Self {
+            revision,
+            timeout: settings.timeout,
+            plain: settings.plain.clone(),
+            counter: Counter::new(settings),
+            aliases: settings.aliases.clone(),
+            probes,
+            listings: RefCell::default(),
+            benchmarks: RefCell::default(),
+        }
+    }
+
+    pub(crate) fn listing(&self, build: &Rc<Build>) -> Result<Listed> {
+        let mut listings = self.listings.borrow_mut();
+        if !listings.contains_key(&build.target) {
+            let listed = Attempt::of(
+                Listing::new(build, &self.aliases, self.timeout, self.plain.clone()).map(Rc::new),
+            )?;
+            listings.insert(build.target.clone(), listed);
+            // An alias may also join the benchmarks of two targets.
+            let all = listings.values().filter_map(Attempt::worked);
+            self.aliases
+                .check(all.flat_map(|one| one.entries.keys().filter_map(|id| one.own_id(id))))?;
+        }
+        Ok(listings[&build.target].clone())
+    }
+
+    pub(super) fn listing_of(&self, target: &str) -> Result<Option<Listed>> {
+        Ok(match self.revision.target(target) {
+            None => None,
+            Some(Attempt::Failed(fault)) => Some(Attempt::Failed(fault.clone())),
+            Some(Attempt::Worked(build)) => Some(self.listing(build)?),
+        })
+    }
+
+    /// Each selected target's listing, or why it has none.
+    pub(crate) fn listings(&self) -> Result<Vec<(String, Listed)>> {
+        let mut all = Vec::new();
+        for (target, _) in &self.revision.targets {
+            all.extend(
+                self.listing_of(target)?
+                    .map(|listed| (target.clone(), listed)),
+            );
+        }
+        Ok(all)
+    }
+
+    /// What the user may think is measured, and isn't, as far as it has been listed.
+    pub(crate) fn warnings(&self) -> Vec<Warning> {
+        let listings = self.listings.borrow();
+        let left_out = |(target, _): &(String, _)| {
+            let listing = listings.get(target)?.worked()?;
+            let name = |id: &String| id[target.len() + 1..].to_owned();
+            let why = match (&listing.ignored[..], listing.entries.len()) {
+                ([], 0) if !self.revision.leaves_out_part_of(target) => Omission::ListsNothing,
+                ([], _) => return None,
+                (ids, _) => Omission::Ignored(ids.iter().map(name).collect()),
+            };
+            let what = target.clone();
+            Some(Warning::LeftOut { what, why })
+        };
+        let of_listings = self.revision.targets.iter().filter_map(left_out);
+        of_listings.chain(self.revision.warnings()).collect()
+    }
+
+    /// Those that one entry holds.
+    pub(crate) fn benchmarks(
+        &self,
+        listing: &Rc<Listing>,
+        entry: &BenchmarkId,
+    ) -> Result<Probed<Benchmark>> {
+        let mut known = self.benchmarks.borrow_mut();
+        if !known.contains_key(entry) {
+            known.insert(
+                entry.clone(),
+                self.probes.benchmarks(listing, entry, &self.counter)?,
+            );
+        }
+        Ok(known[entry].clone())
+    }
+
+    /// The ids of an entry's benchmarks, if they have been asked for.
+    pub(crate) fn known_ids(&self, entry: &BenchmarkId) -> Option<Vec<BenchmarkId>> {
+        Some(
+            self.benchmarks
+                .borrow()
+                .get(entry)?
+                .iter()
+                .map(|(id, _)| id.clone())
+                .collect(),
+        )
+    }
+
+    /// With this commit's own names, so that an alias can be taken back.
+    pub(crate) fn as_observed(&self, visit: Visit) -> Visit {
+        let listings = self.listings.borrow();
+        let own = |id: &str| {
+            listings
+                .values()
+                .filter_map(Attempt::worked)
+                .find_map(|listing| listing.own_id(id))
+        };
+        visit.renamed(|id| own(id).unwrap_or(id.to_owned()))
+    }
+
+    /// The listing that has a benchmark, under any of its names, or why that isn't known.
+    pub(crate) fn home(&self, id: &BenchmarkId) -> Result<Option<Listed>> {
+        let mut broken = None;
+        for name in self.aliases.all_names(id) {
+            match self.listing_of(target_of(&name))? {
+                Some(Attempt::Worked(listing)) if listing.entry_of(id).is_some() => {
+                    return Ok(Some(Attempt::Worked(listing)));
+                }
+                failed @ Some(Attempt::Failed(_)) => broken = failed,
+                _ => {}
+            }
+        }
+        Ok(broken)
+    }
+
+    /// Whether it is known to lack the benchmark. This probes nothing.
+    pub(crate) fn lacks(&self, id: &BenchmarkId) -> Result<bool> {
+        let Some(home) = self.home(id)? else {
+            return Ok(true);
+        };
+        let Some(entry) = home.worked().and_then(|listing| listing.entry_of(id)) else {
+            return Ok(false);
+        };
+        Ok(self
+            .benchmarks
+            .borrow()
+            .get(entry)
+            .is_some_and(|all| outcome_of(all, entry, id).is_none()))
+    }
+
+    /// The benchmark, or why it doesn't run, unless this commit is known to lack it.
+    pub(crate) fn benchmark(&self, id: &BenchmarkId) -> Result<Option<Attempt<Benchmark>>> {
+        let listing = match self.home(id)? {
+            None => return Ok(None),
+            Some(Attempt::Failed(fault)) => return Ok(Some(Attempt::Failed(fault))),
+            Some(Attempt::Worked(listing)) => listing,
+        };
+        let Some(entry) = listing.entry_of(id) else {
+            return Ok(None);
+        };
+        Ok(outcome_of(&self.benchmarks(&listing, entry)?, entry, id).cloned())
+    }
+}

@@ -1,0 +1,141 @@
+//! What settles one of the gate's questions, and what its answer means.
+
+use anyhow::Result;
+use model::Verdict;
+use statistics::{FEWEST_PAIRS, median};
+
+use super::finding::Finding;
+use super::thresholds::{self, Criteria};
+use super::{Reason, checks};
+use crate::error::Stop;
+use crate::judge::engine::{Answer, Doubt, End, Goal, Pace};
+use crate::measure::{Pairing, Side, SideFault};
+use crate::project::config::Rule;
+
+/// A doubtful benchmark may take up to four times its own time, of what the clear ones
+/// left.
+pub(super) const PACE: Pace = Pace {
+    in_hand: usize::MAX,
+    largest_share: 4,
+    stores_answers: false,
+};
+
+#[derive(Clone, Copy)]
+pub(super) enum Topic<'a> {
+    /// Head against the base, where that runs, and against its checks.
+    All,
+    /// Only whether it is worse than the base.
+    Change,
+    /// One benchmark of head against another.
+    Ratio(&'a Rule),
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Decide<'a> {
+    pub topic: Topic<'a>,
+    pub criteria: Criteria<'a>,
+}
+
+impl Goal for Decide<'_> {
+    fn doubt(&mut self, pairing: &Pairing) -> Result<Doubt> {
+        if pairing.pairs() < FEWEST_PAIRS && !pairing.has_exact_counts() {
+            return Ok(Doubt::TooFewPairs);
+        }
+        let doubts = self
+            .judge(pairing, false)?
+            .into_iter()
+            .map(|finding| finding.doubt);
+        Ok(doubts.fold(Doubt::None, Doubt::or_larger))
+    }
+}
+
+impl Decide<'_> {
+    /// `is_last` says that no more pairs will come.
+    pub(super) fn judge(&self, pairing: &Pairing, is_last: bool) -> Result<Vec<Finding>> {
+        let (samples, criteria) = (
+            pairing.samples(),
+            Criteria {
+                is_last,
+                ..self.criteria
+            },
+        );
+        let mut findings = match self.topic {
+            Topic::Ratio(rule) => vec![checks::judge_ratio(criteria, rule, pairing, &samples)],
+            Topic::Change | Topic::All => thresholds::judge(criteria, pairing, &samples)?,
+        };
+        if let Topic::All = self.topic {
+            // This carries head's time to the row of a benchmark that has no base.
+            let mut alone = Finding::check(pairing.id(), Verdict::Unchanged, None);
+            alone.row.head = median(&pairing.candidate.main_values());
+            findings.push(alone);
+            findings.extend(checks::judge(criteria, pairing)?);
+        }
+        Ok(findings)
+    }
+}
+
+pub(super) fn findings(Answer { goal, pairing, end }: &Answer<Decide>) -> Result<Vec<Finding>> {
+    let (id, is_ratio) = (pairing.id(), matches!(goal.topic, Topic::Ratio(_)));
+    Ok(match end {
+        End::Settled | End::Stopped(Doubt::None) => goal.judge(pairing, false)?,
+        End::OutOfTime => goal.judge(pairing, true)?,
+        End::Stopped(_) => {
+            let unfinished = Reason::Unfinished {
+                stop: stop(),
+                pairs: pairing.pairs(),
+            };
+            if pairing.pairs() < FEWEST_PAIRS {
+                let mut finding = Finding::new(id, Verdict::Inconclusive, unfinished);
+                let so_far = match pairing.pairs() {
+                    2.. => goal.judge(pairing, true)?,
+                    _ => Vec::new(),
+                };
+                finding.is_check = is_ratio;
+                finding.row.probably_regressed =
+                    so_far.iter().any(|one| one.row.probably_regressed);
+                return Ok(vec![finding]);
+            }
+            let mut findings = goal.judge(pairing, true)?;
+            for open in findings
+                .iter_mut()
+                .filter(|one| one.row.verdict == Verdict::Inconclusive)
+            {
+                open.reason = Some(unfinished.clone());
+            }
+            findings
+        }
+        End::Failed(SideFault {
+            side: Side::Candidate,
+            fault,
+        }) => {
+            vec![Finding::new(
+                id,
+                Verdict::Failed,
+                Reason::FailedAfterRunning(fault.clone()),
+            )]
+        }
+        End::Failed(SideFault { fault, .. }) if is_ratio => {
+            vec![Finding::check(
+                id,
+                Verdict::Inconclusive,
+                Reason::CounterpartFailed(fault.clone()),
+            )]
+        }
+        End::Failed(SideFault { fault, .. }) => {
+            vec![Finding::new(
+                id,
+                Verdict::Inconclusive,
+                Reason::NoBase(fault.clone()),
+            )]
+        }
+    })
+}
+
+/// Why the command is ending early.
+pub(super) fn stop() -> Stop {
+    if process::check_interrupt().is_err() {
+        Stop::Interrupted
+    } else {
+        Stop::OutOfBudget
+    }
+}

@@ -1,0 +1,112 @@
+//! Carries a neighbour's results over to a commit, for each benchmark that reaches no
+//! change between the two.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use anyhow::Result;
+use machine_code::select::Reached;
+use model::record::{Measurement, Target, Visit};
+use model::{BenchmarkId, CommitId};
+
+use super::journal::Journal;
+use super::pairing::Unmeasured;
+use super::{Event, Walk};
+use crate::judge::engine::{Reach, Suite};
+use crate::measure::Listing;
+
+impl Walk<'_> {
+    /// It takes those out of `wanted`, and returns what the others reach of the changes
+    /// since the commit's parent.
+    pub(super) fn carry(
+        &mut self,
+        suite: &Suite,
+        wanted: &mut VecDeque<Unmeasured>,
+        journal: &mut Journal,
+    ) -> Result<BTreeSet<Reached>> {
+        let (engine, commit) = (self.context.engine, journal.visit.commit.clone());
+        let parent = self.context.project.repository.first_parent(&commit)?;
+        let mut reached = BTreeSet::new();
+        for neighbour in self.neighbours(&commit, parent.as_ref(), wanted) {
+            let ids = wanted.iter().map(Unmeasured::id);
+            let ids: Vec<_> = ids
+                .filter(|id| self.results_at(&neighbour, id).is_some())
+                .collect();
+            if ids.is_empty() {
+                continue;
+            }
+            let Some(other) = self.reference(&neighbour)? else {
+                continue;
+            };
+            let mut reaches = engine.reach([&other, suite], ids)?;
+            let mut part = journal.blank();
+            wanted.retain(|one| match (one, reaches.remove(one.id())) {
+                (Unmeasured::Entry { listing, id, .. }, Some(Reach::Nothing)) => {
+                    !self.add_carried((listing, id), (&neighbour, &other), &mut part)
+                }
+                (_, Some(Reach::Changes(changes))) if Some(&neighbour) == parent.as_ref() => {
+                    reached.extend(changes);
+                    true
+                }
+                _ => true,
+            });
+            if !part.measurements.is_empty() {
+                self.store_part(journal, part)?;
+            }
+        }
+        let warning = engine.take_warning();
+        warning.map(Event::Warning).map(self.context.tell);
+        Ok(reached)
+    }
+
+    /// The nearest commit on each side that has a result for one of them. A commit of a
+    /// merged branch is not on the line, so it has only its parent.
+    fn neighbours(
+        &self,
+        commit: &CommitId,
+        parent: Option<&CommitId>,
+        wanted: &VecDeque<Unmeasured>,
+    ) -> Vec<CommitId> {
+        let serves = |other: &&CommitId| {
+            self.history().commit(other).is_some()
+                && !self.unbuildable.contains(*other)
+                && (wanted.iter()).any(|one| self.results_at(other, one.id()).is_some())
+        };
+        if wanted.is_empty() || self.context.settings.time_all {
+            return Vec::new();
+        }
+        let (older, newer) = self.context.line.split_at(self.place_of(commit));
+        let older = parent.into_iter().chain(older.iter().rev()).find(serves);
+        let newer = newer.iter().skip(1).find(serves);
+        older.into_iter().chain(newer).cloned().collect()
+    }
+
+    /// The benchmarks of an entry, if each has a result at this commit.
+    fn results_at(&self, commit: &CommitId, entry: &BenchmarkId) -> Option<&[BenchmarkId]> {
+        let build = self.history().build_at(commit, entry)?;
+        let ids = build.entries().get(entry)?;
+        (!ids.is_empty() && ids.iter().all(|id| build.metrics(id) > 0)).then_some(ids)
+    }
+
+    /// It returns whether there was something to carry.
+    fn add_carried(
+        &self,
+        (listing, entry): (&Listing, &BenchmarkId),
+        (neighbour, other): (&CommitId, &Suite),
+        part: &mut Visit,
+    ) -> bool {
+        let build = &listing.build;
+        let source = other.revision.build(&build.target);
+        let source = source.filter(|source| source.fingerprint != build.fingerprint);
+        let Some((source, ids)) = source.zip(self.results_at(neighbour, entry)) else {
+            return false;
+        };
+        part.targets.push(Target {
+            name: build.target.clone(),
+            build: Some(build.fingerprint.clone()),
+            entries: [(entry.clone(), ids.to_vec())].into(),
+        });
+        let carried = |id| Measurement::carried(id, &build.fingerprint, &source.fingerprint);
+        part.measurements.extend(ids.iter().map(carried));
+        true
+    }
+}

@@ -1,0 +1,367 @@
+//! The gate's rule: whether paired values are over a limit. `docs/gate.md` gives its
+//! error rates.
+
+use model::Better;
+
+use super::evidence::{chance_of, evidence, odds};
+use crate::{log_ratio, median};
+
+/// The chance that a gate wrongly fails while pairs still come, shared among all its tests.
+/// The one look after the last pair has as much again.
+const FALSE_FAILURE: f64 = 0.005;
+
+/// The chance that one test passes what is over its limit. More tests don't add to it,
+/// since a gate passes only if each one does.
+const FALSE_PASS: f64 = 0.05;
+
+/// The fewest observations that can give those odds of a pass.
+pub const FEWEST_PAIRS: usize = 6;
+
+/// A change is far over its limit past twice that limit and this much more.
+const FAR: f64 = 0.05;
+
+/// Such a change gets up to so many pairs, whatever the time.
+const MOST_PAIRS_IF_FAR: usize = 60;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Decision {
+    Over,
+    Within,
+    Doubtful,
+    /// All observations but one are over, or the change is far over, but they are still too
+    /// few. Some more will settle it.
+    Suspect,
+}
+
+#[derive(Clone, Copy)]
+pub struct Limit {
+    /// How much worse new may be, as a share of old.
+    pub share: f64,
+    /// The false-failure rate holds for a change at least this far under the limit.
+    /// Without such a zone, a change near the limit would need endless pairs.
+    pub zone: f64,
+    /// A difference up to this never counts. It alone judges a change from zero.
+    pub tolerance: f64,
+    pub better: Better,
+    /// The number of tests in the gate.
+    pub tests: usize,
+}
+
+/// What paired values say, with no verdict.
+#[derive(Clone, Copy)]
+pub struct Shift {
+    pub old: f64,
+    /// `old` times the paired ratio, so that it is on the same scale.
+    pub new: f64,
+    /// The 95% interval of `new`.
+    pub ends: [f64; 2],
+    /// Each side always gave one value, and the metric isn't one that a clock rounds.
+    pub is_exact: bool,
+}
+
+impl Shift {
+    pub fn new(new: &[f64], old: &[f64], may_be_exact: bool) -> Self {
+        let is_exact = may_be_exact
+            && [new, old]
+                .iter()
+                .all(|side| side.iter().all(|&value| value == side[0]));
+        let [new_median, old_median] = [new, old].map(|side| median(side).unwrap_or_default());
+        let has_ratio = !is_exact && new.iter().chain(old).all(|&value| value > 0.0);
+        let (new, ends) = match log_ratio(new, old).filter(|_| has_ratio) {
+            Some(ratio) => (
+                old_median * ratio.value.exp(),
+                ratio.interval().map(|end| old_median * end),
+            ),
+            None => (new_median, [new_median; 2]),
+        };
+        Self {
+            old: old_median,
+            new,
+            ends,
+            is_exact,
+        }
+    }
+
+    /// New over old. Zero to zero is 1, and nothing else from zero has a ratio.
+    pub fn ratio(&self) -> Option<f64> {
+        if self.new == self.old {
+            Some(1.0)
+        } else {
+            Some(self.new / self.old).filter(|ratio| ratio.is_finite() && self.old > 0.0)
+        }
+    }
+
+    pub fn interval(&self) -> Option<[f64; 2]> {
+        (self.ends[0] < self.ends[1]).then(|| self.ends.map(|end| end / self.old))
+    }
+}
+
+impl Limit {
+    pub fn is_exceeded(&self, new: f64, old: f64) -> bool {
+        let worsening = if self.better == Better::Lower {
+            new - old
+        } else {
+            old - new
+        };
+        // The last factor keeps binary rounding from putting 100 to 105 over 5%.
+        let allowed = self.share * old.abs();
+        worsening > allowed + allowed.abs() * 1e-9
+            && (self.tolerance == 0.0 || worsening > self.tolerance)
+    }
+
+    /// The limit less its zone. Most pairs must be over this for a failure.
+    pub fn lowered(self) -> Self {
+        Self {
+            share: self.share - self.zone,
+            ..self
+        }
+    }
+
+    /// Whether the estimate is far over it, or most pairs are.
+    pub fn is_far_exceeded(&self, new: &[f64], old: &[f64], shift: &Shift) -> bool {
+        let far = Self {
+            share: self.share + self.share.abs() + FAR,
+            ..*self
+        };
+        let pairs = new.iter().zip(old);
+        far.is_exceeded(shift.new, shift.old)
+            || 2 * pairs
+                .filter(|(new, old)| far.is_exceeded(**new, **old))
+                .count()
+                > new.len()
+    }
+
+    /// With so many pairs within the limit, and over it.
+    pub fn would_pass(&self, counts: [f64; 2]) -> bool {
+        odds(counts, 0.5) >= 1.0 / FALSE_PASS
+    }
+
+    /// With so many pairs over the lowered limit, and within it.
+    pub fn would_fail(&self, counts: [f64; 2]) -> bool {
+        odds(counts, 0.5) >= self.tests as f64 / FALSE_FAILURE
+    }
+
+    /// `is_last` says that no more pairs will come.
+    pub fn decide(&self, new: &[f64], old: &[f64], shift: &Shift, is_last: bool) -> Decision {
+        let is_over = self.is_exceeded(shift.new, shift.old);
+        if shift.is_exact {
+            return if is_over {
+                Decision::Over
+            } else {
+                Decision::Within
+            };
+        }
+        let over = |limit: Self| {
+            new.iter()
+                .zip(old)
+                .map(move |(&new, &old)| limit.is_exceeded(new, old))
+        };
+        // While there is time, the estimate must also be clear of the limit itself.
+        let is_clear = (shift.ends.iter()).all(|&end| self.is_exceeded(end, shift.old));
+        let is_far = self.is_far_exceeded(new, old, shift);
+        let decision = match is_over {
+            true => over_or_doubtful(over(self.lowered()), 0.5, self.tests),
+            false => within_or_doubtful(over(*self).map(|is_over| !is_over)),
+        };
+        // A test that is looked at only once needs less evidence.
+        let is_unlikely = || chance_of(over(self.lowered())) * self.tests as f64 <= FALSE_FAILURE;
+        match decision {
+            Decision::Over if !is_last && !is_clear && !is_far => Decision::Doubtful,
+            Decision::Doubtful | Decision::Suspect if is_last && is_over && is_unlikely() => {
+                Decision::Over
+            }
+            Decision::Doubtful if is_far && new.len() < MOST_PAIRS_IF_FAR => Decision::Suspect,
+            decision => decision,
+        }
+    }
+}
+
+fn within_or_doubtful(within: impl Iterator<Item = bool>) -> Decision {
+    if evidence(within, 0.5) >= 1.0 / FALSE_PASS {
+        Decision::Within
+    } else {
+        Decision::Doubtful
+    }
+}
+
+fn over_or_doubtful(
+    over: impl Iterator<Item = bool> + Clone,
+    chance: f64,
+    tests: usize,
+) -> Decision {
+    if evidence(over.clone(), chance) >= tests as f64 / FALSE_FAILURE {
+        Decision::Over
+    } else if over.filter(|is_over| !is_over).count() <= 1 {
+        Decision::Suspect
+    } else {
+        Decision::Doubtful
+    }
+}
+
+/// Holds a percentile of all observations to an absolute budget, and returns it with
+/// the decision. A burst counts once, however many observations it has, because one
+/// stall can spoil them all.
+pub fn decide_budget(
+    bursts: &[&[f64]],
+    percentile: Option<f64>,
+    breaks: impl Fn(f64) -> bool,
+    tests: usize,
+) -> (f64, Decision) {
+    let share = percentile.map_or(0.5, |percentile| percentile / 100.0);
+    let of = |values: &[f64]| {
+        let mut sorted = values.to_vec();
+        sorted.sort_by(f64::total_cmp);
+        sorted[((share * sorted.len() as f64).ceil() as usize).max(1) - 1]
+    };
+    let value = of(&bursts.concat());
+    let over: Vec<_> = bursts.iter().map(|burst| breaks(of(burst))).collect();
+    let decision = match (breaks(value), percentile) {
+        // To be sure of a p99 would take hundreds of observations, so the one seen is
+        // taken.
+        (false, Some(_)) => Decision::Within,
+        (false, None) => within_or_doubtful(over.iter().map(|is_over| !is_over)),
+        (true, _) => {
+            // How often a burst breaks a budget that just holds. It never exceeds 1 −
+            // 1/e.
+            let most = bursts.iter().map(|burst| burst.len()).max().unwrap_or(1);
+            let tail = if breaks(f64::MAX) { 1.0 - share } else { share };
+            over_or_doubtful(over.into_iter(), (most as f64 * tail).min(0.64), tests)
+        }
+    };
+    (value, decision)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FIVE: Limit = Limit {
+        share: 0.05,
+        zone: 0.025,
+        tolerance: 0.0,
+        better: Better::Lower,
+        tests: 1,
+    };
+
+    fn decide(limit: Limit, new: f64, old: f64, pairs: usize, exact: bool) -> Decision {
+        let (new, old) = (vec![new; pairs], vec![old; pairs]);
+        limit.decide(&new, &old, &Shift::new(&new, &old, exact), false)
+    }
+
+    #[test]
+    fn more_tests_need_more_pairs_to_fail_but_not_to_pass() {
+        let needed = |tests, new, wanted| {
+            (4..).find(|&pairs| decide(Limit { tests, ..FIVE }, new, 100.0, pairs, false) == wanted)
+        };
+        assert_eq!(
+            [1, 1000].map(|tests| needed(tests, 110.0, Decision::Over)),
+            [Some(10), Some(21)]
+        );
+        assert_eq!(
+            [1, 1000].map(|tests| needed(tests, 100.0, Decision::Within)),
+            [Some(FEWEST_PAIRS); 2]
+        );
+    }
+
+    #[test]
+    fn wild_pairs_only_put_off_the_verdict_on_a_large_change() {
+        let decide = |new: f64, stalls: &[usize], pairs: usize| {
+            let old = |pair| {
+                if stalls.contains(&pair) {
+                    9000.0
+                } else {
+                    100.0
+                }
+            };
+            let (new, old) = (vec![new; pairs], Vec::from_iter((0..pairs).map(old)));
+            FIVE.decide(&new, &old, &Shift::new(&new, &old, false), false)
+        };
+        for (new, stalls) in [(110.0, &[2][..]), (300.0, &[2]), (300.0, &[0, 3, 7, 10])] {
+            let mut all = (FEWEST_PAIRS..).map(|pairs| decide(new, stalls, pairs));
+            let first = all.find(|&decision| decision != Decision::Suspect);
+            assert_eq!(first, Some(Decision::Over), "{new} {stalls:?}");
+        }
+    }
+
+    #[test]
+    fn the_last_look_needs_less() {
+        let decide = |over: usize, is_last| {
+            let new = Vec::from_iter((0..28).map(|pair| if pair < over { 108.0 } else { 101.0 }));
+            FIVE.decide(
+                &new,
+                &[100.0; 28],
+                &Shift::new(&new, &[100.0; 28], false),
+                is_last,
+            )
+        };
+        // A fair coin gives 22 of 28 or more 0.19% of the time, and 21 or more 0.63%.
+        assert_eq!(
+            [decide(22, false), decide(22, true), decide(21, true)],
+            [Decision::Doubtful, Decision::Over, Decision::Doubtful]
+        );
+    }
+
+    #[test]
+    fn zero_is_judged_absolutely() {
+        let tolerant = Limit {
+            tolerance: 8.0,
+            ..FIVE
+        };
+        for exact in [true, false] {
+            let cases = [(FIVE, 0.0), (FIVE, 1.0), (tolerant, 8.0), (tolerant, 9.0)];
+            let decisions = cases.map(|(limit, new)| decide(limit, new, 0.0, 10, exact));
+            assert_eq!(
+                decisions,
+                [
+                    Decision::Within,
+                    Decision::Over,
+                    Decision::Within,
+                    Decision::Over
+                ]
+            );
+        }
+        assert_eq!(
+            [0.0, 3.0].map(|new| Shift::new(&[new; 6], &[0.0; 6], false).ratio()),
+            [Some(1.0), None]
+        );
+    }
+
+    #[test]
+    fn the_limit_itself_passes_in_either_direction() {
+        let higher = Limit {
+            better: Better::Higher,
+            ..FIVE
+        };
+        let decisions = [(FIVE, 105.0), (FIVE, 106.0), (higher, 95.0), (higher, 94.0)]
+            .map(|(limit, new)| decide(limit, new, 100.0, 6, true));
+        assert_eq!(
+            decisions,
+            [
+                Decision::Within,
+                Decision::Over,
+                Decision::Within,
+                Decision::Over
+            ]
+        );
+    }
+
+    #[test]
+    fn one_stalled_burst_does_not_break_a_budget_but_a_heavy_tail_does() {
+        let decide = |slow: usize| {
+            let bursts: Vec<&[f64]> = (0..20)
+                .map(|index| {
+                    if index < slow {
+                        &[900.0, 900.0][..]
+                    } else {
+                        &[100.0, 100.0]
+                    }
+                })
+                .collect();
+            decide_budget(&bursts, Some(99.0), |value| value > 200.0, 1).1
+        };
+        assert_eq!(
+            [0, 1, 8].map(decide),
+            [Decision::Within, Decision::Doubtful, Decision::Over]
+        );
+    }
+}

@@ -1,0 +1,40 @@
+//! Holds a change in time against the change in instructions.
+
+use model::Unexplained;
+
+/// Without a count, a move up to this size may be due to layout.
+pub const LARGEST_LAYOUT_MOVE: f64 = 1.25;
+
+/// Whether a time, in nanoseconds, fell to what an empty loop takes.
+pub fn is_optimised_away([from, to]: [f64; 2]) -> bool {
+    to < 0.7 && from >= 5.0 * to.max(0.2)
+}
+
+/// Takes times in nanoseconds.
+///
+/// They must fall short both as a share and in number, since a count also holds the
+/// making of inputs, which dilutes the share. Real work runs at more than one
+/// instruction in 4 ns.
+pub fn unexplained_by_work([from, to]: [f64; 2], [before, after]: [f64; 2]) -> Option<Unexplained> {
+    let share = (after / before).ln() / (to / from).ln();
+    let rate = (after - before) / (to - from);
+    let kind = if share < -0.25 {
+        Unexplained::OppositeWork
+    } else {
+        Unexplained::SameWork
+    };
+    (share < 0.25 && rate < 0.25).then_some(kind)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_work_that_falls_far_short_points_elsewhere() {
+        let note = |from, to| unexplained_by_work([100.0, 120.0], [from, to]);
+        assert_eq!(note(300.0, 301.0), Some(Unexplained::SameWork));
+        assert_eq!(note(300.0, 250.0), Some(Unexplained::OppositeWork));
+        assert_eq!((note(300.0, 345.0), note(90_000.0, 90_060.0)), (None, None));
+    }
+}
