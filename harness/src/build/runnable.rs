@@ -73,7 +73,7 @@ impl Build {
         let linked = Sources::of(&compiled);
         let Some(framework) = framework::recognise(&Evidence {
             executable: &bytes,
-            code: linked.code(),
+            code: &crate::project::rust_source::Source::read_all(&compiled),
         }) else {
             return Ok(None);
         };

@@ -5,6 +5,7 @@ pub(crate) mod cargo;
 pub(crate) mod config;
 pub(crate) mod git;
 pub(crate) mod options;
+pub(crate) mod rust_source;
 pub(crate) mod selection;
 
 use std::path::{Path, PathBuf};

@@ -40,7 +40,8 @@ pub(super) fn start(command: &mut Command) -> Result<Pid> {
     let followed = Options::PTRACE_O_TRACECLONE
         | Options::PTRACE_O_TRACEFORK
         | Options::PTRACE_O_TRACEVFORK
-        | Options::PTRACE_O_TRACEEXEC;
+        | Options::PTRACE_O_TRACEEXEC
+        | Options::PTRACE_O_TRACESECCOMP;
     ptrace::setoptions(child, followed | Options::PTRACE_O_EXITKILL)?;
     Ok(child)
 }

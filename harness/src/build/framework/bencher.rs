@@ -2,25 +2,14 @@
 //! a part of a name.
 
 use std::rc::Rc;
-use std::sync::LazyLock;
 
 use anyhow::Result;
-use regex::Regex;
 
 use super::rounds::{RACED_ITERATIONS, Rounds};
 use super::{
     Entry, Evidence, Framework, Kind, Output, Raced, Routine, Row, Run, Sampling, libtest, words,
 };
-
-/// The crate can list only by running, so the names come from the source. A group's
-/// first word is its own.
-static GROUP: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"benchmark_group!\s*[({\[]((?:[\w\s:,]|//.*|/\*(?s:.*?)\*/)*)")
-        .expect("it is valid")
-});
-
-static COMMENT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"//.*|/\*(?s:.*?)\*/").expect("it is valid"));
+use crate::project::rust_source::{self, Source};
 
 pub(super) const KIND: Kind = Kind {
     name: "bencher",
@@ -32,25 +21,24 @@ struct Bencher(Vec<Entry>);
 
 /// By its result's line, and by the macro or the path that only this crate and its forks have.
 fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
-    let is_named = evidence.code.contains("benchmark_main!") || evidence.has("bencher-0.1.");
+    let is_named = evidence.code_has("benchmark_main!") || evidence.has("bencher-0.1.");
     let is_it = is_named && evidence.has(" ns/iter (+/- ") && !libtest::is_linked(evidence);
     is_it.then(|| Rc::new(Bencher(entries(evidence.code))) as _)
 }
 
-fn entries(code: &str) -> Vec<Entry> {
-    let groups = GROUP
-        .captures_iter(code)
-        .map(|group| group.extract::<1>().1[0]);
-    let lists = groups.map(|list| COMMENT.replace_all(list, "").into_owned());
-    let names = |list: String| {
-        list.split(',')
-            .skip(1)
-            .map(str::trim)
-            .filter(|name| !name.is_empty())
-            .map(Entry::new)
-            .collect::<Vec<_>>()
-    };
-    lists.flat_map(names).collect()
+/// The crate can list only by running, so the names come from the source. A group's
+/// first word is its own name.
+fn entries(code: &[Source]) -> Vec<Entry> {
+    const GROUP: &str = "benchmark_group";
+    let lists = (code.iter()).flat_map(|file| rust_source::lists(file.tokens_if_it_has(GROUP)));
+    let calls = lists.flat_map(|list| list.windows(3));
+    let calls = calls.filter(|call| call[0].is(GROUP) && call[1].is("!"));
+    let paths = calls.flat_map(|call| call[2].arguments().skip(1));
+    // Inside a macro, a path may be a variable.
+    let paths = paths.filter(|path| path.iter().all(|part| part.is_name() || part.is(":")));
+    paths
+        .map(|path| Entry::new(&rust_source::words(path).concat()))
+        .collect()
 }
 
 impl Framework for Bencher {
@@ -116,6 +104,9 @@ mod tests {
     fn a_comment_hides_no_name() {
         let code = "benchmark_group!(all, a, // small (a, b)\n m::b, /* c, */ d,); \
             benchmark_main!(all);";
-        assert_eq!(entries(code), ["a", "m::b", "d"].map(Entry::new));
+        assert_eq!(
+            entries(&[Source::new(code)]),
+            ["a", "m::b", "d"].map(Entry::new)
+        );
     }
 }

@@ -28,29 +28,17 @@ struct Libtest(Rounds);
 
 fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
     let rounds = || Rounds {
-        may_end: !evidence.code.contains(self_reported::VARIABLE),
-        has_bytes: evidence.code.contains(".bytes ="),
+        may_end: !evidence
+            .code
+            .iter()
+            .any(|file| file.mentions(self_reported::VARIABLE)),
+        has_bytes: evidence.code_has(".bytes ="),
     };
     is_linked(evidence).then(|| Rc::new(Libtest(rounds())) as _)
 }
 
 pub(super) fn is_linked(evidence: &Evidence) -> bool {
     evidence.has("Run benchmarks instead of tests")
-}
-
-/// Whether the code holds such a benchmark.
-pub(crate) fn is_in(code: &str) -> bool {
-    static ATTRIBUTE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?m)^[^"\n]*#\[bench\]|#\[cfg_attr\(.*, *bench\)\]"#).expect("it is valid")
-    });
-    ATTRIBUTE.is_match(code)
-}
-
-/// Whether a crate that starts with this code asks for the unstable `test`.
-pub(crate) fn needs_nightly(code: &str) -> bool {
-    static FEATURE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"feature\([\w\s,]*\btest\b").expect("it is valid"));
-    FEATURE.is_match(code)
 }
 
 impl Framework for Libtest {

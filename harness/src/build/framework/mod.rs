@@ -8,7 +8,7 @@ pub(crate) mod command;
 mod criterion;
 pub(crate) mod divan;
 pub(crate) mod gungraun;
-pub(crate) mod libtest;
+mod libtest;
 mod output;
 mod rounds;
 pub(crate) mod self_reported;
@@ -18,6 +18,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
+use machine_code::select::Roles;
 
 pub(crate) use self::output::Output;
 pub(crate) use self::rounds::Rounds;
@@ -26,7 +27,7 @@ pub(crate) use self::terms::{
     Counted, Entry, Raced, Reading, Routine, Row, Sampling, Timed, Tuning,
 };
 
-use machine_code::select::Roles;
+use crate::project::rust_source::Source;
 
 /// The first that recognises an executable runs it. `cargo metadata` doesn't tell
 /// frameworks apart, and running an unknown one is not safe.
@@ -71,12 +72,17 @@ struct Kind {
 pub(crate) struct Evidence<'a> {
     pub executable: &'a [u8],
     /// The repository's own code that went into it.
-    pub code: &'a str,
+    pub code: &'a [Source],
 }
 
 impl Evidence<'_> {
     fn has(&self, text: &str) -> bool {
         memchr::memmem::find(self.executable, text.as_bytes()).is_some()
+    }
+
+    /// Whether the code has these tokens in a row.
+    fn code_has(&self, pattern: &str) -> bool {
+        self.code.iter().any(|file| file.has(pattern))
     }
 }
 

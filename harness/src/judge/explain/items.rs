@@ -1,12 +1,12 @@
 //! The functions, constants, types and macros of a Rust file, with their lines.
-//!
-//! It goes by tokens and not by the grammar, so it also sees into a macro such as `cfg_if!`.
+//! They are also found inside a macro such as `cfg_if!`.
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use model::CulpritKind;
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
+
+use crate::project::rust_source::{self, Token};
 
 pub(super) struct Item {
     pub kind: CulpritKind,
@@ -64,7 +64,7 @@ impl Item {
             words[at].starts_with(|first: char| first.is_lowercase() || first == '_')
                 && !words
                     .get(at + 1)
-                    .is_some_and(|next| ["Parenthesis(", "!"].contains(&&**next))
+                    .is_some_and(|next| ["(", "!"].contains(&&**next))
         };
         let (own, others) = (&self.words, &other.words);
         own.len() == others.len()
@@ -78,9 +78,7 @@ impl Item {
 
     /// Its strings, and the names of its types and constants.
     pub(super) fn data(&self) -> BTreeSet<&String> {
-        let is_data = |word: &&String| {
-            word.contains('"') || word.starts_with(char::is_uppercase) && !word.ends_with('(')
-        };
+        let is_data = |word: &&String| word.contains('"') || word.starts_with(char::is_uppercase);
         self.words.iter().filter(is_data).collect()
     }
 
@@ -99,66 +97,46 @@ fn is_number(word: &str) -> bool {
 /// A file that is no Rust has none.
 pub(super) fn read(code: &str) -> Vec<Item> {
     let mut items = Vec::new();
-    gather(code.parse().unwrap_or_default(), &[], &mut items);
-    // The parser would otherwise keep every file that it has seen.
-    proc_macro2::extra::invalidate_current_thread_spans();
+    gather(&rust_source::tokens(code), &[], &mut items);
     items
 }
 
-fn gather(stream: TokenStream, scope: &[String], items: &mut Vec<Item>) {
-    let mut tokens = Vec::new();
-    for token in without_documentation(stream) {
-        let ends = match &token {
-            TokenTree::Punct(sign) => sign.as_char() == ';',
-            // The value of a constant may have braces too.
-            TokenTree::Group(group) => {
-                group.delimiter() == Delimiter::Brace
-                    && !matches!(keyword(&tokens), Some((CulpritKind::Constant, _)))
-            }
-            _ => false,
-        };
-        tokens.push(token);
-        if ends {
-            take(&std::mem::take(&mut tokens), scope, items);
+fn gather(tokens: &[Token], scope: &[String], items: &mut Vec<Item>) {
+    let mut start = 0;
+    for (at, token) in tokens.iter().enumerate() {
+        let own = &tokens[start..=at];
+        // The value of a constant may have braces too.
+        let is_constant = || matches!(keyword(own), Some((CulpritKind::Constant, _)));
+        if token.is("#![") {
+            // An inner attribute belongs to no item.
+            start = at + 1;
+        } else if token.is(";") || token.is("{") && !is_constant() || at + 1 == tokens.len() {
+            take(own, scope, items);
+            start = at + 1;
         }
     }
-    take(&tokens, scope, items);
 }
 
-fn take(tokens: &[TokenTree], scope: &[String], items: &mut Vec<Item>) {
-    let (Some(first), Some(last)) = (tokens.first(), tokens.last()) else {
-        return;
+fn take(tokens: &[Token], scope: &[String], items: &mut Vec<Item>) {
+    let item = |kind, name, words| Item {
+        kind,
+        name,
+        scope: scope.to_vec(),
+        lines: *tokens[0].lines.start()..=*tokens[tokens.len() - 1].lines.end(),
+        words,
     };
-    let lines = first.span().start().line as u32..=last.span().end().line as u32;
-    let is_use = |token: &TokenTree| matches!(token, TokenTree::Ident(word) if word == "use");
-    if let Some(start) = tokens
-        .iter()
-        .position(is_use)
-        .filter(|_| keyword(tokens).is_none())
-    {
+    let (own, known) = (keyword(tokens), items.len());
+    if let (None, Some(start)) = (&own, tokens.iter().position(|token| token.is("use"))) {
+        let import = |path: Vec<String>| Some(item(CulpritKind::Type, path.last()?.clone(), path));
         return items.extend(
             imports(&tokens[start + 1..], &[])
                 .into_iter()
-                .filter_map(|words| {
-                    let (name, scope, lines) =
-                        (words.last()?.clone(), scope.to_vec(), lines.clone());
-                    Some(Item {
-                        kind: CulpritKind::Type,
-                        name,
-                        scope,
-                        lines,
-                        words,
-                    })
-                }),
+                .filter_map(import),
         );
     }
-    let (own, known) = (keyword(tokens), items.len());
-    let body = tokens.iter().rev().take(2).find_map(|token| match token {
-        TokenTree::Group(group) => Some(group.stream()),
-        _ => None,
-    });
+    let body = tokens.iter().rev().take(2).find(|token| token.is_group());
     if let (Some(body), None | Some((CulpritKind::Macro, _))) = (body, &own) {
-        gather(body, &[scope, &names(tokens)].concat(), items);
+        gather(&body.inner, &[scope, &names(tokens)].concat(), items);
         // A macro that defines functions is known by those.
         let defines = items[known..]
             .iter()
@@ -168,45 +146,32 @@ fn take(tokens: &[TokenTree], scope: &[String], items: &mut Vec<Item>) {
         }
         items.truncate(known);
     }
-    items.extend(own.map(|(kind, name)| Item {
-        kind,
-        name,
-        scope: scope.to_vec(),
-        lines,
-        words: words(tokens.iter().cloned().collect()),
-    }));
+    // rustfmt adds and drops commas, so they are left out.
+    let words = rust_source::words(tokens)
+        .into_iter()
+        .filter(|word| *word != ",");
+    items.extend(own.map(|(kind, name)| item(kind, name, words.map(String::from).collect())));
 }
 
 /// The path of each name that a `use` brings in, which ends with that name.
-fn imports(tokens: &[TokenTree], start: &[String]) -> Vec<Vec<String>> {
-    let is_comma =
-        |token: &TokenTree| matches!(token, TokenTree::Punct(sign) if sign.as_char() == ',');
-    let branch = |tokens: &[TokenTree]| {
-        let path = [start, &names(tokens)].concat();
-        match tokens
-            .iter()
-            .find(|token| matches!(token, TokenTree::Group(_)))
-        {
-            Some(TokenTree::Group(group)) => imports(&Vec::from_iter(group.stream()), &path),
-            _ => vec![path],
-        }
-    };
-    tokens
-        .split(is_comma)
-        .filter(|tokens| !tokens.is_empty())
-        .flat_map(branch)
-        .collect()
+fn imports(tokens: &[Token], start: &[String]) -> Vec<Vec<String>> {
+    let path = [start, &names(tokens)].concat();
+    match tokens.iter().find(|token| token.is_group()) {
+        Some(group) => group
+            .arguments()
+            .flat_map(|branch| imports(branch, &path))
+            .collect(),
+        None => vec![path],
+    }
 }
 
-fn names(tokens: &[TokenTree]) -> Vec<String> {
-    let names = tokens
-        .iter()
-        .filter(|token| matches!(token, TokenTree::Ident(_)));
-    names.map(ToString::to_string).collect()
+fn names(tokens: &[Token]) -> Vec<String> {
+    let names = tokens.iter().filter(|token| token.is_name());
+    names.map(|name| name.text.clone()).collect()
 }
 
 /// The kind and the name of the item that starts with these, unless it only holds others.
-fn keyword(tokens: &[TokenTree]) -> Option<(CulpritKind, String)> {
+fn keyword(tokens: &[Token]) -> Option<(CulpritKind, String)> {
     const PREFIXES: [&str; 6] = ["pub", "default", "async", "unsafe", "safe", "extern"];
     let names = names(tokens);
     let names = names.iter().map(|name| name.trim_start_matches("r#"));
@@ -230,42 +195,6 @@ fn keyword(tokens: &[TokenTree]) -> Option<(CulpritKind, String)> {
         _ => return None,
     };
     Some((kind, name.to_owned()))
-}
-
-/// A doc comment arrives as an attribute. An inner attribute belongs to no item.
-fn without_documentation(stream: TokenStream) -> Vec<TokenTree> {
-    let is =
-        |token: &TokenTree, sign| matches!(token, TokenTree::Punct(own) if own.as_char() == sign);
-    let mut tokens: Vec<TokenTree> = Vec::new();
-    for token in stream {
-        let signs = match (&token, &tokens[..]) {
-            (TokenTree::Group(_), [.., hash, bang]) if is(hash, '#') && is(bang, '!') => 2,
-            (TokenTree::Group(group), [.., hash]) if is(hash, '#') => {
-                let first = group.stream().into_iter().next();
-                usize::from(matches!(first, Some(TokenTree::Ident(name)) if name == "doc"))
-            }
-            _ => 0,
-        };
-        tokens.truncate(tokens.len() - signs);
-        tokens.extend((signs == 0).then_some(token));
-    }
-    tokens
-}
-
-/// rustfmt adds and drops commas, so they are left out.
-fn words(stream: TokenStream) -> Vec<String> {
-    let own = |token| match token {
-        TokenTree::Group(group) => {
-            let open = format!("{:?}(", group.delimiter());
-            [vec![open], words(group.stream()), vec![")".to_owned()]].concat()
-        }
-        TokenTree::Punct(sign) if sign.as_char() == ',' => Vec::new(),
-        other => vec![other.to_string()],
-    };
-    without_documentation(stream)
-        .into_iter()
-        .flat_map(own)
-        .collect()
 }
 
 #[cfg(test)]

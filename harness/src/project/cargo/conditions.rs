@@ -2,33 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use cargo_metadata::cargo_platform::{Cfg, CfgExpr};
-use regex::Regex;
 
-use crate::build::framework::libtest;
+use super::benchmark_code::{self, has_benchmark};
+use crate::project::rust_source::{self, Source, Token};
 use crate::warning::Switch;
-
-static ATTRIBUTE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"#(!?)\[\s*cfg(_attr)?\s*\(").expect("it is valid"));
-
-/// What an item that defines or registers a benchmark has, in any framework.
-static BENCHMARK: LazyLock<Regex> = LazyLock::new(|| {
-    let signs = r"#\[(\w+::)?bench\b|\b(Criterion|Bencher)\b|\.bench_\w+\(|_group!|_benchmark\]";
-    Regex::new(signs).expect("it is valid")
-});
-
-/// It skips the attributes before an item.
-static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^\s*(?:#\[.*\]\s*)*(?:pub(?:\(\w+\))?\s+)?(use|extern|mod)\s+(\w*)\s*(;?)")
-        .expect("it is valid")
-});
-
-static INVOKED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^\s*(\w+)!").expect("it is valid"));
-
-static OTHER_PATH: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"#\[path\s*=\s*"([^"]*)"#).expect("it is valid"));
 
 /// These are on without being asked for, where the processor has them at all.
 const USUAL_TARGET_FEATURES: [&str; 4] = ["sse", "sse2", "fxsr", "neon"];
@@ -42,88 +21,74 @@ pub(super) struct Condition {
     pub is_for_all: bool,
 }
 
-pub(super) fn has_benchmark(code: &str) -> bool {
-    BENCHMARK.is_match(code)
-}
-
 /// `files` are those of one target with their code, and `root` is its first.
-pub(super) fn find(root: &Path, files: &[(PathBuf, String)]) -> Vec<Condition> {
-    let module_has_benchmark = |name: &str| {
-        let is_inside = |path: &Path| path.with_extension("").iter().any(|part| part == name);
-        (files.iter()).any(|(path, code)| is_inside(path) && BENCHMARK.is_match(code))
-    };
-    let macro_has_benchmark = |name: &str| {
-        let start = format!("macro_rules! {name} ");
-        let mut definitions = files.iter().filter_map(|(_, code)| code.split_once(&start));
-        definitions.any(|(_, rest)| BENCHMARK.is_match(item_at(rest)))
-    };
-    let holds_benchmark = |item: &str| match KEYWORD.captures(item).map(|found| found.extract().1) {
-        Some(["mod", name, ";"]) => {
-            let file = OTHER_PATH.captures(item);
-            let stem = file
-                .as_ref()
-                .and_then(|file| Path::new(&file[1]).file_stem()?.to_str());
-            module_has_benchmark(stem.filter(|stem| *stem != "mod").unwrap_or(name))
-        }
-        Some(["use" | "extern", ..]) => false,
-        _ => {
-            BENCHMARK.is_match(item)
-                || INVOKED
-                    .captures(item)
-                    .is_some_and(|one| macro_has_benchmark(&one[1]))
-        }
-    };
+pub(super) fn find(root: &Path, files: &[(PathBuf, Source)]) -> Vec<Condition> {
+    let has_libtest =
+        || (files.iter()).any(|(_, code)| benchmark_code::has_libtest_benchmark(code));
     let mut conditions = Vec::new();
     for (path, code) in files {
-        for found in ATTRIBUTE.captures_iter(code) {
-            let (whole, is_inner) = (found.get_match(), !found[1].is_empty());
-            let (text, rest) = split_at_outer(&code[whole.end()..], &[',', ')']);
-            let (added, rest) = split_at_outer(rest.trim_start_matches(')'), &[']']);
-            let line_before = code[..whole.start()].trim_end().lines().next_back();
-            let guards_benchmark = match (found.get(2).is_some(), is_inner) {
-                (true, false) => {
-                    BENCHMARK.is_match(&format!("#[{}", added.trim_start_matches([',', ' '])))
+        let lists = rust_source::lists(code.tokens_if_it_has("cfg")).enumerate();
+        let items = lists.flat_map(|(place, list)| {
+            rust_source::statements(list).map(move |item| (place == 0, item))
+        });
+        for (is_outermost, item) in items {
+            for (at, attribute) in item
+                .iter()
+                .enumerate()
+                .filter(|(_, one)| one.is_attribute())
+            {
+                let [name, list] = &attribute.inner[..] else {
+                    continue;
+                };
+                let (is_inner, mut added) = (attribute.is("#!["), list.arguments().skip(1));
+                let guards_benchmark = match (&*name.text, is_inner) {
+                    ("cfg_attr", false) => added.any(benchmark_code::marks_benchmark),
+                    ("cfg_attr", true) => {
+                        added.any(benchmark_code::turns_on_libtest) && has_libtest()
+                    }
+                    ("cfg", true) => path == root || has_benchmark(code.tokens()),
+                    ("cfg", false) => {
+                        let before = item[..at].iter().rposition(|token| !token.is("#["));
+                        holds_benchmark(&item[before.map_or(0, |before| before + 1)..], files)
+                    }
+                    _ => false,
+                };
+                let text =
+                    rust_source::words(list.arguments().next().unwrap_or_default()).join(" ");
+                if let (true, Ok(expression)) = (guards_benchmark, text.parse()) {
+                    conditions.push(Condition {
+                        expression,
+                        is_for_all: is_inner && is_outermost && path == root,
+                    });
                 }
-                (true, true) => {
-                    libtest::needs_nightly(added)
-                        && files.iter().any(|(_, code)| libtest::is_in(code))
-                }
-                (false, true) => path == root || BENCHMARK.is_match(code),
-                (false, false) => {
-                    holds_benchmark(item_at(rest.trim_start_matches(']')))
-                        || line_before.is_some_and(|line| line.ends_with("bench]"))
-                }
-            };
-            let text = Vec::from_iter(text.split_whitespace()).join(" ");
-            if let (true, Ok(expression)) = (guards_benchmark, text.parse()) {
-                let is_for_all = is_inner && path == root && !code[..whole.start()].contains('{');
-                conditions.push(Condition {
-                    expression,
-                    is_for_all,
-                });
             }
         }
     }
     conditions
 }
 
-/// Before the first of these characters that is in no brackets.
-fn split_at_outer<'a>(code: &'a str, ends: &[char]) -> (&'a str, &'a str) {
-    let mut depth = 0_usize;
-    let end = code.find(|c| {
-        let is_end = depth == 0 && ends.contains(&c);
-        depth += usize::from("([{".contains(c));
-        depth = depth.saturating_sub(usize::from(")]}".contains(c)));
-        is_end
-    });
-    code.split_at(end.unwrap_or(code.len()))
-}
-
-/// The item, statement or element with which the code starts.
-fn item_at(code: &str) -> &str {
-    let (head, rest) = split_at_outer(code, &['{', ';', '}', ')']);
-    let body = (rest.strip_prefix('{')).map_or("", |body| split_at_outer(body, &['}']).0);
-    &code[..code.ceil_char_boundary(head.len() + 1 + body.len())]
+/// It follows a module into its files, and a macro's call to its definition.
+fn holds_benchmark(item: &[Token], files: &[(PathBuf, Source)]) -> bool {
+    if let Some(name) = benchmark_code::declared_module(item) {
+        let file = benchmark_code::module_path(item).map(PathBuf::from);
+        let stem = file.as_ref().and_then(|file| file.file_stem()?.to_str());
+        let name = stem.filter(|stem| *stem != "mod").unwrap_or(name);
+        let is_inside = |path: &Path| path.with_extension("").iter().any(|part| part == name);
+        return (files.iter()).any(|(path, code)| is_inside(path) && has_benchmark(code.tokens()));
+    }
+    let macro_has_benchmark = |name: &str| {
+        let lists =
+            (files.iter()).flat_map(|(_, code)| rust_source::lists(code.tokens_if_it_has(name)));
+        lists.flat_map(|list| list.windows(4)).any(|four| {
+            four[0].is("macro_rules") && four[2].is(name) && has_benchmark(&four[3].inner)
+        })
+    };
+    let is_prefix = |token: &Token| token.is_attribute() || token.is("pub") || token.is("(");
+    match &item[item.iter().take_while(|token| is_prefix(token)).count()..] {
+        [keyword, ..] if keyword.is("use") || keyword.is("extern") => false,
+        [name, bang, ..] if bang.is("!") && macro_has_benchmark(&name.text) => true,
+        _ => has_benchmark(item),
+    }
 }
 
 impl Condition {
@@ -175,6 +140,8 @@ mod tests {
                 "all: a",
             ),
             ("#![cfg_attr(bench, feature(test))]", "all: bench"),
+            (r#"/* #[cfg(feature = "a")] */ #[bench] fn f() {}"#, ""),
+            (r#"#[cfg(feature = "a")] fn f() { g("Criterion") }"#, ""),
             (r#"#![cfg_attr(feature = "a", feature(portable_simd))]"#, ""),
             (r#"#[cfg(feature = "a")] fn f(c: &mut Criterion) {}"#, "a"),
             ("#[divan::bench]\n#[cfg(feature = \"a\")] fn f() {}", "a"),
@@ -214,7 +181,7 @@ mod tests {
             ),
         ] {
             let files = [("suite.rs", code), ("more/a.rs", "#[bench] fn f() {}")];
-            let files = files.map(|(path, code)| (path.into(), code.to_owned()));
+            let files = files.map(|(path, code)| (path.into(), Source::new(code)));
             let mut words = Vec::new();
             for condition in find("suite.rs".as_ref(), &files) {
                 words.extend(condition.is_for_all.then(|| "all:".to_owned()));

@@ -1,5 +1,6 @@
 //! Runs cargo and rustc in a checkout. Their JSON types stay in this folder.
 
+mod benchmark_code;
 mod compile;
 mod compiler;
 mod conditions;

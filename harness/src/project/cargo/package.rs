@@ -8,6 +8,7 @@ use cargo_metadata::TargetKind;
 use super::programs::Program;
 use super::targets::{self, BenchTarget, Kind};
 use crate::project::config::Settings;
+use crate::project::rust_source::Source;
 use crate::warning::{Omission, Switch};
 
 pub(crate) struct Package {
@@ -28,7 +29,7 @@ pub(crate) struct Package {
     own_features: Vec<String>,
     dependencies: BTreeSet<String>,
     /// The code of its build script.
-    script: String,
+    script: Vec<Source>,
     /// The `CARGO_PKG_*` variables that cargo sets for a benchmark.
     pub(super) variables: Vec<(&'static str, String)>,
 }
@@ -69,7 +70,7 @@ impl Package {
                 .collect(),
             script: targets()
                 .filter(|target| target.is_custom_build())
-                .filter_map(|target| std::fs::read_to_string(&target.src_path).ok())
+                .map(|target| Source::read(&target.src_path))
                 .collect(),
             variables: variables(package),
             folder,
@@ -107,7 +108,7 @@ impl Package {
             Switch::Name(name) => {
                 let is_it = |flag: &String| flag.trim_start_matches("--cfg=") == name;
                 // A build script that has the name may set it.
-                flags.iter().any(is_it) || self.script.contains(name)
+                flags.iter().any(is_it) || self.script.iter().any(|code| code.mentions(name))
             }
         };
         [true, false].into_iter().find_map(|is_for_all| {

@@ -3,20 +3,10 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::Package;
 use super::targets::Kind;
-
-static STARTS: LazyLock<Regex> = LazyLock::new(|| {
-    let signs = r"Command::new|\bcmd[!(]|cargo_bin|CargoBuild|Library::new|dlopen|target/release";
-    Regex::new(signs).expect("it is valid")
-});
-
-static RUNS_CARGO: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#""(cargo|CARGO)[" ]|CargoBuild"#).expect("it is valid"));
+use crate::project::rust_source::Source;
 
 /// A program, an example or a dynamic library.
 #[derive(Clone)]
@@ -36,24 +26,33 @@ pub(crate) struct StartedPrograms {
     pub built: BTreeSet<PathBuf>,
 }
 
-pub(super) fn starts_some(code: &str) -> bool {
-    STARTS.is_match(code)
+pub(super) fn starts_some(code: &Source) -> bool {
+    const CALLS: [&str; 4] = ["Command::new", "Library::new", "cmd!", "cmd()"];
+    const WORDS: [&str; 4] = ["cargo_bin", "CargoBuild", "dlopen", "target/release"];
+    CALLS.iter().any(|call| code.has(call)) || WORDS.iter().any(|word| code.mentions(word))
+}
+
+fn runs_cargo(code: &Source) -> bool {
+    let is_cargo = |text: String| matches!(text.split(' ').next(), Some("cargo" | "CARGO"));
+    code.mentions("CargoBuild") || code.strings().any(is_cargo)
 }
 
 impl StartedPrograms {
     /// It takes the benchmark's own code, and that of its libraries in the repository.
     pub(super) fn by(
-        [benchmark, libraries]: [&str; 2],
+        benchmark: &[Source],
+        libraries: &[Source],
         own: &Package,
         packages: &[Package],
     ) -> Self {
-        let code = &[benchmark, libraries].concat();
-        if !starts_some(code) {
+        let code = || benchmark.iter().chain(libraries);
+        if !code().any(starts_some) {
             return Self::default();
         }
-        let literals = code.split('"').filter(|text| !text.contains('\n'));
+        let literals = Vec::from_iter(code().flat_map(Source::strings));
         let words: BTreeSet<_> = literals
-            .flat_map(|text| text.split([' ', '/', '=', '.', '{']))
+            .iter()
+            .flat_map(|text| text.split([' ', '\n', '"', '/', '=', '.', '{']))
             .collect();
         let is_named = |program: &&Program| {
             words.contains(&*program.name) || words.contains(&*format!("lib{}", program.name))
@@ -66,12 +65,12 @@ impl StartedPrograms {
             .filter(|one| !is_built_anyway(one));
 
         let with_programs = packages.iter().filter(|one| !one.programs.is_empty());
-        let with_programs = with_programs.filter(|_| RUNS_CARGO.is_match(code));
+        let with_programs = with_programs.filter(|_| code().any(runs_cargo));
         let (named, others): (Vec<_>, _) = with_programs.partition(|package| {
             words.contains(&*package.name) || package.programs.iter().any(|one| is_named(&one))
         });
         // A library may well run cargo for other people's packages.
-        let built = if named.is_empty() && RUNS_CARGO.is_match(benchmark) {
+        let built = if named.is_empty() && benchmark.iter().any(runs_cargo) {
             others
         } else {
             named

@@ -7,9 +7,10 @@ use cargo_metadata::{Target, TargetKind};
 use toml::{Table, Value};
 use walkdir::{DirEntry, WalkDir};
 
+use super::benchmark_code;
 use super::conditions::{self, Condition};
 use super::programs::StartedPrograms;
-use crate::build::framework::libtest;
+use crate::project::rust_source::{self, Source};
 
 /// As cargo's options and a manifest's tables name it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,8 +35,8 @@ pub(crate) struct BenchTarget {
     pub is_benched: bool,
     pub(super) conditions: Vec<Condition>,
     pub started: StartedPrograms,
-    /// Of its own files.
-    pub(super) code: String,
+    /// Its own files. A library or a program has none apart from the measured code.
+    pub(super) code: Vec<Source>,
 }
 
 impl Kind {
@@ -101,9 +102,13 @@ pub(super) fn of(package: &cargo_metadata::Package, manifest: &Table) -> Vec<Ben
             && benched != Some(false)
             && files
                 .iter()
-                .any(|(_, code)| conditions::has_benchmark(code));
+                .any(|(_, code)| benchmark_code::has_benchmark(code.tokens()));
         let is_asked_for = kind == Kind::Bench || has_own_main;
-        if !is_asked_for && !files.iter().any(|(_, code)| libtest::is_in(code)) {
+        if !is_asked_for
+            && !files
+                .iter()
+                .any(|(_, code)| benchmark_code::has_libtest_benchmark(code))
+        {
             continue;
         }
         let mut name = match kind {
@@ -113,7 +118,8 @@ pub(super) fn of(package: &cargo_metadata::Package, manifest: &Table) -> Vec<Ben
         while !names.insert(name.clone()) {
             name += ".rs";
         }
-        let own = files.iter().filter(|_| !kind.is_product());
+        let conditions = conditions::find(&source, &files);
+        let own = files.into_iter().filter(|_| !kind.is_product());
         found.push(BenchTarget {
             id: format!("{}/{name}", package.name),
             name,
@@ -121,9 +127,9 @@ pub(super) fn of(package: &cargo_metadata::Package, manifest: &Table) -> Vec<Ben
             kind,
             required_features: target.required_features.clone(),
             is_benched: benched != Some(false),
-            conditions: conditions::find(&source, &files),
+            conditions,
             started: StartedPrograms::default(),
-            code: own.map(|(_, code)| &**code).collect(),
+            code: own.map(|(_, code)| code).collect(),
             source,
         });
     }
@@ -141,28 +147,26 @@ fn declared(manifest: &Table, kind: Kind, target: &Target, key: &str) -> Option<
 }
 
 pub(super) fn needs_nightly(source: &Path) -> bool {
-    libtest::needs_nightly(&code_of(source))
-}
-
-/// Without its comment lines.
-fn code_of(path: &Path) -> String {
-    let code = std::fs::read_to_string(path).unwrap_or_default();
-    let lines = code.split_inclusive('\n');
-    (lines.filter(|line| !line.trim_start().starts_with("//"))).collect()
+    benchmark_code::needs_nightly(&Source::read(source))
 }
 
 /// The Rust files that may be part of the target, with their code. Only the compiler knows
 /// for sure.
-pub(super) fn files_of(source: &Path, kind: Kind) -> Vec<(PathBuf, String)> {
+pub(super) fn files_of(source: &Path, kind: Kind) -> Vec<(PathBuf, Source)> {
     const SHARED: [&str; 4] = ["benches", "tests", "examples", "bin"];
-    let (folder, own) = (source.with_file_name(""), code_of(source));
+    let (folder, own) = (source.with_file_name(""), Source::read(source));
+    let items =
+        || rust_source::lists(own.tokens_if_it_has("mod")).flat_map(rust_source::statements);
     let is_shared = |path: &Path| SHARED.iter().any(|name| path.ends_with(name));
     let has_neighbours = is_shared(&folder) || !kind.is_product() && !source.ends_with("main.rs");
     let belongs = |entry: &DirEntry| {
         let path = entry.path();
         let is_outermost = entry.depth() == 1;
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        let is_declared = || own.contains(&format!("mod {name};")) || path == source;
+        let is_declared = || {
+            path == source
+                || items().any(|item| benchmark_code::declared_module(item) == Some(&name))
+        };
         let is_other = is_outermost && (has_neighbours || is_shared(path) || name == "target");
         entry.depth() == 0 || !path.join("Cargo.toml").exists() && (!is_other || is_declared())
     };
@@ -171,13 +175,12 @@ pub(super) fn files_of(source: &Path, kind: Kind) -> Vec<(PathBuf, String)> {
         .filter_entry(belongs)
         .flatten()
         .map(DirEntry::into_path);
-    let elsewhere = own
-        .split("#[path = \"")
-        .skip(1)
-        .filter_map(|rest| rest.split('"').next());
+    let with_paths =
+        rust_source::lists(own.tokens_if_it_has("path")).flat_map(rust_source::statements);
+    let elsewhere = with_paths.filter_map(benchmark_code::module_path);
     paths
         .chain(elsewhere.map(|path| folder.join(path)))
         .filter(|path| path.extension() == Some("rs".as_ref()))
-        .map(|path| (path.clone(), code_of(&path)))
+        .map(|path| (path.clone(), Source::read(&path)))
         .collect()
 }

@@ -110,12 +110,12 @@ impl Workspace {
             let used = self.with_dependencies(package.benches.iter().map(|_| &package.folder));
             let files = used.iter().map(|folder| folder.join("src/lib.rs"));
             let files = files.flat_map(|root| targets::files_of(&root, Kind::Library));
-            let libraries: String = files
+            let libraries: Vec<_> = files
                 .map(|(_, code)| code)
-                .filter(|code| programs::starts_some(code))
+                .filter(programs::starts_some)
                 .collect();
             let started = |target: &BenchTarget| {
-                StartedPrograms::by([&target.code, &libraries], package, &self.packages)
+                StartedPrograms::by(&target.code, &libraries, package, &self.packages)
             };
             let all: Vec<_> = package.benches.iter().map(started).collect();
             for (target, started) in self.packages[index].benches.iter_mut().zip(all) {

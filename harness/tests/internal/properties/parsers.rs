@@ -16,6 +16,7 @@ use crate::history::{History, sync};
 use crate::judge::explain;
 use crate::project::config::{Accept, Config};
 use crate::project::git;
+use crate::project::rust_source::Source;
 use crate::project::selection::Selection;
 
 const DIVAN: [&str; 4] = [
@@ -139,7 +140,7 @@ fn output(text: &str) -> Output {
 fn drive(sign: &str, listing: &str, text: &str) {
     let evidence = Evidence {
         executable: sign.as_bytes(),
-        code: "benchmark_group!(all, a);",
+        code: &[Source::new("benchmark_group!(all, a);")],
     };
     let framework = framework::recognise(&evidence).unwrap();
     _ = framework.list(&|_, _| Ok(output(text)));
@@ -267,7 +268,7 @@ fn counts(text: &str) {
     );
     let evidence = Evidence {
         executable: b"gungraun-runner --lib-bench",
-        code: "",
+        code: &[],
     };
     let gungraun = framework::recognise(&evidence).unwrap();
     let entries = gungraun

@@ -99,8 +99,8 @@ fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
             has_home: evidence.has("CARGO_CRITERION_PORT") || filters == Filters::PartsOrExact,
             filters,
             is_fork: filters == Filters::PartsOrExact,
-            has_own_folder: evidence.code.contains(".output_directory("),
-            may_print: evidence.code.contains("print!(") || evidence.code.contains("stdout()"),
+            has_own_folder: evidence.code_has(".output_directory()"),
+            may_print: evidence.code_has("print!") || evidence.code_has("stdout()"),
         }
     };
     let takes_its_options = evidence.has("This executable is a Criterion.rs benchmark")

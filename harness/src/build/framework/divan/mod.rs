@@ -19,6 +19,7 @@ use super::{
     Tuning, Untimed,
 };
 use crate::error::Fault;
+use crate::project::rust_source::{self, Token};
 
 pub(super) const KIND: Kind = Kind {
     name: "divan",
@@ -35,13 +36,22 @@ struct Divan {
 
 fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
     // Under a `cfg`, the counter may not be the allocator.
-    let installs = |item: &str| {
-        item.contains("#[global_allocator]")
-            && item.contains("AllocProfiler")
-            && !item.contains("cfg")
+    let installs = |item: &[Token]| {
+        let has = |start| rust_source::all(item).any(|token| token.text.starts_with(start));
+        let is_marked = |token: &Token| {
+            token.is("#[") && token.inner.iter().any(|name| name.is("global_allocator"))
+        };
+        item.iter().any(is_marked) && has("AllocProfiler") && !has("cfg")
     };
-    let divan = || Divan {
-        counts_allocations: evidence.code.split([';', '}']).any(installs),
+    let files = evidence
+        .code
+        .iter()
+        .map(|file| file.tokens_if_it_has("AllocProfiler"));
+    let mut items = files
+        .flat_map(rust_source::lists)
+        .flat_map(rust_source::statements);
+    let mut divan = || Divan {
+        counts_allocations: items.any(installs),
         takes_threads: evidence.has("DIVAN_THREADS"),
     };
     evidence
