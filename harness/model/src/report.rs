@@ -30,6 +30,22 @@ pub const THROUGHPUTS: [&str; 4] = [
     "cycle throughput",
 ];
 
+/// For each kind of call to the allocator, the metrics of its count and of its bytes.
+pub const ALLOCATION_METRICS: [(&str, &str); 5] = [
+    (ALLOCATIONS, "allocated bytes"),
+    ("deallocations", "deallocated bytes"),
+    ("grows", "grown bytes"),
+    ("shrinks", "shrunk bytes"),
+    ("peak allocations", "peak bytes"),
+];
+
+/// Whether benchtrail reads a metric of this name from a framework, so that a benchmark may
+/// not report one itself.
+pub fn is_own_metric(name: &str) -> bool {
+    let is_it = |&(count, bytes): &(&str, &str)| name == count || name == bytes;
+    name == TIME || THROUGHPUTS.contains(&name) || ALLOCATION_METRICS.iter().any(is_it)
+}
+
 /// The result of `run`, `bisect` and `report`.
 #[derive(Clone, Debug, Default, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

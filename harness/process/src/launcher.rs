@@ -15,10 +15,10 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use wait4::Wait4;
 
-use super::{clock, sampler, system, tracer, watchdog};
+use super::{clock, system};
 
 /// The first argument that makes this program the launcher.
-const WORD: &str = "--launch";
+pub(super) const WORD: &str = "--launch";
 
 pub const FOLDER_VARIABLE: &str = "BENCHTRAIL_LAUNCHER";
 const FILE: &str = "usage.json";
@@ -51,18 +51,11 @@ impl Usage {
     }
 }
 
-/// The exit code of the launcher or of another helper process, if `arguments` ask for one.
-pub fn intercept(arguments: &[OsString]) -> Option<Result<u8>> {
+/// Notes which of this program's own arguments come before benchtrail's.
+pub(super) fn remember_prefix(arguments: &[OsString]) {
     let all: Vec<_> = std::env::args_os().skip(1).collect();
     let text = |word: &OsString| word.to_string_lossy().into_owned();
     PREFIX.get_or_init(|| Some(all.strip_suffix(arguments)?.iter().map(text).collect()));
-    match arguments.split_first()? {
-        (first, words) if first == WORD => Some(launch(words)),
-        (first, words) if first == tracer::WORD => Some(tracer::run(words)),
-        (first, words) if first == sampler::WORD => Some(sampler::run(words)),
-        (first, words) if first == watchdog::WORD => Some(watchdog::run(words)),
-        _ => None,
-    }
 }
 
 /// For this same executable, before a command's words.
@@ -100,7 +93,7 @@ fn own_arguments(word: &str) -> Result<Vec<String>> {
     Ok([prefix, vec![word.to_owned()]].concat())
 }
 
-fn launch(words: &[OsString]) -> Result<u8> {
+pub(super) fn run(words: &[OsString]) -> Result<u8> {
     let Some((program, arguments)) = words.split_first() else {
         return Ok(0);
     };

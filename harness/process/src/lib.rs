@@ -4,10 +4,12 @@
 mod clock;
 mod environment;
 pub mod folders;
+mod helpers;
 pub mod launcher;
 mod lock;
 mod machine;
 pub mod orphans;
+pub mod recording;
 mod running;
 pub mod sampler;
 pub mod secrets;
@@ -31,6 +33,7 @@ use anyhow::{Context, Result, bail};
 
 pub use self::clock::{CAN_SET_CLOCK, Clock, Shortcut};
 pub use self::environment::Environment;
+pub use self::helpers::run_helper;
 pub use self::lock::{lock, try_lock};
 pub use self::machine::{
     NoDownload, check_can_execute, check_machine, check_resources, may_pass, name_shortage,

@@ -2,44 +2,15 @@
 //! threads and children. It needs no privilege, since the benchmark is its child.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
 
+use super::recording::Recording;
 use super::{launcher, system};
 
 /// The first argument that makes this program the sampler.
 pub(super) const WORD: &str = "--sample";
-
-#[derive(Default, Serialize, Deserialize)]
-pub struct Recording {
-    /// The executables and libraries.
-    pub files: Vec<PathBuf>,
-    pub moments: Vec<Moment>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Moment {
-    /// The microseconds that it stands for.
-    pub weight: u32,
-    /// The first thread, and then each other one that is running.
-    pub threads: Vec<Thread>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Thread {
-    pub state: State,
-    /// Each is a place among the files, and an address of that file's. The outermost is first.
-    pub stack: Vec<(usize, u64)>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum State {
-    Computing,
-    InSystemCall,
-    Waiting,
-}
 
 /// The words that go before an executable to sample it.
 pub fn wrapper(result: &Path) -> Result<Vec<OsString>> {

@@ -32,7 +32,7 @@ pub(super) fn trace(
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
 pub(super) fn sample(
     _: &mut std::process::Command,
-) -> anyhow::Result<(super::sampler::Recording, u8)> {
+) -> anyhow::Result<(super::recording::Recording, u8)> {
     anyhow::bail!("only Linux on x86-64 can")
 }
 

@@ -18,7 +18,7 @@ use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
 
 use super::ptrace::start;
-use crate::sampler::{Moment, Recording, State, Thread};
+use crate::recording::{Moment, Recording, State, Thread};
 
 const STEP: Duration = Duration::from_micros(400);
 

@@ -7,7 +7,8 @@ use anyhow::Result;
 
 use super::rounds::{RACED_ITERATIONS, Rounds};
 use super::{
-    Entry, Evidence, Framework, Kind, Output, Raced, Routine, Row, Run, Sampling, libtest, words,
+    Entry, Evidence, Framework, Kind, Output, Raced, Routine, Row, Run, Sampling, libtest,
+    result_line, words,
 };
 use crate::project::rust_source::{self, Source};
 
@@ -82,7 +83,7 @@ impl Framework for Bencher {
     fn rows(&self, entry: &Entry, output: &Output) -> Result<Vec<Row>> {
         Ok(results(output)
             .filter(|(name, _)| *name == entry.path)
-            .filter_map(|(_, rest)| libtest::row(rest))
+            .filter_map(|(_, rest)| result_line::row(rest))
             .collect())
     }
 }

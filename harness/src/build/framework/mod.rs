@@ -10,6 +10,7 @@ pub(crate) mod divan;
 pub(crate) mod gungraun;
 mod libtest;
 mod output;
+mod result_line;
 mod rounds;
 pub(crate) mod self_reported;
 mod terms;

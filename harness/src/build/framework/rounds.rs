@@ -9,7 +9,7 @@ use std::time::Duration;
 use process::Shortcut;
 use statistics::median;
 
-use super::{LONG_BURST, Output, Sampling, Timed, Tuning, libtest};
+use super::{LONG_BURST, Output, Sampling, Timed, Tuning, result_line};
 
 /// Its samples of 5 ms then last 25 µs, which is still a thousand readings of the clock.
 const SPEED: u32 = 200;
@@ -72,7 +72,7 @@ impl Rounds {
             output.clock_reads / READS_IN_ROUND,
             output.clock_reads % READS_IN_ROUND,
         );
-        let printed = libtest::row(&output.process.stdout).and_then(|row| row.timed);
+        let printed = result_line::row(&output.process.stdout).and_then(|row| row.timed);
         match printed.filter(|timed| timed.time() < SLOW.as_nanos() as f64) {
             // Rounds double, so there can't be many.
             Some(_) => (1..=32).contains(&rounds) && rest <= OTHER_READS,

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use statistics::median;
 
-use super::{Reading, divan};
+use super::Reading;
 
 pub(crate) const VARIABLE: &str = "BENCHTRAIL_METRICS";
 
@@ -102,7 +102,7 @@ pub(crate) fn read(text: &str, named: impl Fn(&str) -> Named) -> SelfReported {
                 "`{name}` has no finite `value` and no `samples`"
             );
             ensure!(
-                !divan::is_own_metric(&name),
+                !model::is_own_metric(&name),
                 "`{name}` is one of benchtrail's own metrics"
             );
             ensure!(

@@ -10,7 +10,6 @@ use statistics::recovery::mark_recovered;
 
 use super::findings::Sensitivity;
 use super::graph::{CommitBuild, Graph};
-use crate::build::framework::divan;
 use crate::history::History;
 
 pub(crate) struct Line<'a> {
@@ -121,7 +120,7 @@ impl<'a> Line<'a> {
         // divan has ten allocation metrics. Of those that stay zero, the first says it
         // all.
         let says_nothing = |series: &Series| {
-            divan::is_own_metric(&series.metric)
+            model::is_own_metric(&series.metric)
                 && series.metric != "allocations"
                 && series.points.iter().all(|point| point.value == 0.0)
         };

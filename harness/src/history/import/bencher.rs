@@ -10,8 +10,8 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::Table;
-use super::namesakes::Namesakes;
-use super::table::Entry;
+use super::entry::Entry;
+use super::runs::Runs;
 
 /// Bencher's built-in measures, with their metric and unit. A project's own have no
 /// unit in the file.
@@ -100,7 +100,7 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
             value: *value,
             ..Entry::default()
         });
-    Namesakes::add_lone_run(&run.collect::<Vec<_>>(), table)
+    Runs::add_lone_run(&run.collect::<Vec<_>>(), table)
 }
 
 fn is_percentile(name: &str) -> bool {

@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 use walkdir::WalkDir;
 
 use super::Table;
-use super::namesakes::Namesakes;
-use super::table::Entry;
+use super::entry::Entry;
+use super::runs::Runs;
 use crate::warning::Warning;
 
 /// Results that were saved further apart are from two runs.
@@ -71,7 +71,7 @@ pub(super) fn read(folder: &Path, table: &mut Table) -> Result<()> {
         value: *value,
         ..Entry::default()
     });
-    Namesakes::add_lone_run(&run.collect::<Vec<_>>(), table)
+    Runs::add_lone_run(&run.collect::<Vec<_>>(), table)
 }
 
 fn json<T: DeserializeOwned>(path: &Path) -> Result<T> {

@@ -7,9 +7,9 @@ use model::Better;
 use serde::Deserialize;
 
 use super::Table;
+use super::entry::Entry;
 use super::list::{self, Bench};
-use super::namesakes::Namesakes;
-use super::table::Entry;
+use super::runs::Runs;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -68,20 +68,20 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
         table.name = name.to_owned();
         table.commit_url = crate::project::git::commit_url(&document.repo_url);
     }
-    let mut namesakes = Namesakes::default();
+    let mut added = Runs::default();
     for (suite, runs) in &document.entries {
         for run in runs {
-            add(suite, run, &mut namesakes, table)
+            add(suite, run, &mut added, table)
                 .with_context(|| format!("at commit {}", run.commit.id))?;
         }
     }
-    namesakes.warn(table);
+    added.warn(table);
     let runs = document.entries.values().flatten();
     list::warn_of_valueless(runs.flat_map(|run| &run.benches), table);
     Ok(())
 }
 
-fn add(suite: &str, run: &Run, namesakes: &mut Namesakes, table: &mut Table) -> Result<()> {
+fn add(suite: &str, run: &Run, added: &mut Runs, table: &mut Table) -> Result<()> {
     let subject = run.commit.message.iter().flat_map(|all| all.lines()).next();
     let better = match &*run.tool {
         "customBiggerIsBetter" => Some(Better::Higher),
@@ -105,5 +105,5 @@ fn add(suite: &str, run: &Run, namesakes: &mut Namesakes, table: &mut Table) -> 
             ..entry
         }
     });
-    namesakes.add_run(&entries.collect::<Vec<_>>(), table)
+    added.add_run(&entries.collect::<Vec<_>>(), table)
 }

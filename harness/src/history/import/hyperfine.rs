@@ -9,8 +9,8 @@ use serde_json::Value;
 use statistics::median;
 
 use super::Table;
-use super::namesakes::Namesakes;
-use super::table::Entry;
+use super::entry::Entry;
+use super::runs::Runs;
 use crate::warning::Warning;
 
 /// What is taken from version 2's summaries, with its metric and unit.
@@ -116,5 +116,5 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
         "every run of every command failed, so it holds no time"
     );
     table.warn_of(failed, Warning::FailedCommands);
-    Namesakes::add_lone_run(&run, table)
+    Runs::add_lone_run(&run, table)
 }

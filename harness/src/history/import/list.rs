@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::Table;
-use super::namesakes::Namesakes;
-use super::table::Entry;
+use super::entry::Entry;
+use super::runs::Runs;
 use crate::warning::Warning;
 
 #[derive(Deserialize)]
@@ -64,5 +64,5 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<()> {
         ..one.entry()
     });
     warn_of_valueless(all.iter(), table);
-    Namesakes::add_lone_run(&run.collect::<Vec<_>>(), table)
+    Runs::add_lone_run(&run.collect::<Vec<_>>(), table)
 }

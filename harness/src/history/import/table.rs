@@ -8,6 +8,7 @@ use model::amounts::per_second;
 use model::record::{IMPORTED, Metric};
 use model::{Better, Commit, Report, SCHEMA, TIME, Testbed};
 
+use super::entry::Entry;
 use super::order::{self, Dates};
 use super::{Values, namesakes, units};
 use crate::history::import::hints::Hints;
@@ -21,20 +22,6 @@ const MOST_VALUES: usize = 10_000_000;
 
 /// In bytes.
 const LONGEST_NAME: usize = 10_000;
-
-/// One value. A text is empty where the file doesn't say.
-#[derive(Clone, Default)]
-pub(super) struct Entry<'a> {
-    pub commit: &'a str,
-    pub subject: &'a str,
-    pub date: &'a str,
-    pub benchmark: &'a str,
-    pub metric: &'a str,
-    pub unit: &'a str,
-    pub testbed: &'a str,
-    pub better: Option<Better>,
-    pub value: f64,
-}
 
 struct Column {
     better: Better,

@@ -4,7 +4,7 @@ use model::amounts::{in_base, is_rate};
 use model::record::Metric;
 use model::{Better, TIME};
 
-use super::table::Entry;
+use super::entry::Entry;
 use crate::history::import::hints::Hints;
 
 /// Each short unit of time, and then the words for it.

@@ -4,6 +4,7 @@ mod checksum;
 mod damage;
 mod open;
 mod read;
+mod repair;
 mod rows;
 mod sound_files;
 mod write;

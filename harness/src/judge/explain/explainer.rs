@@ -15,14 +15,14 @@ use statistics::LARGEST_LAYOUT_MOVE;
 
 use super::blame::Change;
 use super::by_name::{by_name, is_read};
-use super::edits::{self, Edit};
+use super::edits::Edit;
 use super::machine_code::{self, Hosts};
 use super::owners::Owners;
 use super::profiling::Profiles;
 use super::settings::Workspace;
 use super::tally::tally;
 use super::work::{self, Both};
-use super::{culprit, flame, size};
+use super::{culprit, diff, flame, size};
 use crate::error::Attempt;
 use crate::judge::engine::Engine;
 use crate::measure::profile::Stack;
@@ -179,7 +179,7 @@ impl<'a> Explainer<'a> {
             root: self.project.relative_root()?,
             profile: &self.engine.settings.profile,
         };
-        let mut all = edits::between(&self.project.repository, commits, &workspace, is_used)?;
+        let mut all = diff::between(&self.project.repository, commits, &workspace, is_used)?;
         if let [Attempt::Worked(old), Attempt::Worked(new)] = [
             self.engine.suite(commits[0])?,
             self.engine.suite(commits[1])?,

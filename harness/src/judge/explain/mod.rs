@@ -4,6 +4,7 @@ mod blame;
 mod by_name;
 mod causes;
 mod culprit;
+mod diff;
 mod edits;
 mod explainer;
 mod flame;
@@ -12,7 +13,6 @@ mod machine_code;
 mod merges;
 mod owners;
 mod profiling;
-
 mod report;
 mod settings;
 mod size;

@@ -12,11 +12,9 @@ use crate::judge::engine::{Answer, Doubt, End, Goal, Pace};
 use crate::measure::{Pairing, Side, SideFault};
 use crate::project::config::Rule;
 
-/// A doubtful benchmark may take up to four times its own time, of what the clear ones
-/// left.
 pub(super) const PACE: Pace = Pace {
     in_hand: usize::MAX,
-    largest_share: 4,
+    largest_share: thresholds::MAX_TIME_FACTOR,
     stores_answers: false,
 };
 

@@ -10,7 +10,6 @@ use model::{Better, Distributions, INSTRUCTIONS, Row, TIME, Verdict};
 use statistics::{BENEFIT_OF_DOUBT, Decision, Limit, Shift, is_optimised_away, quantile};
 
 use super::finding::Finding;
-use super::goal::PACE;
 use super::{Allowance, Movement, Policy, Proof, Reason};
 use crate::judge::engine::Doubt;
 use crate::measure::{JITTER, Method, Pairing, Runner, uncounted_fact};
@@ -24,6 +23,10 @@ const PAIRS_BEFORE_GIVING_UP: usize = 12;
 
 /// A mean that moves this much further than its median is named.
 pub(super) const HEAVIER_TAIL: f64 = 1.1;
+
+/// A doubtful benchmark may take up to four times its own time, of what the clear ones
+/// left.
+pub(super) const MAX_TIME_FACTOR: u32 = 4;
 
 /// What a judgement needs besides the pairs.
 #[derive(Clone, Copy)]
@@ -253,7 +256,7 @@ fn judge_metric(
         ))
     };
     let is_futile = || {
-        let most = criteria.max_time.saturating_mul(PACE.largest_share);
+        let most = criteria.max_time.saturating_mul(MAX_TIME_FACTOR);
         pairing.pairs() >= PAIRS_BEFORE_GIVING_UP
             && needed(BENEFIT_OF_DOUBT).is_none_or(|(_, time)| time > most)
     };

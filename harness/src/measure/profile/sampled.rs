@@ -5,7 +5,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use process::sampler::{Recording, State, Thread};
+use process::recording::{Recording, State, Thread};
 
 use super::frames::{Part, Progress};
 use super::{Frames, SYSTEM_CALL, Stack, WAITING};

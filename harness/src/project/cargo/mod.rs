@@ -33,8 +33,7 @@ pub(crate) use self::lockfile::{
     changed_dependencies, locked_dependencies, manifest_without_members,
 };
 pub(crate) use self::package::Package;
-pub(crate) use self::programs::Program;
-pub(crate) use self::targets::BenchTarget;
+pub(crate) use self::targets::{BenchTarget, Program};
 pub(crate) use self::tools::driver_of;
 pub(crate) use self::workspace::Workspace;
 use model::record::Stage;

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use cargo_metadata::TargetKind;
 
-use super::programs::Program;
-use super::targets::{self, BenchTarget, Kind};
+use super::targets::{self, BenchTarget, Kind, Program};
 use crate::project::config::Settings;
 use crate::project::rust_source::Source;
 use crate::warning::{Omission, Switch};

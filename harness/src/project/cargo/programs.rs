@@ -2,29 +2,10 @@
 //! cargo knows of no such tie, so their changes would otherwise go unseen.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
 use super::Package;
-use super::targets::Kind;
+use super::targets::{Kind, Program, StartedPrograms};
 use crate::project::rust_source::Source;
-
-/// A program, an example or a dynamic library.
-#[derive(Clone)]
-pub(crate) struct Program {
-    pub(super) name: String,
-    pub(super) kind: Kind,
-    pub(super) required_features: Vec<String>,
-    /// Its package's.
-    pub folder: PathBuf,
-}
-
-#[derive(Default)]
-pub(crate) struct StartedPrograms {
-    /// Those that it names, and that `cargo bench` doesn't build for it.
-    pub programs: Vec<Program>,
-    /// The folders of the packages that it may have cargo build while it runs.
-    pub built: BTreeSet<PathBuf>,
-}
 
 pub(super) fn starts_some(code: &Source) -> bool {
     const CALLS: [&str; 4] = ["Command::new", "Library::new", "cmd!", "cmd()"];
@@ -37,53 +18,45 @@ fn runs_cargo(code: &Source) -> bool {
     code.mentions("CargoBuild") || code.strings().any(is_cargo)
 }
 
-impl StartedPrograms {
-    /// It takes the benchmark's own code, and that of its libraries in the repository.
-    pub(super) fn by(
-        benchmark: &[Source],
-        libraries: &[Source],
-        own: &Package,
-        packages: &[Package],
-    ) -> Self {
-        let code = || benchmark.iter().chain(libraries);
-        if !code().any(starts_some) {
-            return Self::default();
-        }
-        let literals = Vec::from_iter(code().flat_map(Source::strings));
-        let words: BTreeSet<_> = literals
-            .iter()
-            .flat_map(|text| text.split([' ', '\n', '"', '/', '=', '.', '{']))
-            .collect();
-        let is_named = |program: &&Program| {
-            words.contains(&*program.name) || words.contains(&*format!("lib{}", program.name))
-        };
-        let is_built_anyway =
-            |program: &Program| program.folder == own.folder && program.kind != Kind::Example;
-        let programs = packages.iter().flat_map(|package| &package.programs);
-        let programs = programs
-            .filter(is_named)
-            .filter(|one| !is_built_anyway(one));
-
-        let with_programs = packages.iter().filter(|one| !one.programs.is_empty());
-        let with_programs = with_programs.filter(|_| code().any(runs_cargo));
-        let (named, others): (Vec<_>, _) = with_programs.partition(|package| {
-            words.contains(&*package.name) || package.programs.iter().any(|one| is_named(&one))
-        });
-        // A library may well run cargo for other people's packages.
-        let built = if named.is_empty() && benchmark.iter().any(runs_cargo) {
-            others
-        } else {
-            named
-        };
-        Self {
-            programs: programs.cloned().collect(),
-            built: built.iter().map(|one| one.folder.clone()).collect(),
-        }
+/// It takes the benchmark's own code, and that of its libraries in the repository.
+pub(super) fn started_by(
+    benchmark: &[Source],
+    libraries: &[Source],
+    own: &Package,
+    packages: &[Package],
+) -> StartedPrograms {
+    let code = || benchmark.iter().chain(libraries);
+    if !code().any(starts_some) {
+        return StartedPrograms::default();
     }
+    let literals = Vec::from_iter(code().flat_map(Source::strings));
+    let words: BTreeSet<_> = literals
+        .iter()
+        .flat_map(|text| text.split([' ', '\n', '"', '/', '=', '.', '{']))
+        .collect();
+    let is_named = |program: &&Program| {
+        words.contains(&*program.name) || words.contains(&*format!("lib{}", program.name))
+    };
+    let is_built_anyway =
+        |program: &Program| program.folder == own.folder && program.kind != Kind::Example;
+    let programs = packages.iter().flat_map(|package| &package.programs);
+    let programs = programs
+        .filter(is_named)
+        .filter(|one| !is_built_anyway(one));
 
-    /// Of all those packages.
-    pub(crate) fn folders(&self) -> impl Iterator<Item = &PathBuf> {
-        let named = self.programs.iter().map(|program| &program.folder);
-        named.chain(&self.built)
+    let with_programs = packages.iter().filter(|one| !one.programs.is_empty());
+    let with_programs = with_programs.filter(|_| code().any(runs_cargo));
+    let (named, others): (Vec<_>, _) = with_programs.partition(|package| {
+        words.contains(&*package.name) || package.programs.iter().any(|one| is_named(&one))
+    });
+    // A library may well run cargo for other people's packages.
+    let built = if named.is_empty() && benchmark.iter().any(runs_cargo) {
+        others
+    } else {
+        named
+    };
+    StartedPrograms {
+        programs: programs.cloned().collect(),
+        built: built.iter().map(|one| one.folder.clone()).collect(),
     }
 }

@@ -1,4 +1,4 @@
-//! The targets of a package that hold benchmarks.
+//! The targets of a package that hold benchmarks, and the programs that those start.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,6 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::benchmark_code;
 use super::conditions::{self, Condition};
-use super::programs::StartedPrograms;
 use crate::project::rust_source::{self, Source};
 
 /// As cargo's options and a manifest's tables name it.
@@ -37,6 +36,32 @@ pub(crate) struct BenchTarget {
     pub started: StartedPrograms,
     /// Its own files. A library or a program has none apart from the measured code.
     pub(super) code: Vec<Source>,
+}
+
+/// A program, an example or a dynamic library.
+#[derive(Clone)]
+pub(crate) struct Program {
+    pub(super) name: String,
+    pub(super) kind: Kind,
+    pub(super) required_features: Vec<String>,
+    /// Its package's.
+    pub folder: PathBuf,
+}
+
+#[derive(Default)]
+pub(crate) struct StartedPrograms {
+    /// Those that it names, and that `cargo bench` doesn't build for it.
+    pub programs: Vec<Program>,
+    /// The folders of the packages that it may have cargo build while it runs.
+    pub built: BTreeSet<PathBuf>,
+}
+
+impl StartedPrograms {
+    /// Of all those packages.
+    pub(crate) fn folders(&self) -> impl Iterator<Item = &PathBuf> {
+        let named = self.programs.iter().map(|program| &program.folder);
+        named.chain(&self.built)
+    }
 }
 
 impl Kind {

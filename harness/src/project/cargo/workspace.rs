@@ -9,7 +9,7 @@ use anyhow::Result;
 use cargo_metadata::Metadata;
 use process::Environment;
 
-use super::programs::{self, StartedPrograms};
+use super::programs;
 use super::targets::{self, Kind};
 use super::{BenchTarget, Package};
 use crate::error::{Attempt, Fault};
@@ -115,7 +115,7 @@ impl Workspace {
                 .filter(programs::starts_some)
                 .collect();
             let started = |target: &BenchTarget| {
-                StartedPrograms::by(&target.code, &libraries, package, &self.packages)
+                programs::started_by(&target.code, &libraries, package, &self.packages)
             };
             let all: Vec<_> = package.benches.iter().map(started).collect();
             for (target, started) in self.packages[index].benches.iter_mut().zip(all) {

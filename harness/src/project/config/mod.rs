@@ -5,6 +5,7 @@ mod aliases;
 mod commands;
 #[cfg(test)]
 mod kinds;
+mod pattern;
 mod rules;
 mod settings;
 
@@ -20,7 +21,8 @@ pub(crate) use self::accept::{Accept, TRAILER};
 use self::aliases::Alias;
 pub(crate) use self::aliases::Aliases;
 pub(crate) use self::commands::{COMMANDS, Command, Words, digest};
-pub(crate) use self::rules::{Pattern, Rule};
+pub(crate) use self::pattern::Pattern;
+pub(crate) use self::rules::Rule;
 use self::settings::Variant;
 pub(crate) use self::settings::{Settings, Tracked};
 use model::amounts::{Percent, parse_duration, text_of};

@@ -17,9 +17,15 @@ use model::{Change, ChangeKind};
 pub use self::paired::{Observation, Rules, paired, scatter};
 pub use self::paired::{Support, support};
 pub use self::short_stairs::newest_jump;
-pub use self::unpaired::Smallest;
-pub use self::unpaired::{Trace, unpaired};
+pub use self::unpaired::{Smallest, unpaired};
 use crate::Estimate;
+
+#[derive(Default)]
+pub struct Trace {
+    /// Each value's place on the line, rising.
+    pub positions: Vec<usize>,
+    pub values: Vec<f64>,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Found {

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::drift::{Fitter, step_price};
 use super::staircase::{self, SHORTEST, Staircase};
 use super::track::Track;
-use super::{Found, segments, shared_noise, short_stairs};
+use super::{Found, Trace, segments, shared_noise, short_stairs};
 use crate::{Estimate, MEDIAN_VARIANCE, median};
 
 /// A change that is this many deviations of the noise counts down to [`Smallest::quiet`].
@@ -37,13 +37,6 @@ impl Smallest {
             quiet: share.ln_1p(),
         }
     }
-}
-
-#[derive(Default)]
-pub struct Trace {
-    /// Each value's place on the line, rising.
-    pub positions: Vec<usize>,
-    pub values: Vec<f64>,
 }
 
 /// The changes of each trace. They come together because they share their runners' noise.

@@ -1,45 +1,31 @@
 //! Turns the cells of divan's table into metrics.
 
 use anyhow::{Context, Result};
-use model::{Better, THROUGHPUTS, TIME};
+use model::{ALLOCATION_METRICS, Better, THROUGHPUTS, TIME};
 
 use crate::build::framework::Reading;
 
 /// The smallest time that divan prints. Zero has no logarithm, so it reads as this.
 const RESOLUTION_NS: f64 = 0.001;
 
-/// Each block's heading, and the metrics of its count and of its bytes.
-const ALLOCATIONS: [(&str, &str, &str); 5] = [
-    ("alloc:", "allocations", "allocated bytes"),
-    ("dealloc:", "deallocations", "deallocated bytes"),
-    ("grow:", "grows", "grown bytes"),
-    ("shrink:", "shrinks", "shrunk bytes"),
-    ("max alloc:", "peak allocations", "peak bytes"),
-];
+/// The heading of the block for each of `ALLOCATION_METRICS`.
+const BLOCKS: [&str; 5] = ["alloc:", "dealloc:", "grow:", "shrink:", "max alloc:"];
 
 /// Of each of `THROUGHPUTS`.
 const RATES: [&str; 4] = ["B/s", "char/s", "item/s", "Hz"];
 
-pub(crate) fn is_own_metric(name: &str) -> bool {
-    name == TIME
-        || ALLOCATIONS
-            .iter()
-            .any(|&(_, count, bytes)| name == count || name == bytes)
-        || THROUGHPUTS.contains(&name)
-}
-
 /// divan divides a peak by the sample size, so it is true only at size 1.
 pub(super) fn is_peak(reading: &Reading) -> bool {
-    let (_, count, bytes) = ALLOCATIONS[4];
+    let (count, bytes) = ALLOCATION_METRICS[4];
     reading.metric.name == count || reading.metric.name == bytes
 }
 
 /// divan leaves out a block that is all zero.
 pub(super) fn zero_allocations() -> impl Iterator<Item = Reading> {
     let zero = |name, unit| Reading::new(name, unit, Better::Lower, 0.0);
-    ALLOCATIONS
+    ALLOCATION_METRICS
         .into_iter()
-        .flat_map(move |(_, count, bytes)| [zero(count, "count"), zero(bytes, "B")])
+        .flat_map(move |(count, bytes)| [zero(count, "count"), zero(bytes, "B")])
 }
 
 fn split(cell: &str) -> Result<(f64, &str)> {
@@ -125,8 +111,11 @@ pub(super) fn detail(cell: &str, heading: Option<&str>) -> Result<Option<Reading
             .zip(THROUGHPUTS)
             .find_map(|(base, name)| with_unit(name, base, Better::Higher)),
         Some(heading) => {
-            let block = ALLOCATIONS.into_iter().find(|block| block.0 == heading);
-            let (_, count, bytes) =
+            let block = BLOCKS
+                .iter()
+                .position(|block| *block == heading)
+                .map(|at| ALLOCATION_METRICS[at]);
+            let (count, bytes) =
                 block.with_context(|| format!("`{heading}` is an unknown block"))?;
             if unit.is_empty() {
                 Some(Reading::new(count, "count", Better::Lower, number))

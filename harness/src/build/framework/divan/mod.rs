@@ -9,7 +9,6 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-pub(crate) use self::cells::is_own_metric;
 use machine_code::CLOSURE;
 use machine_code::select::Roles;
 use model::record::Stage;
