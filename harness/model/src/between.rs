@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use crate::{
-    Better, Cause, Change, Commit, Culprit, Movement, Report, SCHEMA, Series, TIME, Verdict,
+    Better, Cause, Change, Commit, Culprit, Movement, Pair, Report, SCHEMA, Series, TIME, Verdict,
     blamed, text, word,
 };
 
@@ -66,13 +66,13 @@ pub struct BetweenCause {
 }
 
 impl Report {
-    /// Between the commits with these indexes, the older first.
-    pub fn between(&self, ends: [usize; 2]) -> Between {
+    /// Between the commits with these indexes.
+    pub fn between(&self, ends: Pair<usize>) -> Between {
         let places = self.commits.iter().map(|commit| &*commit.commit);
         let places: HashMap<_, usize> = places.zip(0..).collect();
         let place = |commit: &str| places.get(commit).copied().unwrap_or(usize::MAX);
         let is_inside =
-            |previous: &str, last: &str| place(previous) < ends[1] && place(last) > ends[0];
+            |previous: &str, last: &str| place(previous) < ends.new && place(last) > ends.old;
 
         let (mut rows, mut suites) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
         for (series, is_main) in self.headline_series() {
@@ -111,8 +111,8 @@ impl Report {
         });
         Between {
             schema: SCHEMA,
-            from: self.commits[ends[0]].clone(),
-            to: self.commits[ends[1]].clone(),
+            from: self.commits[ends.old].clone(),
+            to: self.commits[ends.new].clone(),
             suites: Vec::from_iter(suites.iter().map(|(name, all)| Suite::of(name, all))),
             benchmarks: rows.into_iter().map(|(_, row)| row).collect(),
             causes: causes.collect(),
@@ -140,18 +140,20 @@ impl Report {
     fn movement(
         &self,
         series: &Series,
-        ends: [usize; 2],
+        ends: Pair<usize>,
         place: impl Fn(&str) -> usize,
     ) -> Option<Movement> {
         let find = |end| (series.points).binary_search_by_key(&end, |point| place(&point.commit));
-        let (verdict, from, to) = match ends.map(find) {
-            [Ok(old), Ok(new)] => return Some(series.movement([old, new], self.smallest_change)),
-            [Err(_), Err(_)] => return None,
-            [Err(0), Ok(new)] => (Verdict::Added, None, Some(new)),
-            [Ok(old), Err(next)] if next == series.points.len() => {
+        let (verdict, from, to) = match (find(ends.old), find(ends.new)) {
+            (Ok(old), Ok(new)) => {
+                return Some(series.movement(Pair { old, new }, self.smallest_change));
+            }
+            (Err(_), Err(_)) => return None,
+            (Err(0), Ok(new)) => (Verdict::Added, None, Some(new)),
+            (Ok(old), Err(next)) if next == series.points.len() => {
                 (Verdict::Removed, Some(old), None)
             }
-            [old, new] => (Verdict::Inconclusive, old.ok(), new.ok()),
+            (old, new) => (Verdict::Inconclusive, old.ok(), new.ok()),
         };
         let [from, to] = [from, to].map(|index| Some(series.level(index?).value));
         Some(Movement {
@@ -235,15 +237,16 @@ impl Between {
                 text::quantity(value, &row.unit)
             })
         };
-        let [before, after] = match from.zip(to) {
-            Some(both) => text::pair(both.into(), &row.unit),
-            None => [from, to].map(shown),
+        let values = Pair::new(from, to);
+        let Pair { old, new } = match values.transpose() {
+            Some(both) => text::pair(both, &row.unit),
+            None => values.map(shown),
         };
         [
             word(verdict),
             name,
-            before,
-            after,
+            old,
+            new,
             text::movement(&row.movement, &row.unit),
             row.movement.interval.map_or(String::new(), text::interval),
             text::listed(row.changes.iter().map(text::place)),

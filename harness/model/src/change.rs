@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Blamed, Commit, Explanation, Note, Profile, Report, Series, text};
+use crate::{Blamed, Commit, Explanation, Note, Pair, Profile, Report, Series, text};
 
 #[derive(Clone, Debug, Default, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -120,6 +120,10 @@ pub struct Cause {
 }
 
 impl Change {
+    pub fn values(&self) -> Pair<f64> {
+        Pair::new(self.from, self.to)
+    }
+
     /// Whether the benchmark itself changed, and the code had no part.
     pub fn is_only_redefined(&self) -> bool {
         self.code_ratio == Some(1.0)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Blamed, Commit, Explanation, Instructions, Profile, text};
+use crate::{Blamed, Commit, Explanation, Instructions, Pair, Profile, text};
 
 /// The result of `compare` and `explain`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -239,17 +239,13 @@ impl Comparison {
     }
 
     /// `1a2b3c4 Subject`, for the base and for head.
-    pub fn sides(&self) -> [String; 2] {
-        let [base, head] = [&self.base, &self.head]
+    pub fn sides(&self) -> Pair<String> {
+        let mut sides = Pair::new(&self.base, &self.head)
             .map(|side| format!("{} {}", text::short(&side.commit), side.subject));
-        [
-            base,
-            if self.uncommitted {
-                format!("the working tree, on {head}")
-            } else {
-                head
-            },
-        ]
+        if self.uncommitted {
+            sides.new.insert_str(0, "the working tree, on ");
+        }
+        sides
     }
 }
 
@@ -294,16 +290,15 @@ impl Row {
         let value = |value: Option<f64>| {
             value.map_or(String::new(), |value| text::quantity(value, &self.unit))
         };
-        let both = self.base.zip(self.head).map(<[f64; 2]>::from);
-        let [base, head] = both.map_or([self.base, self.head].map(value), |both| {
-            text::pair(both, &self.unit)
-        });
+        let values = Pair::new(self.base, self.head);
+        let both = values.transpose();
+        let Pair { old, new } = both.map_or(values.map(value), |both| text::pair(both, &self.unit));
         let exact = both.filter(|_| self.interval.is_none());
         [
             word(self.verdict),
             self.name(),
-            base,
-            head,
+            old,
+            new,
             self.ratio
                 .map_or(String::new(), |ratio| match self.skipped {
                     _ if self.pairs > 0 => text::size(Some(ratio), exact, &self.unit),

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Instructions, text};
+use crate::{Instructions, Pair, text};
 
 /// Its fields lie directly in a row, or in a change.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,7 +39,8 @@ pub struct Culprit {
     pub evidence: Evidence,
     /// Of a dependency or a compiler.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub versions: Option<[String; 2]>,
+    #[cfg_attr(test, schemars(with = "Option<[String; 2]>"))]
+    pub versions: Option<Pair<String>>,
     /// The functions on the way from the benchmark to it.
     pub path: Vec<String>,
     /// The changed lines around `line`.
@@ -140,7 +141,8 @@ pub struct AllocationSite {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Disassembly {
-    pub functions: [String; 2],
+    #[cfg_attr(test, schemars(with = "[String; 2]"))]
+    pub functions: Pair<String>,
     pub lines: Vec<CodeLine>,
 }
 
@@ -250,7 +252,7 @@ impl Culprit {
             CulpritKind::Function => self.function.clone(),
             kind => format!("the {} {}", crate::word(kind), self.function),
         };
-        if let Some([old, new]) = &self.versions {
+        if let Some(Pair { old, new }) = &self.versions {
             title += &format!(", from {old} to {new}");
         } else if let Some(place) = place(&self.file, self.line) {
             title += &format!(", at {place}");
@@ -362,8 +364,8 @@ impl Disassembly {
             true => "…".to_owned(),
             false => both(&line.base, if line.differs { '|' } else { ' ' }, &line.head),
         };
-        let [base, head] = &self.functions;
-        let title = both(&format!("base: {base}"), ' ', &format!("head: {head}"));
+        let Pair { old, new } = &self.functions;
+        let title = both(&format!("base: {old}"), ' ', &format!("head: {new}"));
         [title]
             .into_iter()
             .chain(self.lines.iter().map(line))

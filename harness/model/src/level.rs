@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{Better, Jump, Series, Verdict};
+use crate::{Better, Jump, Pair, Series, Verdict};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Level {
@@ -102,19 +102,20 @@ impl Series {
 
     /// Between the points with these indexes. `smallest` is the smallest change that counts,
     /// unless the values are exact.
-    pub fn movement(&self, [first, last]: [usize; 2], smallest: f64) -> Movement {
-        let [old, new] = [first, last].map(|index| self.level(index));
+    pub fn movement(&self, points: Pair<usize>, smallest: f64) -> Movement {
+        let Pair { old, new } = points.map(|index| self.level(index));
         let mut movement = Movement {
             from: Some(old.value),
             to: Some(new.value),
             ..Movement::default()
         };
-        let later = &self.points[first..=last][1..];
+        let later = &self.points[points.old..=points.new][1..];
         if later.iter().any(|point| point.unpaired) {
             return movement;
         }
         let redefined = self.redefinitions();
-        let redefined = redefined.filter(|(index, _)| (first + 1..=last).contains(index));
+        let redefined =
+            redefined.filter(|(index, _)| (points.old + 1..=points.new).contains(index));
         let redefined: f64 = redefined.map(|(_, factor)| factor).product();
         let ratio = new.value / old.value / redefined;
         movement.ratio = Some(ratio).filter(|ratio| old.value > 0.0 && ratio.is_finite());
@@ -146,7 +147,7 @@ impl Series {
 
     /// From its first point to where it stands. It needs a point.
     pub fn since_first(&self, smallest: f64) -> Movement {
-        self.movement([0, self.settled()], smallest)
+        self.movement(Pair::new(0, self.settled()), smallest)
     }
 
     /// A log ratio of it, turned so that above zero is worse.

@@ -28,7 +28,7 @@ pub use self::failure::*;
 pub use self::ids::*;
 pub use self::level::*;
 pub use self::note::*;
-pub use self::pair::Pair;
+pub use self::pair::{Age, Pair};
 pub use self::report::*;
 
 /// The code that decides what stored records add up to. A sum that is kept holds only for this code.

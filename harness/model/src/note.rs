@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
-use crate::{Change, Series, text};
+use crate::{Change, Pair, Series, text};
 
 #[derive(Clone, Debug)]
 pub enum Note {
@@ -15,7 +15,7 @@ pub enum Note {
         from: String,
         to: String,
     },
-    Toolchain([String; 2]),
+    Toolchain(Pair<String>),
     Reaches(Vec<String>),
     /// Why there are no instruction counts, as it was stored.
     Uncounted(String),
@@ -56,7 +56,9 @@ impl fmt::Display for Note {
                 from,
                 to: new,
             } => write!(to, "{name} went from {from} to {new}"),
-            Self::Toolchain([old, new]) => write!(to, "the toolchain went from {old} to {new}"),
+            Self::Toolchain(Pair { old, new }) => {
+                write!(to, "the toolchain went from {old} to {new}")
+            }
             Self::Reaches(changes) => to.write_str(&text::reaches(changes.iter())),
             Self::Uncounted(why) => to.write_str(why),
             Self::Unexplained(kind) => kind.fmt(to),

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::amounts::{in_base, per_second};
 use crate::{
-    BenchmarkId, Better, CommitId, Explanation, Fingerprint, Instructions, Profile, Series,
+    BenchmarkId, Better, CommitId, Explanation, Fingerprint, Instructions, Pair, Profile, Series,
     THROUGHPUTS, TIME,
 };
 
@@ -211,7 +211,7 @@ impl Measurement {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Confirmation {
     /// The old and the new compiler, if they differ.
-    pub toolchain: Option<[String; 2]>,
+    pub toolchain: Option<Pair<String>>,
     /// As the builds resolved them, which a repository without a lockfile can't tell
     /// later.
     pub dependencies: Vec<String>,

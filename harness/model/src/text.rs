@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use crate::{
-    Blamed, Change, ChangeKind, Function, Instructions, Jump, Label, Movement, Report, Series,
-    TIME, Verdict, word,
+    Blamed, Change, ChangeKind, Function, Instructions, Jump, Label, Movement, Pair, Report,
+    Series, TIME, Verdict, word,
 };
 
 /// A value with its unit, to four digits: `1.234 µs`, `12.23 GB/s`.
@@ -16,12 +16,12 @@ pub fn quantity(value: f64, unit: &str) -> String {
 }
 
 /// Before and after. Counts that four digits can't tell apart are written out.
-pub fn pair(values: [f64; 2], unit: &str) -> [String; 2] {
+pub fn pair(values: Pair<f64>, unit: &str) -> Pair<String> {
     let brief = values.map(|value| quantity(value, unit));
     let are_counts = values
-        .iter()
-        .all(|value| *value >= 0.0 && value.fract() == 0.0);
-    if brief[0] != brief[1] || values[0] == values[1] || !are_counts {
+        .into_iter()
+        .all(|value| value >= 0.0 && value.fract() == 0.0);
+    if brief.differs() || !values.differs() || !are_counts {
         return brief;
     }
     let name = unit_names(unit).swap_remove(0);
@@ -114,11 +114,11 @@ pub fn margin(share: f64) -> String {
 }
 
 /// A ratio, or `+64 B` where `exact` values are under 1% apart.
-pub fn size(of: Option<f64>, exact: Option<[f64; 2]>, unit: &str) -> String {
+pub fn size(of: Option<f64>, exact: Option<Pair<f64>>, unit: &str) -> String {
     match (of, exact) {
-        (Some(of), Some([from, to])) if (of - 1.0).abs() < 0.01 && from != to => {
-            let sign = if to < from { '−' } else { '+' };
-            format!("{sign}{}", quantity((to - from).abs(), unit))
+        (Some(of), Some(exact)) if (of - 1.0).abs() < 0.01 && exact.differs() => {
+            let sign = if exact.new < exact.old { '−' } else { '+' };
+            format!("{sign}{}", quantity(exact.difference().abs(), unit))
         }
         (of, _) => of.map_or("from zero".to_owned(), ratio),
     }
@@ -127,7 +127,7 @@ pub fn size(of: Option<f64>, exact: Option<[f64; 2]>, unit: &str) -> String {
 /// What the code did in a change.
 pub fn code_size(series: &Series, change: &Change) -> String {
     let is_exact = change.interval.is_none() && change.code_ratio.is_none();
-    let exact = is_exact.then_some([change.from, change.to]);
+    let exact = is_exact.then_some(change.values());
     size(change.code_ratio.or(change.ratio), exact, &series.unit)
 }
 
@@ -146,7 +146,7 @@ pub fn movement(movement: &Movement, unit: &str) -> String {
         None if from == to => ratio(1.0),
         of => {
             let is_exact = movement.interval.is_none() && movement.has_moved();
-            size(of, is_exact.then_some([from, to]), unit)
+            size(of, is_exact.then_some(Pair::new(from, to)), unit)
         }
     }
 }
@@ -159,10 +159,7 @@ pub fn jump(jump: &Jump) -> String {
 
 /// A change's size and direction: `+30.1%, slower`.
 pub fn change(series: &Series, change: &Change) -> String {
-    let exact = change
-        .interval
-        .is_none()
-        .then_some([change.from, change.to]);
+    let exact = change.interval.is_none().then_some(change.values());
     let size = size(change.ratio, exact, &series.unit);
     let direction = match (series.metric == TIME, series.is_regression(change)) {
         _ if change.is_only_redefined() => return format!("{size}, redefined"),

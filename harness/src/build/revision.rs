@@ -156,9 +156,9 @@ impl Revision {
     }
 
     /// The old and the new compiler, if they differ.
-    pub(crate) fn toolchain_since(&self, old: &Self) -> Option<[String; 2]> {
+    pub(crate) fn toolchain_since(&self, old: &Self) -> Option<model::Pair<String>> {
         (old.rustc != self.rustc && !old.rustc.is_empty())
-            .then(|| [old.rustc.clone(), self.rustc.clone()])
+            .then(|| model::Pair::new(old.rustc.clone(), self.rustc.clone()))
     }
 
     /// Those of these packages whose versions differ.

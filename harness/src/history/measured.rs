@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use model::Pair;
 use model::record::{Confirmation, Metric, Samples};
 use serde::{Deserialize, Serialize};
 use statistics::{Estimate, log_ratio, median};
@@ -17,9 +18,9 @@ pub(crate) struct Results {
     pub metrics: BTreeMap<Metric, Vec<Measured>>,
     /// Oldest first, each with its old and its new build.
     #[serde(with = "as_json")]
-    pub confirmations: Vec<([BuildNumber; 2], Confirmation)>,
+    pub confirmations: Vec<(Pair<BuildNumber>, Confirmation)>,
     /// Each build that was not timed, with the one that it does the same as.
-    pub(super) carried: Vec<[BuildNumber; 2]>,
+    pub(super) carried: Vec<(BuildNumber, BuildNumber)>,
     /// That of the newest measurement.
     pub sample_size: u32,
     /// Some commit has it in another target than its id says.

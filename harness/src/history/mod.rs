@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
-use model::TIME;
+use model::{Pair, TIME};
 use serde::{Deserialize, Serialize};
 
 use self::builds::BuildState;
@@ -185,7 +185,7 @@ impl History {
             .remove(&measurement.benchmark);
         let entry = self.results.entry(measurement.benchmark);
         let place = entry.index() as u32;
-        entry.or_default().carried.push([build, source]);
+        entry.or_default().carried.push((build, source));
         // It has none so far if the source's record was lost, and has been measured again.
         let known = self.state_mut(build).measured.entry(place).or_default();
         if *known == 0 {
@@ -216,7 +216,7 @@ impl History {
             .map(|(confirmation, reference)| {
                 results
                     .confirmations
-                    .push(([reference, build], confirmation));
+                    .push((Pair::new(reference, build), confirmation));
                 results.confirmations.len() - 1
             });
         let (mut metrics, mut has_departed) = (0, false);
@@ -333,7 +333,7 @@ impl History {
     pub(crate) fn confirmation(
         &self,
         benchmark: &str,
-        commits: [&String; 2],
+        commits: Pair<&String>,
     ) -> Option<&Confirmation> {
         let wanted = commits.map(|commit| Some(self.build_at(commit, benchmark)?.number));
         let mut newest_first = self.results(benchmark)?.confirmations.iter().rev();

@@ -23,7 +23,7 @@ impl History {
         let all = results.metrics.values().flatten();
         let own = all.filter(|one| one.confirmation().is_none());
         let timed: HashSet<_> = own.map(|one| self.known(one.build).number).collect();
-        for &[build, source] in &results.carried {
+        for &(build, source) in &results.carried {
             let (build, source) = (self.known(build).number, versions.of(source));
             if build != source && !timed.contains(&build) {
                 versions.sources.entry(build).or_insert(source);

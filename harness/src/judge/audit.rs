@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use anyhow::Result;
-use model::BenchmarkId;
+use model::{BenchmarkId, Pair};
 use statistics::{FEWEST_PAIRS, Shift};
 
 use crate::error::{Attempt, Fault, Stop};
@@ -44,11 +44,11 @@ pub(crate) struct Move {
 impl Move {
     /// Whether it does other work, so that it should not have been skipped.
     pub(crate) fn is_missed(&self) -> bool {
-        matches!(&self.count, Count::Found([from, to]) if is_notable(to / from))
+        matches!(&self.count, Count::Found(counts) if is_notable(counts.ratio()))
     }
 }
 
-pub(crate) fn audit(engine: &Engine, sides: [&Suite; 2], selection: &Selection) -> Result<Audit> {
+pub(crate) fn audit(engine: &Engine, sides: Pair<&Suite>, selection: &Selection) -> Result<Audit> {
     let mut planner = Auditing {
         sides,
         entries: VecDeque::new(),
@@ -59,7 +59,7 @@ pub(crate) fn audit(engine: &Engine, sides: [&Suite; 2], selection: &Selection) 
     let mut run = || {
         planner.line_up(engine, selection)?;
         engine.ask(&mut planner)?;
-        for ([old, new], shift) in &planner.moved {
+        for (Pair { old, new }, shift) in &planner.moved {
             planner.audit.moves.push(Move {
                 benchmark: new.id().clone(),
                 shift: *shift,
@@ -76,24 +76,24 @@ pub(crate) fn audit(engine: &Engine, sides: [&Suite; 2], selection: &Selection) 
 }
 
 struct Auditing<'a> {
-    sides: [&'a Suite; 2],
+    sides: Pair<&'a Suite>,
     entries: VecDeque<BenchmarkId>,
     benchmarks: VecDeque<Benchmark>,
-    moved: Vec<([Benchmark; 2], Shift)>,
+    moved: Vec<(Pair<Benchmark>, Shift)>,
     audit: Audit,
 }
 
 impl Auditing<'_> {
     fn line_up(&mut self, engine: &Engine, selection: &Selection) -> Result<()> {
         let mut shared = Vec::new();
-        for (_, listed) in self.sides[1].listings()? {
+        for (_, listed) in self.sides.new.listings()? {
             for entry in listed.worked().iter().flat_map(|one| one.entries.keys()) {
-                if selection.may_have_entry(entry) && !self.sides[0].lacks(entry)? {
+                if selection.may_have_entry(entry) && !self.sides.old.lacks(entry)? {
                     shared.push(entry.clone());
                 }
             }
         }
-        let mut reaches = engine.reach(self.sides, &shared)?;
+        let mut reaches = engine.reach([self.sides.old, self.sides.new], &shared)?;
         reaches.retain(|_, reach| matches!(reach, Reach::Nothing));
         (self.audit.entries, self.audit.skipped) = (shared.len(), reaches.len());
         self.entries.extend(reaches.into_keys());
@@ -134,7 +134,7 @@ impl Planner for Auditing<'_> {
     };
 
     fn next_question(&mut self) -> Result<Option<Question<WithinBound>>> {
-        let [old, new] = self.sides;
+        let Pair { old, new } = self.sides;
         loop {
             if let Some(benchmark) = self.benchmarks.pop_front() {
                 let Some(Attempt::Worked(reference)) = old.benchmark(benchmark.id())? else {

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
+use model::Pair;
 use process::{Placement, Stopwatch};
 
 use super::burst::Burst;
@@ -16,7 +17,7 @@ use crate::error::Attempt;
 /// Pairings with equal keys can share their processes.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct BatchKey {
-    listings: [*const Listing; 2],
+    listings: Pair<*const Listing>,
     sample_size: u32,
     /// The side that goes first.
     turn: usize,
@@ -35,14 +36,14 @@ impl BatchKey {
 impl Pairing {
     /// `None` for one that needs a process of its own.
     pub(crate) fn batch_key(&self) -> Option<BatchKey> {
-        let sides = [&self.candidate, self.reference.as_ref()?];
+        let sides = Pair::new(self.reference.as_ref()?, &self.candidate);
         let size = |runner: &Runner| {
             let (case, probe) = (runner.benchmark.case(), runner.benchmark.probe());
             let is_plain = case.id == case.entry_id && !probe.edits;
             let framework = Some(case.framework()).filter(|_| is_plain)?;
             framework.size_in_batch(case.entry(), &probe.tuning, runner.sampling)
         };
-        let sample_size = size(sides[0]).filter(|&own| size(sides[1]) == Some(own))?;
+        let sample_size = size(sides.new).filter(|&own| size(sides.old) == Some(own))?;
         (self.is_pinned() && self.is_plain() && !self.runs_alone).then(|| BatchKey {
             listings: sides.map(|side| Rc::as_ptr(&side.benchmark.case().listing)),
             sample_size,
@@ -79,8 +80,8 @@ pub(crate) fn take_pairs(key: BatchKey, all: &mut [&mut Pairing]) -> Result<()> 
     bursts.rotate_left(key.turn);
     let references = bursts.split_off(1).into_iter().flatten();
     let pairs = bursts.into_iter().flatten().zip(references);
-    for (pairing, pair) in all.into_iter().zip(pairs) {
-        pairing.runs_alone |= !pairing.add_pair(pair.into(), share)?;
+    for (pairing, (new, old)) in all.into_iter().zip(pairs) {
+        pairing.runs_alone |= !pairing.add_pair(Pair { old, new }, share)?;
     }
     Ok(())
 }

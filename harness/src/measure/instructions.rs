@@ -11,6 +11,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use model::Pair;
 use model::record::Stage;
 use process::{Ending, folders, launcher};
 use tempfile::TempDir;
@@ -48,7 +49,7 @@ const MOST_IN_A_NANOSECOND: f64 = 30.0;
 /// The outcome of counting two builds' instructions.
 pub(crate) enum Count {
     /// Of one iteration, before and after.
-    Found([f64; 2]),
+    Found(Pair<f64>),
     Missing(Uncounted),
     NotWanted,
 }
@@ -100,26 +101,26 @@ impl Counter {
         if !has_valgrind() {
             return Ok(Count::Missing(Uncounted::NoValgrind));
         }
-        let sides = [old, new].map(|side| (side, side.build()));
+        let sides = Pair { old, new }.map(|side| (side, side.build()));
         let count = || {
             let both = self.stacks_of_both(sides, LOUD)?;
             anyhow::Ok(both.map(|side| profile::total(&side, |one| one.cost).round()))
         };
         // Chance alone may make a small difference.
         let steady = || {
-            let [old, new] = count()?;
-            let size = iterations(sides[0].0, LOUD).min(iterations(sides[1].0, LOUD));
+            let Pair { old, new } = count()?;
+            let size = iterations(sides.old.0, LOUD).min(iterations(sides.new.0, LOUD));
             if old.max(new) < 10.0 * NOISE / f64::from(size) {
                 bail!(decline("an iteration has too few to explain its time"));
             }
             let difference = (new - old).abs();
             if (JITTER..UNSTEADY).contains(&(difference / old)) {
-                let [from, to] = count()?;
-                if (from - old).abs() + (to - new).abs() > difference / 2.0 {
+                let again = count()?;
+                if (again.old - old).abs() + (again.new - new).abs() > difference / 2.0 {
                     bail!(decline("the count differs from run to run"));
                 }
             }
-            Ok([old, new])
+            Ok(Pair { old, new })
         };
         Ok(match Attempt::of(steady())? {
             Attempt::Worked(both) => Count::Found(both),

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
+use model::Pair;
 use serde::{Deserialize, Serialize};
 
 use super::Runner;
@@ -30,7 +31,7 @@ pub(crate) enum Mode {
     /// Bursts that are long enough to show what comes late or seldom.
     Long,
     /// Each pair runs the next of the candidate's layouts, and of the reference's.
-    Shuffled([Rc<Layouts>; 2]),
+    Shuffled(Pair<Rc<Layouts>>),
 }
 
 /// What running in turns with another process does to a benchmark's time.

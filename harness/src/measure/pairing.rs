@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use model::BenchmarkId;
 use model::record::Stage;
+use model::{Age, BenchmarkId, Pair};
 use process::{Placement, Stopwatch};
 use serde::{Deserialize, Serialize};
 use tracing::debug;
@@ -147,8 +147,8 @@ impl Pairing {
     }
 
     /// The reference and the candidate, if there are both.
-    pub(crate) fn sides(&self) -> Option<[Benchmark; 2]> {
-        let sides = [self.reference.as_ref()?, &self.candidate];
+    pub(crate) fn sides(&self) -> Option<Pair<Benchmark>> {
+        let sides = Pair::new(self.reference.as_ref()?, &self.candidate);
         Some(sides.map(|runner| runner.benchmark.clone()))
     }
 
@@ -205,11 +205,10 @@ impl Pairing {
         self.keep_if_whole(outcome)
     }
 
-    /// Adds the candidate's burst and the reference's, which a batch took. It returns
-    /// whether that worked.
-    pub(super) fn add_pair(&mut self, bursts: [Burst; 2], took: Duration) -> Result<bool> {
+    /// Adds two bursts that a batch took. It returns whether that worked.
+    pub(super) fn add_pair(&mut self, bursts: Pair<Burst>, took: Duration) -> Result<bool> {
         let runners = [&mut self.candidate].into_iter().chain(&mut self.reference);
-        for (runner, burst) in runners.zip(bursts) {
+        for (runner, burst) in runners.zip([bursts.new, bursts.old]) {
             runner.add(burst);
         }
         self.spent += took;
@@ -236,9 +235,9 @@ impl Pairing {
     /// Gives both sides new files to run. A file can be slow for as long as it stays in
     /// memory, so pairs that share one are not independent.
     pub(super) fn renew(&self) -> Result<()> {
-        for (index, side) in self.benchmarks().enumerate() {
+        for (side, age) in self.benchmarks().zip([Age::New, Age::Old]) {
             let layout = match &self.mode {
-                Mode::Shuffled(layouts) => Some(layouts[index].get(self.pairs())),
+                Mode::Shuffled(layouts) => Some(layouts[age].get(self.pairs())),
                 _ => None,
             };
             side.build().renew(layout, !self.is_pinned())?;

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use model::Pair;
 use process::{CAN_TRACE, folders, sampler};
 
 use super::burst::Case;
@@ -97,14 +98,11 @@ impl Counter {
     /// the iterations should take without valgrind.
     pub(crate) fn stacks_of_both(
         &self,
-        [old, new]: [(&Benchmark, &Rc<Build>); 2],
+        sides: Pair<(&Benchmark, &Rc<Build>)>,
         wanted: Duration,
-    ) -> Result<[Vec<Stack>; 2]> {
-        let size = iterations(old.0, wanted).min(iterations(new.0, wanted));
-        Ok([
-            self.stacks(old.0, old.1, size)?,
-            self.stacks(new.0, new.1, size)?,
-        ])
+    ) -> Result<Pair<Vec<Stack>>> {
+        let size = iterations(sides.old.0, wanted).min(iterations(sides.new.0, wanted));
+        sides.try_map(|(benchmark, build)| self.stacks(benchmark, build, size))
     }
 }
 

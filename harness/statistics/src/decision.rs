@@ -1,7 +1,7 @@
 //! The gate's rule: whether paired values are over a limit. `docs/gate.md` gives its
 //! error rates.
 
-use model::Better;
+use model::{Better, Pair};
 
 use super::evidence::{chance_of, evidence, odds};
 use crate::{log_ratio, median};
@@ -80,6 +80,10 @@ impl Shift {
             ends,
             is_exact,
         }
+    }
+
+    pub fn values(&self) -> Pair<f64> {
+        Pair::new(self.old, self.new)
     }
 
     /// New over old. Zero to zero is 1, and nothing else from zero has a ratio.

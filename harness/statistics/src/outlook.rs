@@ -1,5 +1,7 @@
 //! How many pairs a doubtful test would need, if they went on as they have.
 
+use model::Pair;
+
 use super::decision::{Limit, Shift};
 
 /// No run takes more.
@@ -13,7 +15,7 @@ impl Limit {
     /// In all, for either decision. `None` where the change is too near the limit.
     pub fn pairs_needed(
         &self,
-        [new, old]: [&[f64]; 2],
+        Pair { old, new }: Pair<&[f64]>,
         shift: &Shift,
         benefit: f64,
     ) -> Option<usize> {
@@ -79,7 +81,7 @@ mod tests {
             new.extend((0..more).map(|_| (1.0 + change) * (0.04 * normal()).exp()));
             let old = &old[..new.len()];
             let shift = Shift::new(&new, old, false);
-            let needed = || LIMIT.pairs_needed([&new, old], &shift, BENEFIT_OF_DOUBT);
+            let needed = || LIMIT.pairs_needed(Pair { old, new: &new }, &shift, BENEFIT_OF_DOUBT);
             let is_last = new.len() == 2000
                 || gives_up && new.len() >= 12 && needed().is_none_or(|pairs| pairs > 2000);
             let decision = LIMIT.decide(&new, old, &shift, is_last);

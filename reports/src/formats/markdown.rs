@@ -5,7 +5,7 @@
 
 use std::io::{self, Write};
 
-use model::{Blamed, Comparison, Outcome, Row, Verdict, text};
+use model::{Blamed, Comparison, Outcome, Pair, Row, Verdict, text};
 
 use super::markup::{block, cut, fenced, folded, span};
 
@@ -34,7 +34,10 @@ pub fn markdown(comparison: &Comparison, most: usize) -> String {
 
 /// With the first `shown` of each list.
 fn page(comparison: &Comparison, shown: usize) -> String {
-    let [base, head] = comparison.sides().map(|side| span(&side));
+    let Pair {
+        old: base,
+        new: head,
+    } = comparison.sides().map(|side| span(&side));
     let mut page = format!(
         "### {} benchtrail · {}\n\nBase {base}, head {head}.\n\n",
         sign(comparison.verdict),

@@ -1,6 +1,6 @@
 //! Changes and their causes, as the macros of `changes.html` show them.
 
-use model::{Blamed, Cause, Change, Moved, Series, TIME, blamed, text};
+use model::{Blamed, Cause, Change, Moved, Pair, Series, TIME, blamed, text};
 use serde::Serialize;
 
 use super::commit_view::CommitView;
@@ -29,7 +29,7 @@ pub(super) struct ChangeView<'a> {
     direction: &'static str,
     interval: Option<String>,
     /// Before and after.
-    values: [String; 2],
+    values: Pair<String>,
     recovered: Option<CommitView<'a>>,
     labels: Vec<String>,
     accepted: Option<&'a str>,
@@ -86,8 +86,7 @@ pub(super) fn has_fallen(change: &Change) -> bool {
 
 pub(super) fn row<'a>(site: &'a Site, moved: &[(&'a Series, &'a Change)]) -> ChangeView<'a> {
     let (series, change) = moved[0];
-    let values =
-        |series: &Series, change: &Change| text::pair([change.from, change.to], &series.unit);
+    let values = |series: &Series, change: &Change| text::pair(change.values(), &series.unit);
     let others = moved[1..]
         .iter()
         .filter(|(series, _)| !series.mirrors_time());

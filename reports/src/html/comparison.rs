@@ -3,7 +3,7 @@
 use std::io;
 
 use model::text::{self, rounded};
-use model::{Comparison, Disassembly, Outcome, Row, Verdict};
+use model::{Comparison, Disassembly, Outcome, Pair, Row, Verdict};
 use serde::Serialize;
 
 use super::chart::{HistogramsView, Tick, histograms, interval_bar};
@@ -18,7 +18,7 @@ pub(super) struct Page<'a> {
     headline: String,
     skipped: Option<String>,
     /// Base and head.
-    sides: [String; 2],
+    sides: Pair<String>,
     culprits: Vec<CulpritView<'a>>,
     rows: Vec<RowView<'a>>,
     failures: Vec<SideFailureView<'a>>,

@@ -1,6 +1,7 @@
 //! Any two commits, and the suite as a whole.
 
 use benchtrail_reports::*;
+use model::Pair;
 use model::*;
 
 use crate::driver::Driver;
@@ -50,7 +51,7 @@ fn rows(between: &Between) -> Vec<String> {
 
 #[test]
 fn each_benchmark_gets_its_ratio_worst_first() {
-    let between = mixed().between([1, 3]);
+    let between = mixed().between(Pair::new(1, 3));
     assert_eq!(
         rows(&between),
         [
@@ -80,7 +81,7 @@ fn each_benchmark_gets_its_ratio_worst_first() {
 #[test]
 fn release_notes_keep_every_name_text() {
     let (mut notes, (_, write)) = (Vec::new(), Between::FORMATS[1]);
-    write(&mixed().between([1, 3]), &mut notes).unwrap();
+    write(&mixed().between(Pair::new(1, 3)), &mut notes).unwrap();
     assert_in_order(
         &String::from_utf8(notes).unwrap(),
         &[
@@ -136,7 +137,7 @@ pub(crate) fn compare_each_two_commits(browser: &mut impl Driver) {
             hash(from),
             &hash(to)[..7]
         ));
-        let between = report.between([from, to]);
+        let between = report.between(Pair::new(from, to));
         let mut both = [
             serde_json::from_value(browser.run(shown)).unwrap(),
             rows(&between),

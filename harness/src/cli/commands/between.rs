@@ -1,14 +1,14 @@
 //! `report A..B`: what changed between two commits, from stored history.
 
 use anyhow::{Result, bail, ensure};
-use model::{CommitId, Report, text};
+use model::{CommitId, Pair, Report, text};
 
 use crate::cli::ui;
 use crate::error::Usage;
 use crate::project::git::Repository;
 
 /// The two ends of `A..B`. One that is left out is `HEAD`, as in git.
-pub(super) struct Ends<'a>([&'a str; 2]);
+pub(super) struct Ends<'a>(Pair<&'a str>);
 
 impl<'a> Ends<'a> {
     /// `None` for a single commit.
@@ -20,12 +20,12 @@ impl<'a> Ends<'a> {
         let named = |end: &'a str| if end.is_empty() { "HEAD" } else { end };
         Ok(text
             .split_once("..")
-            .map(|(old, new)| Self([old, new].map(named))))
+            .map(|(old, new)| Self(Pair { old, new }.map(named))))
     }
 
     /// The first-parent line of the newer one, which must have the older one.
     pub(super) fn line(&self, repository: &Repository) -> Result<Vec<CommitId>> {
-        let [old, new] = self.0;
+        let Pair { old, new } = self.0;
         let (first, last) = (repository.commit(old)?, repository.commit(new)?);
         let line = repository.line(&last)?;
         if first == last {
@@ -78,7 +78,7 @@ impl<'a> Ends<'a> {
                 },
             }
         };
-        let between = report.between([place(self.0[0])?, place(self.0[1])?]);
+        let between = report.between(self.0.try_map(place)?);
         if !ui::document(&between, format)? {
             ui::between(&between)?;
         }

@@ -3,7 +3,7 @@
 
 use anyhow::{Context, Result, ensure};
 use model::record::Stage;
-use model::text;
+use model::{Pair, text};
 
 use super::measuring::{lock_cache, with_engines};
 use crate::cli::arguments as cli;
@@ -64,7 +64,7 @@ fn audit(project: &Project, base: Option<&str>, engine: &Engine) -> Result<()> {
         build(&sides.built, Version::Head)?,
     );
     ui::note("Timing the benchmarks that a gate would skip");
-    let found = audit::audit(engine, [&old, &new], &project.selection)?;
+    let found = audit::audit(engine, Pair::new(&old, &new), &project.selection)?;
     progress::clear();
     engine
         .take_warning()

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use model::amounts::Percent;
-use model::text;
+use model::{Pair, text};
 
 use super::check_line;
 use crate::judge::audit::{Audit, Move, NOTABLE};
@@ -45,10 +45,10 @@ pub(crate) fn audit(audit: &Audit) -> Result<()> {
 
 fn cause(one: &Move) -> (&'static str, String) {
     match &one.count {
-        Count::Found([from, to]) if one.is_missed() => (
+        Count::Found(Pair { old, new }) if one.is_missed() => (
             "problem",
             format!(
-                "it should not have been skipped; --time-all times it. Its instructions went from {from} to {to}"
+                "it should not have been skipped; --time-all times it. Its instructions went from {old} to {new}"
             ),
         ),
         Count::Found(_) => (

@@ -187,8 +187,8 @@ fn details(moved: &Moved) -> Vec<String> {
         .iter()
         .filter(|(series, _)| !series.mirrors_time());
     let others = text::listed(others.map(|(series, step)| {
-        let [from, to] = text::pair([step.from, step.to], &series.unit);
-        format!("{} {from} to {to}", series.metric)
+        let values = text::pair(step.values(), &series.unit);
+        format!("{} {}", series.metric, values.join(" to "))
     }));
     lines.extend((!others.is_empty()).then(|| format!("also moved: {others}")));
     lines.extend(step.work());

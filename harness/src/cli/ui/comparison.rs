@@ -1,7 +1,7 @@
 //! A comparison for the terminal. The worst comes last, where the eye is when it ends.
 
 use comfy_table::CellAlignment;
-use model::{Comparison, Row, Verdict, text};
+use model::{Comparison, Pair, Row, Verdict, text};
 
 use super::printable;
 use super::summary::table;
@@ -10,8 +10,8 @@ use super::summary::table;
 const MOST_SKIPPED_ROWS: usize = 8;
 
 pub(super) fn text(comparison: &Comparison) -> String {
-    let [base, head] = comparison.sides();
-    let mut lines = vec![format!("Base: {base}"), format!("Head: {head}")];
+    let Pair { old, new } = comparison.sides();
+    let mut lines = vec![format!("Base: {old}"), format!("Head: {new}")];
     lines.extend(
         comparison
             .differences

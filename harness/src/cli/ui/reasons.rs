@@ -1,7 +1,7 @@
 //! The words for the gate's reasons.
 
 use model::record::Stage;
-use model::{Better, text};
+use model::{Better, Pair, text};
 use statistics::Decision;
 
 use super::warnings;
@@ -175,7 +175,7 @@ pub(super) fn words(reason: &Reason) -> String {
             text::ratio(*short)
         ),
         WorseInLongRuns(long) => format!("in long runs it is {}", text::ratio(*long)),
-        SlowsAsItRuns([short, long]) => format!(
+        SlowsAsItRuns { short, long } => format!(
             "head grows slower as it runs, from {} in a short run to {} in a long one, as when \
              each call leaves work behind for the next",
             text::quantity(*short, "ns"),
@@ -312,7 +312,7 @@ fn unseen(why: &Unseen) -> String {
 
 pub(super) fn context(context: &Context) -> String {
     match context {
-        Context::Toolchain([old, new]) => format!("toolchain: {old} to {new}"),
+        Context::Toolchain(Pair { old, new }) => format!("toolchain: {old} to {new}"),
         Context::Dependencies(changed) => format!("dependencies: {}", text::listed(changed.iter())),
         Context::Files(changed) => format!("files: {}", text::listed(changed.iter())),
     }
@@ -337,7 +337,7 @@ fn state(stage: Stage) -> &'static str {
 fn moved(Movement { metric, shift }: &Movement) -> String {
     match shift.ratio().zip(shift.interval()) {
         Some((ratio, interval)) => format!("{} ({})", text::ratio(ratio), text::interval(interval)),
-        None => text::pair([shift.old, shift.new], &metric.unit).join(" to "),
+        None => text::pair(shift.values(), &metric.unit).join(" to "),
     }
 }
 

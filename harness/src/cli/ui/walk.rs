@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::time::Instant;
 
-use model::text;
+use model::{Pair, text};
 
 use super::status::{duration, heading, left};
 use super::{brief, note, printable, warnings};
@@ -46,7 +46,7 @@ impl WalkLog {
             }
             Event::Visited(visited) => visit(&heading(&visited.visit.commit), &visited),
             Event::Confirming {
-                commits: [old, new],
+                commits: Pair { old, new },
                 benchmarks,
             } => note(&format!(
                 "[confirm] {} measuring {} again, against {}",

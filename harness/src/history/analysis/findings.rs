@@ -1,7 +1,7 @@
 //! The changes of a measured series, each with what its confirmation found.
 
 use model::record::Confirmation;
-use model::{Change, ChangeKind, Evidence, Explanation, INSTRUCTIONS, Label, Note, TIME};
+use model::{Change, ChangeKind, Evidence, Explanation, INSTRUCTIONS, Label, Note, Pair, TIME};
 use statistics::changes::exact;
 use statistics::changes::{Found, Observation, Rules, Support, paired, scatter, support};
 use statistics::decision::Shift;
@@ -45,7 +45,7 @@ impl Graph<'_> {
     }
 
     /// Each with the positions of the two commits that it starts between.
-    pub(super) fn changes(&self, sensitivity: Sensitivity) -> Vec<([usize; 2], Change)> {
+    pub(super) fn changes(&self, sensitivity: Sensitivity) -> Vec<(Pair<usize>, Change)> {
         let rules = self.rules(sensitivity);
         let mut found = if self.is_exact {
             self.exact_changes()
@@ -62,7 +62,7 @@ impl Graph<'_> {
             if change.kind == ChangeKind::Step {
                 self.explain(&mut change, old, new, rules.smallest);
             }
-            ([old.position, new.position], change)
+            (Pair::new(old.position, new.position), change)
         };
         found.into_iter().map(finish).collect()
     }
@@ -205,7 +205,7 @@ impl Graph<'_> {
 
     fn explain(&self, change: &mut Change, old: &Visited, new: &Visited, smallest: f64) {
         let confirmation = self.confirmation(old, new);
-        for (name, [from, to]) in self.differences(old, new) {
+        for (name, Pair { old: from, new: to }) in self.differences(old, new) {
             match name {
                 // A confirmation had both commits on one machine, each with its own
                 // toolchain.
@@ -258,8 +258,10 @@ impl Graph<'_> {
         let is_bare = self.metric.name == TIME && confirmation.explanation.is_none();
         if let Some(counts) = change.instructions.as_ref().filter(|_| is_bare) {
             let ratio = change.code_ratio.or(change.ratio).unwrap_or(1.0);
-            let note =
-                unexplained_by_work([change.to / ratio, change.to], [counts.from, counts.to]);
+            let note = unexplained_by_work(
+                Pair::new(change.to / ratio, change.to),
+                Pair::new(counts.from, counts.to),
+            );
             change.notes.extend(note.map(Note::Unexplained));
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashMapExt};
 use model::record::Metric;
-use model::{Better, INSTRUCTIONS, Mark, Percentiles, Point, TIME};
+use model::{Better, INSTRUCTIONS, Mark, Pair, Percentiles, Point, TIME};
 use statistics::levels::{Edge, Levels};
 use statistics::{Estimate, contradictions, exp, quantile, redundant_links};
 
@@ -263,11 +263,11 @@ impl<'a> Graph<'a> {
         {
             marks.extend(
                 self.differences(&two[0], &two[1])
-                    .map(|(name, [from, to])| Mark {
+                    .map(|(name, values)| Mark {
                         commit: two[1].commit.to_string(),
                         name: name.to_owned(),
-                        from: from.to_owned(),
-                        to: to.to_owned(),
+                        from: values.old.to_owned(),
+                        to: values.new.to_owned(),
                     }),
             );
         }
@@ -280,23 +280,26 @@ impl<'a> Graph<'a> {
         &self,
         old: &Visited,
         new: &Visited,
-    ) -> impl Iterator<Item = (&'a str, [&'a str; 2])> {
-        let [old, new] = [old, new].map(|side| self.history.conditions(side.measured));
-        let names: BTreeSet<_> = old.facts.keys().chain(new.facts.keys()).collect();
+    ) -> impl Iterator<Item = (&'a str, Pair<&'a str>)> {
+        let sides = Pair { old, new }.map(|side| self.history.conditions(side.measured));
+        let names: BTreeSet<_> = sides
+            .into_iter()
+            .flat_map(|side| side.facts.keys())
+            .collect();
         let fact = move |name: &'a String| {
             (
                 name.as_str(),
-                [old, new].map(|side| side.facts.get(name).map_or("not given", String::as_str)),
+                sides.map(|side| side.facts.get(name).map_or("not given", String::as_str)),
             )
         };
         let machine = [
-            ("rustc", [&*old.rustc, &*new.rustc]),
-            ("cpu", [&*old.cpu, &*new.cpu]),
+            ("rustc", sides.map(|side| &*side.rustc)),
+            ("cpu", sides.map(|side| &*side.cpu)),
         ];
         machine
             .into_iter()
             .chain(names.into_iter().map(fact))
-            .filter(|(_, [from, to])| from != to)
+            .filter(|(_, values)| values.differs())
     }
 }
 

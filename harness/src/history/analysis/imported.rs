@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use model::record::Stage;
-use model::{BenchmarkId, Change, CommitId, Failure, Jump, Point, Series};
+use model::{BenchmarkId, Change, CommitId, Failure, Jump, Pair, Point, Series};
 use rayon::prelude::*;
 use statistics::changes::{Smallest, Trace, exact, newest_jump, unpaired};
 use statistics::fitted::fit;
@@ -89,38 +89,37 @@ pub(crate) fn imported(
         .map(|commit| commit.as_ref().into())
         .collect();
     let name = |position: usize| commits[position].as_ref().to_owned();
-    let placed = |change: Change, [previous, commit]: [usize; 2]| Change {
-        previous: name(previous),
-        commit: name(commit),
-        unmeasured: commit - previous - 1,
+    let placed = |change: Change, Pair { old, new }: Pair<usize>| Change {
+        previous: name(old),
+        commit: name(new),
+        unmeasured: new - old - 1,
         ..change
     };
     let series = |(index, column): (usize, Column)| {
         let (points, at) = (&all[index], &traces[index].positions);
         let values: Vec<_> = points.iter().map(|&(_, value)| value).collect();
-        let between = |(at, change): (usize, Change)| ([points[at - 1].0, points[at].0], change);
+        let between =
+            |(at, change): (usize, Change)| (Pair::new(points[at - 1].0, points[at].0), change);
         let is_exact = is_exact(&column, points);
         let mut changes: Vec<_> = match is_exact {
             true => exact(&values).map(between).collect(),
             false => through_zero(&values).into_iter().map(between).collect(),
         };
-        let crossings: Vec<_> = changes.iter().map(|([_, commit], _)| *commit).collect();
+        let crossings: Vec<_> = changes.iter().map(|(place, _)| place.new).collect();
         let mut small = Vec::new();
         for &one in &found[index] {
-            let [previous, commit] = [at[one.start - 1], at[one.start]];
+            let place = Pair::new(at[one.start - 1], at[one.start]);
             let is_apart = crossings
-                .get(crossings.partition_point(|&at| at <= previous))
-                .is_some_and(|&at| at <= commit);
+                .get(crossings.partition_point(|&at| at <= place.old))
+                .is_some_and(|&at| at <= place.new);
             let list = if one.is_small {
                 &mut small
             } else {
                 &mut changes
             };
-            list.extend(
-                (!is_apart).then(|| ([previous, commit], estimated(one, 0.0, &name(at[one.end])))),
-            );
+            list.extend((!is_apart).then(|| (place, estimated(one, 0.0, &name(at[one.end])))));
         }
-        let in_order = |mut all: Vec<([usize; 2], Change)>| -> Vec<_> {
+        let in_order = |mut all: Vec<(Pair<usize>, Change)>| -> Vec<_> {
             all.sort_by_key(|(place, _)| *place);
             all.into_iter()
                 .map(|(place, change)| placed(change, place))

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use model::record::target_of;
-use model::{BenchmarkId, ChangeKind, CommitId, Series, TIME};
+use model::{BenchmarkId, ChangeKind, CommitId, Pair, Series, TIME};
 use statistics::recovery::mark_recovered;
 
 use super::findings::Sensitivity;
@@ -24,7 +24,7 @@ pub(crate) struct Suspect {
     pub benchmark: BenchmarkId,
     pub metric: String,
     /// The positions of the measured commits on either side.
-    pub between: [usize; 2],
+    pub between: Pair<usize>,
     /// A log ratio. It is infinite from or to zero, and zero where no step shows, but an
     /// edit to the benchmark may hide one.
     pub size: f64,
@@ -147,7 +147,7 @@ impl<'a> Line<'a> {
                     (is_change && !graph.was_repeated(old, new)).then(|| Suspect {
                         benchmark: benchmark.clone(),
                         metric: TIME.to_owned(),
-                        between: [old.position, new.position],
+                        between: Pair::new(old.position, new.position),
                         size: 0.0,
                         was_repeated: false,
                     }),
@@ -176,7 +176,7 @@ impl<'a> Line<'a> {
                     suspects.push(Suspect {
                         benchmark: benchmark.to_owned(),
                         metric: graph.metric.name.clone(),
-                        between: [two[0].position, two[1].position],
+                        between: Pair::new(two[0].position, two[1].position),
                         size: (new / old).ln(),
                         was_repeated: !is_time
                             && graph.repeats.contains_key(&(two[1].node, two[0].node)),
@@ -189,7 +189,7 @@ impl<'a> Line<'a> {
             }) {
                 // A size in bytes may move a little at every commit.
                 let matters = !graph.is_exact || change.magnitude() >= smallest.ln_1p();
-                let [old, new] = between.map(|position| {
+                let Pair { old, new } = between.map(|position| {
                     &graph.line[graph.line.partition_point(|one| one.position < position)]
                 });
                 suspects.extend((change.kind == ChangeKind::Step && matters).then(|| {

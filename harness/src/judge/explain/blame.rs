@@ -6,7 +6,7 @@
 //! from afar, such as a constant or a profile.
 
 use indexmap::IndexSet;
-use model::CulpritKind;
+use model::{Age, CulpritKind, Pair};
 
 use super::edits::Edit;
 use super::tally::Tally;
@@ -27,9 +27,9 @@ pub(super) struct Change<'a> {
     pub edits: &'a [Edit],
     pub tallies: &'a [Tally<'a>],
     /// Of all stacks, before and after.
-    pub totals: [f64; 2],
+    pub totals: Pair<f64>,
     /// What one sample stands for on each side. It is zero for counts.
-    pub grain: [f64; 2],
+    pub grain: Pair<f64>,
     /// No counts show that the work changed, and a layout could do as much.
     pub may_be_layout: bool,
     /// Whether the allocations went the way of the cost.
@@ -90,8 +90,7 @@ impl Change<'_> {
         });
         let remote = remote.iter().map(|&(_, edit)| edit).filter(|_| is_open);
         let passed = self.sorted(|edit| {
-            (sure.is_none() && self.tallies[edit].inclusive != [0.0; 2])
-                .then(|| self.direct(edit).abs())
+            (sure.is_none() && self.tallies[edit].has_run()).then(|| self.direct(edit).abs())
         });
         let all: IndexSet<_> = named
             .into_iter()
@@ -108,8 +107,8 @@ impl Change<'_> {
 
     /// Whether another edit could have made its changed lines dearer, since those ran before too.
     fn has_rival(&self, edit: usize, remote: &[(Remote, usize)]) -> bool {
-        let mut old_lines = self.tallies[edit].lines[0].keys();
-        old_lines.any(|&line| self.edits[edit].changes_line(0, line))
+        let mut old_lines = self.tallies[edit].lines.old.keys();
+        old_lines.any(|&line| self.edits[edit].changes_line(Age::Old, line))
             && remote
                 .first()
                 .is_some_and(|&(rank, other)| other != edit && rank < Remote::Constant)
@@ -125,17 +124,14 @@ impl Change<'_> {
             }
             _ if self.edits[edit].kind != CulpritKind::Function => true,
             _ => {
-                let is_changed = |side: usize| {
+                let is_changed = |side: Age| {
                     tally.lines[side]
                         .keys()
                         .any(|&line| self.edits[edit].changes_line(side, line))
                 };
-                let ran = self
-                    .tallies
-                    .iter()
-                    .filter(|tally| tally.inclusive != [0.0; 2]);
+                let ran = self.tallies.iter().filter(|tally| tally.has_run());
                 let is_alone = ran.count() == 1 && remote.iter().all(|other| other.1 == edit);
-                (is_changed(0) || is_changed(1) || self.edits[edit].moves_numbers > 0.0)
+                (Age::BOTH.into_iter().any(is_changed) || self.edits[edit].moves_numbers > 0.0)
                     && remote
                         .iter()
                         .all(|other| other.1 == edit || other.0 > Remote::Number)
@@ -147,13 +143,13 @@ impl Change<'_> {
     /// Samples are scaled to the measured times, so a function grows with those even where only
     /// the layout changed. Its share of the samples must then move too.
     fn is_significant(&self, edit: usize, blame: f64) -> bool {
-        let [old, new] = self.tallies[edit].inclusive;
-        let error = (old * self.grain[0] + new * self.grain[1]).sqrt();
-        let beyond_the_rest = self.growth([old * self.totals[1] / self.totals[0], new]);
+        let Pair { old, new } = self.tallies[edit].inclusive;
+        let error = (old * self.grain.old + new * self.grain.new).sqrt();
+        let beyond_the_rest = self.growth(Pair::new(old * self.totals.ratio(), new));
         blame >= (MOST_OF_IT * self.growth(self.totals)).max(SIGNIFICANT * error)
             && (!self.may_be_layout
                 || beyond_the_rest
-                    >= SIGNIFICANT * error * (1.0 - new / self.totals[1]).max(0.1).sqrt())
+                    >= SIGNIFICANT * error * (1.0 - new / self.totals.new).max(0.1).sqrt())
     }
 
     /// The edits that have a score, highest first.
@@ -170,10 +166,10 @@ impl Change<'_> {
         for (edit, tally) in self.tallies.iter().enumerate() {
             let (own, all) = (
                 self.growth_per_call(edit),
-                tally.inclusive[0] + tally.inclusive[1],
+                tally.inclusive.old + tally.inclusive.new,
             );
             blame[edit] += own;
-            for (&caller, [old, new]) in tally.under.iter().filter(|_| own != 0.0) {
+            for (&caller, Pair { old, new }) in tally.under.iter().filter(|_| own != 0.0) {
                 blame[caller] -= own * (old + new) / all;
             }
         }
@@ -214,8 +210,9 @@ impl Change<'_> {
             return 0.0;
         }
         let delegated = self.tallies[edit].delegated_by_changes;
-        let [old, new] = self.tallies[edit].calls_by_changes;
-        let is_old_call = !delegated.contains(&0.0) && (new - old).abs() <= 0.01 * old;
+        let Pair { old, new } = self.tallies[edit].calls_by_changes;
+        let is_old_call =
+            delegated.old != 0.0 && delegated.new != 0.0 && (new - old).abs() <= 0.01 * old;
         self.on_changed_lines(edit)
             - if is_old_call {
                 self.growth(delegated)
@@ -225,31 +222,35 @@ impl Change<'_> {
     }
 
     /// It is positive where it goes the way of the whole.
-    pub(super) fn growth(&self, [old, new]: [f64; 2]) -> f64 {
-        (new - old) * (self.totals[1] - self.totals[0]).signum()
+    pub(super) fn growth(&self, amounts: Pair<f64>) -> f64 {
+        amounts.difference() * self.totals.difference().signum()
     }
 
     fn on_changed_lines(&self, edit: usize) -> f64 {
-        self.growth([0, 1].map(|side| {
+        self.growth(Age::BOTH.map(|side| {
             let lines = self.tallies[edit].lines[side].iter();
             let changed = lines.filter(|(line, _)| self.edits[edit].changes_line(side, **line));
-            changed.map(|(_, amounts)| amounts[0]).sum()
+            changed.map(|(_, line)| line.cost).sum()
         }))
     }
 
     fn comes_or_goes(&self, edit: usize) -> bool {
         self.edits[edit].kind == CulpritKind::Function
-            && self.edits[edit].sides.iter().any(Option::is_none)
+            && self.edits[edit]
+                .sides
+                .as_ref()
+                .into_iter()
+                .any(Option::is_none)
     }
 
     /// Its inclusive growth, less what only more calls or fewer explain.
     fn growth_per_call(&self, edit: usize) -> f64 {
         let tally = &self.tallies[edit];
-        let ([old, new], whole) = (tally.inclusive, self.growth(tally.inclusive));
+        let (Pair { old, new }, whole) = (tally.inclusive, self.growth(tally.inclusive));
         let callers = tally
             .under
             .iter()
-            .map(|(&caller, [old, new])| (caller, old + new));
+            .map(|(&caller, Pair { old, new })| (caller, old + new));
         let caller = callers
             .max_by(|a, b| a.1.total_cmp(&b.1))
             .map(|(caller, _)| caller);
@@ -261,20 +262,21 @@ impl Change<'_> {
             let is_passed_on = caller.is_some() && (self.comes_or_goes(edit) || is_callers_doing);
             return if is_passed_on { 0.0 } else { whole };
         }
-        let entries = [0, 1].map(|side| tally.entries(side));
-        let is_counted = match [0, 1].map(|side| tally.inlined[side] > 0.0) {
-            [false, false] => true,
+        let entries = Age::BOTH.map(|side| tally.entries(side));
+        let is_counted = match (tally.inlined.old > 0.0, tally.inlined.new > 0.0) {
+            (false, false) => true,
             // The estimate may lie inside its own loop, so its caller must show the calls too.
-            [true, true] => caller.is_some_and(|caller| {
+            (true, true) => caller.is_some_and(|caller| {
                 let extra = self.growth(self.tallies[caller].own);
-                tally.copies(0) != tally.copies(1) || extra >= self.growth(entries) / 2.0
+                Age::BOTH.map(|side| tally.copies(side)).differs()
+                    || extra >= self.growth(entries) / 2.0
             }),
             _ => false,
         };
-        if !is_counted || entries.contains(&0.0) {
+        if !is_counted || entries.old == 0.0 || entries.new == 0.0 {
             return whole;
         }
-        let per_call = self.growth([old * entries[1] / entries[0], new]);
+        let per_call = self.growth(Pair::new(old * entries.ratio(), new));
         per_call.clamp(whole.min(0.0), whole.max(0.0))
     }
 
@@ -282,13 +284,15 @@ impl Change<'_> {
     fn remote(&self) -> Vec<(Remote, usize)> {
         let rank = |place: usize| {
             let (edit, tally) = (&self.edits[place], &self.tallies[place]);
-            let is_inlined = |side: usize| 2.0 * tally.inlined[side] >= tally.inclusive[side];
-            let is_used = tally.used != [0.0; 2];
-            let runs = tally.inclusive != [0.0; 2];
+            let is_inlined = |side: Age| 2.0 * tally.inlined[side] >= tally.inclusive[side];
+            let is_used = !tally.used.is_zero();
+            let runs = tally.has_run();
             Some(match edit.kind {
                 CulpritKind::Compiler => Remote::Compiler,
                 _ if edit.is_global => Remote::Profile,
-                _ if edit.changes_inlining && is_inlined(0) != is_inlined(1) => Remote::Inlining,
+                _ if edit.changes_inlining && Age::BOTH.map(is_inlined).differs() => {
+                    Remote::Inlining
+                }
                 CulpritKind::File if is_used || (self.reads)(edit) => Remote::Data,
                 _ if edit.changes_reserving && runs && self.allocates => Remote::Capacity,
                 kind if kind != CulpritKind::Function
@@ -299,14 +303,7 @@ impl Change<'_> {
                 CulpritKind::Constant if is_used => Remote::Constant,
                 _ if edit.moves_numbers > 0.0 && (runs || is_used) => Remote::Number,
                 CulpritKind::Setting => Remote::Feature,
-                _ if edit
-                    .sides
-                    .iter()
-                    .flatten()
-                    .any(|own| own.file.ends_with("build.rs")) =>
-                {
-                    Remote::Feature
-                }
+                _ if edit.files().any(|file| file.ends_with("build.rs")) => Remote::Feature,
                 _ => return None,
             })
         };

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use model::{Culprit, CulpritKind, Evidence};
+use model::{Age, Culprit, CulpritKind, Evidence};
 
 use super::culprit;
 use super::edits::Edit;
@@ -15,7 +15,7 @@ pub(super) fn is_read(edit: &Edit, reaches: &[String]) -> bool {
             .iter()
             .any(|one| one.ends_with(&*file.to_string_lossy()))
     };
-    edit.sides.iter().flatten().any(|own| is_its(&own.file))
+    edit.files().any(is_its)
 }
 
 /// The edits that are among these changed functions, data and files, or
@@ -32,7 +32,7 @@ pub(super) fn by_name(edits: &[Edit], changed: &[String]) -> Vec<Culprit> {
         };
         let rank = changed.iter().position(is_it);
         let name = rank.map(|rank| &changed[rank]);
-        let mut culprit = culprit::describe(edit, &Tally::default(), 1, Evidence::Weak);
+        let mut culprit = culprit::describe(edit, &Tally::default(), Age::New, Evidence::Weak);
         if let (CulpritKind::Function, Some(name)) = (edit.kind, name) {
             culprit.function = without_closures(name).to_owned();
         }

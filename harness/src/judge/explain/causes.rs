@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::Result;
-use model::{Cause, Change, ChangeKind, Label, Report, Series};
+use model::{Cause, Change, ChangeKind, Label, Pair, Report, Series};
 
 use crate::history::{Histories, History};
 use crate::project::config::{self, Accept, Config};
@@ -47,9 +47,9 @@ pub(super) fn explain(report: &mut Report, project: &Project, histories: &Histor
             repository.changed_paths(Some(&cause.previous.as_str().into()), &cause.commit)?;
         let both = |name: &str| {
             let read = |path| {
-                let [old, new] =
-                    [&cause.previous, &cause.commit].map(|commit| repository.read(commit, path));
-                anyhow::Ok([old?.unwrap_or_default(), new?.unwrap_or_default()])
+                let commits = Pair::new(&cause.previous, &cause.commit);
+                commits
+                    .try_map(|commit| repository.read(commit, path).map(Option::unwrap_or_default))
             };
             paths
                 .iter()
@@ -63,7 +63,7 @@ pub(super) fn explain(report: &mut Report, project: &Project, histories: &Histor
             let changed = || {
                 lockfiles
                     .iter()
-                    .flat_map(|[old, new]| cargo::changed_dependencies(old, new, &[package]))
+                    .flat_map(|Pair { old, new }| cargo::changed_dependencies(old, new, &[package]))
             };
             by_package
                 .entry(package.to_owned())
@@ -119,7 +119,7 @@ fn resolved<'a>(cause: &'a Cause, histories: &'a Histories) -> impl Iterator<Ite
         cause
             .benchmarks
             .iter()
-            .filter_map(|id| history.confirmation(id, [&cause.previous, &cause.commit]))
+            .filter_map(|id| history.confirmation(id, Pair::new(&cause.previous, &cause.commit)))
     };
     histories
         .values()
@@ -129,7 +129,7 @@ fn resolved<'a>(cause: &'a Cause, histories: &'a Histories) -> impl Iterator<Ite
 
 /// The commits' trailers, what they added to the config, and what today's config says
 /// of them.
-fn accepts(project: &Project, cause: &Cause, configs: Option<[String; 2]>) -> Result<Vec<Accept>> {
+fn accepts(project: &Project, cause: &Cause, configs: Option<Pair<String>>) -> Result<Vec<Accept>> {
     let messages = project
         .repository
         .messages(&cause.previous, &cause.commit)?;
@@ -137,7 +137,7 @@ fn accepts(project: &Project, cause: &Cause, configs: Option<[String; 2]>) -> Re
         .iter()
         .flat_map(|(commit, message, _)| Accept::in_message(commit, message))
         .flatten();
-    let [old, new] = configs
+    let Pair { old, new } = configs
         .unwrap_or_default()
         .map(|text| Config::parse(&text).unwrap_or_default().accepts);
     let added = new

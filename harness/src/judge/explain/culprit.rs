@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use model::{Culprit, CulpritKind, DiffLine, Evidence, text};
+use model::{Age, Culprit, CulpritKind, DiffLine, Evidence, Pair, text};
 
-use super::edits::{Edit, Hunk};
+use super::edits::{Edit, Hunk, SIGNS};
 use super::owners::without_closures;
-use super::tally::Tally;
+use super::tally::{LineCost, Tally};
 use crate::measure::profile::Origin;
 
 const MOST_LINES_OF_A_SIDE: usize = 8;
@@ -14,9 +14,9 @@ const LONGEST_LINE: usize = 200;
 const LONGEST_PATH: usize = 8;
 
 /// `dearer` is the side that costs more.
-pub(super) fn describe(edit: &Edit, tally: &Tally, dearer: usize, evidence: Evidence) -> Culprit {
+pub(super) fn describe(edit: &Edit, tally: &Tally, dearer: Age, evidence: Evidence) -> Culprit {
     let way = tally.dearest[dearer]
-        .or(tally.dearest[1 - dearer])
+        .or(tally.dearest[dearer.other()])
         .map_or(&[][..], |(frames, _)| frames);
     // divan's macro puts a function of its own around each benchmark.
     let shown = way
@@ -29,21 +29,23 @@ pub(super) fn describe(edit: &Edit, tally: &Tally, dearer: usize, evidence: Evid
     if path.len() > LONGEST_PATH {
         path.splice(2..path.len() + 3 - LONGEST_PATH, ["…".to_owned()]);
     }
-    let newest = tally.dearest[1]
+    let newest = tally
+        .dearest
+        .new
         .and_then(|(frames, _)| frames.last())
         .or(way.last());
     let hunk = likeliest(edit, tally, dearer);
-    let extent = edit.sides[1].as_ref().or(edit.sides[0].as_ref());
-    let lines = hunk.map(|hunk| [0, 1].map(|side| dearest_line(hunk, &tally.lines[side], side)));
+    let extent = edit.sides.new.as_ref().or(edit.sides.old.as_ref());
+    let lines = hunk.map(|hunk| Age::BOTH.map(|side| dearest_line(hunk, &tally.lines[side], side)));
     Culprit {
         function: match (edit.kind, newest) {
             (CulpritKind::Function, Some(frame)) => without_closures(&frame.function).to_owned(),
             _ => edit.name.clone(),
         },
         file: extent.map(|extent| extent.file.to_string_lossy().replace('\\', "/")),
-        line: edit.sides[1].as_ref().and_then(|new| {
+        line: edit.sides.new.as_ref().and_then(|new| {
             // Where lines are only taken out, it is the one that follows them.
-            let line = lines?[1].unwrap_or(hunk?.lines[1].start);
+            let line = lines?.new.unwrap_or(hunk?.lines.new.start);
             Some(line.min(*new.lines.end()))
         }),
         kind: edit.kind,
@@ -58,15 +60,15 @@ pub(super) fn describe(edit: &Edit, tally: &Tally, dearer: usize, evidence: Evid
 
 /// The hunk whose own lines moved most. If none did, it is the last before the line that
 /// costs most, since that may work on what the hunk made.
-fn likeliest<'a>(edit: &'a Edit, tally: &Tally, dearer: usize) -> Option<&'a Hunk> {
-    let moved = |hunk: &Hunk, what: usize| {
-        let on = |side: usize| {
+fn likeliest<'a>(edit: &'a Edit, tally: &Tally, dearer: Age) -> Option<&'a Hunk> {
+    let moved = |hunk: &Hunk, what: fn(&LineCost) -> f64| {
+        let on = |side: Age| {
             tally.lines[side]
                 .range(hunk.lines[side].clone())
-                .map(|(_, own)| own[what])
+                .map(|(_, own)| what(own))
                 .sum::<f64>()
         };
-        on(dearer) - on(1 - dearer)
+        on(dearer) - on(dearer.other())
     };
     let by = |amount: &dyn Fn(&Hunk) -> f64, least: f64| {
         let hunks = edit.hunks.iter().filter(|hunk| amount(hunk) > least);
@@ -75,14 +77,14 @@ fn likeliest<'a>(edit: &'a Edit, tally: &Tally, dearer: usize) -> Option<&'a Hun
     let is_inlining = |hunk: &&Hunk| {
         edit.changes_inlining && hunk.diff.iter().any(|line| line.text.contains("#["))
     };
-    let whole = (tally.inclusive[1] - tally.inclusive[0]).abs();
+    let whole = tally.inclusive.difference().abs();
     let dearest = tally.lines[dearer]
         .iter()
-        .max_by(|a, b| a.1[0].total_cmp(&b.1[0]));
+        .max_by(|a, b| a.1.cost.total_cmp(&b.1.cost));
     let is_before =
         |hunk: &&Hunk| dearest.is_some_and(|(line, _)| hunk.lines[dearer].start <= *line);
     let has_run = |hunk: &&Hunk| {
-        (0..2).any(|side| {
+        Age::BOTH.into_iter().any(|side| {
             tally.lines[side]
                 .range(hunk.lines[side].clone())
                 .next()
@@ -90,31 +92,31 @@ fn likeliest<'a>(edit: &'a Edit, tally: &Tally, dearer: usize) -> Option<&'a Hun
         })
     };
     (edit.hunks.iter().find(is_inlining))
-        .or(by(&|hunk| moved(hunk, 0), 0.1 * whole))
-        .or(by(&|hunk| moved(hunk, 1).abs(), 0.01))
+        .or(by(&|hunk| moved(hunk, |line| line.cost), 0.1 * whole))
+        .or(by(&|hunk| moved(hunk, |line| line.allocations).abs(), 0.01))
         .or(edit.hunks.iter().filter(has_run).rfind(is_before))
         .or(edit.hunks.iter().find(has_run))
         .or(edit.hunks.iter().rfind(is_before))
         .or(edit.hunks.first())
 }
 
-fn lines_of(hunk: &Hunk, side: usize) -> impl DoubleEndedIterator<Item = &DiffLine> {
+fn lines_of(hunk: &Hunk, side: Age) -> impl DoubleEndedIterator<Item = &DiffLine> {
     hunk.diff
         .iter()
-        .filter(move |line| line.sign == ['-', '+'][side])
+        .filter(move |line| line.sign == SIGNS[side])
 }
 
 /// Of equals, the first.
-fn dearest_line(hunk: &Hunk, costs: &BTreeMap<u32, [f64; 2]>, side: usize) -> Option<u32> {
-    let cost = |line: &u32| costs.get(line).map_or(0.0, |own| own[0]);
+fn dearest_line(hunk: &Hunk, costs: &BTreeMap<u32, LineCost>, side: Age) -> Option<u32> {
+    let cost = |line: &u32| costs.get(line).map_or(0.0, |own| own.cost);
     let lines = lines_of(hunk, side).rev().map(|line| line.line);
     lines.max_by(|a, b| cost(a).total_cmp(&cost(b)))
 }
 
 /// The hunk's lines nearest to these, without the indentation that all share.
-fn excerpt(hunk: &Hunk, around: [Option<u32>; 2]) -> Vec<DiffLine> {
+fn excerpt(hunk: &Hunk, around: Pair<Option<u32>>) -> Vec<DiffLine> {
     let mut shown = Vec::new();
-    for (side, around) in around.into_iter().enumerate() {
+    for (side, around) in Age::BOTH.zip(around) {
         let mut lines: Vec<_> = lines_of(hunk, side).collect();
         lines.sort_by_key(|line| line.line.abs_diff(around.unwrap_or(0)));
         lines.truncate(MOST_LINES_OF_A_SIDE);

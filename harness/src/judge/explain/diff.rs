@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use model::{CommitId, CulpritKind, DiffLine};
+use model::{Age, CommitId, CulpritKind, DiffLine, Pair};
 
 use super::edits::{Edit, Extent, hunks, whole_file};
 use super::items::{self, Item};
@@ -34,12 +34,12 @@ struct Version {
 /// Those in the files that are wanted.
 pub(super) fn between(
     repository: &Repository,
-    commits: [&CommitId; 2],
+    commits: Pair<&CommitId>,
     workspace: &Workspace,
     is_wanted: impl Fn(&Path) -> bool,
 ) -> Result<Vec<Edit>> {
-    let (mut edits, mut versions) = (Vec::new(), [Vec::new(), Vec::new()]);
-    for path in repository.changed_paths(Some(commits[0]), commits[1])? {
+    let (mut edits, mut versions) = (Vec::new(), Pair::<Vec<_>>::default());
+    for path in repository.changed_paths(Some(commits.old), commits.new)? {
         let is_rust = path.extension() == Some("rs".as_ref());
         let is_setting =
             workspace.is_steered_by(&path) || path.ends_with("Cargo.toml") && is_wanted(&path);
@@ -50,20 +50,20 @@ pub(super) fn between(
         {
             continue;
         }
-        let read = |commit| {
+        let read = |commit: &CommitId| {
             let text = repository.read(commit, &path)?;
             anyhow::Ok(
                 text.filter(|text| text.len() <= LARGEST_FILE && !text.contains('\0'))
                     .unwrap_or_default(),
             )
         };
-        let texts = [read(commits[0])?, read(commits[1])?];
+        let texts = commits.try_map(read)?;
         if is_setting {
             edits.extend(workspace.edits(&path, &texts)?);
         } else if is_rust {
-            for (all, text) in versions.iter_mut().zip(&texts) {
+            for (side, text) in Age::BOTH.zip(texts.as_ref()) {
                 let lines: Vec<_> = text.split_inclusive('\n').collect();
-                all.extend(
+                versions[side].extend(
                     items::read(text).into_iter().map(|item| Version {
                         text: lines[*item.lines.start() as usize - 1..*item.lines.end() as usize]
                             .concat(),
@@ -84,7 +84,7 @@ pub(super) fn between(
 }
 
 /// The items that differ, each with its counterpart if it has one.
-fn paired([mut old, mut new]: [Vec<Version>; 2]) -> Vec<[Option<Version>; 2]> {
+fn paired(Pair { mut old, mut new }: Pair<Vec<Version>>) -> Vec<Pair<Option<Version>>> {
     type Key = fn(&Version) -> String;
     let keys: [Key; 4] = [
         |one| format!("{:?}", (&one.file, &one.item.scope, &one.item.words)),
@@ -102,7 +102,7 @@ fn paired([mut old, mut new]: [Vec<Version>; 2]) -> Vec<[Option<Version>; 2]> {
         for one in std::mem::take(&mut new) {
             match waiting.get_mut(&key(&one)).and_then(Vec::pop) {
                 Some(before) if before.item.words == one.item.words => {}
-                Some(before) => pairs.push([Some(before), Some(one)]),
+                Some(before) => pairs.push(Pair::new(Some(before), Some(one))),
                 None => new.push(one),
             }
         }
@@ -112,9 +112,9 @@ fn paired([mut old, mut new]: [Vec<Version>; 2]) -> Vec<[Option<Version>; 2]> {
     for one in new {
         let is_alike = |other: &Version| may_be_renamed && are_alike(&other.item, &one.item);
         let before = old.iter().position(is_alike).map(|place| old.remove(place));
-        pairs.push([before, Some(one)]);
+        pairs.push(Pair::new(before, Some(one)));
     }
-    pairs.extend(old.into_iter().map(|one| [Some(one), None]));
+    pairs.extend(old.into_iter().map(|one| Pair::new(Some(one), None)));
     pairs
 }
 
@@ -126,17 +126,14 @@ fn are_alike(a: &Item, b: &Item) -> bool {
         && shared >= ALIKE / 2.0 * own.len().max(other.len()) as f64
 }
 
-fn of_item(sides: [Option<Version>; 2]) -> Result<Edit> {
-    let both = sides.each_ref().map(Option::as_ref);
-    let newest = both[1].or(both[0]).map(|one| &one.item);
+fn of_item(sides: Pair<Option<Version>>) -> Result<Edit> {
+    let both = sides.as_ref().map(Option::as_ref);
+    let newest = both.new.or(both.old).map(|one| &one.item);
     let texts = both.map(|side| side.map_or(("", 1), |one| (&*one.text, *one.item.lines.start())));
     let hunks = hunks(texts, "//")?;
-    let items = both[0]
-        .zip(both[1])
-        .map(|(old, new)| (&old.item, &new.item));
-    let differ = |part: fn(&Item) -> BTreeSet<&String>| {
-        items.is_some_and(|(old, new)| part(old) != part(new))
-    };
+    let items = both.transpose().map(|both| both.map(|one| &one.item));
+    let differ =
+        |part: fn(&Item) -> BTreeSet<&String>| items.is_some_and(|items| items.map(part).differs());
     let reserves = |line: &DiffLine| {
         ["with_capacity", ".reserve"]
             .iter()
@@ -152,8 +149,8 @@ fn of_item(sides: [Option<Version>; 2]) -> Result<Edit> {
             .flatten()
             .any(|one| one.item.mentions("global_allocator")),
         changes_data: differ(Item::data),
-        moves_numbers: items.map_or(0.0, |(old, new)| old.distance_in_numbers(new)),
-        keeps_shape: items.is_some_and(|(old, new)| old.has_shape_of(new)),
+        moves_numbers: items.map_or(0.0, |Pair { old, new }| old.distance_in_numbers(new)),
+        keeps_shape: items.is_some_and(|Pair { old, new }| old.has_shape_of(new)),
         changes_inlining: differ(Item::inlining),
         sides: both.map(|side| {
             side.map(|Version { item, file, .. }| Extent {

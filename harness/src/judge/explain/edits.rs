@@ -4,17 +4,20 @@ use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use model::{CulpritKind, DiffLine};
+use model::{Age, CulpritKind, DiffLine, Pair};
 
 use crate::project::git::differing_lines;
+
+/// What a diff puts before the lines of each side.
+pub(super) const SIGNS: Pair<char> = Pair { old: '-', new: '+' };
 
 #[derive(Default)]
 pub(super) struct Edit {
     pub kind: CulpritKind,
     /// As the newer source has it.
     pub name: String,
-    /// Before and after. A new item lacks the first.
-    pub sides: [Option<Extent>; 2],
+    /// A new item lacks the old side.
+    pub sides: Pair<Option<Extent>>,
     pub hunks: Vec<Hunk>,
     pub changes_inlining: bool,
     /// A line that reserves memory comes, goes or changes.
@@ -27,7 +30,7 @@ pub(super) struct Edit {
     pub changes_data: bool,
     /// It bears on all code, as a profile or the global allocator does.
     pub is_global: bool,
-    pub versions: Option<[String; 2]>,
+    pub versions: Option<Pair<String>>,
 }
 
 pub(super) struct Extent {
@@ -38,12 +41,21 @@ pub(super) struct Extent {
 
 /// A run of changed lines, before and after.
 pub(super) struct Hunk {
-    pub lines: [Range<u32>; 2],
+    pub lines: Pair<Range<u32>>,
     pub diff: Vec<DiffLine>,
 }
 
 impl Edit {
-    pub(super) fn changes_line(&self, side: usize, line: u32) -> bool {
+    /// Its file on each side that has it.
+    pub(super) fn files(&self) -> impl Iterator<Item = &Path> {
+        self.sides
+            .as_ref()
+            .into_iter()
+            .flatten()
+            .map(|side| &*side.file)
+    }
+
+    pub(super) fn changes_line(&self, side: Age, line: u32) -> bool {
         self.hunks
             .iter()
             .any(|hunk| hunk.lines[side].contains(&line))
@@ -56,11 +68,11 @@ impl Edit {
         Some(Self::of_tool(
             CulpritKind::Dependency,
             name,
-            [old, new].map(String::from),
+            Pair { old, new }.map(String::from),
         ))
     }
 
-    pub(super) fn of_tool(kind: CulpritKind, name: &str, versions: [String; 2]) -> Self {
+    pub(super) fn of_tool(kind: CulpritKind, name: &str, versions: Pair<String>) -> Self {
         Self {
             kind,
             name: name.to_owned(),
@@ -75,7 +87,7 @@ pub(super) fn whole_file(
     kind: CulpritKind,
     name: &str,
     path: &Path,
-    texts: &[String; 2],
+    texts: &Pair<String>,
 ) -> Result<Edit> {
     let extent = || {
         Some(Extent {
@@ -92,19 +104,19 @@ pub(super) fn whole_file(
     Ok(Edit {
         kind,
         name: name.to_owned(),
-        sides: [extent(), extent()],
-        hunks: hunks(texts.each_ref().map(|text| (&**text, 1)), comment)?,
+        sides: Pair::new(extent(), extent()),
+        hunks: hunks(texts.as_ref().map(|text| (&**text, 1)), comment)?,
         ..Edit::default()
     })
 }
 
 /// Each text comes with the number of its first line. Comments and empty lines make no hunk.
-pub(super) fn hunks(texts: [(&str, u32); 2], comment: &str) -> Result<Vec<Hunk>> {
+pub(super) fn hunks(texts: Pair<(&str, u32)>, comment: &str) -> Result<Vec<Hunk>> {
     let lines = texts.map(|(text, _)| text.lines().collect::<Vec<_>>());
-    let hunk = |runs: [Range<usize>; 2]| {
-        let number = |side: usize, index: usize| texts[side].1 + index as u32;
+    let hunk = |runs: Pair<Range<usize>>| {
+        let number = |side: Age, index: usize| texts[side].1 + index as u32;
         let mut diff = Vec::new();
-        for (side, sign) in ['-', '+'].into_iter().enumerate() {
+        for (side, sign) in Age::BOTH.zip(SIGNS) {
             let own = runs[side].clone().map(|index| (index, lines[side][index]));
             let code = own
                 .filter(|(_, text)| !text.trim().is_empty() && !text.trim().starts_with(comment));
@@ -114,10 +126,11 @@ pub(super) fn hunks(texts: [(&str, u32); 2], comment: &str) -> Result<Vec<Hunk>>
                 text: text.to_owned(),
             }));
         }
-        let lines = [0, 1].map(|side| number(side, runs[side].start)..number(side, runs[side].end));
+        let lines =
+            Age::BOTH.map(|side| number(side, runs[side].start)..number(side, runs[side].end));
         (!diff.is_empty()).then_some(Hunk { lines, diff })
     };
-    Ok(differing_lines(texts[0].0, texts[1].0)?
+    Ok(differing_lines(texts.map(|(text, _)| text))?
         .into_iter()
         .filter_map(hunk)
         .collect())

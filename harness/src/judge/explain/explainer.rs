@@ -8,8 +8,8 @@ use std::sync::Arc;
 use anyhow::Result;
 use foldhash::HashMap;
 use model::{
-    ALLOCATIONS, CommitId, Culprit, CulpritKind, Evidence, Explanation, INSTRUCTIONS, Instructions,
-    Profile, SIZE, TIME, Work,
+    ALLOCATIONS, Age, CommitId, Culprit, CulpritKind, Evidence, Explanation, INSTRUCTIONS,
+    Instructions, Pair, Profile, SIZE, TIME, Work,
 };
 use statistics::LARGEST_LAYOUT_MOVE;
 
@@ -53,16 +53,16 @@ pub(crate) struct Explainer<'a> {
     engine: &'a Engine<'a>,
     pub depth: Depth,
     /// By the two commits and the target.
-    edits: HashMap<([CommitId; 2], String), Rc<[Edit]>>,
+    edits: HashMap<(Pair<CommitId>, String), Rc<[Edit]>>,
     /// What each profiled benchmark reaches, with its likeliest culprit.
     profiled: Vec<(Vec<String>, Option<Culprit>)>,
 }
 
 /// One benchmark in two builds.
 pub(crate) struct Subject<'a> {
-    pub sides: &'a [Benchmark; 2],
+    pub sides: &'a Pair<Benchmark>,
     /// Of one iteration, in nanoseconds.
-    pub times: [f64; 2],
+    pub times: Pair<f64>,
     /// Whether those surely differ.
     pub has_moved: bool,
     pub reaches: &'a [String],
@@ -162,15 +162,15 @@ impl<'a> Explainer<'a> {
         Ok(all)
     }
 
-    fn edits(&mut self, sides: &[Benchmark; 2]) -> Result<Rc<[Edit]>> {
-        let builds = sides.each_ref().map(Benchmark::build);
+    fn edits(&mut self, sides: &Pair<Benchmark>) -> Result<Rc<[Edit]>> {
+        let builds = sides.as_ref().map(Benchmark::build);
         let commits = builds.map(|build| build.commit());
-        let key = (commits.map(CommitId::clone), builds[1].target.clone());
+        let key = (commits.map(CommitId::clone), builds.new.target.clone());
         if let Some(known) = self.edits.get(&key) {
             return Ok(known.clone());
         }
         let is_used = |path: &Path| {
-            builds.iter().any(|build| {
+            builds.into_iter().any(|build| {
                 let (path, packages) = (build.checkout().join(path), &build.executable.packages);
                 build.is_command() || packages.iter().any(|folder| path.starts_with(folder))
             })
@@ -180,10 +180,8 @@ impl<'a> Explainer<'a> {
             profile: &self.engine.settings.profile,
         };
         let mut all = diff::between(&self.project.repository, commits, &workspace, is_used)?;
-        if let [Attempt::Worked(old), Attempt::Worked(new)] = [
-            self.engine.suite(commits[0])?,
-            self.engine.suite(commits[1])?,
-        ] {
+        let suites = commits.try_map(|commit| self.engine.suite(commit))?;
+        if let (Attempt::Worked(old), Attempt::Worked(new)) = (suites.old, suites.new) {
             let (old, new) = (&old.revision, &new.revision);
             let package: Vec<_> = key.1.split('/').take(1).collect();
             all.extend(
@@ -225,10 +223,10 @@ impl<'a> Explainer<'a> {
         }
         let (stacks, grain, unit, evidence) = match (sampled, counted) {
             (Some((sides, moments)), _) => {
-                let grain = [0, 1].map(|side| subject.times[side] / moments[side] as f64);
+                let grain = Age::BOTH.map(|side| subject.times[side] / moments[side] as f64);
                 (sides, grain, "ns", Evidence::Sampled)
             }
-            (None, Some(sides)) => (sides, [0.0; 2], "count", Evidence::Counted),
+            (None, Some(sides)) => (sides, Pair::default(), "count", Evidence::Counted),
             (None, None) => return Ok(explained),
         };
         explained.profile = Some(Arc::new(flame::profile(stacks, unit)));
@@ -237,16 +235,20 @@ impl<'a> Explainer<'a> {
             ALLOCATIONS => |stack| stack.allocations,
             _ => |stack| stack.cost,
         };
-        let totals @ [old, new] = work::totals(stacks, cost);
-        let commits = subject.sides.each_ref().map(|side| side.build().commit());
+        let totals @ Pair { old, new } = work::totals(stacks, cost);
+        let commits = subject.sides.as_ref().map(|side| side.build().commit());
         let read =
-            |side: usize, path: &Path| self.project.repository.read(commits[side], path).ok()?;
-        let mut frames = stacks.iter().flatten().flat_map(|stack| &stack.frames);
+            |side: Age, path: &Path| self.project.repository.read(commits[side], path).ok()?;
+        let mut frames = stacks
+            .as_ref()
+            .into_iter()
+            .flatten()
+            .flat_map(|stack| &stack.frames);
         let owners = Owners::new(edits, &read, frames.all(|frame| frame.file.is_none()));
         let mut tallies = tally(&owners, stacks, cost, &[]);
         let hosts = machine_code::hosts(
             &tallies,
-            profiles.builds.each_ref().map(|build| &**build),
+            profiles.builds.as_ref().map(|build| &**build),
             self.depth == Depth::WithDisassembly,
         )?;
         let is_harmless = |(edit, hosts): (&Edit, &Hosts)| {
@@ -290,12 +292,9 @@ impl<'a> Explainer<'a> {
                 && (explanation.work, evidence) != (Some(Work::Same), Evidence::Counted);
             let evidence = if is_sure { evidence } else { Evidence::Weak };
             let (edit, tally) = (&edits[suspect.edit], &tallies[suspect.edit]);
-            explanation.culprits.push(culprit::describe(
-                edit,
-                tally,
-                usize::from(new > old),
-                evidence,
-            ));
+            explanation
+                .culprits
+                .push(culprit::describe(edit, tally, totals.larger(), evidence));
         }
         if self.depth == Depth::WithDisassembly {
             let first = suspects.iter().map(|suspect| &hosts[suspect.edit]);
@@ -327,7 +326,7 @@ fn are_alike(reaches: &[String], others: &[String]) -> bool {
     !reaches.is_empty() && reaches == others
 }
 
-fn allocates(counted: &Both, [old, new]: [f64; 2]) -> bool {
-    let [from, to] = work::totals(counted, |stack| stack.allocations);
-    (to - from) * (new - old).signum() >= 0.01
+fn allocates(counted: &Both, costs: Pair<f64>) -> bool {
+    let allocations = work::totals(counted, |stack| stack.allocations);
+    allocations.difference() * costs.difference().signum() >= 0.01
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use indexmap::IndexSet;
-use model::{Profile, ProfileFrame};
+use model::{Age, Pair, Profile, ProfileFrame};
 
 use super::owners::without_closures;
 use super::work::Both;
@@ -16,13 +16,13 @@ const DEEPEST: usize = 60;
 
 #[derive(Default)]
 struct Node<'a> {
-    costs: [f64; 2],
+    costs: Pair<f64>,
     callees: BTreeMap<&'a str, Node<'a>>,
 }
 
 pub(super) fn profile(sides: &Both, unit: &str) -> Profile {
     let mut root = Node::default();
-    for (side, stacks) in sides.iter().enumerate() {
+    for (side, stacks) in Age::BOTH.zip(sides.as_ref()) {
         for stack in stacks {
             let mut node = &mut root;
             node.costs[side] += stack.cost;
@@ -34,7 +34,7 @@ pub(super) fn profile(sides: &Both, unit: &str) -> Profile {
     }
     let mut all = Vec::new();
     root.list(0, "one iteration", &mut all);
-    let size = |&(_, _, [old, new]): &(usize, &str, [f64; 2])| old.max(new);
+    let size = |&(_, _, Pair { old, new }): &(usize, &str, Pair<f64>)| old.max(new);
     let mut sizes: Vec<_> = all.iter().map(size).collect();
     sizes.sort_by(|a, b| b.total_cmp(a));
 
@@ -54,8 +54,8 @@ pub(super) fn profile(sides: &Both, unit: &str) -> Profile {
         };
         is_kept
     });
-    let frame = |&(depth, name, [old, new]): &(usize, &str, [f64; 2])| {
-        let [old, new] = [old, new].map(|cost| ((10.0 * cost.max(0.0)).round() / 10.0) as f32);
+    let frame = |&(depth, name, costs): &(usize, &str, Pair<f64>)| {
+        let Pair { old, new } = costs.map(|cost| ((10.0 * cost.max(0.0)).round() / 10.0) as f32);
         ProfileFrame(depth, names.insert_full(name.to_owned()).0, old, new)
     };
     Profile {
@@ -66,7 +66,7 @@ pub(super) fn profile(sides: &Both, unit: &str) -> Profile {
 }
 
 impl<'a> Node<'a> {
-    fn list(&self, depth: usize, name: &'a str, all: &mut Vec<(usize, &'a str, [f64; 2])>) {
+    fn list(&self, depth: usize, name: &'a str, all: &mut Vec<(usize, &'a str, Pair<f64>)>) {
         all.push((depth, name, self.costs));
         self.callees
             .iter()

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use machine_code::{Disassembled, Disassembler};
-use model::{CodeLine, Disassembly};
+use model::{Age, CodeLine, Disassembly, Pair};
 
 use super::owners::without_closures;
 use super::tally::Tally;
@@ -16,7 +16,7 @@ use crate::project::git::differing_lines;
 const CONTEXT: usize = 3;
 
 /// For one edit, before and after: the functions that hold the code of it that ran.
-pub(super) type Hosts = [Vec<Host>; 2];
+pub(super) type Hosts = Pair<Vec<Host>>;
 
 pub(super) struct Host {
     code: Disassembled,
@@ -25,9 +25,9 @@ pub(super) struct Host {
 }
 
 /// One for each tally. The function with its dearest stack comes first.
-pub(super) fn hosts(tallies: &[Tally], builds: [&Build; 2], is_shown: bool) -> Result<Vec<Hosts>> {
+pub(super) fn hosts(tallies: &[Tally], builds: Pair<&Build>, is_shown: bool) -> Result<Vec<Hosts>> {
     let mut all: Vec<Hosts> = tallies.iter().map(|_| Hosts::default()).collect();
-    for (side, build) in builds.into_iter().enumerate() {
+    for (side, build) in Age::BOTH.zip(builds) {
         build.programs()?;
         let mut files = BTreeMap::new();
         for (tally, hosts) in tallies.iter().zip(&mut all) {
@@ -60,27 +60,29 @@ pub(super) fn hosts(tallies: &[Tally], builds: [&Build; 2], is_shown: bool) -> R
 }
 
 pub(super) fn are_equal(hosts: &Hosts) -> bool {
-    let [old, new] = hosts
-        .each_ref()
+    let Pair { old, new } = hosts
+        .as_ref()
         .map(|side| BTreeSet::from_iter(side.iter().map(|one| &one.code.instructions)));
     !old.is_empty() && old == new
 }
 
 /// `None` where the edit's own instructions are equal. Where a jump lands doesn't count, since any edit shifts that.
-fn side_by_side(hosts: [&Host; 2]) -> Result<Option<Disassembly>> {
+fn side_by_side(hosts: Pair<&Host>) -> Result<Option<Disassembly>> {
     let sides = hosts.map(|host| &host.code);
-    let [old, new] = sides.each_ref().map(|side| {
+    let texts = sides.map(|side| {
         let lines = side
             .instructions
             .iter()
             .map(|(text, _)| format!("{text}\n"));
         lines.collect::<String>()
     });
-    let runs = differing_lines(&old, &new)?;
-    let is_own = |run: &[Range<usize>; 2]| {
-        (0..2).any(|side| hosts[side].is_own[run[side].clone()].contains(&true))
+    let runs = differing_lines(texts.as_ref().map(String::as_str))?;
+    let is_own = |run: &Pair<Range<usize>>| {
+        Age::BOTH
+            .into_iter()
+            .any(|side| hosts[side].is_own[run[side].clone()].contains(&true))
     };
-    let shown = |side: usize, index: Option<usize>| {
+    let shown = |side: Age, index: Option<usize>| {
         index.map_or(String::new(), |index| {
             let ((text, target), offset) =
                 (&sides[side].instructions[index], sides[side].offsets[index]);
@@ -88,16 +90,17 @@ fn side_by_side(hosts: [&Host; 2]) -> Result<Option<Disassembly>> {
             format!("{offset:>4x}  {text}{target}")
         })
     };
-    let line = |[old, new]: [Option<usize>; 2], differs| CodeLine {
-        base: shown(0, old),
-        head: shown(1, new),
+    let line = |indexes: Pair<Option<usize>>, differs| CodeLine {
+        base: shown(Age::Old, indexes.old),
+        head: shown(Age::New, indexes.new),
         differs,
     };
     let (mut lines, mut shown_to) = (Vec::new(), 0);
-    for (number, [old, new]) in runs.iter().enumerate().filter(|(_, run)| is_own(run)) {
+    for (number, both @ Pair { old, new }) in runs.iter().enumerate().filter(|(_, run)| is_own(run))
+    {
         let free = number
             .checked_sub(1)
-            .map_or(0, |before| runs[before][0].end)
+            .map_or(0, |before| runs[before].old.end)
             .max(shown_to);
         let before = (old.start - free).min(CONTEXT);
         if old.start - before > shown_to {
@@ -106,15 +109,15 @@ fn side_by_side(hosts: [&Host; 2]) -> Result<Option<Disassembly>> {
         lines.extend(
             (1..=before)
                 .rev()
-                .map(|back| line([old, new].map(|run| Some(run.start - back)), false)),
+                .map(|back| line(both.as_ref().map(|run| Some(run.start - back)), false)),
         );
         let steps = 0..old.len().max(new.len());
-        lines.extend(steps.map(|step| line([old, new].map(|run| run.clone().nth(step)), true)));
+        lines.extend(steps.map(|step| line(both.as_ref().map(|run| run.clone().nth(step)), true)));
         let next = runs
             .get(number + 1)
-            .map_or(sides[0].offsets.len(), |next| next[0].start);
+            .map_or(sides.old.offsets.len(), |next| next.old.start);
         let after = (next - old.end).min(CONTEXT);
-        lines.extend((0..after).map(|on| line([old, new].map(|run| Some(run.end + on)), false)));
+        lines.extend((0..after).map(|on| line(both.as_ref().map(|run| Some(run.end + on)), false)));
         shown_to = old.end + after;
     }
     let functions = sides.map(|side| side.function.clone());
@@ -125,8 +128,8 @@ fn side_by_side(hosts: [&Host; 2]) -> Result<Option<Disassembly>> {
 pub(super) fn disassembly<'a>(hosts: impl Iterator<Item = &'a Hosts>) -> Result<Vec<Disassembly>> {
     const MOST: usize = 5;
     let mut all = Vec::new();
-    for (old, new) in hosts.filter_map(|[old, new]| old.first().zip(new.first())) {
-        let both = side_by_side([old, new])?;
+    for firsts in hosts.filter_map(|hosts| hosts.as_ref().map(|side| side.first()).transpose()) {
+        let both = side_by_side(firsts)?;
         all.extend(both.filter(|both| all.len() < MOST && !all.contains(both)));
     }
     Ok(all)

@@ -6,14 +6,14 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 use machine_code::CLOSURE;
-use model::CulpritKind;
+use model::{Age, CulpritKind, Pair};
 
 use super::edits::Edit;
 use super::items::{self, Item};
 use crate::measure::profile::{Frame, Origin};
 
 /// The text of a file before the change or after it.
-pub(super) type Read<'a> = &'a dyn Fn(usize, &Path) -> Option<String>;
+pub(super) type Read<'a> = &'a dyn Fn(Age, &Path) -> Option<String>;
 
 type Parsed = HashMap<PathBuf, Rc<[Item]>>;
 
@@ -22,8 +22,7 @@ pub(super) struct Owners<'a> {
     read: Read<'a>,
     /// There is no debug information. A name alone would otherwise also fit a dependency's function.
     goes_by_names: bool,
-    /// Before and after.
-    items: RefCell<[Parsed; 2]>,
+    items: RefCell<Pair<Parsed>>,
     known: RefCell<HashMap<*const Frame, Rc<Ties>>>,
 }
 
@@ -49,7 +48,7 @@ impl<'a> Owners<'a> {
     }
 
     /// The frame must live for as long as this does.
-    pub(super) fn of(&self, side: usize, frame: &Rc<Frame>) -> Rc<Ties> {
+    pub(super) fn of(&self, side: Age, frame: &Rc<Frame>) -> Rc<Ties> {
         let mut known = self.known.borrow_mut();
         known
             .entry(Rc::as_ptr(frame))
@@ -57,7 +56,7 @@ impl<'a> Owners<'a> {
             .clone()
     }
 
-    fn find(&self, side: usize, frame: &Frame) -> Ties {
+    fn find(&self, side: Age, frame: &Frame) -> Ties {
         if frame.origin == Origin::System {
             return Ties::default();
         }
@@ -90,13 +89,13 @@ impl<'a> Owners<'a> {
     }
 
     /// By the function there, itself or through a constant, type or macro of its file.
-    fn used_at(&self, side: usize, file: &Path, line: u32, name: &str) -> Vec<usize> {
+    fn used_at(&self, side: Age, file: &Path, line: u32, name: &str) -> Vec<usize> {
         // A macro's own lines are in the frames, so it needs no user to stand for it.
         use CulpritKind::{Constant, File, Function, Type};
         let used = self.edits.iter().enumerate().filter(|(_, edit)| {
             // A function that only returns a number may leave no frame.
             ([Constant, Type, File].contains(&edit.kind) || edit.moves_numbers > 0.0)
-                && edit.sides.iter().all(Option::is_some)
+                && edit.sides.as_ref().into_iter().all(Option::is_some)
         });
         let mut used: Vec<_> = used.collect();
         if used.is_empty() {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use model::CulpritKind;
+use model::{Age, CulpritKind, Pair};
 
 use super::edits::{Edit, Hunk, whole_file};
 
@@ -28,10 +28,14 @@ impl Workspace<'_> {
     }
 
     /// One for each table.
-    pub(super) fn edits(&self, path: &Path, texts: &[String; 2]) -> Result<Vec<Edit>> {
+    pub(super) fn edits(&self, path: &Path, texts: &Pair<String>) -> Result<Vec<Edit>> {
         let mut edits: Vec<Edit> = Vec::new();
         for hunk in whole_file(CulpritKind::Setting, "", path, texts)?.hunks {
-            let side = usize::from(!hunk.lines[1].is_empty());
+            let side = if hunk.lines.new.is_empty() {
+                Age::Old
+            } else {
+                Age::New
+            };
             let above = texts[side].lines().take(hunk.lines[side].end as usize - 1);
             let header = above
                 .filter_map(|line| line.trim().strip_prefix('['))
@@ -89,7 +93,7 @@ mod tests {
             profile: "bench",
         };
         let found = |path: &str, added: &str| {
-            let texts = ["[package]\n".to_owned(), format!("[package]\n{added}\n")];
+            let texts = Pair::new("[package]\n".to_owned(), format!("[package]\n{added}\n"));
             let edits = workspace.edits(Path::new(path), &texts).unwrap();
             Vec::from_iter(edits.into_iter().map(|edit| (edit.name, edit.is_global)))
         };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use machine_code::Symbols;
-use model::Instructions;
+use model::{Instructions, Pair};
 
 use super::{profiling, work};
 use crate::build::Build;
@@ -13,10 +13,8 @@ use crate::judge::engine::Engine;
 use crate::measure::{self, Benchmark};
 
 /// The names of a stripped executable come from its build with debug information.
-pub(super) fn compare(engine: &Engine, sides: &[Benchmark; 2]) -> Result<Option<Instructions>> {
-    let Attempt::Worked(totals) =
-        Attempt::of(measure::size(&sides[0]).and_then(|old| Ok([old, measure::size(&sides[1])?])))?
-    else {
+pub(super) fn compare(engine: &Engine, sides: &Pair<Benchmark>) -> Result<Option<Instructions>> {
+    let Attempt::Worked(totals) = Attempt::of(sides.as_ref().try_map(measure::size))? else {
         return Ok(None);
     };
     let sizes = |build: &Build| {
@@ -30,10 +28,10 @@ pub(super) fn compare(engine: &Engine, sides: &[Benchmark; 2]) -> Result<Option<
                 .collect::<BTreeMap<_, _>>(),
         )
     };
-    let mut both = [sizes(sides[0].build())?, sizes(sides[1].build())?];
-    if both.iter().any(BTreeMap::is_empty) {
-        let ([old, new], _) = profiling::with_debug_information(engine, sides)?;
-        both = [sizes(&old)?, sizes(&new)?];
+    let mut both = sides.as_ref().try_map(|side| sizes(side.build()))?;
+    if both.old.is_empty() || both.new.is_empty() {
+        let (builds, _) = profiling::with_debug_information(engine, sides)?;
+        both = builds.try_map(|build| sizes(&build))?;
     }
     Ok(Some(work::by_function(totals, both, 0.0)))
 }

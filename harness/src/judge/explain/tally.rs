@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
-use model::CulpritKind;
+use model::{Age, CulpritKind, Pair};
 
 use super::owners::Owners;
 use crate::measure::profile::{Code, Frame, Stack};
@@ -15,40 +15,50 @@ type Way<'a> = &'a [Rc<Frame>];
 /// and how often that ran.
 type Copies<'a> = HashMap<Vec<(&'a str, u32)>, (u64, f64)>;
 
-/// Each pair is before and after.
+/// What was spent on one line.
+#[derive(Default)]
+pub(super) struct LineCost {
+    pub cost: f64,
+    pub allocations: f64,
+}
+
 #[derive(Default)]
 pub(super) struct Tally<'a> {
     /// With all that it calls.
-    pub inclusive: [f64; 2],
+    pub inclusive: Pair<f64>,
     /// Without the edits that it calls.
-    pub own: [f64; 2],
+    pub own: Pair<f64>,
     /// The part of `inclusive` where it is inlined.
-    pub inlined: [f64; 2],
+    pub inlined: Pair<f64>,
     /// `inclusive` by the nearest edit among its callers.
-    pub under: BTreeMap<usize, [f64; 2]>,
+    pub under: BTreeMap<usize, Pair<f64>>,
     /// The part of that which comes through a changed line of the caller's.
-    pub through_changes: [f64; 2],
+    pub through_changes: Pair<f64>,
     /// `inclusive` by its own line, with the allocations.
-    pub lines: [BTreeMap<u32, [f64; 2]>; 2],
+    pub lines: Pair<BTreeMap<u32, LineCost>>,
     /// The part of `own` that lies in other functions of the repository.
-    pub delegated: [f64; 2],
+    pub delegated: Pair<f64>,
     /// The same of `inclusive`, on its changed lines.
-    pub delegated_by_changes: [f64; 2],
+    pub delegated_by_changes: Pair<f64>,
     /// How often those lines call a function of the repository's that is not inlined.
-    pub calls_by_changes: [f64; 2],
+    pub calls_by_changes: Pair<f64>,
     /// Of the stacks on which some function uses it.
-    pub used: [f64; 2],
+    pub used: Pair<f64>,
     /// The dearest stack through it, up to its frame, and that stack's cost.
-    pub dearest: [Option<(Way<'a>, f64)>; 2],
+    pub dearest: Pair<Option<(Way<'a>, f64)>>,
     /// Where its frames are.
-    pub code: [HashSet<Code>; 2],
-    calls: [f64; 2],
-    copies: [Copies<'a>; 2],
+    pub code: Pair<HashSet<Code>>,
+    calls: Pair<f64>,
+    copies: Pair<Copies<'a>>,
 }
 
 impl Tally<'_> {
+    pub(super) fn has_run(&self) -> bool {
+        !self.inclusive.is_zero()
+    }
+
     /// How often it was entered. For inlined code that is an estimate.
-    pub(super) fn entries(&self, side: usize) -> f64 {
+    pub(super) fn entries(&self, side: Age) -> f64 {
         self.calls[side]
             + self.copies[side]
                 .values()
@@ -56,7 +66,7 @@ impl Tally<'_> {
                 .sum::<f64>()
     }
 
-    pub(super) fn copies(&self, side: usize) -> usize {
+    pub(super) fn copies(&self, side: Age) -> usize {
         self.copies[side].len()
     }
 }
@@ -65,13 +75,13 @@ impl Tally<'_> {
 /// The ones that are `harmless` count as no edits.
 pub(super) fn tally<'a>(
     owners: &Owners,
-    sides: &'a [Vec<Stack>; 2],
+    sides: &'a Pair<Vec<Stack>>,
     cost: fn(&Stack) -> f64,
     harmless: &[bool],
 ) -> Vec<Tally<'a>> {
     let mut tallies: Vec<_> = owners.edits.iter().map(|_| Tally::default()).collect();
     let mut seen = HashSet::default();
-    for (side, stacks) in sides.iter().enumerate() {
+    for (side, stacks) in Age::BOTH.zip(sides.as_ref()) {
         for stack in stacks {
             add(
                 &mut tallies,
@@ -100,7 +110,7 @@ fn add<'a>(
     owners: &Owners,
     harmless: &[bool],
     seen: &mut HashSet<*const Frame>,
-    side: usize,
+    side: Age,
     stack: &'a Stack,
     cost: f64,
 ) {
@@ -152,7 +162,8 @@ fn add<'a>(
         let line = tally.lines[side]
             .entry(changed.or(lines.next()).unwrap_or(0))
             .or_default();
-        *line = [line[0] + cost, line[1] + stack.allocations];
+        line.cost += cost;
+        line.allocations += stack.allocations;
         if frames[last + 1..].iter().any(|frame| frame.file.is_some()) {
             tally.delegated[side] += if depth + 1 == visits.len() { cost } else { 0.0 };
             tally.delegated_by_changes[side] += changed.map_or(0.0, |_| cost);

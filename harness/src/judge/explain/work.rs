@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use model::{AllocationSite, Allocations, Counts, Function, Instructions, Work};
+use model::{Age, AllocationSite, Allocations, Counts, Function, Instructions, Pair, Work};
 
 use super::owners::without_closures;
 use crate::measure::profile::{self, Origin, SYSTEM_CALL, Stack, WAITING, rounded, total};
 
-pub(super) type Both = [Vec<Stack>; 2];
+pub(super) type Both = Pair<Vec<Stack>>;
 
-type ByLine = [BTreeMap<u32, f64>; 2];
+type ByLine = Pair<BTreeMap<u32, f64>>;
 
 const MOST_FUNCTIONS: usize = 8;
 const MOST_SITES: usize = 3;
@@ -21,33 +21,32 @@ const SYSTEM_CALL_NS: f64 = 1000.0;
 /// Of a change in cost. Managing memory takes longer for each instruction than most work.
 const MOSTLY_MEMORY: f64 = 0.3;
 
-pub(super) fn totals(sides: &Both, of: impl Fn(&Stack) -> f64) -> [f64; 2] {
-    sides.each_ref().map(|stacks| total(stacks, &of))
+pub(super) fn totals(sides: &Both, of: impl Fn(&Stack) -> f64) -> Pair<f64> {
+    sides.as_ref().map(|stacks| total(stacks, &of))
 }
 
 /// Whether the counts alone tell where the time went.
-pub(super) fn explains(counted: &Both, times: [f64; 2]) -> bool {
-    let [old, new] = totals(counted, |stack| stack.system_calls);
-    (new - old).abs() * SYSTEM_CALL_NS < (times[1] - times[0]).abs() / 4.0 && follow(counted, times)
+pub(super) fn explains(counted: &Both, times: Pair<f64>) -> bool {
+    let calls = totals(counted, |stack| stack.system_calls);
+    calls.difference().abs() * SYSTEM_CALL_NS < times.difference().abs() / 4.0
+        && follow(counted, times)
 }
 
 /// Whether the instructions moved by at least a quarter of what the time did.
-fn follow(counted: &Both, [from, to]: [f64; 2]) -> bool {
-    let [old, new] = totals(counted, |stack| stack.cost);
-    (new / old).ln() / (to / from).ln() >= 0.25
+fn follow(counted: &Both, times: Pair<f64>) -> bool {
+    totals(counted, |stack| stack.cost).ratio().ln() / times.ratio().ln() >= 0.25
 }
 
 pub(super) fn kind(
-    times: [f64; 2],
+    times: Pair<f64>,
     counted: Option<&Both>,
     sampled: Option<&Both>,
 ) -> Option<Work> {
     let share = |sides: &Both, is_part: &dyn Fn(&Stack) -> bool| {
-        let [old, new] = totals(sides, |stack| stack.cost);
-        let [from, to] = totals(sides, |stack| if is_part(stack) { stack.cost } else { 0.0 });
-        (to - from) / (new - old)
+        let part = totals(sides, |stack| if is_part(stack) { stack.cost } else { 0.0 });
+        part.difference() / totals(sides, |stack| stack.cost).difference()
     };
-    let follows = |[old, new]: [f64; 2]| (new - old) * (times[1] - times[0]).signum() >= 0.01;
+    let follows = |counts: Pair<f64>| counts.difference() * times.difference().signum() >= 0.01;
     let is_mostly =
         |name| sampled.is_some_and(|sides| share(sides, &|stack| stack.ends_in(name)) >= 0.5);
     let is_memory = share(sampled.or(counted)?, &Stack::manages_memory) >= MOSTLY_MEMORY;
@@ -71,7 +70,7 @@ pub(super) fn kind(
 
 /// Each function's own instructions, with those of what is inlined into it.
 pub(super) fn instructions(counted: &Both) -> Instructions {
-    let own = counted.each_ref().map(|stacks| {
+    let own = counted.as_ref().map(|stacks| {
         let mut own = BTreeMap::<_, f64>::new();
         for stack in stacks {
             let host = stack
@@ -89,11 +88,11 @@ pub(super) fn instructions(counted: &Both) -> Instructions {
 
 /// Those that moved by more than this share of the whole.
 pub(super) fn by_function(
-    totals: [f64; 2],
-    [old, mut new]: [BTreeMap<String, f64>; 2],
+    totals: Pair<f64>,
+    Pair { old, mut new }: Pair<BTreeMap<String, f64>>,
     least: f64,
 ) -> Instructions {
-    let [from, to] = totals.map(f64::round);
+    let Pair { old: from, new: to } = totals.map(f64::round);
     old.keys()
         .for_each(|name| _ = new.entry(name.clone()).or_default());
     let function = |(name, to): (String, f64)| Function {
@@ -114,14 +113,14 @@ pub(super) fn by_function(
 }
 
 pub(super) fn system_calls(counted: &Both) -> Counts {
-    let [from, to] = totals(counted, |stack| stack.system_calls).map(rounded);
+    let Pair { old: from, new: to } = totals(counted, |stack| stack.system_calls).map(rounded);
     Counts { from, to }
 }
 
 /// An edit shifts the lines below it, so sites are told apart by function.
 pub(super) fn allocations(counted: &Both) -> Allocations {
     let mut all = BTreeMap::<_, ByLine>::new();
-    for (side, stacks) in counted.iter().enumerate() {
+    for (side, stacks) in Age::BOTH.zip(counted.as_ref()) {
         for stack in stacks.iter().filter(|stack| stack.allocations > 0.0) {
             let frames = stack.before_allocator();
             let own = frames.iter().rfind(|frame| frame.file.is_some());
@@ -136,10 +135,11 @@ pub(super) fn allocations(counted: &Both) -> Allocations {
         }
     }
     let site = |((function, file), lines): ((&str, &Option<PathBuf>), ByLine)| {
-        let [from, to] = lines
-            .each_ref()
+        let Pair { old: from, new: to } = lines
+            .as_ref()
             .map(|lines| rounded(lines.values().fold(0.0, |sum, one| sum + one)));
-        let [less, more] = if to > from { [0, 1] } else { [1, 0] }.map(|side| &lines[side]);
+        let larger = Pair::new(from, to).larger();
+        let (less, more) = (&lines[larger.other()], &lines[larger]);
         // A line with the same count as one on the other side has probably only moved.
         let rank = |count: &f64| {
             (
@@ -159,9 +159,7 @@ pub(super) fn allocations(counted: &Both) -> Allocations {
         }
     };
     let moved = |site: &AllocationSite| (site.counts.to - site.counts.from).abs();
-    let [from, to] = counted
-        .each_ref()
-        .map(|stacks| profile::allocations(stacks));
+    let Pair { old: from, new: to } = counted.as_ref().map(|stacks| profile::allocations(stacks));
     let mut sites: Vec<_> = all
         .into_iter()
         .map(site)

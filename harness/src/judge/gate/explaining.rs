@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use indexmap::IndexMap;
-use model::{TIME, Verdict};
+use model::{Pair, TIME, Verdict};
 
 use super::{Event, Finding, Reason, Results};
 use crate::error::Stop;
@@ -59,7 +59,7 @@ fn explain_all(
         let old = time.and_then(|row| row.base).unwrap_or(shift.old);
         let subject = Subject {
             sides: &compared[id].sides,
-            times: [old, old * ratio.unwrap_or(1.0)],
+            times: Pair::new(old, old * ratio.unwrap_or(1.0)),
             has_moved: findings
                 .iter()
                 .any(|one| one.row.metric == TIME && has_moved(one))
@@ -72,7 +72,7 @@ fn explain_all(
             (row.explanation, row.profile) = (explained.explanation, explained.profile);
             row.instructions = explained.instructions;
             notes.retain(|note| !matches!(note, Reason::Reaches(_)) || !row.explanation.is_sure());
-            let has_risen = subject.times[1] >= subject.times[0];
+            let has_risen = subject.times.new >= subject.times.old;
             notes.push(Reason::Work {
                 explanation: Box::new(row.explanation.clone()),
                 instructions: row.instructions.clone(),

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use anyhow::Result;
-use model::{BenchmarkId, Fingerprint, Outcome, TIME, Verdict};
+use model::{BenchmarkId, Fingerprint, Outcome, Pair, TIME, Verdict};
 
 use super::goal::{Decide, Topic};
 use super::{Event, Gate, Reason, Results, work};
@@ -37,7 +37,7 @@ fn shuffle(
     linked: &mut Linked,
     results: &mut Results,
 ) -> Result<bool> {
-    let [old, new] = results.compared[id].sides.clone();
+    let Pair { old, new } = results.compared[id].sides.clone();
     let mut link = |build: &Build| {
         if !linked.contains_key(&build.fingerprint) {
             let layouts = gate.engine.layouts(build)?.map(Rc::new);
@@ -59,7 +59,7 @@ fn shuffle(
     let (layouts, topic, criteria) = (of_new.count(), Topic::Change, gate.criteria(1));
     let decide = Decide { topic, criteria };
     let answer = gate.engine.ask_one(Question {
-        mode: Mode::Shuffled([of_new, of_old]),
+        mode: Mode::Shuffled(Pair::new(of_old, of_new)),
         ..Question::new(new, Some(old), Pairs(layouts))
     })?;
     if !matches!(answer.end, End::Settled | End::OutOfTime) {

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::time::Duration;
 
 use anyhow::Result;
-use model::{BenchmarkId, Outcome, Row, TIME, Verdict};
+use model::{BenchmarkId, Outcome, Pair, Row, TIME, Verdict};
 use statistics::{FEWEST_PAIRS, Shift};
 
 use super::goal::{self, Decide, Topic};
@@ -42,7 +42,7 @@ const STRICTER: usize = 10;
 
 pub(super) fn look(gate: &Gate, results: &mut Results) -> Result<()> {
     let can_run_longer = |id: &BenchmarkId| {
-        let [old, new] = &results.compared[id].sides;
+        let Pair { old, new } = &results.compared[id].sides;
         new.can_run_longer(old) && old.can_run_longer(new)
     };
     let (line, missed): (VecDeque<_>, _) = line_up(results).into_iter().partition(can_run_longer);
@@ -87,7 +87,8 @@ fn line_up(
         .filter(|one| !one.is_check && one.row.metric == TIME)
     {
         let Some(Compared {
-            sides: [old, new], ..
+            sides: Pair { old, new },
+            ..
         }) = compared.get(&*row.benchmark)
         else {
             continue;
@@ -206,7 +207,7 @@ impl<'a> Planner for Looking<'a> {
         };
         self.started += 1;
         let Compared {
-            sides: [old, new],
+            sides: Pair { old, new },
             shifts,
             tests,
             ..
@@ -261,7 +262,10 @@ impl<'a> Planner for Looking<'a> {
                 long.new > short.new * MUCH_WORSE && worse.iter().any(|one| one.row.metric == TIME);
 
             time.notes
-                .extend(has_grown.then_some(Reason::SlowsAsItRuns([short.new, long.new])));
+                .extend(has_grown.then_some(Reason::SlowsAsItRuns {
+                    short: short.new,
+                    long: long.new,
+                }));
             if let Some(tail) = thresholds::tail(&pairing) {
                 time.notes
                     .retain(|note| !matches!(note, Reason::MeanLeftMedian(_)));

@@ -5,7 +5,7 @@ use std::time::Duration;
 use machine_code::select::Reached;
 use model::amounts::{Percent, Quantity};
 use model::record::{Metric, Stage};
-use model::{BenchmarkId, Better, Explanation, Instructions};
+use model::{BenchmarkId, Better, Explanation, Instructions, Pair};
 use statistics::{Decision, Shift};
 
 use crate::error::{Fault, Stop};
@@ -87,7 +87,7 @@ pub(crate) enum Reason {
     /// The interval of how much further the mean moved than the median.
     MeanLeftMedian([f64; 2]),
     /// The base's time and head's.
-    OptimisedAway([f64; 2]),
+    OptimisedAway(Pair<f64>),
     /// How the bursts were taken, unless that is the plain way.
     Timed(Method),
     /// What ended its turns or its fast clock.
@@ -97,7 +97,10 @@ pub(crate) enum Reason {
     /// The figures are of short bursts, and long ones gave this ratio.
     WorseInLongRuns(f64),
     /// Head's time in short bursts and in long ones.
-    SlowsAsItRuns([f64; 2]),
+    SlowsAsItRuns {
+        short: f64,
+        long: f64,
+    },
     NoLongRun,
     LongRunFailed(Fault),
     /// The figures are across so many layouts, and the first ones gave this ratio.
@@ -250,7 +253,7 @@ pub(crate) enum Obstacle {
 /// What differs between the two commits, beside the results.
 #[derive(Clone)]
 pub(crate) enum Context {
-    Toolchain([String; 2]),
+    Toolchain(Pair<String>),
     Dependencies(Vec<String>),
     Files(Vec<String>),
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::Result;
 use machine_code::select;
 use model::record::Samples;
-use model::{BenchmarkId, Side, TIME};
+use model::{BenchmarkId, Pair, Side, TIME};
 use statistics::{FEWEST_PAIRS, Shift};
 
 use super::finding::Finding;
@@ -38,8 +38,7 @@ pub(crate) struct Results {
 
 #[derive(Clone)]
 pub(super) struct Compared {
-    /// The old and the new one.
-    pub sides: [Benchmark; 2],
+    pub sides: Pair<Benchmark>,
     /// By the metric's name.
     pub shifts: HashMap<String, Shift>,
     /// The number of tests that share the gate's rate of false failures.

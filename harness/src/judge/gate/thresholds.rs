@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use model::amounts::Percent;
 use model::record::{Metric, Samples};
-use model::{Better, Distributions, INSTRUCTIONS, Row, TIME, Verdict};
+use model::{Better, Distributions, INSTRUCTIONS, Pair, Row, TIME, Verdict};
 use statistics::{BENEFIT_OF_DOUBT, Decision, Limit, Shift, is_optimised_away, quantile};
 
 use super::finding::Finding;
@@ -241,15 +241,18 @@ fn judge_metric(
         shift,
         criteria.is_last,
     );
-    if metric.name == TIME && is_optimised_away([shift.old, shift.new]) {
-        let reason = Reason::OptimisedAway([shift.old, shift.new]);
+    if metric.name == TIME && is_optimised_away(shift.values()) {
+        let reason = Reason::OptimisedAway(shift.values());
         return Ok(Some(Finding::new(id, Verdict::Inconclusive, reason)));
     }
     let (verdict, reason) = explain(decision, samples, shift, [usual, limit], allowance);
     let is_far = limit.is_far_exceeded(&samples.values, &samples.reference_values, shift);
     let needed = |benefit| {
-        let pairs =
-            limit.pairs_needed([&samples.values, &samples.reference_values], shift, benefit)?;
+        let pairs = limit.pairs_needed(
+            Pair::new(&samples.reference_values, &samples.values),
+            shift,
+            benefit,
+        )?;
         Some((
             pairs,
             pairing.spent.mul_f64(pairs as f64 / pairing.pairs() as f64),

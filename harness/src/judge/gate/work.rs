@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use model::{BenchmarkId, Row, TIME, Verdict};
+use model::{BenchmarkId, Pair, Row, TIME, Verdict};
 use statistics::{LARGEST_LAYOUT_MOVE, unexplained_by_work};
 
 use super::quota::Quota;
@@ -40,7 +40,8 @@ pub(super) fn count(
     let (mut quota, mut unexplained) = (Quota::default(), Vec::new());
     for row in rows {
         let Some(Compared {
-            sides: [old, new], ..
+            sides: Pair { old, new },
+            ..
         }) = results.compared.get(&*row.benchmark)
         else {
             continue;
@@ -50,10 +51,11 @@ pub(super) fn count(
         }
 
         done.insert(row.benchmark.clone());
-        let may_be_layout = match (engine.count(old, new)?, row.base.zip(row.head)) {
-            (Count::Found(counts), Some(times)) => {
-                unexplained_by_work(times.into(), counts).is_some()
-            }
+        let may_be_layout = match (
+            engine.count(old, new)?,
+            Pair::new(row.base, row.head).transpose(),
+        ) {
+            (Count::Found(counts), Some(times)) => unexplained_by_work(times, counts).is_some(),
             (Count::NotWanted, _) => false,
             _ => size(row) < LARGEST_LAYOUT_MOVE,
         };

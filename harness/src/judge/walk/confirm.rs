@@ -6,7 +6,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use machine_code::select;
 use model::record::{Confirmation, Measurement, Samples, Target, Visit};
-use model::{BenchmarkId, CommitId, Explanation, SIZE, TIME};
+use model::{BenchmarkId, CommitId, Explanation, Pair, SIZE, TIME};
 use statistics::{Estimate, Support, is_optimised_away, log_ratio, median, support};
 
 use super::journal::Journal;
@@ -44,7 +44,7 @@ struct Neighbours<'a> {
 impl Walk<'_> {
     /// Where either commit no longer builds or runs, nothing is stored, and the change
     /// stays unconfirmed.
-    pub(super) fn confirm(&mut self, commits: [&CommitId; 2], suspects: &[Suspect]) -> Result<()> {
+    pub(super) fn confirm(&mut self, commits: Pair<&CommitId>, suspects: &[Suspect]) -> Result<()> {
         let mut by_size: Vec<_> = suspects.iter().collect();
         by_size.sort_by(|a, b| b.size.abs().total_cmp(&a.size.abs()));
         let mut seen = BTreeSet::new();
@@ -53,11 +53,11 @@ impl Walk<'_> {
             commits,
             benchmarks: by_size.len(),
         });
-        progress::now().phase = Some(Phase::Confirming(commits[1].clone()));
-        let Some(old) = &self.reference(commits[0])? else {
+        progress::now().phase = Some(Phase::Confirming(commits.new.clone()));
+        let Some(old) = &self.reference(commits.old)? else {
             return Ok(());
         };
-        let Some(new) = &self.reference(commits[1])? else {
+        let Some(new) = &self.reference(commits.new)? else {
             return Ok(());
         };
         let edits = Edits::between(
@@ -76,7 +76,7 @@ impl Walk<'_> {
             explainer: Explainer::new(self.context.project, self.context.engine, Depth::Usual),
         };
 
-        let mut journal = self.open_journal(commits[1], Some(new));
+        let mut journal = self.open_journal(commits.new, Some(new));
         let confirmed = by_size
             .into_iter()
             .try_for_each(|Suspect { benchmark, .. }| {
@@ -150,7 +150,7 @@ impl Walk<'_> {
             }
             last.confirmation = Some(found);
         }
-        let build = both[1].build();
+        let build = both.new.build();
         let target = Target {
             name: build.target.clone(),
             build: Some(build.fingerprint.clone()),
@@ -178,7 +178,7 @@ impl Walk<'_> {
     /// them.
     fn look_again(
         &self,
-        both: &[Benchmark; 2],
+        both: &Pair<Benchmark>,
         suspects: &[&Suspect],
     ) -> Result<(Vec<Measurement>, bool)> {
         let (mut looks, mut answers) = (Vec::new(), Vec::new());
@@ -222,7 +222,11 @@ impl Walk<'_> {
     }
 
     /// `None` where a side fails.
-    fn pair(&self, [old, new]: &[Benchmark; 2], goal: impl Goal) -> Result<Option<Measurement>> {
+    fn pair(
+        &self,
+        Pair { old, new }: &Pair<Benchmark>,
+        goal: impl Goal,
+    ) -> Result<Option<Measurement>> {
         let stored_size = self.stored_size(new.id());
         let question = Question {
             stored_size,
@@ -240,7 +244,7 @@ impl Walk<'_> {
         id: &BenchmarkId,
         neighbours: &mut Neighbours,
         found: &mut Confirmation,
-    ) -> Result<Option<[Benchmark; 2]>> {
+    ) -> Result<Option<Pair<Benchmark>>> {
         let Context {
             project, engine, ..
         } = self.context;
@@ -264,16 +268,19 @@ impl Walk<'_> {
             let Attempt::Worked(suite) = engine.suite(mixed.insert(commit))? else {
                 continue;
             };
-            let sides: [&Suite; 2] = if is_on_old {
-                [&suite, new]
+            let sides: Pair<&Suite> = if is_on_old {
+                Pair::new(&suite, new)
             } else {
-                [old, &suite]
+                Pair::new(old, &suite)
             };
-            let Some(both) = in_both(id, sides[0], sides[1])? else {
+            let Some(both) = in_both(id, sides.old, sides.new)? else {
                 continue;
             };
-            if both[0].build().fingerprint == both[1].build().fingerprint
-                || matches!(engine.reach(sides, [id])?.get(id), Some(Reach::Nothing))
+            if both.old.build().fingerprint == both.new.build().fingerprint
+                || matches!(
+                    engine.reach([sides.old, sides.new], [id])?.get(id),
+                    Some(Reach::Nothing)
+                )
             {
                 found.code_alone = Some(Vec::new());
                 return Ok(None);
@@ -290,7 +297,7 @@ impl Walk<'_> {
 /// The culprits are those of the time, if that is among the suspects.
 fn explain(
     explainer: &mut Explainer,
-    sides: &[Benchmark; 2],
+    sides: &Pair<Benchmark>,
     samples: &[Samples],
     suspects: &[&Suspect],
     found: &mut Confirmation,
@@ -302,7 +309,7 @@ fn explain(
     let old = median(&times.reference_values).unwrap_or_default();
     let subject = Subject {
         sides,
-        times: [old, old * ratio.map_or(1.0, |ratio| ratio.value.exp())],
+        times: Pair::new(old, old * ratio.map_or(1.0, |ratio| ratio.value.exp())),
         has_moved: ratio.is_some_and(|ratio| Subject::moves_by(ratio.interval())),
         reaches: &found.reaches,
     };
@@ -331,13 +338,14 @@ fn explain(
 
 fn falls_to_nothing(look: &Measurement) -> bool {
     let times = look.samples.iter().find(|one| one.metric.name == TIME);
-    let medians = times.and_then(|one| median(&one.reference_values).zip(median(&one.values)));
-    medians.is_some_and(|medians| is_optimised_away(medians.into()))
+    let medians = times
+        .and_then(|one| Pair::new(median(&one.reference_values), median(&one.values)).transpose());
+    medians.is_some_and(is_optimised_away)
 }
 
-fn in_both(id: &BenchmarkId, old: &Suite, new: &Suite) -> Result<Option<[Benchmark; 2]>> {
+fn in_both(id: &BenchmarkId, old: &Suite, new: &Suite) -> Result<Option<Pair<Benchmark>>> {
     Ok(match (new.benchmark(id)?, old.benchmark(id)?) {
-        (Some(Attempt::Worked(new)), Some(Attempt::Worked(old))) => Some([old, new]),
+        (Some(Attempt::Worked(new)), Some(Attempt::Worked(old))) => Some(Pair { old, new }),
         _ => None,
     })
 }

@@ -19,7 +19,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use model::{Commit, text};
+use model::{Commit, Pair, text};
 
 pub(crate) use self::narrow::Depth;
 pub(crate) use self::plan::Plan;
@@ -69,7 +69,7 @@ pub(crate) enum Event<'a> {
     },
     Visited(Visited<'a>),
     Confirming {
-        commits: [&'a CommitId; 2],
+        commits: Pair<&'a CommitId>,
         benchmarks: usize,
     },
     Warning(Warning),

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use model::record::target_of;
-use model::{BenchmarkId, CommitId};
+use model::{BenchmarkId, CommitId, Pair};
 use rayon::prelude::*;
 
 use super::{Plan, Walk};
@@ -80,7 +80,8 @@ impl Walk<'_> {
         let settled = loop {
             let mut gaps = self.suspects(search, is_wanted);
             let open = gaps.keys().rev().filter(|_| depth >= Depth::Narrow);
-            let between = open.map(|&[old, new]| &line[(old + 1).max(search.span.start)..new]);
+            let between =
+                open.map(|&Pair { old, new }| &line[(old + 1).max(search.span.start)..new]);
             if let Some(commit) = between.filter_map(|gap| self.next_in(gap)).next() {
                 self.visit_another(commit)?;
                 continue;
@@ -97,7 +98,7 @@ impl Walk<'_> {
             }
             gaps.values_mut()
                 .for_each(|suspects| suspects.retain(is_new));
-            for ([old, new], suspects) in gaps
+            for (Pair { old, new }, suspects) in gaps
                 .into_iter()
                 .rev()
                 .filter(|(_, suspects)| !suspects.is_empty())
@@ -107,11 +108,13 @@ impl Walk<'_> {
                         .iter()
                         .map(|one| (one.between, one.benchmark.clone())),
                 );
-                self.confirm([&line[old], &line[new]], &suspects)?;
+                self.confirm(Pair::new(&line[old], &line[new]), &suspects)?;
             }
         };
 
-        for ([old, new], suspects) in settled.into_iter().filter(|_| depth == Depth::FollowMerges) {
+        for (Pair { old, new }, suspects) in
+            settled.into_iter().filter(|_| depth == Depth::FollowMerges)
+        {
             let (repository, main) = (&self.context.project.repository, main.unwrap_or(&line[old]));
             let branch = repository.merged_branch(&line[new], &line[old])?;
             // A branch that merged its main line in has no part in what came that way.
@@ -154,7 +157,7 @@ impl Walk<'_> {
         &self,
         search: &Search,
         is_wanted: &dyn Fn(&BenchmarkId) -> bool,
-    ) -> BTreeMap<[usize; 2], Vec<Suspect>> {
+    ) -> BTreeMap<Pair<usize>, Vec<Suspect>> {
         progress::doing(Activity::LookingForChanges);
         let (line, mut gaps) = (
             Line::new(self.history(), search.line),
@@ -168,7 +171,7 @@ impl Walk<'_> {
             .collect();
         for suspect in all
             .into_iter()
-            .filter(|suspect| search.focus.contains(&suspect.between[1]))
+            .filter(|suspect| search.focus.contains(&suspect.between.new))
         {
             gaps.entry(suspect.between).or_default().push(suspect);
         }
@@ -181,7 +184,7 @@ impl Walk<'_> {
         &self,
         search: &Search,
         is_wanted: &dyn Fn(&BenchmarkId) -> bool,
-        gaps: &mut BTreeMap<[usize; 2], Vec<Suspect>>,
+        gaps: &mut BTreeMap<Pair<usize>, Vec<Suspect>>,
     ) -> Result<()> {
         let Some(relevance) = self.relevance.as_ref().filter(|_| self.overlay.is_none()) else {
             return Ok(());
@@ -204,7 +207,7 @@ impl Walk<'_> {
         let line = Line::new(self.history(), search.line);
         for id in benchmarks {
             for suspect in line.unexamined(id) {
-                if edited.contains(&(suspect.between[1], target_of(id))) {
+                if edited.contains(&(suspect.between.new, target_of(id))) {
                     gaps.entry(suspect.between).or_default().push(suspect);
                 }
             }

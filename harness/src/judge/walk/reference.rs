@@ -62,7 +62,7 @@ impl Walk<'_> {
             }
             let outcome =
                 self.pair_with(Some((&line[position], &reference)), suite, wanted, journal)?;
-            self.pair_again(&outcome, [place, position], suite, journal)?;
+            self.pair_again(&outcome, (place, position), suite, journal)?;
             wanted = outcome.unpaired;
         }
         if !wanted.is_empty() {
@@ -78,7 +78,7 @@ impl Walk<'_> {
     fn pair_again(
         &mut self,
         first: &Outcome,
-        [place, position]: [usize; 2],
+        (place, position): (usize, usize),
         suite: &Suite,
         journal: &mut Journal,
     ) -> Result<()> {

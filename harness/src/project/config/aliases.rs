@@ -21,7 +21,7 @@ pub(super) struct Alias {
 
 impl Alias {
     /// Where `f` became `f::small`, an `f::large` is new, and no former name.
-    fn rename(&self, id: &str, [old, new]: [&str; 2]) -> Option<String> {
+    fn rename(&self, id: &str, old: &str, new: &str) -> Option<String> {
         let is_nested = rest(&self.to, &self.from).is_some();
         rest(id, old)
             .filter(|rest| rest.is_empty() || !is_nested)
@@ -74,7 +74,7 @@ impl Aliases {
         let renamed = self
             .0
             .iter()
-            .filter_map(|one| Some((one.from.len(), one.rename(id, [&one.from, &one.to])?)));
+            .filter_map(|one| Some((one.from.len(), one.rename(id, &one.from, &one.to)?)));
         Some(renamed.max()?.1)
     }
 
@@ -95,7 +95,7 @@ impl Aliases {
             let earlier = self
                 .0
                 .iter()
-                .filter_map(|one| one.rename(&name, [&one.to, &one.from]));
+                .filter_map(|one| one.rename(&name, &one.to, &one.from));
             names.extend(earlier.filter(|earlier| self.step(earlier).as_ref() == Some(&name)));
             next += 1;
         }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, anyhow, ensure};
 use git2::build::TreeUpdateBuilder;
 use git2::{FileMode, ObjectType, Oid, Tree, TreeWalkMode, TreeWalkResult};
+use model::Pair;
 use process::Environment;
 
 use super::{Repository, TrackedFile};
@@ -142,11 +143,11 @@ impl<'a> DataBranch<'a> {
             let subfolders = newer.iter().flat_map(|newer| differing(&older, newer));
             for (subfolder, ids) in subfolders {
                 process::check_interrupt()?;
-                let [Ok(old), Ok(new)] = ids.map(|id| git.find_tree(id)) else {
+                let Ok(Pair { old, new }) = ids.try_map(|id| git.find_tree(id)) else {
                     continue;
                 };
-                for (name, [id, _]) in differing(&old, &new) {
-                    originals.insert(format!("{folder}/{subfolder}/{name}"), id);
+                for (name, ids) in differing(&old, &new) {
+                    originals.insert(format!("{folder}/{subfolder}/{name}"), ids.old);
                 }
                 ensure!(
                     originals.len() <= MOST_FILES,
@@ -229,10 +230,10 @@ impl<'a> DataBranch<'a> {
 
 /// The entries that both have with other contents. libgit2's own diff would also read every
 /// subfolder that is equal.
-fn differing(old: &Tree, new: &Tree) -> Vec<(String, [Oid; 2])> {
+fn differing(old: &Tree, new: &Tree) -> Vec<(String, Pair<Oid>)> {
     let differing = old.iter().filter_map(|entry| {
-        let ids = [entry.id(), new.get_name_bytes(entry.name_bytes())?.id()];
-        (ids[0] != ids[1]).then(|| {
+        let ids = Pair::new(entry.id(), new.get_name_bytes(entry.name_bytes())?.id());
+        ids.differs().then(|| {
             (
                 String::from_utf8_lossy(entry.name_bytes()).into_owned(),
                 ids,

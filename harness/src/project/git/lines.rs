@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use anyhow::Result;
 use git2::{DiffOptions, Patch};
+use model::Pair;
 
 /// Each run of lines that differ by more than white space, on both sides, counted from zero.
-pub(crate) fn differing_lines(old: &str, new: &str) -> Result<Vec<[Range<usize>; 2]>> {
+pub(crate) fn differing_lines(Pair { old, new }: Pair<&str>) -> Result<Vec<Pair<Range<usize>>>> {
     let mut options = DiffOptions::new();
     options
         .context_lines(0)
@@ -26,10 +27,10 @@ pub(crate) fn differing_lines(old: &str, new: &str) -> Result<Vec<[Range<usize>;
     };
     let both = |index| {
         let (hunk, _) = patch.hunk(index)?;
-        Ok([
+        Ok(Pair::new(
             run(hunk.old_start(), hunk.old_lines()),
             run(hunk.new_start(), hunk.new_lines()),
-        ])
+        ))
     };
     (0..patch.num_hunks()).map(both).collect()
 }

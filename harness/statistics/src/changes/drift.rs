@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use model::ChangeKind;
+use model::{ChangeKind, Pair};
 
 use super::track::{Ramp, Track};
 use super::{Found, segments};
@@ -109,14 +109,16 @@ impl Fitter<'_> {
     }
 
     /// The levels at which a window starts and ends.
-    pub(super) fn ends(&self, window: Range<usize>) -> [Estimate; 2] {
+    pub(super) fn ends(&self, window: Range<usize>) -> Pair<Estimate> {
         let (ramps, mean) = (self.ramps(window.clone()), self.track.mean(window));
         let Some(((_, first), (_, last))) = ramps.first().zip(ramps.last()) else {
-            return [mean; 2];
+            return Pair::new(mean, mean);
         };
-        [(first.from, first), (last.from + last.size.value, last)].map(|(value, ramp)| Estimate {
-            value,
-            variance: ramp.size.variance / 2.0,
+        Pair::new((first.from, first), (last.from + last.size.value, last)).map(|(value, ramp)| {
+            Estimate {
+                value,
+                variance: ramp.size.variance / 2.0,
+            }
         })
     }
 

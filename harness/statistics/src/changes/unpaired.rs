@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use model::Pair;
 use rayon::prelude::*;
 
 use super::drift::{Fitter, step_price};
@@ -131,8 +132,8 @@ fn changes(trace: &Trace, fit: &Staircase, borders: &[usize], smallest: f64) -> 
     let ends: Vec<_> = segments(&borders, track.len())
         .map(|window| fitter.ends(window))
         .collect();
-    let step = |(&at, sides): (&usize, &[[Estimate; 2]])| {
-        let (old, new) = (sides[0][1], sides[1][0]);
+    let step = |(&at, sides): (&usize, &[Pair<Estimate>])| {
+        let (old, new) = (sides[0].new, sides[1].old);
         Found::step(
             at,
             old.value,

@@ -3,7 +3,7 @@
 
 use std::io;
 
-use model::{Suite, text};
+use model::{Pair, Suite, text};
 use serde::Serialize;
 
 use crate::html::chart::{Chart, Dot, Plot, Trace};
@@ -13,7 +13,7 @@ use crate::html::site::{Benchmark, Site};
 #[derive(Serialize)]
 pub(super) struct Standing<'a> {
     /// The tag and the newest commit. Without them, it is since the start.
-    range: Option<[&'a str; 2]>,
+    range: Option<Pair<&'a str>>,
     testbed: Option<&'a str>,
     mean: Option<String>,
     regressed: usize,
@@ -28,7 +28,7 @@ pub(super) fn standings<'a>(site: &'a Site) -> Vec<Standing<'a>> {
         let Some((tagged, newest)) = site.since_last_tag(benchmarks) else {
             continue;
         };
-        let standing = |range: Option<[usize; 2]>, suite: Suite| Standing {
+        let standing = |range: Option<Pair<usize>>, suite: Suite| Standing {
             range: range.map(|ends| ends.map(|end| report.commits[end].name())),
             testbed: site.testbed(testbed),
             mean: suite.ratio.map(text::ratio),
@@ -36,15 +36,13 @@ pub(super) fn standings<'a>(site: &'a Site) -> Vec<Standing<'a>> {
             improved: suite.improved,
         };
         let line = geometric_mean(site, benchmarks);
-        if let Some(ends) = tagged.map(|tagged| [tagged, newest]) {
+        if let Some(ends) = tagged.map(|tagged| Pair::new(tagged, newest)) {
             let level = |end: usize| {
                 let x = site.own_x(&report.commits[end].commit)?;
                 Some(line.iter().rfind(|dot| dot.x <= x)?.value)
             };
             // It stands above the line, so it is read from that.
-            let ratio = level(ends[0])
-                .zip(level(ends[1]))
-                .map(|(old, new)| new / old);
+            let ratio = ends.map(level).transpose().map(Pair::ratio);
             let mut suites = report.between(ends).suites.into_iter();
             let suite = suites.find(|suite| suite.testbed == *testbed);
             all.extend(suite.map(|suite| {
