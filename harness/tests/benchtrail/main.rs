@@ -77,5 +77,7 @@ mod turns;
 mod unread_files;
 #[cfg(target_os = "linux")]
 mod unwritable;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod v0_mangling;
 mod variants;
 mod visible_text;

@@ -6,7 +6,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::{PieceId, Program};
+use crate::{PieceId, Program, plain_name};
 
 type Pieces = HashSet<PieceId>;
 
@@ -20,7 +20,7 @@ const NOT_THE_USERS: [&str; 6] = [
     "DW.ref",
 ];
 
-/// Parts of the names of a framework's functions.
+/// Parts of the names of a framework's functions, as [`plain_name`] gives them.
 #[derive(Clone, Copy, Default)]
 pub struct Roles {
     /// Constructors that each make one benchmark known.
@@ -49,6 +49,17 @@ pub(super) struct Sorted {
     pub unconnected: Vec<PieceId>,
 }
 
+/// The name by which a piece is recognised under either mangling. v0 spells out generic
+/// arguments, which may name any other module. Only drop glue keeps its argument, since
+/// it runs the code of that type.
+pub(super) fn known_as(program: &Program, id: PieceId) -> Option<String> {
+    let name = program.name(id)?;
+    Some(match name.starts_with("core::ptr::drop_") {
+        true => name,
+        false => plain_name(&name),
+    })
+}
+
 pub(super) fn is_among(name: &str, parts: &[&str]) -> bool {
     parts.iter().any(|part| name.contains(part))
 }
@@ -56,7 +67,7 @@ pub(super) fn is_among(name: &str, parts: &[&str]) -> bool {
 impl<'a> FrameworkCode<'a> {
     pub(super) fn new(program: &'a Program, start_up: &Pieces, roles: Roles) -> Self {
         let has_role = |id, parts: &[&str]| {
-            !parts.is_empty() && program.name(id).is_some_and(|name| is_among(&name, parts))
+            !parts.is_empty() && known_as(program, id).is_some_and(|name| is_among(&name, parts))
         };
         let with_role = |parts| {
             program
@@ -176,6 +187,6 @@ pub(super) fn users_variables(program: &Program, start: Option<PieceId>) -> Vec<
         NOT_THE_USERS.iter().any(|start| path.starts_with(start)) || path.contains("__DIVAN")
     };
     let is_users =
-        |&id: &PieceId| program.is_variable(id) && !program.name(id).is_none_or(is_theirs);
+        |&id: &PieceId| program.is_variable(id) && !known_as(program, id).is_none_or(is_theirs);
     all.into_iter().filter(is_users).collect()
 }

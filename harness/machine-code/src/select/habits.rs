@@ -2,17 +2,16 @@
 
 use memchr::memmem;
 
-use super::framework_code::is_among;
+use super::framework_code::{is_among, known_as};
 use crate::{PieceId, Program};
 
 /// Parts of the names of functions that give a seed, the date, or the number of cores,
 /// which pinning changes. The seed of a `HashMap` is not among them, since divan makes
 /// one for each benchmark.
-const CHANCE: [&str; 7] = [
+const CHANCE: [&str; 6] = [
     "getrandom::",
     "random_seed",
     "SystemTime::now",
-    "SystemTime>::now",
     "process::id",
     "available_parallelism",
     "num_cpus::",
@@ -58,7 +57,7 @@ pub(super) struct Habits {
 
 impl Habits {
     pub(super) fn of(program: &Program, function: PieceId) -> Self {
-        let name = |id| program.name(id).unwrap_or_default();
+        let name = |id| known_as(program, id).unwrap_or_default();
         let holds =
             |id, text: &str| memmem::find(&program.content(id).bytes, text.as_bytes()).is_some();
         let linked = || program.content(function).links.iter().map(|link| link.to);

@@ -13,7 +13,7 @@ use indexmap::IndexSet;
 
 use super::Reached;
 use super::framework_code::{is_among, users_variables};
-use crate::{Link, PieceId, Program};
+use crate::{Link, PieceId, Program, plain_name};
 
 /// The old program's piece and the new one's.
 type Pair = [PieceId; 2];
@@ -131,7 +131,7 @@ impl<'a> Lockstep<'a> {
         }
         let counts = |root: &&Root| match root.sides[0] {
             Some(old) => runs(old) != Runs::Needlessly,
-            None => !is_among(&root.name, harmless),
+            None => !is_among(&plain_name(&root.name), harmless),
         };
         let (needed, others): (Vec<_>, Vec<_>) = self.constructors.iter().partition(counts);
         (self.entries.iter().chain(needed)).for_each(|root| walk.enter(root));

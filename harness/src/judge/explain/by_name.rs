@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use machine_code::plain_name;
 use model::{Age, Culprit, CulpritKind, Evidence};
 
 use super::culprit;
@@ -28,13 +29,13 @@ pub(super) fn by_name(edits: &[Edit], changed: &[String]) -> Vec<Culprit> {
                 .trim_start_matches('<')
                 .starts_with(&format!("{}::", edit.name.replace('-', "_"))),
             CulpritKind::File => is_read(edit, std::slice::from_ref(name)),
-            _ => own_name(name) == edit.name,
+            _ => own_name(&plain_name(name)) == edit.name,
         };
         let rank = changed.iter().position(is_it);
         let name = rank.map(|rank| &changed[rank]);
         let mut culprit = culprit::describe(edit, &Tally::default(), Age::New, Evidence::Weak);
         if let (CulpritKind::Function, Some(name)) = (edit.kind, name) {
-            culprit.function = without_closures(name).to_owned();
+            culprit.function = without_closures(&plain_name(name)).to_owned();
         }
         let is_only = edit.kind != CulpritKind::File
             && edits

@@ -194,11 +194,11 @@ impl Framework for Criterion {
             registering: &[],
             timing: &[
                 "criterion::bencher::",
-                "criterion::Bencher<",
+                "criterion::Bencher::",
                 "criterion::routine::",
             ],
             managing: &[
-                "criterion::Criterion<",
+                "criterion::Criterion::",
                 "criterion::benchmark_group::",
                 "criterion::analysis::",
                 "criterion::report::",
