@@ -5,14 +5,16 @@ use std::time::Instant;
 
 use model::{BenchmarkId, CommitId};
 
-static NOW: Mutex<Progress> = Mutex::new(Progress {
+const IDLE: Progress = Progress {
     phase: None,
     activity: None,
     commits: None,
     benchmarks: None,
     traced: None,
     latest_end: None,
-});
+};
+
+static NOW: Mutex<Progress> = Mutex::new(IDLE);
 
 #[derive(Clone)]
 pub(crate) struct Progress {
@@ -111,12 +113,5 @@ pub(crate) fn doing(activity: Activity) {
 }
 
 pub(crate) fn clear() {
-    *now() = Progress {
-        phase: None,
-        activity: None,
-        commits: None,
-        benchmarks: None,
-        traced: None,
-        latest_end: None,
-    };
+    *now() = IDLE;
 }

@@ -100,7 +100,7 @@ pub(crate) enum Warning {
     /// The commits' names do.
     CountsDown,
     GuessedColumn {
-        role: &'static str,
+        role: String,
         heading: String,
     },
     RowOfSums(u64),

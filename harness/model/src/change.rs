@@ -124,6 +124,11 @@ impl Change {
         Pair::new(self.from, self.to)
     }
 
+    /// The ratio's interval, or the ratio as both ends where it has none.
+    pub fn bounds(&self) -> Option<[f64; 2]> {
+        self.interval.or(self.ratio.map(|ratio| [ratio; 2]))
+    }
+
     /// Whether the benchmark itself changed, and the code had no part.
     pub fn is_only_redefined(&self) -> bool {
         self.code_ratio == Some(1.0)

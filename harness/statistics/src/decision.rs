@@ -95,6 +95,11 @@ impl Shift {
         }
     }
 
+    /// The ratio's interval, or the ratio as both ends where it has none.
+    pub fn bounds(&self) -> Option<[f64; 2]> {
+        self.interval().or(self.ratio().map(|ratio| [ratio; 2]))
+    }
+
     pub fn interval(&self) -> Option<[f64; 2]> {
         (self.ends[0] < self.ends[1]).then(|| self.ends.map(|end| end / self.old))
     }

@@ -49,9 +49,7 @@ fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
 impl Framework for Gungraun {
     fn list(&self, run: Run) -> Result<Vec<Entry>> {
         let listing = run(&words(["--list"]), &[])?.succeeded()?.process.stdout;
-        let names = listing
-            .lines()
-            .filter_map(|line| line.strip_suffix(": benchmark"));
+        let names = listing.lines().filter_map(Entry::listed_in);
         Ok(names.map(Entry::new).collect())
     }
 

@@ -37,10 +37,7 @@ impl Framework for Libtest {
     fn list(&self, run: Run) -> Result<Vec<Entry>> {
         let listed = |arguments: Vec<String>| {
             let listing = run(&arguments, &[])?.succeeded()?.process.stdout;
-            let names = listing.lines().filter_map(|line| {
-                line.strip_suffix(": benchmark")
-                    .or(line.strip_suffix(": bench"))
-            });
+            let names = listing.lines().filter_map(Entry::listed_in);
             anyhow::Ok(names.map(Entry::new).collect::<Vec<_>>())
         };
         let (mut all, ignored) = (

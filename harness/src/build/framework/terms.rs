@@ -19,6 +19,11 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
+    /// The name in a line of `--list`, whose form the other frameworks took from libtest.
+    pub(super) fn listed_in(line: &str) -> Option<&str> {
+        (line.strip_suffix(": benchmark")).or(line.strip_suffix(": bench"))
+    }
+
     pub(super) fn new(path: &str) -> Self {
         Self {
             path: path.to_owned(),

@@ -1,6 +1,6 @@
 //! `comment`: posts a comparison on its pull request.
 
-use std::io::{ErrorKind, Read};
+use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -8,6 +8,7 @@ use model::Comparison;
 
 use crate::cli::{arguments as cli, github, ui};
 use crate::error::Usage;
+use crate::project::read_at_most;
 
 /// A comparison of 2,000 benchmarks takes some 2 MB.
 const LARGEST_FILE: u64 = 32 << 20;
@@ -24,15 +25,7 @@ fn read(path: &Path) -> Result<Option<Comparison>> {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         found => ensure!(found?.is_file(), "it is not a plain file"),
     }
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)?
-        .take(LARGEST_FILE + 1)
-        .read_to_end(&mut bytes)?;
-    ensure!(
-        bytes.len() as u64 <= LARGEST_FILE,
-        "it is over the limit of {} MiB",
-        LARGEST_FILE >> 20
-    );
+    let bytes = read_at_most(path, LARGEST_FILE)?;
     Ok(Some(
         serde_json::from_slice(&bytes).context("it is not the JSON of `compare`")?,
     ))

@@ -1,18 +1,15 @@
 //! What changed between two stored commits, for the terminal.
 
-use comfy_table::CellAlignment;
 use model::{Between, text};
 
-use super::summary::table;
+use super::table::table;
 use super::{brief, printable};
 
 pub(super) fn text(between: &Between) -> String {
-    let mut rows = table(Between::HEADINGS);
+    let mut rows = table(Between::HEADINGS, 2..5);
     for row in &between.benchmarks {
         rows.add_row(between.cells(row).map(|cell| printable(&cell)));
     }
-    let numbers = rows.column_iter_mut().skip(2).take(3);
-    numbers.for_each(|column| column.set_cell_alignment(CellAlignment::Right));
 
     let mut lines = vec![String::new()];
     for cause in &between.causes {

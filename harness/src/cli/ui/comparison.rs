@@ -1,10 +1,9 @@
 //! A comparison for the terminal. The worst comes last, where the eye is when it ends.
 
-use comfy_table::CellAlignment;
 use model::{Comparison, Pair, Row, Verdict, text};
 
 use super::printable;
-use super::summary::table;
+use super::table::table;
 
 /// More benchmarks that were not measured than these are only counted.
 const MOST_SKIPPED_ROWS: usize = 8;
@@ -18,7 +17,7 @@ pub(super) fn text(comparison: &Comparison) -> String {
             .iter()
             .map(|difference| format!("  {difference}")),
     );
-    let mut table = table(Row::HEADINGS);
+    let mut table = table(Row::HEADINGS, 2..);
     let is_skipped =
         |row: &&Row| row.verdict == Verdict::Unchanged && row.pairs == 0 && row.reasons.len() == 1;
     let (mut skipped, mut shown): (Vec<_>, Vec<_>) =
@@ -43,10 +42,6 @@ pub(super) fn text(comparison: &Comparison) -> String {
         }
         table.add_row(row.cells().map(|cell| printable(&text::abridged(&cell))));
     }
-    table
-        .column_iter_mut()
-        .skip(2)
-        .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
     if !table.is_empty() {
         lines.push(String::new());
         lines.extend(table.trim_fmt().lines().map(String::from));

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use model::text;
 
-use super::summary::table;
+use super::table::table;
 use super::{print, printable};
 use crate::judge::noise::Noise;
 use crate::warning::Warning;
@@ -21,14 +21,17 @@ pub(crate) fn warning_line(warning: &Warning) -> Result<()> {
 
 pub(crate) fn noise(all: &[Noise], max_time: Duration) -> Result<()> {
     let longer = format!("In max-time, {}", humantime::format_duration(max_time));
-    let mut table = table([
-        "Benchmark",
-        "Time",
-        "Pairs",
-        "Against itself",
-        "Resolves in 1s",
-        &longer,
-    ]);
+    let mut table = table(
+        [
+            "Benchmark",
+            "Time",
+            "Pairs",
+            "Against itself",
+            "Resolves in 1s",
+            &longer,
+        ],
+        ..0,
+    );
     for one in all {
         let [quick, full] = one
             .smallest

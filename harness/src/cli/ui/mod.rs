@@ -9,6 +9,7 @@ mod gate;
 mod reasons;
 mod status;
 mod summary;
+mod table;
 mod verbose;
 mod walk;
 mod warnings;

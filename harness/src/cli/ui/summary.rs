@@ -1,11 +1,12 @@
 //! The tables that close a walk: where each benchmark stands, what changed, and what
 //! failed.
 
-use comfy_table::{CellAlignment, Table, presets};
+use comfy_table::Table;
 use indexmap::IndexMap;
 use model::{Point, Report, TIME, Tried, text};
 use statistics::median;
 
+use super::table::table;
 use super::{brief, changes, printable};
 
 pub(super) fn tables(report: &Report) -> String {
@@ -26,17 +27,11 @@ pub(super) fn tables(report: &Report) -> String {
     .concat()
 }
 
-pub(super) fn table<const N: usize>(header: [&str; N]) -> Table {
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(header);
-    table
-        .column_iter_mut()
-        .for_each(|column| _ = column.set_padding((0, 2)));
-    table
-}
-
 fn benchmarks(report: &Report) -> Table {
-    let mut table = table(["Benchmark", "Newest", "Typical ±", "Over these commits"]);
+    let mut table = table(
+        ["Benchmark", "Newest", "Typical ±", "Over these commits"],
+        1..3,
+    );
     let alike = report
         .series
         .chunk_by(|a, b| (&a.benchmark, &a.testbed) == (&b.benchmark, &b.testbed));
@@ -73,11 +68,7 @@ fn benchmarks(report: &Report) -> Table {
             text::overall(series) + &since,
         ]);
     }
-    table
-        .column_iter_mut()
-        .skip(1)
-        .take(2)
-        .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+
     table
 }
 
@@ -94,7 +85,7 @@ fn failures(report: &Report) -> Table {
             rows.entry(key).or_default().push(&failure.commit);
         }
     }
-    let mut table = table(["Failed at", "What", "Stage", "Cause"]);
+    let mut table = table(["Failed at", "What", "Stage", "Cause"], ..0);
     for ((_, scope, stage, cause), commits) in rows {
         let more = if commits.len() > 1 {
             format!(" and {} more", commits.len() - 1)

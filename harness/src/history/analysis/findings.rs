@@ -287,10 +287,7 @@ impl Graph<'_> {
         } else {
             smallest.exp()
         };
-        let [least, most] = change
-            .interval
-            .or(change.ratio.map(|ratio| [ratio; 2]))
-            .unwrap_or([f64::MAX; 2]);
+        let [least, most] = change.bounds().unwrap_or([f64::MAX; 2]);
         let has_no_part = (1.0 / slack..slack).contains(&code);
         let falls_short = least > high * slack || most < low / slack;
         if falls_short || has_no_part && !(low..=high).contains(&change.ratio.unwrap_or(f64::MAX)) {

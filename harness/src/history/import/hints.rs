@@ -2,8 +2,8 @@
 
 use std::str::FromStr;
 
-use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueEnum};
 use model::Better;
 
 #[derive(Args, Clone, Default)]
@@ -31,7 +31,7 @@ fn directions() -> impl TypedValueParser<Value = Better> {
 }
 
 /// What a CSV's column is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub(crate) enum Role {
     Commit,
     Benchmark,
@@ -45,34 +45,12 @@ pub(crate) enum Role {
 }
 
 impl Role {
-    pub(crate) const ALL: [Self; 9] = [
-        Self::Commit,
-        Self::Benchmark,
-        Self::Value,
-        Self::Metric,
-        Self::Unit,
-        Self::Testbed,
-        Self::Better,
-        Self::Subject,
-        Self::Date,
-    ];
-
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Commit => "commit",
-            Self::Benchmark => "benchmark",
-            Self::Value => "value",
-            Self::Metric => "metric",
-            Self::Unit => "unit",
-            Self::Testbed => "testbed",
-            Self::Better => "better",
-            Self::Subject => "subject",
-            Self::Date => "date",
-        }
+    pub(crate) fn name(self) -> String {
+        model::word(self)
     }
 
     pub(crate) fn names() -> String {
-        Self::ALL.map(Self::name).join(", ")
+        Vec::from_iter(Self::value_variants().iter().map(model::word)).join(", ")
     }
 }
 
@@ -87,9 +65,8 @@ impl FromStr for ColumnChoice {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let choice = text.split_once('=').and_then(|(name, heading)| {
-            let is_it = |role: &Role| role.name().eq_ignore_ascii_case(name.trim());
             Some(Self {
-                role: Role::ALL.into_iter().find(is_it)?,
+                role: Role::from_str(name.trim(), true).ok()?,
                 heading: heading.trim().to_owned(),
             })
         });

@@ -19,14 +19,14 @@ mod unsupported;
 mod values;
 mod zones;
 
-use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 
 pub(crate) use self::table::Table;
 pub(crate) use self::values::Values;
 use crate::history::import::hints::Hints;
+use crate::project::read_at_most;
 
 /// 200 benchmarks over 2,000 commits take some 40 MB.
 const LARGEST_FILE: u64 = 512 << 20;
@@ -61,17 +61,38 @@ pub(crate) fn parse(text: &str, table: &mut Table) -> Result<()> {
 }
 
 fn with_text<T>(path: &Path, read: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-    let (file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
-    let is_small = file.metadata()?.len() <= LARGEST_FILE;
-    ensure!(
-        is_small && file.take(LARGEST_FILE + 1).read_to_end(&mut bytes)? as u64 <= LARGEST_FILE,
-        "it is over the limit of {} MiB",
-        LARGEST_FILE >> 20
-    );
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(
-        !is_malformed && !text.contains('\0'),
-        "it is not UTF-8 text; save it as that, which a spreadsheet calls CSV UTF-8"
-    );
-    read(&text)
+    let text = decode(read_at_most(path, LARGEST_FILE)?).filter(|text| !text.contains('\0'));
+    let text =
+        text.context("it is not UTF-8 text; save it as that, which a spreadsheet calls CSV UTF-8")?;
+    read(text.strip_prefix('\u{feff}').unwrap_or(&text))
+}
+
+/// Text is UTF-8, unless it starts with the byte order mark of UTF-16.
+fn decode(bytes: Vec<u8>) -> Option<String> {
+    let unit = match bytes[..] {
+        [0xff, 0xfe, ..] => u16::from_le_bytes,
+        [0xfe, 0xff, ..] => u16::from_be_bytes,
+        _ => return String::from_utf8(bytes).ok(),
+    };
+    let (pairs, []) = bytes.as_chunks() else {
+        return None;
+    };
+    char::decode_utf16(pairs.iter().copied().map(unit))
+        .map(Result::ok)
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_byte_order_mark_names_the_encoding() {
+        let text = "\u{feff}1 µs 🦀";
+        for unit in [u16::to_le_bytes, u16::to_be_bytes] {
+            let bytes: Vec<_> = text.encode_utf16().flat_map(unit).collect();
+            assert_eq!(decode(bytes[..bytes.len() - 1].into()), None);
+            assert_eq!(decode(bytes).as_deref(), Some(text));
+        }
+    }
 }

@@ -157,11 +157,7 @@ fn accepts(project: &Project, cause: &Cause, configs: Option<Pair<String>>) -> R
 /// The gate measured a little differently, so it is enough that the interval reaches
 /// what was accepted.
 fn covers(accept: &Accept, series: &Series, step: &Change) -> bool {
-    let ends = step
-        .code_ratio
-        .map(|ratio| [ratio; 2])
-        .or(step.interval)
-        .or(step.ratio.map(|ratio| [ratio; 2]));
+    let ends = step.code_ratio.map(|ratio| [ratio; 2]).or(step.bounds());
     let is_within = |ratio: f64| (ratio - 1.0).abs() <= accept.up_to.0 + 1e-9;
     series.is_regression(step)
         && accept.benchmarks.0.is_match(&series.benchmark)

@@ -131,7 +131,7 @@ fn with_numbers(finding: Finding, metric: &Metric, shift: &Shift, pairing: &Pair
     let finding = finding.about(metric);
     let row = Row {
         ratio: shift.ratio(),
-        interval: shift.interval().or(shift.ratio().map(|ratio| [ratio; 2])),
+        interval: shift.bounds(),
         base: Some(shift.old),
         head: Some(shift.new),
         pairs: pairing.pairs(),

@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
@@ -29,6 +29,7 @@ use model::amounts::{Percent, parse_duration, text_of};
 
 use crate::error::Usage;
 use crate::project::options::Counting;
+use crate::project::read_at_most;
 
 pub(crate) const FILE_NAME: &str = "benchtrail.toml";
 
@@ -121,14 +122,7 @@ impl Config {
         if !path.exists() {
             return Ok(Self::default());
         }
-        let parse = || {
-            ensure!(
-                path.metadata()?.len() <= LARGEST_FILE,
-                "it is over the limit of {} MiB",
-                LARGEST_FILE >> 20
-            );
-            Self::parse(&std::fs::read_to_string(&path)?)
-        };
+        let parse = || Self::parse(str::from_utf8(&read_at_most(&path, LARGEST_FILE)?)?);
         parse().context(Usage(format!("cannot use {}", path.display())))
     }
 

@@ -53,12 +53,7 @@ impl Repository {
         };
         let mut branch = vec![tip];
         while !self.reaches(known, branch[branch.len() - 1])? {
-            let Some(parent) = self
-                .git
-                .find_commit(branch[branch.len() - 1])?
-                .parent_ids()
-                .next()
-            else {
+            let Some(parent) = self.parent_of(branch[branch.len() - 1])? else {
                 break;
             };
             branch.push(parent);

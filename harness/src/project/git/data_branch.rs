@@ -8,16 +8,12 @@ use git2::{FileMode, ObjectType, Oid, Tree, TreeWalkMode, TreeWalkResult};
 use model::Pair;
 use process::Environment;
 
+use super::remote::{FETCH, ask_remote};
 use super::{Repository, TrackedFile};
 use crate::error::Usage;
 
 /// A record is one commit on one testbed.
 const MOST_FILES: usize = 1_000_000;
-
-/// The remote could not be reached, or said no. Another try may succeed.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub(crate) struct Refused(String);
 
 pub(crate) struct DataBranch<'a> {
     repository: &'a Repository,
@@ -49,22 +45,12 @@ impl<'a> DataBranch<'a> {
         })
     }
 
-    /// The `git` program in the user's repository has the user's credentials.
     fn git(&self, options: &[&str], refspec: &str) -> Result<String> {
         let mut command = self.environment.command("git", &self.repository.folder);
         // Records are mostly noise, so a search for deltas or for better compression
         // takes long, and saves little.
         command.args(["-c", "pack.window=0", "-c", "pack.compression=1"]);
-        let done = process::run_attended(command.args(options).args(["--", self.remote, refspec]))?;
-        ensure!(
-            done.status.success(),
-            Refused(format!(
-                "git {} failed:\n{}",
-                options[0],
-                String::from_utf8_lossy(&done.stderr).trim()
-            ))
-        );
-        Ok(String::from_utf8_lossy(&done.stdout).into_owned())
+        ask_remote(&mut command, options, &[self.remote, refspec])
     }
 
     /// Returns whether the branch has moved since the last fetch.
@@ -75,15 +61,7 @@ impl<'a> DataBranch<'a> {
             .find_map(|line| line.strip_suffix(&self.reference)?.strip_suffix('\t'));
         let tip = tip.map(str::parse).transpose()?;
         if tip.is_some() && tip != self.tip {
-            let options = [
-                "fetch",
-                "--quiet",
-                "--no-tags",
-                "--no-write-fetch-head",
-                "--no-recurse-submodules",
-                "--no-auto-gc",
-            ];
-            self.git(&options, &self.reference)?;
+            self.git(&FETCH, &self.reference)?;
         }
         Ok(std::mem::replace(&mut self.tip, tip) != tip)
     }

@@ -21,9 +21,10 @@ use git2::{Diff, Oid, RevparseMode, Tree};
 use model::Commit;
 
 pub(crate) use self::checkout::Checkout;
-pub(crate) use self::data_branch::{DataBranch, Refused};
+pub(crate) use self::data_branch::DataBranch;
 pub(crate) use self::forge::commit_url;
 pub(crate) use self::lines::differing_lines;
+pub(crate) use self::remote::Refused;
 use model::CommitId;
 
 use crate::error::Usage;
@@ -167,24 +168,18 @@ impl Repository {
 
     fn first_parents(&self, tip: Oid) -> Result<Vec<Oid>> {
         let mut commits = vec![tip];
-        while let Some(parent) = self
-            .git
-            .find_commit(commits[commits.len() - 1])?
-            .parent_ids()
-            .next()
-        {
+        while let Some(parent) = self.parent_of(commits[commits.len() - 1])? {
             commits.push(parent);
         }
         Ok(commits)
     }
 
+    fn parent_of(&self, commit: Oid) -> Result<Option<Oid>> {
+        Ok(self.git.find_commit(commit)?.parent_ids().next())
+    }
+
     pub(crate) fn first_parent(&self, commit: &CommitId) -> Result<Option<CommitId>> {
-        Ok(self
-            .git
-            .find_commit(commit.parse()?)?
-            .parent_ids()
-            .next()
-            .map(commit_id))
+        Ok(self.parent_of(commit.parse()?)?.map(commit_id))
     }
 
     /// The commit and its first-parent ancestors, oldest first.

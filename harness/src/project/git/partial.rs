@@ -3,10 +3,11 @@
 
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 use git2::Oid;
 
 use super::Repository;
+use super::remote::{FETCH, ask_remote};
 
 /// What fits on a command line on any system.
 const AT_ONCE: usize = 700;
@@ -33,26 +34,13 @@ impl Repository {
             .collect();
         for some in missing.chunks(AT_ONCE) {
             let mut git = Command::new("git");
-            git.arg("--git-dir").arg(self.git.path()).args([
-                "-c",
-                "fetch.negotiationAlgorithm=noop",
-                "fetch",
-                "--quiet",
-            ]);
-            git.args([
-                "--no-tags",
-                "--no-write-fetch-head",
-                "--no-recurse-submodules",
-                "--no-auto-gc",
-                "--filter=blob:none",
-            ]);
-            let done = process::run_attended(git.args(["--", &remote]).args(some))?;
-            let said = String::from_utf8_lossy(&done.stderr);
-            ensure!(
-                done.status.success(),
-                "this clone is partial, and cannot fetch a commit's files from {remote}:\n{}",
-                said.trim()
-            );
+            git.arg("--git-dir").arg(self.git.path());
+            git.args(["-c", "fetch.negotiationAlgorithm=noop"]);
+            let options = [&FETCH[..], &["--filter=blob:none"]].concat();
+            let names = Vec::from_iter([&remote].into_iter().chain(some).map(String::as_str));
+            ask_remote(&mut git, &options, &names).with_context(|| {
+                format!("this clone is partial, and cannot fetch a commit's files from {remote}")
+            })?;
         }
         Ok(())
     }

@@ -76,7 +76,7 @@ impl Criterion {
 fn records(stdout: &str) -> Vec<String> {
     let (mut records, mut pending) = (Vec::new(), String::new());
     for line in stdout.lines() {
-        let title = (line.strip_suffix(": benchmark")).or(line.strip_suffix(": bench"));
+        let title = Entry::listed_in(line);
         pending += title.unwrap_or(line);
         match title {
             Some(_) => records.push(timestamps::without_now(&std::mem::take(&mut pending))),

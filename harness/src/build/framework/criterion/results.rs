@@ -115,7 +115,6 @@ impl Unit {
         };
         let printed = found.get(4).map_or("", |unit| unit.as_str());
         let (factor, base) = match printed.to_lowercase().as_str() {
-            "ps" => (1e-3, "ns"),
             "byte" | "bytes" => (1.0, "B"),
             _ => in_base(printed),
         };

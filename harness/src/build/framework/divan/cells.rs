@@ -1,6 +1,7 @@
 //! Turns the cells of divan's table into metrics.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use model::amounts::in_base;
 use model::{ALLOCATION_METRICS, Better, THROUGHPUTS, TIME};
 
 use crate::build::framework::Reading;
@@ -66,21 +67,15 @@ fn prefix(prefix: &str) -> Option<f64> {
 }
 
 pub(super) fn time(cell: &str) -> Result<Reading> {
-    const UNITS: [(&str, f64); 8] = [
-        ("ps", 1e-3),
-        ("ns", 1.0),
-        ("µs", 1e3),
-        ("ms", 1e6),
-        ("s", 1e9),
-        ("m", 60e9),
-        ("h", 3600e9),
-        ("d", 86_400e9),
-    ];
     let (number, unit) = split(cell)?;
-    let (_, factor) = UNITS
-        .into_iter()
-        .find(|&(known, _)| known == unit)
-        .with_context(|| unknown_unit(cell))?;
+    let factor = match in_base(unit) {
+        (factor, "ns") => factor,
+        // divan also prints minutes, hours and days, each as one letter.
+        _ if ["m", "h", "d"].contains(&unit) => {
+            humantime::parse_duration(&format!("1{unit}"))?.as_nanos() as f64
+        }
+        _ => bail!(unknown_unit(cell)),
+    };
     anyhow::ensure!(
         number.is_finite() && number >= 0.0,
         "`{cell}` is not a time"

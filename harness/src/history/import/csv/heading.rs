@@ -83,7 +83,8 @@ impl Heading {
     /// How well it fits a role, where 0 is the role's own name.
     pub(super) fn rank(&self, role: Role) -> Option<usize> {
         let others = NAMES.iter().filter(|(known, _)| *known == role);
-        let mut names = std::iter::once(role.name()).chain(others.flat_map(|one| one.1.split(' ')));
+        let usual = role.name();
+        let mut names = std::iter::once(&*usual).chain(others.flat_map(|one| one.1.split(' ')));
         let own = bare(if role == Role::Value {
             &self.name
         } else {

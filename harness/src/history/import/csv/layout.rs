@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, anyhow, bail, ensure};
+use clap::ValueEnum;
 use model::text;
 
 use super::heading::Heading;
@@ -119,7 +120,7 @@ impl Layout {
             let place = layout.place_of(&choice.heading);
             layout.roles.entry(choice.role).or_default().extend(place);
         }
-        for role in Role::ALL {
+        for &role in Role::value_variants() {
             let ranked = layout.unused().into_iter();
             let ranked =
                 ranked.filter_map(|place| Some((layout.headings[place].rank(role)?, place)));
