@@ -55,6 +55,6 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - run: cargo clippy -p cargo-benchtrail -p benchtrail-reports --locked -- --deny warnings
-      - run: cargo test -p cargo-benchtrail -p benchtrail-reports --lib
+      - run: cargo clippy --workspace --exclude encoder --locked -- --deny warnings
+      - run: cargo test --workspace --exclude encoder --lib
       - run: cargo test -p cargo-benchtrail --test benchtrail the_newest_divan

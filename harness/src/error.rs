@@ -25,7 +25,7 @@ impl Fault {
     pub(crate) fn new(stage: Stage, cause: impl Into<String>) -> Self {
         Self {
             stage,
-            message: mask::output(&cause.into()),
+            message: mask::values(&cause.into()),
         }
     }
 
@@ -56,7 +56,7 @@ impl Fault {
     /// Adds what was printed. Of a long text it keeps both ends, where causes are.
     pub(crate) fn with_output(mut self, output: &str) -> Self {
         const END: usize = 3000;
-        let output = mask::output(output);
+        let output = mask::values(output);
         let output = output.trim();
         let output = output
             .strip_prefix(&format!("{}\n", self.message))

@@ -67,7 +67,6 @@ pub(crate) enum Activity {
     ComparingCode(String),
     Tracing(BenchmarkId),
     Probing(BenchmarkId),
-    WatchingReads(BenchmarkId),
     Timing(BenchmarkId),
     Counting(BenchmarkId),
     Sampling(BenchmarkId),

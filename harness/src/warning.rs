@@ -21,7 +21,7 @@ pub(crate) enum Warning {
     /// A file that the code names, and that only the working tree has.
     UntrackedInput(PathBuf),
     /// A tracked file that a benchmark read, and that is no part of its fingerprint.
-    UnknownInput(PathBuf),
+    WithheldVariable(String),
     /// A submodule or a large file that the clone lacks.
     Absent(Fault),
     UnselectedCommand(BenchmarkId),

@@ -21,10 +21,10 @@ inputs:
 outputs:
   verdict:
     description: "`pass`, `fail` or `inconclusive`"
-    value: ${{ steps.prose.outputs.verdict || steps.compare.outputs.verdict }}
+    value: ${{ steps.compare.outputs.verdict }}
   failing:
     description: The number of results that fail the gate
-    value: ${{ steps.prose.outputs.failing || steps.compare.outputs.failing }}
+    value: ${{ steps.compare.outputs.failing }}
   json:
     description: The file that holds the comparison
     value: ${{ runner.temp }}/benchtrail/comparison.json
@@ -118,21 +118,9 @@ runs:
           echo "::notice::This pull request gets no comment, because GitHub starts the comment's workflow only once it is on the default branch. The result is in this run's summary"
         fi
 
-    # A change of prose alone gets its verdict here, and needs neither the cache nor valgrind.
-    - id: prose
-      if: inputs.command == 'compare'
-      shell: bash
-      working-directory: ${{ inputs.working-directory }}
-      env:
-        ARGUMENTS: ${{ inputs.arguments }}
-      run: |
-        mapfile -t more < <(grep . <<< "$ARGUMENTS")
-        cargo-benchtrail compare --only-if-prose --format github --save-json "$RUNNER_TEMP/benchtrail/comparison.json" \
-          --save-html "$RUNNER_TEMP/benchtrail/comparison.html" "${more[@]}" 2> /dev/null || true
-
     # A job without a cache of its own starts from another's, as a pull request does from history's.
     - id: builds
-      if: contains(fromJSON('["compare", "history", "shard"]'), inputs.command) && steps.prose.outputs.verdict == ''
+      if: contains(fromJSON('["compare", "history", "shard"]'), inputs.command)
       uses: actions/cache/restore@v6
       with:
         path: |
@@ -156,7 +144,7 @@ runs:
           echo "::warning::valgrind is not installed, so changes are explained from samples, without counts"
 
     - id: compare
-      if: inputs.command == 'compare' && steps.prose.outputs.verdict == ''
+      if: inputs.command == 'compare'
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:

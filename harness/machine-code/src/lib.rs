@@ -186,6 +186,25 @@ impl Program {
     }
 }
 
+/// Returns each part of a linked ELF file that is loaded, with the address of its end. It leaves out the build
+/// id, which changes with every comment. Any other file is one part.
+pub fn loaded_parts(bytes: &[u8]) -> Vec<(u64, &[u8])> {
+    use object::{Object, ObjectSection, SectionFlags, elf::SHF_ALLOC};
+    let is_loaded =
+        |flags| matches!(flags, SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(SHF_ALLOC));
+    let parts = object::File::parse(bytes).ok().and_then(|file| {
+        let sections = file
+            .sections()
+            .filter(|one| is_loaded(one.flags()) && one.name() != Ok(".note.gnu.build-id"));
+        sections
+            .map(|one| Some((one.address() + one.size(), one.data().ok()?)))
+            .collect::<Option<Vec<_>>>()
+    });
+    parts
+        .filter(|parts| !parts.is_empty())
+        .unwrap_or(vec![(0, bytes)])
+}
+
 /// Returns a function's name without its hash.
 pub fn demangle(symbol: &str) -> String {
     format!("{:#}", rustc_demangle::demangle(symbol))

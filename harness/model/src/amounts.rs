@@ -184,6 +184,7 @@ pub fn per_second(unit: &str) -> Option<(f64, String)> {
         "rps" => "req/s",
         "qps" => "query/s",
         "fps" => "frame/s",
+        "kbps" | "mbps" | "gbps" if unit.ends_with("bps") => &unit.replace("ps", "/s"),
         _ => unit,
     };
     let (_, [amount, count, time]) = PARTS.captures(unit).filter(|_| is_rate(unit))?.extract();

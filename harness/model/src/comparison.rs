@@ -28,9 +28,6 @@ pub struct Comparison {
     /// Ctrl-C or the budget ended it before all was done.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub partial: bool,
-    /// Only prose differs, so nothing was built and `benchmarks` is empty.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub prose_only: bool,
     /// It is inconclusive in a way that must not pass.
     #[serde(skip)]
     pub may_hide_regression: bool,
@@ -183,9 +180,7 @@ impl Comparison {
         if let count @ 1.. = probable.count() {
             parts.push(format!("{count} PROBABLY REGRESSED"));
         }
-        if self.prose_only {
-            parts.push("only prose changed, so nothing was built".to_owned());
-        } else if !self.has_result() {
+        if !self.has_result() {
             parts.push("nothing was measured".to_owned());
         }
         let partial = if self.partial { " (partial)" } else { "" };

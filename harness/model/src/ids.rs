@@ -71,19 +71,19 @@ id! {
 }
 
 impl Fingerprint {
-    /// Of its 32 digits, so many stand for the code and the files that it surely uses.
+    /// Of its 32 digits, so many stand for the executable.
     const CODE_DIGITS: usize = 20;
 
-    /// Takes a hash of that code, and one of the files that it may read.
-    pub fn new(code: &str, possible_inputs: &str) -> Self {
+    /// Takes a hash of the executable, and one of the commit's files.
+    pub fn new(code: &str, files: &str) -> Self {
         Self(format!(
             "{}{}",
             &code[..Self::CODE_DIGITS],
-            &possible_inputs[Self::CODE_DIGITS..]
+            &files[Self::CODE_DIGITS..]
         ))
     }
 
-    /// Whether the two builds differ at most in files that they may read.
+    /// Whether the two builds have the same executable.
     pub fn has_code_of(&self, other: &Self) -> bool {
         self.get(..Self::CODE_DIGITS)
             .is_some_and(|code| other.starts_with(code))

@@ -13,6 +13,9 @@ pub struct Environment(BTreeMap<OsString, OsString>);
 
 impl Environment {
     pub fn inherited() -> Self {
+        if let Some(executor) = crate::executor::current() {
+            return executor.environment();
+        }
         Self(
             std::env::vars_os()
                 .map(|(name, value)| (variable(name), value))

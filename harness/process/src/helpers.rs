@@ -14,6 +14,7 @@ pub fn run_helper(arguments: &[OsString]) -> Option<Result<u8>> {
     match first.to_str()? {
         launcher::WORD => Some(launcher::run(words)),
         tracer::WORD => Some(tracer::run(words)),
+        tracer::CHILD_WORD => Some(tracer::run_child(words)),
         sampler::WORD => Some(sampler::run(words)),
         watchdog::WORD => Some(watchdog::run(words)),
         _ => None,

@@ -3,6 +3,7 @@
 
 mod clock;
 mod environment;
+pub mod executor;
 pub mod folders;
 mod helpers;
 pub mod launcher;
@@ -96,7 +97,7 @@ pub fn set_deadline(deadline: Option<Instant>) {
 /// `None` without a deadline.
 pub fn time_left() -> Option<Duration> {
     let deadline = *DEADLINE.lock().unwrap_or_else(PoisonError::into_inner);
-    Some(deadline?.saturating_duration_since(Instant::now()))
+    Some(deadline?.saturating_duration_since(executor::now()))
 }
 
 /// Fails after Ctrl-C, and past the deadline.
@@ -180,7 +181,11 @@ pub fn run_watched(
     placement: Placement,
     watch: Watch,
 ) -> Result<Finished> {
-    Running::start(command, limit, placement, watch)?.finish()
+    check_stop()?;
+    match executor::current().and_then(|executor| executor.run(command, limit)) {
+        Some(finished) => check_stop().map(|()| finished),
+        None => Running::start(command, limit, placement, watch)?.finish(),
+    }
 }
 
 /// For a program that may ask for a password. It stays in our process group, where it can
@@ -208,12 +213,16 @@ fn log(command: &Command, wall: Duration, ending: &dyn Display) {
                 .map(|name| format!("{name}=…"));
             words.push(name.map_or(word, Into::into));
         }
+        if let Some(place) = words.iter().position(|word| word == tracer::WORD) {
+            words.drain(..place + 2);
+            words.push("(traced)".into());
+        }
         // shlex would also quote each `=`.
         let is_plain = |word: &str| {
             !word.is_empty()
                 && word
                     .chars()
-                    .all(|c| c.is_alphanumeric() || "-_=./,…".contains(c))
+                    .all(|c| c.is_alphanumeric() || "-_=./,…()".contains(c))
         };
         let quoted = |word: &Cow<str>| {
             shlex::try_quote(word)

@@ -68,7 +68,7 @@ pub fn check_machine<'a>(
         .any(|line| LASTING.iter().any(|cause| line.contains(cause)));
     let sign = said.filter(|_| !lasts).find(|line| PASSING.is_match(line));
     if was_killed || sign.is_some() {
-        let sign = mask::output(sign.unwrap_or_default().trim());
+        let sign = mask::values(sign.unwrap_or_default().trim());
         let cause = match Regex::new(NO_DOWNLOAD)?.is_match(&sign) {
             true => NoDownload(format!("{sign}. {CREDENTIAL_HINT}")).into(),
             false => anyhow!(sign),
@@ -97,6 +97,8 @@ pub fn check_can_execute() -> Result<()> {
             "programs can't run in the cache folder, which is probably mounted `noexec`; choose \
              another with --cache-dir"
         ),
+        // Another thread forked while the script was open. The right to execute is checked first.
+        Err(error) if error.kind() == ErrorKind::ExecutableFileBusy => Ok(()),
         result => result.context("cannot start a program in the cache folder"),
     }
 }
@@ -121,7 +123,7 @@ fn try_system() -> Result<()> {
         (0..MIN_THREADS)
             .try_for_each(|_| thread::Builder::new().spawn_scoped(scope, wait).map(drop))
     })
-    .context("too few processes can start, as under a low `ulimit -u` or a container's limit")
+    .context("too few processes can start, as under a low `ulimit -u` or `ulimit -v`, or a container's limit")
 }
 
 fn try_writing(folder: &Path) -> Result<()> {

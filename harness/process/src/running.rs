@@ -140,6 +140,10 @@ impl<'a> Running<'a> {
         is_busy
     }
 
+    pub(super) fn has_stopped(&self) -> bool {
+        self.group.has_stopped()
+    }
+
     /// Whether it has been asked to end.
     pub(super) fn is_ending(&self) -> bool {
         self.stopped.is_some()

@@ -34,6 +34,12 @@ pub struct Stopwatch {
 
 impl Stopwatch {
     pub fn start() -> Self {
+        if let Some(executor) = crate::executor::current() {
+            return Self {
+                start: executor.now(),
+                earlier_pauses: Duration::ZERO,
+            };
+        }
         let mut pauses = PAUSES.lock().unwrap_or_else(PoisonError::into_inner);
         let start = Instant::now();
         let gap = start - std::mem::replace(&mut pauses.0, start);

@@ -1,43 +1,111 @@
-//! A process between benchtrail and a benchmark, which sees the functions that it enters.
+//! A process between benchtrail and a benchmark or a build, which sees the functions that it
+//! enters, the files that it uses and the programs that it starts.
 //!
-//! Each function gets a breakpoint that is taken out at its first hit, so a run soon
-//! goes at full speed. It needs no privilege, since the benchmark is the tracer's child.
+//! Each function gets a breakpoint that is taken out at its first hit, and only the system calls
+//! that take a path are stopped at, so a run soon goes at full speed. It needs no privilege,
+//! since what it traces is its child.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use machine_code::select::Entered;
 use serde::{Deserialize, Serialize};
 
-use super::{launcher, system};
+use super::{Ending, Placement, folders, launcher, system};
 
 /// The first argument that makes this program the tracer.
 pub(super) const WORD: &str = "--trace";
 
-/// Addresses are those of the executable's file.
-#[derive(Serialize, Deserialize)]
+/// The first argument of the tracer's child, which filters its system calls and then becomes
+/// the program. So the program's own start is traced like any other.
+pub(super) const CHILD_WORD: &str = "--traced";
+
+#[derive(Default, Serialize, Deserialize)]
 pub struct Plan {
-    pub entry: u64,
-    /// In order.
-    pub functions: Vec<u64>,
-    /// The instruction that stops the program.
-    pub breakpoint: u8,
+    /// The programs whose functions are watched, wherever they are started, by their real paths.
+    pub programs: BTreeMap<PathBuf, Functions>,
+    /// Only the files in this folder are logged, by their paths from it.
+    pub root: PathBuf,
+    /// Each use of a file is appended here at once, so that a kill loses none.
+    pub log: PathBuf,
+    /// Whether it is cargo's children that are watched, each for the package that it builds.
+    pub is_build: bool,
     /// The variable that names a folder for the results. Once one is there, the
     /// benchmark has been timed, and nothing that follows can bear on it.
     pub results_variable: Option<String>,
-    /// A program that the framework itself starts.
-    pub helper: Option<String>,
+}
+
+/// Addresses are those of the program's file.
+#[derive(Serialize, Deserialize)]
+pub struct Functions {
+    pub entry: u64,
+    /// In order.
+    pub addresses: Vec<u64>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Trace {
-    pub entered: Vec<u64>,
-    /// Or a copy of its process.
-    pub has_threads: bool,
-    pub starts_programs: bool,
+    /// For each of the plan's programs that ran.
+    pub programs: BTreeMap<PathBuf, Entered>,
 }
 
-/// The words that go before an executable to trace it.
+/// One line of the log.
+#[derive(Serialize, Deserialize)]
+pub struct FileUse {
+    pub user: User,
+    pub path: PathBuf,
+    pub kind: Use,
+    /// Whether a plain file was there at that moment.
+    pub was_file: bool,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum User {
+    /// rustc, for a source of its own package. cargo knows when those change.
+    Compiler,
+    /// A build script, a macro or a tool, while this package was built.
+    Package(String),
+    Other,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Use {
+    /// It asked whether the file exists, or for its size, or started it.
+    Inspect,
+    Open,
+    /// It opened the file, and would have made it.
+    Create,
+    List,
+    /// It may have used any file unseen, as through `io_uring`.
+    Unknown,
+}
+
+/// Whether a child can be traced here. Some containers forbid it.
+pub fn is_available() -> bool {
+    static WORKS: LazyLock<Result<bool>> = LazyLock::new(|| {
+        let folder = folders::temporary_folder()?;
+        let plan = Plan {
+            root: folder.path().to_owned(),
+            log: folder.path().join("log"),
+            ..Plan::default()
+        };
+        let words = wrapper(&plan, folder.path())?;
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).args(["sh", "-c", ":"]);
+        Ok(
+            super::run(&mut command, Duration::from_secs(60), Placement::Anywhere)?.ending
+                == Ending::Success,
+        )
+    });
+    system::CAN_TRACE && matches!(*WORKS, Ok(true))
+}
+
+/// The words that go before a program to trace it.
 pub fn wrapper(plan: &Plan, folder: &Path) -> Result<Vec<OsString>> {
     fs_err::write(folder.join("plan"), postcard::to_stdvec(plan)?)?;
     launcher::wrapper(WORD, folder)
@@ -48,16 +116,34 @@ pub fn result(folder: &Path) -> Option<Trace> {
     postcard::from_bytes(&std::fs::read(folder.join("trace")).ok()?).ok()
 }
 
-/// It returns the benchmark's exit code.
+/// Returns the log's lines in their order, without repeats. A kill may have cut one short.
+pub fn read_log(log: &Path) -> Vec<FileUse> {
+    let (text, mut seen) = (std::fs::read(log).unwrap_or_default(), BTreeSet::new());
+    let lines = text
+        .split(|&byte| byte == b'\n')
+        .filter(|line| seen.insert(*line));
+    lines
+        .filter_map(|line| serde_json::from_slice(line).ok())
+        .collect()
+}
+
+/// It returns the program's exit code.
 pub(super) fn run(words: &[OsString]) -> Result<u8> {
     let [folder, program, arguments @ ..] = words else {
-        anyhow::bail!("only benchtrail starts the tracer");
+        bail!("only benchtrail starts the tracer");
     };
     let folder = PathBuf::from(folder);
     let plan: Plan = postcard::from_bytes(&fs_err::read(folder.join("plan"))?)?;
-    let mut command = std::process::Command::new(program);
-    let (trace, code) =
-        system::trace(command.args(arguments), &plan).context("cannot trace a child")?;
+    let child = launcher::wrapper(CHILD_WORD, program.as_ref())?;
+    let mut command = Command::new(&child[0]);
+    command.args(&child[1..]).args(arguments);
+    let (trace, code) = system::trace(&mut command, &plan).context("cannot trace a child")?;
     fs_err::write(folder.join("trace"), postcard::to_stdvec(&trace)?)?;
     Ok(code)
+}
+
+pub(super) fn run_child(words: &[OsString]) -> Result<u8> {
+    let (program, arguments) = words.split_first().context("only the tracer starts this")?;
+    let error = system::become_traced(Command::new(program).args(arguments));
+    Err(error).with_context(|| format!("cannot start {}", program.display()))
 }

@@ -22,7 +22,7 @@ pub struct Contender<'a> {
     pub limit: Duration,
     pub watch: Watch<'a>,
     /// It is called before each of its turns.
-    pub enter: &'a dyn Fn() -> Result<()>,
+    pub enter: Box<dyn Fn() -> Result<()> + 'a>,
 }
 
 /// A child that waits keeps its turn, or a sleep would pass while its clock stands still.
@@ -60,18 +60,25 @@ pub fn run_in_turns(
 struct Side<'a> {
     running: Running<'a>,
     clock: &'a mut Clock,
-    enter: &'a dyn Fn() -> Result<()>,
+    enter: Box<dyn Fn() -> Result<()> + 'a>,
     /// Since when.
     suspended: Option<Instant>,
 }
 
 impl Side<'_> {
     /// It leaves the child suspended, unless that has ended. It returns false where the
-    /// child waited too long.
+    /// child waited too long, or didn't stop.
     fn take_turn(&mut self) -> bool {
         let (start, mut length) = (Stopwatch::start(), TURN);
         while !self.running.has_ended_within(length) {
             if self.running.suspend_if_busy() {
+                // The other side's files take the place of this one's next.
+                while !self.running.has_stopped() {
+                    if start.elapsed() > LONGEST_WAIT {
+                        return false;
+                    }
+                    std::thread::yield_now();
+                }
                 self.suspended = Some(Instant::now());
                 break;
             } else if start.elapsed() > LONGEST_WAIT && !self.running.is_ending() {
@@ -119,7 +126,7 @@ mod tests {
             clock,
             limit: Duration::MAX,
             watch: Watch::default(),
-            enter: &|| Ok(()),
+            enter: Box::new(|| Ok(())),
         });
         let start = Instant::now();
         let both = run_in_turns(contenders, Placement::Pinned)

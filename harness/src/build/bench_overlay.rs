@@ -38,7 +38,12 @@ impl BenchOverlay {
                 .entry(own.package.clone())
                 .or_default()
                 .push((name.to_owned(), main_file));
-            files.extend(own.own.union(&own.named).cloned());
+            files.extend(
+                [&own.own, &own.doubtful, &own.hinted]
+                    .into_iter()
+                    .flatten()
+                    .cloned(),
+            );
         }
         Self {
             source: source.commit.clone(),

@@ -1,11 +1,11 @@
 //! Gives each commit's revision, from the kept builds or else from cargo.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use model::record::Stage;
 use model::{CommitId, text};
-use process::orphans;
 use tracing::debug;
 
 use super::context::BuildContext;
@@ -78,14 +78,16 @@ impl<'a> Builder<'a> {
 
     fn build(&self, context: &BuildContext, checkout: Checkout) -> Result<Revision> {
         let (compiled, was_compiled) = self.compiled(context)?;
-        let snapshot = Snapshot::new(
-            self.slots.clone(),
-            context.source.clone(),
-            context.files.clone(),
-            compiled.clone(),
-            checkout,
-        )?;
-        Revision::new(context, &compiled, &Rc::new(snapshot), was_compiled)
+        let mut tree = context.tree.clone();
+        compiled.outputs.add_to(&mut tree);
+        let snapshot = Arc::new(Snapshot {
+            source: context.source.clone(),
+            compiled,
+            tree,
+            contents: self.slots.kept.content(""),
+        });
+        self.slots.enter(&snapshot, Some(checkout))?;
+        Revision::new(context, &snapshot, was_compiled)
     }
 
     /// `None` where it can't be linked in other layouts.
@@ -105,32 +107,31 @@ impl<'a> Builder<'a> {
             slots,
             ..
         } = self;
-        let mut environment = project.environment.clone();
-        environment.set(orphans::IN_CACHE, slots.share());
-        let repository = project.repository.clone();
-        let source = Source {
-            repository,
+        let mut source = Source {
             commit: commit.clone(),
-            environment,
+            files: Arc::default(),
+            slot: slots.folder(),
+            checkout: slots.checkout(),
             links: Vec::new(),
             lockfiles: Vec::new(),
         };
         slots.enter_vacant()?;
-        let checkout = source.check_out(slots)?;
+        let checkout = slots.check_out(&source)?;
+        source.files = project.repository.files(commit)?.into();
         let context = BuildContext::inspect(project, settings, slots, &self.compilers, source)?;
         Ok(context.map(|context| (context, checkout)))
     }
 
     /// With whether cargo had to run.
-    fn compiled(&self, context: &BuildContext) -> Result<(Rc<Compiled>, bool)> {
+    fn compiled(&self, context: &BuildContext) -> Result<(Arc<Compiled>, bool)> {
         if context.selected_benches().next().is_none()
             && context.selected_commands().next().is_none()
         {
             debug!("not compiled: it has no selected target");
-            return Ok((Rc::default(), false));
+            return Ok((Arc::default(), false));
         }
-        let recipe = Recipe::of(context)?;
-        for scope in [Scope::Sources, Scope::Commit, Scope::Run] {
+        let recipe = Recipe::of(context);
+        for scope in [Scope::Commit, Scope::Sources, Scope::Run] {
             let Some(kept) = self.slots.kept.find(&recipe.name(scope)) else {
                 continue;
             };
@@ -151,8 +152,9 @@ impl<'a> Builder<'a> {
         }
         debug!("compiling: no kept build has these sources and settings");
         let compiled = compiling::in_builder(context, || compiling::compile(context))?;
-        let scope = recipe.scope_of(&compiled, context);
-        debug!(?scope, "keeping the build");
-        Ok((self.slots.kept.add(&recipe.name(scope), compiled)?, true))
+        let scopes = recipe.scopes_of(&compiled);
+        debug!(?scopes, "keeping the build");
+        let names = scopes.iter().map(|&scope| recipe.name(scope));
+        Ok((self.slots.kept.add(names, compiled)?, true))
     }
 }

@@ -4,10 +4,10 @@
 //! programs. While a command builds or runs, `target` in the workspace is a link to
 //! that folder.
 
-use std::cell::{LazyCell, OnceCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -18,18 +18,15 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::context::BuildContext;
 use super::kept::Compiled;
-use super::layout::is_prose;
 use super::names::{self, Names};
-use super::snapshot::Snapshot;
-use super::sources::Sources;
-use super::{Build, Built, fingerprint, target_link};
+use super::snapshot::{self, Snapshot};
+use super::{Artifact, Build, Built, target_link};
 use crate::build::framework::command;
 use crate::error::{Attempt, Fault};
 use crate::progress::{self, Activity};
 use crate::project::Project;
-use crate::project::cargo::{self, Executable, Package};
+use crate::project::cargo::{self, BuildLog, Executable, Package};
 use crate::project::config::{self, Command, Words};
-use crate::project::git::TrackedFile;
 
 /// Commands with the same build step share its digest, and its target folder.
 fn digest(command: &Command) -> String {
@@ -62,13 +59,21 @@ fn run_build_step(command: &Command, context: &BuildContext) -> Result<Attempt<(
         {
             progress::doing(Activity::RunningBuildStep(command.id()));
             for step in command.steps() {
-                setup.run(step, context.settings.timeout)?;
+                setup.run(
+                    step,
+                    context.settings.timeout,
+                    Some(context.cargo().build_log()),
+                )?;
             }
         }
         return Ok(Attempt::Worked(()));
     };
     progress::doing(Activity::RunningBuildStep(command.id()));
-    let done = setup.run(step, context.settings.build_timeout)?;
+    let done = setup.run(
+        step,
+        context.settings.build_timeout,
+        Some(context.cargo().build_log()),
+    )?;
     match done.ending {
         Ending::Success => Ok(Attempt::Worked(())),
         _ => cargo::fault("the build step", &done, "").map(Attempt::Failed),
@@ -78,13 +83,9 @@ fn run_build_step(command: &Command, context: &BuildContext) -> Result<Attempt<(
 /// Each command's target, with its outcome if it is selected.
 pub(super) fn builds(
     context: &BuildContext,
-    compiled: &Compiled,
-    snapshot: &Rc<Snapshot>,
+    snapshot: &Arc<Snapshot>,
 ) -> Result<Vec<(String, Option<Built>)>> {
-    let (is_named, read) = (
-        names(context.project),
-        LazyCell::new(|| readable_files(context)),
-    );
+    let is_named = names(context.project);
     let absent = context
         .absent
         .iter()
@@ -94,14 +95,15 @@ pub(super) fn builds(
         if !context.is_wanted(&command.target()) {
             return Ok((command.target(), None));
         }
-        let fault = compiled
+        let fault = snapshot
+            .compiled
             .steps
             .get(&digest(command))
             .and_then(Attempt::fault)
             .or(absent.as_ref());
         let built = match fault {
             Some(fault) => Attempt::Failed(fault.clone()),
-            None => Attempt::of(build(command, context, snapshot, &read).map(Rc::new))?,
+            None => Attempt::of(build(command, context, snapshot))?,
         };
         Ok((command.target(), Some(built)))
     };
@@ -147,38 +149,7 @@ fn names(project: &Project) -> Names<'_> {
     )
 }
 
-/// What a command reads isn't known, so it may be any file but prose that nothing names.
-pub(crate) fn commands_may_read(project: &Project) -> impl Fn(&Path) -> bool {
-    let is_named = names(project);
-    move |path| !is_prose(path) || is_named.perhaps(path)
-}
-
-/// All that a command may read, with the prose that some code names.
-fn readable_files<'a>(context: &'a BuildContext) -> Vec<&'a TrackedFile> {
-    let may_read = commands_may_read(context.project);
-    let sources = Sources::of(
-        context
-            .files
-            .iter()
-            .map(|file| context.slots.checkout().join(&file.path)),
-    );
-    let is_in_code = |path: &Path| {
-        path.file_name()
-            .is_some_and(|name| sources.code().contains(&*name.to_string_lossy()))
-    };
-    context
-        .files
-        .iter()
-        .filter(|file| may_read(&file.path) || is_in_code(&file.path))
-        .collect()
-}
-
-fn build(
-    command: &Command,
-    context: &BuildContext,
-    snapshot: &Rc<Snapshot>,
-    read: &[&TrackedFile],
-) -> Result<Build> {
+fn build(command: &Command, context: &BuildContext, snapshot: &Arc<Snapshot>) -> Result<Rc<Build>> {
     let mut setup = Setup::new(command, context);
     let mut executable = Executable::default();
     (executable.path, executable.folder) = (launcher::own_program()?, setup.root.clone());
@@ -207,28 +178,28 @@ fn build(
     };
     let mut environment = setup.environment.clone();
     environment.set(launcher::CODE_VARIABLE, command.exit_code.to_string());
-    Ok(Build {
+    let artifact = Artifact {
         target: command.target(),
-        fingerprint: fingerprint::of_files(&command.target(), read.iter().copied()).into(),
+        fingerprint: snapshot::digest(&command.target(), &*snapshot.source.files).into(),
         definition: command.target(),
         executable,
         environment,
         variables: Vec::new(),
         runner: Vec::new(),
         linked_workspace: None,
-        framework: Rc::new(command::Command {
-            launcher: launcher::arguments()?,
-            words,
-            is_opaque: !process::COUNTS_CHILDREN && matches!(command.run, Some(Words::Line(_))),
-        }),
         snapshot: snapshot.clone(),
-        configured: context.settings.env.clone(),
         setup: Some(setup),
         files: Default::default(),
-        inputs: None,
-        missed: BTreeSet::new(),
-        with_debug_information: OnceCell::new(),
-    })
+        inputs: Vec::new(),
+        missed: BTreeMap::new(),
+        withheld: BTreeSet::new(),
+    };
+    let framework = command::Command {
+        launcher: launcher::arguments()?,
+        words,
+        is_opaque: !process::COUNTS_CHILDREN && matches!(command.run, Some(Words::Line(_))),
+    };
+    Ok(Build::of(artifact, Rc::new(framework), context))
 }
 
 fn bench_of<'a>(
@@ -276,13 +247,16 @@ impl Setup {
 
     /// Through the launcher, so that a program that this commit lacks is the commit's
     /// fault.
-    fn run(&self, step: &Words, limit: Duration) -> Result<Finished> {
+    fn run(&self, step: &Words, limit: Duration, log: Option<&BuildLog>) -> Result<Finished> {
         target_link::point(&self.root, &self.folder, &self.slots_folder)?;
-        let (usage, mut command) = (
-            folders::temporary_folder()?,
-            self.environment
-                .command(launcher::own_program()?, &self.root),
-        );
+        let program = launcher::own_program()?;
+        let (mut command, usage) = match log {
+            Some(log) => log.command(&self.environment, program, &self.root)?,
+            None => (
+                self.environment.command(program, &self.root),
+                folders::temporary_folder()?,
+            ),
+        };
         command
             .args(launcher::arguments()?)
             .args(step.to_vec())
@@ -294,7 +268,7 @@ impl Setup {
         let Some(step) = &self.prepare else {
             return target_link::point(&self.root, &self.folder, &self.slots_folder);
         };
-        let done = self.run(step, limit)?;
+        let done = self.run(step, limit, None)?;
         let fault = || {
             Fault::new(Stage::Run, format!("its `prepare` {}", done.ending))
                 .with_output(&done.stderr)

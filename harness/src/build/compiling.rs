@@ -20,8 +20,8 @@ pub(super) fn in_builder<T>(context: &BuildContext, work: impl FnOnce() -> Resul
     let slots = context.slots;
     slots.enter_builder()?;
     let are_dates_sound = dates::prepare(slots)?;
-    context.source.check_out(slots)?;
-    freshness::mend(context, are_dates_sound)?;
+    slots.check_out(&context.source)?;
+    freshness::refresh(context, are_dates_sound)?;
     dates::wait_for_tick(&slots.folder())?;
     let result = work();
     let sealed = dates::seal(slots);
@@ -37,9 +37,11 @@ pub(super) fn compile(context: &BuildContext) -> Result<Compiled> {
 
     let mut compiled = Compiled::default();
     for (package, targets) in context.bench_groups() {
-        let mut outcomes = context
-            .cargo_for(package)
-            .compile(package, &targets, &checkout);
+        let mut outcomes = context.cargo_for(package).compile(
+            (package, &context.peers(package)),
+            &targets,
+            &checkout,
+        );
         // What only a side workspace needs must not keep the rest from running.
         if package.root != context.workspace.root {
             outcomes = outcomes.map_err(Fault::from_download);
@@ -111,6 +113,7 @@ pub(super) fn compile(context: &BuildContext) -> Result<Compiled> {
         let state = context.cargo().state_of(&one);
         watched.push((one, state));
     }
+    freshness::note_outside_files(context, watched)?;
     Ok(compiled)
 }
 

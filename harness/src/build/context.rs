@@ -9,36 +9,38 @@ use model::record::Stage;
 use process::orphans;
 
 use super::absent::{self, Absent};
-use super::inputs::data_files;
-use super::layout::{Layout, Role};
-use super::names::names;
+use super::recipe::is_rust;
 use super::snapshot::Source;
-use super::sources::Sources;
+use super::tree::Tree;
 use super::{Slots, untracked};
 use crate::error::{Attempt, Fault};
 use crate::project::Project;
 use crate::project::cargo::{BenchTarget, Cargo, Compilers, Package, Workspace};
 use crate::project::config::{Command, Settings};
 use crate::project::git::TrackedFile;
+use crate::project::rust_source::string_literals;
 use crate::warning::Omission;
+use std::cell::RefCell;
+use std::collections::HashMap;
 
 /// Its paths are those of the slot in use, so they hold in any slot that has the commit.
 pub(super) struct BuildContext<'a> {
     pub project: &'a Project,
     pub settings: &'a Settings,
-    pub slots: &'a Slots,
-    pub source: Rc<Source>,
-    pub files: Rc<[TrackedFile]>,
+    pub slots: &'a Rc<Slots>,
+    pub source: Source,
+    /// The checkout's files.
+    pub tree: Tree,
     /// The workspace's folder.
     pub root: PathBuf,
     /// For the workspace, and then for each side workspace that has a selected target.
     pub cargos: Vec<Cargo<'a>>,
     pub workspace: Workspace,
-    /// The packages that the selected targets are built from count as used.
-    pub layout: Layout,
     pub absent: Vec<Absent>,
     /// The one target to build, of those that are selected.
     pub only: Option<String>,
+    /// The string literals of each file that has been asked about.
+    strings: RefCell<HashMap<PathBuf, Vec<String>>>,
 }
 
 impl<'a> BuildContext<'a> {
@@ -46,11 +48,11 @@ impl<'a> BuildContext<'a> {
     pub(super) fn inspect(
         project: &'a Project,
         settings: &'a Settings,
-        slots: &'a Slots,
+        slots: &'a Rc<Slots>,
         compilers: &Compilers,
         mut source: Source,
     ) -> Result<Option<Self>> {
-        let (checkout, files) = (slots.checkout(), project.repository.files(&source.commit)?);
+        let (checkout, files) = (slots.checkout(), source.files.clone());
         let Some(root) = workspace_root(project.relative_root()?, &files) else {
             return Ok(None);
         };
@@ -62,7 +64,13 @@ impl<'a> BuildContext<'a> {
         given.set(orphans::IN_CACHE, slots.share());
         let cargo_in = |root: &Path| {
             let environments = [&project.environment, &given];
-            let mut cargo = Cargo::new(root, &slots.target(), environments, settings, compilers)?;
+            let mut cargo = Cargo::new(
+                root,
+                (&slots.target(), slots.build_log()),
+                environments,
+                settings,
+                compilers,
+            )?;
             cargo.keep_link_maps(&slots.share().join("linker"))?;
             anyhow::Ok(cargo)
         };
@@ -90,15 +98,10 @@ impl<'a> BuildContext<'a> {
         for side in roots.iter().filter(|side| ***side != workspace.root) {
             cargos.push(cargo_in(side)?);
         }
-        // A command may use any package, and so may a dependency that is patched.
+        // A command may use any package.
         let selection = &project.selection;
         let has_command = (selection.commands.iter()).any(|target| selection.has_target(target));
         roots.extend(has_command.then_some(&workspace.root));
-        let used = match has_command || cargos.iter().any(Cargo::may_patch) {
-            true => workspace.folders_used_by(workspace.packages.iter()),
-            false => workspace.folders_used_by(benchmarked.into_iter()),
-        };
-        let layout = Layout::of(&checkout, &workspace, &used);
 
         for cargo in &mut cargos {
             cargo.allow_unstable_benchmarks(&workspace);
@@ -113,12 +116,12 @@ impl<'a> BuildContext<'a> {
             project,
             settings,
             slots,
-            source: Rc::new(source),
-            files: files.into(),
+            tree: source.tree(),
+            source,
+            strings: RefCell::default(),
             root,
             cargos,
             workspace,
-            layout,
             absent,
             only: None,
         }))
@@ -183,33 +186,36 @@ impl<'a> BuildContext<'a> {
         self.cargos.iter().filter_map(read).collect()
     }
 
-    /// The files that a macro or a build script might read, unknown to cargo.
-    pub(super) fn build_inputs(&self) -> Vec<&TrackedFile> {
-        let checkout = self.slots.checkout();
-        let sources = Sources::read(&checkout, &self.layout, &self.files);
-        let at_build_time = Sources::read_build_time(&checkout, &self.layout, &self.files);
-        let variables = self
-            .settings
-            .env
-            .values()
-            .chain(&self.settings.inputs)
-            .map(String::as_str);
-        let (by_any_code, by_scripts) = (
-            names(sources.paths()),
-            names(at_build_time.paths().chain(variables)),
-        );
-        // A macro may be given a folder, from its package's.
-        let is_in_named_folder = |path: &Path| {
-            self.layout.role(path) == Role::Bystander
-                && self
-                    .layout
-                    .in_used_packages(path)
-                    .any(|inner| by_any_code.starts(inner))
+    /// Returns the ids of the packages that `cargo bench` would build along with this one,
+    /// which may turn on its features: those that the user selected, or the default members.
+    pub(super) fn peers(&self, package: &Package) -> Vec<&str> {
+        let selected = &self.project.selection.packages;
+        let is_selected = |one: &Package| match selected.is_empty() {
+            true => one.is_default_member,
+            false => selected.contains(&one.name),
         };
-        let is_named = |path: &Path| {
-            by_any_code.surely(path) || by_scripts.perhaps(path) || is_in_named_folder(path)
-        };
-        data_files(&self.layout, &self.files, is_named)
+        let all = self
+            .workspace
+            .packages
+            .iter()
+            .filter(|one| one.root == package.root);
+        let peers =
+            all.filter(|one| is_selected(package) && is_selected(one) && one.id != package.id);
+        peers.map(|one| &*one.id).collect()
+    }
+
+    /// Returns the string literals in the Rust files among these, which the slot in use has.
+    pub(super) fn strings_in<'p>(
+        &self,
+        files: impl IntoIterator<Item = &'p PathBuf>,
+    ) -> Vec<String> {
+        let mut known = self.strings.borrow_mut();
+        let read =
+            |path: &PathBuf| string_literals(&std::fs::read_to_string(path).unwrap_or_default());
+        let files = files.into_iter().filter(|path| is_rust(path));
+        files
+            .flat_map(|path| known.entry(path.clone()).or_insert_with_key(read).clone())
+            .collect()
     }
 }
 

@@ -9,6 +9,7 @@ use model::CommitId;
 use model::record::target_of;
 
 use super::Revision;
+use super::recipe::is_rust;
 use crate::project::git::Repository;
 
 pub(crate) struct Edits {
@@ -17,30 +18,47 @@ pub(crate) struct Edits {
     by_target: BTreeMap<String, Vec<PathBuf>>,
     /// What the new benchmarks read, and the old commit doesn't have yet.
     new_inputs: Vec<PathBuf>,
+    /// The targets among whose edits is a file that may as well be code.
+    doubtful: HashSet<String>,
 }
 
 impl Edits {
-    pub(crate) fn between(repository: &Repository, old: &Revision, new: &Revision) -> Result<Self> {
+    /// With `takes_doubtful`, an edit that may be a benchmark's or the code's counts as a benchmark's.
+    pub(crate) fn between(
+        repository: &Repository,
+        old: &Revision,
+        new: &Revision,
+        takes_doubtful: bool,
+    ) -> Result<Self> {
         let changed = repository.changed_paths(Some(&old.commit), &new.commit)?;
-        let mut by_target = BTreeMap::new();
+        let known: HashSet<_> = repository
+            .files(&old.commit)?
+            .into_iter()
+            .map(|file| file.path)
+            .collect();
+        let (mut by_target, mut doubtful) = (BTreeMap::new(), HashSet::new());
         for (old, new) in new
             .builds()
             .filter_map(|new| Some((old.build(&new.target)?, new)))
         {
             let is_own =
                 |path: &&PathBuf| old.files.own.contains(*path) || new.files.own.contains(*path);
-            by_target.insert(
-                new.target.clone(),
-                changed.iter().filter(is_own).cloned().collect(),
-            );
+            let is_doubtful = |path: &&PathBuf| {
+                takes_doubtful
+                    && old.files.doubtful.contains(*path)
+                    && new.files.doubtful.contains(*path)
+            };
+            let edited = changed
+                .iter()
+                .filter(|path| is_own(path) || is_doubtful(path));
+            by_target.insert(new.target.clone(), edited.cloned().collect());
+            doubtful.extend(changed.iter().find(is_doubtful).map(|_| new.target.clone()));
         }
-        let known: HashSet<_> = repository
-            .files(&old.commit)?
-            .into_iter()
-            .map(|file| file.path)
-            .collect();
         let is_new_input = |path: &PathBuf| {
-            !known.contains(path) && new.builds().any(|build| build.files.named.contains(path))
+            let mut all = new
+                .builds()
+                .flat_map(|build| [&build.files.doubtful, &build.files.hinted]);
+            !known.contains(path) && !is_rust(path) && all.any(|files| files.contains(path))
         };
         let new_inputs = changed.into_iter().filter(is_new_input).collect();
         Ok(Self {
@@ -48,6 +66,7 @@ impl Edits {
             new: new.commit.clone(),
             by_target,
             new_inputs,
+            doubtful,
         })
     }
 
@@ -59,6 +78,11 @@ impl Edits {
             .into_iter()
             .flatten();
         files.map(|path| path.display().to_string()).collect()
+    }
+
+    /// Whether one of a benchmark's edited files may be code, so that they excuse no slowdown.
+    pub(crate) fn may_be_code(&self, benchmark: &str) -> bool {
+        self.doubtful.contains(target_of(benchmark))
     }
 
     pub(crate) fn all(&self) -> Vec<PathBuf> {

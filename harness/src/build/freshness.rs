@@ -1,140 +1,126 @@
-//! Mends the cases in which cargo takes a moved checkout's old output for fresh.
+//! Makes cargo build again what it would take for fresh, though an input has changed.
 
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use anyhow::Result;
 use fs_err as fs;
-use walkdir::{DirEntry, WalkDir};
+use model::Pair;
+use process::tracer::User;
+use walkdir::WalkDir;
 
 use super::context::BuildContext;
-use super::outputs::entries_of;
-use super::{Slots, dates, fingerprint};
-use crate::project::cargo;
-use crate::project::git::TrackedFile;
+use super::dates;
+use super::outputs::{entries_of, stamp};
+use super::recipe::is_rust;
+use super::tree::{Tree, UsedFiles};
+use crate::project::cache;
+use crate::project::cargo::{Watched, read_toml};
+
+const OUTSIDE_RECORD: &str = "benchtrail-outside-files";
 
 /// The builder's slot has the context's commit.
-pub(super) fn mend(context: &BuildContext, are_dates_sound: bool) -> Result<()> {
-    let (slots, files) = (context.slots, &*context.files);
-    if !are_dates_sound {
+///
+/// cargo doesn't know what a macro reads. A build script that prints any `rerun-if` line is rerun
+/// for nothing else, and `cc` prints only those for variables. The log of the builds so far tells
+/// which package used which file, and that package is cleaned when the file changes.
+pub(super) fn refresh(context: &BuildContext, are_dates_sound: bool) -> Result<()> {
+    let (slots, new) = (context.slots, &context.tree);
+    if has_unnoticed_outside_edit(context) {
+        tracing::debug!(
+            "starting from an empty target folder, since a file outside the repository has changed and is no newer"
+        );
+        cache::empty(&slots.target())?;
+    }
+    let record = slots
+        .target()
+        .join(format!("benchtrail-{}-files", context.settings.profile));
+    let old = std::fs::read(&record)
+        .ok()
+        .and_then(|bytes| postcard::from_bytes(&bytes).ok());
+    let old: Tree = old.unwrap_or_else(|| new.clone());
+    let trees = Pair::new(&old, new);
+
+    let mut by_user = BTreeMap::<_, UsedFiles>::new();
+    for one in slots.build_log().read() {
+        by_user.entry(one.user.clone()).or_default().add(one);
+    }
+    let (mut stale, mut is_user_unknown) = (BTreeSet::new(), false);
+    for (user, used) in by_user {
+        let mut changed = used.changed(trees);
+        // Without a tracer, Rust files are left to cargo, or no edit would be built incrementally.
+        changed.retain(|path| !used.is_incomplete() || !is_rust(path) && !path.ends_with(".git"));
+        match user {
+            _ if changed.is_empty() => {}
+            User::Compiler => {}
+            User::Package(name) => _ = stale.insert(name),
+            User::Other => is_user_unknown = true,
+        }
+    }
+    // Of a vendored crate, cargo looks only at the version.
+    let changed: Vec<_> = Tree::differences(trees)
+        .map(|path| slots.folder().join(path))
+        .collect();
+    let folders: BTreeSet<_> = changed.iter().flat_map(|path| path.ancestors()).collect();
+    let vendored = folders
+        .into_iter()
+        .filter(|folder| folder.join(".cargo-checksum.json").exists());
+    stale.extend(vendored.filter_map(|folder| Some(package(&folder.join("Cargo.toml"))?.0)));
+
+    // cargo watches what a link pointed to, so it misses a link that git has repointed.
+    let files = || {
+        let files =
+            entries_of(&context.source.checkout).filter(|entry| entry.file_type().is_file());
+        files.map(|entry| entry.into_path())
+    };
+    if !are_dates_sound || is_user_unknown || changed.iter().any(|path| path.is_symlink()) {
         tracing::debug!(
             "compiling the repository's own crates anew, since their dates prove nothing"
         );
-        touch(slots, paths(slots, files))?;
+        let now = dates::now_in(&slots.folder())?.into();
+        files().try_for_each(|path| filetime::set_file_mtime(path, now))?;
     }
-    // cargo watches what a link pointed to, so it misses a link that git has repointed.
-    let links = files.iter().filter(|file| file.is_link);
-    when_changed(slots, "links", links, |_| touch(slots, paths(slots, files)))?;
-    rebuild_stale(context)
-}
-
-/// Each plain file in the checkout, with those inside submodules.
-fn paths(slots: &Slots, files: &[TrackedFile]) -> impl Iterator<Item = PathBuf> {
-    let checkout = slots.checkout();
-    files
+    if is_user_unknown {
+        let packages = files()
+            .filter(|path| path.ends_with("Cargo.toml"))
+            .filter_map(|path| package(&path));
+        stale.extend(
+            packages
+                .filter(|(_, has_script)| *has_script)
+                .map(|(name, _)| name),
+        );
+    }
+    stale
         .iter()
-        .filter(|file| !file.is_link)
-        .flat_map(move |file| {
-            let path = checkout.join(&file.path);
-            let inside = file
-                .is_submodule
-                .then(|| entries_of(&path).filter(|entry| entry.file_type().is_file()));
-            inside.map_or_else(
-                || vec![path.clone()],
-                |inside| inside.map(DirEntry::into_path).collect(),
-            )
-        })
+        .try_for_each(|package| clean(context, package))?;
+
+    fs::create_dir_all(slots.target())?;
+    super::mark_as_cache(&slots.target())?;
+    Ok(fs::write(record, postcard::to_stdvec(new)?)?)
 }
 
-fn touch(slots: &Slots, mut paths: impl Iterator<Item = PathBuf>) -> Result<()> {
-    let now = dates::now_in(&slots.folder())?.into();
-    paths.try_for_each(|path| Ok(filetime::set_file_mtime(path, now)?))
-}
-
-/// The record of what the files were is in the target folder.
-/// `mend` is told whether there was one.
-fn when_changed<'a>(
-    slots: &Slots,
-    name: &str,
-    files: impl Iterator<Item = &'a TrackedFile>,
-    mend: impl FnOnce(bool) -> Result<()>,
+/// Comes after cargo. It notes the contents of the files outside the slot that were compiled.
+pub(super) fn note_outside_files(
+    context: &BuildContext,
+    watched: &[(Watched, String)],
 ) -> Result<()> {
-    let (stamp, hash) = (
-        slots.target().join(format!("benchtrail-{name}")),
-        fingerprint::of_files(name, files),
-    );
-    let stored = fs::read_to_string(&stamp).ok();
-    if stored.as_ref() != Some(&hash) {
-        mend(stored.is_some())?;
-        fs::create_dir_all(slots.target())?;
-        super::mark_as_cache(&slots.target())?;
-        fs::write(stamp, hash)?;
-    }
-    Ok(())
+    let record = postcard::to_stdvec(watched).unwrap_or_default();
+    Ok(fs::write(
+        context.slots.target().join(OUTSIDE_RECORD),
+        record,
+    )?)
 }
 
-/// cargo doesn't know what a macro reads. A build script that prints any `rerun-if`
-/// line is rerun for nothing else, and `cc` prints only those for variables. So when a
-/// file that either might read has changed, all Rust gets a new date, and packages with
-/// a script are cleaned. A vendored crate is cleaned when it is edited, since cargo
-/// looks only at its version.
-fn rebuild_stale(context: &BuildContext) -> Result<()> {
-    let (slots, checkout, profile) = (
-        context.slots,
-        context.slots.checkout(),
-        &context.settings.profile,
-    );
-    let mut scripted = Vec::new();
-    for manifest in paths(slots, &context.files).filter(|path| path.ends_with("Cargo.toml")) {
-        let Some((name, has_script)) = package(&manifest) else {
-            continue;
-        };
-        if manifest.with_file_name(".cargo-checksum.json").exists() {
-            let folder = manifest.strip_prefix(&checkout)?.with_file_name("");
-            let start = folder.as_os_str().as_encoded_bytes();
-            let stamp = format!("vendored-{profile}-{:.16}", blake3::hash(start).to_hex());
-            // git sorts files by the bytes of their paths.
-            let first = context
-                .files
-                .partition_point(|file| file.path.as_os_str().as_encoded_bytes() < start);
-            let own = context.files[first..]
-                .iter()
-                .take_while(|file| file.path.starts_with(&folder));
-            when_changed(slots, &stamp, own, |was_seen| {
-                if was_seen {
-                    clean(context, &name)
-                } else {
-                    Ok(())
-                }
-            })?;
-        } else if has_script {
-            scripted.push(name);
-        }
-    }
-    let untracked = context
-        .source
-        .links
-        .iter()
-        .map(|(original, link)| TrackedFile {
-            path: link.clone(),
-            content: cargo::contents_under(original),
-            ..TrackedFile::default()
-        });
-    let untracked: Vec<_> = untracked.collect();
-    when_changed(
-        slots,
-        &format!("data-{profile}"),
-        context.build_inputs().into_iter().chain(&untracked),
-        |_| {
-            tracing::debug!("a file that a macro or a build script may read has changed");
-            touch(
-                slots,
-                paths(slots, &context.files).filter(|path| path.extension() == Some("rs".as_ref())),
-            )?;
-            scripted
-                .iter()
-                .try_for_each(|package| clean(context, package))
-        },
-    )
+/// cargo sees an edit only by a newer date, and we may not set the dates of the user's files.
+fn has_unnoticed_outside_edit(context: &BuildContext) -> bool {
+    let record = context.slots.target().join(OUTSIDE_RECORD);
+    let known: Vec<(Watched, String)> =
+        postcard::from_bytes(&std::fs::read(&record).unwrap_or_default()).unwrap_or_default();
+    let date = |path: &Path| stamp(path).map(|(_, date)| date);
+    known.iter().any(|(one, state)| {
+        let is_old = |path: &Path| path.exists() && WalkDir::new(path).into_iter().flatten().all(|inner| date(inner.path()) <= date(&record));
+        matches!(one, Watched::Path(path) if context.cargo().state_of(one) != *state && is_old(path))
+    })
 }
 
 fn clean(
@@ -146,20 +132,14 @@ fn clean(
     }: &BuildContext,
     package: &str,
 ) -> Result<()> {
+    tracing::debug!("cleaning {package}, since a file that its build used has changed");
     // Only its folder tells which profile a command's build step takes.
-    for built in WalkDir::new(slots.commands())
-        .min_depth(2)
-        .max_depth(2)
-        .into_iter()
-        .flatten()
-    {
+    let folders = WalkDir::new(slots.commands()).min_depth(2).max_depth(2);
+    for built in folders.into_iter().flatten() {
         let name = built.file_name().to_string_lossy();
         if built.path().join(".cargo-lock").exists() {
-            cargos[0].clean(
-                package,
-                &built.path().with_file_name(""),
-                if name == "debug" { "dev" } else { &name },
-            )?;
+            let profile = if name == "debug" { "dev" } else { &name };
+            cargos[0].clean(package, &built.path().with_file_name(""), profile)?;
         }
     }
     // Without a lockfile, nothing is built in that workspace.
@@ -171,7 +151,7 @@ fn clean(
 
 /// Its name, and whether it has a build script.
 fn package(manifest: &Path) -> Option<(String, bool)> {
-    let table: toml::Table = toml::from_str(&std::fs::read_to_string(manifest).ok()?).ok()?;
+    let table = read_toml(manifest)?;
     let package = table.get("package")?;
     let has_script = package
         .get("build")

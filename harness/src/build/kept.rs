@@ -7,7 +7,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::rc::{Rc, Weak};
+use std::sync::{Arc, Weak};
 use std::time::SystemTime;
 
 use anyhow::Result;
@@ -77,26 +77,30 @@ impl Kept {
                 && sound.insert(name.to_owned())
     }
 
-    pub(super) fn add(&self, recipe: &str, compiled: Compiled) -> Result<Rc<Compiled>> {
+    pub(super) fn add(
+        &self,
+        mut recipes: impl Iterator<Item = String>,
+        compiled: Compiled,
+    ) -> Result<Arc<Compiled>> {
         // JSON can't hold a path that is not Unicode.
         if let Ok(json) = serde_json::to_vec(&compiled) {
             fs::create_dir_all(self.record(""))?;
-            fs::write(self.record(recipe), json)?;
+            recipes.try_for_each(|recipe| fs::write(self.record(&recipe), &json))?;
         }
         Ok(self.pin(compiled))
     }
 
-    pub(super) fn find(&self, recipe: &str) -> Option<Rc<Compiled>> {
+    pub(super) fn find(&self, recipe: &str) -> Option<Arc<Compiled>> {
         let compiled = read(&self.record(recipe))?;
         filetime::set_file_mtime(self.record(recipe), SystemTime::now().into()).ok()?;
         let is_whole = compiled.outputs.contents().all(|name| self.is_sound(name));
         is_whole.then(|| self.pin(compiled))
     }
 
-    fn pin(&self, compiled: Compiled) -> Rc<Compiled> {
-        let (compiled, mut in_use) = (Rc::new(compiled), self.in_use.borrow_mut());
+    fn pin(&self, compiled: Compiled) -> Arc<Compiled> {
+        let (compiled, mut in_use) = (Arc::new(compiled), self.in_use.borrow_mut());
         in_use.retain(|other| other.strong_count() > 0);
-        in_use.push(Rc::downgrade(&compiled));
+        in_use.push(Arc::downgrade(&compiled));
         compiled
     }
 

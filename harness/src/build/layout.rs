@@ -6,12 +6,10 @@ use std::path::{Path, PathBuf};
 
 use crate::project::cargo::Workspace;
 use crate::project::config;
-use crate::project::git::TrackedFile;
 
 /// Where a workspace's packages are, and which of them a benchmark is built from.
 /// Paths are from the top of the repository.
 pub(crate) struct Layout {
-    pub(super) top: PathBuf,
     root: PathBuf,
     /// Each package's folder and whether it is used, deepest first.
     packages: Vec<(PathBuf, bool)>,
@@ -44,7 +42,6 @@ impl Layout {
             .collect();
         packages.sort_by(|a, b| b.cmp(a));
         Self {
-            top: top.to_owned(),
             root: relative(root).unwrap_or_default(),
             packages,
         }
@@ -57,27 +54,6 @@ impl Layout {
             .iter()
             .find_map(|(folder, _)| path.strip_prefix(folder).ok());
         inner.is_some_and(|inner| inner.starts_with("tests") || inner.starts_with("examples"))
-    }
-
-    /// The path from the workspace's folder and from each used package's, where it is
-    /// inside them.
-    pub(super) fn in_used_packages<'a>(&self, path: &'a Path) -> impl Iterator<Item = &'a Path> {
-        self.used_folders()
-            .chain([&self.root])
-            .filter_map(|folder| path.strip_prefix(folder).ok())
-    }
-
-    pub(super) fn used_folders(&self) -> impl Iterator<Item = &PathBuf> {
-        let used = self.packages.iter().filter(|(_, is_used)| *is_used);
-        used.map(|(folder, _)| folder)
-    }
-
-    pub(super) fn sources<'a>(
-        &self,
-        files: &'a [TrackedFile],
-    ) -> impl Iterator<Item = &'a PathBuf> {
-        let paths = files.iter().map(|file| &file.path);
-        paths.filter(|path| self.role(path) == Role::Source && !self.is_test_or_example(path))
     }
 
     pub(crate) fn role(&self, path: &Path) -> Role {
@@ -111,7 +87,7 @@ impl Layout {
 }
 
 /// By its name. Our own config counts, since it is read from the working tree alone.
-pub(super) fn is_prose(path: &Path) -> bool {
+pub(crate) fn is_prose(path: &Path) -> bool {
     let name = path
         .file_name()
         .unwrap_or_default()
@@ -147,10 +123,10 @@ fn is_housekeeping(name: &OsStr) -> bool {
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+mod tests {
     use super::*;
 
-    pub(crate) fn layout() -> Layout {
+    fn layout() -> Layout {
         let members = ["/r", "/r/app", "/r/lib", "/r/tool"].map(Path::new);
         Layout::new(
             "/r".as_ref(),

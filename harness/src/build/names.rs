@@ -58,13 +58,6 @@ impl Names<'_> {
                 .is_some_and(|name| self.words.contains(name))
     }
 
-    /// Whether a word is the path's first part.
-    pub(super) fn starts(&self, path: &Path) -> bool {
-        path.iter()
-            .next()
-            .is_some_and(|part| self.words.contains(part))
-    }
-
     /// By any text that is its extension, or that ends with its name or that of a
     /// folder above it.
     pub(super) fn perhaps(&self, path: &Path) -> bool {

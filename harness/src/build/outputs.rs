@@ -9,7 +9,7 @@ use fs_err as fs;
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
-use super::Slots;
+use super::{Slots, Tree};
 
 /// A file's size and date.
 pub(super) type Stamp = (u64, Option<SystemTime>);
@@ -60,8 +60,14 @@ impl Outputs {
         Ok(())
     }
 
-    pub(super) fn has(&self, path: &Path) -> bool {
-        self.0.contains_key(path)
+    pub(super) fn add_to(&self, tree: &mut Tree) {
+        for (path, output) in &self.0 {
+            match output {
+                Output::Folder => {}
+                Output::Link(original) => tree.insert(path, original.display().to_string()),
+                Output::File(content) => tree.insert(path, content.clone()),
+            }
+        }
     }
 
     /// The name of a file's kept content.
@@ -70,16 +76,6 @@ impl Outputs {
             Output::File(content) => Some(content),
             _ => None,
         }
-    }
-
-    /// The paths of those that the two don't have alike.
-    pub(super) fn differing_from<'a>(
-        &'a self,
-        other: &'a Self,
-    ) -> impl Iterator<Item = &'a PathBuf> {
-        let changed = (self.0.iter()).filter(|(path, output)| other.0.get(*path) != Some(output));
-        let gone = other.0.keys().filter(|path| !self.has(path));
-        changed.map(|(path, _)| path).chain(gone)
     }
 
     pub(super) fn contents(&self) -> impl Iterator<Item = &String> {

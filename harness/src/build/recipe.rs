@@ -1,143 +1,132 @@
-//! The name of a kept build: a hash of what is known to go into it before cargo has run.
+//! Must a commit be compiled? Not if a kept build has its recipe: a hash of the settings, and of
+//! each file that any build here was seen to use.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use anyhow::Result;
 use blake3::Hasher;
 
 use super::context::BuildContext;
 use super::kept::Compiled;
-use super::layout::Role;
-use super::names::names;
-use super::sources::Sources;
-use crate::project::cargo::{self, Watched};
-use crate::project::git::TrackedFile;
+use super::tree::UsedFiles;
+use crate::project::cargo::Watched;
 
 static THIS_RUN: LazyLock<u64> = LazyLock::new(|| fastrand::u64(..));
 
-pub(super) struct Recipe {
+pub(super) struct Recipe<'a> {
+    context: &'a BuildContext<'a>,
+    /// It has all that cargo itself reads.
     hasher: Hasher,
-    commit: String,
-    /// The files whose contents it covers.
-    covered: BTreeSet<PathBuf>,
     lockfiles: BTreeMap<PathBuf, String>,
 }
 
 /// For how much a kept build holds.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Scope {
-    /// Any commit with the same recipe.
+    /// Any commit in which the files that builds use are the same.
     Sources,
-    /// Its own commit, since it may have read anything there.
+    /// Its own commit, also when later builds use more files.
     Commit,
-    /// This run, since it failed or read something that no commit has.
+    /// This run, since it failed, or cargo had to resolve its dependencies anew.
     Run,
 }
 
-impl Recipe {
-    pub(super) fn of(context: &BuildContext) -> Result<Self> {
+impl<'a> Recipe<'a> {
+    pub(super) fn of(context: &'a BuildContext) -> Self {
         let BuildContext {
-            settings,
-            layout,
-            files,
-            ..
+            settings, source, ..
         } = context;
         let mut hasher = Hasher::new();
         let mut add = |bytes: &[u8]| _ = hasher.update(&bytes.len().to_le_bytes()).update(bytes);
 
-        let targets: Vec<_> = context
-            .selected_benches()
-            .map(|(_, target)| &target.id)
-            .collect();
-        let commands: Vec<_> = context
-            .selected_commands()
-            .map(|command| command.target())
-            .collect();
+        let targets = context.selected_benches();
+        let targets =
+            Vec::from_iter(targets.map(|(package, target)| (&target.id, context.peers(package))));
+        let commands = Vec::from_iter(context.selected_commands().map(|command| command.target()));
         let choices = (
             &settings.profile,
             &settings.features,
             settings.default_features,
             &settings.env,
         );
+        let absent = Vec::from_iter(context.absent.iter().map(|one| &one.path));
+        let lockfiles = context.lockfiles();
         add(format!(
             "{:?}",
-            (env!("CARGO_PKG_VERSION"), targets, &commands, choices)
+            (
+                env!("CARGO_PKG_VERSION"),
+                targets,
+                &commands,
+                choices,
+                absent,
+                &lockfiles
+            )
         )
         .as_bytes());
         for cargo in &context.cargos {
-            let configuration = cargo.configuration(!commands.is_empty());
-            configuration.iter().for_each(|part| add(part));
-            // Of a root manifest, only what bears on the benchmarks.
-            let manifest =
-                std::fs::read_to_string(cargo.root.join("Cargo.toml")).unwrap_or_default();
-            let relevant = cargo::manifest_without_members(&manifest, &settings.profile);
-            add(relevant
-                .map_or(manifest, |table| table.to_string())
-                .as_bytes());
+            cargo
+                .configuration(!commands.is_empty())
+                .iter()
+                .for_each(|part| add(part));
         }
-
-        let lockfiles = context.lockfiles();
-        for (package, targets) in context.bench_groups() {
-            let tree = context
-                .cargo_for(package)
-                .dependency_tree(package, &targets)?;
-            add(format!("{:?}", tree.as_ref().or(lockfiles.get(&package.root))).as_bytes());
+        // cargo reads the manifests, and finds targets by the names of files.
+        for file in &*source.files {
+            let is_manifest = file.path.ends_with("Cargo.toml") || file.is_submodule;
+            if is_manifest || is_rust(&file.path) {
+                add(file.path.as_os_str().as_encoded_bytes());
+                add(if is_manifest {
+                    file.content.as_bytes()
+                } else {
+                    b""
+                });
+            }
         }
-        context
-            .absent
-            .iter()
-            .for_each(|one| add(one.path.as_os_str().as_encoded_bytes()));
-
-        let checkout = context.slots.checkout();
-        let sources = Sources::read(&checkout, layout, files);
-        // A build script that names nothing for cargo to watch may still read these.
-        let scripts = Sources::read_build_time(&checkout, layout, files);
-        for name in scripts
-            .literals()
-            .filter(|text| text.len() > 1 && !text.contains(char::is_lowercase))
-        {
+        for (original, _) in &source.links {
             add(context
                 .cargo()
-                .state_of(&Watched::Variable(name.to_owned()))
+                .state_of(&Watched::Path(original.clone()))
                 .as_bytes());
         }
-        let is_included = names(sources.literals());
-        let is_source = |file: &&TrackedFile| {
-            let is_shared = ["Cargo.lock", "Cargo.toml"].iter().any(|name| {
-                context
-                    .cargos
-                    .iter()
-                    .any(|cargo| checkout.join(&file.path) == cargo.root.join(name))
-            });
-            layout.role(&file.path) == Role::Source
-                && !is_shared
-                && !layout.is_test_or_example(&file.path)
-                || is_included.surely(&file.path)
-        };
-        let mut covered = BTreeSet::new();
-        for file in files.iter().filter(is_source).chain(context.build_inputs()) {
-            add(file.path.as_os_str().as_encoded_bytes());
-            add(file.content.as_bytes());
-            covered.insert(checkout.join(&file.path));
+        // No tracer sees which variables a build script or a macro reads.
+        let is_variable = |text: &&String| text.len() > 1 && !text.contains(char::is_lowercase);
+        let roots = context
+            .workspace
+            .packages
+            .iter()
+            .flat_map(|one| &one.build_time_roots);
+        for name in context.strings_in(roots).iter().filter(is_variable) {
+            add(context
+                .cargo()
+                .state_of(&Watched::Variable(name.clone()))
+                .as_bytes());
         }
-        for (original, _) in &context.source.links {
-            add(cargo::contents_under(original).as_bytes());
-        }
-        Ok(Self {
+        Self {
+            context,
             hasher,
-            commit: context.source.commit.to_string(),
-            covered,
             lockfiles,
-        })
+        }
     }
 
     pub(super) fn name(&self, scope: Scope) -> String {
+        let BuildContext {
+            source,
+            slots,
+            tree,
+            ..
+        } = self.context;
         let narrower = match scope {
-            Scope::Sources => String::new(),
-            Scope::Commit => self.commit.clone(),
-            Scope::Run => format!("{} {}", self.commit, *THIS_RUN),
+            Scope::Sources => {
+                let mut used = UsedFiles::default();
+                slots
+                    .build_log()
+                    .read()
+                    .into_iter()
+                    .for_each(|one| used.add(one));
+                used.digest(tree).to_string()
+            }
+            Scope::Commit => source.commit.to_string(),
+            Scope::Run => format!("{} {}", source.commit, *THIS_RUN),
         };
         self.hasher
             .clone()
@@ -148,26 +137,24 @@ impl Recipe {
     }
 
     /// It looks at the builder's slot, straight after the build.
-    pub(super) fn scope_of(&self, compiled: &Compiled, context: &BuildContext) -> Scope {
-        let executables = || compiled.executables.values().filter_map(|one| one.worked());
-        let sources =
-            || executables().flat_map(|one| one.sources.iter().chain(&one.library_sources));
-        let has_failed = executables().count() < compiled.executables.len()
-            || compiled.steps.values().any(|step| step.fault().is_some());
-        let slot = context.slots.folder();
-        if has_failed
-            || executables().any(|one| one.has_outside_package)
-            || sources().any(|path| !path.starts_with(&slot))
-            || context.lockfiles() != self.lockfiles
-        {
-            Scope::Run
-        } else if !compiled.steps.is_empty()
-            || executables().any(|one| one.has_unknown_sources)
-            || sources().any(|path| !self.covered.contains(path))
-        {
-            Scope::Commit
+    pub(super) fn scopes_of(&self, compiled: &Compiled) -> &'static [Scope] {
+        let is_sound = compiled
+            .executables
+            .values()
+            .all(|one| one.worked().is_some())
+            && compiled.steps.values().all(|step| step.worked().is_some())
+            && self.context.lockfiles() == self.lockfiles;
+        let mut executables = compiled.executables.values().filter_map(|one| one.worked());
+        if !is_sound || executables.any(|one| one.has_outside_package) {
+            &[Scope::Run]
+        } else if compiled.steps.is_empty() {
+            &[Scope::Commit, Scope::Sources]
         } else {
-            Scope::Sources
+            &[Scope::Commit]
         }
     }
+}
+
+pub(super) fn is_rust(path: &Path) -> bool {
+    path.extension() == Some("rs".as_ref())
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::Result;
 use model::CommitId;
@@ -10,7 +11,6 @@ use model::record::Stage;
 
 use super::absent::Absent;
 use super::context::BuildContext;
-use super::kept::Compiled;
 use super::snapshot::Snapshot;
 use super::{Build, Built, commands};
 use crate::error::{Attempt, Fault};
@@ -40,15 +40,15 @@ impl Revision {
     /// The slot in use holds the snapshot.
     pub(super) fn new(
         context: &BuildContext,
-        compiled: &Compiled,
-        snapshot: &Rc<Snapshot>,
+        snapshot: &Arc<Snapshot>,
         was_compiled: bool,
     ) -> Result<Self> {
         let (workspace, commands) = (&context.workspace, &context.project.config.commands);
         let (mut targets, mut left_out) = (Vec::new(), workspace.warnings.clone());
         for (package, target) in workspace.benches() {
             let (what, mut omission) = (target.id.clone(), context.omission(package, target));
-            let compiled = compiled
+            let compiled = snapshot
+                .compiled
                 .executables
                 .get(&what)
                 .filter(|_| context.is_wanted(&what));
@@ -72,7 +72,7 @@ impl Revision {
                     .map(|why| Warning::LeftOut { what, why }),
             );
         }
-        targets.extend(commands::builds(context, compiled, snapshot)?);
+        targets.extend(commands::builds(context, snapshot)?);
         let side_targets = workspace
             .benches()
             .filter(|(package, _)| package.root != workspace.root);
@@ -110,16 +110,13 @@ impl Revision {
             .builds()
             .find(|build| build.executable.has_outside_package);
         let outside = outside.map(|build| Warning::OutsidePackage(build.target.clone()));
-        let missed: BTreeSet<_> = self.builds().flat_map(|build| &build.missed).collect();
-        let missed = missed
-            .into_iter()
-            .map(|path| Warning::UntrackedInput(path.clone()));
-        let unknown: BTreeSet<_> = self
+        let missed: BTreeSet<_> = self
             .builds()
-            .flat_map(|build| build.unknown_inputs())
-            .take(3)
+            .flat_map(|build| build.missed.values())
             .collect();
-        let unknown = unknown.into_iter().map(Warning::UnknownInput);
+        let missed = missed.into_iter().cloned().map(Warning::UntrackedInput);
+        let withheld: BTreeSet<_> = self.builds().flat_map(|build| &build.withheld).collect();
+        let withheld = withheld.into_iter().cloned().map(Warning::WithheldVariable);
         let absent = self
             .absent
             .iter()
@@ -129,7 +126,7 @@ impl Revision {
         left_out
             .chain(outside)
             .chain(missed)
-            .chain(unknown)
+            .chain(withheld)
             .chain(absent)
             .collect()
     }

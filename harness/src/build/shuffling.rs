@@ -38,9 +38,11 @@ impl Layouts {
         for (package, mut targets) in context.bench_groups() {
             targets.retain(|target| target.id == build.target);
             if !targets.is_empty() {
-                context
-                    .cargo_for(package)
-                    .compile(package, &targets, &context.slots.checkout())?;
+                context.cargo_for(package).compile(
+                    (package, &context.peers(package)),
+                    &targets,
+                    &context.slots.checkout(),
+                )?;
             }
         }
         if !shuffled.iter().all(|path| path.exists()) {

@@ -6,19 +6,25 @@
 //! its partner.
 
 use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 
-use anyhow::Result;
+use crate::project::cargo::BuildLog;
+use crate::project::git::{Checkout, Repository};
+use anyhow::{Result, ensure};
 use fs_err as fs;
 use model::amounts::Size;
+use process::Environment;
 use process::folders;
+use process::orphans;
 
 use super::checkout_state::CheckoutState;
-use super::copies::Retired;
 use super::kept::Kept;
 use super::outputs::Placed;
 use super::parent_folders::ParentFolders;
+use super::snapshot::{Snapshot, Source};
 use crate::progress::{self, Activity};
 use crate::project::Project;
 use crate::project::cache::{self, LockedShare};
@@ -26,6 +32,9 @@ use crate::project::cache::{self, LockedShare};
 /// The cache's size is looked at before every so many builds, and at the end. A limit
 /// that is too low then costs one cold build in that many.
 const BUILDS_BETWEEN_TRIMS: usize = 25;
+
+/// The last few programs that were replaced stay open, so that a new copy can't get their pages.
+const MAX_RETIRED: usize = 8;
 
 const BUILDER: &str = "builder";
 const RUNNERS: [&str; 2] = ["a", "b"];
@@ -38,7 +47,7 @@ const ACTIVE: &str = "active";
 const FORMAT_FILE: &str = "format";
 
 /// Raise it when the builds that an earlier version has kept can't be trusted.
-const FORMAT: &str = "2 ";
+const FORMAT: &str = "3 ";
 
 const NAME_FILE: &str = "name";
 
@@ -47,9 +56,12 @@ pub(crate) struct Slots {
     folder: PathBuf,
     limit: Size,
     /// From a slot's folder.
-    pub(super) inner_checkout: PathBuf,
+    inner_checkout: PathBuf,
     pub(super) kept: Kept,
-    pub(super) retired: Retired,
+    repository: Rc<Repository>,
+    /// For git.
+    environment: Environment,
+    retired: RefCell<VecDeque<fs::File>>,
     active: Cell<Option<&'static str>>,
     /// The two that run builds, with the one that was used last first.
     runners: RefCell<[RunSlot; 2]>,
@@ -59,8 +71,8 @@ pub(crate) struct Slots {
 
 struct RunSlot {
     name: &'static str,
-    /// The number of the snapshot that it holds, and the state of that one's files.
-    holds: Option<(u64, Rc<CheckoutState>)>,
+    /// The snapshot that it holds, and the state of its files, which each `RunFolder` shares.
+    holds: Option<(Arc<Snapshot>, Rc<CheckoutState>)>,
     placed: Placed,
 }
 
@@ -91,10 +103,14 @@ impl Slots {
         for slot in RUNNERS.into_iter().chain([BUILDER]) {
             parent_folders.link(&folder.join(if active == Some(slot) { ACTIVE } else { slot }))?;
         }
+        let mut environment = project.environment.clone();
+        environment.set(orphans::IN_CACHE, &folder);
         Ok(Self {
+            repository: project.repository.clone(),
+            environment,
             inner_checkout: parent_folders.checkout(),
             kept: Kept::new(folder.join("kept")),
-            retired: Retired::default(),
+            retired: RefCell::default(),
             active: Cell::new(active),
             runners: RefCell::new(runners),
             builds: Cell::new(0),
@@ -159,44 +175,80 @@ impl Slots {
         Ok(())
     }
 
-    /// Enters the run slot that holds this snapshot, if one does.
-    pub(super) fn enter_holder(&self, snapshot: u64) -> Result<Option<Rc<CheckoutState>>> {
-        let mut runners = self.runners.borrow_mut();
-        let holds = |slot: &RunSlot| {
-            slot.holds
-                .as_ref()
-                .is_some_and(|(held, _)| *held == snapshot)
-        };
-        let Some(index) = runners.iter().position(holds) else {
-            return Ok(None);
-        };
-        runners.swap(0, index);
-        self.activate(runners[0].name)?;
-        Ok(runners[0].holds.as_ref().map(|(_, state)| state.clone()))
+    pub(super) fn build_log(&self) -> BuildLog {
+        BuildLog {
+            file: self.folder.join("used-by-builds"),
+            slot: self.folder(),
+            checkout: self.checkout(),
+            is_blind: false,
+        }
+    }
+
+    pub(super) fn retire(&self, program: fs::File) {
+        let mut retired = self.retired.borrow_mut();
+        retired.push_front(program);
+        retired.truncate(MAX_RETIRED);
+    }
+
+    /// Into the slot in use.
+    pub(super) fn check_out(&self, source: &Source) -> Result<Checkout> {
+        // It may be a small step of something that takes far longer.
+        let outer = progress::now().activity.replace(Activity::CheckingOut);
+        folders::make_writable(&self.checkout());
+        let checkout =
+            self.repository
+                .check_out(&source.commit, &self.checkout(), &self.environment)?;
+        source.link_inputs()?;
+        source
+            .lockfiles
+            .iter()
+            .try_for_each(|(path, text)| fs::write(path, text))?;
+        progress::doing(outer.unwrap_or(Activity::CheckingOut));
+        Ok(checkout)
+    }
+
+    /// Enters the run slot that holds this snapshot, or fills one with it. `checkout` is its
+    /// commit, where the vacant slot has that already.
+    pub(super) fn enter(
+        &self,
+        snapshot: &Arc<Snapshot>,
+        checkout: Option<Checkout>,
+    ) -> Result<Rc<CheckoutState>> {
+        for index in 0..RUNNERS.len() {
+            let mut runners = self.runners.borrow_mut();
+            if let Some((_, state)) = runners[index]
+                .holds
+                .clone()
+                .filter(|(held, _)| Arc::ptr_eq(held, snapshot))
+            {
+                runners.swap(0, index);
+                return self.activate(runners[0].name).map(|()| state);
+            }
+        }
+        self.enter_vacant()?;
+        let checkout = checkout.map_or_else(|| self.check_out(&snapshot.source), Ok)?;
+        let slot = &mut self.runners.borrow_mut()[0];
+        snapshot.compiled.outputs.place(self, &mut slot.placed)?;
+        let state = Rc::new(CheckoutState::new(checkout, &snapshot.source.files)?);
+        slot.holds = Some((snapshot.clone(), state.clone()));
+        Ok(state)
     }
 
     /// Empties and enters a run slot: one that holds nothing, or else the one that was
     /// unused for longer.
     pub(super) fn enter_vacant(&self) -> Result<()> {
         let mut runners = self.runners.borrow_mut();
-        if runners[0].holds.is_some() {
+        let is_taken = |slot: &RunSlot| {
+            slot.holds
+                .as_ref()
+                .is_some_and(|(_, state)| Rc::strong_count(state) > 1)
+        };
+        if runners[0].holds.is_some() && !is_taken(&runners[1]) {
             runners.swap(0, 1);
         }
+        ensure!(!is_taken(&runners[0]), "both run folders are in use");
         runners[0].holds = None;
         self.activate(runners[0].name)
-    }
-
-    /// Fills the vacant slot with what `fill` puts there.
-    pub(super) fn occupy(
-        &self,
-        snapshot: u64,
-        fill: impl FnOnce(&mut Placed) -> Result<CheckoutState>,
-    ) -> Result<Rc<CheckoutState>> {
-        self.enter_vacant()?;
-        let slot = &mut self.runners.borrow_mut()[0];
-        let state = Rc::new(fill(&mut slot.placed)?);
-        slot.holds = Some((snapshot, state.clone()));
-        Ok(state)
     }
 
     fn activate(&self, name: &'static str) -> Result<()> {

@@ -1,28 +1,24 @@
-//! A built commit, which can be put in a run slot whenever it is to run.
+//! A built commit as plain data, from which a run folder can be filled at any time.
 
-use std::cell::RefCell;
-use std::path::PathBuf;
-use std::rc::Rc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
-use fs_err as fs;
 use model::CommitId;
-use process::{Environment, folders};
 
-use super::Slots;
-use super::checkout_state::CheckoutState;
 use super::kept::Compiled;
-use super::reads::Reads;
-use crate::progress::{self, Activity};
-use crate::project::git::{Checkout, Repository, TrackedFile};
+use super::tree::Tree;
+use crate::project::cargo::contents_under;
+use crate::project::git::TrackedFile;
 
-/// A commit, with what its checkout needs beside its own files.
+/// A commit, with what its checkout needs beside its own files. Its paths are those of the slot
+/// in use, so they hold in any slot.
+#[derive(Clone)]
 pub(super) struct Source {
-    pub repository: Rc<Repository>,
     pub commit: CommitId,
-    /// For git.
-    pub environment: Environment,
+    pub files: Arc<[TrackedFile]>,
+    pub slot: PathBuf,
+    pub checkout: PathBuf,
     /// The user's untracked inputs, each with its place in the checkout.
     pub links: Vec<(PathBuf, PathBuf)>,
     /// The place and the text of each lockfile that the commit lacks.
@@ -30,20 +26,8 @@ pub(super) struct Source {
 }
 
 impl Source {
-    /// Into the slot in use.
-    pub(super) fn check_out(&self, slots: &Slots) -> Result<Checkout> {
-        // It may be a small step of something that takes far longer.
-        let outer = progress::now().activity.replace(Activity::CheckingOut);
-        folders::make_writable(&slots.checkout());
-        let checkout =
-            self.repository
-                .check_out(&self.commit, &slots.checkout(), &self.environment)?;
-        self.link_inputs()?;
-        self.lockfiles
-            .iter()
-            .try_for_each(|(path, text)| fs::write(path, text))?;
-        progress::doing(outer.unwrap_or(Activity::CheckingOut));
-        Ok(checkout)
+    pub(super) fn in_slot<'a>(&self, path: &'a Path) -> &'a Path {
+        path.strip_prefix(&self.slot).unwrap_or(path)
     }
 
     pub(super) fn link_inputs(&self) -> Result<()> {
@@ -52,59 +36,53 @@ impl Source {
             .iter()
             .filter(|(_, link)| link.symlink_metadata().is_err())
         {
-            link.parent().iter().try_for_each(fs::create_dir_all)?;
+            link.parent().iter().try_for_each(fs_err::create_dir_all)?;
             process::link(original, link)?;
         }
         Ok(())
     }
+
+    /// Returns the checkout's files, before anything is built.
+    pub(super) fn tree(&self) -> Tree {
+        let (mut tree, checkout) = (Tree::default(), self.in_slot(&self.checkout));
+        // The tracer sees only the first and the last link of a chain, so each stands for all.
+        let links = digest("links", self.files.iter().filter(|file| file.is_link));
+        for file in &*self.files {
+            let content = if file.is_link { &links } else { &file.content };
+            tree.insert(&checkout.join(&file.path), content.clone());
+        }
+        tree.insert(&checkout.join(".git"), self.commit.to_string());
+        for (original, link) in &self.links {
+            tree.insert(self.in_slot(link), contents_under(original));
+        }
+        for (path, text) in &self.lockfiles {
+            tree.insert(
+                self.in_slot(path),
+                blake3::hash(text.as_bytes()).to_string(),
+            );
+        }
+        tree
+    }
 }
 
 pub(super) struct Snapshot {
-    number: u64,
-    pub slots: Rc<Slots>,
-    pub source: Rc<Source>,
-    pub files: Rc<[TrackedFile]>,
-    pub compiled: Rc<Compiled>,
-    /// What its benchmarks have been seen to read.
-    pub reads: Rc<RefCell<Reads>>,
+    pub source: Source,
+    pub compiled: Arc<Compiled>,
+    /// The checkout's files, and what the build made.
+    pub tree: Tree,
+    /// The folder in which the contents of the latter are kept.
+    pub contents: PathBuf,
 }
 
-impl Snapshot {
-    /// The vacant run slot has `checkout` already, and gets the rest.
-    pub(super) fn new(
-        slots: Rc<Slots>,
-        source: Rc<Source>,
-        files: Rc<[TrackedFile]>,
-        compiled: Rc<Compiled>,
-        checkout: Checkout,
-    ) -> Result<Self> {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
-        let number = NEXT.fetch_add(1, Ordering::Relaxed);
-        let snapshot = Self {
-            number,
-            slots,
-            source,
-            files,
-            compiled,
-            reads: Rc::default(),
-        };
-        snapshot.place(|| Ok(checkout))?;
-        Ok(snapshot)
+/// Returns a hash of a label, and of the paths and contents of some files.
+pub(super) fn digest<'a>(label: &str, files: impl IntoIterator<Item = &'a TrackedFile>) -> String {
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(label.as_bytes());
+    for file in files {
+        hasher
+            .update(b"\0")
+            .update(file.path.as_os_str().as_encoded_bytes());
+        hasher.update(file.content.as_bytes());
     }
-
-    /// Afterwards, its files are at the paths where they were built.
-    pub(super) fn enter(&self) -> Result<Rc<CheckoutState>> {
-        match self.slots.enter_holder(self.number)? {
-            Some(state) => Ok(state),
-            None => self.place(|| self.source.check_out(&self.slots)),
-        }
-    }
-
-    fn place(&self, check_out: impl FnOnce() -> Result<Checkout>) -> Result<Rc<CheckoutState>> {
-        self.slots.occupy(self.number, |placed| {
-            let checkout = check_out()?;
-            self.compiled.outputs.place(&self.slots, placed)?;
-            CheckoutState::new(checkout, &self.files, self.reads.clone())
-        })
-    }
+    hasher.finalize().to_hex()[..32].to_owned()
 }

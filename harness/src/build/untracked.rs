@@ -1,9 +1,8 @@
 //! Files of the user's working tree that no commit has, such as a downloaded corpus.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
-use super::sources::Sources;
 use crate::project::Project;
 
 /// Each of the config's `inputs` that only the working tree has, with its place in a
@@ -23,14 +22,14 @@ pub(super) fn links(project: &Project, root: &Path) -> Vec<(PathBuf, PathBuf)> {
 /// Those that the code names, or that cargo would read, and that the checkout lacks. A
 /// benchmark that lists a missing folder does no work, and gives no error. Paths are
 /// from the workspace's root.
-pub(super) fn missed(
+pub(super) fn missed<'a>(
     project: &Project,
     root: &Path,
     package: &Path,
-    sources: &Sources,
-) -> BTreeSet<PathBuf> {
+    strings: impl Iterator<Item = &'a str>,
+) -> BTreeMap<PathBuf, PathBuf> {
     let package = package.strip_prefix(root).unwrap_or(package);
-    let named = sources.paths().filter(|text| text.len() < 256).map(|text| {
+    let named = strings.filter(|text| text.len() < 256).map(|text| {
         let fixed = text
             .split('/')
             .take_while(|part| !part.contains(['*', '{', '\0']))
@@ -61,7 +60,8 @@ pub(super) fn missed(
         .chain([".cargo/config.toml".into()])
         .map(|path| path.components().collect())
         .collect();
-    candidates.into_iter().filter(is_missed).collect()
+    let missed = candidates.into_iter().filter(is_missed);
+    missed.map(|path| (root.join(&path), path)).collect()
 }
 
 fn is_tracked(project: &Project, path: &Path) -> bool {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use model::record::{Entries, Failure};
-use model::{BenchmarkId, CommitId, Fingerprint};
+use model::{BenchmarkId, Fingerprint};
 use serde::{Deserialize, Serialize};
 
 use super::History;
@@ -64,27 +64,6 @@ impl History {
 
     pub(crate) fn build(&self, fingerprint: &Fingerprint) -> Option<Known<'_>> {
         Some(self.known(BuildNumber(self.builds.get_index_of(fingerprint)? as u32)))
-    }
-
-    /// The target's builds that have this one's code, each with a commit that has it,
-    /// in the order of `commits`.
-    pub(crate) fn builds_with_code<'a>(
-        &'a self,
-        target: &'a str,
-        like: &Fingerprint,
-        commits: impl Iterator<Item = &'a CommitId>,
-    ) -> impl Iterator<Item = (&'a Fingerprint, &'a CommitId)> {
-        let alike = self.builds.keys().filter(|other| other.has_code_of(like));
-        let mut by_number: HashMap<_, _> = alike
-            .filter_map(|one| Some((self.build(one)?.number, one)))
-            .collect();
-        let commits = commits.take(if by_number.is_empty() { 0 } else { usize::MAX });
-        commits.filter_map(move |commit| {
-            Some((
-                by_number.remove(&self.build_at(commit, target)?.number)?,
-                commit,
-            ))
-        })
     }
 
     pub(super) fn state_mut(&mut self, number: BuildNumber) -> &mut BuildState {
@@ -181,15 +160,6 @@ impl<'a> Known<'a> {
         held.map(|id| self.metrics(id)).max().unwrap_or(own)
     }
 
-    /// One of its fingerprints.
-    pub(crate) fn fingerprint(self) -> &'a Fingerprint {
-        self.history
-            .builds
-            .get_index(self.number.0 as usize)
-            .expect("a number is a place among them")
-            .0
-    }
-
     /// With `retry`, a failure is no answer.
     pub(crate) fn lacks(self, benchmark: &str, retry: bool) -> bool {
         self.metrics(benchmark) == 0
@@ -211,8 +181,8 @@ impl<'a> Known<'a> {
     pub(crate) fn lacks_any(self, selection: &Selection, retry: bool) -> bool {
         // Where its own record is lost, it is known only as the reference of others.
         self.state.listing.is_none()
-            // A set-up that fails may list nothing, and still end well.
-            || retry && self.entries().is_empty()
+            // A set-up that fails may list nothing and end well. A confirmation lists nothing too.
+            || self.entries().is_empty() && (retry || !self.state.measured.is_empty())
             || self
                 .entries()
                 .iter()

@@ -1,7 +1,7 @@
 //! Removes the private values that a record may hold, before it is shown or sent.
 
 use model::record::{Record, Testbed};
-use process::secrets::{mask, with_digests};
+use process::secrets::mask;
 
 pub(crate) trait Masked {
     fn masked(self) -> Self;
@@ -11,7 +11,7 @@ impl Masked for Record {
     fn masked(mut self) -> Self {
         self.testbed = self.testbed.masked();
         for failure in &mut self.visit.failures {
-            failure.message = mask::output(&failure.message);
+            failure.message = mask::secrets(&failure.message);
         }
         let facts = self.visit.measurements.iter_mut();
         for value in facts.flat_map(|one| one.facts.values_mut()) {
@@ -24,7 +24,7 @@ impl Masked for Record {
 /// Its name is published, so it holds only digests of the configured variables.
 impl Masked for Testbed {
     fn masked(self) -> Self {
-        let flags = mask::secrets(&with_digests(&self.flags));
+        let flags = mask::flags(&self.flags);
         Self { flags, ..self }
     }
 }

@@ -93,7 +93,7 @@ impl Auditing<'_> {
                 }
             }
         }
-        let mut reaches = engine.reach([self.sides.old, self.sides.new], &shared)?;
+        let mut reaches = engine.reach(self.sides, &shared)?;
         reaches.retain(|_, reach| matches!(reach, Reach::Nothing));
         (self.audit.entries, self.audit.skipped) = (shared.len(), reaches.len());
         self.entries.extend(reaches.into_keys());

@@ -63,7 +63,7 @@ pub(crate) fn take_pairs(key: BatchKey, all: &mut [&mut Pairing]) -> Result<()> 
     let Some(first) = all.first() else {
         return Ok(());
     };
-    (first.benchmarks().rev()).try_for_each(|side| side.build().enter())?;
+    (first.benchmarks().rev()).try_for_each(|side| side.build().run_folder().map(drop))?;
     let (start, mut sides) = (Stopwatch::start(), [Side::Candidate, Side::Reference]);
     first.renew()?;
     sides.rotate_left(key.turn);

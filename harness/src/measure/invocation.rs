@@ -5,11 +5,11 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::Result;
-use process::{Clock, Contender, Finished, Placement, Shortcut, Watch, folders, orphans};
+use process::{Clock, Contender, Finished, Placement, Shortcut, Watch, folders};
 use tempfile::{NamedTempFile, TempDir};
 
-use crate::build::Build;
 use crate::build::framework::{self, Output, self_reported};
+use crate::build::{Build, RunFolder};
 
 #[derive(Clone, Copy)]
 pub(super) struct Invocation<'a> {
@@ -38,13 +38,14 @@ struct Places {
     folder: Option<TempDir>,
 }
 
-struct Prepared {
+struct Prepared<'a> {
+    folder: RunFolder<'a>,
     command: Command,
     places: Places,
     clock: Option<Clock>,
 }
 
-impl Invocation<'_> {
+impl<'a> Invocation<'a> {
     pub(super) fn run(self, arguments: &[String]) -> Result<Output> {
         process::without_pause(|| self.run_once(arguments))
     }
@@ -99,21 +100,26 @@ impl Invocation<'_> {
             first.prepare(&both[0].1, true)?,
             second.prepare(&both[1].1, true)?,
         ];
-        let enter = [first, second].map(|own| move || own.build.enter());
-        let mut sides = [first, second].into_iter().zip(&enter);
-        let contenders = prepared.each_mut().map(|prepared| {
-            let (own, enter) = sides.next().expect("there are two");
-            Contender {
-                command: &mut prepared.command,
-                clock: prepared.clock.as_mut().expect("it was asked for"),
-                limit: own.limit,
-                watch: prepared.places.watch(),
-                enter,
-            }
-        });
+        let mut limits = [first.limit, second.limit].into_iter();
+        let contenders = prepared.each_mut().map(
+            |Prepared {
+                 folder,
+                 command,
+                 clock,
+                 places,
+             }| Contender {
+                command,
+                clock: clock.as_mut().expect("it was asked for"),
+                limit: limits.next().expect("there are two"),
+                watch: places.watch(),
+                enter: Box::new(|| folder.enter()),
+            },
+        );
         let Some([one, other]) = process::run_in_turns(contenders, first.placement)? else {
-            first.build.after_run(true)?;
-            return second.build.after_run(true).map(|_| None);
+            prepared
+                .iter()
+                .try_for_each(|one| one.folder.after_run(true).map(drop))?;
+            return Ok(None);
         };
         let [of_first, of_second] = prepared;
         Ok(Some([
@@ -122,13 +128,8 @@ impl Invocation<'_> {
         ]))
     }
 
-    fn prepare(&self, arguments: &[String], takes_turns: bool) -> Result<Prepared> {
-        let Build {
-            executable,
-            framework,
-            ..
-        } = self.build;
-        self.build.before_run(self.timeout)?;
+    fn prepare(&self, arguments: &[String], takes_turns: bool) -> Result<Prepared<'a>> {
+        let (executable, framework) = (&self.build.executable, &self.build.framework);
         let variable = framework.folder_variable();
         let places = Places {
             metrics: folders::temporary_file()?,
@@ -153,14 +154,16 @@ impl Invocation<'_> {
             .args(&words[1..])
             .args(arguments.iter().map(filled))
             .env(self_reported::VARIABLE, places.metrics.path())
-            .env(orphans::IN_BENCHMARK, self.build.share())
             .envs(variable.zip(places.folder.as_ref().map(TempDir::path)))
             .envs(self.variables.iter().copied());
+        let folder = self.build.run_folder()?;
+        folder.before_run(&mut command, self.timeout)?;
         let needs_clock =
             takes_turns || self.fast_clock.is_some() || self.shortcut != Shortcut::default();
         let clock = needs_clock
             .then(|| Clock::give(&mut command, self.fast_clock.unwrap_or(1), self.shortcut));
         Ok(Prepared {
+            folder,
             clock: clock.transpose()?,
             command,
             places,
@@ -170,12 +173,17 @@ impl Invocation<'_> {
     fn conclude(
         &self,
         process: Finished,
-        Prepared { places, clock, .. }: Prepared,
+        Prepared {
+            folder,
+            places,
+            clock,
+            ..
+        }: Prepared,
     ) -> Result<Output> {
         Ok(Output {
             process,
             had_timeout: self.limit == self.timeout,
-            edited: self.build.after_run(self.restores)?,
+            edited: folder.after_run(self.restores)?,
             self_reported: process::read(places.metrics.as_file())?,
             folder: places.folder,
             clock_reads: clock.as_ref().map_or(Ok(0), Clock::reads)?,

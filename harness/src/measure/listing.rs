@@ -107,25 +107,6 @@ impl Listing {
         CAN_SET_CLOCK && !(self.plain.as_ref()).is_some_and(|pattern| pattern.0.is_match(benchmark))
     }
 
-    /// Runs an entry once, untimed, to see what it reads. It returns whether that run
-    /// worked.
-    pub(crate) fn watch_reads(&self, entry: &BenchmarkId) -> Result<bool> {
-        progress::doing(Activity::WatchingReads(entry.clone()));
-        let arguments = self
-            .build
-            .framework
-            .arguments(&self.entries[entry], None, None);
-        let output = Attempt::of(self.invocation().run(&arguments))?;
-        self.build.end_orphans()?;
-        let worked = output
-            .worked()
-            .is_some_and(|output| output.check_untimed().is_ok());
-        if worked {
-            self.build.note_reads(entry)?;
-        }
-        Ok(worked)
-    }
-
     /// A benchmark's id as this build has it, whatever the aliases.
     pub(crate) fn own_id(&self, benchmark: &str) -> Option<String> {
         let entry = self.entry_of(benchmark)?;

@@ -3,7 +3,7 @@
 mod batch;
 mod benchmark;
 mod burst;
-mod coverage;
+mod footprint;
 mod instructions;
 mod invocation;
 mod listing;
@@ -18,7 +18,7 @@ mod tracked;
 
 pub(crate) use self::batch::{BatchKey, take_pairs};
 pub(crate) use self::benchmark::Benchmark;
-pub(crate) use self::coverage::{Coverage, Unseen};
+pub(crate) use self::footprint::{Footprint, Unseen};
 pub(crate) use self::instructions::{Count, Counter, JITTER, Uncounted, has_valgrind};
 pub(crate) use self::listing::Listing;
 pub(crate) use self::method::{Method, Mode};

@@ -200,7 +200,8 @@ impl Pairing {
     fn take_pair_once(&mut self) -> Result<Option<SideFault>> {
         let outcome = self.try_pair();
         if let Mode::Shuffled(_) = self.mode {
-            (self.benchmarks()).try_for_each(|side| side.build().renew(None, false))?;
+            (self.benchmarks())
+                .try_for_each(|side| side.build().run_folder()?.renew(None, false))?;
         }
         self.keep_if_whole(outcome)
     }
@@ -240,7 +241,9 @@ impl Pairing {
                 Mode::Shuffled(layouts) => Some(layouts[age].get(self.pairs())),
                 _ => None,
             };
-            side.build().renew(layout, !self.is_pinned())?;
+            side.build()
+                .run_folder()?
+                .renew(layout, !self.is_pinned())?;
         }
         Ok(())
     }
@@ -280,7 +283,7 @@ impl Pairing {
         // Filling a slot must not come between the two bursts.
         self.benchmarks()
             .rev()
-            .try_for_each(|side| side.build().enter())?;
+            .try_for_each(|side| side.build().run_folder().map(drop))?;
         if let Some(failure) = self.fit()? {
             return Ok(Some(failure));
         } else if let Some(failure) = self.on_each_side(Runner::warm_up)? {

@@ -156,7 +156,7 @@ pub(crate) fn sample(
 }
 
 fn frames_of(build: &Build) -> Frames {
-    Frames::new(build.checkout(), build.framework.routine())
+    Frames::new(build.checkout().to_owned(), build.framework.routine())
 }
 
 impl Case {

@@ -81,7 +81,7 @@ impl Counter {
 }
 
 pub(crate) fn size(benchmark: &Benchmark) -> Result<f64> {
-    let programs = benchmark.build().programs()?;
+    let programs = benchmark.build().programs();
     if programs.is_empty() {
         bail!(decline("its `run` names no program in `target/`"));
     }

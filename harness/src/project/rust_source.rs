@@ -129,7 +129,6 @@ impl Token {
 }
 
 /// The values of the string literals outside comments and attributes, in their order.
-#[cfg_attr(not(test), expect(dead_code))]
 pub(crate) fn string_literals(code: &str) -> Vec<String> {
     fn gather(tokens: &[Token], found: &mut Vec<String>) {
         for token in tokens.iter().filter(|token| !token.is_attribute()) {

@@ -121,12 +121,6 @@ fn a_shallow_pull_request_is_gated_and_a_refused_comment_fails_nothing() {
         ("GITHUB_EVENT_NAME", "pull_request"),
         ("GITHUB_SHA", &merge),
     ];
-    assert_eq!(
-        Outcome::of(step(&runner, "prose").envs(event))
-            .expect(0)
-            .stdout,
-        ""
-    );
     let mut compare = step(&runner, "compare");
     compare.envs(event);
     Outcome::of(compare.env("ARGUMENTS", "--filter=/[ab]$|$(touch x) *\n\n--strict\n"))
@@ -230,33 +224,6 @@ fn a_regression_on_main_is_stored_and_blocks_no_later_push() {
             .unwrap()
             .ends_with(&format!("data={first}\n"))
     );
-}
-
-#[test]
-fn a_pull_request_of_prose_has_its_verdict_before_the_cache_is_restored() {
-    let repository = Repository::new();
-    repository.commit("Start");
-    repository
-        .publish()
-        .git(&["switch", "--quiet", "--create", "topic"]);
-    repository.write("README.md", "Prose").commit("Explain");
-    let merge = repository.open_pull_request();
-    let runner = repository.shallow_runner("runner", "refs/pull/1/merge");
-    Outcome::of(step(&runner, "prepare").env("COMMAND", "compare")).expect(0);
-    Outcome::of(&mut step(&runner, "deepen")).expect(0);
-    assert_eq!(
-        Outcome::of(&mut step(&runner, "newcomer")).expect(0).stdout,
-        ""
-    );
-    let event = [
-        ("GITHUB_EVENT_NAME", "pull_request"),
-        ("GITHUB_SHA", &merge),
-    ];
-    Outcome::of(step(&runner, "prose").envs(event)).says("Pass: only prose changed");
-    let read = |name| fs::read_to_string(runner.beside(name)).unwrap();
-    assert!(read("GITHUB_OUTPUT").ends_with("verdict=pass\nfailing=0\n"));
-    assert_eq!(read("GITHUB_ENV"), "BENCHTRAIL_CACHE_LIMIT=4GB\n");
-    assert!(runner.beside("temp/benchtrail/comparison.json").exists());
 }
 
 #[test]

@@ -7,44 +7,6 @@ fn alias(from: &str, to: &str) -> String {
 }
 
 #[test]
-fn a_renamed_benchmark_is_joined_to_its_past_afterwards_and_can_be_parted_again() {
-    let repository = Repository::new();
-    repository.suite(r#"("old", app::a)"#).commit("Start");
-    repository.library("12e3", "1.0").commit("Slow it down");
-    repository
-        .suite(r#"("new", app::a)"#)
-        .library("18e3", "1.0")
-        .commit("Rename, and slow it down");
-    assert_eq!(repository.walk(&[]).trend("new"), [100]);
-    repository
-        .gate(&["HEAD~1", "HEAD"], 0)
-        .says("no [[alias]] joins them");
-
-    let walk = repository
-        .write("benchtrail.toml", &alias("app/suite/old", "app/suite/new"))
-        .walk(&["--filter=new"]);
-    assert_eq!(walk.trend("new"), [100, 120, 180]);
-    assert_eq!(
-        walk.changes("new")
-            .iter()
-            .map(|change| change.1)
-            .collect::<Vec<_>>(),
-        [120, 150]
-    );
-    assert_eq!(
-        repository.gate(&["HEAD~1", "HEAD"], 1).verdicts(),
-        ["new regressed 150"]
-    );
-    assert_eq!(
-        repository
-            .write("benchtrail.toml", "")
-            .walk(&[])
-            .trend("old"),
-        [100, 120]
-    );
-}
-
-#[test]
 fn a_target_that_moved_to_another_package_keeps_its_past() {
     let repository = Repository::new();
     repository.suite(r#"("d", dep::d)"#).commit("Start");

@@ -330,3 +330,31 @@ fn a_workspace_that_moved_keeps_its_past() {
         [100, 120]
     );
 }
+
+#[test]
+fn a_feature_that_a_sibling_turns_on_is_on_as_in_cargo_bench() {
+    let repository = Repository::new();
+    let workspace =
+        "[features]\ndear = []\n[workspace]\ndefault-members = ['.', 'tool']\nmembers = ['tool']";
+    let tool = |features| {
+        format!(
+            "[package]\nname = 'tool'\nedition = '2021'\n[dependencies]\napp = {{ path = '..', features = [{features}] }}"
+        )
+    };
+    repository
+        .write(
+            "Cargo.toml",
+            &crate::repository::MANIFEST.replace("[workspace]", workspace),
+        )
+        .library(
+            r#"if cfg!(feature = "dear") { 50e3 } else { 10e3 }"#,
+            "10e3",
+        )
+        .write("tool/Cargo.toml", &tool(""))
+        .write("tool/src/main.rs", "fn main() {}")
+        .commit("Start");
+    let gate = repository
+        .write("tool/Cargo.toml", &tool("'dear'"))
+        .gate(&["--filter=/a$"], 1);
+    assert_eq!(gate.verdicts(), ["a regressed 500"]);
+}

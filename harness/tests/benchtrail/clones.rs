@@ -93,6 +93,27 @@ fn a_pointer_of_git_lfs_is_never_timed_as_data() {
 }
 
 #[test]
+#[ignore = "needs git-lfs"]
+fn each_commit_gets_its_own_content_from_git_lfs() {
+    let repository = Repository::new();
+    repository.git(&["lfs", "install", "--local"]);
+    repository.git(&["lfs", "track", "data/*"]);
+    repository
+        .write("data/cost", "10e3")
+        .library(READS, "1.0")
+        .commit("Start");
+    repository
+        .write("data/cost", "13e3")
+        .commit("Change the input");
+    assert!(
+        repository
+            .git(&["show", "HEAD:data/cost"])
+            .contains("oid sha256:")
+    );
+    assert_eq!(repository.walk(&[]).trend("a"), [100, 130]);
+}
+
+#[test]
 fn an_empty_submodule_is_named_and_its_fix_works() {
     let repository = Repository::new();
     let data = repository.runner("data");

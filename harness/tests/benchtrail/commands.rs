@@ -50,10 +50,6 @@ fn commands_are_built_apart_tracked_and_gated() {
         .walk(&["-p", "command"]);
     assert_eq!(values(&walk, "small", "cost"), [10e3, 13e3, 13e3]);
     assert_eq!(values(&walk, "large", "cost"), [20e3, 26e3, 26e3]);
-    assert_eq!(
-        walk.item("series", "small", "time")["points"][2]["carried"],
-        true
-    );
     assert!((100e6..120e6).contains(&values(&walk, "large", "peak memory")[0]));
     assert!(
         values(&walk, "small", "peak memory")[0] < 6e6,

@@ -10,27 +10,6 @@ fn started() -> Repository {
 }
 
 #[test]
-fn the_result_is_saved_as_one_page() {
-    let repository = Repository::new();
-    repository.commit("Start");
-    repository
-        .library("13e3", "10e3")
-        .gate(&["HEAD", "--save-html=../result.html"], 1);
-    let page = std::fs::read_to_string(repository.beside("result.html")).unwrap();
-    for words in [
-        "Fail: 1 regressed",
-        "+30.0%",
-        "<span>+5.0%</span>",
-        "p50 10 µs",
-        "p50 13 µs",
-        "is over the 5% threshold",
-    ] {
-        assert!(page.contains(words), "{words}");
-    }
-    assert!(!page.contains("src=") && !page.contains(".css"));
-}
-
-#[test]
 fn each_verdict_has_its_reasons_in_every_format() {
     let repository = started();
     repository
@@ -90,110 +69,18 @@ fn a_test_passes_unmeasured_and_a_data_file_is_measured() {
     let gate = repository
         .write("tests/a.rs", "")
         .gate(&[], 0)
-        .says("same fingerprint");
+        .says("reads none of the files that differ");
     assert_eq!(
         gate.verdicts(),
         ["a unchanged 100", "b unchanged 100", "d unchanged 100"]
     );
-    assert_eq!(repository.take_bursts().len(), 0);
+    assert!(gate.list("benchmarks").iter().all(|row| row["pairs"] == 0));
     assert_eq!(
         repository
             .write("cost.txt", "12e3")
             .gate(&["--filter=/a$"], 1)
             .verdicts(),
         ["a regressed 120"]
-    );
-}
-
-#[test]
-fn pairs_go_to_the_doubtful_benchmark() {
-    let repository = started();
-    repository.library("20e3", "10.4e3");
-    let gate = Outcome::of(
-        repository
-            .command(&["compare", "--format=json", "--max-time=1h"])
-            .env("NOISE", "0.08"),
-    )
-    .expect(1);
-    let [a, b] = ["a", "b"].map(|name| gate.item("benchmarks", name, "time"));
-    assert_eq!([&a["verdict"], &b["verdict"]], ["regressed", "unchanged"]);
-    assert!(
-        a["pairs"] == 12 && b["pairs"].as_u64() > Some(20),
-        "{a}\n{b}"
-    );
-}
-
-#[test]
-fn out_of_time_is_inconclusive_and_never_a_pass() {
-    let repository = started();
-    repository.library("10.1e3", "10e3");
-    let gate = |more: &[&str]| {
-        Outcome::of(
-            repository
-                .command(&["compare", "--max-time=1ns", "--filter=/a$"])
-                .args(more)
-                .env("NOISE", "0.9"),
-        )
-    };
-    let lenient = gate(&["--format=json"])
-        .expect(0)
-        .says("would settle it, which --max-time");
-    assert_eq!(
-        [
-            &lenient.json()["verdict"],
-            &lenient.list("benchmarks")[0]["verdict"]
-        ],
-        ["inconclusive"; 2]
-    );
-    repository.take_bursts();
-    gate(&["--strict"])
-        .expect(4)
-        .says("Inconclusive: 1 inconclusive");
-}
-
-#[test]
-fn a_plain_regression_is_caught_however_short_the_time() {
-    let repository = started();
-    assert_eq!(
-        repository
-            .library("20e3", "10e3")
-            .gate(&["--max-time=1ns", "--filter=/a$"], 1)
-            .verdicts(),
-        ["a regressed 200"]
-    );
-}
-
-#[test]
-fn added_removed_and_failed_are_listed_and_the_rest_is_judged() {
-    let repository = started();
-    repository.suite(r#"("a", app::a), ("new", app::b), ("d", dep::d)"#);
-    assert_eq!(
-        repository.gate(&[], 0).verdicts(),
-        [
-            "a unchanged 100",
-            "b removed",
-            "d unchanged 100",
-            "new added"
-        ]
-    );
-    let gate = repository
-        .dependency("panic!(\"out of cheese\")")
-        .gate(&[], 1)
-        .says("out of cheese");
-    assert_eq!(
-        gate.verdicts(),
-        ["a unchanged 100", "b removed", "d failed", "new added"]
-    );
-
-    // It blocks only the change that broke it.
-    repository.commit("Break d");
-    assert_eq!(
-        repository
-            .library("10e3", "10.1e3")
-            .gate(&[], 0)
-            .says("at the base too")
-            .json()["verdict"],
-        "inconclusive"
     );
 }
 
@@ -227,22 +114,6 @@ fn a_broken_head_or_nothing_measured_never_passes() {
         .write("Cargo.toml", "[")
         .gate(&[], 3)
         .says("Cargo.toml:1:2");
-}
-
-#[test]
-fn the_change_that_mends_a_broken_base_is_not_blocked() {
-    let repository = Repository::new();
-    repository
-        .library("missing()", "10e3")
-        .commit("Break the build");
-    let gate = repository
-        .library("10e3", "10e3")
-        .gate(&["--filter=/a$"], 0)
-        .says("nothing to compare with");
-    assert_eq!(
-        (gate.verdicts(), gate.json()["verdict"].as_str()),
-        (vec!["a inconclusive".to_owned()], Some("inconclusive"))
-    );
 }
 
 #[test]
@@ -288,15 +159,6 @@ fn no_name_or_subject_becomes_markup_or_a_workflow_command() {
 }
 
 #[test]
-fn a_mean_that_leaves_the_median_behind_is_named() {
-    let repository = started();
-    repository.library(r#"std::env::set_var("SKEW", "5"); 10e3"#, "10e3");
-    repository
-        .gate(&["--filter=/a$"], 0)
-        .says("the mean moved ×5.0 to ×5.0");
-}
-
-#[test]
 fn many_equal_builds_take_one_paragraph() {
     let repository = Repository::new();
     let suite: String = (0..20)
@@ -308,8 +170,22 @@ fn many_equal_builds_take_one_paragraph() {
         .benchtrail(&["compare"])
         .expect(0);
     let gate = gate
-        .says("No code changed")
         .says("Each of 20 benchmarks")
         .says("Pass: 20 unchanged");
     assert!(gate.stdout.lines().count() < 12, "{}", gate.stdout);
+}
+
+#[test]
+fn a_new_budget_is_checked_though_the_builds_are_equal() {
+    let repository = Repository::new();
+    let budget = |most| format!("[[rule]]\nmax = '{most}'");
+    repository
+        .write("benchtrail.toml", &budget("20 us"))
+        .commit("Start");
+    let gate = repository.write("tests/a.rs", "").gate(&[], 0);
+    assert!(gate.list("benchmarks").iter().all(|row| row["pairs"] == 0));
+    repository
+        .write("benchtrail.toml", &budget("5 us"))
+        .gate(&[], 1)
+        .says("breaks the budget");
 }

@@ -1,4 +1,4 @@
-//! Ctrl-C, kills and `--budget`: what is kept, and how the next run goes on.
+//! Ctrl-C and kills: what is kept, and how the next run goes on.
 
 use std::process::{Child, Stdio};
 use std::time::Duration;
@@ -127,66 +127,6 @@ fn an_edited_benchmark_never_passes_before_it_is_told_from_the_code() {
         .says("the run ended before a changed benchmark was told");
 }
 
-/// The budget grows until one run gets as far as the benchmark that hangs, however slow
-/// the machine.
-#[test]
-fn a_budget_ends_a_run_that_says_what_is_left() {
-    for (arguments, code, left) in [
-        (
-            &["run"][..],
-            0,
-            "the budget ran out, leaving 2 commits to measure",
-        ),
-        (
-            &["compare", "HEAD~1"],
-            1,
-            "the budget ran out with 1 benchmark left to settle",
-        ),
-    ] {
-        let repository = two_commits("13e3");
-        fs::write(repository.beside("hang"), "").unwrap();
-        let run = |seconds: f64| {
-            let mut command = repository.command(arguments);
-            Outcome::of(command.args(["--timeout=1h", &format!("--budget={seconds}")]))
-        };
-        run(1e-6).expect(3).says("the budget ran out");
-        let mut runs = (0..10).map(|doublings| run(2.0 * 2_f64.powi(doublings)));
-        runs.find(|_| repository.beside("hung").exists())
-            .unwrap()
-            .expect(code)
-            .says(left);
-        fs::remove_file(repository.beside("hang")).unwrap();
-        repository
-            .benchtrail(&[arguments, &["--budget=1h"]].concat())
-            .expect(code)
-            .says("+30.0%");
-    }
-}
-
-/// The budget grows until a gate gets as far as the benchmark that hangs.
-#[test]
-fn a_budget_that_ends_before_a_benchmark_is_timed_passes_no_gate() {
-    let repository = two_commits("10.1e3");
-    repository.library("10e3", "10e3").commit("Go back");
-    repository.library("10.1e3", "10e3");
-    fs::write(repository.beside("hang"), "").unwrap();
-    let mut gates = (0..10).map(|doublings| {
-        let budget = format!("--budget={}s", 3 << doublings);
-        repository.benchtrail(&[
-            "compare",
-            "--time-all",
-            "--timeout=1h",
-            "--format=json",
-            &budget,
-        ])
-    });
-    let gate = gates.find(|_| repository.beside("hung").exists()).unwrap();
-    assert_eq!(
-        gate.expect(4).verdicts(),
-        ["a unchanged 101", "b inconclusive"]
-    );
-}
-
 #[test]
 fn a_confirmation_goes_on_from_its_pairs() {
     let repository = Repository::new();
@@ -213,20 +153,6 @@ fn a_confirmation_goes_on_from_its_pairs() {
         ),
         (&true.into(), 13)
     );
-}
-
-#[test]
-fn a_partial_walk_says_so_in_its_json() {
-    let repository = two_commits("0.0");
-    repository.walk(&["HEAD~1"]);
-    let mut budgets =
-        (0..20).map(|doublings| format!("--budget={}", 0.01 * 1.5_f64.powi(doublings)));
-    let printed = budgets.find_map(|budget| {
-        let walk = repository.benchtrail(&["--format=json", &budget]);
-        (!walk.stdout.is_empty()).then_some(walk)
-    });
-    assert_eq!(printed.unwrap().expect(0).json()["partial"], true);
-    assert!(repository.walk(&[]).json()["partial"].is_null());
 }
 
 #[test]

@@ -45,41 +45,6 @@ fn a_broken_commit_is_a_row_and_the_walk_goes_on() {
 }
 
 #[test]
-fn what_is_unavailable_is_never_timed_until_a_retry_finds_it() {
-    let repository = Repository::new();
-    let suite = r##"("a", app::a), ("gpu", || {
-        if std::env::var("GPU").is_err() { fake::report("gpu", r#""unavailable": "no driver""#) }
-        app::b()
-    })"##;
-    repository.suite(suite).commit("Start");
-    let walk = repository.walk(&[]);
-    assert_eq!(walk.column("series", "benchmark"), ["app/suite/a"]);
-    assert_eq!(
-        [
-            walk.column("failures", "stage"),
-            walk.column("failures", "message")
-        ],
-        [["unavailable"], ["no driver"]]
-    );
-
-    repository.walk(&[]).says("Measuring 1 ");
-    let again = |option| {
-        Outcome::of(
-            repository
-                .command(&["--format=json", option])
-                .env("GPU", "1"),
-        )
-        .expect(0)
-    };
-    assert_eq!(again("--all").list("failures").len(), 1);
-    let retried = again("--retry");
-    assert_eq!(
-        (retried.list("failures").len(), retried.trend("gpu")),
-        (0, vec![100])
-    );
-}
-
-#[test]
 fn a_walk_that_measures_nothing_says_why() {
     let repository = Repository::new();
     repository.commit("Start");

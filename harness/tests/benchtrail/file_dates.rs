@@ -103,7 +103,7 @@ fn what_an_earlier_version_kept_is_built_again() {
 #[test]
 #[cfg(target_os = "linux")]
 #[ignore = "it needs mke2fs, and root to mount an image"]
-fn a_file_system_with_whole_seconds_hides_no_change() {
+fn a_cache_hides_no_change_when_mounted_with_whole_seconds() {
     let repository = Repository::new();
     repository.suite(r#"("a", app::a)"#).commit("Start");
     for time in ["20e3", "30e3", "40e3", "50e3"] {
@@ -123,4 +123,31 @@ fn a_file_system_with_whole_seconds_hides_no_change() {
         Outcome::of(&mut command).expect(0).trend("a"),
         [100, 200, 300, 400, 500]
     );
+}
+
+#[test]
+fn a_package_outside_the_repository_counts_by_its_content() {
+    let repository = Repository::new();
+    let outside = repository.at("outside");
+    outside.write(
+        "Cargo.toml",
+        "[package]\nname = 'outside'\nedition = '2021'",
+    );
+    let manifest = crate::repository::MANIFEST.replace(
+        "[dependencies]",
+        "[dependencies]\noutside.path = '../outside'",
+    );
+    repository
+        .write("Cargo.toml", &manifest)
+        .library("outside::COST", "10e3")
+        .commit("Start");
+    for cost in [1000, 2000] {
+        outside.write("src/lib.rs", &format!("pub const COST: f64 = {cost}.0;"));
+        set_dates(&outside.folder, SystemTime::UNIX_EPOCH + TEN_MINUTES);
+        let walk = repository.walk(&[&format!("--db=../{cost}.db")]);
+        assert_eq!(
+            walk.item("series", "a", "time")["points"][0]["value"],
+            f64::from(cost)
+        );
+    }
 }

@@ -40,3 +40,34 @@ fn counts_are_gated_and_walked_without_a_time() {
             .says("app/suite/group::f::b (instructions)");
     }
 }
+
+/// benchtrail installs the runner by itself.
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs valgrind"]
+fn the_real_gungraun_counts_more_work() {
+    let suite = "use gungraun::*;
+        #[library_benchmark] fn a() -> f64 { app::a() }
+        #[library_benchmark] fn b() -> f64 { app::b() }
+        library_benchmark_group!(name = all; benchmarks = a, b);
+        main!(library_benchmark_groups = all);";
+    let work = |count| format!("(0..{count}).map(f64::from).sum()");
+    let manifest = format!(
+        "{}[dev-dependencies]\ngungraun = '=0.20.2'",
+        crate::repository::MANIFEST
+    );
+    let repository = Repository::new();
+    repository
+        .write("Cargo.toml", &manifest)
+        .write("benches/suite.rs", suite)
+        .library(&work(10_000), "1.0")
+        .commit("Start");
+    let gate = repository.library(&work(20_000), "1.0").gate(&[], 1);
+    assert_eq!(
+        gate.verdicts(),
+        [
+            "all::a instructions regressed 200",
+            "all::b instructions unchanged 100"
+        ]
+    );
+}

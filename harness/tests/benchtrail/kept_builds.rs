@@ -6,7 +6,7 @@ use crate::outcome::Outcome;
 use crate::repository::Repository;
 
 /// How often a verbose run had cargo compile.
-fn compilations(run: &Outcome) -> usize {
+pub(crate) fn compilations(run: &Outcome) -> usize {
     run.stderr.matches("ran cargo bench").count()
 }
 

@@ -58,7 +58,7 @@ fn signal(name: &str, process: impl ToString) {
 
 #[test]
 #[ignore = "it needs the right to make a mount namespace"]
-fn a_cache_without_the_right_to_execute_is_refused() {
+fn a_cache_is_refused_when_mounted_noexec() {
     let repository = one_benchmark();
     repository.commit("Start");
     let script = r#"mkdir ../cache && mount -t tmpfs -o noexec none ../cache && exec "$0""#;

@@ -50,7 +50,6 @@ mod manual;
 mod other_programs;
 mod outcome;
 mod pages;
-mod prose;
 mod ranges;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod reach;
@@ -59,13 +58,11 @@ mod real_divan;
 mod real_libtest;
 mod redefinition;
 mod repository;
-mod rules;
 mod run;
 mod scheduling;
 mod secrets;
 mod set_up;
 mod shapes;
-mod shards;
 mod slowdowns;
 mod stored;
 mod submodules;
@@ -74,9 +71,9 @@ mod tool_defaults;
 #[cfg(target_os = "linux")]
 mod turns;
 #[cfg(target_os = "linux")]
-mod unread_files;
-#[cfg(target_os = "linux")]
 mod unwritable;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod used_files;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod v0_mangling;
 mod variants;

@@ -130,7 +130,7 @@ fn of_many_benchmarks_only_the_edited_are_timed() {
         .commit("Start");
     let added = "#[divan::bench]\nfn added() -> f64 { dep::d() }";
     repository.write("benches/suite.rs", &suite("[1, 3]", added));
-    repository.write("scratch", "");
+    repository.write("2", "");
     let gate = repository.gate(&["HEAD", "--threshold=900%", "--max-time=0.1s"], 0);
     let timed = crate::reach::timed(&gate);
     let names: Vec<_> = timed

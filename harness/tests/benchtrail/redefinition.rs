@@ -1,6 +1,6 @@
 //! A changed benchmark is told apart from slower code.
 
-use crate::repository::Repository;
+use crate::repository::{MANIFEST, Repository};
 
 fn started() -> Repository {
     let repository = Repository::new();
@@ -112,4 +112,46 @@ fn a_new_input_that_only_the_benchmark_names_goes_with_it() {
         .gate(&[], 0)
         .says("head's benchmark was also built against the base's code");
     assert_eq!(gate.verdicts(), ["a redefined 200", "b removed"]);
+}
+
+#[test]
+fn a_module_of_a_program_that_the_benchmark_takes_by_its_path_is_code() {
+    let repository = Repository::new();
+    repository
+        .write(
+            "Cargo.toml",
+            &format!("{MANIFEST}[[bin]]\nname = 'tool'\npath = 'tool/main.rs'"),
+        )
+        .write("tool/main.rs", "mod cost; fn main() { cost::get(); }")
+        .write("tool/cost.rs", "pub fn get() -> f64 { 10e3 }")
+        .suite(r#"("a", || { #[path = "../tool/cost.rs"] mod cost; cost::get() })"#)
+        .commit("Start");
+    repository.write("tool/cost.rs", "pub fn get() -> f64 { 50e3 }");
+    assert_eq!(repository.gate(&[], 1).verdicts(), ["a regressed 500"]);
+}
+
+#[test]
+fn a_smaller_input_beside_the_manifest_of_the_benchmarks_hides_no_slowdown() {
+    let repository = Repository::new();
+    let (library, target) = MANIFEST.split_once("[[bench]]").unwrap();
+    let own = "[package]\nname = 'benchmarks'\nedition = '2021'\n[dependencies]\napp.path = '..'";
+    repository
+        .write(
+            "Cargo.toml",
+            &library.replace(
+                "[workspace]",
+                "autobenches = false\n[workspace]\nmembers = ['benches']",
+            ),
+        )
+        .write(
+            "benches/Cargo.toml",
+            &format!("{own}\n[[bench]]\npath = 'suite.rs'{target}"),
+        )
+        .suite(r#"("a", || app::a() * std::fs::read("input.txt").unwrap().len() as f64)"#)
+        .write("benches/input.txt", "xxxxxxxxxx")
+        .commit("Start");
+    repository
+        .library("30e3", "10e3")
+        .write("benches/input.txt", "x");
+    assert_eq!(repository.gate(&[], 1).verdicts(), ["a regressed 300"]);
 }

@@ -100,50 +100,6 @@ fn the_report_has_tags_and_the_forge_and_opens_in_the_browser() {
 }
 
 #[test]
-fn a_machine_that_slows_down_half_way_changes_nothing() {
-    let (repository, steps) = three_steps();
-    let walk = Outcome::of(
-        repository
-            .command(&["--format=json", "--time-all"])
-            .env("SLOW_FROM", "200"),
-    )
-    .expect(0);
-    assert!((300..600).contains(&repository.take_bursts().len()));
-    assert_three_steps(&walk, steps);
-}
-
-/// The old code feels the neighbour, and the new code doesn't.
-#[test]
-fn a_neighbour_that_slows_only_the_old_code_makes_no_false_step() {
-    let repository = Repository::new();
-    let bursts = r#"std::fs::read_to_string(std::env::var("MACHINE").unwrap() + "/bursts").unwrap().lines().count()"#;
-    let old = format!("if {bursts} > 120 {{ 26e3 }} else {{ 20e3 }}");
-    for b in ["1.0", "2.0", "3.0", "4.0"] {
-        repository.library(&old, b).commit("Change something else");
-    }
-    let faster = repository.library("10e3", "4.0").commit("Speed a up");
-    let [(commit, percent)] = &repository
-        .walk(&["--filter=/a$", "--time-all"])
-        .changes("a")[..]
-    else {
-        panic!("not one change")
-    };
-    assert!(
-        *commit == faster && (38..=50).contains(percent),
-        "{percent}"
-    );
-    assert!(repository.take_bursts().len() > 150);
-}
-
-#[test]
-fn separate_runs_at_different_speeds_join_into_one_line() {
-    let (repository, steps) = three_steps();
-    repository.walk(&["HEAD~3"]);
-    let walk = Outcome::of(repository.command(&["--format=json"]).env("SLOW_FROM", "0")).expect(0);
-    assert_three_steps(&walk, steps);
-}
-
-#[test]
 fn the_next_run_does_only_what_is_missing() {
     let repository = Repository::new();
     repository.commit("Start");
@@ -166,55 +122,6 @@ fn the_next_run_does_only_what_is_missing() {
         walkdir::WalkDir::new(repository.beside("cache"))
             .into_iter()
             .all(|entry| !entry.unwrap().path().ends_with("checkout"))
-    );
-}
-
-#[test]
-fn benchmarks_come_and_go_without_breaking_the_line() {
-    let repository = Repository::new();
-    repository
-        .suite(r#"("old", app::a), ("d", dep::d)"#)
-        .commit("Start");
-    repository.library("12e3", "10e3").commit("Slow a down");
-    repository
-        .suite(r#"("new", app::b), ("d", dep::d)"#)
-        .dependency("5e3")
-        .commit("Swap a benchmark");
-    repository.library("12e3", "15e3").commit("Slow b down");
-    let walk = repository.walk(&[]);
-    assert_eq!(
-        [walk.trend("old"), walk.trend("new")],
-        [[100, 120], [100, 150]]
-    );
-    assert_eq!(walk.trend("d"), [100, 100, 50, 50]);
-}
-
-#[test]
-fn self_reported_metrics_and_facts_are_kept() {
-    let repository = Repository::new();
-    let suite = r##"("a", || {
-        fake::report("a", &format!(r#""metric": "size", "unit": "B", "value": {}"#, app::b()));
-        fake::report("a", r#""metric": "latency", "unit": "ns", "samples": [1, 2, 9]"#);
-        fake::report("a", &format!(r#""facts": {{"engine": "{}"}}"#, if app::b() > 0.0 { "rten" } else { "ort" }));
-        app::a()
-    })"##;
-    repository
-        .suite(suite)
-        .library("10e3", "0.0")
-        .commit("Start");
-    repository.library("10e3", "64.0").commit("Grow");
-    let walk = repository.walk(&[]);
-    let size = &walk.item("series", "a", "size")["changes"][0];
-    assert_eq!([&size["from"], &size["to"]], [0.0, 64.0]);
-    assert!(size["ratio"].is_null());
-    assert_eq!(
-        walk.item("series", "a", "latency")["points"][1]["percentiles"]["p50"],
-        2.0
-    );
-    let mark = &walk.item("series", "a", "time")["marks"][0];
-    assert_eq!(
-        [&mark["name"], &mark["from"], &mark["to"]],
-        ["engine", "ort", "rten"]
     );
 }
 

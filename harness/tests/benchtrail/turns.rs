@@ -30,12 +30,11 @@ fn assert_method(gate: &Outcome, method: &str) {
 
 #[test]
 fn each_side_has_its_own_files_in_its_turns_and_the_method_is_recorded() {
-    // A path may be looked up in the moment of a change of turns, but not for long.
     let body = |side, time| {
         let look = format!(
             r#"looks += 1; own += u32::from(std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/side.txt")).is_ok_and(|text| text == b"{side}"));"#
         );
-        let result = format!("assert!(own * 10 >= looks * 9); {time}");
+        let result = format!("assert_eq!(own, looks); {time}");
         format!(
             "let (mut looks, mut own) = (0, 0); {}",
             busy(&look, &result)

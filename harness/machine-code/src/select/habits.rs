@@ -39,8 +39,9 @@ const FILE_IMPORTS: [&str; 8] = [
 
 /// Of its functions that only start the program, seed it or count the cores, or that some other
 /// function must have called.
-const NO_FILES_OF_ITS_OWN: [&str; 5] = [
+const NO_FILES_OF_ITS_OWN: [&str; 6] = [
     "::fs::",
+    "backtrace",
     "::random::",
     "::rt::",
     "available_parallelism",
@@ -51,7 +52,6 @@ const NO_FILES_OF_ITS_OWN: [&str; 5] = [
 pub(super) struct Habits {
     /// Another run may take another path.
     pub takes_chances: bool,
-    pub asks_for_executable: bool,
     pub asks_for_files: bool,
 }
 
@@ -75,8 +75,6 @@ impl Habits {
                 .iter()
                 .any(|start| own.starts_with(start))
                 && calls(&CHANCE, &CHANCE_IMPORTS),
-            // Optimised code holds `/proc/self/exe` in two halves.
-            asks_for_executable: nearby().any(|id| holds(id, "self/exe")),
             asks_for_files: !is_exempt && calls(&FILE_FUNCTIONS, &FILE_IMPORTS),
         }
     }

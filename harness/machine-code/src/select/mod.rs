@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use self::framework_code::FrameworkCode;
 pub use self::framework_code::Roles;
 use self::habits::Habits;
-use self::lockstep::{Lockstep, Runs};
+use self::lockstep::{Lockstep, Runs, Walked};
 use crate::{PieceId, Program};
 
 /// After a new compiler, a benchmark reaches hundreds of changes.
@@ -47,7 +47,7 @@ pub enum Reached {
     Function(String),
     Data(String),
     File(PathBuf),
-    /// It was not seen to read this one.
+    /// It read others of this kind in this folder, so a longer run may read this one.
     PossibleFile(PathBuf),
     /// Those that cargo's config or a build script sets.
     Variables,
@@ -57,15 +57,9 @@ pub enum Reached {
 
 pub enum Finding {
     /// With what it would enter in the other build.
-    Same {
-        entered: Entered,
-        /// It calls on the file system, and so may notice a file without reading it.
-        asks_for_files: bool,
-    },
+    Same(Entered),
     /// It is never empty.
     Reaches(Vec<Reached>),
-    /// It asks for the path of its executable, and so may read any of it.
-    UsesItself,
 }
 
 /// Two builds of one bench target. `traced` is the one whose runs were watched.
@@ -77,12 +71,6 @@ pub struct Selector<'a> {
     is_start_up_assumed: bool,
     framework: FrameworkCode<'a>,
     habits: RefCell<foldhash::HashMap<PieceId, Habits>>,
-}
-
-/// Whether two programs differ at most in addresses, names and line numbers.
-pub fn are_equivalent(old: &Program, new: &Program) -> bool {
-    let walked = Lockstep::new(old, new).walk(&|_| Runs::Surely, &[], &[]);
-    walked.reached.is_empty()
 }
 
 impl<'a> Selector<'a> {
@@ -100,15 +88,37 @@ impl<'a> Selector<'a> {
     }
 
     pub fn judge(&self, entered: &Entered) -> Finding {
+        let (walked, all) = self.walk(entered, entered.has_threads);
+        if !walked.reached.is_empty() {
+            return Finding::Reaches(walked.reached);
+        }
+        let twins = walked
+            .functions
+            .into_iter()
+            .filter(|[old, _]| all.contains(old));
+        Finding::Same(Entered {
+            functions: twins.map(|[_, new]| self.other.address(new)).collect(),
+            has_threads: entered.has_threads,
+        })
+    }
+
+    /// Whether a benchmark that reached no change has a path that a longer run may take: to a
+    /// change, or, where `files_differ`, to code that uses files.
+    pub fn could_reach_later(&self, entered: &Entered, files_differ: bool) -> bool {
+        let (walked, all) = self.walk(entered, true);
+        let uses_files =
+            |&[old, _]: &[PieceId; 2]| !all.contains(&old) && self.habits(old).asks_for_files;
+        !walked.reached.is_empty() || files_differ && walked.functions.iter().any(uses_files)
+    }
+
+    /// It also returns the functions that count as entered.
+    fn walk(&self, entered: &Entered, on_any_path: bool) -> (Walked, foldhash::HashSet<PieceId>) {
         let mut all: foldhash::HashSet<_> = pieces(self.traced, &entered.functions).collect();
         let own: foldhash::HashSet<_> = all.difference(&self.start_up).copied().collect();
         all.extend(self.start_up.iter().filter(|_| self.is_start_up_assumed));
-        if all.iter().any(|&id| self.habits(id).asks_for_executable) {
-            return Finding::UsesItself;
-        }
         let sorted = self.framework.sort(&all, &own);
         let mut needed = all.difference(&sorted.needless);
-        let varies = entered.has_threads || needed.any(|&id| self.habits(id).takes_chances);
+        let varies = on_any_path || needed.any(|&id| self.habits(id).takes_chances);
         let runs = |id| match all.contains(&id) {
             false => Runs::Never,
             true if sorted.needless.contains(&id) => Runs::Needlessly,
@@ -116,34 +126,10 @@ impl<'a> Selector<'a> {
             true => Runs::Surely,
         };
         let harmless = self.framework.roles.registering;
-        let walked = self.lockstep.walk(&runs, &sorted.unconnected, harmless);
-        if !walked.reached.is_empty() {
-            return Finding::Reaches(walked.reached);
-        }
-        let mut twins = walked.functions;
-        twins.retain(|[old, _]| all.contains(old));
-        Finding::Same {
-            asks_for_files: twins
-                .iter()
-                .any(|&[old, _]| self.habits(old).asks_for_files),
-            entered: Entered {
-                functions: twins
-                    .iter()
-                    .map(|&[_, new]| self.other.address(new))
-                    .collect(),
-                has_threads: entered.has_threads,
-            },
-        }
-    }
-
-    /// Whether it reached no change, and yet has a path to one that a longer run may take.
-    pub fn could_reach_later(&self, entered: &Entered) -> bool {
-        let is_same = |entered| matches!(self.judge(entered), Finding::Same { .. });
-        let on_any_path = Entered {
-            has_threads: true,
-            ..entered.clone()
-        };
-        !is_same(&on_any_path) && is_same(entered)
+        (
+            self.lockstep.walk(&runs, &sorted.unconnected, harmless),
+            all,
+        )
     }
 
     fn habits(&self, function: PieceId) -> Habits {

@@ -3,113 +3,176 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use regex::{Regex, RegexSet};
+use regex::Regex;
 
-/// A word of a name that means a credential. The first group may end a longer word, as in
-/// `PGPASSWORD`. The second may not, or `BYPASS` and `COMPAT` would match.
-static CREDENTIAL_WORD: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = "(?x)^(
-        .*(TOKEN|SECRETS?|PASSWORDS?|PASSWD|PASSPHRASE|PASSCODE|CREDENTIALS?|AUTH|ASKPASS|WEBHOOK)
-        |(API|APP|ACCESS|PRIVATE|PRIV|SSH|GPG|DEPLOY|MASTER|SIGNING|LICENSE)?KEY
-        |(SSH|PG|DB|STORE|KEY)?PASS(FILE)?
-        |PWD|PW|PSW|PIN|PAT|CREDS?|COOKIE|DSN|JWT|BEARER|SAS|OTP|AUTHORIZATION|MNEMONIC
-        |KEYSTORE|KUBECONFIG|NETRC|CONNECTIONSTRING
-    )[0-9]*$";
+fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("it is valid")
+}
+
+/// A word of a name that means a credential. It may end a longer word, as in `PGPASSWORD`.
+/// The first group holds the words that mean nothing else in a compiler's options.
+static CREDENTIAL_WORD: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        "(?x)^(?:
+            (.*(?:TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|PASSCODE|CREDENTIAL|WEBHOOK))
+            |.*(?:KEY|PASS|PASSFILE|PW|PWD|AUTH)
+            |PSW|PIN|PAT|CRED|COOKIE|DSN|JWT|BEARER|SAS|SIG|OTP|AUTHORIZATION|MNEMONIC
+            |KEYSTORE|KUBECONFIG|NETRC|CONNECTIONSTRING
+        )S?[0-9]*$",
+    )
 });
 
-/// The forms in which credentials are usually written.
-static CREDENTIAL_VALUE: LazyLock<RegexSet> = LazyLock::new(|| {
-    RegexSet::new([
-        // A URL with a password, or with a token in place of the user.
-        r"://[^/\s:@]*:[^\s@]+@|https?://[^/\s:@]{16,}@",
-        // The same without a scheme, as in a proxy's or a database's address.
-        r"^[^/\s:@]+:[^/\s@]+@[\w.(-]+",
-        // An option, a connection string, a query or a JSON field.
-        r#"(?ix) (^|[^:\w]) \w*
-            (pass(word|wd|phrase)|\bpwd|secret|token|auth|(api|access|account|private)[_-]?key|\bsig)
-            ["']? \s* (= \s* ["']? [^\s"']{4} | : \s* ["'])"#,
-        r"(?i)--(password|token|secret) \S|\bauthorization:|\bbearer [\w.~+/-]{8}",
-        r"-----BEGIN [A-Z ]*PRIVATE KEY|AGE-SECRET-KEY-",
-        r"hooks\.slack\.com/|discord(app)?\.com/api/webhooks/",
-        // A JSON web token, and the tokens whose issuers give them a prefix.
-        r"\beyJ[\w-]{8,}\.[\w-]{8,}",
-        r"\b(gh[pousr]_|github_pat_|glpat-|xox[a-z]-|[sr]k_(live|test)_|dckr_pat_)[\w-]{10}",
-        r"\b(npm_|hf_|cio|AIza|pypi-|sk-(\w+-)*)[A-Za-z0-9]{20}|\bA[KS]IA[A-Z0-9]{16}\b",
-    ])
-    .expect("they are valid")
+/// The phrases in which such a word is part of a setting, as in `KEY_SIZE` and `MAX_TOKENS`.
+/// It is matched against the word between its neighbours.
+static SETTING: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r"(?x) ^(MAX|MIN|NUM|N|CPU|CORE|THREAD|CACHE|SORT|PARTITION|LLVM)\x20
+        |\x20(OLDPWD|(BY|COM|LOW|HIGH|BAND|MULTI|SUB)PASS|(MON|TUR|HOT)KEY)S?\x20
+        |\x20(SIZE|LEN|LENGTH|BIT|BYTE|COUNT|RANGE|SPACE|DIST|DISTRIBUTION|TYPE|KIND|MODE|METHOD
+            |FORMAT|ALGORITHM|PREFIX|PLUGIN|PROVIDER|CORE|CPU|THREAD|LIMIT|TIMEOUT|TTL|PER)S?$",
+    )
+});
+
+/// The forms in which credentials are usually written. Each has one group, for the secret part.
+const WRITTEN_FORMS: [&str; 11] = [
+    // A URL with a password, which is no port, or with a token in place of the user.
+    r"://[^/\s:@]*:(\d*[^\s@\d/][^\s@]*|\d+)@",
+    r"://([^/\s:@]{16,})@",
+    // The same without a scheme, as in a proxy's or a database's address.
+    r"^[^/\s:@]+:([^/\s@]+)@[\w.(-]+",
+    r"^\w+/([^/\s@]+)@(?://)?[\w.-]+:\d+",
+    // The options of curl, mysql and others.
+    r"(?:^|\s)(?:-u|--user)[ =]?[^\s:]+:(\S+)",
+    r"(?:^|\s)-u ?\w+ -p(\S+)",
+    r"(?i)(?:--(?:password|token|secret)|\bbearer) (\S{4,})",
+    r"(-----BEGIN [A-Z ]*PRIVATE KEY|AGE-SECRET-KEY-\w+)",
+    r"(?:hooks\.slack\.com|discord(?:app)?\.com/api/webhooks)/(\S+)",
+    // A JSON web token, and the tokens whose issuers give them a prefix.
+    r"\b(eyJ[\w-]{8,}\.[\w.-]{8,}|A[KS]IA[A-Z0-9]{16}\b)",
+    r"(?x)\b((?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|[sr]k_(?:live|test)_|dckr_pat_)[\w-]{10,}
+        |(?:npm_|hf_|cio|AIza|pypi-|sk-(?:\w+-)*)[A-Za-z0-9]{20,})",
+];
+
+/// A name and a value inside a value: an option, a query, a header or a JSON field.
+static FIELD: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r#"(?:-D)?(\w[\w-]*)["']?\s*(?:=\s*["']?|:\s*["']|: +)(?:(?i:basic|bearer|token) )?([^\s"';&,]{4,})"#,
+    )
 });
 
 /// A shorter credential may be part of another value by chance.
 const MIN_EMBEDDED_LENGTH: usize = 12;
 
-/// Base64 needs this many characters for 18 random bytes.
-const MIN_RANDOM_LENGTH: usize = 24;
+/// Longer than the hash in the name of a built file, or a part of a UUID.
+const MIN_RANDOM_LENGTH: usize = 20;
 
 /// Returns the names of the variables that hold a credential, or a copy of another's.
 pub fn credentials_among(variables: &[(String, String)]) -> BTreeSet<&str> {
     let is_credential = |(name, value): &&(String, String)| {
         has_credential_name(name, value)
-            || CREDENTIAL_VALUE.is_match(value)
+            || !secrets_in(name, value).is_empty()
             || is_random(name, value)
     };
     let found: Vec<_> = variables.iter().filter(is_credential).collect();
     let is_copied =
         |secret: &&String| secret.len() >= MIN_EMBEDDED_LENGTH && !secret.starts_with('/');
-    let secrets: Vec<_> = found
-        .iter()
-        .map(|(_, value)| value)
-        .filter(is_copied)
-        .collect();
+    let secrets = Vec::from_iter(found.iter().map(|(_, value)| value).filter(is_copied));
     let copies = variables
         .iter()
         .filter(|(_, value)| secrets.iter().any(|secret| value.contains(*secret)));
-    copies.chain(found).map(|(name, _)| &**name).collect()
+    let mut names: BTreeSet<_> = copies.chain(found).map(|(name, _)| &**name).collect();
+    // git refuses to run with only a part of its numbered settings.
+    let is_of_git = |name: &&str| {
+        ["COUNT", "KEY_", "VALUE_"]
+            .iter()
+            .any(|part| name.starts_with(&format!("GIT_CONFIG_{part}")))
+    };
+    if names.iter().any(is_of_git) {
+        names.extend(variables.iter().map(|(name, _)| &**name).filter(is_of_git));
+    }
+    names
+}
+
+/// Returns the passwords and tokens that are written inside a variable's value.
+pub(super) fn secrets_in<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
+    static FORMS: LazyLock<[Regex; 11]> = LazyLock::new(|| WRITTEN_FORMS.map(regex));
+    let is_image = value.contains("@sha256:");
+    let written = FORMS
+        .iter()
+        .filter(|_| !is_image)
+        .flat_map(|form| form.captures_iter(value));
+    let fields = FIELD.captures_iter(value).map(|field| field.extract().1);
+    let fields = fields.filter(|[field, inner]| {
+        let last = words(field).pop().unwrap_or_default();
+        let word = CREDENTIAL_WORD.captures(&last);
+        word.is_some_and(|word| word.get(1).is_some() || !name.ends_with("FLAGS"))
+            && has_credential_name(field, inner)
+    });
+    written
+        .map(|found| found.extract::<1>().1[0])
+        .chain(fields.map(|[_, inner]| inner))
+        .collect()
 }
 
 /// `KEY_SIZE=4096` and `USE_AUTH=false` are settings, but `DB_PASS=4096` is a password.
 fn has_credential_name(name: &str, value: &str) -> bool {
-    let words = words(name);
-    let is_credential = |word: &String| CREDENTIAL_WORD.is_match(word);
-    if is_switch(value) || name == "PWD" {
-        false
-    } else if value.parse::<f64>().is_ok() {
-        words.last().is_some_and(is_credential)
-    } else {
-        words.iter().any(is_credential)
+    let is_number = value.parse::<f64>().is_ok();
+    if is_choice(value) || name == "PWD" || name.starts_with("GIT_CONFIG_KEY_") {
+        return false;
     }
+    let padded = [vec![String::new()], words(name), vec![String::new()]].concat();
+    let means_credential = |three: &[String]| {
+        let is_count = is_number && (three[1].ends_with("KEYS") || three[1].ends_with("TOKENS"));
+        CREDENTIAL_WORD.is_match(&three[1]) && !is_count && !SETTING.is_match(&three.join(" "))
+    };
+    // The two are those of the password managers 1Password and Bitwarden.
+    padded.windows(3).any(means_credential)
+        || name.starts_with("OP_SESSION")
+        || name == "BW_SESSION"
 }
 
-fn is_switch(value: &str) -> bool {
-    ["", "0", "1", "true", "false", "yes", "no", "on", "off"].contains(&&*value.to_lowercase())
+/// Whether it is a switch or a log level.
+fn is_choice(value: &str) -> bool {
+    const CHOICES: &str =
+        " 0 1 true false yes no on off none auto default error warn info debug trace";
+    CHOICES
+        .split(' ')
+        .any(|choice| value.eq_ignore_ascii_case(choice))
 }
 
 /// Splits a name at punctuation and where lower case turns to upper case.
 fn words(name: &str) -> Vec<String> {
-    static WORD: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new("[A-Z]+[a-z]*[0-9]*|[a-z]+[0-9]*").expect("it is valid"));
-    let words = WORD.find_iter(name);
-    words.map(|word| word.as_str().to_uppercase()).collect()
+    static WORD: LazyLock<Regex> = LazyLock::new(|| regex("[A-Z]+[a-z]*[0-9]*|[a-z]+[0-9]*"));
+    WORD.find_iter(name)
+        .map(|word| word.as_str().to_uppercase())
+        .collect()
 }
 
-/// Whether the value is a long run of random characters, and the name doesn't explain it.
+/// Whether the value is one word with a long run of random characters, which the name doesn't
+/// explain. Forty hexadecimal digits are taken for a commit's hash.
 fn is_random(name: &str, value: &str) -> bool {
     const EXPLANATIONS: [&str; 12] = [
         "SHA", "HASH", "DIGEST", "CHECKSUM", "COMMIT", "REV", "REVISION", "REF", "VERSION",
         "BRANCH", "ID", "SEED",
     ];
-    let is_encoded = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=_-".contains(&byte);
+    let is_in_run = |c: char| c.is_ascii_alphanumeric() || c == '+';
     // Words keep to one case for a while, and random text changes at every other character.
     let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
-    let runs = value.as_bytes().chunk_by(|a, b| class(a) == class(b));
-    let is_commit = value.len() == 40 && value.bytes().all(|byte| byte.is_ascii_hexdigit());
-    value.len() >= MIN_RANDOM_LENGTH
-        && !is_commit
-        && value.bytes().all(is_encoded)
-        && value.contains(|c: char| c.is_ascii_digit())
-        && 10 * runs.count() >= 3 * value.len()
-        && !std::path::Path::new(value).has_root()
-        && !(words(name).iter())
+    let is_random = |run: &str| {
+        let changes = run.as_bytes().chunk_by(|a, b| class(a) == class(b)).count();
+        let is_commit = run.len() == 40 && run.bytes().all(|byte| byte.is_ascii_hexdigit());
+        run.len() >= MIN_RANDOM_LENGTH
+            && 10 * changes >= 3 * run.len()
+            && run.contains(char::is_numeric)
+            && !is_commit
+    };
+    value.chars().all(|c| is_in_run(c) || "/=_-.:".contains(c))
+        && value.split(|c| !is_in_run(c)).any(is_random)
+        && !["/", ".", "sha256:", "http"]
+            .iter()
+            .any(|start| value.starts_with(start))
+        && !words(name)
+            .iter()
             .any(|word| EXPLANATIONS.contains(&word.trim_end_matches(char::is_numeric)))
 }
 
@@ -133,11 +196,14 @@ mod tests {
             SSH_AUTH_SOCK GIT_ASKPASS CI_JOB_JWT_V2 SENTRY_DSN SLACK_WEBHOOK_URL REDISCLI_AUTH \
             GOOGLE_APPLICATION_CREDENTIALS CARGO_REGISTRIES_OWN_TOKEN OPENAI_APIKEY GH_PAT \
             ORG_GRADLE_PROJECT_signingKey dbPassword REGISTRY_CREDS_PSW INPUT_GITHUB-TOKEN \
-            KUBECONFIG PGPASSFILE AZURE_STORAGE_SAS SESSION_COOKIE API_KEY2 SECRET_KEY_BASE";
+            KUBECONFIG PGPASSFILE AZURE_STORAGE_SAS SESSION_COOKIE API_KEY2 SECRET_KEY_BASE \
+            API_KEYS GH_TOKENS ENCRYPTIONKEY MASTERPASS SMTPPASS ROOTPW OP_SESSION_ours";
         for name in names.split_whitespace() {
             assert_eq!(withheld(&[(name, "hunter")]), [name]);
         }
-        assert_eq!(withheld(&[("DB_PASS", "4096")]), ["DB_PASS"]);
+        for name in ["DB_PASS", "DB_PASSWORD_PROD"] {
+            assert_eq!(withheld(&[(name, "4096")]), [name]);
+        }
     }
 
     /// The values are made up, and put together so that no scanner takes them for real ones.
@@ -154,6 +220,15 @@ mod tests {
             "Authorization: Basic aHVudGVyMg==",
             "https://example.org/file?sv=1&sig=abcd",
             "5f1c9a0be47d23868ab0c4d19e7f3a62",
+            "app/hunter2@db:1521/app",
+            "https://example.org/maps?key=hunter2",
+            "user=app pass=hunter2",
+            "-u app -phunter2",
+            "--silent -u me:hunter2",
+            "X-Api-Key: hunter2",
+            "password: hunter2",
+            &format!("nats://{random}@example.org"),
+            &format!("SG.{random}.{random}"),
             random,
             &format!("https://{random}@example.org/app.git"),
             &format!("-----BEGIN OPENSSH {} KEY-----\nabc", "PRIVATE"),
@@ -167,6 +242,22 @@ mod tests {
             ("OPTIONS", "-t 'correct horse'"),
         ];
         assert_eq!(withheld(&copy), ["A_TOKEN", "OPTIONS"]);
+    }
+
+    #[test]
+    fn the_numbered_settings_of_git_are_withheld_together() {
+        let group = |value| {
+            [
+                ("GIT_CONFIG_COUNT", "1"),
+                ("GIT_CONFIG_KEY_0", "a.b"),
+                ("GIT_CONFIG_VALUE_0", value),
+            ]
+        };
+        assert_eq!(withheld(&group("*")), [""; 0]);
+        assert_eq!(
+            withheld(&group("AUTHORIZATION: basic aHVudGVyMg==")).len(),
+            3
+        );
     }
 
     #[test]
@@ -186,6 +277,29 @@ mod tests {
             ("MAX_TOKENS", "512"),
             ("KEY_SIZE", "4096"),
             ("USE_AUTH", "false"),
+            ("KEY_DIST", "zipf"),
+            ("BENCH_KEY_SIZES", "16,64"),
+            ("BENCH_KEYS", "100000"),
+            ("PIN_CORES", "2-3"),
+            ("CPU_PIN", "3"),
+            ("AUTH_MODE", "plain"),
+            ("LLVM_PASS_PLUGIN", "/opt/pass.so"),
+            ("SCCACHE_S3_KEY_PREFIX", "app"),
+            ("CARGO_REGISTRY_GLOBAL_CREDENTIAL_PROVIDERS", "cargo:token"),
+            (
+                "CUDA_VISIBLE_DEVICES",
+                "GPU-5f1c9a0b-e47d-2386-8ab0-c4d19e7f3a62",
+            ),
+            ("WEIGHTS", "Qwen/Qwen3-30B-A3B-Instruct-2507"),
+            ("PROGRAM", "target/release/deps/app-5f1c9a0be47d2386"),
+            ("IMAGE", "rust:1.80@sha256:5f1c9a0be47d23868ab0c4d19e7f3a62"),
+            ("PACKAGE", "http://localhost:4873/@scope/package"),
+            (
+                "RUSTFLAGS",
+                r#"--cfg auth="basic" -Cllvm-args=-pass-remarks=inline"#,
+            ),
+            ("CFLAGS", "-DMAX_TOKEN=1024 -pthread"),
+            ("RUST_LOG", "info,auth=debug"),
             ("GLIBC_COMPAT", "old"),
             ("CACHE_BYPASS", "all"),
             ("GIT_AUTHOR_NAME", "me"),

@@ -8,9 +8,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
-use regex::Regex;
-
-use super::credentials_among;
+use super::credentials::{credentials_among, secrets_in};
+use super::testbed_flags::with_digests;
 
 /// Shorter values, such as `1` and `true`, occur in any text by chance.
 const MIN_SECRET_LENGTH: usize = 4;
@@ -26,8 +25,8 @@ static MASK: LazyLock<RwLock<Mask>> = LazyLock::new(|| {
     RwLock::new(mask)
 });
 
-/// Masks all that is private. It is for what a child printed.
-pub fn output(text: &str) -> String {
+/// Masks the values of all variables too. It is for what a child printed.
+pub fn values(text: &str) -> String {
     let mask = MASK.read().unwrap_or_else(PoisonError::into_inner);
     mask.apply(text, Kind::Value)
 }
@@ -42,7 +41,14 @@ pub fn secrets(text: &str) -> String {
 /// Adds the variables that the config sets, and the secrets that it lets through.
 pub fn add_config(variables: Vec<(String, String)>, passed: &[String]) {
     let mut mask = MASK.write().unwrap_or_else(PoisonError::into_inner);
+    mask.configured.extend(variables.iter().cloned());
     mask.add_variables(&[variables, inherited()].concat(), passed);
+}
+
+/// Masks the flags in a testbed's name, which is published. Configured values become digests.
+pub fn flags(flags: &str) -> String {
+    let mask = MASK.read().unwrap_or_else(PoisonError::into_inner);
+    mask.apply(&with_digests(flags, &mask.configured), Kind::Folder)
 }
 
 pub fn add_cache(folder: &Path) {
@@ -64,14 +70,18 @@ enum Kind {
     Value,
 }
 
-/// Each private text with its stand-in. The key starts with the text's length.
 #[derive(Default)]
-struct Mask(BTreeMap<(usize, String), (Kind, String)>);
+struct Mask {
+    /// Each private text with its stand-in. The key starts with the text's length.
+    texts: BTreeMap<(usize, String), (Kind, String)>,
+    /// The variables that the config sets.
+    configured: Vec<(String, String)>,
+}
 
 impl Mask {
     fn add(&mut self, text: &str, kind: Kind, stand_in: &str) {
         let new = (kind, stand_in.to_owned());
-        let known = self.0.entry((text.len(), text.to_owned()));
+        let known = self.texts.entry((text.len(), text.to_owned()));
         let known = known.or_insert(new.clone());
         *known = new.min(known.clone());
     }
@@ -91,21 +101,24 @@ impl Mask {
     fn add_variables(&mut self, variables: &[(String, String)], passed: &[String]) {
         let credentials = credentials_among(variables);
         for (name, value) in variables {
-            let is_passed = passed.contains(name);
-            let is_secret = is_passed || credentials.contains(&**name);
-            for form in printed_forms(value, is_secret) {
+            let is_secret = passed.contains(name) || credentials.contains(&**name);
+            // CI services show theirs beside the log, and they are often a crate's words.
+            let is_public = name.starts_with("GITHUB_") || name.starts_with("CI_");
+            if !is_secret && (is_public || value.parse::<f64>().is_ok()) {
+                continue;
+            }
+            for form in printed_forms(name, value, is_secret) {
                 let is_word = form.bytes().all(|byte| byte.is_ascii_lowercase());
-                let shortest = match () {
-                    () if is_secret => MIN_SECRET_LENGTH,
-                    // GitHub shows these beside the log, and they are often a crate's words.
-                    () if name.starts_with("GITHUB_") => continue,
-                    () if is_word => DISTINCTIVE_LENGTH,
-                    () => MIN_VALUE_LENGTH,
+                let shortest = match (is_secret, is_word) {
+                    (true, _) => MIN_SECRET_LENGTH,
+                    (false, true) => DISTINCTIVE_LENGTH,
+                    (false, false) => MIN_VALUE_LENGTH,
                 };
-                // A benchmark that is named like a withheld password can't have it from there.
-                let kind = match is_passed || is_secret && !is_word {
-                    true => Kind::Secret,
-                    false => Kind::Value,
+                // A benchmark may have a plain word in its name by chance.
+                let kind = if is_secret && !is_word {
+                    Kind::Secret
+                } else {
+                    Kind::Value
                 };
                 if form.len() >= shortest {
                     self.add(&form, kind, &format!("${name}"));
@@ -117,7 +130,7 @@ impl Mask {
     /// Longer texts go first, since they may hold shorter ones.
     fn apply(&self, text: &str, least_private: Kind) -> String {
         let mut text = Cow::Borrowed(text);
-        for ((length, private), (kind, stand_in)) in self.0.iter().rev() {
+        for ((length, private), (kind, stand_in)) in self.texts.iter().rev() {
             if *kind <= least_private && text.contains(private) {
                 let even_in_words = *kind == Kind::Secret && *length >= DISTINCTIVE_LENGTH;
                 text = replace(&text, private, stand_in, even_in_words).into();
@@ -129,18 +142,13 @@ impl Mask {
 
 /// A value as it is, and as `{:?}` writes it. A program may also print only one line of a
 /// secret, or only the password in it.
-fn printed_forms(value: &str, is_secret: bool) -> Vec<String> {
-    static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r#"(?i)://[^/\s:@]*:([^\s@]+)@|(?:password|token|secret|key|auth)"?\s*[=:]\s*"?([^\s";&]+)"#;
-        Regex::new(pattern).expect("it is valid")
-    });
+fn printed_forms(name: &str, value: &str, is_secret: bool) -> Vec<String> {
     let quoted = format!("{value:?}");
     let mut forms = vec![value.trim(), &quoted[1..quoted.len() - 1]];
     if is_secret {
         let lines = value.lines().map(str::trim);
         forms.extend(lines.filter(|line| line.len() >= DISTINCTIVE_LENGTH));
-        let passwords = PASSWORD.captures_iter(value);
-        forms.extend(passwords.map(|found| found.extract::<1>().1[0]));
+        forms.extend(secrets_in(name, value));
     }
     forms.into_iter().map(String::from).collect()
 }
@@ -174,6 +182,8 @@ mod tests {
             ("SIGNING_KEY", "first line of it\nsecond \"line\" of it\n"),
             ("ENGINE", "onnx-runtime"),
             ("THREADS", "4"),
+            ("ROWS", "1000000"),
+            ("MYSQL", "app:letmein9@tcp(db)/app"),
             ("HOME", "/home/me"),
         ];
         let mut mask = Mask::default();
@@ -190,6 +200,7 @@ mod tests {
     fn output_loses_each_form_of_a_value() {
         for (text, masked) in [
             ("got s3cr, 4 times", "got $PASSED, 4 times"),
+            ("letmein9 in 1000000 rows", "$MYSQL in 1000000 rows"),
             ("at postgres://app:hunter2@db/app", "at $DATABASE_URL"),
             (
                 "Login(\"app\", \"hunter2\")",

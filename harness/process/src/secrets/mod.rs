@@ -6,4 +6,3 @@ pub mod mask;
 mod testbed_flags;
 
 pub use self::credentials::credentials_among;
-pub use self::testbed_flags::with_digests;

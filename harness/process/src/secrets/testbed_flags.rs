@@ -21,8 +21,28 @@ static OPTION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("it is valid")
 });
 
+/// `configured` has today's variables, whose values need no guess about where they end.
 /// Applying it twice changes nothing more.
-pub fn with_digests(flags: &str) -> String {
+pub(super) fn with_digests(flags: &str, configured: &[(String, String)]) -> String {
+    let mut configured = Vec::from_iter(configured.iter().filter(|(name, _)| !is_readable(name)));
+    configured.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
+    let padded = configured
+        .into_iter()
+        .fold(format!(" {flags} "), |text, (name, value)| {
+            let is_whole = |rest: &str| {
+                rest.split(' ').next().is_some_and(|next| {
+                    next.is_empty() || next.contains(['-', '=']) || next == "unaligned"
+                })
+            };
+            let value = value.replace('\x1f', " ");
+            match text.split_once(&format!(" {name}={value} ")) {
+                Some((start, rest)) if is_whole(rest) => {
+                    format!("{start} {name}={} {rest}", digest(&value))
+                }
+                _ => text,
+            }
+        });
+    let flags = &padded[1..padded.len() - 1];
     let settings = SETTINGS
         .find(flags)
         .map_or(flags.len(), |found| found.start());
@@ -37,7 +57,9 @@ pub fn with_digests(flags: &str) -> String {
                 value.push(word)
             }
             (Some((last, None)), _) if OPTION.is_match(last) => parts.push((word, None)),
-            (_, Some((name, value))) if !is_readable(name) => parts.push((name, Some(vec![value]))),
+            (_, Some((name, value))) if !is_readable(name) && !is_digest(value) => {
+                parts.push((name, Some(vec![value])))
+            }
             _ => parts.push((word, None)),
         }
     }
@@ -51,26 +73,27 @@ pub fn with_digests(flags: &str) -> String {
 /// Inside a value, only a word that is written like a variable is taken for the next one.
 fn starts_variable((name, value): (&str, &str)) -> bool {
     let is_usual = |byte: u8| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_';
-    name.bytes().all(is_usual) && !value.is_empty()
+    name.bytes().all(is_usual) && !value.is_empty() || is_digest(value)
 }
 
 /// These hold options of the compiler, which a reader needs to tell testbeds apart.
 fn is_readable(name: &str) -> bool {
-    name.ends_with("RUSTFLAGS")
+    name == "RUSTFLAGS"
+        || name.starts_with("CARGO_") && name.ends_with("RUSTFLAGS")
         || name.starts_with("CARGO_PROFILE_")
         || ["CARGO_BUILD_TARGET", "CARGO_INCREMENTAL", "input"].contains(&name)
 }
 
+fn is_digest(value: &str) -> bool {
+    let hex = value.strip_prefix('#').unwrap_or_default();
+    hex.len() == DIGEST_LENGTH && hex.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
 fn digest(value: &str) -> String {
-    let is_hex =
-        |hex: &str| hex.len() == DIGEST_LENGTH && hex.bytes().all(|byte| byte.is_ascii_hexdigit());
-    match value.strip_prefix('#') {
-        Some(hex) if is_hex(hex) => value.to_owned(),
-        _ => format!(
-            "#{}",
-            &blake3::hash(value.as_bytes()).to_hex()[..DIGEST_LENGTH]
-        ),
-    }
+    format!(
+        "#{}",
+        &blake3::hash(value.as_bytes()).to_hex()[..DIGEST_LENGTH]
+    )
 }
 
 #[cfg(test)]
@@ -97,8 +120,18 @@ mod tests {
             ),
             ("A=1 B=2", format!("A={} B={}", hidden("1"), hidden("2"))),
         ] {
-            assert_eq!(with_digests(flags), expected);
-            assert_eq!(with_digests(&expected), expected);
+            assert_eq!(with_digests(flags, &[]), expected);
+            assert_eq!(with_digests(&expected, &[]), expected);
+        }
+    }
+
+    #[test]
+    fn no_part_of_a_configured_value_stays() {
+        for value in ["a input=private", "a -Cprivate", "a PRIVATE=b"] {
+            let configured = [("MY_RUSTFLAGS".to_owned(), value.to_owned())];
+            let masked = with_digests(&format!("MY_RUSTFLAGS={value} -g"), &configured);
+            assert_eq!(masked, format!("MY_RUSTFLAGS={} -g", digest(value)));
+            assert_eq!(with_digests(&masked, &[]), masked);
         }
     }
 }

@@ -1,6 +1,8 @@
 //! The calls that differ between operating systems. No other module makes any.
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod file_calls;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod ptrace;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod sampling;
@@ -17,7 +19,7 @@ pub use self::unix::*;
 #[cfg(windows)]
 pub use self::windows::*;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-pub(super) use self::{ptrace::trace, sampling::sample};
+pub(super) use self::{file_calls::become_traced, ptrace::trace, sampling::sample};
 
 pub const CAN_TRACE: bool = cfg!(all(target_os = "linux", target_arch = "x86_64"));
 
@@ -34,6 +36,11 @@ pub(super) fn sample(
     _: &mut std::process::Command,
 ) -> anyhow::Result<(super::recording::Recording, u8)> {
     anyhow::bail!("only Linux on x86-64 can")
+}
+
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+pub(super) fn become_traced(_: &mut std::process::Command) -> std::io::Error {
+    std::io::ErrorKind::Unsupported.into()
 }
 
 /// Writes a script under `folder` unless it is there, and returns its path. That follows from

@@ -4,25 +4,37 @@ use std::collections::HashMap;
 use std::ffi::c_long;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
-use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Command, ExitStatus};
 
 use anyhow::{Context, Result, ensure};
+use machine_code::select::Entered;
 use nix::errno::Errno;
 use nix::libc;
-use nix::sys::ptrace::{self, AddressType, Event, Options};
+use nix::sys::ptrace::{self, AddressType, Options};
 use nix::sys::signal::Signal;
-use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
+use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::Pid;
 
+use super::file_calls::FileLog;
 use crate::tracer::{Plan, Trace};
+
+/// One of the plan's programs, as a process has loaded it.
+#[derive(Clone, Copy)]
+struct Image<'a> {
+    program: &'a Path,
+    /// What loading added to the file's addresses.
+    shift: u64,
+}
 
 struct Tracer<'a> {
     plan: &'a Plan,
-    /// What loading the executable added to its addresses.
-    shift: u64,
-    /// The byte under each breakpoint, by its address in memory.
-    hidden: HashMap<u64, u8>,
+    /// What each thread runs. It is `None` for a program that the plan doesn't name.
+    images: HashMap<Pid, Option<Image<'a>>>,
+    /// The byte under each breakpoint, by its program and its address in the file.
+    hidden: HashMap<(&'a Path, u64), u8>,
+    files: FileLog<'a>,
     has_results: bool,
     trace: Trace,
 }
@@ -48,58 +60,151 @@ pub(super) fn start(command: &mut Command) -> Result<Pid> {
 
 /// It returns the child's exit code too.
 pub(crate) fn trace(command: &mut Command, plan: &Plan) -> Result<(Trace, u8)> {
-    let child = start(command)?;
     let mut tracer = Tracer {
         plan,
-        shift: entry_in_memory(child)?.wrapping_sub(plan.entry),
+        images: HashMap::new(),
         hidden: HashMap::new(),
+        files: FileLog::open(plan)?,
         has_results: false,
         trace: Trace::default(),
     };
-    tracer.set_breakpoints(child)?;
-    ptrace::cont(child, None)?;
+    let child = start(command)?;
+    resume(child, 0)?;
     loop {
-        let went_on = match waitpid(None, Some(WaitPidFlag::__WALL))? {
-            WaitStatus::Exited(id, code) if id == child => return Ok((tracer.trace, code as u8)),
-            WaitStatus::Signaled(id, ..) if id == child => return Ok((tracer.trace, u8::MAX)),
-            WaitStatus::Stopped(id, Signal::SIGTRAP) => tracer.at_trap(id),
-            // Each new thread starts with this.
-            WaitStatus::Stopped(id, Signal::SIGSTOP) => ptrace::cont(id, None),
-            WaitStatus::Stopped(id, signal) => ptrace::cont(id, signal),
-            WaitStatus::PtraceEvent(id, _, event) => tracer.at_event(id, event),
-            _ => Ok(()),
+        let (thread, status) = next_event()?;
+        let Some(signal) = status.stopped_signal() else {
+            tracer.forget(thread);
+            if thread != child {
+                continue;
+            }
+            // Whoever waits for the tracer tells a lack of memory by this signal.
+            if status.signal() == Some(libc::SIGKILL) {
+                nix::sys::signal::raise(Signal::SIGKILL)?;
+            }
+            return Ok((
+                tracer.trace,
+                status.code().map_or(u8::MAX, |code| code as u8),
+            ));
         };
-        // Another thread may have ended the process meanwhile.
-        if went_on != Err(Errno::ESRCH) {
-            went_on?;
+        let passed_on = tracer.at_stop(thread, signal, status.into_raw() >> 16);
+        // Another thread may have ended the process meanwhile, and then no request is answered.
+        if let Err(error) = passed_on.and_then(|signal| Ok(resume(thread, signal)?))
+            && ptrace::getevent(thread) != Err(Errno::ESRCH)
+        {
+            return Err(error);
         }
     }
 }
 
-fn entry_in_memory(child: Pid) -> Result<u64> {
-    let bytes = fs_err::read(format!("/proc/{child}/auxv"))?;
+/// nix's `waitpid` and `cont` know no real-time signals, which glibc and some runtimes send.
+fn next_event() -> nix::Result<(Pid, ExitStatus)> {
+    let mut status = 0;
+    #[allow(unsafe_code)]
+    // SAFETY: The kernel writes one integer to a place that we own.
+    let thread = Errno::result(unsafe { libc::waitpid(-1, &mut status, libc::__WALL) })?;
+    Ok((Pid::from_raw(thread), ExitStatus::from_raw(status)))
+}
+
+/// The thread goes on, and gets the signal unless that is 0.
+fn resume(thread: Pid, signal: i32) -> nix::Result<()> {
+    #[allow(unsafe_code)]
+    // SAFETY: This request reads and writes no memory of ours.
+    Errno::result(unsafe {
+        libc::ptrace(libc::PTRACE_CONT, thread.as_raw(), 0_usize, signal as usize)
+    })
+    .map(drop)
+}
+
+fn entry_in_memory(thread: Pid) -> Result<u64> {
+    let bytes = fs_err::read(format!("/proc/{thread}/auxv"))?;
     let words = bytes.as_chunks::<8>().0.iter();
     let words: Vec<_> = words.map(|&word| u64::from_ne_bytes(word)).collect();
     let entry = words.chunks_exact(2).find(|item| item[0] == libc::AT_ENTRY);
     Ok(entry.context("the kernel names no entry")?[1])
 }
 
-impl Tracer<'_> {
-    fn set_breakpoints(&mut self, child: Pid) -> Result<()> {
-        let functions = &self.plan.functions;
-        let Some((first, last)) = functions.first().zip(functions.last()) else {
+impl<'a> Tracer<'a> {
+    /// Returns the signal that the thread must get, or 0.
+    fn at_stop(&mut self, thread: Pid, signal: i32, event: i32) -> Result<i32> {
+        match (event, signal) {
+            (0, libc::SIGTRAP) => return self.at_trap(thread),
+            // Each new thread starts with this.
+            (0, libc::SIGSTOP) => {}
+            (0, _) => return Ok(signal),
+            _ if !self.is_timing() => self.forget(thread),
+            (libc::PTRACE_EVENT_SECCOMP, _) => self.files.add(thread)?,
+            (libc::PTRACE_EVENT_EXEC, _) => {
+                self.forget(thread);
+                self.set_breakpoints(thread)?;
+            }
+            // The parent waits until such a child has become another program.
+            (libc::PTRACE_EVENT_VFORK, _) => {}
+            _ => {
+                if let Some(image) = self.image(thread)? {
+                    self.entered(image).has_threads = true;
+                }
+            }
+        }
+        Ok(0)
+    }
+
+    /// The thread has ended, or has become another program.
+    fn forget(&mut self, thread: Pid) {
+        self.images.remove(&thread);
+        self.files.forget(thread);
+    }
+
+    fn image(&mut self, thread: Pid) -> Result<Option<Image<'a>>> {
+        if let Some(&known) = self.images.get(&thread) {
+            return Ok(known);
+        }
+        let path = std::fs::read_link(format!("/proc/{thread}/exe")).unwrap_or_default();
+        let image = match self.plan.programs.get_key_value(&path) {
+            Some((program, functions)) => {
+                let shift = entry_in_memory(thread)?.wrapping_sub(functions.entry);
+                Some(Image { program, shift })
+            }
+            None => None,
+        };
+        Ok(*self.images.entry(thread).or_insert(image))
+    }
+
+    fn entered(&mut self, image: Image) -> &mut Entered {
+        self.trace
+            .programs
+            .entry(image.program.to_owned())
+            .or_default()
+    }
+
+    /// A function that an earlier process of this program entered needs no breakpoint.
+    fn set_breakpoints(&mut self, thread: Pid) -> Result<()> {
+        let Some(image) = self.image(thread)? else {
             return Ok(());
         };
-        let path = format!("/proc/{child}/mem");
-        let memory = File::options().read(true).write(true).open(path)?;
+        let all = &self.plan.programs[image.program].addresses;
+        let known = &self.entered(image).functions;
+        let unseen = Vec::from_iter(
+            all.iter()
+                .copied()
+                .filter(|address| !known.contains(address)),
+        );
+        let Some((first, last)) = unseen.first().zip(unseen.last()) else {
+            return Ok(());
+        };
+        let memory = File::options()
+            .read(true)
+            .write(true)
+            .open(format!("/proc/{thread}/mem"))?;
         let mut code = vec![0; (last - first) as usize + 1];
-        memory.read_exact_at(&mut code, first + self.shift)?;
-        self.hidden.extend(functions.iter().map(|address| {
+        memory.read_exact_at(&mut code, first + image.shift)?;
+        self.hidden.extend(unseen.iter().map(|&address| {
             let byte = &mut code[(address - first) as usize];
-            let hidden = std::mem::replace(byte, self.plan.breakpoint);
-            (address + self.shift, hidden)
+            (
+                (image.program, address),
+                std::mem::replace(byte, machine_code::BREAKPOINT),
+            )
         }));
-        Ok(memory.write_all_at(&code, first + self.shift)?)
+        Ok(memory.write_all_at(&code, first + image.shift)?)
     }
 
     fn is_timing(&mut self) -> bool {
@@ -115,34 +220,26 @@ impl Tracer<'_> {
     }
 
     /// Two threads may hit one breakpoint at once, and a forked process has its own.
-    fn at_trap(&mut self, id: Pid) -> nix::Result<()> {
+    fn at_trap(&mut self, thread: Pid) -> Result<i32> {
+        let Some(image) = self.image(thread)? else {
+            return Ok(libc::SIGTRAP);
+        };
         let counter = std::mem::offset_of!(libc::user_regs_struct, rip) as AddressType;
-        let address = (ptrace::read_user(id, counter)? as u64).wrapping_sub(1);
-        let Some(&hidden) = self.hidden.get(&address) else {
-            return ptrace::cont(id, Signal::SIGTRAP);
+        let address = (ptrace::read_user(thread, counter)? as u64).wrapping_sub(1);
+        let in_file = address.wrapping_sub(image.shift);
+        let Some(&hidden) = self.hidden.get(&(image.program, in_file)) else {
+            return Ok(libc::SIGTRAP);
         };
         if self.is_timing() {
-            self.trace.entered.push(address - self.shift);
+            self.entered(image).functions.insert(in_file);
         }
-        let word = ptrace::read(id, address as AddressType)?;
+        let word = ptrace::read(thread, address as AddressType)?;
         ptrace::write(
-            id,
+            thread,
             address as AddressType,
             word & !0xff | c_long::from(hidden),
         )?;
-        ptrace::write_user(id, counter, address as c_long)?;
-        ptrace::cont(id, None)
-    }
-
-    fn at_event(&mut self, id: Pid, event: i32) -> nix::Result<()> {
-        let is_timing = self.is_timing();
-        if event == Event::PTRACE_EVENT_EXEC as i32 {
-            let name = std::fs::read_to_string(format!("/proc/{id}/comm")).unwrap_or_default();
-            let is_helper = self.plan.helper.as_deref() == Some(name.trim_end());
-            self.trace.starts_programs |= is_timing && !is_helper;
-            return ptrace::detach(id, None);
-        }
-        self.trace.has_threads |= is_timing && event != Event::PTRACE_EVENT_VFORK as i32;
-        ptrace::cont(id, None)
+        ptrace::write_user(thread, counter, address as c_long)?;
+        Ok(0)
     }
 }

@@ -55,7 +55,13 @@ impl Group {
 
     /// How many threads of the child and of its descendants are running, or ready to.
     pub(crate) fn busy_threads(&self) -> usize {
-        busy_threads(&self.0.as_raw_nonzero().to_string())
+        threads_in(b"R", &self.0.as_raw_nonzero().to_string())
+    }
+
+    /// Whether none of those can run on. A signal only asks a thread to stop. One that waits in
+    /// the kernel, as for `vfork`, stops before its next instruction.
+    pub(crate) fn has_stopped(&self) -> bool {
+        threads_in(b"RS", &self.0.as_raw_nonzero().to_string()) == 0
     }
 
     pub(crate) fn suspend(&mut self) {
@@ -76,7 +82,8 @@ impl Group {
     }
 }
 
-fn busy_threads(process: &str) -> usize {
+/// Counts the threads of a process and of its descendants that are in one of these states.
+fn threads_in(states: &[u8], process: &str) -> usize {
     let threads = std::fs::read_dir(format!("/proc/{process}/task"));
     let with_children = |thread: std::fs::DirEntry| {
         let read = |name| std::fs::read(thread.path().join(name)).unwrap_or_default();
@@ -84,8 +91,14 @@ fn busy_threads(process: &str) -> usize {
         let (status, children) = (read("stat"), read("children"));
         let after_name = status.rsplit(|&byte| byte == b')').next();
         let children = String::from_utf8_lossy(&children);
-        usize::from(after_name.is_some_and(|rest| rest.starts_with(b" R")))
-            + children.split_whitespace().map(busy_threads).sum::<usize>()
+        usize::from(
+            after_name
+                .and_then(|rest| rest.get(1))
+                .is_some_and(|state| states.contains(state)),
+        ) + children
+            .split_whitespace()
+            .map(|child| threads_in(states, child))
+            .sum::<usize>()
     };
     threads
         .into_iter()

@@ -55,6 +55,10 @@ impl Group {
         0
     }
 
+    pub fn has_stopped(&self) -> bool {
+        true
+    }
+
     pub fn suspend(&mut self) {}
 
     pub fn resume(&mut self) {}

@@ -195,11 +195,6 @@ pub(crate) trait Framework {
         Roles::default()
     }
 
-    /// A program that it starts for its own needs.
-    fn helper(&self) -> Option<&'static str> {
-        None
-    }
-
     /// The entry's id in `package/target`.
     fn id(&self, entry: &Entry, target: &str) -> String {
         format!("{target}/{}", entry.path)

@@ -32,7 +32,7 @@ impl Output {
         if *ending == Ending::Success {
             return None;
         }
-        let stderr = mask::output(stderr);
+        let stderr = mask::values(stderr);
         let said: Vec<_> = stderr
             .trim()
             .lines()

@@ -135,7 +135,7 @@ pub(crate) fn read(text: &str, named: impl Fn(&str) -> Named) -> SelfReported {
             reported
                 .facts
                 .entry(IGNORED_FACT.to_owned())
-                .or_insert(format!("{:.200}", mask::output(&error.to_string())));
+                .or_insert(format!("{:.200}", mask::values(&error.to_string())));
         }
     }
     for (metric, values, distribution) in metrics.into_values() {

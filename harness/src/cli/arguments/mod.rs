@@ -239,9 +239,6 @@ pub(crate) struct Compare {
     /// Also write the result as one HTML page
     #[arg(long, value_name = "FILE")]
     pub save_html: Option<PathBuf>,
-    /// For the action, which then knows whether to restore its cache. It is no public option
-    #[arg(long, hide = true)]
-    pub only_if_prose: bool,
     #[command(flatten)]
     pub scope: Scope,
     #[command(flatten)]

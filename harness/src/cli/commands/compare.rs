@@ -21,7 +21,6 @@ pub(super) fn compare(arguments: &Compare) -> Result<Exit> {
         scope: &arguments.scope,
         measuring: &arguments.measuring,
         depth: Depth::Usual,
-        only_if_prose: arguments.only_if_prose,
     };
     let (comparison, stop) = request.answer(&project)?;
 

@@ -2,17 +2,15 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use model::amounts::Percent;
 use model::{Comparison, Outcome, SCHEMA};
 
 use super::measuring::{lock_cache, with_engines};
-use crate::build::only_prose_differs;
 use crate::cli::{arguments as cli, ui};
 use crate::error::{Stop, Usage};
 use crate::judge::explain::{Depth, Explainer};
 use crate::judge::gate::{self, Gate, Policy, Sides};
-use crate::judge::walk::Relevance;
 use crate::measure::Counter;
 use crate::project::config::Settings;
 use crate::project::options::{Measuring, Scope};
@@ -24,8 +22,6 @@ pub(super) struct Request<'a> {
     pub scope: &'a Scope,
     pub measuring: &'a Measuring,
     pub depth: Depth,
-    /// Anything but a change of prose is an error.
-    pub only_if_prose: bool,
 }
 
 /// It removes the file. An earlier result must neither count as a change to the working
@@ -65,26 +61,9 @@ impl Request<'_> {
             reproduce: reproduce(self, project, &sides, &variants[0])?,
             partial: false,
             may_hide_regression: false,
-            prose_only: false,
             is_no_gate: self.depth != Depth::Usual,
         };
-        let relevance = Relevance::new(project, &variants[0])?;
-        if let Some(relevance) = &relevance
-            && self.is_only_prose(project, &variants, &sides, relevance)?
-        {
-            comparison.prose_only = true;
-            return Ok((comparison, None));
-        }
-        ensure!(!self.only_if_prose, "more than prose has changed");
         Counter::new(&variants[0]).check()?;
-        if let Some(relevance) = relevance
-            && !relevance.can_have_changed(Some(&sides.base), &sides.built)?
-        {
-            ui::note(
-                "No code changed. The builds are still needed, to list the benchmarks and to see \
-             which files they include",
-            );
-        }
         let stop = with_engines(project, &share, self.measuring, "compare", |engines| {
             let (mut stop, mut judged) = (None, Vec::new());
             // After a stop, each further variant only says that it is left.
@@ -120,25 +99,6 @@ impl Request<'_> {
         })?;
 
         Ok((comparison, stop))
-    }
-
-    /// Only the working tree's packages are known without a checkout, so head must be there.
-    fn is_only_prose(
-        &self,
-        project: &Project,
-        variants: &[Settings],
-        sides: &Sides,
-        relevance: &Relevance,
-    ) -> Result<bool> {
-        let repository = &project.repository;
-        let is_at_hand = self.sides.head.is_none()
-            || sides.head == repository.commit("HEAD")? && !repository.has_uncommitted_changes();
-        let may_skip = self.depth == Depth::Usual && !variants[0].time_all;
-        let commits = [&sides.base, &sides.built];
-        Ok(may_skip
-            && is_at_hand
-            && relevance.has_benchmarks()
-            && only_prose_differs(project, variants, relevance.layout(), commits)?)
     }
 }
 

@@ -22,7 +22,6 @@ pub(super) fn explain(arguments: &Explain) -> Result<Exit> {
         threshold: None,
         scope: &arguments.scope,
         measuring: &arguments.measuring,
-        only_if_prose: false,
         depth: if arguments.disassemble {
             Depth::WithDisassembly
         } else {

@@ -17,9 +17,7 @@ mod sync;
 mod walking;
 mod why_nothing;
 
-use std::time::Instant;
-
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::cli::arguments::{Command, Invocation};
 use crate::cli::{arguments as cli, github, ui};
@@ -30,8 +28,14 @@ pub(crate) fn execute(Invocation { command, verbose }: &Invocation) -> Result<Ex
     process::set_deadline(
         command
             .budget()
-            .and_then(|budget| Instant::now().checked_add(budget)),
+            .and_then(|budget| process::executor::now().checked_add(budget)),
     );
+    // rayon would panic where no thread can start. Its only other error is that it has a pool.
+    if let Err(error) = rayon::ThreadPoolBuilder::new().build_global()
+        && std::error::Error::source(&error).is_some()
+    {
+        return Err(error).context("cannot start a thread");
+    }
     if *verbose {
         ui::be_verbose();
     }

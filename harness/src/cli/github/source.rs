@@ -43,12 +43,13 @@ impl FromStr for Source {
             Some((host, path)) => format!("https://{host}/{path}"),
             None => url.to_owned(),
         };
-        if let Some(("https" | "http", rest)) = url.split_once("://") {
-            if rest
+        if let Some((scheme, rest)) = url.split_once("://") {
+            let user = rest
                 .split('/')
                 .next()
-                .is_some_and(|host| host.contains('@'))
-            {
+                .and_then(|host| host.rsplit_once('@'));
+            // SSH needs a user's name, which is no secret.
+            if user.is_some_and(|(user, _)| scheme != "ssh" || user.contains(':')) {
                 return Err("it has a user or a token in it, which would be committed");
             }
             if ["/tree/", "/blob/"].iter().any(|part| {

@@ -16,6 +16,8 @@ mod warnings;
 
 use std::collections::HashSet;
 use std::io::{self, BufWriter, ErrorKind, Write};
+#[cfg(not(all(test, unix)))]
+use std::io::{stderr, stdout};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -34,11 +36,13 @@ pub(crate) use self::warnings::HOW_TO_ADD_A_BENCHMARK;
 use model::CommitId;
 use process::secrets::mask;
 
+#[cfg(all(test, unix))]
+use crate::tests::simulation::streams::{stderr, stdout};
 use crate::warning::Warning;
 
 pub(crate) fn note(text: &str) {
     // A closed stderr is no reason to stop measuring.
-    _ = status::around(|| writeln!(io::stderr(), "{}", inert(text)));
+    _ = status::around(|| writeln!(stderr(), "{}", inert(text)));
 }
 
 pub(crate) fn warn(of: &Warning) {
@@ -162,7 +166,7 @@ pub(crate) fn report_path(path: &Path, stdout_is_taken: bool) -> Result<()> {
 
 /// A reader that has seen enough, such as `head`, is no error.
 fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let mut out = BufWriter::new(io::stdout().lock());
+    let mut out = BufWriter::new(stdout());
     match status::around(|| write(&mut out).and_then(|()| out.flush())) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => Ok(result?),

@@ -39,9 +39,10 @@ pub(super) fn words(reason: &Reason) -> String {
             measured against the base"
             .into(),
         Reaches(changes) => text::reaches(changes.iter()),
-        TimedInDoubt(why) => format!(
-            "it is timed whenever its executable differs, since {}",
-            unseen(why)
+        TimedInDoubt(why) => format!("it is timed after any change, since {}", unseen(why)),
+        LacksInput(path) => format!(
+            "it looks for {path:?}, which is in no commit, so it ran without that. Put \
+             `inputs = [{path:?}]` in benchtrail.toml"
         ),
         Added => "the base doesn't have it".into(),
         Removed => "head doesn't have it".into(),
@@ -300,8 +301,6 @@ pub(super) fn words(reason: &Reason) -> String {
 
 fn unseen(why: &Unseen) -> String {
     match why {
-        Unseen::StartsPrograms => "it starts other programs".into(),
-        Unseen::UsesOwnExecutable => "it asks for that executable's path".into(),
         Unseen::ReadsLeftOver(path) => {
             format!("it reads {}, which an earlier run wrote", path.display())
         }

@@ -176,7 +176,6 @@ fn doing(activity: &Activity, now: Instant) -> String {
         Activity::ComparingCode(target) => format!("comparing the code of {}", name(target)),
         Activity::Tracing(id) => format!("seeing which code {} runs", name(id)),
         Activity::Probing(id) => format!("probing {}", name(id)),
-        Activity::WatchingReads(id) => format!("seeing which files {} reads", name(id)),
         Activity::Timing(id) => format!("timing {}", name(id)),
         Activity::Sampling(id) => format!("sampling the stacks of {}", name(id)),
         Activity::Counting(id) => format!("counting the instructions of {}", name(id)),

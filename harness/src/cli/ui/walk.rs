@@ -34,8 +34,7 @@ impl WalkLog {
                     Why::NoParent => "no earlier commit with its code is measured".to_owned(),
                     Why::Reads(path) => format!("a benchmark may read {}", path.display()),
                     Why::Differs(paths) => format!(
-                        "its build differs from its parent's, so it includes or \
-                         names one of: {}",
+                        "its build or its benchmarks may use one of: {}",
                         text::listed(paths.iter().map(|path| path.display()))
                     ),
                 };

@@ -31,9 +31,9 @@ pub(super) fn words(warning: &Warning) -> String {
             "{path:?} is in no commit, so benchmarks run without it. If they need \
              it, put `inputs = [{path:?}]` in {FILE_NAME}"
         ),
-        UnknownInput(path) => format!(
-            "a benchmark reads {path:?}, which no string in the code names, so a \
-             change to it alone is not measured. Add it to `inputs` in {FILE_NAME}"
+        WithheldVariable(name) => format!(
+            "the code names the variable {name}, which it doesn't get, since that may be a \
+             credential. If it needs it, put `pass-env = [{name:?}]` in {FILE_NAME}"
         ),
         Absent(fault) => fault.cause().to_owned(),
         UnselectedCommand(id) => {
@@ -61,7 +61,7 @@ pub(super) fn words(warning: &Warning) -> String {
         }
 
         WholeExecutable(cause) => format!(
-            "all benchmarks of an executable that differs are timed, since {}",
+            "all benchmarks of a target are timed, since {}",
             blind(cause)
         ),
 

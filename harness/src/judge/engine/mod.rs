@@ -2,7 +2,8 @@
 //! builds, until this is settled. It builds, probes, orders the pairs, shares out the
 //! time, and stops.
 
-mod coverage_notes;
+mod footprint_cache;
+mod impact;
 mod probes;
 mod question;
 mod reach;
@@ -11,24 +12,23 @@ mod suite;
 mod unfinished;
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use anyhow::Result;
 use indexmap::IndexMap;
-use model::{ALLOCATIONS, text};
+use model::ALLOCATIONS;
 
-use self::coverage_notes::CoverageNotes;
+use self::footprint_cache::FootprintCache;
 use self::probes::Probes;
 pub(crate) use self::question::{Answer, Doubt, End, Goal, Pace, Pairs, Planner, Question};
 pub(crate) use self::reach::{Reach, Reaches};
 pub(crate) use self::suite::Suite;
 pub(crate) use self::unfinished::Unfinished;
-use model::{BenchmarkId, CommitId, Fingerprint};
+use model::CommitId;
 
-use crate::build::{Build, Builder, Built, Difference, Layouts, Slots};
+use crate::build::{Build, Builder, Built, Layouts, Slots};
 use crate::error::Attempt;
-use crate::measure::{Benchmark, Count, Counter, Listing, Unseen, has_valgrind};
+use crate::measure::{Benchmark, Count, Counter, has_valgrind};
 use crate::project::Project;
 use crate::project::config::Settings;
 use crate::warning::Blind;
@@ -44,9 +44,7 @@ pub(crate) struct Engine<'a> {
     counter: Counter,
     probes: Rc<Probes>,
     unfinished: &'a Unfinished,
-    coverage: CoverageNotes,
-    /// The entries that tracing can't see through.
-    unseen: RefCell<HashMap<BenchmarkId, Unseen>>,
+    footprints: FootprintCache,
     /// Why a whole executable had to count, until the user has been told.
     blind: RefCell<Option<Blind>>,
     was_blind: Cell<bool>,
@@ -66,12 +64,11 @@ impl<'a> Engine<'a> {
             builder: Builder::new(project, settings, slots.clone()),
             counter: Counter::new(settings),
             probes: unfinished.probes(settings),
-            coverage: CoverageNotes::new(
-                slots.share().join("coverage"),
+            footprints: FootprintCache::new(
+                slots.share().join("footprints"),
                 unfinished.conditions(settings),
             ),
             unfinished,
-            unseen: RefCell::default(),
             blind: RefCell::default(),
             was_blind: Cell::new(false),
             suites: RefCell::default(),
@@ -105,32 +102,6 @@ impl<'a> Engine<'a> {
             suites.shift_remove_index(0);
         }
         Ok(suite)
-    }
-
-    /// How a build stands to the `other` one that `commit` has, for the benchmarks of
-    /// these entries. Where only what they read can tell, each is run once, untimed, if
-    /// `may_run`.
-    pub(crate) fn difference(
-        &self,
-        listing: &Listing,
-        (other, commit): (&Fingerprint, &CommitId),
-        entries: &[&BenchmarkId],
-        may_run: bool,
-    ) -> Result<Difference> {
-        let mut difference = listing.build.difference(other, commit, entries)?;
-        if let Difference::Unknown(unseen) = &difference
-            && may_run
-        {
-            for entry in unseen {
-                if !listing.watch_reads(entry)? {
-                    break;
-                }
-            }
-            difference = listing.build.difference(other, commit, entries)?;
-        }
-        let (target, commit) = (&listing.build.target, text::short(commit));
-        tracing::debug!("{target}: its difference from {commit} is {difference:?}");
-        Ok(difference)
     }
 
     /// `None` where the build can't be linked in other layouts.

@@ -317,9 +317,6 @@ impl<P: Planner> Schedule<'_, P> {
         pairing.candidate.benchmark.build().end_orphans()?;
         if is_answered && pairing.candidate.has_run {
             probes.update(&pairing.candidate.benchmark);
-            for side in pairing.benchmarks() {
-                side.build().note_reads(side.entry_id())?;
-            }
         }
         let is_lost = !P::PACE.stores_answers || matches!(end, End::Stopped(Doubt::TooFewPairs));
 

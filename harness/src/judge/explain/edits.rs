@@ -123,7 +123,7 @@ pub(super) fn hunks(texts: Pair<(&str, u32)>, comment: &str) -> Result<Vec<Hunk>
             diff.extend(code.map(|(index, text)| DiffLine {
                 sign,
                 line: number(side, index),
-                text: text.to_owned(),
+                text: process::secrets::mask::secrets(text),
             }));
         }
         let lines =

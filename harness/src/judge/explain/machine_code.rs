@@ -28,7 +28,6 @@ pub(super) struct Host {
 pub(super) fn hosts(tallies: &[Tally], builds: Pair<&Build>, is_shown: bool) -> Result<Vec<Hosts>> {
     let mut all: Vec<Hosts> = tallies.iter().map(|_| Hosts::default()).collect();
     for (side, build) in Age::BOTH.zip(builds) {
-        build.programs()?;
         let mut files = BTreeMap::new();
         for (tally, hosts) in tallies.iter().zip(&mut all) {
             let dearest = tally.dearest[side].and_then(|(frames, _)| frames.last());
@@ -38,10 +37,9 @@ pub(super) fn hosts(tallies: &[Tally], builds: Pair<&Build>, is_shown: bool) -> 
                 .into_iter()
                 .chain(&tally.code[side])
             {
-                if let Some(file) = files
-                    .entry(file)
-                    .or_insert_with(|| Disassembler::open(file))
-                    && seen.insert(file.start_of(*address))
+                if let Some(file) = files.entry(file).or_insert_with(|| {
+                    Disassembler::open(build.kept(file).as_deref().unwrap_or(file))
+                }) && seen.insert(file.start_of(*address))
                 {
                     let name = dearest.map_or("", |frame| without_closures(&frame.function));
                     hosts[side].extend(file.function_at(*address).map(|code| {

@@ -19,9 +19,9 @@ pub(super) fn compare(engine: &Engine, sides: &Pair<Benchmark>) -> Result<Option
     };
     let sizes = |build: &Build| {
         let symbols = build
-            .programs()?
+            .programs()
             .into_iter()
-            .filter_map(|path| Symbols::read(path));
+            .filter_map(|path| Symbols::read(&path));
         anyhow::Ok(
             symbols
                 .flat_map(|symbols| symbols.sizes())

@@ -118,6 +118,7 @@ impl Gate<'_> {
                 &self.project.repository,
                 &base.revision,
                 &head.revision,
+                true,
             )?);
         }
 

@@ -12,9 +12,9 @@ use tracing::debug;
 use super::finding::Finding;
 use super::goal::{self, Decide, Topic};
 use super::{Event, Gate, Policy, Reason, Results, checks};
-use crate::build::{Difference, Edits};
+use crate::build::Edits;
 use crate::error::{Attempt, Fault};
-use crate::judge::engine::{Answer, End, Pace, Planner, Question, Reach, Reaches, Suite};
+use crate::judge::engine::{Answer, End, Pace, Planner, Question, Reach, Suite};
 use crate::measure::{Benchmark, Listing, Side, SideFault};
 
 /// Head against the base, as they are.
@@ -91,32 +91,51 @@ impl<'a> Comparing<'a> {
             .sum();
         (self.gate.tell)(Event::Measuring {
             benchmarks: self.entries.len(),
-            same: self.results.findings.len(),
+            same: self
+                .results
+                .findings
+                .iter()
+                .filter(|one| !one.is_check)
+                .count(),
         });
         Ok(())
     }
 
     fn find_the_same(&mut self, listings: &[Rc<Listing>]) -> Result<()> {
         let engine = self.gate.engine;
-        let Some(base) = self.base.worked().filter(|_| !engine.settings.time_all) else {
+        let Some(base) = self.base.worked() else {
             return Ok(());
         };
         for listing in listings {
             let is_own = |entry: &Entry| Rc::ptr_eq(&entry.listing, listing);
-            let own = self.entries.iter().filter(|entry| is_own(entry));
-            let ids: Vec<_> = own.map(|entry| &entry.id).collect();
-            let same = self.sameness(base, listing, &ids)?;
-            let mut reaches = match same {
-                Some(_) => Reaches::new(),
-                None => engine.reach([base, self.head], ids)?,
+            let ids = self
+                .entries
+                .iter()
+                .filter(|entry| is_own(entry))
+                .map(|entry| &entry.id);
+            let mut reaches = engine.reach(model::Pair::new(base, self.head), ids)?;
+            let same = match base.revision.build(&listing.build.target) {
+                Some(old) if old.fingerprint == listing.build.fingerprint => Reason::SameBuild,
+                Some(old) if old.has_code_of(&listing.build) => Reason::SameButForUnreadFiles,
+                _ => Reason::Unreached,
             };
             for entry in self.entries.iter_mut().filter(|entry| is_own(entry)) {
-                (entry.same, entry.why_timed) = match reaches.remove(&entry.id) {
-                    None => (same.clone(), None),
-                    Some(Reach::Nothing) => (Some(Reason::Unreached), None),
-                    Some(Reach::Changes(changes)) => (None, Some(Reason::Reaches(changes))),
-                    Some(Reach::Unseen(why)) => (None, Some(Reason::TimedInDoubt(why))),
-                };
+                match reaches.remove(&entry.id) {
+                    None => {}
+                    Some(Reach::Nothing) => entry.same = Some(same.clone()),
+                    Some(Reach::Changes(changes)) => {
+                        entry.why_timed = Some(Reason::Reaches(changes))
+                    }
+                    Some(Reach::Unseen(why)) => entry.why_timed = Some(Reason::TimedInDoubt(why)),
+                    Some(Reach::LacksInput(path)) => {
+                        let doubt = Finding::check(
+                            &entry.id,
+                            Verdict::Inconclusive,
+                            Reason::LacksInput(path),
+                        );
+                        self.results.findings.push(doubt);
+                    }
+                }
             }
         }
         Ok(())
@@ -141,31 +160,6 @@ impl<'a> Comparing<'a> {
             self.results.findings.push(equal(&entry.id, reason.clone()));
             false
         });
-    }
-
-    /// Of the whole build.
-    fn sameness(
-        &self,
-        base: &Suite,
-        listing: &Listing,
-        entries: &[&BenchmarkId],
-    ) -> Result<Option<Reason>> {
-        let base = &base.revision;
-        let Some(old) = base.build(&listing.build.target) else {
-            return Ok(None);
-        };
-        let difference = self.gate.engine.difference(
-            listing,
-            (&old.fingerprint, &base.commit),
-            entries,
-            true,
-        )?;
-        let reason = if old.fingerprint == listing.build.fingerprint {
-            Reason::SameBuild
-        } else {
-            Reason::SameButForUnreadFiles
-        };
-        Ok((difference == Difference::None).then_some(reason))
     }
 
     /// Gives a finding to each benchmark that the engine didn't get to.

@@ -21,6 +21,8 @@ pub(crate) enum Reason {
     Unreached,
     Reaches(Vec<Reached>),
     TimedInDoubt(Unseen),
+    /// It ran without this untracked file, which it looks for.
+    LacksInput(std::path::PathBuf),
     Added,
     Removed,
     NoBase(Fault),

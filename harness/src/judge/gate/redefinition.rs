@@ -104,8 +104,11 @@ fn try_both_ways(
                 };
                 let mut planner = Separating {
                     gate,
+                    edits,
                     sides,
-                    reaches: gate.engine.reach(sides, &*pending)?,
+                    reaches: gate
+                        .engine
+                        .reach(model::Pair::new(sides[0], sides[1]), &*pending)?,
                     method: Separation {
                         files: files.to_vec(),
                         first_obstacle: first_obstacle.clone(),
@@ -129,6 +132,7 @@ fn try_both_ways(
 /// leaves `pending`.
 struct Separating<'a> {
     gate: &'a Gate<'a>,
+    edits: &'a Edits,
     sides: [&'a Suite; 2],
     reaches: Reaches,
     method: Separation,
@@ -150,11 +154,13 @@ impl Separating<'_> {
             let place = of_code
                 .iter()
                 .position(|code| code.row.metric == whole.row.metric);
-            combine(
-                whole,
-                place.map(|place| of_code.swap_remove(place)),
-                self.method.clone(),
-            );
+            let code = place.map(|place| of_code.swap_remove(place));
+            let has_regressed = code
+                .as_ref()
+                .is_some_and(|code| code.row.outcome == Outcome::Fail);
+            if !self.edits.may_be_code(id) || has_regressed && whole.row.outcome != Outcome::Fail {
+                combine(whole, code, self.method.clone());
+            }
         }
         self.results.findings.extend(
             of_code
@@ -177,7 +183,9 @@ impl<'a> Planner for Separating<'a> {
                     if old.build().fingerprint == new.build().fingerprint
                         || matches!(self.reaches.get(&id), Some(Reach::Nothing))
                     {
-                        self.results.compared.remove(&id);
+                        if !self.edits.may_be_code(&id) {
+                            self.results.compared.remove(&id);
+                        }
                         self.conclude(&id, Vec::new());
                         continue;
                     }
@@ -212,7 +220,9 @@ impl<'a> Planner for Separating<'a> {
             }
             End::Settled | End::OutOfTime => {
                 let compared = Compared::of(&answer).map(|compared| (id.clone(), compared));
-                self.results.compared.extend(compared);
+                self.results
+                    .compared
+                    .extend(compared.filter(|_| !self.edits.may_be_code(id)));
                 self.conclude(id, goal::findings(&answer)?);
             }
         }

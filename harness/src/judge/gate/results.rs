@@ -91,11 +91,11 @@ impl Results {
     }
 
     /// Whether it is inconclusive in a way that must not pass: a benchmark has probably regressed,
-    /// or the gate ended before one got the pairs that any verdict needs.
+    /// or ran without its input, or the gate ended before one got the pairs that any verdict needs.
     pub(crate) fn may_hide_regression(&self) -> bool {
         let is_untimed = |reason: &Reason| match reason {
             Reason::Unfinished { pairs, .. } => *pairs < FEWEST_PAIRS,
-            other => matches!(other, Reason::SeparationCutShort(_)),
+            other => matches!(other, Reason::SeparationCutShort(_) | Reason::LacksInput(_)),
         };
         let mut findings = self.findings.iter();
         self.stop.is_some() && self.findings.is_empty()

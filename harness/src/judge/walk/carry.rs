@@ -2,16 +2,18 @@
 //! change between the two.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::rc::Rc;
 
 use anyhow::Result;
 use machine_code::select::Reached;
+use model::Pair;
 use model::record::{Measurement, Target, Visit};
 use model::{BenchmarkId, CommitId};
 
 use super::journal::Journal;
 use super::pairing::Unmeasured;
 use super::{Event, Walk};
-use crate::judge::engine::{Reach, Suite};
+use crate::judge::engine::{Reach, Reaches, Suite};
 use crate::measure::Listing;
 
 impl Walk<'_> {
@@ -37,7 +39,27 @@ impl Walk<'_> {
             let Some(other) = self.reference(&neighbour)? else {
                 continue;
             };
-            let mut reaches = engine.reach([&other, suite], ids)?;
+            let mut reaches = engine.reach(Pair::new(&other, suite), ids)?;
+            for listing in wholly_same(wanted, &reaches) {
+                let build = &listing.build;
+                if let Some(source) = other
+                    .revision
+                    .build(&build.target)
+                    .filter(|one| one.has_code_of(build))
+                {
+                    // A commit with two fingerprints makes them one build, with one set of results.
+                    let (name, fingerprint) = (build.target.clone(), source.fingerprint.clone());
+                    journal.visit.targets.insert(
+                        0,
+                        Target {
+                            name,
+                            build: Some(fingerprint),
+                            ..Target::default()
+                        },
+                    );
+                    wanted.retain(|one| !matches!(one, Unmeasured::Entry { listing, .. } if listing.build.target == build.target));
+                }
+            }
             let mut part = journal.blank();
             wanted.retain(|one| match (one, reaches.remove(one.id())) {
                 (Unmeasured::Entry { listing, id, .. }, Some(Reach::Nothing)) => {
@@ -109,4 +131,20 @@ impl Walk<'_> {
         part.measurements.extend(ids.iter().map(carried));
         true
     }
+}
+
+/// Returns the listings of which no benchmark can differ.
+fn wholly_same(wanted: &VecDeque<Unmeasured>, reaches: &Reaches) -> Vec<Rc<Listing>> {
+    let listing = |one: &Unmeasured| match one {
+        Unmeasured::Entry { listing, id, .. } if listing.entries.keys().next() == Some(id) => {
+            Some(listing.clone())
+        }
+        _ => None,
+    };
+    let is_same = |id: &str| matches!(reaches.get(id), Some(Reach::Nothing));
+    wanted
+        .iter()
+        .filter_map(listing)
+        .filter(|one| one.entries.keys().all(|id| is_same(id)))
+        .collect()
 }

@@ -64,13 +64,16 @@ impl Walk<'_> {
             &self.context.project.repository,
             &old.revision,
             &new.revision,
+            false,
         )?;
         let mut neighbours = Neighbours {
             old,
             new,
             edits,
-            reaches: (self.context.engine)
-                .reach([old, new], by_size.iter().map(|one| &one.benchmark))?,
+            reaches: (self.context.engine).reach(
+                Pair::new(old, new),
+                by_size.iter().map(|one| &one.benchmark),
+            )?,
             on_old_code: None,
             on_new_code: None,
             explainer: Explainer::new(self.context.project, self.context.engine, Depth::Usual),
@@ -277,10 +280,7 @@ impl Walk<'_> {
                 continue;
             };
             if both.old.build().fingerprint == both.new.build().fingerprint
-                || matches!(
-                    engine.reach([sides.old, sides.new], [id])?.get(id),
-                    Some(Reach::Nothing)
-                )
+                || matches!(engine.reach(sides, [id])?.get(id), Some(Reach::Nothing))
             {
                 found.code_alone = Some(Vec::new());
                 return Ok(None);

@@ -23,7 +23,7 @@ use model::{Commit, Pair, text};
 
 pub(crate) use self::narrow::Depth;
 pub(crate) use self::plan::Plan;
-pub(crate) use self::relevance::Relevance;
+use self::relevance::Relevance;
 use machine_code::select::Reached;
 use model::record::{Testbed, Visit};
 use model::{CommitId, Fingerprint};

@@ -20,7 +20,6 @@ use tracing::debug;
 use super::Walk;
 use super::journal::Journal;
 use super::pairing::{Outcome, Unmeasured};
-use crate::error::Attempt;
 use crate::judge::engine::Suite;
 use crate::measure::Benchmark;
 
@@ -50,16 +49,6 @@ impl Walk<'_> {
             let Some(reference) = self.reference(&line[position])? else {
                 continue;
             };
-            // With today's compiler, the reference may have another fingerprint than
-            // the stored one.
-            for build in suite.revision.builds() {
-                if self.known(&journal.visit.commit, build).is_none()
-                    && !journal.has_parts()
-                    && let Attempt::Worked(listing) = suite.listing(build)?
-                {
-                    self.join_same_work(&listing, journal)?;
-                }
-            }
             let outcome =
                 self.pair_with(Some((&line[position], &reference)), suite, wanted, journal)?;
             self.pair_again(&outcome, (place, position), suite, journal)?;

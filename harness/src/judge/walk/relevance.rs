@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use model::CommitId;
 
-use crate::build::{Layout, Role, commands_may_read};
+use crate::build::{Layout, Role, is_prose};
 use crate::progress::{self, Activity};
 use crate::project::config::Settings;
 use crate::project::{Project, cargo};
@@ -53,8 +53,8 @@ pub(super) fn recent(
     Ok(chosen)
 }
 
-/// Judges by paths, from today's layout. It only chooses commits: fingerprints decide
-/// what is equal.
+/// Judges by paths, from today's layout. It only chooses the commits of a walk, and their order.
+/// It never decides whether a benchmark is timed.
 pub(crate) struct Relevance<'a> {
     project: &'a Project,
     has_command: bool,
@@ -88,14 +88,6 @@ impl<'a> Relevance<'a> {
             layout: Layout::of(top, workspace, &used),
             benchmarked: benchmarked.iter().map(|package| &*package.name).collect(),
         }))
-    }
-
-    pub(crate) fn layout(&self) -> &Layout {
-        &self.layout
-    }
-
-    pub(crate) fn has_benchmarks(&self) -> bool {
-        self.has_command || !self.benchmarked.is_empty()
     }
 
     pub(crate) fn can_have_changed(
@@ -154,7 +146,7 @@ impl<'a> Relevance<'a> {
             {
                 true
             }
-            _ if self.has_command && commands_may_read(self.project)(path) => true,
+            _ if self.has_command && !is_prose(path) => true,
             Role::Bystander => false,
             Role::Data => true,
             Role::Source if path == self.root.join("Cargo.lock") => {

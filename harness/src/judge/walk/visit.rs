@@ -7,21 +7,17 @@ use std::time::Instant;
 use anyhow::Result;
 use machine_code::select::Reached;
 use model::CommitId;
-use model::record::{Target, Visit};
+use model::record::Target;
 use tracing::debug;
 
 use super::journal::Journal;
 use super::pairing::Unmeasured;
 use super::{Context, Event, Visited, Walk, Why};
-use crate::build::{Build, Difference};
+use crate::build::Build;
 use crate::error::Attempt;
 use crate::history::Known;
 use crate::judge::engine::Suite;
-use crate::measure::Listing;
 use crate::progress::{self, Phase};
-
-/// The most stored builds with the same code that one build is held against.
-const MOST_CANDIDATES: usize = 2;
 
 impl Walk<'_> {
     /// Measures what the commit lacks. If that is cut short, what is finished is stored.
@@ -104,11 +100,9 @@ impl Walk<'_> {
             journal.visit.targets.push(target);
         }
         let reached = self.carry(suite, &mut wanted, journal)?;
-        if let Some((parent, Unmeasured::Entry { listing, .. })) =
-            same_code_parent.zip(wanted.front())
-        {
+        if let Some(parent) = same_code_parent.filter(|_| !wanted.is_empty()) {
             let commit = &journal.visit.commit;
-            let why = self.why_measured(listing, parent, commit)?;
+            let why = self.why_measured(&reached, parent, commit)?;
             (self.context.tell)(Event::MeasuringWithoutCode { commit, why });
         }
         let warn = |walk: &Self| {
@@ -137,7 +131,7 @@ impl Walk<'_> {
         suite: &Suite,
         build: &Rc<Build>,
         target: &mut Target,
-        journal: &mut Journal,
+        journal: &Journal,
         wanted: &mut VecDeque<Unmeasured>,
     ) -> Result<Attempt<()>> {
         let (selection, commit) = (
@@ -153,7 +147,6 @@ impl Walk<'_> {
                 Attempt::Worked(listing) => listing,
                 Attempt::Failed(fault) => return Ok(Attempt::Failed(fault)),
             };
-            self.join_same_work(&listing, journal)?;
             let known = self.known(&commit, build);
             for entry in listing.entries.keys() {
                 target.entries.insert(entry.clone(), Vec::new());
@@ -182,82 +175,26 @@ impl Walk<'_> {
         Ok(Attempt::Worked(()))
     }
 
-    /// Makes a new build count as a stored one from which it differs only in files that
-    /// none of its benchmarks reads. A commit with two fingerprints is what joins them.
-    pub(super) fn join_same_work(
-        &mut self,
-        listing: &Listing,
-        journal: &mut Journal,
-    ) -> Result<()> {
-        let (
-            Context {
-                project,
-                engine,
-                line,
-                ..
-            },
-            build,
-        ) = (&self.context, &listing.build);
-        let commit = &journal.visit.commit;
-        if self.known(commit, build).is_some() || self.overlay.is_some() {
-            return Ok(());
-        }
-        // A later run may select the others, so all count. None that a filter leaves
-        // out is run.
-        let entries: Vec<_> = listing.entries.keys().collect();
-        let selection = project.selection.with_slow();
-        let may_run = entries.iter().all(|entry| selection.may_have_entry(entry));
-        let (older, newer) = line.split_at(self.place_of(commit));
-        let by_distance = (0..line.len()).flat_map(|step| {
-            older
-                .iter()
-                .nth_back(step)
-                .into_iter()
-                .chain(newer.get(step))
+    /// `reached` is what its benchmarks reach of the changes since the parent.
+    fn why_measured(
+        &self,
+        reached: &BTreeSet<Reached>,
+        parent: &CommitId,
+        commit: &CommitId,
+    ) -> Result<Why> {
+        let file = reached.iter().find_map(|one| match one {
+            Reached::File(path) | Reached::PossibleFile(path) => Some(path.clone()),
+            _ => None,
         });
-        let alike = self
-            .history()
-            .builds_with_code(&build.target, &build.fingerprint, by_distance);
-        let alike: Vec<_> = alike
-            .take(MOST_CANDIDATES)
-            .map(|(one, at)| (one.clone(), at.clone()))
-            .collect();
-        for (fingerprint, other) in alike {
-            if engine.difference(listing, (&fingerprint, &other), &entries, may_run)?
-                == Difference::None
-            {
-                let target = |fingerprint| Target {
-                    name: build.target.clone(),
-                    build: Some(fingerprint),
-                    ..Target::default()
-                };
-                journal.visit.targets.push(target(fingerprint.clone()));
-                let targets = vec![target(fingerprint), target(build.fingerprint.clone())];
-                self.remember(Visit {
-                    targets,
-                    ..journal.blank()
-                });
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    fn why_measured(&self, listing: &Listing, parent: &CommitId, commit: &CommitId) -> Result<Why> {
-        let Context {
-            project, engine, ..
-        } = self.context;
-        let Some(stored) = self.history().build_at(parent, &listing.build.target) else {
-            return Ok(Why::NoParent);
-        };
-        Ok(
-            match engine.difference(listing, (stored.fingerprint(), parent), &[], false)? {
-                Difference::File(path) => Why::Reads(path),
-                Difference::Code => {
-                    Why::Differs(project.repository.changed_paths(Some(parent), commit)?)
-                }
-                Difference::None | Difference::Unknown(_) => Why::NoParent,
-            },
-        )
+        Ok(match file {
+            Some(path) => Why::Reads(path),
+            None if self.history().commit(parent).is_none() => Why::NoParent,
+            None => Why::Differs(
+                self.context
+                    .project
+                    .repository
+                    .changed_paths(Some(parent), commit)?,
+            ),
+        })
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use cargo_metadata::diagnostic::DiagnosticLevel;
 use cargo_metadata::{Artifact, BuildScript, Message};
-use process::{Ending, Finished};
+use process::Finished;
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
@@ -35,9 +35,6 @@ pub(crate) struct Executable {
     pub library_folders: Vec<PathBuf>,
     /// The folders of cargo's own in which it looks for libraries too.
     pub(super) output_folders: BTreeSet<PathBuf>,
-    /// Whether its build may have read any file: a package of the checkout has a build
-    /// script, or programs were built for it to start.
-    pub has_unknown_sources: bool,
     /// The name and the version of each published program that it may hand its benchmarks to.
     pub drivers: Vec<(String, String)>,
     /// Whether it uses a package that is neither published nor in the checkout.
@@ -53,27 +50,31 @@ pub(crate) struct Executable {
 struct Messages {
     artifacts: Vec<Artifact>,
     scripts: Vec<BuildScript>,
-    /// Compiler errors, with the bench target that each belongs to, if any.
-    errors: Vec<(Option<String>, String)>,
+    /// Compiler errors, with the package that each belongs to, and its bench target if any.
+    errors: Vec<((String, Option<String>), String)>,
 }
 
 impl Cargo<'_> {
     /// Builds targets of one package that are of one kind and need the same features.
-    /// One package at a time, so that no other member's features leak into its
-    /// dependencies.
+    /// The `peers` are selected too, so that their features are unified as in `cargo bench`.
     pub(crate) fn compile(
         &self,
-        package: &Package,
+        (package, peers): (&Package, &[&str]),
         targets: &[&BenchTarget],
         checkout: &Path,
     ) -> Result<Vec<Attempt<Executable>>> {
-        let selection = self.selection(package, &targets[0].required_features);
+        let mut selection = self.selection(package, &targets[0].required_features);
+        if !peers.is_empty() {
+            let all = peers.iter().copied().chain([&*package.id]);
+            selection.extend(all.map(|id| format!("--package={id}")));
+        }
         let names = targets.iter().map(|one| one.kind.option(&one.cargos_name));
         let options = Vec::from_iter(selection.into_iter().chain(names));
         let (done, messages) = self.build(&["bench", "--no-run"], &options)?;
         let one = |target: &&BenchTarget| {
             let is_target = |artifact: &&Artifact| {
                 artifact.profile.test
+                    && artifact.package_id.repr == package.id
                     && artifact.target.name == target.cargos_name
                     && Kind::of(&artifact.target) == Some(target.kind)
             };
@@ -87,21 +88,18 @@ impl Cargo<'_> {
                     self.executable(package, artifact, path.as_ref(), &messages, checkout);
                 return executable.map(Attempt::Worked);
             }
-            let concerns_it = |owner: &Option<String>| {
-                owner
-                    .as_ref()
-                    .is_none_or(|owner| *owner == target.cargos_name)
+            let concerns_it = |(id, bench): &(String, Option<String>)| match bench {
+                Some(name) => *id == package.id && *name == target.cargos_name,
+                None => !peers.contains(&&**id),
             };
-            let errors: String = messages
-                .errors
-                .iter()
-                .filter(|error| concerns_it(&error.0))
-                .map(|error| &*error.1)
-                .collect();
-            // cargo stops at the first error, so another target's may have cut this one
-            // short.
-            if errors.is_empty() && !messages.errors.is_empty() && targets.len() > 1 {
-                return Ok(self.compile(package, &[target], checkout)?.remove(0));
+            let errors = messages.errors.iter().filter(|error| concerns_it(&error.0));
+            let errors: String = errors.map(|error| &*error.1).collect();
+            // cargo stops at the first error, so another target's may have cut this one short.
+            if errors.is_empty() && !messages.errors.is_empty() && targets.len() + peers.len() > 1 {
+                let peers = if targets.len() > 1 { peers } else { &[] };
+                return Ok(self
+                    .compile((package, peers), &[target], checkout)?
+                    .remove(0));
             }
             super::fault("cargo", &done, &errors).map(Attempt::Failed)
         };
@@ -125,7 +123,6 @@ impl Cargo<'_> {
         let files =
             own.flat_map(|one| libraries_of(one).chain(one.executable.clone().map(Into::into)));
         executable.companions.extend(files);
-        executable.has_unknown_sources = true;
         Ok(())
     }
 
@@ -133,7 +130,7 @@ impl Cargo<'_> {
         let profile = format!("--profile={}", self.settings.profile);
         let mut arguments = [command, &["--message-format=json", &profile]].concat();
         arguments.extend(options.iter().map(String::as_str));
-        let done = self.run_with_progress(&arguments)?;
+        let done = self.run_logged(&arguments)?;
         let messages = Messages::read(&done.stdout);
         Ok((done, messages))
     }
@@ -155,27 +152,6 @@ impl Cargo<'_> {
         options
             .extend((!self.settings.default_features).then(|| "--no-default-features".to_owned()));
         options
-    }
-
-    /// The crates that `compile` would build, with their versions and features. The
-    /// lockfile has more: what other members turn on. `None` where cargo can't tell
-    /// without changing it.
-    pub(crate) fn dependency_tree(
-        &self,
-        package: &Package,
-        targets: &[&BenchTarget],
-    ) -> Result<Option<String>> {
-        let selection = self.selection(package, &targets[0].required_features);
-        let mut arguments = vec![
-            "tree",
-            "--locked",
-            "--edges=normal,build,dev",
-            "--prefix=depth",
-            "--format={p} {f}",
-        ];
-        arguments.extend(selection.iter().map(String::as_str));
-        let done = self.run_with_progress(&arguments)?;
-        Ok((done.ending == Ending::Success).then_some(done.stdout))
     }
 
     /// Reads rustc's dep-info, which has an empty rule for each file, with spaces
@@ -319,10 +295,6 @@ impl Cargo<'_> {
                     ))
                 })
                 .collect(),
-            has_unknown_sources: messages
-                .scripts
-                .iter()
-                .any(|script| local.contains_key(&script.package_id)),
             has_outside_package: messages.artifacts.iter().any(is_outside),
             places,
             script_variables,
@@ -357,7 +329,10 @@ impl Messages {
                         DiagnosticLevel::Error | DiagnosticLevel::Ice
                     ) =>
                 {
-                    let owner = said.target.is_bench().then_some(said.target.name);
+                    let owner = (
+                        said.package_id.repr,
+                        said.target.is_bench().then_some(said.target.name),
+                    );
                     messages
                         .errors
                         .push((owner, said.message.rendered.unwrap_or(said.message.message)));

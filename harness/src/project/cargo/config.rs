@@ -26,7 +26,7 @@ pub(super) struct CargoConfig {
 }
 
 impl CargoConfig {
-    pub(super) fn read(root: &Path, environment: &Environment, host: &str) -> Result<Self> {
+    pub(crate) fn read(root: &Path, environment: &Environment, host: &str) -> Result<Self> {
         let files = files(root);
         let mut options = ResolveOptions::default()
             .env(environment.iter())
@@ -88,7 +88,7 @@ fn with_included(file: PathBuf, depth: usize) -> Vec<PathBuf> {
     all
 }
 
-pub(super) fn read(file: &Path) -> Option<Table> {
+pub(crate) fn read(file: &Path) -> Option<Table> {
     std::fs::read_to_string(file).ok()?.parse().ok()
 }
 

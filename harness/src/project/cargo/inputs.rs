@@ -40,9 +40,19 @@ impl Cargo<'_> {
     }
 
     /// The things outside `own` for whose change cargo would build something in the
-    /// target folder again: variables that `env!` read, and what a build script named.
+    /// target folder again: variables that `env!` read, what a build script named, and the
+    /// sources of a package that is neither published nor in the checkout.
     pub(crate) fn watched(&self, own: &Path) -> BTreeSet<Watched> {
+        let is_published = |file: &&str| {
+            ["/registry/src/", "/git/checkouts/"]
+                .iter()
+                .any(|part| file.replace('\\', "/").contains(part))
+        };
         let watched = |line: &str| {
+            if let Some(file) = line.strip_suffix(':').filter(|file| !is_published(file)) {
+                let path = dunce::canonicalize(self.root.join(file.replace("\\ ", " "))).ok()?;
+                return (!path.starts_with(own)).then_some(Watched::Path(path));
+            }
             let order = line
                 .strip_prefix("cargo:")
                 .map(|order| order.trim_start_matches(':'));
@@ -80,19 +90,6 @@ impl Cargo<'_> {
             }
         }
         all
-    }
-
-    /// Whether the root manifest or cargo's config may put a local package in a
-    /// published one's place.
-    pub(crate) fn may_patch(&self) -> bool {
-        let files = config::files(&self.root).into_iter();
-        let files = files.chain([self.root.join("Cargo.toml")]);
-        let mut tables = files.filter_map(|file| config::read(&file));
-        tables.any(|table| {
-            ["patch", "replace", "paths"]
-                .iter()
-                .any(|key| table.contains_key(*key))
-        })
     }
 
     /// A hash, since a variable's value may be a secret.

@@ -1,6 +1,7 @@
 //! Runs cargo and rustc in a checkout. Their JSON types stay in this folder.
 
 mod benchmark_code;
+mod build_log;
 mod compile;
 mod compiler;
 mod conditions;
@@ -23,9 +24,11 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
+pub(crate) use self::build_log::BuildLog;
 pub(crate) use self::compile::{Executable, is_dynamic_library};
 pub(crate) use self::compiler::{Compiler, Compilers};
 use self::config::CargoConfig;
+pub(crate) use self::config::read as read_toml;
 pub(crate) use self::environment::{inherited_flags, users_environment, users_flags};
 pub(crate) use self::inputs::{Watched, contents_under};
 pub(crate) use self::link_map::{bring_link_map, link_map_of, shuffled_links_of};
@@ -56,13 +59,14 @@ pub(crate) struct Cargo<'a> {
     config: CargoConfig,
     /// That of the commit's own toolchain.
     pub compiler: Compiler,
+    build_log: BuildLog,
 }
 
 impl<'a> Cargo<'a> {
     /// `users` is the user's whole environment, and `given` what builds may have of it.
     pub(crate) fn new(
         root: &Path,
-        target_folder: &Path,
+        (target_folder, mut build_log): (&Path, BuildLog),
         [users, given]: [&Environment; 2],
         settings: &'a Settings,
         compilers: &Compilers,
@@ -91,7 +95,14 @@ impl<'a> Cargo<'a> {
             }
             environment.set("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
         }
+        let build = &config.resolved.build;
+        build_log.is_blind = build
+            .rustc_wrapper
+            .iter()
+            .chain(&build.rustc_workspace_wrapper)
+            .any(|path| path != "");
         let cargo = Self {
+            build_log,
             settings,
             root: root.to_owned(),
             target_folder: target_folder.to_owned(),
@@ -101,6 +112,10 @@ impl<'a> Cargo<'a> {
         };
         cargo.start_sccache(users)?;
         Ok(cargo)
+    }
+
+    pub(crate) fn build_log(&self) -> &BuildLog {
+        &self.build_log
     }
 
     /// The compiler's, from all sources.

@@ -12,6 +12,14 @@ use crate::warning::{Omission, Switch};
 
 pub(crate) struct Package {
     pub name: String,
+    /// cargo's own id for it, which is never ambiguous.
+    pub id: String,
+    /// Whether a plain `cargo bench` at its workspace's root selects it.
+    pub is_default_member: bool,
+    /// The first source files of its library and its programs.
+    pub product_roots: Vec<PathBuf>,
+    /// Those of its build script and its macros.
+    pub build_time_roots: Vec<PathBuf>,
     pub folder: PathBuf,
     /// The folder of its workspace.
     pub root: PathBuf,
@@ -34,7 +42,11 @@ pub(crate) struct Package {
 }
 
 impl Package {
-    pub(super) fn new(package: &cargo_metadata::Package, root: &Path) -> Self {
+    pub(super) fn new(
+        package: &cargo_metadata::Package,
+        root: &Path,
+        is_default_member: bool,
+    ) -> Self {
         let manifest = package.manifest_path.as_std_path();
         let folder = manifest.parent().unwrap_or(manifest).to_owned();
         let (targets, dependencies) = (|| package.targets.iter(), || package.dependencies.iter());
@@ -49,7 +61,19 @@ impl Package {
                 folder: folder.clone(),
             })
         };
+        let roots = |is_wanted: fn(&cargo_metadata::Target) -> bool| {
+            targets()
+                .filter(|one| is_wanted(one))
+                .map(|one| one.src_path.clone().into())
+                .collect()
+        };
         Self {
+            id: package.id.repr.clone(),
+            is_default_member,
+            product_roots: roots(|one| {
+                !one.is_bench() && !one.is_test() && !one.is_example() && !one.is_custom_build()
+            }),
+            build_time_roots: roots(|one| one.is_custom_build() || one.is_proc_macro()),
             name: package.name.to_string(),
             root: root.to_owned(),
             benches: targets::of(package, &super::config::read(manifest).unwrap_or_default()),

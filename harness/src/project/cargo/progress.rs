@@ -18,7 +18,18 @@ static BAR: LazyLock<Regex> = LazyLock::new(|| {
 
 impl Cargo<'_> {
     pub(super) fn run_with_progress(&self, arguments: &[&str]) -> Result<Finished> {
-        let mut command = self.environment.command("cargo", &self.root);
+        self.follow(self.environment.command("cargo", &self.root), arguments)
+    }
+
+    /// The same, with a log of the files that the build uses.
+    pub(super) fn run_logged(&self, arguments: &[&str]) -> Result<Finished> {
+        let (command, _folder) = self
+            .build_log
+            .command(&self.environment, "cargo", &self.root)?;
+        self.follow(command, arguments)
+    }
+
+    fn follow(&self, mut command: std::process::Command, arguments: &[&str]) -> Result<Finished> {
         command
             .args(arguments)
             .env("CARGO_TERM_PROGRESS_WHEN", "always")

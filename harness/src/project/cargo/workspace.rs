@@ -186,7 +186,12 @@ fn members(
     let json = super::succeed("cargo", super::run(folder, &arguments, environment, limit)?)?;
     let metadata: Metadata = serde_json::from_str(&json)?;
     let root = PathBuf::from(metadata.workspace_root);
+    let defaults = &metadata.workspace_default_members;
+    let is_default =
+        |one: &cargo_metadata::Package| defaults.is_missing() || defaults.contains(&one.id);
     let packages = metadata.packages.iter();
-    let packages = packages.map(|one| Package::new(one, &root)).collect();
+    let packages = packages
+        .map(|one| Package::new(one, &root, is_default(one)))
+        .collect();
     Ok((root, packages))
 }

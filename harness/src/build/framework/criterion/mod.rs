@@ -207,10 +207,6 @@ impl Framework for Criterion {
         }
     }
 
-    fn helper(&self) -> Option<&'static str> {
-        Some("gnuplot")
-    }
-
     fn folder_variable(&self) -> Option<&str> {
         Some(if self.has_home {
             "CRITERION_HOME"

@@ -1,6 +1,8 @@
-//! A file that a benchmark may read counts only if it does.
+//! A file counts if a build or a benchmark uses it, and only then.
 
-use crate::repository::Repository;
+use crate::kept_builds::compilations;
+use crate::outcome::Outcome;
+use crate::repository::{MANIFEST, Repository};
 
 /// `a` reads the JSON file whose name it puts together. The strings match
 /// `other/notes.json` too.
@@ -20,24 +22,21 @@ fn started() -> Repository {
 fn a_walk_times_nothing_for_files_that_no_benchmark_read() {
     let repository = started();
     repository.walk(&[]);
-    repository.take_bursts();
     repository
         .write("docs/notes.json", "[]")
         .write("scripts/release.sh", "false")
         .commit("Tidy");
-    assert_eq!(repository.walk(&[]).trend("a"), [100, 100]);
-    assert_eq!(repository.take_bursts().len(), 0);
+    let is_carried = |place: usize| {
+        repository.walk(&[]).item("series", "a", "time")["points"][place]["carried"] == true
+    };
+    assert!(is_carried(1));
 
-    // With the cache gone, each runs once to show what it reads.
+    // The answer doesn't depend on the cache.
     std::fs::remove_dir_all(repository.beside("cache")).unwrap();
     repository
         .write("docs/notes.json", "0")
         .commit("Tidy again");
-    assert_eq!(
-        repository.walk(&[]).item("series", "a", "time")["points"][2]["carried"],
-        true
-    );
-    assert_eq!(repository.take_bursts(), ["a", "b", "d"]);
+    assert!(is_carried(2));
 
     repository
         .write("cost.json", "15e3")
@@ -48,12 +47,8 @@ fn a_walk_times_nothing_for_files_that_no_benchmark_read() {
 #[test]
 fn the_gate_does_the_same() {
     let repository = started();
-    let gate = repository
-        .write("docs/notes.json", "[]")
-        .gate(&[], 0)
-        .says("reads none of the files that differ");
+    let gate = repository.write("docs/notes.json", "[]").gate(&[], 0);
     assert!(gate.list("benchmarks").iter().all(|row| row["pairs"] == 0));
-    assert_eq!(repository.take_bursts(), ["a", "b", "d"]);
     let gate = repository
         .write("cost.json", "15e3")
         .gate(&["--filter=/a$"], 1);
@@ -96,7 +91,7 @@ fn a_child_a_listed_folder_and_a_file_that_appears_all_count() {
 }
 
 #[test]
-fn prose_that_is_read_is_measured_with_the_reason_or_else_named() {
+fn prose_that_is_read_counts_like_any_file() {
     let repository = Repository::new();
     let read = |path| format!("std::fs::read_to_string({path}).unwrap().parse().unwrap()");
     repository
@@ -108,13 +103,7 @@ fn prose_that_is_read_is_measured_with_the_reason_or_else_named() {
         .write("NOTES.rst", "1e3")
         .commit("Start");
     repository.write("README.md", "2e3").commit("Explain");
-    let walk = repository
-        .walk(&["--all"])
-        .says("changes no code, and is measured since its build differs from its parent's")
-        .says(r#"a benchmark reads "NOTES.rst""#);
-    assert_eq!(walk.trend("a"), [100, 200]);
-
-    // The gate goes by what was seen.
+    assert_eq!(repository.walk(&["--all"]).trend("a"), [100, 200]);
     let gate = repository
         .write("NOTES.rst", "3e3")
         .gate(&["--filter=/b$"], 1);
@@ -136,4 +125,72 @@ fn one_variant_vouches_for_no_other() {
         .write("two/input", "2e3")
         .gate(&["--filter=/a$"], 1);
     assert_eq!(gate.verdicts(), ["a regressed 200", "a unchanged 100"]);
+}
+
+#[test]
+fn a_file_that_no_build_uses_compiles_nothing() {
+    let repository = Repository::new();
+    repository.write("build.rs", "fn main() {}").commit("Start");
+    repository.walk(&[]);
+    repository
+        .write("README.md", "Prose")
+        .write("data/table.csv", "1,2");
+    let gate = repository.gate(&["--verbose"], 0);
+    assert_eq!(compilations(&gate), 0);
+    assert!(gate.list("benchmarks").iter().all(|row| row["pairs"] == 0));
+}
+
+/// Nothing tells cargo of the template, and no string names it.
+#[test]
+fn a_template_that_a_macro_reads_is_code() {
+    let repository = Repository::new();
+    let expand = r#"#[proc_macro] pub fn cost(_: proc_macro::TokenStream) -> proc_macro::TokenStream {
+        let folder = std::env::var("CARGO_MANIFEST_DIR").unwrap() + "/templates";
+        let file = std::fs::read_dir(folder).unwrap().next().unwrap().unwrap();
+        std::fs::read_to_string(file.path()).unwrap().parse().unwrap()
+    }"#;
+    repository
+        .write(
+            "Cargo.toml",
+            &MANIFEST.replace("[dependencies]", "[dependencies]\nmac.path = 'mac'"),
+        )
+        .write(
+            "mac/Cargo.toml",
+            "[package]\nname = 'mac'\nedition = '2021'\n[lib]\nproc-macro = true",
+        )
+        .write("mac/src/lib.rs", expand)
+        .library("mac::cost!()", "10e3")
+        .write("templates/row.md", "10e3")
+        .commit("Start");
+    let gate = repository.write("templates/row.md", "30e3").gate(&[], 1);
+    assert_eq!(
+        gate.verdicts(),
+        ["a regressed 300", "b unchanged 100", "d unchanged 100"]
+    );
+}
+
+#[test]
+fn an_untracked_file_that_a_benchmark_looks_for_leaves_the_gate_undecided() {
+    let repository = Repository::new();
+    let read = r#"std::fs::read_to_string("corpus.txt").map_or(1e3, |text| text.len() as f64)"#;
+    repository
+        .write(".gitignore", "corpus.txt")
+        .write("corpus.txt", "words")
+        .library(read, "10e3")
+        .commit("Start");
+    repository
+        .library(read, "10e3 + 1.0")
+        .gate(&[], 4)
+        .says("inputs = [");
+}
+
+#[test]
+fn a_withheld_variable_that_the_code_names_is_a_warning() {
+    let repository = Repository::new();
+    repository
+        .library(r#"std::env::var("STORE_KEY").map_or(1e3, |_| 2e3)"#, "1e4")
+        .commit("Start");
+    Outcome::of(repository.command(&[]).env("STORE_KEY", "hunter2"))
+        .expect(0)
+        .says("pass-env = [\"STORE_KEY\"]");
 }

@@ -1,4 +1,4 @@
-//! What the benchmarks of a build were seen to enter and read, for later runs.
+//! The footprints of a build's benchmarks, for later runs. They only save tracing it again.
 //!
 //! Each build has one file in the cache. It is no stored format, and is passed over if it
 //! is unreadable.
@@ -12,24 +12,24 @@ use machine_code::select::StartUp;
 use model::{BenchmarkId, Fingerprint};
 use serde::{Deserialize, Serialize};
 
-use crate::measure::Coverage;
+use crate::measure::Footprint;
 
-/// Older coverage goes, since a library or a file outside the repository may have changed.
+/// An older footprint goes, since a library or a file outside the repository may have changed.
 const OLDEST: Duration = Duration::from_secs(7 * 24 * 3600);
 
-pub(super) struct CoverageNotes {
+pub(super) struct FootprintCache {
     folder: PathBuf,
     /// All that may steer a benchmark and that no fingerprint covers.
     conditions: String,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Note {
+pub(super) struct Footprints {
     pub start_up: Option<StartUp>,
-    pub entries: BTreeMap<BenchmarkId, Coverage>,
+    pub entries: BTreeMap<BenchmarkId, Footprint>,
 }
 
-impl CoverageNotes {
+impl FootprintCache {
     pub(super) fn new(folder: PathBuf, conditions: String) -> Self {
         for file in folder.read_dir().into_iter().flatten().flatten() {
             let age = || file.metadata().ok()?.modified().ok()?.elapsed().ok();
@@ -46,17 +46,17 @@ impl CoverageNotes {
             .join(&blake3::hash(key.as_bytes()).to_hex()[..32])
     }
 
-    pub(super) fn read(&self, build: &Fingerprint) -> Note {
+    pub(super) fn read(&self, build: &Fingerprint) -> Footprints {
         let bytes = std::fs::read(self.path(build)).unwrap_or_default();
-        let mut note: Note = postcard::from_bytes(&bytes).unwrap_or_default();
-        (note.entries).retain(|_, one| one.date.elapsed().is_ok_and(|age| age < OLDEST));
-        note
+        let mut known: Footprints = postcard::from_bytes(&bytes).unwrap_or_default();
+        (known.entries).retain(|_, one| one.date.elapsed().is_ok_and(|age| age < OLDEST));
+        known
     }
 
-    /// A note with a path that is not Unicode is left empty.
-    pub(super) fn write(&self, build: &Fingerprint, note: &Note) -> Result<()> {
+    /// With a path that is not Unicode, the file is left empty.
+    pub(super) fn write(&self, build: &Fingerprint, known: &Footprints) -> Result<()> {
         fs_err::create_dir_all(&self.folder)?;
-        let bytes = postcard::to_stdvec(note).unwrap_or_default();
+        let bytes = postcard::to_stdvec(known).unwrap_or_default();
         Ok(fs_err::write(self.path(build), bytes)?)
     }
 }
