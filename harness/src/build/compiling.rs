@@ -2,18 +2,41 @@
 //! need.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::context::BuildContext;
 use super::kept::Compiled;
-use super::outputs::{entries_of, stamp};
+use super::outputs::{Stamp, entries_of, stamp};
 use super::{absent, commands, dates, freshness};
 use crate::error::{Attempt, Fault};
 use crate::progress::{self, Activity};
 use crate::project::cargo::{bring_link_map, link_map_of};
+
+/// The sizes and dates of a checkout's files at one moment.
+struct Stamps {
+    checkout: PathBuf,
+    files: HashMap<PathBuf, Option<Stamp>>,
+}
+
+impl Stamps {
+    fn of(checkout: PathBuf) -> Self {
+        let files =
+            entries_of(&checkout).map(|entry| (entry.path().to_owned(), stamp(entry.path())));
+        Self {
+            files: files.collect(),
+            checkout,
+        }
+    }
+
+    /// Returns what has been made or changed since.
+    fn written(&self) -> impl Iterator<Item = DirEntry> {
+        entries_of(&self.checkout)
+            .filter(|entry| self.files.get(entry.path()) != Some(&stamp(entry.path())))
+    }
+}
 
 /// Does `work` in the builder's slot, which has the commit then and is still in use afterwards.
 pub(super) fn in_builder<T>(context: &BuildContext, work: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -21,19 +44,18 @@ pub(super) fn in_builder<T>(context: &BuildContext, work: impl FnOnce() -> Resul
     slots.enter_builder()?;
     let are_dates_sound = dates::prepare(slots)?;
     slots.check_out(&context.source)?;
-    freshness::refresh(context, are_dates_sound)?;
+    let record = freshness::refresh(context, are_dates_sound)?;
+    let before = Stamps::of(slots.checkout());
     dates::wait_for_tick(&slots.folder())?;
     let result = work();
-    let sealed = dates::seal(slots);
+    let sealed = (record.finish(context, before.written())).and_then(|()| dates::seal(slots));
     result.and_then(|value| sealed.map(|()| value))
 }
 
 /// The builder's slot has the commit.
 pub(super) fn compile(context: &BuildContext) -> Result<Compiled> {
     let (slots, checkout) = (context.slots, context.slots.checkout());
-    let before: HashMap<_, _> = entries_of(&checkout)
-        .map(|entry| (entry.path().to_owned(), stamp(entry.path())))
-        .collect();
+    let before = Stamps::of(checkout.clone());
 
     let mut compiled = Compiled::default();
     for (package, targets) in context.bench_groups() {
@@ -75,9 +97,7 @@ pub(super) fn compile(context: &BuildContext) -> Result<Compiled> {
         watched,
     } = &mut compiled;
     // A build script or a build step may write into the checkout.
-    for entry in
-        entries_of(&checkout).filter(|entry| before.get(entry.path()) != Some(&stamp(entry.path())))
-    {
+    for entry in before.written() {
         outputs.add(slots, &entry)?;
     }
     let mut keep = |path: &Path, is_wanted: fn(&Path) -> bool| {

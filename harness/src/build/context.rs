@@ -15,7 +15,7 @@ use super::tree::Tree;
 use super::{Slots, untracked};
 use crate::error::{Attempt, Fault};
 use crate::project::Project;
-use crate::project::cargo::{BenchTarget, Cargo, Compilers, Package, Workspace};
+use crate::project::cargo::{BenchTarget, BuildLog, Cargo, Compilers, Package, Workspace};
 use crate::project::config::{Command, Settings};
 use crate::project::git::TrackedFile;
 use crate::project::rust_source::string_literals;
@@ -130,6 +130,13 @@ impl<'a> BuildContext<'a> {
     /// That of the workspace itself.
     pub(super) fn cargo(&self) -> &Cargo<'a> {
         &self.cargos[0]
+    }
+
+    /// Returns the log as it holds for this build, which is traced only if each workspace's is.
+    pub(super) fn build_log(&self) -> &BuildLog {
+        let mut logs = self.cargos.iter().map(Cargo::build_log);
+        logs.find(|log| !log.is_traced())
+            .unwrap_or(self.cargo().build_log())
     }
 
     pub(super) fn cargo_for(&self, package: &Package) -> &Cargo<'a> {

@@ -109,16 +109,11 @@ impl<'a> Recipe<'a> {
     }
 
     pub(super) fn name(&self, scope: Scope) -> String {
-        let BuildContext {
-            source,
-            slots,
-            tree,
-            ..
-        } = self.context;
+        let BuildContext { source, tree, .. } = self.context;
         let narrower = match scope {
             Scope::Sources => {
                 let mut used = UsedFiles::default();
-                slots
+                self.context
                     .build_log()
                     .read()
                     .into_iter()

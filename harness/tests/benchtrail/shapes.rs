@@ -47,6 +47,30 @@ fn a_side_workspace_runs_with_its_own_config_and_a_broken_one_is_named() {
 }
 
 #[test]
+fn a_side_workspace_notices_an_edit_that_was_first_built_without_it() {
+    let repository = Repository::new();
+    let script = r#"fn main() {
+        println!("cargo:rerun-if-env-changed=CC");
+        println!("cargo:rustc-env=COST={}", std::fs::read_to_string("cost").unwrap());
+    }"#;
+    side_package(
+        &repository,
+        "bench",
+        "side",
+        r#"("s", || env!("COST").parse().unwrap())"#,
+    );
+    repository
+        .write("bench/build.rs", script)
+        .write("bench/cost", "1e3")
+        .commit("Start");
+    repository.gate(&[], 0);
+    repository
+        .write("bench/cost", "2e3")
+        .gate(&["--package=app"], 0);
+    assert_eq!(repository.gate(&[], 1).verdicts()[3], "s regressed 200");
+}
+
+#[test]
 fn each_target_that_is_left_out_is_named_with_what_brings_it_in() {
     let repository = Repository::new();
     let tables = "[[bench]]\nname = 'own'\nharness = false\n\

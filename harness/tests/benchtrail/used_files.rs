@@ -4,6 +4,15 @@ use crate::kept_builds::compilations;
 use crate::outcome::Outcome;
 use crate::repository::{MANIFEST, Repository};
 
+/// With a wrapper around the compiler, a build is not traced.
+const WRAPPER: &str = "/usr/bin/env";
+
+#[track_caller]
+fn gate_with(repository: &Repository, wrapper: &str, code: i32) -> Outcome {
+    let mut gate = repository.command(&["compare", "--format=json", "--verbose"]);
+    Outcome::of(gate.env("RUSTC_WRAPPER", wrapper)).expect(code)
+}
+
 /// `a` reads the JSON file whose name it puts together. The strings match
 /// `other/notes.json` too.
 fn started() -> Repository {
@@ -140,9 +149,71 @@ fn a_file_that_no_build_uses_compiles_nothing() {
     assert!(gate.list("benchmarks").iter().all(|row| row["pairs"] == 0));
 }
 
+#[test]
+fn one_untraced_build_neither_hides_a_file_nor_makes_all_count_for_ever() {
+    let repository = Repository::new();
+    let script = r#"fn main() {
+        println!("cargo:rerun-if-changed=build.rs");
+        println!("cargo:rustc-env=COST={}", std::fs::read_to_string("cost").unwrap());
+    }"#;
+    repository
+        .write("build.rs", script)
+        .write("cost", "1e3")
+        .library(r#"env!("COST").parse().unwrap()"#, "1e3")
+        .commit("Start");
+    gate_with(&repository, WRAPPER, 0);
+    let gate = gate_with(repository.write("README.md", "Prose"), "", 0);
+    assert_eq!(compilations(&gate), 1);
+    gate_with(repository.write("cost", "2e3"), "", 1);
+}
+
+#[test]
+fn what_a_build_script_writes_into_the_checkout_is_there_at_each_build() {
+    for wrapper in ["", WRAPPER] {
+        let repository = Repository::new();
+        let script = r#"fn main() {
+            println!("cargo:rerun-if-changed=build.rs");
+            std::fs::write("src/generated.rs", "1e3").unwrap();
+            std::fs::write("table", "1e3").unwrap();
+        }"#;
+        let read = r#"std::fs::read_to_string("table").unwrap().parse::<f64>().unwrap()"#;
+        repository
+            .write("build.rs", script)
+            .write(".gitignore", "generated.rs")
+            .write("table", "0")
+            .library(r#"include!("generated.rs")"#, read)
+            .commit("Start");
+        repository.library(r#"include!("generated.rs")"#, &format!("2.0 * {read}"));
+        assert_eq!(
+            gate_with(&repository, wrapper, 1).verdicts(),
+            ["a unchanged 100", "b regressed 200", "d unchanged 100"]
+        );
+    }
+}
+
+#[test]
+fn an_edit_to_a_module_is_left_to_cargo() {
+    for wrapper in ["", WRAPPER] {
+        let repository = Repository::new();
+        repository.write("build.rs", "fn main() {}").commit("Start");
+        let gate = gate_with(repository.dependency("20e3"), wrapper, 1);
+        assert!(!gate.stderr.contains("cleaning"), "{gate:?}");
+    }
+}
+
 /// Nothing tells cargo of the template, and no string names it.
 #[test]
 fn a_template_that_a_macro_reads_is_code() {
+    gate_an_edit_to("templates/row.md", "");
+}
+
+#[test]
+fn so_is_a_rust_file_that_is_no_module() {
+    gate_an_edit_to("templates/row.rs", "");
+    gate_an_edit_to("templates/row.rs", WRAPPER);
+}
+
+fn gate_an_edit_to(template: &str, wrapper: &str) {
     let repository = Repository::new();
     let expand = r#"#[proc_macro] pub fn cost(_: proc_macro::TokenStream) -> proc_macro::TokenStream {
         let folder = std::env::var("CARGO_MANIFEST_DIR").unwrap() + "/templates";
@@ -160,9 +231,9 @@ fn a_template_that_a_macro_reads_is_code() {
         )
         .write("mac/src/lib.rs", expand)
         .library("mac::cost!()", "10e3")
-        .write("templates/row.md", "10e3")
+        .write(template, "10e3")
         .commit("Start");
-    let gate = repository.write("templates/row.md", "30e3").gate(&[], 1);
+    let gate = gate_with(repository.write(template, "30e3"), wrapper, 1);
     assert_eq!(
         gate.verdicts(),
         ["a regressed 300", "b unchanged 100", "d unchanged 100"]

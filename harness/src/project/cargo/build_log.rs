@@ -2,7 +2,6 @@
 //! that cargo finds fresh isn't compiled again, and so isn't seen again.
 
 use std::ffi::OsStr;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -22,13 +21,24 @@ pub(crate) struct BuildLog {
 }
 
 impl BuildLog {
-    /// Returns the uses of the checkout's files.
+    /// Whether builds with these settings leave their uses in the log.
+    pub(crate) fn is_traced(&self) -> bool {
+        !self.is_blind && tracer::is_available()
+    }
+
+    /// Returns the uses of the checkout's files. A build that isn't traced may use any.
     pub(crate) fn read(&self) -> Vec<FileUse> {
         let checkout = self
             .checkout
             .strip_prefix(&self.slot)
             .unwrap_or(&self.checkout);
         let mut all = tracer::read_log(&self.file);
+        all.extend((!self.is_traced()).then(|| FileUse {
+            user: User::Other,
+            path: PathBuf::new(),
+            kind: Use::Unknown,
+            was_file: false,
+        }));
         all.iter_mut()
             .for_each(|one| one.path = checkout.join(&one.path));
         all
@@ -42,18 +52,7 @@ impl BuildLog {
         folder: &Path,
     ) -> Result<(Command, TempDir)> {
         let temporary = folders::temporary_folder()?;
-        if self.is_blind || !tracer::is_available() {
-            let any = FileUse {
-                user: User::Other,
-                path: PathBuf::new(),
-                kind: Use::Unknown,
-                was_file: false,
-            };
-            let mut log = fs_err::OpenOptions::new()
-                .create(true)
-                .append(true)
-                .open(&self.file)?;
-            write!(log, "\n{}", serde_json::to_string(&any)?)?;
+        if !self.is_traced() {
             return Ok((environment.command(program, folder), temporary));
         }
         let plan = Plan {

@@ -10,6 +10,7 @@ use process::Finished;
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
+use super::inputs::dependency_in;
 use super::targets::Kind;
 use super::{BenchTarget, Cargo, Package, Program};
 use crate::error::Attempt;
@@ -154,13 +155,11 @@ impl Cargo<'_> {
         options
     }
 
-    /// Reads rustc's dep-info, which has an empty rule for each file, with spaces
-    /// escaped.
     fn sources(&self, dep_info: &Path) -> Result<BTreeSet<PathBuf>> {
         let rules = fs_err::read_to_string(dep_info)?;
-        let files = rules.lines().filter_map(|line| line.strip_suffix(':'));
+        let files = rules.lines().filter_map(dependency_in);
         Ok(files
-            .filter_map(|file| dunce::canonicalize(self.root.join(file.replace("\\ ", " "))).ok())
+            .filter_map(|file| dunce::canonicalize(self.root.join(file)).ok())
             .collect())
     }
 

@@ -43,14 +43,15 @@ impl Cargo<'_> {
     /// target folder again: variables that `env!` read, what a build script named, and the
     /// sources of a package that is neither published nor in the checkout.
     pub(crate) fn watched(&self, own: &Path) -> BTreeSet<Watched> {
-        let is_published = |file: &&str| {
+        let is_published = |file: &Path| {
+            let file = file.to_string_lossy().replace('\\', "/");
             ["/registry/src/", "/git/checkouts/"]
                 .iter()
-                .any(|part| file.replace('\\', "/").contains(part))
+                .any(|part| file.contains(part))
         };
         let watched = |line: &str| {
-            if let Some(file) = line.strip_suffix(':').filter(|file| !is_published(file)) {
-                let path = dunce::canonicalize(self.root.join(file.replace("\\ ", " "))).ok()?;
+            if let Some(file) = dependency_in(line).filter(|file| !is_published(file)) {
+                let path = dunce::canonicalize(self.root.join(file)).ok()?;
                 return (!path.starts_with(own)).then_some(Watched::Path(path));
             }
             let order = line
@@ -69,6 +70,17 @@ impl Cargo<'_> {
                 .next()?;
             Some(Watched::Variable(name.to_owned()))
         };
+        self.in_build_records(watched)
+    }
+
+    /// Returns the files for whose change cargo compiles some crate in the target folder again.
+    /// A relative path starts at the workspace that built the crate.
+    pub(crate) fn known_sources(&self) -> BTreeSet<PathBuf> {
+        self.in_build_records(dependency_in)
+    }
+
+    /// Collects from each line of the dep-info files, and of what build scripts printed.
+    fn in_build_records<T: Ord>(&self, find: impl Fn(&str) -> Option<T>) -> BTreeSet<T> {
         // cargo's older layout keeps what a script printed in the first, and its newer one
         // in the second. There, `out` also holds the compiler's files.
         const PRINTED: [&str; 2] = ["output", "run/stdout"];
@@ -86,7 +98,7 @@ impl Cargo<'_> {
                 || path.extension() == Some("d".as_ref())
             {
                 let text = std::fs::read_to_string(path).unwrap_or_default();
-                all.extend(text.lines().filter_map(watched));
+                all.extend(text.lines().filter_map(&find));
             }
         }
         all
@@ -101,6 +113,11 @@ impl Cargo<'_> {
             Watched::Path(path) => contents_under(path),
         }
     }
+}
+
+/// Reads a line of rustc's dep-info, which has an empty rule for each file, with spaces escaped.
+pub(super) fn dependency_in(line: &str) -> Option<PathBuf> {
+    Some(line.strip_suffix(':')?.replace("\\ ", " ").into())
 }
 
 /// A hash of the name and the content of each file at or under a path. A corpus may be large,
