@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use anyhow::{Result, ensure};
+use indexmap::IndexMap;
 use model::amounts::per_second;
 use model::record::{IMPORTED, Metric};
 use model::{Better, Commit, Report, SCHEMA, TIME, Testbed};
@@ -66,7 +67,11 @@ pub(crate) struct Table {
     dates: Dates,
     numbers: HashMap<String, usize>,
     /// By testbed, benchmark, whether the metric is another than time, metric and unit.
-    columns: BTreeMap<(String, String, bool, String, String), Column>,
+    /// They are in that order once the table is finished.
+    columns: IndexMap<(String, String, bool, String, String), Column>,
+    /// Each series as the file spells it, with its column and the factor to that column's unit.
+    /// The key is one run of bytes, since comparing names that are mostly empty is far slower.
+    spellings: foldhash::HashMap<Vec<u8>, (usize, f64)>,
     /// By the metric, unit and direction that the file gives.
     metrics: BTreeMap<(String, String, Option<Better>), (Metric, f64)>,
     /// The file's first spelling of each kind of rate, which the others are converted to.
@@ -125,8 +130,17 @@ impl Table {
         let number = self.number(&entry);
         self.dates.add(number, entry.date);
 
-        let (metric, factor) = self.metric(&entry);
-        let (Metric { name, unit, better }, value) = (metric, entry.value * factor);
+        let spelling = (testbed, benchmark, entry.metric, entry.unit, entry.better);
+        let spelling = postcard::to_extend(&spelling, Vec::with_capacity(128))?;
+        let (place, factor) = match self.spellings.get(&spelling) {
+            Some(&known) => known,
+            None => {
+                let new = self.column_for(&entry)?;
+                *self.spellings.entry(spelling).or_insert(new)
+            }
+        };
+        let ((.., unit), column) = self.columns.get_index_mut(place).expect("it was added");
+        let value = entry.value * factor;
         ensure!(
             value.is_finite(),
             "the value of `{benchmark}` is not finite"
@@ -134,22 +148,6 @@ impl Table {
         ensure!(
             value >= 0.0 || unit != "ns",
             "the time of `{benchmark}` is negative"
-        );
-        if units::needs_unit(entry.metric) {
-            let first = self
-                .lacks_unit
-                .entry((benchmark.into(), entry.metric.into()));
-            ensure!(
-                *first.or_insert(unit.is_empty()) == unit.is_empty(),
-                "`{benchmark}` has a unit in some rows and none in others; `--unit` gives it"
-            );
-        }
-        let key = (testbed.into(), benchmark.into(), name != TIME, name, unit);
-        let values = Vec::new();
-        let column = self.columns.entry(key).or_insert(Column { better, values });
-        ensure!(
-            column.better == better,
-            "`{benchmark}` is better both higher and lower"
         );
         column.values.push((number, value));
         self.count += 1;
@@ -161,6 +159,34 @@ impl Table {
             ensure!(count <= most, "it is over the limit of {most} {what}");
         }
         Ok(())
+    }
+
+    /// Returns the place of the entry's column, which it adds if need be, and the factor to its unit.
+    fn column_for(&mut self, entry: &Entry) -> Result<(usize, f64)> {
+        let (benchmark, testbed) = (entry.benchmark, entry.testbed);
+        let (Metric { name, unit, better }, factor) = self.metric(entry);
+        if units::needs_unit(entry.metric) {
+            let first = self
+                .lacks_unit
+                .entry((benchmark.into(), entry.metric.into()));
+            ensure!(
+                *first.or_insert(unit.is_empty()) == unit.is_empty(),
+                "`{benchmark}` has a unit in some rows and none in others; `--unit` gives it"
+            );
+        }
+        let key = (testbed.into(), benchmark.into(), name != TIME, name, unit);
+        let (column, values) = (self.columns.entry(key), Vec::new());
+        let place = column.index();
+        ensure!(
+            column.or_insert(Column { better, values }).better == better,
+            "`{benchmark}` is better both higher and lower"
+        );
+        Ok((place, factor))
+    }
+
+    fn sort_columns(&mut self) {
+        self.spellings.clear();
+        self.columns.sort_unstable_keys();
     }
 
     fn number(&mut self, entry: &Entry) -> usize {
@@ -181,6 +207,7 @@ impl Table {
 
     /// Parts each series whose rows prove to be of several benchmarks.
     pub(super) fn part_namesakes(&mut self) {
+        self.sort_columns();
         let mut shared = Vec::new();
         for (key, column) in std::mem::take(&mut self.columns) {
             let Some(parts) = namesakes::among_repeats(&key.1, &column.by_commit()) else {
@@ -199,6 +226,7 @@ impl Table {
     /// Warns of units that can't be converted, of values with no unit, and of failed runs.
     pub(super) fn finished(mut self) -> Result<Self> {
         ensure!(!self.columns.is_empty(), "it holds no values");
+        self.sort_columns();
         let keys: Vec<_> = self.columns.keys().collect();
         let splits = keys.windows(2).filter_map(|two| {
             let (a, b) = (two[0], two[1]);

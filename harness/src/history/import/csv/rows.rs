@@ -6,6 +6,7 @@ use std::io::{Read, Take};
 
 use anyhow::{Result, bail, ensure};
 use csv::{Reader, ReaderBuilder, StringRecord};
+use memchr::{memchr_iter, memchr2};
 use regex::Regex;
 
 const LONGEST_ROW: usize = 1 << 20;
@@ -73,14 +74,14 @@ impl<'a> Rows<'a> {
         let from = self.reader.position().byte() as usize;
         let from = self.text.floor_char_boundary(from);
         let start = self.text.len() - self.text[from..].trim_start_matches(['\r', '\n']).len();
-        let passed = &self.text[self.last.0..start];
-        let breaks = ['\n', '\r'].map(|end| passed.matches(end).count());
+        let passed = &self.text.as_bytes()[self.last.0..start];
+        let breaks = [b'\n', b'\r'].map(|end| memchr_iter(end, passed).count());
         let line = self.last.1 + breaks[0].max(breaks[1]) as u64;
         self.last = (start, line);
 
         let allowed = start - from + 2 * LONGEST_ROW;
         self.reader.get_mut().set_limit(allowed as u64);
-        let mut cells = StringRecord::new();
+        let mut cells = StringRecord::with_capacity(256, 16);
         let found = self.reader.read_record(&mut cells);
         let end = self.reader.position().byte() as usize;
         ensure!(
@@ -93,7 +94,7 @@ impl<'a> Rows<'a> {
             return Ok(None);
         }
         let whole = self.text[start..end].trim_end_matches(['\r', '\n']);
-        let may_be_open = whole.contains(['\r', '\n'])
+        let may_be_open = memchr2(b'\r', b'\n', whole.as_bytes()).is_some()
             || end == self.text.len() && whole.matches('"').count() % 2 == 1;
         if may_be_open && !self.closes_its_quotes(whole) {
             bail!("line {line} has a quote that is never closed");

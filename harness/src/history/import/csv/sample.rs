@@ -132,6 +132,10 @@ impl Sample {
 }
 
 pub(super) fn names_a_sum(cell: &str) -> bool {
+    // Each row's commit comes here, and no word for a sum has a digit.
+    if cell.bytes().any(|byte| byte.is_ascii_digit()) {
+        return false;
+    }
     let word = bare(cell);
     SUMS.split(' ').any(|sum| sum == word)
 }
