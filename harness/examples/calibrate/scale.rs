@@ -1,5 +1,5 @@
 //! Works on a large generated history, and prints the time and the memory of each job.
-//! Build it with `--profile dist`.
+//! Build it with `--release`.
 
 use std::fs;
 use std::io::{BufRead, BufReader};
