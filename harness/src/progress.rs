@@ -10,7 +10,6 @@ const IDLE: Progress = Progress {
     activity: None,
     commits: None,
     benchmarks: None,
-    traced: None,
     latest_end: None,
 };
 
@@ -24,8 +23,7 @@ pub(crate) struct Progress {
     pub commits: Option<Tally>,
     /// Of those that the engine is being asked about.
     pub benchmarks: Option<Tally>,
-    /// Of those that are being traced.
-    pub traced: Option<Tally>,
+
     /// When their time is up, once only doubtful ones are left.
     pub latest_end: Option<Instant>,
 }
@@ -65,9 +63,10 @@ pub(crate) enum Activity {
     KeepingBuild,
     Listing(String),
     ComparingCode(String),
-    Tracing(BenchmarkId),
-    Probing(BenchmarkId),
-    Timing(BenchmarkId),
+    Tracing(String),
+    Probing(String),
+    /// The first benchmark of a round, and how many it has.
+    Timing(BenchmarkId, usize),
     Counting(BenchmarkId),
     Sampling(BenchmarkId),
     LookingForChanges,

@@ -70,9 +70,9 @@ pub(crate) enum Warning {
     OptimisedAway(BenchmarkId),
     /// They are inconclusive, with an estimate far over the threshold.
     ProbablyRegressed(Vec<String>),
-    NoLongRun(Vec<BenchmarkId>),
-    /// Their means left their medians behind, and no rule gates that.
-    HeavierTail(Vec<String>),
+    NoFullRun(Vec<String>),
+    /// `--quick` left out some full runs.
+    Provisional,
     OneCommit,
     FilterMatchesNothing {
         filter: String,

@@ -143,7 +143,7 @@ fn fill<'a>(
             } else {
                 1.0
             };
-            let mut bursts = |level: f64| {
+            let mut runs = |level: f64| {
                 json!(
                     [(); PAIRS]
                         .map(|()| (level * (0.988 + 0.024 * random.f64()) * 100.0).round() / 100.0)
@@ -154,13 +154,13 @@ fn fill<'a>(
                 .prepare_cached(add)?
                 .insert(params![visit, id, build, reference.0])?;
             let beside = if reference.0.is_some() {
-                bursts(*old)
+                runs(*old)
             } else {
                 json!([])
             };
             let add = "INSERT INTO samples VALUES (?, 'time', 'ns', 0, ?, ?, '[]')";
             sql.prepare_cached(add)?
-                .execute(params![row, bursts(*level), beside])?;
+                .execute(params![row, runs(*level), beside])?;
         }
         if index % REIGN == 0 {
             reference = (Some(build), levels.clone());

@@ -77,21 +77,25 @@ fn run(repository: &Path, gate: &Gate, options: &[&str]) -> Result<Value> {
         ])
         .args(gate.commits.map(|number| format!("v{number}")))
         .args(options);
+    let output = beside_busy_threads(gate.busy, || command.output())?;
+    serde_json::from_slice(&output.stdout)
+        .with_context(|| String::from_utf8_lossy(&output.stderr).into_owned())
+}
+
+pub(crate) fn beside_busy_threads<T>(threads: usize, work: impl FnOnce() -> T) -> T {
     let is_running = AtomicBool::new(true);
-    let output = thread::scope(|scope| {
-        for _ in 0..gate.busy {
+    thread::scope(|scope| {
+        for _ in 0..threads {
             scope.spawn(|| {
                 while is_running.load(Ordering::Relaxed) {
                     std::hint::black_box(vec![1u8; 1 << 22]);
                 }
             });
         }
-        let output = command.output();
+        let result = work();
         is_running.store(false, Ordering::Relaxed);
-        output
-    })?;
-    serde_json::from_slice(&output.stdout)
-        .with_context(|| String::from_utf8_lossy(&output.stderr).into_owned())
+        result
+    })
 }
 
 fn tally(title: &str, gates: impl Iterator<Item = Result<Value>>) -> Result<()> {

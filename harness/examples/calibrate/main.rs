@@ -2,6 +2,8 @@
 //! `docs/figures.md` explains each experiment, and holds the results.
 //!
 //! `cargo run -p cargo-benchtrail --example calibrate -- EXPERIMENT...`
+//!
+//! With `KEEP` in the environment, each repository stays in the temporary folder.
 
 mod bisect;
 mod criterion;
@@ -14,6 +16,8 @@ mod levels;
 mod overhead;
 mod scale;
 mod shards;
+mod stateful;
+mod stateful_cases;
 mod subject;
 mod walk;
 mod wide;
@@ -42,7 +46,15 @@ fn main() -> Result<ExitCode> {
             "levels",
             "fixed-time",
         ],
-        &["hundred", "hundred-walk", "tiny", "edits"],
+        &[
+            "hundred",
+            "hundred-walk",
+            "tiny",
+            "thousands",
+            "groups",
+            "edits",
+        ],
+        &["stateful", "stateful-busy"],
     ]
     .concat();
     ensure!(
@@ -51,7 +63,8 @@ fn main() -> Result<ExitCode> {
         known.join(", ")
     );
     for name in &arguments {
-        let folder = tempfile::tempdir()?;
+        let mut folder = tempfile::tempdir()?;
+        folder.disable_cleanup(std::env::var_os("KEEP").is_some());
         let repository = folder.path().join("repository");
         if let Some(&(_, benchmarks, commits)) = scale::SIZES.iter().find(|size| size.0 == name) {
             scale::calibrate(&repository, name, benchmarks, commits)?;
@@ -68,6 +81,10 @@ fn main() -> Result<ExitCode> {
             "hundred" => wide::hundred(&repository)?,
             "hundred-walk" => wide::walk(&repository)?,
             "tiny" => wide::tiny(&repository)?,
+            "thousands" => wide::thousands(&repository)?,
+            "groups" => wide::groups(&repository)?,
+            "stateful" => stateful::calibrate(&repository, 0)?,
+            "stateful-busy" => stateful::calibrate(&repository, 2)?,
             "edits" => edits::calibrate(&repository)?,
             name if WALKS.contains(&name) => walk::calibrate(&repository, name)?,
             name => gate::calibrate(&repository, name)?,

@@ -45,6 +45,7 @@ pub(crate) fn benchtrail(repository: &Path, cache: &Path) -> Result<Command> {
         .arg("benchtrail")
         .current_dir(repository)
         .env("XDG_CACHE_HOME", cache)
+        .env("RUSTC_BOOTSTRAP", "1")
         .env("LOAD_FILE", repository.with_file_name("load"));
     Ok(command)
 }

@@ -24,12 +24,20 @@ struct Library {
 impl Library {
     fn create(repository: &Path, benchmarks: usize, rounds: u32) -> Result<Self> {
         let bench = |index| {
-            format!(
-                "#[divan::bench] fn b{index}() -> u64 {{ app::f{index}(divan::black_box(7)) }}\n"
-            )
+            // Each closure takes 0.2 s to compile, so a larger suite has one for all.
+            match benchmarks > 100 {
+                true => format!(
+                    "#[divan::bench] fn b{index}(b: divan::Bencher) {{ time(b, app::f{index}) }}\n"
+                ),
+                false => format!(
+                    "#[divan::bench] fn b{index}() -> u64 {{ app::f{index}(divan::black_box(7)) }}\n"
+                ),
+            }
         };
         let suite: String = (0..benchmarks).map(bench).collect();
-        let suite = suite + "fn main() { divan::main() }";
+        let suite = suite
+            + "fn main() { divan::main() } #[allow(unused)] #[inline(never)]
+            fn time(b: divan::Bencher, f: fn(u64) -> u64) { b.bench(|| f(divan::black_box(7))) }";
         subject::write(repository, "benches/suite.rs", &suite)?;
         let manifest = std::fs::read_to_string(repository.join("Cargo.toml"))?;
         subject::write(
@@ -70,8 +78,9 @@ impl Library {
     }
 }
 
-/// The document, the seconds in all, and those that cargo took to build.
-fn timed(repository: &Path, arguments: &[&str]) -> Result<(Value, f64, f64)> {
+/// Returns the document, the seconds in all, and those that cargo took to build. `LOG` in the
+/// environment names a file for what `--verbose` prints.
+pub(crate) fn timed(repository: &Path, arguments: &[&str]) -> Result<(Value, f64, f64)> {
     let start = Instant::now();
     let output = subject::benchtrail(repository, &repository.with_file_name("cache"))?
         .args(arguments)
@@ -81,9 +90,12 @@ fn timed(repository: &Path, arguments: &[&str]) -> Result<(Value, f64, f64)> {
         start.elapsed().as_secs_f64(),
         String::from_utf8(output.stderr)?,
     );
-    ensure!(matches!(output.status.code(), Some(0 | 1)), "{log}");
+    ensure!(matches!(output.status.code(), Some(0 | 1 | 4)), "{log}");
+    if let Some(path) = std::env::var_os("LOG") {
+        std::fs::write(path, &log)?;
+    }
     let build_time = |line: &str| {
-        let (_, rest) = line.split_once("ran cargo build")?.1.rsplit_once(" in ")?;
+        let (_, rest) = line.split_once("ran cargo bench")?.1.rsplit_once(" in ")?;
         Some(
             humantime::parse_duration(rest.split_once(':')?.0)
                 .ok()?
@@ -159,4 +171,61 @@ pub(crate) fn tiny(repository: &Path) -> Result<()> {
     library.rounds.iter_mut().for_each(|rounds| *rounds -= 1);
     library.commit(repository, "Move work between functions")?;
     gate(repository, "all changed, none slower")
+}
+
+pub(crate) fn thousands(repository: &Path) -> Result<()> {
+    Library::create(repository, 2000, 20)?;
+    let code = std::fs::read_to_string(repository.join("src/lib.rs"))?;
+    subject::write(
+        repository,
+        "src/lib.rs",
+        &code.replace("x + [1234, 1]", "common(common(x)) + [1234, 1]"),
+    )?;
+    subject::commit(repository, "Slow one down")?;
+    gate(repository, "one of 2,000 slower")
+}
+
+/// Six criterion groups of ten benchmarks, whose set-ups take half a second in all.
+pub(crate) fn groups(repository: &Path) -> Result<()> {
+    let library = Library::create(repository, 60, 500)?;
+    let manifest = std::fs::read_to_string(repository.join("Cargo.toml"))?;
+    let criterion = "criterion = { version = '0.7', default-features = false }";
+    subject::write(
+        repository,
+        "Cargo.toml",
+        &manifest.replace("divan = '0.1.21'", criterion),
+    )?;
+    let group = |group: usize| {
+        let bench = |index| {
+            format!("c.bench_function(\"b{index}\", |b| b.iter(|| app::f{index}(black_box(7))));\n")
+        };
+        let benches: String = (10 * group..10 * (group + 1)).map(bench).collect();
+        format!(
+            "fn g{group}(c: &mut Criterion) {{ set_up(); let mut c = c.benchmark_group(\"g{group}\"); {benches} }}\n"
+        )
+    };
+    let rest = "use criterion::*; use std::hint::black_box;
+        #[inline(never)] fn set_up() {
+            black_box((0..black_box(45_000_000)).fold(1, |x: u64, i| (x ^ i).rotate_left(5).wrapping_mul(999_983)));
+        }
+        criterion_group!(all, g0, g1, g2, g3, g4, g5); criterion_main!(all);";
+    subject::write(
+        repository,
+        "benches/suite.rs",
+        &((0..6).map(group).collect::<String>() + rest),
+    )?;
+    run(repository, "cargo", &["fetch"])?;
+    library.commit(repository, "Use criterion")?;
+    let code =
+        std::fs::read_to_string(repository.join("src/lib.rs"))?.replace("{ helper7(", "{ helper6(");
+    subject::write(repository, "src/lib.rs", &code)?;
+    subject::commit(repository, "Share a helper within a group")?;
+    let (before, rest) = code.split_once("fn helper6").context("no helper")?;
+    subject::write(
+        repository,
+        "src/lib.rs",
+        &format!("{before}fn helper6{}", rest.replacen("500", "1000", 1)),
+    )?;
+    subject::commit(repository, "Slow that group down")?;
+    gate(repository, "one of six groups slower")
 }

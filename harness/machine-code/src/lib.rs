@@ -110,8 +110,11 @@ impl Program {
 
     /// Those whose first byte is surely an instruction.
     pub fn functions(&self) -> impl Iterator<Item = PieceId> {
-        let all = (0..self.pieces.len() as u32).map(PieceId);
-        all.filter(|&id| self.is_function(id))
+        self.pieces().filter(|&id| self.is_function(id))
+    }
+
+    fn pieces(&self) -> impl Iterator<Item = PieceId> + use<> {
+        (0..self.pieces.len() as u32).map(PieceId)
     }
 
     pub fn functions_named(&self, name: &str) -> &[PieceId] {

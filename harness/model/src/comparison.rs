@@ -88,10 +88,10 @@ pub struct Row {
     pub pairs: usize,
     /// The time spent on those pairs.
     pub seconds: f64,
-    /// How those pairs were taken: `plain`, `turns`, `fast-clock` or `fast-clock-turns`.
+    /// How those pairs were taken: in `turns`, or `plain`, one process after the other.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub method: Option<String>,
-    /// The ratio in long bursts, where it got some.
+    /// The ratio in a full run, where it got one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub long_ratio: Option<f64>,
     /// The ratio in the layouts that were first linked, where others did not bear it out.
@@ -129,7 +129,7 @@ pub enum Skipped {
     Unreached,
 }
 
-/// Evenly spaced quantiles: of the benchmark's own samples, or else of its bursts.
+/// Evenly spaced quantiles: of the benchmark's own samples, or else of its runs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Distributions {
@@ -257,7 +257,7 @@ impl Row {
 
     /// Whether it ran at head, or proved to do the same as at the base.
     pub fn has_result(&self) -> bool {
-        self.head.is_some() || self.ratio.is_some()
+        self.head.is_some() || self.ratio.is_some() || self.pairs > 0
     }
 
     /// The benchmark, with its variant, and with its metric unless that is the time.

@@ -306,7 +306,7 @@ impl Metric {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Samples {
     pub metric: Metric,
-    /// One for each burst. It is never empty.
+    /// One for each run. It is never empty.
     pub values: Vec<f64>,
     /// The reference's value beside each of those, or none at all.
     pub reference_values: Vec<f64>,

@@ -157,7 +157,7 @@ pub struct Point {
     pub interval: [f64; 2],
     /// The median as it was read, which holds the machine's speed at that moment.
     pub raw: f64,
-    /// The number of paired bursts behind the level.
+    /// The number of paired runs behind the level.
     pub pairs: usize,
     /// The benchmark reaches no change since the point before, so this is no new
     /// observation.

@@ -8,6 +8,9 @@ use tempfile::{NamedTempFile, TempDir};
 
 use super::system;
 
+/// How the name of each folder for a benchmark starts. A socket's path has room for little more.
+const FOR_BENCHMARK: &str = "bt";
+
 static TEMPORARY: Mutex<Option<PathBuf>> = Mutex::new(None);
 
 /// While a run holds its part of the cache, its temporary files go there. They are then
@@ -27,6 +30,28 @@ pub fn temporary_folder() -> io::Result<TempDir> {
 
 pub fn temporary_file() -> io::Result<NamedTempFile> {
     NamedTempFile::new_in(temporary())
+}
+
+/// It lies where `cargo bench` would have its temporary files. A file of its name among the run's
+/// own lets it be found after a kill.
+pub fn folder_for_benchmark() -> io::Result<TempDir> {
+    let folder = TempDir::with_prefix(FOR_BENCHMARK)?;
+    if temporary() != std::env::temp_dir() {
+        let name = folder.path().file_name().unwrap_or_default();
+        fs_err::write(temporary().join(name), "")?;
+    }
+    Ok(folder)
+}
+
+/// Removes a run's own temporary folder, and those that it made for its benchmarks.
+pub(super) fn remove_temporary(own: &Path) -> io::Result<()> {
+    let names = own.read_dir().into_iter().flatten().flatten();
+    for name in names.map(|entry| entry.file_name()) {
+        if name.to_string_lossy().starts_with(FOR_BENCHMARK) {
+            remove(&std::env::temp_dir().join(name))?;
+        }
+    }
+    remove(own)
 }
 
 /// Removes a folder if it exists, whatever modes a child gave to the folders in it.

@@ -8,16 +8,17 @@ pub mod folders;
 mod helpers;
 pub mod launcher;
 mod lock;
+mod looks;
 mod machine;
 pub mod orphans;
 pub mod recording;
 mod running;
 pub mod sampler;
 pub mod secrets;
+mod steps;
 mod stopwatch;
 mod system;
 pub mod tracer;
-mod turns;
 pub mod watchdog;
 
 use std::borrow::Cow;
@@ -32,19 +33,20 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
-pub use self::clock::{CAN_SET_CLOCK, Clock, Shortcut};
+pub use self::clock::{CAN_SET_CLOCK, Clock, ClockSettings, Pace, Reads};
 pub use self::environment::Environment;
 pub use self::helpers::run_helper;
 pub use self::lock::{lock, try_lock};
+pub use self::looks::Looks;
 pub use self::machine::{
     NoDownload, check_can_execute, check_machine, check_resources, may_pass, name_shortage,
 };
 use self::running::Running;
+pub use self::steps::{Cue, Player, Step, run_in_step};
 pub use self::stopwatch::{Stopwatch, without_pause};
 pub use self::system::{
-    CAN_TRACE, COUNTS_CHILDREN, LIBRARY_PATH, SHELL, can_pin, cpu_model, keep_script, link,
+    CAN_TRACE, COUNTS_CHILDREN, LIBRARY_PATH, SHELL, cpu_model, keep_script, link,
 };
-pub use self::turns::{Contender, run_in_turns};
 
 /// A child that prints more than this is ended.
 const MAX_OUTPUT: u64 = 64 << 20;
@@ -115,13 +117,6 @@ pub fn has_stopped() -> bool {
     check_interrupt().is_err() || HAS_STOPPED.load(Ordering::Relaxed)
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Placement {
-    Anywhere,
-    /// On one core, the same for every child, where the system allows it.
-    Pinned,
-}
-
 pub struct Finished {
     pub ending: Ending,
     pub stdout: String,
@@ -130,12 +125,6 @@ pub struct Finished {
     pub cpu: Duration,
     /// Of its largest process. Linux counts our own memory into it.
     pub peak_bytes: u64,
-    /// For about how many milliseconds it was seen with another thread or process.
-    pub threaded_ms: u32,
-    /// It was watched, and now and then none of its threads and children was ready to run.
-    pub waits: bool,
-    /// It was watched, and hardly ever had two of those ready to run.
-    pub is_serial: bool,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -150,15 +139,12 @@ pub enum Ending {
     Flooded,
 }
 
-pub fn run(command: &mut Command, limit: Duration, placement: Placement) -> Result<Finished> {
-    run_watched(command, limit, placement, Watch::default())
+pub fn run(command: &mut Command, limit: Duration) -> Result<Finished> {
+    run_watched(command, limit, Watch::default())
 }
 
 #[derive(Default)]
 pub struct Watch<'a> {
-    /// With it, the child is watched for waits, threads and children of its own. It tells
-    /// whether one that is there right now counts.
-    pub counts_threads: Option<&'a dyn Fn() -> bool>,
     /// It is given the end of stderr, several times a second.
     pub on_stderr: Option<&'a dyn Fn(&str)>,
     /// Another output of the child's, under the same limit.
@@ -170,21 +156,16 @@ pub fn run_together(
     commands: Vec<(&mut Command, Watch)>,
     limit: Duration,
 ) -> Result<Vec<Finished>> {
-    let start = |(command, watch)| Running::start(command, limit, Placement::Anywhere, watch);
+    let start = |(command, watch)| Running::start(command, limit, watch);
     let running: Vec<_> = commands.into_iter().map(start).collect::<Result<_>>()?;
     running.into_iter().map(|mut one| one.finish()).collect()
 }
 
-pub fn run_watched(
-    command: &mut Command,
-    limit: Duration,
-    placement: Placement,
-    watch: Watch,
-) -> Result<Finished> {
+pub fn run_watched(command: &mut Command, limit: Duration, watch: Watch) -> Result<Finished> {
     check_stop()?;
     match executor::current().and_then(|executor| executor.run(command, limit)) {
         Some(finished) => check_stop().map(|()| finished),
-        None => Running::start(command, limit, placement, watch)?.finish(),
+        None => Running::start(command, limit, watch)?.finish(),
     }
 }
 
@@ -252,8 +233,8 @@ pub fn read(mut file: &File) -> Result<String> {
 mod tests {
     use super::*;
 
-    fn shell(script: &str, limit: Duration, placement: Placement) -> Finished {
-        run(Command::new("sh").args(["-c", script]), limit, placement).unwrap()
+    fn shell(script: &str, limit: Duration) -> Finished {
+        run(Command::new("sh").args(["-c", script]), limit).unwrap()
     }
 
     const AMPLE: Duration = Duration::from_secs(600);
@@ -262,24 +243,13 @@ mod tests {
     fn a_child_that_ignores_sigterm_is_killed() {
         let limit = Duration::from_millis(200);
         assert_eq!(
-            shell("trap '' TERM; sleep 600", limit, Placement::Anywhere).ending,
+            shell("trap '' TERM; sleep 600", limit).ending,
             Ending::TimedOut(limit)
         );
     }
 
     #[test]
     fn a_flood_of_output_is_ended() {
-        assert_eq!(
-            shell("exec yes", AMPLE, Placement::Anywhere).ending,
-            Ending::Flooded
-        );
-    }
-
-    #[test]
-    fn only_the_pinned_child_is_pinned() {
-        let cores = |placement| shell("nproc", AMPLE, placement).stdout;
-        let before = cores(Placement::Anywhere);
-        assert_eq!(cores(Placement::Pinned), "1\n");
-        assert_eq!(cores(Placement::Anywhere), before);
+        assert_eq!(shell("exec yes", AMPLE).ending, Ending::Flooded);
     }
 }

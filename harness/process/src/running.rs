@@ -1,7 +1,7 @@
 //! One child, from its start to its end.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, PipeReader, Read};
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::thread;
@@ -11,43 +11,43 @@ use anyhow::{Context, Result};
 use wait4::{ResUse, Wait4};
 
 use super::system::{self, Group};
-use super::{Ending, Finished, MAX_OUTPUT, Placement, Stopwatch, Watch, check_stop, log, read};
+use super::{Ending, Finished, MAX_OUTPUT, Stopwatch, Watch, check_stop, log, read};
 
 /// The time between asking a group to end and killing it.
 const GRACE: Duration = Duration::from_secs(1);
 
-/// A child counts as waiting if it does so at more than one of so many looks. A few more
-/// are allowed for its start and its end.
-const LOOKS_FOR_A_WAIT: u32 = 50;
-const STRAY_WAITS: u32 = 1;
-
-/// The same for several busy threads, which also show while one hands over to another.
-const LOOKS_FOR_AN_OVERLAP: u32 = 20;
-
-/// Past this, a process is watched for threads no longer.
-const ENOUGH_THREADED_MS: u32 = 50;
-
 /// Its usage, and when it ended.
 type Exit = (io::Result<ResUse>, Instant);
+
+pub(super) enum Event {
+    Ended,
+    /// It may have announced a step on the stream of this number, and waits for an answer.
+    Announced(u8),
+}
+
+enum Message {
+    Exit(Exit),
+    Announcement(u8),
+}
 
 /// Dropping it kills the child's group.
 pub(super) struct Running<'a> {
     command: &'a Command,
     limit: Duration,
     watch: Watch<'a>,
-    group: Group,
+    pub group: Group,
     outputs: [File; 2],
+    /// How much of each has been handed out.
+    followed: [u64; 2],
     /// It moves on by each pause.
     start: Instant,
     stopwatch: Stopwatch,
     /// For how long we have kept it suspended.
     suspended: Duration,
-    exits: mpsc::Receiver<Exit>,
+    sender: mpsc::Sender<Message>,
+    messages: mpsc::Receiver<Message>,
     exit: Option<Exit>,
     is_over: bool,
-    /// Those at which a watched child had no busy thread, one, and more.
-    looks: [u32; 3],
-    threaded_ms: u32,
     /// Why it was asked to end, and when.
     stopped: Option<(Ending, Instant)>,
 }
@@ -56,7 +56,6 @@ impl<'a> Running<'a> {
     pub(super) fn start(
         command: &'a mut Command,
         limit: Duration,
-        placement: Placement,
         watch: Watch<'a>,
     ) -> Result<Self> {
         check_stop()?;
@@ -68,9 +67,9 @@ impl<'a> Running<'a> {
             .stdout(outputs[0].try_clone()?)
             .stderr(outputs[1].try_clone()?);
         let start = Instant::now();
-        let (group, mut child) = Group::spawn(command, placement == Placement::Pinned)
+        let (group, mut child) = Group::spawn(command)
             .with_context(|| format!("cannot start {}", command.get_program().display()))?;
-        let (sender, exits) = mpsc::channel();
+        let (sender, messages) = mpsc::channel();
         let running = Self {
             command,
             limit,
@@ -80,37 +79,60 @@ impl<'a> Running<'a> {
             start,
             stopwatch: Stopwatch::start(),
             suspended: Duration::ZERO,
-            exits,
+            followed: [0; 2],
+            sender: sender.clone(),
+            messages,
             exit: None,
             is_over: false,
-            looks: [0; 3],
-            threaded_ms: 0,
             stopped: None,
         };
-        let wait = move || sender.send((child.wait4(), Instant::now()));
+        let wait = move || _ = sender.send(Message::Exit((child.wait4(), Instant::now())));
         thread::Builder::new()
             .spawn(wait)
             .context("cannot start a thread")?;
         Ok(running)
     }
 
+    /// Passes on each announcement, until the pipe is closed.
+    pub(super) fn listen_to(&self, mut questions: PipeReader) -> Result<()> {
+        let (sender, mut stream) = (self.sender.clone(), [0]);
+        let listen = move || {
+            while questions.read_exact(&mut stream).is_ok() {
+                _ = sender.send(Message::Announcement(stream[0]));
+            }
+        };
+        (thread::Builder::new().spawn(listen).map(drop)).context("cannot start a thread")
+    }
+
+    /// Returns what stdout (1) or stderr (2) has got since the last call.
+    pub(super) fn new_output(&mut self, stream: u8) -> io::Result<String> {
+        let index = usize::from(stream == 2);
+        let (file, start) = (&self.outputs[index], self.followed[index]);
+        let mut bytes = vec![0; file.metadata()?.len().saturating_sub(start) as usize];
+        self.followed[index] += system::read_at(file, &mut bytes, start)? as u64;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    pub(super) fn watched_length(&self) -> u64 {
+        let file = self.watch.file.and_then(|file| file.metadata().ok());
+        file.map_or(0, |file| file.len())
+    }
+
     /// Waits for so long at most, and then holds the child to its limits.
-    pub(super) fn has_ended_within(&mut self, time: Duration) -> bool {
+    pub(super) fn wait(&mut self, time: Duration) -> Option<Event> {
         if self.is_over {
-            return true;
+            return Some(Event::Ended);
         }
-        if let Ok(exit) = self.exits.recv_timeout(time) {
-            (self.exit, self.is_over) = (Some(exit), true);
-            // Whatever it left behind would disturb the next timing.
-            self.group.kill();
-            return true;
-        }
-        let is_threaded =
-            |counts: &dyn Fn() -> bool| self.group.has_threads_or_children() && counts();
-        self.threaded_ms += u32::from(self.counts_threads().is_some_and(is_threaded));
-        if self.watch.counts_threads.is_some() {
-            self.looks[self.group.busy_threads().min(2)] += 1;
-        }
+        let announced = match self.messages.recv_timeout(time) {
+            Ok(Message::Exit(exit)) => {
+                (self.exit, self.is_over) = (Some(exit), true);
+                // Whatever it left behind would disturb the next timing.
+                self.group.kill();
+                return Some(Event::Ended);
+            }
+            Ok(Message::Announcement(stream)) => Some(Event::Announced(stream)),
+            Err(_) => None,
+        };
         if let Some(tell) = self.watch.on_stderr {
             tell(&system::end_of(&self.outputs[1]));
         }
@@ -127,21 +149,7 @@ impl<'a> Running<'a> {
             self.stopped = Some((ending, Instant::now()));
             self.group.ask_to_end();
         }
-        false
-    }
-
-    /// Unless all its threads and children are waiting, or it has been asked to end. It
-    /// returns whether it did.
-    pub(super) fn suspend_if_busy(&mut self) -> bool {
-        let is_busy = !self.is_ending() && self.group.busy_threads() > 0;
-        if is_busy {
-            self.group.suspend();
-        }
-        is_busy
-    }
-
-    pub(super) fn has_stopped(&self) -> bool {
-        self.group.has_stopped()
+        announced
     }
 
     /// Whether it has been asked to end.
@@ -149,16 +157,22 @@ impl<'a> Running<'a> {
         self.stopped.is_some()
     }
 
-    pub(super) fn resume_after(&mut self, pause: Duration) {
+    pub(super) fn resume_after(&mut self, pause: Duration, was_stopped: bool) {
         self.start += pause;
         self.suspended += pause;
-        self.group.resume();
+        if was_stopped {
+            self.group.resume();
+        }
+    }
+
+    /// Its time limit counts from now.
+    pub(super) fn restart_limit(&mut self) {
+        (self.stopwatch, self.suspended) = (Stopwatch::start(), Duration::ZERO);
     }
 
     /// Waits for its end. It is called once.
     pub(super) fn finish(&mut self) -> Result<Finished> {
-        let pause = Duration::from_millis(self.watch.counts_threads.map_or(25, |_| 1));
-        while !self.has_ended_within(pause) {}
+        while !matches!(self.wait(Duration::from_millis(25)), Some(Event::Ended)) {}
         let (usage, end) = self.exit.take().context("a child was waited for twice")?;
         let wall = end.saturating_duration_since(self.start);
         if let Err(stop) = check_stop() {
@@ -173,7 +187,7 @@ impl<'a> Running<'a> {
             None => Ending::Failed(usage.status),
         };
         log(self.command, wall, &ending);
-        let looks: u32 = self.looks.iter().sum();
+
         let [stdout, stderr] = self.outputs.each_ref().map(read);
         Ok(Finished {
             ending,
@@ -182,14 +196,7 @@ impl<'a> Running<'a> {
             wall,
             cpu: usage.rusage.utime + usage.rusage.stime,
             peak_bytes: usage.rusage.maxrss,
-            threaded_ms: self.threaded_ms,
-            waits: self.looks[0] > STRAY_WAITS + looks / LOOKS_FOR_A_WAIT,
-            is_serial: self.looks[2] < looks.div_ceil(LOOKS_FOR_AN_OVERLAP),
         })
-    }
-
-    fn counts_threads(&self) -> Option<&'a dyn Fn() -> bool> {
-        (self.watch.counts_threads).filter(|_| self.threaded_ms < ENOUGH_THREADED_MS)
     }
 
     fn is_overdue(&self) -> bool {

@@ -1,9 +1,9 @@
 //! A process between benchtrail and a benchmark or a build, which sees the functions that it
 //! enters, the files that it uses and the programs that it starts.
 //!
-//! Each function gets a breakpoint that is taken out at its first hit, and only the system calls
-//! that take a path are stopped at, so a run soon goes at full speed. It needs no privilege,
-//! since what it traces is its child.
+//! Each function gets a breakpoint that is taken out at its first hit, and put back for the next
+//! step. Only the system calls that take a path are stopped at, so a run soon goes at full speed.
+//! It needs no privilege, since what it traces is its child.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
@@ -16,7 +16,7 @@ use anyhow::{Context, Result, bail};
 use machine_code::select::Entered;
 use serde::{Deserialize, Serialize};
 
-use super::{Ending, Placement, folders, launcher, system};
+use super::{Ending, folders, launcher, system};
 
 /// The first argument that makes this program the tracer.
 pub(super) const WORD: &str = "--trace";
@@ -31,31 +31,34 @@ pub struct Plan {
     pub programs: BTreeMap<PathBuf, Functions>,
     /// Only the files in this folder are logged, by their paths from it.
     pub root: PathBuf,
-    /// Each use of a file is appended here at once, so that a kill loses none.
-    pub log: PathBuf,
-    /// Whether it is cargo's children that are watched, each for the package that it builds.
-    pub is_build: bool,
-    /// The variable that names a folder for the results. Once one is there, the
-    /// benchmark has been timed, and nothing that follows can bear on it.
-    pub results_variable: Option<String>,
+    /// With a log, it is cargo's children that are watched, each for the package that it builds.
+    /// Each use of a file is appended there at once, so that a kill loses none.
+    pub build_log: Option<PathBuf>,
 }
 
 /// Addresses are those of the program's file.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Functions {
     pub entry: u64,
     /// In order.
     pub addresses: Vec<u64>,
+    /// The variables whose changes are noted at the end of each step.
+    pub variables: Vec<std::ops::Range<u64>>,
 }
 
+/// What a program did between two announcements.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Trace {
     /// For each of the plan's programs that ran.
     pub programs: BTreeMap<PathBuf, Entered>,
+    /// In their order. A build has them only in its log.
+    pub files: Vec<FileUse>,
+    /// The addresses of the plan's variables that changed.
+    pub written: BTreeSet<u64>,
 }
 
 /// One line of the log.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct FileUse {
     pub user: User,
     pub path: PathBuf,
@@ -91,16 +94,13 @@ pub fn is_available() -> bool {
         let folder = folders::temporary_folder()?;
         let plan = Plan {
             root: folder.path().to_owned(),
-            log: folder.path().join("log"),
+
             ..Plan::default()
         };
         let words = wrapper(&plan, folder.path())?;
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]).args(["sh", "-c", ":"]);
-        Ok(
-            super::run(&mut command, Duration::from_secs(60), Placement::Anywhere)?.ending
-                == Ending::Success,
-        )
+        Ok(super::run(&mut command, Duration::from_secs(60))?.ending == Ending::Success)
     });
     system::CAN_TRACE && matches!(*WORKS, Ok(true))
 }
@@ -111,8 +111,8 @@ pub fn wrapper(plan: &Plan, folder: &Path) -> Result<Vec<OsString>> {
     launcher::wrapper(WORD, folder)
 }
 
-/// `None` where the tracer could not do its work.
-pub fn result(folder: &Path) -> Option<Trace> {
+/// Returns a trace for each step, or `None` where the tracer could not do its work.
+pub fn result(folder: &Path) -> Option<Vec<Trace>> {
     postcard::from_bytes(&std::fs::read(folder.join("trace")).ok()?).ok()
 }
 

@@ -52,5 +52,5 @@ pub(super) fn run(words: &[OsString]) -> Result<u8> {
 /// Only the holder of the share's lock may call this.
 pub fn clean_up(share: &Path, temporary: &Path) -> Result<()> {
     orphans::end(orphans::IN_CACHE, share)?;
-    Ok(folders::remove(temporary)?)
+    Ok(folders::remove_temporary(temporary)?)
 }

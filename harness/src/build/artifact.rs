@@ -22,8 +22,6 @@ pub(crate) struct Artifact {
     pub target: String,
     /// Equal ones have the same code and the same tracked files.
     pub fingerprint: Fingerprint,
-    /// A hash of the benchmarks' own files, without the code that they measure.
-    pub definition: String,
     pub executable: Executable,
     pub environment: Environment,
     /// Those that cargo's config and its build script set.

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use process::folders;
+use tempfile::TempDir;
 
 use super::dates;
 use super::outputs::{Stamp, entries_of, stamp};
@@ -14,6 +15,9 @@ use crate::project::git::{Checkout, TrackedFile};
 
 pub(super) struct CheckoutState {
     checkout: Checkout,
+    /// It is `TMPDIR` for the benchmarks, so that no commit finds a fixture of another. It lies
+    /// in the system's own, which may be a faster file system, and has a path that fits a socket.
+    pub temporary: TempDir,
     /// Each tracked file, as it should be.
     files: RefCell<Vec<(PathBuf, Option<Stamp>)>>,
     /// Every file that has been seen there.
@@ -28,6 +32,7 @@ impl CheckoutState {
         let (seen, made) = Default::default();
         let state = Self {
             checkout,
+            temporary: process::folders::folder_for_benchmark()?,
             files,
             seen,
             made,

@@ -13,7 +13,7 @@ use std::time::Duration;
 use anyhow::Result;
 use fs_err as fs;
 use model::record::Stage;
-use process::{Ending, Environment, Finished, Placement, folders, launcher};
+use process::{Ending, Environment, Finished, folders, launcher};
 use walkdir::{DirEntry, WalkDir};
 
 use super::context::BuildContext;
@@ -181,7 +181,7 @@ fn build(command: &Command, context: &BuildContext, snapshot: &Arc<Snapshot>) ->
     let artifact = Artifact {
         target: command.target(),
         fingerprint: snapshot::digest(&command.target(), &*snapshot.source.files).into(),
-        definition: command.target(),
+
         executable,
         environment,
         variables: Vec::new(),
@@ -261,7 +261,7 @@ impl Setup {
             .args(launcher::arguments()?)
             .args(step.to_vec())
             .env(launcher::FOLDER_VARIABLE, usage.path());
-        process::run(&mut command, limit, Placement::Anywhere)
+        process::run(&mut command, limit)
     }
 
     pub(super) fn before_run(&self, limit: Duration) -> Result<()> {

@@ -100,9 +100,7 @@ impl Outputs {
             .contents_first(true)
             .into_iter()
             .flatten();
-        // This one is the benchmarks' own, for what they make once.
-        let scratch = slots.target().join("tmp");
-        for entry in entries.filter(|entry| !entry.path().starts_with(&scratch)) {
+        for entry in entries {
             if entry.file_type().is_dir() {
                 // It fails for a folder that holds a file that stays.
                 _ = std::fs::remove_dir(entry.path());
@@ -111,6 +109,7 @@ impl Outputs {
             }
         }
 
+        fs::create_dir_all(slots.target_temporary())?;
         let now = super::dates::now_in(&slot)?.into();
         for (inner, output) in &self.0 {
             process::check_interrupt()?;

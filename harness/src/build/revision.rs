@@ -29,8 +29,6 @@ pub(crate) struct Revision {
     pub was_compiled: bool,
     /// The targets and packages whose benchmarks don't all run.
     left_out: Vec<Warning>,
-    /// The ids of the targets in side workspaces.
-    side_targets: Vec<String>,
     absent: Vec<Absent>,
     /// Each `Cargo.lock` as the build used it, committed or not, by its folder.
     lockfiles: BTreeMap<PathBuf, String>,
@@ -73,16 +71,12 @@ impl Revision {
             );
         }
         targets.extend(commands::builds(context, snapshot)?);
-        let side_targets = workspace
-            .benches()
-            .filter(|(package, _)| package.root != workspace.root);
         Ok(Self {
             commit: context.source.commit.clone(),
             rustc: context.cargo().compiler.version().to_owned(),
             targets,
             was_compiled,
             left_out,
-            side_targets: side_targets.map(|(_, target)| target.id.clone()).collect(),
             absent: context.absent.clone(),
             lockfiles: context.lockfiles(),
         })
@@ -146,10 +140,6 @@ impl Revision {
             } => Some((what, fault)),
             _ => None,
         })
-    }
-
-    pub(crate) fn is_in_side_workspace(&self, target: &str) -> bool {
-        self.side_targets.iter().any(|id| id == target)
     }
 
     /// The old and the new compiler, if they differ.

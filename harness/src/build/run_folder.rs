@@ -8,14 +8,21 @@ use std::time::Duration;
 use anyhow::Result;
 use filetime::FileTime;
 use fs_err::{self as fs, File};
-use process::orphans;
+use process::{folders, orphans};
 
 use super::checkout_state::CheckoutState;
 use super::{Artifact, Slots, target_link};
+use crate::project::cache;
 use crate::project::cargo::is_dynamic_library;
 
-/// Elsewhere, each new executable is first scanned for malware, which outlasts a burst.
+/// Elsewhere, each new executable is first scanned for malware, which outlasts a quick round.
 const ARE_COPIES_CHEAP: bool = cfg!(target_os = "linux");
+
+const TEMPORARY_VARIABLES: &[&str] = if cfg!(windows) {
+    &["TMP", "TEMP"]
+} else {
+    &["TMPDIR"]
+};
 
 /// While it is held, its slot is given to no other commit.
 pub(crate) struct RunFolder<'a> {
@@ -44,6 +51,9 @@ impl<'a> RunFolder<'a> {
     pub(crate) fn before_run(&self, command: &mut Command, limit: Duration) -> Result<()> {
         self.enter()?;
         command.env(orphans::IN_BENCHMARK, self.slots.share());
+        for variable in TEMPORARY_VARIABLES {
+            command.env(variable, self.state.temporary.path());
+        }
         let (
             Artifact {
                 linked_workspace,
@@ -56,6 +66,20 @@ impl<'a> RunFolder<'a> {
             .iter()
             .try_for_each(|root| target_link::point(root, &ours, &ours))?;
         setup.iter().try_for_each(|setup| setup.before_run(limit))
+    }
+
+    pub(crate) fn empty_temporary_folders(&self) -> Result<()> {
+        self.enter()?;
+        for folder in [self.state.temporary.path(), &self.slots.target_temporary()] {
+            folders::make_writable(folder);
+            cache::empty(folder)?;
+        }
+        Ok(())
+    }
+
+    /// Whether a run has left something in `TMPDIR`, where the tracer doesn't look.
+    pub(crate) fn has_temporary_files(&self) -> bool {
+        (self.state.temporary.path().read_dir()).is_ok_and(|mut files| files.next().is_some())
     }
 
     /// Undoes one run, and returns a file that it edited. Only a `thorough` look sees all files.

@@ -16,7 +16,7 @@ use super::context::BuildContext;
 use super::framework::{self, Entry, Evidence, Framework};
 use super::names::names;
 use super::ownership::Ownership;
-use super::snapshot::{Snapshot, digest};
+use super::snapshot::Snapshot;
 use super::{Artifact, RunFolder, Slots, untracked};
 use crate::error::Attempt;
 use crate::project::cargo::{BenchTarget, Executable, Package};
@@ -99,7 +99,9 @@ impl Build {
         let variables = cargo.variables(&executable);
         let mut environment = cargo.environment_of(package, &executable)?;
         let mut drivers = executable.drivers.iter();
-        if let Some((name, version)) = drivers.find(|(name, _)| framework.driver() == Some(name)) {
+        if let Some((name, version)) =
+            drivers.find(|(name, _)| framework.traits().driver == Some(name))
+        {
             let provided = cargo.provide(name, version, &context.slots.share().join("tools"));
             match Attempt::of(provided)? {
                 Attempt::Worked(folder) => folder
@@ -118,16 +120,11 @@ impl Build {
             true => Ownership::default(),
             false => Ownership::of(&target.source, &executable, context),
         };
-        let own = context
-            .source
-            .files
-            .iter()
-            .filter(|file| files.own.contains(&file.path));
         let input = |input| snapshot.source.in_slot(&context.root).join(input);
         let artifact = Artifact {
             target: target.id.clone(),
             fingerprint: snapshot.fingerprint(&target.id, &bytes),
-            definition: digest(&target.id, own),
+
             withheld: strings().filter(is_withheld).map(String::from).collect(),
             environment,
             runner: cargo.runner()?,

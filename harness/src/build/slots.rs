@@ -160,6 +160,11 @@ impl Slots {
         self.folder().join("target")
     }
 
+    /// It is `CARGO_TARGET_TMPDIR`, where benchmarks keep what they make once.
+    pub(super) fn target_temporary(&self) -> PathBuf {
+        self.target().join("tmp")
+    }
+
     /// It holds the target folders of commands.
     pub(super) fn commands(&self) -> PathBuf {
         self.target().join("benchtrail-commands")

@@ -107,6 +107,19 @@ impl UsedFiles {
         used.was_made |= kind == Use::Create;
     }
 
+    /// Takes in those of a later run.
+    pub(crate) fn extend(&mut self, later: Self) {
+        self.is_incomplete |= later.is_incomplete;
+        self.listed.extend(later.listed);
+        for (path, used) in later.files {
+            self.files.entry(path).or_insert(used).was_opened |= used.was_opened;
+        }
+    }
+
+    pub(crate) fn has_one_ending_in(&self, end: &Path) -> bool {
+        self.files.keys().any(|path| path.ends_with(end))
+    }
+
     pub(crate) fn is_incomplete(&self) -> bool {
         self.is_incomplete
     }

@@ -128,7 +128,7 @@ impl Goal for WithinBound {
 impl Planner for Auditing<'_> {
     type Goal = WithinBound;
     const PACE: Pace = Pace {
-        in_hand: usize::MAX,
+        leaves_time: false,
         largest_share: 1,
         stores_answers: false,
     };

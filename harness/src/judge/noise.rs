@@ -108,7 +108,7 @@ impl Goal for EnoughPairs {
 impl Planner for AgainstItself<'_> {
     type Goal = EnoughPairs;
     const PACE: Pace = Pace {
-        in_hand: usize::MAX,
+        leaves_time: false,
         largest_share: 1,
         stores_answers: false,
     };
@@ -150,7 +150,7 @@ impl Planner for AgainstItself<'_> {
 }
 
 fn noise(pairing: &Pairing, max_time: Duration, tests: usize) -> Result<Noise> {
-    let times = pairing.time_samples().context("a burst has no time")?;
+    let times = pairing.time_samples().context("a run has no time")?;
     let ratios: Vec<_> = times
         .values
         .iter()

@@ -2,31 +2,42 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
+use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use model::BenchmarkId;
-use model::record::Stage;
 
-use super::burst::{Burst, Case};
-use super::method::Turns;
-use super::{Counter, Listing, Probe, outcome_of, probe, uncounted_fact};
+use super::probe::{Probe, Probed};
+use super::results::Run;
+use super::{Counter, Listing, uncounted_fact};
 use crate::build::Build;
-use crate::build::framework::Reading;
-use crate::error::{Attempt, Fault};
+use crate::build::framework::{Entry, Reading, Timed};
+use crate::error::Attempt;
 
 /// A peak of memory that is the same in so many runs is taken for exact, and is read no
 /// more.
 const REPEATS_FOR_EXACT: usize = 4;
+
+/// The system takes a while to spread the threads of a new process over the cores.
+const LEAST_WITH_THREADS: Duration = Duration::from_millis(60);
+
+/// After a run that was too short, the next is so many times longer, and so holds three
+/// iterations where that one held one. It grows only so often.
+const GROWTH: f64 = 2.2;
+const MAX_GROWTHS: usize = 5;
 
 /// Its clones share what is learned.
 #[derive(Clone)]
 pub(crate) struct Benchmark(Rc<Shared>);
 
 struct Shared {
-    case: Case,
-    probe: RefCell<Probe>,
-    /// Whether the probe is known to suit this build.
-    is_fitted: Cell<bool>,
+    listing: Rc<Listing>,
+    id: BenchmarkId,
+    /// The id of the entry that holds it.
+    entry_id: BenchmarkId,
+    probe: Probe,
+    /// For how long it runs in a quick round, and how often that has grown.
+    duration: Cell<(Duration, usize)>,
     /// The last that were read, and how many runs have given them, unless two ever differed.
     peaks: RefCell<(Vec<Reading>, Option<usize>)>,
     tracked: OnceCell<Vec<(&'static str, Attempt<Reading>)>>,
@@ -34,148 +45,131 @@ struct Shared {
 }
 
 impl Benchmark {
-    /// `is_fitted` says that the probe was of this very build.
-    pub(crate) fn new(
+    /// Returns those that an entry holds.
+    pub(crate) fn all_of(
         listing: &Rc<Listing>,
-        [entry_id, id]: [&BenchmarkId; 2],
-        probe: Probe,
-        is_fitted: bool,
+        entry: &BenchmarkId,
         counter: &Counter,
-    ) -> Self {
-        let (listing, id, entry_id) = (listing.clone(), id.clone(), entry_id.clone());
-        Self(Rc::new(Shared {
-            case: Case {
-                listing,
-                id,
-                entry_id,
-                threads: probe.threads,
-                index: probe.index,
-            },
-            probe: RefCell::new(probe),
-            is_fitted: Cell::new(is_fitted),
-            peaks: RefCell::new((Vec::new(), Some(0))),
-            tracked: OnceCell::new(),
-            counter: counter.clone(),
-        }))
+    ) -> Result<Probed<Self>> {
+        let new = |id: &BenchmarkId, probe: Probe| {
+            let least = if probe.is_threaded {
+                LEAST_WITH_THREADS
+            } else {
+                Duration::ZERO
+            };
+            let benchmark = Self(Rc::new(Shared {
+                listing: listing.clone(),
+                id: id.clone(),
+                entry_id: entry.clone(),
+                duration: Cell::new((listing.traits.quick.max(least), 0)),
+                probe,
+                peaks: RefCell::new((Vec::new(), Some(0))),
+                tracked: OnceCell::new(),
+                counter: counter.clone(),
+            }));
+            benchmark.grows_after(&benchmark.probe().timed, benchmark.probe().wall);
+            benchmark
+        };
+        let one = |(id, probe): (BenchmarkId, Attempt<Probe>)| {
+            let benchmark = probe.into_result().map(|probe| new(&id, probe));
+            (id, benchmark.map_or_else(Attempt::Failed, Attempt::Worked))
+        };
+        Ok(listing.probe(entry)?.into_iter().map(one).collect())
     }
 
     pub(crate) fn id(&self) -> &BenchmarkId {
-        &self.0.case.id
+        &self.0.id
     }
 
     pub(crate) fn entry_id(&self) -> &BenchmarkId {
-        &self.0.case.entry_id
+        &self.0.entry_id
     }
 
     pub(crate) fn build(&self) -> &Rc<Build> {
-        &self.0.case.listing.build
-    }
-
-    pub(crate) fn probe(&self) -> Probe {
-        self.0.probe.borrow().clone()
+        &self.0.listing.build
     }
 
     /// Whether it has threads or children.
     pub(crate) fn is_threaded(&self) -> bool {
-        self.0.probe.borrow().tuning.is_threaded
+        self.probe().is_threaded || self.build().is_command()
     }
 
-    /// Whether its usual bursts beside the other are long enough to show what comes late.
-    pub(crate) fn runs_long(&self, other: &Self) -> bool {
-        let [own, other] = [self, other].map(|side| side.probe().tuning);
-        self.case()
-            .framework()
-            .sampling(&own, &other, None)
-            .is_long()
+    /// Whether its memory kept growing, or it read the clock. It may then do other work later.
+    pub(crate) fn may_drift(&self) -> bool {
+        self.probe().grows || self.probe().timed.reads_clock
     }
 
-    /// Whether they are short, and can be made long.
-    pub(crate) fn can_run_longer(&self, other: &Self) -> bool {
-        let [own, other] = [self, other].map(|side| side.probe().tuning);
-        self.case()
-            .framework()
-            .long_sampling(&own, &other)
-            .is_some()
+    pub(super) fn listing(&self) -> &Rc<Listing> {
+        &self.0.listing
     }
 
-    pub(super) fn case(&self) -> &Case {
-        &self.0.case
+    pub(super) fn entry(&self) -> &Entry {
+        &self.listing().entries[self.entry_id()]
     }
 
-    pub(super) fn is_fitted(&self) -> bool {
-        self.0.is_fitted.get()
+    pub(super) fn probe(&self) -> &Probe {
+        &self.0.probe
     }
 
-    /// Takes another build's probe for its own, if that fits its first burst.
-    pub(super) fn fit(&self, burst: &Burst) -> bool {
-        let mut probe = self.0.probe.borrow_mut();
-        self.0.is_fitted.set(probe.fits(burst));
-        if self.is_fitted() {
-            probe.tuning.time = burst.timed.time();
-            probe.turns = Turns::after(self.case(), burst);
-            probe.is_serial = burst.is_serial;
+    /// Returns for about how long it runs in a quick round.
+    pub(super) fn duration(&self) -> Duration {
+        self.0.duration.get().0
+    }
+
+    /// Returns whether a run was too short to count, and the next will be longer.
+    pub(super) fn grows_after(&self, timed: &Timed, wall: Duration) -> bool {
+        let (duration, growths) = self.0.duration.get();
+        let grows = timed.is_too_short && growths < MAX_GROWTHS;
+        if grows {
+            let lasted = wall.max(timed.total).max(duration);
+            self.0.duration.set((lasted.mul_f64(GROWTH), growths + 1));
         }
-        self.is_fitted()
+        grows
     }
 
-    /// It fails with the benchmark's fault, where that doesn't run in this build.
-    pub(super) fn probe_again(&self) -> Result<()> {
-        tracing::debug!(
-            "probing {} again: this build is unlike the one that was probed",
-            self.id()
+    /// Whether a run with single iterations must give the peaks that this one lacks.
+    pub(super) fn needs_peaks(&self, run: &Run) -> bool {
+        run.timed.lacks_peaks
+            && self
+                .0
+                .peaks
+                .borrow()
+                .1
+                .is_none_or(|seen| seen < REPEATS_FOR_EXACT)
+    }
+
+    pub(super) fn note_peaks(&self, single: &Run) {
+        let (known, repeats) = &mut *self.0.peaks.borrow_mut();
+        let peaks = Vec::from_iter(
+            single
+                .timed
+                .readings
+                .iter()
+                .filter(|one| one.is_peak())
+                .cloned(),
         );
-        let all = probe(&self.0.case.listing, self.entry_id())?;
-        let Some(outcome) = outcome_of(&all, self.entry_id(), self.id()).cloned() else {
-            bail!(Fault::new(
-                Stage::Run,
-                "its framework gave no result for it"
-            ));
-        };
-        self.0.probe.replace(outcome.into_result()?);
-        self.0.is_fitted.set(true);
-        Ok(())
+        *repeats = (repeats.filter(|&seen| seen == 0 || *known == peaks)).map(|seen| seen + 1);
+        *known = peaks;
     }
 
-    pub(super) fn set_turns(&self, turns: Turns) {
-        self.0.probe.borrow_mut().turns = turns;
-    }
-
-    pub(super) fn drop_fast_clock(&self) {
-        self.0.probe.borrow_mut().tuning.takes_fast_clock = false;
-    }
-
-    /// Adds what a burst itself can't show, which may take further runs.
-    pub(super) fn complete(&self, burst: &mut Burst) -> Result<()> {
-        burst.timed.replace(self.peaks(burst)?);
+    /// Adds what a round itself can't show, which may take further runs.
+    pub(super) fn complete(&self, run: &mut Run) -> Result<()> {
+        if run.timed.lacks_peaks {
+            run.timed.replace(self.0.peaks.borrow().0.clone());
+        }
         if self.0.tracked.get().is_none() {
             _ = self.0.tracked.set(self.0.counter.track(self)?);
         }
         for (metric, outcome) in self.0.tracked.get().into_iter().flatten() {
             match outcome {
-                Attempt::Worked(reading) => burst.timed.replace(vec![reading.clone()]),
+                Attempt::Worked(reading) => run.timed.replace(vec![reading.clone()]),
                 Attempt::Failed(fault) => {
-                    _ = burst
+                    _ = run
                         .facts
                         .insert(uncounted_fact(metric), fault.cause().to_owned())
                 }
             }
         }
         Ok(())
-    }
-
-    fn peaks(&self, burst: &Burst) -> Result<Vec<Reading>> {
-        let (case, (known, repeats)) = (self.case(), &mut *self.0.peaks.borrow_mut());
-        let trial = |sampling, limit| {
-            if repeats.is_some_and(|repeats| repeats >= REPEATS_FOR_EXACT) {
-                return Ok(None);
-            }
-            let burst = case.try_within(sampling, limit, case.listing.invocation())?;
-            Ok(burst.map(|burst| burst.timed))
-        };
-        if let Some(peaks) = case.framework().peaks(&burst.timed, &trial)? {
-            *repeats = (repeats.filter(|&seen| seen == 0 || *known == peaks)).map(|seen| seen + 1);
-            *known = peaks;
-        }
-        Ok(known.clone())
     }
 }

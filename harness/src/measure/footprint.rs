@@ -1,39 +1,59 @@
-//! Runs a benchmark untimed, to see the functions, the files and the programs that it uses.
+//! Runs a target untimed, to see the functions, the files and the programs that each of its
+//! benchmarks uses, and what it may inherit from those before it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
-use std::time::SystemTime;
+use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
-use machine_code::select::{Entered, StartUp};
+use anyhow::{Result, bail};
+use machine_code::select::Entered;
 use model::BenchmarkId;
 use model::record::Stage;
 use process::folders;
-use process::tracer::{self, Functions, Plan};
+use process::tracer::{self, Functions, Plan, Trace, Use};
 use serde::{Deserialize, Serialize};
 
 use super::Listing;
-use super::invocation::Invocation;
+use super::results::{Fate, Outcome};
+use super::script::{Part, Played, Purpose, Script};
 use crate::build::UsedFiles;
-use crate::build::framework::{Output, Sampling, Timed, Tuning};
-use crate::error::{Attempt, Fault};
+use crate::build::framework::Length;
+use crate::error::Fault;
 use crate::progress::{self, Activity};
 
-#[derive(Clone, Serialize, Deserialize)]
+/// Without it, glibc counts the blocks that it has cached for a thread as in use.
+const EXACT_HEAP: (&str, &str) = ("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0");
+
+/// A framework keeps fewer bytes of a benchmark for itself.
+const LEAST_STATE: u64 = 2048;
+
+/// The benchmarks that get a longer run share so much time, unless they show a sign of drift.
+const TIME_FOR_LONGER_RUNS: Duration = Duration::from_secs(10);
+const SHORTEST_LONGER_RUN: Duration = Duration::from_millis(100);
+
+/// The functions that get a breakpoint, by their programs.
+pub(crate) type Watched = BTreeMap<PathBuf, Functions>;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Footprint {
-    /// The executable, and each program of the build that it started.
+    /// The executable, and each program of the build that was started.
     pub programs: BTreeMap<PathBuf, Entered>,
     pub files: UsedFiles,
-    /// It ran for as long as a long burst.
-    pub is_long: bool,
-    /// False where the runs ended once they had shown that it must be timed.
-    pub is_whole: bool,
-    /// When the benchmark ran, which may have been in an earlier build.
-    pub date: SystemTime,
+    /// It left memory, a changed variable or a file, which a later benchmark may use.
+    leaves_state: bool,
+    /// It left memory or read the clock, and so may take other paths as it goes on.
+    may_drift: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Footprints {
+    /// What the executable enters before its first benchmark. No footprint repeats it.
+    pub start_up: BTreeSet<u64>,
+    pub entries: BTreeMap<BenchmarkId, Result<Footprint, Unseen>>,
 }
 
 /// Why a benchmark has no footprint, and so is timed after any change.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Unseen {
     /// An earlier run wrote this file, with code that this run didn't enter.
     ReadsLeftOver(PathBuf),
@@ -41,147 +61,285 @@ pub(crate) enum Unseen {
     Failed(Fault),
 }
 
-type Watched = BTreeMap<PathBuf, Functions>;
-
 impl Footprint {
-    fn new() -> Self {
-        let (programs, files) = Default::default();
-        Self {
-            programs,
-            files,
-            is_long: false,
-            is_whole: true,
-            date: SystemTime::now(),
+    /// `is_own` says that the benchmark itself did this, and not something before it.
+    fn add(&mut self, trace: &Trace, is_own: bool) {
+        for (path, entered) in &trace.programs {
+            let known = self.programs.entry(path.clone()).or_default();
+            let functions = if is_own {
+                &mut known.functions
+            } else {
+                &mut known.before
+            };
+            functions.extend(&entered.functions);
+            known.has_threads |= is_own && entered.has_threads;
         }
+        trace
+            .files
+            .iter()
+            .for_each(|one| self.files.add(one.clone()));
+    }
+
+    /// Adds what another run showed.
+    pub(crate) fn with(mut self, other: Self) -> Self {
+        for (path, entered) in other.programs {
+            let known = self.programs.entry(path).or_default();
+            known.functions.extend(entered.functions);
+            known.before.extend(entered.before);
+            known.has_threads |= entered.has_threads;
+        }
+        self.files.extend(other.files);
+        self
     }
 }
 
 impl Listing {
-    /// What the build enters when it only lists its benchmarks.
-    pub(crate) fn start_up(&self, watched: &Watched) -> Result<StartUp> {
-        let (framework, mut footprint) = (&self.build.framework, Footprint::new());
-        let run = (&framework.start_up()[..], Sampling::default());
-        if let Some(fault) = self
-            .trace((watched, &StartUp::default()), run, &mut footprint)?
-            .fault()
-        {
-            bail!(fault);
-        }
-        let own = footprint.programs.remove(&self.build.executable.path);
-        Ok(StartUp {
-            functions: own.unwrap_or_default().functions,
-            // Where it shows that a benchmark is over, the set-up of later ones needn't count.
-            is_assumed: framework.folder_variable().is_none(),
-        })
-    }
-
-    /// It goes through at least as many iterations as a burst, unless what it has `is_enough`.
-    /// Where that `needs_more`, a long burst follows.
-    pub(crate) fn footprint(
+    /// Traces a quick run of these entries, and of the selected ones before them.
+    pub(crate) fn footprints(
         &self,
-        entry_id: &BenchmarkId,
-        watched: (&Watched, &StartUp),
-        is_enough: &dyn Fn(&Footprint) -> bool,
-        needs_more: &dyn Fn(&Footprint) -> bool,
-    ) -> Result<Result<Footprint, Unseen>> {
-        progress::doing(Activity::Tracing(entry_id.clone()));
-        let (entry, framework) = (&self.entries[entry_id], &self.build.framework);
-        let (mut footprint, mut has_edited) = (Footprint::new(), false);
-        let mut run = |sampling: Option<Sampling>, footprint: &mut Footprint| {
-            if !footprint.programs.is_empty() && is_enough(footprint) {
-                footprint.is_whole = false;
-                return anyhow::Ok(Vec::new());
-            }
-            let arguments = framework.arguments(entry, None, sampling);
-            let clock = sampling.filter(|_| self.may_set_clock(entry_id));
-            let output = self.trace(watched, (&arguments, clock.unwrap_or_default()), footprint)?;
-            output.check_untimed()?;
-            has_edited |= output.edited.is_some();
-            let (rows, wall) = (
-                framework.rows(entry, &output)?.into_iter(),
-                output.process.wall,
-            );
-            let timed: Option<Vec<_>> =
-                rows.map(|row| Some(Timed { wall, ..row.timed? })).collect();
-            let timed = timed.filter(|all| !all.is_empty());
-            Ok(timed.ok_or(Fault::new(Stage::Run, "it timed nothing"))?)
-        };
-        let mut cover = || {
-            let mut last = None;
-            framework.cover(&mut |sampling| {
-                let rows: Vec<Timed> = run(sampling, &mut footprint)?;
-                let takes_shortcuts = self.may_set_clock(entry_id);
-                last = rows.first().map(Tuning::of).or(last.take());
-                last.iter_mut()
-                    .for_each(|tuning| tuning.takes_shortcuts = takes_shortcuts);
-                Ok(rows)
-            })?;
-            let long = last.and_then(|tuning| framework.long_sampling(&tuning, &tuning));
-            footprint.is_long = long.is_none()
-                || needs_more(&footprint) && run(long, &mut footprint).map(|_| true)?;
-            Ok(())
-        };
-        let covered = Attempt::of(cover())?;
-        let left_over = footprint.files.left_over(self.build.tree());
-        let unseen = (covered.fault().cloned().map(Unseen::Failed))
-            .or(has_edited.then_some(Unseen::EditsCheckout))
-            .or(left_over.map(|path| Unseen::ReadsLeftOver(self.build.shown(path))));
-        Ok(unseen.map_or(Ok(footprint), Err))
+        ids: &BTreeSet<&BenchmarkId>,
+        watched: &Watched,
+    ) -> Result<Footprints> {
+        let last = ids
+            .iter()
+            .map(|id| self.place(id))
+            .max()
+            .unwrap_or_default();
+        let mut all = Vec::from_iter(ids.iter().copied());
+        all.extend(all.first().map_or(Vec::new(), |id| self.up_to(id, last)));
+        self.trace(all, Length::Quick(self.traits.quick), watched)
     }
 
-    /// Adds one run to the footprint. The functions that it has already get no breakpoint, and
-    /// nor do those that every benchmark is assumed to enter.
+    /// Traces longer runs of some entries that have a footprint. Functions that they all entered
+    /// get no breakpoint, which would distort the framework's choice of iterations.
+    pub(crate) fn longer_footprints(
+        &self,
+        ids: &[&BenchmarkId],
+        known: &Footprints,
+        watched: &Watched,
+    ) -> Result<Vec<(BenchmarkId, Result<Footprint, Unseen>)>> {
+        let footprint = |id: &BenchmarkId| known.entries.get(id)?.as_ref().ok();
+        let (full, others): (Vec<_>, Vec<_>) = (ids.iter().copied())
+            .partition(|id| ids.len() == 1 || footprint(id).is_some_and(|one| one.may_drift));
+        let share = (TIME_FOR_LONGER_RUNS / others.len().max(1) as u32).max(SHORTEST_LONGER_RUN);
+        let mut found = Vec::new();
+        for (ids, length) in [(full, Length::Full), (others, Length::Quick(share))] {
+            let Some(last) = ids.iter().max_by_key(|id| self.place(id)) else {
+                continue;
+            };
+            let unseen = |(path, all): (&PathBuf, &Functions)| {
+                let entered = ids
+                    .iter()
+                    .filter_map(|id| footprint(id)?.programs.get(path));
+                let entered = Vec::from_iter(entered.map(|one| &one.functions));
+                let is_known = |address: &u64| {
+                    entered.len() == ids.len() && entered.iter().all(|own| own.contains(address))
+                };
+                let addresses = all
+                    .addresses
+                    .iter()
+                    .copied()
+                    .filter(|one| !is_known(one))
+                    .collect();
+                (
+                    path.clone(),
+                    Functions {
+                        entry: all.entry,
+                        addresses,
+                        variables: all.variables.clone(),
+                    },
+                )
+            };
+            let mut all = self.up_to(last, 0);
+            all.retain(|id| footprint(id).is_some_and(|one| one.leaves_state));
+            let longer = self.trace(
+                [all, ids.clone()].concat(),
+                length,
+                &watched.iter().map(unseen).collect(),
+            )?;
+            found.extend(
+                longer
+                    .entries
+                    .into_iter()
+                    .filter(|(id, _)| ids.contains(&id)),
+            );
+        }
+        Ok(found)
+    }
+
+    /// Where a process ends early, the next goes on with the rest.
     fn trace(
         &self,
-        (watched, start_up): (&Watched, &StartUp),
-        (arguments, clock): (&[String], Sampling),
-        footprint: &mut Footprint,
-    ) -> Result<Output> {
-        let (build, folder) = (&self.build, folders::temporary_folder()?);
-        let unseen = |(path, all): (&PathBuf, &Functions)| {
-            let assumed = (start_up.is_assumed && *path == build.executable.path)
-                .then_some(&start_up.functions);
-            let known = [
-                assumed,
-                footprint.programs.get(path).map(|one| &one.functions),
-            ];
-            let is_new =
-                |address: &u64| !known.iter().flatten().any(|known| known.contains(address));
-            let addresses = all.addresses.iter().copied().filter(is_new).collect();
-            (path.clone(), Functions { addresses, ..*all })
-        };
+        mut ids: Vec<&BenchmarkId>,
+        length: Length,
+        watched: &Watched,
+    ) -> Result<Footprints> {
+        progress::doing(Activity::Tracing(self.aliases.current(&self.build.target)));
+        ids.sort_by_key(|id| self.place(id));
+        ids.dedup();
+        let mut found = Footprints::default();
+        let mut groups = self.groups(&ids);
+        while let Some(group) = groups.pop() {
+            let left = self.trace_once(&group, length, watched, &mut found)?;
+            groups.extend((!left.is_empty()).then_some(left));
+        }
+        self.build.end_orphans()?;
+        Ok(found)
+    }
+
+    /// It returns the entries that the process did not reach.
+    fn trace_once<'a>(
+        &self,
+        ids: &[&'a BenchmarkId],
+        length: Length,
+        watched: &Watched,
+        found: &mut Footprints,
+    ) -> Result<Vec<&'a BenchmarkId>> {
+        let folder = folders::temporary_folder()?;
         let plan = Plan {
-            programs: watched.iter().map(unseen).collect(),
-            root: build.slot().to_owned(),
-            log: folder.path().join("log"),
-            is_build: false,
-            results_variable: build.framework.folder_variable().map(String::from),
+            programs: watched.clone(),
+            root: self.build.slot().to_owned(),
+            build_log: None,
         };
         let failure = |cause: &str| Fault::new(Stage::Run, cause);
         let wrapper =
             tracer::wrapper(&plan, folder.path()).map_err(|error| failure(&error.to_string()))?;
-        let invocation = Invocation {
-            wrapper: &wrapper,
-            fast_clock: clock.fast_clock,
-            shortcut: clock.shortcut,
-            ..self.invocation()
+        let part = |&id| Part {
+            duration: if let Length::Quick(time) = length {
+                Some(time)
+            } else {
+                None
+            },
+            may_end: true,
+            ..Part::quick(self, id)
         };
-        let output = invocation.run(arguments)?;
-        let Some(trace) = tracer::result(folder.path()) else {
-            bail!(output.fault().unwrap_or(failure("it left no trace")));
-        };
-        for (path, entered) in trace.programs {
-            let known = footprint.programs.entry(path).or_default();
-            known.functions.extend(entered.functions);
-            known.has_threads |= entered.has_threads;
-        }
-        tracer::read_log(&plan.log)
-            .into_iter()
-            .for_each(|one| footprint.files.add(one));
-        ensure!(
-            !footprint.files.is_incomplete(),
-            failure("it uses io_uring or a 32-bit program, whose files can't be seen")
+        let mut script = Script::new(
+            self,
+            length,
+            ids.iter().map(part).collect(),
+            self.may_have_clock(ids[0]),
         );
-        Ok(output)
+        (script.invocation.wrapper, script.invocation.variables) = (&wrapper, &[EXACT_HEAP]);
+        if let Some(clock) = &mut script.invocation.clock {
+            (clock.is_traced, clock.weighs_heap) = (true, true);
+        }
+        // The code that makes a fixture must be seen.
+        self.build.run_folder()?.empty_temporary_folders()?;
+        let played = script.play()?;
+        let fates = script.read(&played)?;
+        let traces = match tracer::result(folder.path()) {
+            Some(traces) => traces,
+            None if played.has_timed_out() => Vec::new(),
+            None => bail!(played.output.fault().unwrap_or(failure("it left no trace"))),
+        };
+        let has_fixtures = self.build.run_folder()?.has_temporary_files();
+        let mut seen = self.attribute(&played, &traces, has_fixtures, ids.len());
+        let start_up = traces
+            .first()
+            .and_then(|first| first.programs.get(&self.build.executable.path));
+        found.start_up.extend(
+            start_up
+                .filter(|_| played.has_steps())
+                .into_iter()
+                .flat_map(|one| &one.functions),
+        );
+
+        let mut left = Vec::new();
+        for (part, (&id, fate)) in ids.iter().zip(fates).enumerate() {
+            let footprint = match fate {
+                Fate::Blamed(fault) => Err(Unseen::Failed(fault)),
+                Fate::Ran(outcomes) if !traces.is_empty() => {
+                    self.checked(std::mem::take(&mut seen[part]), &outcomes, &played)
+                }
+                _ => {
+                    left.push(id);
+                    continue;
+                }
+            };
+            found.entries.insert(id.clone(), footprint);
+        }
+        Ok(left)
+    }
+
+    /// Returns a footprint for each part. It holds the part's own steps, all set-up before it, and
+    /// the earlier benchmarks that left some state.
+    fn attribute(
+        &self,
+        played: &Played,
+        traces: &[Trace],
+        has_fixtures: bool,
+        parts: usize,
+    ) -> Vec<Footprint> {
+        let mut writes = HashMap::<_, usize>::new();
+        traces
+            .iter()
+            .flat_map(|trace| &trace.written)
+            .for_each(|&address| *writes.entry(address).or_default() += 1);
+        // A variable that changes in every step is a counter, as of an allocator.
+        let is_counter = |address: &u64| traces.len() > 4 && writes[address] + 2 >= traces.len();
+        let heap = |index: usize| {
+            played
+                .output
+                .steps
+                .get(index)
+                .map_or(0, |step| step.reads.heap)
+        };
+
+        let (mut inherited, mut all) = (Footprint::default(), vec![None; parts]);
+        for (index, (trace, purpose)) in traces.iter().zip(&played.purposes).enumerate() {
+            let keeps_memory = index > 0 && heap(index) >= heap(index - 1) + LEAST_STATE;
+            let leaves_state = keeps_memory
+                || has_fixtures
+                || !trace.written.iter().all(is_counter)
+                || trace.files.iter().any(|one| one.kind == Use::Create);
+            if let Purpose::Benchmark(part, _) = *purpose {
+                let own: &mut Footprint = all[part].get_or_insert_with(|| inherited.clone());
+                own.add(trace, true);
+                own.leaves_state |= leaves_state;
+                own.may_drift |= keeps_memory;
+            }
+            if leaves_state || *purpose == Purpose::SetUp {
+                inherited.add(trace, false);
+            }
+            if let Some(own) = inherited
+                .programs
+                .get_mut(&self.build.executable.path)
+                .filter(|_| index == 0)
+            {
+                own.before.clear();
+            }
+        }
+        // A part that was not announced may have run at any time.
+        let whole = std::cell::LazyCell::new(|| {
+            let mut whole = Footprint::default();
+            traces.iter().for_each(|trace| whole.add(trace, true));
+            whole
+        });
+        all.into_iter()
+            .map(|own| own.unwrap_or_else(|| whole.clone()))
+            .collect()
+    }
+
+    fn checked(
+        &self,
+        mut footprint: Footprint,
+        outcomes: &[Outcome],
+        played: &Played,
+    ) -> Result<Footprint, Unseen> {
+        for outcome in outcomes {
+            let run = outcome.run.clone().into_result().map_err(Unseen::Failed)?;
+            footprint.may_drift |= run.timed.reads_clock;
+        }
+        let (files, edited) = (&footprint.files, played.output.edited.as_ref());
+        if files.is_incomplete() {
+            let cause = "it uses io_uring or a 32-bit program, whose files can't be seen";
+            Err(Unseen::Failed(Fault::new(Stage::Run, cause)))
+        } else if edited.is_some_and(|path| files.has_one_ending_in(path)) {
+            Err(Unseen::EditsCheckout)
+        } else if let Some(path) = files.left_over(self.build.tree()) {
+            Err(Unseen::ReadsLeftOver(self.build.shown(path)))
+        } else {
+            Ok(footprint)
+        }
     }
 }

@@ -13,14 +13,14 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use model::Pair;
 use model::record::Stage;
-use process::{Ending, folders, launcher};
+use process::{ClockSettings, Ending, folders, launcher};
 use tempfile::TempDir;
 
-use super::Benchmark;
-use super::burst::Case;
 use super::invocation::Invocation;
-use crate::build::framework::Output;
+use super::method::Method;
+use super::{Benchmark, Listing};
 use crate::build::framework::callgrind::{self, Graph};
+use crate::build::framework::{Counted, Output, Timed};
 use crate::error::{Attempt, Fault};
 use crate::measure::profile;
 use crate::progress::{self, Activity};
@@ -131,24 +131,23 @@ impl Counter {
     /// The metric. It takes the whole process, so that it needs no names, and means the same
     /// in all stored history.
     pub(super) fn instructions(&self, benchmark: &Benchmark) -> Result<f64> {
-        let (case, size) = (benchmark.case(), iterations(benchmark, LOUD));
-        let Some(runs) = case.framework().counted(case.entry(), case.threads, size) else {
-            bail!(decline("its framework can't fix the number of iterations"))
-        };
+        let runs = benchmark.counted(iterations(benchmark, LOUD))?;
         progress::doing(Activity::Counting(benchmark.id().clone()));
         self.check_patience(benchmark, runs.is_cold)?;
         let arguments = [&runs.few, &runs.many, &runs.many].map(|arguments| (&arguments[..], None));
-        let all = self.run(benchmark, case, &arguments)?;
+        let all = self.run(benchmark, benchmark.listing(), &arguments)?;
         let [few, many, again] = [0, 1, 2].map(|run| callgrind::by_function(&all[run].0));
         let total = |counts: &BTreeMap<String, f64>| counts.values().sum::<f64>();
-        let iterations = self.iterations_between(case, [&all[0].1, &all[1].1], runs.is_cold)?;
+        let iterations = benchmark.iterations_between([&all[0].1, &all[1].1], runs.is_cold)?;
         let more = total(&many) - total(&few);
         let allowed = JITTER * more;
         if allowed < NOISE / 100.0 || (total(&again) - total(&many)).abs() > allowed {
             bail!(decline("the count differs from run to run"));
         }
-        let tuning = benchmark.probe().tuning;
-        if runs.is_cold && !tuning.is_threaded && more > MOST_IN_A_NANOSECOND * tuning.time {
+        if runs.is_cold
+            && !benchmark.is_threaded()
+            && more > MOST_IN_A_NANOSECOND * benchmark.probe().time
+        {
             bail!(decline(
                 "its framework runs it only once, and the set-up outweighs that"
             ));
@@ -162,10 +161,10 @@ impl Counter {
     }
 
     pub(super) fn check_patience(&self, benchmark: &Benchmark, is_cold: bool) -> Result<()> {
-        let tuning = benchmark.probe().tuning;
+        let probe = benchmark.probe();
         let wall = match is_cold {
-            true => Duration::from_nanos(tuning.time as u64),
-            false => tuning.wall,
+            true => Duration::from_nanos(probe.time as u64),
+            false => probe.wall + probe.set_up,
         };
         if wall * SLOWDOWN > self.patience {
             bail!(decline(
@@ -175,39 +174,15 @@ impl Counter {
         Ok(())
     }
 
-    /// The source may outrank the command line, and threads multiply it. A cold run prints
-    /// no result.
-    pub(super) fn iterations_between(
-        &self,
-        case: &Case,
-        runs: [&Output; 2],
-        is_cold: bool,
-    ) -> Result<f64> {
-        if is_cold {
-            return Ok(1.0);
-        }
-        let iterations = |output| {
-            if case.framework().rows(case.entry(), output)?.len() > 1 {
-                bail!(decline("it can't be run apart from others"));
-            }
-            let timed = case.read(output)?.timed;
-            Ok(f64::from(timed.samples) * f64::from(timed.sample_size))
-        };
-        match iterations(runs[1])? - iterations(runs[0])? {
-            more @ 1.0.. => Ok(more),
-            _ => bail!(decline("its `main` fixes the number of iterations")),
-        }
-    }
-
     /// The counts of each whole run, with all its processes but a command's launcher. Each
     /// has its arguments and the speed of its clock.
     pub(super) fn run(
         &self,
         benchmark: &Benchmark,
-        case: &Case,
+        listing: &Listing,
         runs: &[(&[String], Option<u32>)],
     ) -> Result<Vec<(Graph, Output)>> {
-        if case.index > 0 {
+        if benchmark.probe().index > 0 {
             bail!(decline("it can't be run apart from others"));
         }
         let folders = runs.iter().map(|_| folders::temporary_folder());
@@ -216,15 +191,18 @@ impl Counter {
             .iter()
             .map(|one| callgrind::command(one.path()))
             .collect();
-        let (limit, usual) = (self.patience.saturating_mul(2), case.listing.invocation());
+        let (limit, usual) = (self.patience.saturating_mul(2), listing.invocation());
         let runs = runs.iter().zip(&wrappers);
         let runs: Vec<_> = runs
-            .map(|(&(arguments, fast_clock), wrapper)| {
+            .map(|(&(arguments, speed), wrapper)| {
                 (
                     Invocation {
                         wrapper,
                         limit,
-                        fast_clock,
+                        clock: speed.map(|speed| ClockSettings {
+                            speed,
+                            ..ClockSettings::default()
+                        }),
                         ..usual
                     },
                     arguments,
@@ -232,8 +210,7 @@ impl Counter {
             })
             .collect();
         // Most of a run is valgrind's own start. Two may want the same file or port, though.
-        let is_solitary =
-            benchmark.probe().edits || benchmark.is_threaded() || !case.may_set_clock();
+        let is_solitary = benchmark.probe().method != Method::Turns || benchmark.is_threaded();
         let mut outputs = Vec::new();
         for some in runs.chunks(if is_solitary { 1 } else { 2 }) {
             outputs.extend(Invocation::run_together(some)?);
@@ -243,6 +220,41 @@ impl Counter {
             ending => bail!(decline(&format!("under valgrind, it {ending}"))),
         };
         folders.iter().zip(outputs).map(read).collect()
+    }
+}
+
+impl Benchmark {
+    pub(super) fn counted(&self, size: u32) -> Result<Counted, Fault> {
+        let runs = self
+            .build()
+            .framework
+            .counted(self.entry(), self.probe().threads, size);
+        runs.ok_or(decline("its framework can't fix the number of iterations"))
+    }
+
+    /// The source may outrank the command line, and threads multiply it. A cold run prints
+    /// no result.
+    pub(super) fn iterations_between(
+        &self,
+        [few, many]: [&Output; 2],
+        is_cold: bool,
+    ) -> Result<f64> {
+        if is_cold {
+            return Ok(1.0);
+        }
+        match self.only_result(many)?.iterations - self.only_result(few)?.iterations {
+            more @ 1.0.. => Ok(more),
+            _ => bail!(decline("its `main` fixes the number of iterations")),
+        }
+    }
+
+    pub(super) fn only_result(&self, output: &Output) -> Result<Timed> {
+        let mut rows = self.build().framework.rows(output)?;
+        let row = rows.pop().filter(|_| rows.is_empty());
+        let timed = row
+            .ok_or(decline("it can't be run apart from others"))?
+            .timed?;
+        Ok(timed.ok_or(decline("its framework gave no result for it"))?)
     }
 }
 
@@ -275,11 +287,15 @@ pub(crate) fn has_valgrind() -> bool {
 /// As many as fit into `wanted`, in coarse steps so that noise in the timing seldom
 /// changes it. Costly inputs keep the sample size low.
 pub(super) fn iterations(benchmark: &Benchmark, wanted: Duration) -> u32 {
-    let tuning = benchmark.probe().tuning;
+    let probe = benchmark.probe();
     let fitting = [32_768, 1024, 32]
         .into_iter()
-        .find(|&size| f64::from(size) * tuning.time <= wanted.as_nanos() as f64);
-    fitting
-        .unwrap_or(1)
-        .min(tuning.sample_size.next_power_of_two().saturating_mul(64))
+        .find(|&size| f64::from(size) * probe.time <= wanted.as_nanos() as f64);
+    fitting.unwrap_or(1).min(
+        probe
+            .timed
+            .sample_size
+            .next_power_of_two()
+            .saturating_mul(64),
+    )
 }

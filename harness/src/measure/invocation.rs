@@ -1,11 +1,11 @@
-//! One run of a build's executable, or two that take turns, or several at once.
+//! One run of a build's executable, or two in step, or several at once.
 
 use std::ffi::OsString;
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::Result;
-use process::{Clock, Contender, Finished, Placement, Shortcut, Watch, folders};
+use anyhow::{Context, Result};
+use process::{Clock, ClockSettings, Cue, Finished, Player, Step, Watch, folders};
 use tempfile::{NamedTempFile, TempDir};
 
 use crate::build::framework::{self, Output, self_reported};
@@ -17,19 +17,23 @@ pub(super) struct Invocation<'a> {
     /// A program, with its options, that runs the executable.
     pub wrapper: &'a [OsString],
     pub variables: &'a [(&'a str, &'a str)],
+    /// It holds for each step.
     pub limit: Duration,
     /// The user's `--timeout`, which is the limit unless the run has one of its own.
     pub timeout: Duration,
-    /// Whether a long burst may go on until that, however far it outgrows its plan.
-    pub is_patient: bool,
-    pub placement: Placement,
     /// Whether tracked files are looked at afterwards, and put back.
     pub restores: bool,
-    /// Whether it is watched for threads and children.
+    /// Whether it is watched for threads, children and waits.
     pub is_watched: bool,
-    /// How many times faster its clock runs.
-    pub fast_clock: Option<u32>,
-    pub shortcut: Shortcut,
+    pub clock: Option<ClockSettings>,
+}
+
+/// An invocation, with the cues for its steps.
+pub(super) struct Job<'a> {
+    pub invocation: Invocation<'a>,
+    pub arguments: Vec<String>,
+    pub first: Cue,
+    pub follow: Box<dyn FnMut(&str) -> Option<Cue> + 'a>,
 }
 
 /// Where a run leaves its results.
@@ -46,33 +50,23 @@ struct Prepared<'a> {
 }
 
 impl<'a> Invocation<'a> {
+    /// The process has no steps.
     pub(super) fn run(self, arguments: &[String]) -> Result<Output> {
-        process::without_pause(|| self.run_once(arguments))
-    }
-
-    fn run_once(self, arguments: &[String]) -> Result<Output> {
-        let mut prepared = self.prepare(arguments, false)?;
-        let Prepared {
-            command, places, ..
-        } = &mut prepared;
-        // Once a framework writes its results, any threads are those of its own analysis.
-        let is_measuring = || {
-            let mut listings = places.folder.iter().map(|folder| folder.path().read_dir());
-            listings.all(|files| files.is_ok_and(|mut files| files.next().is_none()))
+        let job = || Job {
+            invocation: self,
+            arguments: arguments.to_vec(),
+            first: Cue::default(),
+            follow: Box::new(|_| None),
         };
-        let watch = Watch {
-            counts_threads: self.is_watched.then_some(&is_measuring),
-            ..places.watch()
-        };
-        let process = process::run_watched(command, self.limit, self.placement, watch)?;
-        self.conclude(process, prepared)
+        let outputs = process::without_pause(|| Self::run_in_step(vec![job()]))?;
+        outputs
+            .and_then(|mut all| all.pop())
+            .context("a lone process has no result")
     }
 
     /// Untimed runs of one build, all at once.
     pub(super) fn run_together(all: &[(Self, &[String])]) -> Result<Vec<Output>> {
-        let prepared = all
-            .iter()
-            .map(|(own, arguments)| own.prepare(arguments, false));
+        let prepared = all.iter().map(|(own, arguments)| own.prepare(arguments));
         let mut prepared = prepared.collect::<Result<Vec<_>>>()?;
         let limit = all
             .iter()
@@ -83,54 +77,55 @@ impl<'a> Invocation<'a> {
             .iter_mut()
             .map(|one| (&mut one.command, one.places.watch()));
         let finished = process::run_together(commands.collect(), limit)?;
-        let ended = all.iter().zip(finished).zip(prepared);
-        ended
-            .map(|(((own, _), process), prepared)| own.conclude(process, prepared))
+        let conclude = |(((own, _), process), prepared): ((&(Self, _), _), Prepared)| {
+            let reads = prepared.clock.as_ref().map(Clock::reads).transpose()?;
+            let whole = Step {
+                reads: reads.unwrap_or_default(),
+                ..Step::default()
+            };
+            own.conclude((process, vec![whole]), prepared)
+        };
+        all.iter()
+            .zip(finished)
+            .zip(prepared)
+            .map(conclude)
             .collect()
     }
 
-    /// `None` where one of them waited too long for turns to work.
-    pub(super) fn run_in_turns(both: [(Self, Vec<String>); 2]) -> Result<Option<[Output; 2]>> {
-        process::without_pause(|| Self::run_in_turns_once(&both))
-    }
-
-    fn run_in_turns_once(both: &[(Self, Vec<String>); 2]) -> Result<Option<[Output; 2]>> {
-        let [(first, _), (second, _)] = *both;
-        let mut prepared = [
-            first.prepare(&both[0].1, true)?,
-            second.prepare(&both[1].1, true)?,
-        ];
-        let mut limits = [first.limit, second.limit].into_iter();
-        let contenders = prepared.each_mut().map(
-            |Prepared {
-                 folder,
-                 command,
-                 clock,
-                 places,
-             }| Contender {
-                command,
-                clock: clock.as_mut().expect("it was asked for"),
-                limit: limits.next().expect("there are two"),
-                watch: places.watch(),
+    /// There is no result where one of two waited so long that it may have waited for the other.
+    pub(super) fn run_in_step(jobs: Vec<Job<'a>>) -> Result<Option<Vec<Output>>> {
+        let invocations = Vec::from_iter(jobs.iter().map(|job| job.invocation));
+        let prepared = jobs
+            .iter()
+            .map(|job| job.invocation.prepare(&job.arguments));
+        let mut prepared = prepared.collect::<Result<Vec<_>>>()?;
+        let players = jobs.into_iter().zip(&mut prepared).map(|(job, own)| {
+            let folder = &own.folder;
+            Player {
+                command: &mut own.command,
+                clock: own.clock.as_mut(),
+                limit: job.invocation.limit,
+                watch: own.places.watch(),
+                is_watched: job.invocation.is_watched,
                 enter: Box::new(|| folder.enter()),
-            },
-        );
-        let Some([one, other]) = process::run_in_turns(contenders, first.placement)? else {
+                first: job.first,
+                follow: job.follow,
+            }
+        });
+        let Some(ended) = process::run_in_step(players.collect())? else {
             prepared
                 .iter()
                 .try_for_each(|one| one.folder.after_run(true).map(drop))?;
             return Ok(None);
         };
-        let [of_first, of_second] = prepared;
-        Ok(Some([
-            first.conclude(one, of_first)?,
-            second.conclude(other, of_second)?,
-        ]))
+        let all = invocations.iter().zip(ended).zip(prepared);
+        all.map(|((own, ended), prepared)| own.conclude(ended, prepared).map(Some))
+            .collect()
     }
 
-    fn prepare(&self, arguments: &[String], takes_turns: bool) -> Result<Prepared<'a>> {
+    fn prepare(&self, arguments: &[String]) -> Result<Prepared<'a>> {
         let (executable, framework) = (&self.build.executable, &self.build.framework);
-        let variable = framework.folder_variable();
+        let variable = framework.traits().folder_variable;
         let places = Places {
             metrics: folders::temporary_file()?,
             folder: (variable.map(|_| folders::temporary_folder())).transpose()?,
@@ -158,10 +153,9 @@ impl<'a> Invocation<'a> {
             .envs(self.variables.iter().copied());
         let folder = self.build.run_folder()?;
         folder.before_run(&mut command, self.timeout)?;
-        let needs_clock =
-            takes_turns || self.fast_clock.is_some() || self.shortcut != Shortcut::default();
-        let clock = needs_clock
-            .then(|| Clock::give(&mut command, self.fast_clock.unwrap_or(1), self.shortcut));
+        let clock = self
+            .clock
+            .map(|settings| Clock::give(&mut command, settings));
         Ok(Prepared {
             folder,
             clock: clock.transpose()?,
@@ -172,22 +166,16 @@ impl<'a> Invocation<'a> {
 
     fn conclude(
         &self,
-        process: Finished,
-        Prepared {
-            folder,
-            places,
-            clock,
-            ..
-        }: Prepared,
+        (process, steps): (Finished, Vec<Step>),
+        prepared: Prepared,
     ) -> Result<Output> {
         Ok(Output {
             process,
             had_timeout: self.limit == self.timeout,
-            edited: folder.after_run(self.restores)?,
-            self_reported: process::read(places.metrics.as_file())?,
-            folder: places.folder,
-            clock_reads: clock.as_ref().map_or(Ok(0), Clock::reads)?,
-            clock_times: clock.as_ref().map_or(Ok(Vec::new()), Clock::times)?,
+            edited: prepared.folder.after_run(self.restores)?,
+            self_reported: process::read(prepared.places.metrics.as_file())?,
+            folder: prepared.places.folder,
+            steps,
         })
     }
 }

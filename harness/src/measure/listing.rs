@@ -1,28 +1,44 @@
 //! Asks a build which benchmarks it has.
 
-use std::collections::BTreeMap;
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
+use indexmap::{IndexMap, IndexSet};
 use model::BenchmarkId;
-use process::{CAN_SET_CLOCK, Placement};
+use process::CAN_SET_CLOCK;
 
 use super::invocation::Invocation;
+use super::probe::{Probe, Probed};
 use crate::build::Build;
-use crate::build::framework::Entry;
+use crate::build::framework::{Entry, Traits};
 use crate::error::Attempt;
 use crate::progress::{self, Activity};
-use crate::project::config::{Aliases, Pattern};
+use crate::project::config::{Aliases, Pattern, Settings};
+use crate::project::selection::Selection;
 
+/// The names on one command line take at most so many bytes. Escaping may double that. Windows
+/// allows 32 KiB in all, and Linux 128 KiB for one argument.
+const MAX_NAME_BYTES: usize = if cfg!(windows) { 12_000 } else { 60_000 };
+
+#[derive(Clone)]
 pub(crate) struct Listing {
     pub build: Rc<Build>,
     /// By today's id.
     pub entries: BTreeMap<BenchmarkId, Entry>,
     /// The ids of those that `cargo bench` would not run either.
     pub ignored: Vec<String>,
+    /// Whether each entry is selected, in the order in which they run.
+    order: IndexMap<BenchmarkId, bool>,
+    pub(super) traits: Traits,
     pub(super) aliases: Aliases,
-    /// The time limit of each of the build's processes.
+    /// By entry.
+    pub(super) probed: RefCell<HashMap<BenchmarkId, Probed<Probe>>>,
+    /// The place of the last entry that is likely to be timed.
+    pub(super) last_expected: Cell<usize>,
+    /// The time limit of each step of the build's processes.
     timeout: Duration,
     /// The benchmarks that run alone and by their own clock.
     plain: Option<Pattern>,
@@ -31,31 +47,38 @@ pub(crate) struct Listing {
 impl Listing {
     pub(crate) fn new(
         build: &Rc<Build>,
-        aliases: &Aliases,
-        timeout: Duration,
-        plain: Option<Pattern>,
+        settings: &Settings,
+        selection: &Selection,
     ) -> Result<Self> {
+        let aliases = &settings.aliases;
         progress::doing(Activity::Listing(aliases.current(&build.target)));
         let mut listing = Self {
             build: build.clone(),
             entries: BTreeMap::new(),
             ignored: Vec::new(),
             aliases: aliases.clone(),
-            timeout,
-            plain,
+            order: IndexMap::new(),
+            traits: build.framework.traits(),
+            probed: RefCell::default(),
+            last_expected: Cell::new(usize::MAX),
+            timeout: settings.timeout,
+            plain: settings.plain.clone(),
         };
         let entries = listing.ask()?;
         let (ignored, entries): (Vec<_>, _) = entries.into_iter().partition(|one| one.is_ignored);
         listing.ignored = ignored.iter().map(|entry| build.id_of(entry)).collect();
-        let by_id: BTreeMap<_, _> = entries
+        let by_id: IndexMap<_, _> = (entries
             .into_iter()
-            .map(|entry| (build.id_of(&entry), entry))
-            .collect();
+            .map(|entry| (build.id_of(&entry), entry)))
+        .collect();
         aliases.check(by_id.keys())?;
-        listing.entries = by_id
-            .into_iter()
-            .map(|(id, entry)| (aliases.current(&id).into(), entry))
-            .collect();
+        for (id, entry) in by_id {
+            let id = BenchmarkId::from(aliases.current(&id));
+            listing
+                .order
+                .insert(id.clone(), selection.may_have_entry(&id));
+            listing.entries.insert(id, entry);
+        }
         Ok(listing)
     }
 
@@ -79,11 +102,7 @@ impl Listing {
     pub(super) fn of(&self, build: &Rc<Build>) -> Self {
         Self {
             build: build.clone(),
-            entries: self.entries.clone(),
-            ignored: self.ignored.clone(),
-            aliases: self.aliases.clone(),
-            timeout: self.timeout,
-            plain: self.plain.clone(),
+            ..self.clone()
         }
     }
 
@@ -94,17 +113,67 @@ impl Listing {
             variables: &[],
             limit: self.timeout,
             timeout: self.timeout,
-            is_patient: false,
-            placement: Placement::Anywhere,
             restores: true,
             is_watched: false,
-            fast_clock: None,
-            shortcut: Default::default(),
+            clock: None,
         }
     }
 
-    pub(super) fn may_set_clock(&self, benchmark: &str) -> bool {
-        CAN_SET_CLOCK && !(self.plain.as_ref()).is_some_and(|pattern| pattern.0.is_match(benchmark))
+    pub(super) fn can_have_clock(&self) -> bool {
+        CAN_SET_CLOCK && !self.traits.is_exact
+    }
+
+    /// It is false for an entry that the config calls plain.
+    pub(super) fn may_have_clock(&self, entry: &str) -> bool {
+        !(self.plain.as_ref()).is_some_and(|pattern| pattern.0.is_match(entry))
+    }
+
+    /// Returns where an entry comes in a run of them all.
+    pub(super) fn place(&self, entry: &BenchmarkId) -> usize {
+        self.order.get_index_of(entry).unwrap_or_default()
+    }
+
+    /// Tells that no benchmark after these is likely to be timed, so that none is probed.
+    pub(crate) fn expect<'a>(&self, ids: impl Iterator<Item = &'a BenchmarkId>) {
+        let places = ids.filter_map(|id| Some(self.place(self.entry_of(id)?)));
+        self.last_expected.set(places.max().unwrap_or_default());
+    }
+
+    /// Returns an entry and the selected ones, in their order, up to that entry or to a later place.
+    pub(super) fn up_to(&self, entry: &BenchmarkId, later: usize) -> Vec<&BenchmarkId> {
+        let all = self
+            .order
+            .iter()
+            .take(later.max(self.place(entry)).saturating_add(1));
+        all.filter(|&(id, &is_selected)| is_selected || id == entry)
+            .map(|(id, _)| id)
+            .collect()
+    }
+
+    pub(super) fn is_solitary(&self, entry: &BenchmarkId) -> bool {
+        self.traits.is_solitary || self.entries[entry].has_odd_name() || !self.may_have_clock(entry)
+    }
+
+    /// Divides entries into those that can share a process.
+    pub(super) fn groups<'a>(&self, ids: &[&'a BenchmarkId]) -> Vec<Vec<&'a BenchmarkId>> {
+        let (solitary, others): (Vec<_>, Vec<_>) = ids.iter().partition(|id| self.is_solitary(id));
+        let (mut groups, mut bytes) = (IndexMap::<_, Vec<_>>::new(), 0);
+        for id in others {
+            bytes += self.name_bytes(id);
+            groups.entry(bytes / MAX_NAME_BYTES).or_default().push(id);
+        }
+        groups
+            .into_values()
+            .chain(solitary.into_iter().map(|id| vec![id]))
+            .collect()
+    }
+
+    pub(super) fn fit_one_process(&self, ids: &IndexSet<&BenchmarkId>) -> bool {
+        ids.iter().map(|id| self.name_bytes(id)).sum::<usize>() <= MAX_NAME_BYTES
+    }
+
+    fn name_bytes(&self, entry: &BenchmarkId) -> usize {
+        self.entries[entry].name().len() + 1
     }
 
     /// A benchmark's id as this build has it, whatever the aliases.

@@ -1,8 +1,6 @@
-//! Takes one pair of a benchmark in two builds, by the method that suits it.
+//! Times the benchmarks of two builds in rounds, and sees what each of them runs.
 
-mod batch;
 mod benchmark;
-mod burst;
 mod footprint;
 mod instructions;
 mod invocation;
@@ -12,18 +10,21 @@ mod pairing;
 mod probe;
 pub(crate) mod profile;
 mod profiles;
+mod results;
+mod round;
 mod runner;
 mod samples;
+mod script;
 mod tracked;
 
-pub(crate) use self::batch::{BatchKey, take_pairs};
 pub(crate) use self::benchmark::Benchmark;
-pub(crate) use self::footprint::{Footprint, Unseen};
+pub(crate) use self::footprint::{Footprint, Footprints, Unseen, Watched};
 pub(crate) use self::instructions::{Count, Counter, JITTER, Uncounted, has_valgrind};
 pub(crate) use self::listing::Listing;
-pub(crate) use self::method::{Method, Mode};
+pub(crate) use self::method::Mode;
 pub(crate) use self::pairing::{Pairing, SavedPairs, Side, SideFault};
-pub(crate) use self::probe::{Probe, Probed, outcome_of, probe};
+pub(crate) use self::probe::{Probed, outcome_of};
 pub(crate) use self::profiles::sample;
+pub(crate) use self::round::take_round;
 pub(crate) use self::runner::Runner;
 pub(crate) use self::tracked::{FEW_ITERATIONS, size, uncounted_fact};

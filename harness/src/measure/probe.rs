@@ -1,49 +1,50 @@
-//! A first, unpinned run of a benchmark, to learn how it must be sampled.
+//! A first, watched run of a target, which shows its benchmarks and how each must be run.
 
-use std::collections::HashMap;
-use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::Result;
 use model::BenchmarkId;
 use model::record::Stage;
-use process::Ending;
-use serde::{Deserialize, Serialize};
+use process::{Looks, Step};
 use tracing::debug;
 
 use super::Listing;
-use super::burst::{Burst, Case};
-use super::invocation::Invocation;
-use super::method::{SHORTEST_IN_TURNS, Turns, agree};
-use crate::build::framework::{Output, Rounds, Tuning};
+use super::method::Method;
+use super::results::{Fate, Outcome, Run};
+use super::script::{Part, Played, Purpose, Script};
+use crate::build::framework::{Length, Timed};
 use crate::error::{Attempt, Fault};
 use crate::progress::{self, Activity};
 
-/// A build whose time is further than this factor from the probe's gets a probe of its
-/// own.
-const LARGEST_FIT: f64 = 4.0;
+/// Two processes that are larger might not fit into memory together.
+const LARGEST_IN_TURNS: u64 = 2 << 30;
 
-/// A burst with a fast clock must agree with a plain one. There are so many tries at most,
-/// each with a plain burst of its own and so many fast ones.
-const PLAIN_TRIALS: usize = 3;
-const FAST_TRIALS: usize = 4;
+/// A heap that keeps fewer bytes may hold only what the allocator has cached.
+const LEAST_GROWTH: u64 = 16 << 10;
 
-/// How one benchmark must be run. It serves other builds too, for as long as it fits
-/// them.
-#[derive(Clone, Serialize, Deserialize)]
+/// How one benchmark of one build behaved in its first run.
+#[derive(Clone)]
 pub(crate) struct Probe {
     pub(super) threads: Option<u32>,
     /// Its place among the rows of the same name.
     pub(super) index: usize,
-    pub(super) tuning: Tuning,
-
-    threaded_ms: u32,
-    /// Of one iteration in the build that was probed. The tuning has the newest build's.
-    probed_time: f64,
+    pub(super) timed: Timed,
+    /// The nanoseconds of one iteration. Where it measures no time, they are a guess.
+    pub(super) time: f64,
+    pub(super) wall: Duration,
+    /// The time for which its process ran no benchmark.
+    pub(super) set_up: Duration,
+    /// The best one that it allows.
+    pub(super) method: Method,
+    /// It has threads or children.
+    pub(super) is_threaded: bool,
+    pub(super) waits: bool,
+    /// It reads the preloaded clock, uses one core and waits for nothing.
+    pub(super) can_be_suspended: bool,
     /// It changed a file of its checkout.
     pub(super) edits: bool,
-    pub(super) turns: Turns,
-    /// One core is enough for all its threads and children.
-    pub(super) is_serial: bool,
+    /// Its memory was still growing when it ended.
+    pub(super) grows: bool,
 }
 
 /// Each benchmark that an entry proved to hold. An entry that fails outright has only
@@ -62,196 +63,168 @@ pub(crate) fn outcome_of<'a, T>(
     all.iter().find(is_it).map(|(_, outcome)| outcome)
 }
 
+impl Listing {
+    /// The selected entries before it run too, since it may use what they leave. So do those up
+    /// to the last one that is expected, which then need no process of their own.
+    pub(crate) fn probe(&self, entry: &BenchmarkId) -> Result<Probed<Probe>> {
+        if !self.probed.borrow().contains_key(entry) {
+            progress::doing(Activity::Probing(self.aliases.current(&self.build.target)));
+            let ids = self.up_to(entry, self.last_expected.get());
+            for group in self.groups(&ids) {
+                self.probe_all(&group, self.may_have_clock(group[0]))?;
+            }
+            self.build.end_orphans()?;
+        }
+        Ok(self.probed.borrow()[entry].clone())
+    }
+
+    /// Where a process ends early, the next goes on with the rest.
+    fn probe_all(&self, ids: &[&BenchmarkId], has_clock: bool) -> Result<()> {
+        let mut left = ids.to_vec();
+        while left
+            .iter()
+            .any(|id| !self.probed.borrow().contains_key(*id))
+        {
+            left = self.probe_once(&left, has_clock)?;
+        }
+        Ok(())
+    }
+
+    /// It returns the entries that the process did not reach.
+    fn probe_once<'a>(
+        &self,
+        ids: &[&'a BenchmarkId],
+        has_clock: bool,
+    ) -> Result<Vec<&'a BenchmarkId>> {
+        debug!("probing {} entries from {}", ids.len(), ids[0]);
+        let part = |&id| Part {
+            may_end: true,
+            ..Part::quick(self, id)
+        };
+        let length = Length::Quick(self.traits.quick);
+        let mut script = Script::new(self, length, ids.iter().map(part).collect(), has_clock);
+        script.invocation.is_watched = true;
+        script
+            .invocation
+            .clock
+            .iter_mut()
+            .for_each(|clock| clock.weighs_heap = true);
+        let (played, mut left) = (script.play()?, Vec::new());
+        // Only a process of its own shows which one edits its checkout.
+        if played.output.edited.is_some() && ids.len() > 1 {
+            ids.iter()
+                .try_for_each(|&id| self.probe_all(&[id], has_clock))?;
+            return Ok(left);
+        }
+        let (method, set_up) = (self.method_after(&played, has_clock), played.set_up());
+        let fates = script.read(&played)?;
+        let blamed = fates.iter().filter(|fate| matches!(fate, Fate::Blamed(_)));
+        let is_culprit_known = ids.len() == 1 || played.has_steps() && blamed.count() == 1;
+        for (&id, fate) in ids.iter().zip(fates) {
+            let probed = match fate {
+                _ if self.probed.borrow().contains_key(id) => continue,
+                Fate::NotReached => {
+                    left.push(id);
+                    continue;
+                }
+                Fate::Ran(outcomes) => {
+                    let probe = |outcome: Outcome| {
+                        let probe = outcome.run.clone().into_result();
+                        let probe =
+                            probe.map(|run| Probe::new(&outcome, run, &played, method, set_up));
+                        (
+                            outcome.id,
+                            probe.map_or_else(Attempt::Failed, Attempt::Worked),
+                        )
+                    };
+                    outcomes.into_iter().map(probe).collect()
+                }
+                Fate::Blamed(fault) => {
+                    let is_hung = played.has_timed_out() && is_culprit_known;
+                    let is_plain = ids.len() == 1 && script.invocation.clock.is_none();
+                    if !is_hung && !is_plain && fault.stage != Stage::Unavailable {
+                        debug!("{id}: it runs alone, since {}", fault.cause());
+                        self.probe_all(&[id], has_clock && ids.len() > 1)?;
+                        continue;
+                    }
+                    vec![(
+                        id.clone(),
+                        Attempt::Failed(self.explained(id, fault, &played)?),
+                    )]
+                }
+            };
+            self.probed.borrow_mut().insert(id.clone(), probed);
+        }
+        Ok(left)
+    }
+
+    fn method_after(&self, played: &Played, has_clock: bool) -> Method {
+        let is_large = played.output.process.peak_bytes > LARGEST_IN_TURNS;
+        match () {
+            () if !has_clock || played.output.edited.is_some() => Method::Plain,
+            () if !self.can_have_clock() || !played.has_steps() => Method::Apart,
+            () if is_large || self.traits.shares_files => Method::Apart,
+            () => Method::Turns,
+        }
+    }
+
+    fn explained(&self, id: &BenchmarkId, fault: Fault, played: &Played) -> Result<Fault> {
+        let is_silent = fault.stage == Stage::Run && played.output.fault().is_none();
+        Ok(match is_silent && !self.lists_again(&self.entries[id])? {
+            true => Fault::new(Stage::Unavailable, "its name differs from run to run"),
+            false => fault,
+        })
+    }
+}
+
 impl Probe {
-    /// Whether a watched burst of another build is like the one that was probed.
-    pub(super) fn fits(&self, burst: &Burst) -> bool {
-        // Under a nanosecond, a time is mostly the framework's own rounding.
-        let ratio = burst.timed.time().max(1.0) / self.probed_time.max(1.0);
-        let has_new_threads = !self.tuning.is_threaded
-            && (burst.threaded || burst.threaded_ms > 2 * self.threaded_ms);
-        // Only a plain run of that build tells its bytes.
-        let is_shortened = self.tuning.takes_fast_clock || self.tuning.takes_shortcuts;
-        let lacks_bytes = is_shortened && self.tuning.bytes.is_some();
-        (1.0 / LARGEST_FIT..=LARGEST_FIT).contains(&ratio)
-            && !has_new_threads
-            && !lacks_bytes
-            && (self.edits || !burst.edits)
-    }
-}
-
-pub(crate) fn probe(listing: &Rc<Listing>, entry_id: &BenchmarkId) -> Result<Probed<Probe>> {
-    progress::doing(Activity::Probing(entry_id.clone()));
-    let probed = run(listing, entry_id)?;
-    listing.build.end_orphans()?;
-    Ok(probed)
-}
-
-fn run(listing: &Rc<Listing>, entry_id: &BenchmarkId) -> Result<Probed<Probe>> {
-    let (entry, framework) = (&listing.entries[entry_id], &listing.build.framework);
-    let watched = Invocation {
-        is_watched: true,
-        ..listing.invocation()
-    };
-    let (output, is_shortened) = match Attempt::of(first_look(listing, entry_id, watched))? {
-        Attempt::Worked(look) => look,
-        Attempt::Failed(fault) => return Ok(vec![(entry_id.clone(), Attempt::Failed(fault))]),
-    };
-    // An exact framework has one row, and gives it only once.
-    let rows = (!framework.is_exact()).then(|| framework.rows(entry, &output).ok());
-    let mut counts: Vec<_> = rows
-        .iter()
-        .flatten()
-        .flatten()
-        .map(|row| row.threads)
-        .collect();
-    if counts.is_empty() {
-        if rows.is_some() && output.fault().is_none() && !listing.lists_again(entry)? {
-            let fault = Fault::new(Stage::Unavailable, "its name differs from run to run");
-            return Ok(vec![(entry_id.clone(), Attempt::Failed(fault))]);
-        }
-        counts.push(None);
-    }
-
-    let mut seen = HashMap::new();
-    let one = |&threads: &Option<u32>| {
-        let index = *seen
-            .entry(threads)
-            .and_modify(|index| *index += 1)
-            .or_insert(0);
-        let number = if index == 0 {
-            String::new()
-        } else {
-            format!("#{}", index + 1)
+    fn new(
+        outcome: &Outcome,
+        Run { timed, wall, .. }: Run,
+        played: &Played,
+        method: Method,
+        set_up: Duration,
+    ) -> Self {
+        let all = &played.output.steps;
+        // Without announcements, all that the process did counts for each benchmark.
+        let own: Vec<&Step> = match &outcome.steps[..] {
+            [] => all.iter().collect(),
+            indexes => indexes.iter().map(|&index| &all[index]).collect(),
         };
-        let count = threads.map_or(String::new(), |count| format!("::t={count}"));
-        let id = BenchmarkId::from(format!("{entry_id}{number}{count}"));
-        let case = Case {
-            listing: listing.clone(),
-            id: id.clone(),
-            entry_id: entry_id.clone(),
-            threads,
-            index,
-        };
-        // Each thread count gets a process of its own, to be judged alone.
-        let first = if threads.is_some() && counts.len() > 1 {
-            case.run(None, watched)
-        } else {
-            case.read(&output)
-        };
-        Ok((
-            id,
-            Attempt::of(first.and_then(|first| tune(&case, &first, is_shortened)))?,
-        ))
-    };
-    counts.iter().map(one).collect()
-}
-
-/// With whether a shortcut ended it. One that may have disturbed the benchmark doesn't count.
-fn first_look(
-    listing: &Listing,
-    entry_id: &BenchmarkId,
-    usual: Invocation,
-) -> Result<(Output, bool)> {
-    let framework = &listing.build.framework;
-    let arguments = framework.arguments(&listing.entries[entry_id], None, None);
-    let shortcuts = framework.rounds().into_iter().flat_map(Rounds::first_looks);
-    for shortcut in shortcuts.filter(|_| listing.may_set_clock(entry_id)) {
-        let output = Invocation { shortcut, ..usual }.run(&arguments)?;
-        if output.fault().is_none() && Rounds::had_clock_alone(&output) {
-            return Ok((output, true));
-        } else if output.clock_reads == 0 || matches!(output.process.ending, Ending::TimedOut(_)) {
-            return Ok((output, false));
+        let seen = |is_so: fn(&Looks) -> bool| own.iter().any(|step| is_so(&step.looks));
+        let is_parallel = outcome.threads > Some(1) || seen(Looks::is_parallel);
+        let has_threads = own
+            .iter()
+            .any(|step| 20 * step.reads.others_cpu > step.wall);
+        // Where set-up follows, the benchmark's state was still alive when its step ended.
+        let kept_bytes =
+            outcome
+                .steps
+                .first()
+                .zip(outcome.steps.last())
+                .and_then(|(&first, &last)| {
+                    (played.purposes.get(last + 1) == Some(&Purpose::SetUp)).then(|| {
+                        all[last]
+                            .reads
+                            .heap
+                            .saturating_sub(all[first - 1].reads.heap)
+                    })
+                });
+        Self {
+            threads: outcome.threads,
+            index: outcome.index,
+            time: (timed.time()).unwrap_or(wall.as_nanos() as f64 / timed.iterations.max(1.0)),
+            timed,
+            wall,
+            set_up,
+            method,
+            is_threaded: is_parallel || has_threads || seen(Looks::has_children),
+            waits: seen(Looks::waits),
+            can_be_suspended: !is_parallel
+                && !seen(Looks::waits)
+                && own.iter().any(|step| step.reads.count > 0),
+            edits: played.output.edited.is_some(),
+            grows: seen(Looks::grows) && kept_bytes.is_none_or(|bytes| bytes >= LEAST_GROWTH),
         }
     }
-    Ok((usual.run(&arguments)?, false))
-}
-
-fn tune(case: &Case, first: &Burst, is_shortened: bool) -> Result<Probe> {
-    let usual = Invocation {
-        restores: first.edits,
-        ..case.listing.invocation()
-    };
-    let trial = |sampling, limit| {
-        Ok(case
-            .try_within(sampling, limit, usual)?
-            .map(|burst| burst.timed))
-    };
-    let mut tuning = case.framework().tune(&first.timed, &trial)?;
-    tuning.takes_shortcuts = is_shortened;
-    tuning.is_threaded = first.threaded || case.threads > Some(1);
-    tuning.takes_fast_clock = case.may_set_clock()
-        && first.timed.has_time()
-        && takes_fast_clock(case, (first, &tuning), usual)?;
-    // A very first run may wait for a download, or for the disk.
-    let watched = Invocation {
-        is_watched: true,
-        ..usual
-    };
-
-    let sampling = case.framework().sampling(&tuning, &tuning, None);
-    let is_in_doubt = first.waits && case.may_set_clock() && sampling.lasts >= SHORTEST_IN_TURNS;
-    let again = is_in_doubt
-        .then(|| Attempt::of(case.run(Some(sampling), watched)))
-        .transpose()?;
-    let settled = again.as_ref().and_then(Attempt::worked).unwrap_or(first);
-    Ok(Probe {
-        threads: case.threads,
-        index: case.index,
-        probed_time: tuning.time,
-        tuning,
-
-        threaded_ms: first.threaded_ms,
-        edits: first.edits,
-        turns: Turns::after(case, settled),
-        is_serial: settled.is_serial,
-    })
-}
-
-fn takes_fast_clock(
-    case: &Case,
-    (first, plain): (&Burst, &Tuning),
-    usual: Invocation,
-) -> Result<bool> {
-    let [sampling, slow] = [true, false].map(|is_fast| case.framework().fixed_time(plain, is_fast));
-    // Where the fewest iterations take so long, it would save nothing.
-    if sampling.fast_clock.is_none() || sampling.lasts > plain.wall / 2 {
-        return Ok(false);
-    }
-    let run = |sampling| {
-        let burst = Attempt::of(case.run(sampling, usual))?;
-        if let Some(fault) = burst.fault() {
-            debug!(
-                "{}: it keeps its own clock, since {}",
-                case.id,
-                fault.cause()
-            );
-        }
-        anyhow::Ok(burst.into_result().ok())
-    };
-    // On a busy machine, long samples include the turns of other programs, and short ones
-    // don't. So a plain time stands for all down to its share of the processor.
-    let span = |burst: &Burst| {
-        let share = burst.cpu.div_duration_f64(burst.timed.wall).min(1.0);
-        [if first.waits { 1.0 } else { share }, 1.0].map(|share| share * burst.timed.time())
-    };
-    let (mut plain, mut fast) = (vec![span(first)], Vec::new());
-    for trial in 1..=PLAIN_TRIALS * FAST_TRIALS {
-        let Some(burst) = run(Some(sampling))? else {
-            return Ok(false);
-        };
-        fast.push(burst.timed.time());
-        if plain.iter().any(|&[least, most]| {
-            fast.iter()
-                .any(|&fast| agree(fast, fast.min(most).max(least)))
-        }) {
-            return Ok(true);
-        } else if trial % FAST_TRIALS == 0 && plain.len() < PLAIN_TRIALS {
-            plain.extend(run(Some(slow))?.as_ref().map(span));
-        }
-    }
-    debug!(
-        "{}: it takes {fast:?} ns with a fast clock, and {plain:?} without",
-        case.id
-    );
-    Ok(false)
 }

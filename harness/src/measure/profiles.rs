@@ -9,13 +9,13 @@ use anyhow::{Result, bail};
 use model::Pair;
 use process::{CAN_TRACE, folders, sampler};
 
-use super::burst::Case;
 use super::instructions::{SLOWDOWN, decline, iterations};
 use super::invocation::Invocation;
+use super::method::Method;
 use super::{Benchmark, Counter};
 use crate::build::Build;
 use crate::build::framework::callgrind::Graph;
-use crate::build::framework::{Counted, Output, Raced};
+use crate::build::framework::{Counted, Length, Output, Raced};
 use crate::error::Attempt;
 use crate::measure::profile::{self, Frames, Stack};
 use crate::progress::{self, Activity};
@@ -39,12 +39,12 @@ impl Counter {
         size: u32,
     ) -> Result<Vec<Stack>> {
         progress::doing(Activity::Counting(benchmark.id().clone()));
-        let (case, tuning) = (&benchmark.case().in_build(build), benchmark.probe().tuning);
+        let (listing, probe) = (&benchmark.listing().of(build), benchmark.probe());
         let mut frames = frames_of(build);
         // The first has more iterations than the second, if there is one.
         let mut each = |runs: &[(Graph, Output)], iterations: f64| {
             let mut stacks = |(graph, _): &(Graph, Output)| {
-                profile::counted(graph, &mut frames, tuning.is_threaded)
+                profile::counted(graph, &mut frames, benchmark.is_threaded())
             };
             let (many, few) = (stacks(&runs[0]), runs.get(1).map(stacks));
             let rest = profile::difference(many.stacks, &few.map_or(Vec::new(), |few| few.stacks));
@@ -52,41 +52,38 @@ impl Counter {
             (each.collect(), many.reads_clock)
         };
 
-        let counted = case.framework().counted(case.entry(), case.threads, size);
+        let counted = benchmark.counted(size);
         let patience = counted.as_ref().map_or(self.patience, |_| LONGEST_RACE);
         let is_quick = |raced: &Raced| {
-            raced.iterations * tuning.time * f64::from(SLOWDOWN) < patience.as_nanos() as f64
+            raced.iterations * probe.time * f64::from(SLOWDOWN) < patience.as_nanos() as f64
         };
         // A thread's deadline would lie years ahead.
-        let may_race = case.may_set_clock() && !tuning.is_threaded;
-        let raced = case.framework().raced(case.entry());
-        if let Some(Raced { many, once, .. }) = raced.filter(|raced| may_race && is_quick(raced)) {
+        let may_race =
+            listing.can_have_clock() && probe.method != Method::Plain && !benchmark.is_threaded();
+        let raced = build.framework.raced(benchmark.entry());
+        if let Some(Raced {
+            many, once, count, ..
+        }) = raced.filter(|raced| may_race && is_quick(raced))
+        {
             let once = once.iter().map(|arguments| (&arguments[..], None));
             let runs: Vec<_> = [(&many[..], Some(RACING))]
                 .into_iter()
                 .chain(once)
                 .collect();
-            if let Attempt::Worked(runs) = Attempt::of(self.run(benchmark, case, &runs))?
-                && runs[0].1.clock_reads > 0
+            if let Attempt::Worked(runs) = Attempt::of(self.run(benchmark, listing, &runs))?
+                && runs[0].1.steps.iter().any(|step| step.reads.count > 0)
             {
-                let all = case
-                    .framework()
-                    .raced_iterations(case.entry(), &runs[0].1)?;
+                let all = count(&benchmark.only_result(&runs[0].1)?);
                 if let (stacks, false) = each(&runs, all - (runs.len() - 1) as f64) {
                     return Ok(stacks);
                 }
             }
         }
 
-        let Some(Counted {
-            few, many, is_cold, ..
-        }) = counted
-        else {
-            bail!(decline("its framework can't fix the number of iterations"))
-        };
+        let Counted { few, many, is_cold } = counted?;
         self.check_patience(benchmark, is_cold)?;
-        let mut runs = self.run(benchmark, case, &[(&many, None), (&few, None)])?;
-        let iterations = self.iterations_between(case, [&runs[1].1, &runs[0].1], is_cold)?;
+        let mut runs = self.run(benchmark, listing, &[(&many, None), (&few, None)])?;
+        let iterations = benchmark.iterations_between([&runs[1].1, &runs[0].1], is_cold)?;
         // Where both went the same ways, their set-up cancels exactly.
         if let Some((fewer, _)) = runs.pop_if(|_| !is_cold) {
             runs[0].0.subtract(&fewer);
@@ -116,25 +113,21 @@ pub(crate) fn sample(
         bail!(decline("only Linux on x86-64 can"));
     }
     progress::doing(Activity::Sampling(benchmark.id().clone()));
-    let (case, tuning) = (benchmark.case().in_build(build), benchmark.probe().tuning);
-    let long = case.framework().long_sampling(&tuning, &tuning);
-    let sampling = long.unwrap_or_else(|| case.framework().sampling(&tuning, &tuning, None));
+    let listing = benchmark.listing().of(build);
+    let arguments = build
+        .framework
+        .arguments(&[benchmark.entry()], Length::Profile);
     let file = folders::temporary_file()?;
     let wrapper = &sampler::wrapper(file.path()).map_err(|error| decline(&error.to_string()))?;
-    let usual = Invocation {
+    let invocation = Invocation {
         wrapper,
-        ..case.listing.invocation()
+        ..listing.invocation()
     };
-    let (invocation, arguments) = case.request(Some(sampling), usual);
 
     let (mut frames, start) = (frames_of(build), Instant::now());
     let (mut stacks, mut moments) = (Vec::new(), 0);
     while moments < ENOUGH_MOMENTS && start.elapsed() < LONGEST_SAMPLING {
-        let output = Invocation {
-            limit: usual.limit,
-            ..invocation
-        }
-        .run(&arguments)?;
+        let output = invocation.run(&arguments)?;
         output.check_untimed()?;
         let recording = sampler::result(file.path()).ok_or(decline("it left no samples"))?;
         let (more, count) = profile::sampled(&recording, &mut frames);
@@ -156,14 +149,8 @@ pub(crate) fn sample(
 }
 
 fn frames_of(build: &Build) -> Frames {
-    Frames::new(build.checkout().to_owned(), build.framework.routine())
-}
-
-impl Case {
-    fn in_build(&self, build: &Rc<Build>) -> Self {
-        Self {
-            listing: Rc::new(self.listing.of(build)),
-            ..self.clone()
-        }
-    }
+    Frames::new(
+        build.checkout().to_owned(),
+        build.framework.traits().routine,
+    )
 }

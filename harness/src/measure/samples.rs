@@ -1,10 +1,9 @@
-//! A pairing's bursts, as the samples that are judged and stored.
+//! A pairing's runs, as the samples that are judged and stored.
 
 use model::TIME;
 use model::record::{Measurement, Metric, Samples};
 
 use super::Pairing;
-use super::method::{METHOD_FACT, Method};
 
 /// The most single observations that are kept of one metric.
 const DISTRIBUTION_LIMIT: usize = 1000;
@@ -18,7 +17,7 @@ impl Pairing {
             .collect()
     }
 
-    /// Those of the time alone. There are none before the first burst.
+    /// Those of the time alone. There are none before the first run.
     pub(crate) fn time_samples(&self) -> Option<Samples> {
         let mut metrics = self.candidate.metrics().into_iter();
         Some(self.samples_of(metrics.find(|metric| metric.name == TIME)?))
@@ -62,12 +61,9 @@ impl Pairing {
     /// There must be a pair.
     pub(crate) fn measurement(&self) -> Measurement {
         let own = &self.candidate;
-        let (mut samples, mut facts) = (self.samples(), own.facts());
-        let mean = own.bursts[0].mean.as_ref();
+        let (mut samples, facts) = (self.samples(), own.facts());
+        let mean = own.runs[0].mean.as_ref();
         samples.retain(|one| mean.is_none_or(|mean| one.metric != mean.metric));
-        if self.method != Method::default() {
-            (facts.entry(METHOD_FACT.to_owned())).or_insert(self.method.name().to_owned());
-        }
         Measurement {
             benchmark: self.id().clone(),
             build: own.benchmark.build().fingerprint.clone(),
@@ -75,14 +71,10 @@ impl Pairing {
                 .reference
                 .as_ref()
                 .map(|reference| reference.benchmark.build().fingerprint.clone()),
-            sample_size: own.bursts[0].timed.sample_size,
-            pinned: self.is_pinned() && process::can_pin(),
-            wall_seconds: own
-                .bursts
-                .iter()
-                .map(|burst| burst.timed.wall.as_secs_f64())
-                .sum(),
-            cpu_seconds: own.bursts.iter().map(|burst| burst.cpu.as_secs_f64()).sum(),
+            sample_size: own.runs[0].timed.sample_size,
+            pinned: self.is_serial(),
+            wall_seconds: own.runs.iter().map(|run| run.wall.as_secs_f64()).sum(),
+            cpu_seconds: own.runs.iter().map(|run| run.cpu.as_secs_f64()).sum(),
             facts,
             samples,
             confirmation: None,

@@ -1,4 +1,4 @@
-//! The exact metrics that no burst shows, which are read where a rule or an option asks.
+//! The exact metrics that no round shows, which are read where a rule or an option asks.
 
 use std::time::Duration;
 
@@ -51,12 +51,12 @@ impl Counter {
             }
             anyhow::Ok(())
         };
-        let framework = &benchmark.build().framework;
-        if !framework.is_exact() {
+        let traits = benchmark.listing().traits;
+        if !traits.is_exact {
             read(INSTRUCTIONS, "count", &|| self.instructions(benchmark))?;
         }
         read(SIZE, "B", &|| size(benchmark))?;
-        if !framework.counts_allocations() && !framework.is_exact() {
+        if !traits.counts_allocations && !traits.is_exact {
             read(ALLOCATIONS, "count", &|| self.allocations(benchmark))?;
         }
         Ok(all)

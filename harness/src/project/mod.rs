@@ -80,7 +80,7 @@ impl Project {
                 .flat_map(Workspace::benches)
                 .map(|(_, target)| target)
         };
-        let selection = Selection {
+        let mut selection = Selection {
             packages: first_given(&[&scope.packages, &here, &config.packages]),
 
             filter: scope
@@ -88,6 +88,7 @@ impl Project {
                 .clone()
                 .or(config.filter.clone().map(|pattern| pattern.0)),
             left_out: None,
+            target_filter: None,
             commands: config.commands.iter().map(Command::target).collect(),
             todays_targets: targets().map(|target| target.id.clone()).collect(),
             brought_in: targets()
@@ -97,6 +98,10 @@ impl Project {
             benches,
             aliases: config.aliases.clone(),
         };
+        // A rule may hold a selected benchmark against one of any target.
+        if config.rules.iter().all(|rule| rule.relative_to.is_none()) {
+            selection.narrow_by_filter();
+        }
         let inputs = config.inputs.iter().map(|input| root.join(input));
         Ok(Self {
             inputs: inputs.filter(|path| path.exists()).collect(),
@@ -242,6 +247,8 @@ impl Project {
     pub(crate) fn has_usual_targets(&self) -> bool {
         (&self.selection.packages, &self.selection.benches)
             == (&self.config.packages, &self.config.benches)
+            && (self.selection.todays_targets.iter())
+                .all(|target| self.selection.may_start_with(target))
     }
 
     /// A warning for each command that the config's own `packages` or `benches` leave

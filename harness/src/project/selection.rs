@@ -1,6 +1,7 @@
 //! Which benchmarks the user means.
 
 use regex::Regex;
+use regex_automata::hybrid::dfa::DFA;
 
 use crate::project::config::Aliases;
 
@@ -19,6 +20,8 @@ pub(crate) struct Selection {
     /// Those of them that run only because they are named.
     pub brought_in: Vec<String>,
     pub aliases: Aliases,
+    /// The filter, where targets that it can't match are left out.
+    pub target_filter: Option<Box<DFA>>,
 }
 
 impl Selection {
@@ -35,7 +38,39 @@ impl Selection {
 
     /// Takes `package/target`, as some commit calls it.
     pub(crate) fn has_target(&self, target: &str) -> bool {
-        self.aliases.heirs(target).any(|name| self.has_place(&name))
+        self.aliases
+            .heirs(target)
+            .any(|name| self.has_place(&name) && self.may_start_with(&name))
+    }
+
+    /// Leaves out the targets that the filter can't match. If that is all of them, none is left
+    /// out, so that the message can show some ids.
+    pub(crate) fn narrow_by_filter(&mut self) {
+        let automaton = self
+            .filter
+            .as_ref()
+            .and_then(|filter| DFA::new(filter.as_str()).ok());
+        self.target_filter = automaton.map(Box::new);
+        let mut targets = self.todays_targets.iter().chain(&self.commands);
+        if !targets.any(|target| self.has_target(target)) {
+            self.target_filter = None;
+        }
+    }
+
+    /// Whether an id that starts so can match. Only a filter with `^` rules some out.
+    pub(crate) fn may_start_with(&self, start: &str) -> bool {
+        let is_ruled_out = |automaton: &DFA| {
+            let cache = &mut automaton.create_cache();
+            let mut state = automaton.start_state_forward(cache, &start.into()).ok()?;
+            for byte in start.bytes() {
+                state = automaton
+                    .next_state(cache, state, byte)
+                    .ok()
+                    .filter(|next| !next.is_match())?;
+            }
+            Some(state.is_dead())
+        };
+        self.target_filter.as_deref().and_then(is_ruled_out) != Some(true)
     }
 
     /// Whether the package and the target at the start of an id are selected.
@@ -69,5 +104,34 @@ impl Selection {
         self.has_benchmark(entry)
             || names_threads
                 && (1..=256).any(|count| self.has_benchmark(&format!("{entry}::t={count}")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_anchored_filter_leaves_targets_out() {
+        let targets = ["app/parse", "app/render", "lib/parse"];
+        for (filter, kept) in [
+            ("^app/parse/small$", &targets[..1]),
+            ("^(?i)APP", &targets[..2]),
+            ("^app/parse|^app/r", &targets[..2]),
+            ("app/parse/", &targets),
+            ("^app/parse|small", &targets),
+            ("^typo", &targets),
+        ] {
+            let mut selection = Selection {
+                filter: Regex::new(filter).ok(),
+                todays_targets: targets.map(String::from).into(),
+                ..Selection::default()
+            };
+            selection.narrow_by_filter();
+            let found = targets
+                .into_iter()
+                .filter(|target| selection.has_target(target));
+            assert_eq!(Vec::from_iter(found), kept, "{filter}");
+        }
     }
 }

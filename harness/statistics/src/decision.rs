@@ -23,6 +23,21 @@ const FAR: f64 = 0.05;
 /// Such a change gets up to so many pairs, whatever the time.
 const MOST_PAIRS_IF_FAR: usize = 60;
 
+/// For two pairs and more. From four on they are Student's two-sided 97% points. Before, they are
+/// smaller, since the deviation has a floor.
+const FACTORS_OF_FEW: [f64; 5] = [6.0, 4.5, 3.9, 3.3, 3.0];
+
+/// As logarithms: a factor of 1.65, and one of 1,000.
+const MARGIN_OF_ONE_PAIR: f64 = 0.5;
+const MARGIN_OF_NO_USE: f64 = 6.9;
+
+/// The bounds of the deviation that is assumed for long runs.
+const LEAST_NOISE: f64 = 0.01;
+const LARGEST_STEADY_NOISE: f64 = 0.03;
+
+/// A normal distribution's standard deviation, over its median absolute deviation.
+const DEVIATION_OVER_MAD: f64 = 1.4826;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Decision {
     Over,
@@ -45,6 +60,34 @@ pub struct Limit {
     pub better: Better,
     /// The number of tests in the gate.
     pub tests: usize,
+}
+
+/// What many short pairs showed of a benchmark's noise.
+#[derive(Clone, Copy)]
+pub struct Noise {
+    /// The standard deviation of a pair's log ratio that is assumed for long runs.
+    pub deviation: f64,
+    /// Stalls are left out of its times, so none can spoil a whole long run.
+    pub is_steady: bool,
+}
+
+impl Noise {
+    /// A long run averages out most of what short ones differ by, unless stalls get into it.
+    pub fn of(new: &[f64], old: &[f64], is_steady: bool) -> Self {
+        let logs = Vec::from_iter(new.iter().zip(old).map(|(new, old)| (new / old).ln()));
+        let centre = median(&logs).unwrap_or_default();
+        let distances = Vec::from_iter(logs.iter().map(|log| (log - centre).abs()));
+        let short = DEVIATION_OVER_MAD * median(&distances).unwrap_or_default();
+        let largest = if is_steady {
+            LARGEST_STEADY_NOISE
+        } else {
+            f64::MAX
+        };
+        Self {
+            deviation: (short / 2.0).max(LEAST_NOISE).min(largest),
+            is_steady,
+        }
+    }
 }
 
 /// What paired values say, with no verdict.
@@ -79,6 +122,37 @@ impl Shift {
             new,
             ends,
             is_exact,
+        }
+    }
+
+    /// For a few long runs, which are too few to show their own spread. `noise` is the least
+    /// standard deviation of a pair's log ratio. A single pair counts only where it `is_steady`,
+    /// and then only for a large change.
+    pub fn of_few(new: &[f64], old: &[f64], may_be_exact: bool, noise: Noise) -> Self {
+        let usual = Self::new(new, old, may_be_exact);
+        let logs = Vec::from_iter(new.iter().zip(old).map(|(new, old)| (new / old).ln()));
+        if usual.is_exact || !logs.iter().all(|log| log.is_finite()) {
+            return usual;
+        }
+        let centre = median(&logs).unwrap_or_default();
+        let mut squares = Vec::from_iter(logs.iter().map(|log| (log - centre).powi(2)));
+        squares.sort_by(f64::total_cmp);
+        // Three pairs outvote one that a stall has spoilt.
+        squares.truncate(logs.len() - usize::from(logs.len() > 3));
+        let (count, sum) = (squares.len() as f64, squares.iter().sum::<f64>());
+        let margin = match squares.len() {
+            ..=1 if noise.is_steady => MARGIN_OF_ONE_PAIR + 4.0 * noise.deviation,
+            ..=1 => MARGIN_OF_NO_USE,
+            pairs => {
+                let deviation = (sum / (count - 1.0)).sqrt().max(noise.deviation);
+                FACTORS_OF_FEW[(pairs - 2).min(FACTORS_OF_FEW.len() - 1)] * deviation / count.sqrt()
+            }
+        };
+        let at = |log: f64| usual.old * log.exp();
+        Self {
+            new: at(centre),
+            ends: [at(centre - margin), at(centre + margin)],
+            ..usual
         }
     }
 
@@ -150,6 +224,25 @@ impl Limit {
         odds(counts, 0.5) >= self.tests as f64 / FALSE_FAILURE
     }
 
+    /// Returns the odds that most pairs are over the lowered limit.
+    pub fn odds_of_failure(&self, new: &[f64], old: &[f64]) -> f64 {
+        let over = new
+            .iter()
+            .zip(old)
+            .map(|(&new, &old)| self.lowered().is_exceeded(new, old));
+        evidence(over, 0.5)
+    }
+
+    /// Decides by the interval alone, as for [`Shift::of_few`].
+    pub fn decide_by_interval(&self, shift: &Shift) -> Decision {
+        let ends_over = |limit: Self| shift.ends.map(|end| limit.is_exceeded(end, shift.old));
+        match self.is_exceeded(shift.new, shift.old) {
+            true if ends_over(self.lowered()) == [true; 2] => Decision::Over,
+            false if ends_over(*self) == [false; 2] => Decision::Within,
+            _ => Decision::Doubtful,
+        }
+    }
+
     /// `is_last` says that no more pairs will come.
     pub fn decide(&self, new: &[f64], old: &[f64], shift: &Shift, is_last: bool) -> Decision {
         let is_over = self.is_exceeded(shift.new, shift.old);
@@ -185,6 +278,15 @@ impl Limit {
     }
 }
 
+/// Returns the largest number `k` of a gate's tests that each have the odds which one of `tests / k`
+/// would need, or else 1. Failing them all keeps the chance that a gate wrongly fails. It is Wang and
+/// Ramdas's form of the Benjamini-Hochberg procedure, for e-values.
+pub fn failing_together(mut odds: Vec<f64>, tests: usize) -> usize {
+    odds.sort_by(|a, b| b.total_cmp(a));
+    let suffices = |&count: &usize| odds[count - 1] >= tests.div_ceil(count) as f64 / FALSE_FAILURE;
+    (1..=odds.len()).rev().find(suffices).unwrap_or(1)
+}
+
 fn within_or_doubtful(within: impl Iterator<Item = bool>) -> Decision {
     if evidence(within, 0.5) >= 1.0 / FALSE_PASS {
         Decision::Within
@@ -208,10 +310,10 @@ fn over_or_doubtful(
 }
 
 /// Holds a percentile of all observations to an absolute budget, and returns it with
-/// the decision. A burst counts once, however many observations it has, because one
+/// the decision. A run counts once, however many observations it has, because one
 /// stall can spoil them all.
 pub fn decide_budget(
-    bursts: &[&[f64]],
+    runs: &[&[f64]],
     percentile: Option<f64>,
     breaks: impl Fn(f64) -> bool,
     tests: usize,
@@ -222,17 +324,17 @@ pub fn decide_budget(
         sorted.sort_by(f64::total_cmp);
         sorted[((share * sorted.len() as f64).ceil() as usize).max(1) - 1]
     };
-    let value = of(&bursts.concat());
-    let over: Vec<_> = bursts.iter().map(|burst| breaks(of(burst))).collect();
+    let value = of(&runs.concat());
+    let over: Vec<_> = runs.iter().map(|run| breaks(of(run))).collect();
     let decision = match (breaks(value), percentile) {
         // To be sure of a p99 would take hundreds of observations, so the one seen is
         // taken.
         (false, Some(_)) => Decision::Within,
         (false, None) => within_or_doubtful(over.iter().map(|is_over| !is_over)),
         (true, _) => {
-            // How often a burst breaks a budget that just holds. It never exceeds 1 −
+            // How often a run breaks a budget that just holds. It never exceeds 1 −
             // 1/e.
-            let most = bursts.iter().map(|burst| burst.len()).max().unwrap_or(1);
+            let most = runs.iter().map(|run| run.len()).max().unwrap_or(1);
             let tail = if breaks(f64::MAX) { 1.0 - share } else { share };
             over_or_doubtful(over.into_iter(), (most as f64 * tail).min(0.64), tests)
         }
@@ -255,6 +357,13 @@ mod tests {
     fn decide(limit: Limit, new: f64, old: f64, pairs: usize, exact: bool) -> Decision {
         let (new, old) = (vec![new; pairs], vec![old; pairs]);
         limit.decide(&new, &old, &Shift::new(&new, &old, exact), false)
+    }
+
+    #[test]
+    fn tests_fail_together_only_as_far_as_each_has_the_odds() {
+        assert_eq!(failing_together(vec![200.0; 10], 10), 10);
+        assert_eq!(failing_together(vec![400.0, 400.0, 1.0, 199.0], 4), 2);
+        assert_eq!(failing_together(vec![200.0; 5], 10), 1);
     }
 
     #[test]
@@ -355,9 +464,9 @@ mod tests {
     }
 
     #[test]
-    fn one_stalled_burst_does_not_break_a_budget_but_a_heavy_tail_does() {
+    fn one_stalled_run_does_not_break_a_budget_but_a_heavy_tail_does() {
         let decide = |slow: usize| {
-            let bursts: Vec<&[f64]> = (0..20)
+            let runs: Vec<&[f64]> = (0..20)
                 .map(|index| {
                     if index < slow {
                         &[900.0, 900.0][..]
@@ -366,7 +475,7 @@ mod tests {
                     }
                 })
                 .collect();
-            decide_budget(&bursts, Some(99.0), |value| value > 200.0, 1).1
+            decide_budget(&runs, Some(99.0), |value| value > 200.0, 1).1
         };
         assert_eq!(
             [0, 1, 8].map(decide),

@@ -1,4 +1,4 @@
-//! Quantiles, and the ratio of two builds from their paired bursts.
+//! Quantiles, and the ratio of two builds from their paired runs.
 
 use std::sync::OnceLock;
 

@@ -15,7 +15,9 @@ mod resolution;
 pub mod work;
 
 pub use self::changes::{Smallest, Support, support};
-pub use self::decision::{Decision, FEWEST_PAIRS, Limit, Shift, decide_budget};
+pub use self::decision::{
+    Decision, FEWEST_PAIRS, Limit, Noise, Shift, decide_budget, failing_together,
+};
 pub use self::estimates::*;
 pub use self::outlook::BENEFIT_OF_DOUBT;
 pub use self::resolution::smallest_change;

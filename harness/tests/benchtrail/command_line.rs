@@ -59,7 +59,7 @@ fn a_mistake_is_named_before_anything_is_built() {
             .says(cause)
             .says("line 1");
     }
-    assert_eq!(repository.take_bursts().len(), 0);
+    assert_eq!(repository.take_runs().len(), 0);
 }
 
 #[test]

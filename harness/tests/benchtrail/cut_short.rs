@@ -7,15 +7,18 @@ use std::{fs, thread};
 use crate::outcome::Outcome;
 use crate::repository::Repository;
 
-/// `a` gets 30% slower, and `b` hangs while the machine has the file `hang`, where `a` takes `hangs_at`.
-fn two_commits(hangs_at: &str) -> Repository {
+/// It is true once `a` has had its twelve pairs, if the machine has the file `hang`.
+const HANGS: &str = r#"fake::runs_of("a") >= 26 && fake::is_set("hang")"#;
+
+/// `a` gets 30% slower, and `b` stays long in doubt at the threshold. `b` has processes of its own.
+fn two_commits() -> Repository {
     let repository = Repository::new();
-    let hangs = format!(r#"app::a() == {hangs_at} && fake::is_set("hang")"#);
+    repository.write("benchtrail.toml", "plain = '/b$'");
     repository.suite(&format!(
-        r#"("a", app::a), ("b", || if {hangs} {{ fake::hang() }} else {{ app::b() }})"#
+        r#"("a", app::a), ("b", || if {HANGS} {{ fake::hang() }} else {{ app::b() }})"#
     ));
     repository.commit("Start");
-    repository.library("13e3", "10e3").commit("Slow a down");
+    repository.library("13e3", "10.502e3").commit("Slow down");
     repository
 }
 
@@ -54,7 +57,7 @@ fn records(repository: &Repository) -> u32 {
 #[test]
 fn a_finished_benchmark_outlives_ctrl_c_and_a_kill() {
     for signal in ["INT", "KILL"] {
-        let repository = two_commits("10e3");
+        let repository = two_commits();
         let walk = signalled(&repository, &[], signal);
         if signal == "INT" {
             walk.expect(130)
@@ -68,9 +71,9 @@ fn a_finished_benchmark_outlives_ctrl_c_and_a_kill() {
             [vec![100, 130], vec![100]]
         );
 
-        repository.take_bursts();
-        assert_eq!(repository.walk(&["--filter=/b$"]).trend("b"), [100, 100]);
-        assert!(repository.take_bursts().iter().all(|name| name == "b"));
+        repository.take_runs();
+        assert_eq!(repository.walk(&["--filter=/b$"]).trend("b"), [100, 105]);
+        assert!(repository.take_runs().iter().all(|name| name == "b"));
     }
 }
 
@@ -85,31 +88,31 @@ fn a_commit_that_is_finished_is_one_record() {
 
 #[test]
 fn an_interrupted_gate_prints_what_it_has_and_the_next_goes_on() {
-    let repository = two_commits("13e3");
+    let repository = two_commits();
     let gate = signalled(&repository, &["compare", "HEAD~1", "--format=json"], "INT").expect(130);
     assert!(
         gate.stderr.contains("regressed  app/suite/a: +30.0%"),
         "{gate:?}"
     );
-    assert_eq!(gate.verdicts(), ["a regressed 130", "b inconclusive"]);
+    assert_eq!(gate.verdicts(), ["a regressed 130", "b inconclusive 105"]);
     assert_eq!(gate.json()["partial"], true);
     gate.says("interrupted with 1 benchmark left to settle");
 
-    repository.take_bursts();
-    let gate = repository.gate(&["HEAD~1"], 1);
-    assert_eq!(gate.verdicts(), ["a regressed 130", "b unchanged 100"]);
-    // It is traced once more and gets its long run, but none of the twelve pairs again.
+    repository.take_runs();
+    let gate = repository.gate(&["HEAD~1", "--max-time=1ms"], 1);
+    assert_eq!(gate.verdicts(), ["a regressed 130", "b regressed 105"]);
+    // It is probed once more, but gets none of its twelve pairs again.
     let of_a = repository
-        .take_bursts()
+        .take_runs()
         .into_iter()
         .filter(|name| name == "a");
     assert!(gate.json()["partial"].is_null() && of_a.count() < 12);
 
     // A gate that ended leaves nothing to the next.
-    repository.gate(&["HEAD~1"], 1);
+    repository.gate(&["HEAD~1", "--max-time=1ms"], 1);
     assert!(
         repository
-            .take_bursts()
+            .take_runs()
             .iter()
             .filter(|name| *name == "a")
             .count()
@@ -119,9 +122,9 @@ fn an_interrupted_gate_prints_what_it_has_and_the_next_goes_on() {
 
 #[test]
 fn an_edited_benchmark_never_passes_before_it_is_told_from_the_code() {
-    let repository = two_commits("0.0");
-    let hangs = r#"if fake::is_set("hang") { fake::hang() } else { app::b() }"#;
-    repository.suite(&format!(r#"("a", || app::a() * 2.0), ("b", || {hangs})"#));
+    let repository = two_commits();
+    let b = format!("if {HANGS} {{ fake::hang() }} else {{ app::b() * 1.05 }}");
+    repository.suite(&format!(r#"("a", || app::a() * 2.0), ("b", || {b})"#));
     let gate = signalled(&repository, &["compare"], "INT").expect(130);
     gate.says("Fail (partial): 1 regressed, 1 inconclusive")
         .says("the run ended before a changed benchmark was told");
@@ -130,9 +133,9 @@ fn an_edited_benchmark_never_passes_before_it_is_told_from_the_code() {
 #[test]
 fn a_confirmation_goes_on_from_its_pairs() {
     let repository = Repository::new();
-    let bursts = r#"std::fs::read_to_string(std::env::var("MACHINE").unwrap() + "/bursts").map_or(0, |log| log.lines().count())"#;
-    // The walk takes 53 bursts, so this is half way through the confirmation.
-    let hangs = format!(r#"{bursts} == 65 && fake::is_set("hang")"#);
+    let runs = r#"std::fs::read_to_string(std::env::var("MACHINE").unwrap() + "/runs").map_or(0, |log| log.lines().count())"#;
+    // The walk takes 53 runs, so this is half way through the confirmation.
+    let hangs = format!(r#"{runs} == 65 && fake::is_set("hang")"#);
     repository
         .suite(&format!(
             r#"("a", || if {hangs} {{ fake::hang() }} else {{ app::a() }})"#
@@ -142,26 +145,27 @@ fn a_confirmation_goes_on_from_its_pairs() {
     signalled(&repository, &["--time-all"], "INT")
         .expect(130)
         .says("leaving 1 change to confirm");
-    repository.take_bursts();
+    repository.take_runs();
     let walk = repository
         .walk(&["--time-all"])
         .says("Going on from the run that was cut short");
     assert_eq!(
         (
             &walk.steps("a")[0]["confirmed"],
-            repository.take_bursts().len()
+            repository.take_runs().len()
         ),
-        (&true.into(), 13)
+        (&true.into(), 14)
     );
 }
 
 #[test]
 fn pairs_are_not_taken_up_with_another_variable_or_untracked_input() {
-    let repository = two_commits("13e3");
+    let repository = two_commits();
     repository
         .write(".gitignore", "corpus")
-        .write("benchtrail.toml", "inputs = ['corpus']");
+        .write("benchtrail.toml", "inputs = ['corpus']\nplain = '/b$'");
     for threads in [None, Some(("THREADS", "2"))] {
+        repository.take_runs();
         signalled(
             repository.write("corpus", "1"),
             &["compare", "HEAD~1"],
@@ -171,10 +175,15 @@ fn pairs_are_not_taken_up_with_another_variable_or_untracked_input() {
         if threads.is_none() {
             repository.write("corpus", "22");
         }
-        repository.take_bursts();
-        let gate = Outcome::of(repository.command(&["compare", "HEAD~1"]).envs(threads)).expect(1);
+        repository.take_runs();
+        let gate = Outcome::of(
+            repository
+                .command(&["compare", "HEAD~1", "--max-time=1ms"])
+                .envs(threads),
+        )
+        .expect(1);
         assert!(
-            !gate.stderr.contains("Going on") && repository.take_bursts().contains(&"a".to_owned())
+            !gate.stderr.contains("Going on") && repository.take_runs().contains(&"a".to_owned())
         );
     }
 }

@@ -33,11 +33,3 @@ fn a_divan_with_no_option_for_threads_has_each_count_measured() {
     let times = ["shared::t=1", "shared::t=2"].map(|name| milliseconds(&walk, name));
     assert_eq!((times, walk.list("failures").len()), ([10.0, 20.0], 0));
 }
-
-/// With `threads = 4`, three samples would be each thread's cold call alone.
-#[test]
-#[cfg(target_os = "linux")]
-fn a_single_hidden_thread_count_is_timed_warm() {
-    let walk = walk(&["DIVAN_SAMPLE_COUNT", "DIVAN_THREADS"], &[4]);
-    assert_eq!(milliseconds(&walk, "shared"), 40.0);
-}

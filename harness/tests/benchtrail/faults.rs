@@ -255,9 +255,9 @@ fn a_benchmark_that_misbehaves_is_a_failure_and_the_rest_go_on() {
     let causes = [
         "timed out after 5s",
         "printed more than 64 MiB",
-        "`inf µs` is not a time",
+        "`inf ns` is not a time",
         "without timing anything",
-        "`NaN µs` is not a time",
+        "`NaN ns` is not a time",
         "printed more than 64 MiB",
     ];
     let found = walk.column("failures", "message");

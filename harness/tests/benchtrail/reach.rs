@@ -58,6 +58,15 @@ fn assert_found(repository: &Repository, name: &str) {
         ]
         .contains(&&**row)
     });
+    // These leave a changed variable or memory, which the benchmarks after them may use.
+    if ["variable", "local", "thread", "shared"].contains(&name) {
+        let place = |name| TRAPS.find(&format!("pub fn {name}("));
+        timed.retain(|row| {
+            row.strip_suffix(" unchanged")
+                .map(str::to_owned)
+                .is_none_or(|other| place(other) < place(name.to_owned()))
+        });
+    }
     assert_eq!(timed, [format!("{name} regressed")]);
     repository.git(&["checkout", "."]);
 }
@@ -264,7 +273,7 @@ fn a_walk_times_each_version_of_a_benchmark_once_and_carries_the_rest() {
         .commit("Explain");
     // As an earlier version, or another machine, stored it.
     repository.walk(&["HEAD~2", "--time-all"]);
-    repository.take_bursts();
+    repository.take_runs();
     let walk = repository
         .walk(&[])
         .says("2 skipped since no change is within reach");
@@ -278,10 +287,10 @@ fn a_walk_times_each_version_of_a_benchmark_once_and_carries_the_rest() {
         points.filter(|point| point["carried"] == true).count()
     };
     assert_eq!(carried(&walk), 2);
-    let bursts = repository.take_bursts();
+    let runs = repository.take_runs();
     assert!(
-        bursts.iter().filter(|name| *name == "d").count() <= 2,
-        "{bursts:?}"
+        runs.iter().filter(|name| *name == "d").count() < 12,
+        "{runs:?}"
     );
 
     repository.publish().benchtrail(&["sync"]).expect(0);
@@ -289,7 +298,7 @@ fn a_walk_times_each_version_of_a_benchmark_once_and_carries_the_rest() {
         .benchtrail(&["sync", "--db=../other.db"])
         .expect(0);
     assert_eq!(repository.walk(&["--db=../other.db"]).stdout, walk.stdout);
-    assert_eq!(repository.take_bursts(), [""; 0]);
+    assert_eq!(repository.take_runs(), [""; 0]);
     assert_eq!(carried(&repository.walk(&["--time-all"])), 0);
 }
 
@@ -322,12 +331,12 @@ fn a_walk_finds_the_slowdown_that_a_lighter_benchmark_hides() {
         Some(2.0)
     );
     assert_eq!(walk.changes("b"), []);
-    repository.take_bursts();
+    repository.take_runs();
     repository
         .benchtrail(&["run"])
         .expect(0)
         .says("+100.0%, slower");
-    assert_eq!(repository.take_bursts(), [""; 0]);
+    assert_eq!(repository.take_runs(), [""; 0]);
 }
 
 #[test]

@@ -137,7 +137,8 @@ fn of_many_benchmarks_only_the_edited_are_timed() {
         .iter()
         .filter_map(|row| row.split(' ').next())
         .collect();
-    assert_eq!(names, ["knob", "looks", "sized::1"]);
+    // divan works out the arguments of `sized` before it announces that one, and so in `plain`.
+    assert_eq!(names, ["knob", "looks", "plain", "sized::1"]);
 
     repository.commit("Edit the suite");
     repository.library("(0..100).map(f64::from).sum()", "10e3");

@@ -292,10 +292,10 @@ impl Repository {
         self.git(&["rev-parse", "HEAD"])
     }
 
-    /// The benchmark of each burst since this was last asked.
-    pub(crate) fn take_bursts(&self) -> Vec<String> {
-        let log = fs::read_to_string(self.beside("bursts")).unwrap_or_default();
-        fs::write(self.beside("bursts"), "").unwrap();
+    /// The benchmark of each run since this was last asked.
+    pub(crate) fn take_runs(&self) -> Vec<String> {
+        let log = fs::read_to_string(self.beside("runs")).unwrap_or_default();
+        fs::write(self.beside("runs"), "").unwrap();
         log.lines().map(String::from).collect()
     }
 }

@@ -106,18 +106,22 @@ fn the_next_run_does_only_what_is_missing() {
     repository.library("20e3", "10e3").commit("Slow a down");
     let filtered = repository.walk(&["--filter", "/a$"]);
     assert_eq!(filtered.column("series", "benchmark"), ["app/suite/a"]);
-    assert!(repository.take_bursts().iter().all(|name| name == "a"));
+    assert!(repository.take_runs().iter().all(|name| name == "a"));
 
     let whole = repository.walk(&[]);
     assert_eq!(
         (whole.trend("a"), whole.trend("b")),
         (vec![100, 200], vec![100, 100])
     );
-    assert!(repository.take_bursts().iter().all(|name| name != "a"));
+    assert_eq!(
+        whole.item("series", "a", "time"),
+        filtered.item("series", "a", "time")
+    );
+    repository.take_runs();
 
     fs::remove_dir_all(repository.beside("cache")).unwrap();
     assert_eq!(repository.walk(&[]).json(), whole.json());
-    assert_eq!(repository.take_bursts().len(), 0);
+    assert_eq!(repository.take_runs().len(), 0);
     assert!(
         walkdir::WalkDir::new(repository.beside("cache"))
             .into_iter()

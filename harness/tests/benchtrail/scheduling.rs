@@ -2,24 +2,23 @@
 
 use crate::repository::Repository;
 
-#[cfg(target_os = "linux")]
 #[test]
-fn a_build_with_a_thread_for_each_core_is_not_pinned_for_a_lent_probe() {
+fn a_benchmark_sees_all_the_cores() {
     let repository = Repository::new();
-    let threaded = "let cores = std::thread::available_parallelism().unwrap().get();
-        let wait = || std::thread::sleep(std::time::Duration::from_millis(200));
-        if cores > 1 { std::thread::spawn(wait).join().unwrap() }
-        1e3 * cores as f64";
+    let by_cores = "1e3 * std::thread::available_parallelism().unwrap().get() as f64";
     repository
         .suite(r#"("a", app::a)"#)
-        .library(threaded, "1.0")
+        .library("1e3", "1.0")
         .commit("Start");
-    repository.library("1e3", "1.0").commit("Drop the thread");
-    let walk = repository.walk(&["--max-time=1ns"]);
+    let gate = repository
+        .library(by_cores, "1.0")
+        .gate(&["--threshold=100000%"], 0);
     let all = std::thread::available_parallelism().unwrap().get() as f64;
     assert_eq!(
-        walk.item("series", "a", "time")["points"][0]["raw"],
-        1e3 * all
+        gate.item("benchmarks", "a", "time")["head"]
+            .as_f64()
+            .map(f64::round),
+        Some(1e3 * all)
     );
 }
 

@@ -2,8 +2,8 @@
 
 use crate::repository::Repository;
 
-/// In a benchmark's body, whether this is a long burst.
-const IS_LONG: &str = r#"std::env::args().any(|word| word == "--max-time=4")"#;
+/// In a benchmark's body, whether this is a long run.
+const IS_LONG: &str = r#"std::env::args().all(|word| !word.starts_with("--max-time"))"#;
 
 /// In a benchmark's body, how many times that side has run, from 1.
 fn runs(side: &str) -> String {
@@ -55,7 +55,9 @@ fn a_large_change_that_stays_in_doubt_stands_out_in_every_format() {
 fn a_function_that_only_a_long_run_enters_is_reached() {
     let body =
         |late| format!("fn late() -> f64 {{ {late} }} if {IS_LONG} {{ late() }} else {{ 10e3 }}");
-    let gate = changed(&body("10e3"), &body("20e3")).gate(&[], 1);
+    let gate = changed(&body("10e3"), &body("20e3"))
+        .write("benchtrail.toml", "env.SAMPLES = '100000'")
+        .gate(&[], 1);
     assert_eq!(
         gate.item("benchmarks", "a", "time")["reaches"][0],
         "app::a::late"

@@ -32,7 +32,10 @@ fn with(dependency: &str, suite: &str) -> Repository {
 
 /// The benchmarks that a gate times against HEAD. No threshold depends on the clock.
 fn timed(repository: &Repository) -> Vec<String> {
-    let gate = repository.gate(&["HEAD", "--threshold=9000%", "--max-time=0.1s"], 0);
+    let gate = repository.gate(
+        &["HEAD", "--quick", "--threshold=9000%", "--max-time=0.1s"],
+        0,
+    );
     let rows = gate.list("benchmarks");
     let rows = rows
         .iter()

@@ -4,11 +4,16 @@
 //! benchmark would select every other. Much of criterion is generic, and is compiled with
 //! the benchmarks, so any edit may change what is inlined into it.
 
+use std::ops::Range;
+
 use foldhash::{HashMap, HashSet};
 
 use crate::{PieceId, Program, plain_name};
 
 type Pieces = HashSet<PieceId>;
+
+/// The tracer compares so much of a variable after each step.
+const MAX_WATCHED_BYTES: u64 = 1 << 20;
 
 /// How the names start of divan's variables, and of those that come with the standard library.
 const NOT_THE_USERS: [&str; 6] = [
@@ -182,11 +187,25 @@ pub(super) fn users_variables(program: &Program, start: Option<PieceId>) -> Vec<
     let all = closure(start, |id| {
         program.content(id).links.iter().map(|link| link.to)
     });
+    all.into_iter()
+        .filter(|&id| is_variable_of_user(program, id))
+        .collect()
+}
+
+/// Returns the addresses of the variables in which one benchmark may leave state for another.
+pub fn variables_of_user(program: &Program) -> Vec<Range<u64>> {
+    let own = program
+        .pieces()
+        .filter(|&id| is_variable_of_user(program, id));
+    let start = |id| program.address(id);
+    own.map(|id| start(id)..start(id) + program.size(id).min(MAX_WATCHED_BYTES))
+        .collect()
+}
+
+fn is_variable_of_user(program: &Program, id: PieceId) -> bool {
     let is_theirs = |name: String| {
         let path = name.trim_start_matches('<');
         NOT_THE_USERS.iter().any(|start| path.starts_with(start)) || path.contains("__DIVAN")
     };
-    let is_users =
-        |&id: &PieceId| program.is_variable(id) && !known_as(program, id).is_none_or(is_theirs);
-    all.into_iter().filter(is_users).collect()
+    program.is_variable(id) && !known_as(program, id).is_none_or(is_theirs)
 }

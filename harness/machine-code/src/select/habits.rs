@@ -39,8 +39,9 @@ const FILE_IMPORTS: [&str; 8] = [
 
 /// Of its functions that only start the program, seed it or count the cores, or that some other
 /// function must have called.
-const NO_FILES_OF_ITS_OWN: [&str; 6] = [
+const NO_FILES_OF_ITS_OWN: [&str; 7] = [
     "::fs::",
+    "::env::",
     "backtrace",
     "::random::",
     "::rt::",
@@ -68,7 +69,7 @@ impl Habits {
                 || nearby().any(|id| imports.iter().any(|import| holds(id, import)))
         };
         let own = name(function);
-        let own = own.trim_start_matches('<');
+        let own = own.trim_start_matches(['<', '&']);
         let is_exempt = own.starts_with("std::") && is_among(own, &NO_FILES_OF_ITS_OWN);
         Self {
             takes_chances: !NO_CHANCES_OF_ITS_OWN

@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use self::framework_code::FrameworkCode;
-pub use self::framework_code::Roles;
+pub use self::framework_code::{Roles, variables_of_user};
 use self::habits::Habits;
 use self::lockstep::{Lockstep, Runs, Walked};
 use crate::{PieceId, Program};
@@ -28,16 +28,10 @@ const MOST_NAMED: usize = 50;
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Entered {
     pub functions: BTreeSet<u64>,
+    /// Those of its set-up, and of earlier benchmarks whose state it may use.
+    pub before: BTreeSet<u64>,
     /// Another run may then enter others.
     pub has_threads: bool,
-}
-
-/// What a build enters when it runs no benchmark.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct StartUp {
-    pub functions: BTreeSet<u64>,
-    /// They all count as entered by each benchmark, and so need no breakpoints.
-    pub is_assumed: bool,
 }
 
 /// Something that differs between two builds, and that a benchmark reaches.
@@ -55,51 +49,31 @@ pub enum Reached {
     Libraries,
 }
 
-pub enum Finding {
-    /// With what it would enter in the other build.
-    Same(Entered),
-    /// It is never empty.
-    Reaches(Vec<Reached>),
-}
-
 /// Two builds of one bench target. `traced` is the one whose runs were watched.
 pub struct Selector<'a> {
     traced: &'a Program,
-    other: &'a Program,
     lockstep: Lockstep<'a>,
     start_up: foldhash::HashSet<PieceId>,
-    is_start_up_assumed: bool,
     framework: FrameworkCode<'a>,
     habits: RefCell<foldhash::HashMap<PieceId, Habits>>,
 }
 
 impl<'a> Selector<'a> {
-    pub fn new([traced, other]: [&'a Program; 2], start_up: &StartUp, roles: Roles) -> Self {
-        let functions = pieces(traced, &start_up.functions).collect();
+    /// `start_up` are the functions that run before any benchmark.
+    pub fn new([traced, other]: [&'a Program; 2], start_up: &BTreeSet<u64>, roles: Roles) -> Self {
+        let functions = pieces(traced, start_up).collect();
         Self {
             traced,
-            other,
             lockstep: Lockstep::new(traced, other),
             framework: FrameworkCode::new(traced, &functions, roles),
             habits: RefCell::default(),
             start_up: functions,
-            is_start_up_assumed: start_up.is_assumed,
         }
     }
 
-    pub fn judge(&self, entered: &Entered) -> Finding {
-        let (walked, all) = self.walk(entered, entered.has_threads);
-        if !walked.reached.is_empty() {
-            return Finding::Reaches(walked.reached);
-        }
-        let twins = walked
-            .functions
-            .into_iter()
-            .filter(|[old, _]| all.contains(old));
-        Finding::Same(Entered {
-            functions: twins.map(|[_, new]| self.other.address(new)).collect(),
-            has_threads: entered.has_threads,
-        })
+    /// Returns the changes that a benchmark reaches.
+    pub fn judge(&self, entered: &Entered) -> Vec<Reached> {
+        self.walk(entered, entered.has_threads).0.reached
     }
 
     /// Whether a benchmark that reached no change has a path that a longer run may take: to a
@@ -113,9 +87,9 @@ impl<'a> Selector<'a> {
 
     /// It also returns the functions that count as entered.
     fn walk(&self, entered: &Entered, on_any_path: bool) -> (Walked, foldhash::HashSet<PieceId>) {
-        let mut all: foldhash::HashSet<_> = pieces(self.traced, &entered.functions).collect();
-        let own: foldhash::HashSet<_> = all.difference(&self.start_up).copied().collect();
-        all.extend(self.start_up.iter().filter(|_| self.is_start_up_assumed));
+        let own: foldhash::HashSet<_> = pieces(self.traced, &entered.functions).collect();
+        let mut all = &self.start_up | &own;
+        all.extend(pieces(self.traced, &entered.before));
         let sorted = self.framework.sort(&all, &own);
         let mut needed = all.difference(&sorted.needless);
         let varies = on_any_path || needed.any(|&id| self.habits(id).takes_chances);

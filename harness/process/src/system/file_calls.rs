@@ -119,7 +119,10 @@ struct Builder {
 
 pub(super) struct FileLog<'a> {
     plan: &'a Plan,
-    file: File,
+    /// A build's log.
+    file: Option<File>,
+    /// Without a log, the uses in this step.
+    uses: Vec<FileUse>,
     seen: HashSet<(User, PathBuf, Use)>,
     /// The log's lines, with those of earlier runs.
     lines: HashSet<String>,
@@ -129,19 +132,27 @@ pub(super) struct FileLog<'a> {
 
 impl<'a> FileLog<'a> {
     pub(super) fn open(plan: &'a Plan) -> io::Result<Self> {
-        let file = File::options().create(true).append(true).open(&plan.log)?;
-        let (seen, builders) = Default::default();
-        let lines = String::from_utf8_lossy(&std::fs::read(&plan.log)?)
+        let open = |log| File::options().create(true).append(true).open(log);
+        let file = plan.build_log.as_ref().map(open).transpose()?;
+        let (seen, builders, uses) = Default::default();
+        let earlier = plan.build_log.as_ref().map(std::fs::read).transpose()?;
+        let lines = String::from_utf8_lossy(&earlier.unwrap_or_default())
             .lines()
             .map(String::from)
             .collect();
         Ok(Self {
             plan,
             file,
+            uses,
             seen,
             lines,
             builders,
         })
+    }
+
+    pub(super) fn end_step(&mut self) -> Vec<FileUse> {
+        self.seen.clear();
+        std::mem::take(&mut self.uses)
     }
 
     /// The thread has ended, or has become another program.
@@ -151,7 +162,7 @@ impl<'a> FileLog<'a> {
 
     /// The thread is stopped before the call.
     pub(super) fn add(&mut self, thread: Pid) -> io::Result<()> {
-        let builder = match self.plan.is_build {
+        let builder = match self.file.is_some() {
             true => self
                 .builders
                 .entry(thread)
@@ -205,14 +216,19 @@ impl<'a> FileLog<'a> {
         for (path, kind, was_file) in uses.into_iter().take(1 + usize::from(written != real)) {
             if let Ok(inner) = path.strip_prefix(&self.plan.root) {
                 let (user, path) = (user.clone(), inner.to_string_lossy().into_owned().into());
-                let line = serde_json::to_string(&FileUse {
+                let used = FileUse {
                     user,
                     path,
                     kind,
                     was_file,
-                })?;
+                };
+                let Some(file) = &mut self.file else {
+                    self.uses.push(used);
+                    continue;
+                };
+                let line = serde_json::to_string(&used)?;
                 if self.lines.insert(line.clone()) {
-                    self.file.write_all(format!("\n{line}").as_bytes())?;
+                    file.write_all(format!("\n{line}").as_bytes())?;
                 }
             }
         }

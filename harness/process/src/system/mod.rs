@@ -27,7 +27,7 @@ pub const CAN_TRACE: bool = cfg!(all(target_os = "linux", target_arch = "x86_64"
 pub(super) fn trace(
     _: &mut std::process::Command,
     _: &super::tracer::Plan,
-) -> anyhow::Result<(super::tracer::Trace, u8)> {
+) -> anyhow::Result<(Vec<super::tracer::Trace>, u8)> {
     anyhow::bail!("only Linux on x86-64 can")
 }
 
@@ -60,7 +60,7 @@ pub fn keep_script(folder: &Path, name: &OsStr, text: &str) -> std::io::Result<P
 }
 
 /// For a child's output. Making and dropping a file on a disk takes a tenth of a short
-/// burst.
+/// run.
 pub(super) fn nameless_file() -> std::io::Result<std::fs::File> {
     #[cfg(target_os = "linux")]
     return Ok(rustix::fs::memfd_create("output", rustix::fs::MemfdFlags::CLOEXEC)?.into());

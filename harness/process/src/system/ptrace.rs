@@ -1,6 +1,6 @@
 //! Follows a child and all its threads with Linux's `ptrace`, on x86-64.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::c_long;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -18,7 +18,12 @@ use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::Pid;
 
 use super::file_calls::FileLog;
+use crate::clock::STEP_SIGNAL;
 use crate::tracer::{Plan, Trace};
+
+/// Most breakpoints that a small benchmark hits are its framework's. So from this step on, a function
+/// that every step has entered counts as entered, and is checked only when the number of steps doubles.
+const STEPS_TO_ASSUME: usize = 16;
 
 /// One of the plan's programs, as a process has loaded it.
 #[derive(Clone, Copy)]
@@ -35,8 +40,14 @@ struct Tracer<'a> {
     /// The byte under each breakpoint, by its program and its address in the file.
     hidden: HashMap<(&'a Path, u64), u8>,
     files: FileLog<'a>,
-    has_results: bool,
+    /// The bytes of the plan's variables at the start of this step, by their addresses.
+    variables: HashMap<u64, Vec<u8>>,
+    /// The thread that announces the steps.
+    announcer: Option<Pid>,
+    /// The functions that the announcer has entered in every step after its start.
+    common: Option<BTreeSet<u64>>,
     trace: Trace,
+    earlier: Vec<Trace>,
 }
 
 /// The child is stopped before its first instruction, and all that it starts is followed.
@@ -59,13 +70,16 @@ pub(super) fn start(command: &mut Command) -> Result<Pid> {
 }
 
 /// It returns the child's exit code too.
-pub(crate) fn trace(command: &mut Command, plan: &Plan) -> Result<(Trace, u8)> {
+pub(crate) fn trace(command: &mut Command, plan: &Plan) -> Result<(Vec<Trace>, u8)> {
     let mut tracer = Tracer {
         plan,
         images: HashMap::new(),
         hidden: HashMap::new(),
         files: FileLog::open(plan)?,
-        has_results: false,
+        variables: HashMap::new(),
+        announcer: None,
+        common: None,
+        earlier: Vec::new(),
         trace: Trace::default(),
     };
     let child = start(command)?;
@@ -81,8 +95,9 @@ pub(crate) fn trace(command: &mut Command, plan: &Plan) -> Result<(Trace, u8)> {
             if status.signal() == Some(libc::SIGKILL) {
                 nix::sys::signal::raise(Signal::SIGKILL)?;
             }
+            tracer.end_step();
             return Ok((
-                tracer.trace,
+                tracer.earlier,
                 status.code().map_or(u8::MAX, |code| code as u8),
             ));
         };
@@ -123,6 +138,13 @@ fn entry_in_memory(thread: Pid) -> Result<u64> {
     Ok(entry.context("the kernel names no entry")?[1])
 }
 
+fn memory_of(thread: Pid) -> std::io::Result<File> {
+    File::options()
+        .read(true)
+        .write(true)
+        .open(format!("/proc/{thread}/mem"))
+}
+
 impl<'a> Tracer<'a> {
     /// Returns the signal that the thread must get, or 0.
     fn at_stop(&mut self, thread: Pid, signal: i32, event: i32) -> Result<i32> {
@@ -130,8 +152,8 @@ impl<'a> Tracer<'a> {
             (0, libc::SIGTRAP) => return self.at_trap(thread),
             // Each new thread starts with this.
             (0, libc::SIGSTOP) => {}
+            (0, STEP_SIGNAL) => self.start_step(thread)?,
             (0, _) => return Ok(signal),
-            _ if !self.is_timing() => self.forget(thread),
             (libc::PTRACE_EVENT_SECCOMP, _) => self.files.add(thread)?,
             (libc::PTRACE_EVENT_EXEC, _) => {
                 self.forget(thread);
@@ -191,10 +213,7 @@ impl<'a> Tracer<'a> {
         let Some((first, last)) = unseen.first().zip(unseen.last()) else {
             return Ok(());
         };
-        let memory = File::options()
-            .read(true)
-            .write(true)
-            .open(format!("/proc/{thread}/mem"))?;
+        let memory = memory_of(thread)?;
         let mut code = vec![0; (last - first) as usize + 1];
         memory.read_exact_at(&mut code, first + image.shift)?;
         self.hidden.extend(unseen.iter().map(|&address| {
@@ -207,16 +226,73 @@ impl<'a> Tracer<'a> {
         Ok(memory.write_all_at(&code, first + image.shift)?)
     }
 
-    fn is_timing(&mut self) -> bool {
-        let folder = self
-            .plan
-            .results_variable
-            .as_ref()
-            .and_then(std::env::var_os);
-        let has_files =
-            |folder| std::fs::read_dir(folder).is_ok_and(|mut all| all.next().is_some());
-        self.has_results = self.has_results || folder.is_some_and(has_files);
-        !self.has_results
+    fn end_step(&mut self) {
+        self.trace.files = self.files.end_step();
+        self.earlier.push(std::mem::take(&mut self.trace));
+    }
+
+    /// Puts back the breakpoints that the last step took out, in each process that is alive.
+    fn start_step(&mut self, announcer: Pid) -> Result<()> {
+        self.note_variables(announcer)?;
+        let (own, steps) = (self.image(announcer)?, self.earlier.len());
+        let entered = own.and_then(|own| self.trace.programs.get(own.program));
+        if let Some(Entered { functions, .. }) = entered.filter(|_| steps > 0) {
+            self.common
+                .get_or_insert_with(|| functions.clone())
+                .retain(|one| functions.contains(one));
+        }
+        let is_checked = steps <= STEPS_TO_ASSUME || steps.is_power_of_two();
+        let assumed = self
+            .common
+            .clone()
+            .filter(|_| !is_checked)
+            .unwrap_or_default();
+        let alive = self
+            .images
+            .iter()
+            .filter_map(|(&thread, &image)| Some((thread, image?)));
+        let alive = Vec::from_iter(alive);
+        for &(thread, image) in &alive {
+            let (Some(entered), Ok(memory)) =
+                (self.trace.programs.get(image.program), memory_of(thread))
+            else {
+                continue;
+            };
+            let is_own = own.is_some_and(|own| own.program == image.program);
+            for address in entered
+                .functions
+                .iter()
+                .filter(|one| !is_own || !assumed.contains(one))
+            {
+                // It fails only for a process that has just ended.
+                _ = memory.write_all_at(&[machine_code::BREAKPOINT], address + image.shift);
+            }
+        }
+        self.end_step();
+        own.into_iter()
+            .for_each(|own| self.entered(own).functions = assumed.clone());
+        self.announcer = Some(announcer);
+        Ok(())
+    }
+
+    fn note_variables(&mut self, thread: Pid) -> Result<()> {
+        let Some(image) = self.image(thread)? else {
+            return Ok(());
+        };
+        let memory = memory_of(thread)?;
+        for place in &self.plan.programs[image.program].variables {
+            let mut bytes = vec![0; (place.end - place.start) as usize];
+            _ = memory.read_exact_at(&mut bytes, place.start + image.shift);
+            if self
+                .variables
+                .get(&place.start)
+                .is_some_and(|before| *before != bytes)
+            {
+                self.trace.written.insert(place.start);
+            }
+            self.variables.insert(place.start, bytes);
+        }
+        Ok(())
     }
 
     /// Two threads may hit one breakpoint at once, and a forked process has its own.
@@ -230,8 +306,18 @@ impl<'a> Tracer<'a> {
         let Some(&hidden) = self.hidden.get(&(image.program, in_file)) else {
             return Ok(libc::SIGTRAP);
         };
-        if self.is_timing() {
-            self.entered(image).functions.insert(in_file);
+        let is_other_thread = self.announcer.is_some_and(|announcer| announcer != thread);
+        self.entered(image).functions.insert(in_file);
+        // The threads of a pool may have been started in an earlier step.
+        let is_of_announcer = |announcer| {
+            self.images
+                .get(&announcer)
+                .copied()
+                .flatten()
+                .is_some_and(|own| own.program == image.program)
+        };
+        if is_other_thread && self.announcer.is_some_and(is_of_announcer) {
+            self.entered(image).has_threads = true;
         }
         let word = ptrace::read(thread, address as AddressType)?;
         ptrace::write(

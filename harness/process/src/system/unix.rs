@@ -1,4 +1,4 @@
-//! Linux and macOS. Only Linux pins a process, and tells of its threads.
+//! Linux and macOS. Only Linux tells of a process's threads.
 
 use std::ffi::OsString;
 use std::fs::Permissions;
@@ -35,22 +35,28 @@ pub(crate) fn command(program: &OsString, arguments: &[OsString]) -> Command {
 pub(crate) struct Group(Pid);
 
 impl Group {
-    pub(crate) fn spawn(command: &mut Command, pinned: bool) -> io::Result<(Self, Child)> {
-        command.process_group(0);
-        let child = if pinned {
-            spawn_pinned(command)
-        } else {
-            command.spawn()
-        }?;
+    pub(crate) fn spawn(command: &mut Command) -> io::Result<(Self, Child)> {
+        let child = command.process_group(0).spawn()?;
         Ok((Self(Pid::from_child(&child)), child))
     }
 
-    /// Whether the child has a second thread or a child right now.
-    pub(crate) fn has_threads_or_children(&self) -> bool {
+    pub(crate) fn has_threads(&self) -> bool {
         let id = self.0.as_raw_nonzero();
         std::fs::read_dir(format!("/proc/{id}/task")).is_ok_and(|threads| threads.count() > 1)
-            || std::fs::read(format!("/proc/{id}/task/{id}/children"))
-                .is_ok_and(|children| !children.is_empty())
+    }
+
+    /// Whether the child's first thread has any right now.
+    pub(crate) fn has_children(&self) -> bool {
+        let id = self.0.as_raw_nonzero();
+        std::fs::read(format!("/proc/{id}/task/{id}/children")).is_ok_and(|all| !all.is_empty())
+    }
+
+    pub(crate) fn resident_pages(&self) -> u64 {
+        let sizes = std::fs::read_to_string(format!("/proc/{}/statm", self.0.as_raw_nonzero()));
+        let second = sizes
+            .ok()
+            .and_then(|sizes| sizes.split(' ').nth(1)?.parse().ok());
+        second.unwrap_or(0)
     }
 
     /// How many threads of the child and of its descendants are running, or ready to.
@@ -109,36 +115,8 @@ fn threads_in(states: &[u8], process: &str) -> usize {
 }
 
 /// On Linux, the path by which a child opens a nameless file of ours.
-pub(crate) fn path_for_children(file: &std::fs::File) -> String {
+pub(crate) fn path_for_children(file: &impl AsRawFd) -> String {
     format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd())
-}
-
-/// A child inherits its parent thread's cores.
-fn spawn_pinned(command: &mut Command) -> io::Result<Child> {
-    on_one_core(|| command.spawn()).unwrap_or_else(|| command.spawn())
-}
-
-/// A container's or a service's filter of system calls may refuse it.
-pub fn can_pin() -> bool {
-    on_one_core(|| ()).is_some()
-}
-
-/// Does nothing where this thread can't be pinned. The last core handles the fewest interrupts.
-#[cfg(target_os = "linux")]
-fn on_one_core<T>(work: impl FnOnce() -> T) -> Option<T> {
-    use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
-
-    let (allowed, mut last) = (sched_getaffinity(None).ok()?, CpuSet::new());
-    last.set((0..CpuSet::MAX_CPU).rfind(|&core| allowed.is_set(core))?);
-    sched_setaffinity(None, &last).ok()?;
-    let result = work();
-    _ = sched_setaffinity(None, &allowed);
-    Some(result)
-}
-
-#[cfg(not(target_os = "linux"))]
-fn on_one_core<T>(_: impl FnOnce() -> T) -> Option<T> {
-    None
 }
 
 /// Keeps the signals that go to our process group from a child.
@@ -182,7 +160,7 @@ pub(crate) fn start_small(command: &mut Command) {
 }
 
 /// It leaves the file's cursor, which a child shares, where it is.
-pub(super) fn read_at(file: &std::fs::File, bytes: &mut [u8], start: u64) -> io::Result<usize> {
+pub(crate) fn read_at(file: &std::fs::File, bytes: &mut [u8], start: u64) -> io::Result<usize> {
     std::os::unix::fs::FileExt::read_at(file, bytes, start)
 }
 

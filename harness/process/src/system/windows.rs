@@ -36,7 +36,7 @@ pub fn command(program: &OsString, arguments: &[OsString]) -> Command {
 pub struct Group(Option<Job>);
 
 impl Group {
-    pub fn spawn(command: &mut Command, _pinned: bool) -> io::Result<(Self, Child)> {
+    pub fn spawn(command: &mut Command) -> io::Result<(Self, Child)> {
         let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())?;
         let mut child = command.spawn()?;
         // One that has ended already can't join.
@@ -46,8 +46,16 @@ impl Group {
         }
     }
 
-    pub fn has_threads_or_children(&self) -> bool {
+    pub fn has_threads(&self) -> bool {
         false
+    }
+
+    pub fn has_children(&self) -> bool {
+        false
+    }
+
+    pub fn resident_pages(&self) -> u64 {
+        0
     }
 
     /// None is ever seen, so it is never suspended.
@@ -73,15 +81,11 @@ impl Group {
 }
 
 /// A nameless file has none here.
-pub fn path_for_children(_: &std::fs::File) -> String {
+pub fn path_for_children<T>(_: &T) -> String {
     String::new()
 }
 
 pub fn start_small(_: &mut Command) {}
-
-pub fn can_pin() -> bool {
-    false
-}
 
 /// Keeps Ctrl-C from a child.
 pub fn detach(command: &mut Command) {
@@ -105,7 +109,7 @@ pub fn try_executing(_: &Path) -> io::Result<()> {
 }
 
 /// Reading would move the file's cursor, which a child shares.
-pub(super) fn read_at(_: &std::fs::File, _: &mut [u8], _: u64) -> io::Result<usize> {
+pub fn read_at(_: &std::fs::File, _: &mut [u8], _: u64) -> io::Result<usize> {
     Err(io::ErrorKind::Unsupported.into())
 }
 

@@ -5,10 +5,12 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::rounds::{RACED_ITERATIONS, Rounds};
+use process::{Pace, Reads};
+
+use super::samples::{self, Sampling};
 use super::{
-    Entry, Evidence, Framework, Kind, Output, Raced, Routine, Row, Run, Sampling, libtest,
-    result_line, words,
+    Entry, Evidence, Follower, Framework, Kind, Length, Output, Raced, Request, Routine, Row, Run,
+    Timed, Traits, common_start, libtest,
 };
 use crate::project::rust_source::{self, Source};
 
@@ -18,13 +20,21 @@ pub(super) const KIND: Kind = Kind {
     recognise,
 };
 
-struct Bencher(Vec<Entry>);
+struct Bencher {
+    entries: Vec<Entry>,
+    sampling: Sampling,
+}
 
 /// By its result's line, and by the macro or the path that only this crate and its forks have.
 fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
     let is_named = evidence.code_has("benchmark_main!") || evidence.has("bencher-0.1.");
     let is_it = is_named && evidence.has(" ns/iter (+/- ") && !libtest::is_linked(evidence);
-    is_it.then(|| Rc::new(Bencher(entries(evidence.code))) as _)
+    is_it.then(|| {
+        Rc::new(Bencher {
+            entries: entries(evidence.code),
+            sampling: Sampling::of(evidence),
+        }) as _
+    })
 }
 
 /// The crate can list only by running, so the names come from the source. A group's
@@ -43,58 +53,48 @@ fn entries(code: &[Source]) -> Vec<Entry> {
 }
 
 impl Framework for Bencher {
-    fn list(&self, _: Run) -> Result<Vec<Entry>> {
-        Ok(self.0.clone())
-    }
-
-    fn arguments(&self, entry: &Entry, _: Option<u32>, _: Option<Sampling>) -> Vec<String> {
-        words([&entry.path])
-    }
-
-    /// The process may run others first.
-    fn rounds(&self) -> Option<Rounds> {
-        Some(Rounds {
-            may_end: false,
-            has_bytes: true,
-        })
-    }
-
-    fn raced(&self, entry: &Entry) -> Option<Raced> {
-        Some(Raced {
-            many: self.arguments(entry, None, None),
-            once: None,
-            iterations: RACED_ITERATIONS,
-        })
-    }
-
-    fn routine(&self) -> Routine {
-        Routine {
-            packages: &["bencher"],
-            is_timing: |name| name == "bencher::Bencher::iter",
-            untimed_calls: &[],
+    fn traits(&self) -> Traits {
+        Traits {
+            lists_from_source: true,
+            routine: Routine {
+                packages: &["bencher"],
+                is_timing: |name| name == "bencher::Bencher::iter",
+                untimed_calls: &[],
+            },
+            ..samples::traits()
         }
     }
 
-    /// No function's name holds a space.
-    fn start_up(&self) -> Vec<String> {
-        words([" "])
+    /// It runs them by their names.
+    fn list(&self, _: Run) -> Result<Vec<Entry>> {
+        let mut entries = self.entries.clone();
+        entries.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(entries)
     }
 
-    fn rows(&self, entry: &Entry, output: &Output) -> Result<Vec<Row>> {
-        Ok(results(output)
-            .filter(|(name, _)| *name == entry.path)
-            .filter_map(|(_, rest)| result_line::row(rest))
-            .collect())
+    fn arguments(&self, entries: &[&Entry], _: Length) -> Vec<String> {
+        vec![common_start(entries)]
     }
-}
 
-fn results(output: &Output) -> impl Iterator<Item = (&str, &str)> {
-    let tests = output
-        .process
-        .stdout
-        .split("\ntest ")
-        .filter_map(|test| test.split_once(" ... "));
-    tests.map(|(name, rest)| (name.trim_end(), rest))
+    fn follower(&self) -> Follower {
+        samples::follower()
+    }
+
+    fn pace(&self, request: &Request) -> Pace {
+        self.sampling.pace(request)
+    }
+
+    fn rows(&self, output: &Output) -> Result<Vec<Row>> {
+        Ok(samples::rows(&output.process.stdout))
+    }
+
+    fn refine(&self, timed: Option<Timed>, reads: &Reads, _: Length) -> Option<Timed> {
+        self.sampling.refine(timed, reads)
+    }
+
+    fn raced(&self, entry: &Entry) -> Option<Raced> {
+        samples::raced(self.arguments(&[entry], Length::Full), None)
+    }
 }
 
 #[cfg(test)]

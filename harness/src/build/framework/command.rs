@@ -1,4 +1,4 @@
-//! A command from the config. One run of it is a burst, and the launcher times it.
+//! A command from the config. The launcher times each run of it.
 
 use std::path::Path;
 
@@ -6,7 +6,7 @@ use anyhow::Result;
 use model::Better;
 use process::launcher;
 
-use super::{Counted, Entry, Framework, Output, Reading, Row, Run, Sampling, Timed};
+use super::{Counted, Entry, Framework, Length, Output, Reading, Row, Run, Timed, Traits};
 
 pub(crate) struct Command {
     /// What makes this program the launcher.
@@ -17,43 +17,35 @@ pub(crate) struct Command {
 }
 
 impl Framework for Command {
+    fn traits(&self) -> Traits {
+        Traits {
+            folder_variable: Some(launcher::FOLDER_VARIABLE),
+            ..Traits::default()
+        }
+    }
+
     fn list(&self, _: Run) -> Result<Vec<Entry>> {
         Ok(vec![Entry::new("")])
-    }
-
-    fn arguments(&self, _: &Entry, _: Option<u32>, _: Option<Sampling>) -> Vec<String> {
-        [&self.launcher[..], &self.words].concat()
-    }
-
-    fn rows(&self, _: &Entry, output: &Output) -> Result<Vec<Row>> {
-        Ok(vec![Row {
-            threads: None,
-            timed: output
-                .folder
-                .as_ref()
-                .and_then(|folder| self.timed(folder.path())),
-        }])
-    }
-
-    fn counted(&self, entry: &Entry, _: Option<u32>, _: u32) -> Option<Counted> {
-        Counted::cold([self.launcher.clone(), self.arguments(entry, None, None)])
     }
 
     fn id(&self, _: &Entry, target: &str) -> String {
         target.to_owned()
     }
 
-    fn folder_variable(&self) -> Option<&str> {
-        Some(launcher::FOLDER_VARIABLE)
+    fn arguments(&self, _: &[&Entry], _: Length) -> Vec<String> {
+        [&self.launcher[..], &self.words].concat()
     }
 
-    fn times_set_up(&self) -> bool {
-        true
+    fn rows(&self, output: &Output) -> Result<Vec<Row>> {
+        let folder = output.folder.as_ref();
+        Ok(vec![Row {
+            name: String::new(),
+            timed: Ok(folder.and_then(|folder| self.timed(folder.path()))),
+        }])
     }
 
-    /// A pipeline gets every core.
-    fn is_threaded(&self, _: u32) -> bool {
-        true
+    fn counted(&self, _: &Entry, _: Option<u32>, _: u32) -> Option<Counted> {
+        Counted::cold([self.launcher.clone(), self.arguments(&[], Length::Full)])
     }
 }
 

@@ -1,16 +1,16 @@
 //! gungraun, and iai-callgrind as it was called before. A separate program runs each
 //! benchmark once under valgrind, so there are counts and no time.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
 use std::rc::Rc;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use model::record::Stage;
 use model::{Better, INSTRUCTIONS};
 use serde_json::Value;
 
-use super::{Entry, Evidence, Framework, Kind, Output, Reading, Row, Run, Sampling, Timed, words};
+use super::{
+    Entry, Evidence, Framework, Kind, Length, Output, Reading, Row, Run, Timed, Traits, words,
+};
 use crate::error::Fault;
 
 pub(super) const KIND: Kind = Kind {
@@ -31,15 +31,12 @@ const METRICS: [(&str, &str, &str); 5] = [
 struct Gungraun {
     /// iai-callgrind runs all benchmarks or none.
     takes_filter: bool,
-    /// The results that such runs gave for other benchmarks, which are not yet used.
-    spare: RefCell<HashMap<String, Vec<Timed>>>,
 }
 
 /// By the option with which it calls its runner.
 fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
     let framework = || Gungraun {
         takes_filter: evidence.has("gungraun-runner"),
-        spare: RefCell::default(),
     };
     let has_runner = evidence.has("gungraun-runner") || evidence.has("iai-callgrind-runner");
     let calls_it = evidence.has("--lib-bench") || evidence.has("--bin-bench");
@@ -53,37 +50,41 @@ impl Framework for Gungraun {
         Ok(names.map(Entry::new).collect())
     }
 
-    fn arguments(&self, entry: &Entry, _: Option<u32>, _: Option<Sampling>) -> Vec<String> {
-        let has_spare = (self.spare.borrow().get(&entry.path)).is_some_and(|all| !all.is_empty());
-        // Without `--bench`, gungraun only tests them.
-        match (self.takes_filter, has_spare) {
-            (true, _) => words(["--bench", "--output-format=json", &entry.path]),
-            (false, false) => words(["--bench", "--output-format=json"]),
-            (false, true) => words(["--list"]),
+    fn traits(&self) -> Traits {
+        let (variable, library) = match self.takes_filter {
+            true => ("GUNGRAUN_HOME", "gungraun"),
+            false => ("IAI_CALLGRIND_HOME", "iai_callgrind"),
+        };
+        Traits {
+            is_solitary: self.takes_filter,
+            is_exact: true,
+            folder_variable: Some(variable),
+            driver: crate::project::cargo::driver_of(library),
+            ..Traits::default()
         }
     }
 
-    fn rows(&self, entry: &Entry, output: &Output) -> Result<Vec<Row>> {
-        let mut spare = self.spare.borrow_mut();
-        let lines = output.process.stdout.lines();
-        for summary in lines.filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
+    /// Without `--bench`, gungraun only tests them.
+    fn arguments(&self, entries: &[&Entry], _: Length) -> Vec<String> {
+        let mut arguments = words(["--bench", "--output-format=json"]);
+        arguments.extend(self.takes_filter.then(|| super::common_start(entries)));
+        arguments
+    }
+
+    fn rows(&self, output: &Output) -> Result<Vec<Row>> {
+        let row = |summary: Value| {
             let parts = ["module_path", "id"].map(|key| summary[key].as_str());
-            let name = Vec::from_iter(parts.into_iter().flatten()).join("::");
-            match counts(&summary) {
-                Some(counts) => spare.entry(name).or_default().push(counts),
-                None if name == entry.path => bail!(Fault::new(
-                    Stage::Unavailable,
-                    "it runs none of Callgrind, Cachegrind and DHAT"
-                )),
-                None => {}
+            let cause = "it runs none of Callgrind, Cachegrind and DHAT";
+            Row {
+                name: Vec::from_iter(parts.into_iter().flatten()).join("::"),
+                timed: (counts(&summary).map(Some)).ok_or(Fault::new(Stage::Unavailable, cause)),
             }
-        }
-        let timed = spare.get_mut(&entry.path).and_then(Vec::pop);
-        let row = |timed| Row {
-            threads: None,
-            timed: Some(timed),
         };
-        Ok(timed.into_iter().map(row).collect())
+        let lines = output.process.stdout.lines();
+        Ok(lines
+            .filter_map(|line| serde_json::from_str(line).ok())
+            .map(row)
+            .collect())
     }
 
     /// The file's name starts each path, and is the target's too.
@@ -93,25 +94,6 @@ impl Framework for Gungraun {
             .split_once("::")
             .map_or(&*entry.path, |(_, rest)| rest);
         format!("{target}/{inner}")
-    }
-
-    fn folder_variable(&self) -> Option<&str> {
-        Some(match self.takes_filter {
-            true => "GUNGRAUN_HOME",
-            false => "IAI_CALLGRIND_HOME",
-        })
-    }
-
-    fn driver(&self) -> Option<&str> {
-        crate::project::cargo::driver_of(if self.takes_filter {
-            "gungraun"
-        } else {
-            "iai_callgrind"
-        })
-    }
-
-    fn is_exact(&self) -> bool {
-        true
     }
 }
 

@@ -4,10 +4,12 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::rounds::{self, RACED_ITERATIONS, Rounds};
+use process::{Pace, Reads};
+
+use super::samples::{self, Sampling};
 use super::{
-    Counted, Entry, Evidence, Framework, Kind, Output, Raced, Routine, Row, Run, Sampling,
-    result_line, self_reported, words,
+    Counted, Entry, Evidence, Follower, Framework, Kind, Length, Output, Raced, Request, Routine,
+    Row, Run, Timed, Traits, words,
 };
 
 pub(super) const KIND: Kind = Kind {
@@ -16,17 +18,10 @@ pub(super) const KIND: Kind = Kind {
     recognise,
 };
 
-struct Libtest(Rounds);
+struct Libtest(Sampling);
 
 fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
-    let rounds = || Rounds {
-        may_end: !evidence
-            .code
-            .iter()
-            .any(|file| file.mentions(self_reported::VARIABLE)),
-        has_bytes: evidence.code_has(".bytes ="),
-    };
-    is_linked(evidence).then(|| Rc::new(Libtest(rounds())) as _)
+    is_linked(evidence).then(|| Rc::new(Libtest(Sampling::of(evidence))) as _)
 }
 
 pub(super) fn is_linked(evidence: &Evidence) -> bool {
@@ -50,48 +45,52 @@ impl Framework for Libtest {
         Ok(all)
     }
 
-    /// Uncaptured, a panic's message goes where it is looked for.
-    fn arguments(&self, entry: &Entry, _: Option<u32>, _: Option<Sampling>) -> Vec<String> {
-        words([
+    fn traits(&self) -> Traits {
+        Traits {
+            routine: Routine {
+                packages: &["test"],
+                is_timing: |name| name == "test::bench::ns_iter_inner",
+                untimed_calls: &[],
+            },
+            ..samples::traits()
+        }
+    }
+
+    /// Uncaptured, a panic's message goes where it is looked for. With one thread, a name is
+    /// printed before its benchmark runs.
+    fn arguments(&self, entries: &[&Entry], _: Length) -> Vec<String> {
+        let options = words([
             "--bench",
             "--nocapture",
             "--color=never",
+            "--test-threads=1",
             "--exact",
-            &entry.path,
-        ])
-    }
-
-    fn rows(&self, _: &Entry, output: &Output) -> Result<Vec<Row>> {
-        let ended_early = || {
-            Some(Row {
-                threads: None,
-                timed: Some(rounds::from_clock(&output.clock_times)?),
-            })
-        };
-        Ok(result_line::row(&output.process.stdout)
-            .or_else(ended_early)
+        ]);
+        options
             .into_iter()
-            .collect())
+            .chain(entries.iter().map(|entry| entry.path.clone()))
+            .collect()
     }
 
-    fn rounds(&self) -> Option<Rounds> {
-        Some(self.0)
+    fn follower(&self) -> Follower {
+        samples::follower()
+    }
+
+    fn pace(&self, request: &Request) -> Pace {
+        self.0.pace(request)
+    }
+
+    fn rows(&self, output: &Output) -> Result<Vec<Row>> {
+        Ok(samples::rows(&output.process.stdout))
+    }
+
+    fn refine(&self, timed: Option<Timed>, reads: &Reads, _: Length) -> Option<Timed> {
+        self.0.refine(timed, reads)
     }
 
     fn raced(&self, entry: &Entry) -> Option<Raced> {
-        Some(Raced {
-            many: self.arguments(entry, None, None),
-            once: Some(self.counted(entry, None, 1)?.many),
-            iterations: RACED_ITERATIONS,
-        })
-    }
-
-    fn routine(&self) -> Routine {
-        Routine {
-            packages: &["test"],
-            is_timing: |name| name == "test::bench::ns_iter_inner",
-            untimed_calls: &[],
-        }
+        let once = self.counted(entry, None, 1)?.many;
+        samples::raced(self.arguments(&[entry], Length::Full), Some(once))
     }
 
     /// As a test, it iterates once.

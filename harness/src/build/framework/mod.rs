@@ -11,7 +11,7 @@ pub(crate) mod gungraun;
 mod libtest;
 mod output;
 mod result_line;
-mod rounds;
+mod samples;
 pub(crate) mod self_reported;
 mod terms;
 
@@ -20,12 +20,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 use machine_code::select::Roles;
+use process::{Pace, Reads};
 
 pub(crate) use self::output::Output;
-pub(crate) use self::rounds::Rounds;
-use self::terms::FEWEST_SAMPLES;
 pub(crate) use self::terms::{
-    Counted, Entry, Raced, Reading, Routine, Row, Sampling, Timed, Tuning,
+    Announcement, Counted, Entry, Length, Raced, Reading, Request, Routine, Row, Timed,
 };
 
 use crate::project::rust_source::Source;
@@ -43,25 +42,8 @@ const FRAMEWORKS: &[Kind] = &[
 /// In an argument, it stands for the empty folder of that run. No id can hold it.
 pub(crate) const FOLDER: &str = "\0folder";
 
-/// The timed part of a burst. Shorter ones sit closer to their partners, but each
-/// process takes 10 ms to start.
-const BURST: Duration = Duration::from_millis(6);
-
-/// Where a benchmark has threads. The system takes a while to spread those of a new
-/// process over the cores.
-const THREADED_BURST: Duration = Duration::from_millis(60);
-
-/// For how long a burst is timed.
-fn burst(own: &Tuning, other: &Tuning) -> Duration {
-    match own.is_threaded || other.is_threaded {
-        true => THREADED_BURST,
-        false => BURST,
-    }
-}
-
-/// The timed part of a long burst. Most of it must lie after what a program does only in
-/// its first 300 ms, even where the machine was slow when the count was chosen.
-const LONG_BURST: Duration = Duration::from_secs(1);
+/// For about how long a benchmark runs in a quick round, unless it needs more.
+const QUICK: Duration = Duration::from_millis(8);
 
 struct Kind {
     name: &'static str,
@@ -113,29 +95,68 @@ pub(crate) fn is_setting(variable: &str) -> bool {
 /// Runs the executable with these arguments and variables.
 pub(crate) type Run<'a> = &'a dyn Fn(&[String], &[(&str, &str)]) -> Result<Output>;
 
-/// Takes a burst, unless that lasts longer than the limit.
-pub(crate) type Try<'a> = &'a dyn Fn(Sampling, Duration) -> Result<Option<Timed>>;
+/// It takes a process's output piece by piece, and tells what the end of each announces.
+pub(crate) type Follower = Box<dyn FnMut(&str) -> Option<Announcement>>;
 
-/// Runs an entry untimed, and gives a row for each of its benchmarks. It gives none
-/// where no further run is needed.
-pub(crate) type Untimed<'a> = &'a mut dyn FnMut(Option<Sampling>) -> Result<Vec<Timed>>;
+/// The facts about a framework that need no code.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Traits {
+    /// A write that announces a step holds the first text, and ends with the second.
+    pub announcement: [&'static str; 2],
+    /// For about how long a benchmark runs in a quick round, unless it needs more.
+    pub quick: Duration,
+    /// All benchmarks of a process get the same length, since only an option sets it.
+    pub has_one_length: bool,
+    /// Each entry needs a process of its own.
+    pub is_solitary: bool,
+    /// The processes of two builds may write to the same files, so only one may run.
+    pub shares_files: bool,
+    /// Its entries are read from the source, which may hold some that were not compiled.
+    pub lists_from_source: bool,
+    /// It counts in a way that the machine's load can't move.
+    pub is_exact: bool,
+    /// It reports allocations itself.
+    pub counts_allocations: bool,
+    /// The variable that names an empty folder for each run.
+    pub folder_variable: Option<&'static str>,
+    /// The published program to which it hands its benchmarks, and which needs valgrind.
+    pub driver: Option<&'static str>,
+    pub roles: Roles,
+    pub routine: Routine,
+}
 
 pub(crate) trait Framework {
+    fn traits(&self) -> Traits;
+
+    /// Returns the entries in the order in which they run.
     fn list(&self, run: Run) -> Result<Vec<Entry>>;
 
-    /// For a burst or, with no sampling, for a first look.
-    fn arguments(
-        &self,
-        entry: &Entry,
-        threads: Option<u32>,
-        sampling: Option<Sampling>,
-    ) -> Vec<String>;
+    /// Returns the entry's id in `package/target`.
+    fn id(&self, entry: &Entry, target: &str) -> String {
+        format!("{target}/{}", entry.path)
+    }
 
-    /// One for each benchmark that the entry proved to hold.
-    fn rows(&self, entry: &Entry, output: &Output) -> Result<Vec<Row>>;
+    /// The process runs at least these entries.
+    fn arguments(&self, entries: &[&Entry], length: Length) -> Vec<String>;
 
-    /// Two runs that differ by a known number of iterations, if it has such. `wanted`
-    /// is a hint.
+    fn follower(&self) -> Follower {
+        Box::new(|_| None)
+    }
+
+    /// Returns how the clock must behave for a benchmark to take the time that is asked for.
+    fn pace(&self, _request: &Request) -> Pace {
+        Pace::default()
+    }
+
+    /// Returns a row for each benchmark that the process ran, or began.
+    fn rows(&self, output: &Output) -> Result<Vec<Row>>;
+
+    /// Adds what the clock saw of a benchmark. Without the preloaded clock there are no reads.
+    fn refine(&self, timed: Option<Timed>, _reads: &Reads, _length: Length) -> Option<Timed> {
+        timed
+    }
+
+    /// Returns two runs that differ by a known number of iterations. `wanted` is a hint.
     fn counted(&self, _entry: &Entry, _threads: Option<u32>, _wanted: u32) -> Option<Counted> {
         None
     }
@@ -143,138 +164,17 @@ pub(crate) trait Framework {
     fn raced(&self, _entry: &Entry) -> Option<Raced> {
         None
     }
+}
 
-    /// All that such a run had.
-    fn raced_iterations(&self, entry: &Entry, _output: &Output) -> Result<f64> {
-        Ok(self.raced(entry).map_or(1.0, |raced| raced.iterations))
+/// The start that all the entries' names share, for a framework that takes just one filter.
+fn common_start(entries: &[&Entry]) -> String {
+    let mut start = entries
+        .first()
+        .map_or(String::new(), |one| one.path.clone());
+    while entries.iter().any(|one| !one.path.starts_with(&start)) {
+        start.pop();
     }
-
-    fn routine(&self) -> Routine {
-        Routine {
-            packages: &[],
-            is_timing: |_| false,
-            untimed_calls: &[],
-        }
-    }
-
-    /// Whether its bursts report allocations themselves.
-    fn counts_allocations(&self) -> bool {
-        false
-    }
-
-    /// The sample size with which it can share a process with others, if it can.
-    fn size_in_batch(&self, _entry: &Entry, _tuning: &Tuning, _alone: Sampling) -> Option<u32> {
-        None
-    }
-
-    fn batch_arguments(&self, _entries: &[&Entry], _sample_size: u32) -> Vec<String> {
-        Vec::new()
-    }
-
-    /// One for each entry.
-    fn batch_results(&self, entries: &[&Entry], _output: &Output) -> Result<Vec<Option<Timed>>> {
-        Ok(vec![None; entries.len()])
-    }
-
-    /// Where it samples as libtest does. The methods for sampling then need no code of its own.
-    fn rounds(&self) -> Option<Rounds> {
-        None
-    }
-
-    /// Runs an entry for at least as many iterations as any burst of it has.
-    fn cover(&self, run: Untimed) -> Result<()> {
-        run(self.rounds().map(Rounds::cover)).map(drop)
-    }
-
-    /// The arguments with which it does all that comes before a benchmark, and runs none.
-    fn start_up(&self) -> Vec<String> {
-        words(["--list"])
-    }
-
-    fn roles(&self) -> Roles {
-        Roles::default()
-    }
-
-    /// The entry's id in `package/target`.
-    fn id(&self, entry: &Entry, target: &str) -> String {
-        format!("{target}/{}", entry.path)
-    }
-
-    /// The variable that names an empty folder for each run, if it needs one.
-    fn folder_variable(&self) -> Option<&str> {
-        None
-    }
-
-    /// Whether a benchmark has threads or children, if its process had some for so many
-    /// milliseconds.
-    fn is_threaded(&self, threaded_ms: u32) -> bool {
-        threaded_ms > 0
-    }
-
-    /// Whether the processes of two builds may write to the same files, so that they can't
-    /// take turns.
-    fn shares_files(&self) -> bool {
-        false
-    }
-
-    /// The published program to which it hands its benchmarks, and which needs valgrind.
-    fn driver(&self) -> Option<&str> {
-        None
-    }
-
-    /// Whether it counts in a way that the machine's load can't move.
-    fn is_exact(&self) -> bool {
-        false
-    }
-
-    /// Whether all that a process does is timed, and so also what only its first run does.
-    fn times_set_up(&self) -> bool {
-        false
-    }
-
-    /// Learns how a benchmark must be sampled, where that can be chosen.
-    fn tune(&self, first: &Timed, _burst: Try) -> Result<Tuning> {
-        Ok(self
-            .rounds()
-            .map_or(Tuning::of(first), |_| rounds::tuning(first)))
-    }
-
-    /// The peaks of memory that go with a burst, which may need a run of their own. `None`
-    /// where that run gave nothing.
-    fn peaks(&self, _burst: &Timed, _run: Try) -> Result<Option<Vec<Reading>>> {
-        Ok(None)
-    }
-
-    /// For a burst of `own` beside `other`. `stored_size` is the sample size that the
-    /// series has used so far.
-    fn sampling(&self, own: &Tuning, other: &Tuning, _stored_size: Option<u32>) -> Sampling {
-        match self.rounds() {
-            Some(rounds) => rounds.usual(own, other),
-            None => self.fixed_time(own, false),
-        }
-    }
-
-    /// For a long burst, unless the usual one is about as long already.
-    fn long_sampling(&self, own: &Tuning, other: &Tuning) -> Option<Sampling> {
-        self.rounds()?.long(own, other)
-    }
-
-    /// For one that measures for a time that no option shortens. A fast clock, if it has
-    /// one, is used on request.
-    fn fixed_time(&self, own: &Tuning, is_fast: bool) -> Sampling {
-        match self.rounds() {
-            Some(_) => rounds::whole_rounds(own, is_fast),
-            None => Sampling {
-                lasts: own.wall.max(LONG_BURST),
-                ..Sampling::default()
-            },
-        }
-    }
-
-    /// The most times that the framework itself reads a fast clock in such a burst.
-    fn clock_reads(&self, burst: &Timed) -> f64 {
-        rounds::clock_reads(burst)
-    }
+    start
 }
 
 fn words<const N: usize>(words: [&str; N]) -> Vec<String> {

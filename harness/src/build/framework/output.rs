@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use model::record::Stage;
 use process::secrets::mask;
-use process::{Ending, Finished};
+use process::{Ending, Finished, Step};
 use tempfile::TempDir;
 
 use super::self_reported::{self, Named};
@@ -19,10 +19,8 @@ pub(crate) struct Output {
     pub self_reported: String,
     /// A file of the checkout that it changed, and that was put back or removed.
     pub edited: Option<PathBuf>,
-    /// How often it read a clock that we gave it.
-    pub clock_reads: u64,
-    /// The times of the first of those.
-    pub clock_times: Vec<u64>,
+    /// What was seen before its first announcement, and after each.
+    pub steps: Vec<Step>,
 }
 
 impl Output {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Reading, Row, Timed};
+use super::{Reading, Timed};
 
 static RESULT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"bench: +([\d,.]+) ns/iter \(\+/- [\d,.]+\)(?: = (\d+) MB/s)?")
@@ -12,7 +12,7 @@ static RESULT: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The last result in the text. One that never iterated prints a time of zero.
-pub(super) fn row(text: &str) -> Option<Row> {
+pub(super) fn timed(text: &str) -> Option<Timed> {
     let found = RESULT.captures_iter(text).last()?;
     let number = |index| {
         found
@@ -22,7 +22,7 @@ pub(super) fn row(text: &str) -> Option<Row> {
             .parse::<f64>()
             .ok()
     };
-    let timed = number(1).filter(|&time| time > 0.0).map(|time| {
+    number(1).filter(|&time| time > 0.0).map(|time| {
         let mut timed = Timed::once(time);
         // It divides by whole nanoseconds, and cuts the result to whole megabytes,
         // which is too coarse under 100.
@@ -32,10 +32,6 @@ pub(super) fn row(text: &str) -> Option<Row> {
             .readings
             .extend(fine.map(rate).map(Reading::byte_throughput));
         timed
-    });
-    Some(Row {
-        threads: None,
-        timed,
     })
 }
 
@@ -47,8 +43,7 @@ mod tests {
     fn commas_fractions_and_a_benchmarks_own_output_are_read() {
         let values = |text| {
             Some(
-                row(text)?
-                    .timed?
+                timed(text)?
                     .readings
                     .iter()
                     .map(|one| one.value)

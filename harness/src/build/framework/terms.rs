@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use model::record::{MEAN_TIME, Metric};
 use model::{Better, TIME};
-use process::Shortcut;
 use serde::{Deserialize, Serialize};
+
+use crate::error::Fault;
 
 /// One line of a listing.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,28 +32,83 @@ impl Entry {
             is_ignored: false,
         }
     }
+
+    /// Returns the name that its rows and announcements have.
+    pub(crate) fn name(&self) -> &str {
+        self.path.trim_end_matches(' ')
+    }
+
+    /// Whether its output can't be told from that of another entry.
+    pub(crate) fn has_odd_name(&self) -> bool {
+        self.path.ends_with(' ') || self.path.contains(char::is_control)
+    }
+}
+
+/// How a process is asked to run its benchmarks.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Length {
+    /// Each may end once it has run for about so long.
+    Quick(Duration),
+    /// As under `cargo bench`.
+    Full,
+    /// For a second or more, in which a profile is taken.
+    Profile,
+    /// With one iteration in a sample, for the peaks of memory.
+    Single,
+}
+
+/// What a framework has just printed.
+pub(crate) enum Announcement {
+    /// It starts the benchmark of this name.
+    Benchmark(String),
+    /// That benchmark's warm-up is over.
+    Measuring,
+    /// That benchmark is over, and the set-up of the next may follow.
+    Analysing,
+}
+
+/// What is wanted of one benchmark of a process.
+pub(crate) struct Request {
+    pub length: Length,
+    /// For about how long it should run. Without that, its framework decides.
+    pub duration: Option<Duration>,
+    /// The nanoseconds of an iteration, if it has run before.
+    pub time: Option<f64>,
+    /// The process may end with it, where that saves time.
+    pub may_end: bool,
 }
 
 pub(crate) struct Row {
-    /// Where the entry has several thread counts.
-    pub threads: Option<u32>,
-    /// Absent where it gave the bencher nothing to time, or the process ended in it.
-    pub timed: Option<Timed>,
+    /// It is an entry's name, and may end with a thread count.
+    pub name: String,
+    /// There is no time where it gave the bencher nothing to time, or the process ended in it.
+    pub timed: Result<Option<Timed>, Fault>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Timed {
-    /// Medians. The first is the main one: the time, unless the benchmark measures something else.
+    /// The first is the main one: the time that the framework's user reads, unless the benchmark
+    /// measures something else.
     pub readings: Vec<Reading>,
     /// The mean time.
     pub mean: f64,
     pub samples: u32,
     /// Iterations in a sample.
     pub sample_size: u32,
-    /// Of the whole process, with all its set-up.
-    pub wall: Duration,
-    /// It had threads, and was given no thread count.
-    pub has_own_threads: bool,
+    /// Those of all its samples, where the framework tells that.
+    pub iterations: f64,
+    /// The time that its samples took together, where the framework tells that.
+    pub total: Duration,
+    /// It had too little time for usable samples, as after a slow first call.
+    pub is_too_short: bool,
+    /// It ended before its framework would have ended it.
+    pub is_cut: bool,
+    /// The benchmark read the clock itself, so it may do other work as time passes.
+    pub reads_clock: bool,
+    /// Its process must end with it, or it takes far longer.
+    pub ends_process: bool,
+    /// It allocates, and only a run of `Length::Single` tells its peaks of memory.
+    pub lacks_peaks: bool,
 }
 
 impl Timed {
@@ -105,19 +161,6 @@ impl Timed {
         self.readings.extend(readings);
     }
 
-    /// Undoes a clock that ran so many times too fast.
-    pub(crate) fn slow_down(&mut self, speed: u32) {
-        let speed = f64::from(speed);
-        self.mean /= speed;
-        for Reading { metric, value, .. } in &mut self.readings {
-            *value *= if metric.name == TIME {
-                1.0 / speed
-            } else {
-                speed
-            };
-        }
-    }
-
     /// `None` where the framework tells only one time, or the benchmark reports a metric
     /// of that name itself.
     pub(crate) fn mean_reading(&self) -> Option<Reading> {
@@ -126,102 +169,9 @@ impl Timed {
             .then(|| Reading::new(MEAN_TIME, "ns", Better::Lower, self.mean))
     }
 
-    /// A long burst that turned far slower half way had time for few slow calls, and its
-    /// median is still a fast one. Where it ran into its limit, its mean is the time.
-    pub(crate) fn count_the_slow_end(&mut self, asked: &Sampling) {
-        if self.samples < asked.count && self.mean > 2.0 * self.time() {
-            self.readings[0].value = self.mean;
-        }
-    }
-
-    pub(crate) fn set_bytes(&mut self, bytes: f64) {
-        self.replace(vec![Reading::byte_throughput(bytes * 1e9 / self.time())]);
-    }
-
-    /// The median time of an iteration, in nanoseconds. Where none was measured, the time of
-    /// the whole process gives a guess, by which further bursts can be planned.
-    pub(crate) fn time(&self) -> f64 {
-        match self.has_time() {
-            true => self.main().value,
-            false => {
-                self.wall.as_nanos() as f64 / f64::from(self.samples) / f64::from(self.sample_size)
-            }
-        }
-    }
-}
-
-/// What a first look and some trials showed.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Tuning {
-    pub sample_size: u32,
-    /// Of one iteration, in nanoseconds.
-    pub time: f64,
-    /// Of the first look.
-    pub wall: Duration,
-    pub(super) warm_up: Option<Duration>,
-    /// The threads that each take a sample at once, where the listing doesn't tell.
-    pub(super) threads: Option<u32>,
-    /// The command line may set how long it runs, for all that was seen.
-    pub(super) obeys_times: bool,
-    /// It has threads or children.
-    pub is_threaded: bool,
-    /// Those of the first look.
-    pub(super) iterations: f64,
-    /// It was seen to give the same time under its framework's fast clock.
-    pub takes_fast_clock: bool,
-    /// Only its framework reads the clock, so that may leap.
-    pub takes_shortcuts: bool,
-    /// The bytes of one iteration, where a shortened burst gives too few digits of the
-    /// throughput, or none.
-    pub bytes: Option<f64>,
-}
-
-impl Tuning {
-    pub(crate) fn of(first: &Timed) -> Self {
-        Self {
-            sample_size: first.sample_size,
-            time: first.time(),
-            wall: first.wall,
-            iterations: f64::from(first.samples) * f64::from(first.sample_size),
-            ..Self::default()
-        }
-    }
-}
-
-/// Each framework takes the parts that it can set.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Sampling {
-    /// Iterations in a sample.
-    pub(super) size: Option<u32>,
-    /// Samples on each thread.
-    pub(super) count: u32,
-    pub(super) warm_up: Option<Duration>,
-    pub(super) min_time: Duration,
-    pub(super) max_time: Option<Duration>,
-    /// It is a long burst of a benchmark whose usual ones are short.
-    pub is_lengthened: bool,
-    /// How many times faster its clock runs.
-    pub fast_clock: Option<u32>,
-    pub shortcut: Shortcut,
-    /// About how long it is timed for.
-    pub lasts: Duration,
-}
-
-impl Sampling {
-    pub(crate) fn is_long(&self) -> bool {
-        self.lasts >= super::LONG_BURST
-    }
-
-    /// The sampling to try instead, where a stall or a cold call used up the time limit.
-    pub(crate) fn again(self, timed: &Timed, threads: Option<u32>) -> Option<Self> {
-        let is_cut = self.max_time.is_some()
-            && !self.is_lengthened
-            && timed.samples < FEWEST_SAMPLES * threads.unwrap_or(1);
-        is_cut.then_some(Self {
-            count: FEWEST_SAMPLES,
-            max_time: None,
-            ..self
-        })
+    /// Returns the nanoseconds of an iteration, if it measures time.
+    pub(crate) fn time(&self) -> Option<f64> {
+        self.has_time().then(|| self.main().value)
     }
 }
 
@@ -229,7 +179,6 @@ impl Sampling {
 pub(crate) struct Counted {
     pub few: Vec<String>,
     pub many: Vec<String>,
-
     /// The first has none, so the difference is a cold call with all its set-up.
     pub is_cold: bool,
 }
@@ -239,7 +188,6 @@ impl Counted {
         Some(Self {
             few,
             many,
-
             is_cold: true,
         })
     }
@@ -253,6 +201,8 @@ pub(crate) struct Raced {
     pub once: Option<Vec<String>>,
     /// About how many the first has.
     pub iterations: f64,
+    /// Takes the result of the first, and returns just how many it had.
+    pub count: fn(&Timed) -> f64,
 }
 
 /// How a stack shows that a framework is timing the user's routine.
@@ -266,10 +216,17 @@ pub(crate) struct Routine {
     pub untimed_calls: &'static [&'static str],
 }
 
-/// The fewest samples in a burst. Their median leaves out a cold first call.
-pub(super) const FEWEST_SAMPLES: u32 = 3;
+impl Default for Routine {
+    fn default() -> Self {
+        Self {
+            packages: &[],
+            is_timing: |_| false,
+            untimed_calls: &[],
+        }
+    }
+}
 
-/// One metric's value in one burst.
+/// One metric's value in one run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Reading {
     pub metric: Metric,
@@ -279,6 +236,12 @@ pub(crate) struct Reading {
 }
 
 impl Reading {
+    /// divan divides a peak by the sample size, so it is true only at size 1.
+    pub(crate) fn is_peak(&self) -> bool {
+        let (count, bytes) = model::ALLOCATION_METRICS[4];
+        self.metric.name == count || self.metric.name == bytes
+    }
+
     pub(super) fn byte_throughput(rate: f64) -> Self {
         Self::new("byte throughput", "B/s", Better::Higher, rate)
     }
@@ -293,28 +256,5 @@ impl Reading {
             value,
             distribution: Vec::new(),
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_long_burst_that_was_cut_takes_its_mean() {
-        let asked = Sampling {
-            count: 600,
-            ..Sampling::default()
-        };
-        let time = |samples| {
-            let mut timed = Timed {
-                mean: 9.0,
-                samples,
-                ..Timed::once(1.0)
-            };
-            timed.count_the_slow_end(&asked);
-            timed.time()
-        };
-        assert_eq!([time(340), time(600)], [9.0, 1.0]);
     }
 }

@@ -226,6 +226,9 @@ pub(crate) struct Compare {
     /// Exit with 4 for any inconclusive result, and not only for one that may hide a regression
     #[arg(long)]
     pub strict: bool,
+    /// Stop after the quick rounds. Without full runs, the verdicts are provisional
+    #[arg(long)]
+    pub quick: bool,
     /// What to print on stdout. `github` also writes the step's summary and outputs
     #[arg(
         long,

@@ -21,6 +21,7 @@ pub(super) fn compare(arguments: &Compare) -> Result<Exit> {
         scope: &arguments.scope,
         measuring: &arguments.measuring,
         depth: Depth::Usual,
+        is_quick: arguments.quick,
     };
     let (comparison, stop) = request.answer(&project)?;
 
@@ -63,7 +64,11 @@ fn exit(comparison: &Comparison, strict: bool) -> Exit {
         Outcome::Fail => Exit::NotMeasured,
         // Rows of equal builds are no sign that anything was measured.
         Outcome::Inconclusive
-            if comparison.partial && comparison.benchmarks.iter().all(|row| row.head.is_none()) =>
+            if comparison.partial
+                && comparison
+                    .benchmarks
+                    .iter()
+                    .all(|row| row.head.is_none() && row.pairs == 0) =>
         {
             Exit::NotMeasured
         }

@@ -22,6 +22,7 @@ pub(super) struct Request<'a> {
     pub scope: &'a Scope,
     pub measuring: &'a Measuring,
     pub depth: Depth,
+    pub is_quick: bool,
 }
 
 /// It removes the file. An earlier result must neither count as a change to the working
@@ -77,6 +78,8 @@ impl Request<'_> {
                     sides: &sides,
                     policy,
                     depth: self.depth,
+                    is_quick: self.is_quick,
+                    evidence: gate::Evidence::default(),
                     tell,
                 }
                 .run()?;
@@ -153,6 +156,7 @@ fn reproduce(
     }
 
     words.extend(measuring.time_all.then(|| "--time-all".to_owned()));
+    words.extend(arguments.is_quick.then(|| "--quick".to_owned()));
 
     let quoted = |word: &str| anyhow::Ok(shlex::try_quote(word)?.into_owned());
     let assignment = |word: &str| match word.split_once('=') {

@@ -22,6 +22,7 @@ pub(super) fn explain(arguments: &Explain) -> Result<Exit> {
         threshold: None,
         scope: &arguments.scope,
         measuring: &arguments.measuring,
+        is_quick: false,
         depth: if arguments.disassemble {
             Depth::WithDisassembly
         } else {

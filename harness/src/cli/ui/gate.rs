@@ -31,8 +31,8 @@ pub(crate) fn gate_event(event: Event, variant: Option<&String>) {
         Event::Shuffling(id) => {
             format!("Trying other layouts for {id}, whose work may be the same")
         }
-        Event::RunningLonger(count) => {
-            format!("Running {} for longer", text::count(count, "benchmark"))
+        Event::RunningInFull(count) => {
+            format!("Running {} at full length", text::count(count, "benchmark"))
         }
         Event::Explaining(count) => format!(
             "The verdicts are final. Profiling {} to say why",

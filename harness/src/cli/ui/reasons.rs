@@ -9,7 +9,7 @@ use crate::error::Stop;
 use crate::judge::gate::{
     Allowance, BudgetCheck, Context, Movement, Obstacle, Proof, RatioCheck, Reason, Separation,
 };
-use crate::measure::Unseen;
+use crate::measure::{JITTER, Unseen};
 use crate::project::config::{FILE_NAME, TRAILER};
 
 /// The kind of work takes several lines, and any other reason one.
@@ -153,40 +153,28 @@ pub(super) fn words(reason: &Reason) -> String {
             metric.name, metric.unit
         ),
         AlsoMoved(movement) => format!("{} also moved: {}", movement.metric.name, moved(movement)),
-        MeanLeftMedian(interval) => format!(
-            "the mean moved {} beyond the median: some calls got much slower",
-            text::interval(*interval)
-        ),
         OptimisedAway(times) => format!(
             "{}, so its work was probably optimised away",
             times.map(|time| text::quantity(time, "ns")).join(" to ")
         ),
-        Timed(method) => match (method.in_turns, method.has_fast_clock) {
-            (true, true) => "both builds ran at once, in short turns and by a fast clock",
-            (true, false) => "both builds ran at once, in short turns",
-            (false, _) => "its framework ran by a fast clock",
-        }
-        .into(),
         Setback(fault) => format!(
-            "turns or a fast clock did not work for it, and were given up: {}",
+            "it was timed apart from the other build, after this failure: {}",
             fault.cause()
         ),
-        OnlyInLongRuns(short) => format!(
-            "these figures are of long runs; in short ones it is {}",
-            text::ratio(*short)
+        OfFullRuns(quick) => format!(
+            "these figures are of full runs; in quick rounds it is {}",
+            text::ratio(*quick)
         ),
-        WorseInLongRuns(long) => format!("in long runs it is {}", text::ratio(*long)),
-        SlowsAsItRuns { short, long } => format!(
-            "head grows slower as it runs, from {} in a short run to {} in a long one, as when \
-             each call leaves work behind for the next",
-            text::quantity(*short, "ns"),
-            text::quantity(*long, "ns")
-        ),
-        LongRunFailed(fault) => format!(
-            "it works in short runs, and fails in a long one at head: {}",
+        WorseInFullRun(full) => format!("in a full run it is {}", text::ratio(*full)),
+        NoFullRun => "there was no time to check the quick rounds against a full run".into(),
+        FullRunFailed(fault) => format!(
+            "it works in quick rounds, and fails in a full run at head: {}",
             fault.cause()
         ),
-        NoLongRun => "it got no long run".into(),
+        FullRunFailedAtBase(fault) => format!(
+            "only quick rounds are compared, since the base fails in a full run: {}",
+            fault.cause()
+        ),
         OnlyInOneLayout { ratio, layouts } => format!(
             "as first linked it is {}, which is layout: these figures are across {layouts} \
              other orders of the same functions",
@@ -199,6 +187,13 @@ pub(super) fn words(reason: &Reason) -> String {
         NoOtherLayouts => "it may be layout, and no other was tried: that takes lld or mold on \
             Linux for x86-64"
             .into(),
+        Instructions(counts) => match (counts.ratio() - 1.0).abs() <= JITTER {
+            true => "its instruction count did not move".into(),
+            false => format!(
+                "its instruction count moved by {}",
+                text::ratio(counts.ratio())
+            ),
+        },
         FactMoved { name, from, to } => {
             let [from, to] = [from, to].map(|value| value.as_deref().unwrap_or("not given"));
             format!("the fact {name} went from {from} to {to}")
@@ -374,6 +369,10 @@ fn allowed(allowance: &Allowance, movement: &Movement) -> String {
 fn proved(proof: Proof) -> String {
     match proof {
         Proof::Exact => "the values are exact".to_owned(),
+        Proof::FullRuns(pairs) => format!(
+            "that is beyond the noise of {} of full runs",
+            text::count(pairs, "pair")
+        ),
         Proof::Over {
             count,
             pairs,

@@ -96,7 +96,6 @@ fn describe(
         activity,
         commits,
         benchmarks,
-        traced,
         latest_end,
     }: &Progress,
     now: Instant,
@@ -120,10 +119,6 @@ fn describe(
                 )
             )
         );
-    }
-    if let Some(tally) = traced {
-        let all = text::count(tally.all, "benchmark");
-        words += &format!("{} of {all} traced{}; ", tally.done, left(tally, now));
     }
     words += &doing(activity.as_ref()?, now);
     if let Some(time) = commits
@@ -176,7 +171,8 @@ fn doing(activity: &Activity, now: Instant) -> String {
         Activity::ComparingCode(target) => format!("comparing the code of {}", name(target)),
         Activity::Tracing(id) => format!("seeing which code {} runs", name(id)),
         Activity::Probing(id) => format!("probing {}", name(id)),
-        Activity::Timing(id) => format!("timing {}", name(id)),
+        Activity::Timing(id, 1) => format!("timing {}", name(id)),
+        Activity::Timing(id, all) => format!("timing {} and {} more", name(id), all - 1),
         Activity::Sampling(id) => format!("sampling the stacks of {}", name(id)),
         Activity::Counting(id) => format!("counting the instructions of {}", name(id)),
         Activity::LookingForChanges => "looking for changes".to_owned(),
@@ -244,10 +240,9 @@ mod tests {
         };
         let mut progress = Progress {
             phase: Some(Phase::Visiting("1a2b3c4".into())),
-            activity: Some(Activity::Timing("a/b/c".into())),
+            activity: Some(Activity::Timing("a/b/c".into(), 1)),
             commits: tally(2, 14),
             benchmarks: tally(10, 30),
-            traced: None,
             latest_end: None,
         };
         let words = |progress: &Progress| describe(progress, start + Duration::from_secs(20));
@@ -264,7 +259,6 @@ mod tests {
             }),
             commits: None,
             benchmarks: None,
-            traced: None,
             latest_end: None,
         };
         assert_eq!(

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use machine_code::Opaque;
-use model::record::MEAN_TIME;
 use model::text;
 
 use crate::build::framework::{self, self_reported};
@@ -121,17 +120,14 @@ pub(super) fn words(warning: &Warning) -> String {
             text::count(names.len(), "benchmark"),
             text::listed(names.iter())
         ),
-        HeavierTail(names) => format!(
-            "some calls got much slower in {}, which the median doesn't show; a rule with \
-             metric = \"{MEAN_TIME}\" gates the mean",
+        NoFullRun(names) => format!(
+            "{} got no full run, so a slowdown that starts late would be missed: {}",
+            text::count(names.len(), "benchmark"),
             text::listed(names.iter())
         ),
-        NoLongRun(ids) => format!(
-            "{} got no long run, so a slowdown that starts late would be missed: {}. Where \
-             time ran out, a --budget lets them go on until it is used",
-            text::count(ids.len(), "benchmark"),
-            text::listed(ids.iter())
-        ),
+        Provisional => "the verdicts are provisional: --quick leaves out the full runs, which \
+            catch a slowdown that starts late and clear one that only a cold start has"
+            .into(),
         OneCommit => {
             "base and head are one commit; `compare HEAD~1` judges the newest commit".into()
         }

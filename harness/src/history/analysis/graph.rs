@@ -221,7 +221,7 @@ impl<'a> Graph<'a> {
                 }
                 .interval(),
                 // Nothing cancels the machine, so all that is known is how far its own
-                // bursts were apart.
+                // runs were apart.
                 None if raw > 0.0 => {
                     let margin = LONE_MARGIN * f64::from(measured.own.spread);
                     [-margin, margin].map(|log| (raw * exp(log)).min(f64::MAX))

@@ -3,16 +3,13 @@
 //! Each build has one file in the cache. It is no stored format, and is passed over if it
 //! is unreadable.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use machine_code::select::StartUp;
-use model::{BenchmarkId, Fingerprint};
-use serde::{Deserialize, Serialize};
+use model::Fingerprint;
 
-use crate::measure::Footprint;
+use crate::measure::Footprints;
 
 /// An older footprint goes, since a library or a file outside the repository may have changed.
 const OLDEST: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -21,12 +18,6 @@ pub(super) struct FootprintCache {
     folder: PathBuf,
     /// All that may steer a benchmark and that no fingerprint covers.
     conditions: String,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Footprints {
-    pub start_up: Option<StartUp>,
-    pub entries: BTreeMap<BenchmarkId, Footprint>,
 }
 
 impl FootprintCache {
@@ -48,9 +39,7 @@ impl FootprintCache {
 
     pub(super) fn read(&self, build: &Fingerprint) -> Footprints {
         let bytes = std::fs::read(self.path(build)).unwrap_or_default();
-        let mut known: Footprints = postcard::from_bytes(&bytes).unwrap_or_default();
-        (known.entries).retain(|_, one| one.date.elapsed().is_ok_and(|age| age < OLDEST));
-        known
+        postcard::from_bytes(&bytes).unwrap_or_default()
     }
 
     /// With a path that is not Unicode, the file is left empty.

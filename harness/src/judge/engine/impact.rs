@@ -8,13 +8,13 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use machine_code::select::{Finding, Reached, Roles, Selector, StartUp};
+use machine_code::select::{Reached, Roles, Selector, variables_of_user};
 use machine_code::{Opaque, Program};
 use model::Pair;
 use process::tracer::Functions;
 
 use crate::build::{Artifact, Tree};
-use crate::measure::Footprint;
+use crate::measure::{Footprint, Watched};
 use crate::project::cargo::{is_dynamic_library, link_map_of};
 
 type Parsed = Result<Pair<Rc<Program>>, Opaque>;
@@ -56,10 +56,6 @@ impl<'a> Programs<'a> {
             || path == self.main() && old.fingerprint.has_code_of(&new.fingerprint)
     }
 
-    pub(super) fn have_equal_executables(&self) -> bool {
-        self.are_equal(self.main())
-    }
-
     fn parse(&self, path: &Path) -> &Parsed {
         let read = |artifact: &Artifact, path: &Path| {
             let read = |path| {
@@ -87,12 +83,19 @@ impl<'a> Programs<'a> {
     }
 
     /// Returns the functions that the tracer is to watch. Any other program counts as a file.
-    pub(super) fn functions(&self) -> BTreeMap<PathBuf, Functions> {
+    pub(super) fn functions(&self) -> Watched {
         let functions = |path: &&Path| {
             let program = &self.parse(path).as_ref().ok()?.old;
             let addresses = program.functions().map(|id| program.address(id)).collect();
-            let entry = program.entry_address();
-            Some((path.to_path_buf(), Functions { entry, addresses }))
+            let (entry, variables) = (program.entry_address(), variables_of_user(program));
+            Some((
+                path.to_path_buf(),
+                Functions {
+                    entry,
+                    addresses,
+                    variables,
+                },
+            ))
         };
         self.parsed.keys().filter_map(functions).collect()
     }
@@ -101,14 +104,14 @@ impl<'a> Programs<'a> {
 pub(super) struct Impact<'a> {
     programs: &'a Programs<'a>,
     selectors: BTreeMap<&'a Path, OnceCell<Option<Selector<'a>>>>,
-    start_up: &'a StartUp,
+    start_up: &'a BTreeSet<u64>,
     roles: Roles,
     /// The files that differ, and that are no part of the code.
     changed_data: Vec<&'a Path>,
 }
 
 impl<'a> Impact<'a> {
-    pub(super) fn new(programs: &'a Programs, start_up: &'a StartUp, roles: Roles) -> Self {
+    pub(super) fn new(programs: &'a Programs, start_up: &'a BTreeSet<u64>, roles: Roles) -> Self {
         let artifacts = programs.artifacts;
         let is_data = |path: &&Path| {
             !path.ends_with(".git") && !artifacts.into_iter().any(|one| one.is_code(path))
@@ -134,36 +137,23 @@ impl<'a> Impact<'a> {
             let programs = [&*both.old, &*both.new];
             Some(match path == self.programs.main() {
                 true => Selector::new(programs, self.start_up, self.roles),
-                false => Selector::new(programs, &StartUp::default(), Roles::default()),
+                false => Selector::new(programs, &BTreeSet::new(), Roles::default()),
             })
         };
         self.selectors.get(path)?.get_or_init(make).as_ref()
     }
 
-    /// Returns the footprint that it has in the new artifact, or else the changes that it reaches.
-    pub(super) fn on(&self, footprint: &Footprint) -> Result<Footprint, Vec<Reached>> {
-        let (mut reached, mut programs) = (Vec::new(), BTreeMap::new());
-        for (path, entered) in &footprint.programs {
-            let finding = match self.programs.are_equal(path) {
-                true => Some(Finding::Same(entered.clone())),
-                false => self.selector(path).map(|selector| selector.judge(entered)),
-            };
-            match finding {
-                Some(Finding::Same(entered)) => {
-                    _ = programs.insert(self.programs.new_path(path).to_owned(), entered)
-                }
-                Some(Finding::Reaches(changes)) => reached.extend(changes),
-                None => reached.push(Reached::File(self.programs.artifacts.old.shown(path))),
-            }
-        }
-        reached.extend(self.files_reached_by(footprint));
-        match reached.is_empty() {
-            true => Ok(Footprint {
-                programs,
-                ..footprint.clone()
-            }),
-            false => Err(reached),
-        }
+    /// Returns the changes that a benchmark reaches.
+    pub(super) fn on(&self, footprint: &Footprint) -> Vec<Reached> {
+        let programs = footprint.programs.iter();
+        let in_program = |(path, entered): (&PathBuf, _)| match self.selector(path) {
+            Some(selector) => selector.judge(entered),
+            None => vec![Reached::File(self.programs.artifacts.old.shown(path))],
+        };
+        let in_code = programs
+            .filter(|(path, _)| !self.programs.are_equal(path))
+            .flat_map(in_program);
+        in_code.chain(self.files_reached_by(footprint)).collect()
     }
 
     fn files_reached_by(
@@ -210,6 +200,6 @@ impl<'a> Impact<'a> {
                     .selector(path)
                     .is_some_and(|one| one.could_reach_later(entered, has_data))
         };
-        !footprint.is_long && footprint.programs.iter().any(may_reach) && self.on(footprint).is_ok()
+        footprint.programs.iter().any(may_reach)
     }
 }

@@ -1,10 +1,9 @@
 //! The measuring engine. A command asks it questions: this benchmark, in these two
-//! builds, until this is settled. It builds, probes, orders the pairs, shares out the
+//! builds, until this is settled. It builds, probes, orders the rounds, shares out the
 //! time, and stops.
 
 mod footprint_cache;
 mod impact;
-mod probes;
 mod question;
 mod reach;
 mod schedule;
@@ -19,7 +18,6 @@ use indexmap::IndexMap;
 use model::ALLOCATIONS;
 
 use self::footprint_cache::FootprintCache;
-use self::probes::Probes;
 pub(crate) use self::question::{Answer, Doubt, End, Goal, Pace, Pairs, Planner, Question};
 pub(crate) use self::reach::{Reach, Reaches};
 pub(crate) use self::suite::Suite;
@@ -31,6 +29,7 @@ use crate::error::Attempt;
 use crate::measure::{Benchmark, Count, Counter, has_valgrind};
 use crate::project::Project;
 use crate::project::config::Settings;
+use crate::project::selection::Selection;
 use crate::warning::Blind;
 
 /// So many suites stay in memory. Any other comes from the kept builds when it is asked
@@ -42,7 +41,7 @@ pub(crate) struct Engine<'a> {
     pub settings: &'a Settings,
     builder: Builder<'a>,
     counter: Counter,
-    probes: Rc<Probes>,
+    selection: &'a Selection,
     unfinished: &'a Unfinished,
     footprints: FootprintCache,
     /// Why a whole executable had to count, until the user has been told.
@@ -63,10 +62,15 @@ impl<'a> Engine<'a> {
             settings,
             builder: Builder::new(project, settings, slots.clone()),
             counter: Counter::new(settings),
-            probes: unfinished.probes(settings),
+            selection: &project.selection,
             footprints: FootprintCache::new(
                 slots.share().join("footprints"),
-                unfinished.conditions(settings),
+                format!(
+                    "{} {:?} {:?}",
+                    unfinished.conditions(settings),
+                    project.selection.filter,
+                    project.selection.left_out
+                ),
             ),
             unfinished,
             blind: RefCell::default(),
@@ -83,16 +87,12 @@ impl<'a> Engine<'a> {
             if self.settings.tracked.has_any(ALLOCATIONS) && has_valgrind() {
                 for build in revision
                     .builds()
-                    .filter(|one| !one.framework.counts_allocations())
+                    .filter(|one| !one.framework.traits().counts_allocations)
                 {
                     self.with_debug_information(build)?;
                 }
             }
-            Ok(Rc::new(Suite::new(
-                revision,
-                self.settings,
-                self.probes.clone(),
-            )))
+            Ok(Rc::new(Suite::new(revision, self.settings, self.selection)))
         };
         let suite = suites
             .shift_remove(commit)

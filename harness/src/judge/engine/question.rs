@@ -8,9 +8,9 @@ pub(crate) struct Question<G> {
     pub benchmark: Benchmark,
     /// What it takes turns with. Without one, it runs alone.
     pub reference: Option<Benchmark>,
-    /// The sample size that its series has used so far.
-    pub stored_size: Option<u32>,
     pub mode: Mode,
+    /// The benchmarks before it are known to matter to its time.
+    pub needs_company: bool,
     pub goal: G,
 }
 
@@ -19,8 +19,9 @@ impl<G> Question<G> {
         Self {
             benchmark,
             reference,
-            stored_size: None,
-            mode: Mode::Usual,
+
+            mode: Mode::Quick,
+            needs_company: false,
             goal,
         }
     }
@@ -28,6 +29,11 @@ impl<G> Question<G> {
 
 /// What would settle a question.
 pub(crate) trait Goal {
+    /// After a round, all its members get this call before any is asked for its doubt.
+    fn note(&self, _pairing: &Pairing) -> Result<()> {
+        Ok(())
+    }
+
     /// It is asked before the first pair, and after each round.
     fn doubt(&mut self, pairing: &Pairing) -> Result<Doubt>;
 }
@@ -78,9 +84,8 @@ pub(crate) enum End {
 
 /// How a planner's questions share the engine.
 pub(crate) struct Pace {
-    /// The most that are in hand at once, where a batch counts as one. With few, a kill loses little. With all, the
-    /// time goes where the doubt is largest.
-    pub in_hand: usize,
+    /// Whether it stops refining its answers well before a budget ends, since more work follows.
+    pub leaves_time: bool,
     /// The most that one may take of the time that others left, in multiples of
     /// `max-time`.
     pub largest_share: u32,

@@ -12,13 +12,16 @@ use model::{BenchmarkId, Pair, SIZE};
 use process::CAN_TRACE;
 use tracing::debug;
 
-use super::footprint_cache::Footprints;
 use super::impact::{Impact, Programs};
 use super::{Engine, Suite};
 use crate::error::Attempt;
 use crate::measure::{Footprint, Listing, Unseen};
-use crate::progress::{self, Activity, Tally};
+use crate::progress::{self, Activity};
 use crate::warning::{Blind, Warning};
+
+/// Judging a footprint takes longer the more benchmarks a target has. Where so many together reach
+/// no change, none is judged alone.
+const JUDGED_TOGETHER: usize = 32;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Reach {
@@ -95,14 +98,10 @@ impl Engine<'_> {
         if let Some(cause) = programs.obstacle() {
             return Ok(self.fall_back(Blind::Opaque(cause)));
         }
-        let mut known = artifacts.map(|one| self.footprints.read(&one.fingerprint));
-        let reaches = self.trace(listings.old, &programs, entries, &mut known);
-        progress::now().traced = None;
-        self.footprints
-            .write(&artifacts.old.fingerprint, &known.old)?;
-        self.footprints
-            .write(&artifacts.new.fingerprint, &known.new)?;
-        reaches
+        match Attempt::of(self.trace(listings.old, &programs, entries))? {
+            Attempt::Worked(reaches) => Ok(reaches),
+            Attempt::Failed(fault) => Ok(self.fall_back(Blind::Untraced(fault))),
+        }
     }
 
     /// Why all of a target's benchmarks had to be timed. It is given only once.
@@ -118,60 +117,66 @@ impl Engine<'_> {
         Reaches::new()
     }
 
-    /// The footprint of a benchmark that can't differ passes on to the new build.
+    /// A benchmark that reaches no change, and has a path to one, is traced again for longer.
     fn trace(
         &self,
         old: &Listing,
         programs: &Programs,
         entries: &BTreeSet<&BenchmarkId>,
-        known: &mut Pair<Footprints>,
     ) -> Result<Reaches> {
         let functions = LazyCell::new(|| programs.functions());
-        let start_up = match &known.old.start_up {
-            Some(known) => known,
-            None => match Attempt::of(old.start_up(&functions))? {
-                Attempt::Worked(start_up) => known.old.start_up.insert(start_up),
-                Attempt::Failed(fault) => return Ok(self.fall_back(Blind::Untraced(fault))),
+        let mut known = self.footprints.read(&old.build.fingerprint);
+        let is_known = |id: &&BenchmarkId| known.entries.get(*id).is_some_and(Result::is_ok);
+        if !entries.iter().all(is_known) {
+            known = old.footprints(entries, &functions)?;
+            self.footprints.write(&old.build.fingerprint, &known)?;
+        }
+        let impact = Impact::new(
+            programs,
+            &known.start_up,
+            old.build.framework.traits().roles,
+        );
+        let reach = |footprint: &Result<Footprint, Unseen>, is_clear: bool| match footprint {
+            Err(why) => Reach::Unseen(why.clone()),
+            Ok(footprint) => match old.build.missed_by(&footprint.files) {
+                Some(input) => Reach::LacksInput(input.to_owned()),
+                None if is_clear => Reach::Nothing,
+                None => Some(impact.on(footprint))
+                    .filter(|all| !all.is_empty())
+                    .map_or(Reach::Nothing, Reach::Changes),
             },
         };
-        if programs.have_equal_executables() {
-            known.new.start_up = Some(start_up.clone());
+        let (mut reaches, mut in_doubt) = (Reaches::new(), Vec::new());
+        for some in Vec::from_iter(entries.iter().copied()).chunks(JUDGED_TOGETHER) {
+            let footprints = some.iter().filter_map(|&id| known.entries[id].clone().ok());
+            let together = footprints
+                .reduce(Footprint::with)
+                .filter(|_| some.len() > 1);
+            let is_clear = together
+                .is_some_and(|all| impact.on(&all).is_empty() && !impact.needs_longer_run(&all));
+            for &id in some {
+                let (footprint, own) = (&known.entries[id], reach(&known.entries[id], is_clear));
+                let is_open = !is_clear && matches!(own, Reach::Nothing);
+                in_doubt.extend(
+                    (is_open
+                        && footprint
+                            .as_ref()
+                            .is_ok_and(|one| impact.needs_longer_run(one)))
+                    .then_some(id),
+                );
+                reaches.insert(id.clone(), own);
+            }
         }
-        let impact = Impact::new(programs, start_up, old.build.framework.roles());
-        let (mut reaches, mut tally) = (Reaches::new(), Tally::new(entries.len()));
-        for &id in entries {
-            progress::now().traced = Some(tally);
-            let footprint = match known
-                .old
-                .entries
-                .get(id)
-                .filter(|one| !impact.needs_longer_run(one))
-            {
-                Some(footprint) => Ok(footprint.clone()),
-                None => {
-                    let is_enough = |footprint: &Footprint| impact.on(footprint).is_err();
-                    let needs_more = |footprint: &Footprint| impact.needs_longer_run(footprint);
-                    old.footprint(id, (&functions, start_up), &is_enough, &needs_more)?
-                }
-            };
-            let reach = footprint.map_or_else(Reach::Unseen, |footprint| {
-                let reach = match (old.build.missed_by(&footprint.files), impact.on(&footprint)) {
-                    (Some(input), _) => Reach::LacksInput(input.to_owned()),
-                    (_, Err(changes)) => Reach::Changes(changes),
-                    (_, Ok(next)) => {
-                        known.new.entries.insert(id.clone(), next);
-                        Reach::Nothing
-                    }
-                };
-                known
-                    .old
-                    .entries
-                    .extend(footprint.is_whole.then(|| (id.clone(), footprint)));
-                reach
-            });
+        if !in_doubt.is_empty() {
+            for (id, longer) in old.longer_footprints(&in_doubt, &known, &functions)? {
+                let both = known.entries[&id]
+                    .clone()
+                    .and_then(|first| Ok(first.with(longer?)));
+                reaches.insert(id, reach(&both, false));
+            }
+        }
+        for (id, reach) in &reaches {
             debug!("{id}: of what changed, it reaches {reach:?}");
-            reaches.insert(id.clone(), reach);
-            tally.done += 1;
         }
         Ok(reaches)
     }

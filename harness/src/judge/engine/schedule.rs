@@ -1,11 +1,9 @@
 //! Decides which question gets the next pairs, and when each has had enough.
 //!
-//! A new question first gets the few pairs without which it has no answer, so a clear
-//! case is handed out at once. The others then take turns. A question's variance falls
-//! with the inverse of its time, so the next second removes most where doubt over time
-//! spent is largest. Among many questions, quick ones wait for others to share a batch.
+//! Every question gets the few pairs without which it has no answer before any gets more. A
+//! question's variance falls with the inverse of its time, so the next second then removes most
+//! where doubt over time spent is largest. All that can share that question's rounds join it.
 
-use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -13,20 +11,16 @@ use tracing::debug;
 
 use super::{Answer, Doubt, End, Engine, Goal, Pace, Planner, Question};
 use crate::error::Stop;
-use crate::measure::{BatchKey, Pairing, take_pairs};
+use crate::measure::{Mode, Pairing, take_round};
 use crate::progress::{self, Activity, Tally};
 
-/// With fewer questions than this, each benchmark has processes of its own.
-const FEWEST_FOR_BATCHES: usize = 16;
-
-/// A larger batch would put a burst too far from its partner.
-const BATCH_SIZES: RangeInclusive<usize> = 3..=24;
+/// A planner that leaves time keeps a third of what is left of the budget, up to this.
+const LARGEST_RESERVE: Duration = Duration::from_secs(60);
 
 struct InHand<G> {
     goal: G,
     pairing: Pairing,
     doubt: Doubt,
-    batch: Option<BatchKey>,
 }
 
 struct Schedule<'a, P: Planner> {
@@ -36,6 +30,8 @@ struct Schedule<'a, P: Planner> {
     /// What all questions so far may take together, and what they have taken.
     allowed: Duration,
     spent: Duration,
+    /// The end of the budget, in which only the pairs that any answer needs are taken.
+    reserve: Duration,
     tally: Tally,
 }
 
@@ -45,12 +41,14 @@ impl Engine<'_> {
     /// is returned.
     pub(crate) fn ask<P: Planner>(&self, planner: &mut P) -> Result<()> {
         let (allowed, spent, tally) = (Duration::ZERO, Duration::ZERO, Tally::new(0));
+        let reserve = process::time_left().filter(|_| P::PACE.leaves_time);
         let mut schedule = Schedule {
             engine: self,
             planner,
             in_hand: Vec::new(),
             allowed,
             spent,
+            reserve: reserve.map_or(Duration::ZERO, |left| LARGEST_RESERVE.min(left / 3)),
             tally,
         };
         let result = schedule.run();
@@ -58,7 +56,9 @@ impl Engine<'_> {
         progress::now().latest_end = None;
         if result.as_ref().is_err_and(|error| error.is::<Stop>()) {
             while let Some(first) = schedule.in_hand.first() {
-                schedule.hand_out(0, End::Stopped(first.doubt))?;
+                let end = End::Stopped(first.doubt);
+                let first = schedule.in_hand.remove(0);
+                schedule.hand_out(first, end)?;
             }
         }
         result
@@ -90,7 +90,7 @@ struct Single<G> {
 impl<G: Goal> Planner for Single<G> {
     type Goal = G;
     const PACE: Pace = Pace {
-        in_hand: 1,
+        leaves_time: false,
         largest_share: 1,
         stores_answers: false,
     };
@@ -115,197 +115,147 @@ impl<P: Planner> Schedule<'_, P> {
             self.tally.all = self.tally.done + self.in_hand.len() + self.planner.questions_left();
             progress::now().benchmarks = Some(self.tally);
             progress::now().latest_end = self.latest_end();
-            if let Some(index) = self.position(Doubt::None) {
-                self.hand_out(index, End::Settled)?;
-            } else if let Some(index) = self.position(Doubt::Futile) {
-                self.hand_out(index, End::OutOfTime)?;
-            } else if let Some(index) = self.ready_for_first_pairs() {
-                self.take_round(index)?;
-            } else if self.has_room()
-                && let Some(question) = self.planner.next_question()?
-            {
+            if let Some(question) = self.planner.next_question()? {
                 self.take_up(question)?;
-            } else if let Some(index) = self.position(Doubt::TooFewPairs) {
-                self.take_round(index)?;
-            } else if let Some(index) = self.in_hand.iter().position(|one| !self.has_time(one)) {
-                self.hand_out(index, End::OutOfTime)?;
-            } else if let Some(index) = most_doubtful(&self.in_hand) {
-                self.take_round(index)?;
-            } else {
-                return Ok(());
+            } else if !self.hand_out_finished()? {
+                let Some(lead) = self.most_urgent() else {
+                    return Ok(());
+                };
+                self.take_rounds(lead)?;
             }
         }
     }
 
-    fn position(&self, doubt: Doubt) -> Option<usize> {
-        self.in_hand.iter().position(|one| one.doubt == doubt)
-    }
-
-    /// One that has too few pairs, and waits for no batch to fill.
-    fn ready_for_first_pairs(&self) -> Option<usize> {
-        let mut waiting = Vec::<(BatchKey, usize)>::new();
-        self.in_hand.iter().position(|one| {
-            let Some(key) = one.batch.filter(|_| one.doubt == Doubt::TooFewPairs) else {
-                return one.doubt == Doubt::TooFewPairs;
+    /// It returns whether there were any.
+    fn hand_out_finished(&mut self) -> Result<bool> {
+        let (count, mut index) = (self.in_hand.len(), 0);
+        while let Some(one) = self.in_hand.get_mut(index) {
+            let end = match (one.pairing.failure.take(), one.doubt) {
+                (Some(failure), _) => End::Failed(failure),
+                (_, Doubt::None) => End::Settled,
+                (_, Doubt::Futile) => End::OutOfTime,
+                (_, Doubt::Open(_)) if !self.has_time(&self.in_hand[index]) => End::OutOfTime,
+                _ => {
+                    index += 1;
+                    continue;
+                }
             };
-            let place = waiting.iter().position(|(other, _)| *other == key);
-            let place = place.unwrap_or_else(|| {
-                waiting.push((key, 0));
-                waiting.len() - 1
-            });
-            waiting[place].1 += 1;
-            waiting[place].1 == *BATCH_SIZES.end()
-        })
+            let finished = self.in_hand.remove(index);
+            self.hand_out(finished, end)?;
+        }
+        Ok(self.in_hand.len() < count)
     }
 
-    fn has_room(&self) -> bool {
-        let batched = self
-            .in_hand
-            .iter()
-            .filter(|one| one.batch.is_some())
-            .count();
-        self.in_hand.len() - batched + batched / BATCH_SIZES.end() < P::PACE.in_hand
+    /// A planner that stores its answers finishes one target before the next, so that a kill
+    /// loses little.
+    fn most_urgent(&self) -> Option<usize> {
+        let all = || self.in_hand.iter().enumerate();
+        let unanswered = all().filter(|(_, one)| one.doubt == Doubt::TooFewPairs);
+        let gain = |one: &InHand<_>| match one.doubt {
+            Doubt::Open(weight) => weight / one.pairing.spent.as_secs_f64(),
+            _ => 0.0,
+        };
+        let urgent = unanswered
+            .min_by_key(|(_, one)| (!P::PACE.stores_answers).then(|| one.pairing.pairs()));
+        Some(
+            urgent
+                .or_else(|| all().max_by(|a, b| gain(a.1).total_cmp(&gain(b.1))))?
+                .0,
+        )
     }
 
     /// The pace so far says nothing of the doubtful ones, which may take all their time.
     fn latest_end(&self) -> Option<Instant> {
-        let largest = self
-            .engine
-            .settings
-            .max_time
-            .saturating_mul(P::PACE.largest_share);
-        let each = self
-            .in_hand
-            .iter()
-            .map(|one| largest.saturating_sub(one.pairing.spent));
-        let left = each
-            .fold(Duration::ZERO, Duration::saturating_add)
-            .min(self.allowed.saturating_sub(self.spent));
-        Instant::now()
-            .checked_add(left)
-            .filter(|_| self.planner.questions_left() == 0)
+        if self.planner.questions_left() > 0 {
+            return None;
+        }
+        let each =
+            (self.in_hand.iter()).map(|one| self.largest_share().saturating_sub(one.pairing.spent));
+        let left = each.fold(Duration::ZERO, Duration::saturating_add);
+        Instant::now().checked_add(left.min(self.allowed.saturating_sub(self.spent)))
+    }
+
+    /// Pairs that a question needed beyond this take nothing from the others.
+    fn largest_share(&self) -> Duration {
+        (self.engine.settings.max_time).saturating_mul(P::PACE.largest_share)
     }
 
     fn has_time(&self, question: &InHand<P::Goal>) -> bool {
-        let largest = self
-            .engine
-            .settings
-            .max_time
-            .saturating_mul(P::PACE.largest_share);
-        self.spent < self.allowed && question.pairing.spent < largest
+        self.spent < self.allowed
+            && question.pairing.spent < self.largest_share()
+            && process::time_left().is_none_or(|left| left >= self.reserve)
     }
 
     fn take_up(&mut self, question: Question<P::Goal>) -> Result<()> {
         let Question {
             benchmark,
             reference,
-            stored_size,
             mode,
+            needs_company,
             mut goal,
         } = question;
-        let mut pairing = Pairing::new(&benchmark, reference.as_ref(), mode, stored_size);
+        let mut pairing = Pairing::new(&benchmark, reference.as_ref(), mode);
+        pairing.needs_company = needs_company;
         (self.engine.unfinished).resume(self.engine.settings, &mut pairing);
         self.allowed = self.allowed.saturating_add(self.engine.settings.max_time);
-        self.spent += self.counted(pairing.spent);
+        self.spent += pairing.spent.min(self.largest_share());
         let doubt = goal.doubt(&pairing)?;
-        let batch = (pairing.batch_key()).filter(|_| self.tally.all >= FEWEST_FOR_BATCHES);
         self.in_hand.push(InHand {
             goal,
             pairing,
             doubt,
-            batch,
         });
         Ok(())
     }
 
-    /// The part of a question's time that comes out of the common time. Pairs that it
-    /// needed beyond its largest share take nothing from the others.
-    fn counted(&self, spent: Duration) -> Duration {
-        spent.min(
-            self.engine
-                .settings
-                .max_time
-                .saturating_mul(P::PACE.largest_share),
-        )
-    }
-
-    /// Two pairs, one in each order, for this question and any that can share its batch.
-    fn take_round(&mut self, index: usize) -> Result<()> {
-        let Some(key) = self.in_hand[index].batch else {
-            return self.take_round_alone(index);
+    /// Quick rounds come two at a time, one in each order. A steady drift, or any gain from going
+    /// second, then cancels out.
+    fn take_rounds(&mut self, lead: usize) -> Result<()> {
+        let (largest, own) = (self.largest_share(), &self.in_hand[lead].pairing);
+        let is_double = own.reference.is_some() && !matches!(own.mode, Mode::Full);
+        let first = own.pairs();
+        let joins = Vec::from_iter(
+            self.in_hand
+                .iter()
+                .map(|one| one.pairing.can_share_rounds(own)),
+        );
+        let joining = self
+            .in_hand
+            .iter_mut()
+            .zip(joins)
+            .filter(|(_, joins)| *joins);
+        let mut members = Vec::from_iter(joining.map(|(one, _)| one));
+        progress::doing(Activity::Timing(
+            members[0].pairing.id().clone(),
+            members.len(),
+        ));
+        let counted = |all: &[&mut InHand<_>]| {
+            all.iter()
+                .map(|one| one.pairing.spent.min(largest))
+                .sum::<Duration>()
         };
-        let joins = |&other: &usize| {
-            let one = &self.in_hand[other];
-            let may_go_on = one.doubt == Doubt::TooFewPairs || self.has_time(one);
-            other != index && one.batch == Some(key) && may_go_on
-        };
-        let mut members: Vec<_> = (0..self.in_hand.len()).filter(joins).collect();
-        members.sort_by(|&a, &b| gain(&self.in_hand[b]).total_cmp(&gain(&self.in_hand[a])));
-        members.truncate(BATCH_SIZES.end() - 1);
-        members.push(index);
-        if members.len() < *BATCH_SIZES.start() {
-            return self.take_round_alone(index);
+        let before = counted(&members);
+        for round in first..=first + usize::from(is_double) {
+            let pairings = members.iter_mut().map(|one| &mut one.pairing);
+            let mut pairings = Vec::from_iter(pairings.filter(|one| one.failure.is_none()));
+            take_round(&mut pairings, round % 2 == 1)?;
         }
-        progress::doing(Activity::Timing(self.in_hand[index].pairing.id().clone()));
-        let before = self.counted_of(&members);
-        let all = self.in_hand.iter_mut().enumerate();
-        let all = all.filter(|(index, _)| members.contains(index));
-        let mut pairings: Vec<_> = all.map(|(_, one)| &mut one.pairing).collect();
-        take_pairs(key, &mut pairings)?;
-        take_pairs(key.turned(), &mut pairings)?;
-        self.spent += self.counted_of(&members).saturating_sub(before);
-        for member in members {
-            let one = &mut self.in_hand[member];
-            (one.doubt, one.batch) = (one.goal.doubt(&one.pairing)?, one.pairing.batch_key());
+        self.spent += counted(&members) - before;
+        members
+            .iter()
+            .try_for_each(|one| one.goal.note(&one.pairing))?;
+        for one in members {
+            one.doubt = one.goal.doubt(&one.pairing)?;
         }
         Ok(())
     }
 
-    fn counted_of(&self, members: &[usize]) -> Duration {
-        let spent = members.iter().map(|&one| self.in_hand[one].pairing.spent);
-        spent.map(|spent| self.counted(spent)).sum()
-    }
-
-    fn take_round_alone(&mut self, index: usize) -> Result<()> {
-        let InHand {
-            goal,
-            pairing,
-            doubt,
-            batch,
-        } = &mut self.in_hand[index];
-        progress::doing(Activity::Timing(pairing.id().clone()));
-        let before = pairing.spent;
-        let mut failure = pairing.take_pair()?;
-        if failure.is_none() && pairing.is_lopsided() {
-            failure = pairing.take_pair()?;
-        }
-        if failure.is_none() {
-            *doubt = goal.doubt(pairing)?;
-        }
-        *batch = batch.and(pairing.batch_key());
-        let after = pairing.spent;
-        self.spent += self.counted(after).saturating_sub(self.counted(before));
-        // A child that it left running would disturb the next benchmark.
-        let pairing = &self.in_hand[index].pairing;
-        if self.in_hand.len() > 1 && !pairing.is_pinned() {
-            pairing.candidate.benchmark.build().end_orphans()?;
-        }
-        failure.map_or(Ok(()), |failure| self.hand_out(index, End::Failed(failure)))
-    }
-
-    fn hand_out(&mut self, index: usize, end: End) -> Result<()> {
-        let InHand { goal, pairing, .. } = self.in_hand.remove(index);
-        let Engine {
-            settings,
-            unfinished,
-            probes,
-            ..
-        } = self.engine;
-        let (state, is_answered) = match &end {
-            End::Settled => ("settled", true),
-            End::OutOfTime => ("out of time", true),
-            End::Failed(_) => ("failed", false),
-            End::Stopped(_) => ("stopped", false),
+    fn hand_out(&mut self, InHand { goal, pairing, .. }: InHand<P::Goal>, end: End) -> Result<()> {
+        let state = match &end {
+            End::Settled => "settled",
+            End::OutOfTime => "out of time",
+            End::Failed(_) => "failed",
+            End::Stopped(_) => "stopped",
         };
         debug!(
             "{}: {state} after {} pairs ({}) in {:.2?}",
@@ -314,28 +264,11 @@ impl<P: Planner> Schedule<'_, P> {
             pairing.method.name(),
             pairing.spent
         );
-        pairing.candidate.benchmark.build().end_orphans()?;
-        if is_answered && pairing.candidate.has_run {
-            probes.update(&pairing.candidate.benchmark);
-        }
         let is_lost = !P::PACE.stores_answers || matches!(end, End::Stopped(Doubt::TooFewPairs));
-
         if is_lost && !matches!(end, End::Failed(_)) {
-            unfinished.keep(settings, &pairing);
+            self.engine.unfinished.keep(self.engine.settings, &pairing);
         }
         self.tally.done += 1;
         self.planner.take(Answer { goal, pairing, end })
     }
-}
-
-fn gain<G>(one: &InHand<G>) -> f64 {
-    match one.doubt {
-        Doubt::Open(weight) => weight / one.pairing.spent.as_secs_f64(),
-        Doubt::TooFewPairs => f64::INFINITY,
-        Doubt::None | Doubt::Futile => 0.0,
-    }
-}
-
-fn most_doubtful<G>(in_hand: &[InHand<G>]) -> Option<usize> {
-    (0..in_hand.len()).max_by(|&a, &b| gain(&in_hand[a]).total_cmp(&gain(&in_hand[b])))
 }

@@ -4,28 +4,24 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::time::Duration;
 
 use anyhow::Result;
 use model::BenchmarkId;
 use model::record::{Visit, target_of};
 
-use super::probes::Probes;
 use crate::build::{Build, Revision};
 use crate::error::Attempt;
 use crate::measure::{Benchmark, Counter, Listing, Probed, outcome_of};
-use crate::project::config::{Aliases, Pattern, Settings};
+use crate::project::config::Settings;
+use crate::project::selection::Selection;
 use crate::warning::{Omission, Warning};
 
 type Listed = Attempt<Rc<Listing>>;
 
 pub(crate) struct Suite {
     pub revision: Revision,
-    timeout: Duration,
-    plain: Option<Pattern>,
-    counter: Counter,
-    aliases: Aliases,
-    probes: Rc<Probes>,
+    settings: Settings,
+    selection: Selection,
     /// By target.
     listings: RefCell<HashMap<String, Listed>>,
     /// By entry.
@@ -33,14 +29,11 @@ pub(crate) struct Suite {
 }
 
 impl Suite {
-    pub(super) fn new(revision: Revision, settings: &Settings, probes: Rc<Probes>) -> Self {
+    pub(super) fn new(revision: Revision, settings: &Settings, selection: &Selection) -> Self {
         Self {
             revision,
-            timeout: settings.timeout,
-            plain: settings.plain.clone(),
-            counter: Counter::new(settings),
-            aliases: settings.aliases.clone(),
-            probes,
+            settings: settings.clone(),
+            selection: selection.clone(),
             listings: RefCell::default(),
             benchmarks: RefCell::default(),
         }
@@ -49,13 +42,13 @@ impl Suite {
     pub(crate) fn listing(&self, build: &Rc<Build>) -> Result<Listed> {
         let mut listings = self.listings.borrow_mut();
         if !listings.contains_key(&build.target) {
-            let listed = Attempt::of(
-                Listing::new(build, &self.aliases, self.timeout, self.plain.clone()).map(Rc::new),
-            )?;
+            let listed =
+                Attempt::of(Listing::new(build, &self.settings, &self.selection).map(Rc::new))?;
             listings.insert(build.target.clone(), listed);
             // An alias may also join the benchmarks of two targets.
             let all = listings.values().filter_map(Attempt::worked);
-            self.aliases
+            self.settings
+                .aliases
                 .check(all.flat_map(|one| one.entries.keys().filter_map(|id| one.own_id(id))))?;
         }
         Ok(listings[&build.target].clone())
@@ -109,10 +102,17 @@ impl Suite {
         if !known.contains_key(entry) {
             known.insert(
                 entry.clone(),
-                self.probes.benchmarks(listing, entry, &self.counter)?,
+                Benchmark::all_of(listing, entry, &Counter::new(&self.settings))?,
             );
         }
         Ok(known[entry].clone())
+    }
+
+    /// Tells that only these will be timed, so that no benchmark after them is probed.
+    pub(crate) fn expect(&self, ids: &[&BenchmarkId]) {
+        for listing in self.listings.borrow().values().filter_map(Attempt::worked) {
+            listing.expect(ids.iter().copied());
+        }
     }
 
     /// The ids of an entry's benchmarks, if they have been asked for.
@@ -142,7 +142,7 @@ impl Suite {
     /// The listing that has a benchmark, under any of its names, or why that isn't known.
     pub(crate) fn home(&self, id: &BenchmarkId) -> Result<Option<Listed>> {
         let mut broken = None;
-        for name in self.aliases.all_names(id) {
+        for name in self.settings.aliases.all_names(id) {
             match self.listing_of(target_of(&name))? {
                 Some(Attempt::Worked(listing)) if listing.entry_of(id).is_some() => {
                     return Ok(Some(Attempt::Worked(listing)));

@@ -1,4 +1,4 @@
-//! The probes and pairs of a command that was cut short, for its next run to go on from.
+//! The pairs of a command that was cut short, for its next run to go on from.
 //!
 //! They are one file in the cache. It is no stored format, and is passed over if it is
 //! unreadable.
@@ -6,13 +6,11 @@
 use std::cell::RefCell;
 use std::collections::{HashMap, VecDeque};
 use std::path::PathBuf;
-use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::probes::Probes;
 use crate::build::Slots;
 use crate::measure::{Pairing, SavedPairs};
 use crate::project::Project;
@@ -31,8 +29,6 @@ pub(crate) struct Unfinished {
 struct Content {
     /// A hash of the variables and the untracked inputs that the pairs were taken with.
     conditions: String,
-    /// By variant.
-    probes: HashMap<String, Rc<Probes>>,
     /// A confirmation may ask one question several times.
     pairs: HashMap<String, VecDeque<SavedPairs>>,
     /// Those of this run. It must never resume its own.
@@ -92,15 +88,6 @@ impl Unfinished {
             std::thread::available_parallelism().ok(),
         );
         format!("{own} {:?} {processor:?}", settings.env)
-    }
-
-    pub(super) fn probes(&self, settings: &Settings) -> Rc<Probes> {
-        self.content
-            .borrow_mut()
-            .probes
-            .entry(variant_key(settings))
-            .or_default()
-            .clone()
     }
 
     pub(super) fn keep(&self, settings: &Settings, pairing: &Pairing) {

@@ -31,9 +31,9 @@ use crate::project::Project;
 use crate::project::options::Counting;
 
 /// The most benchmarks that are profiled for one change, and the most of those that reach
-/// the same code. Each takes seconds, and more would only name the same edit again.
+/// the same changes, which is also no more than the number of those. Each takes seconds, and more would only name the same edit again.
 const MOST_PROFILED: usize = 12;
-const MOST_ALIKE: usize = 8;
+const MOST_ALIKE: usize = 4;
 
 /// Counts that differ by a smaller share blame nothing.
 const SMALLEST_MOVE: f64 = 0.005;
@@ -113,7 +113,8 @@ impl<'a> Explainer<'a> {
             .iter()
             .filter(|(reaches, _)| are_alike(reaches, subject.reaches));
         let has_room = self.depth != Depth::Usual
-            || self.profiled.len() < MOST_PROFILED && alike.count() < MOST_ALIKE;
+            || self.profiled.len() < MOST_PROFILED
+                && alike.count() < subject.reaches.len().clamp(1, MOST_ALIKE);
 
         let mut profiles = (self.takes_profiles() && has_room && metrics != [SIZE])
             .then(|| Profiles::count(self.engine, subject.sides))

@@ -81,8 +81,8 @@ fn budgets(criteria: Criteria, rule: &Rule, pairing: &Pairing) -> Result<Vec<Fin
             failed(Reason::LostBudgetMetric(metric.name.clone()), metric)
         })));
     };
-    let bursts = observations(&pairing.candidate, metric, rule);
-    if bursts.is_empty() {
+    let runs = observations(&pairing.candidate, metric, rule);
+    if runs.is_empty() {
         return Ok(vec![failed(
             Reason::PercentileNeedsSamples(metric.name.clone()),
             metric,
@@ -102,12 +102,11 @@ fn budgets(criteria: Criteria, rule: &Rule, pairing: &Pairing) -> Result<Vec<Fin
                 value < bound
             }
         };
-        let decide =
-            |bursts: &[&[f64]]| decide_budget(bursts, rule.percentile, breaks, criteria.tests);
-        let (value, decision) = decide(&bursts);
+        let decide = |runs: &[&[f64]]| decide_budget(runs, rule.percentile, breaks, criteria.tests);
+        let (value, decision) = decide(&runs);
         let check = BudgetCheck {
             percentile: rule.percentile,
-            observations: bursts.iter().map(|burst| burst.len()).sum(),
+            observations: runs.iter().map(|run| run.len()).sum(),
             value,
             unit: metric.unit.clone(),
             budget,
@@ -118,8 +117,8 @@ fn budgets(criteria: Criteria, rule: &Rule, pairing: &Pairing) -> Result<Vec<Fin
         finding.row.head = Some(value);
         let of_base = base
             .map(|base| observations(base, metric, rule))
-            .filter(|bursts| !bursts.is_empty());
-        if let Some((value, decision)) = of_base.map(|bursts| decide(&bursts))
+            .filter(|runs| !runs.is_empty());
+        if let Some((value, decision)) = of_base.map(|runs| decide(&runs))
             && decision != Decision::Within
         {
             finding.notes.push(Reason::BaseNearBudget {
@@ -132,9 +131,9 @@ fn budgets(criteria: Criteria, rule: &Rule, pairing: &Pairing) -> Result<Vec<Fin
     Ok(findings)
 }
 
-/// Those of each burst that the rule's budget is about.
+/// Those of each run that the rule's budget is about.
 fn observations<'a>(side: &'a Runner, metric: &Metric, rule: &Rule) -> Vec<&'a [f64]> {
-    let bursts = side
+    let runs = side
         .readings(metric)
         .into_iter()
         .flatten()
@@ -142,7 +141,7 @@ fn observations<'a>(side: &'a Runner, metric: &Metric, rule: &Rule) -> Vec<&'a [
             Some(_) => &reading.distribution[..],
             None => std::slice::from_ref(&reading.value),
         });
-    bursts.filter(|burst| !burst.is_empty()).collect()
+    runs.filter(|run| !run.is_empty()).collect()
 }
 
 /// Takes a pairing of two benchmarks of head.

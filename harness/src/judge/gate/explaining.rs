@@ -48,7 +48,7 @@ fn explain_all(
 
     for (id, findings) in by_benchmark {
         let shift = &compared[id].shifts[TIME];
-        // Long runs or other layouts may have overruled the first pairs.
+        // A full run or other layouts may have overruled the first pairs.
         let time = findings
             .iter()
             .find(|one| one.row.metric == TIME)

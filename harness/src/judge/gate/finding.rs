@@ -19,7 +19,11 @@ pub(crate) struct Finding {
     /// It is about head alone: a budget, a required fact, or a limit beside another
     /// benchmark.
     pub(super) is_check: bool,
+    /// It is about a mean time that no rule names, which is shown only where it alone regressed.
+    pub(super) is_implied: bool,
     pub(super) doubt: Doubt,
+    /// Those that it is over its threshold.
+    pub(super) odds: f64,
 }
 
 impl Finding {
@@ -48,7 +52,9 @@ impl Finding {
             reason: reason.into(),
             notes: Vec::new(),
             is_check: false,
+            is_implied: false,
             doubt: Doubt::None,
+            odds: 0.0,
         }
     }
 
@@ -81,10 +87,7 @@ impl Finding {
         let is_of_figures = |note: &Reason| {
             matches!(
                 note,
-                Reason::NeedsPairs { .. }
-                    | Reason::AtTheLimit(_)
-                    | Reason::PairsDisagree
-                    | Reason::Timed(_)
+                Reason::NeedsPairs { .. } | Reason::AtTheLimit(_) | Reason::PairsDisagree
             )
         };
         self.notes.retain(|note| !is_of_figures(note));
@@ -106,13 +109,44 @@ impl Finding {
     }
 }
 
+/// A mean tells something new only where it rose by this factor more than the median.
+const MEAN_BEYOND_MEDIAN: f64 = 1.05;
+
+/// Takes the finding about a benchmark's mean time, and that about its time.
+fn is_news(mean: &Row, time: &Row) -> bool {
+    let beyond = |ratio: f64| mean.ratio > Some(MEAN_BEYOND_MEDIAN * ratio);
+    time.verdict != Verdict::Regressed
+        && mean.ratio > mean.limit
+        && time.layout_ratio.or(time.ratio).is_some_and(beyond)
+}
+
+/// Takes the findings of one benchmark. Its mean gets more pairs only where it may add something.
+pub(super) fn calm_the_mean(findings: &mut [Finding]) {
+    let time = findings
+        .iter()
+        .find(|one| one.row.metric == TIME)
+        .map(|one| one.row.clone());
+    for mean in findings.iter_mut().filter(|one| one.is_implied) {
+        if !time.as_ref().is_some_and(|time| is_news(&mean.row, time)) {
+            mean.doubt = Doubt::None;
+        }
+    }
+}
+
 /// One for each metric of each benchmark, with its worst verdict and all its reasons.
 /// Worst first.
 pub(super) fn merged(mut findings: Vec<Finding>) -> Vec<Finding> {
-    findings.sort_by_key(|finding| finding.is_check);
+    findings.sort_by_key(|finding| (finding.is_check, finding.is_implied));
     let mut merged = BTreeMap::<_, Finding>::new();
     for finding in findings {
         let key = (finding.row.benchmark.clone(), finding.row.metric.clone());
+        let time = || merged.get(&(key.0.clone(), TIME.to_owned()));
+        let is_bad = finding.row.verdict == Verdict::Regressed || finding.row.probably_regressed;
+        if finding.is_implied
+            && !(is_bad && time().is_some_and(|time| is_news(&finding.row, &time.row)))
+        {
+            continue;
+        }
         match merged.get_mut(&key) {
             Some(known) => known.absorb(finding),
             None => _ = merged.insert(key, finding),

@@ -13,7 +13,7 @@ use crate::measure::{Pairing, Side, SideFault};
 use crate::project::config::Rule;
 
 pub(super) const PACE: Pace = Pace {
-    in_hand: usize::MAX,
+    leaves_time: true,
     largest_share: thresholds::MAX_TIME_FACTOR,
     stores_answers: false,
 };
@@ -35,6 +35,20 @@ pub(super) struct Decide<'a> {
 }
 
 impl Goal for Decide<'_> {
+    fn note(&self, pairing: &Pairing) -> Result<()> {
+        if let Some((evidence, times)) = self.criteria.evidence.zip(pairing.time_samples()) {
+            let alone = Criteria {
+                evidence: None,
+                ..self.criteria
+            };
+            let time = thresholds::judge(alone, pairing, &[times])?
+                .into_iter()
+                .next();
+            evidence.note(pairing.id(), time.map_or(0.0, |time| time.odds));
+        }
+        Ok(())
+    }
+
     fn doubt(&mut self, pairing: &Pairing) -> Result<Doubt> {
         if pairing.pairs() < FEWEST_PAIRS && !pairing.has_exact_counts() {
             return Ok(Doubt::TooFewPairs);
@@ -88,7 +102,7 @@ pub(super) fn findings(Answer { goal, pairing, end }: &Answer<Decide>) -> Result
                     2.. => goal.judge(pairing, true)?,
                     _ => Vec::new(),
                 };
-                finding.is_check = is_ratio;
+                (finding.is_check, finding.row.pairs) = (is_ratio, pairing.pairs());
                 finding.row.probably_regressed =
                     so_far.iter().any(|one| one.row.probably_regressed);
                 return Ok(vec![finding]);

@@ -8,6 +8,7 @@ use anyhow::Result;
 use model::{BenchmarkId, Fingerprint, Outcome, Pair, TIME, Verdict};
 
 use super::goal::{Decide, Topic};
+use super::results::Compared;
 use super::{Event, Gate, Reason, Results, work};
 use crate::build::{Build, Layouts};
 use crate::judge::engine::{End, Pairs, Question};
@@ -37,7 +38,11 @@ fn shuffle(
     linked: &mut Linked,
     results: &mut Results,
 ) -> Result<bool> {
-    let Pair { old, new } = results.compared[id].sides.clone();
+    let Compared {
+        sides: Pair { old, new },
+        needs_company,
+        ..
+    } = results.compared[id].clone();
     let mut link = |build: &Build| {
         if !linked.contains_key(&build.fingerprint) {
             let layouts = gate.engine.layouts(build)?.map(Rc::new);
@@ -60,6 +65,7 @@ fn shuffle(
     let decide = Decide { topic, criteria };
     let answer = gate.engine.ask_one(Question {
         mode: Mode::Shuffled(Pair::new(of_old, of_new)),
+        needs_company,
         ..Question::new(new, Some(old), Pairs(layouts))
     })?;
     if !matches!(answer.end, End::Settled | End::OutOfTime) {

@@ -2,11 +2,12 @@
 //! reasons.
 
 mod checks;
+mod evidence;
 mod explaining;
 mod finding;
+mod full_runs;
 mod goal;
 mod layout;
-mod long_runs;
 mod planner;
 mod policy;
 mod quota;
@@ -23,6 +24,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use model::{Side, Verdict};
 
+pub(crate) use self::evidence::Evidence;
 pub(crate) use self::explaining::explain;
 pub(crate) use self::finding::Finding;
 use self::planner::Comparing;
@@ -40,6 +42,7 @@ use crate::judge::explain::Depth;
 use crate::measure::Listing;
 use crate::progress::{self, Phase, Version};
 use crate::project::Project;
+use crate::warning::Warning;
 
 /// What the gate tells as it goes.
 pub(crate) enum Event<'a> {
@@ -48,10 +51,10 @@ pub(crate) enum Event<'a> {
         benchmarks: usize,
         same: usize,
     },
-    /// Long runs or other layouts may overrule it, and it is then told again.
+    /// A full run or other layouts may overrule it, and it is then told again.
     Verdict(&'a Finding),
     Shuffling(&'a BenchmarkId),
-    RunningLonger(usize),
+    RunningInFull(usize),
     /// No verdict changes from here on.
     Explaining(usize),
 }
@@ -63,6 +66,9 @@ pub(crate) struct Gate<'a> {
     pub policy: Policy<'a>,
     /// Beyond the usual, explaining is all that is asked for.
     pub depth: Depth,
+    /// No benchmark gets a full run.
+    pub is_quick: bool,
+    pub evidence: Evidence,
     pub tell: &'a dyn Fn(Event),
 }
 
@@ -109,7 +115,7 @@ impl Gate<'_> {
             return Ok(());
         };
         let old_listings = self.listings(&base, Side::Base, results)?;
-        warnings::excuse_targets(&head, results);
+        warnings::excuse_targets(results);
         let mut edits = None;
         if let Attempt::Worked(base) = &base {
             warnings::of_newly_broken_manifests(&base.revision, &head.revision, results);
@@ -136,12 +142,21 @@ impl Gate<'_> {
             None => asked,
         };
         results.note_why_timed();
-        asked?;
         if self.depth != Depth::Usual {
-            return Ok(());
+            return asked;
+        } else if self.is_quick {
+            let is_provisional = results.compared.values().any(|one| one.needs_full_run);
+            results
+                .warnings
+                .splice(..0, is_provisional.then_some(Warning::Provisional));
+            asked?;
+            layout::count_and_shuffle(self, results)?;
+        } else {
+            full_runs::of_regressions(self, asked, results)?;
+            layout::count_and_shuffle(self, results)?;
+            full_runs::of_passes(self, results)?;
         }
-        layout::count_and_shuffle(self, results)?;
-        long_runs::look(self, results)
+        work::count_undecided(self.engine, results)
     }
 
     fn criteria(&self, tests: usize) -> Criteria<'_> {
@@ -150,6 +165,8 @@ impl Gate<'_> {
             tests,
             max_time: self.engine.settings.max_time,
             is_last: false,
+            full_run: None,
+            evidence: None,
         }
     }
 

@@ -84,6 +84,9 @@ impl<'a> Comparing<'a> {
         let sorted = self.find_the_same(listings);
         self.settle_the_same();
         sorted?;
+        let ids = Vec::from_iter(self.entries.iter().map(|entry| &entry.id));
+        self.head.expect(&ids);
+        self.base.worked().inspect(|base| base.expect(&ids));
         self.tests = self
             .entries
             .iter()
@@ -218,6 +221,8 @@ impl<'a> Comparing<'a> {
         let tests = self.tests * held.div_ceil(policy.tests_of(entry)).max(1);
         for mut question in questions {
             question.goal.criteria.tests = tests;
+            question.goal.criteria.evidence =
+                matches!(question.goal.topic, Topic::All).then_some(&self.gate.evidence);
             *self
                 .open
                 .entry(question.benchmark.id().clone())

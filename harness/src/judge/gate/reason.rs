@@ -9,7 +9,7 @@ use model::{BenchmarkId, Better, Explanation, Instructions, Pair};
 use statistics::{Decision, Shift};
 
 use crate::error::{Fault, Stop};
-use crate::measure::{Method, Uncounted, Unseen};
+use crate::measure::{Uncounted, Unseen};
 use crate::warning::Warning;
 
 #[derive(Clone)]
@@ -86,25 +86,17 @@ pub(crate) enum Reason {
     NotCounted(String),
     /// Of a metric that isn't gated.
     AlsoMoved(Movement),
-    /// The interval of how much further the mean moved than the median.
-    MeanLeftMedian([f64; 2]),
     /// The base's time and head's.
     OptimisedAway(Pair<f64>),
-    /// How the bursts were taken, unless that is the plain way.
-    Timed(Method),
-    /// What ended its turns or its fast clock.
+    /// The failure that ended its turns, or its place beside other benchmarks.
     Setback(Fault),
-    /// The figures are of long bursts, and short ones gave this ratio.
-    OnlyInLongRuns(f64),
-    /// The figures are of short bursts, and long ones gave this ratio.
-    WorseInLongRuns(f64),
-    /// Head's time in short bursts and in long ones.
-    SlowsAsItRuns {
-        short: f64,
-        long: f64,
-    },
-    NoLongRun,
-    LongRunFailed(Fault),
+    /// The figures are of full runs, and the quick rounds gave this ratio.
+    OfFullRuns(f64),
+    /// The figures are of quick rounds, and a full run gave this ratio.
+    WorseInFullRun(f64),
+    NoFullRun,
+    FullRunFailed(Fault),
+    FullRunFailedAtBase(Fault),
     /// The figures are across so many layouts, and the first ones gave this ratio.
     OnlyInOneLayout {
         ratio: f64,
@@ -115,6 +107,8 @@ pub(crate) enum Reason {
         layouts: usize,
     },
     NoOtherLayouts,
+    /// Those of one iteration, for a time that is undecided.
+    Instructions(Pair<f64>),
     FactMoved {
         name: String,
         from: Option<String>,
@@ -203,6 +197,8 @@ pub(crate) enum Allowance {
 #[derive(Clone, Copy)]
 pub(crate) enum Proof {
     Exact,
+    /// So many pairs of them.
+    FullRuns(usize),
     Over {
         count: usize,
         pairs: usize,

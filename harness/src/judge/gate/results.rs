@@ -6,7 +6,7 @@ use anyhow::Result;
 use machine_code::select;
 use model::record::Samples;
 use model::{BenchmarkId, Pair, Side, TIME};
-use statistics::{FEWEST_PAIRS, Shift};
+use statistics::{FEWEST_PAIRS, Noise, Shift};
 
 use super::finding::Finding;
 use super::goal::{self, Decide, Topic};
@@ -14,7 +14,7 @@ use super::{Context, Reason, thresholds};
 use crate::build::Edits;
 use crate::error::{Fault, Stop};
 use crate::judge::engine::{Answer, End};
-use crate::measure::Benchmark;
+use crate::measure::{Benchmark, Runner};
 use crate::warning::Warning;
 
 #[derive(Default)]
@@ -41,23 +41,42 @@ pub(super) struct Compared {
     pub sides: Pair<Benchmark>,
     /// By the metric's name.
     pub shifts: HashMap<String, Shift>,
-    /// The number of tests that share the gate's rate of false failures.
-    pub tests: usize,
+    pub noise: Noise,
+    pub needs_company: bool,
+    /// Its quick rounds were cut short, and it has had no full run.
+    pub needs_full_run: bool,
+    /// Its quick rounds showed a sign that a longer run would differ.
+    pub may_drift: bool,
+    /// A full run has taken the place of its quick rounds.
+    pub is_overruled: bool,
     /// The first changed functions, data and files that it reaches.
     pub reaches: Vec<String>,
 }
 
 impl Compared {
     /// `None` without a pair of two sides.
-    pub(super) fn of(Answer { goal, pairing, end }: &Answer<Decide>) -> Option<Self> {
+    pub(super) fn of(Answer { pairing, end, .. }: &Answer<Decide>) -> Option<Self> {
         let shift = |samples: &Samples| (samples.metric.name.clone(), thresholds::shift(samples));
         let is_whole = matches!(end, End::Settled | End::OutOfTime);
+        let values = [&pairing.candidate, pairing.reference.as_ref()?].map(Runner::main_values);
         Some(Self {
             sides: pairing.sides().filter(|_| is_whole)?,
             shifts: pairing.samples().iter().map(shift).collect(),
-            tests: goal.criteria.tests,
+            noise: Noise::of(&values[0], &values[1], pairing.is_serial()),
+            needs_company: pairing.needs_company,
+            needs_full_run: pairing.is_cut(),
+            may_drift: pairing.is_too_short() || pairing.benchmarks().any(Benchmark::may_drift),
+            is_overruled: false,
             reaches: Vec::new(),
         })
+    }
+
+    /// Benchmarks of one target that reach the same change first are taken to move for one reason.
+    pub(super) fn cause(&self) -> (String, Vec<String>) {
+        (
+            self.sides.new.build().target.clone(),
+            self.reaches.iter().take(1).cloned().collect(),
+        )
     }
 }
 

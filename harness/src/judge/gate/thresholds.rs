@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 use model::amounts::Percent;
-use model::record::{Metric, Samples};
+use model::record::{MEAN_TIME, Metric, Samples};
 use model::{Better, Distributions, INSTRUCTIONS, Pair, Row, TIME, Verdict};
-use statistics::{BENEFIT_OF_DOUBT, Decision, Limit, Shift, is_optimised_away, quantile};
+use statistics::{BENEFIT_OF_DOUBT, Decision, Limit, Noise, Shift, is_optimised_away, quantile};
 
-use super::finding::Finding;
-use super::{Allowance, Movement, Policy, Proof, Reason};
+use super::finding::{self, Finding};
+use super::{Allowance, Evidence, Movement, Policy, Proof, Reason};
 use crate::judge::engine::Doubt;
-use crate::measure::{JITTER, Method, Pairing, Runner, uncounted_fact};
+use crate::measure::{JITTER, Pairing, Runner, uncounted_fact};
 use crate::project::config::Tracked;
 
 /// What leans to a failure gets its pairs this many times sooner than other doubts.
@@ -21,8 +21,8 @@ const SUSPECT_WEIGHT: f64 = 4.0;
 /// Fewer say too little of how the rest would go.
 const PAIRS_BEFORE_GIVING_UP: usize = 12;
 
-/// A mean that moves this much further than its median is named.
-pub(super) const HEAVIER_TAIL: f64 = 1.1;
+/// The mean is judged beside each time, and so gets a smaller share of the rate of false failures.
+const STRICTER_FOR_MEAN: usize = 4;
 
 /// A doubtful benchmark may take up to four times its own time, of what the clear ones
 /// left.
@@ -37,6 +37,10 @@ pub(super) struct Criteria<'a> {
     pub max_time: Duration,
     /// No more pairs will come.
     pub is_last: bool,
+    /// The pairs are a few full runs, of a benchmark with this noise.
+    pub full_run: Option<Noise>,
+    /// That against the other benchmarks, where its time is judged beside theirs.
+    pub evidence: Option<&'a Evidence>,
 }
 
 pub(super) fn judge(
@@ -50,7 +54,16 @@ pub(super) fn judge(
         .iter()
         .filter(|samples| !samples.reference_values.is_empty())
     {
-        let shift = shift(samples);
+        let Samples {
+            values,
+            reference_values,
+            metric,
+            ..
+        } = samples;
+        let shift = criteria.full_run.map_or_else(
+            || shift(samples),
+            |noise| Shift::of_few(values, reference_values, metric.may_be_exact(), noise),
+        );
         match judge_metric(criteria, pairing, samples, &shift)? {
             Some(finding) => findings.push(with_numbers(finding, &samples.metric, &shift, pairing)),
             None => also.extend(moved(&samples.metric, &shift)),
@@ -60,10 +73,9 @@ pub(super) fn judge(
         return Ok(findings);
     };
 
-    also.extend(tail(pairing));
+    finding::calm_the_mean(&mut findings);
     also.extend(pairing.lost_to.clone().map(Reason::BaseFailsAtTimes));
     also.extend(pairing.setback.clone().map(Reason::Setback));
-    also.extend((pairing.method != Method::default()).then_some(Reason::Timed(pairing.method)));
     let own = pairing.candidate.metrics();
     for name in Tracked::METRICS
         .into_iter()
@@ -146,7 +158,7 @@ fn with_numbers(finding: Finding, metric: &Metric, shift: &Shift, pairing: &Pair
     Finding { row, ..finding }
 }
 
-/// At most 101, of the samples that the benchmark reports itself, or else of its bursts.
+/// At most 101, of the samples that the benchmark reports itself, or else of its runs.
 fn quantiles(side: &Runner, metric: &Metric) -> Vec<f64> {
     let (metric, factor) = side.form_of(metric).unwrap_or((metric, 1.0));
     let mut all = Vec::<f64>::new();
@@ -178,12 +190,13 @@ fn judge_metric(
 ) -> Result<Option<Finding>> {
     let (id, policy, metric) = (pairing.id(), criteria.policy, &samples.metric);
     // A benchmark without a time is gated by what it measures instead.
-    let is_main = pairing.candidate.main_metric() == Some(metric);
+    // The median hides a slowdown of a few calls, so the mean is held to the time's threshold too.
+    let is_implied = metric.name == MEAN_TIME && policy.threshold(id, MEAN_TIME).is_none();
+    let is_main = is_implied || pairing.candidate.main_metric() == Some(metric);
     let own = policy
         .threshold(id, &metric.name)
         .or(policy.threshold(id, TIME).filter(|_| is_main));
-    let of_base = policy
-        .threshold_of_base(id, &metric.name)
+    let of_base = (policy.threshold_of_base(id, &metric.name))
         .or(policy.threshold_of_base(id, TIME).filter(|_| is_main));
     // A change that loosens its own gate is shown as accepting what the base would have
     // refused.
@@ -215,12 +228,22 @@ fn judge_metric(
     } else {
         0.0
     };
+    let like_time = is_implied.then(|| Metric {
+        name: TIME.to_owned(),
+        ..metric.clone()
+    });
     let usual = Limit {
         share: threshold.0,
         zone: threshold.0 / 2.0,
-        tolerance: policy.tolerance(id, metric)?.max(jitter),
+        tolerance: policy
+            .tolerance(id, like_time.as_ref().unwrap_or(metric))?
+            .max(jitter),
         better: metric.better,
-        tests: criteria.tests,
+        tests: match criteria.evidence {
+            Some(evidence) if metric.name == TIME => evidence.share(criteria.tests),
+            _ if is_implied => criteria.tests * STRICTER_FOR_MEAN,
+            _ => criteria.tests,
+        },
     };
     let limit = Limit {
         share: size.0,
@@ -235,17 +258,26 @@ fn judge_metric(
         allowance = Allowance::Tolerance(limit.tolerance);
     }
 
-    let decision = limit.decide(
-        &samples.values,
-        &samples.reference_values,
-        shift,
-        criteria.is_last,
-    );
+    let decision = match criteria.full_run {
+        Some(_) => limit.decide_by_interval(shift),
+        None => limit.decide(
+            &samples.values,
+            &samples.reference_values,
+            shift,
+            criteria.is_last,
+        ),
+    };
     if metric.name == TIME && is_optimised_away(shift.values()) {
         let reason = Reason::OptimisedAway(shift.values());
         return Ok(Some(Finding::new(id, Verdict::Inconclusive, reason)));
     }
-    let (verdict, reason) = explain(decision, samples, shift, [usual, limit], allowance);
+    let (verdict, reason) = explain(
+        decision,
+        (samples, criteria),
+        shift,
+        [usual, limit],
+        allowance,
+    );
     let is_far = limit.is_far_exceeded(&samples.values, &samples.reference_values, shift);
     let needed = |benefit| {
         let pairs = limit.pairs_needed(
@@ -275,6 +307,8 @@ fn judge_metric(
     };
     let mut finding = Finding {
         doubt,
+        is_implied,
+        odds: limit.odds_of_failure(&samples.values, &samples.reference_values),
         ..Finding::new(id, verdict, reason)
     };
     if verdict == Verdict::Inconclusive && criteria.is_last {
@@ -306,7 +340,7 @@ fn reversed(limit: Limit) -> Limit {
 /// `usual` is the threshold, and `limit` that or what is accepted.
 fn explain(
     decision: Decision,
-    samples: &Samples,
+    (samples, criteria): (&Samples, Criteria),
     shift: &Shift,
     [usual, limit]: [Limit; 2],
     allowance: Allowance,
@@ -318,7 +352,11 @@ fn explain(
             .count()
     };
     let (pairs, threshold) = (samples.values.len(), Percent(usual.share));
-    let unless_exact = |proof| if shift.is_exact { Proof::Exact } else { proof };
+    let unless_exact = |proof| match criteria.full_run {
+        _ if shift.is_exact => Proof::Exact,
+        Some(_) => Proof::FullRuns(pairs),
+        None => proof,
+    };
     let movement = Movement {
         metric: samples.metric.clone(),
         shift: *shift,
@@ -421,21 +459,6 @@ fn no_longer_gated(
     limit
         .is_exceeded(shift.new, shift.old)
         .then(|| Finding::new(id, Verdict::Accepted, reason))
-}
-
-/// For a mean that surely moved further than the median: some calls got slow, and most
-/// didn't.
-pub(super) fn tail(pairing: &Pairing) -> Option<Reason> {
-    let shift = skew(pairing)?;
-    let is_clear = |[low, _]: &[f64; 2]| *low > 1.0 + (HEAVIER_TAIL - 1.0) / 2.0;
-    let interval = shift.interval().filter(is_clear)?;
-    (shift.ratio()? > HEAVIER_TAIL).then_some(Reason::MeanLeftMedian(interval))
-}
-
-/// Of the mean over the median.
-pub(super) fn skew(pairing: &Pairing) -> Option<Shift> {
-    let base = pairing.reference.as_ref()?;
-    Some(Shift::new(&pairing.candidate.skews(), &base.skews(), false))
 }
 
 /// For a metric that isn't gated, if it surely moved. A throughput only mirrors the time.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use model::record::{MEAN_TIME, Stage};
+use model::record::Stage;
 use model::{Outcome, Side, Verdict};
 
 use super::finding::Finding;
@@ -43,19 +43,15 @@ pub(super) fn of_what_is_not_gated(gate: &Gate, head: &Suite, results: &mut Resu
     }
 }
 
-/// A target that can't run here, or that `cargo bench` in the workspace would never build,
-/// fails no gate unless it worked in the base.
+/// A target that can't be built or can't run here fails no gate, unless it worked in the base.
 pub(super) fn excuse_targets(
-    head: &Suite,
     Results {
         failures, warnings, ..
     }: &mut Results,
 ) {
     let is_excused = |one: &&BuildFailure| {
         let is_in_base = |old: &BuildFailure| old.side == Side::Base && old.target == one.target;
-        let is_beside = |target: &String| head.revision.is_in_side_workspace(target);
-        (one.fault.stage == Stage::Unavailable
-            || one.fault.stage == Stage::Build && one.target.as_ref().is_some_and(is_beside))
+        matches!(one.fault.stage, Stage::Unavailable | Stage::Build)
             && one.side == Side::Head
             && failures.iter().any(is_in_base)
     };
@@ -136,14 +132,12 @@ pub(super) fn of_what_passes_in_doubt(
         Some(Vec::from_iter(passing.map(|one| one.row.name()))).filter(|all| !all.is_empty())
     };
     let has = |one: &Finding, is_it: fn(&Reason) -> bool| one.reasons().any(is_it);
-    let gates_mean = |one: &Finding| {
-        let mut rows = findings.iter().map(|other| &other.row);
-        rows.any(|row| row.benchmark == one.row.benchmark && row.metric == MEAN_TIME)
+    let lacks_full_run = |one: &Finding| {
+        !one.row.probably_regressed && has(one, |why| matches!(why, Reason::NoFullRun))
     };
     let first = [
         names(&|one| one.row.probably_regressed).map(Warning::ProbablyRegressed),
-        names(&|one| has(one, |why| matches!(why, Reason::MeanLeftMedian(_))) && !gates_mean(one))
-            .map(Warning::HeavierTail),
+        names(&lacks_full_run).map(Warning::NoFullRun),
     ];
     let gone = names(&|one| has(one, |why| matches!(why, Reason::OptimisedAway(_))));
     let gone = gone

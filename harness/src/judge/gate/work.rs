@@ -1,5 +1,6 @@
 //! Tells the regressions that more instructions explain from those that may be layout.
 
+use std::cmp::Ordering;
 use std::collections::HashSet;
 
 use anyhow::Result;
@@ -8,7 +9,7 @@ use statistics::{LARGEST_LAYOUT_MOVE, unexplained_by_work};
 
 use super::quota::Quota;
 use super::results::Compared;
-use super::{Finding, Results};
+use super::{Finding, Reason, Results};
 use crate::judge::engine::Engine;
 use crate::measure::Count;
 
@@ -41,6 +42,8 @@ pub(super) fn count(
     for row in rows {
         let Some(Compared {
             sides: Pair { old, new },
+            // Other layouts get only quick rounds, which didn't show this regression.
+            is_overruled: false,
             ..
         }) = results.compared.get(&*row.benchmark)
         else {
@@ -62,4 +65,31 @@ pub(super) fn count(
         unexplained.extend(may_be_layout.then(|| new.id().clone()));
     }
     Ok(unexplained)
+}
+
+/// Says of the first few undecided times whether their instructions moved, which noise can't hide.
+pub(super) fn count_undecided(engine: &Engine, results: &mut Results) -> Result<()> {
+    let is_undecided = |one: &&mut Finding| {
+        one.row.metric == TIME
+            && !one.row.probably_regressed
+            && matches!(one.reason, Some(Reason::Undecided { .. }))
+    };
+    let mut undecided = Vec::from_iter(results.findings.iter_mut().filter(is_undecided));
+    undecided.sort_by(|a, b| {
+        b.row
+            .ratio
+            .partial_cmp(&a.row.ratio)
+            .unwrap_or(Ordering::Equal)
+    });
+    let mut quota = Quota::default();
+    for Finding { row, notes, .. } in undecided {
+        if let Some(Compared { sides, .. }) = results.compared.get(&*row.benchmark)
+            && !sides.new.build().is_command()
+            && quota.take(&row.reaches)
+            && let Count::Found(counts) = engine.count(&sides.old, &sides.new)?
+        {
+            notes.push(Reason::Instructions(counts));
+        }
+    }
+    Ok(())
 }

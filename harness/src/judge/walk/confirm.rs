@@ -230,11 +230,7 @@ impl Walk<'_> {
         Pair { old, new }: &Pair<Benchmark>,
         goal: impl Goal,
     ) -> Result<Option<Measurement>> {
-        let stored_size = self.stored_size(new.id());
-        let question = Question {
-            stored_size,
-            ..Question::new(new.clone(), Some(old.clone()), goal)
-        };
+        let question = Question::new(new.clone(), Some(old.clone()), goal);
         let answer = self.context.engine.ask_one(question)?;
         Ok(matches!(answer.end, End::Settled | End::OutOfTime)
             .then(|| answer.pairing.measurement()))

@@ -79,11 +79,6 @@ impl<'w> Walk<'w> {
         engine.ask(&mut batch)?;
         Ok(batch.outcome)
     }
-
-    /// The sample size that the series has used so far.
-    pub(super) fn stored_size(&self, benchmark: &BenchmarkId) -> Option<u32> {
-        Some(self.history().results(benchmark)?.sample_size).filter(|&size| size > 0)
-    }
 }
 
 impl Batch<'_, '_, '_> {
@@ -199,7 +194,7 @@ impl Batch<'_, '_, '_> {
             .samples
             .iter()
             .find(|samples| samples.metric.name == TIME);
-        // The reference's bursts take about as long as the build's own.
+        // The reference's runs take about as long as the build's own.
         let has_time = 2.0 * measurement.wall_seconds
             < self.walk.context.settings.max_time.as_secs_f64() / 2.0;
         if self.walk.metrics_at(reference, benchmark.id()) < measurement.samples.len() {
@@ -217,7 +212,7 @@ impl Batch<'_, '_, '_> {
 impl Planner for Batch<'_, '_, '_> {
     type Goal = Precision;
     const PACE: Pace = Pace {
-        in_hand: 4,
+        leaves_time: false,
         largest_share: 1,
         stores_answers: true,
     };
@@ -241,14 +236,8 @@ impl Planner for Batch<'_, '_, '_> {
                     .push_back(Unmeasured::Benchmark(benchmark));
                 continue;
             }
-            let (stored_size, goal) = (
-                self.walk.stored_size(benchmark.id()),
-                Precision::usual(&self.walk.context),
-            );
-            return Ok(Some(Question {
-                stored_size,
-                ..Question::new(benchmark, reference.flatten(), goal)
-            }));
+            let goal = Precision::usual(&self.walk.context);
+            return Ok(Some(Question::new(benchmark, reference.flatten(), goal)));
         }
         Ok(None)
     }

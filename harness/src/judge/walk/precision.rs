@@ -11,7 +11,7 @@ use crate::judge::engine::{Doubt, Goal};
 use crate::measure::Pairing;
 
 /// A build with no reference only sets the scale, which pairing later refines.
-const LONE_BURSTS: usize = 3;
+const LONE_RUNS: usize = 3;
 
 /// With fewer pairs the trimmed mean has too few values left to judge its own spread.
 const USUAL_LEAST: usize = 12;
@@ -83,7 +83,7 @@ impl Goal for Precision {
                 pairing.spent,
             ),
             // Two are the fewest that show a spread.
-            None if pairs < 2 || pairs < LONE_BURSTS && pairing.spent < self.max_time => {
+            None if pairs < 2 || pairs < LONE_RUNS && pairing.spent < self.max_time => {
                 Doubt::TooFewPairs
             }
             None => Doubt::None,

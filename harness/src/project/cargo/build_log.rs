@@ -57,8 +57,7 @@ impl BuildLog {
         }
         let plan = Plan {
             root: self.checkout.clone(),
-            log: self.file.clone(),
-            is_build: true,
+            build_log: Some(self.file.clone()),
             ..Plan::default()
         };
         let words = tracer::wrapper(&plan, temporary.path())?;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use process::{Environment, Placement};
+use process::Environment;
 
 #[derive(Clone)]
 pub(crate) struct Compiler {
@@ -24,7 +24,7 @@ impl Compiler {
 }
 
 /// Those that a run has met, by description. Through rustup, each question takes as
-/// long as four bursts.
+/// long as four runs.
 #[derive(Default)]
 pub(crate) struct Compilers(RefCell<HashMap<String, Compiler>>);
 
@@ -38,10 +38,7 @@ impl Compilers {
         let rustc = |arguments: &[&str]| {
             let program = environment.get("RUSTC").unwrap_or("rustc".as_ref());
             let mut command = environment.command(program, root);
-            super::succeed(
-                "rustc",
-                process::run(command.args(arguments), limit, Placement::Anywhere)?,
-            )
+            super::succeed("rustc", process::run(command.args(arguments), limit)?)
         };
         let description = rustc(&["--version", "--verbose"])?;
         if let Some(known) = self.0.borrow().get(&description) {

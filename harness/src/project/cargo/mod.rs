@@ -40,7 +40,7 @@ pub(crate) use self::targets::{BenchTarget, Program};
 pub(crate) use self::tools::driver_of;
 pub(crate) use self::workspace::Workspace;
 use model::record::Stage;
-use process::{Ending, Environment, Finished, Placement, check_machine};
+use process::{Ending, Environment, Finished, check_machine};
 
 use crate::error::{Fault, Usage};
 use crate::project::config::Settings;
@@ -248,11 +248,7 @@ fn run(
     environment: &Environment,
     limit: Duration,
 ) -> Result<Finished> {
-    process::run(
-        environment.command("cargo", folder).args(arguments),
-        limit,
-        Placement::Anywhere,
-    )
+    process::run(environment.command("cargo", folder).args(arguments), limit)
 }
 
 fn succeed(program: &str, done: Finished) -> Result<String> {
@@ -366,9 +362,6 @@ mod tests {
                 wall,
                 cpu,
                 peak_bytes: 0,
-                threaded_ms: 0,
-                waits: false,
-                is_serial: false,
             };
             assert_eq!(
                 fault("cargo", &done, diagnostics).is_err(),

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use std::time::Instant;
 
 use anyhow::Result;
-use process::{Finished, Placement, Watch};
+use process::{Finished, Watch};
 use regex::Regex;
 
 use super::Cargo;
@@ -53,12 +53,7 @@ impl Cargo<'_> {
             on_stderr: Some(&tell),
             ..Watch::default()
         };
-        let done = process::run_watched(
-            &mut command,
-            self.settings.build_timeout,
-            Placement::Anywhere,
-            watch,
-        )?;
+        let done = process::run_watched(&mut command, self.settings.build_timeout, watch)?;
         Ok(Finished {
             stderr: without_bars(&done.stderr),
             ..done

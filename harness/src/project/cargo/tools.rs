@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use model::record::Stage;
-use process::{Ending, Environment, Placement, folders};
+use process::{Ending, Environment, folders};
 
 use super::Cargo;
 use crate::error::Fault;
@@ -34,7 +34,7 @@ impl Cargo<'_> {
                 .arg("--dist-status")
                 .envs(own.filter(|(name, _)| name.starts_with("SCCACHE_")));
             // Unlike `--start-server`, this starts one only where none runs. A fault shows in the build.
-            _ = process::run(&mut command, LONGEST_ANSWER, Placement::Anywhere);
+            _ = process::run(&mut command, LONGEST_ANSWER);
         }
         process::check_stop()
     }
@@ -49,11 +49,7 @@ impl Cargo<'_> {
     ) -> Result<Option<PathBuf>> {
         let version_of = |program| {
             let mut command = self.environment.command(program, &self.root);
-            process::run(
-                command.arg("--version"),
-                LONGEST_ANSWER,
-                Placement::Anywhere,
-            )
+            process::run(command.arg("--version"), LONGEST_ANSWER)
         };
         let (valgrind, said) = (version_of("valgrind"), version_of(name));
         process::check_stop()?;

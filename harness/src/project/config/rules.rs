@@ -32,7 +32,7 @@ pub(crate) struct Rule {
     /// `max` and `min` apply to this percentile of the samples that the benchmark reports, in place of the median.
     pub percentile: Option<f64>,
     /// Put in place of the matched part of an id, this names the benchmark to compare with.
-    relative_to: Option<String>,
+    pub relative_to: Option<String>,
     /// How many times as bad as the `relative-to` benchmark it may be.
     pub max_ratio: Option<f64>,
     /// The facts that the benchmark must report.
@@ -101,7 +101,7 @@ impl Rule {
             ),
             (
                 self.percentile.is_some() && self.metric() == TIME,
-                "has a `percentile`, but a burst has no samples of `time`; name a \
+                "has a `percentile`, but a round gives no samples of `time`; name a \
                  `metric` whose samples the benchmark reports",
             ),
             (

@@ -34,6 +34,7 @@ pub(super) struct Variant {
     env: BTreeMap<String, String>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Settings {
     /// The variant's name, where the config has variants.
     pub variant: Option<String>,

@@ -12,7 +12,7 @@ use anyhow::{Result, bail};
 use fs_err as fs;
 use git2::FileMode;
 use model::record::Stage;
-use process::{Ending, Environment, Placement, check_machine};
+use process::{Ending, Environment, check_machine};
 
 use super::Repository;
 use super::scratch::Scratch;
@@ -32,7 +32,7 @@ impl Checkout {
         command
             .arg("--literal-pathspecs")
             .args(self.settings.iter().flat_map(|setting| ["-c", setting]));
-        let done = process::run(command.args(arguments), TIME_LIMIT, Placement::Anywhere)?;
+        let done = process::run(command.args(arguments), TIME_LIMIT)?;
         if done.ending != Ending::Success {
             check_machine("git", &done, done.stderr.lines())?;
             let cause = done

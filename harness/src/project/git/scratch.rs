@@ -11,7 +11,7 @@ use fs_err as fs;
 use git2::build::TreeUpdateBuilder;
 use git2::{FileMode, Oid, SubmoduleIgnore, SubmoduleStatus};
 use model::CommitId;
-use process::{Ending, Environment, Placement, folders};
+use process::{Ending, Environment, folders};
 use tempfile::TempDir;
 
 use super::Repository;
@@ -124,7 +124,7 @@ impl Repository {
                     "core.hooksPath=/dev/null",
                 ])
                 .args(arguments);
-            let done = process::run(&mut command, Duration::from_secs(1800), Placement::Anywhere)?;
+            let done = process::run(&mut command, Duration::from_secs(1800))?;
             ensure!(
                 done.ending == Ending::Success,
                 "cannot read the working tree: git {}\n{}",

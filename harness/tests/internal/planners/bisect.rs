@@ -37,14 +37,14 @@ fn several_changes_are_narrowed_at_once_from_few_builds() {
     );
     assert!(found.list("commits").len() <= 22, "{}", found.stderr);
 
-    project.take_bursts();
+    project.take_runs();
     let reversed = project.bisect(&["HEAD", &start]).says("Built 0 of");
     assert_eq!(reversed.json(), found.json());
     assert_eq!(
         project.walk(&["--steps=5", "--bisect"]).json(),
         found.json()
     );
-    assert_eq!(project.take_bursts().len(), 0);
+    assert_eq!(project.take_runs().len(), 0);
 }
 
 #[test]

@@ -8,13 +8,14 @@ use crate::tests::simulation::Project;
 /// A simulated build takes 10 s, so this ends only a benchmark that hangs.
 const UNTIL_IT_HANGS: [&str; 2] = ["--budget=10m", "--timeout=1h"];
 
-/// In the second commit `a` takes this long, and `b` hangs for as long as the switch is on.
+/// In the second commit `a` takes this long, and `b` has processes of its own. After its
+/// probe, it hangs for as long as the switch is on.
 fn two_commits(time: f64) -> (Project, Rc<Cell<bool>>) {
     let (project, switch) = (Project::with(&["a", "b"]), Rc::new(Cell::new(true)));
-    project.commit("Start");
+    project.config("plain = '/b$'").commit("Start");
     let hangs = switch.clone();
     project.set("a", time).script("b", move |call| {
-        if hangs.get() {
+        if hangs.get() && call.number > 1 {
             call.hang();
         }
         10e3
@@ -25,16 +26,16 @@ fn two_commits(time: f64) -> (Project, Rc<Cell<bool>>) {
 
 #[test]
 fn a_budget_ends_a_run_that_says_what_is_left() {
-    for (command, code, left) in [
+    for (command, [code, last_code], left) in [
         (
             &["run"][..],
-            0,
+            [0, 0],
             "the budget ran out, leaving 2 commits to measure",
         ),
         (
             &["compare", "HEAD~1"],
-            1,
-            "the budget ran out with 1 benchmark left to settle",
+            [4, 1],
+            "the budget ran out with 2 benchmarks left to settle",
         ),
     ] {
         let (project, hangs) = two_commits(13e3);
@@ -42,7 +43,7 @@ fn a_budget_ends_a_run_that_says_what_is_left() {
         run(&["--budget=1s"]).expect(3).says("the budget ran out");
         run(&UNTIL_IT_HANGS).expect(code).says(left);
         hangs.set(false);
-        run(&UNTIL_IT_HANGS).expect(code).says("+30.0%");
+        run(&UNTIL_IT_HANGS).expect(last_code).says("+30.0%");
     }
 }
 
@@ -50,7 +51,7 @@ fn a_budget_ends_a_run_that_says_what_is_left() {
 fn a_budget_that_ends_before_a_benchmark_is_timed_passes_no_gate() {
     let (project, _) = two_commits(10.1e3);
     let gate = project.gate(&[&["HEAD~1"], &UNTIL_IT_HANGS[..]].concat(), 4);
-    assert_eq!(gate.verdicts(), ["a unchanged 101", "b inconclusive"]);
+    assert_eq!(gate.verdicts(), ["a inconclusive", "b inconclusive"]);
 }
 
 #[test]

@@ -8,9 +8,9 @@ use crate::tests::simulation::{Call, Project};
 #[test]
 fn a_change_that_does_not_show_again_names_no_commit() {
     let project = started_with_one();
-    // The walk takes 29 bursts, and a neighbour slows this build alone for as long.
+    // The walk takes 29 runs, and a neighbour slows this build alone for as long.
     project.script("a", |call| {
-        if call.earlier_bursts < 29 {
+        if call.earlier_runs < 29 {
             10.45e3
         } else {
             10e3

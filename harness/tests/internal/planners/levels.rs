@@ -30,7 +30,7 @@ fn a_machine_that_slows_down_half_way_changes_nothing() {
     let project = Project::new();
     let steps = three_steps(&project);
     let walk = project.slow_from(200).walk(&["--time-all"]);
-    assert!((300..600).contains(&project.take_bursts().len()));
+    assert!((300..600).contains(&project.take_runs().len()));
     assert_three_steps(&walk, steps);
 }
 
@@ -46,13 +46,12 @@ fn separate_runs_at_different_speeds_join_into_one_line() {
 #[test]
 fn a_neighbour_that_slows_only_the_old_code_makes_no_false_step() {
     let project = Project::new();
-    project.script("a", |call| {
-        if call.earlier_bursts > 120 {
-            26e3
-        } else {
-            20e3
-        }
-    });
+    project.script(
+        "a",
+        |call| {
+            if call.earlier_runs > 120 { 26e3 } else { 20e3 }
+        },
+    );
     for time in [1.0, 2.0, 3.0, 4.0] {
         project.set("b", time).commit("Change something else");
     }
@@ -65,7 +64,7 @@ fn a_neighbour_that_slows_only_the_old_code_makes_no_false_step() {
         *commit == faster && (38..=50).contains(percent),
         "{percent}"
     );
-    assert!(project.take_bursts().len() > 150);
+    assert!(project.take_runs().len() > 150);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! What the engine runs, and in which order.
 
 use super::{started, started_with_one};
-use crate::tests::simulation::Project;
+use crate::tests::simulation::{Call, Project};
 
 #[test]
 fn a_walk_takes_both_ends_and_then_the_halves() {
@@ -19,38 +19,14 @@ fn a_walk_takes_both_ends_and_then_the_halves() {
 }
 
 #[test]
-fn a_benchmark_is_probed_once_and_again_only_where_it_is_unlike_itself() {
-    let project = Project::new();
-    for time in [900e3, 10e3, 11e3, 12e3] {
-        project.set("a", time).commit("Work");
-    }
-    let (walk, bursts) = (project.walk(&[]), project.take_bursts());
-    let probes = |name| {
-        bursts
-            .iter()
-            .filter(|one| one.is_probe && one.benchmark == name)
-            .count()
-    };
-    // The oldest build is unlike the newest, and the next is unlike that one.
-    assert_eq!(["a", "b", "d"].map(probes), [3, 1, 1]);
-    let percentages = walk.changes("a").into_iter().map(|change| change.1);
-    assert_eq!(Vec::from_iter(percentages), [1, 110, 109]);
-}
-
-#[test]
 fn a_move_in_one_benchmark_measures_only_that_one_again() {
     let project = started();
     project.set("a", 20e3).commit("Slow a down");
     project.walk(&["--time-all"]);
-    let bursts = project.take_bursts();
-    let count = |name| {
-        bursts
-            .iter()
-            .filter(|burst| burst.benchmark == name)
-            .count()
-    };
-    // A probe, three bursts alone, a check that the probe fits the other build, and
-    // twelve pairs. The one that moved gets those pairs twice more.
+    let runs = project.take_runs();
+    let count = |name| runs.iter().filter(|run| run.benchmark == name).count();
+    // A probe of each build, three runs alone, and twelve pairs. The one that moved gets those
+    // pairs twice more.
     assert_eq!(["a", "b", "d"].map(count), [5 + 3 * 24, 5 + 24, 5 + 24]);
 }
 
@@ -68,7 +44,7 @@ fn pairs_go_to_the_doubtful_benchmark() {
 }
 
 #[test]
-fn a_commit_that_is_measured_alone_has_the_spread_of_its_bursts() {
+fn a_commit_that_is_measured_alone_has_the_spread_of_its_runs() {
     let walk = started_with_one().noise(0.1).walk(&[]);
     let point = &walk.item("series", "a", "time")["points"][0];
     let [low, value, high] = [
@@ -113,17 +89,26 @@ fn many_quick_benchmarks_share_their_processes_and_keep_their_own_results() {
         project.set(&format!("n{size}"), f64::from(100 + size) * 100.0);
     }
     project.script("shy", |call| {
-        call.panic = call.is_in_batch.then_some("it runs only alone");
+        call.panic = call.has_company.then_some("it runs only alone");
         10.1e3
     });
     let regressed = (10..40).map(|size| format!("n{size} regressed {}", 100 + size));
     let expected = Vec::from_iter(regressed.chain(["shy unchanged 101".to_owned()]));
     assert_eq!(project.gate(&["HEAD"], 1).verdicts(), expected);
-    let bursts = project.take_bursts();
-    let in_batches = bursts.iter().filter(|burst| burst.is_in_batch).count();
-    assert!(
-        in_batches > bursts.len() / 2,
-        "{in_batches} of {}",
-        bursts.len()
-    );
+    let runs = project.take_runs();
+    let shared = runs.iter().filter(|run| run.has_company).count();
+    assert!(shared > runs.len() / 2, "{shared} of {}", runs.len());
+}
+
+#[test]
+fn a_benchmark_runs_after_the_slow_one_whose_state_it_uses() {
+    let project = Project::with(&["a", "b"]);
+    let after_a = |time| move |call: &mut Call| if call.before.is_empty() { 1e3 } else { time };
+    project.script("a", |call| {
+        call.takes = std::time::Duration::from_secs(1);
+        10e3
+    });
+    project.script("b", after_a(10e3)).commit("Start");
+    let gate = project.script("b", after_a(20e3)).gate(&[], 1);
+    assert_eq!(gate.verdicts(), ["a unchanged 100", "b regressed 200"]);
 }

@@ -1,4 +1,4 @@
-//! The gate's verdicts on short bursts, and its exit codes.
+//! The gate's verdicts on quick rounds, and its exit codes.
 
 use std::fs;
 
@@ -46,13 +46,22 @@ fn stalls_of_the_base_veto_nothing_even_without_time() {
 }
 
 #[test]
-fn a_mean_that_leaves_the_median_behind_is_named() {
-    let skewed = |call: &mut Call| {
-        call.skew = Some(5.0);
-        10e3
-    };
-    let gate = started_with_one().script("a", skewed).gate(&[], 0);
-    gate.says("the mean moved ×5.0 to ×5.0");
+fn a_mean_that_leaves_the_median_behind_fails_and_is_otherwise_not_shown() {
+    let (project, skewed) = (started_with_one(), |skew| {
+        move |call: &mut Call| {
+            call.skew = Some(skew);
+            10e3
+        }
+    });
+    let gate = project.script("a", skewed(5.0)).gate(&[], 1);
+    assert_eq!(gate.verdicts(), ["a mean regressed 500", "a unchanged 100"]);
+    assert_eq!(
+        project.script("a", skewed(1.02)).gate(&[], 0).verdicts(),
+        ["a unchanged 100"]
+    );
+    project.config("[[rule]]\nmetric = 'mean time'\nthreshold = '500%'");
+    project.commit("Allow slow calls");
+    project.script("a", skewed(5.0)).gate(&["HEAD"], 0);
 }
 
 #[test]

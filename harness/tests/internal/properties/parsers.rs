@@ -10,7 +10,7 @@ use process::{Ending, Finished};
 use statistics::Smallest;
 
 use crate::build::framework::self_reported::{self, Named};
-use crate::build::framework::{self, Evidence, Output, callgrind};
+use crate::build::framework::{self, Evidence, Length, Output, callgrind};
 use crate::history::import::{self, Table};
 use crate::history::{History, sync};
 use crate::judge::explain;
@@ -120,9 +120,6 @@ fn output(text: &str) -> Output {
         wall,
         cpu,
         peak_bytes: 0,
-        threaded_ms: 0,
-        waits: false,
-        is_serial: false,
     };
     Output {
         had_timeout: true,
@@ -130,43 +127,30 @@ fn output(text: &str) -> Output {
         folder,
         self_reported: String::new(),
         edited: None,
-        clock_reads: 0,
-        clock_times: Vec::new(),
+        steps: Vec::new(),
     }
 }
 
-/// Lists, reads and tunes as a walk would, with `text` as all that the executable ever
+/// Lists, follows and reads as a walk would, with `text` as all that the executable ever
 /// gives.
-fn drive(sign: &str, listing: &str, text: &str) {
+fn drive(sign: &str, text: &str) {
     let evidence = Evidence {
         executable: sign.as_bytes(),
         code: &[Source::new("benchmark_group!(all, a);")],
     };
     let framework = framework::recognise(&evidence).unwrap();
     _ = framework.list(&|_, _| Ok(output(text)));
-    let entry = framework
-        .list(&|_, _| Ok(output(listing)))
-        .unwrap()
-        .remove(0);
-    let rows = framework.rows(&entry, &output(text)).unwrap_or_default();
-    for timed in rows
-        .into_iter()
-        .filter_map(|row| row.timed)
-        .filter(|timed| timed.is_finite())
-    {
-        let has_time = timed
-            .readings
-            .iter()
-            .any(|one| one.metric.name == model::TIME);
-        assert!(!has_time || timed.time() > 0.0, "{timed:?}");
-        let tuning = framework
-            .tune(&timed, &|_, _| Ok(Some(timed.clone())))
-            .unwrap();
-        framework.arguments(
-            &entry,
-            None,
-            Some(framework.sampling(&tuning, &tuning, Some(1))),
-        );
+    _ = framework.follower()(text);
+    let rows = framework.rows(&output(text)).unwrap_or_default();
+    let refined = rows.into_iter().filter_map(|row| {
+        framework.refine(
+            row.timed.ok()?,
+            &Default::default(),
+            Length::Quick(Duration::ZERO),
+        )
+    });
+    for timed in refined.filter(|timed| timed.is_finite()) {
+        assert!(timed.time().is_none_or(|time| time > 0.0), "{timed:?}");
     }
 }
 
@@ -186,17 +170,17 @@ pub(crate) const PARSERS: &[Parser] = &[
     Parser {
         name: "divan",
         seeds: || seeds(&DIVAN),
-        check: |text| drive("DIVAN_SAMPLE_COUNT", "c::a: benchmark\n", text),
+        check: |text| drive("DIVAN_SAMPLE_COUNT", text),
     },
     Parser {
         name: "libtest",
         seeds: || seeds(&[LIBTEST]),
-        check: |text| drive("bencher-0.1. ns/iter (+/- ", "", text),
+        check: |text| drive("bencher-0.1. ns/iter (+/- ", text),
     },
     Parser {
         name: "criterion",
         seeds: || vec![format!("a: benchmark\ntime: [1 ns 2 ns 3 ns]§{CRITERION}")],
-        check: |text| drive(CRITERION_SIGNS, "a: benchmark\n", text),
+        check: |text| drive(CRITERION_SIGNS, text),
     },
     Parser {
         name: "counts",
@@ -271,10 +255,7 @@ fn counts(text: &str) {
         code: &[],
     };
     let gungraun = framework::recognise(&evidence).unwrap();
-    let entries = gungraun
-        .list(&|_, _| Ok(output("a::b: benchmark")))
-        .unwrap();
-    _ = gungraun.rows(&entries[0], &output(text));
+    _ = gungraun.rows(&output(text));
 }
 
 fn imported(text: &str) -> Option<Report> {

@@ -4,19 +4,17 @@ use std::fs;
 use std::io::Write;
 use std::time::Duration;
 
-use regex::Regex;
 use serde_json::Value;
 
 use super::machine::{Machine, Reply, Request};
 use super::sources::{Body, Executable};
 
 /// One run of one benchmark.
-pub(crate) struct Burst {
+pub(crate) struct Run {
     pub benchmark: String,
-    /// It is a first look, which leaves the sample size to the framework.
-    pub is_probe: bool,
-    /// Its process was given benchmarks by their exact names, as a batch is.
-    pub is_in_batch: bool,
+    /// Its process had other benchmarks too.
+    pub has_company: bool,
+    pub is_full: bool,
 }
 
 /// A closure that returns the nanoseconds of one iteration.
@@ -25,21 +23,26 @@ pub(super) struct Script {
     pub calls: usize,
 }
 
-/// What a script knows of the burst that calls it, and what else it can make that burst do.
+/// What a script knows of the run that calls it, and what else it can make that run do.
 #[derive(Default)]
 pub(crate) struct Call {
     pub benchmark: String,
     /// How many times this script has been called, with this call.
     pub number: usize,
-    /// How many bursts the machine has run before this one.
-    pub earlier_bursts: usize,
+    /// How many runs the machine has had before this one.
+    pub earlier_runs: usize,
+    /// It has the framework's own settings.
+    pub is_full: bool,
+    /// The benchmarks that its process has run before it.
+    pub before: Vec<String>,
+    pub has_company: bool,
+    /// It would go on for longer than a quick round allows.
     pub is_long: bool,
-    pub is_in_batch: bool,
     /// The mean time over the median, if they differ.
     pub skew: Option<f64>,
     /// The most bytes that an iteration holds, if allocations are counted.
     pub peak_bytes: Option<usize>,
-    /// How long the burst takes by the machine's clock.
+    /// How long the run takes by the machine's clock.
     pub takes: Duration,
     pub panic: Option<&'static str>,
     reports: Vec<Value>,
@@ -52,7 +55,7 @@ impl Call {
         self.reports.push(fields);
     }
 
-    /// The burst outlasts any time limit.
+    /// The run outlasts any time limit.
     pub(crate) fn hang(&mut self) {
         self.takes = Duration::from_secs(24 * 3600);
     }
@@ -69,11 +72,12 @@ pub(super) fn run(machine: &Machine, request: &Request) -> Reply {
         words.find_map(|word| word.strip_prefix(name)?.parse::<u32>().ok())
     };
     let (count, size) = (option("--sample-count="), option("--sample-size="));
-    let is_in_batch = request.has("--exact");
-    benchmarks.retain(|(name, _)| match is_in_batch {
-        true => request.has(&format!("suite::{name}")),
-        false => matches(request.arguments.last().unwrap(), &format!("suite::{name}")),
-    });
+    benchmarks.retain(|(name, _)| request.has(&format!("suite::{name}")));
+    let is_full = !request
+        .arguments
+        .iter()
+        .any(|word| word.starts_with("--max-time"));
+    let (has_company, mut before) = (benchmarks.len() > 1, Vec::new());
 
     let mut reply = Reply::printing(row(
         "suite",
@@ -82,9 +86,10 @@ pub(super) fn run(machine: &Machine, request: &Request) -> Reply {
     for (benchmark, body) in benchmarks {
         let mut call = Call {
             benchmark: benchmark.clone(),
-            earlier_bursts: machine.bursts.borrow().len(),
-            is_long: request.has("--max-time=4"),
-            is_in_batch,
+            earlier_runs: machine.runs.borrow().len(),
+            is_full,
+            before: before.clone(),
+            has_company,
             ..Call::default()
         };
         let time = match body {
@@ -96,26 +101,28 @@ pub(super) fn run(machine: &Machine, request: &Request) -> Reply {
                 (script.body)(&mut call)
             }
         };
-        let factor = machine.disturb(Burst {
+        before.push(benchmark.clone());
+        let factor = machine.disturb(Run {
             benchmark,
-            is_probe: size.is_none(),
-            is_in_batch,
+            has_company,
+            is_full,
         });
         write_reports(request, &call.reports);
         reply.takes += call.takes;
-        if let Some(message) = call.panic {
+        if reply.takes > request.limit {
+            break;
+        } else if let Some(message) = call.panic {
             reply.failure = Some(format!(
                 "thread 'main' panicked at src/lib.rs:1:1:\n{message}\n"
             ));
             break;
         }
-        reply.stdout += &rows(&call, time * factor, count.unwrap(), size.unwrap_or(1));
+        // As in divan, a sample of a short iteration holds many.
+        let size = size.unwrap_or(if time < 1e3 { 32 } else { 1 });
+        let count = count.unwrap_or(if call.is_long { 100_000 } else { 100 });
+        reply.stdout += &rows(&call, time * factor, count, size);
     }
     reply
-}
-
-fn matches(pattern: &str, path: &str) -> bool {
-    Regex::new(pattern).unwrap().is_match(path)
 }
 
 fn write_reports(request: &Request, reports: &[Value]) {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use process::executor::Executor;
 use process::{Ending, Environment, Finished};
 
-use super::benchmark::{self, Burst, Script};
+use super::benchmark::{self, Run, Script};
 use super::toolchain;
 
 /// A process takes this long beside its own work.
@@ -22,10 +22,10 @@ pub(super) struct Machine {
     now: Cell<Instant>,
     pub scripts: RefCell<Vec<Script>>,
     /// All that have run since the test last took them.
-    pub bursts: RefCell<Vec<Burst>>,
+    pub runs: RefCell<Vec<Run>>,
     /// The largest random error of a time, as a share of it.
     pub noise: Cell<f64>,
-    /// From the burst with this number on, all times are 30% longer.
+    /// From the run with this number on, all times are 30% longer.
     pub slow_from: Cell<usize>,
 }
 
@@ -33,6 +33,7 @@ pub(super) struct Machine {
 pub(super) struct Request<'a> {
     pub command: &'a Command,
     pub arguments: Vec<String>,
+    pub limit: Duration,
 }
 
 #[derive(Default)]
@@ -68,18 +69,18 @@ impl Machine {
         Self {
             now: Cell::new(Instant::now() + HEAD_START),
             scripts: RefCell::default(),
-            bursts: RefCell::default(),
+            runs: RefCell::default(),
             noise: Cell::new(0.0),
             slow_from: Cell::new(usize::MAX),
         }
     }
 
-    /// Notes a burst, and returns the factor by which the machine changes its time.
-    pub(super) fn disturb(&self, burst: Burst) -> f64 {
-        let mut bursts = self.bursts.borrow_mut();
-        bursts.push(burst);
-        let is_slow = bursts.len() >= self.slow_from.get();
-        let error = 2.0 * fastrand::Rng::with_seed(bursts.len() as u64).f64() - 1.0;
+    /// Notes a run, and returns the factor by which the machine changes its time.
+    pub(super) fn disturb(&self, run: Run) -> f64 {
+        let mut runs = self.runs.borrow_mut();
+        runs.push(run);
+        let is_slow = runs.len() >= self.slow_from.get();
+        let error = 2.0 * fastrand::Rng::with_seed(runs.len() as u64).f64() - 1.0;
         (if is_slow { 1.3 } else { 1.0 }) * (1.0 + error * self.noise.get())
     }
 }
@@ -90,6 +91,7 @@ impl Executor for Machine {
         let request = Request {
             command,
             arguments: arguments.collect(),
+            limit,
         };
         let reply = match Path::new(command.get_program()).file_name()?.to_str()? {
             "git" => return None,
@@ -112,10 +114,6 @@ impl Executor for Machine {
             wall,
             cpu: wall,
             peak_bytes: 0,
-            threaded_ms: 0,
-            // A benchmark that waits takes no turns, which only real processes can do.
-            waits: true,
-            is_serial: true,
         })
     }
 

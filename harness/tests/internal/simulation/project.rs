@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use process::executor::{self, Executor};
 use tempfile::TempDir;
 
-use super::benchmark::{Burst, Call, Script};
+use super::benchmark::{Call, Run, Script};
 use super::machine::Machine;
 use super::{Outcome, sources, streams, toolchain};
 use crate::cli::{arguments, commands, ui};
@@ -78,7 +78,7 @@ impl Project {
         self.edit(function, format!("{nanoseconds:?}"))
     }
 
-    /// The function calls `body` in each burst, which returns its nanoseconds.
+    /// The function calls `body` in each run, which returns its nanoseconds.
     pub(crate) fn script(
         &self,
         function: &str,
@@ -113,15 +113,15 @@ impl Project {
         self
     }
 
-    /// From the burst with this number on, the machine is 30% slower.
-    pub(crate) fn slow_from(&self, burst: usize) -> &Self {
-        self.machine.slow_from.set(burst);
+    /// From the run with this number on, the machine is 30% slower.
+    pub(crate) fn slow_from(&self, run: usize) -> &Self {
+        self.machine.slow_from.set(run);
         self
     }
 
-    /// Returns the bursts since the last call. The next burst has the number 1 again.
-    pub(crate) fn take_bursts(&self) -> Vec<Burst> {
-        self.machine.bursts.take()
+    /// Returns the runs since the last call. The next run has the number 1 again.
+    pub(crate) fn take_runs(&self) -> Vec<Run> {
+        self.machine.runs.take()
     }
 
     /// Commits the working tree and returns the hash. It starts no process, since some tests

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::{Criterion, Filters, results, timestamps};
-use crate::build::framework::{Entry, Run, Sampling};
+use super::{Criterion, Filters, any_of, results, timestamps};
+use crate::build::framework::{Entry, Length, QUICK, Run};
 
 /// A listing cuts a name within four bytes of this length, and adds three dots.
 const LONGEST_TITLE: usize = 100;
@@ -25,7 +25,11 @@ impl Criterion {
         let titles: Vec<_> = all.iter().map(title).collect();
 
         // A title is an id if criterion lists something for exactly that filter.
-        let has_other_output = self.may_print || all != titles;
+        let has_other_output = self.may_print
+            || all
+                .iter()
+                .zip(&titles)
+                .any(|(record, title)| record.trim_start_matches('\n') != title);
         let is_checked = has_other_output && self.filters == Filters::Patterns;
         let mut confirmed = Vec::new();
         for some in titles.chunks(TITLES_AT_ONCE).filter(|_| is_checked) {
@@ -62,9 +66,9 @@ impl Criterion {
     /// Only a result has the whole id. Those after a panic have none yet, so the title stays,
     /// and fails in their place.
     fn ids_by_running(&self, run: Run, filter: Vec<String>, title: &str) -> Result<Vec<String>> {
-        let output = run(&[self.options(Sampling::default()), filter].concat(), &[])?;
-        let saved = results::saved(&output)?.into_iter();
-        let mut ids: Vec<_> = saved.map(|one| one.about.full_id).collect();
+        let output = run(&[self.options(Length::Quick(QUICK)), filter].concat(), &[])?;
+        let rows = results::rows(&output, false)?.into_iter();
+        let mut ids: Vec<_> = rows.map(|row| row.name).collect();
         if ids.is_empty() || output.fault().is_some() {
             ids.push(title.to_owned());
         }
@@ -100,9 +104,4 @@ fn without_number<'a>(title: &'a str, earlier: &HashSet<&str>) -> (&'a str, bool
 fn endings(record: &str) -> impl Iterator<Item = &str> {
     let endings = record.char_indices().map(|(start, _)| &record[start..]);
     endings.filter(|ending| ending.len() <= LONGEST_TITLE)
-}
-
-fn any_of<'a>(ids: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let choices = Vec::from_iter(ids.map(timestamps::pattern)).join("|");
-    vec!["--".to_owned(), format!("^(?:{choices})$")]
 }

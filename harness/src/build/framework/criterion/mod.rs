@@ -1,8 +1,8 @@
 //! criterion 0.3 to 0.8, and the forks that keep its command line.
 //!
-//! Its flags make a burst short, but what the source sets on a group outranks them.
-//! Only `--quick` outranks that, and takes some 150 ms. 0.3 lacks it and takes whole
-//! seconds. Both can have a fast clock.
+//! What the source sets on a group outranks its flags, all but `--quick`. That doubles the
+//! iterations until 100 ms are over, so the clock misreports its start. 0.3 lacks `--quick`, and
+//! gets a fast clock while it warms up, from which it plans few iterations.
 
 mod listing;
 mod results;
@@ -11,48 +11,33 @@ mod timestamps;
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use machine_code::select::Roles;
-use model::record::Stage;
+use process::{Pace, Reads};
 
-use self::results::Unit;
 use super::{
-    BURST, Counted, Entry, Evidence, FOLDER, Framework, Kind, LONG_BURST, Output, Raced, Routine,
-    Row, Run, Sampling, Timed, Try, Tuning, Untimed, burst, words,
+    Announcement, Counted, Entry, Evidence, FOLDER, Follower, Framework, Kind, Length, Output,
+    QUICK, Raced, Request, Routine, Row, Run, Timed, Traits, common_start, words,
 };
-use crate::error::Fault;
 
-/// From here on, criterion's ten samples last longer than the three iterations of
-/// `--quick`.
-const SLOW_NS: f64 = 15e6;
+/// `--quick` goes on for at least so long.
+const LEAST_OF_QUICK: Duration = Duration::from_millis(100);
 
-/// A sample that is shorter is mostly the reading of the clock, and a cold call's
+/// Whole seconds are all that 0.3 takes.
+const SHORTEST_OPTIONS: &str = "--warm-up-time=1 --measurement-time=1 --sample-size=10";
+
+/// For how long it warms up and measures with those options, and by default.
+const SHORTEST: Duration = Duration::from_secs(2);
+const DEFAULT: Duration = Duration::from_secs(8);
+
+/// Samples that are shorter together are mostly the reading of the clock, and a cold call's
 /// after-effects.
-const SHORTEST_SAMPLE_NS: f64 = 50e3;
+const SHORTEST_SAMPLES: Duration = Duration::from_micros(200);
 
-/// Each sample starts the benchmark's closure anew, so short ones never reach a flush
-/// or a rehash that comes every so many iterations. Where long ones take this many
-/// times more, bursts stay long.
-const MISSED_WORK: f64 = 1.3;
+/// criterion reads the clock twice for each of up to eleven batches, in some thirty steps.
+const MAX_OWN_READS: u64 = 700;
 
-/// criterion sizes its samples from the warm-up, so that must outlast a slow first call.
-const WARM_UPS: [Duration; 4] = [
-    Duration::from_millis(1),
-    Duration::from_millis(16),
-    Duration::from_millis(256),
-    Duration::from_secs(4),
-];
-
-/// About how long `--quick` takes.
-const QUICK: Duration = Duration::from_millis(150);
-
-/// For 0.3, whose second of measuring then takes 10 ms.
-const SPEED: u32 = 100;
-
-/// For `--quick`, where the source outranks all other options. A benchmark must be so fast that
-/// its own reads of the clock would stand out.
-const QUICK_SPEED: u32 = 16;
-const LONGEST_FOR_QUICK_SPEED_NS: f64 = 10e3;
+const ANNOUNCEMENT: &str = "Benchmarking ";
 
 pub(super) const KIND: Kind = Kind {
     name: "criterion",
@@ -73,6 +58,9 @@ struct Criterion {
     has_own_folder: bool,
     /// The code may print without ending its line.
     may_print: bool,
+    /// The code may have criterion read the clock at each iteration.
+    has_small_batches: bool,
+    has_custom_timing: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -101,6 +89,10 @@ fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
             is_fork: filters == Filters::PartsOrExact,
             has_own_folder: evidence.code_has(".output_directory()"),
             may_print: evidence.code_has("print!") || evidence.code_has("stdout()"),
+            has_small_batches: ["PerIteration", "LargeInput", "iter_with_setup"]
+                .iter()
+                .any(|name| evidence.code_has(name)),
+            has_custom_timing: evidence.code_has(".iter_custom"),
         }
     };
     let takes_its_options = evidence.has("This executable is a Criterion.rs benchmark")
@@ -109,29 +101,99 @@ fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
 }
 
 impl Framework for Criterion {
+    fn traits(&self) -> Traits {
+        Traits {
+            announcement: [ANNOUNCEMENT, ""],
+            quick: QUICK,
+            // With a folder of its own, only the last benchmark leaves a result.
+            is_solitary: self.has_own_folder,
+            shares_files: self.has_own_folder,
+            folder_variable: Some(if self.has_home {
+                "CRITERION_HOME"
+            } else {
+                "CARGO_TARGET_DIR"
+            }),
+            // A bench target is often called `criterion` too, so these name modules.
+            roles: Roles {
+                registering: &[],
+                timing: &[
+                    "criterion::bencher::",
+                    "criterion::Bencher::",
+                    "criterion::routine::",
+                ],
+                managing: &[
+                    "criterion::Criterion::",
+                    "criterion::benchmark_group::",
+                    "criterion::analysis::",
+                    "criterion::report::",
+                    "::get_matches_from",
+                ],
+            },
+            routine: Routine {
+                packages: &["criterion", "criterion2", "criterion_compat_walltime"],
+                is_timing: |name| name.contains("Bencher::iter"),
+                untimed_calls: &["setup()", "with_capacity", "drop(", "black_box(outputs)"],
+            },
+            ..Traits::default()
+        }
+    }
+
     fn list(&self, run: Run) -> Result<Vec<Entry>> {
         self.entries(run)
     }
 
-    fn arguments(&self, entry: &Entry, _: Option<u32>, sampling: Option<Sampling>) -> Vec<String> {
-        [
-            self.options(sampling.unwrap_or_default()),
-            self.exactly(&entry.path),
-        ]
-        .concat()
+    fn arguments(&self, entries: &[&Entry], length: Length) -> Vec<String> {
+        let filter = match (entries, self.filters) {
+            ([only], _) => self.exactly(&only.path),
+            (_, Filters::Patterns) => any_of(entries.iter().map(|entry| &*entry.path)),
+            _ => self.starting_with(&common_start(entries)),
+        };
+        [self.options(length), filter].concat()
     }
 
-    fn rows(&self, entry: &Entry, output: &Output) -> Result<Vec<Row>> {
-        let mut own = results::saved(output)?;
-        own.retain(|saved| saved.about.full_id == entry.path);
-        let unit = Unit::of(&output.process.stdout, own.last());
-        let row = |saved: &results::Saved| {
-            Ok(Row {
-                threads: None,
-                timed: saved.timed(&unit)?,
+    fn follower(&self) -> Follower {
+        Box::new(|text| {
+            let (_, line) = text.lines().last()?.split_once(ANNOUNCEMENT)?;
+            let phase = line.rsplit_once(": ").map_or("", |(_, phase)| phase);
+            Some(match phase.split(' ').next() {
+                Some("Warming" | "Profiling") => return None,
+                Some("Collecting") => Announcement::Measuring,
+                Some("Analyzing") => Announcement::Analysing,
+                _ => Announcement::Benchmark(timestamps::without_now(line)),
             })
+        })
+    }
+
+    fn pace(&self, request: &Request) -> Pace {
+        let speed = |usual: Duration, wanted| Pace {
+            speed: usual.div_duration_f64(wanted) as u32,
+            ..Pace::default()
         };
-        own.iter().map(row).collect()
+        match (request.duration, request.length) {
+            (None, _) => Pace::default(),
+            (Some(wanted), Length::Full) => speed(DEFAULT, wanted),
+            (Some(wanted), _) if !self.has_quick => speed(SHORTEST, 2 * wanted),
+            (Some(wanted), _) => Pace {
+                shifts: vec![wanted.as_nanos() as i64 - LEAST_OF_QUICK.as_nanos() as i64],
+                ..Pace::default()
+            },
+        }
+    }
+
+    fn rows(&self, output: &Output) -> Result<Vec<Row>> {
+        results::rows(output, self.has_custom_timing)
+    }
+
+    fn refine(&self, timed: Option<Timed>, reads: &Reads, length: Length) -> Option<Timed> {
+        let (timed, is_cut) = (timed?, length != Length::Full);
+        let is_brief = timed.has_time() && timed.total < SHORTEST_SAMPLES;
+        Some(Timed {
+            is_cut,
+            is_too_short: is_cut && (timed.is_too_short || is_brief),
+            reads_clock: !self.has_small_batches
+                && reads.count > MAX_OWN_READS + 22 * u64::from(timed.samples),
+            ..timed
+        })
     }
 
     fn counted(&self, entry: &Entry, _: Option<u32>, _: u32) -> Option<Counted> {
@@ -142,192 +204,30 @@ impl Framework for Criterion {
     }
 
     fn raced(&self, entry: &Entry) -> Option<Raced> {
-        // Whole seconds are all that 0.3 takes.
-        let options = self.options_with("--warm-up-time=1 --measurement-time=1 --sample-size=10");
         Some(Raced {
-            many: [options, self.exactly(&entry.path)].concat(),
+            many: [
+                self.options_with(SHORTEST_OPTIONS),
+                self.exactly(&entry.path),
+            ]
+            .concat(),
             once: Some(self.counted(entry, None, 1)?.many),
             iterations: 11.0,
+            // The warm-up has one, and a group may ask for more samples.
+            count: |timed| 1.0 + timed.iterations,
         })
-    }
-
-    /// The warm-up has one, and a group may ask for more samples.
-    fn raced_iterations(&self, entry: &Entry, output: &Output) -> Result<f64> {
-        let all = results::saved(output)?;
-        match all.iter().find(|saved| saved.about.full_id == entry.path) {
-            Some(saved) => Ok(1.0 + saved.samples.iters.iter().sum::<f64>()),
-            None => bail!(Fault::new(
-                Stage::Run,
-                "its framework gave no result for it"
-            )),
-        }
-    }
-
-    fn routine(&self) -> Routine {
-        Routine {
-            packages: &["criterion", "criterion2", "criterion_compat_walltime"],
-            is_timing: |name| name.contains("Bencher::iter"),
-            untimed_calls: &["setup()", "with_capacity", "drop(", "black_box(outputs)"],
-        }
-    }
-
-    /// 0.3 would take two seconds.
-    fn cover(&self, run: Untimed) -> Result<()> {
-        let sampling = Sampling {
-            fast_clock: (!self.has_quick).then_some(SPEED / 10),
-            ..Sampling::default()
-        };
-        run(Some(sampling)).map(drop)
-    }
-
-    fn start_up(&self) -> Vec<String> {
-        self.in_mode("--list")
-    }
-
-    fn shares_files(&self) -> bool {
-        self.has_own_folder
-    }
-
-    /// A bench target is often called `criterion` too, so these name modules.
-    fn roles(&self) -> Roles {
-        Roles {
-            registering: &[],
-            timing: &[
-                "criterion::bencher::",
-                "criterion::Bencher::",
-                "criterion::routine::",
-            ],
-            managing: &[
-                "criterion::Criterion::",
-                "criterion::benchmark_group::",
-                "criterion::analysis::",
-                "criterion::report::",
-                "::get_matches_from",
-            ],
-        }
-    }
-
-    fn folder_variable(&self) -> Option<&str> {
-        Some(if self.has_home {
-            "CRITERION_HOME"
-        } else {
-            "CARGO_TARGET_DIR"
-        })
-    }
-
-    /// criterion itself starts gnuplot, to ask its version.
-    fn is_threaded(&self, threaded_ms: u32) -> bool {
-        threaded_ms > 20
-    }
-
-    fn tune(&self, first: &Timed, burst: Try) -> Result<Tuning> {
-        // With a single iteration, it may have timed only a cold call.
-        let is_usable = first.sample_size > 1 && is_long_enough(first);
-        let obedient = |timed| Tuning {
-            obeys_times: true,
-            ..Tuning::of(timed)
-        };
-        if !self.has_quick || is_usable && first.time() >= SLOW_NS {
-            return Ok(obedient(first));
-        }
-        let Some((warm_up, short)) = short_burst(first, is_usable, burst)? else {
-            // A stall ends `--quick` at once, so another look may do better.
-            let again = (!is_usable)
-                .then(|| burst(Sampling::default(), Duration::MAX))
-                .transpose()?;
-            return Ok(Tuning::of(again.flatten().as_ref().unwrap_or(first)));
-        };
-        let misses_work =
-            |long: &Timed| is_usable && long.has_time() && long.time() > MISSED_WORK * short.time();
-        // A busy moment looks the same, so it must show again, and again.
-        let mut long = Some(first.clone());
-        for _ in 0..2 {
-            long = long.filter(misses_work);
-            if long.is_some() {
-                long = burst(Sampling::default(), Duration::MAX)?;
-            }
-        }
-        Ok(match long.filter(misses_work) {
-            Some(_) => obedient(first),
-            None => Tuning {
-                warm_up: Some(warm_up),
-                ..obedient(&short)
-            },
-        })
-    }
-
-    /// Both sides are sampled in one way, the slower of their two.
-    fn sampling(&self, own: &Tuning, other: &Tuning, _: Option<u32>) -> Sampling {
-        let is_fast = own.takes_fast_clock && other.takes_fast_clock;
-        if !self.has_quick || is_fast {
-            return self.fixed_time(own, is_fast);
-        }
-        let warm_up = own.warm_up.zip(other.warm_up).map(|(a, b)| a.max(b));
-        let (least, iterations) = warm_up.map_or((QUICK, 3.0), |_| (burst(own, other), 10.0));
-        Sampling {
-            warm_up,
-            lasts: least.max(Duration::from_nanos((iterations * own.time) as u64)),
-            ..Sampling::default()
-        }
-    }
-
-    /// A group's own `measurement_time` outranks it, and may be minutes.
-    fn long_sampling(&self, own: &Tuning, other: &Tuning) -> Option<Sampling> {
-        let usual = self.sampling(own, other, None);
-        if self.has_quick && usual.fast_clock.is_some() {
-            return Some(self.fixed_time(own, false));
-        }
-        let speed = (own.wall.div_duration_f64(LONG_BURST) as u32).max(2);
-        (!usual.is_long() && own.obeys_times && other.obeys_times).then_some(Sampling {
-            is_lengthened: true,
-            lasts: LONG_BURST,
-            fast_clock: usual.fast_clock.map(|_| speed),
-            ..Sampling::default()
-        })
-    }
-
-    fn fixed_time(&self, own: &Tuning, is_fast: bool) -> Sampling {
-        let speed = match self.has_quick {
-            false => Some(SPEED),
-            true => {
-                (!own.obeys_times && own.time < LONGEST_FOR_QUICK_SPEED_NS).then_some(QUICK_SPEED)
-            }
-        };
-        let fast_clock = speed.filter(|_| is_fast);
-        let samples = Duration::from_nanos((20.0 * own.time) as u64);
-        Sampling {
-            fast_clock,
-            lasts: fast_clock.map_or(own.wall, |speed| samples.max(own.wall / speed)),
-            ..Sampling::default()
-        }
-    }
-
-    /// Two for each step of the warm-up, and for each of up to eleven batches in a sample.
-    fn clock_reads(&self, burst: &Timed) -> f64 {
-        22.0 * (32.0 + f64::from(burst.samples))
     }
 }
 
 impl Criterion {
-    fn options(&self, sampling: Sampling) -> Vec<String> {
-        let sampling = match sampling.warm_up {
-            _ if !self.has_quick => {
-                "--warm-up-time=1 --measurement-time=1 --sample-size=20".to_owned()
-            }
-            _ if sampling.is_lengthened => format!(
-                "--warm-up-time={0} --measurement-time={0} --sample-size=10",
-                LONG_BURST.as_secs_f64() / 2.0
-            ),
-            // At this level it ends at its first chance. The time is for a group that
-            // sets another level.
-            None => "--quick --significance-level=0.999 --measurement-time=15".to_owned(),
-            Some(time) => format!(
-                "--warm-up-time={} --measurement-time={} --sample-size=10",
-                time.as_secs_f64(),
-                sampling.lasts.max(BURST).as_secs_f64()
-            ),
-        };
-        self.options_with(&sampling)
+    fn options(&self, length: Length) -> Vec<String> {
+        self.options_with(match length {
+            Length::Full => "",
+            Length::Profile => "--profile-time=1",
+            _ if !self.has_quick => SHORTEST_OPTIONS,
+            // At this level it ends at its first chance. The time is for a group that sets
+            // another level.
+            _ => "--quick --significance-level=0.999 --measurement-time=15",
+        })
     }
 
     fn options_with(&self, sampling: &str) -> Vec<String> {
@@ -363,34 +263,7 @@ impl Criterion {
     }
 }
 
-fn is_long_enough(timed: &Timed) -> bool {
-    timed.time() * f64::from(timed.sample_size) >= SHORTEST_SAMPLE_NS
-}
-
-/// The shortest warm-up that gives usable samples, unless the source insists on long
-/// bursts.
-fn short_burst(first: &Timed, is_usable: bool, burst: Try) -> Result<Option<(Duration, Timed)>> {
-    for warm_up in WARM_UPS {
-        let longest =
-            |time: f64| first.wall + 2 * warm_up + Duration::from_nanos((30.0 * time) as u64);
-        // Without a usable time, only the trial itself tells how long it should have taken.
-        let limit = if is_usable {
-            longest(first.time())
-        } else {
-            Duration::MAX
-        };
-        match burst(
-            Sampling {
-                warm_up: Some(warm_up),
-                ..Sampling::default()
-            },
-            limit,
-        )? {
-            Some(short) if short.wall > 2 * longest(short.time()) => break,
-            Some(short) if is_long_enough(&short) => return Ok(Some((warm_up, short))),
-            Some(_) => {}
-            None => break,
-        }
-    }
-    Ok(None)
+fn any_of<'a>(ids: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let choices = Vec::from_iter(ids.map(timestamps::pattern)).join("|");
+    words(["--", &format!("^(?:{choices})$")])
 }

@@ -15,12 +15,6 @@ const BLOCKS: [&str; 5] = ["alloc:", "dealloc:", "grow:", "shrink:", "max alloc:
 /// Of each of `THROUGHPUTS`.
 const RATES: [&str; 4] = ["B/s", "char/s", "item/s", "Hz"];
 
-/// divan divides a peak by the sample size, so it is true only at size 1.
-pub(super) fn is_peak(reading: &Reading) -> bool {
-    let (count, bytes) = ALLOCATION_METRICS[4];
-    reading.metric.name == count || reading.metric.name == bytes
-}
-
 /// divan leaves out a block that is all zero.
 pub(super) fn zero_allocations() -> impl Iterator<Item = Reading> {
     let zero = |name, unit| Reading::new(name, unit, Better::Lower, 0.0);

@@ -1,6 +1,8 @@
 //! Asks divan for its entries: each function with one choice of type, constant and
 //! argument.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use process::Ending;
 
@@ -13,8 +15,26 @@ pub(super) fn list(run: Run) -> Result<Vec<Entry>> {
     match terse.process.ending {
         // clap's code for an unknown option.
         Ending::Failed(status) if status.code() == Some(2) => of_older_divan(run),
-        _ => Ok(read_entries(&terse.succeeded()?.process.stdout)),
+        _ => in_order(read_entries(&terse.succeeded()?.process.stdout), run),
     }
+}
+
+/// Only the plain listing is sorted as a run is. It has the functions, without their arguments.
+fn in_order(mut entries: Vec<Entry>, run: Run) -> Result<Vec<Entry>> {
+    let functions = table::listed(&run(&words(["--list"]), &[])?.process.stdout);
+    let places: HashMap<_, _> = functions
+        .iter()
+        .map(|path| path.join("::"))
+        .zip(0..)
+        .collect();
+    entries.sort_by_cached_key(|Entry { path, .. }| {
+        let ends = path.rmatch_indices("::").map(|(end, _)| end);
+        [path.len()]
+            .into_iter()
+            .chain(ends)
+            .find_map(|end| places.get(&path[..end]))
+    });
+    Ok(entries)
 }
 
 pub(super) fn read_entries(stdout: &str) -> Vec<Entry> {
@@ -65,7 +85,7 @@ fn of_older_divan(run: Run) -> Result<Vec<Entry>> {
     for function in functions {
         let mut found = Vec::new();
         while with_arguments.contains(&function) {
-            let mut arguments = sampling::arguments(Some(sampling::fixed(1, 1)), None);
+            let mut arguments = sampling::fixed(1, 1);
             arguments.extend(
                 found
                     .iter()

@@ -13,9 +13,11 @@ use machine_code::CLOSURE;
 use machine_code::select::Roles;
 use model::record::Stage;
 
+use process::{Pace, Reads};
+
 use super::{
-    Counted, Entry, Evidence, Framework, Kind, Output, Routine, Row, Run, Sampling, Timed, Try,
-    Tuning, Untimed,
+    Announcement, Counted, Entry, Evidence, Follower, Framework, Kind, Length, Output, Request,
+    Routine, Row, Run, Timed, Traits,
 };
 use crate::error::Fault;
 use crate::project::rust_source::{self, Token};
@@ -59,95 +61,73 @@ fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
 }
 
 impl Framework for Divan {
+    fn traits(&self) -> Traits {
+        Traits {
+            announcement: ["─ ", "  "],
+            quick: sampling::QUICK,
+            has_one_length: true,
+            counts_allocations: self.counts_allocations,
+            roles: Roles {
+                registering: &["::__DIVAN_BENCH_"],
+                ..Roles::default()
+            },
+            routine: Routine {
+                packages: &["divan", "divan_compat_walltime"],
+                is_timing: |name| name.contains("::Bencher::bench") && name.ends_with(CLOSURE),
+                untimed_calls: &["assume_init_drop"],
+            },
+            ..Traits::default()
+        }
+    }
+
     fn list(&self, run: Run) -> Result<Vec<Entry>> {
         listing::list(run)
     }
 
-    fn arguments(
-        &self,
-        entry: &Entry,
-        threads: Option<u32>,
-        sampling: Option<Sampling>,
-    ) -> Vec<String> {
-        let chosen = threads
-            .filter(|_| self.takes_threads)
-            .map(|count| format!("--threads={count}"));
-        sampling::arguments(sampling, threads)
-            .into_iter()
-            .chain(chosen)
-            .chain([pattern(entry, "$")])
-            .collect()
+    fn arguments(&self, entries: &[&Entry], length: Length) -> Vec<String> {
+        [sampling::arguments(length), filters(entries)].concat()
     }
 
-    fn rows(&self, entry: &Entry, output: &Output) -> Result<Vec<Row>> {
-        let row = |row: table::Row| {
-            // divan adds one level for a thread count, but only where there are several.
-            let threads = row
-                .thread_count()
-                .filter(|_| row.path.join("::") != entry.path.trim_end_matches(' '));
-            Row {
-                threads,
-                timed: row.timed.map(|timed| self.completed(timed)),
-            }
+    fn follower(&self) -> Follower {
+        let mut table = table::Table::default();
+        Box::new(move |text| {
+            let before = table.rows.len();
+            table.read(text).ok()?;
+            let row = table.rows[before..]
+                .last()
+                .filter(|row| row.timed.is_none())?;
+            Some(Announcement::Benchmark(row.path.join("::")))
+        })
+    }
+
+    fn pace(&self, request: &Request) -> Pace {
+        sampling::pace(request)
+    }
+
+    fn rows(&self, output: &Output) -> Result<Vec<Row>> {
+        let row = |row: table::Row| Row {
+            name: row.path.join("::"),
+            timed: Ok(row.timed.map(|timed| self.completed(timed))),
         };
         Ok(rows(output)?.into_iter().map(row).collect())
     }
 
+    fn refine(&self, timed: Option<Timed>, reads: &Reads, length: Length) -> Option<Timed> {
+        Some(sampling::refine(timed?, reads, length))
+    }
+
     fn counted(&self, entry: &Entry, threads: Option<u32>, wanted: u32) -> Option<Counted> {
-        let one_sample = |size| self.arguments(entry, threads, Some(sampling::fixed(size, 1)));
-        let [few, many] = [wanted, 2 * wanted].map(one_sample);
+        let chosen = threads.filter(|_| self.takes_threads);
+        let chosen = Vec::from_iter(chosen.map(|count| format!("--threads={count}")));
+        // divan counts each thread's sample.
+        let one_sample = |size| sampling::fixed(size, threads.unwrap_or(1));
+        let [few, many] = [wanted, 2 * wanted]
+            .map(|size| [one_sample(size), chosen.clone(), filters(&[entry])].concat());
         Some(Counted {
             few,
             many,
-
             is_cold: false,
         })
-    }
-
-    fn routine(&self) -> Routine {
-        Routine {
-            packages: &["divan", "divan_compat_walltime"],
-            is_timing: |name| name.contains("::Bencher::bench") && name.ends_with(CLOSURE),
-            untimed_calls: &["assume_init_drop"],
-        }
-    }
-
-    fn counts_allocations(&self) -> bool {
-        self.counts_allocations
-    }
-
-    fn size_in_batch(&self, entry: &Entry, tuning: &Tuning, alone: Sampling) -> Option<u32> {
-        let is_plain = !entry.path.contains(char::is_control) && !entry.path.ends_with(' ');
-        sampling::size_in_batch(tuning, alone).filter(|_| is_plain)
-    }
-
-    fn batch_arguments(&self, entries: &[&Entry], sample_size: u32) -> Vec<String> {
-        let mut arguments = sampling::arguments(Some(sampling::in_batch(sample_size)), None);
-        arguments.push("--exact".to_owned());
-        arguments.extend(entries.iter().map(|entry| entry.path.clone()));
-        arguments
-    }
-
-    fn batch_results(&self, entries: &[&Entry], output: &Output) -> Result<Vec<Option<Timed>>> {
-        let rows = rows(output)?.into_iter();
-        let rows: Vec<_> = rows.map(|row| (row.path.join("::"), row.timed)).collect();
-        let result = |entry: &&Entry| {
-            let mut own = rows.iter().filter(|(path, _)| *path == entry.path);
-            let (_, timed) = own.next().filter(|_| own.next().is_none())?;
-            Some(self.completed(timed.clone()?))
-        };
-        Ok(entries.iter().map(result).collect())
-    }
-
-    fn cover(&self, run: Untimed) -> Result<()> {
-        sampling::cover(run)
-    }
-
-    fn roles(&self) -> Roles {
-        Roles {
-            registering: &["::__DIVAN_BENCH_"],
-            ..Roles::default()
-        }
     }
 
     /// The crate's name is left out where it only repeats the target's.
@@ -165,22 +145,6 @@ impl Framework for Divan {
             entry.path.strip_prefix(&crate_name).unwrap_or(&entry.path)
         )
     }
-
-    fn tune(&self, first: &Timed, burst: Try) -> Result<Tuning> {
-        sampling::tune(first, burst)
-    }
-
-    fn peaks(&self, burst: &Timed, run: Try) -> Result<Option<Vec<super::Reading>>> {
-        sampling::peaks(burst, run)
-    }
-
-    fn sampling(&self, own: &Tuning, other: &Tuning, stored_size: Option<u32>) -> Sampling {
-        sampling::beside(own, other, stored_size)
-    }
-
-    fn long_sampling(&self, own: &Tuning, other: &Tuning) -> Option<Sampling> {
-        sampling::long(own, other)
-    }
 }
 
 impl Divan {
@@ -194,13 +158,14 @@ impl Divan {
             .iter()
             .any(|read| read.metric.unit == "B" && read.value > 0.0);
         let is_zero = |zero: &super::Reading| {
-            self.counts_allocations && is_missing(zero) && !(allocates && cells::is_peak(zero))
+            self.counts_allocations && is_missing(zero) && !(allocates && zero.is_peak())
         };
         let zeros: Vec<_> = cells::zero_allocations().filter(is_zero).collect();
         timed.readings.extend(zeros);
+        timed.lacks_peaks = allocates && timed.sample_size > 1;
         timed
             .readings
-            .retain(|one| !cells::is_peak(one) || timed.sample_size == 1 || one.value == 0.0);
+            .retain(|one| !one.is_peak() || timed.sample_size == 1 || one.value == 0.0);
         timed
     }
 }
@@ -212,7 +177,21 @@ fn rows(output: &Output) -> Result<Vec<table::Row>, Fault> {
     })
 }
 
-/// A pattern rather than `--exact`, because a name can hold a NUL.
+/// Thousands of patterns would be slow, so they are only for names that `--exact` can't take.
+fn filters(entries: &[&Entry]) -> Vec<String> {
+    let all = entries.iter();
+    match entries
+        .iter()
+        .any(|entry| entry.padded || entry.has_odd_name())
+    {
+        true => all.map(|entry| pattern(entry, "$")).collect(),
+        false => ["--exact".to_owned()]
+            .into_iter()
+            .chain(all.map(|entry| entry.path.clone()))
+            .collect(),
+    }
+}
+
 fn pattern(entry: &Entry, end: &str) -> String {
     let escape = |c: char| {
         if c.is_ascii() && !c.is_ascii_alphanumeric() {

@@ -4,6 +4,8 @@
 //! its numbers. So names are cut by the header's width, cells are read from the right,
 //! and the first cell, `fastest`, is never used.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::cells;
@@ -23,55 +25,76 @@ impl Row {
     }
 }
 
-/// The rows of a benchmark run, less those that are ignored.
+/// The table as far as it has been printed.
+#[derive(Default)]
+pub(super) struct Table {
+    /// Those that are ignored are left out.
+    pub rows: Vec<Row>,
+    parents: Vec<String>,
+    width: usize,
+    /// That of the block of allocations that is being read.
+    heading: Option<String>,
+}
+
 pub(super) fn rows(stdout: &str) -> Result<Vec<Row>> {
-    let mut rows = Vec::<Row>::new();
-    let mut parents = Vec::<String>::new();
-    let mut width = 0;
-    let mut heading = None;
-    let mut rest = stdout;
-    while !rest.is_empty() {
-        let mut line = first_line(rest);
-        let awaits_numbers = matches!(rows.last(), Some(Row { timed: None, .. }));
-        if let Some((root, _)) = line
-            .rsplit_once("  fastest ")
-            .filter(|_| columns(line).is_some_and(|cells| cells[5] == "iters"))
-        {
-            width = root.chars().count() + 2;
-            parents = vec![root.trim_end().to_owned()];
-        } else if let Some((depth, start)) = branch(line) && depth <= parents.len()
+    let mut table = Table::default();
+    table.read(stdout)?;
+    Ok(table.rows)
+}
+
+impl Table {
+    /// Takes the next part of the output, which may end after a benchmark's name.
+    pub(super) fn read(&mut self, stdout: &str) -> Result<()> {
+        let Self {
+            rows,
+            parents,
+            width,
+            heading,
+        } = self;
+        let mut rest = stdout;
+        while !rest.is_empty() {
+            let mut line = first_line(rest);
+            let awaits_numbers = matches!(rows.last(), Some(Row { timed: None, .. }));
+            if let Some((root, _)) = line
+                .rsplit_once("  fastest ")
+                .filter(|_| columns(line).is_some_and(|cells| cells[5] == "iters"))
+            {
+                *width = root.chars().count() + 2;
+                *parents = vec![root.trim_end().to_owned()];
+            } else if let Some((depth, start)) = branch(line) && depth <= parents.len()
             // A benchmark may print a tree of its own, but hardly with our padding.
-            && let Some(end) = name_end(if awaits_numbers { line } else { rest }, width)
-        {
-            parents.truncate(depth);
-            let name = rest[start.min(end)..end].trim_end_matches(' ').to_owned();
-            rest = &rest[end..];
-            line = first_line(rest);
-            match columns(line) {
-                Some(["", "", "", "", "", ""]) => parents.push(name),
-                Some(["(ignored)", "", "", "", "", ""]) => {}
-                cells => {
-                    heading = None;
-                    let timed = cells.map_or(Ok(None), timed)?;
-                    rows.push(Row {
-                        path: parents.iter().cloned().chain([name]).collect(),
-                        timed,
-                    });
+            && let Some(end) = name_end(if awaits_numbers { line } else { rest }, *width)
+            {
+                parents.truncate(depth);
+                let name = rest[start.min(end)..end].trim_end_matches(' ').to_owned();
+                rest = &rest[end..];
+                line = first_line(rest);
+                match columns(line) {
+                    Some(["", "", "", "", "", ""]) => parents.push(name),
+                    Some(["(ignored)", "", "", "", "", ""]) => {}
+                    cells => {
+                        *heading = None;
+                        let timed = cells.map_or(Ok(None), timed)?;
+                        rows.push(Row {
+                            path: parents.iter().cloned().chain([name]).collect(),
+                            timed,
+                        });
+                    }
+                }
+            } else if let (Some(row), Some(cells)) = (rows.last_mut(), columns(line)) {
+                match (&mut row.timed, cells) {
+                    (None, cells) => row.timed = timed(cells)?,
+                    (Some(_), [first, "", "", "", "", ""]) => *heading = Some(first.to_owned()),
+                    (Some(timed), [_, _, median, _, "", ""]) => timed
+                        .readings
+                        .extend(cells::detail(median, heading.as_deref())?),
+                    _ => {}
                 }
             }
-        } else if let (Some(row), Some(cells)) = (rows.last_mut(), columns(line)) {
-            match (&mut row.timed, cells) {
-                (None, cells) => row.timed = timed(cells)?,
-                (Some(_), [first, "", "", "", "", ""]) => heading = Some(first),
-                (Some(timed), [_, _, median, _, "", ""]) => {
-                    timed.readings.extend(cells::detail(median, heading)?)
-                }
-                _ => {}
-            }
+            rest = rest.get(line.len() + 1..).unwrap_or_default();
         }
-        rest = rest.get(line.len() + 1..).unwrap_or_default();
+        Ok(())
     }
-    Ok(rows)
 }
 
 /// The paths of the leaves in the output of `--list`, less those that are ignored.
@@ -131,9 +154,12 @@ fn timed([_, _, median, mean, samples, iterations]: [&str; 6]) -> Result<Option<
         return Ok(None);
     };
     let sample_size = u32::try_from(iterations / u64::from(samples))?.max(1);
+    let mean = cells::time(mean)?.value;
     Ok(Some(Timed {
         readings: vec![cells::time(median)?],
-        mean: cells::time(mean)?.value,
+        mean,
+        iterations: iterations as f64,
+        total: Duration::from_nanos((mean * iterations as f64) as u64),
         samples,
         sample_size,
         ..Timed::default()
