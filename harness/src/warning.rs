@@ -71,6 +71,8 @@ pub(crate) enum Warning {
     /// They are inconclusive, with an estimate far over the threshold.
     ProbablyRegressed(Vec<String>),
     NoFullRun(Vec<String>),
+    /// So many had none, since another of their cause had one.
+    SomeFullRuns(usize),
     /// `--quick` left out some full runs.
     Provisional,
     OneCommit,

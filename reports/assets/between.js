@@ -4,7 +4,7 @@
 /**
  * @typedef {{previous: number, last: number, place: string, size: string, culprit: string?}} ChangeLine
  * @typedef {{name: string, file: string, testbed: string, units: string[], isMain: boolean, isHigherBetter: boolean,
- *   least: number, span: number[], unpaired: number[], redefinitions: number[][], changes: ChangeLine[]}} Line
+ *   least: number, span: number[], unpaired: number[], provisional: number[], redefinitions: number[][], changes: ChangeLine[]}} Line
  * @typedef {{usual: number[], commitsInFile: number, commits: Commit[], series: Line[]}} BetweenIndex
  * @typedef {{value: number, margin: number}} Level
  * @typedef {{line: Line, verdict: string, values: string[], size: string, interval: string, worsening: number, hasRatio: boolean}} Movement
@@ -104,6 +104,7 @@ class Between {
     let verdict = worsening > 0 ? "regressed" : "improved";
     if (isEstimate && Math.abs(rise) <= margin) verdict = "inconclusive";
     if (Math.abs(rise) < (isEstimate ? line.least : 1e-12)) verdict = "unchanged";
+    if (line.provisional.some(isInside)) verdict = "inconclusive";
 
     let size = before.value > 0 || difference === 0 ? amounts.ratio(before.value > 0 ? ratio : 1) : "from zero";
     if (!isEstimate && verdict !== "unchanged" && Math.abs(ratio - 1) < 0.01) size = amounts.difference(difference, line.units);

@@ -25,9 +25,11 @@ pub struct Change {
     pub interval: Option<[f64; 2]>,
     pub from: f64,
     pub to: f64,
-    /// It is exact, or showed again when the two commits were measured against each
-    /// other.
+    /// It is exact, or the gate found it between the two commits.
     pub confirmed: bool,
+    /// It is of a measured series, and the gate has not confirmed it.
+    #[serde(skip)]
+    pub is_provisional: bool,
     /// The commit by which it was undone. Without one, it is still in force.
     pub recovered_at: Option<String>,
     /// What is left of its ratio, where later changes took back a part.
@@ -36,8 +38,8 @@ pub struct Change {
     pub labels: Vec<Label>,
     /// Why it was accepted.
     pub accepted: Option<String>,
-    /// Of a redefined benchmark, what the code alone did. It is 1 where the code had no
-    /// part.
+    /// What the code alone did, where the benchmark was redefined or the layout had a part. It is 1
+    /// where the code had none.
     pub code_ratio: Option<f64>,
     /// Where `commit` is a merge, the place in its branch that has the change.
     pub in_branch: Option<Place>,
@@ -70,6 +72,7 @@ pub enum ChangeKind {
 #[serde(rename_all = "lowercase")]
 pub enum Label {
     Redefined,
+    Layout,
     Toolchain,
     Dependencies,
     Machine,
@@ -129,9 +132,17 @@ impl Change {
         self.interval.or(self.ratio.map(|ratio| [ratio; 2]))
     }
 
-    /// Whether the benchmark itself changed, and the code had no part.
-    pub fn is_only_redefined(&self) -> bool {
+    /// Whether an edit to the benchmark, or the layout, accounts for all of it.
+    pub fn code_has_no_part(&self) -> bool {
         self.code_ratio == Some(1.0)
+    }
+
+    /// Names what had a part in it besides the code.
+    pub fn other_cause(&self) -> &'static str {
+        match self.labels.contains(&Label::Redefined) || !self.labels.contains(&Label::Layout) {
+            true => "redefined",
+            false => "code layout",
+        }
     }
 
     /// How far the code moved it, for sorting. From or to zero is furthest.

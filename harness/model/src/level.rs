@@ -83,7 +83,7 @@ impl Series {
     /// The smallest log ratio that counts between two estimates. `smallest` is the usual share.
     /// A quiet series reports smaller changes, and those count too.
     pub fn least(&self, smallest: f64) -> f64 {
-        let changes = self.changes.iter().filter(|one| !one.is_only_redefined());
+        let changes = self.changes.iter().filter(|one| !one.code_has_no_part());
         let sizes = changes.map(|change| 0.9 * change.magnitude());
         let least = sizes.fold(f64::MAX, f64::min);
         least.min(smallest.ln_1p()).max(1e-12)
@@ -137,6 +137,7 @@ impl Series {
             1e-12
         };
         movement.verdict = match size.abs() {
+            _ if later.iter().any(|point| point.provisional) => Verdict::Inconclusive,
             far if far < least => Verdict::Unchanged,
             far if far <= margin && is_estimate => Verdict::Inconclusive,
             _ if (size > 0.0) == (self.better == Better::Lower) => Verdict::Regressed,

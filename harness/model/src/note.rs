@@ -28,6 +28,8 @@ pub enum Note {
         files: Vec<String>,
         code: Option<f64>,
     },
+    /// The ratio with both sides linked in other orders.
+    Layout(f64),
     NotInBranch,
     AlsoInBranch(Box<BranchStep>),
     PartlyInBranch(Box<BranchStep>),
@@ -78,6 +80,11 @@ impl fmt::Display for Note {
                     None => to.write_str("the builds are equal"),
                 }
             }
+            Self::Layout(ratio) => write!(
+                to,
+                "with the code linked in other orders it is {}, so its placement made the difference",
+                text::ratio(*ratio)
+            ),
             Self::NotInBranch => {
                 to.write_str("the merged branch doesn't show it, so it comes from merging")
             }

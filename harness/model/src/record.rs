@@ -169,7 +169,7 @@ pub struct Target {
 /// An entry is one benchmark, unless it has several thread counts or shares its name.
 pub type Entries = BTreeMap<BenchmarkId, Vec<BenchmarkId>>;
 
-/// Bursts of one benchmark from one build, in turns with a reference build.
+/// The runs of one benchmark from one build, each beside a run of a reference build.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Measurement {
     pub benchmark: BenchmarkId,
@@ -185,8 +185,7 @@ pub struct Measurement {
     pub facts: BTreeMap<String, String>,
     /// With none, it was not timed: it reaches no change from the reference.
     pub samples: Vec<Samples>,
-    /// Present where the two builds were paired to confirm a suspected change between
-    /// them.
+    /// Present where the gate has compared the two builds, or a change between them was explained.
     #[serde(rename = "inquiry", default, skip_serializing_if = "Option::is_none")]
     pub confirmation: Option<Confirmation>,
 }
@@ -220,6 +219,9 @@ pub struct Confirmation {
     /// One version of the benchmark on both codes. It is empty where those builds were
     /// equal.
     pub code_alone: Option<Vec<Samples>>,
+    /// The time with both sides linked in other orders, where its work seemed the same.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub across_layouts: Option<Samples>,
     /// Of the code alone, where that was built.
     pub instructions: Option<Instructions>,
     /// The changed functions, data and files that it reaches.

@@ -164,6 +164,9 @@ pub struct Point {
     pub carried: bool,
     /// No pairing links this point to the one before, so they can't be compared.
     pub unpaired: bool,
+    /// The gate has not settled how this point compares with the one before.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub provisional: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub facts: Option<Arc<BTreeMap<String, String>>>,
     /// Of the samples that the benchmark reported itself, as they were read.
@@ -257,7 +260,7 @@ impl Series {
         let rose = change
             .code_ratio
             .map_or(change.to > change.from, |ratio| ratio > 1.0);
-        !change.is_only_redefined() && rose == (self.better == Better::Lower)
+        !change.code_has_no_part() && rose == (self.better == Better::Lower)
     }
 
     /// Whether it is a count or a size that has no noise.

@@ -133,7 +133,16 @@ pub fn code_size(series: &Series, change: &Change) -> String {
 
 /// `app/suite/parse (+30.1%)`.
 pub fn moved(series: &Series, change: &Change) -> String {
-    format!("{} ({})", series.benchmark, code_size(series, change))
+    let doubt = if change.is_provisional {
+        ", not confirmed"
+    } else {
+        ""
+    };
+    format!(
+        "{} ({}{doubt})",
+        series.benchmark,
+        code_size(series, change)
+    )
 }
 
 /// Its size, or why it has none.
@@ -162,13 +171,16 @@ pub fn change(series: &Series, change: &Change) -> String {
     let exact = change.interval.is_none().then_some(change.values());
     let size = size(change.ratio, exact, &series.unit);
     let direction = match (series.metric == TIME, series.is_regression(change)) {
-        _ if change.is_only_redefined() => return format!("{size}, redefined"),
+        _ if change.code_has_no_part() => return format!("{size}, {}", change.other_cause()),
         (true, true) => "slower",
         (true, false) => "faster",
         (false, true) => "worse",
         (false, false) => "better",
     };
     match change.code_ratio {
+        Some(code) if change.labels.contains(&Label::Layout) => {
+            format!("{}, {direction} ({size} in this code layout)", ratio(code))
+        }
         Some(code) => format!(
             "{}, {direction} ({size} with the redefined benchmark)",
             ratio(code)
@@ -184,12 +196,15 @@ pub fn standing(series: &Series, change: &Change) -> Vec<String> {
     } else {
         "undone"
     };
-    let state = change
-        .recovered_at
-        .as_ref()
-        .map_or("in force".to_owned(), |at| {
-            format!("{ended} at {}", short(at))
-        });
+    let state = change.recovered_at.as_ref().map_or(
+        if change.is_provisional {
+            "not confirmed"
+        } else {
+            "in force"
+        }
+        .to_owned(),
+        |at| format!("{ended} at {}", short(at)),
+    );
     let label = |label: &Label| match label {
         Label::Redefined => "benchmark redefined".to_owned(),
         Label::Accepted => "accepted".to_owned(),

@@ -92,8 +92,11 @@ fn record(page: &Page, now: u64) -> u64 {
         let stretched = word(FIRST) + (now - word(FIRST)) * word(STRETCH);
         return stretched.saturating_add_signed(word(SHIFTS + read as usize) as i64);
     }
-    // libtest's samples start with its fourth read.
-    if read > 3 && read == word(LAST_READ) && now - word(TIMES + 3) >= word(ENDS_IF_LONGER) {
+    let span_before = |read: u64| word(TIMES + read as usize) - word(TIMES + read as usize - 1);
+    if read > 0
+        && read == word(LAST_READ)
+        && span_before(1).min(span_before(read)) >= word(ENDS_IF_LONGER)
+    {
         libc::_exit(0);
     }
     now

@@ -46,7 +46,8 @@ pub struct Pace {
     /// makes a framework choose a short run, and changes none of its samples.
     pub shifts: Vec<i64>,
     pub stretch: u32,
-    /// The process ends at the read of this number, if so much time has passed since the fourth.
+    /// The process ends at the read of this number, if so much time lay between the first two reads,
+    /// and also between the last two.
     pub early_end: Option<(u32, Duration)>,
 }
 

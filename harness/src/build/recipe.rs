@@ -111,15 +111,9 @@ impl<'a> Recipe<'a> {
     pub(super) fn name(&self, scope: Scope) -> String {
         let BuildContext { source, tree, .. } = self.context;
         let narrower = match scope {
-            Scope::Sources => {
-                let mut used = UsedFiles::default();
-                self.context
-                    .build_log()
-                    .read()
-                    .into_iter()
-                    .for_each(|one| used.add(one));
-                used.digest(tree).to_string()
-            }
+            Scope::Sources => UsedFiles::from_iter(self.context.build_log().read())
+                .digest(tree)
+                .to_string(),
             Scope::Commit => source.commit.to_string(),
             Scope::Run => format!("{} {}", source.commit, *THIS_RUN),
         };

@@ -1,20 +1,21 @@
 //! A commit, with the outcome of building each of its targets.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::Result;
-use model::CommitId;
 use model::record::Stage;
+use model::{CommitId, Pair};
 
 use super::absent::Absent;
 use super::context::BuildContext;
 use super::snapshot::Snapshot;
-use super::{Build, Built, commands};
+use super::{Build, Built, UsedFiles, commands};
 use crate::error::{Attempt, Fault};
-use crate::project::cargo;
+use crate::project::cargo::{self, BuildLog};
 use crate::project::selection::Selection;
 use crate::warning::{Omission, Warning};
 
@@ -32,6 +33,8 @@ pub(crate) struct Revision {
     absent: Vec<Absent>,
     /// Each `Cargo.lock` as the build used it, committed or not, by its folder.
     lockfiles: BTreeMap<PathBuf, String>,
+    build_log: Option<BuildLog>,
+    used_by_builds: OnceCell<UsedFiles>,
 }
 
 impl Revision {
@@ -79,6 +82,8 @@ impl Revision {
             left_out,
             absent: context.absent.clone(),
             lockfiles: context.lockfiles(),
+            build_log: Some(context.build_log().clone()),
+            used_by_builds: OnceCell::new(),
         })
     }
 
@@ -96,6 +101,30 @@ impl Revision {
             targets,
             ..Self::default()
         }
+    }
+
+    /// Whether another commit, in which only these files differ, would be built and run just as this
+    /// one is. Each comes with whether it exists there. `used` has all that the benchmarks use.
+    pub(crate) fn ignores(&self, files: &[(PathBuf, bool)], used: &UsedFiles) -> bool {
+        let Some((build, log)) = self.builds().next().zip(self.build_log.as_ref()) else {
+            return false;
+        };
+        let by_builds = self
+            .used_by_builds
+            .get_or_init(|| UsedFiles::from_iter(log.read()));
+        let checkout = build.snapshot.source.in_slot(build.checkout());
+        let files = Vec::from_iter(
+            files
+                .iter()
+                .map(|(path, exists)| (checkout.join(path), *exists)),
+        );
+        let edited =
+            (build.tree()).edited(files.iter().cloned().chain([(checkout.join(".git"), true)]));
+        let trees = Pair::new(build.tree(), &edited);
+        [by_builds, used]
+            .iter()
+            .all(|one| one.changed(trees).is_empty())
+            && !files.iter().any(|(path, _)| used.may_open(path))
     }
 
     /// What the user may think is measured, and isn't.
@@ -143,9 +172,9 @@ impl Revision {
     }
 
     /// The old and the new compiler, if they differ.
-    pub(crate) fn toolchain_since(&self, old: &Self) -> Option<model::Pair<String>> {
+    pub(crate) fn toolchain_since(&self, old: &Self) -> Option<Pair<String>> {
         (old.rustc != self.rustc && !old.rustc.is_empty())
-            .then(|| model::Pair::new(old.rustc.clone(), self.rustc.clone()))
+            .then(|| Pair::new(old.rustc.clone(), self.rustc.clone()))
     }
 
     /// Those of these packages whose versions differ.

@@ -72,6 +72,18 @@ impl Tree {
             .collect()
     }
 
+    /// Returns it with other contents for these files, or without those that don't exist.
+    pub(super) fn edited(&self, files: impl Iterator<Item = (PathBuf, bool)>) -> Self {
+        let mut tree = self.clone();
+        for (path, exists) in files {
+            match exists {
+                true => tree.insert(&path, "edited".to_owned()),
+                false => _ = tree.0.remove(&path),
+            }
+        }
+        tree
+    }
+
     /// Returns the files that the two don't have alike.
     pub(crate) fn differences(trees: Pair<&Self>) -> impl Iterator<Item = &Path> {
         let Pair { old, new } = trees;
@@ -81,6 +93,14 @@ impl Tree {
             .filter(|(path, content)| old.0.get(*path) != Some(content));
         let gone = old.0.iter().filter(|(path, _)| !new.0.contains_key(*path));
         changed.chain(gone).map(|(path, _)| &**path)
+    }
+}
+
+impl FromIterator<FileUse> for UsedFiles {
+    fn from_iter<T: IntoIterator<Item = FileUse>>(uses: T) -> Self {
+        let mut all = Self::default();
+        uses.into_iter().for_each(|one| all.add(one));
+        all
     }
 }
 
@@ -131,6 +151,13 @@ impl UsedFiles {
             .iter()
             .filter(|(_, used)| used.was_file && used.was_opened);
         opened.map(|(path, _)| &**path)
+    }
+
+    /// Whether it opened a file of the same kind in the same folder. A longer run of a benchmark
+    /// that goes through a set of files might read more of them.
+    pub(crate) fn may_open(&self, path: &Path) -> bool {
+        self.opened()
+            .any(|one| (one.parent(), one.extension()) == (path.parent(), path.extension()))
     }
 
     /// Whether it looked for this file or folder, and made neither it nor anything in it.

@@ -29,7 +29,6 @@ pub(super) struct BuildState {
     pub failures: BTreeMap<BenchmarkId, Failure>,
     /// Failures that have been seen only once, and so may be chance or the machine's.
     doubtful: BTreeSet<BenchmarkId>,
-    pub is_anchor: bool,
 }
 
 /// One build, under any of its fingerprints.
@@ -80,9 +79,8 @@ impl History {
                 ..BuildState::default()
             };
             let later = std::mem::replace(self.state_mut(other), joined);
-            let state = self.state_mut(kept);
-            state.measured.extend(later.measured);
-            state.is_anchor |= later.is_anchor;
+            self.state_mut(kept).measured.extend(later.measured);
+
             self.learn(kept, entries, later.failures);
         }
     }
@@ -133,11 +131,6 @@ impl<'a> Known<'a> {
     /// By benchmark.
     pub(crate) fn failures(self) -> &'a BTreeMap<BenchmarkId, Failure> {
         &self.state.failures
-    }
-
-    /// It has been a reference, or departed from its own and so may be the next.
-    pub(crate) fn is_anchor(self) -> bool {
-        self.state.is_anchor
     }
 
     /// How many metrics of the benchmark have a result.

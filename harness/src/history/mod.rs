@@ -32,6 +32,7 @@ use model::record::{
 };
 use model::{BenchmarkId, CommitId, Fingerprint};
 use process::may_pass;
+use statistics::Estimate;
 
 use crate::project::config::Command;
 use crate::project::selection::Selection;
@@ -219,24 +220,18 @@ impl History {
                     .push((Pair::new(reference, build), confirmation));
                 results.confirmations.len() - 1
             });
-        let (mut metrics, mut has_departed) = (0, false);
+        let mut metrics = 0;
         for samples in samples {
             let Some(measured) =
                 Measured::new(&samples, (build, reference), conditions, confirmation)
             else {
                 continue;
             };
-            has_departed |= samples.metric.name == TIME && statistics::departs(measured.ratio);
+
             results.add(samples.metric, measured);
             metrics += 1;
         }
         self.state_mut(build).measured.insert(place, metrics);
-        // A confirmation's pair is two neighbours, and says nothing of which one serves
-        // as a reference.
-        if let Some(reference) = reference.filter(|_| confirmation.is_none()) {
-            self.state_mut(build).is_anchor |= has_departed;
-            self.state_mut(reference).is_anchor = true;
-        }
     }
 
     /// Makes these benchmarks count as unmeasured in each build that has no result that
@@ -328,20 +323,38 @@ impl History {
         elsewhere.or_else(|| known(targets.get(target_of(id))?))
     }
 
-    /// What was found when a benchmark was last measured between these two commits to
-    /// confirm a change.
+    /// What was found when the gate last compared a benchmark between these two commits.
     pub(crate) fn confirmation(
         &self,
         benchmark: &str,
-        commits: Pair<&String>,
+        commits: Pair<&str>,
     ) -> Option<&Confirmation> {
-        let wanted = commits.map(|commit| Some(self.build_at(commit, benchmark)?.number));
         let mut newest_first = self.results(benchmark)?.confirmations.iter().rev();
         Some(
             &newest_first
-                .find(|(builds, _)| builds.map(|one| Some(self.known(one).number)) == wanted)?
+                .find(|(builds, _)| self.are_at(*builds, benchmark, commits))?
                 .1,
         )
+    }
+
+    /// The older commit's time in that comparison, and the ratio.
+    pub(crate) fn confirmed_time(
+        &self,
+        benchmark: &str,
+        commits: Pair<&str>,
+    ) -> Option<(f64, Estimate)> {
+        let (_, all) =
+            (self.results(benchmark)?.metrics.iter()).find(|(metric, _)| metric.name == TIME)?;
+        all.iter().rev().find_map(|one| {
+            let reference = one.confirmation().and(one.reference)?;
+            let is_it = self.are_at(Pair::new(reference.build, one.build), benchmark, commits);
+            Some((reference.side.median, one.ratio.filter(|_| is_it)?))
+        })
+    }
+
+    fn are_at(&self, builds: Pair<BuildNumber>, benchmark: &str, commits: Pair<&str>) -> bool {
+        builds.map(|one| Some(self.known(one).number))
+            == commits.map(|commit| Some(self.build_at(commit, benchmark)?.number))
     }
 
     /// Whether some selected target was built there, or failed.

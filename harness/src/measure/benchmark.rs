@@ -94,9 +94,18 @@ impl Benchmark {
         self.probe().is_threaded || self.build().is_command()
     }
 
-    /// Whether its memory kept growing, or it read the clock. It may then do other work later.
+    /// Whether its memory kept growing, or it read the clock or changed a variable. It may then do
+    /// other work later.
     pub(crate) fn may_drift(&self) -> bool {
-        self.probe().grows || self.probe().timed.reads_clock
+        let writers = self.listing().writers.borrow();
+        let is_writer =
+            (writers.get(self.entry_id())).is_some_and(|all| all.contains(self.entry_id()));
+        self.probe().grows || self.probe().timed.reads_clock || is_writer
+    }
+
+    /// Whether a quick round cuts short an earlier benchmark whose state it seems to use.
+    pub(crate) fn has_cut_feeder(&self) -> bool {
+        (self.listing().feeders(self.entry_id()).iter()).any(|(_, is_cut)| *is_cut)
     }
 
     pub(super) fn listing(&self) -> &Rc<Listing> {

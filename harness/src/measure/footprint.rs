@@ -39,6 +39,8 @@ pub(crate) struct Footprint {
     /// The executable, and each program of the build that was started.
     pub programs: BTreeMap<PathBuf, Entered>,
     pub files: UsedFiles,
+    /// The addresses of the variables that it changed itself.
+    pub written: BTreeSet<u64>,
     /// It left memory, a changed variable or a file, which a later benchmark may use.
     leaves_state: bool,
     /// It left memory or read the clock, and so may take other paths as it goes on.
@@ -181,7 +183,7 @@ impl Listing {
         let mut groups = self.groups(&ids);
         while let Some(group) = groups.pop() {
             let left = self.trace_once(&group, length, watched, &mut found)?;
-            groups.extend((!left.is_empty()).then_some(left));
+            groups.extend(self.groups(&left));
         }
         self.build.end_orphans()?;
         Ok(found)
@@ -249,6 +251,7 @@ impl Listing {
             let footprint = match fate {
                 Fate::Blamed(fault) => Err(Unseen::Failed(fault)),
                 Fate::Ran(outcomes) if !traces.is_empty() => {
+                    self.note_if_slow(id, &outcomes);
                     self.checked(std::mem::take(&mut seen[part]), &outcomes, &played)
                 }
                 _ => {
@@ -295,6 +298,8 @@ impl Listing {
             if let Purpose::Benchmark(part, _) = *purpose {
                 let own: &mut Footprint = all[part].get_or_insert_with(|| inherited.clone());
                 own.add(trace, true);
+                own.written
+                    .extend(trace.written.iter().filter(|one| !is_counter(one)));
                 own.leaves_state |= leaves_state;
                 own.may_drift |= keeps_memory;
             }

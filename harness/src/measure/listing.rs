@@ -1,7 +1,7 @@
 //! Asks a build which benchmarks it has.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -12,8 +12,9 @@ use process::CAN_SET_CLOCK;
 
 use super::invocation::Invocation;
 use super::probe::{Probe, Probed};
+use super::results::Outcome;
 use crate::build::Build;
-use crate::build::framework::{Entry, Traits};
+use crate::build::framework::{Entry, Traits, common_start};
 use crate::error::Attempt;
 use crate::progress::{self, Activity};
 use crate::project::config::{Aliases, Pattern, Settings};
@@ -22,6 +23,9 @@ use crate::project::selection::Selection;
 /// The names on one command line take at most so many bytes. Escaping may double that. Windows
 /// allows 32 KiB in all, and Linux 128 KiB for one argument.
 const MAX_NAME_BYTES: usize = if cfg!(windows) { 12_000 } else { 60_000 };
+
+/// A benchmark whose memory grows may fill a store for one of the next so many.
+const NEAR: usize = 3;
 
 #[derive(Clone)]
 pub(crate) struct Listing {
@@ -36,6 +40,10 @@ pub(crate) struct Listing {
     pub(super) aliases: Aliases,
     /// By entry.
     pub(super) probed: RefCell<HashMap<BenchmarkId, Probed<Probe>>>,
+    /// The entries that a quick round ends early, with their process.
+    slow: RefCell<HashSet<BenchmarkId>>,
+    /// For each entry, those that were seen to change a variable that it uses. It may be one itself.
+    pub writers: RefCell<HashMap<BenchmarkId, Vec<BenchmarkId>>>,
     /// The place of the last entry that is likely to be timed.
     pub(super) last_expected: Cell<usize>,
     /// The time limit of each step of the build's processes.
@@ -60,6 +68,8 @@ impl Listing {
             order: IndexMap::new(),
             traits: build.framework.traits(),
             probed: RefCell::default(),
+            slow: RefCell::default(),
+            writers: RefCell::default(),
             last_expected: Cell::new(usize::MAX),
             timeout: settings.timeout,
             plain: settings.plain.clone(),
@@ -129,7 +139,7 @@ impl Listing {
     }
 
     /// Returns where an entry comes in a run of them all.
-    pub(super) fn place(&self, entry: &BenchmarkId) -> usize {
+    pub(crate) fn place(&self, entry: &BenchmarkId) -> usize {
         self.order.get_index_of(entry).unwrap_or_default()
     }
 
@@ -157,23 +167,58 @@ impl Listing {
     /// Divides entries into those that can share a process.
     pub(super) fn groups<'a>(&self, ids: &[&'a BenchmarkId]) -> Vec<Vec<&'a BenchmarkId>> {
         let (solitary, others): (Vec<_>, Vec<_>) = ids.iter().partition(|id| self.is_solitary(id));
-        let (mut groups, mut bytes) = (IndexMap::<_, Vec<_>>::new(), 0);
-        for id in others {
-            bytes += self.name_bytes(id);
-            groups.entry(bytes / MAX_NAME_BYTES).or_default().push(id);
+        let (mut groups, mut open) = (Vec::new(), vec![&others[..]]);
+        while let Some(group) = open.pop() {
+            if self.fit_one_process(&group.iter().copied().collect()) {
+                groups.extend((!group.is_empty()).then(|| group.to_vec()));
+            } else {
+                let (first, second) = group.split_at(group.len() / 2);
+                open.extend([second, first]);
+            }
         }
+        groups.extend(solitary.into_iter().map(|id| vec![id]));
         groups
-            .into_values()
-            .chain(solitary.into_iter().map(|id| vec![id]))
-            .collect()
     }
 
+    /// They don't where the command line is too long, or can't leave out a slow benchmark.
     pub(super) fn fit_one_process(&self, ids: &IndexSet<&BenchmarkId>) -> bool {
-        ids.iter().map(|id| self.name_bytes(id)).sum::<usize>() <= MAX_NAME_BYTES
+        let entries = Vec::from_iter(ids.iter().map(|&id| &self.entries[id]));
+        let takes_slow_one = || {
+            let start = common_start(&entries);
+            (self.slow.borrow().iter())
+                .any(|id| !ids.contains(id) && self.entries[id].name().contains(&start))
+        };
+        let bytes: usize = entries.iter().map(|entry| entry.name().len() + 1).sum();
+        ids.len() < 2
+            || bytes <= MAX_NAME_BYTES && !(self.traits.has_one_filter && takes_slow_one())
     }
 
-    fn name_bytes(&self, entry: &BenchmarkId) -> usize {
-        self.entries[entry].name().len() + 1
+    pub(super) fn note_if_slow(&self, entry: &BenchmarkId, outcomes: &[Outcome]) {
+        let mut runs = outcomes.iter().filter_map(|one| one.run.worked());
+        if runs.any(|run| run.timed.ends_process) {
+            self.slow.borrow_mut().insert(entry.clone());
+        }
+    }
+
+    /// Returns the earlier entries that seem to fill a store for this one, each with whether a quick
+    /// round cuts it short.
+    pub(super) fn feeders(&self, entry: &BenchmarkId) -> Vec<(BenchmarkId, bool)> {
+        let (probed, writers, place) = (
+            self.probed.borrow(),
+            self.writers.borrow(),
+            self.place(entry),
+        );
+        let probe = |id: &BenchmarkId| probed.get(id)?.first()?.1.worked();
+        let near = self.order[place.saturating_sub(NEAR)..place].keys();
+        let near = near.filter(|id| probe(id).is_some_and(|probe| probe.grows));
+        let all = near.chain(
+            writers
+                .get(entry)
+                .into_iter()
+                .flatten()
+                .filter(|&id| id != entry),
+        );
+        Vec::from_iter(all.filter_map(|id| Some((id.clone(), probe(id)?.timed.is_cut))))
     }
 
     /// A benchmark's id as this build has it, whatever the aliases.

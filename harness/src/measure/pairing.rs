@@ -123,10 +123,12 @@ impl Pairing {
             })
     }
 
-    /// Whether a side's runs mostly ended before its framework would have ended them.
+    /// Whether a side's runs mostly ended before its framework would have ended them, or those of
+    /// a benchmark whose state it uses.
     pub(crate) fn is_cut(&self) -> bool {
         let cut = |side: &Runner| side.runs.iter().filter(|run| run.timed.is_cut).count();
-        self.runners().any(|side| 2 * cut(side) > side.runs.len())
+        self.runners()
+            .any(|side| 2 * cut(side) > side.runs.len() || side.benchmark.has_cut_feeder())
     }
 
     /// Whether a side never got enough time for usable samples.
@@ -141,6 +143,13 @@ impl Pairing {
             && self
                 .benchmarks()
                 .all(|side| !side.is_threaded() && !side.probe().waits)
+    }
+
+    /// The candidate becomes the reference, if there is one.
+    pub(crate) fn swap_sides(&mut self) {
+        if let Some(reference) = &mut self.reference {
+            std::mem::swap(&mut self.candidate, reference);
+        }
     }
 
     pub(crate) fn save(&self) -> SavedPairs {

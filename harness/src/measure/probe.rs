@@ -10,7 +10,7 @@ use tracing::debug;
 
 use super::Listing;
 use super::method::Method;
-use super::results::{Fate, Outcome, Run};
+use super::results::{Fate, Outcome, Run, UNTIMED};
 use super::script::{Part, Played, Purpose, Script};
 use crate::build::framework::{Length, Timed};
 use crate::error::{Attempt, Fault};
@@ -80,12 +80,15 @@ impl Listing {
 
     /// Where a process ends early, the next goes on with the rest.
     fn probe_all(&self, ids: &[&BenchmarkId], has_clock: bool) -> Result<()> {
-        let mut left = ids.to_vec();
-        while left
-            .iter()
-            .any(|id| !self.probed.borrow().contains_key(*id))
-        {
-            left = self.probe_once(&left, has_clock)?;
+        let mut groups = vec![ids.to_vec()];
+        while let Some(group) = groups.pop() {
+            if group
+                .iter()
+                .any(|id| !self.probed.borrow().contains_key(*id))
+            {
+                let left = self.probe_once(&group, has_clock)?;
+                groups.extend(self.groups(&left).into_iter().rev());
+            }
         }
         Ok(())
     }
@@ -117,6 +120,11 @@ impl Listing {
             return Ok(left);
         }
         let (method, set_up) = (self.method_after(&played, has_clock), played.set_up());
+        let is_untimed = |one: &Outcome| {
+            one.run
+                .fault()
+                .is_some_and(|fault| fault.cause() == UNTIMED)
+        };
         let fates = script.read(&played)?;
         let blamed = fates.iter().filter(|fate| matches!(fate, Fate::Blamed(_)));
         let is_culprit_known = ids.len() == 1 || played.has_steps() && blamed.count() == 1;
@@ -127,7 +135,15 @@ impl Listing {
                     left.push(id);
                     continue;
                 }
+                // The clock may have ended it at reads that were the benchmark's own.
+                Fate::Ran(outcomes)
+                    if script.invocation.clock.is_some() && outcomes.iter().all(is_untimed) =>
+                {
+                    self.probe_all(&[id], false)?;
+                    continue;
+                }
                 Fate::Ran(outcomes) => {
+                    self.note_if_slow(id, &outcomes);
                     let probe = |outcome: Outcome| {
                         let probe = outcome.run.clone().into_result();
                         let probe =
@@ -169,6 +185,12 @@ impl Listing {
     }
 
     fn explained(&self, id: &BenchmarkId, fault: Fault, played: &Played) -> Result<Fault> {
+        let mut known = self.traits.known_failures.iter();
+        if let Some((_, cause)) =
+            known.find(|(text, _)| played.output.process.stderr.contains(text))
+        {
+            return Ok(Fault::new(Stage::Run, *cause));
+        }
         let is_silent = fault.stage == Stage::Run && played.output.fault().is_none();
         Ok(match is_silent && !self.lists_again(&self.entries[id])? {
             true => Fault::new(Stage::Unavailable, "its name differs from run to run"),

@@ -53,6 +53,8 @@ pub(super) enum Fate {
     NotReached,
 }
 
+pub(super) const UNTIMED: &str = "it returned without timing anything";
+
 pub(super) fn no_result() -> Fault {
     Fault::new(Stage::Run, "its framework gave no result for it")
 }
@@ -247,8 +249,7 @@ impl<'a> Reader<'a> {
             return Err(Fault::new(Stage::Unavailable, why));
         }
         let Some(mut timed) = timed else {
-            let cause = "it returned without timing anything";
-            return Err(Fault::new(Stage::Unavailable, cause).with_output(&process.stderr));
+            return Err(Fault::new(Stage::Unavailable, UNTIMED).with_output(&process.stderr));
         };
         if !timed.is_finite() {
             let cause = "its result is no finite number";

@@ -1,6 +1,6 @@
 //! A round: one process for each side, which runs the open benchmarks of a target in their order.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -27,9 +27,6 @@ const CHEAP_IN_FULL_RUN: Duration = Duration::from_secs(1);
 
 /// At its own settings, a framework takes at least about so many iterations.
 const ITERATIONS_IN_FULL_RUN: f64 = 100.0;
-
-/// A benchmark whose memory grows may fill a store for one of the next so many.
-const NEAR: usize = 3;
 
 /// Pairings with equal keys can share their rounds.
 #[derive(PartialEq)]
@@ -187,6 +184,7 @@ impl<'a> Round<'a> {
             false => probe.wall,
         };
         round.has_company = round.members.iter().any(|member| member.needs_company)
+            || !round.feeders().is_empty()
             || round.company(0).iter().map(cost).sum::<Duration>() <= cheap;
         round
     }
@@ -204,6 +202,17 @@ impl<'a> Round<'a> {
             .iter()
             .map(|member| member.side(side).entry_id())
             .collect()
+    }
+
+    /// Returns the entries that run at their own length too, since a member seems to use their state.
+    fn feeders(&self) -> HashSet<BenchmarkId> {
+        let sides = self
+            .members
+            .iter()
+            .filter(|_| self.is_full())
+            .flat_map(|member| member.benchmarks());
+        let all = sides.flat_map(|side| side.listing().feeders(side.entry_id()));
+        all.map(|(id, _)| id).collect()
     }
 
     /// Returns the other entries that come before the last member, and that can run with it.
@@ -252,14 +261,11 @@ impl<'a> Round<'a> {
         }
         let mut parts = Vec::from_iter(parts.into_values());
         let longest = parts.iter().filter_map(|part| part.duration).max();
-        let places = Vec::from_iter(parts.iter().map(|part| listing.place(part.id)));
+        let feeders = self.feeders();
         for (id, probe) in self.company(side).into_iter().filter(|_| self.has_company) {
-            let is_near =
-                |place: &usize| (1..=NEAR).contains(&place.wrapping_sub(listing.place(id)));
-            let fills_store = self.is_full() && probe.grows && places.iter().any(is_near);
             let quick = Part::quick(listing, id);
             parts.push(Part {
-                duration: quick.duration.filter(|_| !fills_store),
+                duration: quick.duration.filter(|_| !feeders.contains(id)),
                 time: Some(probe.time),
                 ..quick
             });

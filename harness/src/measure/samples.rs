@@ -23,6 +23,11 @@ impl Pairing {
         Some(self.samples_of(metrics.find(|metric| metric.name == TIME)?))
     }
 
+    /// Those of the framework's mean, which a measurement leaves out.
+    pub(crate) fn mean_samples(&self) -> Option<Samples> {
+        Some(self.samples_of(&self.candidate.runs.first()?.mean.as_ref()?.metric))
+    }
+
     fn samples_of(&self, metric: &Metric) -> Samples {
         let readings = self.candidate.readings(metric);
         let beside = self.reference.as_ref().and_then(|reference| {

@@ -11,6 +11,9 @@ const Z_95: f64 = 1.96;
 /// The variance of a median of normal values, over that of their mean.
 pub const MEDIAN_VARIANCE: f64 = std::f64::consts::FRAC_PI_2;
 
+/// The fewest pairs that give a ratio with an interval.
+pub const PAIRS_FOR_RATIO: usize = 4;
+
 /// divan prints four digits, so even identical readings leave this much doubt.
 const ROUNDING: f64 = 0.0003;
 
@@ -65,7 +68,7 @@ pub fn log_ratio(new: &[f64], old: &[f64]) -> Option<Estimate> {
         .zip(old)
         .filter(|(new, old)| **new > 0.0 && **old > 0.0);
     let mut logs: Vec<_> = positive.map(|(new, old)| new.ln() - old.ln()).collect();
-    if logs.len() < 4 {
+    if logs.len() < PAIRS_FOR_RATIO {
         return None;
     }
     logs.sort_by(f64::total_cmp);

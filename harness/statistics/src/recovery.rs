@@ -15,7 +15,7 @@ pub fn mark_recovered(changes: &mut [Change]) {
         .iter()
         .all(|change| change.from > 0.0 && change.to > 0.0);
     let size = |change: &Change| match change.code_ratio.or(change.ratio) {
-        _ if change.is_only_redefined() => 0.0,
+        _ if change.code_has_no_part() => 0.0,
         Some(ratio) if are_positive && ratio > 0.0 => ratio.ln(),
         _ => change.to - change.from,
     };

@@ -37,9 +37,23 @@ pub fn discount(builds: usize, edges: &mut [Edge], span: impl Fn(&Edge) -> usize
 }
 
 /// A disjoint-set forest: each build's parent.
-struct Groups(Vec<usize>);
+pub struct Groups(Vec<usize>);
 
 impl Groups {
+    /// Builds are in one group where a chain of these edges links them.
+    pub fn of(builds: usize, edges: &[Edge]) -> Self {
+        let mut groups = Self((0..builds).collect());
+        edges
+            .iter()
+            .for_each(|edge| _ = groups.join(edge.new, edge.old));
+        groups
+    }
+
+    /// Returns for each build one that stands for its group.
+    pub fn roots(mut self) -> Vec<usize> {
+        (0..self.0.len()).map(|build| self.root(build)).collect()
+    }
+
     fn root(&mut self, mut build: usize) -> usize {
         while self.0[build] != build {
             self.0[build] = self.0[self.0[build]];

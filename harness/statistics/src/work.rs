@@ -2,12 +2,20 @@
 
 use model::{Pair, Unexplained};
 
+use crate::Estimate;
+
 /// Without a count, a move up to this size may be due to layout.
 pub const LARGEST_LAYOUT_MOVE: f64 = 1.25;
 
 /// Whether a time, in nanoseconds, fell to what an empty loop takes.
 pub fn is_optimised_away(time: Pair<f64>) -> bool {
     time.new < 0.7 && time.old >= 5.0 * time.new.max(0.2)
+}
+
+/// Whether most of a step, as a log ratio, is gone where the code is linked in other orders.
+pub fn is_layout(size: f64, across_layouts: Estimate) -> bool {
+    let left = across_layouts.value * size.signum();
+    left < size.abs() / 2.0 && left + across_layouts.margin() < size.abs()
 }
 
 /// Takes times in nanoseconds.

@@ -181,10 +181,10 @@ fn a_backfill_merges_what_its_shards_finished() {
         .shallow_runner("later", "main")
         .benchtrail(&["sync"])
         .expect(0)
-        .says("Took 6 records");
+        .says("Took 9 records");
 
     let again = repository.shallow_runner("again", "main");
-    Outcome::of(step(&again, "take").env("COMMAND", "shard")).says("Took 6 records");
+    Outcome::of(step(&again, "take").env("COMMAND", "shard")).says("Took 9 records");
     Outcome::of(step(&again, "shard").env("ARGUMENTS", "--last=1\n--label=other")).expect(0);
     Outcome::of(&mut step(&again, "unsent")).expect(0);
     let import = ["import", made.to_str().unwrap(), "--db=../empty.db"];
@@ -206,7 +206,7 @@ fn a_regression_on_main_is_stored_and_blocks_no_later_push() {
     repository.library("20e3", "1.0").commit("Slow a down");
     let [.., history, store] = push("second");
     history.says("Measuring 1 of 2 commits").says("+100.0%");
-    store.says("gave 2");
+    store.says("gave 3");
     repository.library("20e3", "2.0").commit("Something else");
     let [.., history, _] = push("third");
     history.says("Measuring 1 of 3 commits");

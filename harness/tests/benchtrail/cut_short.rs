@@ -7,15 +7,21 @@ use std::{fs, thread};
 use crate::outcome::Outcome;
 use crate::repository::Repository;
 
-/// It is true once `a` has had its twelve pairs, if the machine has the file `hang`.
-const HANGS: &str = r#"fake::runs_of("a") >= 26 && fake::is_set("hang")"#;
+/// It is true once `a` has run so often, if the machine has the file `hang`.
+fn hangs_after(runs: usize) -> String {
+    format!(r#"fake::runs_of("a") >= {runs} && fake::is_set("hang")"#)
+}
+
+/// With its probes, `a` has then had the twelve pairs of a gate, or the four that chart it.
+const GATED: usize = 26;
+const CHARTED: usize = 13;
 
 /// `a` gets 30% slower, and `b` stays long in doubt at the threshold. `b` has processes of its own.
-fn two_commits() -> Repository {
-    let repository = Repository::new();
+fn two_commits(runs: usize) -> Repository {
+    let (repository, hangs) = (Repository::new(), hangs_after(runs));
     repository.write("benchtrail.toml", "plain = '/b$'");
     repository.suite(&format!(
-        r#"("a", app::a), ("b", || if {HANGS} {{ fake::hang() }} else {{ app::b() }})"#
+        r#"("a", app::a), ("b", || if {hangs} {{ fake::hang() }} else {{ app::b() }})"#
     ));
     repository.commit("Start");
     repository.library("13e3", "10.502e3").commit("Slow down");
@@ -57,11 +63,11 @@ fn records(repository: &Repository) -> u32 {
 #[test]
 fn a_finished_benchmark_outlives_ctrl_c_and_a_kill() {
     for signal in ["INT", "KILL"] {
-        let repository = two_commits();
+        let repository = two_commits(CHARTED);
         let walk = signalled(&repository, &[], signal);
         if signal == "INT" {
             walk.expect(130)
-                .says("leaving 1 commit to measure and 1 change to confirm");
+                .says("leaving 1 commit to measure, 1 change to confirm");
         }
         let stored = repository
             .benchtrail(&["report", "--format=json"])
@@ -78,25 +84,25 @@ fn a_finished_benchmark_outlives_ctrl_c_and_a_kill() {
 }
 
 #[test]
-fn a_commit_that_is_finished_is_one_record() {
+fn a_commit_that_is_finished_is_one_record_and_so_is_a_comparison() {
     let repository = Repository::new();
     repository.commit("Start");
     repository.library("10.1e3", "10e3").commit("Change little");
     repository.walk(&[]);
-    assert_eq!(records(&repository), 2);
+    assert_eq!(records(&repository), 3);
 }
 
 #[test]
 fn an_interrupted_gate_prints_what_it_has_and_the_next_goes_on() {
-    let repository = two_commits();
+    let repository = two_commits(GATED);
     let gate = signalled(&repository, &["compare", "HEAD~1", "--format=json"], "INT").expect(130);
     assert!(
         gate.stderr.contains("regressed  app/suite/a: +30.0%"),
         "{gate:?}"
     );
-    assert_eq!(gate.verdicts(), ["a regressed 130", "b inconclusive 105"]);
+    assert_eq!(gate.verdicts(), ["a regressed 130", "b regressed 105"]);
     assert_eq!(gate.json()["partial"], true);
-    gate.says("interrupted with 1 benchmark left to settle");
+    gate.says("the run was interrupted");
 
     repository.take_runs();
     let gate = repository.gate(&["HEAD~1", "--max-time=1ms"], 1);
@@ -122,8 +128,11 @@ fn an_interrupted_gate_prints_what_it_has_and_the_next_goes_on() {
 
 #[test]
 fn an_edited_benchmark_never_passes_before_it_is_told_from_the_code() {
-    let repository = two_commits();
-    let b = format!("if {HANGS} {{ fake::hang() }} else {{ app::b() * 1.05 }}");
+    let repository = two_commits(GATED);
+    let b = format!(
+        "if {} {{ fake::hang() }} else {{ app::b() * 1.05 }}",
+        hangs_after(GATED)
+    );
     repository.suite(&format!(r#"("a", || app::a() * 2.0), ("b", || {b})"#));
     let gate = signalled(&repository, &["compare"], "INT").expect(130);
     gate.says("Fail (partial): 1 regressed, 1 inconclusive")
@@ -133,9 +142,8 @@ fn an_edited_benchmark_never_passes_before_it_is_told_from_the_code() {
 #[test]
 fn a_confirmation_goes_on_from_its_pairs() {
     let repository = Repository::new();
-    let runs = r#"std::fs::read_to_string(std::env::var("MACHINE").unwrap() + "/runs").map_or(0, |log| log.lines().count())"#;
-    // The walk takes 53 runs, so this is half way through the confirmation.
-    let hangs = format!(r#"{runs} == 65 && fake::is_set("hang")"#);
+    // This is half way through the gate's pairs.
+    let hangs = hangs_after(CHARTED + 8);
     repository
         .suite(&format!(
             r#"("a", || if {hangs} {{ fake::hang() }} else {{ app::a() }})"#
@@ -154,13 +162,13 @@ fn a_confirmation_goes_on_from_its_pairs() {
             &walk.steps("a")[0]["confirmed"],
             repository.take_runs().len()
         ),
-        (&true.into(), 14)
+        (&true.into(), 2 + 8 + 4)
     );
 }
 
 #[test]
 fn pairs_are_not_taken_up_with_another_variable_or_untracked_input() {
-    let repository = two_commits();
+    let repository = two_commits(GATED);
     repository
         .write(".gitignore", "corpus")
         .write("benchtrail.toml", "inputs = ['corpus']\nplain = '/b$'");

@@ -44,7 +44,8 @@ fn in_the_database() {
         let named = format!("of commit {head}");
         assert_eq!(
             report(&repository, &database).says(&named).trend("a"),
-            [100, 130]
+            // The gate's record of that commit is whole.
+            [100, 130, 131]
         );
         repository.benchtrail(&["doctor", &database]).says(&named);
         assert_eq!(fs::read(&path).unwrap(), damaged);

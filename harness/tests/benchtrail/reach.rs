@@ -385,3 +385,30 @@ fn a_program_that_a_benchmark_starts_counts_by_its_code_and_not_by_its_lines() {
     repository.write("src/main.rs", &main("", 20_000));
     assert_eq!(repository.gate(&[], 1).verdicts(), ["a regressed 200"]);
 }
+
+#[test]
+fn a_run_of_prose_is_passed_over_unless_a_build_or_a_benchmark_uses_it() {
+    let repository = Repository::new();
+    let read = r#"std::fs::read_to_string("data/read.md").unwrap().parse().unwrap()"#;
+    let edit = |path, text| repository.write(path, text).commit("Edit prose");
+    repository
+        .library(r#"include_str!("../built.md").parse().unwrap()"#, read)
+        .write("built.md", "10000");
+    edit("data/read.md", "10000");
+    let idle = |texts: [&'static str; 3]| texts.map(|text| edit("notes.md", text));
+    idle(["1", "2", "3"]);
+    let built = edit("built.md", "13000");
+    idle(["4", "5", "6"]);
+    let read = edit("data/read.md", "20000");
+    idle(["7", "8", "9"]);
+    let walk = repository.walk(&["--all", "--verbose"]);
+    assert_eq!(
+        [walk.changes("a"), walk.changes("b")],
+        [[(built, 130)], [(read, 200)]]
+    );
+    assert_eq!(walk.trend("d"), [100; 12]);
+    assert_eq!(
+        walk.stderr.matches("only prose that nothing uses").count(),
+        6
+    );
+}

@@ -12,6 +12,9 @@ fn takes(nanoseconds: f64) -> impl FnMut(&mut Bencher) {
         time
     })
 }
+fn brief() -> Criterion {
+    Criterion::default().warm_up_time(Duration::from_millis(50)).measurement_time(Duration::from_millis(200)).nresamples(1001)
+}
 criterion_main!(all);
 "#;
 
@@ -27,13 +30,13 @@ fn main_part(c: &mut Criterion) {
         time
     }));
     let mut group = c.benchmark_group("insists");
-    group.measurement_time(Duration::from_secs(600)).throughput(Throughput::Bytes(10));
+    group.measurement_time(Duration::from_secs(1)).throughput(Throughput::Bytes(10));
     group.bench_function(BenchmarkId::new("f", 10), takes(app::a()));
     group.finish();
     c.bench_function(&format!("{}1", "long".repeat(30)), takes(1e4));
     c.bench_function(&format!("{}2", "long".repeat(30)), takes(2e4));
 }
-criterion_group!(all, main_part);
+criterion_group! { name = all; config = brief(); targets = main_part }
 "#;
 
 fn with(dependency: &str, suite: &str) -> Repository {
@@ -87,13 +90,39 @@ fn the_newest_criterion_is_walked_and_gated() {
 
     odd_names_units_and_folders_are_read(&repository);
 
+    let suite = r#"
+        static PUT: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
+        fn puts(c: &mut Criterion) {
+            c.bench_function("ignores", |b| b.iter_custom(|_| Duration::from_micros(1)));
+            c.bench_function("put", |b| b.iter_custom(|count| {
+                PUT.fetch_add(count, std::sync::atomic::Ordering::Relaxed);
+                std::thread::sleep(Duration::from_micros(100 * count));
+                Duration::from_micros(100 * count)
+            }));
+            c.bench_function("get", |b| {
+                let is_filled = PUT.load(std::sync::atomic::Ordering::Relaxed) > 4000;
+                takes([1e4, app::a()][usize::from(is_filled)])(b)
+            });
+        }
+        criterion_group! { name = all; config = brief().measurement_time(Duration::from_secs(1)); targets = puts }"#;
+    repository.write("benches/suite.rs", &format!("{START}{suite}"));
+    repository.library("10e3", "10e3").commit("Share a store");
+    repository
+        .benchtrail(&["run", "HEAD^!", "--filter=ignores", "--db=../custom.db"])
+        .expect(3)
+        .says("`iter_custom` must run as many");
+    let gate = repository
+        .library("40e3", "10e3")
+        .gate(&["HEAD", "--filter=(put|get)$"], 1);
+    assert_eq!(gate.verdicts(), ["get regressed 400", "put unchanged 100"]);
+
     #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
     {
         let suite = r#"
             fn first(c: &mut Criterion) { c.bench_function("early", takes(1e4)); }
             fn second(c: &mut Criterion) { c.bench_function("prepared", takes(app::a())); }
             fn third(c: &mut Criterion) { c.bench_function("body", |b| takes(app::b())(b)); }
-            criterion_group!(all, first, third, second);"#;
+            criterion_group! { name = all; config = brief(); targets = first, third, second }"#;
         repository.write("benches/suite.rs", &format!("{START}{suite}"));
         repository.library("10e3", "10e3").commit("Split");
         for (a, b, name) in [("20e3", "10e3", "prepared"), ("10e3", "20e3", "body")] {
@@ -125,10 +154,11 @@ fn all() {
     print!("loading ");
     c.bench_function("case", takes(1e4)).bench_function("case #2", takes(2e4));
     c.bench_function("two\nlines", takes(3e4));
+    c.benchmark_group("insists").measurement_time(Duration::from_secs(600)).bench_function("f", takes(1e4));
     let now = std::env::var("TODAY").unwrap() + &format!(".{}", std::process::id());
     c.bench_function(&now, takes(5e4));
     for (unit, value) in [("ms", 0.04), ("bytes", app::a())] {
-        let mut c = Criterion::default().with_measurement(Custom(unit, value)).configure_from_args();
+        let mut c = brief().with_measurement(Custom(unit, value)).configure_from_args();
         c.bench_function(unit, |b| b.iter_custom(|count| {
             std::thread::sleep(Duration::from_micros(40 * count));
             value * count as f64

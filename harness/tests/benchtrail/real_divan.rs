@@ -9,9 +9,9 @@ const SUITE: &str = r#"
 static ALLOCATOR: divan::AllocProfiler = divan::AllocProfiler::system();
 fn main() { divan::main() }
 
-#[divan::bench(args = [1, 2], min_time = 600)]
+#[divan::bench(args = [1, 2])]
 fn allocate(times: usize) -> Vec<u8> { Vec::with_capacity(times * app::a() as usize) }
-#[divan::bench(threads = [1, 2], bytes_count = 8u8)]
+#[divan::bench(threads = [1, 2], bytes_count = 8u8, min_time = 600)]
 fn threaded() -> f64 { println!("42"); app::b() }
 #[divan::bench]
 fn panics() { panic!("on purpose") }

@@ -55,8 +55,14 @@ fn benchmarks_in_a_target_a_library_and_a_program_are_found() {
 #[test]
 fn bencher_is_told_apart_from_libtest() {
     let repository = Repository::new();
+    // It runs a benchmark's set-up for each sample.
+    let set_up = "std::thread::sleep(std::time::Duration::from_millis(2));";
     let suite = format!(
-        "use bencher::*;\nfn work(b: &mut Bencher) {{ {WORK} }}\nbenchmark_group!(all, work);\nbenchmark_main!(all);"
+        "use bencher::*;
+        fn quick(b: &mut Bencher) {{ {set_up} b.iter(|| black_box(vec![1; 100])) }}
+        fn work(b: &mut Bencher) {{ {set_up} {WORK} }}
+        benchmark_group!(all, quick, work);
+        benchmark_main!(all);"
     );
     repository.write(
         "Cargo.toml",
@@ -65,4 +71,8 @@ fn bencher_is_told_apart_from_libtest() {
     repository.write("benches/suite.rs", &suite).commit("Start");
     let walk = repository.walk(&["--max-time=0.1s"]);
     assert!(walk.item("series", "work", "time")["points"][0]["value"].as_f64() >= Some(1e6));
+    assert_eq!(
+        walk.column("series", "benchmark"),
+        ["app/suite/quick", "app/suite/work"]
+    );
 }

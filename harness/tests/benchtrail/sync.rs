@@ -33,7 +33,7 @@ fn history_travels_whole_and_twice_is_the_same_as_once() {
     repository
         .benchtrail(&["sync"])
         .expect(0)
-        .says("Took 0 records from origin/benchtrail-data, and gave 3");
+        .says("Took 0 records from origin/benchtrail-data, and gave 4");
     repository
         .benchtrail(&["sync"])
         .expect(0)
@@ -41,7 +41,7 @@ fn history_travels_whole_and_twice_is_the_same_as_once() {
     repository
         .benchtrail(&["sync", "--db=../other.db"])
         .expect(0)
-        .says("Took 3 records");
+        .says("Took 4 records");
     let report = |database| report(&repository, database).stdout;
     assert_eq!(
         report("--db=../other.db"),
@@ -133,7 +133,7 @@ fn a_refused_push_says_why_and_loses_nothing() {
         "--unset",
         "receive.hideRefs",
     ]);
-    repository.benchtrail(&["sync"]).expect(0).says("gave 3");
+    repository.benchtrail(&["sync"]).expect(0).says("gave 4");
 }
 
 #[test]
@@ -156,7 +156,7 @@ fn a_bad_file_is_skipped_and_a_foreign_or_newer_branch_is_refused() {
         .benchtrail(&["sync", "--db=../other.db"])
         .expect(0)
         .says("skipped v1/00/00.json")
-        .says("Took 3 records");
+        .says("Took 4 records");
     repository.tamper("second", |clone| _ = clone.write("v2/00/00.json", "{}"));
     repository
         .benchtrail(&["sync"])

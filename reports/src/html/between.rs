@@ -50,6 +50,7 @@ struct Line<'a> {
     span: [usize; 2],
     /// The places of the points that nothing links to the one before.
     unpaired: Vec<usize>,
+    provisional: Vec<usize>,
     /// Each place with its factor.
     redefinitions: Vec<(usize, f64)>,
     changes: Vec<ChangeLine>,
@@ -148,6 +149,12 @@ fn line<'a>(site: &'a Site, (series, is_main): (&'a Series, bool), places: &[u32
         is_higher_better: series.better == Better::Higher,
         least: series.least(site.report.smallest_change),
         span: [0, places.len() - 1].map(at),
+        provisional: Vec::from_iter(
+            points
+                .clone()
+                .filter(|one| one.1.provisional)
+                .map(|one| at(one.0)),
+        ),
         unpaired: Vec::from_iter(points.filter(|one| one.1.unpaired).map(|one| at(one.0))),
         redefinitions: Vec::from_iter(series.redefinitions().map(|(point, by)| (at(point), by))),
         changes: series.changes.iter().map(change).collect(),

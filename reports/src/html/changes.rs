@@ -69,7 +69,7 @@ pub(super) struct CauseView<'a> {
 /// A class in the style sheet.
 pub(super) fn color_class(series: &Series, change: &Change) -> &'static str {
     match () {
-        () if change.is_only_redefined() => "neutral",
+        () if change.code_has_no_part() => "neutral",
         () if series.is_regression(change) => "worse",
         () => "better",
     }

@@ -114,8 +114,8 @@ fn pins(site: &Site, benchmark: &Benchmark, series: &Series, dots: &[Dot]) -> Ve
         let value = dots
             .binary_search_by_key(&at, |dot| dot.x)
             .map_or(change.to, |index| dots[index].value);
-        let label = match change.is_only_redefined() {
-            true => "redefined".to_owned(),
+        let label = match change.code_has_no_part() {
+            true => change.other_cause().to_owned(),
             false => text::code_size(series, change),
         };
         let note = format!(

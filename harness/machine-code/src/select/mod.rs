@@ -85,6 +85,20 @@ impl<'a> Selector<'a> {
         !walked.reached.is_empty() || files_differ && walked.functions.iter().any(uses_files)
     }
 
+    /// Returns the addresses of the data to which a benchmark's own functions refer, directly or
+    /// through a pointer.
+    pub fn data_used_by(&self, entered: &Entered) -> BTreeSet<u64> {
+        let program = self.traced;
+        let data = |id| {
+            let all = program.content(id).links.iter().map(|link| link.to);
+            all.filter(|&to| !program.is_function(to))
+        };
+        let direct: foldhash::HashSet<_> =
+            pieces(program, &entered.functions).flat_map(data).collect();
+        let all = direct.iter().flat_map(|&id| data(id).chain([id]));
+        all.map(|id| program.address(id)).collect()
+    }
+
     /// It also returns the functions that count as entered.
     fn walk(&self, entered: &Entered, on_any_path: bool) -> (Walked, foldhash::HashSet<PieceId>) {
         let own: foldhash::HashSet<_> = pieces(self.traced, &entered.functions).collect();

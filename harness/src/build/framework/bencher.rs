@@ -32,7 +32,7 @@ fn recognise(evidence: &Evidence) -> Option<Rc<dyn Framework>> {
     is_it.then(|| {
         Rc::new(Bencher {
             entries: entries(evidence.code),
-            sampling: Sampling::of(evidence),
+            sampling: Sampling::of(evidence).with_repeated_set_up(),
         }) as _
     })
 }
@@ -56,6 +56,7 @@ impl Framework for Bencher {
     fn traits(&self) -> Traits {
         Traits {
             lists_from_source: true,
+            has_one_filter: true,
             routine: Routine {
                 packages: &["bencher"],
                 is_timing: |name| name == "bencher::Bencher::iter",

@@ -113,6 +113,10 @@ pub(crate) struct Traits {
     pub shares_files: bool,
     /// Its entries are read from the source, which may hold some that were not compiled.
     pub lists_from_source: bool,
+    /// A process runs every benchmark whose name holds the start that the wanted ones share.
+    pub has_one_filter: bool,
+    /// Texts with which it fails, each with what that means to the benchmark's author.
+    pub known_failures: &'static [(&'static str, &'static str)],
     /// It counts in a way that the machine's load can't move.
     pub is_exact: bool,
     /// It reports allocations itself.
@@ -167,7 +171,7 @@ pub(crate) trait Framework {
 }
 
 /// The start that all the entries' names share, for a framework that takes just one filter.
-fn common_start(entries: &[&Entry]) -> String {
+pub(crate) fn common_start(entries: &[&Entry]) -> String {
     let mut start = entries
         .first()
         .map_or(String::new(), |one| one.path.clone());

@@ -43,6 +43,8 @@ pub(super) struct Sampling {
     may_end: bool,
     /// Some benchmark of the target has a throughput.
     has_bytes: bool,
+    /// The benchmark's whole function runs for each sample, so long gaps between samples are usual.
+    repeats_set_up: bool,
 }
 
 impl Sampling {
@@ -51,6 +53,14 @@ impl Sampling {
         Self {
             may_end: !code.any(|file| file.mentions(self_reported::VARIABLE)),
             has_bytes: evidence.code_has(".bytes ="),
+            repeats_set_up: false,
+        }
+    }
+
+    pub(super) fn with_repeated_set_up(self) -> Self {
+        Self {
+            repeats_set_up: true,
+            ..self
         }
     }
 
@@ -71,7 +81,7 @@ impl Sampling {
             (1e6 / size.max(1.0).floor()) as i64
         });
         let at_least = match request.time {
-            None => Some(FEW_SAMPLES * self.slow()),
+            None => Some(self.slow()),
             Some(time) => self.is_slow(time).then_some(Duration::ZERO),
         };
         let at_least = at_least.filter(|_| self.may_end && request.may_end);
@@ -89,7 +99,7 @@ impl Sampling {
 
     /// A benchmark that reads the clock itself takes the misreported reads, and so runs in full.
     pub(super) fn refine(self, timed: Option<Timed>, reads: &Reads) -> Option<Timed> {
-        let timed = timed.or_else(|| of_few_samples(&reads.times))?;
+        let timed = timed.or_else(|| of_few_samples(&reads.times, self.repeats_set_up))?;
         Some(Timed {
             is_cut: (1..=READS_IN_ONE_SERIES).contains(&reads.count),
             ends_process: self.is_slow(timed.main().value),
@@ -141,7 +151,7 @@ pub(super) fn raced(many: Vec<String>, once: Option<Vec<String>>) -> Option<Race
 
 /// Returns the time of a process that was ended early. After the first iteration and the start of
 /// the series, each sample lies between two reads. A long gap between two shows other reads.
-fn of_few_samples(reads: &[u64]) -> Option<Timed> {
+fn of_few_samples(reads: &[u64], allows_gaps: bool) -> Option<Timed> {
     let spans = reads
         .windows(2)
         .map(|two| two[1].saturating_sub(two[0]) as f64);
@@ -157,7 +167,8 @@ fn of_few_samples(reads: &[u64]) -> Option<Timed> {
     let (gaps, samples): (Vec<_>, Vec<_>) = pairs.unzip();
     let time = median(&samples).filter(|_| samples.len() == FEW_SAMPLES as usize)?;
     let longest_gap = gaps.into_iter().fold(*before_series, f64::max);
-    (*first > LONGEST_TO_REPEAT_NS && 5.0 * longest_gap < time).then(|| Timed::once(time))
+    (*first > LONGEST_TO_REPEAT_NS && (allows_gaps || 5.0 * longest_gap < time))
+        .then(|| Timed::once(time))
 }
 
 #[cfg(test)]
@@ -181,7 +192,7 @@ mod tests {
                 now += 1000 * span;
                 now
             });
-            let found = of_few_samples(&Vec::from_iter(reads));
+            let found = of_few_samples(&Vec::from_iter(reads), false);
             assert_eq!(found.and_then(|timed| timed.time()), time, "{spans:?}");
         }
     }

@@ -80,6 +80,7 @@ impl Request<'_> {
                     depth: self.depth,
                     is_quick: self.is_quick,
                     evidence: gate::Evidence::default(),
+                    precision: None,
                     tell,
                 }
                 .run()?;

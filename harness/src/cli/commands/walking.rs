@@ -235,11 +235,10 @@ impl Job<'_> {
             )?;
         }
         if extent.stop.is_some() {
-            let (commits, changes) = (walk.missing(plan), walk.unconfirmed(plan));
             extent.left.push(Left {
                 variant: settings.variant.clone(),
-                commits,
-                changes,
+                commits: walk.missing(plan),
+                undone: walk.undone(plan),
             });
         }
         extent.built.extend(walk.visited);

@@ -24,7 +24,7 @@ pub(crate) fn gate_event(event: Event, variant: Option<&String>) {
         }
         Event::Measuring { benchmarks, same } => {
             format!(
-                "Measuring {}; {same} more reach no change",
+                "Measuring {}; no change is within reach of {same} more",
                 text::count(benchmarks, "benchmark")
             )
         }
@@ -35,18 +35,21 @@ pub(crate) fn gate_event(event: Event, variant: Option<&String>) {
             format!("Running {} at full length", text::count(count, "benchmark"))
         }
         Event::Explaining(count) => format!(
-            "The verdicts are final. Profiling {} to say why",
+            "The verdicts are final. Looking for the causes in {}",
             text::count(count, "benchmark")
         ),
         Event::Verdict(finding) => {
             let row = row(finding, variant);
-            let [verdict, name, _, _, change, interval, pairs] = row.cells();
+            let [verdict, name, _, _, change, interval, _] = row.cells();
             let detail = match row.ratio {
                 Some(_)
                     if row.pairs > 0 && row.outcome == Outcome::Pass
                         || is_about_threshold(finding) =>
                 {
-                    format!("{change} ({interval}) in {pairs} pairs")
+                    format!(
+                        "{change} ({interval}) in {}",
+                        text::count(row.pairs, "pair")
+                    )
                 }
                 _ => row.reasons.first().cloned().unwrap_or_default(),
             };
@@ -138,7 +141,7 @@ fn what_is_left(results: &Results, variant: Option<&String>) -> Option<String> {
     open.dedup();
     let left = match open.len() {
         0 if results.findings.is_empty() => "before the builds were ready".to_owned(),
-        0 => "during the checks that follow the verdicts".to_owned(),
+        0 => "during the last checks".to_owned(),
         count => format!("with {} left to settle", text::count(count, "benchmark")),
     };
     let place = variant.map_or(String::new(), |name| format!(" in the variant {name}"));

@@ -10,7 +10,7 @@ use model::{Pair, text};
 use super::status::{duration, heading, left};
 use super::{brief, note, printable, warnings};
 use crate::error::Stop;
-use crate::judge::walk::{Event, Visited, Why};
+use crate::judge::walk::{Event, Undone, Visited, Why};
 use crate::progress;
 
 #[derive(Default)]
@@ -44,13 +44,24 @@ impl WalkLog {
                 )));
             }
             Event::Visited(visited) => visit(&heading(&visited.visit.commit), &visited),
-            Event::Confirming {
+            Event::Settling {
                 commits: Pair { old, new },
                 benchmarks,
             } => note(&format!(
-                "[confirm] {} measuring {} again, against {}",
+                "[confirm] {} comparing {} with {}",
                 text::short(new),
                 text::count(benchmarks, "benchmark"),
+                text::short(old)
+            )),
+            Event::Gate(event) => super::gate_event(event, None),
+            Event::Explaining { commit, benchmarks } => note(&format!(
+                "[explain] {} profiling {}",
+                text::short(commit),
+                text::count(benchmarks, "benchmark")
+            )),
+            Event::Linking(Pair { old, new }) => note(&format!(
+                "[link] {} comparing with {}, so that small errors don't add up",
+                text::short(new),
                 text::short(old)
             )),
             Event::Warning(warning) => self.once(format!(
@@ -75,14 +86,11 @@ impl WalkLog {
 }
 
 fn plan(planned: usize, missing: usize) -> String {
-    let (commits, order) = (
-        text::count(planned, "commit"),
-        if missing > 2 { ", both ends first" } else { "" },
-    );
+    let commits = text::count(planned, "commit");
     match planned - missing {
-        0 => format!("Measuring {commits}{order}"),
+        0 => format!("Measuring {commits}"),
         _ if missing == 0 => format!("Nothing is missing of {commits}"),
-        stored => format!("Measuring {missing} of {commits}{order}; {stored} stored already"),
+        stored => format!("Measuring {missing} of {commits}; {stored} stored already"),
     }
 }
 
@@ -150,18 +158,20 @@ fn visit(
 pub(crate) struct Left {
     pub variant: Option<String>,
     pub commits: usize,
-    pub changes: usize,
+    pub undone: Undone,
 }
 
 pub(crate) fn what_is_left(stop: Stop, all: &[Left]) -> String {
     let of_variant = |Left {
                           variant,
                           commits,
-                          changes,
+                          undone,
                       }: &Left| {
         let parts = [
             (*commits, "commit", "measure"),
-            (*changes, "change", "confirm"),
+            (undone.to_confirm, "change", "confirm"),
+            (undone.to_settle, "result", "settle"),
+            (undone.to_explain, "change", "explain"),
         ];
         let parts = parts.into_iter().filter(|(count, ..)| *count > 0);
         let parts: Vec<_> = parts
@@ -170,7 +180,7 @@ pub(crate) fn what_is_left(stop: Stop, all: &[Left]) -> String {
         let place = variant.as_ref().map_or(String::new(), |name| {
             format!(" in the variant {}", printable(name))
         });
-        (!parts.is_empty()).then(|| parts.join(" and ") + &place)
+        (!parts.is_empty()).then(|| parts.join(", ") + &place)
     };
     let left: Vec<_> = all.iter().filter_map(of_variant).collect();
     let left = if left.is_empty() {

@@ -120,6 +120,11 @@ pub(super) fn words(warning: &Warning) -> String {
             text::count(names.len(), "benchmark"),
             text::listed(names.iter())
         ),
+        SomeFullRuns(count) => format!(
+            "{} had only quick rounds, since another that reaches the same change had a full run; \
+             a --filter gives the time to those that it matches",
+            text::count(*count, "benchmark")
+        ),
         NoFullRun(names) => format!(
             "{} got no full run, so a slowdown that starts late would be missed: {}",
             text::count(names.len(), "benchmark"),

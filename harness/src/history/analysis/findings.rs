@@ -5,8 +5,8 @@ use model::{Change, ChangeKind, Evidence, Explanation, INSTRUCTIONS, Label, Note
 use statistics::changes::exact;
 use statistics::changes::{Found, Observation, Rules, Support, paired, scatter, support};
 use statistics::decision::Shift;
-use statistics::work::unexplained_by_work;
-use statistics::{Estimate, exp};
+use statistics::work::{is_layout, unexplained_by_work};
+use statistics::{Estimate, exp, log_ratio};
 
 use super::graph::{Graph, Visited};
 
@@ -110,7 +110,7 @@ impl Graph<'_> {
     }
 
     /// The newest between two versions.
-    fn confirmation(&self, old: &Visited, new: &Visited) -> Option<&Confirmation> {
+    pub(super) fn confirmation(&self, old: &Visited, new: &Visited) -> Option<&Confirmation> {
         let repeats = self
             .repeats
             .get(&(new.node, old.node))
@@ -194,7 +194,7 @@ impl Graph<'_> {
         changes
     }
 
-    fn again(&self, new: usize, old: usize) -> Option<Estimate> {
+    pub(super) fn again(&self, new: usize, old: usize) -> Option<Estimate> {
         Estimate::pooled(
             self.repeats
                 .get(&(new, old))?
@@ -228,6 +228,7 @@ impl Graph<'_> {
             change.label(Label::Dependencies);
         }
         self.separate(change, confirmation, smallest);
+        self.discount_layout(change, confirmation, smallest);
         change.reaches.clone_from(&confirmation.reaches);
         let reaches = Some(change.reaches.clone()).filter(|all| {
             !all.is_empty()
@@ -237,7 +238,7 @@ impl Graph<'_> {
                     .is_some_and(Explanation::is_sure)
         });
         change.notes.extend(reaches.map(Note::Reaches));
-        if change.is_only_redefined() {
+        if change.code_has_no_part() {
             return;
         }
         change.explanation = confirmation.explanation.clone().unwrap_or_default();
@@ -263,6 +264,23 @@ impl Graph<'_> {
                 Pair::new(counts.from, counts.to),
             );
             change.notes.extend(note.map(Note::Unexplained));
+        }
+    }
+
+    /// Takes for the code's part what is left of a step where both sides are linked in other orders.
+    fn discount_layout(&self, change: &mut Change, confirmation: &Confirmation, smallest: f64) {
+        let times = (confirmation.across_layouts.as_ref())
+            .filter(|_| self.metric.name == TIME || self.metric.series("").mirrors_time());
+        let across = times.and_then(|one| log_ratio(&one.values, &one.reference_values));
+        let Some((mut across, ratio)) = across.zip(change.code_ratio.or(change.ratio)) else {
+            return;
+        };
+        across.value *= if self.metric.name == TIME { 1.0 } else { -1.0 };
+        if is_layout(ratio.ln(), across) {
+            change.label(Label::Layout);
+            let is_left = across.value * ratio.ln().signum() >= smallest.max(across.margin());
+            change.code_ratio = Some(if is_left { exp(across.value) } else { 1.0 });
+            change.notes.push(Note::Layout(exp(across.value)));
         }
     }
 

@@ -7,7 +7,8 @@ use foldhash::{HashMap, HashMapExt};
 use model::record::Metric;
 use model::{Better, INSTRUCTIONS, Mark, Pair, Percentiles, Point, TIME};
 use statistics::levels::{Edge, Levels};
-use statistics::{Estimate, contradictions, exp, quantile, redundant_links};
+use statistics::redundant_links::{self, Groups};
+use statistics::{Estimate, FEWEST_PAIRS, PAIRS_FOR_RATIO, contradictions, exp, quantile};
 
 use crate::history::{BuildNumber, History, Measured, Results, Summary, Versions};
 
@@ -58,6 +59,11 @@ pub(super) struct Graph<'a> {
     /// The measurements that were taken to confirm a change, by their new and their old
     /// node.
     pub repeats: HashMap<(usize, usize), Vec<&'a Measured>>,
+    /// The pairings that only put a commit on the chart, and that nothing better has replaced.
+    provisional: Vec<Edge>,
+    /// Where there are such, a number for each node that equals those of the nodes to which better
+    /// pairings link it.
+    settled_groups: Vec<usize>,
 }
 
 impl<'a> Graph<'a> {
@@ -77,21 +83,23 @@ impl<'a> Graph<'a> {
             Vec::with_capacity(all.len()),
             Vec::with_capacity(2 * all.len()),
         );
-        let mut confirms = Vec::new();
+        let (mut confirms, mut provisional) = (Vec::new(), Vec::new());
         let (mut repeats, mut firsts) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
         // Instruction counts differ between processors, so they are joined by their
         // ratios like times.
         let mut is_exact = metric.may_be_exact() && metric.name != INSTRUCTIONS;
         for measured in all {
+            let pairs = measured.reference.map_or(0, |one| one.pairs as usize);
+            let is_confirmation = measured.confirmation().is_some();
+            // It only holds an explanation.
+            let is_carrier = is_confirmation && pairs < PAIRS_FOR_RATIO;
             let mut add = |build, side: Summary| {
                 let node = *index.entry(versions.of(build)).or_insert(nodes.len());
                 nodes.extend((node == nodes.len()).then_some(Node {
                     own: None,
                     pairs: 0,
                 }));
-                nodes[node].pairs += measured
-                    .reference
-                    .map_or(0, |reference| reference.pairs as usize);
+                nodes[node].pairs += if is_carrier { 0 } else { pairs };
                 // By fingerprint, since another compiler may give a commit another count.
                 is_exact = is_exact
                     && side.is_constant
@@ -102,15 +110,29 @@ impl<'a> Graph<'a> {
             let new = add(measured.build, measured.own);
             if let Some(reference) = measured.reference {
                 let old = add(reference.build, reference.side);
-                edges.extend(measured.ratio.map(|ratio| Edge { new, old, ratio }));
-                confirms.resize(edges.len(), measured.confirmation().is_some());
-                if measured.confirmation().is_some() {
+                let edge = measured.ratio.map(|ratio| Edge { new, old, ratio });
+                match is_confirmation || pairs >= FEWEST_PAIRS {
+                    true => edges.extend(edge),
+                    false => provisional.extend(edge),
+                }
+                confirms.resize(edges.len(), is_confirmation);
+                if is_confirmation {
                     repeats.entry((new, old)).or_default().push(measured);
                 }
             }
-            nodes[new].own = Some(measured);
+            if !is_carrier || nodes[new].own.is_none() {
+                nodes[new].own = Some(measured);
+            }
         }
+        let mut settled_groups = Vec::new();
+        if !provisional.is_empty() {
+            settled_groups = Groups::of(nodes.len(), &edges).roots();
+            provisional
+                .retain(|edge| !is_exact && settled_groups[edge.new] != settled_groups[edge.old]);
+        }
+        edges.extend(provisional.clone());
         edges.retain(|_| !is_exact);
+        confirms.resize(edges.len(), false);
 
         let on_line = |&CommitBuild { position, build }: &CommitBuild| {
             let node = *index.get(&versions.of(build))?;
@@ -151,7 +173,47 @@ impl<'a> Graph<'a> {
             levels,
             scales,
             repeats,
+            provisional,
+            settled_groups,
         }
+    }
+
+    /// Whether only a commit's first few pairs link these two nodes.
+    pub(super) fn is_provisional(&self, a: usize, b: usize) -> bool {
+        !self.provisional.is_empty()
+            && self.settled_groups[a] != self.settled_groups[b]
+            && self.are_linked(a, b)
+    }
+
+    /// Returns what those pairs gave, if they were of these very nodes.
+    pub(super) fn first_look(&self, new: usize, old: usize) -> Option<Estimate> {
+        let edge = (self.provisional.iter())
+            .find(|edge| [(new, old), (old, new)].contains(&(edge.new, edge.old)))?;
+        let value = if edge.new == new {
+            edge.ratio.value
+        } else {
+            -edge.ratio.value
+        };
+        Some(Estimate {
+            value,
+            ..edge.ratio
+        })
+    }
+
+    /// Returns the commit whose build stands for all of a node's.
+    pub(super) fn timed_at(&self, node: usize) -> Option<&Visited<'a>> {
+        (self.line.iter()).find(|one| one.node == node && self.versions.of(one.build) == one.build)
+    }
+
+    /// Whether more than a few pairs were taken of these two commits' versions.
+    pub(super) fn has_link(&self, old: &Visited, new: &Visited) -> bool {
+        let ends = [old, new].map(|one| self.versions.of(one.build));
+        self.results.metrics[self.metric].iter().any(|one| {
+            one.reference.is_some_and(|other| {
+                other.pairs as usize >= FEWEST_PAIRS
+                    && [other.build, one.build].map(|build| self.versions.of(build)) == ends
+            })
+        })
     }
 
     /// Added to a node's level, it gives the logarithm of its value.
@@ -241,6 +303,7 @@ impl<'a> Graph<'a> {
                 carried: before == Some(node),
                 unpaired: !self.is_exact
                     && before.is_some_and(|before| !self.are_linked(before, node)),
+                provisional: before.is_some_and(|before| self.is_provisional(before, node)),
                 facts: (!facts.is_empty() && self.metric.name == TIME).then(|| facts.clone()),
                 percentiles: (!at.is_empty()).then(|| {
                     Box::new(Percentiles {

@@ -9,4 +9,4 @@ mod series;
 pub(crate) use self::findings::NEGLIGIBLE_NS;
 pub(crate) use self::imported::{Column, imported, take_failures, zeros_are_failures};
 pub(crate) use self::report::report;
-pub(crate) use self::series::{Line, Suspect};
+pub(crate) use self::series::{Line, Need, Suspect};

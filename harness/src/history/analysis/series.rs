@@ -5,11 +5,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use model::record::target_of;
-use model::{BenchmarkId, ChangeKind, CommitId, Pair, Series, TIME};
+use model::{BenchmarkId, Change, ChangeKind, CommitId, Pair, Point, Series, TIME};
 use statistics::recovery::mark_recovered;
+use statistics::{Estimate, departs};
 
 use super::findings::Sensitivity;
-use super::graph::{CommitBuild, Graph};
+use super::graph::{CommitBuild, Graph, Visited};
 use crate::history::History;
 
 pub(crate) struct Line<'a> {
@@ -19,18 +20,37 @@ pub(crate) struct Line<'a> {
     builds: HashMap<&'a str, Vec<CommitBuild>>,
 }
 
-/// A step that is worth narrowing and confirming.
+/// A step, or two neighbours between which the gate may yet find one.
 pub(crate) struct Suspect {
     pub benchmark: BenchmarkId,
     pub metric: String,
     /// The positions of the measured commits on either side.
     pub between: Pair<usize>,
-    /// A log ratio. It is infinite from or to zero, and zero where no step shows, but an
-    /// edit to the benchmark may hide one.
+    /// A log ratio. It is infinite from or to zero, and zero where no step shows.
     pub size: f64,
-    /// Those two builds have been measured against each other to confirm it.
-    pub was_repeated: bool,
+    /// The two commits' own pairs, if they have any, don't speak against it.
+    pub is_seen: bool,
+    pub need: Need,
 }
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Need {
+    Gate,
+    Cause,
+    Nothing,
+}
+
+impl Suspect {
+    pub(crate) fn is_step(&self) -> bool {
+        self.size != 0.0
+    }
+}
+
+/// Long links span so many builds of a target.
+const LINK_LENGTHS: [usize; 2] = [4, 16];
+
+/// A row of comparisons gets a long link where its 95% interval is wider than this either way.
+const MAX_UNLINKED_MARGIN: f64 = 0.01;
 
 impl<'a> Line<'a> {
     /// `commits` are oldest first.
@@ -102,9 +122,11 @@ impl<'a> Line<'a> {
                 !is_detail || change.confirmed || change.kind == ChangeKind::Drift
             });
             mark_recovered(&mut changes);
+            let mut points = graph.points();
+            mark_provisional(&mut changes, &mut points);
             Series {
                 changes,
-                points: graph.points(),
+                points,
                 marks: if graph.metric.name == TIME {
                     graph.marks()
                 } else {
@@ -133,54 +155,78 @@ impl<'a> Line<'a> {
         all
     }
 
-    /// The neighbouring commits between which it changed, and that were never measured
-    /// against each other to confirm something.
-    pub(crate) fn unexamined(&self, benchmark: &BenchmarkId) -> Vec<Suspect> {
-        let mut suspects = Vec::new();
-        for graph in self
-            .graphs(benchmark)
-            .filter(|graph| graph.metric.name == TIME)
-        {
-            for (old, new) in graph.line.iter().zip(graph.line.iter().skip(1)) {
-                let is_change = old.node != new.node && old.position + 1 == new.position;
-                suspects.extend(
-                    (is_change && !graph.was_repeated(old, new)).then(|| Suspect {
-                        benchmark: benchmark.clone(),
-                        metric: TIME.to_owned(),
-                        between: Pair::new(old.position, new.position),
-                        size: 0.0,
-                        was_repeated: false,
-                    }),
+    /// Returns the positions of the commits that should be paired directly, since a row of small
+    /// comparisons links them only loosely. Each comes after the number of builds that it spans.
+    pub(crate) fn missing_links(&self, benchmark: &str) -> Vec<(usize, Pair<usize>)> {
+        let mut links = Vec::new();
+        for graph in self.graphs(benchmark).filter(|one| one.metric.name == TIME) {
+            let builds = Vec::from_iter(
+                graph
+                    .line
+                    .chunk_by(|a, b| a.build == b.build)
+                    .map(|run| &run[0]),
+            );
+            let rows = LINK_LENGTHS
+                .iter()
+                .flat_map(|&length| builds.windows(length + 1).step_by(length));
+            for row in rows {
+                let changes = row.windows(2).filter(|two| two[0].node != two[1].node);
+                let jumps = Vec::from_iter(
+                    changes.map(|two| graph.levels.difference(two[1].node, two[0].node)),
                 );
+                let whole = Estimate {
+                    value: 0.0,
+                    variance: jumps.iter().map(|jump| jump.variance).sum(),
+                };
+                // A measurement of a build that only has a carried result would part it from its source.
+                let newest = row[row.len() - 1].node;
+                let old = row[0];
+                // Pairing cancels the machine only between equal work.
+                if 2 * jumps.len() > row.len()
+                    && whole.margin() > MAX_UNLINKED_MARGIN
+                    && !jumps.iter().any(|&jump| departs(Some(jump)))
+                    && graph.are_linked(old.node, newest)
+                    && let Some(new) = graph.timed_at(newest)
+                    && !graph.has_link(old, new)
+                {
+                    links.push((row.len() - 1, Pair::new(old.position, new.position)));
+                }
             }
         }
-        suspects
+        links
     }
 
     pub(crate) fn suspects(&self, benchmark: &BenchmarkId, smallest: f64) -> Vec<Suspect> {
-        let mut suspects = Vec::new();
+        let (mut suspects, mut has_time) = (Vec::new(), false);
         for graph in self
             .graphs(benchmark)
             .filter(|graph| !graph.metric.series(benchmark).is_detail())
         {
-            // Nothing links the two sides of a new alias or of two databases, or a
-            // metric that a reference lacked, until they are paired.
-            for two in graph
-                .line
-                .windows(2)
-                .filter(|two| !graph.are_linked(two[0].node, two[1].node))
-            {
-                let [old, new] = [&two[0], &two[1]].map(|side| side.measured.own.median);
-                let is_time = graph.metric.name == TIME;
-                if is_time || !graph.is_exact && old > 0.0 && new > 0.0 {
-                    suspects.push(Suspect {
-                        benchmark: benchmark.to_owned(),
-                        metric: graph.metric.name.clone(),
-                        between: Pair::new(two[0].position, two[1].position),
-                        size: (new / old).ln(),
-                        was_repeated: !is_time
-                            && graph.repeats.contains_key(&(two[1].node, two[0].node)),
-                    });
+            let is_time = graph.metric.name == TIME;
+            has_time |= is_time;
+            let suspect = |old: &Visited, new: &Visited, size, need| Suspect {
+                benchmark: benchmark.clone(),
+                metric: graph.metric.name.clone(),
+                between: Pair::new(old.position, new.position),
+                size,
+                is_seen: (graph.again(new.node, old.node))
+                    .or_else(|| graph.first_look(new.node, old.node))
+                    .is_none_or(|own| !size.is_finite() || own.value / size >= 0.5),
+                need,
+            };
+            for (old, new) in graph.line.iter().zip(&graph.line[1..]) {
+                // Nothing links the two sides of a new alias or of two databases, or a
+                // metric that a reference lacked, until they are paired.
+                let can_link = is_time
+                    || !graph.is_exact
+                        && [old, new].iter().all(|one| one.measured.own.median > 0.0);
+                if graph.is_provisional(old.node, new.node)
+                    && !graph.repeats.contains_key(&(new.node, old.node))
+                    || can_link
+                        && !graph.are_linked(old.node, new.node)
+                        && (is_time || !graph.repeats.contains_key(&(new.node, old.node)))
+                {
+                    suspects.push(suspect(old, new, 0.0, Need::Gate));
                 }
             }
             for (between, change) in graph.changes(Sensitivity {
@@ -188,25 +234,57 @@ impl<'a> Line<'a> {
                 keeps_outliers: true,
             }) {
                 // A size in bytes may move a little at every commit.
-                let matters = !graph.is_exact || change.magnitude() >= smallest.ln_1p();
+                if change.kind != ChangeKind::Step
+                    || graph.is_exact && change.magnitude() < smallest.ln_1p()
+                {
+                    continue;
+                }
                 let Pair { old, new } = between.map(|position| {
                     &graph.line[graph.line.partition_point(|one| one.position < position)]
                 });
-                suspects.extend((change.kind == ChangeKind::Step && matters).then(|| {
-                    Suspect {
-                        benchmark: benchmark.to_owned(),
-                        metric: graph.metric.name.clone(),
-                        between,
-                        size: change
-                            .ratio
-                            .filter(|&ratio| ratio >= 0.0)
-                            .map_or(f64::INFINITY, f64::ln),
-                        was_repeated: graph.was_repeated(old, new),
+                // Format 1 has counts instead of explanations.
+                let is_explained = graph
+                    .confirmation(old, new)
+                    .is_some_and(|found| found.explained.is_some() || found.instructions.is_some());
+                let need = match graph.was_repeated(old, new) {
+                    false => Need::Gate,
+                    true if is_explained || !change.confirmed || change.code_has_no_part() => {
+                        Need::Nothing
                     }
-                }));
+                    true => Need::Cause,
+                };
+                let ratio = (change.code_ratio.filter(|&code| code != 1.0)).or(change.ratio);
+                let size = ratio
+                    .filter(|&ratio| ratio >= 0.0)
+                    .map_or(f64::INFINITY, f64::ln);
+                suspects.push(suspect(old, new, size, need));
             }
         }
+        // Causes are found from the profiles of a time.
+        for one in suspects
+            .iter_mut()
+            .filter(|one| !has_time && one.need == Need::Cause)
+        {
+            one.need = Need::Nothing;
+        }
         suspects
+    }
+}
+
+/// A step that the gate has not confirmed is no fact, and nor is a drift across such points.
+fn mark_provisional(changes: &mut [Change], points: &mut [Point]) {
+    if changes.iter().all(|one| one.confirmed) {
+        return;
+    }
+    let places: HashMap<_, _> = points
+        .iter()
+        .map(|point| point.commit.clone())
+        .zip(0..)
+        .collect();
+    for change in changes.iter_mut().filter(|one| !one.confirmed) {
+        let own = &mut points[places[&*change.commit]..=places[change.last_commit()]];
+        own[0].provisional |= change.kind == ChangeKind::Step;
+        change.is_provisional = own.iter().any(|point| point.provisional);
     }
 }
 
@@ -219,6 +297,15 @@ mod tests {
 
     /// Takes each pairing's new commit, its old one, their ratio, and whether it is a confirmation.
     fn paired(commits: &[&str], pairings: &[(&str, &str, f64, bool)]) -> Series {
+        shuffled(commits, pairings, None)
+    }
+
+    /// Each confirmation gave this ratio in other layouts.
+    fn shuffled(
+        commits: &[&str],
+        pairings: &[(&str, &str, f64, bool)],
+        across: Option<f64>,
+    ) -> Series {
         let mut history = History::default();
         let mut add = |commit: &str, reference: Option<&str>, ratio: f64, confirms: bool| {
             let noise = [0.994, 1.006, 0.998, 1.002, 0.99, 1.01, 1.0, 1.0];
@@ -232,6 +319,13 @@ mod tests {
                 reference_values: reference.map_or(Vec::new(), |_| vec![1000.0; noise.len()]),
                 distribution: Vec::new(),
             };
+            let confirmation = Confirmation {
+                across_layouts: across.map(|ratio| Samples {
+                    values: noise.map(|noise| 1000.0 * ratio * noise).into(),
+                    ..samples.clone()
+                }),
+                ..Confirmation::default()
+            };
             history.add(Visit {
                 commit: commit.into(),
                 targets: vec![Target {
@@ -244,7 +338,7 @@ mod tests {
                     build: commit.into(),
                     reference: reference.map(Into::into),
                     samples: vec![samples],
-                    confirmation: confirms.then(Confirmation::default),
+                    confirmation: confirms.then_some(confirmation),
                     ..Measurement::default()
                 }],
                 ..Visit::default()
@@ -281,6 +375,19 @@ mod tests {
         assert_eq!((&*step.commit, step.from, step.to), ("c", from, to));
         assert!((ratio - to / from).abs() < 1e-12);
         assert!(step.confirmed && low < 0.75 && 0.755 < high);
+    }
+
+    #[test]
+    fn a_step_that_other_layouts_undo_is_no_regression() {
+        for (ratio, across, words) in [
+            (1.08, 1.0, "+8.0%, code layout"),
+            (0.9, 1.01, "−10.0%, code layout"),
+            (1.2, 1.06, "+6.0%, slower (+20.0% in this code layout)"),
+            (1.08, 1.07, "+8.0%, slower"),
+        ] {
+            let series = shuffled(&["a", "b"], &[("b", "a", ratio, true)], Some(across));
+            assert_eq!(model::text::change(&series, &series.changes[0]), words);
+        }
     }
 
     #[test]

@@ -156,6 +156,15 @@ impl<'a> Impact<'a> {
         in_code.chain(self.files_reached_by(footprint)).collect()
     }
 
+    /// Returns the addresses of the executable's data that a benchmark may use.
+    pub(super) fn data_used_by(&self, footprint: &Footprint) -> BTreeSet<u64> {
+        let main = self.programs.main();
+        let both = self.selector(main).zip(footprint.programs.get(main));
+        both.map_or(BTreeSet::new(), |(selector, entered)| {
+            selector.data_used_by(entered)
+        })
+    }
+
     fn files_reached_by(
         &self,
         Footprint {
@@ -172,15 +181,9 @@ impl<'a> Impact<'a> {
         };
         let mut changed = files.changed(artifacts.map(Artifact::tree));
         changed.retain(counts_whole);
-        // A longer run of one that goes through a set of files might read more of them.
-        let kinds: HashSet<_> = opened
-            .iter()
-            .map(|path| (path.parent(), path.extension()))
-            .collect();
         let is_possible = |path: &&&Path| {
             let is_declared = old.inputs.iter().any(|input| path.starts_with(input));
-            !changed.contains(**path)
-                && (is_declared || kinds.contains(&(path.parent(), path.extension())))
+            !changed.contains(**path) && (is_declared || files.may_open(path))
         };
         let possible = self.changed_data.iter().filter(is_possible);
         let possible = possible.map(|path| Reached::PossibleFile(old.shown(path)));

@@ -24,7 +24,7 @@ pub(crate) use self::suite::Suite;
 pub(crate) use self::unfinished::Unfinished;
 use model::CommitId;
 
-use crate::build::{Build, Builder, Built, Layouts, Slots};
+use crate::build::{Build, Builder, Built, Layouts, Slots, UsedFiles};
 use crate::error::Attempt;
 use crate::measure::{Benchmark, Count, Counter, has_valgrind};
 use crate::project::Project;
@@ -44,6 +44,8 @@ pub(crate) struct Engine<'a> {
     selection: &'a Selection,
     unfinished: &'a Unfinished,
     footprints: FootprintCache,
+    /// All that any traced benchmark has used.
+    used_files: RefCell<UsedFiles>,
     /// Why a whole executable had to count, until the user has been told.
     blind: RefCell<Option<Blind>>,
     was_blind: Cell<bool>,
@@ -73,6 +75,7 @@ impl<'a> Engine<'a> {
                 ),
             ),
             unfinished,
+            used_files: RefCell::default(),
             blind: RefCell::default(),
             was_blind: Cell::new(false),
             suites: RefCell::default(),

@@ -1,6 +1,7 @@
 //! Gets the footprints that tell which benchmarks can differ between two builds.
 
 use std::cell::LazyCell;
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -15,13 +16,16 @@ use tracing::debug;
 use super::impact::{Impact, Programs};
 use super::{Engine, Suite};
 use crate::error::Attempt;
-use crate::measure::{Footprint, Listing, Unseen};
+use crate::measure::{Footprint, Footprints, Listing, Unseen};
 use crate::progress::{self, Activity};
 use crate::warning::{Blind, Warning};
 
 /// Judging a footprint takes longer the more benchmarks a target has. Where so many together reach
 /// no change, none is judged alone.
 const JUDGED_TOGETHER: usize = 32;
+
+/// Of the benchmarks that change what another uses, only the nearest run in full before it.
+const MAX_WRITERS: usize = 4;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Reach {
@@ -98,10 +102,16 @@ impl Engine<'_> {
         if let Some(cause) = programs.obstacle() {
             return Ok(self.fall_back(Blind::Opaque(cause)));
         }
-        match Attempt::of(self.trace(listings.old, &programs, entries))? {
+        match Attempt::of(self.trace(listings, &programs, entries))? {
             Attempt::Worked(reaches) => Ok(reaches),
             Attempt::Failed(fault) => Ok(self.fall_back(Blind::Untraced(fault))),
         }
+    }
+
+    /// Whether neither a suite's build nor any benchmark that has been traced would notice these
+    /// files. Each comes with whether it exists.
+    pub(crate) fn ignores(&self, suite: &Suite, files: &[(PathBuf, bool)]) -> bool {
+        suite.revision.ignores(files, &self.used_files.borrow())
     }
 
     /// Why all of a target's benchmarks had to be timed. It is given only once.
@@ -120,7 +130,7 @@ impl Engine<'_> {
     /// A benchmark that reaches no change, and has a path to one, is traced again for longer.
     fn trace(
         &self,
-        old: &Listing,
+        listings @ Pair { old, .. }: Pair<&Listing>,
         programs: &Programs,
         entries: &BTreeSet<&BenchmarkId>,
     ) -> Result<Reaches> {
@@ -136,7 +146,12 @@ impl Engine<'_> {
             &known.start_up,
             old.build.framework.traits().roles,
         );
-        let reach = |footprint: &Result<Footprint, Unseen>, is_clear: bool| match footprint {
+        let note =
+            |footprint: &&Footprint| self.used_files.borrow_mut().extend(footprint.files.clone());
+        let reach = |footprint: &Result<Footprint, Unseen>, is_clear: bool| match footprint
+            .as_ref()
+            .inspect(note)
+        {
             Err(why) => Reach::Unseen(why.clone()),
             Ok(footprint) => match old.build.missed_by(&footprint.files) {
                 Some(input) => Reach::LacksInput(input.to_owned()),
@@ -178,6 +193,31 @@ impl Engine<'_> {
         for (id, reach) in &reaches {
             debug!("{id}: of what changed, it reaches {reach:?}");
         }
+        note_writers(listings, &known, &impact, &reaches);
         Ok(reaches)
+    }
+}
+
+/// Tells both listings, for each benchmark that will be timed, which changed a variable that it uses.
+fn note_writers(listings: Pair<&Listing>, known: &Footprints, impact: &Impact, reaches: &Reaches) {
+    let seen = known
+        .entries
+        .iter()
+        .filter_map(|(id, one)| Some((id, one.as_ref().ok()?)));
+    let mut writers = Vec::from_iter(seen.filter(|(_, one)| !one.written.is_empty()));
+    writers.sort_by_key(|(id, _)| Reverse(listings.old.place(id)));
+    for (id, reach) in reaches.iter().filter(|_| !writers.is_empty()) {
+        let (Reach::Changes(_), Ok(footprint)) = (reach, &known.entries[id]) else {
+            continue;
+        };
+        let (used, place) = (impact.data_used_by(footprint), listings.old.place(id));
+        let own = writers.iter().filter(|(other, one)| {
+            listings.old.place(other) <= place && !one.written.is_disjoint(&used)
+        });
+        let own = Vec::from_iter(own.take(MAX_WRITERS).map(|(other, _)| (*other).clone()));
+        debug!("{id}: it uses variables that these change: {own:?}");
+        for listing in listings {
+            listing.writers.borrow_mut().insert(id.clone(), own.clone());
+        }
     }
 }

@@ -70,24 +70,33 @@ impl Engine<'_> {
         self.unfinished.forget();
     }
 
+    /// The next question about the same two builds will start from these pairs.
+    pub(crate) fn pass_on(&self, pairing: &Pairing) {
+        self.unfinished.pass_on(self.settings, pairing);
+    }
+
     pub(crate) fn ask_one<G: Goal>(&self, question: Question<G>) -> Result<Answer<G>> {
-        let mut single = Single {
-            question: Some(question),
-            answer: None,
+        let answer = self.ask_all(vec![question])?.pop();
+        answer.context("the engine left a question unanswered")
+    }
+
+    /// The answers are in the order in which they came.
+    pub(crate) fn ask_all<G: Goal>(&self, questions: Vec<Question<G>>) -> Result<Vec<Answer<G>>> {
+        let mut list = List {
+            questions: questions.into_iter(),
+            answers: Vec::new(),
         };
-        self.ask(&mut single)?;
-        single
-            .answer
-            .context("the engine left a question unanswered")
+        self.ask(&mut list)?;
+        Ok(list.answers)
     }
 }
 
-struct Single<G> {
-    question: Option<Question<G>>,
-    answer: Option<Answer<G>>,
+struct List<G> {
+    questions: std::vec::IntoIter<Question<G>>,
+    answers: Vec<Answer<G>>,
 }
 
-impl<G: Goal> Planner for Single<G> {
+impl<G: Goal> Planner for List<G> {
     type Goal = G;
     const PACE: Pace = Pace {
         leaves_time: false,
@@ -96,15 +105,15 @@ impl<G: Goal> Planner for Single<G> {
     };
 
     fn next_question(&mut self) -> Result<Option<Question<G>>> {
-        Ok(self.question.take())
+        Ok(self.questions.next())
     }
 
     fn questions_left(&self) -> usize {
-        usize::from(self.question.is_some())
+        self.questions.len()
     }
 
     fn take(&mut self, answer: Answer<G>) -> Result<()> {
-        self.answer = Some(answer);
+        self.answers.push(answer);
         Ok(())
     }
 }
@@ -166,7 +175,8 @@ impl<P: Planner> Schedule<'_, P> {
 
     /// The pace so far says nothing of the doubtful ones, which may take all their time.
     fn latest_end(&self) -> Option<Instant> {
-        if self.planner.questions_left() > 0 {
+        let is_unbounded = |one: &InHand<_>| one.doubt == Doubt::TooFewPairs;
+        if self.planner.questions_left() > 0 || self.in_hand.iter().any(is_unbounded) {
             return None;
         }
         let each =
@@ -219,12 +229,15 @@ impl<P: Planner> Schedule<'_, P> {
                 .iter()
                 .map(|one| one.pairing.can_share_rounds(own)),
         );
+        let before_lead = joins[..lead].iter().filter(|&&joins| joins).count();
         let joining = self
             .in_hand
             .iter_mut()
             .zip(joins)
             .filter(|(_, joins)| *joins);
         let mut members = Vec::from_iter(joining.map(|(one, _)| one));
+        // The first is sure of a place in the round.
+        members.rotate_left(before_lead);
         progress::doing(Activity::Timing(
             members[0].pairing.id().clone(),
             members.len(),

@@ -6,8 +6,8 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use anyhow::Result;
-use model::BenchmarkId;
 use model::record::{Visit, target_of};
+use model::{BenchmarkId, Pair};
 
 use crate::build::{Build, Revision};
 use crate::error::Attempt;
@@ -113,6 +113,25 @@ impl Suite {
         for listing in self.listings.borrow().values().filter_map(Attempt::worked) {
             listing.expect(ids.iter().copied());
         }
+    }
+
+    /// The same for two suites, which are listed first.
+    pub(crate) fn expect_both<'i>(
+        both: Pair<&Self>,
+        ids: impl Iterator<Item = &'i BenchmarkId>,
+    ) -> Result<()> {
+        let ids = Vec::from_iter(ids);
+        for suite in both {
+            ids.iter().try_for_each(|id| suite.home(id).map(drop))?;
+            suite.expect(&ids);
+        }
+        Ok(())
+    }
+
+    /// Returns a benchmark of two suites, if it runs in both.
+    pub(crate) fn in_both(both: Pair<&Self>, id: &BenchmarkId) -> Result<Option<Pair<Benchmark>>> {
+        let found = both.try_map(|suite| suite.benchmark(id))?;
+        Ok(found.map(|one| one?.into_result().ok()).transpose())
     }
 
     /// The ids of an entry's benchmarks, if they have been asked for.

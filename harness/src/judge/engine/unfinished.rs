@@ -20,6 +20,9 @@ use crate::project::config::Settings;
 /// An older file is passed over, since the machine may have changed.
 const OLDEST: Duration = Duration::from_secs(24 * 3600);
 
+/// Each pairing takes a few kilobytes.
+const MAX_PASSED_ON: usize = 10_000;
+
 pub(crate) struct Unfinished {
     path: PathBuf,
     content: RefCell<Content>,
@@ -29,9 +32,9 @@ pub(crate) struct Unfinished {
 struct Content {
     /// A hash of the variables and the untracked inputs that the pairs were taken with.
     conditions: String,
-    /// A confirmation may ask one question several times.
+    /// One question may be asked several times.
     pairs: HashMap<String, VecDeque<SavedPairs>>,
-    /// Those of this run. It must never resume its own.
+    /// Those of this run, which only the next may resume.
     #[serde(skip)]
     new_pairs: HashMap<String, VecDeque<SavedPairs>>,
 }
@@ -97,6 +100,14 @@ impl Unfinished {
             .entry(pairing_key(settings, pairing))
             .or_default()
             .push_back(pairing.save());
+    }
+
+    /// Lets a later question of this run go on from these pairs too.
+    pub(super) fn pass_on(&self, settings: &Settings, pairing: &Pairing) {
+        let pairs = &mut self.content.borrow_mut().pairs;
+        if pairs.len() < MAX_PASSED_ON {
+            pairs.insert(pairing_key(settings, pairing), [pairing.save()].into());
+        }
     }
 
     pub(super) fn resume(&self, settings: &Settings, pairing: &mut Pairing) {

@@ -119,7 +119,7 @@ fn resolved<'a>(cause: &'a Cause, histories: &'a Histories) -> impl Iterator<Ite
         cause
             .benchmarks
             .iter()
-            .filter_map(|id| history.confirmation(id, Pair::new(&cause.previous, &cause.commit)))
+            .filter_map(|id| history.confirmation(id, Pair::new(&*cause.previous, &*cause.commit)))
     };
     histories
         .values()

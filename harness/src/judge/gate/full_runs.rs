@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use model::{BenchmarkId, INSTRUCTIONS, Outcome, Pair, Row, SIZE, TIME, Verdict};
-use statistics::Noise;
+use statistics::{Noise, PAIRS_FOR_RATIO};
 
 use super::goal::{self, Decide, Topic};
 use super::results::Compared;
@@ -16,6 +16,7 @@ use super::thresholds::Criteria;
 use super::{Event, Finding, Gate, Reason, Results, finding};
 use crate::judge::engine::{Answer, Doubt, End, Goal, Pace, Planner, Question};
 use crate::measure::{Mode, Pairing, Side, SideFault};
+use crate::warning::Warning;
 
 /// A full run that contradicts the quick rounds gets so many pairs to settle it, and the first few
 /// whatever the time.
@@ -28,10 +29,10 @@ const AGREEMENT: f64 = 0.025;
 /// Ratios that differ by this factor tell different stories, even where their verdicts are equal.
 const FAR_APART: f64 = 1.25;
 
-/// Where no sign asks for one, each cause gets a full run until they have taken the first time.
-/// Other benchmarks follow, as far as all fit into the second.
-const TIME_FOR_CAUSES: Duration = Duration::from_secs(60);
-const TIME_FOR_OTHERS: Duration = Duration::from_secs(5);
+/// Where no sign asks for one, each cause gets a full run until they have taken this long. Other
+/// benchmarks follow, as far as all fit into it. A walk has many commits, and less time for those.
+const TIME_WITHOUT_SIGN: Duration = Duration::from_secs(90);
+const TIME_FOR_OTHERS_IN_WALK: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Need {
@@ -74,16 +75,16 @@ fn prove_regressions(gate: &Gate, results: &mut Results) -> Result<()> {
     Ok(())
 }
 
-/// A gate that fails already needs none of these.
+/// A gate that fails already needs none of these, unless it is a walk's.
 pub(super) fn of_passes(gate: &Gate, results: &mut Results) -> Result<()> {
     let merged = finding::merged(results.findings.clone());
-    if merged.iter().any(|one| one.row.outcome == Outcome::Fail) {
+    if gate.precision.is_none() && merged.iter().any(|one| one.row.outcome == Outcome::Fail) {
         return Ok(());
     }
     let is_gone = |one: &Finding| matches!(one.reason, Some(Reason::OptimisedAway(_)));
     let timed = merged
         .iter()
-        .filter(|one| one.row.pairs > 0 && !is_gone(one));
+        .filter(|one| one.row.pairs > 0 && one.row.outcome != Outcome::Fail && !is_gone(one));
     let mut open = HashMap::<_, bool>::new();
     for Finding { row, .. } in timed {
         let known = results.compared.get_key_value(&*row.benchmark);
@@ -104,7 +105,9 @@ pub(super) fn of_passes(gate: &Gate, results: &mut Results) -> Result<()> {
             .then(time(a.0).total_cmp(&time(b.0)))
             .then(a.0.cmp(b.0))
     });
-    let mut causes = HashSet::new();
+    let failed = merged.iter().filter(|one| one.row.outcome == Outcome::Fail);
+    let failed = failed.filter_map(|one| results.compared.get(&*one.row.benchmark));
+    let mut causes = HashSet::<_>::from_iter(failed.map(Compared::cause));
     let with_need = |(id, has_sign): (&BenchmarkId, bool)| {
         let need = match (causes.insert(results.compared[id].cause()), has_sign) {
             (_, true) => Need::Required,
@@ -116,10 +119,13 @@ pub(super) fn of_passes(gate: &Gate, results: &mut Results) -> Result<()> {
     let mut line = Vec::from_iter(open.into_iter().map(with_need));
     line.sort_by_key(|(need, _)| *need);
     let ran = run(gate, line.clone().into(), results);
+    line.retain(|(_, id)| results.compared[id].needs_full_run);
+    let others = line
+        .extract_if(.., |(need, _)| *need == Need::Other)
+        .count();
+    (results.warnings).extend((others > 0).then_some(Warning::SomeFullRuns(others)));
     for (need, id) in line {
-        if need != Need::Other && results.compared[&id].needs_full_run {
-            note_missed(&id, need == Need::Required, results);
-        }
+        note_missed(&id, need == Need::Required || ran.is_err(), results);
     }
     ran
 }
@@ -193,6 +199,8 @@ struct FullRun<'a> {
     noise: Noise,
     /// The ratios of the quick rounds, by the metric's name.
     quick: HashMap<String, f64>,
+    /// A walk charts the ratio, so its size matters too, and it needs enough pairs for an interval.
+    is_charted: bool,
 }
 
 impl FullRun<'_> {
@@ -203,8 +211,9 @@ impl FullRun<'_> {
             let is_over = |ratio: f64| (ratio - limit) * (limit - 1.0).signum() > 0.0;
             let is_apart = (full / quick).ln().abs() > AGREEMENT.max(2.0 * self.noise.deviation);
             // Where both pass, only a large gain is worth another run. A stall of the base gives one too.
-            let is_far_better = !is_over(full) && (full / quick).ln().abs() > FAR_APART.ln();
-            Some(is_apart && is_over(full) != is_over(quick) || is_far_better)
+            let is_far_apart =
+                (self.is_charted || !is_over(full)) && (full / quick).ln().abs() > FAR_APART.ln();
+            Some(is_apart && is_over(full) != is_over(quick) || is_far_apart)
         };
         let all = self.decide.judge(pairing, false)?.into_iter();
         let judged = |one: Finding| {
@@ -221,7 +230,9 @@ impl Goal for FullRun<'_> {
             return Ok(Doubt::TooFewPairs);
         }
         let is_open = |(one, contradicts): &(Finding, bool)| {
-            *contradicts && one.row.verdict == Verdict::Inconclusive && one.doubt != Doubt::None
+            *contradicts
+                && (one.row.verdict == Verdict::Inconclusive && one.doubt != Doubt::None
+                    || self.is_charted && pairing.pairs() < PAIRS_FOR_RATIO)
         };
         Ok(
             match (self.judge(pairing)?.iter().any(is_open), pairing.pairs()) {
@@ -249,9 +260,13 @@ impl Running<'_> {
         let is_in_budget = process::time_left().is_none_or(|left| left > usual);
         match need {
             Need::Required => true,
-            _ if self.asked > self.answered || !is_in_budget => false,
-            Need::FirstOfItsCause => self.spent < TIME_FOR_CAUSES,
-            Need::Other => self.spent + usual < TIME_FOR_OTHERS,
+            _ if self.asked > self.answered => false,
+            Need::Other if !is_in_budget => false,
+            Need::FirstOfItsCause => self.spent < TIME_WITHOUT_SIGN,
+            Need::Other if self.gate.precision.is_some() => {
+                self.spent + usual < TIME_FOR_OTHERS_IN_WALK
+            }
+            Need::Other => self.spent + usual < TIME_WITHOUT_SIGN,
         }
     }
 }
@@ -289,6 +304,7 @@ impl<'a> Planner for Running<'a> {
                 criteria,
             },
             noise,
+            is_charted: self.gate.precision.is_some(),
             quick: (shifts
                 .into_iter()
                 .filter_map(|(name, shift)| Some((name, shift.ratio()?))))
@@ -328,6 +344,9 @@ impl<'a> Planner for Running<'a> {
             }
         } else {
             for (full, contradicts) in goal.judge(&pairing)? {
+                if let Some(observed) = results.observed.get_mut(id).filter(|_| contradicts) {
+                    observed.overrule(&pairing);
+                }
                 let Some(first) = results.change(id, &full.row.metric) else {
                     continue;
                 };

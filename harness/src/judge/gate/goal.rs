@@ -57,7 +57,8 @@ impl Goal for Decide<'_> {
             .judge(pairing, false)?
             .into_iter()
             .map(|finding| finding.doubt);
-        Ok(doubts.fold(Doubt::None, Doubt::or_larger))
+        let of_walk = self.criteria.precision.map(|one| one.doubt(pairing));
+        Ok(doubts.chain(of_walk).fold(Doubt::None, Doubt::or_larger))
     }
 }
 

@@ -7,6 +7,9 @@ use std::rc::Rc;
 use anyhow::Result;
 use model::{BenchmarkId, Fingerprint, Outcome, Pair, TIME, Verdict};
 
+use statistics::log_ratio;
+use statistics::work::is_layout;
+
 use super::goal::{Decide, Topic};
 use super::results::Compared;
 use super::{Event, Gate, Reason, Results, work};
@@ -20,7 +23,7 @@ pub(super) fn count_and_shuffle(gate: &Gate, results: &mut Results) -> Result<()
     let (mut counted, mut linked) = (HashSet::new(), Linked::new());
     loop {
         let mut has_cleared = false;
-        for id in work::count(gate.engine, results, &mut counted)? {
+        for id in work::count(gate, results, &mut counted)? {
             has_cleared |= shuffle(gate, &id, &mut linked, results)?;
         }
         if !has_cleared {
@@ -72,6 +75,13 @@ fn shuffle(
         return Ok(false);
     }
     let mut is_gone = false;
+    if let Some(observed) = results.observed.get_mut(id) {
+        let times = answer.pairing.time_samples();
+        let across = (times.as_ref()).and_then(|one| log_ratio(&one.values, &one.reference_values));
+        observed.found.across_layouts = times;
+        let first = results.change(id, TIME).and_then(|time| time.row.ratio);
+        is_gone = (first.zip(across)).is_some_and(|(first, across)| is_layout(first.ln(), across));
+    }
     for across in decide.judge(&answer.pairing, true)? {
         let first = results.change(id, &across.row.metric);
         let Some(first) = first.filter(|first| first.row.verdict == Verdict::Regressed) else {

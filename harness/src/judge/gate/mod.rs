@@ -8,8 +8,10 @@ mod finding;
 mod full_runs;
 mod goal;
 mod layout;
+mod neighbours;
 mod planner;
 mod policy;
+mod precision;
 mod quota;
 mod reason;
 mod redefinition;
@@ -29,6 +31,7 @@ pub(crate) use self::explaining::explain;
 pub(crate) use self::finding::Finding;
 use self::planner::Comparing;
 pub(crate) use self::policy::Policy;
+pub(crate) use self::precision::Precision;
 pub(crate) use self::reason::*;
 pub(crate) use self::results::{BuildFailure, Results};
 pub(crate) use self::sides::Sides;
@@ -69,6 +72,8 @@ pub(crate) struct Gate<'a> {
     /// No benchmark gets a full run.
     pub is_quick: bool,
     pub evidence: Evidence,
+    /// A walk has one. It stores what was measured, and looks into gains as well as losses.
+    pub precision: Option<Precision>,
     pub tell: &'a dyn Fn(Event),
 }
 
@@ -167,6 +172,7 @@ impl Gate<'_> {
             is_last: false,
             full_run: None,
             evidence: None,
+            precision: None,
         }
     }
 

@@ -86,6 +86,18 @@ impl<'a> Policy<'a> {
         Ok(policy)
     }
 
+    /// It has the project's threshold, and none of its rules: `blank` is an empty config.
+    pub(crate) fn for_walk(project: &Project, blank: &'a Config) -> Self {
+        Self {
+            config: blank,
+            base: None,
+            option: project.config.threshold,
+            has_usual_targets: false,
+            accepts: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
     fn warn_of_edits(&mut self) {
         let Some(base) = &self.base else {
             return self.warnings.push(Warning::UnreadableBaseConfig);

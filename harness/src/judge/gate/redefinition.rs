@@ -5,11 +5,13 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use anyhow::Result;
+use model::record::Samples;
 use model::{BenchmarkId, Outcome, Verdict};
 
 use super::finding::Finding;
 use super::goal::{self, Decide, Topic};
 use super::results::Compared;
+use super::thresholds::Criteria;
 use super::{Gate, Obstacle, Reason, Results, Separation};
 use crate::build::Edits;
 use crate::error::Attempt;
@@ -146,7 +148,8 @@ struct Separating<'a> {
 
 impl Separating<'_> {
     /// `of_code` is what the code alone did. It is empty where those builds are equal.
-    fn conclude(&mut self, id: &BenchmarkId, mut of_code: Vec<Finding>) {
+    fn conclude(&mut self, id: &BenchmarkId, mut of_code: Vec<Finding>, samples: Vec<Samples>) {
+        let mut counts = false;
         let is_own = |whole: &&mut Finding| {
             !whole.is_check && whole.row.pairs > 0 && whole.row.benchmark == **id
         };
@@ -160,7 +163,11 @@ impl Separating<'_> {
                 .is_some_and(|code| code.row.outcome == Outcome::Fail);
             if !self.edits.may_be_code(id) || has_regressed && whole.row.outcome != Outcome::Fail {
                 combine(whole, code, self.method.clone());
+                counts = true;
             }
+        }
+        if let Some(observed) = self.results.observed.get_mut(id).filter(|_| counts) {
+            observed.found.code_alone = Some(samples);
         }
         self.results.findings.extend(
             of_code
@@ -186,10 +193,13 @@ impl<'a> Planner for Separating<'a> {
                         if !self.edits.may_be_code(&id) {
                             self.results.compared.remove(&id);
                         }
-                        self.conclude(&id, Vec::new());
+                        self.conclude(&id, Vec::new(), Vec::new());
                         continue;
                     }
-                    let criteria = self.gate.criteria(self.tests);
+                    let criteria = Criteria {
+                        precision: self.gate.precision,
+                        ..self.gate.criteria(self.tests)
+                    };
                     let goal = Decide {
                         topic: Topic::Change,
                         criteria,
@@ -223,7 +233,11 @@ impl<'a> Planner for Separating<'a> {
                 self.results
                     .compared
                     .extend(compared.filter(|_| !self.edits.may_be_code(id)));
-                self.conclude(id, goal::findings(&answer)?);
+                self.conclude(
+                    id,
+                    goal::findings(&answer)?,
+                    answer.pairing.measurement().samples,
+                );
             }
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! What the gate has found so far.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 use machine_code::select;
@@ -10,6 +10,7 @@ use statistics::{FEWEST_PAIRS, Noise, Shift};
 
 use super::finding::Finding;
 use super::goal::{self, Decide, Topic};
+use super::neighbours::Observed;
 use super::{Context, Reason, thresholds};
 use crate::build::Edits;
 use crate::error::{Fault, Stop};
@@ -34,6 +35,8 @@ pub(crate) struct Results {
     pub(super) why_timed: HashMap<BenchmarkId, Reason>,
     /// Each benchmark's newest comparison, which its verdict rests on.
     pub(super) compared: HashMap<BenchmarkId, Compared>,
+    /// What a walk will store. A gate has none.
+    pub(super) observed: BTreeMap<BenchmarkId, Observed>,
 }
 
 #[derive(Clone)]
@@ -71,11 +74,13 @@ impl Compared {
         })
     }
 
-    /// Benchmarks of one target that reach the same change first are taken to move for one reason.
-    pub(super) fn cause(&self) -> (String, Vec<String>) {
+    /// Benchmarks of one target that reach the same change first are taken to move for one reason,
+    /// unless only one of them uses the state of another.
+    pub(super) fn cause(&self) -> (String, Vec<String>, bool) {
         (
             self.sides.new.build().target.clone(),
             self.reaches.iter().take(1).cloned().collect(),
+            self.sides.new.has_cut_feeder(),
         )
     }
 }

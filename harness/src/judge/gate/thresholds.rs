@@ -10,7 +10,7 @@ use model::{Better, Distributions, INSTRUCTIONS, Pair, Row, TIME, Verdict};
 use statistics::{BENEFIT_OF_DOUBT, Decision, Limit, Noise, Shift, is_optimised_away, quantile};
 
 use super::finding::{self, Finding};
-use super::{Allowance, Evidence, Movement, Policy, Proof, Reason};
+use super::{Allowance, Evidence, Movement, Policy, Precision, Proof, Reason};
 use crate::judge::engine::Doubt;
 use crate::measure::{JITTER, Pairing, Runner, uncounted_fact};
 use crate::project::config::Tracked;
@@ -41,6 +41,8 @@ pub(super) struct Criteria<'a> {
     pub full_run: Option<Noise>,
     /// That against the other benchmarks, where its time is judged beside theirs.
     pub evidence: Option<&'a Evidence>,
+    /// What a walk needs beyond the verdict.
+    pub precision: Option<Precision>,
 }
 
 pub(super) fn judge(

@@ -9,25 +9,34 @@ use statistics::{LARGEST_LAYOUT_MOVE, unexplained_by_work};
 
 use super::quota::Quota;
 use super::results::Compared;
-use super::{Finding, Reason, Results};
+use super::{Finding, Gate, Reason, Results};
 use crate::judge::engine::Engine;
+use crate::judge::explain::Subject;
 use crate::measure::Count;
 
 /// Misplaced, a tight loop takes two cycles for one. A larger move is not worth counting, nor
 /// the two builds that other layouts take.
 const BEYOND_LAYOUT: f64 = 2.5;
 
-/// Counts the instructions of the worst regressions that are not yet `done`. It returns
-/// those that more work doesn't explain.
+/// Counts the instructions of the worst regressions that are not yet `done`, or in a walk of the
+/// largest moves either way. It returns those that other work doesn't explain.
 pub(super) fn count(
-    engine: &Engine,
+    Gate {
+        engine, precision, ..
+    }: &Gate,
     results: &Results,
     done: &mut HashSet<String>,
 ) -> Result<Vec<BenchmarkId>> {
+    let size = |row: &Row| row.ratio.map_or(1.0, |ratio| ratio.max(1.0 / ratio));
+    let is_step = |row: &Row| {
+        row.verdict != Verdict::Redefined
+            && row.interval.is_some_and(Subject::moves_by)
+            && precision.is_some_and(|one| size(row) >= 1.0 + one.smallest)
+    };
     let is_open = |Finding { row, is_check, .. }: &&Finding| {
         !is_check
             && row.metric == TIME
-            && row.verdict == Verdict::Regressed
+            && (row.verdict == Verdict::Regressed || is_step(row))
             && !done.contains(&row.benchmark)
     };
     let mut rows: Vec<_> = results
@@ -36,7 +45,6 @@ pub(super) fn count(
         .filter(is_open)
         .map(|one| &one.row)
         .collect();
-    let size = |row: &Row| row.ratio.unwrap_or(1.0);
     rows.sort_by(|a, b| size(b).total_cmp(&size(a)));
     let (mut quota, mut unexplained) = (Quota::default(), Vec::new());
     for row in rows {

@@ -17,26 +17,30 @@ use crate::judge::engine::{Reach, Reaches, Suite};
 use crate::measure::Listing;
 
 impl Walk<'_> {
-    /// It takes those out of `wanted`, and returns what the others reach of the changes
-    /// since the commit's parent.
+    /// It takes those out of `wanted`, and returns the changes that the others reach.
     pub(super) fn carry(
         &mut self,
-        suite: &Suite,
+        (suite, line): (&Suite, &[CommitId]),
         wanted: &mut VecDeque<Unmeasured>,
         journal: &mut Journal,
     ) -> Result<BTreeSet<Reached>> {
         let (engine, commit) = (self.context.engine, journal.visit.commit.clone());
-        let parent = self.context.project.repository.first_parent(&commit)?;
+
         let mut reached = BTreeSet::new();
-        for neighbour in self.neighbours(&commit, parent.as_ref(), wanted) {
+        let neighbours = self.neighbours(&commit, line, wanted, &[]);
+        for neighbour in neighbours
+            .iter()
+            .filter(|_| !engine.settings.time_all)
+            .map(|one| one.commit)
+        {
             let ids = wanted.iter().map(Unmeasured::id);
             let ids: Vec<_> = ids
-                .filter(|id| self.results_at(&neighbour, id).is_some())
+                .filter(|id| self.results_at(neighbour, id).is_some())
                 .collect();
             if ids.is_empty() {
                 continue;
             }
-            let Some(other) = self.reference(&neighbour)? else {
+            let Some(other) = self.reference(neighbour)? else {
                 continue;
             };
             let mut reaches = engine.reach(Pair::new(&other, suite), ids)?;
@@ -63,9 +67,9 @@ impl Walk<'_> {
             let mut part = journal.blank();
             wanted.retain(|one| match (one, reaches.remove(one.id())) {
                 (Unmeasured::Entry { listing, id, .. }, Some(Reach::Nothing)) => {
-                    !self.add_carried((listing, id), (&neighbour, &other), &mut part)
+                    !self.add_carried((listing, id), (neighbour, &other), &mut part)
                 }
-                (_, Some(Reach::Changes(changes))) if Some(&neighbour) == parent.as_ref() => {
+                (_, Some(Reach::Changes(changes))) => {
                     reached.extend(changes);
                     true
                 }
@@ -78,28 +82,6 @@ impl Walk<'_> {
         let warning = engine.take_warning();
         warning.map(Event::Warning).map(self.context.tell);
         Ok(reached)
-    }
-
-    /// The nearest commit on each side that has a result for one of them. A commit of a
-    /// merged branch is not on the line, so it has only its parent.
-    fn neighbours(
-        &self,
-        commit: &CommitId,
-        parent: Option<&CommitId>,
-        wanted: &VecDeque<Unmeasured>,
-    ) -> Vec<CommitId> {
-        let serves = |other: &&CommitId| {
-            self.history().commit(other).is_some()
-                && !self.unbuildable.contains(*other)
-                && (wanted.iter()).any(|one| self.results_at(other, one.id()).is_some())
-        };
-        if wanted.is_empty() || self.context.settings.time_all {
-            return Vec::new();
-        }
-        let (older, newer) = self.context.line.split_at(self.place_of(commit));
-        let older = parent.into_iter().chain(older.iter().rev()).find(serves);
-        let newer = newer.iter().skip(1).find(serves);
-        older.into_iter().chain(newer).cloned().collect()
     }
 
     /// The benchmarks of an entry, if each has a result at this commit.

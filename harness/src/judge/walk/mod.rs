@@ -1,16 +1,18 @@
-//! The walk: asks the engine for what each planned commit lacks, and stores each answer.
-//! Then it narrows and confirms the changes that show.
+//! The walk: puts each planned commit on the chart with a few pairs against its neighbour. Then
+//! the gate settles each of those comparisons, worst first, and what moved is explained.
 
 mod carry;
-mod confirm;
+mod explaining;
 mod journal;
+mod links;
 mod narrow;
 mod order;
 mod pairing;
 mod plan;
-mod precision;
+mod prose;
 mod reference;
 mod relevance;
+mod settle;
 mod visit;
 
 use std::collections::{BTreeSet, HashSet};
@@ -21,7 +23,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use model::{Commit, Pair, text};
 
-pub(crate) use self::narrow::Depth;
+pub(crate) use self::narrow::{Depth, Undone};
 pub(crate) use self::plan::Plan;
 use self::relevance::Relevance;
 use machine_code::select::Reached;
@@ -34,6 +36,7 @@ use crate::error::{Attempt, Fault, Usage};
 use crate::history::store::Store;
 use crate::history::{Histories, History};
 use crate::judge::engine::{Engine, Suite};
+use crate::judge::gate;
 use crate::progress::{self, Tally};
 use crate::project::Project;
 use crate::project::config::Settings;
@@ -68,10 +71,16 @@ pub(crate) enum Event<'a> {
         why: Why,
     },
     Visited(Visited<'a>),
-    Confirming {
+    Settling {
         commits: Pair<&'a CommitId>,
         benchmarks: usize,
     },
+    Gate(gate::Event<'a>),
+    Explaining {
+        commit: &'a CommitId,
+        benchmarks: usize,
+    },
+    Linking(Pair<&'a CommitId>),
     Warning(Warning),
 }
 
@@ -87,7 +96,7 @@ pub(crate) struct Visited<'a> {
     pub took: Duration,
     pub was_compiled: bool,
     pub changes_code: bool,
-    /// What its timed benchmarks reach of the changes since its parent.
+    /// What its timed benchmarks reach of the differences from its neighbours.
     pub reached: &'a BTreeSet<Reached>,
 }
 
@@ -99,10 +108,13 @@ pub(crate) struct Walk<'a> {
     relevance: Option<Relevance<'a>>,
     cpu: String,
     overlay: Option<BenchOverlay>,
+    unmoved: Option<prose::Unmoved>,
     /// Commits that were built once and no longer do.
     unbuildable: HashSet<CommitId>,
     /// Builds that this walk has run, whose failures need no second retry.
     tried: HashSet<Fingerprint>,
+    /// The planned commits that are still to be visited.
+    pending: HashSet<CommitId>,
     /// The commits that this walk has built to measure them.
     pub visited: HashSet<CommitId>,
 }
@@ -114,7 +126,7 @@ impl<'a> Walk<'a> {
         store: &'a mut Store,
         histories: &'a mut Histories,
     ) -> Result<Self> {
-        let (overlay, unbuildable, tried, visited) = Default::default();
+        let (overlay, unbuildable, tried, pending, visited) = Default::default();
         let (relevance, cpu) = (
             Relevance::new(context.project, context.settings)?,
             cpu_model(),
@@ -126,14 +138,15 @@ impl<'a> Walk<'a> {
             relevance,
             cpu,
             overlay,
+            unmoved: None,
             unbuildable,
             tried,
+            pending,
             visited,
         })
     }
 
-    /// Measures the planned commits, coarsely first. `between` is called after each but
-    /// the last few.
+    /// Charts the planned commits. `between` is called after each but the last.
     pub(crate) fn measure(
         &mut self,
         plan: &Plan,
@@ -145,10 +158,19 @@ impl<'a> Walk<'a> {
             missing,
         });
         progress::now().commits = Some(Tally::new(missing));
-        for sample in order::coarse_first(plan) {
-            for commit in self.with_same_code(plan, sample)? {
+        self.pending = plan
+            .visits()
+            .filter(|one| !self.is_complete(one))
+            .cloned()
+            .collect();
+        for sample in order::of(plan) {
+            let group = self.with_same_code(plan, sample)?;
+            for commit in group.iter().copied().chain([sample]) {
+                self.pending.remove(commit);
+            }
+            for commit in group {
                 let is_first = self.visited.is_empty();
-                self.visit(commit)?;
+                self.visit(commit, &plan.line)?;
                 missing = missing.saturating_sub(1);
                 // The first commit also builds every dependency, so it says little of
                 // the rest.

@@ -1,16 +1,15 @@
-//! Closes in on every suspected change at once: each commit that is built serves all
-//! benchmarks.
+//! Decides what follows the chart: which gap to narrow, which two commits to settle, and which
+//! step to explain, each worst first. A commit that is built serves all benchmarks.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use anyhow::Result;
-use model::record::target_of;
 use model::{BenchmarkId, CommitId, Pair};
 use rayon::prelude::*;
 
 use super::{Plan, Walk};
-use crate::history::analysis::{Line, Suspect};
+use crate::history::analysis::{Line, Need, Suspect};
 use crate::progress::{self, Activity};
 
 /// After this many commits of one gap gave no result, those between them are left alone.
@@ -18,7 +17,7 @@ const MOST_BROKEN: usize = 24;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(crate) enum Depth {
-    /// Confirm each change between the commits that are measured.
+    /// Settle each comparison between the commits that are measured.
     Confirm,
     /// First measure the commits between, until it is at one.
     Narrow,
@@ -26,46 +25,55 @@ pub(crate) enum Depth {
     FollowMerges,
 }
 
+/// What a walk that was cut short has yet to do with its charted commits, in benchmarks.
+#[derive(Default)]
+pub(crate) struct Undone {
+    pub to_confirm: usize,
+    /// Those that show no change so far.
+    pub to_settle: usize,
+    pub to_explain: usize,
+}
+
+/// The positions of two measured commits, with what is suspected between them, worst first.
+type Gap = (Pair<usize>, Vec<Suspect>);
+
 impl Walk<'_> {
     pub(crate) fn investigate(&mut self, plan: &Plan, depth: Depth) -> Result<()> {
         let selection = &self.context.project.selection;
-        let search = Search {
-            line: &plan.line,
-            span: plan.span(),
-            focus: plan.focus(),
-            depth,
-        };
-        self.search(
-            &search,
-            &|benchmark| selection.has_benchmark(benchmark),
-            None,
-        )
+        let is_wanted = |benchmark: &BenchmarkId| selection.has_benchmark(benchmark);
+        let mut search = Search::of(plan, depth, &is_wanted);
+        self.search(&mut search, None)?;
+        if self.link(plan)? {
+            self.search(&mut search, None)?;
+        }
+        Ok(())
     }
 
-    /// How many suspected changes have not been measured again.
-    pub(crate) fn unconfirmed(&self, plan: &Plan) -> usize {
-        let selection = &self.context.project.selection;
-        let search = Search {
-            line: &plan.line,
-            span: plan.span(),
-            focus: plan.focus(),
-            depth: Depth::Confirm,
-        };
-        let suspects = self.suspects(&search, &|benchmark| selection.has_benchmark(benchmark));
-        let open = suspects.values().flatten().filter(|one| !one.was_repeated);
-        open.map(|one| (one.between, &one.benchmark))
-            .collect::<BTreeSet<_>>()
-            .len()
+    pub(crate) fn undone(&self, plan: &Plan) -> Undone {
+        let is_wanted = |id: &BenchmarkId| self.context.project.selection.has_benchmark(id);
+        let mut undone = Undone::default();
+        for (_, suspects) in self.gaps(&Search::of(plan, Depth::Confirm, &is_wanted)) {
+            let mut seen = BTreeSet::new();
+            let open = suspects.iter().filter(|one| one.need != Need::Nothing);
+            for one in open.filter(|one| seen.insert(&one.benchmark)) {
+                *match one.need {
+                    Need::Cause => &mut undone.to_explain,
+                    _ if one.is_step() => &mut undone.to_confirm,
+                    _ => &mut undone.to_settle,
+                } += 1;
+            }
+        }
+        undone
     }
 
     /// `main` is the commit that the branch was merged into, where the line is a branch.
-    fn search(
-        &mut self,
-        search: &Search,
-        is_wanted: &dyn Fn(&BenchmarkId) -> bool,
-        main: Option<&CommitId>,
-    ) -> Result<()> {
-        let Search { line, depth, .. } = *search;
+    fn search(&mut self, search: &mut Search, main: Option<&CommitId>) -> Result<()> {
+        let Search {
+            line,
+            depth,
+            is_wanted,
+            ..
+        } = *search;
         if depth >= Depth::Narrow {
             let known = self
                 .history()
@@ -73,75 +81,78 @@ impl Walk<'_> {
                 .into_iter()
                 .filter(|id| is_wanted(id));
             for benchmark in known.cloned().collect::<Vec<_>>() {
-                self.find_working_ends(&benchmark, &line[search.span.clone()])?;
+                self.find_working_ends(&benchmark, search)?;
             }
         }
-        let mut asked = BTreeSet::new();
-        let settled = loop {
-            let mut gaps = self.suspects(search, is_wanted);
-            let open = gaps.keys().rev().filter(|_| depth >= Depth::Narrow);
-            let between =
-                open.map(|&Pair { old, new }| &line[(old + 1).max(search.span.start)..new]);
-            if let Some(commit) = between.filter_map(|gap| self.next_in(gap)).next() {
-                self.visit_another(commit)?;
-                continue;
+        let mut gaps = self.gaps(search);
+        while self.narrow_or_settle(search, &gaps)? {
+            gaps = self.gaps(search);
+        }
+        for (between, suspects) in &gaps {
+            let steps = search.take(suspects, Need::Cause);
+            if !steps.is_empty() {
+                self.explain(between.map(|position| &line[position]), &steps)?;
             }
-            self.add_edited(search, is_wanted, &mut gaps)?;
-            let is_new = |one: &Suspect| {
-                !one.was_repeated && !asked.contains(&(one.between, one.benchmark.clone()))
-            };
-            if !gaps.values().flatten().any(is_new) {
-                gaps.values_mut()
-                    .for_each(|all| all.retain(|one| one.size != 0.0));
-                gaps.retain(|_, all| !all.is_empty());
-                break gaps;
-            }
-            gaps.values_mut()
-                .for_each(|suspects| suspects.retain(is_new));
-            for (Pair { old, new }, suspects) in gaps
-                .into_iter()
-                .rev()
-                .filter(|(_, suspects)| !suspects.is_empty())
-            {
-                asked.extend(
-                    suspects
-                        .iter()
-                        .map(|one| (one.between, one.benchmark.clone())),
-                );
-                self.confirm(Pair::new(&line[old], &line[new]), &suspects)?;
-            }
-        };
+        }
 
-        for (Pair { old, new }, suspects) in
-            settled.into_iter().filter(|_| depth == Depth::FollowMerges)
+        for (Pair { old, new }, mut steps) in
+            gaps.into_iter().filter(|_| depth == Depth::FollowMerges)
         {
+            steps.retain(Suspect::is_step);
             let (repository, main) = (&self.context.project.repository, main.unwrap_or(&line[old]));
             let branch = repository.merged_branch(&line[new], &line[old])?;
             // A branch that merged its main line in has no part in what came that way.
-            let Some(tip) = branch.last().filter(|_| new == old + 1) else {
+            let Some(tip) = branch
+                .last()
+                .filter(|_| new == old + 1 && !steps.is_empty())
+            else {
                 continue;
             };
             if !repository.has_ancestor(main, tip)? {
-                for end in [tip, &branch[0]] {
-                    self.visit_another(end)?;
-                }
-                let inside = Search {
+                self.visit_another(&branch[0], line)?;
+                self.visit_another(tip, &branch)?;
+                let mut inside = Search {
                     line: &branch,
                     span: 0..branch.len(),
                     focus: 1..branch.len(),
                     depth,
+                    is_wanted: &|id| steps.iter().any(|one| one.benchmark == *id),
+                    tried: BTreeSet::new(),
                 };
-                self.search(
-                    &inside,
-                    &|id| suspects.iter().any(|one| one.benchmark == *id),
-                    Some(main),
-                )?;
+                self.search(&mut inside, Some(main))?;
             }
         }
         Ok(())
     }
 
-    fn visit_another(&mut self, commit: &CommitId) -> Result<()> {
+    /// It returns whether there was anything to do. Each result may change what is worth
+    /// narrowing, so a search that narrows does one thing at a time.
+    fn narrow_or_settle(&mut self, search: &mut Search, gaps: &[Gap]) -> Result<bool> {
+        let (line, narrows, mut has_worked) = (search.line, search.depth >= Depth::Narrow, false);
+        for (between @ Pair { old, new }, suspects) in gaps {
+            let inside = line
+                .get((old + 1).max(search.span.start)..*new.min(&search.span.end))
+                .unwrap_or_default();
+            if narrows
+                && suspects.iter().any(|one| one.is_step() && one.is_seen)
+                && let Some(commit) = self.next_in(inside)
+            {
+                return self.visit_another(commit, line).map(|()| true);
+            }
+            let open = search.take(suspects, Need::Gate).into_iter();
+            let ids = BTreeSet::from_iter(open.map(|one| &one.benchmark));
+            if !ids.is_empty() {
+                self.settle(between.map(|position| &line[position]), &ids)?;
+                has_worked = true;
+                if narrows {
+                    break;
+                }
+            }
+        }
+        Ok(has_worked)
+    }
+
+    fn visit_another(&mut self, commit: &CommitId, line: &[CommitId]) -> Result<()> {
         if self.is_complete(commit) {
             return Ok(());
         }
@@ -149,75 +160,40 @@ impl Walk<'_> {
             .commits
             .iter_mut()
             .for_each(|tally| tally.all += 1);
-        self.visit(commit)
+        self.visit(commit, line)
     }
 
-    /// By the positions of the measured commits on either side.
-    fn suspects(
-        &self,
-        search: &Search,
-        is_wanted: &dyn Fn(&BenchmarkId) -> bool,
-    ) -> BTreeMap<Pair<usize>, Vec<Suspect>> {
+    /// The worst comes first, and then the newest.
+    fn gaps(&self, search: &Search) -> Vec<Gap> {
         progress::doing(Activity::LookingForChanges);
-        let (line, mut gaps) = (
-            Line::new(self.history(), search.line),
-            BTreeMap::<_, Vec<_>>::new(),
-        );
+        let line = Line::new(self.history(), search.line);
         let (mut benchmarks, smallest) = (self.history().benchmarks(), self.context.smallest);
-        benchmarks.retain(|id| is_wanted(id));
-        let all: Vec<_> = benchmarks
+        benchmarks.retain(|id| (search.is_wanted)(id));
+        let mut all: Vec<_> = benchmarks
             .par_iter()
             .flat_map_iter(|id| line.suspects(id, smallest))
             .collect();
-        for suspect in all
-            .into_iter()
-            .filter(|suspect| search.focus.contains(&suspect.between.new))
-        {
-            gaps.entry(suspect.between).or_default().push(suspect);
-        }
+        all.retain(|one| match one.is_step() {
+            true => search.focus.contains(&one.between.new),
+            // This also joins the planned commits to those that were stored before.
+            false => one
+                .between
+                .into_iter()
+                .any(|end| search.span.contains(&end)),
+        });
+        all.sort_by(|a, b| b.size.abs().total_cmp(&a.size.abs()));
+        let mut gaps = BTreeMap::<_, Vec<_>>::new();
+        all.into_iter()
+            .for_each(|one| gaps.entry(one.between).or_default().push(one));
+        let mut gaps = Vec::from_iter(gaps.into_iter().rev());
+        gaps.sort_by(|(_, a), (_, b)| b[0].size.abs().total_cmp(&a[0].size.abs()));
         gaps
-    }
-
-    /// A commit that edits a benchmark and the code under it may hide a slowdown, so it is
-    /// looked into like a step.
-    fn add_edited(
-        &self,
-        search: &Search,
-        is_wanted: &dyn Fn(&BenchmarkId) -> bool,
-        gaps: &mut BTreeMap<Pair<usize>, Vec<Suspect>>,
-    ) -> Result<()> {
-        let Some(relevance) = self.relevance.as_ref().filter(|_| self.overlay.is_none()) else {
-            return Ok(());
-        };
-        let (mut benchmarks, mut edited) = (self.history().benchmarks(), BTreeSet::new());
-        benchmarks.retain(|id| is_wanted(id));
-        let targets: BTreeSet<_> = benchmarks.iter().map(|id| target_of(id)).collect();
-        for new in search.focus.clone().filter(|&new| new > 0) {
-            let commits = [&search.line[new - 1], &search.line[new]];
-            for &target in &targets {
-                let [a, b] = commits.map(|one| Some(self.history().build_at(one, target)?.number));
-                if a.zip(b).is_some_and(|(a, b)| a != b) && relevance.edits_both(commits, target)? {
-                    edited.insert((new, target));
-                }
-            }
-        }
-        if edited.is_empty() {
-            return Ok(());
-        }
-        let line = Line::new(self.history(), search.line);
-        for id in benchmarks {
-            for suspect in line.unexamined(id) {
-                if edited.contains(&(suspect.between.new, target_of(id))) {
-                    gaps.entry(suspect.between).or_default().push(suspect);
-                }
-            }
-        }
-        Ok(())
     }
 
     /// Where the oldest or the newest commits don't run the benchmark, finds the
     /// furthest that do.
-    fn find_working_ends(&mut self, benchmark: &BenchmarkId, span: &[CommitId]) -> Result<()> {
+    fn find_working_ends(&mut self, benchmark: &BenchmarkId, search: &Search) -> Result<()> {
+        let span = &search.line[search.span.clone()];
         loop {
             let works = |commit: &CommitId| self.metrics_at(commit, benchmark) > 0;
             let Some((first, last)) = span
@@ -232,8 +208,8 @@ impl Walk<'_> {
             let newer = span[last + 1..].iter().take_while(is_untried).count();
             match (older, newer) {
                 (0, 0) => return Ok(()),
-                (0, _) => self.visit_another(&span[last + newer.div_ceil(2)])?,
-                _ => self.visit_another(&span[first - older.div_ceil(2)])?,
+                (0, _) => self.visit_another(&span[last + newer.div_ceil(2)], search.line)?,
+                _ => self.visit_another(&span[first - older.div_ceil(2)], search.line)?,
             }
         }
     }
@@ -255,6 +231,33 @@ struct Search<'a> {
     span: Range<usize>,
     focus: Range<usize>,
     depth: Depth,
+    is_wanted: &'a dyn Fn(&BenchmarkId) -> bool,
+    /// What has been attempted, so that a failure is not met again.
+    tried: BTreeSet<(Pair<usize>, BenchmarkId, Need)>,
+}
+
+impl<'a> Search<'a> {
+    fn of(plan: &'a Plan, depth: Depth, is_wanted: &'a dyn Fn(&BenchmarkId) -> bool) -> Self {
+        Self {
+            line: &plan.line,
+            span: plan.span(),
+            focus: plan.focus(),
+            depth,
+            is_wanted,
+            tried: BTreeSet::new(),
+        }
+    }
+
+    /// Returns those with this need that have not been tried, and counts them as tried.
+    fn take<'s>(&mut self, suspects: &'s [Suspect], need: Need) -> Vec<&'s Suspect> {
+        let key = |one: &Suspect| (one.between, one.benchmark.clone(), need);
+        let open = suspects
+            .iter()
+            .filter(|one| one.need == need && !self.tried.contains(&key(one)));
+        let open = Vec::from_iter(open);
+        self.tried.extend(open.iter().map(|one| key(one)));
+        open
+    }
 }
 
 /// The commit of a gap to build next. Those that are tried gave no result, and broken

@@ -1,4 +1,4 @@
-//! The order of a walk's commits, which gives a coarse answer early.
+//! The order of a walk's commits.
 
 use std::collections::{HashSet, VecDeque};
 
@@ -7,19 +7,19 @@ use model::CommitId;
 
 use super::{Plan, Walk};
 
-/// The range is halved until it has so many samples. The rest go from newest to oldest,
-/// since cargo builds a neighbour soonest.
+/// Samples of a range are taken by halves until there are so many.
 const COARSE_SAMPLES: usize = 17;
 
-/// Each planned commit once: the newest, the oldest, and then those halfway between.
-pub(super) fn coarse_first(plan: &Plan) -> impl Iterator<Item = &CommitId> {
+/// Returns each planned commit once. They go from newest to oldest, since cargo builds a neighbour
+/// soonest, and a budget then cuts what matters least. Samples start with both ends and the halves.
+pub(super) fn of(plan: &Plan) -> impl Iterator<Item = &CommitId> {
     let samples = halving(plan.commits.len())
         .into_iter()
-        .map(|index| &plan.commits[index]);
+        .filter(|_| plan.is_sparse());
     let mut seen = HashSet::new();
     plan.shared
         .iter()
-        .chain(samples)
+        .chain(samples.map(|index| &plan.commits[index]))
         .chain(&plan.commits)
         .filter(move |commit| seen.insert(*commit))
 }

@@ -1,22 +1,24 @@
-//! Pairs a commit's benchmarks with those of a reference, and stores each answer.
+//! Takes the few pairs that put a commit's benchmarks on the chart, and stores each answer.
 
 use std::collections::VecDeque;
 use std::rc::Rc;
 
 use anyhow::Result;
 use model::record::{Measurement, Target, Visit};
-use model::{BenchmarkId, CommitId, TIME};
-use statistics::log_ratio;
+use model::{BenchmarkId, Pair};
+use statistics::PAIRS_FOR_RATIO;
 
 use super::journal::Journal;
-use super::precision::Precision;
+use super::reference::Neighbour;
 use super::{Event, Walk};
 use crate::build::framework::self_reported::IGNORED_FACT;
 use crate::error::{Attempt, Fault};
-use crate::judge::engine::{Answer, Doubt, End, Pace, Planner, Question, Suite};
+use crate::judge::engine::{Answer, Doubt, End, Pace, Pairs, Planner, Question, Suite};
 use crate::measure::{Benchmark, Listing, Side, SideFault};
 use crate::warning::Warning;
-use statistics::departs;
+
+/// A build with no reference only sets the scale, which pairing later refines.
+const LONE_RUNS: usize = 3;
 
 /// Something that a commit has no result for.
 pub(super) enum Unmeasured {
@@ -43,7 +45,7 @@ pub(super) struct Batch<'r, 'w, 's> {
     walk: &'r mut Walk<'w>,
     suite: &'r Suite,
     journal: &'r mut Journal<'s>,
-    reference: Option<(&'r CommitId, &'r Suite)>,
+    reference: Option<(Neighbour<'r>, &'r Suite)>,
     wanted: VecDeque<Unmeasured>,
     outcome: Outcome,
 }
@@ -52,27 +54,33 @@ pub(super) struct Batch<'r, 'w, 's> {
 pub(super) struct Outcome {
     /// Those that the reference can't run.
     pub unpaired: VecDeque<Unmeasured>,
-    /// Those whose time is far from the reference's, and that have time for another
-    /// pairing.
-    pub far_from_reference: Vec<Benchmark>,
-    /// Those with metrics that the reference lacks, each with how many it has.
-    pub with_more_metrics: Vec<(Benchmark, usize)>,
+    pub paired: Vec<Benchmark>,
 }
 
-impl<'w> Walk<'w> {
+impl Walk<'_> {
     pub(super) fn pair_with(
         &mut self,
-        reference: Option<(&CommitId, &Suite)>,
+        neighbour: Option<Neighbour>,
         suite: &Suite,
         wanted: VecDeque<Unmeasured>,
         journal: &mut Journal,
     ) -> Result<Outcome> {
-        let engine = self.context.engine;
+        let (engine, mut other) = (self.context.engine, None);
+        if let Some(Neighbour { commit, .. }) = neighbour.filter(|_| !wanted.is_empty()) {
+            let Some(found) = self.reference(commit)? else {
+                return Ok(Outcome {
+                    unpaired: wanted,
+                    paired: Vec::new(),
+                });
+            };
+            Suite::expect_both(Pair::new(&found, suite), wanted.iter().map(Unmeasured::id))?;
+            other = Some(found);
+        }
         let mut batch = Batch {
             walk: self,
             suite,
             journal,
-            reference,
+            reference: neighbour.zip(other.as_deref()),
             wanted,
             outcome: Outcome::default(),
         };
@@ -155,7 +163,7 @@ impl Batch<'_, '_, '_> {
     fn in_reference(
         &self,
         id: &BenchmarkId,
-        (commit, suite): (&CommitId, &Suite),
+        (Neighbour { commit, .. }, suite): (Neighbour, &Suite),
     ) -> Result<Option<Benchmark>> {
         if self.walk.metrics_at(commit, id) == 0 {
             return Ok(None);
@@ -178,46 +186,26 @@ impl Batch<'_, '_, '_> {
         self.walk.store_part(self.journal, part)
     }
 
-    /// Notes whether one pairing was enough for the benchmark.
-    fn review(&mut self, benchmark: &Benchmark, measurement: &Measurement) {
+    fn warn_of_ignored_lines(&self, measurement: &Measurement) {
         if let Some(cause) = measurement.facts.get(IGNORED_FACT) {
             let warning = Warning::IgnoredReport {
-                benchmark: benchmark.id().clone(),
+                benchmark: measurement.benchmark.clone(),
                 cause: cause.clone(),
             };
             (self.walk.context.tell)(Event::Warning(warning));
-        }
-        let Some((reference, _)) = self.reference else {
-            return;
-        };
-        let times = measurement
-            .samples
-            .iter()
-            .find(|samples| samples.metric.name == TIME);
-        // The reference's runs take about as long as the build's own.
-        let has_time = 2.0 * measurement.wall_seconds
-            < self.walk.context.settings.max_time.as_secs_f64() / 2.0;
-        if self.walk.metrics_at(reference, benchmark.id()) < measurement.samples.len() {
-            self.outcome
-                .with_more_metrics
-                .push((benchmark.clone(), measurement.samples.len()));
-        } else if has_time
-            && departs(times.and_then(|times| log_ratio(&times.values, &times.reference_values)))
-        {
-            self.outcome.far_from_reference.push(benchmark.clone());
         }
     }
 }
 
 impl Planner for Batch<'_, '_, '_> {
-    type Goal = Precision;
+    type Goal = Pairs;
     const PACE: Pace = Pace {
         leaves_time: false,
         largest_share: 1,
         stores_answers: true,
     };
 
-    fn next_question(&mut self) -> Result<Option<Question<Precision>>> {
+    fn next_question(&mut self) -> Result<Option<Question<Pairs>>> {
         while let Some(wanted) = self.wanted.pop_front() {
             let benchmark = match wanted {
                 Unmeasured::Benchmark(benchmark) => benchmark,
@@ -236,7 +224,7 @@ impl Planner for Batch<'_, '_, '_> {
                     .push_back(Unmeasured::Benchmark(benchmark));
                 continue;
             }
-            let goal = Precision::usual(&self.walk.context);
+            let goal = Pairs(reference.as_ref().map_or(LONE_RUNS, |_| PAIRS_FOR_RATIO));
             return Ok(Some(Question::new(benchmark, reference.flatten(), goal)));
         }
         Ok(None)
@@ -246,8 +234,13 @@ impl Planner for Batch<'_, '_, '_> {
         self.wanted.len()
     }
 
-    fn take(&mut self, Answer { pairing, end, .. }: Answer<Precision>) -> Result<()> {
-        let benchmark = &pairing.candidate.benchmark;
+    fn take(
+        &mut self,
+        Answer {
+            mut pairing, end, ..
+        }: Answer<Pairs>,
+    ) -> Result<()> {
+        let benchmark = &pairing.candidate.benchmark.clone();
         match end {
             End::Stopped(Doubt::TooFewPairs) => Ok(()),
             End::Failed(SideFault {
@@ -263,7 +256,15 @@ impl Planner for Batch<'_, '_, '_> {
             }
             End::Settled | End::OutOfTime | End::Stopped(_) => {
                 let measurement = pairing.measurement();
-                self.review(benchmark, &measurement);
+                self.warn_of_ignored_lines(&measurement);
+                // The gate goes on from these pairs, with the newer commit as its candidate.
+                if let Some((Neighbour { is_newer, .. }, _)) = self.reference {
+                    if is_newer {
+                        pairing.swap_sides();
+                    }
+                    self.walk.context.engine.pass_on(&pairing);
+                }
+                self.outcome.paired.push(benchmark.clone());
                 self.store(benchmark, Ok(measurement))
             }
         }

@@ -42,18 +42,28 @@ impl Plan {
                 arguments.range.as_deref().unwrap_or_default()
             )));
         }
+        // `A..B` asks what changed since `A`.
+        let baseline = repository.first_parent(&commits[commits.len() - 1])?;
+        let mut baseline = baseline.filter(|_| {
+            arguments
+                .range
+                .as_ref()
+                .is_some_and(|text| text.contains(".."))
+        });
         if let Some(last) = arguments.last {
+            baseline.take_if(|_| last.get() <= commits.len());
             commits.truncate(last.get());
         } else if arguments.range.is_none() && !arguments.all && arguments.steps.is_none() {
             commits = recent(project, settings, &commits, 0, &|_| false)?;
         }
+        commits.extend(baseline.clone());
         let line = heads_line(project, &commits).map_or_else(|| repository.line(&range.tip), Ok)?;
         Ok(Self {
             shared: None,
             commits,
             line,
             steps: arguments.steps,
-            has_baseline: false,
+            has_baseline: baseline.is_some(),
         })
     }
 
@@ -134,8 +144,13 @@ impl Plan {
             0..1
         }]
         .into();
-        (self.shared, self.steps, self.has_baseline) = (Some(shared), None, end < length);
+        (self.shared, self.steps, self.has_baseline) =
+            (Some(shared), None, self.has_baseline || end < length);
         start < end
+    }
+
+    pub(super) fn is_sparse(&self) -> bool {
+        self.steps.is_some()
     }
 
     /// All that the walk measures.

@@ -1,57 +1,50 @@
-//! Chooses the builds that a commit's benchmarks are paired with.
-//!
-//! The reference is the nearest anchor: a build that has been a reference, or that
-//! clearly does other work than its own reference did. Few builds are anchors, so
-//! errors don't add up. Pairing cancels the machine exactly only between equal work: a
-//! busy neighbour slows two different loops by different amounts, which would show as
-//! false steps. So a benchmark that departs from its reference is paired once more,
-//! with the anchor on the commit's other side if there is one.
+//! Chooses the builds that a commit's benchmarks are paired with: its measured neighbours.
 
-use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
 use anyhow::Result;
 use model::record::Target;
 use model::{BenchmarkId, CommitId};
-use rayon::prelude::*;
 use tracing::debug;
 
 use super::Walk;
 use super::journal::Journal;
-use super::pairing::{Outcome, Unmeasured};
+use super::pairing::Unmeasured;
 use crate::judge::engine::Suite;
-use crate::measure::Benchmark;
 
 /// References that are built for one commit. What none of them can run starts a line of
 /// its own.
-const MOST_REFERENCES: usize = 4;
+const MAX_REFERENCES: usize = 4;
+
+/// A commit with results, as seen from the one that is being visited.
+#[derive(Clone, Copy)]
+pub(super) struct Neighbour<'c> {
+    pub commit: &'c CommitId,
+    pub is_newer: bool,
+}
 
 impl Walk<'_> {
-    /// Pairs each benchmark with a build that already has a result for it. Only a
-    /// benchmark that no such build can run is measured alone.
+    /// Pairs each benchmark with the neighbour on each side that has a result for it. Only a
+    /// benchmark that no other build can run is measured alone.
     pub(super) fn pair_all(
         &mut self,
-        suite: &Suite,
+        (suite, line): (&Suite, &[CommitId]),
         mut wanted: VecDeque<Unmeasured>,
         journal: &mut Journal,
     ) -> Result<()> {
-        let (line, place) = (self.context.line, self.place_of(&journal.visit.commit));
-        let mut used = Vec::new();
-        while used.len() < MOST_REFERENCES {
-            let needs: Vec<_> = wanted.iter().map(|one| (one.id(), 1)).collect();
-            let Some(position) =
-                self.best_reference(place, &needs, |position| !used.contains(&position))
-            else {
+        let (commit, mut used) = (journal.visit.commit.clone(), Vec::new());
+        while used.len() < MAX_REFERENCES {
+            let neighbours = self.neighbours(&commit, line, &wanted, &used);
+            let Some((&first, others)) = neighbours.split_first() else {
                 break;
             };
-            used.push(position);
-            let Some(reference) = self.reference(&line[position])? else {
-                continue;
-            };
-            let outcome =
-                self.pair_with(Some((&line[position], &reference)), suite, wanted, journal)?;
-            self.pair_again(&outcome, (place, position), suite, journal)?;
+            used.push(first.commit);
+            let outcome = self.pair_with(Some(first), suite, wanted, journal)?;
+            for &other in others {
+                let paired = outcome.paired.iter().cloned().map(Unmeasured::Benchmark);
+                self.pair_with(Some(other), suite, paired.collect(), journal)?;
+            }
             wanted = outcome.unpaired;
         }
         if !wanted.is_empty() {
@@ -63,74 +56,47 @@ impl Walk<'_> {
         self.pair_with(None, suite, wanted, journal).map(drop)
     }
 
-    /// Takes the positions of the commit and of its first reference.
-    fn pair_again(
-        &mut self,
-        first: &Outcome,
-        (place, position): (usize, usize),
-        suite: &Suite,
-        journal: &mut Journal,
-    ) -> Result<()> {
-        let departed: Vec<_> = first
-            .far_from_reference
-            .iter()
-            .map(|benchmark| (benchmark.clone(), 1))
-            .collect();
-        let (line, history) = (self.context.line, self.history());
-        let is_beyond = |other: usize| {
-            let is_anchor = |(one, _): &(Benchmark, _)| {
-                history
-                    .build_at(&line[other], one.id())
-                    .is_some_and(|build| build.is_anchor())
-            };
-            (other < place) != (position < place) && departed.iter().any(is_anchor)
+    /// Returns the nearest commit on each side with a result for one of the benchmarks. One that
+    /// lies beyond a commit that is still to be visited serves only if there is no other.
+    pub(super) fn neighbours<'c>(
+        &self,
+        commit: &CommitId,
+        line: &'c [CommitId],
+        wanted: &VecDeque<Unmeasured>,
+        used: &[&CommitId],
+    ) -> Vec<Neighbour<'c>> {
+        let has = |other: &CommitId, id: &BenchmarkId| {
+            (self.history().build_at(other, id)).is_some_and(|build| build.metrics_in(id) > 0)
         };
-        let beyond: Vec<_> = (0..line.len()).filter(|&other| is_beyond(other)).collect();
-        let needs = |all: &[(Benchmark, usize)]| -> Vec<_> {
-            all.iter()
-                .map(|(one, metrics)| (one.id().clone(), *metrics))
-                .collect()
+        let serves = |other: &CommitId| {
+            self.history().commit(other).is_some()
+                && !self.unbuildable.contains(other)
+                && !used.contains(&other)
+                && wanted.iter().any(|one| has(other, one.id()))
         };
-        let best = |all, is_allowed: &dyn Fn(usize) -> bool| {
-            let needs = needs(all);
-            self.best_reference(
-                place,
-                &Vec::from_iter(needs.iter().map(|(id, metrics)| (id, *metrics))),
-                is_allowed,
-            )
+        let nearest = |side: &mut dyn Iterator<Item = &'c CommitId>, is_newer| {
+            let mut is_far = false;
+            let mut side = side.enumerate();
+            let (distance, commit) = side.find(|(_, other)| {
+                serves(other) || {
+                    is_far |= self.pending.contains(*other);
+                    false
+                }
+            })?;
+            Some((is_far, distance, Neighbour { commit, is_newer }))
         };
-        let for_departed =
-            best(&departed, &|other| beyond.binary_search(&other).is_ok()).unwrap_or(position);
-        let for_metrics = best(&first.with_more_metrics, &|other| other != position);
-        for (all, position) in [
-            (&departed, Some(for_departed)),
-            (&first.with_more_metrics, for_metrics),
-        ] {
-            if let Some(commit) = position
-                .filter(|_| !all.is_empty())
-                .map(|position| &line[position])
-                && let Some(reference) = self.reference(commit)?
-            {
-                debug!(
-                    "pairing {} of its benchmarks again, with {commit}",
-                    all.len()
-                );
-                let wanted = all
-                    .iter()
-                    .map(|(benchmark, _)| Unmeasured::Benchmark(benchmark.clone()))
-                    .collect();
-                self.pair_with(Some((commit, &reference)), suite, wanted, journal)?;
-            }
+        if wanted.is_empty() {
+            return Vec::new();
         }
-        Ok(())
-    }
-
-    /// A commit of a merged branch is past the line's end.
-    pub(super) fn place_of(&self, commit: &CommitId) -> usize {
-        let line = self.context.line;
-        line.iter()
-            .position(|one| one == commit)
-            .unwrap_or(line.len())
+        // The start of a merged branch may be off the line.
+        let place = line.iter().rposition(|one| one == commit);
+        let (older, newer) = line.split_at(place.unwrap_or(line.len()));
+        let older = nearest(&mut older.iter().rev(), false);
+        let newer = nearest(&mut newer.iter().skip(1), true);
+        let mut both = Vec::from_iter(older.into_iter().chain(newer));
+        both.sort_by_key(|&(is_far, distance, _)| (is_far, distance));
+        both.dedup_by(|(is_far, ..), _| *is_far);
+        both.into_iter().map(|(.., neighbour)| neighbour).collect()
     }
 
     /// How many metrics of the benchmark are stored for a commit.
@@ -138,41 +104,6 @@ impl Walk<'_> {
         self.history()
             .build_at(commit, benchmark)
             .map_or(0, |build| build.metrics(benchmark))
-    }
-
-    /// The position of the commit that meets most needs, then of an anchor, then of the
-    /// nearest. A need is a benchmark or an entry, with the fewest metrics that it must
-    /// have there.
-    fn best_reference(
-        &self,
-        place: usize,
-        needs: &[(&BenchmarkId, usize)],
-        is_allowed: impl Fn(usize) -> bool,
-    ) -> Option<usize> {
-        let (line, history) = (self.context.line, self.history());
-        let merit = |position: usize| {
-            let met = needs.iter().filter_map(|&(id, metrics)| {
-                history
-                    .build_at(&line[position], id)
-                    .filter(|build| build.metrics_in(id) >= metrics)
-            });
-            let (met, anchors) = met.fold((0, 0), |sum, build| {
-                (sum.0 + 1, sum.1 + usize::from(build.is_anchor()))
-            });
-            (met > 0).then_some((met, anchors, Reverse(position.abs_diff(place)), position))
-        };
-        let is_usable = |&position: &usize| {
-            position != place && is_allowed(position) && !self.unbuildable.contains(&line[position])
-        };
-        let usable: Vec<_> = (0..line.len())
-            .filter(|_| !needs.is_empty())
-            .filter(is_usable)
-            .collect();
-        usable
-            .into_par_iter()
-            .filter_map(merit)
-            .max()
-            .map(|(.., position)| position)
     }
 
     /// A stored commit, built again. `None` where it no longer builds.

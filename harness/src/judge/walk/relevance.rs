@@ -103,32 +103,6 @@ impl<'a> Relevance<'a> {
         Ok(false)
     }
 
-    /// Whether a commit seems to edit both a target's benchmarks and other code.
-    pub(super) fn edits_both(&self, commits: [&CommitId; 2], target: &str) -> Result<bool> {
-        let Project {
-            repository,
-            workspace,
-            ..
-        } = self.project;
-        let mut benches = workspace.iter().flat_map(|workspace| workspace.benches());
-        let Some((package, own)) = benches.find(|(_, bench)| bench.id == target) else {
-            return Ok(false);
-        };
-        let (mut edits_benchmark, mut edits_code) = (false, false);
-        for path in repository.changed_paths(Some(commits[0]), commits[1])? {
-            let whole = repository.folder.join(&path);
-            let is_root_of = |bench: &cargo::BenchTarget| bench.source == whole;
-            if is_root_of(own) && !own.kind.is_product() {
-                edits_benchmark = true;
-            } else if whole.starts_with(package.folder.join("benches")) {
-                edits_benchmark |= !package.benches.iter().any(is_root_of);
-            } else {
-                edits_code = edits_code || self.matters(&path, commits.map(Some))?;
-            }
-        }
-        Ok(edits_benchmark && edits_code)
-    }
-
     fn matters(&self, path: &Path, commits: [Option<&CommitId>; 2]) -> Result<bool> {
         let Project {
             repository, config, ..

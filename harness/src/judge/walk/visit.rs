@@ -21,48 +21,27 @@ use crate::progress::{self, Phase};
 
 impl Walk<'_> {
     /// Measures what the commit lacks. If that is cut short, what is finished is stored.
-    pub(super) fn visit(&mut self, commit: &CommitId) -> Result<()> {
-        let (Context { project, tell, .. }, start) = (&self.context, Instant::now());
-        let (tell, repository) = (*tell, &project.repository);
+    pub(super) fn visit(&mut self, commit: &CommitId, line: &[CommitId]) -> Result<()> {
         let _span = tracing::debug_span!("visit", commit = %model::text::short(commit)).entered();
         // It may share its build with an earlier commit of this walk.
         if !self.is_complete(commit) {
-            tell(Event::Visiting(repository.describe(commit)?));
-            progress::now().phase = Some(Phase::Visiting(commit.clone()));
+            let repository = &self.context.project.repository;
             let parent = repository.first_parent(commit)?;
             let changes_code = self.can_differ(parent.as_ref(), commit)?;
-            let suite = self.suite(commit)?;
-            let mut journal = self.open_journal(commit, suite.worked().map(Rc::as_ref));
-            journal
-                .visit
-                .failures
-                .extend(suite.fault().map(|fault| fault.clone().of(None, None)));
-            let measured = match suite.worked() {
-                Some(suite) => self.measure_suite(
-                    suite,
-                    parent.as_ref().filter(|_| !changes_code),
-                    &mut journal,
-                ),
-                None => Ok(BTreeSet::new()),
-            };
-            if let Ok(reached) = &measured {
-                let was_compiled = suite
-                    .worked()
-                    .is_some_and(|suite| suite.revision.was_compiled);
-                tell(Event::Visited(Visited {
-                    visit: &journal.visit,
-                    took: start.elapsed(),
-                    was_compiled,
-                    changes_code,
-                    reached,
-                }));
+            let parent = parent.as_ref().filter(|_| !changes_code);
+            match parent
+                .map(|parent| self.as_unmoved(parent, commit))
+                .transpose()?
+                .flatten()
+            {
+                Some(visit) => {
+                    debug!("not built: it changes only prose that nothing uses");
+                    let mut journal = self.open_journal(commit, None);
+                    journal.visit = visit;
+                    self.close_journal(journal)?;
+                }
+                None => self.build_and_measure(commit, parent, line)?,
             }
-            let closed = if measured.is_ok() || journal.has_parts() {
-                self.close_journal(journal)
-            } else {
-                Ok(())
-            };
-            measured.and(closed)?;
             self.visited.insert(commit.clone());
         }
         progress::now()
@@ -72,11 +51,50 @@ impl Walk<'_> {
         Ok(())
     }
 
+    fn build_and_measure(
+        &mut self,
+        commit: &CommitId,
+        same_code_parent: Option<&CommitId>,
+        line: &[CommitId],
+    ) -> Result<()> {
+        let (Context { project, tell, .. }, start) = (&self.context, Instant::now());
+        let tell = *tell;
+        tell(Event::Visiting(project.repository.describe(commit)?));
+        progress::now().phase = Some(Phase::Visiting(commit.clone()));
+        let suite = self.suite(commit)?;
+        let mut journal = self.open_journal(commit, suite.worked().map(Rc::as_ref));
+        (journal.visit.failures).extend(suite.fault().map(|fault| fault.clone().of(None, None)));
+        let measured = match suite.worked() {
+            Some(suite) => self.measure_suite((suite, line), same_code_parent, &mut journal),
+            None => Ok(BTreeSet::new()),
+        };
+        if let Ok(reached) = &measured {
+            tell(Event::Visited(Visited {
+                visit: &journal.visit,
+                took: start.elapsed(),
+                was_compiled: suite
+                    .worked()
+                    .is_some_and(|suite| suite.revision.was_compiled),
+                changes_code: same_code_parent.is_none(),
+                reached,
+            }));
+            if let Some(suite) = suite.worked() {
+                self.note_unmoved(suite, &journal.visit);
+            }
+        }
+        let closed = if measured.is_ok() || journal.has_parts() {
+            self.close_journal(journal)
+        } else {
+            Ok(())
+        };
+        measured.and(closed)
+    }
+
     /// `same_code_parent` is its parent, where the paths that changed can't have
     /// changed a benchmark.
     fn measure_suite(
         &mut self,
-        suite: &Suite,
+        (suite, line): (&Suite, &[CommitId]),
         same_code_parent: Option<&CommitId>,
         journal: &mut Journal,
     ) -> Result<BTreeSet<Reached>> {
@@ -99,7 +117,7 @@ impl Walk<'_> {
                 .extend(fault.map(|fault| fault.of(Some(name), None)));
             journal.visit.targets.push(target);
         }
-        let reached = self.carry(suite, &mut wanted, journal)?;
+        let reached = self.carry((suite, line), &mut wanted, journal)?;
         if let Some(parent) = same_code_parent.filter(|_| !wanted.is_empty()) {
             let commit = &journal.visit.commit;
             let why = self.why_measured(&reached, parent, commit)?;
@@ -112,7 +130,7 @@ impl Walk<'_> {
                 .for_each(|one| (walk.context.tell)(Event::Warning(one)))
         };
         warn(self);
-        self.pair_all(suite, wanted, journal)?;
+        self.pair_all((suite, line), wanted, journal)?;
         // Running it may have shown more.
         warn(self);
         Ok(reached)
@@ -175,7 +193,7 @@ impl Walk<'_> {
         Ok(Attempt::Worked(()))
     }
 
-    /// `reached` is what its benchmarks reach of the changes since the parent.
+    /// `reached` has the changes that its benchmarks reach.
     fn why_measured(
         &self,
         reached: &BTreeSet<Reached>,

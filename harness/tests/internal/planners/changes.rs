@@ -1,6 +1,6 @@
 //! What a walk confirms, and what it says of each change.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{started, started_with_one};
 use crate::tests::simulation::{Call, Project};
@@ -8,16 +8,16 @@ use crate::tests::simulation::{Call, Project};
 #[test]
 fn a_change_that_does_not_show_again_names_no_commit() {
     let project = started_with_one();
-    // The walk takes 29 runs, and a neighbour slows this build alone for as long.
+    // Charting takes 13 runs, and a neighbour slows this build alone for as long.
     project.script("a", |call| {
-        if call.earlier_runs < 29 {
+        if call.earlier_runs < 13 {
             10.45e3
         } else {
             10e3
         }
     });
     project.commit("Do no harm");
-    let walk = project.walk(&[]).says("measuring 1 benchmark again");
+    let walk = project.walk(&[]).says("comparing 1 benchmark with");
     assert_eq!(walk.changes("a"), []);
 }
 
@@ -108,4 +108,27 @@ fn self_reported_metrics_and_facts_are_kept() {
         [&mark["name"], &mark["from"], &mark["to"]],
         ["engine", "ort", "rten"]
     );
+}
+
+#[test]
+fn a_mean_that_leaves_the_median_behind_is_a_step_until_it_comes_back() {
+    let project = started_with_one();
+    project.script("a", |call| {
+        call.skew = Some(5.0);
+        10e3
+    });
+    let slower = project.commit("Be slow for one input");
+    let ratios = || {
+        let changes = project.walk(&[]).item("series", "a", "mean time")["changes"].clone();
+        let ratio = |one: &Value| {
+            (
+                one["commit"].clone(),
+                (one["ratio"].as_f64().unwrap() * 100.0).round(),
+            )
+        };
+        Vec::from_iter(changes.as_array().unwrap().iter().map(ratio))
+    };
+    assert_eq!(ratios(), [(json!(slower), 500.0)]);
+    let fix = project.set("a", 10e3).commit("Fix that");
+    assert_eq!(ratios(), [(json!(slower), 500.0), (json!(fix), 20.0)]);
 }

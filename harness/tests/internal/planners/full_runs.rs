@@ -1,5 +1,7 @@
 //! Full runs overrule quick rounds in both directions.
 
+use std::cell::Cell;
+use std::rc::Rc;
 use std::time::Duration;
 
 use super::started_with_one;
@@ -155,4 +157,54 @@ fn one_stall_in_a_full_run_decides_nothing() {
             assert_eq!(project.gate(&[], code).verdicts(), [verdict], "{stall}");
         }
     }
+}
+
+#[test]
+fn a_walk_gives_the_gates_answer_and_bisect_finds_its_commit() {
+    for (quick, full, percent) in [(10e3, 48e3, 480), (13.4e3, 500.0, 5)] {
+        let project = Project::with(&["a"]);
+        let start = project.commit("Start");
+        project.idle(5).script("a", quick_and_full(quick, full));
+        let change = project.commit("Keep a store");
+        project.idle(20).set("b", 1.0).commit("Edit something else");
+        let walk = project.walk(&["--db", &project.beside("walk.db")]);
+        for found in [walk, project.bisect(&[&start, "HEAD"])] {
+            assert_eq!(found.changes("a"), [(change.clone(), percent)]);
+            let step = &found.steps("a")[0];
+            assert!(
+                step["confirmed"] == true && step["unmeasured"] == 0,
+                "{step}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_walk_charts_every_commit_first_and_states_no_step_that_is_not_settled() {
+    let (project, hangs) = (started_with_one(), Rc::new(Cell::new(true)));
+    let is_hanging = hangs.clone();
+    project.set("a", 10.1e3).commit("Change little");
+    project.script("a", move |call| {
+        if call.is_full && is_hanging.get() {
+            call.hang();
+        }
+        quick_and_full(15e3, 10.1e3)(call)
+    });
+    project.commit("Start slowly");
+    let walk = project.walk(&["--budget=10m", "--timeout=1h"]);
+    assert_eq!(walk.trend("a"), [100, 101, 150]);
+    walk.says("leaving 1 change to confirm, 1 result to settle");
+    let report = || {
+        project
+            .benchtrail(&["report", "HEAD~2..", "--format=markdown"])
+            .expect(0)
+    };
+    report()
+        .says("0 slower")
+        .says("inconclusive")
+        .says("+48.5%, not confirmed");
+
+    hangs.set(false);
+    assert_eq!(project.walk(&[]).trend("a"), [100, 101, 101]);
+    assert!(!report().stdout.contains("inconclusive"));
 }

@@ -29,8 +29,8 @@ fn assert_three_steps(walk: &Outcome, [slower, faster, newest]: [String; 3]) {
 fn a_machine_that_slows_down_half_way_changes_nothing() {
     let project = Project::new();
     let steps = three_steps(&project);
-    let walk = project.slow_from(200).walk(&["--time-all"]);
-    assert!((300..600).contains(&project.take_runs().len()));
+    let walk = project.slow_from(100).walk(&["--time-all"]);
+    assert!((150..400).contains(&project.take_runs().len()));
     assert_three_steps(&walk, steps);
 }
 
@@ -46,12 +46,7 @@ fn separate_runs_at_different_speeds_join_into_one_line() {
 #[test]
 fn a_neighbour_that_slows_only_the_old_code_makes_no_false_step() {
     let project = Project::new();
-    project.script(
-        "a",
-        |call| {
-            if call.earlier_runs > 120 { 26e3 } else { 20e3 }
-        },
-    );
+    project.script("a", |call| if call.earlier_runs > 45 { 26e3 } else { 20e3 });
     for time in [1.0, 2.0, 3.0, 4.0] {
         project.set("b", time).commit("Change something else");
     }
@@ -64,7 +59,7 @@ fn a_neighbour_that_slows_only_the_old_code_makes_no_false_step() {
         *commit == faster && (38..=50).contains(percent),
         "{percent}"
     );
-    assert!(project.take_runs().len() > 150);
+    assert!(project.take_runs().len() > 90);
 }
 
 #[test]
@@ -174,4 +169,27 @@ fn whichever_record_is_lost_one_run_brings_every_result_back() {
         let again = project.walk(&["--db", &own]);
         assert!(!again.stderr.contains("[1/"), "{place}: {}", again.stderr);
     }
+}
+
+#[test]
+fn long_links_keep_the_errors_of_a_long_row_from_adding_up() {
+    let project = Project::with(&["a"]);
+    for number in 0..34 {
+        project
+            .set("a", 10e3 + f64::from(number % 2))
+            .set("b", number.into())
+            .commit("Work");
+    }
+    let walk = project.noise(0.03).walk(&["--all"]).says("[link]");
+    let oldest = &walk.item("series", "a", "time")["points"][0];
+    let width = oldest["interval"][1].as_f64().unwrap() / oldest["value"].as_f64().unwrap();
+    assert!(width < 1.03, "{oldest}");
+    assert!(
+        walk.trend("a")
+            .iter()
+            .all(|level| (98..=102).contains(level)),
+        "{:?}",
+        walk.trend("a")
+    );
+    assert!(!project.walk(&["--all"]).stderr.contains("[link]"));
 }

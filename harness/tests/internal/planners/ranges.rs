@@ -14,16 +14,16 @@ fn edits(project: &Project, count: u32) -> Vec<String> {
 }
 
 #[test]
-fn a_range_is_gits() {
+fn a_range_is_gits_with_the_commit_that_it_starts_from() {
     let project = Project::with(&["a"]);
     let commits: Vec<_> = (0..4)
         .map(|number| project.commit(&number.to_string()))
         .collect();
     let ranges = [
-        ("HEAD~3..HEAD~1", &commits[1..3]),
+        ("HEAD~3..HEAD~1", &commits[..3]),
         ("HEAD~2", &commits[..2]),
         ("HEAD~2^!", &commits[1..2]),
-        ("HEAD~2..", &commits[2..]),
+        ("HEAD~2..", &commits[1..]),
         ("--last=3", &commits[1..]),
         ("--all", &commits),
     ];
@@ -84,7 +84,7 @@ fn two_tags_are_compared_in_each_format_and_a_wrong_range_is_named() {
     project.set("b", 5e3).commit("Speed b up");
     project.git(&["tag", "v2"]);
     project.set("a", 99e3).commit("Come later");
-    project.walk(&["v0..HEAD"]);
+    project.walk(&["v1..HEAD"]);
     let report = |arguments: &[&str]| project.benchtrail(&[&["report"], arguments].concat());
 
     let json = report(&["v1..v2", "--format=json"]).expect(0);

@@ -4,30 +4,34 @@ use super::{started, started_with_one};
 use crate::tests::simulation::{Call, Project};
 
 #[test]
-fn a_walk_takes_both_ends_and_then_the_halves() {
+fn a_walk_goes_back_commit_by_commit_and_takes_samples_by_halves() {
     let project = Project::with(&["a"]);
     for number in 0..5 {
         project
             .set("a", 10e3 + f64::from(number))
             .commit(&format!("Number {number}"));
     }
-    let log = project.walk(&[]).stderr;
-    let numbers = log
-        .lines()
-        .filter_map(|line| Some(line.split_once(" Number ")?.1));
-    assert_eq!(numbers.collect::<String>(), "40231");
+    for (option, order) in [("--all", "43210"), ("--steps=5", "40231")] {
+        let log = project
+            .walk(&[option, "--db", &project.beside(order)])
+            .stderr;
+        let numbers = log
+            .lines()
+            .filter_map(|line| Some(line.split_once(" Number ")?.1));
+        assert_eq!(numbers.collect::<String>(), order);
+    }
 }
 
 #[test]
-fn a_move_in_one_benchmark_measures_only_that_one_again() {
+fn the_gate_goes_on_from_the_pairs_that_charted_a_commit() {
     let project = started();
     project.set("a", 20e3).commit("Slow a down");
     project.walk(&["--time-all"]);
     let runs = project.take_runs();
     let count = |name| runs.iter().filter(|run| run.benchmark == name).count();
-    // A probe of each build, three runs alone, and twelve pairs. The one that moved gets those
-    // pairs twice more.
-    assert_eq!(["a", "b", "d"].map(count), [5 + 3 * 24, 5 + 24, 5 + 24]);
+    // A probe of each build, three runs alone, and ten pairs. The step gets twelve pairs, and
+    // two with its explanation.
+    assert_eq!(["a", "b", "d"].map(count), [5 + 24 + 4, 5 + 20, 5 + 20]);
 }
 
 #[test]

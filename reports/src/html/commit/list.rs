@@ -32,7 +32,7 @@ pub(in crate::html) fn list<'a>(site: &'a Site, events: &[Events]) -> Page<'a> {
             .causes
             .iter()
             .flat_map(|(_, all)| all)
-            .filter(|moved| moved.iter().any(|(_, step)| !step.is_only_redefined()));
+            .filter(|moved| moved.iter().any(|(_, step)| !step.code_has_no_part()));
         let is_worse = |moved: &&Moved| {
             moved.iter().any(|(series, step)| {
                 series.is_regression(step) && (!series.is_detail() || moved[0].0.is_detail())

@@ -108,6 +108,14 @@ impl Framework for Criterion {
             // With a folder of its own, only the last benchmark leaves a result.
             is_solitary: self.has_own_folder,
             shares_files: self.has_own_folder,
+            // It doubles the iterations until their number wraps to zero.
+            known_failures: match self.has_custom_timing {
+                true => &[(
+                    "assertion failed: slice.len() > 1 &&",
+                    results::IGNORES_COUNT,
+                )],
+                false => &[],
+            },
             folder_variable: Some(if self.has_home {
                 "CRITERION_HOME"
             } else {

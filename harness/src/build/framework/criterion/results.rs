@@ -58,6 +58,9 @@ struct Samples {
     times: Vec<f64>,
 }
 
+pub(super) const IGNORES_COUNT: &str = "its time doesn't grow with the number of iterations: the closure of \
+    `iter_custom` must run as many as it is given, and return their total";
+
 /// `has_custom_timing` says that the code calls `iter_custom`.
 pub(super) fn rows(output: &Output, has_custom_timing: bool) -> Result<Vec<Row>> {
     let printed = Printed::all(&output.process.stdout);
@@ -197,8 +200,7 @@ impl Saved {
             ),
             (
                 is_flat && !(1.0..MANY_ITERATIONS).contains(&iters[1]),
-                "its time doesn't grow with the number of iterations: the closure of \
-                 `iter_custom` must run as many as it is given, and return their total",
+                IGNORES_COUNT,
             ),
         ];
         if let Some((_, cause)) = problems.into_iter().find(|(is_so, _)| *is_so) {
