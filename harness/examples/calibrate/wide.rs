@@ -139,7 +139,26 @@ pub(crate) fn walk(repository: &Path) -> Result<()> {
         library.rounds[commit] *= 2;
         library.commit(repository, "Slow five down")?;
     }
-    let (report, seconds, _) = timed(repository, &["run", "--all"])?;
+    walk_beside_builds(repository, (WALKED_COMMITS - 1) * GROUP)
+}
+
+/// Two of its commits each slow ten benchmarks down, and the others change a comment.
+pub(crate) fn groups_walk(repository: &Path) -> Result<()> {
+    let mut library = six_groups(repository)?;
+    for commit in 1..WALKED_COMMITS {
+        library.preamble += "// Each line moves.\n";
+        if commit % 4 == 0 {
+            library.rounds[commit..commit + 2]
+                .iter_mut()
+                .for_each(|rounds| *rounds *= 2);
+        }
+        library.commit(repository, "Work")?;
+    }
+    walk_beside_builds(repository, 4 * GROUP)
+}
+
+fn walk_beside_builds(repository: &Path, planted: usize) -> Result<()> {
+    let (report, seconds, _) = timed(repository, &["run", &format!("--last={WALKED_COMMITS}")])?;
     let series = report["series"].as_array().context("no series")?;
     let steps: usize = (series.iter())
         .filter_map(|one| Some(one["changes"].as_array()?.len()))
@@ -155,9 +174,8 @@ pub(crate) fn walk(repository: &Path) -> Result<()> {
         run(&bare, "cargo", &["bench", "--no-run", "--bench=suite"])?;
     }
     println!(
-        "walk: {seconds:.0} s, against {:.0} s for the bare builds; {steps} steps found, {} planted",
+        "walk: {seconds:.0} s, against {:.0} s for the bare builds; {steps} steps found, {planted} planted",
         start.elapsed().as_secs_f64(),
-        (WALKED_COMMITS - 1) * GROUP
     );
     Ok(())
 }
@@ -186,7 +204,7 @@ pub(crate) fn thousands(repository: &Path) -> Result<()> {
 }
 
 /// Six criterion groups of ten benchmarks, whose set-ups take half a second in all.
-pub(crate) fn groups(repository: &Path) -> Result<()> {
+fn six_groups(repository: &Path) -> Result<Library> {
     let library = Library::create(repository, 60, 500)?;
     let manifest = std::fs::read_to_string(repository.join("Cargo.toml"))?;
     let criterion = "criterion = { version = '0.7', default-features = false }";
@@ -216,6 +234,11 @@ pub(crate) fn groups(repository: &Path) -> Result<()> {
     )?;
     run(repository, "cargo", &["fetch"])?;
     library.commit(repository, "Use criterion")?;
+    Ok(library)
+}
+
+pub(crate) fn groups(repository: &Path) -> Result<()> {
+    six_groups(repository)?;
     let code =
         std::fs::read_to_string(repository.join("src/lib.rs"))?.replace("{ helper7(", "{ helper6(");
     subject::write(repository, "src/lib.rs", &code)?;

@@ -176,6 +176,10 @@ impl<'a> Side<'a> {
                 }
                 std::thread::sleep(Duration::from_micros(20));
             }
+            // A long system call goes on after the signal.
+            if !self.is_asking {
+                self.step.wall += start.elapsed();
+            }
         }
         self.paused = Some((Instant::now(), needs_signal));
         true
@@ -217,6 +221,7 @@ impl<'a> Side<'a> {
     ///
     /// A child that waits keeps its turn, or a sleep would pass while its clock stands still.
     fn play(&mut self, is_joint: bool, is_shared: bool) -> Result<Option<bool>> {
+        let start = Instant::now();
         self.go_on()?;
         let running = self.running.as_mut().expect("it has not ended");
         let turn = self.cue.turn.filter(|_| is_joint);
@@ -225,7 +230,7 @@ impl<'a> Side<'a> {
         } else {
             LOOSE_WATCH
         });
-        let (start, mut last_busy) = (Instant::now(), Stopwatch::start());
+        let mut last_busy = Stopwatch::start();
         let next = loop {
             match running.wait(length) {
                 Some(Event::Ended) => break None,

@@ -71,8 +71,5 @@ fn bencher_is_told_apart_from_libtest() {
     repository.write("benches/suite.rs", &suite).commit("Start");
     let walk = repository.walk(&["--max-time=0.1s"]);
     assert!(walk.item("series", "work", "time")["points"][0]["value"].as_f64() >= Some(1e6));
-    assert_eq!(
-        walk.column("series", "benchmark"),
-        ["app/suite/quick", "app/suite/work"]
-    );
+    assert_eq!(walk.trend("quick"), [100]);
 }

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use machine_code::Opaque;
 use machine_code::select::Reached;
-use model::{BenchmarkId, Pair, SIZE};
+use model::{BenchmarkId, Pair, SIZE, text};
 use process::CAN_TRACE;
 use tracing::debug;
 
@@ -25,7 +25,7 @@ use crate::warning::{Blind, Warning};
 const JUDGED_TOGETHER: usize = 32;
 
 /// Of the benchmarks that change what another uses, only the nearest run in full before it.
-const MAX_WRITERS: usize = 4;
+const MAX_WRITERS: usize = 3;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Reach {
@@ -215,7 +215,10 @@ fn note_writers(listings: Pair<&Listing>, known: &Footprints, impact: &Impact, r
             listings.old.place(other) <= place && !one.written.is_disjoint(&used)
         });
         let own = Vec::from_iter(own.take(MAX_WRITERS).map(|(other, _)| (*other).clone()));
-        debug!("{id}: it uses variables that these change: {own:?}");
+        debug!(
+            "{id}: it uses variables that these change: {}",
+            text::listed(own.iter())
+        );
         for listing in listings {
             listing.writers.borrow_mut().insert(id.clone(), own.clone());
         }

@@ -118,7 +118,11 @@ impl Walk<'_> {
             journal.visit.targets.push(target);
         }
         let reached = self.carry((suite, line), &mut wanted, journal)?;
-        if let Some(parent) = same_code_parent.filter(|_| !wanted.is_empty()) {
+        // One that has never worked is only tried again.
+        let is_timed = |one: &Unmeasured| {
+            journal.visit.measurements.is_empty() || self.history().results(one.id()).is_some()
+        };
+        if let Some(parent) = same_code_parent.filter(|_| wanted.iter().any(is_timed)) {
             let commit = &journal.visit.commit;
             let why = self.why_measured(&reached, parent, commit)?;
             (self.context.tell)(Event::MeasuringWithoutCode { commit, why });
