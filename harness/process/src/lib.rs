@@ -42,7 +42,7 @@ pub use self::machine::{
     NoDownload, check_can_execute, check_machine, check_resources, may_pass, name_shortage,
 };
 use self::running::Running;
-pub use self::steps::{Cue, Player, Step, run_in_step};
+pub use self::steps::{Cue, Ended, Follow, Player, Step, run_in_step};
 pub use self::stopwatch::{Stopwatch, without_pause};
 pub use self::system::{
     CAN_TRACE, COUNTS_CHILDREN, LIBRARY_PATH, SHELL, cpu_model, keep_script, link,

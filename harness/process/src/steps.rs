@@ -42,6 +42,13 @@ pub struct Step {
     pub reported: u64,
 }
 
+/// It takes what one stream has got since the last call, and returns a cue if that ends with the
+/// announcement of a step.
+pub type Follow<'a> = Box<dyn FnMut(&str) -> Option<Cue> + 'a>;
+
+/// How a child ended, with its steps.
+pub type Ended = (Finished, Vec<Step>);
+
 pub struct Player<'a> {
     pub command: &'a mut Command,
     pub clock: Option<&'a mut Clock>,
@@ -54,14 +61,11 @@ pub struct Player<'a> {
     pub enter: Box<dyn Fn() -> Result<()> + 'a>,
     /// The cue for all that comes before the first announcement.
     pub first: Cue,
-    /// It takes what one stream has got since the last call, and returns a cue if that ends with
-    /// the announcement of a step.
-    pub follow: Box<dyn FnMut(&str) -> Option<Cue> + 'a>,
+    pub follow: Follow<'a>,
 }
 
-/// Returns how each child ended, with its steps. Where one of two waited too long, both are
-/// killed and there is no result.
-pub fn run_in_step(players: Vec<Player>) -> Result<Option<Vec<(Finished, Vec<Step>)>>> {
+/// Where one of two waited too long, both are killed and there is no result.
+pub fn run_in_step(players: Vec<Player>) -> Result<Option<Vec<Ended>>> {
     if let Some(executor) = executor::current() {
         let run = |player: &Player| {
             check_stop()?;
@@ -124,7 +128,7 @@ struct Side<'a> {
     limit: Duration,
     is_watched: bool,
     enter: Box<dyn Fn() -> Result<()> + 'a>,
-    follow: Box<dyn FnMut(&str) -> Option<Cue> + 'a>,
+    follow: Follow<'a>,
     cue: Cue,
     /// It has announced its step, and waits for the answer.
     is_asking: bool,

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use process::{Clock, ClockSettings, Cue, Finished, Player, Step, Watch, folders};
+use process::{Clock, ClockSettings, Cue, Ended, Follow, Player, Step, Watch, folders};
 use tempfile::{NamedTempFile, TempDir};
 
 use crate::build::framework::{self, Output, self_reported};
@@ -33,7 +33,7 @@ pub(super) struct Job<'a> {
     pub invocation: Invocation<'a>,
     pub arguments: Vec<String>,
     pub first: Cue,
-    pub follow: Box<dyn FnMut(&str) -> Option<Cue> + 'a>,
+    pub follow: Follow<'a>,
 }
 
 /// Where a run leaves its results.
@@ -164,11 +164,7 @@ impl<'a> Invocation<'a> {
         })
     }
 
-    fn conclude(
-        &self,
-        (process, steps): (Finished, Vec<Step>),
-        prepared: Prepared,
-    ) -> Result<Output> {
+    fn conclude(&self, (process, steps): Ended, prepared: Prepared) -> Result<Output> {
         Ok(Output {
             process,
             had_timeout: self.limit == self.timeout,

@@ -218,9 +218,10 @@ impl<'a> Reader<'a> {
                 .entry(threads)
                 .and_modify(|index| *index += 1)
                 .or_insert(0);
-            let number = (index > 0)
-                .then(|| format!("#{}", index + 1))
-                .unwrap_or_default();
+            let number = match index {
+                0 => String::new(),
+                _ => format!("#{}", index + 1),
+            };
             let count = threads.map_or(String::new(), |count| format!("::t={count}"));
             let id = BenchmarkId::from(format!("{entry}{number}{count}"));
             let steps = self.steps_of(part, row).to_vec();

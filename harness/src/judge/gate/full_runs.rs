@@ -279,13 +279,11 @@ impl<'a> Planner for Running<'a> {
     };
 
     fn next_question(&mut self) -> Result<Option<Question<FullRun<'a>>>> {
-        let may_start = self
-            .line
-            .front()
-            .is_some_and(|(need, _)| self.may_start(*need));
-        let Some((_, id)) = self.line.pop_front_if(|_| may_start) else {
+        let next = self.line.front().filter(|(need, _)| self.may_start(*need));
+        let Some((_, id)) = next.cloned() else {
             return Ok(None);
         };
+        self.line.pop_front();
         self.asked += 1;
         let Compared {
             sides: Pair { old, new },

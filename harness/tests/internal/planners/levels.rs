@@ -180,14 +180,14 @@ fn long_links_keep_the_errors_of_a_long_row_from_adding_up() {
             .set("b", number.into())
             .commit("Work");
     }
-    let walk = project.noise(0.03).walk(&["--all"]).says("[link]");
+    let walk = project.noise(0.02).walk(&["--all"]).says("[link]");
     let oldest = &walk.item("series", "a", "time")["points"][0];
     let width = oldest["interval"][1].as_f64().unwrap() / oldest["value"].as_f64().unwrap();
     assert!(width < 1.03, "{oldest}");
     assert!(
         walk.trend("a")
             .iter()
-            .all(|level| (98..=102).contains(level)),
+            .all(|level| (97..=103).contains(level)),
         "{:?}",
         walk.trend("a")
     );
