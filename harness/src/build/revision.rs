@@ -124,7 +124,7 @@ impl Revision {
         [by_builds, used]
             .iter()
             .all(|one| one.changed(trees).is_empty())
-            && !files.iter().any(|(path, _)| used.may_open(path))
+            && !files.iter().map(|(path, _)| &**path).any(used.may_open())
     }
 
     /// What the user may think is measured, and isn't.

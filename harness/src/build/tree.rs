@@ -2,7 +2,8 @@
 //!
 //! Paths are from the slot's folder, so they cover the checkout and what the build made.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::ffi::OsStr;
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
@@ -66,7 +67,7 @@ impl Tree {
         }
     }
 
-    fn names_in(&self, folder: &Path) -> BTreeSet<&std::ffi::OsStr> {
+    fn names_in(&self, folder: &Path) -> BTreeSet<&OsStr> {
         self.under(folder)
             .filter_map(|inner| inner.iter().next())
             .collect()
@@ -153,11 +154,17 @@ impl UsedFiles {
         opened.map(|(path, _)| &**path)
     }
 
-    /// Whether it opened a file of the same kind in the same folder. A longer run of a benchmark
-    /// that goes through a set of files might read more of them.
-    pub(crate) fn may_open(&self, path: &Path) -> bool {
-        self.opened()
-            .any(|one| (one.parent(), one.extension()) == (path.parent(), path.extension()))
+    /// Returns a test of whether it opened a file of the same kind in the same folder. A longer run of
+    /// a benchmark that goes through a set of files might read more of them.
+    pub(crate) fn may_open(&self) -> impl Fn(&Path) -> bool {
+        let kind = |path: &Path| {
+            (
+                path.parent().map(Path::to_owned),
+                path.extension().map(OsStr::to_owned),
+            )
+        };
+        let kinds: HashSet<_> = self.opened().map(kind).collect();
+        move |path| kinds.contains(&kind(path))
     }
 
     /// Whether it looked for this file or folder, and made neither it nor anything in it.

@@ -181,9 +181,10 @@ impl<'a> Impact<'a> {
         };
         let mut changed = files.changed(artifacts.map(Artifact::tree));
         changed.retain(counts_whole);
+        let may_open = files.may_open();
         let is_possible = |path: &&&Path| {
             let is_declared = old.inputs.iter().any(|input| path.starts_with(input));
-            !changed.contains(**path) && (is_declared || files.may_open(path))
+            !changed.contains(**path) && (is_declared || may_open(path))
         };
         let possible = self.changed_data.iter().filter(is_possible);
         let possible = possible.map(|path| Reached::PossibleFile(old.shown(path)));

@@ -50,6 +50,7 @@ pub(crate) enum Doubt {
 }
 
 /// So many pairs, however long they take.
+#[derive(Clone, Copy)]
 pub(crate) struct Pairs(pub usize);
 
 impl Goal for Pairs {

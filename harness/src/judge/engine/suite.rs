@@ -9,6 +9,7 @@ use anyhow::Result;
 use model::record::{Visit, target_of};
 use model::{BenchmarkId, Pair};
 
+use super::Question;
 use crate::build::{Build, Revision};
 use crate::error::Attempt;
 use crate::measure::{Benchmark, Counter, Listing, Probed, outcome_of};
@@ -126,6 +127,21 @@ impl Suite {
             suite.expect(&ids);
         }
         Ok(())
+    }
+
+    /// Returns a question with this goal for each of these benchmarks that runs in both suites.
+    pub(crate) fn questions<'i, G: Copy>(
+        both: Pair<&Self>,
+        ids: impl Iterator<Item = &'i BenchmarkId> + Clone,
+        goal: G,
+    ) -> Result<Vec<Question<G>>> {
+        Self::expect_both(both, ids.clone())?;
+        let mut questions = Vec::new();
+        for id in ids {
+            let ask = |Pair { old, new }| Question::new(new, Some(old), goal);
+            questions.extend(Self::in_both(both, id)?.map(ask));
+        }
+        Ok(questions)
     }
 
     /// Returns a benchmark of two suites, if it runs in both.

@@ -83,14 +83,15 @@ impl Gate<'_> {
             precision: self.precision,
             ..self.criteria(ids.len())
         };
-        let (mut questions, topic) = (VecDeque::new(), Topic::All);
-        Suite::expect_both(Pair::new(old, new), ids.iter().copied())?;
-        for &id in ids {
-            if let Some(Reach::Changes(changes)) = reaches.get(id) {
+        let goal = Decide {
+            topic: Topic::All,
+            criteria,
+        };
+        let questions = Suite::questions(Pair::new(old, new), ids.iter().copied(), goal)?.into();
+        for (id, reach) in &reaches {
+            if let Reach::Changes(changes) = reach {
                 (results.why_timed).insert(id.clone(), Reason::Reaches(changes.clone()));
             }
-            let ask = |Pair { old, new }| Question::new(new, Some(old), Decide { topic, criteria });
-            questions.extend(Suite::in_both(Pair::new(old, new), id)?.map(ask));
         }
         let asked = self.engine.ask(&mut Settling {
             questions,

@@ -12,7 +12,7 @@ use super::{Context, Event, Walk};
 use crate::build::Edits;
 use crate::error::{Attempt, Stop};
 use crate::history::analysis::Suspect;
-use crate::judge::engine::{End, Pairs, Question, Suite};
+use crate::judge::engine::{End, Pairs, Suite};
 use crate::judge::explain::{Depth, Explainer, Subject};
 use crate::measure::Benchmark;
 use crate::progress::{self, Phase};
@@ -39,10 +39,7 @@ impl Walk<'_> {
             benchmarks: metrics.len(),
         });
         progress::now().phase = Some(Phase::Confirming(commits.new.clone()));
-        let Some(suites) = commits
-            .try_map(|commit| self.reference(commit))?
-            .transpose()
-        else {
+        let Some(suites) = self.references(commits)? else {
             return Ok(());
         };
         let mut explainer = Explainer::new(project, engine, Depth::Usual);
@@ -88,12 +85,7 @@ impl Walk<'_> {
         ids: impl Iterator<Item = &'i BenchmarkId> + Clone,
     ) -> Result<Vec<Measurement>> {
         let suites = suites.as_ref().map(|suite| &**suite);
-        Suite::expect_both(suites, ids.clone())?;
-        let mut questions = Vec::new();
-        for id in ids {
-            let ask = |Pair { old, new }| Question::new(new, Some(old), Pairs(1));
-            questions.extend(Suite::in_both(suites, id)?.map(ask));
-        }
+        let questions = Suite::questions(suites, ids, Pairs(1))?;
         let answers = self.context.engine.ask_all(questions)?.into_iter();
         let answers = answers.filter(|answer| matches!(answer.end, End::Settled));
         Ok(answers.map(|answer| answer.pairing.measurement()).collect())

@@ -3,17 +3,17 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use model::Pair;
 use statistics::FEWEST_PAIRS;
 
 use super::{Event, Plan, Walk};
 use crate::history::analysis::Line;
-use crate::judge::engine::{Doubt, End, Goal, Question, Suite};
+use crate::judge::engine::{Doubt, End, Goal, Suite};
 use crate::measure::Pairing;
 
 /// A link gets so many pairs for each build that it spans, as far as its time allows.
 const PAIRS_FOR_EACH_BUILD: usize = 3;
 
+#[derive(Clone, Copy)]
 struct Link(usize);
 
 impl Goal for Link {
@@ -43,18 +43,11 @@ impl Walk<'_> {
         for ((length, ends), ids) in links.iter().rev() {
             let commits = ends.map(|position| &plan.line[position]);
             (self.context.tell)(Event::Linking(commits));
-            let Some(built) = commits
-                .try_map(|commit| self.reference(commit))?
-                .transpose()
-            else {
+            let Some(built) = self.references(commits)? else {
                 continue;
             };
-            let (suites, mut questions) = (built.as_ref().map(|suite| &**suite), Vec::new());
-            Suite::expect_both(suites, ids.iter())?;
-            for id in ids {
-                let ask = |Pair { old, new }| Question::new(new, Some(old), Link(*length));
-                questions.extend(Suite::in_both(suites, id)?.map(ask));
-            }
+            let suites = built.as_ref().map(|suite| &**suite);
+            let questions = Suite::questions(suites, ids.iter(), Link(*length))?;
             let answers = self.context.engine.ask_all(questions)?.into_iter();
             let answers =
                 answers.filter(|answer| matches!(answer.end, End::Settled | End::OutOfTime));

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use model::record::Target;
-use model::{BenchmarkId, CommitId};
+use model::{BenchmarkId, CommitId, Pair};
 use tracing::debug;
 
 use super::Walk;
@@ -104,6 +104,16 @@ impl Walk<'_> {
         self.history()
             .build_at(commit, benchmark)
             .map_or(0, |build| build.metrics(benchmark))
+    }
+
+    /// Two stored commits, built again. `None` where either no longer builds.
+    pub(super) fn references(
+        &mut self,
+        commits: Pair<&CommitId>,
+    ) -> Result<Option<Pair<Rc<Suite>>>> {
+        Ok(commits
+            .try_map(|commit| self.reference(commit))?
+            .transpose())
     }
 
     /// A stored commit, built again. `None` where it no longer builds.

@@ -35,10 +35,7 @@ impl Walk<'_> {
             benchmarks: ids.len(),
         });
         progress::now().phase = Some(Phase::Confirming(commits.new.clone()));
-        let Some(suites) = commits
-            .try_map(|commit| self.reference(commit))?
-            .transpose()
-        else {
+        let Some(suites) = self.references(commits)? else {
             return Ok(());
         };
         let (blank, Pair { old, new }) = (Config::default(), commits.map(CommitId::clone));
