@@ -164,6 +164,8 @@ pub(crate) enum Omission {
     ListsNothing,
     /// Their names.
     Ignored(Vec<String>),
+    /// The source has benchmarks of these names, and the executable doesn't.
+    NotCompiled(Vec<String>),
     /// Another package has the name of the one with this manifest.
     NameTaken(PathBuf),
     /// The package with this manifest is probably a test's input.
@@ -175,7 +177,7 @@ impl Omission {
     pub(crate) fn is_for_all(&self) -> bool {
         match self {
             Self::SwitchedOff { is_for_all, .. } => *is_for_all,
-            other => !matches!(other, Self::Ignored(_)),
+            other => !matches!(other, Self::Ignored(_) | Self::NotCompiled(_)),
         }
     }
 }

@@ -183,7 +183,8 @@ pub struct Measurement {
     pub wall_seconds: f64,
     pub cpu_seconds: f64,
     pub facts: BTreeMap<String, String>,
-    /// With none, it was not timed: it reaches no change from the reference.
+    /// With none, it was not timed. It then reaches no change from the reference, or only adds an
+    /// explanation to an earlier confirmation.
     pub samples: Vec<Samples>,
     /// Present where the gate has compared the two builds, or a change between them was explained.
     #[serde(rename = "inquiry", default, skip_serializing_if = "Option::is_none")]
@@ -202,7 +203,7 @@ impl Measurement {
     }
 
     pub fn is_carried(&self) -> bool {
-        self.samples.is_empty()
+        self.samples.is_empty() && self.confirmation.is_none()
     }
 }
 

@@ -16,6 +16,8 @@ pub struct Looks {
     with_children: usize,
     /// Its resident memory at each look.
     sizes: Vec<u64>,
+    /// A timer or a device would go on working for it while it is suspended.
+    pub has_outside_work: bool,
 }
 
 impl Looks {
@@ -23,6 +25,7 @@ impl Looks {
         self.busy[group.busy_threads().min(2)] += 1;
         self.with_children += usize::from(group.has_children());
         self.sizes.push(group.resident_pages());
+        self.has_outside_work |= self.sizes.len().is_power_of_two() && group.has_outside_work();
     }
 
     fn is_often(&self, count: usize, one_in: usize) -> bool {

@@ -132,6 +132,9 @@ impl History {
             if measurement.is_carried() {
                 self.add_carried(measurement);
                 continue;
+            } else if measurement.samples.is_empty() {
+                self.add_explanation(measurement);
+                continue;
             }
             let facts = std::mem::take(&mut measurement.facts);
             let same = conditions.filter(|&place| *self.conditions[place].facts == facts);
@@ -192,6 +195,19 @@ impl History {
         if *known == 0 {
             *known = metrics;
         }
+    }
+
+    /// It takes the place of the newest confirmation of the same builds.
+    fn add_explanation(&mut self, measurement: Measurement) -> Option<()> {
+        let builds = Pair::new(&measurement.reference?, &measurement.build)
+            .map(|one| self.build(one).map(|known| known.number));
+        let is_it = |(own, _): &(Pair<BuildNumber>, _)| {
+            own.map(|one| Some(self.known(one).number)) == builds
+        };
+        let place =
+            (self.results(&measurement.benchmark)?.confirmations.iter()).rposition(is_it)?;
+        self.results[&measurement.benchmark].confirmations[place].1 = measurement.confirmation?;
+        Some(())
     }
 
     fn add_measurement(&mut self, measurement: Measurement, conditions: u32) {

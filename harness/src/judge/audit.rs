@@ -129,7 +129,6 @@ impl Planner for Auditing<'_> {
     type Goal = WithinBound;
     const PACE: Pace = Pace {
         leaves_time: false,
-        largest_share: 1,
         stores_answers: false,
     };
 

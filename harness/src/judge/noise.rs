@@ -109,7 +109,6 @@ impl Planner for AgainstItself<'_> {
     type Goal = EnoughPairs;
     const PACE: Pace = Pace {
         leaves_time: false,
-        largest_share: 1,
         stores_answers: false,
     };
 

@@ -1,8 +1,9 @@
 //! Runs a target untimed, to see the functions, the files and the programs that each of its
 //! benchmarks uses, and what it may inherit from those before it.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -10,12 +11,12 @@ use machine_code::select::Entered;
 use model::BenchmarkId;
 use model::record::Stage;
 use process::folders;
-use process::tracer::{self, Functions, Plan, Trace, Use};
+use process::tracer::{self, Functions, Plan, Trace};
 use serde::{Deserialize, Serialize};
 
 use super::Listing;
 use super::results::{Fate, Outcome};
-use super::script::{Part, Played, Purpose, Script};
+use super::script::{Part, Played, Script};
 use crate::build::UsedFiles;
 use crate::build::framework::Length;
 use crate::error::Fault;
@@ -24,15 +25,18 @@ use crate::progress::{self, Activity};
 /// Without it, glibc counts the blocks that it has cached for a thread as in use.
 const EXACT_HEAP: (&str, &str) = ("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0");
 
-/// A framework keeps fewer bytes of a benchmark for itself.
-const LEAST_STATE: u64 = 2048;
-
 /// The benchmarks that get a longer run share so much time, unless they show a sign of drift.
 const TIME_FOR_LONGER_RUNS: Duration = Duration::from_secs(10);
 const SHORTEST_LONGER_RUN: Duration = Duration::from_millis(100);
 
-/// The functions that get a breakpoint, by their programs.
-pub(crate) type Watched = BTreeMap<PathBuf, Functions>;
+type Addresses = BTreeSet<u64>;
+
+pub(crate) struct Watched {
+    /// The functions that get a breakpoint, by their programs.
+    pub programs: BTreeMap<PathBuf, Functions>,
+    /// It takes functions of the executable, and returns the variables that they can get to.
+    pub variables_used_by: Rc<dyn Fn(&Addresses) -> Addresses>,
+}
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Footprint {
@@ -40,11 +44,15 @@ pub(crate) struct Footprint {
     pub programs: BTreeMap<PathBuf, Entered>,
     pub files: UsedFiles,
     /// The addresses of the variables that it changed itself.
-    pub written: BTreeSet<u64>,
+    pub written: Addresses,
+    /// Those of the variables that its own functions can get to.
+    pub used: Addresses,
     /// It left memory, a changed variable or a file, which a later benchmark may use.
-    leaves_state: bool,
+    pub(super) leaves_state: bool,
     /// It left memory or read the clock, and so may take other paths as it goes on.
-    may_drift: bool,
+    pub(super) may_drift: bool,
+    /// It holds a run of the benchmark's full length, so no longer one would add to it.
+    pub is_full: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -65,7 +73,7 @@ pub(crate) enum Unseen {
 
 impl Footprint {
     /// `is_own` says that the benchmark itself did this, and not something before it.
-    fn add(&mut self, trace: &Trace, is_own: bool) {
+    pub(super) fn add(&mut self, trace: &Trace, is_own: bool) {
         for (path, entered) in &trace.programs {
             let known = self.programs.entry(path.clone()).or_default();
             let functions = if is_own {
@@ -91,6 +99,7 @@ impl Footprint {
             known.has_threads |= entered.has_threads;
         }
         self.files.extend(other.files);
+        self.is_full |= other.is_full;
         self
     }
 }
@@ -157,7 +166,10 @@ impl Listing {
             let longer = self.trace(
                 [all, ids.clone()].concat(),
                 length,
-                &watched.iter().map(unseen).collect(),
+                &Watched {
+                    programs: watched.programs.iter().map(unseen).collect(),
+                    variables_used_by: watched.variables_used_by.clone(),
+                },
             )?;
             found.extend(
                 longer
@@ -199,7 +211,7 @@ impl Listing {
     ) -> Result<Vec<&'a BenchmarkId>> {
         let folder = folders::temporary_folder()?;
         let plan = Plan {
-            programs: watched.clone(),
+            programs: watched.programs.clone(),
             root: self.build.slot().to_owned(),
             build_log: None,
         };
@@ -235,7 +247,7 @@ impl Listing {
             None => bail!(played.output.fault().unwrap_or(failure("it left no trace"))),
         };
         let has_fixtures = self.build.run_folder()?.has_temporary_files();
-        let mut seen = self.attribute(&played, &traces, has_fixtures, ids.len());
+        let mut seen = self.attribute((&played, &traces), watched, has_fixtures, ids.len());
         let start_up = traces
             .first()
             .and_then(|first| first.programs.get(&self.build.executable.path));
@@ -252,6 +264,8 @@ impl Listing {
                 Fate::Blamed(fault) => Err(Unseen::Failed(fault)),
                 Fate::Ran(outcomes) if !traces.is_empty() => {
                     self.note_if_slow(id, &outcomes);
+
+                    seen[part].is_full = length == Length::Full;
                     self.checked(std::mem::take(&mut seen[part]), &outcomes, &played)
                 }
                 _ => {
@@ -262,67 +276,6 @@ impl Listing {
             found.entries.insert(id.clone(), footprint);
         }
         Ok(left)
-    }
-
-    /// Returns a footprint for each part. It holds the part's own steps, all set-up before it, and
-    /// the earlier benchmarks that left some state.
-    fn attribute(
-        &self,
-        played: &Played,
-        traces: &[Trace],
-        has_fixtures: bool,
-        parts: usize,
-    ) -> Vec<Footprint> {
-        let mut writes = HashMap::<_, usize>::new();
-        traces
-            .iter()
-            .flat_map(|trace| &trace.written)
-            .for_each(|&address| *writes.entry(address).or_default() += 1);
-        // A variable that changes in every step is a counter, as of an allocator.
-        let is_counter = |address: &u64| traces.len() > 4 && writes[address] + 2 >= traces.len();
-        let heap = |index: usize| {
-            played
-                .output
-                .steps
-                .get(index)
-                .map_or(0, |step| step.reads.heap)
-        };
-
-        let (mut inherited, mut all) = (Footprint::default(), vec![None; parts]);
-        for (index, (trace, purpose)) in traces.iter().zip(&played.purposes).enumerate() {
-            let keeps_memory = index > 0 && heap(index) >= heap(index - 1) + LEAST_STATE;
-            let leaves_state = keeps_memory
-                || has_fixtures
-                || !trace.written.iter().all(is_counter)
-                || trace.files.iter().any(|one| one.kind == Use::Create);
-            if let Purpose::Benchmark(part, _) = *purpose {
-                let own: &mut Footprint = all[part].get_or_insert_with(|| inherited.clone());
-                own.add(trace, true);
-                own.written
-                    .extend(trace.written.iter().filter(|one| !is_counter(one)));
-                own.leaves_state |= leaves_state;
-                own.may_drift |= keeps_memory;
-            }
-            if leaves_state || *purpose == Purpose::SetUp {
-                inherited.add(trace, false);
-            }
-            if let Some(own) = inherited
-                .programs
-                .get_mut(&self.build.executable.path)
-                .filter(|_| index == 0)
-            {
-                own.before.clear();
-            }
-        }
-        // A part that was not announced may have run at any time.
-        let whole = std::cell::LazyCell::new(|| {
-            let mut whole = Footprint::default();
-            traces.iter().for_each(|trace| whole.add(trace, true));
-            whole
-        });
-        all.into_iter()
-            .map(|own| own.unwrap_or_else(|| whole.clone()))
-            .collect()
     }
 
     fn checked(

@@ -12,7 +12,7 @@ use process::CAN_SET_CLOCK;
 
 use super::invocation::Invocation;
 use super::probe::{Probe, Probed};
-use super::results::Outcome;
+use super::results::{NOT_COMPILED, Outcome};
 use crate::build::Build;
 use crate::build::framework::{Entry, Traits, common_start};
 use crate::error::Attempt;
@@ -219,6 +219,15 @@ impl Listing {
                 .filter(|&id| id != entry),
         );
         Vec::from_iter(all.filter_map(|id| Some((id.clone(), probe(id)?.timed.is_cut))))
+    }
+
+    /// Returns the entries that the source names, and that proved not to be in the executable.
+    pub(crate) fn not_compiled(&self) -> impl Iterator<Item = &BenchmarkId> {
+        self.entries.keys().filter(|&id| {
+            let probed = self.probed.borrow();
+            let fault = probed.get(id).and_then(|all| all.first()?.1.fault());
+            fault.is_some_and(|fault| fault.cause() == NOT_COMPILED)
+        })
     }
 
     /// A benchmark's id as this build has it, whatever the aliases.

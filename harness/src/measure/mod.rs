@@ -2,6 +2,7 @@
 
 mod benchmark;
 mod footprint;
+mod inheritance;
 mod instructions;
 mod invocation;
 mod listing;
@@ -25,6 +26,7 @@ pub(crate) use self::method::Mode;
 pub(crate) use self::pairing::{Pairing, SavedPairs, Side, SideFault};
 pub(crate) use self::probe::{Probed, outcome_of};
 pub(crate) use self::profiles::sample;
+pub(crate) use self::results::NOT_COMPILED;
 pub(crate) use self::round::take_round;
 pub(crate) use self::runner::Runner;
 pub(crate) use self::tracked::{FEW_ITERATIONS, size, uncounted_fact};

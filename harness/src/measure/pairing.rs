@@ -24,6 +24,11 @@ const NOISE_OF_LONE_RUN: f64 = 1.3;
 /// A time that differs from the probe's in so many first runs does so for a reason.
 const RUNS_TO_DIFFER: usize = 2;
 
+/// The earlier benchmarks matter if they move a side's best time by the first factor, or the ratio
+/// of the two sides by the second.
+const EFFECT_ON_TIME: f64 = 1.15;
+const EFFECT_ON_RATIO: f64 = 1.05;
+
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Side {
     Candidate,
@@ -44,6 +49,8 @@ pub(crate) struct Pairing {
     pub method: Method,
     /// The benchmarks before it must run too, since it seems to use what they leave.
     pub needs_company: bool,
+    /// Each side's best time without those benchmarks, once it has been tried with them.
+    times_alone: Option<Vec<f64>>,
     /// The failure that ended its last method, which may have been its own fault.
     pub setback: Option<Fault>,
     /// Pairs in which the reference failed, and its last fault.
@@ -79,6 +86,7 @@ impl Pairing {
             mode,
             method: candidate.probe().method.max(of_reference),
             needs_company: false,
+            times_alone: None,
             setback: None,
             lost: 0,
             lost_to: None,
@@ -175,22 +183,31 @@ impl Pairing {
         for (side, run) in self.runners_mut().zip(runs) {
             side.runs.push(run);
         }
+        if self.pairs() != RUNS_TO_DIFFER || !matches!(self.mode, Mode::Quick) {
+            return;
+        }
+        // Under a nanosecond, a time is mostly the framework's own rounding.
+        let time = |run: &Run| run.timed.time().map(|time| time.max(1.0));
+        let is_apart = |ratio: f64, factor: f64| ratio.ln().abs() > factor.ln();
+        let best = |side: &Runner| side.runs.iter().filter_map(time).fold(f64::MAX, f64::min);
+        let times = Vec::from_iter(self.runners().map(best));
         let differs = |Runner { benchmark, runs }: &Runner| {
             let probe = benchmark.probe();
-            // Under a nanosecond, a time is mostly the framework's own rounding.
-            let ratio = |time: f64| (time.max(1.0) / probe.time.max(1.0)).ln().abs();
-            let mut times = runs.iter().map(|run| run.timed.time());
-            !probe.timed.is_too_short
-                && times.all(|time| time.map(ratio) > Some(NOISE_OF_LONE_RUN.ln()))
+            let is_far = |time| is_apart(time / probe.time.max(1.0), NOISE_OF_LONE_RUN);
+            !probe.timed.is_too_short && runs.iter().all(|run| time(run).is_some_and(is_far))
         };
-        let may_ask = !had_company && !self.needs_company && matches!(self.mode, Mode::Quick);
-        if may_ask && self.pairs() == RUNS_TO_DIFFER && self.runners().any(differs) {
+        if let Some(alone) = self.times_alone.as_ref().filter(|_| self.setback.is_none()) {
+            let effects = Vec::from_iter(times.iter().zip(alone).map(|(now, alone)| now / alone));
+            self.needs_company = effects.iter().any(|&one| {
+                is_apart(one, EFFECT_ON_TIME) || is_apart(one / effects[0], EFFECT_ON_RATIO)
+            });
             debug!(
-                "{}: its time differs without the benchmarks before it",
+                "{}: the benchmarks before it change its time by {effects:.2?}",
                 self.id()
             );
+        } else if !had_company && !self.needs_company && self.runners().any(differs) {
             self.start_over();
-            self.needs_company = true;
+            (self.needs_company, self.times_alone) = (true, Some(times));
         }
     }
 

@@ -244,6 +244,7 @@ impl Probe {
             waits: seen(Looks::waits),
             can_be_suspended: !is_parallel
                 && !seen(Looks::waits)
+                && !seen(|looks| looks.has_outside_work)
                 && own.iter().any(|step| step.reads.count > 0),
             edits: played.output.edited.is_some(),
             grows: seen(Looks::grows) && kept_bytes.is_none_or(|bytes| bytes >= LEAST_GROWTH),

@@ -53,6 +53,7 @@ pub(super) enum Fate {
     NotReached,
 }
 
+pub(crate) const NOT_COMPILED: &str = "it is not compiled, as when its `cfg` is off";
 pub(super) const UNTIMED: &str = "it returned without timing anything";
 
 pub(super) fn no_result() -> Fault {
@@ -189,10 +190,7 @@ impl<'a> Reader<'a> {
     fn lack_of_results(&self, rows: &[Rows], culprit: Option<usize>) -> Option<Fault> {
         let process = &self.played.output.process;
         let fault = || match self.script.listing.traits.lists_from_source && culprit.is_none() {
-            true => Fault::new(
-                Stage::Unavailable,
-                "it is not compiled, as when its `cfg` is off",
-            ),
+            true => Fault::new(Stage::Unavailable, NOT_COMPILED),
             false => no_result().with_output(&format!("{}{}", process.stdout, process.stderr)),
         };
         (culprit.is_some() || rows.iter().all(Vec::is_empty)).then(fault)

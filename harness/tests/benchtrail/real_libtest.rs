@@ -61,6 +61,8 @@ fn bencher_is_told_apart_from_libtest() {
         "use bencher::*;
         fn quick(b: &mut Bencher) {{ {set_up} b.iter(|| black_box(vec![1; 100])) }}
         fn work(b: &mut Bencher) {{ {set_up} {WORK} }}
+        #[cfg(any())] fn absent(_: &mut Bencher) {{}}
+        #[cfg(any())] benchmark_group!(others, absent);
         benchmark_group!(all, quick, work);
         benchmark_main!(all);"
     );
@@ -72,4 +74,45 @@ fn bencher_is_told_apart_from_libtest() {
     let walk = repository.walk(&["--max-time=0.1s"]);
     assert!(walk.item("series", "work", "time")["points"][0]["value"].as_f64() >= Some(1e6));
     assert_eq!(walk.trend("quick"), [100]);
+
+    let gate = repository.gate(
+        &[
+            "HEAD",
+            "--time-all",
+            "--filter=absent|quick",
+            "--quick",
+            "--threshold=900%",
+        ],
+        0,
+    );
+    let gate = gate.says("since the build lacks absent");
+    assert_eq!(gate.column("benchmarks", "benchmark"), ["app/suite/quick"]);
+}
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[test]
+fn a_benchmark_inherits_only_the_state_that_a_static_leads_it_to() {
+    let suite = "#![feature(test)]
+        extern crate test;
+        use std::sync::{Arc, LazyLock, Mutex};
+        type Store = LazyLock<Arc<Mutex<Vec<u8>>>>;
+        static FIRST: Store = LazyLock::new(Arc::default);
+        static SECOND: Store = LazyLock::new(|| FIRST.clone());
+        #[bench] fn a_links(b: &mut test::Bencher) { b.iter(|| Arc::strong_count(&SECOND)) }
+        #[bench] fn b_fills(b: &mut test::Bencher) { b.iter(|| FIRST.lock().unwrap().resize(app::a() as usize, 1)) }
+        #[bench] fn c_reads(b: &mut test::Bencher) { b.iter(|| SECOND.lock().unwrap().len()) }
+        #[bench] fn d_apart(b: &mut test::Bencher) { b.iter(|| test::black_box(7)) }";
+    let repository = Repository::new();
+    repository
+        .write("Cargo.toml", &MANIFEST.replace("harness = false", ""))
+        .write("benches/suite.rs", suite);
+    repository.library("5e3", "0.0").commit("Start");
+    let arguments = [
+        "HEAD",
+        "--quick",
+        "--threshold=900%",
+        "--instructions=never",
+    ];
+    let timed = crate::reach::timed(&repository.library("6e3", "0.0").gate(&arguments, 0));
+    assert_eq!(timed, ["b_fills unchanged", "c_reads unchanged"]);
 }

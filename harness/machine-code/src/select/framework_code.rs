@@ -4,6 +4,7 @@
 //! benchmark would select every other. Much of criterion is generic, and is compiled with
 //! the benchmarks, so any edit may change what is inlined into it.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
@@ -15,8 +16,11 @@ type Pieces = HashSet<PieceId>;
 /// The tracer compares so much of a variable after each step.
 const MAX_WATCHED_BYTES: u64 = 1 << 20;
 
-/// How the names start of divan's variables, and of those that come with the standard library.
-const NOT_THE_USERS: [&str; 6] = [
+/// How the names start of the variables that a framework sets during a benchmark, and of those that
+/// come with the standard library. A bench target is often called `criterion` too.
+const NOT_THE_USERS: [&str; 8] = [
+    "criterion::debug_enabled",
+    "criterion::DEBUG_ENABLED",
     "divan::",
     "std::",
     "std_detect::",
@@ -200,6 +204,18 @@ pub fn variables_of_user(program: &Program) -> Vec<Range<u64>> {
     let start = |id| program.address(id);
     own.map(|id| start(id)..start(id) + program.size(id).min(MAX_WATCHED_BYTES))
         .collect()
+}
+
+/// Returns the addresses of those to which these functions refer, directly or through other data.
+pub fn variables_used_by(program: &Program, functions: &BTreeSet<u64>) -> BTreeSet<u64> {
+    let none = Pieces::default();
+    let all = closure(super::pieces(program, functions), |id| {
+        linked(program, id, &none)
+    });
+    let own = all
+        .into_iter()
+        .filter(|&id| is_variable_of_user(program, id));
+    own.map(|id| program.address(id)).collect()
 }
 
 fn is_variable_of_user(program: &Program, id: PieceId) -> bool {

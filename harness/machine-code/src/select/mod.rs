@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use self::framework_code::FrameworkCode;
-pub use self::framework_code::{Roles, variables_of_user};
+pub use self::framework_code::{Roles, variables_of_user, variables_used_by};
 use self::habits::Habits;
 use self::lockstep::{Lockstep, Runs, Walked};
 use crate::{PieceId, Program};
@@ -83,20 +83,6 @@ impl<'a> Selector<'a> {
         let uses_files =
             |&[old, _]: &[PieceId; 2]| !all.contains(&old) && self.habits(old).asks_for_files;
         !walked.reached.is_empty() || files_differ && walked.functions.iter().any(uses_files)
-    }
-
-    /// Returns the addresses of the data to which a benchmark's own functions refer, directly or
-    /// through a pointer.
-    pub fn data_used_by(&self, entered: &Entered) -> BTreeSet<u64> {
-        let program = self.traced;
-        let data = |id| {
-            let all = program.content(id).links.iter().map(|link| link.to);
-            all.filter(|&to| !program.is_function(to))
-        };
-        let direct: foldhash::HashSet<_> =
-            pieces(program, &entered.functions).flat_map(data).collect();
-        let all = direct.iter().flat_map(|&id| data(id).chain([id]));
-        all.map(|id| program.address(id)).collect()
     }
 
     /// It also returns the functions that count as entered.

@@ -67,6 +67,10 @@ impl Group {
         true
     }
 
+    pub fn has_outside_work(&self) -> bool {
+        false
+    }
+
     pub fn suspend(&mut self) {}
 
     pub fn resume(&mut self) {}

@@ -115,6 +115,8 @@ pub(crate) struct Traits {
     pub lists_from_source: bool,
     /// A process runs every benchmark whose name holds the start that the wanted ones share.
     pub has_one_filter: bool,
+    /// It hands its benchmarks no values, so one can get to another's memory only through a static.
+    pub shares_only_variables: bool,
     /// Texts with which it fails, each with what that means to the benchmark's author.
     pub known_failures: &'static [(&'static str, &'static str)],
     /// It counts in a way that the machine's load can't move.

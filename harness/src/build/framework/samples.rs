@@ -112,6 +112,7 @@ pub(super) fn traits() -> Traits {
     Traits {
         announcement: [BEFORE_NAME, AFTER_NAME],
         quick: super::QUICK,
+        shares_only_variables: true,
         ..Traits::default()
     }
 }

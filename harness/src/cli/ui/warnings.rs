@@ -332,6 +332,7 @@ fn left_out(what: &str, why: &Omission) -> String {
             libtest, its [[bench]] needs `harness = false`"
             .to_owned(),
         Omission::Ignored(names) => format!("`#[ignore]` is on {}", text::listed(names.iter())),
+        Omission::NotCompiled(names) => format!("the build lacks {}", text::listed(names.iter())),
         Omission::NameTaken(manifest) => format!(
             "another package has its name; `--manifest-path {}` runs it alone",
             manifest.display()

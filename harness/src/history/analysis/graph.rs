@@ -8,7 +8,7 @@ use model::record::Metric;
 use model::{Better, INSTRUCTIONS, Mark, Pair, Percentiles, Point, TIME};
 use statistics::levels::{Edge, Levels};
 use statistics::redundant_links::{self, Groups};
-use statistics::{Estimate, FEWEST_PAIRS, PAIRS_FOR_RATIO, contradictions, exp, quantile};
+use statistics::{Estimate, FEWEST_PAIRS, contradictions, exp, quantile};
 
 use crate::history::{BuildNumber, History, Measured, Results, Summary, Versions};
 
@@ -91,15 +91,13 @@ impl<'a> Graph<'a> {
         for measured in all {
             let pairs = measured.reference.map_or(0, |one| one.pairs as usize);
             let is_confirmation = measured.confirmation().is_some();
-            // It only holds an explanation.
-            let is_carrier = is_confirmation && pairs < PAIRS_FOR_RATIO;
             let mut add = |build, side: Summary| {
                 let node = *index.entry(versions.of(build)).or_insert(nodes.len());
                 nodes.extend((node == nodes.len()).then_some(Node {
                     own: None,
                     pairs: 0,
                 }));
-                nodes[node].pairs += if is_carrier { 0 } else { pairs };
+                nodes[node].pairs += pairs;
                 // By fingerprint, since another compiler may give a commit another count.
                 is_exact = is_exact
                     && side.is_constant
@@ -120,9 +118,7 @@ impl<'a> Graph<'a> {
                     repeats.entry((new, old)).or_default().push(measured);
                 }
             }
-            if !is_carrier || nodes[new].own.is_none() {
-                nodes[new].own = Some(measured);
-            }
+            nodes[new].own = Some(measured);
         }
         let mut settled_groups = Vec::new();
         if !provisional.is_empty() {

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use machine_code::select::{Reached, Roles, Selector, variables_of_user};
+use machine_code::select::{Reached, Roles, Selector, variables_of_user, variables_used_by};
 use machine_code::{Opaque, Program};
 use model::Pair;
 use process::tracer::Functions;
@@ -97,7 +97,20 @@ impl<'a> Programs<'a> {
                 },
             ))
         };
-        self.parsed.keys().filter_map(functions).collect()
+        let executable = self
+            .parse(self.main())
+            .as_ref()
+            .ok()
+            .map(|both| both.old.clone());
+        Watched {
+            programs: self.parsed.keys().filter_map(functions).collect(),
+            variables_used_by: Rc::new(move |functions| {
+                (executable
+                    .iter()
+                    .flat_map(|own| variables_used_by(own, functions)))
+                .collect()
+            }),
+        }
     }
 }
 
@@ -154,15 +167,6 @@ impl<'a> Impact<'a> {
             .filter(|(path, _)| !self.programs.are_equal(path))
             .flat_map(in_program);
         in_code.chain(self.files_reached_by(footprint)).collect()
-    }
-
-    /// Returns the addresses of the executable's data that a benchmark may use.
-    pub(super) fn data_used_by(&self, footprint: &Footprint) -> BTreeSet<u64> {
-        let main = self.programs.main();
-        let both = self.selector(main).zip(footprint.programs.get(main));
-        both.map_or(BTreeSet::new(), |(selector, entered)| {
-            selector.data_used_by(entered)
-        })
     }
 
     fn files_reached_by(

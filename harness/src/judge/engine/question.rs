@@ -29,6 +29,9 @@ impl<G> Question<G> {
 
 /// What would settle a question.
 pub(crate) trait Goal {
+    /// The most that one question may take of the time that others left, in multiples of `max-time`.
+    const LARGEST_SHARE: u32 = 1;
+
     /// After a round, all its members get this call before any is asked for its doubt.
     fn note(&self, _pairing: &Pairing) -> Result<()> {
         Ok(())
@@ -87,9 +90,6 @@ pub(crate) enum End {
 pub(crate) struct Pace {
     /// Whether it stops refining its answers well before a budget ends, since more work follows.
     pub leaves_time: bool,
-    /// The most that one may take of the time that others left, in multiples of
-    /// `max-time`.
-    pub largest_share: u32,
     /// Whether the planner stores its answers. Otherwise the engine keeps their pairs
     /// when a command is cut short.
     pub stores_answers: bool,

@@ -141,11 +141,8 @@ impl Engine<'_> {
             known = old.footprints(entries, &functions)?;
             self.footprints.write(&old.build.fingerprint, &known)?;
         }
-        let impact = Impact::new(
-            programs,
-            &known.start_up,
-            old.build.framework.traits().roles,
-        );
+        let start_up = known.start_up.clone();
+        let impact = Impact::new(programs, &start_up, old.build.framework.traits().roles);
         let note =
             |footprint: &&Footprint| self.used_files.borrow_mut().extend(footprint.files.clone());
         let reach = |footprint: &Result<Footprint, Unseen>, is_clear: bool| match footprint
@@ -176,7 +173,7 @@ impl Engine<'_> {
                     (is_open
                         && footprint
                             .as_ref()
-                            .is_ok_and(|one| impact.needs_longer_run(one)))
+                            .is_ok_and(|one| !one.is_full && impact.needs_longer_run(one)))
                     .then_some(id),
                 );
                 reaches.insert(id.clone(), own);
@@ -187,19 +184,24 @@ impl Engine<'_> {
                 let both = known.entries[&id]
                     .clone()
                     .and_then(|first| Ok(first.with(longer?)));
-                reaches.insert(id, reach(&both, false));
+                reaches.insert(id.clone(), reach(&both, false));
+                // A run of another length would make later answers depend on the cache.
+                if both.as_ref().is_ok_and(|one| one.is_full) {
+                    known.entries.insert(id, both);
+                }
             }
+            self.footprints.write(&old.build.fingerprint, &known)?;
         }
         for (id, reach) in &reaches {
             debug!("{id}: of what changed, it reaches {reach:?}");
         }
-        note_writers(listings, &known, &impact, &reaches);
+        note_writers(listings, &known, &reaches);
         Ok(reaches)
     }
 }
 
 /// Tells both listings, for each benchmark that will be timed, which changed a variable that it uses.
-fn note_writers(listings: Pair<&Listing>, known: &Footprints, impact: &Impact, reaches: &Reaches) {
+fn note_writers(listings: Pair<&Listing>, known: &Footprints, reaches: &Reaches) {
     let seen = known
         .entries
         .iter()
@@ -210,15 +212,17 @@ fn note_writers(listings: Pair<&Listing>, known: &Footprints, impact: &Impact, r
         let (Reach::Changes(_), Ok(footprint)) = (reach, &known.entries[id]) else {
             continue;
         };
-        let (used, place) = (impact.data_used_by(footprint), listings.old.place(id));
+        let (used, place) = (&footprint.used, listings.old.place(id));
         let own = writers.iter().filter(|(other, one)| {
-            listings.old.place(other) <= place && !one.written.is_disjoint(&used)
+            listings.old.place(other) <= place && !one.written.is_disjoint(used)
         });
         let own = Vec::from_iter(own.take(MAX_WRITERS).map(|(other, _)| (*other).clone()));
-        debug!(
-            "{id}: it uses variables that these change: {}",
-            text::listed(own.iter())
-        );
+        if !own.is_empty() {
+            debug!(
+                "{id}: it uses variables that these change: {}",
+                text::listed(own.iter())
+            );
+        }
         for listing in listings {
             listing.writers.borrow_mut().insert(id.clone(), own.clone());
         }

@@ -100,7 +100,6 @@ impl<G: Goal> Planner for List<G> {
     type Goal = G;
     const PACE: Pace = Pace {
         leaves_time: false,
-        largest_share: 1,
         stores_answers: false,
     };
 
@@ -187,7 +186,7 @@ impl<P: Planner> Schedule<'_, P> {
 
     /// Pairs that a question needed beyond this take nothing from the others.
     fn largest_share(&self) -> Duration {
-        (self.engine.settings.max_time).saturating_mul(P::PACE.largest_share)
+        (self.engine.settings.max_time).saturating_mul(P::Goal::LARGEST_SHARE)
     }
 
     fn has_time(&self, question: &InHand<P::Goal>) -> bool {

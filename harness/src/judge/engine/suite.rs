@@ -80,11 +80,13 @@ impl Suite {
         let listings = self.listings.borrow();
         let left_out = |(target, _): &(String, _)| {
             let listing = listings.get(target)?.worked()?;
-            let name = |id: &String| id[target.len() + 1..].to_owned();
+            let name = |id: &str| id.splitn(3, '/').last().unwrap_or(id).to_owned();
+            let absent = Vec::from_iter(listing.not_compiled().map(|id| name(id)));
             let why = match (&listing.ignored[..], listing.entries.len()) {
                 ([], 0) if !self.revision.leaves_out_part_of(target) => Omission::ListsNothing,
-                ([], _) => return None,
-                (ids, _) => Omission::Ignored(ids.iter().map(name).collect()),
+                ([], _) if absent.is_empty() => return None,
+                ([], _) => Omission::NotCompiled(absent),
+                (ids, _) => Omission::Ignored(ids.iter().map(|id| name(id)).collect()),
             };
             let what = target.clone();
             Some(Warning::LeftOut { what, why })

@@ -225,6 +225,8 @@ impl FullRun<'_> {
 }
 
 impl Goal for FullRun<'_> {
+    const LARGEST_SHARE: u32 = Decide::LARGEST_SHARE;
+
     fn doubt(&mut self, pairing: &Pairing) -> Result<Doubt> {
         if pairing.pairs() == 0 {
             return Ok(Doubt::TooFewPairs);

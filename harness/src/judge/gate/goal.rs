@@ -14,9 +14,11 @@ use crate::project::config::Rule;
 
 pub(super) const PACE: Pace = Pace {
     leaves_time: true,
-    largest_share: thresholds::MAX_TIME_FACTOR,
     stores_answers: false,
 };
+
+/// Once a benchmark has regressed, one that leans to a pass gets only this part of `max-time`.
+const SHARES_IN_FAILING_GATE: u32 = 4;
 
 #[derive(Clone, Copy)]
 pub(super) enum Topic<'a> {
@@ -35,6 +37,8 @@ pub(super) struct Decide<'a> {
 }
 
 impl Goal for Decide<'_> {
+    const LARGEST_SHARE: u32 = thresholds::MAX_TIME_FACTOR;
+
     fn note(&self, pairing: &Pairing) -> Result<()> {
         if let Some((evidence, times)) = self.criteria.evidence.zip(pairing.time_samples()) {
             let alone = Criteria {
@@ -44,6 +48,12 @@ impl Goal for Decide<'_> {
             let time = thresholds::judge(alone, pairing, &[times])?
                 .into_iter()
                 .next();
+            if time
+                .as_ref()
+                .is_some_and(|time| time.row.verdict == Verdict::Regressed)
+            {
+                evidence.has_regression.set(true);
+            }
             evidence.note(pairing.id(), time.map_or(0.0, |time| time.odds));
         }
         Ok(())
@@ -58,7 +68,17 @@ impl Goal for Decide<'_> {
             .into_iter()
             .map(|finding| finding.doubt);
         let of_walk = self.criteria.precision.map(|one| one.doubt(pairing));
-        Ok(doubts.chain(of_walk).fold(Doubt::None, Doubt::or_larger))
+        let Criteria {
+            evidence, max_time, ..
+        } = self.criteria;
+        let is_moot = evidence.is_some_and(|all| all.has_regression.get())
+            && pairing.spent > max_time / SHARES_IN_FAILING_GATE;
+        Ok(
+            match doubts.chain(of_walk).fold(Doubt::None, Doubt::or_larger) {
+                Doubt::Open(..=1.0) if is_moot => Doubt::Futile,
+                doubt => doubt,
+            },
+        )
     }
 }
 

@@ -1,6 +1,6 @@
 //! The gate as a walk calls it: on two built commits, for what was observed instead of a verdict.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -8,11 +8,11 @@ use machine_code::select;
 use model::record::{Confirmation, MEAN_TIME, Measurement, Samples};
 use model::{BenchmarkId, Pair, Verdict};
 
-use super::goal::{self, Decide, Topic};
+use super::goal::{Decide, Topic};
 use super::thresholds::Criteria;
 use super::{Gate, Reason, Results, finding, full_runs, layout, redefinition};
 use crate::build::Edits;
-use crate::judge::engine::{Answer, End, Pace, Planner, Question, Reach, Suite};
+use crate::judge::engine::{End, Reach, Suite};
 use crate::measure::Pairing;
 
 /// The pairs that one benchmark's verdict rests on.
@@ -87,19 +87,22 @@ impl Gate<'_> {
             topic: Topic::All,
             criteria,
         };
-        let questions = Suite::questions(Pair::new(old, new), ids.iter().copied(), goal)?.into();
+        let questions = Suite::questions(Pair::new(old, new), ids.iter().copied(), goal)?;
         for (id, reach) in &reaches {
             if let Reach::Changes(changes) = reach {
                 (results.why_timed).insert(id.clone(), Reason::Reaches(changes.clone()));
             }
         }
-        let asked = self.engine.ask(&mut Settling {
-            questions,
-            results: &mut results,
-        });
-        let asked = redefinition::separate(self, asked, &edits, [old, new], &mut results);
+        for answer in self.engine.ask_all(questions)? {
+            if matches!(answer.end, End::Settled | End::OutOfTime) {
+                let pairing = &answer.pairing;
+                (results.observed).insert(pairing.id().clone(), Observed::of(pairing));
+                results.add(&answer)?;
+            }
+        }
+        redefinition::separate(self, Ok(()), &edits, [old, new], &mut results)?;
         results.note_why_timed();
-        full_runs::of_regressions(self, asked, &mut results)?;
+        full_runs::of_regressions(self, Ok(()), &mut results)?;
         layout::count_and_shuffle(self, &mut results)?;
         full_runs::of_passes(self, &mut results)?;
 
@@ -121,35 +124,5 @@ impl Gate<'_> {
             observed.into_measurements(slower_means.contains(&*id) || has_mean(&id))
         };
         Ok(results.observed.into_iter().flat_map(finish).collect())
-    }
-}
-
-struct Settling<'a, 'r> {
-    questions: VecDeque<Question<Decide<'a>>>,
-    results: &'r mut Results,
-}
-
-impl<'a> Planner for Settling<'a, '_> {
-    type Goal = Decide<'a>;
-    const PACE: Pace = Pace {
-        leaves_time: false,
-        ..goal::PACE
-    };
-
-    fn next_question(&mut self) -> Result<Option<Question<Decide<'a>>>> {
-        Ok(self.questions.pop_front())
-    }
-
-    fn questions_left(&self) -> usize {
-        self.questions.len()
-    }
-
-    fn take(&mut self, answer: Answer<Decide<'a>>) -> Result<()> {
-        if matches!(answer.end, End::Settled | End::OutOfTime) {
-            let pairing = &answer.pairing;
-            (self.results.observed).insert(pairing.id().clone(), Observed::of(pairing));
-            self.results.add(&answer)?;
-        }
-        Ok(())
     }
 }

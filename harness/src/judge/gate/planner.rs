@@ -15,7 +15,7 @@ use super::{Event, Gate, Policy, Reason, Results, checks};
 use crate::build::Edits;
 use crate::error::{Attempt, Fault};
 use crate::judge::engine::{Answer, End, Pace, Planner, Question, Reach, Suite};
-use crate::measure::{Benchmark, Listing, Side, SideFault};
+use crate::measure::{Benchmark, Listing, NOT_COMPILED, Side, SideFault};
 
 /// Head against the base, as they are.
 pub(super) struct Comparing<'a> {
@@ -408,9 +408,11 @@ fn broken(
         None if is_unavailable => finding.row.outcome = Outcome::Pass,
         _ => {}
     }
+    // A warning names all those together.
+    let is_switched_off = fault.cause() == NOT_COMPILED && finding.row.outcome == Outcome::Pass;
     policy
         .rules(id)
         .flat_map(|rule| checks::unmet(id, rule))
-        .chain([finding])
+        .chain((!is_switched_off).then_some(finding))
         .collect()
 }

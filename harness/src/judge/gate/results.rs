@@ -74,14 +74,12 @@ impl Compared {
         })
     }
 
-    /// Benchmarks of one target that reach the same change first are taken to move for one reason,
-    /// unless only one of them uses the state of another.
-    pub(super) fn cause(&self) -> (String, Vec<String>, bool) {
-        (
-            self.sides.new.build().target.clone(),
-            self.reaches.iter().take(1).cloned().collect(),
-            self.sides.new.has_cut_feeder(),
-        )
+    /// Benchmarks that reach the same change first are taken to move for one reason, unless only one
+    /// of them uses the state of another. So are those of one target that were not traced.
+    pub(super) fn cause(&self) -> (String, bool) {
+        let new = &self.sides.new;
+        let change = self.reaches.first().unwrap_or(&new.build().target);
+        (change.clone(), new.has_cut_feeder())
     }
 }
 

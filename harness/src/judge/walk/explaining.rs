@@ -12,7 +12,7 @@ use super::{Context, Event, Walk};
 use crate::build::Edits;
 use crate::error::{Attempt, Stop};
 use crate::history::analysis::Suspect;
-use crate::judge::engine::{End, Pairs, Suite};
+use crate::judge::engine::Suite;
 use crate::judge::explain::{Depth, Explainer, Subject};
 use crate::measure::Benchmark;
 use crate::progress::{self, Phase};
@@ -43,23 +43,36 @@ impl Walk<'_> {
             return Ok(());
         };
         let mut explainer = Explainer::new(project, engine, Depth::Usual);
-        let carriers = self.carriers(&suites, metrics.keys().copied())?;
+        Suite::expect_both(
+            suites.as_ref().map(|suite| &**suite),
+            metrics.keys().copied(),
+        )?;
         let (mut done, mut outcome) = (Vec::new(), Ok(()));
         for (id, metrics) in &metrics {
             let known = self.history().confirmation(id, commits.map(|one| &**one));
-            let carrier = carriers.iter().find(|one| one.benchmark == **id);
-            let Some((mut found, carrier)) = known.cloned().zip(carrier.cloned()) else {
+            let sides = Suite::in_both(Pair::new(&suites.old, &suites.new), id)?;
+            let Some((mut found, sides)) = known.cloned().zip(sides) else {
                 continue;
             };
+            let builds = sides.as_ref().map(|side| side.build().fingerprint.clone());
             let main = metrics
                 .iter()
                 .min_by_key(|&&name| (name == SIZE, name != TIME));
             found.explained = main.map(ToString::to_string);
             let time = self.history().confirmed_time(id, commits.map(|one| &**one));
-            let explained = self.sides_of_code(&suites, id, &found).and_then(|sides| {
-                let has_size = metrics.contains(&SIZE);
+            let sides = match found.code_alone {
+                Some(_) => self.sides_of_code(&suites, id),
+                None => Ok(Some(sides)),
+            };
+            let explained = sides.and_then(|sides| {
                 (sides.zip(time)).map_or(Ok(()), |(sides, time)| {
-                    explain(&mut explainer, &sides, time, has_size, &mut found)
+                    explain(
+                        &mut explainer,
+                        &sides,
+                        time,
+                        metrics.contains(&SIZE),
+                        &mut found,
+                    )
                 })
             });
             match explained {
@@ -70,7 +83,7 @@ impl Walk<'_> {
                 Err(error) => tell(Event::Warning(Warning::NotExplained(format!("{error:#}")))),
                 Ok(()) => done.push(Measurement {
                     confirmation: Some(found),
-                    ..carrier
+                    ..Measurement::carried(id, &builds.new, &builds.old)
                 }),
             }
         }
@@ -78,25 +91,11 @@ impl Walk<'_> {
             .and(outcome)
     }
 
-    /// An explanation is stored with a measurement. These have too few pairs to move a level.
-    fn carriers<'i>(
-        &self,
-        suites: &Pair<Rc<Suite>>,
-        ids: impl Iterator<Item = &'i BenchmarkId> + Clone,
-    ) -> Result<Vec<Measurement>> {
-        let suites = suites.as_ref().map(|suite| &**suite);
-        let questions = Suite::questions(suites, ids, Pairs(1))?;
-        let answers = self.context.engine.ask_all(questions)?.into_iter();
-        let answers = answers.filter(|answer| matches!(answer.end, End::Settled));
-        Ok(answers.map(|answer| answer.pairing.measurement()).collect())
-    }
-
-    /// Where the benchmark was edited too, these are builds of one version of it.
+    /// Returns builds of one version of a benchmark that was edited together with the code.
     fn sides_of_code(
         &self,
         suites: &Pair<Rc<Suite>>,
         id: &BenchmarkId,
-        found: &Confirmation,
     ) -> Result<Option<Pair<Benchmark>>> {
         let (
             Context {
@@ -104,9 +103,6 @@ impl Walk<'_> {
             },
             Pair { old, new },
         ) = (&self.context, suites);
-        if found.code_alone.is_none() {
-            return Suite::in_both(Pair::new(old, new), id);
-        }
         let edits = Edits::between(&project.repository, &old.revision, &new.revision, true)?;
         if let Attempt::Worked(mixed) = engine.suite(&edits.on_old_code(&project.repository)?)?
             && let Some(both) = Suite::in_both(Pair::new(&mixed, new), id)?

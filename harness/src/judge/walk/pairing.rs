@@ -201,7 +201,6 @@ impl Planner for Batch<'_, '_, '_> {
     type Goal = Pairs;
     const PACE: Pace = Pace {
         leaves_time: false,
-        largest_share: 1,
         stores_answers: true,
     };
 
