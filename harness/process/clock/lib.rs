@@ -144,6 +144,7 @@ pub unsafe extern "C" fn syscall(
     const WAIT_UNTIL: i64 = 9;
     const OPERATION: i64 = 0x7f;
     const BY_REAL_TIME: i64 = 256;
+    const TIMED_OUT: c_int = 110;
     let has_deadline = number == FUTEX && b & OPERATION == WAIT_UNTIL && d != 0;
     // SAFETY: the caller's promise, by which such a wait's `d` is a time.
     unsafe {
@@ -155,8 +156,15 @@ pub unsafe extern "C" fn syscall(
             _ => 0,
         };
         let asked = (*(d as *const Time)).nanoseconds();
-        let deadline = Time::of(asked.saturating_add(left_out(page)).saturating_sub(early));
-        libc::real_syscall(number, [a, b, c, &raw const deadline as i64, e, f])
+        // Time that is left out during the wait puts its end off.
+        loop {
+            let hidden = left_out(page);
+            let deadline = Time::of(asked.saturating_add(hidden).saturating_sub(early));
+            let result = libc::real_syscall(number, [a, b, c, &raw const deadline as i64, e, f]);
+            if result >= 0 || *libc::__errno_location() != TIMED_OUT || left_out(page) == hidden {
+                return result;
+            }
+        }
     }
 }
 

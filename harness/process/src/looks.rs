@@ -1,6 +1,6 @@
 //! What a child was doing each time that it was looked at.
 
-use super::system::Group;
+use super::system::{Group, Thread};
 
 /// A child counts as waiting if it does so at more than one of so many looks. One more is allowed
 /// for its start or its end.
@@ -16,16 +16,18 @@ pub struct Looks {
     with_children: usize,
     /// Its resident memory at each look.
     sizes: Vec<u64>,
-    /// A timer or a device would go on working for it while it is suspended.
-    pub has_outside_work: bool,
+    /// A device would go on working for it while it is suspended.
+    pub has_device: bool,
 }
 
 impl Looks {
     pub(super) fn take(&mut self, group: &Group) {
-        self.busy[group.busy_threads().min(2)] += 1;
+        let threads = group.threads();
+        self.busy[threads.iter().filter(|one| one.is_busy()).take(2).count()] += 1;
         self.with_children += usize::from(group.has_children());
         self.sizes.push(group.resident_pages());
-        self.has_outside_work |= self.sizes.len().is_power_of_two() && group.has_outside_work();
+        self.has_device |=
+            self.sizes.len().is_power_of_two() && threads.iter().any(Thread::has_device);
     }
 
     fn is_often(&self, count: usize, one_in: usize) -> bool {
@@ -39,6 +41,10 @@ impl Looks {
 
     pub fn is_parallel(&self) -> bool {
         self.is_often(self.busy[2], LOOKS_FOR_AN_OVERLAP)
+    }
+
+    pub fn is_mostly_parallel(&self) -> bool {
+        self.is_often(self.busy[2], 2)
     }
 
     pub fn has_children(&self) -> bool {

@@ -10,6 +10,7 @@ use anyhow::Result;
 use super::clock::Reads;
 use super::looks::Looks;
 use super::running::{Event, Running};
+use super::system::Thread;
 use super::{Clock, Finished, Pace, Stopwatch, Watch, check_stop, executor};
 
 /// A child that is idle for this long may be waiting for a lock that the other holds.
@@ -82,10 +83,14 @@ pub fn run_in_step(players: Vec<Player>) -> Result<Option<Vec<Ended>>> {
         if next != current && !sides[current].pause() {
             return Ok(None);
         }
+        let core = sides[current]
+            .interrupted
+            .as_ref()
+            .map(|thread| thread.core);
         current = next;
         let key = sides[next].key();
         let is_joint = is_shared && key.is_some() && sides.iter().all(|side| side.key() == key);
-        let Some(is_under_way) = sides[next].play(is_joint, is_shared)? else {
+        let Some(is_under_way) = sides[next].play(is_joint, is_shared, core)? else {
             return Ok(None);
         };
         was_turn = is_under_way;
@@ -134,6 +139,8 @@ struct Side<'a> {
     is_asking: bool,
     /// Since when the other side has had the machine, and whether a signal stopped this one.
     paused: Option<(Instant, bool)>,
+    /// The one thread that was busy when its turn ended.
+    interrupted: Option<Thread>,
     step: Step,
     steps: Vec<Step>,
     done: HashSet<usize>,
@@ -153,6 +160,7 @@ impl<'a> Side<'a> {
             cue: player.first,
             is_asking: false,
             paused: None,
+            interrupted: None,
             step: Step::default(),
             steps: Vec::new(),
             done: HashSet::new(),
@@ -174,7 +182,7 @@ impl<'a> Side<'a> {
         if needs_signal {
             running.group.suspend();
             let start = Stopwatch::start();
-            while !running.group.has_stopped() {
+            while !running.group.threads().iter().all(Thread::has_stopped) {
                 if start.elapsed() > MAX_WAIT {
                     return false;
                 }
@@ -189,7 +197,9 @@ impl<'a> Side<'a> {
         true
     }
 
-    fn go_on(&mut self) -> Result<()> {
+    /// Two cores can differ in speed, so it goes on where the other side was interrupted.
+    fn go_on(&mut self, core: Option<usize>) -> Result<()> {
+        let interrupted = self.interrupted.take();
         if let Some((command, watch)) = self.unstarted.take() {
             (self.enter)()?;
             let running = Running::start(command, self.limit, watch)?;
@@ -210,7 +220,11 @@ impl<'a> Side<'a> {
             } else {
                 pause
             };
-            running.resume_after(pause, was_stopped);
+            let mut resume = || running.resume_after(pause, was_stopped);
+            match interrupted.zip(core) {
+                Some((thread, core)) => thread.wake_on(core, resume),
+                None => resume(),
+            }
         }
         if let Some(clock) = self.clock.as_ref().filter(|_| self.is_asking) {
             running.restart_limit();
@@ -223,10 +237,16 @@ impl<'a> Side<'a> {
     /// Runs the child for one turn, or else to the end of its step. It returns whether the step is
     /// still under way, or `None` where the child waited too long.
     ///
-    /// A child that waits keeps its turn, or a sleep would pass while its clock stands still.
-    fn play(&mut self, is_joint: bool, is_shared: bool) -> Result<Option<bool>> {
+    /// A turn ends only while exactly one thread is busy and none sleeps. Otherwise a sleep would
+    /// pass while the clock stands still, or threads would have to find their cores again.
+    fn play(
+        &mut self,
+        is_joint: bool,
+        is_shared: bool,
+        core: Option<usize>,
+    ) -> Result<Option<bool>> {
         let start = Instant::now();
-        self.go_on()?;
+        self.go_on(core)?;
         let running = self.running.as_mut().expect("it has not ended");
         let turn = self.cue.turn.filter(|_| is_joint);
         let mut length = turn.unwrap_or(if self.is_watched {
@@ -246,16 +266,28 @@ impl<'a> Side<'a> {
                 }
                 None if self.is_watched => self.step.looks.take(&running.group),
                 None if !is_shared || running.is_ending() => {}
-                None if running.group.busy_threads() > 0 => {
-                    if turn.is_some() {
+                None => {
+                    let (mut busy, others): (Vec<_>, Vec<_>) = running
+                        .group
+                        .threads()
+                        .into_iter()
+                        .partition(Thread::is_busy);
+                    if turn.is_some()
+                        && busy.len() == 1
+                        && !others.iter().any(Thread::is_being_served)
+                    {
                         self.step.wall += start.elapsed();
+                        self.interrupted = busy.pop();
                         return Ok(Some(true));
+                    } else if !busy.is_empty() {
+                        (last_busy, length) = (Stopwatch::start(), turn.unwrap_or(length));
+                    } else if last_busy.elapsed() > MAX_WAIT {
+                        return Ok(None);
+                    } else if turn.is_some() {
+                        // The length varies, so that no rhythm of work and sleep stays in step with it.
+                        length = CLOSE_WATCH.mul_f64(fastrand::f64());
                     }
-                    last_busy = Stopwatch::start();
                 }
-                None if last_busy.elapsed() > MAX_WAIT => return Ok(None),
-                // The length varies, so that no rhythm of work and sleep stays in step with it.
-                None => length = turn.map_or(length, |_| CLOSE_WATCH.mul_f64(fastrand::f64())),
             }
         };
         self.step.wall += start.elapsed();

@@ -11,7 +11,7 @@ use super::probe::{Probe, Probed};
 use super::results::Run;
 use super::{Counter, Listing, uncounted_fact};
 use crate::build::Build;
-use crate::build::framework::{Entry, Reading, Timed};
+use crate::build::framework::{Entry, FEW_SAMPLES, Reading, Timed};
 use crate::error::Attempt;
 
 /// A peak of memory that is the same in so many runs is taken for exact, and is read no
@@ -67,7 +67,9 @@ impl Benchmark {
                 tracked: OnceCell::new(),
                 counter: counter.clone(),
             }));
-            benchmark.grows_after(&benchmark.probe().timed, benchmark.probe().wall);
+            if !benchmark.has_slow_iterations() {
+                benchmark.grows_after(&benchmark.probe().timed, benchmark.probe().wall);
+            }
             benchmark
         };
         let one = |(id, probe): (BenchmarkId, Attempt<Probe>)| {
@@ -123,6 +125,17 @@ impl Benchmark {
     /// Returns for about how long it runs in a quick round.
     pub(super) fn duration(&self) -> Duration {
         self.0.duration.get().0
+    }
+
+    /// Whether a few samples fill its time. Where all benchmarks of a process get one length, such
+    /// ones get that number instead, and can share a process however they differ.
+    pub(super) fn has_slow_iterations(&self) -> bool {
+        let ((duration, growths), probe) = (self.0.duration.get(), self.probe());
+        let samples = probe.time * f64::from(probe.timed.sample_size) * f64::from(FEW_SAMPLES);
+        self.listing().traits.has_one_length
+            && growths == 0
+            && probe.timed.is_cut
+            && samples >= duration.as_nanos() as f64
     }
 
     /// Returns whether a run was too short to count, and the next will be longer.

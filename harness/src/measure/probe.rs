@@ -39,7 +39,7 @@ pub(crate) struct Probe {
     /// It has threads or children.
     pub(super) is_threaded: bool,
     pub(super) waits: bool,
-    /// It reads the preloaded clock, uses one core and waits for nothing.
+    /// It reads the preloaded clock, mostly uses one core and waits for nothing.
     pub(super) can_be_suspended: bool,
     /// It changed a file of its checkout.
     pub(super) edits: bool,
@@ -242,9 +242,8 @@ impl Probe {
             method,
             is_threaded: is_parallel || has_threads || seen(Looks::has_children),
             waits: seen(Looks::waits),
-            can_be_suspended: !is_parallel
-                && !seen(Looks::waits)
-                && !seen(|looks| looks.has_outside_work)
+            can_be_suspended: outcome.threads <= Some(1)
+                && !seen(|looks| looks.is_mostly_parallel() || looks.waits() || looks.has_device)
                 && own.iter().any(|step| step.reads.count > 0),
             edits: played.output.edited.is_some(),
             grows: seen(Looks::grows) && kept_bytes.is_none_or(|bytes| bytes >= LEAST_GROWTH),

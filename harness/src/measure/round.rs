@@ -21,6 +21,9 @@ use crate::error::Attempt;
 const QUICK_TURN: Duration = Duration::from_millis(2);
 const FULL_TURN: Duration = Duration::from_millis(30);
 
+/// Stopping several threads takes some 0.3 ms, which their clock can't leave out.
+const THREADED_TURN: Duration = Duration::from_millis(3);
+
 /// Earlier benchmarks that take no longer than this together always run.
 const CHEAP: Duration = Duration::from_millis(30);
 const CHEAP_IN_FULL_RUN: Duration = Duration::from_secs(1);
@@ -63,10 +66,16 @@ impl Pairing {
             mode: std::mem::discriminant(&self.mode),
             method: self.method,
             duration_class: longest
-                .filter(|_| has_one_length)
+                .filter(|_| {
+                    has_one_length && !matches!(self.mode, Mode::Full) && !self.takes_few_samples()
+                })
                 .and_then(u128::checked_ilog2),
             solitary: is_solitary.then(|| self.benchmarks().map(Benchmark::entry_id).collect()),
         }
+    }
+
+    fn takes_few_samples(&self) -> bool {
+        self.benchmarks().all(Benchmark::has_slow_iterations)
     }
 
     pub(crate) fn can_share_rounds(&self, other: &Self) -> bool {
@@ -177,10 +186,16 @@ impl<'a> Round<'a> {
         } else {
             CHEAP.max(own).max(set_up / 4)
         };
+        let first = round.members[0].side(0);
+        let length_of_all = match first.listing().traits.has_one_length {
+            true => first.duration(),
+            false => Duration::ZERO,
+        };
         let cost = |(_, probe): &(_, Probe)| match round.is_full() {
             true => probe.wall.max(Duration::from_nanos(
                 (ITERATIONS_IN_FULL_RUN * probe.time) as u64,
             )),
+            false if probe.timed.is_cut => probe.wall.max(length_of_all),
             false => probe.wall,
         };
         round.has_company = round.members.iter().any(|member| member.needs_company)
@@ -271,7 +286,10 @@ impl<'a> Round<'a> {
             });
         }
         parts.sort_by_key(|part| listing.place(part.id));
-        let length = longest.map_or(Length::Full, Length::Quick);
+        let length = match longest {
+            Some(_) if self.members[0].takes_few_samples() => Length::FewSamples,
+            longest => longest.map_or(Length::Full, Length::Quick),
+        };
         let mut script = Script::new(
             listing,
             length,
@@ -289,17 +307,18 @@ impl<'a> Round<'a> {
             member.benchmarks().map(Benchmark::probe)
         });
         let duration = member.benchmarks().map(Benchmark::duration).max();
-        let turn = if self.is_full() {
-            FULL_TURN
-        } else {
-            QUICK_TURN
+        let is_serial = all().all(|probe| !probe.is_threaded && !probe.waits);
+        let turn = match (self.is_full(), is_serial) {
+            (true, _) => FULL_TURN,
+            (_, true) => QUICK_TURN,
+            (_, false) => THREADED_TURN,
         };
         Part {
             id: own.entry_id(),
             slot,
             duration: duration.filter(|_| !self.is_full()),
             time: Some(own.probe().time),
-            is_serial: all().all(|probe| !probe.is_threaded && !probe.waits),
+            is_serial,
             turn: all().all(|probe| probe.can_be_suspended).then_some(turn),
             may_end: all().all(|probe| probe.timed.ends_process),
         }

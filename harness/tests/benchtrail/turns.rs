@@ -88,12 +88,21 @@ fn a_timeout_lasts_as_long_after_the_other_sides_turns() {
 }
 
 /// A sleep that passed during the other side's turns would look shorter than it is.
+#[cfg(target_arch = "x86_64")]
 #[test]
 fn a_sleep_in_one_thread_is_timed_whole_while_another_is_busy() {
-    let wait = "let start = std::time::Instant::now();
-        let sleeper = std::thread::spawn(|| std::thread::sleep(std::time::Duration::from_millis(30)));
-        while !sleeper.is_finished() { std::thread::yield_now() }
-        assert!(start.elapsed().as_millis() >= 30);";
-    let [base, head] = ["10e3", "15e3"].map(|time| busy("", &format!("{wait} {time}")));
-    assert_method(&changed(&base, &head).gate(&[], 1), "turns");
+    for pause in ["sleep", "park_timeout"] {
+        let wait = format!(
+            "let pause = || {{
+                let start = std::time::Instant::now();
+                std::thread::{pause}(std::time::Duration::from_millis(30));
+                start.elapsed().as_millis()
+            }};
+            let sleeper = std::thread::spawn(move || [pause(), pause()][1]);
+            while !sleeper.is_finished() {{ std::hint::spin_loop() }}
+            assert!(sleeper.join().unwrap() >= 30);"
+        );
+        let [base, head] = ["10e3", "15e3"].map(|time| busy("", &format!("{wait} {time}")));
+        assert_method(&changed(&base, &head).gate(&[], 1), "turns");
+    }
 }

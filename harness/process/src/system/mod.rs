@@ -6,6 +6,7 @@ mod file_calls;
 mod ptrace;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod sampling;
+mod thread;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -14,6 +15,7 @@ mod windows;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+pub(crate) use self::thread::Thread;
 #[cfg(unix)]
 pub use self::unix::*;
 #[cfg(windows)]

@@ -6,10 +6,12 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Command};
 
 use rustix::process::{Pid, Signal, getgid, kill_process_group};
+
+use super::Thread;
 
 /// Where dynamic libraries are looked for.
 pub const LIBRARY_PATH: &str = if cfg!(target_os = "macos") {
@@ -30,9 +32,6 @@ pub(crate) fn command(program: &OsString, arguments: &[OsString]) -> Command {
     command.args(arguments);
     command
 }
-
-/// How the paths start of the devices that do no work of their own.
-const PASSIVE_DEVICES: [&str; 7] = ["null", "zero", "random", "urandom", "pts/", "tty", "shm/"];
 
 /// A child and all that it starts.
 pub(crate) struct Group(Pid);
@@ -62,57 +61,9 @@ impl Group {
         second.unwrap_or(0)
     }
 
-    /// How many threads of the child and of its descendants are running, or ready to.
-    pub(crate) fn busy_threads(&self) -> usize {
-        self.threads_in(b"R")
-    }
-
-    /// Whether none of those can run on. A signal only asks a thread to stop. One that waits in
-    /// the kernel, as for `vfork`, stops before its next instruction.
-    pub(crate) fn has_stopped(&self) -> bool {
-        self.threads_in(b"RS") == 0
-    }
-
-    /// Whether a timer or a device would go on working for it while it is suspended.
-    pub(crate) fn has_outside_work(&self) -> bool {
-        let is_device = |file: std::fs::DirEntry| {
-            let path = std::fs::read_link(file.path()).unwrap_or_default();
-            (path.to_str().and_then(|path| path.strip_prefix("/dev/")))
-                .is_some_and(|name| !PASSIVE_DEVICES.iter().any(|one| name.starts_with(one)))
-        };
-        self.threads().iter().any(|thread| {
-            let files = thread.join("fd").read_dir();
-            is_in_timed_wait(thread) || files.into_iter().flatten().flatten().any(is_device)
-        })
-    }
-
-    /// Returns the folders in `/proc` of the threads of the child and of its descendants.
-    fn threads(&self) -> Vec<PathBuf> {
-        let (mut all, mut processes) = (Vec::new(), vec![self.0.as_raw_nonzero().to_string()]);
-        while let Some(process) = processes.pop() {
-            let threads = std::fs::read_dir(format!("/proc/{process}/task"));
-            for thread in threads.into_iter().flatten().flatten() {
-                let children = std::fs::read_to_string(thread.path().join("children"));
-                processes.extend(
-                    children
-                        .unwrap_or_default()
-                        .split_whitespace()
-                        .map(String::from),
-                );
-                all.push(thread.path());
-            }
-        }
-        all
-    }
-
-    fn threads_in(&self, states: &[u8]) -> usize {
-        let is_in_state = |thread: &&PathBuf| {
-            // The state follows the thread's name, which is in brackets and may hold anything.
-            let status = std::fs::read(thread.join("stat")).unwrap_or_default();
-            let after_name = status.rsplit(|&byte| byte == b')').next();
-            (after_name.and_then(|rest| rest.get(1))).is_some_and(|state| states.contains(state))
-        };
-        self.threads().iter().filter(is_in_state).count()
+    /// Returns the threads of the child and of its descendants.
+    pub(crate) fn threads(&self) -> Vec<Thread> {
+        Thread::all_of(self.0.as_raw_nonzero().get())
     }
 
     pub(crate) fn suspend(&mut self) {
@@ -131,27 +82,6 @@ impl Group {
     pub(crate) fn kill(&mut self) {
         _ = kill_process_group(self.0, Signal::KILL);
     }
-}
-
-/// The file holds the number of the thread's system call, and then its arguments.
-#[cfg(target_os = "linux")]
-fn is_in_timed_wait(thread: &Path) -> bool {
-    use nix::libc::{SYS_clock_nanosleep, SYS_futex, SYS_nanosleep};
-
-    let call = std::fs::read_to_string(thread.join("syscall")).unwrap_or_default();
-    let mut words = call.split(' ');
-    words
-        .next()
-        .and_then(|number| number.parse().ok())
-        .is_some_and(|number| {
-            [SYS_nanosleep, SYS_clock_nanosleep].contains(&number)
-                || number == SYS_futex && words.nth(3) != Some("0x0")
-        })
-}
-
-#[cfg(not(target_os = "linux"))]
-fn is_in_timed_wait(_: &Path) -> bool {
-    false
 }
 
 /// On Linux, the path by which a child opens a nameless file of ours.

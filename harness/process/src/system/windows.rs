@@ -59,16 +59,8 @@ impl Group {
     }
 
     /// None is ever seen, so it is never suspended.
-    pub fn busy_threads(&self) -> usize {
-        0
-    }
-
-    pub fn has_stopped(&self) -> bool {
-        true
-    }
-
-    pub fn has_outside_work(&self) -> bool {
-        false
+    pub fn threads(&self) -> Vec<super::Thread> {
+        Vec::new()
     }
 
     pub fn suspend(&mut self) {}

@@ -24,7 +24,7 @@ use process::{Pace, Reads};
 
 pub(crate) use self::output::Output;
 pub(crate) use self::terms::{
-    Announcement, Counted, Entry, Length, Raced, Reading, Request, Routine, Row, Timed,
+    Announcement, Counted, Entry, FEW_SAMPLES, Length, Raced, Reading, Request, Routine, Row, Timed,
 };
 
 use crate::project::rust_source::Source;

@@ -44,11 +44,16 @@ impl Entry {
     }
 }
 
+/// They are a cold one, and enough warm ones for a median.
+pub(crate) const FEW_SAMPLES: u32 = 4;
+
 /// How a process is asked to run its benchmarks.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Length {
     /// Each may end once it has run for about so long.
     Quick(Duration),
+    /// Each takes [`FEW_SAMPLES`], however long they are. Only a framework with one length gets it.
+    FewSamples,
     /// As under `cargo bench`.
     Full,
     /// For a second or more, in which a profile is taken.

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use model::{BenchmarkId, INSTRUCTIONS, Outcome, Pair, Row, SIZE, TIME, Verdict};
-use statistics::{Noise, PAIRS_FOR_RATIO};
+use statistics::{Noise, PAIRS_FOR_RATIO, Shift};
 
 use super::goal::{self, Decide, Topic};
 use super::results::Compared;
@@ -23,7 +23,8 @@ use crate::warning::Warning;
 const MAX_PAIRS: usize = 6;
 const PAIRS_WHATEVER_THE_TIME: usize = 4;
 
-/// Ratios that are no further apart than this share, or than twice their noise, agree.
+/// Ratios that are no further apart than this share, than twice the noise of a full run, or than the
+/// margin of the quick rounds, agree.
 const AGREEMENT: f64 = 0.025;
 
 /// Ratios that differ by this factor tell different stories, even where their verdicts are equal.
@@ -197,8 +198,8 @@ fn run(gate: &Gate, line: VecDeque<(Need, BenchmarkId)>, results: &mut Results) 
 struct FullRun<'a> {
     decide: Decide<'a>,
     noise: Noise,
-    /// The ratios of the quick rounds, by the metric's name.
-    quick: HashMap<String, f64>,
+    /// What the quick rounds gave, by the metric's name.
+    quick: HashMap<String, Shift>,
     /// A walk charts the ratio, so its size matters too, and it needs enough pairs for an interval.
     is_charted: bool,
 }
@@ -207,13 +208,17 @@ impl FullRun<'_> {
     /// Returns each gated metric's finding, and whether it contradicts the quick rounds.
     fn judge(&self, pairing: &Pairing) -> Result<Vec<(Finding, bool)>> {
         let contradicts = |row: &Row| {
-            let (full, limit, quick) = (row.ratio?, row.limit?, *self.quick.get(&row.metric)?);
+            let (full, limit, shift) = (row.ratio?, row.limit?, self.quick.get(&row.metric)?);
+            let (quick, [low, high]) = (shift.ratio()?, shift.bounds()?);
             let is_over = |ratio: f64| (ratio - limit) * (limit - 1.0).signum() > 0.0;
-            let is_apart = (full / quick).ln().abs() > AGREEMENT.max(2.0 * self.noise.deviation);
+            let noise = (2.0 * self.noise.deviation).max((high / low).ln() / 2.0);
+            let distance = (full / quick).ln().abs();
             // Where both pass, only a large gain is worth another run. A stall of the base gives one too.
-            let is_far_apart =
-                (self.is_charted || !is_over(full)) && (full / quick).ln().abs() > FAR_APART.ln();
-            Some(is_apart && is_over(full) != is_over(quick) || is_far_apart)
+            let is_far_apart = (self.is_charted || !is_over(full)) && distance > FAR_APART.ln();
+            Some(
+                distance > AGREEMENT.max(noise)
+                    && (is_over(full) != is_over(quick) || is_far_apart),
+            )
         };
         let all = self.decide.judge(pairing, false)?.into_iter();
         let judged = |one: Finding| {
@@ -305,10 +310,7 @@ impl<'a> Planner for Running<'a> {
             },
             noise,
             is_charted: self.gate.precision.is_some(),
-            quick: (shifts
-                .into_iter()
-                .filter_map(|(name, shift)| Some((name, shift.ratio()?))))
-            .collect(),
+            quick: shifts,
         };
         Ok(Some(Question {
             mode: Mode::Full,
@@ -350,7 +352,10 @@ impl<'a> Planner for Running<'a> {
                 let Some(first) = results.change(id, &full.row.metric) else {
                     continue;
                 };
-                let (ratio, quick) = (full.row.ratio, goal.quick.get(&full.row.metric).copied());
+                let (ratio, quick) = (
+                    full.row.ratio,
+                    goal.quick.get(&full.row.metric).and_then(Shift::ratio),
+                );
                 let settles = first.row.verdict == Verdict::Inconclusive
                     && full.row.verdict != Verdict::Inconclusive;
                 if let Some(quick) = quick.filter(|_| contradicts || settles) {

@@ -1,20 +1,23 @@
 //! How divan is asked for a length, and what the clock adds to its table.
 //!
 //! A quick round sets only `--max-time`. Most benchmarks end before that, and have then run just
-//! as they do under `cargo bench`.
+//! as they do under `cargo bench`. Those with slow iterations get a number of samples instead.
 
 use std::time::Duration;
 
 use process::{Pace, Reads};
 use statistics::median;
 
-use crate::build::framework::{Length, Request, Timed, words};
+use crate::build::framework::{FEW_SAMPLES, Length, Request, Timed, words};
 
 /// In its first benchmark, divan spends some 7 ms of this on measuring its own overhead.
 pub(super) const QUICK: Duration = Duration::from_millis(20);
 
 /// The median of so many samples leaves out a cold first call.
 const FEWEST_SAMPLES: u32 = 3;
+
+/// A few samples that are shorter than this show that only the first call was slow.
+const SHORTEST_OF_FEW: Duration = Duration::from_millis(1);
 
 /// In a full run, an earlier benchmark's `min_time` passes so many times faster.
 const SPEED: u32 = 100;
@@ -30,6 +33,11 @@ pub(super) fn arguments(length: Length) -> Vec<String> {
             "--bench",
             "--skip-ext-time=false",
             &format!("--max-time={}", time.as_secs_f64()),
+        ]),
+        Length::FewSamples => words([
+            "--bench",
+            "--min-time=0",
+            &format!("--sample-count={FEW_SAMPLES}"),
         ]),
         Length::Full => words(["--bench"]),
         Length::Profile => words([
@@ -72,11 +80,16 @@ pub(super) fn refine(timed: Timed, reads: &Reads, length: Length) -> Timed {
     } else {
         2 * timed.total
     };
-    let is_cut = matches!(length, Length::Quick(limit) if span >= limit);
+    let sample = timed.main().value * f64::from(timed.sample_size);
+    let (is_cut, is_brief) = match length {
+        Length::Quick(limit) => (span >= limit, timed.samples < FEWEST_SAMPLES),
+        Length::FewSamples => (true, sample < SHORTEST_OF_FEW.as_nanos() as f64),
+        _ => (false, false),
+    };
     let seen = samples_seen(&timed, reads);
     Timed {
         is_cut,
-        is_too_short: is_cut && timed.samples < FEWEST_SAMPLES,
+        is_too_short: is_cut && is_brief,
         reads_clock: seen.is_none() && 2 * timed.samples as usize <= reads.times.len(),
         mean: seen
             .and_then(|seen| warm_mean(&timed, &seen))
