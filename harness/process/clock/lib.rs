@@ -68,6 +68,7 @@ pub unsafe extern "C" fn clock_gettime(clock: c_int, time: *mut Time) -> c_int {
     let mut now = read(page, clock);
     if clock == MONOTONIC {
         if steps::is_announcer() {
+            steps::show_variables(page, now);
             now = record(page, stalls::leave_out(page, now));
         } else if page[READS].load(Relaxed) == 0 && !steps::have_begun() {
             page[READS].store(1, Relaxed);

@@ -58,3 +58,6 @@ pub(super) const NEW_STEP: u8 = 1;
 
 /// The real-time signal that tells the tracer of a new step.
 pub(super) const STEP_SIGNAL: i32 = 61;
+
+/// The one that has it look at the variables in the middle of a step.
+pub(super) const LOOK_SIGNAL: i32 = 62;

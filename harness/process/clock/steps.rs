@@ -1,13 +1,13 @@
 //! Waits for benchtrail wherever the framework announces a step, such as its next benchmark.
 
 use core::ffi::{CStr, c_int, c_void};
-use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicU64, AtomicUsize};
 
 use crate::libc::{self, MONOTONIC, Page};
 use crate::page::{
-    HEAP, IS_SERIAL, IS_TRACED, NEW_STEP, OTHERS_CPU, READS, SPEED, STEP_SIGNAL, TEXT_WORDS, TEXTS,
-    WEIGHS_HEAP,
+    FIRST, HEAP, IS_SERIAL, IS_TRACED, LOOK_SIGNAL, NEW_STEP, OTHERS_CPU, READS, SPEED,
+    STEP_SIGNAL, TEXT_WORDS, TEXTS, WEIGHS_HEAP,
 };
 use crate::stalls;
 
@@ -15,6 +15,8 @@ use crate::stalls;
 const MAX_ANNOUNCEMENT: usize = 4096;
 
 const INTERRUPTED: c_int = 4;
+
+const SHORTEST_LOOK_GAP_NS: u64 = 500_000;
 
 /// The thread that announced the current step.
 static ANNOUNCER: AtomicUsize = AtomicUsize::new(0);
@@ -25,6 +27,18 @@ pub(crate) fn have_begun() -> bool {
 
 pub(crate) fn is_announcer() -> bool {
     ANNOUNCER.load(Relaxed) == libc::pthread_self()
+}
+
+/// Has a tracer look at the variables now and then, ever more seldom as the step goes on.
+pub(crate) fn show_variables(page: &Page, now: u64) {
+    static LAST: AtomicU64 = AtomicU64::new(0);
+    if page[IS_TRACED].load(Relaxed) != 0 && page[READS].load(Relaxed) > 0 {
+        let gap = SHORTEST_LOOK_GAP_NS + now.saturating_sub(page[FIRST].load(Relaxed)) / 8;
+        if now > LAST.load(Relaxed) + gap {
+            LAST.store(now, Relaxed);
+            libc::raise(LOOK_SIGNAL);
+        }
+    }
 }
 
 /// `stream` is 1 for stdout and 2 for stderr.

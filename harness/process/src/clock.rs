@@ -18,6 +18,7 @@ pub const CAN_SET_CLOCK: bool = !LIBRARY.is_empty();
 
 #[allow(dead_code, reason = "only the tracer needs it")]
 pub(super) const STEP_SIGNAL: i32 = page::STEP_SIGNAL;
+pub(super) const LOOK_SIGNAL: i32 = page::LOOK_SIGNAL;
 
 const PRELOAD: &str = "LD_PRELOAD";
 

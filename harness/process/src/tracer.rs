@@ -55,6 +55,8 @@ pub struct Trace {
     pub files: Vec<FileUse>,
     /// The addresses of the plan's variables that changed.
     pub written: BTreeSet<u64>,
+    /// Those that changed more than once, unlike one that is filled at its first use.
+    pub rewritten: BTreeSet<u64>,
 }
 
 /// One line of the log.

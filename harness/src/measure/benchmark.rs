@@ -96,12 +96,12 @@ impl Benchmark {
         self.probe().is_threaded || self.build().is_command()
     }
 
-    /// Whether its memory kept growing, or it read the clock or changed a variable. It may then do
+    /// Whether its memory kept growing, or it read the clock or kept changing a variable. It may then do
     /// other work later.
     pub(crate) fn may_drift(&self) -> bool {
         let writers = self.listing().writers.borrow();
-        let is_writer =
-            (writers.get(self.entry_id())).is_some_and(|all| all.contains(self.entry_id()));
+        let mut writers = writers.get(self.entry_id()).into_iter().flatten();
+        let is_writer = writers.any(|one| one.is_steady && one.id == *self.entry_id());
         self.probe().grows || self.probe().timed.reads_clock || is_writer
     }
 

@@ -25,6 +25,9 @@ use crate::progress::{self, Activity};
 /// Without it, glibc counts the blocks that it has cached for a thread as in use.
 const EXACT_HEAP: (&str, &str) = ("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0");
 
+/// The tracer looks at variables when the clock is read, and two samples take so many reads.
+const READS_TO_SEE_REWRITES: u64 = 4;
+
 /// The benchmarks that get a longer run share so much time, unless they show a sign of drift.
 const TIME_FOR_LONGER_RUNS: Duration = Duration::from_secs(10);
 const SHORTEST_LONGER_RUN: Duration = Duration::from_millis(100);
@@ -45,6 +48,8 @@ pub(crate) struct Footprint {
     pub files: UsedFiles,
     /// The addresses of the variables that it changed itself.
     pub written: Addresses,
+    /// Those that it may change at each iteration.
+    pub rewritten: Addresses,
     /// Those of the variables that its own functions can get to.
     pub used: Addresses,
     /// It left memory, a changed variable or a file, which a later benchmark may use.
@@ -287,6 +292,13 @@ impl Listing {
         for outcome in outcomes {
             let run = outcome.run.clone().into_result().map_err(Unseen::Failed)?;
             footprint.may_drift |= run.timed.reads_clock;
+            let reads = outcome
+                .steps
+                .iter()
+                .map(|&step| played.output.steps[step].reads.count);
+            if reads.sum::<u64>() < READS_TO_SEE_REWRITES {
+                footprint.rewritten.clone_from(&footprint.written);
+            }
         }
         let (files, edited) = (&footprint.files, played.output.edited.as_ref());
         if files.is_incomplete() {

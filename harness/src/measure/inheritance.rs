@@ -59,6 +59,7 @@ impl Listing {
                 let own: &mut Footprint = all[part].get_or_insert_with(|| inherited.clone());
                 own.add(trace, true);
                 own.written.extend(&written);
+                own.rewritten.extend(written.intersection(&trace.rewritten));
                 own.used.extend(&variables);
                 own.leaves_state |= leaves_state;
                 own.may_drift |= keeps_memory;

@@ -27,6 +27,14 @@ const MAX_NAME_BYTES: usize = if cfg!(windows) { 12_000 } else { 60_000 };
 /// A benchmark whose memory grows may fill a store for one of the next so many.
 const NEAR: usize = 3;
 
+/// A benchmark that changes a variable which another uses.
+#[derive(Clone, Debug)]
+pub(crate) struct Writer {
+    pub id: BenchmarkId,
+    /// It does so as it goes on, and doesn't just fill it at its first use.
+    pub is_steady: bool,
+}
+
 #[derive(Clone)]
 pub(crate) struct Listing {
     pub build: Rc<Build>,
@@ -43,7 +51,7 @@ pub(crate) struct Listing {
     /// The entries that a quick round ends early, with their process.
     slow: RefCell<HashSet<BenchmarkId>>,
     /// For each entry, those that were seen to change a variable that it uses. It may be one itself.
-    pub writers: RefCell<HashMap<BenchmarkId, Vec<BenchmarkId>>>,
+    pub writers: RefCell<HashMap<BenchmarkId, Vec<Writer>>>,
     /// The place of the last entry that is likely to be timed.
     pub(super) last_expected: Cell<usize>,
     /// The time limit of each step of the build's processes.
@@ -210,14 +218,12 @@ impl Listing {
         );
         let probe = |id: &BenchmarkId| probed.get(id)?.first()?.1.worked();
         let near = self.order[place.saturating_sub(NEAR)..place].keys();
-        let near = near.filter(|id| probe(id).is_some_and(|probe| probe.grows));
-        let all = near.chain(
-            writers
-                .get(entry)
-                .into_iter()
-                .flatten()
-                .filter(|&id| id != entry),
-        );
+        let grows = |id: &BenchmarkId| probe(id).is_some_and(|probe| probe.grows);
+        let writers = writers.get(entry).into_iter().flatten();
+        let writers = writers.filter(|one| one.id != *entry && (one.is_steady || grows(&one.id)));
+        let all = near
+            .filter(|id| grows(id))
+            .chain(writers.map(|one| &one.id));
         Vec::from_iter(all.filter_map(|id| Some((id.clone(), probe(id)?.timed.is_cut))))
     }
 

@@ -21,7 +21,7 @@ mod tracked;
 pub(crate) use self::benchmark::Benchmark;
 pub(crate) use self::footprint::{Footprint, Footprints, Unseen, Watched};
 pub(crate) use self::instructions::{Count, Counter, JITTER, Uncounted, has_valgrind};
-pub(crate) use self::listing::Listing;
+pub(crate) use self::listing::{Listing, Writer};
 pub(crate) use self::method::Mode;
 pub(crate) use self::pairing::{Pairing, SavedPairs, Side, SideFault};
 pub(crate) use self::probe::{Probed, outcome_of};

@@ -28,6 +28,10 @@ const THREADED_TURN: Duration = Duration::from_millis(3);
 const CHEAP: Duration = Duration::from_millis(30);
 const CHEAP_IN_FULL_RUN: Duration = Duration::from_secs(1);
 
+/// Otherwise the nearest run, as far as they fit into this. The first benchmark of a process is slow.
+const WARM_UP: Duration = Duration::from_millis(5);
+const ALL: usize = usize::MAX;
+
 /// At its own settings, a framework takes at least about so many iterations.
 const ITERATIONS_IN_FULL_RUN: f64 = 100.0;
 
@@ -113,7 +117,7 @@ pub(crate) fn take_round(members: &mut [&mut Pairing], is_reference_first: bool)
 
     let start = Stopwatch::start();
     let round = Round::new(members.iter().map(|one| &**one).collect());
-    let (had_company, taken) = (round.has_company, round.take(is_reference_first)?);
+    let (had_company, taken) = (round.company == ALL, round.take(is_reference_first)?);
     let took = start.elapsed();
     let Some(taken) = taken else {
         members.iter_mut().for_each(|member| member.part());
@@ -165,15 +169,15 @@ enum Taken {
 struct Round<'a> {
     members: Vec<&'a Pairing>,
     sides: usize,
-    /// Whether the benchmarks before the members run too.
-    has_company: bool,
+    /// So many of the benchmarks before the members run too, counted from the nearest.
+    company: usize,
 }
 
 impl<'a> Round<'a> {
     fn new(members: Vec<&'a Pairing>) -> Self {
         let mut round = Self {
             sides: members[0].benchmarks().count(),
-            has_company: false,
+            company: ALL,
             members,
         };
         let probes = || round.members.iter().map(|member| member.side(0).probe());
@@ -198,9 +202,15 @@ impl<'a> Round<'a> {
             false if probe.timed.is_cut => probe.wall.max(length_of_all),
             false => probe.wall,
         };
-        round.has_company = round.members.iter().any(|member| member.needs_company)
-            || !round.feeders().is_empty()
-            || round.company(0).iter().map(cost).sum::<Duration>() <= cheap;
+        let costs = Vec::from_iter(round.company(0).iter().rev().map(cost));
+        let is_needed =
+            round.members.iter().any(|member| member.needs_company) || !round.feeders().is_empty();
+        if !is_needed && costs.iter().sum::<Duration>() > cheap {
+            let mut left = WARM_UP;
+            let fits =
+                |cost: &&Duration| left.checked_sub(**cost).map(|rest| left = rest).is_some();
+            round.company = costs.iter().take_while(fits).count();
+        }
         round
     }
 
@@ -277,7 +287,7 @@ impl<'a> Round<'a> {
         let mut parts = Vec::from_iter(parts.into_values());
         let longest = parts.iter().filter_map(|part| part.duration).max();
         let feeders = self.feeders();
-        for (id, probe) in self.company(side).into_iter().filter(|_| self.has_company) {
+        for (id, probe) in self.company(side).into_iter().rev().take(self.company) {
             let quick = Part::quick(listing, id);
             parts.push(Part {
                 duration: quick.duration.filter(|_| !feeders.contains(id)),

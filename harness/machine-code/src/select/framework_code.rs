@@ -16,11 +16,12 @@ type Pieces = HashSet<PieceId>;
 /// The tracer compares so much of a variable after each step.
 const MAX_WATCHED_BYTES: u64 = 1 << 20;
 
-/// How the names start of the variables that a framework sets during a benchmark, and of those that
+/// How the names start of the variables that a framework or its dependencies set during a benchmark, and of those that
 /// come with the standard library. A bench target is often called `criterion` too.
-const NOT_THE_USERS: [&str; 8] = [
+const NOT_THE_USERS: [&str; 9] = [
     "criterion::debug_enabled",
     "criterion::DEBUG_ENABLED",
+    "page_size::",
     "divan::",
     "std::",
     "std_detect::",

@@ -18,7 +18,7 @@ use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::Pid;
 
 use super::file_calls::FileLog;
-use crate::clock::STEP_SIGNAL;
+use crate::clock::{LOOK_SIGNAL, STEP_SIGNAL};
 use crate::tracer::{Plan, Trace};
 
 /// Most breakpoints that a small benchmark hits are its framework's. So from this step on, a function
@@ -40,7 +40,7 @@ struct Tracer<'a> {
     /// The byte under each breakpoint, by its program and its address in the file.
     hidden: HashMap<(&'a Path, u64), u8>,
     files: FileLog<'a>,
-    /// The bytes of the plan's variables at the start of this step, by their addresses.
+    /// The bytes of the plan's variables at the last look, by their addresses.
     variables: HashMap<u64, Vec<u8>>,
     /// The thread that announces the steps.
     announcer: Option<Pid>,
@@ -153,6 +153,7 @@ impl<'a> Tracer<'a> {
             // Each new thread starts with this.
             (0, libc::SIGSTOP) => {}
             (0, STEP_SIGNAL) => self.start_step(thread)?,
+            (0, LOOK_SIGNAL) => self.note_variables(thread)?,
             (0, _) => return Ok(signal),
             (libc::PTRACE_EVENT_SECCOMP, _) => self.files.add(thread)?,
             (libc::PTRACE_EVENT_EXEC, _) => {
@@ -287,8 +288,9 @@ impl<'a> Tracer<'a> {
                 .variables
                 .get(&place.start)
                 .is_some_and(|before| *before != bytes)
+                && !self.trace.written.insert(place.start)
             {
-                self.trace.written.insert(place.start);
+                self.trace.rewritten.insert(place.start);
             }
             self.variables.insert(place.start, bytes);
         }

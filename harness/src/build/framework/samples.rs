@@ -25,10 +25,9 @@ const STRETCH: u32 = 50;
 
 const LONG_AGO_NS: i64 = -1_000_000_000_000;
 
-/// From here on, a few samples take the place of a series. A throughput is only printed after a
-/// whole one, and so is worth a longer wait.
+/// From here on, a few samples take the place of a series. They give no throughput, since that is
+/// only printed after a whole one.
 const SLOW: Duration = Duration::from_micros(1500);
-const SLOW_WITH_BYTES: Duration = Duration::from_millis(10);
 const FEW_SAMPLES: u32 = 5;
 
 /// Where the first iteration takes longer, each of the first samples has just one.
@@ -41,8 +40,6 @@ const AFTER_NAME: &str = " ... ";
 pub(super) struct Sampling {
     /// The process reports nothing after a benchmark, so it may end in one.
     may_end: bool,
-    /// Some benchmark of the target has a throughput.
-    has_bytes: bool,
     /// The benchmark's whole function runs for each sample, so long gaps between samples are usual.
     repeats_set_up: bool,
 }
@@ -52,7 +49,7 @@ impl Sampling {
         let mut code = evidence.code.iter();
         Self {
             may_end: !code.any(|file| file.mentions(self_reported::VARIABLE)),
-            has_bytes: evidence.code_has(".bytes ="),
+
             repeats_set_up: false,
         }
     }
@@ -61,14 +58,6 @@ impl Sampling {
         Self {
             repeats_set_up: true,
             ..self
-        }
-    }
-
-    fn slow(self) -> Duration {
-        if self.has_bytes {
-            SLOW_WITH_BYTES
-        } else {
-            SLOW
         }
     }
 
@@ -81,7 +70,7 @@ impl Sampling {
             (1e6 / size.max(1.0).floor()) as i64
         });
         let at_least = match request.time {
-            None => Some(self.slow()),
+            None => Some(SLOW),
             Some(time) => self.is_slow(time).then_some(Duration::ZERO),
         };
         let at_least = at_least.filter(|_| self.may_end && request.may_end);
@@ -94,7 +83,7 @@ impl Sampling {
     }
 
     fn is_slow(self, time: f64) -> bool {
-        self.may_end && time >= self.slow().as_nanos() as f64
+        self.may_end && time >= SLOW.as_nanos() as f64
     }
 
     /// A benchmark that reads the clock itself takes the misreported reads, and so runs in full.

@@ -9,14 +9,14 @@ use std::rc::Rc;
 use anyhow::Result;
 use machine_code::Opaque;
 use machine_code::select::Reached;
-use model::{BenchmarkId, Pair, SIZE, text};
+use model::{BenchmarkId, Pair, SIZE};
 use process::CAN_TRACE;
 use tracing::debug;
 
 use super::impact::{Impact, Programs};
 use super::{Engine, Suite};
 use crate::error::Attempt;
-use crate::measure::{Footprint, Footprints, Listing, Unseen};
+use crate::measure::{Footprint, Footprints, Listing, Unseen, Writer};
 use crate::progress::{self, Activity};
 use crate::warning::{Blind, Warning};
 
@@ -143,54 +143,35 @@ impl Engine<'_> {
         }
         let start_up = known.start_up.clone();
         let impact = Impact::new(programs, &start_up, old.build.framework.traits().roles);
-        let note =
-            |footprint: &&Footprint| self.used_files.borrow_mut().extend(footprint.files.clone());
-        let reach = |footprint: &Result<Footprint, Unseen>, is_clear: bool| match footprint
-            .as_ref()
-            .inspect(note)
-        {
-            Err(why) => Reach::Unseen(why.clone()),
-            Ok(footprint) => match old.build.missed_by(&footprint.files) {
-                Some(input) => Reach::LacksInput(input.to_owned()),
-                None if is_clear => Reach::Nothing,
-                None => Some(impact.on(footprint))
-                    .filter(|all| !all.is_empty())
-                    .map_or(Reach::Nothing, Reach::Changes),
-            },
+        let mut reaches = self.judge(
+            old,
+            &impact,
+            &known,
+            &Vec::from_iter(entries.iter().copied()),
+        );
+        let is_open = |id: &&BenchmarkId| {
+            matches!(reaches[*id], Reach::Nothing)
+                && known.entries[*id].as_ref().is_ok_and(|one| !one.is_full)
         };
-        let (mut reaches, mut in_doubt) = (Reaches::new(), Vec::new());
-        for some in Vec::from_iter(entries.iter().copied()).chunks(JUDGED_TOGETHER) {
-            let footprints = some.iter().filter_map(|&id| known.entries[id].clone().ok());
-            let together = footprints
-                .reduce(Footprint::with)
-                .filter(|_| some.len() > 1);
-            let is_clear = together
-                .is_some_and(|all| impact.on(&all).is_empty() && !impact.needs_longer_run(&all));
-            for &id in some {
-                let (footprint, own) = (&known.entries[id], reach(&known.entries[id], is_clear));
-                let is_open = !is_clear && matches!(own, Reach::Nothing);
-                in_doubt.extend(
-                    (is_open
-                        && footprint
-                            .as_ref()
-                            .is_ok_and(|one| !one.is_full && impact.needs_longer_run(one)))
-                    .then_some(id),
-                );
-                reaches.insert(id.clone(), own);
-            }
-        }
+        let open = Vec::from_iter(entries.iter().copied().filter(is_open));
+        let in_doubt = those_that(&known, &open, |one| impact.needs_longer_run(one));
         if !in_doubt.is_empty() {
-            for (id, longer) in old.longer_footprints(&in_doubt, &known, &functions)? {
-                let both = known.entries[&id]
-                    .clone()
-                    .and_then(|first| Ok(first.with(longer?)));
-                reaches.insert(id.clone(), reach(&both, false));
+            let mut longer = Footprints::default();
+            for (id, later) in old.longer_footprints(&in_doubt, &known, &functions)? {
+                let both = (known.entries[&id].clone()).and_then(|first| Ok(first.with(later?)));
                 // A run of another length would make later answers depend on the cache.
                 if both.as_ref().is_ok_and(|one| one.is_full) {
-                    known.entries.insert(id, both);
+                    known.entries.insert(id.clone(), both.clone());
                 }
+                longer.entries.insert(id, both);
             }
             self.footprints.write(&old.build.fingerprint, &known)?;
+            reaches.extend(self.judge(
+                old,
+                &impact,
+                &longer,
+                &Vec::from_iter(longer.entries.keys()),
+            ));
         }
         for (id, reach) in &reaches {
             debug!("{id}: of what changed, it reaches {reach:?}");
@@ -198,6 +179,48 @@ impl Engine<'_> {
         note_writers(listings, &known, &reaches);
         Ok(reaches)
     }
+
+    fn judge(
+        &self,
+        old: &Listing,
+        impact: &Impact,
+        known: &Footprints,
+        ids: &[&BenchmarkId],
+    ) -> Reaches {
+        let changed = BTreeSet::from_iter(those_that(known, ids, |one| !impact.on(one).is_empty()));
+        let reach = |id: &BenchmarkId| match &known.entries[id] {
+            Err(why) => Reach::Unseen(why.clone()),
+            Ok(footprint) => {
+                self.used_files.borrow_mut().extend(footprint.files.clone());
+                match old.build.missed_by(&footprint.files) {
+                    Some(input) => Reach::LacksInput(input.to_owned()),
+                    None if changed.contains(id) => Reach::Changes(impact.on(footprint)),
+                    None => Reach::Nothing,
+                }
+            }
+        };
+        ids.iter().map(|&id| (id.clone(), reach(id))).collect()
+    }
+}
+
+/// Returns the entries whose footprints pass a test, which any larger footprint would pass too.
+fn those_that<'i>(
+    known: &Footprints,
+    ids: &[&'i BenchmarkId],
+    test: impl Fn(&Footprint) -> bool,
+) -> Vec<&'i BenchmarkId> {
+    let footprint = |id: &BenchmarkId| known.entries[id].as_ref().ok();
+    let mut found = Vec::new();
+    for some in ids.chunks(JUDGED_TOGETHER) {
+        let together = some
+            .iter()
+            .filter_map(|id| footprint(id).cloned())
+            .reduce(Footprint::with);
+        if some.len() == 1 || together.is_some_and(|all| test(&all)) {
+            found.extend(some.iter().filter(|id| footprint(id).is_some_and(&test)));
+        }
+    }
+    found
 }
 
 /// Tells both listings, for each benchmark that will be timed, which changed a variable that it uses.
@@ -216,12 +239,15 @@ fn note_writers(listings: Pair<&Listing>, known: &Footprints, reaches: &Reaches)
         let own = writers.iter().filter(|(other, one)| {
             listings.old.place(other) <= place && !one.written.is_disjoint(used)
         });
-        let own = Vec::from_iter(own.take(MAX_WRITERS).map(|(other, _)| (*other).clone()));
+        let own = Vec::from_iter(
+            own.map(|&(id, one)| Writer {
+                id: id.clone(),
+                is_steady: !one.rewritten.is_disjoint(used),
+            })
+            .take(MAX_WRITERS),
+        );
         if !own.is_empty() {
-            debug!(
-                "{id}: it uses variables that these change: {}",
-                text::listed(own.iter())
-            );
+            debug!("{id}: it uses variables that these change: {own:?}");
         }
         for listing in listings {
             listing.writers.borrow_mut().insert(id.clone(), own.clone());
