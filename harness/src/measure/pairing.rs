@@ -24,10 +24,8 @@ const NOISE_OF_LONE_RUN: f64 = 1.3;
 /// A time that differs from the probe's in so many first runs does so for a reason.
 const RUNS_TO_DIFFER: usize = 2;
 
-/// The earlier benchmarks matter if they move a side's best time by the first factor, or the ratio
-/// of the two sides by the second.
-const EFFECT_ON_TIME: f64 = 1.15;
-const EFFECT_ON_RATIO: f64 = 1.05;
+/// Two such runs give the ratio of the two sides to within about this factor.
+const NOISE_OF_RATIO: f64 = 1.15;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Side {
@@ -139,6 +137,11 @@ impl Pairing {
             .any(|side| 2 * cut(side) > side.runs.len() || side.benchmark.has_cut_feeder())
     }
 
+    /// Whether a full run should have the benchmarks before it, since they may matter.
+    pub(crate) fn may_need_company(&self) -> bool {
+        self.needs_company || self.times_alone.is_some()
+    }
+
     /// Whether a side never got enough time for usable samples.
     pub(crate) fn is_too_short(&self) -> bool {
         self.runners()
@@ -199,7 +202,7 @@ impl Pairing {
         if let Some(alone) = self.times_alone.as_ref().filter(|_| self.setback.is_none()) {
             let effects = Vec::from_iter(times.iter().zip(alone).map(|(now, alone)| now / alone));
             self.needs_company = effects.iter().any(|&one| {
-                is_apart(one, EFFECT_ON_TIME) || is_apart(one / effects[0], EFFECT_ON_RATIO)
+                is_apart(one, NOISE_OF_LONE_RUN) || is_apart(one / effects[0], NOISE_OF_RATIO)
             });
             debug!(
                 "{}: the benchmarks before it change its time by {effects:.2?}",

@@ -66,7 +66,7 @@ impl Compared {
             sides: pairing.sides().filter(|_| is_whole)?,
             shifts: pairing.samples().iter().map(shift).collect(),
             noise: Noise::of(&values[0], &values[1], pairing.is_serial()),
-            needs_company: pairing.needs_company,
+            needs_company: pairing.may_need_company(),
             needs_full_run: pairing.is_cut(),
             may_drift: pairing.is_too_short() || pairing.benchmarks().any(Benchmark::may_drift),
             is_overruled: false,

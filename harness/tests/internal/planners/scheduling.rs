@@ -29,9 +29,8 @@ fn the_gate_goes_on_from_the_pairs_that_charted_a_commit() {
     project.walk(&["--time-all"]);
     let runs = project.take_runs();
     let count = |name| runs.iter().filter(|run| run.benchmark == name).count();
-    // A probe of each build, three runs alone, and ten pairs. The step gets twelve pairs, and
-    // two with its explanation.
-    assert_eq!(["a", "b", "d"].map(count), [5 + 24 + 4, 5 + 20, 5 + 20]);
+    // A probe of each build, three runs alone, and ten pairs. The step gets twelve.
+    assert_eq!(["a", "b", "d"].map(count), [5 + 24, 5 + 20, 5 + 20]);
 }
 
 #[test]
