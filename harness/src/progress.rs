@@ -33,6 +33,7 @@ pub(crate) struct Progress {
 pub(crate) enum Phase {
     Visiting(CommitId),
     Confirming(CommitId),
+    Explaining(CommitId),
     Building(Version),
 }
 

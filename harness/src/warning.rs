@@ -35,6 +35,12 @@ pub(crate) enum Warning {
     CacheTooSmall,
     /// With the error.
     NotExplained(String),
+    /// It was charted, and failed when the gate compared these commits.
+    NotSettled {
+        benchmark: BenchmarkId,
+        commits: model::Pair<model::CommitId>,
+        fault: Fault,
+    },
     /// Its benchmarks can't be told apart, so all are timed if it differs.
     WholeExecutable(Blind),
 

@@ -237,6 +237,9 @@ impl Between {
                 text::quantity(value, &row.unit)
             })
         };
+        // The two values then differ by more than the change.
+        let apart = row.changes.iter().find(|one| one.code_ratio.is_some());
+        let apart = apart.map(|change| format!(" for the code alone ({})", change.other_cause()));
         let values = Pair::new(from, to);
         let Pair { old, new } = match values.transpose() {
             Some(both) => text::pair(both, &row.unit),
@@ -247,7 +250,7 @@ impl Between {
             name,
             old,
             new,
-            text::movement(&row.movement, &row.unit),
+            text::movement(&row.movement, &row.unit) + &apart.unwrap_or_default(),
             row.movement.interval.map_or(String::new(), text::interval),
             text::listed(row.changes.iter().map(text::place)),
         ]

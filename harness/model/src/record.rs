@@ -223,6 +223,9 @@ pub struct Confirmation {
     /// The time with both sides linked in other orders, where its work seemed the same.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub across_layouts: Option<Samples>,
+    /// The samples are those of full runs, which overruled the quick rounds.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_of_full_runs: bool,
     /// Of the code alone, where that was built.
     pub instructions: Option<Instructions>,
     /// The changed functions, data and files that it reaches.

@@ -337,7 +337,13 @@ pub fn overall(series: &Series) -> String {
         .into_iter()
         .filter_map(of_kind)
         .reduce(|a, b| a + ", " + &b);
-    let steps = steps.unwrap_or("no change found".to_owned());
+    let is_settled = series.points.iter().all(|point| !point.provisional);
+    let steps = match (steps, is_settled) {
+        (None, true) => "no change found".to_owned(),
+        (None, false) => "not settled".to_owned(),
+        (Some(steps), true) => steps,
+        (Some(steps), false) => steps + ", not settled",
+    };
     match &series.points[..] {
         [_, rest @ ..] if rest.iter().any(|point| !point.carried) => {
             let overall = series.since_first(0.0);

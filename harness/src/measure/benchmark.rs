@@ -128,12 +128,14 @@ impl Benchmark {
     }
 
     /// Whether a few samples fill its time. Where all benchmarks of a process get one length, such
-    /// ones get that number instead, and can share a process however they differ.
+    /// ones get that number instead, and can share a process however they differ. Several threads
+    /// would share that number, and leave each too few warm calls.
     pub(super) fn has_slow_iterations(&self) -> bool {
         let ((duration, growths), probe) = (self.0.duration.get(), self.probe());
         let samples = probe.time * f64::from(probe.timed.sample_size) * f64::from(FEW_SAMPLES);
         self.listing().traits.has_one_length
             && growths == 0
+            && probe.threads <= Some(1)
             && probe.timed.is_cut
             && samples >= duration.as_nanos() as f64
     }

@@ -71,6 +71,10 @@ pub(crate) enum Uncounted {
     #[error("it was not profiled, since others were, so a cause is only inferred")]
     OverQuota,
     #[error(
+        "its figures are of full runs, and a count takes in only the first iterations, which do about the same work"
+    )]
+    StartsLate,
+    #[error(
         "there is no disassembly, since no profile showed an edit that runs on both sides as other x86-64 code"
     )]
     NoDisassembly,

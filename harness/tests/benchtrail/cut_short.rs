@@ -162,7 +162,7 @@ fn a_confirmation_goes_on_from_its_pairs() {
             &walk.steps("a")[0]["confirmed"],
             repository.take_runs().len()
         ),
-        (&true.into(), 2 + 8 + 4)
+        (&true.into(), 2 + 8)
     );
 }
 

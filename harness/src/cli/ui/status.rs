@@ -104,6 +104,7 @@ fn describe(
         None => String::new(),
         Some(Phase::Visiting(commit)) => format!("{} ", heading(*commits, commit)),
         Some(Phase::Confirming(commit)) => format!("[confirm] {} ", text::short(commit)),
+        Some(Phase::Explaining(commit)) => format!("[explain] {} ", text::short(commit)),
         Some(Phase::Building(what)) => format!("Building {}: ", version(*what)),
     };
     if let Some(tally) = benchmarks {

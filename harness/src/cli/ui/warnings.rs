@@ -53,6 +53,17 @@ pub(super) fn words(warning: &Warning) -> String {
         }
         ShallowHistory => format!("history ends early, since {SHALLOW_FIX}"),
         NotExplained(error) => format!("the search for causes ended early: {error}"),
+        NotSettled {
+            benchmark,
+            commits,
+            fault,
+        } => format!(
+            "{benchmark} stays unsettled between {old} and {new}, since it failed when they were \
+             compared: {}. `compare {old} {new}` says more",
+            fault.cause(),
+            old = text::short(&commits.old),
+            new = text::short(&commits.new),
+        ),
         CacheTooSmall => {
             "this workspace's builds alone are over the cache's limit, so the next run \
              starts cold; --cache-limit raises it"

@@ -91,6 +91,8 @@ impl<'a> Graph<'a> {
         for measured in all {
             let pairs = measured.reference.map_or(0, |one| one.pairs as usize);
             let is_confirmation = measured.confirmation().is_some();
+            let is_full = (measured.confirmation())
+                .is_some_and(|place| results.confirmations[place].1.is_of_full_runs);
             let mut add = |build, side: Summary| {
                 let node = *index.entry(versions.of(build)).or_insert(nodes.len());
                 nodes.extend((node == nodes.len()).then_some(Node {
@@ -102,7 +104,7 @@ impl<'a> Graph<'a> {
                 is_exact = is_exact
                     && side.is_constant
                     && side.median == *firsts.entry(build).or_insert(side.median);
-                readings.push((node, side.median));
+                readings.push((node, side.median, is_full));
                 node
             };
             let new = add(measured.build, measured.own);
@@ -363,10 +365,11 @@ impl<'a> Graph<'a> {
 }
 
 /// Every reading says what the root would have taken at that moment. Noise mostly makes
-/// things worse, so the scale is the better quartile: the machine on a good day.
+/// things worse, so the scale is the better quartile: the machine on a good day. A reading comes
+/// with whether it is of full runs that overruled the quick rounds, and then only those count.
 fn scales(
     metric: &Metric,
-    readings: &[(usize, f64)],
+    readings: &[(usize, f64, bool)],
     edges: &[Edge],
     levels: &Levels,
 ) -> HashMap<usize, f64> {
@@ -374,7 +377,16 @@ fn scales(
     edges
         .iter()
         .for_each(|edge| _ = implied.entry(levels.root[edge.new]).or_default());
-    for &(node, median) in readings.iter().filter(|&&(_, median)| median > 0.0) {
+    let overruled = BTreeSet::from_iter(
+        readings
+            .iter()
+            .filter(|one| one.2)
+            .map(|one| levels.root[one.0]),
+    );
+    let counts = |&&(node, median, is_full): &&_| {
+        median > 0.0 && (is_full || !overruled.contains(&levels.root[node]))
+    };
+    for &(node, median, _) in readings.iter().filter(counts) {
         implied
             .entry(levels.root[node])
             .and_modify(|logs| logs.push(median.ln() - levels.level(node).value));

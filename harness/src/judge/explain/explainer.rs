@@ -65,6 +65,8 @@ pub(crate) struct Subject<'a> {
     pub times: Pair<f64>,
     /// Whether those surely differ.
     pub has_moved: bool,
+    /// Only full runs show that. A count takes in just the first iterations.
+    pub starts_late: bool,
     pub reaches: &'a [String],
 }
 
@@ -221,6 +223,10 @@ impl<'a> Explainer<'a> {
         explanation.system_calls = counted.map(work::system_calls);
         if is_time && subject.has_moved {
             explanation.work = work::kind(subject.times, counted, sampled.map(|(sides, _)| sides));
+        }
+        if is_time && subject.starts_late && explanation.work == Some(Work::Same) {
+            (explanation.work, explained.instructions) = (None, None);
+            explained.notes.push(Uncounted::StartsLate);
         }
         let (stacks, grain, unit, evidence) = match (sampled, counted) {
             (Some((sides, moments)), _) => {

@@ -64,6 +64,7 @@ fn explain_all(
                 .iter()
                 .any(|one| one.row.metric == TIME && has_moved(one))
                 || interval.is_some_and(Subject::moves_by),
+            starts_late: compared[id].is_overruled,
             reaches: &compared[id].reaches,
         };
         let metrics: Vec<_> = findings.iter().map(|one| &*one.row.metric).collect();

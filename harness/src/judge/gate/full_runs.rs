@@ -346,16 +346,23 @@ impl<'a> Planner for Running<'a> {
             }
         } else {
             for (full, contradicts) in goal.judge(&pairing)? {
-                if let Some(observed) = results.observed.get_mut(id).filter(|_| contradicts) {
+                let (ratio, quick) = (
+                    full.row.ratio,
+                    goal.quick.get(&full.row.metric).and_then(Shift::ratio),
+                );
+                // A few noisy full runs say less than the quick rounds.
+                let allows_quick = (full.row.interval.zip(quick))
+                    .is_some_and(|([low, high], quick)| (low..=high).contains(&quick));
+                if let Some(observed) = results
+                    .observed
+                    .get_mut(id)
+                    .filter(|_| contradicts && !allows_quick)
+                {
                     observed.overrule(&pairing);
                 }
                 let Some(first) = results.change(id, &full.row.metric) else {
                     continue;
                 };
-                let (ratio, quick) = (
-                    full.row.ratio,
-                    goal.quick.get(&full.row.metric).and_then(Shift::ratio),
-                );
                 let settles = first.row.verdict == Verdict::Inconclusive
                     && full.row.verdict != Verdict::Inconclusive;
                 if let Some(quick) = quick.filter(|_| contradicts || settles) {

@@ -17,7 +17,7 @@ pub(super) const PACE: Pace = Pace {
     stores_answers: false,
 };
 
-/// Once a benchmark has regressed, one that leans to a pass gets only this part of `max-time`.
+/// Once a benchmark has regressed, one that is not far over its limit gets only this part of `max-time`.
 const SHARES_IN_FAILING_GATE: u32 = 4;
 
 #[derive(Clone, Copy)]
@@ -75,7 +75,7 @@ impl Goal for Decide<'_> {
             && pairing.spent > max_time / SHARES_IN_FAILING_GATE;
         Ok(
             match doubts.chain(of_walk).fold(Doubt::None, Doubt::or_larger) {
-                Doubt::Open(..=1.0) if is_moot => Doubt::Futile,
+                Doubt::Open(..=thresholds::SUSPECT_WEIGHT) if is_moot => Doubt::Futile,
                 doubt => doubt,
             },
         )

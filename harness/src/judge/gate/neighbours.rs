@@ -14,6 +14,7 @@ use super::{Gate, Reason, Results, finding, full_runs, layout, redefinition};
 use crate::build::Edits;
 use crate::judge::engine::{End, Reach, Suite};
 use crate::measure::Pairing;
+use crate::warning::Warning;
 
 /// The pairs that one benchmark's verdict rests on.
 pub(super) struct Observed {
@@ -33,6 +34,7 @@ impl Observed {
 
     /// Takes full runs in place of the quick rounds, of the two commits or of their code alone.
     pub(super) fn overrule(&mut self, pairing: &Pairing) {
+        self.found.is_of_full_runs = true;
         let (full, quick) = (Self::of(pairing), &self.measurement);
         let builds = |one: &Measurement| (one.build.clone(), one.reference.clone());
         if builds(&full.measurement) == builds(quick) {
@@ -65,14 +67,14 @@ impl Observed {
 }
 
 impl Gate<'_> {
-    /// Returns nothing for a benchmark that fails on either side. A benchmark's mean time is kept
-    /// where it alone regressed, or where it `has_mean` already.
+    /// A benchmark that fails on either side stays unsettled, and gets a warning in place of its
+    /// measurement. A mean time is kept where it alone regressed, or where it `has_mean` already.
     pub(crate) fn settle(
         &self,
         suites: Pair<&Rc<Suite>>,
         ids: &BTreeSet<&BenchmarkId>,
         has_mean: impl Fn(&str) -> bool,
-    ) -> Result<Vec<Measurement>> {
+    ) -> Result<(Vec<Measurement>, Vec<Warning>)> {
         let (Pair { old, new }, mut results) = (suites, Results::default());
         let edits = Edits::between(&self.project.repository, &old.revision, &new.revision, true)?;
         let reaches = self
@@ -93,11 +95,14 @@ impl Gate<'_> {
                 (results.why_timed).insert(id.clone(), Reason::Reaches(changes.clone()));
             }
         }
+        let mut faults = Vec::new();
         for answer in self.engine.ask_all(questions)? {
             if matches!(answer.end, End::Settled | End::OutOfTime) {
                 let pairing = &answer.pairing;
                 (results.observed).insert(pairing.id().clone(), Observed::of(pairing));
                 results.add(&answer)?;
+            } else if let End::Failed(failure) = answer.end {
+                faults.push((answer.pairing.id().clone(), failure.fault));
             }
         }
         redefinition::separate(self, Ok(()), &edits, [old, new], &mut results)?;
@@ -106,6 +111,17 @@ impl Gate<'_> {
         layout::count_and_shuffle(self, &mut results)?;
         full_runs::of_passes(self, &mut results)?;
 
+        for finding in &results.findings {
+            if let Some(Reason::FullRunFailed(fault)) = &finding.reason {
+                results.observed.remove(&*finding.row.benchmark);
+                faults.push((finding.row.benchmark.clone().into(), fault.clone()));
+            }
+        }
+        let warn = |(benchmark, fault)| Warning::NotSettled {
+            benchmark,
+            commits: Pair::new(&self.sides.base, &self.sides.head).map(Clone::clone),
+            fault,
+        };
         let rows = finding::merged(results.findings)
             .into_iter()
             .map(|one| one.row);
@@ -123,6 +139,7 @@ impl Gate<'_> {
             }
             observed.into_measurements(slower_means.contains(&*id) || has_mean(&id))
         };
-        Ok(results.observed.into_iter().flat_map(finish).collect())
+        let measurements = results.observed.into_iter().flat_map(finish).collect();
+        Ok((measurements, faults.into_iter().map(warn).collect()))
     }
 }

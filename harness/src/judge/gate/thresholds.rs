@@ -16,7 +16,7 @@ use crate::measure::{JITTER, Pairing, Runner, uncounted_fact};
 use crate::project::config::Tracked;
 
 /// What leans to a failure gets its pairs this many times sooner than other doubts.
-const SUSPECT_WEIGHT: f64 = 4.0;
+pub(super) const SUSPECT_WEIGHT: f64 = 4.0;
 
 /// Fewer say too little of how the rest would go.
 const PAIRS_BEFORE_GIVING_UP: usize = 12;

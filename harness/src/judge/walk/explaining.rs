@@ -38,7 +38,7 @@ impl Walk<'_> {
             commit: commits.new,
             benchmarks: metrics.len(),
         });
-        progress::now().phase = Some(Phase::Confirming(commits.new.clone()));
+        progress::now().phase = Some(Phase::Explaining(commits.new.clone()));
         let Some(suites) = self.references(commits)? else {
             return Ok(());
         };
@@ -133,6 +133,7 @@ fn explain(
         sides,
         times: Pair::new(old, old * ratio.value.exp()),
         has_moved: Subject::moves_by(ratio.interval()),
+        starts_late: found.is_of_full_runs,
         reaches: &found.reaches,
     };
     let mut metrics = Vec::from_iter(found.explained.as_deref());

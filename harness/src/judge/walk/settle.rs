@@ -70,7 +70,8 @@ impl Walk<'_> {
                 .flat_map(|all| all.metrics.keys());
             metrics.any(|metric| metric.name == MEAN_TIME)
         };
-        let measurements = gate.settle(suites.as_ref(), ids, has_mean)?;
+        let (measurements, warnings) = gate.settle(suites.as_ref(), ids, has_mean)?;
+        warnings.into_iter().map(Event::Warning).for_each(tell);
         for one in measurements.iter().filter(|one| falls_to_nothing(one)) {
             tell(Event::Warning(Warning::OptimisedAway(
                 one.benchmark.clone(),

@@ -171,12 +171,29 @@ fn a_walk_gives_the_gates_answer_and_bisect_finds_its_commit() {
         for found in [walk, project.bisect(&[&start, "HEAD"])] {
             assert_eq!(found.changes("a"), [(change.clone(), percent)]);
             let step = &found.steps("a")[0];
+            assert_eq!(step["to"].as_f64().map(f64::round), Some(full));
             assert!(
                 step["confirmed"] == true && step["unmeasured"] == 0,
                 "{step}"
             );
         }
     }
+}
+
+#[test]
+fn a_walk_does_not_call_unchanged_what_fails_in_a_full_run() {
+    let project = started_with_one();
+    project
+        .script("a", if_full(|call| call.panic = Some("too many")))
+        .commit("Fill up");
+    project
+        .benchtrail(&["run"])
+        .expect(0)
+        .says("failed when they were compared: panicked")
+        .says("not settled");
+    project
+        .benchtrail(&["report", "HEAD~1..", "--format=markdown"])
+        .says("inconclusive");
 }
 
 #[test]
