@@ -11,7 +11,7 @@ pub(crate) struct Evidence {
     /// The odds that each one's time has regressed.
     odds: RefCell<HashMap<BenchmarkId, f64>>,
     together: Cell<Option<usize>>,
-    /// Some benchmark's time has regressed, whatever the others do.
+    /// Some benchmark has regressed in its quick rounds.
     pub(super) has_regression: Cell<bool>,
 }
 

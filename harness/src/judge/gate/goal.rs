@@ -48,12 +48,6 @@ impl Goal for Decide<'_> {
             let time = thresholds::judge(alone, pairing, &[times])?
                 .into_iter()
                 .next();
-            if time
-                .as_ref()
-                .is_some_and(|time| time.row.verdict == Verdict::Regressed)
-            {
-                evidence.has_regression.set(true);
-            }
             evidence.note(pairing.id(), time.map_or(0.0, |time| time.odds));
         }
         Ok(())
@@ -63,16 +57,24 @@ impl Goal for Decide<'_> {
         if pairing.pairs() < FEWEST_PAIRS && !pairing.has_exact_counts() {
             return Ok(Doubt::TooFewPairs);
         }
-        let doubts = self
-            .judge(pairing, false)?
-            .into_iter()
-            .map(|finding| finding.doubt);
-        let of_walk = self.criteria.precision.map(|one| one.doubt(pairing));
+        let findings = self.judge(pairing, false)?;
         let Criteria {
-            evidence, max_time, ..
+            evidence,
+            max_time,
+            precision,
+            ..
         } = self.criteria;
-        let is_moot = evidence.is_some_and(|all| all.has_regression.get())
+        let of_gate = evidence.filter(|_| precision.is_none());
+        if findings
+            .iter()
+            .any(|one| one.row.verdict == Verdict::Regressed)
+        {
+            of_gate.inspect(|all| all.has_regression.set(true));
+        }
+        let is_moot = of_gate.is_some_and(|all| all.has_regression.get())
             && pairing.spent > max_time / SHARES_IN_FAILING_GATE;
+        let doubts = findings.iter().map(|finding| finding.doubt);
+        let of_walk = precision.map(|one| one.doubt(pairing));
         Ok(
             match doubts.chain(of_walk).fold(Doubt::None, Doubt::or_larger) {
                 Doubt::Open(..=thresholds::SUSPECT_WEIGHT) if is_moot => Doubt::Futile,
