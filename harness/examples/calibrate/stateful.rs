@@ -20,10 +20,10 @@ const MANIFEST: &str = "[package]\nname = 'app'\nversion = '0.1.0'\nedition = '2
     criterion = { version = '0.7', default-features = false }\n[[bench]]\nname = 'suite'\n";
 
 /// Beside busy threads, `cargo bench` is no standard and is left out. `CASE` in the environment
-/// selects the cases whose names hold it.
+/// is a pattern that selects cases by name.
 pub(crate) fn calibrate(repository: &Path, busy: usize) -> Result<()> {
-    let wanted = std::env::var("CASE").unwrap_or_default();
-    let cases = Vec::from_iter(CASES.iter().filter(|case| case.name.contains(&wanted)));
+    let wanted = Regex::new(&std::env::var("CASE").unwrap_or_default())?;
+    let cases = Vec::from_iter(CASES.iter().filter(|case| wanted.is_match(case.name)));
     let mut right = 0;
     subject::write(repository, ".gitignore", "/target")?;
     for case in &cases {
