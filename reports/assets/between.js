@@ -108,6 +108,7 @@ class Between {
 
     let size = before.value > 0 || difference === 0 ? amounts.ratio(before.value > 0 ? ratio : 1) : "from zero";
     if (!isEstimate && verdict !== "unchanged" && Math.abs(ratio - 1) < 0.01) size = amounts.difference(difference, line.units);
+    if (before.value > 0 && line.redefinitions.some(([place]) => isInside(place))) size += " for the code alone";
     const hasInterval = isEstimate && Number.isFinite(rise + margin);
     const interval = hasInterval ? amounts.ratio(Math.exp(rise - margin), Math.exp(rise + margin)) : "";
     return { line, verdict, values, size, interval, worsening, hasRatio: before.value > 0 };

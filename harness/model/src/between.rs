@@ -237,9 +237,12 @@ impl Between {
                 text::quantity(value, &row.unit)
             })
         };
-        // The two values then differ by more than the change.
-        let apart = row.changes.iter().find(|one| one.code_ratio.is_some());
-        let apart = apart.map(|change| format!(" for the code alone ({})", change.other_cause()));
+        // The change leaves out what a redefinition or the layout did, and the two values don't.
+        let is_divided = |one: &Change| one.ratio.and(one.code_ratio).is_some();
+        let part = match row.movement.ratio.is_some() && row.changes.iter().any(is_divided) {
+            true => " for the code alone",
+            false => "",
+        };
         let values = Pair::new(from, to);
         let Pair { old, new } = match values.transpose() {
             Some(both) => text::pair(both, &row.unit),
@@ -250,7 +253,7 @@ impl Between {
             name,
             old,
             new,
-            text::movement(&row.movement, &row.unit) + &apart.unwrap_or_default(),
+            text::movement(&row.movement, &row.unit) + part,
             row.movement.interval.map_or(String::new(), text::interval),
             text::listed(row.changes.iter().map(text::place)),
         ]

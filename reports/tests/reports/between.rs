@@ -65,7 +65,7 @@ fn each_benchmark_gets_its_ratio_worst_first() {
             "p/t/faster: −50.0% improved −50.7% to −49.3%",
             "p/t/added: added",
             "p/t/flat: +1.0% unchanged −0.4% to +2.4%",
-            "p/t/redefined: 0.0% unchanged −1.4% to +1.4%",
+            "p/t/redefined: 0.0% for the code alone unchanged −1.4% to +1.4%",
         ]
     );
     // The seventh root of 4 × 1.25 × 1.08 × 0.5 × 1.01.
