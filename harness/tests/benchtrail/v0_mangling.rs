@@ -13,6 +13,7 @@ pub fn a() -> f64 { Work(10u8).scaled(1u8) }
 pub fn b() -> f64 { 10e3 }
 pub fn dated() -> f64 { if std::time::SystemTime::now() < std::time::UNIX_EPOCH { 5e3 * rare() } else { 10e3 } }
 fn rare() -> f64 { 3.0 }
+pub fn size() -> usize { 50_000 }
 ";
 
 fn with(dependency: &str, suite: &str) -> Repository {
@@ -76,17 +77,24 @@ fn a_criterion_benchmark_is_selected_by_its_routine_and_its_set_up() {
             })
         }
         fn first(c: &mut Criterion) { c.bench_function("early", takes(1e4)); }
+        fn last(c: &mut Criterion) {
+            let mut store = Vec::new();
+            c.bench_function("fill", |b| b.iter(|| store.resize(app::size(), 1_u8)));
+            c.bench_function("scan", |b| b.iter(|| store.len()));
+        }
         fn second(c: &mut Criterion) { c.bench_function("body", |b| takes(app::b())(b)); }
         fn third(c: &mut Criterion) { c.bench_function("prepared", takes(app::a())); }
-        criterion_group!(all, first, second, third);
+        criterion_group!(all, first, second, third, last);
         criterion_main!(all);"#;
     let criterion = "criterion = { version = '=0.8.2', default-features = false }";
     let repository = with(criterion, suite);
-    for (old, new, id) in [
-        ("* 1e3", "* 2e3", "app/suite/prepared"),
-        ("{ 10e3 }\npub", "{ 20e3 }\npub", "app/suite/body"),
+    for (old, new, names) in [
+        ("* 1e3", "* 2e3", &["fill", "prepared", "scan"][..]),
+        ("{ 10e3 }\npub", "{ 20e3 }\npub", &["body"]),
+        ("50_000", "60_000", &["fill", "scan"]),
     ] {
         repository.write("src/lib.rs", &LIBRARY.replace(old, new));
-        assert_eq!(timed(&repository), [id]);
+        let ids = Vec::from_iter(names.iter().map(|name| format!("app/suite/{name}")));
+        assert_eq!(timed(&repository), ids);
     }
 }

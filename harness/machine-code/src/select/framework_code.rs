@@ -114,8 +114,9 @@ impl<'a> FrameworkCode<'a> {
         unconnected.sort_unstable();
 
         let mut needless = self.registrations_of_others(entered, &(own & &connected));
-        let routines = || own.intersection(&self.timing).copied();
-        if routines().next().is_some() {
+        // They include the routines of earlier benchmarks whose state it may use.
+        let routines = || entered.intersection(&self.timing).copied();
+        if !own.is_disjoint(&self.timing) {
             let mut users = HashMap::<_, Vec<_>>::default();
             for &user in &connected {
                 onward(user).for_each(|id| users.entry(id).or_default().push(user));
