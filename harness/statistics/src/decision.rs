@@ -192,23 +192,6 @@ impl Limit {
             && (self.tolerance == 0.0 || worsening > self.tolerance)
     }
 
-    /// Returns how far a pair is from the limit, as a share of both. It is positive where that is exceeded.
-    fn distance(&self, new: f64, old: f64) -> f64 {
-        let bound = old
-            + self.share
-                * if self.better == Better::Lower {
-                    old
-                } else {
-                    -old
-                };
-        let size = ((new - bound) / (new + bound)).abs().min(1.0);
-        if self.is_exceeded(new, old) {
-            size
-        } else {
-            -size
-        }
-    }
-
     /// The limit less its zone. Most pairs must be over this for a failure.
     pub fn lowered(self) -> Self {
         Self {
@@ -283,12 +266,7 @@ impl Limit {
             false => within_or_doubtful(over(*self).map(|is_over| !is_over)),
         };
         // A test that is looked at only once needs less evidence.
-        let distances = new
-            .iter()
-            .zip(old)
-            .map(|(&new, &old)| self.lowered().distance(new, old));
-        let is_unlikely =
-            || chance_of(distances.clone().collect()) * self.tests as f64 <= FALSE_FAILURE;
+        let is_unlikely = || chance_of(over(self.lowered())) * self.tests as f64 <= FALSE_FAILURE;
         match decision {
             Decision::Over if !is_last && !is_clear && !is_far => Decision::Doubtful,
             Decision::Doubtful | Decision::Suspect if is_last && is_over && is_unlikely() => {
@@ -426,7 +404,7 @@ mod tests {
     #[test]
     fn the_last_look_needs_less() {
         let decide = |over: usize, is_last| {
-            let new = Vec::from_iter((0..28).map(|pair| if pair < over { 110.0 } else { 101.0 }));
+            let new = Vec::from_iter((0..28).map(|pair| if pair < over { 108.0 } else { 101.0 }));
             FIVE.decide(
                 &new,
                 &[100.0; 28],
@@ -434,9 +412,9 @@ mod tests {
                 is_last,
             )
         };
-        // The pairs that are within the bound are also the nearest to it.
+        // A fair coin gives 22 of 28 or more 0.19% of the time, and 21 or more 0.63%.
         assert_eq!(
-            [decide(18, false), decide(18, true), decide(15, true)],
+            [decide(22, false), decide(22, true), decide(21, true)],
             [Decision::Doubtful, Decision::Over, Decision::Doubtful]
         );
     }

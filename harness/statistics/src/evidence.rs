@@ -4,6 +4,8 @@
 //! the winnings are a supermartingale, and by Ville's inequality they ever reach `1/α`
 //! with probability at most `α`. Nothing is assumed about the shape of the noise.
 
+use statrs::distribution::{Binomial, DiscreteCDF};
+
 /// Each bet puts the rate of hits this far from `chance` towards certainty. The bold ones
 /// decide a clear case in few pairs, and the timid ones a faint case in many.
 const BETS: [f64; 5] = [0.2, 0.4, 0.6, 0.8, 0.97];
@@ -20,24 +22,10 @@ pub(crate) fn evidence(observations: impl Iterator<Item = bool>, chance: f64) ->
     odds([hits, misses], chance)
 }
 
-/// Returns the chance of a score this high, if each observation is as likely to lie on either side
-/// of a bound. It takes their distances from it, which are positive for hits. This is Wilcoxon's
-/// signed-rank test with coarse ranks, and is valid for one look only.
-pub(crate) fn chance_of(mut distances: Vec<f64>) -> f64 {
-    const RANKS: usize = 8;
-    distances.sort_by(|a, b| a.abs().total_cmp(&b.abs()));
-    // The chance of each sum of the ranks that miss.
-    let (mut chances, mut missed) = (vec![1.0], 0);
-    for (index, &distance) in distances.iter().enumerate() {
-        let rank = 1 + RANKS * index / distances.len();
-        missed += if distance > 0.0 { 0 } else { rank };
-        chances.resize(chances.len() + rank, 0.0);
-        for sum in (0..chances.len()).rev() {
-            let by_a_miss = sum.checked_sub(rank).map_or(0.0, |rest| chances[rest]);
-            chances[sum] = (chances[sum] + by_a_miss) / 2.0;
-        }
-    }
-    chances[..=missed].iter().sum()
+/// That of so many hits or more from a fair coin. It is valid for one look only.
+pub(crate) fn chance_of(observations: impl Iterator<Item = bool> + Clone) -> f64 {
+    let misses = observations.clone().filter(|hit| !hit).count();
+    Binomial::new(0.5, observations.count() as u64).map_or(1.0, |coin| coin.cdf(misses as u64))
 }
 
 pub(crate) fn odds([hits, misses]: [f64; 2], chance: f64) -> f64 {
@@ -51,16 +39,6 @@ pub(crate) fn odds([hits, misses]: [f64; 2], chance: f64) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn one_look_keeps_the_error_rate_over_every_way_that_the_signs_can_fall() {
-        let distances = |signs: u32| {
-            (0..12).map(move |bit| f64::from(bit + 1) * [1.0, -1.0][(signs >> bit & 1) as usize])
-        };
-        let alarms = (0..4096).filter(|&signs| chance_of(distances(signs).collect()) <= 0.01);
-        assert!((30..=40).contains(&alarms.count()));
-        assert_eq!(chance_of(distances(0).collect()), 1.0 / 4096.0);
-    }
 
     /// Exactly: it follows the probability of every path that has not yet reached the
     /// odds.

@@ -28,8 +28,8 @@ fn changed(base: &str, head: &str) -> Repository {
 
 #[test]
 fn a_large_change_that_stays_in_doubt_stands_out_in_every_format() {
-    // Most pairs are far over, and the others are further under, so sixty of them prove nothing.
-    let head = format!("if {} % 3 < 2 {{ 20e3 }} else {{ 3e3 }}", runs("head"));
+    // Over half of the pairs are far over, which is too few for any number of them to prove.
+    let head = format!("if {} % 7 < 4 {{ 30e3 }} else {{ 9.9e3 }}", runs("head"));
     let repository = changed("10e3", &head);
     let options = [
         "compare",
